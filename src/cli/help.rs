@@ -1,0 +1,158 @@
+//! Help, completions, the man page and the reference in `docs/cli.md`, all drawn from one definition.
+
+use clap::{CommandFactory, Subcommand};
+
+use super::Cli;
+use super::output::Output;
+use crate::model::{Error, Result};
+
+const GROUPS: [(&str, &[&str]); 10] = [
+    ("Mount", &["mount", "unmount", "init", "doctor"]),
+    ("Look", &["resume", "roster", "ready", "stats", "log", "graph", "errors"]),
+    ("Tasks", &["add", "show", "list", "search", "edit", "start", "done", "cancel", "archive", "restore"]),
+    ("Claims", &["claim", "heartbeat", "hold", "release", "assign", "reclaim", "config"]),
+    ("Files", &["cat", "ls", "write", "append", "mkdir", "rm", "context"]),
+    ("Memory", &["remember", "memories", "forget"]),
+    ("Agents", &["setup", "hook", "mcp"]),
+    ("History", &["history", "undo", "purge", "gc"]),
+    ("Moving", &["sync", "push", "pull", "backup", "export", "import"]),
+    ("Shell", &["completions", "man"]),
+];
+
+pub const EXIT_CODES: [(u8, &str); 6] = [
+    (0, "success"),
+    (1, "the store or the system failed"),
+    (2, "bad usage, or a value was refused"),
+    (3, "not found"),
+    (4, "held by another, waiting, or already there"),
+    (5, "no task is ready"),
+];
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print completions for a shell
+    #[command(
+        after_help = "Example:\n  crumbfs completions bash > ~/.local/share/bash-completion/completions/crumbfs"
+    )]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(after_help = "Example:\n  crumbfs man | man -l -")]
+    Man {
+        /// Print the reference in Markdown instead
+        #[arg(long)]
+        markdown: bool,
+    },
+}
+
+/// The command line, with a top-level help that fits one screen.
+pub fn command() -> clap::Command {
+    let groups: String =
+        GROUPS.iter().map(|(title, names)| format!("  {title:<9}{}\n", names.join(" "))).collect();
+    Cli::command().max_term_width(100).help_template(format!(
+        "{{about}}\n\nUsage: crumbfs [OPTIONS] COMMAND\n\n{groups}\n{{options}}\n\n\
+         Begin with `crumbfs mount`. `crumbfs help COMMAND` has details and examples."
+    ))
+}
+
+impl Command {
+    pub fn run(self, output: &Output) -> Result<()> {
+        let mut page = Vec::new();
+        match self {
+            Self::Completions { shell } => {
+                clap_complete::generate(shell, &mut Cli::command(), "crumbfs", &mut page)
+            }
+            Self::Man { markdown: true } => page = reference().into_bytes(),
+            Self::Man { markdown: false } => {
+                man(&mut page).map_err(|error| Error::io("write the man page", &error))?
+            }
+        }
+        output.raw(&page)
+    }
+}
+
+/// Each command's name and help, in the order of the groups, without the options that all of them share.
+fn pages() -> Vec<(&'static str, Vec<(&'static str, String)>)> {
+    fn help(command: &clap::Command, path: &str) -> String {
+        let mut own = command
+            .clone()
+            .bin_name(path.to_owned())
+            .disable_help_flag(true)
+            .disable_help_subcommand(true)
+            .term_width(100);
+        let inner = command
+            .get_subcommands()
+            .map(|inner| format!("\n{}", help(inner, &format!("{path} {}", inner.get_name()))));
+        let lines: Vec<String> =
+            own.render_help().to_string().lines().map(|line| format!("{}\n", line.trim_end())).collect();
+        lines.concat() + &inner.collect::<String>()
+    }
+    let root = Cli::command();
+    let page =
+        |name: &&'static str| Some((*name, help(root.find_subcommand(name)?, &format!("crumbfs {name}"))));
+    GROUPS.iter().map(|(title, names)| (*title, names.iter().filter_map(page).collect())).collect()
+}
+
+fn man(page: &mut Vec<u8>) -> std::io::Result<()> {
+    use clap_mangen::roff::{Roff, roman};
+    let manual = clap_mangen::Man::new(Cli::command());
+    manual.render_title(page)?;
+    manual.render_name_section(page)?;
+    manual.render_synopsis_section(page)?;
+    manual.render_options_section(page)?;
+    let mut roff = Roff::new();
+    for (title, commands) in pages() {
+        roff.control("SH", [title.to_uppercase().as_str()]);
+        for (name, help) in commands {
+            roff.control("SS", [name]).control("nf", []).text([roman(help)]).control("fi", []);
+        }
+    }
+    roff.control("SH", ["EXIT STATUS"]);
+    for (code, meaning) in EXIT_CODES {
+        roff.control("TP", []).text([roman(code.to_string())]).text([roman(meaning)]);
+    }
+    roff.to_writer(page)
+}
+
+fn reference() -> String {
+    let mut page = String::from(
+        "# Commands\n\n<!-- Generated: crumbfs man --markdown > docs/cli.md -->\n\n\
+         Only `mount` needs FUSE. A task is named by its number, its alias, or `@NAME` for that name's last claim.\n\n\
+         | Option on every command | Variable | Meaning |\n|---|---|---|\n",
+    );
+    for option in Cli::command().get_arguments() {
+        let variable = option.get_env().map_or(String::new(), |name| format!("`{}`", name.display()));
+        let help = option.get_help().map(ToString::to_string).unwrap_or_default();
+        page.push_str(&format!("| `--{}` | {variable} | {help} |\n", option.get_long().unwrap_or_default()));
+    }
+    page.push_str(
+        "\nWith `--json`, an error is `{\"error\": {\"kind\", \"cause\", \"fix\"}}` on standard error. Colour is used only on a\n\
+         terminal, and not under `NO_COLOR`.\n\n| Exit code | Meaning |\n|---|---|\n",
+    );
+    page.extend(EXIT_CODES.map(|(code, meaning)| format!("| {code} | {meaning} |\n")));
+    page.push_str("\n`hold` exits with its command's status, and `hook` always with 0.\n");
+    for (title, commands) in pages() {
+        page.push_str(&format!("\n## {title}\n"));
+        page.extend(commands.iter().map(|(name, help)| format!("\n### {name}\n\n```text\n{help}```\n")));
+    }
+    page
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_in_one_group_and_has_an_example() {
+        command().debug_assert();
+        let root = Cli::command();
+        let visible: Vec<_> = root.get_subcommands().filter(|command| !command.is_hide_set()).collect();
+        let mut names: Vec<&str> = visible.iter().map(|command| command.get_name()).collect();
+        let mut grouped: Vec<&str> = GROUPS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
+        names.sort();
+        grouped.sort();
+        assert_eq!(names, grouped);
+        for command in visible {
+            assert!(command.get_after_help().is_some(), "{} has no example", command.get_name());
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Printing. Colour and escaping are for terminals; a pipe gets the bytes, and may close early.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use serde::Serialize;
+
+use crate::model::graph::Standing;
+use crate::model::{Error, Kind, Result, text};
+
+pub struct Output {
+    pub json: bool,
+    pub is_terminal: bool,
+    colour: bool,
+}
+
+impl Output {
+    pub fn new(json: bool) -> Self {
+        let is_terminal = io::stdout().is_terminal();
+        let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        Self {
+            json,
+            is_terminal,
+            colour: is_terminal && !is_plain && std::env::var_os("TERM").is_none_or(|term| term != "dumb"),
+        }
+    }
+
+    /// A view, as text or as JSON.
+    pub fn view(&self, view: &(impl Serialize + Display)) -> Result<()> {
+        self.either(view, view)
+    }
+
+    pub fn either(&self, json: &impl Serialize, plain: impl Display) -> Result<()> {
+        if !self.json {
+            return self.bytes(text::ended(&plain.to_string()).as_bytes());
+        }
+        let json = serde_json::to_string(json)
+            .map_err(|error| Kind::Unavailable.because(error.to_string(), "please report it"))?;
+        // JSON escapes most control characters, but not all that a terminal acts on.
+        let escape =
+            |c: char| if text::is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+        let json = if json.contains(text::is_unsafe) { json.chars().map(escape).collect() } else { json };
+        self.raw((json + "\n").as_bytes())
+    }
+
+    /// One item a line, or a JSON array.
+    pub fn list<T: Serialize + Display>(&self, items: &[T]) -> Result<()> {
+        self.either(&items, text::join(items, "\n"))
+    }
+
+    /// Users' bytes: exact into a pipe, and made harmless for a terminal.
+    pub fn bytes(&self, bytes: &[u8]) -> Result<()> {
+        if !self.is_terminal {
+            return self.raw(bytes);
+        }
+        let shown = text::printable(&String::from_utf8_lossy(bytes));
+        self.raw(if self.colour { paint(shown) } else { shown }.as_bytes())
+    }
+
+    pub fn raw(&self, bytes: &[u8]) -> Result<()> {
+        let mut stdout = io::stdout().lock();
+        match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+            // The reader has all that it wants, as with `| head`.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+            other => other.map_err(|error| Error::io("write the output", &error)),
+        }
+    }
+
+    /// A remark for a person, apart from the result.
+    pub fn note(&self, remark: impl Display) {
+        let _ = writeln!(io::stderr(), "{}", text::printable(&remark.to_string()));
+    }
+
+    pub fn error(&self, error: &Error) {
+        match self.json {
+            true => self.note(serde_json::json!({ "error": error })),
+            false => self.note(format_args!(
+                "crumbfs: {}\n  fix: {}",
+                text::one_line(&error.cause),
+                text::one_line(&error.fix)
+            )),
+        }
+    }
+}
+
+fn paint(shown: String) -> String {
+    Standing::ALL.into_iter().fold(shown, |shown, standing| {
+        let colour = match standing {
+            Standing::Open => 36,
+            Standing::InProgress => 33,
+            Standing::Waiting | Standing::Blocked => 31,
+            Standing::Done => 32,
+            Standing::Paused | Standing::Cancelled => 90,
+        };
+        let glyph = standing.glyph();
+        shown.replace(&format!("» {glyph}"), &format!("» \x1b[{colour}m{glyph}\x1b[0m"))
+    })
+}

@@ -1,0 +1,107 @@
+//! Finding the project, its store and its mount point, and who is asking.
+
+use std::env;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+
+use super::Globals;
+use super::git::Repository;
+use crate::model::{Error, Result, lease};
+use crate::store::{Actor, Checkout, Clock, Location, Store};
+
+pub const MOUNT_POINT: &str = ".crumbs";
+const STORE_OUTSIDE_GIT: &str = ".crumbs.db";
+
+pub struct Project {
+    pub top: PathBuf,
+    pub repository: Option<Repository>,
+    pub location: Location,
+    pub mount_point: PathBuf,
+    agent: Option<String>,
+}
+
+impl Project {
+    /// The project around the mount point if one is given and lies in git, or else around this directory.
+    pub fn find(globals: &Globals, mount_point: Option<&Path>) -> Result<Self> {
+        let here = env::current_dir().map_err(|error| Error::io("find the current directory", &error))?;
+        let mount_point = mount_point.map(|path| resolve(&here.join(path)));
+        let beside = mount_point.as_deref().and_then(Path::parent);
+        let around = |start: &Path| start.ancestors().find_map(Repository::at);
+        let repository = beside.and_then(around).or_else(|| around(&here));
+        let marked = || here.ancestors().find(|dir| dir.join(STORE_OUTSIDE_GIT).exists());
+        let inside_mount = || here.ancestors().find(|dir| dir.ends_with(MOUNT_POINT))?.parent();
+        let top = repository
+            .as_ref()
+            .map(|git| git.top.as_path())
+            .or(beside)
+            .or_else(marked)
+            .or_else(inside_mount)
+            .unwrap_or(&here)
+            .to_owned();
+        let in_git = repository.as_ref().map(|git| git.common.join("crumbfs/store.db"));
+        let plain = top.join(STORE_OUTSIDE_GIT);
+        let location = match globals.db.as_deref().filter(|db| !db.as_os_str().is_empty()) {
+            Some(db) => Location::File(resolve(&here.join(db))),
+            // A store that was made before `git init` stays in use.
+            None => Location::File(in_git.filter(|path| path.exists() || !plain.exists()).unwrap_or(plain)),
+        };
+        let agent =
+            globals.agent.as_deref().filter(|name| !name.is_empty()).map(lease::agent_name).transpose()?;
+        Ok(Self {
+            mount_point: mount_point.unwrap_or_else(|| resolve(&top.join(MOUNT_POINT))),
+            top,
+            repository,
+            location,
+            agent,
+        })
+    }
+
+    pub fn open(&self) -> Result<Store> {
+        Store::open(&self.location, Clock::system(TimeZone::system()))
+    }
+
+    pub fn actor(&self) -> Actor {
+        let login =
+            ["USER", "LOGNAME"].iter().find_map(|name| env::var(name).ok().filter(|user| !user.is_empty()));
+        let repository = self.repository.clone();
+        Actor {
+            user: login.unwrap_or_else(|| match rustix::process::geteuid().as_raw() {
+                0 => "root".to_owned(),
+                uid => format!("uid{uid}"),
+            }),
+            name: self.agent.clone(),
+            host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            tree: self.top.to_string_lossy().into_owned(),
+            checkout: Arc::new(move || {
+                repository.as_ref().map_or_else(Checkout::default, Repository::checkout)
+            }),
+        }
+    }
+
+    /// Where a mount keeps its log.
+    pub fn log_file(&self) -> PathBuf {
+        match (self.location.file(), &self.repository) {
+            (Some(file), _) => file.with_extension("log"),
+            (None, Some(git)) => git.common.join("crumbfs/store.log"),
+            (None, None) => self.top.join(".crumbs.log"),
+        }
+    }
+}
+
+/// An absolute path with its links followed. It need not exist, and may be a dead mount.
+fn resolve(path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(resolved.pop()),
+            other => resolved.push(other),
+        }
+        // Unlike `stat`, reading a link asks nothing of a mount that may not answer.
+        if let Ok(target) = resolved.read_link() {
+            resolved = resolved.canonicalize().unwrap_or_else(|_| resolved.with_file_name(target));
+        }
+    }
+    resolved
+}

@@ -1,0 +1,487 @@
+//! FUSE requests, translated for the [`Vfs`].
+//!
+//! Files use direct I/O and no attribute is cached, so nothing read here is ever stale. A name is cached
+//! when it can only ever mean one thing; whether that thing still exists is asked at each use.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use fuser::{
+    AccessFlags, BsdFileFlags, Errno, FileAttr, FileHandle, FileType, Filesystem, FopenFlags, Generation,
+    INodeNo, InitFlags, KernelConfig, LockOwner, OpenFlags, Owner, RenameFlags, ReplyAttr, ReplyCreate,
+    ReplyData, ReplyDirectory, ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs, ReplyWrite, ReplyXattr,
+    Request, TimeOrNow, WriteFlags,
+};
+
+use super::daemon::Shared;
+use super::errno::answer;
+use super::{inodes, proc};
+use crate::model::name::Part;
+use crate::model::time::Time;
+use crate::model::{Kind, Result, limits};
+use crate::tree::{self, Dir, EntryKind, File, Node};
+use crate::vfs::{Access, Attr, Caller, HandleId};
+
+const NEVER: Duration = Duration::ZERO;
+const LONG: Duration = Duration::from_secs(3600);
+
+pub struct Adapter(pub Arc<Shared>);
+
+/// Replies with a handler's value or its errno.
+macro_rules! respond {
+    ($reply:ident, $handler:expr, |$value:pat_param| $success:expr) => {
+        match answer(|| $handler) {
+            Ok($value) => $success,
+            Err(errno) => $reply.error(errno),
+        }
+    };
+    ($reply:ident, $handler:expr) => {
+        respond!($reply, $handler, |()| $reply.ok())
+    };
+}
+
+fn caller(request: &Request) -> Caller {
+    Caller(request.pid())
+}
+
+fn utf8(name: &OsStr) -> Result<&str> {
+    name.to_str().ok_or_else(|| Kind::Invalid.because("the name is not UTF-8", "use a UTF-8 name"))
+}
+
+fn access(inode: u64, flags: i32, create: bool) -> Access {
+    let exclusive = create && flags & libc::O_EXCL != 0;
+    Access { mark: proc::mark(inode, flags), truncate: flags & libc::O_TRUNC != 0, create, exclusive }
+}
+
+fn name_lifetime(name: &str, node: &Node) -> Duration {
+    match node {
+        Node::Dir(Dir::Task(task)) if name != task.id.to_string() => NEVER,
+        Node::Dir(Dir::History(_)) | Node::Link(_) => NEVER,
+        _ => LONG,
+    }
+}
+
+impl Adapter {
+    fn node(&self, inode: INodeNo) -> Result<Node> {
+        self.0.inodes.lock().node(inode.0)
+    }
+
+    fn dir(&self, inode: INodeNo) -> Result<Dir> {
+        self.0.inodes.lock().dir(inode.0)
+    }
+
+    fn file(&self, inode: INodeNo) -> Result<File> {
+        match self.node(inode)? {
+            Node::File(file) => Ok(file),
+            _ => Err(Kind::IsDirectory.because("this is a directory", "name a file in it")),
+        }
+    }
+
+    fn file_attr(&self, inode: u64, node: &Node, attr: Attr) -> FileAttr {
+        let (kind, perm) = match node {
+            Node::Dir(dir) => {
+                (FileType::Directory, if dir.is_writable() || *dir == Dir::Root { 0o755 } else { 0o555 })
+            }
+            Node::File(file) => (FileType::RegularFile, if looks_writable(file) { 0o644 } else { 0o444 }),
+            Node::Link(_) => (FileType::Symlink, 0o777),
+        };
+        let time = UNIX_EPOCH + Duration::from_millis(attr.mtime.0.max(0).unsigned_abs());
+        FileAttr {
+            ino: INodeNo(inode),
+            size: attr.size,
+            blocks: attr.size.div_ceil(512),
+            atime: time,
+            mtime: time,
+            ctime: time,
+            crtime: time,
+            kind,
+            perm,
+            nlink: 1,
+            uid: self.0.owner.0,
+            gid: self.0.owner.1,
+            rdev: 0,
+            blksize: 65536,
+            flags: 0,
+        }
+    }
+
+    fn attr(&self, request: &Request, inode: INodeNo) -> Result<FileAttr> {
+        let node = self.node(inode)?;
+        Ok(self.file_attr(inode.0, &node, self.0.vfs.attr(caller(request), &node, Some(inode.0))?))
+    }
+
+    fn entry(
+        &self,
+        request: &Request,
+        parent: INodeNo,
+        name: &str,
+        node: &Node,
+    ) -> Result<(FileAttr, Duration)> {
+        let attr = self.0.vfs.attr(caller(request), node, None)?;
+        let inode = self.0.inodes.lock().remember(parent.0, name, node);
+        Ok((self.file_attr(inode, node, attr), name_lifetime(name, node)))
+    }
+
+    fn empty_attr(&self, inode: u64, node: &Node) -> FileAttr {
+        self.file_attr(inode, node, Attr { size: 0, mtime: self.0.vfs.store().clock().now().max(Time(1)) })
+    }
+
+    fn refuse_special(&self, parent: INodeNo, name: &OsStr) -> Result<(FileAttr, Duration)> {
+        let error = Kind::Forbidden.because("the tree holds no links or devices", "save a regular file");
+        Err(self.0.vfs.refuse_name(&self.dir(parent)?, &name.to_string_lossy(), error))
+    }
+}
+
+/// `rm -r` would prompt about a `summary` that looked read-only.
+fn looks_writable(file: &File) -> bool {
+    file.is_writable() || matches!(file, File::Task(dir, Part::Summary) if !dir.archived)
+}
+
+fn reply_entry(reply: ReplyEntry, (attr, lifetime): (FileAttr, Duration)) {
+    reply.entry_with_ttls(&NEVER, &lifetime, &attr, Generation(0));
+}
+
+impl Filesystem for Adapter {
+    fn init(&mut self, _: &Request, config: &mut KernelConfig) -> io::Result<()> {
+        // Without this a truncation arrives apart from its open, and could not be part of one save.
+        config
+            .add_capabilities(InitFlags::FUSE_ATOMIC_O_TRUNC)
+            .map_err(|_| io::Error::from_raw_os_error(libc::ENOSYS))?;
+        let _ = config.add_capabilities(InitFlags::FUSE_PARALLEL_DIROPS);
+        let _ = config.set_max_write(128 << 10);
+        let _ = config.set_max_background(64);
+        Ok(())
+    }
+
+    fn interrupt(&self, _: &Request, _: fuser::RequestId) -> std::result::Result<(), Errno> {
+        Err(Errno::ENOSYS)
+    }
+
+    fn lookup(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
+        let Some(name) = name.to_str() else { return reply.error(Errno::ENOENT) };
+        respond!(
+            reply,
+            self.entry(request, parent, name, &self.0.vfs.find(&self.dir(parent)?, name)?),
+            |entry| reply_entry(reply, entry)
+        );
+    }
+
+    fn forget(&self, _: &Request, inode: INodeNo, lookups: u64) {
+        self.0.inodes.lock().forget(inode.0, lookups);
+    }
+
+    fn getattr(&self, request: &Request, inode: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
+        respond!(reply, self.attr(request, inode), |attr| reply.attr(&NEVER, &attr));
+    }
+
+    fn setattr(
+        &self,
+        request: &Request,
+        inode: INodeNo,
+        _mode: Option<u32>,
+        _uid: Option<u32>,
+        _gid: Option<u32>,
+        size: Option<u64>,
+        _atime: Option<TimeOrNow>,
+        mtime: Option<TimeOrNow>,
+        _ctime: Option<SystemTime>,
+        handle: Option<FileHandle>,
+        _crtime: Option<SystemTime>,
+        _chgtime: Option<SystemTime>,
+        _bkuptime: Option<SystemTime>,
+        _flags: Option<BsdFileFlags>,
+        _kill_suid_gid: bool,
+        reply: ReplyAttr,
+    ) {
+        let set = || {
+            let node = self.node(inode)?;
+            match (size, mtime, &node) {
+                (Some(size), ..) => {
+                    self.0.vfs.truncate(&self.file(inode)?, handle.map(|handle| HandleId(handle.0)), size)?
+                }
+                // Our own nudge to watchers is no heartbeat, and must also reach those of a deleted file.
+                (_, Some(TimeOrNow::SpecificTime(UNIX_EPOCH)), _) => {
+                    return Ok(self.attr(request, inode).unwrap_or_else(|_| self.empty_attr(inode.0, &node)));
+                }
+                (_, Some(_), Node::File(file)) => self.0.vfs.touch(file)?,
+                _ => {}
+            }
+            self.attr(request, inode)
+        };
+        respond!(reply, set(), |attr| reply.attr(&NEVER, &attr));
+    }
+
+    fn access(&self, request: &Request, inode: INodeNo, mask: AccessFlags, reply: ReplyEmpty) {
+        let denied = |attr: &FileAttr| {
+            mask.contains(AccessFlags::W_OK) && attr.perm & 0o200 == 0
+                || mask.contains(AccessFlags::X_OK) && attr.perm & 0o100 == 0
+        };
+        respond!(reply, self.attr(request, inode), |attr| if denied(&attr) {
+            reply.error(Errno::EACCES)
+        } else {
+            reply.ok()
+        });
+    }
+
+    fn readlink(&self, _: &Request, inode: INodeNo, reply: ReplyData) {
+        respond!(reply, self.0.vfs.read_link(&self.node(inode)?), |target| reply.data(target.as_bytes()));
+    }
+
+    fn mknod(
+        &self,
+        _: &Request,
+        parent: INodeNo,
+        name: &OsStr,
+        _: u32,
+        _: u32,
+        _: u32,
+        _: Owner,
+        reply: ReplyEntry,
+    ) {
+        respond!(reply, self.refuse_special(parent, name), |entry| reply_entry(reply, entry));
+    }
+
+    fn symlink(&self, _: &Request, parent: INodeNo, name: &OsStr, _: &Path, _: Owner, reply: ReplyEntry) {
+        respond!(reply, self.refuse_special(parent, name), |entry| reply_entry(reply, entry));
+    }
+
+    fn link(&self, _: &Request, _: INodeNo, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
+        respond!(reply, self.refuse_special(parent, name), |entry| reply_entry(reply, entry));
+    }
+
+    fn mkdir(
+        &self,
+        request: &Request,
+        parent: INodeNo,
+        name: &OsStr,
+        _: u32,
+        _: u32,
+        _: Owner,
+        reply: ReplyEntry,
+    ) {
+        let make = || {
+            let name = utf8(name)?;
+            self.entry(request, parent, name, &Node::Dir(self.0.vfs.mkdir(&self.dir(parent)?, name)?))
+        };
+        respond!(reply, make(), |entry| reply_entry(reply, entry));
+    }
+
+    fn unlink(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
+        respond!(reply, {
+            self.0.vfs.unlink(caller(request), &self.dir(parent)?, utf8(name)?)?;
+            self.0.inodes.lock().unlink(parent.0, utf8(name)?);
+            Ok(())
+        });
+    }
+
+    fn rmdir(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
+        respond!(reply, {
+            self.0.vfs.rmdir(caller(request), &self.dir(parent)?, utf8(name)?)?;
+            self.0.inodes.lock().unlink(parent.0, utf8(name)?);
+            Ok(())
+        });
+    }
+
+    fn rename(
+        &self,
+        request: &Request,
+        parent: INodeNo,
+        name: &OsStr,
+        new_parent: INodeNo,
+        new_name: &OsStr,
+        flags: RenameFlags,
+        _: Option<Owner>,
+        reply: ReplyEmpty,
+    ) {
+        // The kernel has already looked for the target of a RENAME_NOREPLACE.
+        if !RenameFlags::RENAME_NOREPLACE.contains(flags) {
+            return reply.error(Errno::EINVAL);
+        }
+        respond!(reply, {
+            let (name, new_name) = (utf8(name)?, utf8(new_name)?);
+            let node = self.0.vfs.rename(
+                caller(request),
+                (&self.dir(parent)?, name),
+                (&self.dir(new_parent)?, new_name),
+            )?;
+            self.0.inodes.lock().rename((parent.0, name), (new_parent.0, new_name), &node);
+            Ok(())
+        });
+    }
+
+    fn open(&self, request: &Request, inode: INodeNo, flags: OpenFlags, _: bool, reply: ReplyOpen) {
+        let access = access(inode.0, flags.0, false);
+        let is_reader = !access.mark.write && !access.truncate;
+        match answer(|| self.0.vfs.open(caller(request), &self.file(inode)?, access)) {
+            Ok(id) if is_reader => {
+                reply.opened(FileHandle(id.0), FopenFlags::FOPEN_DIRECT_IO | FopenFlags::FOPEN_NOFLUSH)
+            }
+            Ok(id) => reply.opened(FileHandle(id.0), FopenFlags::FOPEN_DIRECT_IO),
+            // The cached name outlived its file. ESTALE makes the kernel look again, and create it if asked to.
+            Err(errno) if errno == Errno::ENOENT && !is_reader => reply.error(Errno::ESTALE),
+            Err(errno) => reply.error(errno),
+        }
+    }
+
+    fn create(
+        &self,
+        request: &Request,
+        parent: INodeNo,
+        name: &OsStr,
+        _: u32,
+        _: u32,
+        flags: i32,
+        _: bool,
+        _: Owner,
+        reply: ReplyCreate,
+    ) {
+        let create = || {
+            let (dir, vfs) = (self.dir(parent)?, &self.0.vfs);
+            let refuse = |error| vfs.refuse_name(&dir, &name.to_string_lossy(), error);
+            let name = utf8(name).map_err(refuse)?;
+            let file = tree::file_in(&dir, name).map_err(refuse)?;
+            let node = Node::File(file.clone());
+            let inode = self.0.inodes.lock().remember(parent.0, name, &node);
+            let opened = vfs.open(caller(request), &file, access(inode, flags, true));
+            let id = opened.inspect_err(|_| self.0.inodes.lock().forget(inode, 1))?;
+            Ok((self.empty_attr(inode, &node), id))
+        };
+        respond!(reply, create(), |(attr, id)| {
+            reply.created_with_ttls(
+                &NEVER,
+                &NEVER,
+                &attr,
+                Generation(0),
+                FileHandle(id.0),
+                FopenFlags::FOPEN_DIRECT_IO,
+            );
+        });
+    }
+
+    fn read(
+        &self,
+        _: &Request,
+        _: INodeNo,
+        handle: FileHandle,
+        offset: u64,
+        size: u32,
+        _: OpenFlags,
+        _: Option<LockOwner>,
+        reply: ReplyData,
+    ) {
+        respond!(reply, self.0.vfs.read(HandleId(handle.0), offset, size as usize), |data| reply.data(&data));
+    }
+
+    fn write(
+        &self,
+        request: &Request,
+        _: INodeNo,
+        handle: FileHandle,
+        offset: u64,
+        data: &[u8],
+        _: WriteFlags,
+        _: OpenFlags,
+        _: Option<LockOwner>,
+        reply: ReplyWrite,
+    ) {
+        respond!(reply, self.0.vfs.write(caller(request), HandleId(handle.0), offset, data), |()| reply
+            .written(data.len() as u32));
+    }
+
+    fn flush(&self, request: &Request, _: INodeNo, handle: FileHandle, _: LockOwner, reply: ReplyEmpty) {
+        respond!(reply, self.0.vfs.flush(caller(request), HandleId(handle.0)));
+    }
+
+    fn fsync(&self, _: &Request, _: INodeNo, handle: FileHandle, _: bool, reply: ReplyEmpty) {
+        respond!(reply, self.0.vfs.fsync(HandleId(handle.0)));
+    }
+
+    fn release(
+        &self,
+        _: &Request,
+        _: INodeNo,
+        handle: FileHandle,
+        _: OpenFlags,
+        _: Option<LockOwner>,
+        _: bool,
+        reply: ReplyEmpty,
+    ) {
+        respond!(reply, {
+            self.0.vfs.release(HandleId(handle.0));
+            Ok(())
+        });
+    }
+
+    fn opendir(&self, request: &Request, inode: INodeNo, _: OpenFlags, reply: ReplyOpen) {
+        // git cannot delete a mount point, so the mount steps aside and tells it that there is nothing here.
+        if inode.0 == inodes::ROOT && proc::is_removing_worktree(caller(request)) {
+            return self.0.step_aside(|| reply.error(Errno::ENOENT));
+        }
+        respond!(reply, self.0.vfs.open_dir(caller(request), &self.dir(inode)?), |id| reply
+            .opened(FileHandle(id.0), FopenFlags::empty()));
+    }
+
+    fn readdir(
+        &self,
+        _: &Request,
+        inode: INodeNo,
+        handle: FileHandle,
+        offset: u64,
+        mut reply: ReplyDirectory,
+    ) {
+        /// What FUSE libraries give for an entry that has not been looked up.
+        const UNKNOWN: u64 = 0xffff_ffff;
+        respond!(reply, self.0.vfs.read_dir(HandleId(handle.0), offset == 0), |listing| {
+            let dots = [(".", EntryKind::Dir), ("..", EntryKind::Dir)].into_iter();
+            let rest = listing.get((offset as usize).saturating_sub(2)..).unwrap_or_default();
+            let entries =
+                dots.skip(offset as usize).chain(rest.iter().map(|(name, kind)| (name.as_str(), *kind)));
+            for ((name, kind), next) in entries.zip(offset.saturating_add(1)..) {
+                let kind = match kind {
+                    EntryKind::Dir => FileType::Directory,
+                    EntryKind::File => FileType::RegularFile,
+                    EntryKind::Link => FileType::Symlink,
+                };
+                let known = self.0.inodes.lock().known(inode.0, name);
+                if reply.add(INodeNo(known.unwrap_or(UNKNOWN)), next, kind, name) {
+                    break;
+                }
+            }
+            reply.ok();
+        });
+    }
+
+    fn releasedir(&self, _: &Request, _: INodeNo, handle: FileHandle, _: OpenFlags, reply: ReplyEmpty) {
+        self.0.vfs.close_dir(HandleId(handle.0));
+        reply.ok();
+    }
+
+    fn fsyncdir(&self, _: &Request, _: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
+        reply.ok();
+    }
+
+    /// Also how `crumbfs mount` asks whether this mount still has its store.
+    fn statfs(&self, _: &Request, _: INodeNo, reply: ReplyStatfs) {
+        respond!(reply, self.0.disk(), |disk| {
+            let block = u32::try_from(disk.f_frsize).unwrap_or(4096);
+            reply.statfs(
+                disk.f_blocks,
+                disk.f_bfree,
+                disk.f_bavail,
+                disk.f_files,
+                disk.f_ffree,
+                block,
+                limits::NAME_BYTES as u32,
+                block,
+            );
+        });
+    }
+
+    // ENOSYS tells the kernel never to ask again, which spares every write a request.
+    fn getxattr(&self, _: &Request, _: INodeNo, _: &OsStr, _: u32, reply: ReplyXattr) {
+        reply.error(Errno::ENOSYS);
+    }
+}

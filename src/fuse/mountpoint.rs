@@ -1,0 +1,154 @@
+//! The place where a store is mounted: what is there now, clearing it, and what lies under it.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use rustix::mount::UnmountFlags;
+
+use super::proc::Device;
+use crate::model::{Error, Kind, Result};
+
+pub const SUBTYPE: &str = "crumbfs";
+/// Plain files, so that `mkdir -p tasks/42` fails when nothing is mounted instead of landing on the disk.
+const PLACEHOLDERS: [&str; 5] = ["tasks", "context", "memory", "roster", "resume"];
+const NOTICE: &str =
+    "crumbfs is not mounted here. Run `crumbfs mount` in this project, or `crumbfs resume` without FUSE.\n";
+
+pub struct Mounted {
+    pub device: Device,
+    pub path: PathBuf,
+    pub is_read_only: bool,
+    /// The store, as [`Location`](crate::store::Location) shows it.
+    pub source: String,
+}
+
+/// Every crumbfs mount, oldest first.
+pub fn mounts() -> Vec<Mounted> {
+    let table = fs::read("/proc/self/mountinfo").unwrap_or_default();
+    let parse = |line: &[u8]| {
+        let fields: Vec<&[u8]> = line.split(|byte| *byte == b' ').collect();
+        let [kind, source, ..] = fields.get(fields.iter().position(|field| *field == b"-")? + 1..)? else {
+            return None;
+        };
+        let (major, minor) = str::from_utf8(fields.get(2)?).ok()?.split_once(':')?;
+        (kind.strip_prefix(b"fuse.")? == SUBTYPE.as_bytes()).then_some(Mounted {
+            device: (major.parse().ok()?, minor.parse().ok()?),
+            path: OsString::from_vec(unescape(fields.get(4)?)).into(),
+            is_read_only: fields.get(5)?.starts_with(b"ro"),
+            source: String::from_utf8_lossy(&unescape(source)).into_owned(),
+        })
+    };
+    table.split(|byte| *byte == b'\n').filter_map(parse).collect()
+}
+
+/// The mount table writes a space as `\040`.
+fn unescape(mut field: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::new();
+    while let [first, rest @ ..] = field {
+        let octal = rest
+            .get(..3)
+            .filter(|_| *first == b'\\')
+            .and_then(|digits| u8::from_str_radix(str::from_utf8(digits).ok()?, 8).ok());
+        plain.push(octal.unwrap_or(*first));
+        field = &rest[if octal.is_some() { 3 } else { 0 }..];
+    }
+    plain
+}
+
+pub enum Health {
+    Absent,
+    Answers(Mounted),
+    /// Its process has died, or has lost its store.
+    Dead,
+    /// Its process is there but stopped or stuck.
+    Silent,
+}
+
+pub fn health(path: &Path) -> Health {
+    let Some(mounted) = mounts().into_iter().rfind(|mounted| mounted.path == path) else {
+        return Health::Absent;
+    };
+    let ((sender, receiver), path) = (mpsc::channel(), path.to_owned());
+    std::thread::spawn(move || sender.send(rustix::fs::statvfs(&path)));
+    match receiver.recv_timeout(Duration::from_secs(3)) {
+        Ok(Ok(_)) => Health::Answers(mounted),
+        Ok(Err(_)) => Health::Dead,
+        Err(_) => Health::Silent,
+    }
+}
+
+/// Detaches the mount at once, even with a shell inside. Says whether there was one.
+pub fn unmount(path: &Path) -> Result<bool> {
+    let is_mounted = || mounts().iter().any(|mounted| mounted.path == path);
+    if !is_mounted() {
+        return Ok(false);
+    }
+    if rustix::mount::unmount(path, UnmountFlags::DETACH).is_ok() {
+        return Ok(true);
+    }
+    let helper = |name: &str| Command::new(name).args(["-u", "-z", "--"]).arg(path).output();
+    let said = match helper("fusermount3").or_else(|_| helper("fusermount")) {
+        Ok(output) if output.status.success() || !is_mounted() => return Ok(true),
+        Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+        Err(error) => format!("fusermount3: {error}"),
+    };
+    Err(Kind::Unavailable
+        .because(format!("cannot unmount {}: {said}", path.display()), "run this as the user who mounted it"))
+}
+
+/// Why FUSE cannot be used here, if it cannot.
+pub fn check_available() -> Result<()> {
+    let refuse = |cause: &str, fix: &str| {
+        Err(Kind::Unavailable.because(cause, format!("{fix}. Every other command works without FUSE")))
+    };
+    let has_helper =
+        || ["fusermount3", "fusermount"].iter().any(|name| Command::new(name).arg("-V").output().is_ok());
+    match File::options().read(true).write(true).open("/dev/fuse").map_err(|error| error.kind()) {
+        Err(ErrorKind::NotFound) => refuse(
+            "there is no /dev/fuse",
+            "run `sudo modprobe fuse`; give a container `--device /dev/fuse --cap-add SYS_ADMIN`; mount from outside a sandbox",
+        ),
+        Err(_) => refuse(
+            "/dev/fuse cannot be opened",
+            "run `sudo chmod 666 /dev/fuse`, or mount from outside this sandbox",
+        ),
+        Ok(_) if !rustix::process::geteuid().is_root() && !has_helper() => {
+            refuse("fusermount3 is not installed", "install the fuse3 package")
+        }
+        Ok(_) => Ok(()),
+    }
+}
+
+/// Makes the directory and its placeholders. Gives the other files there, which a mount would hide.
+pub fn prepare(path: &Path) -> Result<Vec<OsString>> {
+    let failed = |error| Error::io(format_args!("prepare {}", path.display()), &error);
+    fs::create_dir_all(path).map_err(failed)?;
+    for name in PLACEHOLDERS.into_iter().filter(|name| fs::symlink_metadata(path.join(name)).is_err()) {
+        use std::io::Write;
+        use std::os::unix::fs::OpenOptionsExt;
+        // A full or read-only disk is no reason not to mount.
+        let made = File::options().write(true).create_new(true).mode(0o444).open(path.join(name));
+        let _ = made.and_then(|mut file| file.write_all(NOTICE.as_bytes()));
+    }
+    let names = fs::read_dir(path).map_err(failed)?.flatten().map(|entry| entry.file_name());
+    Ok(names.filter(|name| !is_placeholder(&path.join(name))).collect())
+}
+
+fn is_placeholder(path: &Path) -> bool {
+    PLACEHOLDERS.iter().any(|name| path.ends_with(name))
+        && fs::read(path).is_ok_and(|bytes| bytes == NOTICE.as_bytes())
+}
+
+/// Removes the placeholders, and the directory if they were all that it held.
+pub fn remove(path: &Path) {
+    for placeholder in PLACEHOLDERS.map(|name| path.join(name)).iter().filter(|file| is_placeholder(file)) {
+        let _ = fs::remove_file(placeholder);
+    }
+    let _ = fs::remove_dir(path);
+}

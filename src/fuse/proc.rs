@@ -1,0 +1,126 @@
+//! Callers, as `/proc` shows them.
+//!
+//! A process in `execve` flushes its close-on-exec files while it holds a lock that much of `/proc` takes,
+//! so examining it from that flush would wait for ever. `statm` takes no such lock, and is read first.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::sync::{Arc, OnceLock};
+
+use rustix::fs::{AtFlags, Mode, OFlags, StatxFlags};
+
+use crate::vfs::{Caller, Life, Mark, Pid, Processes};
+
+pub type Device = (u32, u32);
+
+pub struct Proc {
+    /// The mount's device number, known once it is mounted.
+    pub device: Arc<OnceLock<Device>>,
+}
+
+/// The start of a small file, in one read.
+fn read(thread: u32, file: &str) -> Option<String> {
+    let mut buffer = [0; 1024];
+    let length = File::open(format!("/proc/{thread}/{file}")).ok()?.read(&mut buffer).ok()?;
+    Some(String::from_utf8_lossy(&buffer[..length]).into_owned())
+}
+
+fn field<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    text.lines().find_map(|line| line.strip_prefix(name)).map(str::trim)
+}
+
+impl Processes for Proc {
+    fn pid(&self, Caller(thread): Caller) -> Option<Pid> {
+        if thread == 0 {
+            return None;
+        }
+        // SAFETY: signal 0 sends nothing and touches no memory. It finds the thread only if that leads its
+        // own group, which spares most callers a read of `status`.
+        if unsafe { libc::syscall(libc::SYS_tgkill, thread, thread, 0) } == 0 {
+            return Some(Pid(thread));
+        }
+        field(&read(thread, "status")?, "Tgid:")?.parse().ok().map(Pid)
+    }
+
+    fn name(&self, Pid(pid): Pid) -> String {
+        read(pid, "comm").unwrap_or_default()
+    }
+
+    fn life(&self, Caller(thread): Caller) -> Life {
+        let sizes = read(thread, "statm").unwrap_or_default();
+        match sizes.split(' ').collect::<Vec<_>>()[..] {
+            // With no memory it is dying. Field 52 is its exit status, whose low seven bits are the signal.
+            ["0", ..] => {
+                let stat = read(thread, "stat").unwrap_or_default();
+                let status = stat
+                    .rsplit_once(") ")
+                    .and_then(|(_, rest)| rest.split_whitespace().nth(49)?.parse::<i32>().ok());
+                if status.is_some_and(|status| status & 0x7f != 0) { Life::Killed } else { Life::Exiting }
+            }
+            // Memory, but no program in it yet.
+            [_, _, _, "0", ..] => Life::Replacing,
+            _ => Life::Running,
+        }
+    }
+
+    fn descriptors(&self, Caller(thread): Caller, mark: Mark, enough: usize) -> Option<usize> {
+        let folder = rustix::fs::open(
+            format!("/proc/{thread}/fd"),
+            OFlags::DIRECTORY | OFlags::CLOEXEC,
+            Mode::empty(),
+        )
+        .ok()?;
+        let has_mark = |number: &str| {
+            // DONT_SYNC asks no filesystem anything, this one least of all.
+            let stat = rustix::fs::statx(&folder, number, AtFlags::STATX_DONT_SYNC, StatxFlags::INO);
+            if !stat.is_ok_and(|stat| {
+                stat.stx_ino == mark.inode
+                    && self.device.get() == Some(&(stat.stx_dev_major, stat.stx_dev_minor))
+            }) {
+                return false;
+            }
+            let info = read(thread, &format!("fdinfo/{number}")).unwrap_or_default();
+            field(&info, "flags:")
+                .and_then(|flags| i32::from_str_radix(flags, 8).ok())
+                .is_some_and(|flags| self::mark(mark.inode, flags) == mark)
+        };
+        // A shell's redirection is by far the most common holder.
+        let mut found = usize::from(has_mark("1"));
+        let mut buffer = [std::mem::MaybeUninit::uninit(); 2048];
+        let mut entries = rustix::fs::RawDir::new(&folder, &mut buffer);
+        while found < enough {
+            let Some(entry) = entries.next() else { break };
+            let entry = entry.ok()?;
+            let number = entry.file_name().to_str().ok()?;
+            found += usize::from(!matches!(number, "." | ".." | "1") && has_mark(number));
+        }
+        Some(found)
+    }
+
+    fn children(&self, Pid(pid): Pid) -> Vec<Pid> {
+        let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+        let lists: Vec<String> =
+            threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+        lists
+            .iter()
+            .flat_map(|list| list.split_whitespace())
+            .filter_map(|child| child.parse().ok())
+            .map(Pid)
+            .collect()
+    }
+}
+
+pub fn mark(inode: u64, flags: i32) -> Mark {
+    let access = flags & libc::O_ACCMODE;
+    Mark {
+        inode,
+        read: access != libc::O_WRONLY,
+        write: access != libc::O_RDONLY,
+        append: flags & libc::O_APPEND != 0,
+    }
+}
+
+pub fn is_removing_worktree(Caller(thread): Caller) -> bool {
+    read(thread, "comm").is_some_and(|name| name == "git\n")
+        && read(thread, "cmdline").is_some_and(|line| line.contains("\0worktree\0remove\0"))
+}

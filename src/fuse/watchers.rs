@@ -1,0 +1,145 @@
+//! Telling inotify watchers of a change, whoever made it.
+//!
+//! FUSE raises no event by itself, but setting a file's mtime through the mount does. A helper process does
+//! that: a thread that shared `/dev/fuse` would leave a hung mount if the daemon were killed under it.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::io::{self, BufRead, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT};
+
+use super::daemon::{Shared, device_at};
+use super::inodes::ROOT;
+use crate::model::change::{Cell, Scope};
+use crate::model::record::{Face, NOTES};
+use crate::model::time::Time;
+use crate::model::{Result, name};
+use crate::store::Version;
+use crate::tree::{Dir, Node};
+use crate::view::View;
+
+const POLL: Duration = Duration::from_millis(200);
+/// With more known than this, something has walked the tree, and only changed tasks' summaries are told.
+const SUMMARIES: usize = 64;
+
+/// The helper's whole job: it nudges each NUL-ended path of its input that is still on a crumbfs mount.
+pub fn touch_paths(input: impl BufRead) {
+    let times = Timestamps {
+        last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT },
+        last_modification: Timespec::default(),
+    };
+    let mut paths =
+        input.split(0).map_while(io::Result::ok).map(|bytes| PathBuf::from(OsStr::from_bytes(&bytes)));
+    let Some(top) = paths.next() else { return };
+    let device = device_at(&top);
+    for path in paths.take_while(|_| device_at(&top) == device) {
+        let _ = rustix::fs::utimensat(CWD, top.join(path), &times, AtFlags::SYMLINK_NOFOLLOW);
+    }
+}
+
+pub fn start(shared: Arc<Shared>, mut toucher: Command) {
+    let seen = shared.vfs.read_store(|reader| reader.version()).unwrap_or_default();
+    std::thread::spawn(move || {
+        let ended =
+            toucher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().and_then(
+                |mut helper| {
+                    let mut input = helper.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+                    let mut send =
+                        |path: &PathBuf| input.write_all(&[path.as_os_str().as_bytes(), &[0]].concat());
+                    send(&shared.path)?;
+                    let mut watch = Watch { shared: &shared, seen, told: HashMap::new() };
+                    loop {
+                        shared.vfs.store().wait_for_change(POLL);
+                        let began = Instant::now();
+                        watch.changed().unwrap_or_default().iter().try_for_each(&mut send)?;
+                        // However large the views, redrawing them for watchers takes a tenth of one core at most.
+                        std::thread::sleep(began.elapsed().min(POLL * 5) * 10);
+                    }
+                },
+            );
+        ended.unwrap_or_else(|error: io::Error| {
+            tracing::warn!("watchers will not be told of changes: {error}")
+        });
+    });
+}
+
+struct Watch<'a> {
+    shared: &'a Shared,
+    seen: Version,
+    /// The mtime that each view had when its watchers were last told.
+    told: HashMap<u64, Time>,
+}
+
+impl Watch<'_> {
+    /// The paths of what has changed, in each directory that the kernel knows.
+    fn changed(&mut self) -> Result<Vec<PathBuf>> {
+        let (vfs, seen) = (&self.shared.vfs, self.seen);
+        let news = vfs.read_store(|reader| match reader.version()? {
+            version if version == seen => Ok(None),
+            version => Ok(Some((version, reader.cells_changed_after(seen.head)?))),
+        })?;
+        let Some((version, cells)) = news else { return Ok(Vec::new()) };
+        self.seen = version;
+        let mut files: HashMap<Scope, HashSet<&str>> = HashMap::new();
+        for (scope, name) in cells.iter().flat_map(files_of) {
+            files.entry(scope).or_default().insert(name);
+        }
+
+        let inodes = self.shared.inodes.lock();
+        let (mut paths, mut summaries) = (Vec::new(), Vec::new());
+        for (inode, dir) in inodes.dirs() {
+            let scope = match dir {
+                Dir::Task(task) if !task.archived => Scope::Task(task.id),
+                Dir::Context => Scope::Context,
+                Dir::Memory => Scope::Memory,
+                _ => continue,
+            };
+            if let Some(names) = files.get(&scope) {
+                paths.extend(
+                    inodes.path(inode).iter().flat_map(|folder| names.iter().map(|name| folder.join(name))),
+                );
+            }
+            if summaries.len() <= SUMMARIES || files.contains_key(&scope) {
+                summaries.extend(inodes.known(inode, "summary"));
+            }
+        }
+        let views = View::ALL.iter().filter_map(|view| inodes.known(ROOT, view.name())).chain(summaries);
+        let views: Vec<_> =
+            views.filter_map(|inode| Some((inode, inodes.node(inode).ok()?, inodes.path(inode)?))).collect();
+        drop(inodes);
+
+        let mut told = HashMap::new();
+        for (inode, node, path) in views {
+            let Node::File(file) = node else { continue };
+            let mtime = vfs.current(&file).map(|attr| attr.mtime).unwrap_or_default();
+            paths.extend((self.told.get(&inode) != Some(&mtime)).then_some(path));
+            told.insert(inode, mtime);
+        }
+        self.told = told;
+        Ok(paths)
+    }
+}
+
+/// The stored files that a cell shows in, each with the scope of its directory.
+fn files_of(cell: &Cell) -> Vec<(Scope, &str)> {
+    match cell.scope {
+        Scope::Task(_) if cell.name != NOTES => Face::all()
+            .filter(|face| face.draws_on(&cell.name))
+            .map(|face| (cell.scope, face.name()))
+            .collect(),
+        scope => {
+            let in_task = name::split_key(&cell.name)
+                .filter(|(_, key)| scope == Scope::Context && name::shows_in_task(key));
+            [(scope, cell.name.as_str())]
+                .into_iter()
+                .chain(in_task.map(|(id, key)| (Scope::Task(id), key)))
+                .collect()
+        }
+    }
+}

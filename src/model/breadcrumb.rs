@@ -1,0 +1,117 @@
+//! Reading the labels of a breadcrumb, which is free text and is stored as written.
+
+use serde::Serialize;
+
+use super::text;
+
+const LABELS: [&str; 5] = ["done", "now", "next", "build", "subtasks"];
+
+/// Each label's text on one line; empty where the label is missing or says `none`.
+#[derive(Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Breadcrumb {
+    pub done: String,
+    pub now: String,
+    pub next: String,
+    pub build: String,
+    pub subtasks: String,
+    #[serde(skip)]
+    lines: usize,
+}
+
+/// What a replacement should do first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Recovery {
+    Held,
+    Finish,
+    Start,
+    Continue,
+}
+
+impl Breadcrumb {
+    pub fn parse(bytes: &[u8]) -> Self {
+        let source = text::decode(bytes);
+        let mut values: [Vec<&str>; 5] = Default::default();
+        // The label that following lines belong to, and whether its text began on its own line.
+        let mut open: Option<(usize, bool)> = None;
+        let mut lines = 0;
+        for line in text::lines(&source).filter(|line| !text::trim(line).is_empty()) {
+            lines += 1;
+            if let Some((label, value)) = labelled(line) {
+                values[label] = vec![value];
+                open = Some((label, !value.is_empty()));
+                continue;
+            }
+            let continues = |inline: bool| !inline || line.starts_with(char::is_whitespace) || is_item(line);
+            open = open.filter(|&(_, inline)| continues(inline) && !is_other_label(line));
+            if let Some((label, _)) = open {
+                values[label].push(without_bullet(text::trim(line)));
+            }
+        }
+        let [done, now, next, build, subtasks] =
+            values.map(|parts| text::join(parts.into_iter().filter(|part| !is_nothing(part)), " · "));
+        Self { done, now, next, build, subtasks, lines }
+    }
+
+    pub fn recovery(&self) -> Recovery {
+        let has_done = !self.done.is_empty();
+        if has_done && self.now.is_empty() && self.next.is_empty() && !self.has_unfinished_subtask() {
+            Recovery::Finish
+        } else if self.lines == 0 || self.lines == 1 && !has_done {
+            Recovery::Start
+        } else {
+            Recovery::Continue
+        }
+    }
+
+    fn has_unfinished_subtask(&self) -> bool {
+        const TICKS: [&str; 6] = ["✓", "✔", "✅", "☑", "[x]", "[X]"];
+        let is_ticked = |item: &str| TICKS.iter().any(|tick| item.starts_with(tick) || item.ends_with(tick));
+        // A comma separates only where nothing else does, since a subtask's name may have one.
+        let separators: &[char] =
+            if self.subtasks.contains(['·', '|', ';']) { &['·', '|', ';'] } else { &[','] };
+        self.subtasks.contains(['▸', '☐'])
+            || self.subtasks.contains("[ ]")
+            || self.subtasks.split(separators).map(str::trim).any(|item| !item.is_empty() && !is_ticked(item))
+    }
+}
+
+const DRESS: [char; 3] = ['*', '_', '`'];
+
+/// The index of a line's label, and the text after it.
+fn labelled(line: &str) -> Option<(usize, &str)> {
+    let line = text::trim(line);
+    let bare =
+        line.trim_start_matches(|c: char| c.is_whitespace() || "#>-+•".contains(c) || DRESS.contains(&c));
+    let (word, rest) = bare.split_at(bare.find(|c: char| !c.is_alphabetic()).unwrap_or(bare.len()));
+    let label = LABELS.iter().position(|label| word.eq_ignore_ascii_case(label))?;
+    let undressed = rest.trim_start_matches(DRESS).trim_start();
+    match undressed.strip_prefix([':', '：']) {
+        // In `**Done:** text` the dress closes after the colon.
+        Some(value) if !rest.starts_with(DRESS) && line[..line.len() - bare.len()].ends_with(DRESS) => {
+            Some((label, text::trim(value.trim_start_matches(DRESS))))
+        }
+        Some(value) => Some((label, text::trim(value))),
+        None => (undressed.is_empty() && (line.starts_with('#') || rest.starts_with(DRESS)))
+            .then_some((label, "")),
+    }
+}
+
+/// A heading, or a line such as `FILES: a.rs`.
+fn is_other_label(line: &str) -> bool {
+    let word = line.split_once(':').map_or("", |(word, _)| word.trim_matches(['-', ' ', '*']));
+    line.starts_with("# ") || line.starts_with("##") || word.len() > 2 && word.chars().all(char::is_uppercase)
+}
+
+fn is_item(line: &str) -> bool {
+    without_bullet(line).len() < line.len()
+}
+
+fn without_bullet(line: &str) -> &str {
+    ["- ", "* ", "+ ", "• "].iter().find_map(|bullet| line.strip_prefix(bullet)).map_or(line, str::trim_start)
+}
+
+fn is_nothing(value: &str) -> bool {
+    let word = value.trim_matches(|c: char| "().".contains(c) || DRESS.contains(&c)).to_lowercase();
+    matches!(word.as_str(), "" | "none" | "n/a" | "-" | "–" | "—" | "nothing")
+}

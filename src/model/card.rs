@@ -1,0 +1,69 @@
+//! The facts about a task that views and rules need, small enough to load for every task at once.
+
+use serde::{Deserialize, Serialize};
+
+use super::TaskId;
+use super::field::Field;
+use super::state::State;
+use super::time::{Span, Time};
+
+/// Drawn from a [`Record`](super::record::Record); the store keeps a copy as an index.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Card {
+    pub id: TaskId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alias: Option<String>,
+    pub state: State,
+    /// `None` until `task.md` says something.
+    pub gist: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimate: Option<Span>,
+    pub priority: u8,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sequence: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub defer_until: Option<Time>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<TaskId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<TaskId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub discovered_from: Vec<TaskId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub related: Vec<TaskId>,
+}
+
+impl Card {
+    pub fn title(&self) -> &str {
+        self.gist.as_deref().or(self.alias.as_deref()).unwrap_or("(untitled)")
+    }
+
+    pub fn is_outstanding(&self) -> bool {
+        !self.state.status.is_closed()
+    }
+
+    pub fn links(&self) -> impl Iterator<Item = (Field, TaskId)> {
+        [
+            (Field::Needs, self.needs.as_slice()),
+            (Field::Parent, self.parent.as_slice()),
+            (Field::DiscoveredFrom, self.discovered_from.as_slice()),
+            (Field::Related, self.related.as_slice()),
+        ]
+        .into_iter()
+        .flat_map(|(field, ids)| ids.iter().map(move |id| (field, *id)))
+    }
+
+    /// By sequence, with unsequenced tasks last, then by number.
+    pub fn roster_order(&self) -> (bool, Option<i64>, TaskId) {
+        (self.sequence.is_none(), self.sequence, self.id)
+    }
+
+    pub fn ready_order(&self) -> (u8, (bool, Option<i64>, TaskId)) {
+        (self.priority, self.roster_order())
+    }
+}

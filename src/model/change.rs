@@ -1,0 +1,189 @@
+//! The vocabulary of the log: cells, the changes made to them, and commits.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::TaskId;
+use super::time::Time;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Scope {
+    Task(TaskId),
+    Context,
+    Memory,
+    Config,
+}
+
+impl Scope {
+    pub fn parse(text: &str) -> Option<Self> {
+        match text {
+            "context" => Some(Self::Context),
+            "memory" => Some(Self::Memory),
+            "config" => Some(Self::Config),
+            _ => TaskId::from_canonical(text.strip_prefix("task/")?).map(Self::Task),
+        }
+    }
+
+    pub fn cell(self, name: impl Into<String>) -> Cell {
+        Cell { scope: self, name: name.into() }
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Task(id) => write!(f, "task/{id}"),
+            Self::Context => f.write_str("context"),
+            Self::Memory => f.write_str("memory"),
+            Self::Config => f.write_str("config"),
+        }
+    }
+}
+
+/// The address of one value.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Cell {
+    pub scope: Scope,
+    pub name: String,
+}
+
+impl Cell {
+    /// The task that the cell belongs to, by its scope or as one of its keys.
+    pub fn task(&self) -> Option<TaskId> {
+        match self.scope {
+            Scope::Task(id) => Some(id),
+            Scope::Context => super::name::split_key(&self.name).map(|(id, _)| id),
+            Scope::Memory | Scope::Config => None,
+        }
+    }
+}
+
+/// The cell as a user knows it: the path of its file.
+impl fmt::Display for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        use super::{name, record};
+        match (self.scope, name::split_key(&self.name)) {
+            (Scope::Task(id), _) if self.name == record::STATE => write!(f, "tasks/{id}/status"),
+            (Scope::Task(id), _) => {
+                let file = self.name.strip_prefix(record::SPELLING).unwrap_or(&self.name);
+                write!(f, "tasks/{id}/{}", file.split_once('/').map_or(file, |(field, _)| field))
+            }
+            (Scope::Context, Some((id, key))) if name::shows_in_task(key) => write!(f, "tasks/{id}/{key}"),
+            (scope, _) => write!(f, "{scope}/{}", self.name),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Edit {
+    Set(Vec<u8>),
+    /// Only what was added.
+    Append(Vec<u8>),
+    Delete,
+    /// A set or an append whose bytes were purged or trimmed. It keeps its place among the cell's changes.
+    Erased,
+}
+
+impl Edit {
+    /// Sets the value, or deletes the cell if there is none.
+    pub fn to(value: Option<Vec<u8>>) -> Self {
+        value.map_or(Self::Delete, Self::Set)
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Set(_) => "set",
+            Self::Append(_) => "append",
+            Self::Delete => "delete",
+            Self::Erased => "erased",
+        }
+    }
+
+    pub fn bytes(&self) -> Option<&[u8]> {
+        match self {
+            Self::Set(bytes) | Self::Append(bytes) => Some(bytes),
+            Self::Delete | Self::Erased => None,
+        }
+    }
+
+    pub fn from_parts(name: &str, bytes: Option<Vec<u8>>) -> Option<Self> {
+        match (name, bytes) {
+            ("set", Some(bytes)) => Some(Self::Set(bytes)),
+            ("append", Some(bytes)) => Some(Self::Append(bytes)),
+            ("delete", None) => Some(Self::Delete),
+            ("erased", None) => Some(Self::Erased),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub cell: Cell,
+    pub edit: Edit,
+    /// The commits last seen on this cell: one, or several after a merge. They make each cell's changes a
+    /// graph, which tells a change that replaced another from one that never saw it.
+    pub seen: Vec<CommitId>,
+}
+
+/// A logical stamp in its high half and random bits in its low half. A new commit is stamped after every
+/// commit that its store has seen, so ids give all replicas one order that respects cause and effect.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct CommitId(u128);
+
+impl CommitId {
+    pub fn after(latest: Self, now: Time, random: u64) -> Self {
+        let micros = u64::try_from(now.0).unwrap_or(0).saturating_mul(1000);
+        let stamp = micros.max(((latest.0 >> 64) as u64).saturating_add(1));
+        Self(u128::from(stamp) << 64 | u128::from(random))
+    }
+
+    /// The top bit stays clear, so there is always room for a later stamp.
+    pub fn parse(hex: &str) -> Option<Self> {
+        u128::from_str_radix(hex, 16).ok().filter(|id| hex.len() == 32 && id >> 127 == 0).map(Self)
+    }
+}
+
+impl fmt::Display for CommitId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
+impl From<CommitId> for String {
+    fn from(id: CommitId) -> Self {
+        id.to_string()
+    }
+}
+
+impl TryFrom<String> for CommitId {
+    type Error = &'static str;
+
+    fn try_from(hex: String) -> Result<Self, Self::Error> {
+        Self::parse(&hex).ok_or("a commit's id is 32 hexadecimal digits")
+    }
+}
+
+/// A commit's place in one store's log.
+pub type Seq = i64;
+
+/// One transaction: when, who and why. Its changes are kept beside it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Commit {
+    pub seq: Seq,
+    pub id: CommitId,
+    /// The store that made it.
+    pub origin: String,
+    pub at: Time,
+    pub actor: String,
+    pub host: String,
+    pub tree: String,
+    pub branch: Option<String>,
+    pub revision: Option<String>,
+    pub verb: String,
+    /// What follows the verb in the log's line.
+    pub subject: String,
+    pub undoes: Vec<CommitId>,
+}

@@ -1,0 +1,84 @@
+//! The one error type. Each error has a kind, a cause and a fix, and the same value feeds errno, the
+//! `errors` view, the CLI and MCP.
+
+use std::fmt::Display;
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    NotFound,
+    Exists,
+    Invalid,
+    /// Nothing was saved over a file that must not be blanked by accident.
+    Blank,
+    /// The task is held by another, or waits for one.
+    Busy,
+    Loop,
+    NoneReady,
+    /// A view or the archive.
+    ReadOnly,
+    Forbidden,
+    NotEmpty,
+    IsDirectory,
+    NotDirectory,
+    NameTooLong,
+    TooLarge,
+    NoSpace,
+    /// Another process keeps the store's write lock.
+    Locked,
+    StoreReadOnly,
+    /// The store, or something else outside crumbfs, failed.
+    Unavailable,
+}
+
+impl Kind {
+    pub fn because(self, cause: impl Into<String>, fix: impl Into<String>) -> Error {
+        Error { kind: self, cause: cause.into(), fix: fix.into() }
+    }
+
+    /// Whether the store failed, as opposed to a rule refusing the request.
+    pub fn is_fault(self) -> bool {
+        matches!(self, Self::NoSpace | Self::Locked | Self::StoreReadOnly | Self::Unavailable)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{cause}; {fix}")]
+pub struct Error {
+    pub kind: Kind,
+    pub cause: String,
+    pub fix: String,
+}
+
+impl Error {
+    /// Says where the fault lies, such as a field or a line.
+    pub fn at(mut self, place: impl Display) -> Self {
+        self.cause = format!("{place}: {}", self.cause);
+        self
+    }
+
+    /// A failed system call, with what it was for.
+    pub fn io(doing: impl Display, error: &io::Error) -> Self {
+        let (kind, fix) = match error.kind() {
+            io::ErrorKind::NotFound => (Kind::NotFound, "check the path"),
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                (Kind::NoSpace, "free some disk space")
+            }
+            _ => (Kind::Unavailable, "check the path and its permissions"),
+        };
+        kind.because(format!("cannot {doing}: {error}"), fix)
+    }
+}
+
+/// Turns "not found" into `None`.
+pub fn optional<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind == Kind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,149 @@
+//! Markdown with optional front matter.
+//!
+//! The block is cut into its top-level entries and each is read alone. So `needs: #41` is no comment,
+//! one entry of invalid YAML spoils no other, and an entry can be replaced while the rest keep every byte.
+
+use std::collections::BTreeMap;
+
+use super::text;
+
+#[derive(Debug)]
+pub struct Document<'a> {
+    pub block: Option<Block<'a>>,
+    pub body: &'a str,
+}
+
+#[derive(Debug)]
+pub struct Block<'a> {
+    /// Everything before the first entry, the opening `---` included.
+    pub opening: &'a str,
+    pub entries: Vec<Entry<'a>>,
+    pub closing: &'a str,
+    /// The first line, by number and text, that belongs to no entry.
+    pub stray: Option<(usize, &'a str)>,
+    pub bytes: usize,
+}
+
+#[derive(Debug)]
+pub struct Entry<'a> {
+    pub key: &'a str,
+    /// All after the colon, continuation lines included.
+    pub value: &'a str,
+    pub source: &'a str,
+    pub line: usize,
+}
+
+impl<'a> Document<'a> {
+    pub fn parse(source: &'a str) -> Self {
+        split(source).unwrap_or(Self { block: None, body: source })
+    }
+
+    pub fn entries(&self) -> &[Entry<'a>] {
+        self.block.as_ref().map_or(&[], |block| &block.entries)
+    }
+
+    /// The entry with this key, given folded.
+    pub fn entry(&self, key: &str) -> Option<&Entry<'a>> {
+        self.entries().iter().rfind(|entry| text::fold(entry.key) == key)
+    }
+
+    pub fn string(&self, key: &str) -> Option<String> {
+        self.entry(key).map(Entry::string).filter(|value| !value.is_empty())
+    }
+
+    /// The body's first line of text, without a leading `# `.
+    pub fn headline(&self) -> Option<&'a str> {
+        let line = text::lines(self.body).map(text::trim).find(|line| !line.is_empty())?;
+        Some(line.strip_prefix("# ").map_or(line, str::trim_start))
+    }
+}
+
+impl Entry<'_> {
+    /// The value as one string: YAML where it is quoted or folded, and otherwise as typed.
+    pub fn string(&self) -> String {
+        let typed = text::trim(self.value);
+        let yaml = || {
+            let source = format!("value:{}", text::join(text::lines(self.value), "\n"));
+            serde_saphyr::from_str::<BTreeMap<String, String>>(&source).ok()?.remove("value")
+        };
+        match typed.starts_with(['"', '\'', '|', '>']).then(yaml).flatten() {
+            Some(value) => value.trim().to_owned(),
+            None => text::join(text::lines(typed).map(text::trim).filter(|line| !line.is_empty()), " "),
+        }
+    }
+}
+
+/// The first key of a block that opens and never closes.
+pub fn unclosed_key(source: &str) -> Option<&str> {
+    let mut lines = text::lines(source).map(text::trim).filter(|line| !line.is_empty());
+    let key = lines.next().filter(|line| *line == "---").and(lines.next()).and_then(key_of)?.0;
+    (!lines.any(is_fence)).then_some(key)
+}
+
+fn is_fence(line: &str) -> bool {
+    matches!(line.trim_end(), "---" | "...")
+}
+
+/// A line's key, and where its value begins.
+fn key_of(line: &str) -> Option<(&str, usize)> {
+    let colon = line.find(':')?;
+    let key = line[..colon].trim().trim_matches(['"', '\'']);
+    (key.starts_with(|c: char| c.is_alphanumeric() || c == '_' || c == '$') && key.len() <= 128)
+        .then_some((key, colon + 1))
+}
+
+fn split(source: &str) -> Option<Document<'_>> {
+    let mut end = 0;
+    let mut lines = text::raw_lines(source).zip(1..).map(|(line, number)| {
+        end += line.len();
+        (end - line.len(), line, number)
+    });
+    lines
+        .find(|(_, line, _)| !text::trim(line).is_empty())
+        .filter(|(_, line, _)| text::trim(line) == "---")?;
+
+    // Each entry's key, start, value's start and line.
+    let mut starts: Vec<(&str, usize, usize, usize)> = Vec::new();
+    let (mut stray, mut margin) = (None, None);
+    let (fence, closing) = loop {
+        let (at, line, number) = lines.next()?;
+        let content = line.trim_start();
+        let indent = line.len() - content.len();
+        if is_fence(content) && indent <= margin.unwrap_or(indent) {
+            break (at, line);
+        }
+        if content.is_empty() || content.starts_with('#') || indent > *margin.get_or_insert(indent) {
+            continue;
+        }
+        match key_of(line) {
+            Some((key, value)) => starts.push((key, at, at + value, number)),
+            None if !starts.is_empty() && content.starts_with(['-', ']', '}']) => {}
+            None => stray = stray.or(Some((number, line))),
+        }
+    };
+    // Prose between two rules is Markdown, not front matter.
+    if starts.is_empty() && stray.is_some() {
+        return None;
+    }
+    let ends = starts.iter().skip(1).map(|start| start.1).chain([fence]);
+    let entries = (starts.iter().zip(ends))
+        .map(|(&(key, at, value, line), end)| Entry {
+            key,
+            value: &source[value..end],
+            source: &source[at..end],
+            line,
+        })
+        .collect();
+    let opening = &source[..starts.first().map_or(fence, |start| start.1)];
+    let block = Block { opening, entries, closing, stray, bytes: fence };
+    Some(Document { block: Some(block), body: &source[fence + closing.len()..] })
+}
+
+/// A string as a YAML scalar, quoted unless it is plainly safe.
+pub fn scalar(value: &str) -> String {
+    let plain = value.starts_with(char::is_alphanumeric)
+        && !value.ends_with([' ', ':'])
+        && !value.contains(": ")
+        && value.chars().all(|c| c.is_alphanumeric() || " ._-+/:".contains(c));
+    if plain { value.to_owned() } else { serde_json::Value::from(value).to_string() }
+}

@@ -1,0 +1,113 @@
+//! Who holds a claim, and for how long.
+
+use serde::{Deserialize, Serialize};
+
+use super::time::{Span, Time};
+use super::{Kind, Result, text};
+
+/// A name in a work tree.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Holder {
+    pub name: String,
+    pub tree: String,
+    pub host: String,
+    /// The store that granted the claim. Only that store knows whether the lease still runs.
+    pub origin: String,
+    pub since: Time,
+    /// The length that the holder asked for, if not the store's default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lease: Option<Span>,
+}
+
+impl Holder {
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name.to_lowercase() == name.to_lowercase()
+    }
+}
+
+/// What is written to `owner` or `next`: `alice`, or `alice 30m`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claim {
+    pub name: String,
+    pub lease: Option<Span>,
+}
+
+impl Claim {
+    pub fn parse(written: &str) -> Result<Self> {
+        let written = text::trim(written);
+        let (name, rest) = written.split_once(char::is_whitespace).unwrap_or((written, ""));
+        let lease = (!rest.is_empty()).then(|| Span::parse(rest)).transpose().map_err(|mut error| {
+            error.fix = "write a one-word name and, if you like, a lease: alice 30m".to_owned();
+            error
+        })?;
+        Self::new(name, lease)
+    }
+
+    pub fn new(name: &str, lease: Option<Span>) -> Result<Self> {
+        lease.map_or(Ok(()), check_length)?;
+        Ok(Self { name: agent_name(name)?, lease })
+    }
+}
+
+pub fn check_length(lease: Span) -> Result<()> {
+    if lease.0 > 0 {
+        return Ok(());
+    }
+    Err(Kind::Invalid.because("a lease of no length would end at once", "ask for 1s or more"))
+}
+
+/// A name that can stand in a path such as `tasks/42@alice`.
+pub fn agent_name(written: &str) -> Result<String> {
+    let name = written.strip_prefix('@').unwrap_or(written);
+    let is_word = name.len() <= 128 && !name.contains(|c: char| c.is_whitespace() || c == '/');
+    if name.is_empty() || !is_word || text::one_line(name) != name {
+        return Err(Kind::Invalid.because(
+            format!("{} is not a name", text::quote(written)),
+            "use one word of up to 128 bytes with no slash, such as alice",
+        ));
+    }
+    Ok(name.to_owned())
+}
+
+/// The store's settings for leases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Terms {
+    pub lease: Span,
+    pub grace: Span,
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self { lease: Span::minutes(5), grace: Span::minutes(10) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lease {
+    Local {
+        expires: Time,
+        grace_ends: Time,
+    },
+    /// Granted by another replica, so never taken as expired.
+    Elsewhere,
+}
+
+impl Lease {
+    pub fn granted(holder: &Holder, renewed: Option<Time>, terms: Terms) -> Self {
+        let start = renewed.map_or(holder.since, |renewed| renewed.max(holder.since));
+        let expires = start.plus(holder.lease.unwrap_or(terms.lease));
+        Self::Local { expires, grace_ends: expires.plus(terms.grace) }
+    }
+
+    /// Whether a rival may take the task.
+    pub fn has_lapsed(self, now: Time) -> bool {
+        matches!(self, Self::Local { grace_ends, .. } if grace_ends <= now)
+    }
+
+    pub fn expires(self) -> Option<Time> {
+        match self {
+            Self::Local { expires, .. } => Some(expires),
+            Self::Elsewhere => None,
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! Size limits, and the refusal that each gives.
+
+use super::{Kind, Result, text};
+
+pub const FILE_BYTES: usize = 16 << 20;
+pub const FRONT_MATTER_BYTES: usize = 64 << 10;
+pub const NAME_BYTES: usize = 255;
+pub const DRAFT_BYTES: usize = 256 << 20;
+
+pub fn check_size(bytes: u64) -> Result<()> {
+    if bytes <= FILE_BYTES as u64 {
+        return Ok(());
+    }
+    Err(Kind::TooLarge
+        .because("a file holds at most 16 MiB", "keep large output in the work tree and save its path here"))
+}
+
+/// A name must be usable as one component of a path.
+pub fn check_name(name: &str) -> Result<()> {
+    if name.len() > NAME_BYTES {
+        return Err(Kind::NameTooLong.because(
+            format!("{} is longer than {NAME_BYTES} bytes", text::quote(name)),
+            "use a shorter name",
+        ));
+    }
+    if matches!(name, "" | "." | "..") || name.contains(|c: char| c == '/' || c.is_control()) {
+        return Err(Kind::Invalid.because(
+            format!("{} cannot be a file's name", text::quote(name)),
+            "use a name with no slash or control character",
+        ));
+    }
+    Ok(())
+}

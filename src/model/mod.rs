@@ -1,0 +1,27 @@
+//! The rules that need no store: values, names, readiness, leases. Pure, with no I/O and no clock.
+
+pub mod breadcrumb;
+pub mod card;
+pub mod change;
+pub mod definition;
+pub mod error;
+pub mod field;
+pub mod front_matter;
+pub mod graph;
+pub mod id;
+pub mod lease;
+pub mod limits;
+pub mod memory;
+pub mod merge;
+pub mod name;
+pub mod plan;
+pub mod record;
+pub mod state;
+pub mod text;
+pub mod time;
+
+pub use error::{Error, Kind, Result};
+pub use id::TaskId;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,133 @@
+//! What a file's name means: one of a task's own files, a context key, or an editor's scratch file.
+
+use super::field::Field;
+use super::record::{Face, NOTES};
+use super::{Kind, Result, TaskId, limits, text};
+
+pub const PROGRESS: &str = "progress";
+
+/// A file in a task's directory.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    Face(Face),
+    Notes,
+    Summary,
+    Number,
+    /// The context key `task_#N_NAME`.
+    Key(String),
+}
+
+impl Part {
+    /// A near miss of one of the task's own files is refused, since it would silently become a key.
+    pub fn parse(name: &str) -> Result<Self> {
+        if let Some(own) = Self::own(name) {
+            return Ok(own);
+        }
+        match intended(name) {
+            Some(right) if right != name => Err(Kind::Invalid.because(
+                format!("{} would become a context key, not the task's {right}", text::quote(name)),
+                format!("name the file {right}"),
+            )),
+            _ => Ok(Self::Key(name.to_owned())),
+        }
+    }
+
+    fn own(name: &str) -> Option<Self> {
+        match name {
+            NOTES => Some(Self::Notes),
+            "summary" => Some(Self::Summary),
+            "id" => Some(Self::Number),
+            _ => Face::all().find(|face| face.name() == name).map(Self::Face),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Face(face) => face.name(),
+            Self::Notes => NOTES,
+            Self::Summary => "summary",
+            Self::Number => "id",
+            Self::Key(name) => name,
+        }
+    }
+}
+
+fn intended(name: &str) -> Option<&'static str> {
+    let lower = name.to_lowercase();
+    let stem = [".md", ".txt", ".markdown"].iter().find_map(|end| lower.strip_suffix(end)).unwrap_or(&lower);
+    Some(match text::fold(stem).as_str() {
+        "task" | "taskmd" => Face::Definition.name(),
+        "status" => Face::Status.name(),
+        "owner" | "assignee" => Face::Owner.name(),
+        "notes" | "note" => NOTES,
+        "progress" | "breadcrumb" => PROGRESS,
+        other => Field::from_synonym(other)?.name(),
+    })
+}
+
+pub fn key_prefix(id: TaskId) -> String {
+    format!("task_#{id}_")
+}
+
+pub fn task_key(id: TaskId, name: &str) -> String {
+    format!("task_#{id}_{name}")
+}
+
+/// The task that a key belongs to, and the rest of its name.
+pub fn split_key(key: &str) -> Option<(TaskId, &str)> {
+    let (digits, name) = key.strip_prefix("task_#")?.split_once('_')?;
+    Some((TaskId::from_canonical(digits)?, name))
+}
+
+/// Whether `task_#N_NAME` also shows as `NAME` in its task's directory.
+pub fn shows_in_task(name: &str) -> bool {
+    limits::check_name(name).is_ok() && !is_scratch(name) && matches!(Part::parse(name), Ok(Part::Key(_)))
+}
+
+/// A name under which a key or a memory can be saved and found again.
+pub fn check_lasting(name: &str) -> Result<()> {
+    limits::check_name(name)?;
+    if is_scratch(name) {
+        return Err(Kind::Invalid.because(
+            format!("{} is the name of an editor's scratch file", text::quote(name)),
+            "use another name",
+        ));
+    }
+    Ok(())
+}
+
+/// Names that editors and tools give their temporary, swap, lock and backup files.
+pub fn is_scratch(name: &str) -> bool {
+    const ENDINGS: [&str; 11] = [
+        "~",
+        ".tmp",
+        ".temp",
+        ".bak",
+        ".bck",
+        ".orig",
+        ".rej",
+        ".crswap",
+        ".kate-swp",
+        "___jb_tmp___",
+        "___jb_old___",
+    ];
+    let is_random = |tail: &str| tail.len() == 6 && tail.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+    // patch's `f.oXXXXXX`, but not `plan.outline`.
+    let is_patch = extension.strip_prefix(['o', 'r']).is_some_and(|tail| {
+        is_random(tail) && (intended(stem).is_some() || !tail.bytes().all(|byte| byte.is_ascii_lowercase()))
+    });
+    let is_hidden_copy = stem.starts_with('.') && (extension.starts_with("sw") || is_random(extension));
+    // vim probes a directory with 4913, then with every 123rd number after it.
+    let is_probe = name.parse::<u32>().is_ok_and(|n| (4913..6000).contains(&n) && (n - 4913) % 123 == 0);
+    ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || [".#", ".goutputstream-", ".tmp", ".DS_Store", "._", ".~"]
+            .iter()
+            .any(|start| name.starts_with(start))
+        || ["sed", "XX"].iter().any(|start| name.strip_prefix(start).is_some_and(is_random))
+        || name.contains(".tmp.")
+        || name.len() > 2 && name.starts_with('#') && name.ends_with('#')
+        || is_patch
+        || is_hidden_copy
+        || is_probe
+}

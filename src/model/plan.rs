@@ -1,0 +1,142 @@
+//! A plan: a nested Markdown checklist whose items become tasks.
+//!
+//! ```text
+//! - [ ] Webhooks (type: epic)
+//!   - [ ] Test delivery (est: 45m; needs: signing)
+//!   - [ ] Add request signing (alias: signing) — est 1h 30m
+//!     Indented text is the description.
+//! ```
+
+use jiff::tz::TimeZone;
+
+use super::field::Field;
+use super::front_matter::Document;
+use super::id::TaskRef;
+use super::time::Span;
+use super::{Kind, Result, text};
+
+/// A task to be made.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Item {
+    pub title: String,
+    pub description: String,
+    pub name: Option<TaskRef>,
+    pub fields: Vec<(Field, Vec<String>)>,
+    pub is_done: bool,
+    /// The item that this one is nested under, by its index.
+    pub parent: Option<usize>,
+    pub line: Option<usize>,
+}
+
+pub fn parse(source: &str, zone: &TimeZone) -> Result<Vec<Item>> {
+    let body = Document::parse(source).body;
+    let skipped = text::lines(&source[..source.len() - body.len()]).count();
+    let lines: Vec<String> =
+        text::lines(body).map(|line| line.trim_start_matches(text::BOM).replace('\t', "    ")).collect();
+    // In a plan with checkboxes, a plain bullet is description.
+    let has_boxes = lines.iter().any(|line| bullet(line).is_some_and(|rest| checkbox(rest).is_some()));
+    let mut items: Vec<Item> = Vec::new();
+    // The items that the current line may belong to, with their indents.
+    let mut open: Vec<(usize, usize)> = Vec::new();
+    let mut is_fenced = false;
+    for (line, number) in lines.iter().zip(skipped + 1..) {
+        let content = text::trim(line);
+        let indent = line.chars().take_while(|c| c.is_whitespace()).count();
+        if !content.is_empty() && !is_fenced {
+            open.retain(|(_, margin)| *margin < indent);
+        }
+        is_fenced ^= content.starts_with("```") || content.starts_with("~~~");
+        let entry = bullet(line)
+            .filter(|_| !is_fenced)
+            .and_then(|rest| checkbox(rest).or((!has_boxes).then_some((false, rest))));
+        match (entry, open.last()) {
+            (Some((is_done, written)), parent) => {
+                let mut item = Item {
+                    is_done,
+                    parent: parent.map(|(index, _)| *index),
+                    line: Some(number),
+                    ..Item::default()
+                };
+                item.read_title(written, zone).map_err(|error| error.at(format_args!("line {number}")))?;
+                open.push((items.len(), indent));
+                items.push(item);
+            }
+            (None, Some(&(index, margin))) => {
+                let text: String = line.chars().skip(indent.min(margin + 2)).collect();
+                items[index].description.push_str(&format!("{}\n", text.trim_end()));
+            }
+            (None, None) => {}
+        }
+    }
+    if items.is_empty() {
+        return Err(Kind::Invalid
+            .because("the plan has no list item", "write one task a line, as in `- [ ] Add signing`"));
+    }
+    Ok(items)
+}
+
+fn bullet(line: &str) -> Option<&str> {
+    let line = text::trim(line);
+    let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let rest = if numbered.len() < line.len() {
+        numbered.strip_prefix(['.', ')'])
+    } else {
+        line.strip_prefix(['-', '*', '+', '•'])
+    }?;
+    rest.starts_with(char::is_whitespace).then(|| rest.trim_start())
+}
+
+fn checkbox(item: &str) -> Option<(bool, &str)> {
+    let (tick, rest) = item.strip_prefix('[')?.split_once(']')?;
+    (matches!(tick.trim(), "" | "x" | "X") && !rest.starts_with('('))
+        .then(|| (!tick.trim().is_empty(), rest.trim_start()))
+}
+
+impl Item {
+    /// Takes settings off the end of the line for as long as there are any. Other brackets are title.
+    fn read_title(&mut self, written: &str, zone: &TimeZone) -> Result<()> {
+        let mut title = written.trim_end();
+        loop {
+            let group = title.strip_suffix(')').and_then(|rest| rest.rsplit_once('('));
+            let dashed = ["— est ", "– est ", " - est "].iter().find_map(|mark| title.rsplit_once(mark));
+            let (rest, settings) =
+                match (group.and_then(|(rest, group)| Some((rest, settings(group)?))), dashed) {
+                    (Some(found), _) => found,
+                    (None, Some((rest, estimate))) => {
+                        (rest, vec![(Some(Field::Estimate), estimate.to_owned())])
+                    }
+                    (None, None) => break,
+                };
+            for (field, value) in settings {
+                match field {
+                    Some(field) => self.fields.push((field, field.parse(&value, zone)?)),
+                    None => self.name = Some(TaskRef::parse(&value)?),
+                }
+            }
+            title = rest.trim_end();
+        }
+        if title.is_empty() {
+            return Err(Kind::Invalid.because("the item has no title", "say what the task is"));
+        }
+        title.clone_into(&mut self.title);
+        Ok(())
+    }
+}
+
+/// `est: 2h; needs: a, b; alias: c`, or a lone `2h`. An alias has no field.
+fn settings(group: &str) -> Option<Vec<(Option<Field>, String)>> {
+    let mut found: Vec<(Option<Field>, String)> = Vec::new();
+    for part in group.split(';').flat_map(|part| part.split(", ")).map(str::trim) {
+        let keyed =
+            part.split_once(':').or_else(|| part.split_once(' ').filter(|(key, _)| text::fold(key) == "est"));
+        match keyed.map(|(key, value)| (text::fold(key), Field::from_synonym(key), value.trim().to_owned())) {
+            Some((key, _, value)) if key == "alias" || key == "id" => found.push((None, value)),
+            Some((_, Some(field), value)) => found.push((Some(field), value)),
+            None if found.is_empty() && part.ends_with(char::is_alphabetic) && Span::parse(part).is_ok() => {
+                found.push((Some(Field::Estimate), part.to_owned()));
+            }
+            _ => found.last_mut()?.1.push_str(&format!(", {part}")),
+        }
+    }
+    Some(found)
+}

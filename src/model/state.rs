@@ -1,0 +1,108 @@
+//! A task's status, holder and place. They are one value, so no merge yields "open but owned".
+
+use serde::{Deserialize, Serialize};
+
+use super::lease::Holder;
+use super::{Kind, Result, text};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Open,
+    InProgress,
+    Blocked,
+    Paused,
+    Done,
+    Cancelled,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::InProgress => "in_progress",
+            Self::Blocked => "blocked",
+            Self::Paused => "paused",
+            Self::Done => "done",
+            Self::Cancelled => "cancelled",
+        }
+    }
+
+    pub fn is_closed(self) -> bool {
+        matches!(self, Self::Done | Self::Cancelled)
+    }
+
+    pub fn from_word(word: &str) -> Option<Self> {
+        Some(match text::fold(word).as_str() {
+            "open" | "todo" | "new" | "pending" | "reopen" | "reopened" | "notstarted" => Self::Open,
+            "inprogress" | "doing" | "started" | "active" | "wip" | "working" => Self::InProgress,
+            "blocked" => Self::Blocked,
+            "paused" | "deferred" | "onhold" => Self::Paused,
+            "done" | "completed" | "complete" | "closed" | "finished" | "resolved" | "fixed" => Self::Done,
+            "cancelled" | "canceled" | "wontfix" | "wontdo" | "dropped" => Self::Cancelled,
+            _ => return None,
+        })
+    }
+
+    /// A `status` file: a status of one or two words, then an optional reason.
+    pub fn parse(written: &str) -> Result<(Self, Option<String>)> {
+        let words: Vec<&str> = text::trim(written).split_whitespace().collect();
+        for length in 1..=words.len().min(2) {
+            let (name, rest) = words.split_at(length);
+            let name = name.join(" ");
+            let (name, glued) = name.split_once(':').unwrap_or((&name, ""));
+            if let Some(status) = Self::from_word(name) {
+                let reason = format!("{glued} {}", rest.join(" "));
+                let reason = reason.trim_start_matches([' ', ':', '-', '–', '—']).trim_end();
+                return Ok((status, (!reason.is_empty()).then(|| reason.to_owned())));
+            }
+        }
+        Err(Kind::Invalid.because(
+            format!("{} is not a status", text::quote(written)),
+            "write open, in_progress, blocked, paused, done or cancelled, then an optional reason",
+        ))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct State {
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holder: Option<Box<Holder>>,
+    /// Once claimed, a task is started only by another claim, never by a stray breadcrumb.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub was_claimed: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub archived: bool,
+}
+
+impl State {
+    /// Reopening or closing a task ends its claim; blocking or pausing it does not.
+    pub fn with_status(&self, status: Status, reason: Option<String>) -> Self {
+        let holder = self.holder.clone().filter(|_| status != Status::Open && !status.is_closed());
+        Self { status, reason, holder, ..*self }
+    }
+
+    /// With no holder. Work in progress reopens; a block or a pause still stands.
+    pub fn released(&self) -> Self {
+        match self.status {
+            Status::InProgress => self.with_status(Status::Open, None),
+            _ => Self { holder: None, ..self.clone() },
+        }
+    }
+
+    pub fn status_line(&self) -> String {
+        match &self.reason {
+            Some(reason) => format!("{} {reason}", self.status.name()),
+            None => self.status.name().to_owned(),
+        }
+    }
+
+    pub fn decode(json: &[u8]) -> Self {
+        serde_json::from_slice(json).unwrap_or_default()
+    }
+}

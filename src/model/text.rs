@@ -1,0 +1,131 @@
+//! Reading text as people save it, and showing it so that it stays text.
+
+use std::borrow::Cow;
+
+use super::{Kind, Result};
+
+pub const BOM: char = '\u{feff}';
+
+/// Text that must be UTF-8, such as a definition or a field.
+pub fn utf8(bytes: &[u8]) -> Result<&str> {
+    let refuse = |cause: String| Kind::Invalid.because(cause, "save the file as UTF-8");
+    let text = str::from_utf8(bytes).map_err(|e| refuse(format!("byte {} is not UTF-8", e.valid_up_to())))?;
+    match text.find('\0') {
+        Some(at) => Err(refuse(format!("byte {at} is NUL, as in UTF-16 or a binary file"))),
+        None => Ok(text),
+    }
+}
+
+/// The best reading of bytes that may be anything, without a byte-order mark.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.as_chunks::<2>().0.iter().map(|pair| unit(*pair)).collect();
+        Cow::Owned(String::from_utf16_lossy(&units))
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
+    }
+}
+
+pub fn trim(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || c == BOM || c == '\u{200b}')
+}
+
+/// Lines with their endings, which may be LF, CRLF or a lone CR.
+pub fn raw_lines(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let end = match text.find(['\n', '\r']) {
+            Some(at) if text[at..].starts_with("\r\n") => at + 2,
+            Some(at) => at + 1,
+            None => text.len(),
+        };
+        let (line, rest) = text.split_at(end);
+        text = rest;
+        (!line.is_empty()).then_some(line)
+    })
+}
+
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    raw_lines(text).map(|line| line.trim_end_matches(['\n', '\r']))
+}
+
+/// A word without its case and separators, so that `In Progress` is `in_progress`.
+pub fn fold(word: &str) -> String {
+    word.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// Whether a character can end a line, steer a terminal or reorder what is shown.
+pub fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn escape(text: &str, keep: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if !text.contains(|c| is_unsafe(c) && !keep(c)) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        match c {
+            c if !is_unsafe(c) || keep(c) => shown.push(c),
+            '\t' => shown.push(' '),
+            c => shown.extend(c.escape_default()),
+        }
+    }
+    Cow::Owned(shown)
+}
+
+/// Users' text as part of one line: it can neither end the line nor steer a terminal.
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    escape(text, |_| false)
+}
+
+/// Users' text for a terminal, keeping its lines and tabs.
+pub fn printable(text: &str) -> String {
+    escape(&text.replace("\r\n", "\n"), |c| c == '\n' || c == '\t').into_owned()
+}
+
+/// At most `limit` bytes of the text, and `…` if there was more.
+pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return Cow::Borrowed(text);
+    }
+    let end = (0..=limit).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
+    Cow::Owned(format!("{}…", &text[..end]))
+}
+
+/// Users' text inside a message.
+pub fn quote(text: &str) -> String {
+    format!("\"{}\"", one_line(&shorten(trim(text), 80)))
+}
+
+/// Lower-case words joined by hyphens, for a file's name.
+pub fn slug(text: &str, limit: usize) -> String {
+    let mut slug = String::new();
+    for word in text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+        let word = word.to_lowercase();
+        if slug.is_empty() {
+            slug = shorten(&word, limit).trim_end_matches('…').to_owned();
+        } else if slug.len() + 1 + word.len() <= limit {
+            slug = format!("{slug}-{word}");
+        } else {
+            break;
+        }
+    }
+    slug
+}
+
+/// `1 task`, `2 tasks`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn join<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+/// The text with a final newline, unless it is empty.
+pub fn ended(text: &str) -> String {
+    if text.is_empty() || text.ends_with('\n') { text.to_owned() } else { format!("{text}\n") }
+}

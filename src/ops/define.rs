@@ -1,0 +1,122 @@
+//! Saving a task's definition and its fields.
+
+use super::{Force, Mode, blank, status, task};
+use crate::model::definition::{self, Settings};
+use crate::model::error::optional;
+use crate::model::field::Field;
+use crate::model::graph;
+use crate::model::id::TaskRef;
+use crate::model::record::{Face, Record};
+use crate::model::{Kind, Result, TaskId, limits, text};
+use crate::store::{Reader, Tx};
+
+pub fn save_definition(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Result<()> {
+    task::live(tx, id)?;
+    let shown = tx.record(id)?.file(Face::Definition).unwrap_or_default();
+    let source = match (mode, text::utf8(bytes)?) {
+        (Mode::Replace, "") if !shown.is_empty() => return Err(blank("task.md")),
+        (Mode::Replace, written) => written.to_owned(),
+        (Mode::Append, written) => format!("{shown}{written}"),
+    };
+    limits::check_size(source.len() as u64)?;
+    tx.event("saved", format!("tasks/{id}/task.md"));
+    if let Some(Settings { mut fields, status }) = definition::parse(&source, tx.zone())? {
+        // Deleting a line clears its field. A field that the writer was never shown is not theirs to clear.
+        for field in Field::ALL.into_iter().filter(|field| definition::shows(&shown, field.name())) {
+            fields.entry(field).or_default();
+        }
+        set_fields(tx, id, fields)?;
+        let state = task::live(tx, id)?.state;
+        if let Some((status, reason)) =
+            status.filter(|(status, reason)| (*status, reason) != (state.status, &state.reason))
+        {
+            status::set(tx, id, status, reason, Force::No)?;
+        }
+    }
+    spell(tx, id, Face::Definition, &source)
+}
+
+/// Appending adds to a list, and replaces a single value.
+pub fn save_field(tx: &mut Tx, id: TaskId, field: Field, bytes: &[u8], mode: Mode) -> Result<()> {
+    let mut written = text::utf8(bytes)?.to_owned();
+    let mut items = field.parse(&written, tx.zone())?;
+    if mode == Mode::Append && (field.is_list() || written.is_empty()) {
+        let record = tx.record(id)?;
+        let shown = record.file(Face::Field(field)).unwrap_or_default();
+        written = if written.is_empty() { shown } else { text::ended(&shown) + &written };
+        items.extend(record.field(field));
+    }
+    tx.event(if items.is_empty() { "cleared" } else { "saved" }, format!("tasks/{id}/{}", field.name()));
+    set_fields(tx, id, [(field, items)])?;
+    spell(tx, id, Face::Field(field), &written)
+}
+
+pub fn edit(tx: &mut Tx, id: TaskId, fields: Vec<(Field, Vec<String>)>) -> Result<()> {
+    tx.event("edited", format!("#{id}: {}", text::join(fields.iter().map(|(field, _)| field.name()), ", ")));
+    set_fields(tx, id, fields)
+}
+
+pub(super) fn spell(tx: &mut Tx, id: TaskId, face: Face, written: &str) -> Result<()> {
+    task::edit(tx, id, |_, record| {
+        record.spell(face, written);
+        Ok(())
+    })
+}
+
+/// Sets fields from parsed items. A link must name a task, and must not leave tasks waiting on each other.
+pub fn set_fields(
+    tx: &mut Tx,
+    id: TaskId,
+    fields: impl IntoIterator<Item = (Field, Vec<String>)>,
+) -> Result<()> {
+    let before = task::live(tx, id)?;
+    let stored = tx.record(id)?;
+    let mut record = stored.clone();
+    for (field, mut items) in fields {
+        if field.is_link() {
+            items = items.iter().map(|item| target(tx, &stored, field, item)).collect::<Result<_>>()?;
+        }
+        record.set_field(field, &items);
+    }
+    let after = record.card();
+    let may_loop =
+        after.parent != before.parent || after.needs.iter().any(|need| !before.needs.contains(need));
+    // A loop that an import or a merge brought must not stand in the way of mending it.
+    let must_check = may_loop
+        && (after.parent.is_some() || is_awaited(tx, id)?)
+        && graph::loop_through(&**tx, id)?.is_none();
+    tx.apply_record(&stored, &record)?;
+    match if must_check { graph::loop_through(&**tx, id)? } else { None } {
+        Some(members) => Err(Kind::Loop.because(
+            format!("tasks would wait on each other: {}", graph::describe_loop(&members)),
+            "drop one of these links, or use related; a parent already waits for its children",
+        )),
+        None => Ok(()),
+    }
+}
+
+/// A task with no parent, no child and nothing that needs it can be on no loop, however long its chain.
+fn is_awaited(reader: &Reader, id: TaskId) -> Result<bool> {
+    Ok(!reader.linking_to(id, Field::Needs)?.is_empty() || !reader.linking_to(id, Field::Parent)?.is_empty())
+}
+
+/// The number that a link's item stands for. An existing link keeps its task even if the alias was taken again.
+fn target(reader: &Reader, record: &Record, field: Field, item: &str) -> Result<String> {
+    let (name, linked) = (TaskRef::parse(item)?, record.links(field));
+    let candidates = match &name {
+        TaskRef::Number(id) => vec![*id],
+        TaskRef::Alias(alias) => reader.aliased(alias)?.iter().map(|card| card.id).collect(),
+    };
+    if let Some(known) = candidates.iter().find(|id| linked.contains(id)) {
+        return Ok(known.to_string());
+    }
+    match optional(task::find(reader, &name))? {
+        None => Err(Kind::Invalid.because(
+            format!("{} names {name}, and there is no such task", field.name()),
+            "make that task first",
+        )),
+        Some(card) if card.id == record.id => Err(Kind::Loop
+            .because(format!("{} of task {} names the task itself", field.name(), card.id), "name another")),
+        Some(card) => Ok(card.id.to_string()),
+    }
+}

@@ -1,0 +1,84 @@
+//! Keeping a claimed task to its holder, so that a worker which wakes after a reclaim cannot overwrite
+//! its successor.
+
+use super::config;
+use crate::model::card::Card;
+use crate::model::lease::{Holder, Lease, Terms};
+use crate::model::{Error, Kind, Result, TaskId, text};
+use crate::store::{Reader, Tx};
+
+/// What is needed to judge any number of claims from one place.
+pub struct Judge<'r> {
+    reader: &'r Reader<'r>,
+    origin: String,
+    terms: Terms,
+}
+
+impl<'r> Judge<'r> {
+    pub fn new(reader: &'r Reader<'r>) -> Result<Self> {
+        Ok(Self { reader, origin: reader.origin()?, terms: config::terms(reader)? })
+    }
+
+    pub fn lease(&self, id: TaskId, holder: &Holder) -> Result<Lease> {
+        if holder.origin != self.origin {
+            return Ok(Lease::Elsewhere);
+        }
+        Ok(Lease::granted(holder, self.reader.renewed(id)?, self.terms))
+    }
+
+    /// Whether the task is claimed, and past its grace.
+    pub fn has_lapsed(&self, card: &Card) -> Result<bool> {
+        let Some(holder) = &card.state.holder else { return Ok(false) };
+        Ok(self.lease(card.id, holder)?.has_lapsed(self.reader.now))
+    }
+
+    /// Whether the claim was made in the actor's work tree.
+    pub fn is_here(&self, holder: &Holder) -> bool {
+        holder.origin == self.origin && self.reader.place(&holder.host, &holder.tree) == self.reader.here()
+    }
+
+    /// Whether an actor here, under this name or under none, is the holder.
+    pub fn admits(&self, holder: &Holder, name: Option<&str>) -> bool {
+        self.is_here(holder) && name.is_none_or(|name| holder.is_named(name))
+    }
+
+    /// `alice`, with where she works if that is not here.
+    pub fn describe(&self, holder: &Holder) -> String {
+        let Holder { name, tree, host, origin, .. } = holder;
+        let described = match self.is_here(holder) {
+            true => name.clone(),
+            false if *origin == self.origin && *host == self.reader.actor.host => format!("{name} in {tree}"),
+            false => format!("{name} in {tree} on {host}"),
+        };
+        text::one_line(&described).into_owned()
+    }
+
+    pub fn refusal(&self, id: TaskId, holder: &Holder) -> Result<Error> {
+        let held = format!("task {id} is held by {}", self.describe(holder));
+        let (now, zone) = (self.reader.now, self.reader.zone());
+        Ok(match self.lease(id, holder)? {
+            Lease::Elsewhere => {
+                Kind::Busy.because(held, format!("take it over with `crumbfs assign {id} NAME`"))
+            }
+            lease if lease.has_lapsed(now) => Kind::Busy.because(
+                format!("{held}, whose lease has run out"),
+                "claim it first: write your name to its owner",
+            ),
+            Lease::Local { grace_ends, .. } => Kind::Busy.because(
+                format!("{held} until {}", grace_ends.format("%H:%M", zone)),
+                "take another task from ready",
+            ),
+        })
+    }
+}
+
+/// Refuses a writer who is not the holder of a claimed task.
+pub fn check(tx: &Tx, card: &Card) -> Result<()> {
+    check_as(tx, card, tx.name())
+}
+
+pub fn check_as(reader: &Reader, card: &Card, name: Option<&str>) -> Result<()> {
+    let Some(holder) = &card.state.holder else { return Ok(()) };
+    let judge = Judge::new(reader)?;
+    if judge.admits(holder, name) { Ok(()) } else { Err(judge.refusal(card.id, holder)?) }
+}

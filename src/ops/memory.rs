@@ -1,0 +1,91 @@
+//! Long-lived memory: Markdown files, and their index kept in step with them.
+
+use super::{Mode, task};
+use crate::model::change::{Cell, Edit, Scope};
+use crate::model::error::optional;
+use crate::model::memory::{self, INDEX, Memory};
+use crate::model::{Kind, Result, name, text};
+use crate::store::{Reader, Tx};
+
+pub fn index() -> Cell {
+    Scope::Memory.cell(INDEX)
+}
+
+/// Saves a memory, and adds or refreshes its line in the index. No content is ever refused.
+pub fn save(tx: &mut Tx, file: &str, bytes: &[u8], mode: Mode) -> Result<()> {
+    name::check_lasting(file)?;
+    let cell = Scope::Memory.cell(file);
+    let before = tx.value(&cell)?;
+    task::save_bytes(tx, &cell, bytes, mode, false)?;
+    if file == INDEX {
+        // A whole save must read back as written, so only an append can drop a line that it doubles.
+        return if mode == Mode::Append { reindex(tx, |lines| lines) } else { Ok(()) };
+    }
+    if !memory::is_indexed(file) {
+        return Ok(());
+    }
+    let drawn_before = before.map(|bytes| Memory::parse(file, &bytes).index_line());
+    let drawn = Memory::parse(file, &tx.value(&cell)?.unwrap_or_default()).index_line();
+    reindex(tx, |index| memory::with_line(&index, file, drawn_before.as_deref(), &drawn))
+}
+
+pub fn delete(tx: &mut Tx, file: &str) -> Result<()> {
+    task::delete_bytes(tx, &Scope::Memory.cell(file))?;
+    if file == INDEX { Ok(()) } else { reindex(tx, |index| memory::without_file(&index, file)) }
+}
+
+fn reindex(tx: &mut Tx, change: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Result<()> {
+    let before = tx.value(&index())?.unwrap_or_default();
+    let mut after = change(before.clone());
+    for file in memory::doubled(&after) {
+        if let Some(bytes) = tx.value(&Scope::Memory.cell(&file))? {
+            after = memory::without_double(&after, &file, &Memory::parse(&file, &bytes).index_line());
+        }
+    }
+    // As an append, a new line survives a merge with one added on another machine.
+    match after.strip_prefix(before.as_slice()) {
+        Some([]) => Ok(()),
+        Some(added) => tx.apply(&index(), Edit::Append(added.to_vec())),
+        None => tx.apply(&index(), Edit::Set(after)),
+    }
+}
+
+pub fn all(reader: &Reader) -> Result<Vec<Memory>> {
+    let files = reader.names(Scope::Memory, "")?.into_iter().filter(|file| memory::is_indexed(file));
+    files
+        .map(|file| Ok(Memory::parse(&file, &reader.value(&Scope::Memory.cell(&file))?.unwrap_or_default())))
+        .collect()
+}
+
+/// Saves a fact under `name`, or under a new name drawn from its first words. Gives the file's name.
+pub fn remember(tx: &mut Tx, fact: &str, name: Option<&str>, kind: Option<&str>) -> Result<String> {
+    let fact = text::trim(fact);
+    if fact.is_empty() {
+        return Err(Kind::Invalid.because("there is nothing to remember", "give the lesson as text"));
+    }
+    let stem = name.map_or_else(|| text::slug(fact, 40), |name| name.trim_end_matches(".md").to_owned());
+    let stem = if stem.is_empty() || stem.eq_ignore_ascii_case("memory") { "note".to_owned() } else { stem };
+    for attempt in 1.. {
+        let stem = if attempt == 1 { stem.clone() } else { format!("{stem}-{attempt}") };
+        let (file, source) = (format!("{stem}.md"), memory::compose(&stem, kind, fact));
+        name::check_lasting(&file)?;
+        if name.is_some()
+            || tx.value(&Scope::Memory.cell(&file))?.is_none_or(|there| there == source.as_bytes())
+        {
+            return save(tx, &file, source.as_bytes(), Mode::Replace).map(|()| file);
+        }
+    }
+    Err(Kind::Exists.because("every name for this memory is taken", "give it a name"))
+}
+
+/// Deletes a memory by its name, with or without `.md`. Gives the file's name.
+pub fn forget(tx: &mut Tx, name: &str) -> Result<String> {
+    let name = name.strip_prefix("memory/").unwrap_or(name);
+    name::check_lasting(name)?;
+    for file in [format!("{name}.md"), name.to_owned()] {
+        if optional(delete(tx, &file))?.is_some() {
+            return Ok(file);
+        }
+    }
+    Err(Kind::NotFound.because(format!("there is no memory {}", text::quote(name)), "see `crumbfs memories`"))
+}

@@ -1,0 +1,44 @@
+//! Each thing that a user can do, as a function of a transaction that it neither begins nor commits.
+//! Every rule about what may change lives here, so the mount, the CLI and MCP cannot disagree.
+
+pub mod archive;
+pub mod claim;
+pub mod config;
+pub mod context;
+pub mod define;
+pub mod fence;
+pub mod memory;
+pub mod numbers;
+pub mod plan;
+pub mod status;
+pub mod task;
+
+use crate::model::{Error, Kind};
+
+/// How a save meets the value that is there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Replace,
+    Append,
+}
+
+/// Whether to step past the guards that protect other agents' work: fences, needs and open children.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Force {
+    No,
+    Yes,
+}
+
+impl From<bool> for Force {
+    fn from(force: bool) -> Self {
+        if force { Self::Yes } else { Self::No }
+    }
+}
+
+/// `failed-command > progress` looks just like a save of nothing, so neither may blank the file.
+fn blank(name: &str) -> Error {
+    Kind::Blank.because(
+        format!("nothing was written, so {name} keeps its value"),
+        "check the command that should have written it; rm clears a file",
+    )
+}

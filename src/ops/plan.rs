@@ -1,0 +1,55 @@
+//! Making tasks whole, one or a plan's worth at a time.
+
+use std::collections::BTreeMap;
+
+use super::{Force, Mode, define, status, task};
+use crate::model::field::Field;
+use crate::model::plan::Item;
+use crate::model::state::Status;
+use crate::model::{Error, Kind, Result, TaskId, text};
+use crate::store::Tx;
+
+/// Makes every task before it sets any link, so an item may name one that comes later.
+pub fn add(tx: &mut Tx, items: &[Item]) -> Result<Vec<TaskId>> {
+    let located = |item: &Item, error: Error| {
+        item.line.map_or(error.clone(), |line| error.at(format_args!("line {line}")))
+    };
+    let ids: Vec<TaskId> = items
+        .iter()
+        .map(|item| task::create(tx, item.name.as_ref()).map_err(|error| located(item, error)))
+        .collect::<Result<_>>()?;
+    for (item, &id) in items.iter().zip(&ids) {
+        fill(tx, id, item, item.parent.map(|index| ids[index])).map_err(|error| located(item, error))?;
+    }
+    for (_, &id) in items.iter().zip(&ids).filter(|(item, _)| item.is_done) {
+        status::set(tx, id, Status::Done, None, Force::Yes)?;
+    }
+    match (items, ids.as_slice()) {
+        ([item], [id]) => tx.sum_up("created", format!("#{id} {}", item.title)),
+        _ => tx.sum_up(
+            "created",
+            format!("{}: {}", text::count(ids.len(), "task"), crate::model::id::numbers(&ids)),
+        ),
+    }
+    Ok(ids)
+}
+
+fn fill(tx: &mut Tx, id: TaskId, item: &Item, parent: Option<TaskId>) -> Result<()> {
+    let (title, description) = (text::trim(&item.title), item.description.trim_matches('\n'));
+    if title.is_empty() {
+        return Err(Kind::Invalid.because("a task needs a title", "say what it is in a few words"));
+    }
+    let source =
+        if description.is_empty() { format!("{title}\n") } else { format!("{title}\n\n{description}\n") };
+    define::save_definition(tx, id, source.as_bytes(), Mode::Replace)?;
+    let mut fields: BTreeMap<Field, Vec<String>> =
+        parent.map(|parent| (Field::Parent, vec![parent.to_string()])).into_iter().collect();
+    for (field, items) in &item.fields {
+        let known = fields.entry(*field).or_default();
+        if !field.is_list() {
+            known.clear();
+        }
+        known.extend(items.iter().cloned());
+    }
+    define::set_fields(tx, id, fields)
+}

@@ -1,0 +1,90 @@
+//! Changing a task's status.
+
+use super::{Force, blank, define, fence, task};
+use crate::model::card::Card;
+use crate::model::change::{Edit, Scope};
+use crate::model::graph::{self, Tasks};
+use crate::model::record::Face;
+use crate::model::state::{State, Status};
+use crate::model::{Kind, Result, TaskId, id, text};
+use crate::store::{Reader, Tx};
+
+pub fn save(tx: &mut Tx, id: TaskId, bytes: &[u8]) -> Result<()> {
+    if bytes.is_empty() {
+        return Err(blank("status"));
+    }
+    let written = text::utf8(bytes)?;
+    let (status, reason) = Status::parse(written)?;
+    set(tx, id, status, reason, Force::No)?;
+    define::spell(tx, id, Face::Status, written)
+}
+
+/// Closing a task deletes its keys and ends its claim.
+pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, force: Force) -> Result<()> {
+    const REASON_BYTES: usize = 4096;
+    if reason.as_ref().is_some_and(|reason| reason.len() > REASON_BYTES) {
+        return Err(Kind::TooLarge.because("a status's reason holds at most 4 KiB", "put the rest in notes"));
+    }
+    let card = task::live(tx, id)?;
+    let state = card.state.with_status(status, reason);
+    let verb = match status {
+        Status::Open => "reopened",
+        Status::InProgress => "started",
+        Status::Done => "finished",
+        other => other.name(),
+    };
+    tx.event(
+        verb,
+        state.reason.as_ref().map_or_else(|| format!("#{id}"), |reason| format!("#{id}: {reason}")),
+    );
+    change(tx, &card, &state, force)
+}
+
+/// Moves a task to a new state, if the rules let it.
+pub(super) fn change(tx: &mut Tx, card: &Card, state: &State, force: Force) -> Result<()> {
+    if force == Force::No && *state != card.state {
+        fence::check(tx, card)?;
+        check_transition(tx, card, state.status)?;
+    }
+    if state.status.is_closed() {
+        for key in tx.keys_of(card.id)? {
+            tx.apply(&Scope::Context.cell(key), Edit::Delete)?;
+        }
+    }
+    put(tx, card.id, state)
+}
+
+pub(super) fn put(tx: &mut Tx, id: TaskId, state: &State) -> Result<()> {
+    task::edit(tx, id, |_, record| {
+        if record.state() != *state {
+            record.set_state(state);
+        }
+        Ok(())
+    })
+}
+
+fn check_transition(reader: &Reader, card: &Card, status: Status) -> Result<()> {
+    if status == card.state.status {
+        return Ok(());
+    }
+    if matches!(status, Status::InProgress | Status::Done) {
+        check_not_waiting(reader, card)?;
+    }
+    let children =
+        if status.is_closed() { graph::outstanding(reader, reader.children(card.id)?)? } else { Vec::new() };
+    if children.is_empty() {
+        return Ok(());
+    }
+    let cause =
+        format!("task {} has outstanding children: {}", card.id, text::shorten(&id::numbers(&children), 200));
+    Err(Kind::Busy.because(cause, "close them first, or use the CLI's --force"))
+}
+
+pub(super) fn check_not_waiting(reader: &Reader, card: &Card) -> Result<()> {
+    let needs = graph::unmet_needs(reader, card)?;
+    if needs.is_empty() {
+        return Ok(());
+    }
+    let cause = format!("task {} waits for {}", card.id, text::shorten(&id::numbers(&needs), 200));
+    Err(Kind::Busy.because(cause, "finish that first or drop the need; see ready for what can be taken"))
+}

@@ -1,0 +1,138 @@
+//! Current values: the fold of the log.
+
+use super::driver::params;
+use super::{Reader, Tx};
+use crate::model::change::{Cell, Edit, Scope, Seq};
+use crate::model::record::{NOTES, Record};
+use crate::model::time::Time;
+use crate::model::{Result, TaskId, name};
+
+/// An append joins the last piece while that is smaller than this.
+const PIECE_BYTES: i64 = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stat {
+    pub size: u64,
+    /// The commit that last changed the value, and its time.
+    pub seq: Seq,
+    pub at: Time,
+}
+
+/// The first name after all that start with `prefix`. A range, unlike `LIKE`, gives `_` no meaning.
+pub(super) fn past(prefix: &str) -> String {
+    format!("{prefix}\u{10ffff}\u{10ffff}")
+}
+
+impl Reader<'_> {
+    pub fn value(&self, cell: &Cell) -> Result<Option<Vec<u8>>> {
+        let mut value: Option<Vec<u8>> = None;
+        let select = "SELECT value FROM cells WHERE scope = ?1 AND name = ?2 ORDER BY start";
+        self.sql.query(select, params![cell.scope.to_string(), cell.name], &mut |row| {
+            row.blob(0).map(|piece| value.get_or_insert_default().extend_from_slice(piece))
+        })?;
+        Ok(value)
+    }
+
+    pub fn stat(&self, cell: &Cell) -> Result<Option<Stat>> {
+        Ok(self.last_piece(cell)?.map(|(_, stat)| stat))
+    }
+
+    fn last_piece(&self, cell: &Cell) -> Result<Option<(i64, Stat)>> {
+        let select = "SELECT start, start + length(value), seq, at FROM cells
+                      WHERE scope = ?1 AND name = ?2 ORDER BY start DESC LIMIT 1";
+        self.sql.first(select, params![cell.scope.to_string(), cell.name], |row| {
+            Ok((
+                row.int(0)?,
+                Stat { size: row.int(1)?.unsigned_abs(), seq: row.int(2)?, at: Time(row.int(3)?) },
+            ))
+        })
+    }
+
+    /// The names in a scope that start with `prefix`, in order.
+    pub fn names(&self, scope: Scope, prefix: &str) -> Result<Vec<String>> {
+        let select = "SELECT name FROM cells WHERE scope = ?1 AND name >= ?2 AND name < ?3 AND start = 0 ORDER BY name";
+        self.sql.all(select, params![scope.to_string(), prefix, past(prefix)], |row| row.string(0))
+    }
+
+    /// Empty if there is no such task.
+    pub fn record(&self, id: TaskId) -> Result<Record> {
+        let mut record = Record::empty(id);
+        let select = "SELECT name, value FROM cells WHERE scope = ?1 AND name <> ?2 AND start = 0";
+        self.sql.query(select, params![Scope::Task(id).to_string(), NOTES], &mut |row| {
+            record.cells.insert(row.string(0)?, String::from_utf8_lossy(row.blob(1)?).into_owned());
+            Ok(())
+        })?;
+        Ok(record)
+    }
+
+    /// When a task's own cells last changed, of those that `counts`.
+    pub fn changed_at(&self, id: TaskId, counts: impl Fn(&str) -> bool) -> Result<Time> {
+        let mut latest = Time::default();
+        let select = "SELECT name, at FROM cells WHERE scope = ?1 AND start = 0";
+        self.sql.query(select, params![Scope::Task(id).to_string()], &mut |row| {
+            if counts(row.text(0)?) {
+                latest = latest.max(Time(row.int(1)?));
+            }
+            Ok(())
+        })?;
+        Ok(latest)
+    }
+
+    /// The full names of a task's context keys.
+    pub fn keys_of(&self, id: TaskId) -> Result<Vec<String>> {
+        self.names(Scope::Context, &name::key_prefix(id))
+    }
+
+    /// Visits every cell, in no particular order.
+    pub fn each_cell(&self, mut visit: impl FnMut(&Cell, &[u8]) -> Result<()>) -> Result<()> {
+        let mut current: Option<(Cell, Vec<u8>)> = None;
+        let select = "SELECT scope, name, start, value FROM cells ORDER BY scope, name, start";
+        self.sql.query(select, params![], &mut |row| match &mut current {
+            Some((_, value)) if row.int(2)? > 0 => row.blob(3).map(|piece| value.extend_from_slice(piece)),
+            _ => match current.replace((super::log::cell_at(row, 0)?, row.blob(3)?.to_vec())) {
+                Some((cell, value)) => visit(&cell, &value),
+                None => Ok(()),
+            },
+        })?;
+        current.map_or(Ok(()), |(cell, value)| visit(&cell, &value))
+    }
+}
+
+impl Tx<'_> {
+    /// Gives the value's new size.
+    pub(super) fn fold(&self, cell: &Cell, edit: &Edit, seq: Seq, at: Time) -> Result<u64> {
+        let (scope, name) = (cell.scope.to_string(), &cell.name);
+        let put = |start: i64, bytes: &[u8]| {
+            let upsert =
+                "INSERT INTO cells (scope, name, start, seq, at, value) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+                          ON CONFLICT (scope, name, start)
+                          DO UPDATE SET seq = excluded.seq, at = excluded.at, value = excluded.value";
+            self.sql.execute(upsert, params![scope, name, start, seq, at, bytes])?;
+            Ok(start.unsigned_abs() + bytes.len() as u64)
+        };
+        let delete_from = |start: i64| {
+            self.sql.execute(
+                "DELETE FROM cells WHERE scope = ?1 AND name = ?2 AND start >= ?3",
+                params![scope, name, start],
+            )
+        };
+        match edit {
+            Edit::Set(bytes) => delete_from(1).and_then(|_| put(0, bytes)),
+            Edit::Delete => delete_from(0).map(|_| 0),
+            Edit::Erased => Ok(0),
+            Edit::Append(bytes) => match self.last_piece(cell)? {
+                None => put(0, bytes),
+                Some((start, stat)) if stat.size as i64 - start >= PIECE_BYTES => {
+                    put(stat.size as i64, bytes)
+                }
+                Some((start, _)) => {
+                    let select = "SELECT value FROM cells WHERE scope = ?1 AND name = ?2 AND start = ?3";
+                    let joined = self.sql.first(select, params![scope, name, start], |row| {
+                        Ok([row.blob(0)?, bytes].concat())
+                    })?;
+                    put(start, &joined.unwrap_or_default())
+                }
+            },
+        }
+    }
+}

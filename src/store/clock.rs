@@ -1,0 +1,48 @@
+//! The time, passed in so that no test sleeps through a lease.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use jiff::tz::TimeZone;
+
+use crate::model::time::Time;
+
+#[derive(Clone)]
+pub struct Clock {
+    zone: TimeZone,
+    manual: Option<Arc<AtomicI64>>,
+}
+
+impl Clock {
+    pub fn system(zone: TimeZone) -> Self {
+        Self { zone, manual: None }
+    }
+
+    pub fn zone(&self) -> &TimeZone {
+        &self.zone
+    }
+
+    pub fn now(&self) -> Time {
+        self.prefer(None)
+    }
+
+    /// A server's time outranks this machine's, so that hosts with skewed clocks agree on a lease.
+    pub(super) fn prefer(&self, server: Option<Time>) -> Time {
+        match &self.manual {
+            Some(millis) => Time(millis.load(Ordering::Relaxed)),
+            None => server.unwrap_or_else(|| Time(jiff::Timestamp::now().as_millisecond())),
+        }
+    }
+}
+
+#[cfg(test)]
+impl Clock {
+    /// Stands at 2027-01-15 08:00 UTC until it is moved.
+    pub fn manual() -> Self {
+        Self { zone: TimeZone::UTC, manual: Some(Arc::new(AtomicI64::new(1_800_000_000_000))) }
+    }
+
+    pub fn advance(&self, millis: i64) {
+        self.manual.as_ref().unwrap().fetch_add(millis, Ordering::Relaxed);
+    }
+}

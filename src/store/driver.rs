@@ -1,0 +1,166 @@
+//! What the store asks of a database. Queries are written once, with `?1` placeholders, above this line.
+
+use std::time::{Duration, Instant};
+
+use crate::model::time::Time;
+use crate::model::{Result, TaskId};
+
+pub trait Engine: Send + Sync {
+    fn connect(&self) -> Result<Box<dyn Connection>>;
+
+    /// Fails once the store that was opened is no longer the one at its address.
+    fn check_present(&self) -> Result<()>;
+
+    /// Whether several hosts use this store at once.
+    fn is_shared(&self) -> bool;
+
+    fn wait_for_change(&self, patience: Duration) {
+        std::thread::sleep(patience);
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Durability {
+    /// On disk before the commit returns.
+    Synced,
+    /// Atomic, but a power cut may take it back.
+    Unsynced,
+}
+
+pub trait Connection: Send {
+    /// Begins a snapshot. Gives the server's time, if there is a server.
+    fn begin_read(&self) -> Result<Option<Time>>;
+
+    /// Takes the store's one write lock, waiting for it until the deadline.
+    fn begin_write(&self, durability: Durability, deadline: Instant) -> Result<Option<Time>>;
+
+    /// Runs a statement, and gives the number of rows that it changed.
+    fn execute(&self, sql: &str, params: &[Param]) -> Result<u64>;
+
+    fn query(&self, sql: &str, params: &[Param], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()>;
+
+    /// Runs a statement that ends a transaction or marks a savepoint.
+    fn control(&self, sql: &str) -> Result<()>;
+
+    /// Housekeeping between transactions.
+    fn tidy(&self) {}
+
+    /// Whether the link is lost, which leaves a failed commit's outcome unknown.
+    fn is_broken(&self) -> bool {
+        false
+    }
+
+    /// What the engine's own integrity check finds.
+    fn faults(&self) -> Result<Vec<String>>;
+
+    /// Rewrites the store so that deleted bytes are gone from its files.
+    fn compact(&self) -> Result<()>;
+}
+
+impl dyn Connection + '_ {
+    pub fn all<T>(
+        &self,
+        sql: &str,
+        params: &[Param],
+        read: impl Fn(&dyn Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut found = Vec::new();
+        self.query(sql, params, &mut |row| read(row).map(|value| found.push(value)))?;
+        Ok(found)
+    }
+
+    /// For a query of at most one row.
+    pub fn first<T>(
+        &self,
+        sql: &str,
+        params: &[Param],
+        read: impl Fn(&dyn Row) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let mut found = None;
+        self.query(sql, params, &mut |row| read(row).map(|value| found = Some(value)))?;
+        Ok(found)
+    }
+
+    /// For a query of one number, which is 0 where there is no row or a null.
+    pub fn number(&self, sql: &str, params: &[Param]) -> Result<i64> {
+        Ok(self.first(sql, params, |row| row.maybe_int(0))?.flatten().unwrap_or(0))
+    }
+}
+
+pub trait Row {
+    fn maybe_int(&self, column: usize) -> Result<Option<i64>>;
+    fn maybe_text(&self, column: usize) -> Result<Option<&str>>;
+    fn maybe_blob(&self, column: usize) -> Result<Option<&[u8]>>;
+
+    fn int(&self, column: usize) -> Result<i64> {
+        required(self.maybe_int(column)?)
+    }
+
+    fn text(&self, column: usize) -> Result<&str> {
+        required(self.maybe_text(column)?)
+    }
+
+    fn string(&self, column: usize) -> Result<String> {
+        self.text(column).map(str::to_owned)
+    }
+
+    fn blob(&self, column: usize) -> Result<&[u8]> {
+        required(self.maybe_blob(column)?)
+    }
+
+    fn task(&self, column: usize) -> Result<TaskId> {
+        required(u64::try_from(self.int(column)?).ok().and_then(TaskId::new))
+    }
+}
+
+pub fn required<T>(value: Option<T>) -> Result<T> {
+    value.ok_or_else(|| super::damaged("a row has a missing or impossible value"))
+}
+
+/// Nulls keep their type, which PostgreSQL needs.
+#[derive(Clone, Copy, Debug)]
+pub enum Param<'a> {
+    Int(Option<i64>),
+    Text(Option<&'a str>),
+    Blob(Option<&'a [u8]>),
+}
+
+pub trait ToParam {
+    fn to_param(&self) -> Param<'_>;
+}
+
+impl<T: ToParam + ?Sized> ToParam for &T {
+    fn to_param(&self) -> Param<'_> {
+        T::to_param(self)
+    }
+}
+
+macro_rules! to_param {
+    ($($type:ty: $value:ident => $param:expr,)*) => {$(
+        impl ToParam for $type {
+            fn to_param(&self) -> Param<'_> {
+                let $value = self;
+                $param
+            }
+        }
+    )*};
+}
+
+to_param! {
+    i64: value => Param::Int(Some(*value)),
+    Time: value => Param::Int(Some(value.0)),
+    TaskId: value => Param::Int(Some(value.get() as i64)),
+    Option<TaskId>: value => Param::Int(value.map(|id| id.get() as i64)),
+    str: value => Param::Text(Some(value)),
+    String: value => Param::Text(Some(value)),
+    Option<String>: value => Param::Text(value.as_deref()),
+    [u8]: value => Param::Blob(Some(value)),
+    Option<&[u8]>: value => Param::Blob(*value),
+}
+
+macro_rules! params {
+    ($($value:expr),* $(,)?) => {
+        &[$($crate::store::driver::ToParam::to_param(&$value)),*]
+    };
+}
+pub(super) use params;

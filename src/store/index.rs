@@ -1,0 +1,172 @@
+//! Indexes over tasks' cells: a card for each task, links from their targets, and counts of closed tasks.
+//! With them no view reads an archived task, or parses a definition.
+
+use std::borrow::Cow;
+
+use super::driver::{Row, params};
+use super::{Reader, Tx, damaged};
+use crate::model::card::Card;
+use crate::model::field::Field;
+use crate::model::graph::{Board, Tasks};
+use crate::model::record::Record;
+use crate::model::state::Status;
+use crate::model::{Result, TaskId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Outstanding,
+    /// Closed, and still under `tasks/`.
+    Closed,
+    Archived,
+}
+
+impl Stage {
+    fn of(card: &Card) -> Self {
+        match card.state.archived {
+            true => Self::Archived,
+            false if card.is_outstanding() => Self::Outstanding,
+            false => Self::Closed,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Outstanding => "outstanding",
+            Self::Closed => "closed",
+            Self::Archived => "archived",
+        }
+    }
+}
+
+/// The stage of a task whose creation was undone.
+const GONE: &str = "gone";
+
+/// `done` and `cancelled` count archived tasks too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tallies {
+    pub done: usize,
+    pub cancelled: usize,
+    pub archived: usize,
+}
+
+fn card_at(row: &dyn Row) -> Result<Card> {
+    serde_json::from_str(row.text(0)?).map_err(damaged)
+}
+
+impl Reader<'_> {
+    pub fn card(&self, id: TaskId) -> Result<Option<Card>> {
+        self.sql.first("SELECT card FROM tasks WHERE number = ?1 AND stage <> ?2", params![id, GONE], card_at)
+    }
+
+    pub fn cards(&self, stage: Stage) -> Result<Vec<Card>> {
+        self.sql.all(
+            "SELECT card FROM tasks WHERE stage = ?1 ORDER BY number",
+            params![stage.name()],
+            card_at,
+        )
+    }
+
+    /// The outstanding tasks.
+    pub fn board(&self) -> Result<Board> {
+        self.cards(Stage::Outstanding).map(Board::new)
+    }
+
+    pub fn ids(&self, stage: Stage) -> Result<Vec<TaskId>> {
+        self.sql.all(
+            "SELECT number FROM tasks WHERE stage = ?1 ORDER BY number",
+            params![stage.name()],
+            |row| row.task(0),
+        )
+    }
+
+    /// Every task with this alias, archived or not, oldest first.
+    pub fn aliased(&self, alias: &str) -> Result<Vec<Card>> {
+        self.sql.all(
+            "SELECT card FROM tasks WHERE alias = ?1 ORDER BY number",
+            params![alias.to_lowercase()],
+            card_at,
+        )
+    }
+
+    /// Whether a task has ever had this number.
+    pub fn is_taken(&self, id: TaskId) -> Result<bool> {
+        Ok(self.sql.number("SELECT count(*) FROM tasks WHERE number = ?1", params![id])? > 0)
+    }
+
+    /// The highest number ever taken in this range.
+    pub fn highest_taken(&self, range: &std::ops::Range<u64>) -> Result<Option<TaskId>> {
+        let select =
+            "SELECT number FROM tasks WHERE number >= ?1 AND number < ?2 ORDER BY number DESC LIMIT 1";
+        self.sql.first(select, params![range.start as i64, range.end as i64], |row| row.task(0))
+    }
+
+    /// The tasks whose `field` names `target`.
+    pub fn linking_to(&self, target: TaskId, field: Field) -> Result<Vec<TaskId>> {
+        let select = "SELECT source FROM links WHERE target = ?1 AND kind = ?2 ORDER BY source";
+        self.sql.all(select, params![target, field.name()], |row| row.task(0))
+    }
+
+    pub fn tallies(&self) -> Result<Tallies> {
+        let total = |name: &str| -> Result<usize> {
+            Ok(usize::try_from(self.sql.number("SELECT total FROM tallies WHERE name = ?1", params![name])?)
+                .unwrap_or(0))
+        };
+        Ok(Tallies {
+            done: total(Status::Done.name())?,
+            cancelled: total(Status::Cancelled.name())?,
+            archived: total(Stage::Archived.name())?,
+        })
+    }
+}
+
+impl Tasks for Reader<'_> {
+    fn find(&self, id: TaskId) -> Result<Option<Cow<'_, Card>>> {
+        Ok(self.card(id)?.map(Cow::Owned))
+    }
+
+    fn children(&self, id: TaskId) -> Result<Vec<TaskId>> {
+        self.linking_to(id, Field::Parent)
+    }
+}
+
+impl Tx<'_> {
+    pub(super) fn reindex(&self, record: &Record) -> Result<()> {
+        let id = record.id;
+        let (before, after) = (self.card(id)?, record.exists().then(|| record.card()));
+        if before == after && after.is_some() {
+            return Ok(());
+        }
+        let stage = after.as_ref().map_or(GONE, |card| Stage::of(card).name());
+        let alias = after.as_ref().and_then(|card| card.alias.as_deref()).map(str::to_lowercase);
+        let upsert = "INSERT INTO tasks (number, stage, alias, card) VALUES (?1, ?2, ?3, ?4)
+                      ON CONFLICT (number) DO UPDATE SET stage = ?2, alias = ?3, card = ?4";
+        self.sql
+            .execute(upsert, params![id, stage, alias, serde_json::to_string(&after).map_err(damaged)?])?;
+
+        let links = |card: &Option<Card>| card.iter().flat_map(Card::links).collect::<Vec<_>>();
+        if links(&before) != links(&after) {
+            for (field, target) in links(&before) {
+                let delete = "DELETE FROM links WHERE target = ?1 AND kind = ?2 AND source = ?3";
+                self.sql.execute(delete, params![target, field.name(), id])?;
+            }
+            for (field, target) in links(&after) {
+                let insert = "INSERT INTO links (target, kind, source) VALUES (?1, ?2, ?3)";
+                self.sql.execute(insert, params![target, field.name(), id])?;
+            }
+        }
+        for (card, step) in [(before, -1_i64), (after, 1)] {
+            let Some(card) = card else { continue };
+            let closed = (!card.is_outstanding()).then(|| card.state.status.name());
+            for tally in closed.into_iter().chain(card.state.archived.then(|| Stage::Archived.name())) {
+                let upsert = "INSERT INTO tallies (name, total) VALUES (?1, ?2)
+                              ON CONFLICT (name) DO UPDATE SET total = tallies.total + ?2";
+                self.sql.execute(upsert, params![tally, step])?;
+            }
+            // A card that has just lost its holder takes its lease with it.
+            if step > 0 && card.state.holder.is_none() {
+                self.sql.execute("DELETE FROM leases WHERE task = ?1", params![id])?;
+            }
+        }
+        Ok(())
+    }
+}

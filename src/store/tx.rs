@@ -1,0 +1,182 @@
+//! A snapshot to read from, and a transaction to write in. [`Tx::apply`] is the only way to change a value.
+
+use std::ops::Deref;
+
+use jiff::tz::TimeZone;
+
+use super::driver::{Connection, params};
+use super::{Actor, Store, schema};
+use crate::model::change::{Cell, Change, Commit, CommitId, Edit, Scope, Seq};
+use crate::model::record::{NOTES, Record};
+use crate::model::time::Time;
+use crate::model::{Result, limits, text};
+
+pub struct Reader<'a> {
+    pub(super) store: &'a Store,
+    pub(super) sql: &'a dyn Connection,
+    pub actor: &'a Actor,
+    pub now: Time,
+}
+
+/// Differs between two snapshots whenever a view could.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Version {
+    pub head: Seq,
+    renewals: i64,
+    problems: i64,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(store: &'a Store, sql: &'a dyn Connection, actor: &'a Actor, now: Time) -> Self {
+        Self { store, sql, actor, now }
+    }
+
+    pub fn zone(&self) -> &TimeZone {
+        self.store.clock.zone()
+    }
+
+    /// The random id that tells this store from its replicas.
+    pub fn origin(&self) -> Result<String> {
+        schema::check(self.sql)
+    }
+
+    /// Where the actor works. A store on one machine ignores the host's name, which containers change.
+    pub fn place(&self, host: &str, tree: &str) -> String {
+        if self.store.engine.is_shared() { format!("{host}:{tree}") } else { tree.to_owned() }
+    }
+
+    pub fn version(&self) -> Result<Version> {
+        Ok(Version {
+            head: self.head()?,
+            renewals: self
+                .sql
+                .number("SELECT CAST(sum(renewed % 1000000007) AS BIGINT) FROM leases", params![])?,
+            problems: self.sql.number("SELECT max(id) FROM problems", params![])?
+                + self.store.unrecorded.lock().len() as i64,
+        })
+    }
+
+    /// A local setting of this store.
+    pub fn meta(&self, name: &str) -> Result<Option<String>> {
+        self.sql.first("SELECT value FROM meta WHERE name = ?1", params![name], |row| row.string(0))
+    }
+}
+
+pub struct Tx<'a> {
+    reader: Reader<'a>,
+    origin: String,
+    /// The agent's name that this transaction is made under.
+    name: Option<String>,
+    events: Vec<(String, String)>,
+    undoes: Vec<CommitId>,
+    /// Set by the first change: the commit's place, its id and its number of changes.
+    commit: Option<(Seq, CommitId, i64)>,
+}
+
+impl<'a> Deref for Tx<'a> {
+    type Target = Reader<'a>;
+
+    fn deref(&self) -> &Reader<'a> {
+        &self.reader
+    }
+}
+
+impl<'a> Tx<'a> {
+    pub(super) fn new(reader: Reader<'a>, origin: String) -> Self {
+        let name = reader.actor.name.clone();
+        Self { reader, origin, name, events: Vec::new(), undoes: Vec::new(), commit: None }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    pub fn act_as(&mut self, name: &str) {
+        self.name = Some(name.to_owned());
+    }
+
+    /// Says what happened, for the log's line. The first event gives the commit its verb.
+    pub fn event(&mut self, verb: &str, subject: impl Into<String>) {
+        self.events.push((verb.to_owned(), subject.into()));
+    }
+
+    /// Replaces the events so far with one that sums them up.
+    pub fn sum_up(&mut self, verb: &str, subject: impl Into<String>) {
+        self.events.clear();
+        self.event(verb, subject);
+    }
+
+    pub fn undoes(&mut self, commit: CommitId) {
+        self.undoes.push(commit);
+    }
+
+    pub fn has_changes(&self) -> bool {
+        self.commit.is_some()
+    }
+
+    /// Logs a change and folds it in.
+    pub fn apply(&mut self, cell: &Cell, edit: Edit) -> Result<()> {
+        self.log_and_fold(cell, edit)?;
+        match cell.scope {
+            Scope::Task(id) if cell.name != NOTES => self.reindex(&self.record(id)?),
+            _ => Ok(()),
+        }
+    }
+
+    /// Applies the differences between a task's record as it was read and as it should be.
+    pub fn apply_record(&mut self, before: &Record, after: &Record) -> Result<()> {
+        let scope = Scope::Task(after.id);
+        for name in before.cells.keys().filter(|name| !after.cells.contains_key(*name)) {
+            self.log_and_fold(&scope.cell(name), Edit::Delete)?;
+        }
+        for (name, value) in after.cells.iter().filter(|(name, value)| before.get(name) != Some(value)) {
+            self.log_and_fold(&scope.cell(name), Edit::Set(value.clone().into_bytes()))?;
+        }
+        if before == after { Ok(()) } else { self.reindex(after) }
+    }
+
+    fn log_and_fold(&mut self, cell: &Cell, edit: Edit) -> Result<()> {
+        let (seq, id, index) = match self.commit {
+            Some(commit) => commit,
+            None => (self.head()? + 1, CommitId::after(self.latest_id()?, self.now, super::random()?), 0),
+        };
+        self.commit = Some((seq, id, index + 1));
+        let size = self.fold(cell, &edit, seq, self.now)?;
+        limits::check_size(size)?;
+        let seen = self.take_heads(cell)?;
+        self.insert_change(seq, index, &Change { cell: cell.clone(), edit, seen })
+    }
+
+    /// Writes the commit's own row, if anything changed.
+    pub(super) fn finish(&mut self) -> Result<Option<CommitId>> {
+        const SUBJECT_BYTES: usize = 400;
+        let Some((seq, id, _)) = self.commit else { return Ok(None) };
+        let (verb, mut subject) =
+            self.events.first().cloned().unwrap_or_else(|| ("changed".to_owned(), String::new()));
+        for (verb, more) in self.events.iter().skip(1).take(SUBJECT_BYTES) {
+            subject.push_str(&format!("; {verb} {more}"));
+        }
+        let checkout = (self.actor.checkout)();
+        self.insert_commit(&Commit {
+            seq,
+            id,
+            origin: self.origin.clone(),
+            at: self.now,
+            actor: self.name.clone().unwrap_or_else(|| self.actor.user.clone()),
+            host: self.actor.host.clone(),
+            tree: self.actor.tree.clone(),
+            branch: checkout.branch,
+            revision: checkout.revision,
+            verb,
+            subject: text::one_line(&text::shorten(&subject, SUBJECT_BYTES)).into_owned(),
+            undoes: self.undoes.clone(),
+        })?;
+        Ok(Some(id))
+    }
+
+    pub fn set_meta(&mut self, name: &str, value: &str) -> Result<()> {
+        let upsert =
+            "INSERT INTO meta (name, value) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2";
+        self.sql.execute(upsert, params![name, value]).map(drop)
+    }
+}

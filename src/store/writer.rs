@@ -1,0 +1,168 @@
+//! Group commit. Writers take turns in one open transaction, each under its own savepoint, and the last
+//! one out commits for all. None returns before that commit is on disk.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use super::driver::{Connection, Durability};
+use super::{Actor, PATIENCE, Reader, Store, Tx, schema};
+use crate::model::change::CommitId;
+use crate::model::time::Time;
+use crate::model::{Error, Kind, Result};
+
+/// Bounds how long the first writer of a batch waits for the others.
+const BATCH_WRITERS: usize = 32;
+
+#[derive(Default)]
+pub struct Writer {
+    line: Mutex<Line>,
+    /// Writers that are about to lock `line`, and so will finish any batch left open for them.
+    queued: AtomicUsize,
+}
+
+#[derive(Default)]
+struct Line {
+    idle: Option<Box<dyn Connection>>,
+    batch: Option<Batch>,
+    /// Why the last transaction could not begin, and when.
+    failure: Option<(Instant, Error)>,
+}
+
+struct Batch {
+    connection: Box<dyn Connection>,
+    origin: String,
+    server_time: Option<Time>,
+    writers: usize,
+    /// One of its commits, by which to find out whether it landed.
+    witness: Option<CommitId>,
+    outcome: Arc<OnceLock<Result<()>>>,
+}
+
+impl Writer {
+    pub fn run<T>(
+        &self,
+        store: &Store,
+        actor: &Actor,
+        durability: Durability,
+        write: impl FnOnce(&mut Tx) -> Result<T>,
+    ) -> Result<T> {
+        let arrived = Instant::now();
+        self.queued.fetch_add(1, Ordering::SeqCst);
+        let mut line = self.line.lock();
+        self.queued.fetch_sub(1, Ordering::SeqCst);
+
+        let (mut batch, may_share) = match line.batch.take() {
+            Some(batch) => (batch, true),
+            None => (line.begin(store, durability, arrived)?, durability == Durability::Synced),
+        };
+        let outcome = Arc::clone(&batch.outcome);
+        let turn = batch.turn(store, actor, write);
+        match &turn {
+            Ok(_) if may_share && batch.writers < BATCH_WRITERS && self.queued.load(Ordering::SeqCst) > 0 => {
+                line.batch = Some(batch);
+            }
+            Ok(_) => line.idle = batch.commit(store, actor),
+            Err(error) => line.idle = batch.abort(error),
+        }
+        drop(line);
+        // Even a refusal waits, since it may rest on what an earlier writer of the batch did.
+        outcome.wait().clone()?;
+        turn?
+    }
+}
+
+impl Line {
+    fn begin(&mut self, store: &Store, durability: Durability, arrived: Instant) -> Result<Batch> {
+        // Those who queued behind a long, vain wait share its answer, so the wait is not multiplied.
+        if let Some((_, error)) = self.failure.as_ref().filter(|(at, _)| *at > arrived + PATIENCE / 4) {
+            return Err(error.clone());
+        }
+        store.engine.check_present()?;
+        let kept = self.idle.take().or_else(|| store.readers.lock().pop());
+        let begun = store.begin(kept, |connection| connection.begin_write(durability, arrived + PATIENCE));
+        self.failure = begun.as_ref().err().map(|error| (Instant::now(), error.clone()));
+        let (connection, server_time) = begun?;
+        let origin = schema::check(&*connection)?;
+        Ok(Batch { connection, origin, server_time, writers: 0, witness: None, outcome: Arc::default() })
+    }
+}
+
+impl Batch {
+    /// The outer error sinks the whole batch; the inner one is this writer's alone.
+    fn turn<T>(
+        &mut self,
+        store: &Store,
+        actor: &Actor,
+        write: impl FnOnce(&mut Tx) -> Result<T>,
+    ) -> Result<Result<T>> {
+        let connection = &*self.connection;
+        // The first writer needs no savepoint: if it fails, nobody else's work is in the transaction.
+        let is_first = self.writers == 0;
+        self.writers += 1;
+        if !is_first {
+            connection.control("SAVEPOINT turn")?;
+        }
+        let reader = Reader::new(store, connection, actor, store.clock.prefer(self.server_time));
+        let mut tx = Tx::new(reader, self.origin.clone());
+        let result =
+            catch_unwind(AssertUnwindSafe(|| write(&mut tx).and_then(|value| Ok((value, tx.finish()?)))))
+                .unwrap_or_else(|_| {
+                    Err(Kind::Unavailable.because("crumbfs hit a bug; nothing was saved", "please report it"))
+                });
+        match &result {
+            Ok((_, commit)) => self.witness = commit.or(self.witness),
+            Err(error) if is_first => return Err(error.clone()),
+            Err(error) => connection.control("ROLLBACK TO turn").map_err(|_| error.clone())?,
+        }
+        if !is_first {
+            connection.control("RELEASE turn")?;
+        }
+        Ok(result.map(|(value, _)| value))
+    }
+
+    /// Gives the connection back, if it is still good.
+    fn abort(self, error: &Error) -> Option<Box<dyn Connection>> {
+        let _ = self.outcome.set(Err(error.clone()));
+        self.connection.control("ROLLBACK").is_ok().then_some(self.connection)
+    }
+
+    /// Gives the connection back, if it is still good.
+    fn commit(self, store: &Store, actor: &Actor) -> Option<Box<dyn Connection>> {
+        let result = match (self.connection.control("COMMIT"), self.witness) {
+            (Ok(()), _) => {
+                let _ = self.outcome.set(Ok(()));
+                self.connection.tidy();
+                return Some(self.connection);
+            }
+            (Err(error), Some(witness)) if self.connection.is_broken() => {
+                ask_whether_landed(store, actor, witness, error)
+            }
+            (Err(error), _) => Err(error),
+        };
+        let _ = self.outcome.set(result);
+        None
+    }
+}
+
+/// Settles a commit whose reply was lost. Taking the write lock first means that it has ended either way.
+fn ask_whether_landed(store: &Store, actor: &Actor, witness: CommitId, error: Error) -> Result<()> {
+    let deadline = Instant::now() + PATIENCE;
+    while Instant::now() < deadline {
+        let landed = store.engine.connect().and_then(|connection| {
+            connection.begin_write(Durability::Synced, deadline)?;
+            Reader::new(store, &*connection, actor, store.clock.now()).seq_of(witness)
+        });
+        match landed {
+            Ok(seq) => return seq.map(drop).ok_or(error),
+            Err(_) => std::thread::sleep(PATIENCE / 40),
+        }
+    }
+    Err(Kind::Unavailable.because(
+        "the server went away before it confirmed the save",
+        "when it is back, read the file before you save again",
+    ))
+}

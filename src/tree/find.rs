@@ -1,0 +1,124 @@
+//! From names to nodes.
+
+use super::node::FIXED_DIRS;
+use super::{Dir, File, Node, TaskDir, history, list};
+use crate::model::card::Card;
+use crate::model::graph::{self, Standing};
+use crate::model::id::TaskRef;
+use crate::model::name::{self, Part};
+use crate::model::{Error, Kind, Result, TaskId, lease, limits, text};
+use crate::ops::task;
+use crate::store::Reader;
+use crate::view::View;
+
+pub(super) fn missing(path: impl std::fmt::Display) -> Error {
+    Kind::NotFound.because(
+        format!("there is no {}", text::one_line(&path.to_string())),
+        "list its directory to see what there is",
+    )
+}
+
+/// The file that this name would be in this directory, whether or not it has a value.
+pub fn file_in(dir: &Dir, name: &str) -> Result<File> {
+    limits::check_name(name)?;
+    match dir {
+        Dir::Task(_) | Dir::Context | Dir::Memory if name::is_scratch(name) => {
+            Ok(File::Scratch(dir.clone(), name.to_owned()))
+        }
+        Dir::Task(task) => Ok(File::Task(task.clone(), Part::parse(name)?)),
+        Dir::Context => Ok(File::Key(name.to_owned())),
+        Dir::Memory => Ok(File::Memory(name.to_owned())),
+        Dir::Root if name == "next" => Ok(File::Next),
+        Dir::Root => {
+            View::ALL.into_iter().find(|view| view.name() == name).map(File::View).ok_or_else(|| {
+                Kind::Forbidden.because(
+                    "the top of the tree takes no new file",
+                    "save it in tasks/N/, context/ or memory/",
+                )
+            })
+        }
+        Dir::Tasks => Err(Kind::Forbidden
+            .because("tasks/ holds only directories", "mkdir tasks/NAME, then write its task.md")),
+        _ => Err(Kind::ReadOnly.because(format!("{dir} is read-only"), "change the task under tasks/")),
+    }
+}
+
+/// The node with this name. A directory or a link that is found exists; a file may have no value.
+pub fn child(reader: &Reader, dir: &Dir, name: &str) -> Result<Node> {
+    let absent = || missing(format_args!("{dir}/{name}"));
+    if name.len() > limits::NAME_BYTES {
+        limits::check_name(name)?;
+    }
+    if let Some(fixed) = dir.fixed_child(name) {
+        return Ok(Node::Dir(fixed));
+    }
+    match dir {
+        Dir::Tasks | Dir::Archive => {
+            task_dir(reader, name, *dir == Dir::Archive)?.map(Dir::Task).map(Node::Dir).ok_or_else(absent)
+        }
+        Dir::Column(standing) => {
+            let id = TaskId::from_canonical(name.split('-').next().unwrap_or_default()).ok_or_else(absent)?;
+            let card = reader
+                .card(id)?
+                .filter(|card| !card.state.archived && list::link_name(card) == name)
+                .ok_or_else(absent)?;
+            (graph::standing(reader, &card, reader.now)? == *standing)
+                .then_some(Node::Link(id))
+                .ok_or_else(absent)
+        }
+        Dir::History(path) => history::child(reader, path, name)?.ok_or_else(absent),
+        _ => file_in(dir, name).map(Node::File).map_err(|_| absent()),
+    }
+}
+
+impl Dir {
+    /// A subdirectory that is always there.
+    pub fn fixed_child(&self, name: &str) -> Option<Self> {
+        match self {
+            Self::Root => FIXED_DIRS.into_iter().find(|(fixed, _)| *fixed == name).map(|(_, dir)| dir),
+            Self::Board => {
+                Standing::ALL.into_iter().find(|standing| standing.name() == name).map(Self::Column)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// `42`, `#42`, `signing`, any of those with `@alice`, or `@alice` alone.
+pub(super) fn task_dir(reader: &Reader, entry: &str, archived: bool) -> Result<Option<TaskDir>> {
+    let (task, name) = match entry.split_once('@') {
+        Some((task, name)) if lease::agent_name(name).is_ok() => (task, Some(name.to_owned())),
+        Some(_) => return Ok(None),
+        None => (entry, None),
+    };
+    let found: Result<Card> = match (TaskRef::parse(task), &name) {
+        (_, Some(_)) if task.is_empty() => task::lookup(reader, entry),
+        (Ok(TaskRef::Alias(alias)), _) if archived => reader
+            .aliased(&alias)?
+            .into_iter()
+            .rfind(|card| card.state.archived)
+            .ok_or_else(|| missing(entry)),
+        (Ok(reference), _) if text::trim(task) == task => task::find(reader, &reference),
+        _ => return Ok(None),
+    };
+    let card = crate::model::error::optional(found)?.filter(|card| card.state.archived == archived);
+    Ok(card.map(|card| TaskDir { id: card.id, archived, name }))
+}
+
+/// A path's directory and last name; `None` for the root. It may begin with the mount point, `.crumbs/`.
+pub fn resolve<'p>(reader: &Reader, path: &'p str) -> Result<Option<(Dir, &'p str)>> {
+    let inside = path.rsplit_once(".crumbs/").map_or(path, |(_, inside)| inside);
+    let mut names: Vec<&str> = inside.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
+    let Some(last) = names.pop().filter(|_| inside != ".crumbs") else { return Ok(None) };
+    let mut dir = Dir::Root;
+    for name in names {
+        dir = match child(reader, &dir, name)? {
+            Node::Dir(inner) => inner,
+            Node::Link(id) => Dir::Task(TaskDir::live(id)),
+            Node::File(file) => {
+                return Err(Kind::NotDirectory.because(format!("{file} is a file"), "check the path"));
+            }
+        };
+    }
+    Ok(Some((dir, last)))
+}

@@ -1,0 +1,241 @@
+//! Earlier versions of every stored file: `.history/tasks/42/progress/SEQ`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Dir, EntryKind, File, Node, TaskDir, file_in};
+use crate::model::change::{Cell, Edit, Scope, Seq};
+use crate::model::error::optional;
+use crate::model::id::TaskRef;
+use crate::model::merge::{self, Step};
+use crate::model::name::{self, Part};
+use crate::model::record::{Face, NOTES, Record, UID};
+use crate::model::time::Time;
+use crate::model::{Result, TaskId};
+use crate::ops::task;
+use crate::store::{Problem, Reader, Stage};
+
+/// What one commit made of a file.
+#[derive(Debug)]
+pub struct Version {
+    pub seq: Seq,
+    pub at: Time,
+    pub what: &'static str,
+    /// `None` where the file was deleted, or this version's bytes were erased.
+    pub size: Option<usize>,
+}
+
+/// The cells that a file is drawn from.
+pub fn cells_of(reader: &Reader, file: &File) -> Result<Vec<Cell>> {
+    let File::Task(dir, Part::Face(face)) = file else { return Ok(file.cell().into_iter().collect()) };
+    let scope = Scope::Task(dir.id);
+    Ok(reader
+        .logged_names(scope, "")?
+        .into_iter()
+        .filter(|cell| face.draws_on(cell))
+        .map(|cell| scope.cell(cell))
+        .collect())
+}
+
+/// Visits each version of a file, oldest first, with its content.
+fn each_version(reader: &Reader, file: &File, mut visit: impl FnMut(Version, Option<&[u8]>)) -> Result<()> {
+    if let File::Task(dir, Part::Face(face)) = file {
+        return each_face(reader, dir.id, *face, &cells_of(reader, file)?, visit);
+    }
+    let Some(cell) = file.cell() else { return Ok(()) };
+    let mut steps = reader.steps(&cell)?;
+    steps.sort_by_key(|step| step.seq);
+    let (mut value, mut is_whole) = (Vec::new(), true);
+    for (index, Step { seq, at, edit, .. }) in steps.iter().enumerate() {
+        let what = match edit {
+            Edit::Set(bytes) => {
+                (value, is_whole) = (bytes.clone(), true);
+                "saved"
+            }
+            Edit::Append(bytes) => {
+                value.extend(bytes);
+                "appended"
+            }
+            Edit::Delete | Edit::Erased => {
+                value.clear();
+                is_whole = *edit == Edit::Delete;
+                if is_whole { "deleted" } else { "erased" }
+            }
+        };
+        if steps.get(index + 1).is_none_or(|next| next.seq != *seq) {
+            let content = (is_whole && edit.bytes().is_some()).then_some(value.as_slice());
+            visit(Version { seq: *seq, at: *at, what, size: content.map(<[u8]>::len) }, content);
+        }
+    }
+    Ok(())
+}
+
+fn each_face(
+    reader: &Reader,
+    id: TaskId,
+    face: Face,
+    cells: &[Cell],
+    mut visit: impl FnMut(Version, Option<&[u8]>),
+) -> Result<()> {
+    let mut commits: BTreeMap<(Seq, Time), Vec<(&str, Option<Vec<u8>>)>> = BTreeMap::new();
+    let uid = Scope::Task(id).cell(UID);
+    for cell in cells.iter().chain([&uid]) {
+        let steps = reader.steps(cell)?;
+        for step in &steps {
+            // A save that lost a merge is shown as it was made.
+            let value = step
+                .edit
+                .bytes()
+                .map(<[u8]>::to_vec)
+                .or_else(|| merge::value_before(cell, &steps, step.seq + 1));
+            commits.entry((step.seq, step.at)).or_default().push((&cell.name, value));
+        }
+    }
+    let (mut record, mut last) = (Record::empty(id), None);
+    for ((seq, at), changes) in commits {
+        for (cell, value) in changes {
+            record.set(cell, value.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
+        }
+        let content = record.file(face).filter(|_| record.exists());
+        if content != last {
+            let what = if content.is_some() { "saved" } else { "deleted" };
+            visit(
+                Version { seq, at, what, size: content.as_ref().map(String::len) },
+                content.as_deref().map(str::as_bytes),
+            );
+            last = content;
+        }
+    }
+    Ok(())
+}
+
+pub fn versions(reader: &Reader, file: &File) -> Result<Vec<Version>> {
+    let mut all = Vec::new();
+    each_version(reader, file, |version, _| all.push(version))?;
+    Ok(all)
+}
+
+/// The refused and abandoned drafts of a file.
+pub fn drafts(reader: &Reader, file: &File) -> Result<Vec<Problem>> {
+    let path = file.to_string();
+    Ok(reader.drafts_under(&path)?.into_iter().filter(|problem| problem.path == path).collect())
+}
+
+pub fn draft_name(problem: &Problem) -> String {
+    format!("{}-{}", problem.outcome.name(), problem.id)
+}
+
+/// The file whose history a path such as `tasks/42/progress` asks for. Its task may be archived.
+pub fn subject(reader: &Reader, path: &str) -> Result<Option<File>> {
+    let (dir, name) = match path.split('/').collect::<Vec<_>>()[..] {
+        ["context", key] => (Dir::Context, key),
+        ["memory", file] => (Dir::Memory, file),
+        ["tasks" | "archive", task, name] => match task_id(reader, task)? {
+            Some(id) => (Dir::Task(TaskDir::live(id)), name),
+            None => return Ok(None),
+        },
+        _ => return Ok(None),
+    };
+    Ok(file_in(&dir, name).ok().filter(File::is_writable))
+}
+
+pub fn task_id(reader: &Reader, entry: &str) -> Result<Option<TaskId>> {
+    match TaskRef::parse(entry) {
+        Ok(TaskRef::Number(id)) => Ok(reader.is_taken(id)?.then_some(id)),
+        Ok(alias) => Ok(optional(task::find(reader, &alias))?.map(|card| card.id)),
+        Err(_) => Ok(None),
+    }
+}
+
+/// The names in `tasks/N`, `context` or `memory` that have a history or a kept draft.
+fn names_in(reader: &Reader, path: &str, task: Option<TaskId>) -> Result<BTreeSet<String>> {
+    let folder = task.map_or_else(|| format!("{path}/"), |id| format!("tasks/{id}/"));
+    let drafts = reader
+        .drafts_under(&folder)?
+        .into_iter()
+        .filter_map(|problem| Some(problem.path.strip_prefix(&folder)?.to_owned()));
+    let mut names: BTreeSet<String> = drafts.collect();
+    let Some(id) = task else {
+        names.extend(reader.logged_names(if path == "memory" { Scope::Memory } else { Scope::Context }, "")?);
+        return Ok(names);
+    };
+    for face in Face::all() {
+        if !versions(reader, &File::Task(TaskDir::live(id), Part::Face(face)))?.is_empty() {
+            names.insert(face.name().to_owned());
+        }
+    }
+    names.extend(reader.logged_names(Scope::Task(id), NOTES)?);
+    let keys = reader.logged_names(Scope::Context, &name::key_prefix(id))?;
+    let keys = keys.iter().filter_map(|key| name::split_key(key)).map(|(_, key)| key);
+    names.extend(keys.filter(|key| name::shows_in_task(key)).map(str::to_owned));
+    Ok(names)
+}
+
+pub(super) fn list(reader: &Reader, path: &str) -> Result<Vec<(String, EntryKind)>> {
+    if let Some(file) = subject(reader, path)? {
+        let saved = versions(reader, &file)?.into_iter().filter(|version| version.size.is_some());
+        let names = saved
+            .map(|version| version.seq.to_string())
+            .chain(drafts(reader, &file)?.iter().map(draft_name).collect::<Vec<_>>());
+        return Ok(names.map(|name| (name, EntryKind::File)).collect());
+    }
+    let names: Vec<String> = match path.split_once('/') {
+        None if path.is_empty() => ["tasks", "context", "memory"].map(str::to_owned).into(),
+        None if path == "tasks" => {
+            let mut ids =
+                [reader.ids(Stage::Outstanding)?, reader.ids(Stage::Closed)?, reader.ids(Stage::Archived)?]
+                    .concat();
+            ids.sort();
+            ids.iter().map(TaskId::to_string).collect()
+        }
+        None => names_in(reader, path, None)?.into_iter().collect(),
+        Some((_, task)) => match task_id(reader, task)? {
+            Some(id) => names_in(reader, path, Some(id))?.into_iter().collect(),
+            None => Vec::new(),
+        },
+    };
+    Ok(names.into_iter().map(|name| (name, EntryKind::Dir)).collect())
+}
+
+pub(super) fn child(reader: &Reader, path: &str, name: &str) -> Result<Option<Node>> {
+    let inner = if path.is_empty() { name.to_owned() } else { format!("{path}/{name}") };
+    let is_dir = match (path, subject(reader, &inner)?) {
+        ("", _) => matches!(name, "tasks" | "context" | "memory"),
+        ("tasks", _) => {
+            return Ok(task_id(reader, name)?.map(|id| Node::Dir(Dir::History(format!("tasks/{id}")))));
+        }
+        (_, Some(file)) => {
+            let is_logged = match file.cell() {
+                Some(cell) => reader.is_logged(&cell)?,
+                None => !versions(reader, &file)?.is_empty(),
+            };
+            is_logged || !drafts(reader, &file)?.is_empty()
+        }
+        (_, None) => return Ok(subject(reader, path)?.map(|_| Node::File(File::Version(inner)))),
+    };
+    Ok(is_dir.then_some(Node::Dir(Dir::History(inner))))
+}
+
+pub(super) fn read(reader: &Reader, path: &str) -> Result<Option<(Vec<u8>, Time)>> {
+    let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+    let Some(file) = subject(reader, folder)? else { return Ok(None) };
+    let Ok(seq) = name.parse::<Seq>() else {
+        let Some(problem) = drafts(reader, &file)?.into_iter().find(|problem| draft_name(problem) == name)
+        else {
+            return Ok(None);
+        };
+        return Ok(reader.draft(problem.id)?.map(|bytes| (bytes, problem.at)));
+    };
+    // A whole save is its own content, so a long history need not be replayed to read it.
+    if let (Some(cell), Some(commit)) = (file.cell(), reader.commit(seq)?)
+        && let Some(Edit::Set(bytes)) = reader.edit_in(seq, &cell)?
+    {
+        return Ok(Some((bytes, commit.at)));
+    }
+    let mut found = None;
+    each_version(reader, &file, |version, content| {
+        if version.seq == seq {
+            found = content.map(|bytes| (bytes.to_vec(), version.at));
+        }
+    })?;
+    Ok(found)
+}

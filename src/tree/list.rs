@@ -1,0 +1,80 @@
+//! Listing a directory.
+
+use serde::Serialize;
+
+use super::node::FIXED_DIRS;
+use super::{Dir, TaskDir, history, read};
+use crate::model::card::Card;
+use crate::model::change::Scope;
+use crate::model::graph::{self, Standing};
+use crate::model::record::{Face, NOTES};
+use crate::model::{Result, name, text};
+use crate::ops::task;
+use crate::store::{Reader, Stage};
+use crate::view::View;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EntryKind {
+    Dir,
+    File,
+    Link,
+}
+
+pub fn list(reader: &Reader, dir: &Dir) -> Result<Vec<(String, EntryKind)>> {
+    fn all<T: ToString>(kind: EntryKind, names: impl IntoIterator<Item = T>) -> Vec<(String, EntryKind)> {
+        names.into_iter().map(|name| (name.to_string(), kind)).collect()
+    }
+    let with_scratch = |names: Vec<String>| {
+        Ok(all(EntryKind::File, [names, reader.scratch_names(&dir.to_string())?].concat()))
+    };
+    match dir {
+        Dir::Root => {
+            let files = View::ALL.map(View::name).into_iter().chain(["next"]);
+            Ok([all(EntryKind::File, files), all(EntryKind::Dir, FIXED_DIRS.map(|(name, _)| name))].concat())
+        }
+        Dir::Tasks => {
+            let mut ids = [reader.ids(Stage::Outstanding)?, reader.ids(Stage::Closed)?].concat();
+            ids.sort();
+            Ok(all(EntryKind::Dir, ids))
+        }
+        Dir::Archive => Ok(all(EntryKind::Dir, reader.ids(Stage::Archived)?)),
+        Dir::Context => with_scratch(reader.names(Scope::Context, "")?),
+        Dir::Memory => with_scratch(reader.names(Scope::Memory, "")?),
+        Dir::Task(task) => with_scratch(task_files(reader, task)?),
+        Dir::Board => Ok(all(EntryKind::Dir, Standing::ALL.map(Standing::name))),
+        Dir::Column(standing) => Ok(all(EntryKind::Link, column(reader, *standing)?)),
+        Dir::History(path) => history::list(reader, path),
+    }
+}
+
+fn task_files(reader: &Reader, dir: &TaskDir) -> Result<Vec<String>> {
+    read::check_there(reader, dir)?;
+    let record = reader.record(dir.id)?;
+    let mut names: Vec<String> =
+        Face::all().filter(|face| record.has(*face)).map(|face| face.name().to_owned()).collect();
+    names.extend(reader.stat(&task::notes(dir.id))?.map(|_| NOTES.to_owned()));
+    names.push("summary".to_owned());
+    let keys = reader.keys_of(dir.id)?;
+    let keys = keys.iter().filter_map(|key| name::split_key(key)).map(|(_, key)| key);
+    names.extend(keys.filter(|key| name::shows_in_task(key)).map(str::to_owned));
+    Ok(names)
+}
+
+fn column(reader: &Reader, standing: Standing) -> Result<Vec<String>> {
+    let is_closed = matches!(standing, Standing::Done | Standing::Cancelled);
+    let board =
+        graph::Board::new(reader.cards(if is_closed { Stage::Closed } else { Stage::Outstanding })?);
+    let mut names = Vec::new();
+    for card in board.cards() {
+        if graph::standing(&board, card, reader.now)? == standing {
+            names.push(link_name(card));
+        }
+    }
+    Ok(names)
+}
+
+/// `42-add-request-signing`.
+pub(super) fn link_name(card: &Card) -> String {
+    format!("{}-{}", card.id, text::slug(card.title(), 60)).trim_end_matches('-').to_owned()
+}

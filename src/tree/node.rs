@@ -1,0 +1,167 @@
+//! What a path can name.
+
+use std::fmt;
+
+use crate::model::TaskId;
+use crate::model::change::{Cell, Scope};
+use crate::model::graph::Standing;
+use crate::model::name::{self, Part};
+use crate::model::record::Face;
+use crate::ops::task;
+use crate::view::View;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Node {
+    Dir(Dir),
+    File(File),
+    /// An entry of the board.
+    Link(TaskId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Dir {
+    Root,
+    Tasks,
+    Archive,
+    Context,
+    Memory,
+    Board,
+    Column(Standing),
+    Task(TaskDir),
+    /// A path below `.history`, with no slash at either end.
+    History(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TaskDir {
+    pub id: TaskId,
+    pub archived: bool,
+    /// The name in `tasks/42@alice`.
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum File {
+    View(View),
+    Next,
+    Task(TaskDir, Part),
+    Key(String),
+    Memory(String),
+    Scratch(Dir, String),
+    /// An earlier version, by its path below `.history`.
+    Version(String),
+}
+
+pub const FIXED_DIRS: [(&str, Dir); 6] = [
+    ("tasks", Dir::Tasks),
+    ("archive", Dir::Archive),
+    ("context", Dir::Context),
+    ("memory", Dir::Memory),
+    ("board", Dir::Board),
+    (".history", Dir::History(String::new())),
+];
+
+impl TaskDir {
+    pub fn live(id: TaskId) -> Self {
+        Self { id, archived: false, name: None }
+    }
+}
+
+impl Dir {
+    pub fn is_writable(&self) -> bool {
+        matches!(self, Self::Tasks | Self::Archive | Self::Context | Self::Memory)
+            || self.live_task().is_some()
+    }
+
+    pub fn live_task(&self) -> Option<&TaskDir> {
+        match self {
+            Self::Task(task) if !task.archived => Some(task),
+            _ => None,
+        }
+    }
+}
+
+impl File {
+    /// The cell of a file that is stored just as it reads.
+    pub fn cell(&self) -> Option<Cell> {
+        match self {
+            Self::Task(dir, Part::Notes) => Some(task::notes(dir.id)),
+            Self::Task(dir, Part::Key(key)) => Some(Scope::Context.cell(name::task_key(dir.id, key))),
+            Self::Key(key) => Some(Scope::Context.cell(key)),
+            Self::Memory(file) => Some(Scope::Memory.cell(file)),
+            _ => None,
+        }
+    }
+
+    pub fn task(&self) -> Option<TaskId> {
+        match self {
+            Self::Task(dir, _) | Self::Scratch(Dir::Task(dir), _) => Some(dir.id),
+            _ => self.cell()?.task(),
+        }
+    }
+
+    pub fn is_writable(&self) -> bool {
+        match self {
+            Self::View(_) | Self::Version(_) | Self::Task(_, Part::Summary | Part::Number) => false,
+            Self::Task(dir, _) => !dir.archived,
+            Self::Next | Self::Key(_) | Self::Memory(_) | Self::Scratch(..) => true,
+        }
+    }
+
+    /// Whether a write commits at once, because the writer must hear the outcome.
+    pub fn commits_in_write(&self) -> bool {
+        matches!(self, Self::Next | Self::Task(_, Part::Face(Face::Status | Face::Owner)))
+    }
+
+    /// Whether a write at offset 0 starts the value afresh.
+    pub fn is_one_value(&self) -> bool {
+        self.commits_in_write() || matches!(self, Self::Task(_, Part::Face(Face::Field(_))))
+    }
+
+    /// Whether a save is often only a lease's renewal.
+    pub fn may_renew(&self) -> bool {
+        matches!(self, Self::Task(_, Part::Face(Face::Owner)))
+    }
+
+    /// Whether unlinking it succeeds and changes nothing.
+    pub fn outlasts_unlink(&self) -> bool {
+        matches!(
+            self,
+            Self::Task(_, Part::Face(Face::Definition | Face::Status) | Part::Summary | Part::Number)
+        )
+    }
+
+    pub fn is_scratch(&self) -> bool {
+        matches!(self, Self::Scratch(..))
+    }
+}
+
+/// The one path by which all the names of a directory are known.
+impl fmt::Display for Dir {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Root => f.write_str("."),
+            Self::Column(standing) => write!(f, "board/{}", standing.name()),
+            Self::Task(dir) => write!(f, "{}/{}", if dir.archived { "archive" } else { "tasks" }, dir.id),
+            Self::History(path) if !path.is_empty() => write!(f, ".history/{path}"),
+            fixed => {
+                f.write_str(FIXED_DIRS.iter().find(|(_, dir)| dir == fixed).map_or("", |(name, _)| name))
+            }
+        }
+    }
+}
+
+/// The one path by which all the names of a file are known.
+impl fmt::Display for File {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::View(view) => f.write_str(view.name()),
+            Self::Next => f.write_str("next"),
+            Self::Task(dir, part) => write!(f, "{}/{}", Dir::Task(dir.clone()), part.name()),
+            Self::Key(key) => Scope::Context.cell(key).fmt(f),
+            Self::Memory(file) => write!(f, "memory/{file}"),
+            Self::Scratch(dir, name) => write!(f, "{dir}/{name}"),
+            Self::Version(path) => write!(f, ".history/{path}"),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Reading a file, and its size and time.
+
+use super::find::missing;
+use super::{Dir, File, TaskDir, history};
+use crate::model::Result;
+use crate::model::card::Card;
+use crate::model::change::Seq;
+use crate::model::name::Part;
+use crate::model::record::UID;
+use crate::model::time::Time;
+use crate::store::Reader;
+use crate::view::summary::Summary;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stat {
+    pub size: u64,
+    /// When it last changed, as near as the store knows.
+    pub at: Time,
+    /// Differs whenever the content does.
+    pub version: u64,
+}
+
+impl Stat {
+    pub fn of(content: &[u8], at: Time) -> Self {
+        use std::hash::{DefaultHasher, Hasher};
+        let mut hasher = DefaultHasher::new();
+        hasher.write(content);
+        Self { size: content.len() as u64, at, version: hasher.finish() }
+    }
+}
+
+/// The task, if it is where this directory says.
+pub(super) fn check_there(reader: &Reader, dir: &TaskDir) -> Result<Card> {
+    reader
+        .card(dir.id)?
+        .filter(|card| card.state.archived == dir.archived)
+        .ok_or_else(|| missing(Dir::Task(dir.clone())))
+}
+
+pub fn read(reader: &Reader, file: &File) -> Result<Vec<u8>> {
+    let stored = || file.cell().map_or(Ok(None), |cell| reader.value(&cell));
+    let content = match file {
+        File::View(view) => Some(view.draw(reader)?.into_bytes()),
+        File::Next => Some(Vec::new()),
+        File::Task(dir, part) => {
+            let card = check_there(reader, dir)?;
+            match part {
+                Part::Face(face) => reader.record(dir.id)?.file(*face).map(String::into_bytes),
+                Part::Summary => Some(Summary::load(reader, &card)?.to_string().into_bytes()),
+                Part::Number => Some(format!("{}\n", dir.id).into_bytes()),
+                Part::Notes | Part::Key(_) => stored()?,
+            }
+        }
+        File::Key(_) | File::Memory(_) => stored()?,
+        File::Scratch(dir, name) => reader.scratch(&dir.to_string(), name)?.map(|(bytes, _)| bytes),
+        File::Version(path) => history::read(reader, path)?.map(|(bytes, _)| bytes),
+    };
+    content.ok_or_else(|| missing(file))
+}
+
+pub fn stat(reader: &Reader, file: &File) -> Result<Stat> {
+    if let Some(cell) = file.cell() {
+        if let File::Task(dir, _) = file {
+            check_there(reader, dir)?;
+        }
+        let stat = reader.stat(&cell)?.ok_or_else(|| missing(file))?;
+        return Ok(Stat { size: stat.size, at: stat.at, version: stat.seq.unsigned_abs() ^ stat.size << 40 });
+    }
+    let (content, at) = match file {
+        File::Scratch(dir, name) => reader.scratch(&dir.to_string(), name)?.ok_or_else(|| missing(file))?,
+        File::Version(path) => history::read(reader, path)?.ok_or_else(|| missing(file))?,
+        File::Task(dir, Part::Face(face)) => {
+            (read(reader, file)?, reader.changed_at(dir.id, |cell| cell == UID || face.draws_on(cell))?)
+        }
+        File::Task(dir, _) => (read(reader, file)?, reader.changed_at(dir.id, |_| true)?),
+        _ => (read(reader, file)?, time_of(reader, reader.head()?)?),
+    };
+    Ok(Stat::of(&content, at))
+}
+
+/// When a directory last changed.
+pub fn stat_dir(reader: &Reader, dir: &Dir) -> Result<Time> {
+    let Dir::Task(task) = dir else { return time_of(reader, reader.head()?) };
+    check_there(reader, task)?;
+    let breadcrumb = reader.stat(&crate::ops::context::breadcrumb(task.id))?;
+    Ok(reader.changed_at(task.id, |_| true)?.max(breadcrumb.map(|stat| stat.at).unwrap_or_default()))
+}
+
+fn time_of(reader: &Reader, seq: Seq) -> Result<Time> {
+    Ok(reader.commit(seq)?.map_or(reader.now, |commit| commit.at))
+}

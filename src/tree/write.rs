@@ -1,0 +1,222 @@
+//! Saving, removing and moving nodes: each is translated to an op.
+
+use super::find::{missing, task_dir};
+use super::{Dir, File, TaskDir, read};
+use crate::model::id::TaskRef;
+use crate::model::name::{self, Part};
+use crate::model::record::Face;
+use crate::model::{Error, Kind, Result, TaskId, definition, front_matter, lease, limits, text};
+use crate::ops::{Force, Mode, archive, claim, context, define, fence, memory, status, task};
+use crate::store::{Reader, Tx};
+
+/// Checks that the file can be saved at all: that it is no view, and its task is there and the writer's.
+pub fn check_writable(reader: &Reader, file: &File) -> Result<()> {
+    match file {
+        File::Task(dir, _) if dir.archived => task::live(reader, dir.id).and(Err(missing(file))),
+        _ if !file.is_writable() => Err(read_only(file)),
+        File::Task(dir, Part::Key(key)) => {
+            let key = name::task_key(dir.id, key);
+            match context::check_writable(reader, &key, writer(reader, dir))? {
+                Some(_) => Ok(()),
+                None => task::live(reader, dir.id).map(drop),
+            }
+        }
+        File::Task(dir, _) | File::Scratch(Dir::Task(dir), _) => task::live(reader, dir.id).map(drop),
+        File::Key(key) => context::check_writable(reader, key, reader.actor.name.as_deref()).map(drop),
+        _ => Ok(()),
+    }
+}
+
+fn writer<'a>(reader: &'a Reader, dir: &'a TaskDir) -> Option<&'a str> {
+    dir.name.as_deref().or(reader.actor.name.as_deref())
+}
+
+fn read_only(file: &File) -> Error {
+    match file {
+        File::Version(_) => {
+            Kind::ReadOnly.because("history is read-only", "see `crumbfs undo`, `purge` and `gc`")
+        }
+        _ => Kind::ReadOnly
+            .because(format!("{file} is drawn, never written"), "change the tasks that it shows"),
+    }
+}
+
+/// The part of an unfinished draft that can be judged already, so that a refusal reaches a writer who
+/// ignores the result of `close`. `from` is where the latest write began.
+pub fn check_draft<'d>(file: &File, draft: &'d [u8], from: usize, mode: Mode) -> Result<Option<&'d [u8]>> {
+    let File::Task(_, Part::Face(face)) = file else { return Ok(None) };
+    // A write may end inside a character.
+    let from = (from.saturating_sub(3)..=from)
+        .rfind(|at| draft.get(*at).is_none_or(|byte| byte & 0xc0 != 0x80))
+        .unwrap_or(from);
+    let whole = match str::from_utf8(&draft[from..]) {
+        Err(error) if error.error_len().is_none() => &draft[..from + error.valid_up_to()],
+        _ => draft,
+    };
+    if text::utf8(&whole[from..]).is_err() {
+        text::utf8(whole)?;
+    }
+    if *face != Face::Definition {
+        return Ok(Some(whole));
+    }
+    if mode == Mode::Append || from > 2 * limits::FRONT_MATTER_BYTES {
+        return Ok(None);
+    }
+    let source = String::from_utf8_lossy(whole);
+    match front_matter::Document::parse(&source).block {
+        Some(block) if block.bytes + block.closing.len() >= from => Ok(Some(whole)),
+        None if whole.len() > limits::FRONT_MATTER_BYTES => {
+            definition::parse(&source, &jiff::tz::TimeZone::UTC).map(|_| None)
+        }
+        _ => Ok(None),
+    }
+}
+
+/// Gives the task that a save of `next` claimed.
+pub fn save(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option<TaskId>> {
+    limits::check_size(bytes.len() as u64)?;
+    check_writable(tx, file)?;
+    sign(tx, file);
+    match file {
+        File::Next if bytes.is_empty() => {}
+        File::Next => return claim::claim_next(tx, &lease::Claim::parse(text::utf8(bytes)?)?).map(Some),
+        File::Task(dir, Part::Face(Face::Definition)) => define::save_definition(tx, dir.id, bytes, mode)?,
+        File::Task(dir, Part::Face(Face::Status)) => status::save(tx, dir.id, bytes)?,
+        File::Task(dir, Part::Face(Face::Owner)) => claim::save(tx, dir.id, bytes)?,
+        File::Task(dir, Part::Face(Face::Field(field))) => {
+            define::save_field(tx, dir.id, *field, bytes, mode)?
+        }
+        File::Task(dir, Part::Notes) => task::save_notes(tx, dir.id, bytes, mode)?,
+        File::Task(dir, Part::Key(key)) => context::save(tx, &name::task_key(dir.id, key), bytes, mode)?,
+        File::Key(key) => context::save(tx, key, bytes, mode)?,
+        File::Memory(name) => memory::save(tx, name, bytes, mode)?,
+        File::Scratch(dir, name) => {
+            let folder = dir.to_string();
+            let before = if mode == Mode::Append { tx.scratch(&folder, name)? } else { None };
+            tx.put_scratch(&folder, name, &[&before.unwrap_or_default().0, bytes].concat())?;
+        }
+        File::View(_) | File::Version(_) | File::Task(_, Part::Summary | Part::Number) => {
+            return Err(read_only(file));
+        }
+    }
+    Ok(None)
+}
+
+fn sign(tx: &mut Tx, file: &File) {
+    if let File::Task(TaskDir { name: Some(name), .. }, _) = file {
+        tx.act_as(name);
+    }
+}
+
+/// Setting the time of `owner` is a heartbeat; of anything else, nothing.
+pub fn touch(tx: &mut Tx, file: &File) -> Result<()> {
+    sign(tx, file);
+    match file {
+        File::Task(dir, Part::Face(Face::Owner)) => claim::heartbeat(tx, dir.id),
+        _ => Ok(()),
+    }
+}
+
+/// Checks an unlink that will be made later.
+pub fn check_unlink(reader: &Reader, file: &File) -> Result<()> {
+    match file {
+        File::Task(dir, _) if dir.archived => check_writable(reader, file),
+        File::Task(dir, Part::Key(_) | Part::Face(Face::Owner)) => {
+            fence::check_as(reader, &task::live(reader, dir.id)?, writer(reader, dir))
+        }
+        File::Task(dir, _) => task::live(reader, dir.id).map(drop),
+        File::Next | File::View(_) | File::Version(_) => Err(read_only(file)),
+        File::Key(_) | File::Memory(_) | File::Scratch(..) => Ok(()),
+    }
+}
+
+pub fn unlink(tx: &mut Tx, file: &File) -> Result<()> {
+    check_unlink(tx, file)?;
+    sign(tx, file);
+    match file {
+        File::Task(dir, Part::Face(Face::Owner)) => claim::release(tx, dir.id, Force::No),
+        File::Task(dir, Part::Face(Face::Field(field))) => {
+            read(tx, file)?;
+            define::save_field(tx, dir.id, *field, &[], Mode::Replace)
+        }
+        File::Task(dir, Part::Notes) => task::delete_notes(tx, dir.id),
+        File::Task(dir, Part::Key(key)) => context::delete(tx, &name::task_key(dir.id, key)),
+        File::Key(key) => context::delete(tx, key),
+        File::Memory(name) => memory::delete(tx, name),
+        File::Scratch(dir, name) => {
+            tx.delete_scratch(&dir.to_string(), name)?.then_some(()).ok_or_else(|| missing(file))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Moves `bytes`, the content of `from`, to `to`, checked as a write to it. A file renamed to a scratch name
+/// is only copied: the editor is about to create it again, and until then the old value must stand.
+pub fn rename(tx: &mut Tx, from: &File, to: &File, bytes: &[u8]) -> Result<()> {
+    if from.to_string() == to.to_string() {
+        return Ok(());
+    }
+    if !from.is_writable() || *from == File::Next {
+        return check_writable(tx, from).and(Err(read_only(from)));
+    }
+    if to.is_scratch() && !from.is_scratch() {
+        check_unlink(tx, from)?;
+        return save(tx, to, bytes, Mode::Replace).map(drop);
+    }
+    if from.outlasts_unlink() {
+        return Err(Kind::Forbidden.because(format!("{from} cannot be moved"), "copy it instead"));
+    }
+    // The source has no value yet if its writer still has it open.
+    crate::model::error::optional(unlink(tx, from))?;
+    if !from.is_scratch() {
+        tx.sum_up("moved", format!("{from} away"));
+    }
+    // An editor puts its backup back after a failed save, which changes nothing.
+    if from.is_scratch()
+        && !to.is_scratch()
+        && check_writable(tx, to).is_err()
+        && read(tx, to).is_ok_and(|there| there == bytes)
+    {
+        return Ok(());
+    }
+    save(tx, to, bytes, Mode::Replace).map(drop)
+}
+
+pub fn mkdir(tx: &mut Tx, dir: &Dir, name: &str) -> Result<TaskDir> {
+    if *dir != Dir::Tasks {
+        return Err(Kind::Forbidden
+            .because(format!("{dir} takes no subdirectory"), "only `mkdir tasks/NAME` makes one"));
+    }
+    if text::trim(name) != name {
+        return Err(Kind::Invalid.because("a task's name cannot begin or end with a space", "drop the space"));
+    }
+    task::create(tx, Some(&TaskRef::parse(name)?)).map(TaskDir::live)
+}
+
+pub fn rmdir(tx: &mut Tx, dir: &Dir) -> Result<()> {
+    let Some(task) = dir.live_task() else {
+        return Err(
+            Kind::Forbidden.because(format!("{dir} cannot be removed"), "only a directory under tasks/ can")
+        );
+    };
+    if let Some(name) = &task.name {
+        tx.act_as(name);
+    }
+    archive::remove(tx, task.id, Force::No)
+}
+
+/// `mv tasks/42 archive/`, or back. Gives the directory that the task now is.
+pub fn rename_dir(tx: &mut Tx, from: &Dir, from_name: &str, parent: &Dir, name: &str) -> Result<Dir> {
+    let refuse = || {
+        Kind::Forbidden.because(format!("{from} cannot be renamed"), "a task moves only to archive/ and back")
+    };
+    let Dir::Task(task) = from else { return Err(refuse()) };
+    let keeps_name =
+        name == from_name || task_dir(tx, name, task.archived)?.is_some_and(|named| named.id == task.id);
+    match (task.archived, parent) {
+        (false, Dir::Archive) if keeps_name => rmdir(tx, from)?,
+        (true, Dir::Tasks) if keeps_name => archive::restore(tx, task.id)?,
+        _ => return Err(refuse()),
+    }
+    Ok(Dir::Task(TaskDir { archived: !task.archived, ..task.clone() }))
+}

@@ -1,0 +1,41 @@
+//! What the filesystem needs to know of the processes that call it.
+
+/// The thread behind a request. `Caller(0)` is one that cannot be seen from here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Caller(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pid(pub u32);
+
+/// How a descriptor of one open file can be told from others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mark {
+    pub inode: u64,
+    pub read: bool,
+    pub write: bool,
+    pub append: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Life {
+    Running,
+    /// In the middle of `execve`, when its descriptors cannot safely be examined.
+    Replacing,
+    Exiting,
+    Killed,
+}
+
+pub trait Processes: Send + Sync {
+    fn pid(&self, caller: Caller) -> Option<Pid>;
+
+    /// The command's name, which tells a program from the shell that became it.
+    fn name(&self, pid: Pid) -> String;
+
+    fn life(&self, caller: Caller) -> Life;
+
+    /// How many descriptors with this mark the caller has, counting no further than `enough`. `None` if
+    /// they cannot be seen.
+    fn descriptors(&self, caller: Caller, mark: Mark, enough: usize) -> Option<usize>;
+
+    fn children(&self, pid: Pid) -> Vec<Pid>;
+}

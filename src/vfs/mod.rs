@@ -1,0 +1,113 @@
+//! What an open file means: drafts, snapshots, staged unlinks and exact times.
+//!
+//! Callers are opaque here and the clock is the store's, so all of it is tested with no mount. No lock that
+//! another file needs is held while the store is written or a process is examined.
+
+mod attrs;
+mod caller;
+mod draft;
+mod handles;
+mod reading;
+mod removal;
+mod saving;
+mod traces;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+pub use self::attrs::Attr;
+pub use self::caller::{Caller, Life, Mark, Pid, Processes};
+pub use self::handles::{Access, HandleId};
+use crate::model::{Error, Kind, Result, TaskId};
+use crate::store::{Actor, Outcome, Problem, Reader, Store};
+use crate::tree::{self, Dir, Node};
+
+pub struct Vfs {
+    store: Arc<Store>,
+    actor: Actor,
+    processes: Box<dyn Processes>,
+    handles: Mutex<handles::Handles>,
+    budget: Arc<draft::Budget>,
+    traces: Mutex<traces::Traces>,
+    stamps: Mutex<attrs::Stamps>,
+    views: reading::Views,
+}
+
+impl Vfs {
+    pub fn new(store: Arc<Store>, actor: Actor, processes: Box<dyn Processes>) -> Self {
+        Self {
+            store,
+            actor,
+            processes,
+            handles: Mutex::default(),
+            budget: Arc::default(),
+            traces: Mutex::default(),
+            stamps: Mutex::default(),
+            views: reading::Views::default(),
+        }
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn read_store<T>(&self, read: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
+        self.store.read(&self.actor, read)
+    }
+
+    /// The node with this name. A file that is found may have no value; [`attr`](Self::attr) tells.
+    pub fn find(&self, dir: &Dir, name: &str) -> Result<Node> {
+        // What needs no store is found without it, so `errors` can be reached when the store cannot.
+        match (dir.fixed_child(name), tree::file_in(dir, name)) {
+            (Some(fixed), _) => Ok(Node::Dir(fixed)),
+            (None, Ok(file)) => Ok(Node::File(file)),
+            (None, Err(_)) => self.read_store(|reader| tree::child(reader, dir, name)),
+        }
+    }
+
+    pub fn mkdir(&self, dir: &Dir, name: &str) -> Result<Dir> {
+        let made = self.store.write(&self.actor, |tx| tree::mkdir(tx, dir, name));
+        made.map(Dir::Task).map_err(|error| self.refuse_name(dir, name, error))
+    }
+
+    /// Work that is due by the clock. Call it a few times a second.
+    pub fn tick(&self) {
+        self.commit_lines();
+        self.settle_unlinks();
+        self.store.record_held(&self.actor);
+        self.stamps.lock().trim(self.store.clock().now());
+    }
+
+    /// Explains a refusal that concerns a name and no open file.
+    pub fn refuse_name(&self, dir: &Dir, name: &str, error: Error) -> Error {
+        // Editors probe for places to put scratch files, and take a refusal in their stride.
+        if crate::model::name::is_scratch(name) && !error.kind.is_fault() {
+            return error;
+        }
+        let path = if *dir == Dir::Root { name.to_owned() } else { format!("{dir}/{name}") };
+        self.explain(Outcome::Refused, path, dir.live_task().map(|task| task.id), error, Vec::new())
+    }
+
+    /// Puts a problem in `errors`, with the bytes that did not land.
+    fn explain(
+        &self,
+        outcome: Outcome,
+        path: String,
+        task: Option<TaskId>,
+        error: Error,
+        draft: Vec<u8>,
+    ) -> Error {
+        tracing::info!("{} {path}: {}", outcome.name(), error.cause);
+        let problem = Problem::new(outcome, path, task, &error, self.store.clock().now()).keeping(draft);
+        match error.kind {
+            Kind::NotFound if !problem.has_draft => {}
+            kind if kind.is_fault() => self.store.report_later(problem),
+            _ => self.store.report(&self.actor, problem),
+        }
+        error
+    }
+}
+
+#[cfg(test)]
+mod tests;

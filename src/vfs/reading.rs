@@ -1,0 +1,167 @@
+//! Reading: a reader keeps the snapshot that it opened, and views are drawn once for each state of the store.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::handles::Open;
+use super::{Caller, HandleId, Vfs};
+use crate::model::Result;
+use crate::model::change::Seq;
+use crate::model::time::Time;
+use crate::store::Version;
+use crate::tree::{self, File};
+use crate::view::View;
+use crate::view::errors::Errors;
+use crate::view::log::Log;
+
+#[derive(Clone)]
+pub(super) struct Snapshot {
+    pub bytes: Arc<Vec<u8>>,
+    /// For a view, the last commit that it shows.
+    head: Seq,
+    /// How far the reader has come, once it has begun.
+    position: Option<usize>,
+}
+
+impl Snapshot {
+    fn new(bytes: Vec<u8>, head: Seq) -> Self {
+        Self { bytes: Arc::new(bytes), head, position: None }
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.position.is_some_and(|position| position >= self.bytes.len())
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Views {
+    drawn: Mutex<HashMap<View, Drawn>>,
+    /// What `next` last took here, for tools that read a save back.
+    pub next: Mutex<Vec<u8>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Drawn {
+    /// Leases and deferrals run out with no change to the store, so a drawing lasts one second at most.
+    key: (Version, i64),
+    pub snapshot: Snapshot,
+    pub stat: tree::Stat,
+}
+
+impl Vfs {
+    pub(super) fn draw(&self, view: View) -> Result<Drawn> {
+        let draw = |key: (Version, i64), text: String, at: Time| {
+            let stat = tree::Stat::of(text.as_bytes(), at);
+            Drawn { key, snapshot: Snapshot::new(text.into_bytes(), key.0.head), stat }
+        };
+        let drawn = self.read_store(|reader| {
+            let key = (reader.version()?, reader.now.0 / 1000);
+            if let Some(drawn) = self.views.drawn.lock().get(&view).filter(|drawn| drawn.key == key) {
+                return Ok(drawn.clone());
+            }
+            let drawn = draw(key, view.draw(reader)?, tree::stat_dir(reader, &tree::Dir::Root)?);
+            self.views.drawn.lock().insert(view, drawn.clone());
+            Ok(drawn)
+        });
+        // When the store is the trouble, `errors` must still say so.
+        drawn.or_else(|error| match view {
+            View::Errors => {
+                let held =
+                    Errors { problems: self.store.unrecorded(), zone: self.store.clock().zone().clone() };
+                Ok(draw(
+                    Default::default(),
+                    format!("{held}The store cannot be read: {error}\n"),
+                    self.store.clock().now(),
+                ))
+            }
+            _ => Err(error),
+        })
+    }
+
+    pub(super) fn snapshot(&self, file: &File) -> Result<Snapshot> {
+        match file {
+            File::View(view) => Ok(self.draw(*view)?.snapshot),
+            File::Next => Ok(Snapshot::new(self.views.next.lock().clone(), 0)),
+            _ => Ok(Snapshot::new(self.read_store(|reader| tree::read(reader, file))?, 0)),
+        }
+    }
+
+    /// A scratch file is its writer's draft until that is committed.
+    pub(super) fn pending_snapshot(&self, caller: Caller, file: &File) -> Option<Snapshot> {
+        let slot = self.pending(caller, file).filter(|_| file.is_scratch())?;
+        Some(Snapshot::new(slot.state.lock().draft.bytes().to_vec(), 0))
+    }
+
+    pub fn read(&self, id: HandleId, offset: u64, size: usize) -> Result<Vec<u8>> {
+        let slot = self.slot(id)?;
+        let mut open = slot.state.lock();
+        let offset = usize::try_from(offset).unwrap_or(usize::MAX);
+        let part = |bytes: &[u8]| bytes.iter().skip(offset).take(size).copied().collect::<Vec<u8>>();
+        if open.has_draft && !open.appends {
+            return Ok(part(open.draft.bytes()));
+        }
+        let mut snapshot = match open.snapshot.take() {
+            None => self.snapshot(&slot.file).or_else(|error| {
+                if slot.is_creating { Ok(Snapshot::new(Vec::new(), 0)) } else { Err(error) }
+            })?,
+            Some(kept) if offset == 0 && kept.position.is_some() => self.snapshot(&slot.file).unwrap_or(kept),
+            Some(kept) if offset >= kept.bytes.len() && offset > 0 => self.grown(&slot.file, kept),
+            Some(kept) => kept,
+        };
+        let data = if open.appends {
+            part(&[&snapshot.bytes, open.draft.bytes()].concat())
+        } else {
+            part(&snapshot.bytes)
+        };
+        snapshot.position = Some(offset.saturating_add(data.len()));
+        open.snapshot = Some(snapshot);
+        Ok(data)
+    }
+
+    /// The snapshot with whatever has since been added to its end. A file that changed otherwise adds nothing.
+    fn grown(&self, file: &File, kept: Snapshot) -> Snapshot {
+        let current = match file {
+            // The log shows only recent commits, but a follower must miss none.
+            File::View(View::Log) => self.read_store(|reader| {
+                let more = Log::after(reader, kept.head)?.to_string();
+                let bytes = if more.is_empty() {
+                    Arc::clone(&kept.bytes)
+                } else {
+                    Arc::new([&kept.bytes, more.as_bytes()].concat())
+                };
+                Ok(Snapshot { bytes, head: reader.head()?, position: None })
+            }),
+            // Drawing a large view twice for one `cat` would double its cost.
+            File::View(view) if *view != View::Errors => return kept,
+            _ => self.snapshot(file),
+        };
+        match current {
+            Ok(current) if current.bytes.starts_with(&kept.bytes) => {
+                Snapshot { position: kept.position, ..current }
+            }
+            _ => kept,
+        }
+    }
+
+    /// The size that the process with this open file should see, if that is not the current one.
+    pub(super) fn own_size(&self, file: &File, open: &mut Open, stored: u64) -> Option<u64> {
+        if open.has_draft && (open.dirty_since.is_some() || !file.is_one_value()) && open.failure.is_none() {
+            return Some(open.draft.bytes().len() as u64 + if open.appends { stored } else { 0 });
+        }
+        if *file == File::View(View::Log) {
+            open.snapshot = open
+                .snapshot
+                .take()
+                .map(|kept| if kept.is_exhausted() { self.grown(file, kept) } else { kept });
+            return open.snapshot.as_ref().map(|snapshot| snapshot.bytes.len() as u64);
+        }
+        // An empty snapshot has no end to reach: `tail -f` must still see it grow.
+        let snapshot = open
+            .snapshot
+            .as_ref()
+            .filter(|snapshot| !snapshot.is_exhausted() && !snapshot.bytes.is_empty())?;
+        Some(snapshot.bytes.len() as u64)
+    }
+}

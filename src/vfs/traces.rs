@@ -1,0 +1,98 @@
+//! What each process has done in the last two seconds. That is how a wipe is told from a removal, and a
+//! recursive removal from a lone one.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{HandleId, Pid};
+use crate::model::time::{Span, Time};
+use crate::tree::{Dir, EntryKind, File};
+
+pub const WINDOW: Span = Span(2);
+
+/// The name is part of it because `bash -c` runs its last command under its own pid.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Process {
+    pub pid: Pid,
+    pub name: String,
+}
+
+pub type Listing = Arc<Vec<(String, EntryKind)>>;
+
+pub struct OpenDir {
+    pub dir: Dir,
+    pub process: Option<Process>,
+    pub listing: Option<Listing>,
+}
+
+/// An unlink that waits for its `rmdir`.
+pub struct Staged {
+    pub file: File,
+    /// Only this version may be deleted, not one saved since.
+    pub version: u64,
+}
+
+#[derive(Default)]
+pub struct Trace {
+    pub last: Time,
+    /// When it last listed the root or tried a removal that only a wipe would.
+    pub wiping: Option<Time>,
+    /// By directory.
+    pub listed: HashMap<String, Time>,
+    pub unlinked_in: HashMap<String, Time>,
+    /// Files that the store still has, but that this process believes are gone.
+    pub hidden: HashMap<String, Time>,
+    pub staged: HashMap<String, (Time, Vec<Staged>)>,
+}
+
+#[derive(Default)]
+pub struct Traces {
+    pub dirs: HashMap<HandleId, OpenDir>,
+    pub processes: HashMap<Process, Trace>,
+}
+
+pub fn is_recent(at: Option<&Time>, now: Time) -> bool {
+    at.is_some_and(|at| now < at.plus(WINDOW))
+}
+
+impl Traces {
+    pub fn of(&mut self, process: &Process, now: Time) -> &mut Trace {
+        let trace = self.processes.entry(process.clone()).or_default();
+        trace.last = now;
+        trace
+    }
+
+    pub fn holds(&self, process: Option<&Process>, wanted: impl Fn(&OpenDir) -> bool) -> bool {
+        self.dirs.values().any(|open| open.process.as_ref() == process && wanted(open))
+    }
+
+    /// The processes from which this file is hidden.
+    pub fn hiders(&self, path: &str, now: Time) -> Vec<Process> {
+        let hides = |trace: &Trace| is_recent(trace.hidden.get(path), now);
+        self.processes.iter().filter(|(_, trace)| hides(trace)).map(|(process, _)| process.clone()).collect()
+    }
+
+    pub fn unhide(&mut self, pid: Option<Pid>, path: &str) {
+        for (_, trace) in self.processes.iter_mut().filter(|(process, _)| Some(process.pid) == pid) {
+            trace.hidden.remove(path);
+        }
+    }
+
+    /// Forgets what is past the window, and gives the staged unlinks whose `rmdir` never came.
+    pub fn expire(&mut self, now: Time) -> Vec<Staged> {
+        let mut lapsed = Vec::new();
+        self.processes.retain(|_, trace| {
+            lapsed.extend(
+                trace
+                    .staged
+                    .extract_if(|_, (at, _)| !is_recent(Some(at), now))
+                    .flat_map(|(_, (_, staged))| staged),
+            );
+            for times in [&mut trace.listed, &mut trace.unlinked_in, &mut trace.hidden] {
+                times.retain(|_, at| is_recent(Some(at), now));
+            }
+            is_recent(Some(&trace.last), now)
+        });
+        lapsed
+    }
+}

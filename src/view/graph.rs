@@ -1,0 +1,108 @@
+//! Linked outstanding tasks, in Mermaid or DOT.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use super::line::{Line, Lines};
+use crate::model::field::Field;
+use crate::model::{Result, TaskId, text};
+use crate::store::Reader;
+
+/// Mermaid gives up on much more.
+pub const TASKS: usize = 200;
+
+#[derive(Debug, Serialize)]
+pub struct Graph {
+    tasks: Lines,
+    links: Vec<Link>,
+    omitted: usize,
+}
+
+#[derive(Debug, Serialize)]
+struct Link {
+    task: TaskId,
+    kind: &'static str,
+    target: TaskId,
+}
+
+impl Graph {
+    pub fn load(reader: &Reader, limit: usize) -> Result<Self> {
+        let board = reader.board()?;
+        let mut links: Vec<Link> = (board.cards().iter())
+            .flat_map(|card| {
+                card.links().map(|(field, target)| Link { task: card.id, kind: field.name(), target })
+            })
+            .filter(|link| board.get(link.target).is_some())
+            .collect();
+        let linked: HashSet<TaskId> = links.iter().flat_map(|link| [link.task, link.target]).collect();
+        let tasks = Lines::of(
+            reader,
+            &board,
+            board.cards().iter().filter(|card| linked.contains(&card.id)).take(limit),
+        )?;
+        let shown: HashSet<TaskId> = tasks.0.iter().map(|line| line.id).collect();
+        links.retain(|link| shown.contains(&link.task) && shown.contains(&link.target));
+        Ok(Self { tasks, links, omitted: linked.len() - shown.len() })
+    }
+
+    pub fn markdown(&self) -> String {
+        if self.tasks.0.is_empty() {
+            return "No outstanding task is linked to another.\n".to_owned();
+        }
+        let rest = match self.omitted {
+            0 => String::new(),
+            more => format!("\n{more} more are left out; `crumbfs graph` draws them all.\n"),
+        };
+        format!(
+            "A solid arrow leads from a task to one that needs it.\n\n```mermaid\n{}```\n{rest}",
+            self.mermaid()
+        )
+    }
+
+    pub fn mermaid(&self) -> String {
+        // Anything that Mermaid or HTML could act on becomes a numeric entity.
+        let escape = |c: char| match c {
+            c if c.is_ascii_punctuation() && !".,-?!'/".contains(c) => format!("#{};", u32::from(c)),
+            c => c.to_string(),
+        };
+        let nodes = (self.tasks.0.iter()).map(|line| {
+            format!("  t{}[\"{}\"]\n", line.id, label(line).chars().map(escape).collect::<String>())
+        });
+        let edges = self.links.iter().map(|link| match link.role() {
+            None => format!("  t{} --> t{}\n", link.target, link.task),
+            Some(role) => format!("  t{} -. {role} .-> t{}\n", link.target, link.task),
+        });
+        format!("flowchart LR\n{}", nodes.chain(edges).collect::<String>())
+    }
+
+    pub fn dot(&self) -> String {
+        let escape = |label: String| label.replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;");
+        let nodes =
+            self.tasks.0.iter().map(|line| format!("  t{} [label=\"{}\"];\n", line.id, escape(label(line))));
+        let edges = self.links.iter().map(|link| match link.role() {
+            None => format!("  t{} -> t{};\n", link.target, link.task),
+            Some(role) => format!("  t{} -> t{} [style=dashed, label=\"{role}\"];\n", link.target, link.task),
+        });
+        format!(
+            "digraph tasks {{\n  rankdir=LR;\n  node [shape=box];\n{}}}\n",
+            nodes.chain(edges).collect::<String>()
+        )
+    }
+}
+
+impl Link {
+    /// The word on an arrow from the target to the task. A need's arrow has none.
+    fn role(&self) -> Option<&'static str> {
+        match Field::from_synonym(self.kind)? {
+            Field::Parent => Some("contains"),
+            Field::DiscoveredFrom => Some("led to"),
+            Field::Related => Some("related"),
+            _ => None,
+        }
+    }
+}
+
+fn label(line: &Line) -> String {
+    format!("{} {} {}", line.id, line.standing.glyph(), text::one_line(&text::shorten(&line.gist, 60)))
+}

@@ -1,0 +1,48 @@
+//! Recent changes, oldest first: the commit's number, when, who and what.
+
+use std::fmt;
+
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use crate::model::change::{Commit, Seq};
+use crate::model::time::Time;
+use crate::model::{Result, text};
+use crate::store::Reader;
+
+pub const LINES: u32 = 200;
+
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+pub struct Log {
+    pub commits: Vec<Commit>,
+    #[serde(skip)]
+    zone: TimeZone,
+}
+
+impl Log {
+    pub fn of(reader: &Reader, commits: Vec<Commit>) -> Self {
+        Self { commits, zone: reader.zone().clone() }
+    }
+
+    pub fn recent(reader: &Reader) -> Result<Self> {
+        Ok(Self::of(reader, reader.last_commits(LINES, Time(i64::MIN))?))
+    }
+
+    /// What a reader that has seen commit `seq` has yet to see.
+    pub fn after(reader: &Reader, seq: Seq) -> Result<Self> {
+        Ok(Self::of(reader, reader.commits_after(seq, u32::MAX)?))
+    }
+}
+
+impl fmt::Display for Log {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.commits.iter().try_for_each(|Commit { seq, at, actor, verb, subject, .. }| {
+            writeln!(
+                f,
+                "{}",
+                text::one_line(&format!("{seq}  {}  {actor}  {verb} {subject}", at.local(&self.zone)))
+            )
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! What is drawn from the store and never kept in it. Each view is one serde struct and its text, so the
+//! mount, `--json` and MCP show the same facts. Users' text passes through `text::one_line`.
+
+pub mod errors;
+pub mod graph;
+pub mod line;
+pub mod list;
+pub mod log;
+pub mod protocol;
+pub mod resume;
+pub mod roster;
+pub mod search;
+pub mod stats;
+pub mod summary;
+
+use crate::model::Result;
+use crate::store::Reader;
+
+/// The views at the top of the tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum View {
+    Readme,
+    Resume,
+    Roster,
+    Ready,
+    Stats,
+    Graph,
+    Log,
+    Errors,
+}
+
+impl View {
+    pub const ALL: [Self; 8] = [
+        Self::Readme,
+        Self::Resume,
+        Self::Roster,
+        Self::Ready,
+        Self::Stats,
+        Self::Graph,
+        Self::Log,
+        Self::Errors,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Readme => "README.md",
+            Self::Resume => "resume",
+            Self::Roster => "roster",
+            Self::Ready => "ready",
+            Self::Stats => "stats",
+            Self::Graph => "graph.md",
+            Self::Log => "log",
+            Self::Errors => "errors",
+        }
+    }
+
+    pub fn draw(self, reader: &Reader) -> Result<String> {
+        Ok(match self {
+            Self::Readme => protocol::readme(),
+            Self::Resume => resume::Resume::load(reader)?.text(resume::BYTES),
+            Self::Roster => roster::Roster::load(reader)?.to_string(),
+            Self::Ready => line::Lines::ready(reader, usize::MAX)?.to_string(),
+            Self::Stats => stats::Stats::load(reader)?.to_string(),
+            Self::Graph => graph::Graph::load(reader, graph::TASKS)?.markdown(),
+            Self::Log => log::Log::recent(reader)?.to_string(),
+            Self::Errors => errors::Errors::load(reader)?.to_string(),
+        })
+    }
+}

@@ -1,0 +1,107 @@
+//! The working procedure. The mount's `README.md`, `resume` and the hosts' skill all draw on this one source.
+//!
+//! The brief form has no angle bracket, which one host garbles.
+
+struct Step {
+    name: &'static str,
+    brief: &'static str,
+    detail: &'static str,
+}
+
+const STEPS: [Step; 5] = [
+    Step {
+        name: "Plan",
+        brief: "mkdir tasks/NAME, then write its task.md.",
+        detail: r"The first line is the gist. Give each task an estimate and its links; file a bug that you
+find as a task with `discovered-from`.
+
+```sh
+mkdir tasks/signing tasks/delivery-tests
+printf -- '---\nestimate: 1h 30m\n---\nAdd request signing\n' > tasks/signing/task.md
+printf -- '---\nestimate: 45m\nneeds: [signing]\n---\nTest delivery\n' > tasks/delivery-tests/task.md
+```",
+    },
+    Step {
+        name: "Start",
+        brief: "write your name to next (the task is then tasks/@NAME) or to tasks/N/owner.",
+        detail: r"If the task has a breadcrumb, go on from it. Write a starter only if it has none. A claim
+lasts while you save breadcrumbs; before a long build, write `alice 30m` to `owner`.
+
+```sh
+echo alice > next
+cat tasks/@alice/summary
+test -e tasks/@alice/progress || echo 'Picked up' > tasks/@alice/progress
+```",
+    },
+    Step {
+        name: "Work",
+        brief: "rewrite tasks/N/progress (DONE, NOW, NEXT, BUILD, SUBTASKS) at every step; append decisions to notes.",
+        detail: r"Update the breadcrumb after each subtask, before anything long or irreversible, after each
+build or test result, and on moving to another subsystem.
+
+```sh
+cat > tasks/@alice/progress <<'END'
+DONE: key loading (src/keys.rs)
+NOW: canonical body
+NEXT: sign, then tests
+BUILD: cargo test passes
+SUBTASKS: ✓ Load keys · ▸ Canonical body · Sign
+END
+echo 'HMAC, not RSA: the vendor takes nothing else' >> tasks/@alice/notes
+```",
+    },
+    Step {
+        name: "Complete",
+        brief: "rm -r tasks/N marks it done, deletes its keys and archives it.",
+        detail: r"Check the work against `task.md` first. `mv archive/N tasks/` takes it back.
+
+```sh
+rm -r tasks/@alice
+```",
+    },
+    Step {
+        name: "Reflect",
+        brief: "write what will matter next month to memory/NAME.md.",
+        detail: r"Its first line goes into the index, `memory/MEMORY.md`, which `resume` shows.
+
+```sh
+echo 'The vendor signs the body before it is compressed' > memory/signing.md
+```",
+    },
+];
+
+const FILES: &str = "\
+| Path | What |
+|---|---|
+| `resume` | work under way and its next step. Read it first |
+| `roster`, `ready` | the checklist; what can be taken now. They are drawn, never written |
+| `errors` | why a write was refused, and the fix |
+| `tasks/N/` | `task.md`, `status`, `owner`, `notes`, `progress` (the breadcrumb), `summary`; any other file is a key that is deleted with the task |
+| `tasks/N@NAME/` | the same, refusing your saves once another holds the task. Use it when agents share a work tree |
+| `memory/`, `context/` | lasting lessons; every key, flat |
+| `archive/`, `.history/`, `log` | removed tasks; earlier versions; recent changes |
+
+Fields, in `task.md`'s front matter or as files: `estimate`, `priority` (0 to 4), `sequence`, `type`, `labels`,
+`defer-until`, `needs`, `parent`, `discovered-from`, `related`.
+Statuses: ○ `open`, ◐ `in_progress`, ⊘ `blocked REASON`, ⏸ `paused`, `done`, `cancelled`; ⛔ waits on a need.
+
+Code belongs in git, work in tasks, steps in flight in the breadcrumb, and lessons in memory. Secrets belong
+nowhere here, because every version is kept.
+";
+
+/// A line for each step.
+pub fn brief() -> String {
+    let steps: String = STEPS.iter().map(|step| format!("- {}: {}\n", step.name, step.brief)).collect();
+    format!("Paths are under .crumbs/, where README.md says more and errors explains a refusal.\n{steps}")
+}
+
+/// The files and the steps, with examples.
+pub fn procedure() -> String {
+    let steps = STEPS.iter().map(|step| format!("\n## {}\n\n{}\n", step.name, step.detail));
+    format!("{FILES}{}", steps.collect::<String>())
+}
+
+pub fn readme() -> String {
+    let opening = "# crumbfs\n\nTask state that outlives you. Use ordinary file tools: each save is atomic and durable.";
+    format!("{opening}\n\n{}", procedure())
+}

@@ -1,0 +1,292 @@
+//! What a replacement needs in order to carry on, in no more than a host's hook may inject.
+
+use serde::Serialize;
+
+use super::line::{Line, Lines};
+use super::protocol;
+use super::roster::Header;
+use super::summary::{Held, quoted};
+use crate::model::breadcrumb::{Breadcrumb, Recovery};
+use crate::model::card::Card;
+use crate::model::field::Field;
+use crate::model::graph::{self, Board};
+use crate::model::state::Status;
+use crate::model::time::Time;
+use crate::model::{Result, TaskId, name, text};
+use crate::ops::fence::Judge;
+use crate::ops::{context, memory, task};
+use crate::store::Reader;
+
+pub const BYTES: usize = 10_000;
+/// More than could fit in [`BYTES`] are counted, not loaded.
+const TASKS: usize = 40;
+const NOTES: usize = 5;
+const LINKS: usize = 5;
+const READY: usize = 5;
+
+#[derive(Debug, Serialize)]
+pub struct Resume {
+    pub tasks: Vec<Work>,
+    /// Further tasks under way.
+    omitted: Vec<TaskId>,
+    memory: String,
+    roster: Header,
+    ready: Lines,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Work {
+    #[serde(flatten)]
+    pub task: Line,
+    claim: Option<Held>,
+    blocks: Vec<TaskId>,
+    discovered: Vec<TaskId>,
+    /// The last few lines.
+    notes: Vec<String>,
+    pub breadcrumb: Option<Written>,
+    recovery: Recovery,
+    /// What git has recorded since the breadcrumb. Only the CLI fills this in.
+    pub since: Vec<String>,
+    #[serde(skip)]
+    links: Vec<String>,
+    #[serde(skip)]
+    has_more_notes: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Written {
+    text: String,
+    pub at: Time,
+    pub tree: String,
+    pub host: String,
+    branch: Option<String>,
+    pub revision: Option<String>,
+    #[serde(skip)]
+    age: String,
+}
+
+impl Resume {
+    pub fn load(reader: &Reader) -> Result<Self> {
+        let (board, judge) = (reader.board()?, Judge::new(reader)?);
+        let keys = reader.names(crate::model::change::Scope::Context, "task_#")?;
+        let with_breadcrumb: std::collections::HashSet<TaskId> = keys
+            .iter()
+            .filter_map(|key| name::split_key(key))
+            .filter(|(_, key)| *key == name::PROGRESS)
+            .map(|(id, _)| id)
+            .collect();
+        let mut under_way = Vec::new();
+        for card in board
+            .cards()
+            .iter()
+            .filter(|card| card.state.status == Status::InProgress || with_breadcrumb.contains(&card.id))
+        {
+            let saved = reader.stat(&context::breadcrumb(card.id))?;
+            let is_here = match (&card.state.holder, saved) {
+                (Some(holder), _) => judge.is_here(holder),
+                (None, Some(saved)) => {
+                    reader.commit(saved.seq)?.is_some_and(|commit| commit.tree == reader.actor.tree)
+                }
+                (None, None) => true,
+            };
+            let touched =
+                saved.map(|saved| saved.at).max(card.state.holder.as_ref().map(|holder| holder.since));
+            under_way.push((!is_here, std::cmp::Reverse(touched), card));
+        }
+        under_way.sort_by_key(|&(elsewhere, touched, _)| (elsewhere, touched));
+        let cards = || under_way.iter().map(|(.., card)| *card);
+        let standings: Vec<_> = board
+            .cards()
+            .iter()
+            .map(|card| graph::standing(&board, card, reader.now))
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            tasks: cards()
+                .take(TASKS)
+                .map(|card| Work::load(reader, &board, &judge, card))
+                .collect::<Result<_>>()?,
+            omitted: cards().skip(TASKS).map(|card| card.id).collect(),
+            memory: text::decode(&reader.value(&memory::index())?.unwrap_or_default()).into_owned(),
+            roster: Header::count(standings, reader.tallies()?.done),
+            ready: Lines::ready_on(reader, &board, READY)?,
+        })
+    }
+
+    /// At most `limit` bytes. Whatever is cut is named by its path.
+    pub fn text(&self, limit: usize) -> String {
+        const CUT_NOTICE: usize = 300;
+        let mut tail = format!("\n## Roster\n{}\n", self.roster);
+        if !self.ready.0.is_empty() {
+            tail.push_str("Ready next:\n");
+            tail.extend(
+                self.ready.0.iter().map(|line| format!("- {}\n", text::shorten(&line.to_string(), 160))),
+            );
+        }
+        tail.push_str(&format!("\n## Protocol\n{}", protocol::brief()));
+
+        let mut page = String::from("# Resume\n");
+        let room = limit.saturating_sub(tail.len() + CUT_NOTICE);
+        let for_tasks = room.saturating_sub(self.memory.len().min(room / 4) + 100);
+        let mut cut: Vec<TaskId> = Vec::new();
+        for (index, work) in self.tasks.iter().enumerate() {
+            let left = for_tasks.saturating_sub(page.len());
+            // The first task may take most of the room, and the rest share what it leaves.
+            let share = if index + 1 == self.tasks.len() { left } else { left / 2 };
+            let sections = [share, share / 3, 200].into_iter().map(|size| work.text(size.max(200)));
+            match sections.into_iter().find(|section| section.len() <= left).filter(|_| cut.is_empty()) {
+                Some(section) => page.push_str(&section),
+                None => cut.push(work.task.id),
+            }
+        }
+        cut.extend(&self.omitted);
+        if !cut.is_empty() {
+            let paths = text::join(cut.iter().take(5).map(|id| format!("tasks/{id}/summary")), ", ");
+            page.push_str(&format!(
+                "\n{} under way did not fit: {paths}; all are in roster.\n",
+                text::count(cut.len(), "more task")
+            ));
+        } else if self.tasks.is_empty() {
+            page.push_str("No task is under way.\n");
+        }
+        if !self.memory.trim().is_empty() {
+            page.push_str("\n## Memory (files in memory/)\n");
+            page.push_str(&excerpt(&self.memory, room.saturating_sub(page.len()), "memory/MEMORY.md"));
+        }
+        page + &tail
+    }
+}
+
+/// Quoted text in about `limit` bytes, ending with where to find the rest.
+fn excerpt(words: &str, limit: usize, path: &str) -> String {
+    let whole = quoted(&text::shorten(words, limit));
+    if whole.len() <= limit && words.len() <= limit {
+        return whole;
+    }
+    let notice = format!("  (cut; the rest is in {path})\n");
+    text::ended(&text::shorten(&whole, limit.saturating_sub(notice.len() + 4))) + &notice
+}
+
+impl Work {
+    fn load(reader: &Reader, board: &Board, judge: &Judge, card: &Card) -> Result<Self> {
+        let id = card.id;
+        let (claim, cell) = (Held::of(reader, judge, card)?, context::breadcrumb(id));
+        let bytes = reader.value(&cell)?.unwrap_or_default();
+        let commit = reader.stat(&cell)?.map(|stat| reader.commit(stat.seq)).transpose()?.flatten();
+        let blocks = graph::outstanding(board, reader.linking_to(id, Field::Needs)?)?;
+        let discovered = reader.linking_to(id, Field::DiscoveredFrom)?;
+        let waits = graph::unmet_needs(board, card)?;
+        let mut links = Vec::new();
+        for (label, ids) in [
+            ("Parent", card.parent.as_slice()),
+            ("Waits for", &waits),
+            ("Blocks", &blocks),
+            ("Discovered", &discovered),
+        ] {
+            let lines = Lines::of_ids(reader, &ids[..ids.len().min(LINKS)])?;
+            links.extend(
+                lines.0.iter().map(|line| format!("{label}: {}", text::shorten(&line.to_string(), 100))),
+            );
+            if ids.len() > LINKS {
+                links.push(format!("{label}: {} more, in tasks/{id}/summary", ids.len() - LINKS));
+            }
+        }
+        let all_notes = reader.value(&task::notes(id))?.unwrap_or_default();
+        let all_notes = text::decode(&all_notes);
+        let all_notes: Vec<&str> = text::lines(&all_notes).filter(|line| !line.trim().is_empty()).collect();
+        let is_held = claim.as_ref().is_some_and(|claim| !claim.here && !claim.lapsed);
+        Ok(Self {
+            task: Line::new(reader, board, card)?,
+            recovery: if is_held { Recovery::Held } else { Breadcrumb::parse(&bytes).recovery() },
+            notes: all_notes[all_notes.len().saturating_sub(NOTES)..]
+                .iter()
+                .map(|line| (*line).to_owned())
+                .collect(),
+            has_more_notes: all_notes.len() > NOTES,
+            breadcrumb: commit.map(|commit| Written {
+                text: text::decode(&bytes).into_owned(),
+                age: reader.now.since(commit.at).roughly(),
+                at: commit.at,
+                tree: commit.tree,
+                host: commit.host,
+                branch: commit.branch,
+                revision: commit.revision,
+            }),
+            since: Vec::new(),
+            claim,
+            blocks,
+            discovered,
+            links,
+        })
+    }
+
+    /// `size` bounds the breadcrumb, and a part of it the notes and git's lines.
+    fn text(&self, size: usize) -> String {
+        let id = self.task.id;
+        let mut lines = vec![format!("\n## {}", text::shorten(&self.task.to_string(), 300))];
+        if let (Status::Blocked | Status::Paused, Some(reason)) = (self.task.status, &self.task.reason) {
+            lines.push(format!(
+                "Status: {} {}",
+                self.task.status.name(),
+                text::one_line(&text::shorten(reason, 200))
+            ));
+        }
+        lines.extend(self.claim.as_ref().map(|claim| format!("Owner: {}", claim.described)));
+        lines.extend(self.links.iter().cloned());
+        let mut page = lines.join("\n") + "\n";
+        if !self.notes.is_empty() {
+            let path = format!("tasks/{id}/notes");
+            page.push_str(&if self.has_more_notes {
+                format!("Latest notes (all in {path}):\n")
+            } else {
+                "Notes:\n".to_owned()
+            });
+            page.push_str(&excerpt(&self.notes.join("\n"), (size / 4).max(200), &path));
+        }
+        if let Some(Written { text: words, age, tree, branch, revision, .. }) = &self.breadcrumb {
+            let branch = branch.as_ref().map_or(String::new(), |branch| format!(" on {branch}"));
+            let revision = revision
+                .as_ref()
+                .map_or(String::new(), |hash| format!(" at {}", hash.get(..8).unwrap_or(hash)));
+            page.push_str(&format!(
+                "Breadcrumb, {age} old, from {}:\n",
+                text::one_line(&format!("{tree}{branch}{revision}"))
+            ));
+            page.push_str(&excerpt(words, size * 2 / 3, &format!("tasks/{id}/progress")));
+        }
+        if !self.since.is_empty() {
+            page.push_str("Since then, in git:\n");
+            page.push_str(&excerpt(&self.since.join("\n"), (size / 4).max(200), "git log and git status"));
+        }
+        page + &self.advice()
+    }
+
+    fn advice(&self) -> String {
+        let id = self.task.id;
+        let take_over = match &self.claim {
+            Some(claim) if !claim.here => format!("write your name to tasks/{id}/owner, "),
+            _ => String::new(),
+        };
+        match (self.recovery, &self.claim) {
+            (Recovery::Held, Some(Held { described, lease_expires: None, .. })) => {
+                format!(
+                    "Recovery: held by {described}. Take another task, or this one with `crumbfs assign {id} NAME`.\n"
+                )
+            }
+            (Recovery::Held, claim) => {
+                format!(
+                    "Recovery: held by {}. Take another task.\n",
+                    claim.as_ref().map_or("another", |claim| &claim.described)
+                )
+            }
+            (Recovery::Finish, _) => format!(
+                "Recovery: finish: {take_over}verify against tasks/{id}/task.md, then `rm -r tasks/{id}`.\n"
+            ),
+            (Recovery::Start, _) => format!(
+                "Recovery: start: {take_over}read tasks/{id}/task.md, plan, write tasks/{id}/progress.\n"
+            ),
+            (Recovery::Continue, _) => {
+                format!("Recovery: continue: {take_over}check that DONE landed, go on from NOW.\n")
+            }
+        }
+    }
+}

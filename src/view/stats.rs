@@ -1,0 +1,78 @@
+//! Counts by status, and the estimate left.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::model::Result;
+use crate::model::graph::{self, Standing};
+use crate::model::time::Span;
+use crate::ops::claim;
+use crate::store::Reader;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Stats {
+    open: usize,
+    in_progress: usize,
+    waiting: usize,
+    blocked: usize,
+    paused: usize,
+    done: usize,
+    cancelled: usize,
+    outstanding: usize,
+    ready: usize,
+    archived: usize,
+    estimate_left_minutes: u32,
+    unestimated: usize,
+}
+
+impl Stats {
+    pub fn load(reader: &Reader) -> Result<Self> {
+        let (board, tallies) = (reader.board()?, reader.tallies()?);
+        let mut stats = Self {
+            done: tallies.done,
+            cancelled: tallies.cancelled,
+            archived: tallies.archived,
+            outstanding: board.cards().len(),
+            ready: claim::ready(reader, &board)?.len(),
+            ..Self::default()
+        };
+        for card in board.cards() {
+            match graph::standing(&board, card, reader.now)? {
+                Standing::Open => stats.open += 1,
+                Standing::InProgress => stats.in_progress += 1,
+                Standing::Waiting => stats.waiting += 1,
+                Standing::Blocked => stats.blocked += 1,
+                Standing::Paused => stats.paused += 1,
+                Standing::Done | Standing::Cancelled => {}
+            }
+            match card.estimate {
+                Some(span) => {
+                    stats.estimate_left_minutes = stats.estimate_left_minutes.saturating_add(span.0 / 60)
+                }
+                None => stats.unestimated += 1,
+            }
+        }
+        Ok(stats)
+    }
+}
+
+impl fmt::Display for Stats {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let counts = [
+            ("open", self.open),
+            ("in_progress", self.in_progress),
+            ("waiting", self.waiting),
+            ("blocked", self.blocked),
+            ("paused", self.paused),
+            ("done", self.done),
+            ("cancelled", self.cancelled),
+            ("outstanding", self.outstanding),
+            ("ready", self.ready),
+            ("archived", self.archived),
+            ("unestimated", self.unestimated),
+        ];
+        counts.iter().try_for_each(|(name, count)| writeln!(f, "{name}: {count}"))?;
+        writeln!(f, "estimate left: {}", Span::minutes(self.estimate_left_minutes))
+    }
+}

@@ -1,0 +1,188 @@
+//! One task on one page, with its links in both directions.
+
+use std::fmt;
+
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use super::line::{Line, Lines};
+use super::roster::Roster;
+use crate::model::card::Card;
+use crate::model::change::Cell;
+use crate::model::field::Field;
+use crate::model::front_matter::Document;
+use crate::model::lease::Lease;
+use crate::model::record::DEFINITION;
+use crate::model::time::Time;
+use crate::model::{Result, graph, name, text};
+use crate::ops::fence::Judge;
+use crate::ops::{context, task};
+use crate::store::{Problem, Reader};
+
+/// A claim, as seen from the reader's work tree.
+#[derive(Debug, Serialize)]
+pub struct Held {
+    pub name: String,
+    pub tree: String,
+    pub host: String,
+    pub here: bool,
+    /// `None` for a claim from another machine.
+    pub lease_expires: Option<Time>,
+    pub grace_ends: Option<Time>,
+    pub lapsed: bool,
+    #[serde(skip)]
+    pub described: String,
+}
+
+impl Held {
+    pub fn of(reader: &Reader, judge: &Judge, card: &Card) -> Result<Option<Self>> {
+        let Some(holder) = &card.state.holder else { return Ok(None) };
+        let lease = judge.lease(card.id, holder)?;
+        let clock = |at: Time| at.format("%H:%M", reader.zone());
+        let (grace_ends, terms) = match lease {
+            Lease::Elsewhere => (None, "claimed on another machine".to_owned()),
+            Lease::Local { expires, grace_ends } => (
+                Some(grace_ends),
+                match reader.now {
+                    now if now < expires => format!("lease until {}", clock(expires)),
+                    now if now < grace_ends => format!("lease expired, grace until {}", clock(grace_ends)),
+                    _ => "lease and grace have run out".to_owned(),
+                },
+            ),
+        };
+        Ok(Some(Self {
+            name: holder.name.clone(),
+            tree: holder.tree.clone(),
+            host: holder.host.clone(),
+            here: judge.is_here(holder),
+            lease_expires: lease.expires(),
+            grace_ends,
+            lapsed: lease.has_lapsed(reader.now),
+            described: format!("{}, {terms}", judge.describe(holder)),
+        }))
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub task: Line,
+    claim: Option<Held>,
+    /// `task.md` below its front matter.
+    description: String,
+    links: Vec<Relation>,
+    children: Option<Roster>,
+    progress: Option<String>,
+    notes: Option<String>,
+    keys: Vec<String>,
+    last_error: Option<Problem>,
+    #[serde(skip)]
+    zone: TimeZone,
+}
+
+#[derive(Debug, Serialize)]
+struct Relation {
+    kind: &'static str,
+    tasks: Lines,
+}
+
+impl Summary {
+    pub fn load(reader: &Reader, card: &Card) -> Result<Self> {
+        let id = card.id;
+        let mut inherited = graph::unmet_needs(reader, card)?;
+        inherited.retain(|need| !card.needs.contains(need));
+        let mut related = [card.related.clone(), reader.linking_to(id, Field::Related)?].concat();
+        related.sort();
+        related.dedup();
+        let relations = [
+            ("parent", card.parent.into_iter().collect()),
+            ("needs", card.needs.clone()),
+            ("needs through a parent", inherited),
+            ("blocks", reader.linking_to(id, Field::Needs)?),
+            ("discovered from", card.discovered_from.clone()),
+            ("led to", reader.linking_to(id, Field::DiscoveredFrom)?),
+            ("related", related),
+        ];
+        let links = (relations.into_iter().filter(|(_, ids)| !ids.is_empty()))
+            .map(|(kind, ids)| Ok(Relation { kind, tasks: Lines::of_ids(reader, &ids)? }));
+        let children = Lines::of_ids(reader, &reader.linking_to(id, Field::Parent)?)?;
+        let words = |cell: &Cell| Ok(reader.value(cell)?.map(|bytes| text::decode(&bytes).into_owned()));
+        let record = reader.record(id)?;
+        Ok(Self {
+            task: Line::new(reader, reader, card)?,
+            claim: if card.state.holder.is_some() {
+                Held::of(reader, &Judge::new(reader)?, card)?
+            } else {
+                None
+            },
+            description: text::trim(Document::parse(record.get(DEFINITION).unwrap_or_default()).body)
+                .to_owned(),
+            links: links.collect::<Result<_>>()?,
+            children: (!children.0.is_empty()).then(|| Roster::among(children)),
+            progress: words(&context::breadcrumb(id))?,
+            notes: words(&task::notes(id))?,
+            keys: reader
+                .keys_of(id)?
+                .iter()
+                .filter_map(|key| Some(name::split_key(key)?.1.to_owned()))
+                .collect(),
+            last_error: reader.last_problem(id)?,
+            zone: reader.zone().clone(),
+        })
+    }
+}
+
+/// Users' lines behind a bar, where none can pass for one of ours.
+pub fn quoted(words: &str) -> String {
+    text::lines(words.trim_end())
+        .map(|line| format!("  | {}", text::one_line(line)).trim_end().to_owned() + "\n")
+        .collect()
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let task = &self.task;
+        writeln!(f, "{task}")?;
+        let reason = task.reason.as_ref().map_or(String::new(), |reason| format!(" {reason}"));
+        let facts = [
+            (
+                "status",
+                Some(format!(
+                    "{}{reason}{}",
+                    task.status.name(),
+                    if task.archived { " (archived)" } else { "" }
+                )),
+            ),
+            ("owner", self.claim.as_ref().map(|claim| claim.described.clone())),
+            ("alias", task.alias.clone()),
+            ("priority", Some(task.priority.to_string())),
+            ("sequence", task.sequence.map(|sequence| sequence.to_string())),
+            ("type", task.kind.clone()),
+            ("labels", Some(task.labels.join(", "))),
+            ("defer until", task.defer_until.map(|until| until.local(&self.zone))),
+            ("keys", Some(self.keys.join(", "))),
+        ];
+        for (label, value) in facts {
+            value
+                .filter(|value| !value.is_empty())
+                .map_or(Ok(()), |value| writeln!(f, "{label}: {}", text::one_line(&value)))?;
+        }
+        for Relation { kind, tasks } in &self.links {
+            tasks.0.iter().try_for_each(|line| writeln!(f, "{kind}: {line}"))?;
+        }
+        if let Some(children) = &self.children {
+            write!(f, "\nchildren: {children}")?;
+        }
+        let description = Some(&self.description).filter(|body| body.trim_start_matches("# ") != task.gist);
+        for (label, words) in
+            [("task.md", description), ("progress", self.progress.as_ref()), ("notes", self.notes.as_ref())]
+        {
+            words
+                .filter(|words| !words.is_empty())
+                .map_or(Ok(()), |words| write!(f, "\n{label}:\n{}", quoted(words)))?;
+        }
+        self.last_error.as_ref().map_or(Ok(()), |Problem { at, outcome, path, cause, fix, .. }| {
+            writeln!(f, "\nlast error: {} {} {path}: {cause}; {fix}", at.local(&self.zone), outcome.name())
+        })
+    }
+}
