@@ -181,7 +181,8 @@ fn config(location: &Location, options: &Options) -> Config {
     let mut config = Config::default();
     config.mount_options = vec![
         MountOption::FSName(location.to_string()),
-        MountOption::Subtype(mountpoint::SUBTYPE.to_owned()),
+        // fuser passes its own `Subtype` option to fusermount only, and so not when root mounts.
+        MountOption::CUSTOM(format!("subtype={}", mountpoint::SUBTYPE)),
         if options.read_only { MountOption::RO } else { MountOption::RW },
         MountOption::NoAtime,
         MountOption::NoExec,
