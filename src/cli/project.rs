@@ -43,6 +43,9 @@ impl Project {
         let in_git = repository.as_ref().map(|git| git.common.join("crumbfs/store.db"));
         let plain = top.join(STORE_OUTSIDE_GIT);
         let location = match globals.db.as_deref().filter(|db| !db.as_os_str().is_empty()) {
+            Some(db) if db.to_str().is_some_and(Location::is_url) => {
+                Location::server(&db.to_string_lossy(), |name| env::var(name).ok())?
+            }
             Some(db) => Location::File(resolve(&here.join(db))),
             // A store that was made before `git init` stays in use.
             None => Location::File(in_git.filter(|path| path.exists() || !plain.exists()).unwrap_or(plain)),

@@ -1,1 +1,188 @@
+use jiff::tz::TimeZone;
 
+use super::breadcrumb::{Breadcrumb, Recovery};
+use super::field::Field;
+use super::id::TaskRef;
+use super::name::{self, Part};
+use super::state::Status;
+use super::*;
+
+fn parsed(field: Field, written: &str) -> Result<String> {
+    field.parse(written, &TimeZone::UTC).map(|items| items.join("|"))
+}
+
+#[test]
+fn a_field_takes_each_usual_spelling() {
+    for (field, spellings, canonical) in [
+        (
+            Field::Estimate,
+            &["90", "1.5h", "1,5 h", "1h30", "1h 30m", "1:30", "\u{feff}1 Hour 30 MIN\r\n", "'90m' # rough"]
+                [..],
+            "1h 30m",
+        ),
+        (Field::Estimate, &["2 hours", "120"], "2h"),
+        (Field::Priority, &["1", "P1", " HIGH\r\n"], "1"),
+        (Field::Sequence, &["-3", " -3\n"], "-3"),
+        (Field::Labels, &["UI, api", "ui api", "[ui, \"api\"]", "- ui\r\n- api\r\n", "#ui #api"], "ui|api"),
+        (Field::Needs, &["#41 #7", "41,007", "[«#41», '7'] # both", "\n  - 41\n  - #7\n"], "41|7"),
+        (
+            Field::DeferUntil,
+            &["2027-01-31", "2027/01/31 00:00", "2027-01-31T01:00+01:00", "2027-01-31 00:00 utc"],
+            "2027-01-31T00:00:00Z",
+        ),
+        (Field::Needs, &["", "\n", "[]", "none", "~"], ""),
+    ] {
+        for written in spellings {
+            assert_eq!(parsed(field, written).as_deref(), Ok(canonical), "{written:?}");
+        }
+    }
+}
+
+#[test]
+fn an_ambiguous_or_impossible_value_is_refused_with_the_reason() {
+    for (field, written, reason) in [
+        (Field::Estimate, "2d", "ambiguous"),
+        (Field::Estimate, "1,500", "not an estimate"),
+        (Field::Estimate, "30m 1h", "not an estimate"),
+        (Field::Estimate, "99999999999999h", "not an estimate"),
+        (Field::Priority, "5", "not a priority"),
+        (Field::DeferUntil, "01/02/2027", "not a date"),
+        (Field::Type, "two words", "one short word"),
+        (Field::Parent, "1 2", "more than one"),
+        (Field::Needs, "9007199254740992", "too large"),
+    ] {
+        assert!(parsed(field, written).unwrap_err().cause.contains(reason), "{written}");
+    }
+}
+
+#[test]
+fn a_status_answers_to_its_other_names_and_keeps_a_reason() {
+    for (written, status, reason) in [
+        ("In Progress\r\n", Status::InProgress, None),
+        ("\u{feff}TODO", Status::Open, None),
+        ("completed.", Status::Done, None),
+        ("blocked: on the vendor\n", Status::Blocked, Some("on the vendor")),
+        ("blocked:keys", Status::Blocked, Some("keys")),
+        ("deferred - until\nMarch", Status::Paused, Some("until March")),
+    ] {
+        assert_eq!(Status::parse(written), Ok((status, reason.map(String::from))), "{written}");
+    }
+    assert!(
+        Status::parse("finnished").is_err()
+            && Status::parse("not done").is_err()
+            && Status::parse("\n").is_err()
+    );
+}
+
+#[test]
+fn the_gist_is_the_title_or_the_first_line_of_text() {
+    for (source, gist) in [
+        ("\n\n# Sign  *requests*\r\nmore", Some("Sign  *requests*")),
+        ("\u{feff}---\r\ntitle: \"A: \\\"b\\\"\"\r\n---\r\nBody", Some("A: \"b\"")),
+        ("---\nTitle: Fix: #42 again\n---\n", Some("Fix: #42 again")),
+        ("---\ntitle: >-\n  folded\n  text\n---\n", Some("folded text")),
+        ("## Two", Some("## Two")),
+        ("---\nestimate: 1h\n---\n", None),
+    ] {
+        assert_eq!(definition::gist(source).as_deref(), gist);
+    }
+}
+
+#[test]
+fn faulty_front_matter_is_refused_with_its_line() {
+    for (source, cause) in [
+        ("---\ntype: bug\nestimate: soon\n---\nx", "line 3"),
+        ("---\nowner: me\n---\n", "cannot claim"),
+        ("---\ntype: bug\nestimate 2h\n---\n", "line 3"),
+        ("---\nest: 1h\nestimate: 2h\n---\n", "twice"),
+        ("---\nestimate: 2h\nTitle", "never ends"),
+        (&format!("---\nx: {}\n---\n", "y".repeat(70_000)), "64 KiB"),
+    ] {
+        assert!(definition::parse(source, &TimeZone::UTC).unwrap_err().cause.contains(cause), "{cause}");
+    }
+    assert_eq!(definition::parse("---\njust prose\n---\n", &TimeZone::UTC), Ok(None));
+}
+
+#[test]
+fn a_breadcrumb_is_read_through_markdown_dress() {
+    for source in [
+        "DONE: a\nNOW: b\nSUBTASKS: ✓ a · ▸ b\n",
+        "\u{feff}- **Done:** a\r\n- **now**: b\r\n* _Subtasks:_ ✓ a · ▸ b\r\nNext: n/a",
+        "## Done\na\n\n## Now\n- old\n## Now\nb\n## Subtasks\n- ✓ a\n- ▸ b\n## Files\nx.rs",
+    ] {
+        let read = Breadcrumb::parse(source.as_bytes());
+        assert_eq!([read.done, read.now, read.next, read.subtasks], ["a", "b", "", "✓ a · ▸ b"], "{source}");
+    }
+}
+
+#[test]
+fn a_breadcrumb_tells_the_recovery_cases_apart() {
+    for (source, recovery) in [
+        ("", Recovery::Start),
+        ("Picked up\n", Recovery::Start),
+        ("NOW: reading\n", Recovery::Start),
+        ("DONE: all", Recovery::Finish),
+        ("DONE: all\nNOW: none\nNEXT: -\nSUBTASKS: ✓ a, b · ✓ c", Recovery::Finish),
+        ("DONE: a\nSUBTASKS: ✓ a · b", Recovery::Continue),
+        ("DONE: a\nNEXT: b", Recovery::Continue),
+        ("DONE: none\nBUILD: red", Recovery::Continue),
+    ] {
+        assert_eq!(Breadcrumb::parse(source.as_bytes()).recovery(), recovery, "{source}");
+    }
+}
+
+#[test]
+fn scratch_names_are_told_from_keys() {
+    let scratch = ".progress.swp progress~ .#progress #progress# 4913 5036 progress.tmp.1.2 sedAb12Cd XXa1b2c3 .f.Ab12Cd progress.oabcdef";
+    assert_eq!(scratch.split(' ').find(|name| !name::is_scratch(name)), None);
+    assert_eq!(
+        "progress plan.outline 4914 tmp decisions.md .env template"
+            .split(' ')
+            .find(|name| name::is_scratch(name)),
+        None
+    );
+}
+
+#[test]
+fn a_near_miss_is_refused_with_the_right_name() {
+    for (miss, right) in [
+        ("Status", "status"),
+        ("depends_on", "needs"),
+        ("notes.md", "notes"),
+        ("progress.md", "progress"),
+        ("task", "task.md"),
+    ] {
+        assert_eq!(Part::parse(miss).unwrap_err().fix, format!("name the file {right}"));
+    }
+    assert_eq!(Part::parse("decisions"), Ok(Part::Key("decisions".into())));
+}
+
+#[test]
+fn users_text_cannot_end_a_line_or_steer_a_terminal() {
+    assert_eq!(text::one_line("a\nb\x1b[2J\u{9b}\u{202e}é"), r"a\nb\u{1b}[2J\u{9b}\u{202e}é");
+}
+
+#[test]
+fn a_plan_is_read_with_its_nesting_settings_and_descriptions() {
+    let source = "# Plan\r\n- [ ] Hooks (type: epic)\r\n\t- [x] Test (est 45m, needs: sign, 7)\r\n\t- [ ] Sign (v2) (alias: sign) — est 1h\r\n\t  Why.\r\n\t  - detail\r\n1. [ ] Ship (2h)";
+    let items = plan::parse(source, &TimeZone::UTC).unwrap();
+    let shape: Vec<_> = items.iter().map(|item| (item.title.as_str(), item.parent, item.is_done)).collect();
+    assert_eq!(
+        shape,
+        [
+            ("Hooks", None, false),
+            ("Test", Some(0), true),
+            ("Sign (v2)", Some(0), false),
+            ("Ship", None, false)
+        ]
+    );
+    assert_eq!(
+        items[1].fields,
+        [(Field::Estimate, vec!["45m".into()]), (Field::Needs, vec!["sign".into(), "7".into()])]
+    );
+    assert_eq!(
+        (&items[2].name, items[2].description.as_str()),
+        (&Some(TaskRef::Alias("sign".into())), "Why.\n- detail\n")
+    );
+    assert!(plan::parse("- a\n- b (est: 2d)", &TimeZone::UTC).unwrap_err().cause.starts_with("line 2"));
+}

@@ -12,6 +12,8 @@ pub mod numbers;
 pub mod plan;
 pub mod status;
 pub mod task;
+pub mod trim;
+pub mod undo;
 
 use crate::model::{Error, Kind};
 

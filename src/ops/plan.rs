@@ -24,8 +24,8 @@ pub fn add(tx: &mut Tx, items: &[Item]) -> Result<Vec<TaskId>> {
     for (_, &id) in items.iter().zip(&ids).filter(|(item, _)| item.is_done) {
         status::set(tx, id, Status::Done, None, Force::Yes)?;
     }
-    match (items, ids.as_slice()) {
-        ([item], [id]) => tx.sum_up("created", format!("#{id} {}", item.title)),
+    match ids.as_slice() {
+        [id] => tx.sum_up("created", format!("#{id}")),
         _ => tx.sum_up(
             "created",
             format!("{}: {}", text::count(ids.len(), "task"), crate::model::id::numbers(&ids)),

@@ -33,10 +33,7 @@ pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, forc
         Status::Done => "finished",
         other => other.name(),
     };
-    tx.event(
-        verb,
-        state.reason.as_ref().map_or_else(|| format!("#{id}"), |reason| format!("#{id}: {reason}")),
-    );
+    tx.event(verb, format!("#{id}"));
     change(tx, &card, &state, force)
 }
 

@@ -73,6 +73,15 @@ impl Reader<'_> {
         self.sql.first(select_commits!("WHERE seq = ?1"), params![seq], commit_at)
     }
 
+    /// The last commit before `seq` that was made at or after `since`.
+    pub fn commit_before(&self, seq: Seq, since: Time) -> Result<Option<Commit>> {
+        self.sql.first(
+            select_commits!("WHERE seq < ?1 AND at >= ?2 ORDER BY seq DESC LIMIT 1"),
+            params![seq, since],
+            commit_at,
+        )
+    }
+
     /// Up to `limit` commits after `seq`, oldest first.
     pub fn commits_after(&self, seq: Seq, limit: u32) -> Result<Vec<Commit>> {
         self.sql.all(

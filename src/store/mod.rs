@@ -7,19 +7,24 @@ mod actor;
 mod cells;
 mod clock;
 mod driver;
+mod erase;
 mod index;
 mod leases;
+mod location;
 mod log;
+mod postgres;
 mod problems;
 mod replay;
 mod schema;
 mod scratch;
+mod server;
 mod sqlite;
+mod tls;
 mod tx;
 mod writer;
 
-use std::fmt::{self, Display};
-use std::path::{Path, PathBuf};
+use std::fmt::Display;
+use std::path::Path;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -28,6 +33,8 @@ pub use self::actor::{Actor, Checkout};
 pub use self::clock::Clock;
 use self::driver::{Connection, Durability, Engine};
 pub use self::index::Stage;
+pub use self::location::Location;
+use self::postgres::Postgres;
 pub use self::problems::{Outcome, Problem};
 use self::sqlite::Sqlite;
 pub use self::tx::{Reader, Tx, Version};
@@ -38,34 +45,6 @@ use crate::model::{Error, Kind, Result};
 const PATIENCE: Duration = Duration::from_secs(4);
 /// Connections kept for the next read. Each holds a page cache.
 const IDLE_READERS: usize = 4;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Location {
-    File(PathBuf),
-}
-
-impl Location {
-    /// As `--db` takes it. Unlike what is displayed, it may hold a password.
-    pub fn address(&self) -> &std::ffi::OsStr {
-        match self {
-            Self::File(path) => path.as_os_str(),
-        }
-    }
-
-    pub fn file(&self) -> Option<&Path> {
-        match self {
-            Self::File(path) => Some(path),
-        }
-    }
-}
-
-impl Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::File(path) => path.display().fmt(f),
-        }
-    }
-}
 
 pub struct Store {
     engine: Box<dyn Engine>,
@@ -82,12 +61,14 @@ impl Store {
     pub fn create(location: &Location) -> Result<bool> {
         match location {
             Location::File(path) => Sqlite::create(path),
+            Location::Server(server) => Postgres::new(server).create(),
         }
     }
 
     pub fn open(location: &Location, clock: Clock) -> Result<Self> {
         let engine: Box<dyn Engine> = match location {
             Location::File(path) => Box::new(Sqlite::open(path)?),
+            Location::Server(server) => Box::new(Postgres::new(server)),
         };
         let connection = engine.connect()?;
         schema::check(&*connection)?;
@@ -178,6 +159,16 @@ impl Store {
         }
         let connection = self.engine.connect()?;
         begin(&*connection).map(|value| (connection, value))
+    }
+
+    /// Copies one snapshot of the store into an empty file, while writers carry on.
+    pub fn copy_into(&self, target: &Path) -> Result<()> {
+        let fix = "use `crumbfs export`, or pg_dump";
+        let path = self
+            .location
+            .file()
+            .ok_or_else(|| Kind::Invalid.because("a server's store is not a file to copy", fix))?;
+        Sqlite::open(path)?.copy_into(target)
     }
 
     /// What the database's own integrity check finds.

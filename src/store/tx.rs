@@ -95,7 +95,8 @@ impl<'a> Tx<'a> {
         self.name = Some(name.to_owned());
     }
 
-    /// Says what happened, for the log's line. The first event gives the commit its verb.
+    /// Says what happened, for the log's line. The first event gives the commit its verb. A subject names
+    /// tasks and paths and quotes no value, so a purged secret cannot linger in it.
     pub fn event(&mut self, verb: &str, subject: impl Into<String>) {
         self.events.push((verb.to_owned(), subject.into()));
     }

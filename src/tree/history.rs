@@ -10,7 +10,7 @@ use crate::model::merge::{self, Step};
 use crate::model::name::{self, Part};
 use crate::model::record::{Face, NOTES, Record, UID};
 use crate::model::time::Time;
-use crate::model::{Result, TaskId};
+use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::task;
 use crate::store::{Problem, Reader, Stage};
 
@@ -144,6 +144,18 @@ pub fn task_id(reader: &Reader, entry: &str) -> Result<Option<TaskId>> {
         Ok(alias) => Ok(optional(task::find(reader, &alias))?.map(|card| card.id)),
         Err(_) => Ok(None),
     }
+}
+
+/// The same, for a path that a user gave.
+pub fn locate(reader: &Reader, path: &str) -> Result<File> {
+    let inside = path.rsplit_once(".crumbs/").map_or(path, |(_, inside)| inside);
+    subject(reader, inside.trim_start_matches("./").trim_start_matches(".history/").trim_matches('/'))?
+        .ok_or_else(|| {
+            Kind::NotFound.because(
+                format!("{} is no stored file", text::quote(path)),
+                "name one such as tasks/42/progress or context/KEY",
+            )
+        })
 }
 
 /// The names in `tasks/N`, `context` or `memory` that have a history or a kept draft.

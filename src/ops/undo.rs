@@ -1,0 +1,142 @@
+//! Reverting commits with a new one.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::task;
+use crate::model::change::{Cell, Commit, CommitId, Edit, Scope, Seq};
+use crate::model::record::{NOTES, UID};
+use crate::model::time::Time;
+use crate::model::{Error, Kind, Result, TaskId, graph, merge, text};
+use crate::store::{Reader, Tx};
+
+pub enum Selection {
+    Seq(Seq),
+    /// The latest commits that still stand, so that each undo goes one step further back.
+    Last(usize),
+    Since(Time),
+}
+
+/// Gives the commits that it reverted, newest first. It changes nothing if a later change would be lost.
+pub fn undo(tx: &mut Tx, selection: &Selection) -> Result<Vec<Commit>> {
+    let commits = select(tx, selection)?;
+    if commits.is_empty() {
+        return Err(
+            Kind::NotFound.because("there is nothing to undo", "see `crumbfs log` for the commits' numbers")
+        );
+    }
+    // The value that each cell goes back to.
+    let mut plan: BTreeMap<Cell, Option<Vec<u8>>> = BTreeMap::new();
+    let mut touched: BTreeMap<Cell, Vec<Seq>> = BTreeMap::new();
+    for commit in &commits {
+        for change in tx.changes(commit.seq)? {
+            touched.entry(change.cell).or_default().push(commit.seq);
+        }
+    }
+    for (cell, mut seqs) in touched {
+        seqs.dedup();
+        plan.insert(cell.clone(), reverted(tx, &cell, &seqs)?);
+    }
+    let tasks: HashSet<TaskId> = plan.keys().filter_map(Cell::task).collect();
+    let had_loop = has_loop(tx, &tasks)?;
+    for (cell, value) in &plan {
+        if tx.value(cell)? != *value {
+            tx.apply(cell, Edit::to(value.clone()))?;
+        }
+    }
+    for &id in &tasks {
+        settle(tx, id, plan.get(&Scope::Task(id).cell(UID)) == Some(&None))?;
+    }
+    if !had_loop && has_loop(tx, &tasks)? {
+        return Err(
+            Kind::Loop.because("this would leave tasks waiting on each other", "undo the later link too")
+        );
+    }
+    commits.iter().for_each(|commit| tx.undoes(commit.id));
+    tx.sum_up(
+        "undid",
+        text::join(
+            commits.iter().map(|commit| format!("{} ({} {})", commit.seq, commit.verb, commit.subject)),
+            ", ",
+        ),
+    );
+    Ok(commits)
+}
+
+fn select(reader: &Reader, selection: &Selection) -> Result<Vec<Commit>> {
+    let (count, since) = match *selection {
+        Selection::Seq(seq) => return Ok(reader.commit(seq)?.into_iter().collect()),
+        Selection::Last(count) => (count, Time(i64::MIN)),
+        Selection::Since(since) => (usize::MAX, since),
+    };
+    let (mut found, mut undone) = (Vec::new(), HashSet::<CommitId>::new());
+    let mut before = Seq::MAX;
+    while let Some(commit) = reader.commit_before(before, since)?.filter(|_| found.len() < count) {
+        before = commit.seq;
+        match undone.contains(&commit.id) {
+            true => {}
+            false if commit.undoes.is_empty() => found.push(commit),
+            false => undone.extend(commit.undoes),
+        }
+    }
+    Ok(found)
+}
+
+/// A cell's value with these commits, newest first, taken back.
+fn reverted(reader: &Reader, cell: &Cell, seqs: &[Seq]) -> Result<Option<Vec<u8>>> {
+    let steps = reader.steps(cell)?;
+    let mut value = reader.value(cell)?;
+    for &seq in seqs {
+        let earlier = steps.iter().filter(|step| step.seq < seq).max_by_key(|step| step.seq);
+        let mut own = steps.iter().filter(|step| step.seq == seq);
+        let is_trimmed = earlier.is_none() && own.clone().next().is_some_and(|step| !step.seen.is_empty());
+        if is_trimmed
+            || earlier.is_some_and(|step| step.edit == Edit::Erased)
+            || own.any(|step| step.edit == Edit::Erased)
+        {
+            return Err(Kind::NotFound.because(
+                format!("the earlier value of {cell} was purged or trimmed"),
+                "save the value by hand",
+            ));
+        }
+        if value != merge::value_before(cell, &steps, seq + 1) {
+            return Err(would_lose(
+                cell,
+                steps.iter().map(|step| step.seq).filter(|later| !seqs.contains(later)).max(),
+            ));
+        }
+        value = merge::value_before(cell, &steps, seq);
+    }
+    Ok(value)
+}
+
+fn would_lose(cell: &Cell, later: Option<Seq>) -> Error {
+    let commit = later.map_or(String::new(), |seq| format!(" by commit {seq}"));
+    Kind::Busy.because(
+        format!("{cell} was changed later{commit}, and that would be lost"),
+        "undo the later change first",
+    )
+}
+
+/// A task that the undo unmade or closed must not leave later work stranded.
+fn settle(tx: &mut Tx, id: TaskId, is_unmade: bool) -> Result<()> {
+    let mut stranded: Vec<Cell> = Vec::new();
+    if is_unmade {
+        stranded.extend(tx.record(id)?.cells.into_keys().map(|name| Scope::Task(id).cell(name)));
+        stranded.extend(tx.stat(&task::notes(id))?.map(|_| Scope::Task(id).cell(NOTES)));
+    }
+    match tx.card(id)? {
+        Some(card) if card.state.holder.is_some() => tx.renew_lease(id)?,
+        Some(card) if !card.is_outstanding() => {
+            stranded.extend(tx.keys_of(id)?.into_iter().map(|key| Scope::Context.cell(key)))
+        }
+        _ => {}
+    }
+    match stranded.first() {
+        Some(cell) => Err(would_lose(cell, tx.stat(cell)?.map(|stat| stat.seq))),
+        None => Ok(()),
+    }
+}
+
+fn has_loop(reader: &Reader, tasks: &HashSet<TaskId>) -> Result<bool> {
+    Ok(!graph::loops(reader, tasks.iter().copied())?.is_empty())
+}

@@ -1,0 +1,8 @@
+//! The rules, through the tree's own paths, with no mount and a manual clock.
+
+mod claims;
+mod files;
+mod graph;
+mod history;
+mod memory;
+mod views;
