@@ -6,7 +6,10 @@
 //! `cli` · `fuse`, `mcp` · `hosts`, `exchange` · `vfs` · `tree` · `view` · `ops` · `store` · `model`
 
 mod cli;
+mod exchange;
 mod fuse;
+mod hosts;
+mod mcp;
 mod model;
 mod ops;
 mod store;

@@ -1,12 +1,17 @@
 //! The command line: arguments, the environment and printing. Each command translates to ops and views.
 
+mod agents;
 mod claims;
 mod context;
 mod doctor;
+mod exchange;
 mod files;
 mod git;
 mod help;
+mod history;
+mod hook;
 mod log_file;
+mod memory;
 mod mount;
 mod output;
 mod project;
@@ -62,6 +67,14 @@ enum Command {
     #[command(subcommand, after_help = "Example:\n  crumbfs context delete 'task_#42_*'")]
     Context(context::Command),
     #[command(flatten)]
+    Memory(memory::Command),
+    #[command(flatten)]
+    Agents(agents::Command),
+    #[command(flatten)]
+    History(history::Command),
+    #[command(flatten)]
+    Exchange(exchange::Command),
+    #[command(flatten)]
     Help(help::Command),
 }
 
@@ -82,6 +95,10 @@ fn dispatch(Cli { globals, command }: Cli, output: &Output) -> Result<ExitCode> 
     match command {
         Command::Mount(command) => return command.run(&globals, output),
         Command::Claims(command) => return command.run(&open()?, output),
+        Command::Agents(command) => return command.run(globals, output),
+        Command::Memory(command) => command.run(&open()?, output),
+        Command::History(command) => command.run(&open()?, output),
+        Command::Exchange(command) => command.run(&globals, output),
         Command::Tasks(command) => command.run(&open()?, output),
         Command::Views(command) => command.run(&open()?, output),
         Command::Files(command) => command.run(&open()?, output),

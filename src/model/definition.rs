@@ -91,6 +91,18 @@ pub fn gist(source: &str) -> Option<String> {
     Some(text::shorten(&gist, GIST_BYTES).into_owned())
 }
 
+pub fn with_gist(source: &str, gist: &str) -> String {
+    let document = Document::parse(source);
+    let (head, body) = source.split_at(source.len() - document.body.len());
+    match (document.entry("title"), document.headline()) {
+        (Some(title), _) => {
+            source.replacen(title.source, &format!("{}: {}\n", title.key, front_matter::scalar(gist)), 1)
+        }
+        (None, Some(headline)) => format!("{head}{}", body.replacen(headline, gist, 1)),
+        (None, None) => format!("{}{gist}\n", text::ended(head)),
+    }
+}
+
 /// The source as saved if the values are still those of that save. Otherwise its front matter is brought
 /// up to date, and every entry that still holds keeps its spelling.
 pub fn redraw(source: &str, saved: &Values, current: &Values) -> String {

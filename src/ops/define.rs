@@ -51,6 +51,13 @@ pub fn save_field(tx: &mut Tx, id: TaskId, field: Field, bytes: &[u8], mode: Mod
     spell(tx, id, Face::Field(field), &written)
 }
 
+/// Changes the gist, and nothing else of `task.md`.
+pub fn retitle(tx: &mut Tx, id: TaskId, gist: &str) -> Result<()> {
+    let source =
+        definition::with_gist(&tx.record(id)?.file(Face::Definition).unwrap_or_default(), text::trim(gist));
+    save_definition(tx, id, source.as_bytes(), Mode::Replace)
+}
+
 pub fn edit(tx: &mut Tx, id: TaskId, fields: Vec<(Field, Vec<String>)>) -> Result<()> {
     tx.event("edited", format!("#{id}: {}", text::join(fields.iter().map(|(field, _)| field.name()), ", ")));
     set_fields(tx, id, fields)

@@ -50,6 +50,38 @@ fn reindex(tx: &mut Tx, change: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Result<()> {
     }
 }
 
+/// Takes in a folder of memories. Nothing here is overwritten: the indexes are joined, and a different file of
+/// the same name is kept beside the one that is there.
+pub fn adopt(tx: &mut Tx, files: &[(String, Vec<u8>)]) -> Result<()> {
+    if let Some((_, theirs)) = files.iter().find(|(file, _)| file == INDEX) {
+        let ours = tx.value(&index())?.unwrap_or_default();
+        let known: Vec<&[u8]> = ours.split(|byte| *byte == b'\n').collect();
+        let lines = theirs
+            .split_inclusive(|byte| *byte == b'\n')
+            .filter(|line| !known.contains(&line.strip_suffix(b"\n").unwrap_or(line)));
+        let added: Vec<u8> =
+            if ours.is_empty() { theirs.clone() } else { lines.flatten().copied().collect() };
+        let gap: &[u8] =
+            if added.is_empty() || ours.is_empty() || ours.ends_with(b"\n") { b"" } else { b"\n" };
+        save(tx, INDEX, &[gap, &added].concat(), Mode::Append)?;
+    }
+    for (file, bytes) in files.iter().filter(|(file, _)| file != INDEX && !name::is_scratch(file)) {
+        keep_beside(tx, file, bytes)?;
+    }
+    tx.sum_up("adopted", text::count(files.len(), "memory file"));
+    Ok(())
+}
+
+/// Saves a memory under this name, or as `copy-NAME` if a different one has it.
+fn keep_beside(tx: &mut Tx, file: &str, bytes: &[u8]) -> Result<()> {
+    name::check_lasting(file)?;
+    match tx.value(&Scope::Memory.cell(file))? {
+        None => save(tx, file, bytes, Mode::Replace),
+        Some(there) if there == bytes => Ok(()),
+        Some(_) => keep_beside(tx, &format!("copy-{file}"), bytes),
+    }
+}
+
 pub fn all(reader: &Reader) -> Result<Vec<Memory>> {
     let files = reader.names(Scope::Memory, "")?.into_iter().filter(|file| memory::is_indexed(file));
     files

@@ -82,13 +82,15 @@ impl Reader<'_> {
         )
     }
 
-    /// Up to `limit` commits after `seq`, oldest first.
-    pub fn commits_after(&self, seq: Seq, limit: u32) -> Result<Vec<Commit>> {
-        self.sql.all(
-            select_commits!("WHERE seq > ?1 ORDER BY seq LIMIT ?2"),
-            params![seq, i64::from(limit)],
-            commit_at,
-        )
+    /// The commits from `start` to before `end`, oldest first, read a page at a time.
+    pub fn commits_in(&self, mut start: Seq, end: Seq) -> impl Iterator<Item = Result<Commit>> {
+        let pages = std::iter::from_fn(move || {
+            let select = select_commits!("WHERE seq >= ?1 AND seq < ?2 ORDER BY seq LIMIT 1000");
+            let page = (start < end).then(|| self.sql.all(select, params![start, end], commit_at))?;
+            start = page.as_ref().ok().and_then(|page| page.last()).map_or(end, |last| last.seq + 1);
+            Some(page.map_or_else(|error| vec![Err(error)], |page| page.into_iter().map(Ok).collect()))
+        });
+        pages.flatten()
     }
 
     /// The last `limit` commits made at or after `since`, oldest first.

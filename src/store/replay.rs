@@ -37,9 +37,10 @@ impl Reader<'_> {
 }
 
 impl Tx<'_> {
-    /// Adds another store's commit to the log, unfolded. It keeps its seq if that is still to come.
-    pub fn adopt(&mut self, commit: &Commit, changes: &[Change]) -> Result<()> {
-        let seq = commit.seq.max(self.head()? + 1);
+    /// Adds another store's commit to the log, unfolded. With `keep_seq` it keeps its number, if that
+    /// is still to come.
+    pub fn adopt(&mut self, commit: &Commit, changes: &[Change], keep_seq: bool) -> Result<()> {
+        let seq = (self.head()? + 1).max(if keep_seq { commit.seq } else { 0 });
         for (change, index) in changes.iter().zip(0..) {
             self.insert_change(seq, index, change)?;
         }

@@ -26,6 +26,10 @@ pub fn connector(trust: &Trust) -> Result<MakeRustlsConnect> {
     let unusable = |error: &dyn std::fmt::Display| {
         Kind::Invalid.because(format!("TLS cannot be set up: {error}"), "check sslrootcert")
     };
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but builds quickly with only a C compiler"
+    )]
     let provider = Arc::new(crypto::ring::default_provider());
     let mut verifier =
         Verifier { roots: None, checks_name: false, algorithms: provider.signature_verification_algorithms };

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use super::driver::{Connection, params};
 use super::{Actor, Store, schema};
 use crate::model::change::{Cell, Change, Commit, CommitId, Edit, Scope, Seq};
-use crate::model::record::{NOTES, Record};
+use crate::model::record::{DEFINITION, NOTES, Record, SPELLING};
 use crate::model::time::Time;
 use crate::model::{Result, limits, text};
 
@@ -132,6 +132,13 @@ impl<'a> Tx<'a> {
         }
         for (name, value) in after.cells.iter().filter(|(name, value)| before.get(name) != Some(value)) {
             self.log_and_fold(&scope.cell(name), Edit::Set(value.clone().into_bytes()))?;
+        }
+        // A definition and its spelling are logged together, so that a merge cannot pair one with another's.
+        let spelling = format!("{SPELLING}{DEFINITION}");
+        if before.get(DEFINITION).is_some_and(|old| after.get(DEFINITION) != Some(old))
+            && before.get(&spelling) == after.get(&spelling)
+        {
+            self.log_and_fold(&scope.cell(&spelling), Edit::to(after.get(&spelling).map(Vec::from)))?;
         }
         if before == after { Ok(()) } else { self.reindex(after) }
     }

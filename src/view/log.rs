@@ -31,7 +31,7 @@ impl Log {
 
     /// What a reader that has seen commit `seq` has yet to see.
     pub fn after(reader: &Reader, seq: Seq) -> Result<Self> {
-        Ok(Self::of(reader, reader.commits_after(seq, u32::MAX)?))
+        Ok(Self::of(reader, reader.commits_in(seq + 1, Seq::MAX).collect::<Result<_>>()?))
     }
 }
 

@@ -1,0 +1,173 @@
+//! The log as JSON Lines: a header, one commit a line, and a last line that shows nothing was cut off.
+//! An export is the whole log, and each push is a part of it.
+
+use std::io::Write;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::model::change::{Change, Commit, CommitId, Edit, Scope};
+use crate::model::record::NOTES;
+use crate::model::{Error, Kind, Result, limits, text};
+use crate::store::Reader;
+
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Header {
+    /// The format's version.
+    crumbfs: u32,
+    pub origin: String,
+    pub host: String,
+    /// In a push: every task number below this is reserved for some store.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reserved: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Footer {
+    commits: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    #[serde(flatten)]
+    commit: Commit,
+    changes: Vec<WireChange>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct WireChange {
+    scope: String,
+    name: String,
+    edit: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    base64: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    seen: Vec<CommitId>,
+}
+
+pub struct Record {
+    pub commit: Commit,
+    pub changes: Vec<Change>,
+}
+
+pub fn write_line(out: &mut dyn Write, value: &impl Serialize) -> Result<()> {
+    let written = serde_json::to_writer(&mut *out, value)
+        .map_err(std::io::Error::from)
+        .and_then(|()| out.write_all(b"\n"));
+    written.map_err(|error| Error::io("write the export", &error))
+}
+
+/// Writes these commits, and counts them.
+pub fn write(
+    reader: &Reader,
+    out: &mut dyn Write,
+    reserved: Option<u64>,
+    commits: impl Iterator<Item = Result<Commit>>,
+) -> Result<usize> {
+    write_line(
+        out,
+        &Header { crumbfs: FORMAT, origin: reader.origin()?, host: reader.actor.host.clone(), reserved },
+    )?;
+    let mut count = 0;
+    for commit in commits {
+        let commit = commit?;
+        let changes = reader.changes(commit.seq)?.into_iter().map(WireChange::from).collect();
+        write_line(out, &Line { commit, changes })?;
+        count += 1;
+    }
+    write_line(out, &Footer { commits: count }).map(|()| count)
+}
+
+impl From<Change> for WireChange {
+    fn from(Change { cell, edit, seen }: Change) -> Self {
+        let text = edit.bytes().and_then(|bytes| str::from_utf8(bytes).ok()).map(str::to_owned);
+        let base64 = edit.bytes().filter(|_| text.is_none()).map(|bytes| BASE64_STANDARD.encode(bytes));
+        Self {
+            scope: cell.scope.to_string(),
+            name: cell.name,
+            edit: edit.name().to_owned(),
+            text,
+            base64,
+            seen,
+        }
+    }
+}
+
+fn broken(why: impl std::fmt::Display) -> Error {
+    Kind::Invalid.because(
+        text::one_line(&text::shorten(&why.to_string(), 200)),
+        "the file is damaged; export it again",
+    )
+}
+
+impl WireChange {
+    /// Nothing that a store could not have written itself gets in.
+    fn checked(self, commit: CommitId) -> Result<Change> {
+        let scope = Scope::parse(&self.scope)
+            .ok_or_else(|| broken(format_args!("there is no scope {}", self.scope)))?;
+        let is_record = matches!(scope, Scope::Task(_)) && self.name != NOTES;
+        let bytes = match (self.text, self.base64) {
+            (text, None) => text.map(String::into_bytes),
+            (None, Some(code)) if !is_record => Some(BASE64_STANDARD.decode(code).map_err(broken)?),
+            _ => return Err(broken("a change has bytes where it needs text")),
+        };
+        limits::check_size(bytes.as_ref().map_or(0, Vec::len) as u64)?;
+        limits::check_name(&if is_record {
+            text::shorten(&self.name, 200).replace('/', "-")
+        } else {
+            self.name.clone()
+        })?;
+        let edit =
+            Edit::from_parts(&self.edit, bytes).filter(|edit| !is_record || !matches!(edit, Edit::Append(_)));
+        let edit = edit.filter(|_| !self.name.contains('\0') && self.seen.iter().all(|seen| *seen <= commit));
+        Ok(Change {
+            edit: edit.ok_or_else(|| broken(format_args!("the change of {} is impossible", self.name)))?,
+            cell: scope.cell(self.name),
+            seen: self.seen,
+        })
+    }
+}
+
+pub fn is_header(line: &str) -> bool {
+    serde_json::from_str::<Value>(line).is_ok_and(|header| header.get("crumbfs").is_some())
+}
+
+pub fn read(source: &str) -> Result<(Header, Vec<Record>)> {
+    let mut lines = text::lines(source).zip(1..).filter(|(line, _)| !line.trim().is_empty());
+    let first = lines.next().map_or("", |(line, _)| line);
+    let format = serde_json::from_str::<Value>(first).ok().and_then(|header| header.get("crumbfs")?.as_u64());
+    if let Some(newer) = format.filter(|format| *format > FORMAT.into()) {
+        return Err(Kind::Invalid.because(
+            format!("it has format {newer}, and this crumbfs reads format {FORMAT}"),
+            "upgrade crumbfs",
+        ));
+    }
+    let header = serde_json::from_str(first).map_err(|error| broken(error).at("line 1"))?;
+    let (mut records, mut footer) = (Vec::new(), None);
+    for (line, number) in lines {
+        footer = serde_json::from_str::<Footer>(line).ok();
+        if footer.is_none() {
+            records.push(record(line).map_err(|error| error.at(format_args!("line {number}")))?);
+        }
+    }
+    match footer {
+        Some(footer) if footer.commits == records.len() => Ok((header, records)),
+        _ => Err(broken(format_args!("line {}: lines are missing", records.len() + 2))),
+    }
+}
+
+fn record(line: &str) -> Result<Record> {
+    let Line { commit, changes } = serde_json::from_str(line).map_err(broken)?;
+    if !(1..1 << 36).contains(&commit.seq) {
+        return Err(broken("the commit's number is impossible"));
+    }
+    Ok(Record {
+        changes: changes.into_iter().map(|change| change.checked(commit.id)).collect::<Result<_>>()?,
+        commit,
+    })
+}

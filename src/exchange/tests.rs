@@ -1,0 +1,305 @@
+use proptest::prelude::*;
+
+use super::import::{Report, Source};
+use super::{export, merge, records};
+use crate::model::{Kind, Result};
+use crate::ops::{Force, Mode, claim, numbers, trim};
+use crate::tree::testing::{Action, Fixture, seeded};
+
+fn exported(f: &Fixture) -> Vec<u8> {
+    let mut file = Vec::new();
+    f.look(|reader| export::log(reader, &mut file));
+    file
+}
+
+fn import(f: &Fixture, file: &[u8], renumber: bool) -> Result<Report> {
+    let source = Source::parse(file)?;
+    f.change(|tx| source.apply(tx, renumber, &|| {}))
+}
+
+/// What a sync does, without git.
+fn send(from: &Fixture, to: &Fixture) {
+    let (_, records) = records::read(str::from_utf8(&exported(from)).unwrap()).unwrap();
+    to.change(|tx| merge::merge(tx, &records)).unwrap();
+}
+
+fn replicas<const N: usize>() -> [Fixture; N] {
+    let first = Fixture::with(&["One", "Two", "Three"]);
+    std::array::from_fn(|index| {
+        let replica = Fixture::new();
+        send(&first, &replica);
+        let start = 1000 * (index as u64 + 1);
+        replica.change(|tx| numbers::add_block(tx, Some(start..start + 1000))).unwrap();
+        replica
+    })
+}
+
+fn meet(a: &Fixture, b: &Fixture) {
+    send(a, b);
+    send(b, a);
+    assert_eq!(a.tree(), b.tree());
+}
+
+#[test]
+fn different_fields_both_hold_appends_all_survive_and_the_later_save_wins() {
+    let [a, b] = replicas();
+    b.advance(10);
+    a.put("tasks/1/task.md", "---\nestimate: 3h\n---\nOne");
+    a.append("tasks/1/notes", "from a\n").unwrap();
+    a.put("context/k", "earlier");
+    b.put("tasks/1/task.md", "One, reworded");
+    b.put("tasks/1/labels", "ui");
+    b.put("tasks/1/notes", "rewritten\n");
+    b.put("context/k", "later");
+    meet(&a, &b);
+    assert_eq!(a.get("tasks/1/task.md"), "---\nestimate: 3h\nlabels: [ui]\n---\nOne, reworded");
+    assert_eq!((a.get("tasks/1/notes"), a.get("context/k")), ("rewritten\nfrom a\n".into(), "later".into()));
+    for replica in [&a, &b] {
+        let errors = replica.get("errors");
+        let kept = errors
+            .split("the other version is ")
+            .find(|rest| rest.starts_with(".history/context/k"))
+            .unwrap();
+        assert_eq!(replica.get(kept.split(';').next().unwrap()), "earlier");
+    }
+}
+
+#[test]
+fn a_stale_claim_never_revives_closed_work_but_a_knowing_reopen_does() {
+    let [a, b] = replicas();
+    a.remove("tasks/1").unwrap();
+    b.advance(60);
+    b.put("tasks/1/owner", "bob");
+    b.put("tasks/1/status", "open");
+    meet(&a, &b);
+    assert_eq!(b.get("archive/1/status"), "done\n");
+    b.restore("1").unwrap();
+    meet(&a, &b);
+    assert!(a.ls("archive").is_empty());
+}
+
+#[test]
+fn a_claim_from_elsewhere_never_expires_and_moves_by_force() {
+    let [a, b] = replicas();
+    a.put("tasks/1/owner", "alice");
+    meet(&a, &b);
+    b.advance(86_400);
+    assert_eq!(b.refusal("tasks/1/owner", "alice"), Kind::Busy);
+    assert!(b.get("resume").contains("Recovery: held by alice in /main on laptop"));
+    let reclaim = |force| b.change(|tx| claim::reclaim(tx, &[], None, force)).unwrap().len();
+    assert_eq!((reclaim(Force::No), reclaim(Force::Yes)), (0, 1));
+}
+
+#[test]
+fn a_merged_cycle_waits_and_is_reported_and_a_doubled_alias_is_ambiguous() {
+    let [a, b] = replicas();
+    a.put("tasks/1/needs", "2");
+    b.put("tasks/2/needs", "1");
+    assert_eq!(
+        (a.mkdir("tasks/same"), b.mkdir("tasks/same"), a.mkdir("tasks/2500").unwrap_err().kind),
+        (Ok(1000), Ok(2000), Kind::Forbidden)
+    );
+    meet(&a, &b);
+    assert!(
+        a.get("roster").contains("«#1» ⛔")
+            && a.get("roster").contains("«#2» ⛔")
+            && a.get("errors").contains("wait on each other")
+    );
+    assert!(a.save("tasks/same/notes", "x").unwrap_err().cause.contains("ambiguous"));
+    a.remove("tasks/1/needs").unwrap();
+}
+
+#[test]
+fn what_was_purged_or_trimmed_does_not_come_back() {
+    let [a, b] = replicas();
+    for (path, value) in [("context/secret", "hunter2"), ("context/k", "hunter2"), ("context/k", "new")] {
+        a.put(path, value);
+    }
+    meet(&a, &b);
+    a.change(|tx| {
+        crate::tree::purge(tx, "context/secret").and_then(|_| trim::gc(tx, crate::model::time::Span(0)))
+    })
+    .unwrap();
+    meet(&a, &b);
+    assert!(!String::from_utf8(exported(&a)).unwrap().contains("hunter2"));
+}
+
+#[test]
+fn stores_that_began_apart_are_joined_only_by_renumbering() {
+    let (a, b) = (Fixture::with(&["Ours"]), Fixture::with(&["Theirs", "---\nneeds: [1]\n---\nAfter"]));
+    b.put("tasks/1/progress", "p");
+    let (file, before) = (exported(&b), a.tree());
+    assert!(import(&a, &file, false).unwrap_err().fix.contains("--renumber"));
+    assert_eq!(a.tree(), before);
+    assert_eq!(
+        (import(&a, &file, true).unwrap().created, import(&a, &file, true).unwrap().unchanged),
+        (2, 2)
+    );
+    assert_eq!(
+        (a.get("tasks/3/task.md"), a.get("tasks/2/progress")),
+        ("---\nneeds: [2]\n---\nAfter".into(), "p".into())
+    );
+}
+
+#[test]
+fn a_broken_cut_or_newer_export_is_refused_with_its_line() {
+    let file = String::from_utf8(exported(&Fixture::with(&["One"]))).unwrap();
+    for (broken, cause) in [
+        (file.replacen("\"task/1\"", "\"nowhere\"", 1), "line 2"),
+        (file.lines().take(3).collect::<Vec<_>>().join("\n"), "lines are missing"),
+        (file.replace("{\"crumbfs\":1", "{\"crumbfs\":2"), "format 2"),
+        ("{\"title\":\"a\"}\n\n{\"title\": oops}\n".into(), "line 3"),
+    ] {
+        assert!(Source::parse(broken.as_bytes()).err().unwrap().cause.contains(cause), "{cause}");
+    }
+}
+
+const BEADS: &str = r#"{"id":"bd-1","title":"Two\nlines","description":"As is.","design":"D","status":"open","priority":0,"labels":["Needs Review"],"owner":"x","dependencies":[{"depends_on_id":"bd-2","type":"blocks"},{"depends_on_id":"gone","type":"blocks"},{"depends_on_id":"bd-3","type":"parent_child"},{"depends_on_id":"bd-2","type":"parent-child"}],"comments":[{"author":"al","text":"hi"}]}
+{"id":"bd-2","title":"Loop","status":"pinned","notes":null,"dependencies":[{"depends_on_id":"bd-1","type":"waits-for"}]}
+{"id":"bd-3","title":"Shut","status":"closed","closed_at":"2026-01-01T00:00:00Z"}
+{"id":"bd-3","title":"Twin"}
+{"id":"bd-4","title":"Deleted","status":"tombstone"}
+{"_type":"memory","key":"Build Tip","value":"Use make"}
+"#;
+
+#[test]
+fn untidy_beads_issues_are_kept_and_reported() {
+    let f = Fixture::new();
+    let report = import(&f, BEADS.replace('\n', "\r\n").as_bytes(), false).unwrap();
+    assert_eq!(
+        (report.created, report.skipped, report.links, report.links_kept_as_text, report.comments, f.head()),
+        (4, 1, 3, 2, 1, 1)
+    );
+    for warning in ["used twice", "gone, in needs", "second parent", "wait on each other"] {
+        assert!(report.warnings.iter().any(|said| said.contains(warning)), "{warning}");
+    }
+    let source = f.get("tasks/bd-1/task.md");
+    assert!(
+        source.ends_with("---\nAs is.\n\n## Design\n\nD\n")
+            && source.contains("  original-needs: [\"gone\"]\n")
+            && source.contains("  owner: \"x\"")
+    );
+    assert_eq!(
+        [f.get("tasks/bd-1/notes"), f.get("archive/bd-3/status"), f.get("tasks/bd-2/status")],
+        ["[al] hi\n", "done\n", "paused pinned\n"]
+    );
+    assert_eq!(
+        (f.get("tasks/bd-1/labels"), f.get("memory/build-tip.md")),
+        ("needs-review\n".into(), "Use make".into())
+    );
+    f.put("tasks/bd-1/task.md", &source);
+}
+
+#[test]
+fn a_second_import_changes_only_what_changed_at_the_source() {
+    let f = Fixture::new();
+    import(&f, BEADS.as_bytes(), false).unwrap();
+    f.put("tasks/bd-1/priority", "3");
+    let head = f.head();
+    assert_eq!((import(&f, BEADS.as_bytes(), false).unwrap().unchanged, f.head()), (4, head));
+    let newer = BEADS
+        .replace("\"pinned\"", "\"closed\"")
+        .replace(r#""text":"hi"}"#, r#""text":"hi"},{"text":"more"}"#);
+    assert_eq!(import(&f, newer.as_bytes(), false).unwrap().updated, 2);
+    assert_eq!(
+        [f.get("archive/bd-2/status"), f.get("tasks/bd-1/priority"), f.get("tasks/bd-1/notes")],
+        ["done\n", "3", "[al] hi\nmore\n"]
+    );
+}
+
+#[test]
+fn a_taskwarrior_export_is_recognised() {
+    let file = r#"[
+{"id":1,"uuid":"a-1","description":"Pay","status":"pending","start":"20230811T170722Z","priority":"H","project":"home","tags":["x"],"annotations":[{"entry":"20230811T170722Z","description":"late"}]},
+{"uuid":"a-2","description":"Then","status":"waiting","wait":"20300101T000000Z","depends":"a-1"},
+{"uuid":"a-3","description":"No","status":"deleted"}]"#;
+    let f = Fixture::new();
+    assert_eq!(import(&f, file.as_bytes(), false).unwrap().skipped, 1);
+    assert_eq!(f.get("roster"), "2 of 2 outstanding · 0 blocked\n\n- «#1» ◐ Pay\n- «#2» ⏸ Then\n");
+    assert_eq!(
+        [f.get("tasks/a-1/labels"), f.get("tasks/a-1/priority"), f.get("tasks/a-2/needs")],
+        ["project:home\nx\n", "1\n", "1\n"]
+    );
+}
+
+#[test]
+fn a_backlog_folder_is_read_flaws_and_all() {
+    let f = Fixture::new();
+    for (path, source) in [
+        (
+            "tasks/back-1 - A.md",
+            "---\nid: BACK-1\ntitle: 'It''s A'\nstatus: To Do\nassignee:\n  - @al\ndependencies: [task-2]\npriority: high\n---\nBody\n",
+        ),
+        ("tasks/back-2 - Bare.md", "No front matter\n"),
+        ("completed/back-3 - C.md", "---\r\nid: BACK-3\r\ntitle: C\r\nparent_task_id: back-1\r\n---\r\n"),
+    ] {
+        let file = f.folder.path().join("backlog").join(path);
+        std::fs::create_dir_all(file.parent().unwrap()).and_then(|()| std::fs::write(file, source)).unwrap();
+    }
+    let source = Source::read(f.folder.path()).unwrap();
+    assert_eq!(f.change(|tx| source.apply(tx, false, &|| {})).unwrap().warnings.len(), 2);
+    assert_eq!(f.get("roster"), "2 of 3 outstanding · 1 blocked\n\n- «#1» ⛔ It's A\n- «#2» ○ Bare\n");
+    assert!(
+        f.get("tasks/BACK-1/task.md").contains("assignee: [\"@al\"]")
+            && f.get("archive/BACK-3/parent") == "1\n"
+    );
+}
+
+#[test]
+fn a_beads_export_comes_back_as_the_same_roster() {
+    let (f, back, mut file) = (
+        Fixture::with(&["# One\n\nMore", "---\nneeds: 1\nestimate: 2h\n---\nTwo", "Three"]),
+        Fixture::new(),
+        Vec::new(),
+    );
+    f.remove("tasks/3").unwrap();
+    f.look(|reader| export::beads(reader, &mut file));
+    import(&back, &file, false).unwrap();
+    assert_eq!(back.get("roster"), f.get("roster"));
+}
+
+proptest! {
+    #![proptest_config(seeded(32))]
+
+    #[test]
+    fn export_then_import_gives_back_the_same_tree(actions in prop::collection::vec(Action::any(), 1..50)) {
+        let (f, copy) = (Fixture::with(&["One", "Two", "Three"]), Fixture::new());
+        actions.iter().for_each(|action| action.run(&f));
+        import(&copy, &exported(&f), false).unwrap();
+        prop_assert_eq!((copy.tree(), copy.dump(&[".history", "log"]), exported(&copy)), (f.tree(), f.dump(&[".history", "log"]), exported(&f)));
+    }
+
+    #[test]
+    fn three_replicas_with_skewed_clocks_converge_and_lose_no_saved_bytes(
+        skews in [-100_000..100_000_i64, -5..5_i64, -5..5_i64],
+        steps in prop::collection::vec((0..3_usize, Action::any(), prop::option::weighted(0.25, 0..3_usize)), 1..60),
+    ) {
+        let all = replicas::<3>();
+        all.iter().zip(skews).for_each(|(replica, skew)| replica.advance(skew));
+        let (mut saved, mut appended) = (Vec::new(), Vec::new());
+        for (index, (which, action, peer)) in steps.iter().enumerate() {
+            let (replica, head) = (&all[*which], all[*which].head());
+            action.run(replica);
+            if let (Action::Save(path, bytes, Mode::Replace), true) = (action, replica.head() > head)
+                && ["/k", "/x", "/progress", "/notes"].iter().any(|end| path.ends_with(end)) && !path.contains("alpha")
+            {
+                saved.push((path, bytes.escape_ascii().to_string()));
+            }
+            appended.push(format!("line {index}."));
+            replica.append("context/shared", &appended[index]).unwrap();
+            peer.iter().for_each(|peer| send(replica, &all[*peer]));
+        }
+        for (from, to) in [(0, 1), (1, 2), (2, 0), (2, 1)] {
+            send(&all[from], &all[to]);
+        }
+        for replica in &all {
+            prop_assert_eq!(replica.tree(), all[0].tree());
+            prop_assert_eq!(replica.look(|reader| reader.strays()), []);
+            prop_assert!(appended.iter().all(|line| replica.get("context/shared").contains(line)));
+            let history = replica.dump(&[".history"]);
+            for (path, bytes) in &saved {
+                prop_assert!(history.iter().any(|(kept, version)| kept.contains(*path) && version == bytes), "{} lost a save", path);
+            }
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! What the hooks do: give a new session the resume, and after each tool call keep its claims alive.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Host;
+use crate::model::card::Card;
+use crate::model::change::{Scope, Seq};
+use crate::model::state::Status;
+use crate::model::time::Span;
+use crate::model::{Result, TaskId, name};
+use crate::ops::{claim, context};
+use crate::store::{Actor, Reader, Store};
+
+/// A breadcrumb this old has fallen behind an agent that is still working.
+const STALE: Span = Span::minutes(15);
+/// A lease renewed this lately is left alone, so that most tool calls only read.
+const FRESH: Span = Span(1);
+const SESSIONS: usize = 50;
+const MEMO: &str = "hooks";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Event {
+    Start,
+    Tool,
+}
+
+/// What to print so that the host gives `text` to the agent.
+pub fn reply(host: Host, event: Event, text: &str) -> String {
+    let name = host.events()[usize::from(event == Event::Tool)];
+    match host {
+        Host::Opencode => text.to_owned(),
+        _ if text.is_empty() => "{}".to_owned(),
+        Host::Cursor => json!({ "additional_context": text }).to_string(),
+        _ => {
+            json!({ "hookSpecificOutput": { "hookEventName": name, "additionalContext": text } }).to_string()
+        }
+    }
+}
+
+/// What the tool hook keeps between calls.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Memo {
+    /// The name that each recent session claims under.
+    names: Vec<(String, String)>,
+    /// For each task, the version of its breadcrumb that a reminder was last given for.
+    reminded: BTreeMap<u64, Seq>,
+}
+
+impl Memo {
+    fn load(reader: &Reader) -> Result<Self> {
+        Ok(reader.meta(MEMO)?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
+    }
+
+    /// The claims of this session's agent. A host does not say who that is, so where several names share a
+    /// work tree it is learned from the call that claims. A dead neighbour's lease must be left to expire.
+    fn own(&mut self, reader: &Reader, input: &Value) -> Result<Vec<Card>> {
+        let mut held = claim::held_here(reader, reader.actor.name.as_deref())?;
+        let id =
+            ["session_id", "conversation_id"].iter().find_map(|key| input[key].as_str()).unwrap_or_default();
+        let session = format!("{id}/{}", input["agent_id"].as_str().unwrap_or_default());
+        let holder = |card: &Card| {
+            card.state.holder.as_ref().map(|holder| holder.name.to_lowercase()).unwrap_or_default()
+        };
+        let names: Vec<String> = held.iter().map(holder).collect();
+        let call = input["tool_input"].to_string().to_lowercase().replace("\\n", " ");
+        let words: Vec<&str> = call.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).collect();
+        let is_claim = ["owner", "next", "claim"].iter().any(|word| words.contains(word));
+        if let Some(name) = names
+            .iter()
+            .find(|name| is_claim && words.contains(&name.as_str()) || call.contains(&format!("@{name}/")))
+        {
+            self.names.retain(|(known, _)| *known != session);
+            self.names.insert(0, (session.clone(), name.clone()));
+            self.names.truncate(SESSIONS);
+        }
+        match self.names.iter().find(|(known, _)| *known == session) {
+            Some((_, name)) => held.retain(|card| holder(card) == *name),
+            None if names.iter().any(|name| *name != names[0]) => held.clear(),
+            None => {}
+        }
+        Ok(held)
+    }
+
+    /// Each stale breadcrumb is mentioned once: those of the agent's claims, and of unclaimed work done here.
+    fn reminders(&mut self, reader: &Reader, own: &[Card]) -> Result<String> {
+        let mut cards = own.to_vec();
+        for key in reader.names(Scope::Context, "task_#")? {
+            if let Some((id, name::PROGRESS)) = name::split_key(&key) {
+                cards.extend(reader.card(id)?.filter(|card| card.state.holder.is_none()));
+            }
+        }
+        let mut said = String::new();
+        for card in cards.iter().filter(|card| card.state.status == Status::InProgress) {
+            let (id, saved) = (card.id, reader.stat(&context::breadcrumb(card.id))?);
+            let age = reader.now.since(
+                saved
+                    .map(|saved| saved.at)
+                    .max(card.state.holder.as_ref().map(|holder| holder.since))
+                    .unwrap_or(reader.now),
+            );
+            let version = saved.map_or(0, |saved| saved.seq);
+            let is_here = || {
+                Ok(card.state.holder.is_some()
+                    || reader.commit(version)?.is_some_and(|commit| commit.tree == reader.actor.tree))
+            };
+            if age >= STALE && self.reminded.get(&id.get()) != Some(&version) && is_here()? {
+                self.reminded.insert(id.get(), version);
+                said.push_str(&format!("No breadcrumb for task {id} in {}. Update .crumbs/tasks/{id}/progress: DONE, NOW, NEXT.\n", age.roughly()));
+            }
+        }
+        if !said.is_empty() {
+            let is_outstanding = |id: u64| {
+                TaskId::new(id).and_then(|id| reader.card(id).ok()?).is_some_and(|card| card.is_outstanding())
+            };
+            self.reminded.retain(|id, _| is_outstanding(*id));
+        }
+        Ok(said)
+    }
+}
+
+/// Renews the agent's leases, and gives any reminder that is due.
+pub fn after_tool(store: &Store, actor: &Actor, input: &Value) -> Result<String> {
+    let survey = |reader: &Reader| -> Result<(Option<Memo>, Vec<TaskId>, String)> {
+        let before = Memo::load(reader)?;
+        let mut memo = before.clone();
+        let own = memo.own(reader, input)?;
+        let mut due = Vec::new();
+        for card in &own {
+            due.extend(
+                reader.renewed(card.id)?.is_none_or(|at| at.plus(FRESH) <= reader.now).then_some(card.id),
+            );
+        }
+        let said = memo.reminders(reader, &own)?;
+        Ok(((memo != before).then_some(memo), due, said))
+    };
+    if matches!(store.read(actor, survey)?, (None, due, _) if due.is_empty()) {
+        return Ok(String::new());
+    }
+    store.renew(actor, |tx| {
+        let (memo, due, said) = survey(tx)?;
+        due.into_iter().try_for_each(|id| claim::heartbeat(tx, id))?;
+        memo.map_or(Ok(()), |memo| tx.set_meta(MEMO, &json!(memo).to_string())).map(|()| said)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Kind;
+    use crate::tree::testing::Fixture;
+
+    fn call(f: &Fixture, session: &str, command: &str) -> String {
+        after_tool(
+            &f.store,
+            &f.actor,
+            &json!({ "session_id": session, "tool_input": { "command": command } }),
+        )
+        .unwrap()
+    }
+
+    #[test]
+    fn a_session_renews_its_own_lease_and_not_a_dead_neighbours() {
+        let f = Fixture::with(&["One", "Two"]);
+        for name in ["alice", "bob"] {
+            f.put("next", name);
+            call(&f, name, &format!("echo {name} > .crumbs/next"));
+        }
+        for _ in 0..4 {
+            f.advance(240);
+            call(&f, "alice", "cargo build");
+        }
+        assert_eq!(
+            (f.refusal("tasks/1/owner", "carol"), f.save("tasks/2/owner", "carol")),
+            (Kind::Busy, Ok(()))
+        );
+    }
+
+    #[test]
+    fn a_stale_breadcrumb_is_mentioned_once() {
+        let f = Fixture::with(&["One"]);
+        for _ in 0..2 {
+            f.put("tasks/1/progress", "NOW: x");
+            f.advance(899);
+            assert_eq!(call(&f, "s", "ls"), "");
+            f.advance(1);
+            assert_eq!(
+                (call(&f.in_tree("/other"), "t", "ls"), call(&f, "s", "ls").contains("task 1 in 15m")),
+                (String::new(), true)
+            );
+            assert_eq!(call(&f, "s", "ls"), "");
+        }
+    }
+}
