@@ -132,12 +132,15 @@ pub fn save(
         let file = target.insert(locate(tx)?);
         tree::save(tx, file, &bytes, mode)
     });
-    if let (Err(error), Some(file)) =
-        (&saved, target.filter(|_| !saved.as_ref().is_err_and(|error| error.kind.is_fault())))
-    {
+    if let (Err(error), Some(file)) = (&saved, target) {
         let problem =
-            Problem::new(Outcome::Refused, file.to_string(), file.task(), error, session.store.clock().now());
-        session.store.report(&session.actor, problem.keeping(bytes));
+            Problem::new(Outcome::Refused, file.to_string(), file.task(), error, session.store.clock().now())
+                .keeping(bytes);
+        if error.kind.is_fault() {
+            session.store.report_later(problem)
+        } else {
+            session.store.report(&session.actor, problem)
+        }
     }
     saved
 }

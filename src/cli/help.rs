@@ -49,7 +49,7 @@ pub fn command() -> clap::Command {
     let groups: String =
         GROUPS.iter().map(|(title, names)| format!("  {title:<9}{}\n", names.join(" "))).collect();
     Cli::command().max_term_width(100).help_template(format!(
-        "{{about}}\n\nUsage: crumbfs [OPTIONS] COMMAND\n\n{groups}\n{{options}}\n\n\
+        "{{about}}\nUsage: crumbfs [OPTIONS] COMMAND\n\n{groups}\n{{options}}\n\n\
          Begin with `crumbfs mount`. `crumbfs help COMMAND` has details and examples."
     ))
 }

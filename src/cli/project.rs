@@ -62,7 +62,12 @@ impl Project {
     }
 
     pub fn open(&self) -> Result<Store> {
-        Store::open(&self.location, Clock::system(TimeZone::system()))
+        let store = Store::open(&self.location, Clock::system(TimeZone::system()))?;
+        Ok(if self.location.file().is_some() {
+            store
+        } else {
+            store.spooling_to(self.log_file().with_file_name(self.unsaved()))
+        })
     }
 
     pub fn actor(&self) -> Actor {
@@ -83,11 +88,19 @@ impl Project {
         }
     }
 
+    /// The folder, beside the log, for saves that a server could not take.
+    fn unsaved(&self) -> &'static str {
+        if self.repository.is_some() { "unsaved" } else { ".crumbs.unsaved" }
+    }
+
     /// Where a mount keeps its log.
     pub fn log_file(&self) -> PathBuf {
         match (self.location.file(), &self.repository) {
             (Some(file), _) => file.with_extension("log"),
-            (None, Some(git)) => git.common.join("crumbfs/store.log"),
+            (None, Some(git)) => {
+                let _ = std::fs::create_dir(git.common.join("crumbfs"));
+                git.common.join("crumbfs/store.log")
+            }
             (None, None) => self.top.join(".crumbs.log"),
         }
     }

@@ -24,7 +24,7 @@ mod tx;
 mod writer;
 
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -54,6 +54,7 @@ pub struct Store {
     writer: Writer,
     /// Problems that could not be recorded, because the store itself was the trouble.
     unrecorded: Mutex<Vec<Problem>>,
+    spool: Option<PathBuf>,
 }
 
 impl Store {
@@ -79,6 +80,7 @@ impl Store {
             readers: Mutex::new(vec![connection]),
             writer: Writer::default(),
             unrecorded: Mutex::default(),
+            spool: None,
         })
     }
 

@@ -1,5 +1,8 @@
 //! Refusals, abandoned saves and merge conflicts, with the bytes that did not land. Local to the store.
 
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
 use serde::{Deserialize, Serialize};
 
 use super::driver::{Row, params, required};
@@ -120,7 +123,23 @@ impl Tx<'_> {
     }
 }
 
+/// Keeps a draft on the local disk, where it outlives the mount.
+fn spool(folder: &Path, problem: &Problem) -> io::Result<PathBuf> {
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new()
+        .prefix(&format!("{}-", text::slug(&problem.path, 100)))
+        .tempfile_in(folder)?;
+    file.write_all(&problem.draft)?;
+    file.as_file().sync_all()?;
+    Ok(file.keep()?.1)
+}
+
 impl Store {
+    /// Names a local folder for saves that the store could not take.
+    pub fn spooling_to(self, folder: PathBuf) -> Self {
+        Self { spool: Some(folder), ..self }
+    }
+
     /// Records a problem, or holds it until the store can take it.
     pub fn report(&self, actor: &Actor, problem: Problem) {
         if self.write(actor, |tx| tx.record_problem(&problem)).is_err() {
@@ -129,7 +148,12 @@ impl Store {
     }
 
     /// Holds a problem for [`record_held`](Self::record_held), without waiting on a store that has just failed.
-    pub fn report_later(&self, problem: Problem) {
+    pub fn report_later(&self, mut problem: Problem) {
+        if let Some(file) =
+            self.spool.as_ref().filter(|_| problem.has_draft).and_then(|folder| spool(folder, &problem).ok())
+        {
+            problem.fix = format!("{}; what was written is in {}", problem.fix, file.display());
+        }
         let mut held = self.unrecorded.lock();
         held.push(problem);
         while held.len() > 200

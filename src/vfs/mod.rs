@@ -98,7 +98,8 @@ impl Vfs {
         error: Error,
         draft: Vec<u8>,
     ) -> Error {
-        tracing::info!("{} {path}: {}", outcome.name(), error.cause);
+        // A cause may quote what was written, and `purge` does not reach the log file.
+        tracing::info!("{} {path}: {:?}", outcome.name(), error.kind);
         let problem = Problem::new(outcome, path, task, &error, self.store.clock().now()).keeping(draft);
         match error.kind {
             Kind::NotFound if !problem.has_draft => {}

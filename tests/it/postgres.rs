@@ -1,0 +1,178 @@
+//! What only a server can do: go away, freeze, lose a reply, and speak TLS.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::harness::{Project, eventually};
+
+struct Server {
+    dir: tempfile::TempDir,
+    url: String,
+}
+
+impl Server {
+    fn start() -> Self {
+        let mut server = Self { dir: tempfile::tempdir().unwrap(), url: String::new() };
+        server.url = server.control("start");
+        server
+    }
+
+    fn control(&self, verb: &str) -> String {
+        let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/postgres.sh"))
+            .arg(verb)
+            .arg(self.dir.path())
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+    }
+
+    fn port(&self) -> u16 {
+        std::fs::read_to_string(self.dir.path().join("port")).unwrap().trim().parse().unwrap()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.control("stop");
+    }
+}
+
+fn project(url: &str) -> Project {
+    let mut p = Project::empty();
+    p.db = Some(url.to_owned());
+    p.mount();
+    p
+}
+
+/// A relay to the server that can swallow the reply to one commit, or fall silent.
+#[derive(Default)]
+struct Relay {
+    loses_next_commit: AtomicBool,
+    is_frozen: AtomicBool,
+}
+
+impl Relay {
+    fn start(server: &Server) -> (Arc<Self>, String) {
+        let (listener, relay, port) =
+            (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Self::default()), server.port());
+        let (url, shared) = (
+            format!("postgres://tester@{}/postgres?sslmode=disable", listener.local_addr().unwrap()),
+            relay.clone(),
+        );
+        std::thread::spawn(move || {
+            for client in listener.incoming().flatten() {
+                let Ok(server) = TcpStream::connect(("127.0.0.1", port)) else { return };
+                for (from, to) in
+                    [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)]
+                {
+                    let relay = shared.clone();
+                    std::thread::spawn(move || relay.carry(from, to));
+                }
+            }
+        });
+        (relay, url)
+    }
+
+    fn carry(&self, mut from: TcpStream, mut to: TcpStream) {
+        let (mut buffer, _) = ([0; 16384], to.set_nodelay(true));
+        while let Ok(length @ 1..) = from.read(&mut buffer) {
+            let confirms_commit = buffer[..length].starts_with(b"C\0\0\0\x0bCOMMIT")
+                || buffer[..length].windows(12).any(|part| part == b"C\0\0\0\x0bCOMMIT\0");
+            if confirms_commit && self.loses_next_commit.swap(false, Ordering::SeqCst) {
+                break;
+            }
+            if !self.is_frozen.load(Ordering::SeqCst) && to.write_all(&buffer[..length]).is_err() {
+                break;
+            }
+        }
+        let _ = to.shutdown(Shutdown::Both);
+    }
+}
+
+#[test]
+fn a_fleet_drains_its_backlog_while_the_server_is_killed_and_restarted() {
+    let server = Server::start();
+    let mut crashes = vec![600, 200];
+    crate::drain::drain(&project(&server.url), |done| {
+        if crashes.pop_if(|at| done >= *at).is_some() {
+            server.control("crash");
+            server.control("start");
+        }
+    });
+    assert!(crashes.is_empty());
+}
+
+#[test]
+fn an_append_whose_reply_was_lost_is_acknowledged_and_lands_once() {
+    let server = Server::start();
+    let (relay, url) = Relay::start(&server);
+    let p = project(&url);
+    relay.loses_next_commit.store(true, Ordering::SeqCst);
+    p.sh("cat <<< once >> context/k");
+    assert_eq!(
+        (p.read("context/k"), relay.loses_next_commit.load(Ordering::SeqCst)),
+        ("once\n".into(), false)
+    );
+}
+
+#[test]
+fn a_silent_server_fails_the_save_keeps_it_and_is_reconnected() {
+    let server = Server::start();
+    let (relay, url) = Relay::start(&server);
+    let p = project(&url);
+    p.sh("echo old > context/k");
+    let mut file = std::fs::File::create(p.root.join("context/k")).unwrap();
+    relay.is_frozen.store(true, Ordering::SeqCst);
+    assert_eq!(file.write_all(b"precious").unwrap_err().raw_os_error(), Some(libc::EIO));
+    drop(file);
+    assert!(p.read("errors").contains("cannot reach postgres://"));
+    assert_eq!(p.cli("cat .git/crumbfs/unsaved/*"), "precious");
+    p.cli_refuses("crumbfs roster", 1, "does not answer");
+    relay.is_frozen.store(false, Ordering::SeqCst);
+    eventually("the draft reaches the history", || {
+        p.run("cat .history/context/k/refused-*").stdout == b"precious"
+    });
+    assert_eq!(p.sh("cat context/k; echo new > context/k; cat context/k"), "old\nnew\n");
+}
+
+#[test]
+fn sslmode_is_honoured_and_a_password_is_never_shown() {
+    let server = Server::start();
+    let p = project(&server.url.replace("tester@", "tester:hunter2@"));
+    let certificate = server.dir.path().join("data/server.crt");
+    let with = |host: &str, options: &str| {
+        format!("crumbfs stats --db 'postgres://tester:hunter2@{host}:{}/postgres?{options}'", server.port())
+    };
+    let trusting = |mode: &str| format!("sslmode={mode}&sslrootcert={}", certificate.display());
+    for works in [
+        with("127.0.0.1", "sslmode=require"),
+        with("127.0.0.1", &trusting("verify-ca")),
+        with("localhost", &trusting("verify-full")),
+    ] {
+        p.cli(&works);
+    }
+    for fails in [with("127.0.0.1", &trusting("verify-full")), with("localhost", "sslmode=verify-full")] {
+        p.cli_refuses(&fails, 1, "certificate");
+    }
+    p.cli(&format!(
+        "PGHOST=127.0.0.1 PGPORT={} PGUSER=tester PGDATABASE=postgres crumbfs stats --db postgres://",
+        server.port()
+    ));
+    server.control("stop");
+    let said = p.cli("crumbfs doctor 2>&1 || true; crumbfs --help; cat /proc/self/mounts .git/crumbfs/store.log .crumbs/errors");
+    assert!(said.contains("cannot reach") && !said.contains("hunter2"), "{said}");
+}
+
+#[test]
+fn export_and_import_move_a_store_to_a_server_and_back() {
+    let (server, p) = (Server::start(), Project::empty());
+    p.cli(r"crumbfs init; crumbfs add One --alias one; printf '\xff' | crumbfs write tasks/one/k; crumbfs remember Fact; crumbfs export a.jsonl");
+    p.cli(&format!("export CRUMBFS_DB={}; crumbfs init; crumbfs import a.jsonl; crumbfs export b.jsonl; crumbfs purge tasks/1/k", server.url));
+    p.cli(
+        "export CRUMBFS_DB=back.db; crumbfs init; crumbfs import b.jsonl; crumbfs export - | cmp - a.jsonl",
+    );
+}

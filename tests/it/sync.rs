@@ -1,0 +1,121 @@
+//! Hand-off through a real bare repository.
+
+use crate::harness::Project;
+
+/// Clones of one remote. The first has a store with a task.
+fn clones<const N: usize>() -> [Project; N] {
+    let first = Project::empty();
+    first.cli("git init -q --bare -b main ../remote.git; git commit -q --allow-empty -m start; git remote add origin ../remote.git; git push -q origin main");
+    first.cli("crumbfs init; crumbfs add 'Sign requests'");
+    let (scratch, mut first) = (first.scratch.clone(), Some(first));
+    std::array::from_fn(|index| {
+        first.take().unwrap_or_else(|| {
+            let clone = Project::inside(scratch.clone(), &format!("clone{index}"), None);
+            clone.cli("git remote add origin ../remote.git; git pull -q origin main");
+            clone
+        })
+    })
+}
+
+#[test]
+fn a_half_done_task_is_finished_in_another_clone() {
+    let [mut laptop, mut server] = clones();
+    laptop.mount();
+    laptop.sh(r"echo alice > next; printf 'DONE: keys\nNOW: body\n' > tasks/1/progress; echo local > tasks/1/progress~");
+    let git_state = "git branch -a -v; git status --short; ls .git/FETCH_HEAD 2>&1 || true";
+    let before = laptop.cli(git_state);
+    assert!(laptop.cli("crumbfs sync").contains("visible to whoever can read the remote"));
+    assert_eq!(
+        (laptop.cli("crumbfs sync"), laptop.cli(git_state)),
+        ("Pulled 0 commits, pushed 0.\n".into(), before)
+    );
+
+    server.cli("crumbfs pull");
+    server.mount();
+    assert!(
+        server.read("resume").contains("NOW: body")
+            && server.read("resume").contains("Recovery: held by alice")
+    );
+    server.refuses("echo alice > tasks/1/owner", "busy");
+    server.refuses("mkdir tasks/2", "not permitted");
+    assert_eq!(
+        server.sh(
+            "test ! -e tasks/1/progress~; crumbfs assign 1 bob >/dev/null; rm -r tasks/1; crumbfs add New"
+        ),
+        "1000\n"
+    );
+    assert!(server.cli("crumbfs push").starts_with("Pulled 0 commits, pushed 3."));
+    assert_eq!(
+        laptop.sh("crumbfs add Offline; crumbfs pull >/dev/null; cat archive/1/status; ls tasks"),
+        "2\ndone\n1000\n2\n"
+    );
+}
+
+#[test]
+fn clones_that_race_all_get_through_with_numbers_of_their_own() {
+    let all = clones::<3>();
+    all[0].cli("crumbfs push");
+    std::thread::scope(|scope| {
+        for clone in &all {
+            scope.spawn(|| clone.cli("crumbfs pull; for i in 1 2 3; do crumbfs add T; crumbfs append tasks/1/notes $PWD; crumbfs sync; done"));
+        }
+    });
+    let trees =
+        all.each_ref().map(|clone| clone.cli("crumbfs pull >/dev/null; crumbfs cat roster tasks/1/notes"));
+    assert!(
+        trees[0].starts_with("10 of 10")
+            && trees[0].lines().count() == 21
+            && trees.iter().all(|tree| *tree == trees[0]),
+        "{trees:?}"
+    );
+}
+
+#[test]
+fn stores_that_began_apart_stop_with_nothing_changed_and_the_way_out_works() {
+    let [a, b] = clones();
+    a.cli("crumbfs push");
+    b.cli("crumbfs init; crumbfs add 'Other work'");
+    for command in ["sync", "push"] {
+        b.cli_refuses(&format!("crumbfs {command}"), 4, "--renumber");
+    }
+    assert_eq!(b.head(), 1);
+    b.cli("crumbfs export mine.jsonl; mv .git/crumbfs aside; crumbfs pull; crumbfs import --renumber mine.jsonl; crumbfs push");
+    assert!(
+        a.cli("crumbfs pull; crumbfs roster").ends_with("- «#1» ○ Sign requests\n- «#1000» ○ Other work\n")
+    );
+}
+
+#[test]
+fn a_missing_remote_a_rejected_push_and_a_bad_record_are_explained_and_lose_nothing() {
+    let [a, b] = clones();
+    a.cli_refuses("crumbfs sync ../nowhere.git", 1, "nothing is lost");
+    a.cli_refuses("printf '#!/bin/sh\\nexit 1' > ../remote.git/hooks/update; chmod +x ../remote.git/hooks/update; crumbfs push", 1, "declined");
+    a.cli("rm ../remote.git/hooks/update; crumbfs push");
+    for (record, message) in [("garbage", "line 1"), (r#"{"crumbfs":9}"#, "upgrade crumbfs")] {
+        a.cli(&format!(
+            r"cd ../remote.git; tree=$(printf '100644 blob %s\trecords.jsonl' $(echo '{record}' | git hash-object -w --stdin) | git mktree)
+            git update-ref refs/crumbfs/log $(git commit-tree -m bad -p refs/crumbfs/log $tree)"
+        ));
+        b.cli_refuses("crumbfs pull", 2, message);
+        assert_eq!(b.head(), 0);
+        a.cli("git -C ../remote.git update-ref refs/crumbfs/log refs/crumbfs/log^");
+    }
+    a.cli("git -C ../remote.git update-ref -d refs/crumbfs/log; crumbfs sync");
+    assert!(b.cli("crumbfs pull; crumbfs roster").contains("Sign requests"));
+}
+
+#[test]
+fn a_sync_that_is_killed_at_any_step_is_simply_run_again() {
+    let [a, b] = clones();
+    a.cli("crumbfs push");
+    b.cli("crumbfs pull");
+    // A git that kills its caller after its Nth run.
+    let git = r#"mkdir bin; printf '#!/bin/sh\n%s "$@"; s=$?; echo >> $TOP/runs; [ $(wc -l < $TOP/runs) -ne $N ] || kill -9 $PPID; exit $s' $(which git) > bin/git; chmod +x bin/git"#;
+    a.cli(git);
+    for step in 1..=9 {
+        b.cli(&format!("crumbfs append context/k b{step}; crumbfs sync"));
+        a.cli(&format!("crumbfs append context/k a{step}; : > runs; ! N={step} PATH=$TOP/bin:$PATH crumbfs sync; crumbfs sync"));
+    }
+    let lines = b.cli("crumbfs pull >/dev/null; crumbfs cat context/k");
+    assert_eq!((lines.lines().count(), &lines), (18, &a.cli("crumbfs cat context/k")));
+}
