@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Installs the peers, runs the benchmark, and redraws docs/performance.svg. It takes a few minutes.
+# Arguments choose sections: saves writers peers views walks appends mounts exchange postgres.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=mount-scripts/install.sh
+. mount-scripts/install.sh
+
+need_programs fusermount3:fuse3 git:git cc:build-essential task:taskwarrior npm:npm openssl:openssl python3:python3
+need_cargo
+tests/postgres.sh install
+[ -d target/peers/node_modules/backlog.md ] || npm install --silent --prefix target/peers backlog.md
+PATH=$PWD/target/peers/node_modules/.bin:$PATH
+
+server=$(mktemp -d)
+trap 'tests/postgres.sh stop "$server"; rm -rf "$server"' EXIT
+CRUMBFS_BENCH_POSTGRES=$(tests/postgres.sh start "$server") cargo bench --locked --quiet --bench bench -- "$@"

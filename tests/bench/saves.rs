@@ -1,0 +1,145 @@
+//! What a durable save costs: alone, in a crowd, and as an append.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::fs::FileExt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::SIZES;
+use crate::harness::Project;
+use crate::measure::{Contender, Timing, chart, contender, millis, race, run, table};
+
+/// Different each time, so that nothing can skip the write.
+pub fn breadcrumb() -> String {
+    format!("NOW: {:0194}\n", fastrand::u64(..))
+}
+
+pub fn through_mount<'a>(name: &str, p: &Project) -> Contender<'a> {
+    let path = p.root.join("tasks/1/progress");
+    contender(name, move || fs::write(&path, breadcrumb()).unwrap())
+}
+
+pub fn saves(stores: &[Project; 3]) {
+    let (dir, aged) = (&stores[0].top, crate::aged());
+    let file = File::create(dir.join("limit")).unwrap();
+    let db = rusqlite::Connection::open(dir.join("bare.db")).unwrap();
+    db.execute_batch(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE t (k TEXT PRIMARY KEY, v BLOB)",
+    )
+    .unwrap();
+    let upsert = "INSERT INTO t VALUES ('k', ?1) ON CONFLICT DO UPDATE SET v = ?1";
+    let mut contenders = vec![
+        contender("pwrite and fdatasync", || {
+            file.write_all_at(breadcrumb().as_bytes(), 0).and_then(|()| file.sync_data()).unwrap()
+        }),
+        contender("bare SQLite upsert", || {
+            drop(db.prepare_cached(upsert).unwrap().execute([breadcrumb()]).unwrap())
+        }),
+        contender("safe save of a plain file", || {
+            let mut draft = File::create(dir.join("plain.tmp")).unwrap();
+            draft.write_all(breadcrumb().as_bytes()).and_then(|()| draft.sync_all()).unwrap();
+            drop(draft);
+            fs::rename(dir.join("plain.tmp"), dir.join("plain"))
+                .and_then(|()| File::open(dir)?.sync_all())
+                .unwrap();
+        }),
+    ];
+    contenders.extend(
+        stores.iter().zip(SIZES).map(|(p, tasks)| through_mount(&format!("crumbfs, {tasks} tasks"), p)),
+    );
+    contenders.push(through_mount("crumbfs, after 1000000 commits", &aged));
+    let timings = race(60, 50, contenders);
+    table(&timings, 2);
+    fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/performance.svg"), chart(&timings)).unwrap();
+
+    let cat = |name: &'static str, path: &'static str| {
+        contender(name, move || run(stores[0].command("/bin/cat").arg(path)))
+    };
+    table(
+        &race(
+            1000,
+            1,
+            vec![cat("cat of a plain file", "plain"), cat("cat progress", ".crumbs/tasks/1/progress")],
+        ),
+        0,
+    );
+    table(
+        &race(
+            20,
+            1,
+            vec![
+                crate::scale::after_change("roster", &stores[0], "1000 tasks"),
+                crate::scale::after_change("roster", &aged, "and 1000000 commits"),
+            ],
+        ),
+        0,
+    );
+}
+
+/// Runs `work` on this many threads for a while, and gives the calls a second.
+pub fn throughput(threads: usize, work: impl Fn(usize) + Sync) -> f64 {
+    let (calls, began) = (AtomicU64::new(0), Instant::now());
+    std::thread::scope(|scope| {
+        for thread in 0..threads {
+            let (calls, work) = (&calls, &work);
+            scope.spawn(move || {
+                while began.elapsed() < Duration::from_millis(1500) {
+                    work(thread);
+                    calls.fetch_add(1, Ordering::Relaxed);
+                }
+            });
+        }
+    });
+    calls.into_inner() as f64 / began.elapsed().as_secs_f64()
+}
+
+pub fn writers(p: &Project) {
+    let save = |thread: usize| {
+        fs::write(p.root.join(format!("tasks/{}/progress", thread * 10 + 1)), breadcrumb()).unwrap()
+    };
+    let rates: Vec<[f64; 2]> = (0..3).map(|_| [1, 16].map(|threads| throughput(threads, save))).collect();
+    let [one, many] =
+        [0, 1].map(|column| Timing::of("", rates.iter().map(|pair| pair[column]).collect()).median);
+    println!("1 writer: {one:.0} saves a second; 16 writers: {many:.0}, or {:.2} ×", many / one);
+
+    let (reads, wal) = (std::sync::Mutex::new(Vec::new()), AtomicU64::new(0));
+    for _ in 0..4 {
+        throughput(18, |thread| match thread {
+            16 => reads.lock().unwrap().push(millis(|| drop(p.read("tasks/1/progress")))),
+            17 => drop((
+                p.read("roster"),
+                wal.fetch_max(
+                    fs::metadata(p.store().with_extension("db-wal")).unwrap().len(),
+                    Ordering::Relaxed,
+                ),
+            )),
+            _ => save(thread),
+        });
+    }
+    let Timing { median, p99, .. } = Timing::of("", reads.into_inner().unwrap());
+    println!(
+        "A read among them: median {median:.3} ms, p99 {p99:.3} ms. The write-ahead log peaked at {} MB.",
+        wal.into_inner() >> 20
+    );
+}
+
+pub fn appends(p: &Project) {
+    let append = |task: u64| {
+        let mut notes = File::options()
+            .append(true)
+            .create(true)
+            .open(p.root.join(format!("tasks/{task}/notes")))
+            .unwrap();
+        notes.write_all(b"A decision, and the reason for it, on one line of ordinary length.\n").unwrap();
+    };
+    (0..10_000).for_each(|_| append(2));
+    table(
+        &race(
+            100,
+            1,
+            vec![contender("the first appends", || append(3)), contender("after 10000", || append(2))],
+        ),
+        0,
+    );
+}

@@ -1,0 +1,112 @@
+//! How views, walks, mounting, import and sync grow with the store.
+
+use std::fs;
+use std::time::Duration;
+
+use crate::harness::{BINARY, Project};
+use crate::measure::{Contender, Timing, contender, millis, race, run, table};
+use crate::{SIZES, backlog, issues};
+
+/// A small save, then the view; or for `next`, a claim.
+pub fn after_change<'a>(view: &'a str, p: &'a Project, label: &str) -> Contender<'a> {
+    contender(format!("{view}, {label}"), move || match view {
+        "next" => fs::write(p.root.join("next"), "alice").unwrap(),
+        _ => fs::write(p.root.join("context/k"), "v")
+            .and_then(|()| fs::read(p.root.join(view)))
+            .map(drop)
+            .unwrap(),
+    })
+}
+
+pub fn views(stores: &[Project; 3]) {
+    let archive = backlog(Project::empty(), 1000, 100_000);
+    for view in ["roster", "ready", "resume", "next"] {
+        let mut timings = Vec::new();
+        let sized = stores.iter().zip(SIZES).map(|(p, tasks)| (p, format!("{tasks} tasks")));
+        for (p, label) in sized.chain([(&archive, "1000 tasks and 100000 archived".to_owned())]) {
+            timings.extend(race(15, 1, vec![after_change(view, p, &label)]));
+        }
+        table(&timings, 0);
+    }
+}
+
+fn daemon(p: &Project, file: &str) -> String {
+    format!("/proc/{}/{file}", p.daemon.as_ref().unwrap().id())
+}
+
+pub fn walks(stores: &[Project; 3]) {
+    println!("| tasks | ls -l, µs a task | grep -r, µs a task | memory afterwards, MB |\n|--:|--:|--:|--:|");
+    for (p, tasks) in stores.iter().zip(SIZES) {
+        let each =
+            |words: &[&str]| millis(|| run(p.command(words[0]).args(&words[1..]))) * 1000.0 / tasks as f64;
+        let (ls, grep) =
+            (each(&["ls", "-l", ".crumbs/tasks"]), each(&["grep", "-r", "signing", ".crumbs/tasks"]));
+        // A remount makes the kernel forget this one filesystem's unused names.
+        p.cli("$([ $(id -u) = 0 ] || echo sudo) mount -i -o remount .crumbs; sleep 4");
+        let status = fs::read_to_string(daemon(p, "status")).unwrap();
+        let kilobytes: u64 =
+            status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
+        println!("| {tasks} | {ls:.0} | {grep:.0} | {} |", kilobytes / 1000);
+    }
+}
+
+pub fn mounts(largest: &Project) {
+    let mut p = largest.sibling("again");
+    let remount = |_| {
+        p.cli("crumbfs unmount");
+        p.kill();
+        millis(|| p.mount())
+    };
+    println!("Mounting 100000 tasks: {:.0} ms", Timing::of("", (0..9).map(remount).collect()).median);
+    let busy = || -> u64 {
+        let threads = fs::read_dir(daemon(&p, "task")).unwrap().flatten();
+        threads
+            .map(|thread| {
+                fs::read_to_string(thread.path().join("schedstat"))
+                    .unwrap()
+                    .split(' ')
+                    .next()
+                    .unwrap()
+                    .parse::<u64>()
+                    .unwrap()
+            })
+            .sum()
+    };
+    std::thread::sleep(Duration::from_secs(1));
+    let before = busy();
+    std::thread::sleep(Duration::from_secs(10));
+    println!("An idle mount: {:.3}% of a core", (busy() - before) as f64 / 1e8);
+}
+
+pub fn exchange() {
+    println!("| issues | import, µs an issue | peak memory, MB |\n|--:|--:|--:|");
+    for tasks in SIZES {
+        let p = Project::empty();
+        fs::write(p.top.join("issues.jsonl"), issues(tasks, 0)).unwrap();
+        let script = "import resource as r, subprocess as s, time; t = time.time(); s.run(['crumbfs', 'import', 'issues.jsonl'], capture_output=True, check=True); \
+                      print(round((time.time() - t) * 1e6 / TASKS), '|', r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss // 1000)";
+        println!(
+            "| {tasks} | {} |",
+            p.cli(&format!(
+                "crumbfs init >/dev/null; python3 -c \"{}\"",
+                script.replace("TASKS", &tasks.to_string())
+            ))
+            .trim()
+        );
+    }
+    println!();
+    let synced = [100, 10_000].map(|tasks| {
+        let p = backlog(Project::empty(), tasks, 0);
+        p.cli("git init -q --bare ../remote.git; git remote add origin ../remote.git; crumbfs sync");
+        (p, tasks)
+    });
+    let sync = |(p, tasks): &'_ (Project, u64)| {
+        let (path, mut command) = (p.root.join("tasks/1/progress"), p.command(BINARY));
+        command.arg("sync");
+        contender(format!("sync one change, {tasks} tasks"), move || {
+            fs::write(&path, crate::saves::breadcrumb()).unwrap();
+            run(&mut command);
+        })
+    };
+    table(&race(20, 1, synced.iter().map(sync).collect()), 0);
+}
