@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::{ErrorCode, OpenFlags};
+use rustix::fs::XattrFlags;
 
 use super::driver::{Connection, Durability, Engine, Param, Row, params};
 use super::{PATIENCE, schema};
@@ -18,6 +19,8 @@ use crate::model::{Error, Kind, Result};
 const APPLICATION_ID: i64 = 0x4352_4d42;
 /// Past this size, readers have kept the write-ahead log from starting over, and a writer waits for them.
 const WAL_BYTES: u64 = 8 << 20;
+/// The attribute in which a write-ahead log names itself and its store, each by [`birth`].
+const WAL_OWNER: &str = "user.crumbfs.owner";
 
 pub struct Sqlite {
     path: PathBuf,
@@ -33,6 +36,7 @@ impl Sqlite {
         let failed = |error| Error::io(format_args!("open {}", path.display()), &error);
         let path = path.canonicalize().map_err(failed)?;
         let identity = identity(&path).map_err(failed)?;
+        set_aside_foreign_wal(&path).map_err(failed)?;
         // An immutable connection takes no lock and makes no file, so a stranger's database stays untouched.
         let header =
             open_immutable(&path)?.query_row("PRAGMA application_id", [], |row| row.get::<_, i64>(0));
@@ -110,6 +114,15 @@ impl Sqlite {
             Err(error) if error.kind == Kind::StoreReadOnly && !wal.exists() => open_immutable(&self.path)?,
             other => other?,
         };
+        if let (Ok(()), Some(log), Some(store)) = (self.check_present(), birth(&wal), birth(&self.path)) {
+            // Where there are no extended attributes, a replaced store goes unnoticed.
+            let _ = rustix::fs::setxattr(
+                &wal,
+                WAL_OWNER,
+                format!("{log} {store}").as_bytes(),
+                XattrFlags::empty(),
+            );
+        }
         Ok(Link::new(raw, wal))
     }
 }
@@ -142,6 +155,35 @@ fn exists(path: &Path) -> bool {
 
 fn identity(path: &Path) -> std::io::Result<(u64, u64)> {
     fs::metadata(path).map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+/// Tells a file from a copy of it, and from a later file with its inode number.
+fn birth(path: &Path) -> Option<String> {
+    let metadata = fs::metadata(path).ok()?;
+    let born = metadata.created().ok().and_then(|at| at.duration_since(std::time::UNIX_EPOCH).ok());
+    Some(format!("{}@{}", metadata.ino(), born.unwrap_or_default().as_nanos()))
+}
+
+/// SQLite would replay the log of a replaced store into its replacement, and ruin it. A log that was copied
+/// along with its store is not the file that its attribute names, and so stays.
+fn set_aside_foreign_wal(path: &Path) -> std::io::Result<()> {
+    let wal = beside(path, "-wal");
+    let is_foreign = || {
+        let mut owner = [0; 128];
+        let length = rustix::fs::getxattr(&wal, WAL_OWNER, &mut owner).ok()?;
+        let (log, store) = str::from_utf8(&owner[..length]).ok()?.split_once(' ')?;
+        Some(log == birth(&wal)? && store != birth(path)?)
+    };
+    if is_foreign() != Some(true) {
+        return Ok(());
+    }
+    let turn = File::open(path.parent().unwrap_or(path))?;
+    turn.lock()?;
+    if is_foreign() == Some(true) {
+        let _ = fs::remove_file(beside(path, "-shm"));
+        fs::rename(&wal, beside(path, "-wal.replaced"))?;
+    }
+    Ok(())
 }
 
 fn beside(path: &Path, suffix: &str) -> PathBuf {
