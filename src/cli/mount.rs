@@ -124,7 +124,9 @@ impl Mount {
 
     /// Starts a process that outlives this one, and waits to hear that its mount answers.
     pub fn start(&self, project: &Project) -> Result<Report> {
-        if matches!(fuse::health(&project.mount_point), Health::Answers(there) if there.source == project.location.to_string() && !self.read_only)
+        let has_options = self.read_only || self.allow_other;
+        if !has_options
+            && matches!(fuse::health(&project.mount_point), Health::Answers(there) if there.source == project.location.to_string())
         {
             return Ok(Report { already_mounted: true, hidden: Vec::new() });
         }

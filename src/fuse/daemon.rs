@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, OnceLock, mpsc};
@@ -42,6 +43,8 @@ pub struct Shared {
     pub owner: (u32, u32),
     pub path: PathBuf,
     device: Arc<OnceLock<Device>>,
+    /// The mount's own `/dev/fuse`.
+    connection: OnceLock<OwnedFd>,
     /// Held to keep the process from ending.
     ending: Mutex<()>,
 }
@@ -49,7 +52,15 @@ pub struct Shared {
 impl Shared {
     pub(super) fn new(vfs: Vfs, path: PathBuf, device: Arc<OnceLock<Device>>) -> Self {
         let owner = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
-        Self { vfs, inodes: Mutex::new(Inodes::new()), owner, path, device, ending: Mutex::new(()) }
+        Self {
+            vfs,
+            inodes: Mutex::new(Inodes::new()),
+            owner,
+            path,
+            device,
+            connection: OnceLock::new(),
+            ending: Mutex::new(()),
+        }
     }
 
     /// The disk that holds the store, or for a server the one around the mount.
@@ -71,9 +82,20 @@ impl Shared {
     fn detach(&self) {
         let mounts = mountpoint::mounts();
         let ours = mounts.iter().find(|mounted| Some(&mounted.device) == self.device.get());
+        // A device number is given out again once its mount is gone. It was still ours when the table was
+        // read only if the connection is alive after that.
+        let ours = ours.filter(|_| self.is_connected());
         if let Some(Err(error)) = ours.map(|mounted| mountpoint::unmount(&mounted.path)) {
             tracing::warn!("{error}");
         }
+    }
+
+    fn is_connected(&self) -> bool {
+        let Some(connection) = self.connection.get() else { return false };
+        let mut asked = libc::pollfd { fd: connection.as_raw_fd(), events: 0, revents: 0 };
+        // SAFETY: the pointer is to one `pollfd`, which outlives the call.
+        unsafe { libc::poll(&raw mut asked, 1, 0) };
+        asked.revents & libc::POLLERR == 0
     }
 
     fn reason_to_end(&self, anchor: &Path) -> Option<String> {
@@ -126,6 +148,7 @@ pub fn serve(
         Kind::Unavailable.because(format!("cannot mount {}: {}", path.display(), error.to_string().trim()), fix)
     })?;
     let _ = shared.device.set(device_at(path).unwrap_or_default());
+    let _ = shared.connection.set(session.as_fd().try_clone_to_owned().map_err(failed)?);
 
     let (end, ended) = mpsc::channel();
     let on_signal = end.clone();
@@ -171,6 +194,9 @@ fn make_room(location: &Location, options: &Options) -> Result<bool> {
             }
             Health::Answers(mounted) if options.read_only && !mounted.is_read_only => {
                 return in_the_way(format!("{} is already mounted for writing", path.display()));
+            }
+            Health::Answers(mounted) if options.allow_other && !mounted.allows_other => {
+                return in_the_way(format!("{} is already mounted for one user", path.display()));
             }
             Health::Answers(_) => return Ok(false),
         };

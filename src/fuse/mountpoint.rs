@@ -24,6 +24,7 @@ pub struct Mounted {
     pub device: Device,
     pub path: PathBuf,
     pub is_read_only: bool,
+    pub allows_other: bool,
     /// The store, as [`Location`](crate::store::Location) shows it.
     pub source: String,
 }
@@ -33,7 +34,9 @@ pub fn mounts() -> Vec<Mounted> {
     let table = fs::read("/proc/self/mountinfo").unwrap_or_default();
     let parse = |line: &[u8]| {
         let fields: Vec<&[u8]> = line.split(|byte| *byte == b' ').collect();
-        let [kind, source, ..] = fields.get(fields.iter().position(|field| *field == b"-")? + 1..)? else {
+        let [kind, source, options, ..] =
+            fields.get(fields.iter().position(|field| *field == b"-")? + 1..)?
+        else {
             return None;
         };
         let (major, minor) = str::from_utf8(fields.get(2)?).ok()?.split_once(':')?;
@@ -41,6 +44,7 @@ pub fn mounts() -> Vec<Mounted> {
             device: (major.parse().ok()?, minor.parse().ok()?),
             path: OsString::from_vec(unescape(fields.get(4)?)).into(),
             is_read_only: fields.get(5)?.starts_with(b"ro"),
+            allows_other: options.split(|byte| *byte == b',').any(|option| option == b"allow_other"),
             source: String::from_utf8_lossy(&unescape(source)).into_owned(),
         })
     };
