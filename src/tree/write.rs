@@ -59,7 +59,11 @@ pub fn check_draft<'d>(file: &File, draft: &'d [u8], from: usize, mode: Mode) ->
     if *face != Face::Definition {
         return Ok(Some(whole));
     }
-    if mode == Mode::Append || from > 2 * limits::FRONT_MATTER_BYTES {
+    // This far in, only a fence can change the verdict, by closing front matter that is too long.
+    let has_fence =
+        || whole[from.saturating_sub(2)..].windows(3).any(|three| three == b"---" || three == b"...");
+    let opens = || text::trim(&String::from_utf8_lossy(&whole[..256])).starts_with("---");
+    if mode == Mode::Append || from > 2 * limits::FRONT_MATTER_BYTES && !(has_fence() && opens()) {
         return Ok(None);
     }
     let source = String::from_utf8_lossy(whole);

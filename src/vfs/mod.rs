@@ -19,6 +19,7 @@ use parking_lot::Mutex;
 pub use self::attrs::Attr;
 pub use self::caller::{Caller, Life, Mark, Pid, Processes};
 pub use self::handles::{Access, HandleId};
+use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, TaskId};
 use crate::store::{Actor, Outcome, Problem, Reader, Store};
 use crate::tree::{self, Dir, Node};
@@ -32,6 +33,8 @@ pub struct Vfs {
     traces: Mutex<traces::Traces>,
     stamps: Mutex<attrs::Stamps>,
     views: reading::Views,
+    /// When the store last showed that it takes writes.
+    last_writable: Mutex<Option<Time>>,
 }
 
 impl Vfs {
@@ -45,6 +48,7 @@ impl Vfs {
             traces: Mutex::default(),
             stamps: Mutex::default(),
             views: reading::Views::default(),
+            last_writable: Mutex::default(),
         }
     }
 

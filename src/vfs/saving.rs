@@ -7,11 +7,16 @@
 use super::handles::{Open, Slot};
 use super::{Caller, HandleId, Life, Pid, Vfs};
 use crate::model::error::optional;
-use crate::model::time::Span;
+use crate::model::time::{Span, Time};
 use crate::model::{Error, Kind, Result, limits};
 use crate::ops::Mode;
 use crate::store::{Outcome, Tx};
 use crate::tree::{self, File};
+
+/// A store that took a write this recently is trusted to take the next, so a busy mount never probes.
+const TRUST_MILLIS: i64 = 100;
+/// What a commit needs on disk besides its value.
+const COMMIT_BYTES: u64 = 64 << 10;
 
 impl Open {
     fn mode(&self) -> Mode {
@@ -42,6 +47,7 @@ impl Vfs {
             open.draft.resize(0)?;
             (open.has_draft, open.written, open.committed) = (true, 0, None);
         }
+        let is_first = open.written == 0;
         self.begin_draft(file, open)?;
         let offset = if slot.mark.append { open.draft.bytes().len() as u64 } else { offset };
         open.draft.write_at(offset, data)?;
@@ -55,6 +61,10 @@ impl Vfs {
             let stored = if open.appends { optional(tree::stat(reader, file))? } else { None };
             limits::check_size(size + stored.map_or(0, |stat| stat.size))
         })?;
+        self.check_room(size)?;
+        if is_first {
+            self.check_unlocked()?;
+        }
         match tree::check_draft(
             file,
             &open.draft.bytes()[..open.written.min(size as usize)],
@@ -66,6 +76,28 @@ impl Vfs {
             }
             None => Ok(()),
         }
+    }
+
+    /// A shell's `echo` ignores the result of `close`, so a disk too full for the commit is refused at the write.
+    fn check_room(&self, size: u64) -> Result<()> {
+        let disk = self.store.location().file().and_then(|file| rustix::fs::statvfs(file).ok());
+        // The value is written to the log and to its cell. Some filesystems report no size at all.
+        if disk.is_some_and(|disk| {
+            disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < 2 * size + COMMIT_BYTES
+        }) {
+            return Err(Kind::NoSpace.because("the store's disk is full", "free some space and save again"));
+        }
+        Ok(())
+    }
+
+    /// Likewise a store that another process keeps locked.
+    fn check_unlocked(&self) -> Result<()> {
+        let now = self.store.clock().now();
+        let is_trusted = |at: Time| (0..TRUST_MILLIS).contains(&(now.0 - at.0));
+        if self.last_writable.lock().is_some_and(is_trusted) {
+            return Ok(());
+        }
+        self.store.rehearse(&self.actor, |_| Ok(()))
     }
 
     fn begin_draft(&self, file: &File, open: &mut Open) -> Result<()> {
@@ -243,10 +275,12 @@ impl Vfs {
     fn save(&self, file: &File, bytes: &[u8], mode: Mode) -> Result<()> {
         let save = |tx: &mut Tx| tree::save(tx, file, bytes, mode).map(drop);
         if file.may_renew() {
-            self.store.renew(&self.actor, save)
+            self.store.renew(&self.actor, save)?;
         } else {
-            self.store.write(&self.actor, save)
+            self.store.write(&self.actor, save)?;
         }
+        *self.last_writable.lock() = Some(self.store.clock().now());
+        Ok(())
     }
 
     /// Gives up a draft, keeping its bytes. Later writes through its handle fail too.
