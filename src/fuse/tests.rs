@@ -1,1 +1,73 @@
+//! What a real mount of the binary cannot be made to show.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use jiff::tz::TimeZone;
+
+use super::adapter::Adapter;
+use super::daemon::Shared;
+use crate::store::{Actor, Checkout, Clock, Location, Store};
+use crate::vfs::{Caller, Life, Mark, Pid, Processes, Vfs};
+
+/// Panics while its flag is set, and otherwise sees no process.
+struct Buggy(Arc<AtomicBool>);
+
+impl Processes for Buggy {
+    fn pid(&self, _: Caller) -> Option<Pid> {
+        assert!(!self.0.load(Ordering::SeqCst), "a bug in a handler");
+        None
+    }
+
+    fn name(&self, _: Pid) -> String {
+        String::new()
+    }
+
+    fn life(&self, _: Caller) -> Life {
+        Life::Running
+    }
+
+    fn descriptors(&self, _: Caller, _: Mark, _: usize) -> Option<usize> {
+        None
+    }
+
+    fn children(&self, _: Pid) -> Vec<Pid> {
+        Vec::new()
+    }
+}
+
+#[test]
+fn a_panic_fails_its_request_and_the_mount_carries_on() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (location, root) = (Location::File(scratch.path().join("store.db")), scratch.path().join("mount"));
+    std::fs::create_dir(&root).unwrap();
+    Store::create(&location).unwrap();
+    let store = Arc::new(Store::open(&location, Clock::system(TimeZone::UTC)).unwrap());
+    let actor = Actor {
+        user: "tester".into(),
+        name: None,
+        host: "here".into(),
+        tree: "/tree".into(),
+        checkout: Arc::new(Checkout::default),
+    };
+    let is_buggy = Arc::new(AtomicBool::new(false));
+    let vfs = Vfs::new(store, actor, Box::new(Buggy(Arc::clone(&is_buggy))));
+    let adapter = Adapter(Arc::new(Shared::new(vfs, root.clone(), Arc::default())));
+    // With one worker, losing it would end the mount.
+    let _session = fuser::Session::new(adapter, &root, &fuser::Config::default()).unwrap().spawn().unwrap();
+    // A process that serves a mount must not hold a file in it: killed, it would wait for itself.
+    let sh = |script| {
+        let mut shell = std::process::Command::new("sh");
+        let output =
+            shell.args(["-c", script]).env("K", root.join("context/k")).env("LC_ALL", "C").output().unwrap();
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+
+    assert_eq!(sh("echo old > $K"), "");
+    is_buggy.store(true, Ordering::SeqCst);
+    for _ in 0..3 {
+        assert!(sh("echo new | tee $K").contains("Input/output error"));
+    }
+    is_buggy.store(false, Ordering::SeqCst);
+    assert_eq!(sh("cat $K; echo new > $K; cat $K"), "old\nnew\n");
+}

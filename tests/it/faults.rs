@@ -1,1 +1,11 @@
-//! To be written.
+//! Kills, power cuts, a full disk, a locked store and the limits. `tests/faults.sh` runs the long versions.
+
+mod crashes;
+mod disk;
+mod refusals;
+
+/// A number from the environment, by which a run is sized or seeded.
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name)
+        .map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} is no number")))
+}

@@ -1,0 +1,125 @@
+//! Real users, and machines without FUSE, each in namespaces of the test's own.
+
+use super::as_root;
+use crate::harness::{BINARY, Project};
+
+/// Gives the script a `/dev`, users and a `fuse.conf` of its own. `alice CMD` and `bob CMD` run as those users,
+/// and `fails TEXT CMD` expects a failure that says so.
+const MACHINE: &str = r#"
+set -e
+chmod 755 .. .
+mount -t tmpfs -o mode=755 machine "$PWD"; cd "$PWD"
+mkdir bin dev home; cp "$1" bin/crumbfs; cp "$2"/mount-scripts/mount.crumbfs bin/
+export PATH=$PWD/bin:/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C
+mknod -m 666 dev/null c 1 3; mknod -m 666 dev/urandom c 1 9; mknod -m 666 dev/fuse c 10 229
+mount --bind dev /dev
+printf '%s\n' root:x:0:0::/:/bin/sh alice:x:61001:61001::/:/bin/sh bob:x:61002:61002::/:/bin/sh > passwd
+touch fuse.conf; mount --bind passwd /etc/passwd; mount --bind fuse.conf /etc/fuse.conf
+alice() { setpriv --reuid 61001 --regid 61001 --clear-groups bash -ec "$1"; }
+bob() { setpriv --reuid 61002 --regid 61002 --clear-groups bash -ec "$1"; }
+fails() {
+    local said
+    if said=$("${@:2}" 2>&1); then echo "should have failed: ${*:2}" >&2; return 1; fi
+    [[ $said == *"$1"* ]] || { echo "${*:2}: should have said '$1', not '$said'" >&2; return 1; }
+}
+chown 61001 home; cd home; alice 'git init -q 2>/dev/null'
+"#;
+
+/// Everything that the script starts or mounts ends with its namespaces.
+#[track_caller]
+fn on_own_machine(script: &str) -> String {
+    let project = Project::empty();
+    let output = as_root(&project)
+        .args(["timeout", "-s", "KILL", "120", "unshare", "--mount", "--pid", "--kill-child", "--mount-proc"])
+        .args(["bash", "-c", &format!("{MACHINE}{script}"), "bash", BINARY, env!("CARGO_MANIFEST_DIR")])
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+#[test]
+fn a_user_who_is_not_root_mounts_saves_heals_and_unmounts() {
+    let said = on_own_machine(
+        r#"alice '
+        crumbfs mount --foreground > said & until test -s said; do sleep 0.05; done
+        mkdir .crumbs/tasks/1; f=.crumbs/tasks/1/progress
+        { /bin/echo a; /bin/echo b; } > $f
+        bash -c "{ echo half; kill -9 \$\$; } > $f" || true
+        { echo c; bash -c "echo half; kill -9 \$\$"; } > $f || true
+        kill -9 $!; wait $! || true
+        crumbfs mount >&2; cat $f; grep -c progress .crumbs/log
+        rm -r .crumbs/tasks/1; ls .crumbs/archive
+        crumbfs doctor >&2; crumbfs unmount >&2; grep -c "$PWD" /proc/mounts || true'"#,
+    );
+    assert_eq!(said, "a\nb\n1\n1\n0\n");
+}
+
+#[test]
+fn a_user_mounts_a_project_whose_path_has_a_comma_a_space_and_a_backslash() {
+    let said = on_own_machine(
+        r#"alice 'mkdir "a, b\\c"; cd a,*; git init -q; crumbfs mount; crumbfs mount; crumbfs unmount' | cut -d' ' -f1"#,
+    );
+    assert_eq!(said, "Mounted\nAlready\nUnmounted\n");
+}
+
+#[test]
+fn another_user_gets_nothing_without_allow_other() {
+    let said = on_own_machine(
+        r#"
+        alice 'crumbfs mount >&2; echo secret > .crumbs/context/k'
+        for try in 'cat .crumbs/context/k' 'ls .crumbs' 'echo x > .crumbs/context/k' 'cat .git/crumbfs/store.db-wal' 'cat .git/crumbfs/store.log'; do
+            fails 'Permission denied' bob "$try"
+        done
+        fails 'cannot open' bob 'crumbfs cat context/k'
+        fails 'the user who mounted it' bob 'crumbfs unmount'
+        alice 'crumbfs unmount >&2'
+        fails user_allow_other alice 'crumbfs mount --allow-other'
+        echo user_allow_other > /etc/fuse.conf
+        alice 'crumbfs mount --allow-other >&2'
+        bob 'cat .crumbs/context/k; echo shared > .crumbs/context/k; cat .crumbs/context/k'"#,
+    );
+    assert_eq!(said, "secret\nshared\n");
+}
+
+#[test]
+fn a_writer_in_a_sandbox_saves_in_one_commit() {
+    let said = on_own_machine(
+        r#"
+        crumbfs mount >&2
+        unshare --mount --pid --fork --mount-proc bash -c '{ /bin/echo a; /bin/echo b; } > .crumbs/context/k'
+        cat .crumbs/context/k; ls .crumbs/.history/context/k | wc -l"#,
+    );
+    assert_eq!(said, "a\nb\n1\n");
+}
+
+#[test]
+fn without_fuse_mount_names_the_fix_and_the_other_commands_work() {
+    let said = on_own_machine(
+        r#"
+        chmod 600 /dev/fuse; fails 'chmod 666 /dev/fuse' alice 'crumbfs mount'
+        rm /dev/fuse; fails 'there is no /dev/fuse' alice 'crumbfs mount'
+        alice 'crumbfs add Gist; crumbfs roster; crumbfs doctor'"#,
+    );
+    assert!(said.contains("○ Gist") && said.contains("warn  fuse"), "{said}");
+}
+
+#[test]
+fn the_fstab_helper_mounts_as_the_owner_of_the_store() {
+    let said = on_own_machine(
+        r#"
+        alice 'crumbfs init >&2; mkdir .crumbs'
+        # mount looks for helpers only in /sbin.
+        mount -t overlay -o "lowerdir=$PWD/../bin:$(realpath /sbin)" helpers /sbin
+        echo "$PWD/.git/crumbfs/store.db $PWD/.crumbs crumbfs nofail,x-systemd.after=local-fs.target 0 0" > fstab
+        mount -T fstab "$PWD/.crumbs"
+        alice 'echo v > .crumbs/context/k; stat -c %U .crumbs/context/k .git/crumbfs/store.db-wal'
+        umount .crumbs
+        fails 'unknown option' mount -t crumbfs -o bogus .git/crumbfs/store.db .crumbs
+        fails 'no store' mount -t crumbfs missing.db .crumbs
+        mount -t crumbfs -o ro .git/crumbfs/store.db .crumbs
+        fails Read-only alice 'echo w > .crumbs/context/k'
+        alice 'cat .crumbs/context/k'"#,
+    );
+    assert_eq!(said, "alice\nalice\nv\n");
+}
