@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# The long fault runs: tests/faults.sh [kills] [cuts] [fsx] [fuzz]. With no argument, all four.
+# docs/reliability.md lists the variables that size them.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=mount-scripts/install.sh
+. mount-scripts/install.sh
+
+need_programs fusermount3:fuse3 git:git c++:build-essential python3:python3 mkfs.ext4:e2fsprogs
+need_cargo
+PATH="$PATH:$PWD/target/tools/bin"
+export CRUMBFS_TEST_KILLS=${CRUMBFS_TEST_KILLS:-1000} CRUMBFS_TEST_CUTS=${CRUMBFS_TEST_CUTS:-100}
+export CRUMBFS_TEST_SEED=${CRUMBFS_TEST_SEED:-$((RANDOM + 1))}
+echo "CRUMBFS_TEST_SEED=$CRUMBFS_TEST_SEED"
+
+need_crate() {
+    command -v "$1" >/dev/null || cargo install --debug --root target/tools "$1"
+}
+
+crashes() {
+    cargo test --locked --test it -- --nocapture --test-threads 1 "$1"
+}
+
+run_fsx() (
+    need_crate fsx
+    cargo build --locked
+    crumbfs=$PWD/target/debug/crumbfs scratch=$(mktemp -d)
+    unset CRUMBFS_DB
+    cd "$scratch"
+    trap '"$crumbfs" unmount "$scratch/.crumbs" && rm -rf "$scratch"' EXIT
+    "$crumbfs" mount "$scratch/.crumbs"
+    # A file under direct I/O cannot be mapped shared.
+    printf '%s\n' 'flen = 65536' '[weights]' 'mapread = 0' 'mapwrite = 0' 'close_open = 1' 'fsync = 1' >fsx.toml
+    fsx -f fsx.toml -N "${CRUMBFS_TEST_FSX_OPERATIONS:-20000}" -S "$CRUMBFS_TEST_SEED" -P . .crumbs/context/fsx
+)
+
+run_fuzz() {
+    need_crate cargo-fuzz
+    mkdir -p tests/fuzz/corpus
+    cargo fuzz run --fuzz-dir tests/fuzz --dev --sanitizer none parsers tests/fuzz/corpus tests/fuzz/seeds -- \
+        -max_total_time="${CRUMBFS_TEST_FUZZ_SECONDS:-60}" -max_len=512 -timeout=10 -seed="$CRUMBFS_TEST_SEED" \
+        -verbosity=0 -print_final_stats=1
+}
+
+[ $# -gt 0 ] || set -- kills cuts fsx fuzz
+for run in "$@"; do
+    case $run in
+    kills) crashes faults::crashes::killing ;;
+    cuts) crashes power_cut ;;
+    fsx) run_fsx ;;
+    fuzz) run_fuzz ;;
+    *) echo "usage: tests/faults.sh [kills] [cuts] [fsx] [fuzz]" >&2 && exit 2 ;;
+    esac
+done

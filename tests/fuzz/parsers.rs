@@ -1,0 +1,66 @@
+//! Gives each input to every parser in `src/model`. None may panic, and what one prints it must read back.
+
+#![no_main]
+
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/model/mod.rs"]
+mod model;
+
+use jiff::tz::TimeZone;
+use model::field::Field;
+use model::time::{Span, Time};
+use model::{breadcrumb, change, definition, front_matter, id, lease, memory, name, plan, state, text};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    breadcrumb::Breadcrumb::parse(bytes).recovery();
+    state::State::decode(bytes).status_line();
+    let line = memory::Memory::parse("a.md", bytes).index_line();
+    assert!(!line.trim_end().contains(['\n', '\r']), "a memory forged a line of the index");
+    memory::doubled(bytes);
+    memory::without_double(bytes, "a.md", &line);
+    memory::without_file(&memory::with_line(bytes, "a.md", None, &line), "a.md");
+    assert!(!text::one_line(&text::decode(bytes)).contains(char::is_control));
+    if let Ok(source) = text::utf8(bytes) {
+        documents(source);
+        values(source);
+        names(source);
+    }
+});
+
+fn documents(source: &str) {
+    let document = front_matter::Document::parse(source);
+    document.headline();
+    document.entries().iter().for_each(|entry| drop(entry.string()));
+    definition::gist(source);
+    let _ = plan::parse(source, &TimeZone::UTC);
+    if definition::parse(source, &TimeZone::UTC).is_ok() {
+        let current = [("priority".to_owned(), vec!["1".to_owned()])].into();
+        let redrawn = definition::redraw(source, &definition::Values::new(), &current);
+        assert!(definition::parse(&redrawn, &TimeZone::UTC).is_ok(), "{source:?} was redrawn as {redrawn:?}");
+    }
+}
+
+fn values(source: &str) {
+    for field in Field::ALL {
+        if let Ok(items) = field.parse(source, &TimeZone::UTC) {
+            assert_eq!(
+                field.parse(&items.join("\n"), &TimeZone::UTC).ok(),
+                Some(items),
+                "{field:?} {source:?}"
+            );
+        }
+    }
+    let _ = (state::Status::parse(source), lease::Claim::parse(source));
+    let _ = Time::parse(source, &TimeZone::UTC).map(|time| time.to_string());
+    if let Ok(span) = Span::parse(source) {
+        Time(0).plus(span).local(&TimeZone::UTC);
+        span.roughly();
+    }
+}
+
+fn names(source: &str) {
+    let _ = (name::Part::parse(source), name::split_key(source), name::is_scratch(source));
+    let _ = (id::TaskRef::parse(source), change::Scope::parse(source), change::CommitId::parse(source));
+    let _ =
+        (text::slug(source, 40), text::shorten(source, 7), text::quote(source), front_matter::scalar(source));
+}
