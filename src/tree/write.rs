@@ -59,19 +59,18 @@ pub fn check_draft<'d>(file: &File, draft: &'d [u8], from: usize, mode: Mode) ->
     if *face != Face::Definition {
         return Ok(Some(whole));
     }
-    // This far in, only a fence can change the verdict, by closing front matter that is too long.
-    let has_fence =
-        || whole[from.saturating_sub(2)..].windows(3).any(|three| three == b"---" || three == b"...");
+    // Parsing at every write would be quadratic. Only a fence or passing the limit can change the verdict.
+    let (limit, latest) = (limits::FRONT_MATTER_BYTES, &whole[from.saturating_sub(2)..]);
     let opens = || text::trim(&String::from_utf8_lossy(&whole[..256])).starts_with("---");
-    if mode == Mode::Append || from > 2 * limits::FRONT_MATTER_BYTES && !(has_fence() && opens()) {
+    let may_close =
+        latest.windows(3).any(|three| three == b"---" || three == b"...") && (from <= limit || opens());
+    if mode == Mode::Append || !(may_close || (from..whole.len()).contains(&limit)) {
         return Ok(None);
     }
     let source = String::from_utf8_lossy(whole);
     match front_matter::Document::parse(&source).block {
         Some(block) if block.bytes + block.closing.len() >= from => Ok(Some(whole)),
-        None if whole.len() > limits::FRONT_MATTER_BYTES => {
-            definition::parse(&source, &jiff::tz::TimeZone::UTC).map(|_| None)
-        }
+        None if whole.len() > limit => definition::parse(&source, &jiff::tz::TimeZone::UTC).map(|_| None),
         _ => Ok(None),
     }
 }
