@@ -28,6 +28,8 @@ impl Drop for Writer {
 struct Load {
     writers: Vec<Writer>,
     started: usize,
+    /// How long a writer rests after each piece of a record.
+    pause_ms: usize,
     acknowledged: PathBuf,
     random: fastrand::Rng,
 }
@@ -41,11 +43,11 @@ struct Verdict {
 }
 
 impl Load {
-    fn start(project: &Project) -> Self {
+    fn start(project: &Project, pause_ms: usize) -> Self {
         let acknowledged = project.top.join(ACKNOWLEDGED);
         fs::write(&acknowledged, "").unwrap();
         let random = fastrand::Rng::with_seed(setting("CRUMBFS_TEST_SEED", 1));
-        let mut load = Self { writers: Vec::new(), started: 0, acknowledged, random };
+        let mut load = Self { writers: Vec::new(), started: 0, pause_ms, acknowledged, random };
         load.writers = (0..WRITERS).map(|slot| load.spawn(project, slot)).collect();
         load
     }
@@ -53,7 +55,9 @@ impl Load {
     fn spawn(&mut self, project: &Project, slot: usize) -> Writer {
         self.started += 1;
         let mut python = project.command("python3");
-        python.args(["-S", "-c", include_str!("writer.py"), &slot.to_string(), &self.started.to_string()]);
+        python
+            .args(["-S", "-c", include_str!("writer.py")])
+            .args([slot, self.started, self.pause_ms].map(|n| n.to_string()));
         Writer(python.spawn().unwrap())
     }
 
@@ -106,7 +110,7 @@ fn assert_sound(project: &Project, faults: &str, verdict: Verdict) {
 #[test]
 fn killing_the_daemon_loses_and_tears_nothing() {
     let (mut project, kills) = (on_sqlite(), setting("CRUMBFS_TEST_KILLS", 20));
-    let mut load = Load::start(&project);
+    let mut load = Load::start(&project, 0);
     for _ in 0..kills {
         load.run_a_while();
         project.kill();
@@ -119,7 +123,8 @@ fn killing_the_daemon_loses_and_tears_nothing() {
 #[test]
 fn killing_writers_loses_and_tears_nothing() {
     let (project, kills) = (on_sqlite(), setting("CRUMBFS_TEST_KILLS", 20));
-    let mut load = Load::start(&project);
+    // With no pause, nearly every kill would find its writer waiting for a commit, not half-way through a draft.
+    let mut load = Load::start(&project, 10);
     for _ in 0..kills {
         load.run_a_while();
         let slot = load.random.usize(..WRITERS);
@@ -133,7 +138,7 @@ fn killing_writers_loses_and_tears_nothing() {
 
 /// Gives the saves that were acknowledged before a cut. `preload` is loaded into the daemon.
 fn cut_power(disk: &mut Disk, cuts: u64, preload: Option<&Path>) -> String {
-    let mut load = Load::start(&disk.project);
+    let mut load = Load::start(&disk.project, 0);
     let (mut acknowledged, mut from) = (String::new(), 0);
     for _ in 0..cuts {
         let mut mount = disk.project.command(BINARY);

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-slot, writer = map(int, sys.argv[1:])
+slot, writer, pause_ms = map(int, sys.argv[1:])
 acknowledged = os.open("acknowledged", os.O_WRONLY | os.O_APPEND)
 
 
@@ -16,6 +16,8 @@ def save(path, flags, record):
         except OSError:
             os.closerange(file, file + 1)
             raise
+        if pause_ms:
+            time.sleep(pause_ms / 1000)
     os.close(file)
 
 
