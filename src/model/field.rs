@@ -85,7 +85,7 @@ impl Field {
         }
         let bare = text::join(text::lines(text::trim(written)).map(without_comment), "\n");
         let value = unquote(text::trim(&bare));
-        if matches!(value.to_lowercase().as_str(), "" | "~" | "null" | "[]" | "none" | "n/a" | "-") {
+        if means_nothing(value) {
             return Ok(Vec::new());
         }
         let one = match self {
@@ -123,6 +123,10 @@ pub fn without_comment(line: &str) -> &str {
     line.match_indices('#').map(|(at, _)| at).find(starts_comment).map_or(line, |at| &line[..at])
 }
 
+fn means_nothing(value: &str) -> bool {
+    matches!(value.to_lowercase().as_str(), "" | "~" | "null" | "[]" | "none" | "n/a" | "-")
+}
+
 const QUOTES: [char; 6] = ['"', '\'', '“', '”', '‘', '’'];
 
 fn unquote(value: &str) -> &str {
@@ -138,8 +142,10 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
 
 fn word(written: &str) -> Result<String> {
     let word = written.trim_start_matches('#').to_lowercase();
-    let is_word =
-        !word.contains(|c: char| c.is_whitespace() || ",;[]".contains(c)) && text::one_line(&word) == word;
+    // It must read back as itself, which what is left of `#-` or `#none` would not.
+    let is_word = items(&word).eq([word.as_str()])
+        && text::one_line(&word) == word
+        && !(written.starts_with('#') && means_nothing(&word));
     if word.is_empty() || word.len() > limits::NAME_BYTES || !is_word {
         return Err(Kind::Invalid.because(
             format!("{} is not one short word", text::quote(written)),
