@@ -43,11 +43,8 @@ fn documents(source: &str) {
 fn values(source: &str) {
     for field in Field::ALL {
         if let Ok(items) = field.parse(source, &TimeZone::UTC) {
-            assert_eq!(
-                field.parse(&items.join("\n"), &TimeZone::UTC).ok(),
-                Some(items),
-                "{field:?} {source:?}"
-            );
+            let printed = if field.is_list() { format!("[{}]", items.join(", ")) } else { items.concat() };
+            assert_eq!(field.parse(&printed, &TimeZone::UTC).ok(), Some(items), "{field:?} {source:?}");
         }
     }
     let _ = (state::Status::parse(source), lease::Claim::parse(source));

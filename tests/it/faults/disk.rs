@@ -47,9 +47,15 @@ print(size)\""
 
     /// Mounts the image afresh, which replays its journal.
     pub fn reboot(&self) {
-        // A process that was forked at the wrong moment may hold the disk a little longer.
+        // Another test's mount namespace may hold a copy of the mount, and with it the stopped filesystem.
+        // The loop device goes only with the last copy.
         self.root(
-            "for _ in {1..200}; do umount disk && exec mount -o loop image disk; sleep 0.1; done; exit 1",
+            "umount --lazy disk
+            for _ in {1..2400}; do
+                test -n \"$(losetup -j image)\" || exec mount -o loop image disk
+                sleep 0.05
+            done
+            exit 1",
         );
     }
 }

@@ -98,3 +98,18 @@ wipes! {
     a_wipe_of_the_tasks_directory_by_python_changes_nothing => "python3 -c 'import shutil; shutil.rmtree(\".crumbs/tasks\")'";
     a_wipe_by_node_changes_nothing => "node -e 'fs.rmSync(\".crumbs\", { recursive: true, force: true })'";
 }
+
+#[test]
+fn git_stash_of_everything_changes_nothing() {
+    check_wipe("git commit -q --allow-empty -m first; git stash -a");
+}
+
+#[test]
+fn a_wipe_by_rust_changes_nothing() {
+    let project = filled();
+    let head = project.head();
+    assert!(std::fs::remove_dir_all(project.root.join("tasks")).is_err());
+    assert!(std::fs::remove_dir_all(&project.root).is_err());
+    outwait_staging(&project);
+    assert_eq!(project.head(), head + 2, "{}", project.read("log"));
+}
