@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use super::adapter::Adapter;
 use super::daemon::Shared;
 use crate::store::{Actor, Checkout, Clock, Location, Store};
-use crate::vfs::{Caller, Life, Mark, Pid, Processes, Vfs};
+use crate::vfs::{Access, Caller, Life, Mark, Pid, Processes, Vfs};
 
 /// Panics while its flag is set, and otherwise sees no process.
 struct Buggy(Arc<AtomicBool>);
@@ -36,13 +36,9 @@ impl Processes for Buggy {
     }
 }
 
-#[test]
-fn a_panic_fails_its_request_and_the_mount_carries_on() {
-    let scratch = tempfile::tempdir().unwrap();
-    let (location, root) = (Location::File(scratch.path().join("store.db")), scratch.path().join("mount"));
-    std::fs::create_dir(&root).unwrap();
-    Store::create(&location).unwrap();
-    let store = Arc::new(Store::open(&location, Clock::system(TimeZone::UTC)).unwrap());
+fn vfs(location: &Location, is_buggy: &Arc<AtomicBool>) -> Vfs {
+    Store::create(location).unwrap();
+    let store = Arc::new(Store::open(location, Clock::system(TimeZone::UTC)).unwrap());
     let actor = Actor {
         user: "tester".into(),
         name: None,
@@ -50,8 +46,33 @@ fn a_panic_fails_its_request_and_the_mount_carries_on() {
         tree: "/tree".into(),
         checkout: Arc::new(Checkout::default),
     };
+    Vfs::new(store, actor, Box::new(Buggy(Arc::clone(is_buggy))))
+}
+
+/// What the kernel sends when a writer is killed after the reply to its open, but before that call returns.
+#[test]
+fn a_truncating_open_that_is_released_with_no_flush_saves_nothing() {
+    let scratch = tempfile::tempdir().unwrap();
+    let vfs = vfs(&Location::File(scratch.path().join("store.db")), &Arc::default());
+    let file = crate::tree::File::Key("k".into());
+    let mark = super::proc::mark(2, libc::O_WRONLY);
+    let open = || {
+        vfs.open(Caller(0), &file, Access { mark, truncate: true, create: true, exclusive: false }).unwrap()
+    };
+    let first = open();
+    vfs.write(Caller(0), first, 0, b"whole").unwrap();
+    vfs.release(first);
+    vfs.release(open());
+    assert_eq!(vfs.current(&file).unwrap().size, 5);
+}
+
+#[test]
+fn a_panic_fails_its_request_and_the_mount_carries_on() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (location, root) = (Location::File(scratch.path().join("store.db")), scratch.path().join("mount"));
+    std::fs::create_dir(&root).unwrap();
     let is_buggy = Arc::new(AtomicBool::new(false));
-    let vfs = Vfs::new(store, actor, Box::new(Buggy(Arc::clone(&is_buggy))));
+    let vfs = vfs(&location, &is_buggy);
     let adapter = Adapter(Arc::new(Shared::new(vfs, root.clone(), Arc::default())));
     // With one worker, losing it would end the mount.
     let _session = fuser::Session::new(adapter, &root, &fuser::Config::default()).unwrap().spawn().unwrap();

@@ -67,6 +67,8 @@ pub(super) struct Open {
     pub written: usize,
     pub writer: Option<Pid>,
     pub writer_was_killed: bool,
+    /// Whether it has been written or flushed, which shows that its `open` returned.
+    pub was_used: bool,
     /// A draft that was refused or abandoned takes no more.
     pub failure: Option<Error>,
     /// What this handle last committed in a write.
@@ -106,6 +108,7 @@ impl Vfs {
             written: 0,
             writer: None,
             writer_was_killed: false,
+            was_used: false,
             failure: None,
             committed: None,
         };

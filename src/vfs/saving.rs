@@ -32,7 +32,7 @@ impl Vfs {
         }
         let mut open = slot.state.lock();
         open.failure.clone().map_or(Ok(()), Err)?;
-        (open.writer, open.writer_was_killed) = (writer, false);
+        (open.writer, open.writer_was_killed, open.was_used) = (writer, false, true);
         self.take_write(id, &slot, &mut open, offset, data)
             .map_err(|error| self.fail(&slot, &mut open, Outcome::Refused, error))
     }
@@ -176,7 +176,8 @@ impl Vfs {
     pub fn flush(&self, caller: Caller, id: HandleId) -> Result<()> {
         let (slot, pid) = (self.slot(id)?, self.processes.pid(caller));
         let (is_dirty, has_written, writer) = {
-            let open = slot.state.lock();
+            let mut open = slot.state.lock();
+            open.was_used = true;
             open.failure.clone().map_or(Ok(()), Err)?;
             (open.dirty_since.is_some(), open.written > 0, open.writer)
         };
@@ -227,8 +228,12 @@ impl Vfs {
     }
 
     pub fn release(&self, id: HandleId) {
-        // Nobody is left to hear a refusal, but it is in `errors`.
-        let _ = self.fsync(id);
+        // An open that fails late, as when its caller is killed, is released with no flush. It saves nothing.
+        // A handle that only reads is never flushed, though it may have created its file.
+        if self.slot(id).is_ok_and(|slot| !slot.mark.write || slot.state.lock().was_used) {
+            // Nobody is left to hear a refusal, but it is in `errors`.
+            let _ = self.fsync(id);
+        }
         self.handles.lock().open.remove(&id);
     }
 

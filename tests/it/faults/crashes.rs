@@ -89,9 +89,13 @@ fn judge(store: &Path, acknowledged: &str) -> Verdict {
     let (mut stored, mut torn, mut doubled) = (HashSet::new(), 0, 0);
     let mut changes = store.prepare("SELECT value FROM changes WHERE name LIKE 'key%'").unwrap();
     for value in changes.query_map([], |row| row.get(0)).unwrap() {
-        match name_if_whole(value.unwrap()) {
+        let value: Option<Vec<u8>> = value.unwrap();
+        match name_if_whole(value.clone()) {
             Some(name) => doubled += usize::from(!stored.insert(name)),
-            None => torn += 1,
+            None => {
+                println!("torn: {:?}", value.as_deref().map(String::from_utf8_lossy));
+                torn += 1;
+            }
         }
     }
     let lost = acknowledged.lines().filter(|name| !stored.contains(*name)).count();
