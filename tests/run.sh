@@ -7,7 +7,8 @@ cd "$(dirname "$0")/.."
 
 need_programs fusermount3:fuse3 git:git cc:build-essential dash:dash zsh:zsh busybox:busybox perl:perl \
     rsync:rsync patch:patch vim:vim nvim:neovim nano:nano emacs:emacs-nox python3:python3 node:nodejs \
-    rg:ripgrep inotifywait:inotify-tools tmux:tmux mkfs.ext4:e2fsprogs openssl:openssl
+    rg:ripgrep inotifywait:inotify-tools tmux:tmux mkfs.ext4:e2fsprogs openssl:openssl \
+    setpriv:util-linux unshare:util-linux losetup:mount
 need_cargo
 
 tests/postgres.sh install

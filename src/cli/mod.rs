@@ -52,6 +52,7 @@ struct Globals {
 }
 
 #[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is one, made once")]
 enum Command {
     #[command(flatten)]
     Mount(mount::Command),

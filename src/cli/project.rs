@@ -62,7 +62,7 @@ impl Project {
     }
 
     pub fn open(&self) -> Result<Store> {
-        let store = Store::open(&self.location, Clock::system(TimeZone::system()))?;
+        let store = Store::open(&self.location, Clock::system(time_zone()))?;
         Ok(if self.location.file().is_some() {
             store
         } else {
@@ -104,6 +104,14 @@ impl Project {
             (None, None) => self.top.join(".crumbs.log"),
         }
     }
+}
+
+/// Reads the zone's own file where it can. jiff lists the whole database first, which is a quarter of a command.
+fn time_zone() -> TimeZone {
+    let folder = env::var_os("TZDIR").map_or_else(|| "/usr/share/zoneinfo".into(), PathBuf::from);
+    let file = env::var_os("TZ").map_or_else(|| "/etc/localtime".into(), |name| folder.join(name));
+    let rules = file.is_file().then(|| std::fs::read(file).ok()).flatten();
+    rules.and_then(|rules| TimeZone::tzif("local", &rules).ok()).unwrap_or_else(TimeZone::system)
 }
 
 /// An absolute path with its links followed. It need not exist, and may be a dead mount.

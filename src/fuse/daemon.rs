@@ -15,6 +15,7 @@ use rustix::fs::{AtFlags, CWD, StatVfs, StatxFlags};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::adapter::Adapter;
+use super::heap::Heap;
 use super::inodes::Inodes;
 use super::mountpoint::{self, Health};
 use super::proc::{Device, Proc};
@@ -136,6 +137,7 @@ pub fn serve(
     mountpoint::check_available()?;
     let hidden = mountpoint::prepare(path)?;
 
+    let mut heap = Heap::tuned();
     let config = config(store.location(), &options);
     let device = Arc::new(OnceLock::new());
     let vfs = Vfs::new(Arc::new(store), actor, Box::new(Proc { device: Arc::clone(&device) }));
@@ -169,9 +171,7 @@ pub fn serve(
             break reason;
         }
         shared.vfs.tick();
-        if shared.inodes.lock().take_shrunk() {
-            return_memory();
-        }
+        heap.tick();
     };
     let _ending = shared.ending.lock();
     tracing::info!("ending {}: {reason}", path.display());
@@ -218,13 +218,4 @@ fn config(location: &Location, options: &Options) -> Config {
     config.acl = if options.allow_other { SessionACL::All } else { SessionACL::Owner };
     config.n_threads = Some(THREADS);
     config
-}
-
-/// glibc keeps freed memory unless it is asked.
-fn return_memory() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: it takes no pointer, and locks each arena that it trims.
-    unsafe {
-        libc::malloc_trim(0);
-    }
 }

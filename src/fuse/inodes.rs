@@ -22,7 +22,6 @@ pub struct Inodes {
     entries: HashMap<u64, Entry>,
     by_name: HashMap<Name, u64>,
     last: u64,
-    has_shrunk: bool,
 }
 
 fn to_keep(node: &Node) -> Option<Box<Node>> {
@@ -36,12 +35,7 @@ impl Inodes {
     pub fn new() -> Self {
         let root =
             Entry { name: (ROOT, "".into()), node: to_keep(&Node::Dir(Dir::Root)), lookups: u64::MAX / 2 };
-        Self {
-            entries: HashMap::from([(ROOT, root)]),
-            by_name: HashMap::new(),
-            last: ROOT,
-            has_shrunk: false,
-        }
+        Self { entries: HashMap::from([(ROOT, root)]), by_name: HashMap::new(), last: ROOT }
     }
 
     pub fn node(&self, inode: u64) -> Result<Node> {
@@ -94,13 +88,7 @@ impl Inodes {
         if self.entries.capacity() > 4096.max(8 * self.entries.len()) {
             self.entries.shrink_to_fit();
             self.by_name.shrink_to_fit();
-            self.has_shrunk = true;
         }
-    }
-
-    /// Whether the table has given up much memory since this was last asked.
-    pub fn take_shrunk(&mut self) -> bool {
-        std::mem::take(&mut self.has_shrunk)
     }
 
     /// The kernel marks a removed inode dead, so the name must get a new one.

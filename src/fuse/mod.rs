@@ -3,6 +3,7 @@
 mod adapter;
 mod daemon;
 mod errno;
+mod heap;
 mod inodes;
 mod mountpoint;
 mod proc;

@@ -57,11 +57,9 @@ impl Settings {
                     "drop the line, and write your name to the file owner",
                 ));
             }
-            (STATUS, _) if !without_comment(&entry.string()).trim().is_empty() => {
-                if self.status.replace(Status::parse(without_comment(&entry.string()))?).is_some() {
-                    return Err(twice(STATUS));
-                }
-            }
+            (STATUS, _) if without_comment(&entry.string()).trim().is_empty() => {}
+            (STATUS, _) if self.status.is_some() => return Err(twice(STATUS)),
+            (STATUS, _) => self.status = Some(Status::parse(without_comment(&entry.string()))?),
             (_, Some(field)) => {
                 let items = field.parse(entry.value, zone)?;
                 let known = self.fields.entry(field).or_default();

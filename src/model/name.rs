@@ -120,7 +120,15 @@ pub fn is_scratch(name: &str) -> bool {
     let is_hidden_copy = stem.starts_with('.') && (extension.starts_with("sw") || is_random(extension));
     // vim probes a directory with 4913, then with every 123rd number after it.
     let is_probe = name.parse::<u32>().is_ok_and(|n| (4913..6000).contains(&n) && (n - 4913) % 123 == 0);
-    ENDINGS.iter().any(|ending| name.ends_with(ending))
+    // What `mktemp` and Python's `tempfile` make.
+    let is_made_up = |tail: &str, length: usize| {
+        tail.len() == length
+            && tail.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            && !tail.bytes().all(|byte| byte.is_ascii_lowercase())
+    };
+    name.strip_prefix("tmp").is_some_and(|tail| {
+        is_made_up(tail, 8) || tail.strip_prefix('.').is_some_and(|tail| is_made_up(tail, 10))
+    }) || ENDINGS.iter().any(|ending| name.ends_with(ending))
         || [".#", ".goutputstream-", ".tmp", ".DS_Store", "._", ".~"]
             .iter()
             .any(|start| name.starts_with(start))

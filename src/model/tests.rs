@@ -48,6 +48,7 @@ fn an_ambiguous_or_impossible_value_is_refused_with_the_reason() {
         (Field::Priority, "5", "not a priority"),
         (Field::DeferUntil, "01/02/2027", "not a date"),
         (Field::Type, "two words", "one short word"),
+        (Field::Labels, "#-", "one short word"),
         (Field::Parent, "1 2", "more than one"),
         (Field::Needs, "9007199254740992", "too large"),
     ] {
@@ -133,7 +134,7 @@ fn a_breadcrumb_tells_the_recovery_cases_apart() {
 
 #[test]
 fn scratch_names_are_told_from_keys() {
-    let scratch = ".progress.swp progress~ .#progress #progress# 4913 5036 progress.tmp.1.2 sedAb12Cd XXa1b2c3 .f.Ab12Cd progress.oabcdef";
+    let scratch = ".progress.swp progress~ .#progress #progress# 4913 5036 progress.tmp.1.2 sedAb12Cd XXa1b2c3 .f.Ab12Cd progress.oabcdef tmp.aB3dE5gH7j tmpa_3xk9zq";
     assert_eq!(scratch.split(' ').find(|name| !name::is_scratch(name)), None);
     assert_eq!(
         "progress plan.outline 4914 tmp decisions.md .env template"

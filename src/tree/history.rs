@@ -76,7 +76,7 @@ fn each_face(
     cells: &[Cell],
     mut visit: impl FnMut(Version, Option<&[u8]>),
 ) -> Result<()> {
-    let mut commits: BTreeMap<(Seq, Time), Vec<(&str, Option<Vec<u8>>)>> = BTreeMap::new();
+    let mut commits: BTreeMap<(Seq, Time), Vec<_>> = BTreeMap::new();
     let uid = Scope::Task(id).cell(UID);
     for cell in cells.iter().chain([&uid]) {
         let steps = reader.steps(cell)?;

@@ -94,7 +94,8 @@ impl Vfs {
     fn check_unlocked(&self) -> Result<()> {
         let now = self.store.clock().now();
         let is_trusted = |at: Time| (0..TRUST_MILLIS).contains(&(now.0 - at.0));
-        if self.last_writable.lock().is_some_and(is_trusted) {
+        // On a server the probe would take the whole fleet's lock, and reading has shown that it answers.
+        if self.store.location().file().is_none() || self.last_writable.lock().is_some_and(is_trusted) {
             return Ok(());
         }
         self.store.rehearse(&self.actor, |_| Ok(()))

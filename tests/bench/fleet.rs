@@ -23,7 +23,7 @@ pub fn postgres() {
         .unwrap();
     let p = store("saves");
     let bare = contender("bare PostgreSQL upsert", || {
-        drop(runtime.block_on(client.execute(&upsert, &[&breadcrumb()])).unwrap())
+        assert_eq!(runtime.block_on(client.execute(&upsert, &[&breadcrumb()])).unwrap(), 1)
     });
     table(&race(20, 50, vec![bare, through_mount("crumbfs on PostgreSQL", &p)]), 0);
 

@@ -34,7 +34,7 @@ pub fn saves(stores: &[Project; 3]) {
             file.write_all_at(breadcrumb().as_bytes(), 0).and_then(|()| file.sync_data()).unwrap()
         }),
         contender("bare SQLite upsert", || {
-            drop(db.prepare_cached(upsert).unwrap().execute([breadcrumb()]).unwrap())
+            assert_eq!(db.prepare_cached(upsert).unwrap().execute([breadcrumb()]).unwrap(), 1)
         }),
         contender("safe save of a plain file", || {
             let mut draft = File::create(dir.join("plain.tmp")).unwrap();
