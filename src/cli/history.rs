@@ -19,7 +19,7 @@ pub enum Command {
     /// List a file's versions and kept drafts; read one at .history/PATH/VERSION
     #[command(after_help = "Example:\n  crumbfs history tasks/42/progress")]
     History { path: String },
-    /// Revert commits with a new one; each call goes one step further back
+    /// Revert the latest commits with a new one: anyone's, or with --as only that name's
     #[command(after_help = "Example:\n  crumbfs undo --since 5m")]
     Undo {
         /// A commit's number, from `crumbfs log`

@@ -27,6 +27,7 @@ impl Write for LogFile {
 }
 
 pub fn start(path: PathBuf) {
+    let _ = path.parent().map(fs::create_dir_all);
     let lines = tracing_subscriber::fmt::layer()
         .with_target(false)
         .log_internal_errors(false)

@@ -97,10 +97,7 @@ impl Project {
     pub fn log_file(&self) -> PathBuf {
         match (self.location.file(), &self.repository) {
             (Some(file), _) => file.with_extension("log"),
-            (None, Some(git)) => {
-                let _ = std::fs::create_dir(git.common.join("crumbfs"));
-                git.common.join("crumbfs/store.log")
-            }
+            (None, Some(git)) => git.common.join("crumbfs/store.log"),
             (None, None) => self.top.join(".crumbs.log"),
         }
     }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::issues::{Batch, Issue};
-use crate::model::field::Field;
+use crate::model::field::{Field, without_comment};
 use crate::model::front_matter::{Document, Entry};
 use crate::model::state::Status;
 use crate::model::{Error, Kind, Result, text};
@@ -77,17 +77,18 @@ fn issue(source: &str, stem: &str, folder: &str) -> Issue {
     };
     for entry in document.entries() {
         let value = entry.string();
+        let word = without_comment(&value).trim().to_owned();
         match text::fold(entry.key).as_str() {
             _ if value.is_empty() || value == "[]" => {}
-            "id" => issue.id = value,
+            "id" => issue.id = word,
             "title" => issue.title = value,
-            "status" => issue.set_status(&value),
-            "priority" => issue.values.push((Field::Priority, value)),
-            "ordinal" => issue.values.push((Field::Sequence, value)),
-            "type" => issue.values.push((Field::Type, value)),
+            "status" => issue.set_status(&word),
+            "priority" => issue.values.push((Field::Priority, word)),
+            "ordinal" => issue.values.push((Field::Sequence, word)),
+            "type" => issue.values.push((Field::Type, word)),
             "labels" => issue.values.extend(list(entry).map(|label| (Field::Labels, label))),
             "dependencies" => issue.links.extend(list(entry).map(|id| (Field::Needs, id))),
-            "parenttaskid" | "parent" => issue.links.push((Field::Parent, value)),
+            "parenttaskid" | "parent" => issue.links.push((Field::Parent, word)),
             _ if value.starts_with(['[', '-']) => {
                 drop(issue.rest.insert(entry.key.to_lowercase(), list(entry).collect()))
             }
@@ -110,7 +111,7 @@ fn issue(source: &str, stem: &str, folder: &str) -> Issue {
 
 /// `[a, 'b c']`, `a, b` or lines of `- a`.
 fn list(entry: &Entry) -> impl Iterator<Item = String> {
-    let lines = text::lines(entry.value).map(|line| line.trim().trim_matches(['[', ']']));
+    let lines = text::lines(entry.value).map(|line| without_comment(line).trim().trim_matches(['[', ']']));
     let items = lines.flat_map(|line| {
         line.strip_prefix("- ").map_or_else(|| line.split(',').collect(), |item| vec![item])
     });
@@ -119,7 +120,7 @@ fn list(entry: &Entry) -> impl Iterator<Item = String> {
 
 /// A link may still use an older prefix, as `task-208` for `BACK-208`.
 fn mend_prefixes(issues: &mut [Issue]) {
-    let number = |id: &str| id.trim_start_matches(|c: char| !c.is_ascii_digit()).to_owned();
+    let number = |id: &str| id.trim_start_matches(|c: char| !c.is_ascii_digit() || c == '0').to_owned();
     let known: HashSet<String> = issues.iter().map(|issue| issue.id.to_lowercase()).collect();
     let tasks = issues.iter().rev().filter(|issue| !issue.id.to_lowercase().starts_with("draft"));
     let by_number: HashMap<String, String> =

@@ -19,7 +19,7 @@ pub fn read(objects: Vec<(usize, Object)>) -> Result<Batch> {
                 words(object.get("value")).unwrap_or_default(),
             ));
         } else if is("status", "tombstone") {
-            batch.skipped += 1;
+            batch.deleted.push(words(object.get("id")).unwrap_or_default());
         } else if words(object.get("title")).or_else(|| words(object.get("id"))).is_some() {
             batch.issues.push(issue(object));
         } else {

@@ -12,6 +12,9 @@ use super::{backlog, beads, merge, renumber, taskwarrior};
 use crate::model::{Error, Kind, Result, text};
 use crate::store::Tx;
 
+const FORMATS: &str =
+    "import takes a whole crumbfs export, Beads' JSONL, a Taskwarrior export or a Backlog.md folder";
+
 /// A file or folder, read whole and checked before the store is touched.
 pub struct Source(Content);
 
@@ -66,6 +69,13 @@ impl Source {
         let is_taskwarrior = objects
             .first()
             .is_some_and(|(_, first)| first.contains_key("uuid") && !first.contains_key("title"));
+        let is_strange = !is_taskwarrior
+            && source.trim_start().starts_with('[')
+            && objects.iter().any(|(_, object)| !object.contains_key("id"));
+        if is_strange || source.trim().is_empty() {
+            return Err(Kind::Invalid
+                .because(if is_strange { "its format is unknown" } else { "it is empty" }, FORMATS));
+        }
         if is_taskwarrior { taskwarrior::read(objects) } else { beads::read(objects) }
             .map(Content::Foreign)
             .map(Self)
@@ -105,10 +115,7 @@ pub(super) type Object = Map<String, Value>;
 
 /// The objects of JSON Lines or of a JSON array, each with its line and with its keys in lower case.
 fn objects(source: &str) -> Result<Vec<(usize, Object)>> {
-    let refuse = |line: usize, why: &str| {
-        let fix = "mend that line; import takes a crumbfs export, Beads' JSONL, a Taskwarrior export or a Backlog.md folder";
-        Kind::Invalid.because(format!("line {line}: {why}"), fix)
-    };
+    let refuse = |line: usize, why: &str| Kind::Invalid.because(format!("line {line}: {why}"), FORMATS);
     let is_array = source.trim_start().starts_with('[');
     let (mut rest, mut line, mut found) = (source, 1, Vec::new());
     let skip = |rest: &mut &str, line: &mut usize, bytes: usize| {

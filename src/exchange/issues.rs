@@ -16,7 +16,7 @@ use crate::model::id::{TaskRef, is_alias_char};
 use crate::model::record::{DEFINITION, Record, SPELLING};
 use crate::model::state::{State, Status};
 use crate::model::{Result, TaskId, graph, limits, text};
-use crate::ops::{Mode, memory, numbers, task};
+use crate::ops::{Force, Mode, archive, memory, numbers, status, task};
 use crate::store::{Stage, Tx};
 
 const IMPORTED: &str = "imported";
@@ -25,7 +25,8 @@ const IMPORTED: &str = "imported";
 pub struct Batch {
     pub format: &'static str,
     pub issues: Vec<Issue>,
-    pub skipped: usize,
+    /// The ids of issues that their tracker has deleted.
+    pub deleted: Vec<String>,
     pub memories: Vec<(String, String)>,
     pub warnings: Vec<String>,
 }
@@ -118,7 +119,7 @@ struct Importer<'b> {
 pub fn apply(tx: &mut Tx, batch: &Batch, step: &dyn Fn()) -> Result<Report> {
     let report = Report {
         format: batch.format,
-        skipped: batch.skipped,
+        skipped: batch.deleted.len(),
         warnings: batch.warnings.clone(),
         ..Report::default()
     };
@@ -144,6 +145,9 @@ pub fn apply(tx: &mut Tx, batch: &Batch, step: &dyn Fn()) -> Result<Report> {
     for (issue, (id, name)) in batch.issues.iter().zip(&placed) {
         importer.fill(tx, *id, name, issue).map_err(|error| error.at(&issue.id))?;
         step();
+    }
+    for name in batch.deleted.iter().filter(|name| !seen.contains(&name.to_lowercase())) {
+        importer.retire(tx, name)?;
     }
     let board = tx.board()?;
     for members in graph::loops(&board, placed.iter().map(|(id, _)| *id))? {
@@ -197,6 +201,22 @@ impl Importer<'_> {
         tx.apply_record(&Record::empty(id), &task::fresh(id, Some(alias))?)?;
         self.tasks.insert(self.key(name), id);
         Ok(id)
+    }
+
+    /// Cancels and archives, once, a task that was imported earlier and has since been deleted at its source.
+    fn retire(&mut self, tx: &mut Tx, name: &str) -> Result<()> {
+        let Some(&id) = self.tasks.get(&self.key(name)) else { return Ok(()) };
+        let before = tx.record(id)?;
+        let mut known = provenance(&before).unwrap_or_default();
+        if known.parts.remove("status").is_none() || before.state().archived {
+            return Ok(());
+        }
+        let mut after = before.clone();
+        after.set(IMPORTED, serde_json::to_string(&known).ok());
+        tx.apply_record(&before, &after)?;
+        status::set(tx, id, Status::Cancelled, Some("deleted at its source".to_owned()), Force::Yes)?;
+        self.report.updated += 1;
+        archive::remove(tx, id, Force::Yes)
     }
 
     /// The canonical items of each field. What cannot be one is added to `rest`.

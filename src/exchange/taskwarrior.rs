@@ -25,7 +25,7 @@ pub fn read(objects: Vec<(usize, Object)>) -> Result<Batch> {
         };
         match text::fold(take("status").as_deref().unwrap_or("pending")).as_str() {
             "deleted" => {
-                batch.skipped += 1;
+                batch.deleted.push(issue.id);
                 continue;
             }
             "pending" if is_started => issue.status = Status::InProgress,

@@ -149,6 +149,8 @@ fn a_broken_cut_or_newer_export_is_refused_with_its_line() {
         (file.lines().take(3).collect::<Vec<_>>().join("\n"), "lines are missing"),
         (file.replace("{\"crumbfs\":1", "{\"crumbfs\":2"), "format 2"),
         ("{\"title\":\"a\"}\n\n{\"title\": oops}\n".into(), "line 3"),
+        (String::new(), "empty"),
+        (r#"[{"number":1,"title":"a"}]"#.into(), "unknown"),
     ] {
         assert!(Source::parse(broken.as_bytes()).err().unwrap().cause.contains(cause), "{cause}");
     }
@@ -208,6 +210,19 @@ fn a_second_import_changes_only_what_changed_at_the_source() {
 }
 
 #[test]
+fn an_issue_that_was_deleted_at_its_source_is_cancelled_once() {
+    let (f, tombstone) = (Fixture::new(), br#"{"id":"a","title":"x","status":"tombstone"}"#);
+    import(&f, br#"{"id":"a","title":"x"}"#, false).unwrap();
+    import(&f, tombstone, false).unwrap();
+    assert_eq!(f.get("archive/a/status"), "cancelled deleted at its source\n");
+    f.restore("a").unwrap();
+    assert_eq!(
+        (import(&f, tombstone, false).unwrap().updated, f.get("tasks/a/status")),
+        (0, "open\n".into())
+    );
+}
+
+#[test]
 fn a_taskwarrior_export_is_recognised() {
     let file = r#"[
 {"id":1,"uuid":"a-1","description":"Pay","status":"pending","start":"20230811T170722Z","priority":"H","project":"home","tags":["x"],"annotations":[{"entry":"20230811T170722Z","description":"late"}]},
@@ -228,7 +243,7 @@ fn a_backlog_folder_is_read_flaws_and_all() {
     for (path, source) in [
         (
             "tasks/back-1 - A.md",
-            "---\nid: BACK-1\ntitle: 'It''s A'\nstatus: To Do\nassignee:\n  - @al\ndependencies: [task-2]\npriority: high\n---\nBody\n",
+            "---\nid: BACK-1\ntitle: 'It''s A'\nstatus: To Do # soon\nassignee:\n  - @al\ndependencies: [task-002] # first\npriority: high\n---\nBody\n",
         ),
         ("tasks/back-2 - Bare.md", "No front matter\n"),
         ("completed/back-3 - C.md", "---\r\nid: BACK-3\r\ntitle: C\r\nparent_task_id: back-1\r\n---\r\n"),

@@ -25,6 +25,8 @@ use crate::store::{Actor, Location, Store};
 use crate::vfs::Vfs;
 
 const TICK: Duration = Duration::from_millis(250);
+/// With nothing open or staged, nothing falls due sooner than this, and each wake-up costs.
+const IDLE_TICK: Duration = Duration::from_secs(1);
 /// Writers wait for the disk on these threads, so there must be enough left over for readers.
 const THREADS: usize = 24;
 
@@ -166,7 +168,8 @@ pub fn serve(
     on_mounted(&hidden);
 
     let reason = loop {
-        if let Some(reason) = ended.recv_timeout(TICK).ok().or_else(|| shared.reason_to_end(&options.anchor))
+        let tick = if shared.vfs.is_idle() { IDLE_TICK } else { TICK };
+        if let Some(reason) = ended.recv_timeout(tick).ok().or_else(|| shared.reason_to_end(&options.anchor))
         {
             break reason;
         }

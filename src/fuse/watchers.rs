@@ -24,7 +24,7 @@ use crate::store::Version;
 use crate::tree::{Dir, Node};
 use crate::view::View;
 
-const POLL: Duration = Duration::from_millis(200);
+const POLL: Duration = Duration::from_millis(300);
 /// With more known than this, something has walked the tree, and only changed tasks' summaries are told.
 const SUMMARIES: usize = 64;
 

@@ -43,7 +43,10 @@ impl Breadcrumb {
                 continue;
             }
             let continues = |inline: bool| !inline || line.starts_with(char::is_whitespace) || is_item(line);
-            open = open.filter(|&(_, inline)| continues(inline) && !is_other_label(line));
+            // The first line under a bare label is its text, even if it looks like a label itself.
+            let is_first = |label: usize| values[label] == [""] && !line.starts_with('#');
+            open = open
+                .filter(|&(label, inline)| continues(inline) && (is_first(label) || !is_other_label(line)));
             if let Some((label, _)) = open {
                 values[label].push(without_bullet(text::trim(line)));
             }
@@ -55,7 +58,16 @@ impl Breadcrumb {
 
     pub fn recovery(&self) -> Recovery {
         let has_done = !self.done.is_empty();
-        if has_done && self.now.is_empty() && self.next.is_empty() && !self.has_unfinished_subtask() {
+        // Wrongly advising to finish costs the most, so a label that was run into another's line counts too.
+        let has_more = [&self.done, &self.build]
+            .iter()
+            .any(|said| ["now:", "next:", "todo:"].iter().any(|label| said.to_lowercase().contains(label)));
+        if has_done
+            && !has_more
+            && self.now.is_empty()
+            && self.next.is_empty()
+            && !self.has_unfinished_subtask()
+        {
             Recovery::Finish
         } else if self.lines == 0 || self.lines == 1 && !has_done {
             Recovery::Start
@@ -84,7 +96,18 @@ fn labelled(line: &str) -> Option<(usize, &str)> {
     let bare =
         line.trim_start_matches(|c: char| c.is_whitespace() || "#>-+•".contains(c) || DRESS.contains(&c));
     let (word, rest) = bare.split_at(bare.find(|c: char| !c.is_alphabetic()).unwrap_or(bare.len()));
+    let word = if ["todo", "remaining"].iter().any(|other| word.eq_ignore_ascii_case(other)) {
+        "next"
+    } else {
+        word
+    };
     let label = LABELS.iter().position(|label| word.eq_ignore_ascii_case(label))?;
+    // `Next steps`, or `NOW (2/3)`.
+    let aside = || rest.trim_start().strip_prefix('(')?.split_once(')').map(|(_, after)| after);
+    let steps = [" steps", " step", " up"].iter().find_map(|more| {
+        rest.get(..more.len()).filter(|said| said.eq_ignore_ascii_case(more)).map(|_| &rest[more.len()..])
+    });
+    let rest = steps.or_else(aside).unwrap_or(rest);
     let undressed = rest.trim_start_matches(DRESS).trim_start();
     match undressed.strip_prefix([':', '：']) {
         // In `**Done:** text` the dress closes after the colon.

@@ -25,7 +25,9 @@ pub struct Settings {
 /// What the front matter sets, or `None` if there is none.
 pub fn parse(source: &str, zone: &TimeZone) -> Result<Option<Settings>> {
     let Some(block) = Document::parse(source).block else {
-        return match front_matter::unclosed_key(source).filter(|key| value_name(key).is_some()) {
+        return match front_matter::unclosed_key(source)
+            .filter(|key| value_name(key).is_some() || text::fold(key) == "title")
+        {
             Some(_) => {
                 Err(Kind::Invalid.because("the front matter never ends", "close it with a line of ---"))
             }

@@ -94,7 +94,7 @@ impl Field {
             Self::Sequence => sequence(value)?.to_string(),
             Self::Type => word(value)?,
             Self::DeferUntil => Time::parse(value, zone)?.to_string(),
-            Self::Labels => return items(value).map(word).collect(),
+            Self::Labels => return items(&hyphenate_quoted(&bare)).map(word).collect(),
             Self::Needs | Self::Parent | Self::DiscoveredFrom | Self::Related => return self.links(value),
         };
         Ok(vec![one])
@@ -118,7 +118,7 @@ pub fn without_comment(line: &str) -> &str {
     let starts_comment = |&at: &usize| {
         line[..at].chars().next_back().is_none_or(char::is_whitespace)
             && line[at + 1..].starts_with(char::is_whitespace)
-            && line[at + 1..].trim().parse::<u64>().is_err()
+            && !line[at + 1..].chars().all(|c| c.is_ascii_digit() || " ,#]".contains(c))
     };
     line.match_indices('#').map(|(at, _)| at).find(starts_comment).map_or(line, |at| &line[..at])
 }
@@ -131,6 +131,19 @@ const QUOTES: [char; 6] = ['"', '\'', '“', '”', '‘', '’'];
 
 fn unquote(value: &str) -> &str {
     value.trim_matches(QUOTES).trim()
+}
+
+/// `["good first issue"]` is one label, as it is to YAML.
+fn hyphenate_quoted(list: &str) -> String {
+    let quote = if list.contains('"') { '"' } else { '\'' };
+    let is_yaml = text::trim(list).starts_with(['[', '-']) && list.matches(quote).count().is_multiple_of(2);
+    let (is_inside, parts) = (|index: usize| is_yaml && index % 2 == 1, list.split(quote).enumerate());
+    text::join(
+        parts.map(
+            |(index, part)| if is_inside(index) { part.trim().replace(' ', "-") } else { part.to_owned() },
+        ),
+        &quote.to_string(),
+    )
 }
 
 /// The items of a list written with commas, spaces, lines or YAML.
@@ -156,7 +169,7 @@ fn word(written: &str) -> Result<String> {
 }
 
 fn priority(written: &str) -> Result<u8> {
-    Ok(match written.to_lowercase().as_str() {
+    Ok(match written.to_lowercase().trim_end_matches(".0") {
         "0" | "p0" | "critical" | "urgent" => 0,
         "1" | "p1" | "high" => 1,
         "2" | "p2" | "medium" | "normal" => 2,

@@ -36,10 +36,14 @@ impl Claim {
     pub fn parse(written: &str) -> Result<Self> {
         let written = text::trim(written);
         let (name, rest) = written.split_once(char::is_whitespace).unwrap_or((written, ""));
-        let lease = (!rest.is_empty()).then(|| Span::parse(rest)).transpose().map_err(|mut error| {
-            error.fix = "write a one-word name and, if you like, a lease: alice 30m".to_owned();
-            error
-        })?;
+        // Without a unit, `agent 1` and `agent 2` would be one name, and both would win.
+        let lease = Span::parse(rest).ok().filter(|_| rest.contains(char::is_alphabetic));
+        if lease.is_none() && !rest.is_empty() {
+            let cause = format!("{} is not one name", text::quote(written));
+            return Err(
+                Kind::Invalid.because(cause, "write a one-word name and, if you like, a lease: agent-1 30m")
+            );
+        }
         Self::new(name, lease)
     }
 

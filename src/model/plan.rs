@@ -33,14 +33,18 @@ pub fn parse(source: &str, zone: &TimeZone) -> Result<Vec<Item>> {
     let skipped = text::lines(&source[..source.len() - body.len()]).count();
     let lines: Vec<String> =
         text::lines(body).map(|line| line.trim_start_matches(text::BOM).replace('\t', "    ")).collect();
-    // In a plan with checkboxes, a plain bullet is description.
+    // In a plan with checkboxes, a plain bullet under an item is description.
     let has_boxes = lines.iter().any(|line| bullet(line).is_some_and(|rest| checkbox(rest).is_some()));
     let mut items: Vec<Item> = Vec::new();
     // The items that the current line may belong to, with their indents.
     let mut open: Vec<(usize, usize)> = Vec::new();
-    let mut is_fenced = false;
+    let (mut is_fenced, mut is_comment) = (false, false);
     for (line, number) in lines.iter().zip(skipped + 1..) {
         let content = text::trim(line);
+        if is_comment || !is_fenced && content.starts_with("<!--") {
+            is_comment = !content.contains("-->");
+            continue;
+        }
         let indent = line.chars().take_while(|c| c.is_whitespace()).count();
         if !content.is_empty() && !is_fenced {
             open.retain(|(_, margin)| *margin < indent);
@@ -48,7 +52,7 @@ pub fn parse(source: &str, zone: &TimeZone) -> Result<Vec<Item>> {
         is_fenced ^= content.starts_with("```") || content.starts_with("~~~");
         let entry = bullet(line)
             .filter(|_| !is_fenced)
-            .and_then(|rest| checkbox(rest).or((!has_boxes).then_some((false, rest))));
+            .and_then(|rest| checkbox(rest).or((!has_boxes || open.is_empty()).then_some((false, rest))));
         match (entry, open.last()) {
             (Some((is_done, written)), parent) => {
                 let mut item = Item {
@@ -83,13 +87,14 @@ fn bullet(line: &str) -> Option<&str> {
     } else {
         line.strip_prefix(['-', '*', '+', '•'])
     }?;
-    rest.starts_with(char::is_whitespace).then(|| rest.trim_start())
+    (rest.starts_with(char::is_whitespace) || checkbox(rest).is_some()).then(|| rest.trim_start())
 }
 
 fn checkbox(item: &str) -> Option<(bool, &str)> {
     let (tick, rest) = item.strip_prefix('[')?.split_once(']')?;
-    (matches!(tick.trim(), "" | "x" | "X") && !rest.starts_with('('))
-        .then(|| (!tick.trim().is_empty(), rest.trim_start()))
+    let tick = tick.trim();
+    (tick.chars().count() <= 1 && !rest.starts_with('('))
+        .then(|| (matches!(tick, "x" | "X" | "✓" | "✔"), rest.trim_start()))
 }
 
 impl Item {
@@ -130,11 +135,17 @@ fn settings(group: &str) -> Option<Vec<(Option<Field>, String)>> {
         let keyed =
             part.split_once(':').or_else(|| part.split_once(' ').filter(|(key, _)| text::fold(key) == "est"));
         match keyed.map(|(key, value)| (text::fold(key), Field::from_synonym(key), value.trim().to_owned())) {
-            Some((key, _, value)) if key == "alias" || key == "id" => found.push((None, value)),
+            Some((key, _, value)) if key == "alias" => found.push((None, value)),
             Some((_, Some(field), value)) => found.push((Some(field), value)),
-            None if found.is_empty() && part.ends_with(char::is_alphabetic) && Span::parse(part).is_ok() => {
+            // `(5 minutes)` may well be part of the title, but `(1h 30m)` is an estimate.
+            None if found.is_empty()
+                && Span::parse(part).is_ok_and(|span| {
+                    span.to_string() == part || !part.contains(' ') && part.ends_with(['h', 'm'])
+                }) =>
+            {
                 found.push((Some(Field::Estimate), part.to_owned()));
             }
+            Some(_) if part.contains(": ") => return None,
             _ => found.last_mut()?.1.push_str(&format!(", {part}")),
         }
     }

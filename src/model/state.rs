@@ -52,7 +52,15 @@ impl Status {
             let (name, rest) = words.split_at(length);
             let name = name.join(" ");
             let (name, glued) = name.split_once(':').unwrap_or((&name, ""));
-            if let Some(status) = Self::from_word(name) {
+            // `fixed tests, still need docs` is prose, and must not close a task.
+            const ALSO_PROSE: [&str; 9] = [
+                "fixed", "finished", "resolved", "complete", "dropped", "new", "pending", "reopen",
+                "reopened",
+            ];
+            let runs_on = !words[length - 1].contains(':')
+                && rest.first().is_some_and(|next| !next.starts_with([':', '-', '–', '—', '(']));
+            let is_prose = name.ends_with('?') || runs_on && ALSO_PROSE.contains(&text::fold(name).as_str());
+            if let Some(status) = Self::from_word(name).filter(|_| !is_prose) {
                 let reason = format!("{glued} {}", rest.join(" "));
                 let reason = reason.trim_start_matches([' ', ':', '-', '–', '—']).trim_end();
                 return Ok((status, (!reason.is_empty()).then(|| reason.to_owned())));

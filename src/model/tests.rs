@@ -21,7 +21,9 @@ fn a_field_takes_each_usual_spelling() {
             "1h 30m",
         ),
         (Field::Estimate, &["2 hours", "120"], "2h"),
-        (Field::Priority, &["1", "P1", " HIGH\r\n"], "1"),
+        (Field::Priority, &["1", "1.0", "P1", " HIGH\r\n"], "1"),
+        (Field::Labels, &["[\"good first\", b]", "- 'good first'\n- b"], "good-first|b"),
+        (Field::Needs, &["# 2, # 3"], "2|3"),
         (Field::Sequence, &["-3", " -3\n"], "-3"),
         (Field::Labels, &["UI, api", "ui api", "[ui, \"api\"]", "- ui\r\n- api\r\n", "#ui #api"], "ui|api"),
         (Field::Needs, &["#41 #7", "41,007", "[«#41», '7'] # both", "\n  - 41\n  - #7\n"], "41|7"),
@@ -68,11 +70,15 @@ fn a_status_answers_to_its_other_names_and_keeps_a_reason() {
     ] {
         assert_eq!(Status::parse(written), Ok((status, reason.map(String::from))), "{written}");
     }
-    assert!(
-        Status::parse("finnished").is_err()
-            && Status::parse("not done").is_err()
-            && Status::parse("\n").is_err()
-    );
+    for prose in ["finnished", "not done", "\n", "done?", "fixed tests, still need docs", "pending review"] {
+        assert!(Status::parse(prose).is_err(), "{prose}");
+    }
+}
+
+#[test]
+fn a_lease_needs_a_unit_so_that_numbered_agents_are_not_one_name() {
+    assert!(lease::Claim::parse("agent 1").is_err());
+    assert_eq!(lease::Claim::parse("agent 1h30").unwrap().lease, Some(time::Span::minutes(90)));
 }
 
 #[test]
@@ -97,6 +103,7 @@ fn faulty_front_matter_is_refused_with_its_line() {
         ("---\ntype: bug\nestimate 2h\n---\n", "line 3"),
         ("---\nest: 1h\nestimate: 2h\n---\n", "twice"),
         ("---\nestimate: 2h\nTitle", "never ends"),
+        ("---\ntitle: X\nneeds: 2\nBody", "never ends"),
         (&format!("---\nx: {}\n---\n", "y".repeat(70_000)), "64 KiB"),
     ] {
         assert!(definition::parse(source, &TimeZone::UTC).unwrap_err().cause.contains(cause), "{cause}");
@@ -126,6 +133,12 @@ fn a_breadcrumb_tells_the_recovery_cases_apart() {
         ("DONE: all\nNOW: none\nNEXT: -\nSUBTASKS: ✓ a, b · ✓ c", Recovery::Finish),
         ("DONE: a\nSUBTASKS: ✓ a · b", Recovery::Continue),
         ("DONE: a\nNEXT: b", Recovery::Continue),
+        (r"DONE: a\nNOW: b", Recovery::Continue),
+        ("DONE: a. Now: b", Recovery::Continue),
+        ("## Done\n- a\n## Next steps\n- b", Recovery::Continue),
+        ("DONE: a\nTODO: b", Recovery::Continue),
+        ("DONE: a\nNOW (2/3): b", Recovery::Continue),
+        ("DONE: a\nNOW:\nAPI: wire it", Recovery::Continue),
         ("DONE: none\nBUILD: red", Recovery::Continue),
     ] {
         assert_eq!(Breadcrumb::parse(source.as_bytes()).recovery(), recovery, "{source}");
@@ -186,4 +199,15 @@ fn a_plan_is_read_with_its_nesting_settings_and_descriptions() {
         (&Some(TaskRef::Alias("sign".into())), "Why.\n- detail\n")
     );
     assert!(plan::parse("- a\n- b (est: 2d)", &TimeZone::UTC).unwrap_err().cause.starts_with("line 2"));
+}
+
+#[test]
+fn a_plan_loses_no_item_and_no_part_of_a_title() {
+    let source = "- Phase\n  - [~] Wait (5 minutes)\n-[✓] Expire (30 days)\n<!--\n- [ ] No\n-->\n- [ ] Fix (id: 7)\n- [ ] X (tags: a, due: friday)";
+    let titles: Vec<String> =
+        plan::parse(source, &TimeZone::UTC).unwrap().into_iter().map(|item| item.title).collect();
+    assert_eq!(
+        titles,
+        ["Phase", "Wait (5 minutes)", "Expire (30 days)", "Fix (id: 7)", "X (tags: a, due: friday)"]
+    );
 }

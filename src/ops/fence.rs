@@ -65,7 +65,7 @@ impl<'r> Judge<'r> {
                 "claim it first: write your name to its owner",
             ),
             Lease::Local { grace_ends, .. } => Kind::Busy.because(
-                format!("{held} until {}", grace_ends.format("%H:%M", zone)),
+                format!("{held}, whose lease and grace last until {}", grace_ends.format("%H:%M", zone)),
                 "take another task from ready",
             ),
         })

@@ -11,7 +11,8 @@ use crate::store::{Reader, Tx};
 
 pub enum Selection {
     Seq(Seq),
-    /// The latest commits that still stand, so that each undo goes one step further back.
+    /// The latest commits that still stand, so that each undo goes one step further back. Under an agent's
+    /// name, this and `Since` take only that name's commits.
     Last(usize),
     Since(Time),
 }
@@ -74,6 +75,15 @@ fn select(reader: &Reader, selection: &Selection) -> Result<Vec<Commit>> {
         before = commit.seq;
         match undone.contains(&commit.id) {
             true => {}
+            false
+                if reader
+                    .actor
+                    .name
+                    .as_ref()
+                    .is_some_and(|name| !name.eq_ignore_ascii_case(&commit.actor)) =>
+            {
+                undone.extend(commit.undoes);
+            }
             false if commit.undoes.is_empty() => found.push(commit),
             false => undone.extend(commit.undoes),
         }

@@ -12,7 +12,7 @@ pub fn stamp(connection: &dyn Connection) -> Result<()> {
     connection.execute(insert, params![FORMAT.to_string(), format!("{:016x}", super::random()?)]).map(drop)
 }
 
-/// The store's origin. This runs in every transaction, because an old mount outlives an upgraded CLI.
+/// The store's origin. This runs in every write, because an old mount outlives an upgraded CLI.
 pub fn check(connection: &dyn Connection) -> Result<String> {
     let select = "SELECT f.value, o.value FROM meta f, meta o WHERE f.name = 'format' AND o.name = 'origin'";
     match connection

@@ -75,7 +75,12 @@ impl Vfs {
         made.map(Dir::Task).map_err(|error| self.refuse_name(dir, name, error))
     }
 
-    /// Work that is due by the clock. Call it a few times a second.
+    pub fn is_idle(&self) -> bool {
+        let has_open_files = !self.handles.lock().open.is_empty();
+        !has_open_files && self.traces.lock().processes.is_empty()
+    }
+
+    /// Work that is due by the clock. Call it a few times a second, or once if idle.
     pub fn tick(&self) {
         self.commit_lines();
         self.settle_unlinks();

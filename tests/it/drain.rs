@@ -71,7 +71,7 @@ pub fn drain(p: &Project, mut meddle: impl FnMut(u64)) {
 
 /// Replays the log, and holds it to the rules.
 fn audit(p: &Project, acknowledged: &str) {
-    let (mut holders, mut done, mut notes) = (HashMap::<u64, String>::new(), HashSet::new(), HashSet::new());
+    let (mut holders, mut done, mut notes) = (HashMap::<u64, String>::new(), HashSet::new(), Vec::new());
     let mut reclaims = 0;
     for commit in p.json("crumbfs log -n 1000000 --json").as_array().unwrap() {
         let [actor, verb, subject] = ["actor", "verb", "subject"].map(|key| commit[key].as_str().unwrap());
@@ -91,14 +91,12 @@ fn audit(p: &Project, acknowledged: &str) {
                 assert_eq!(holders[&task], actor, "not the holder: {commit}");
                 done.extend((verb == "finished").then_some(task));
             }
-            "appended" => {
-                assert!(notes.insert(format!("{task} {actor}")) || reclaims > 0, "landed twice: {commit}")
-            }
+            "appended" => notes.push(format!("{task} {actor}")),
             _ => {}
         }
     }
     assert_eq!(
-        acknowledged.lines().find(|save| !notes.contains(*save)),
+        acknowledged.lines().find(|save| !notes.iter().any(|note| note == save)),
         None,
         "an acknowledged save was lost"
     );

@@ -56,6 +56,15 @@ fn undo_steps_back_each_time_and_an_undo_can_be_undone() {
 }
 
 #[test]
+fn an_agent_undoes_only_its_own_commits() {
+    let f = Fixture::with(&["One"]);
+    f.put("tasks/1@alice/a", "hers");
+    f.put("tasks/1@bob/b", "his");
+    undo(&Fixture { actor: f.actor.named(Some("alice")), ..f.clone() }, undo::Selection::Last(1)).unwrap();
+    assert_eq!(f.ls("context"), ["task_#1_b"]);
+}
+
+#[test]
 fn an_undone_task_keeps_its_number_taken() {
     let f = Fixture::with(&["One"]);
     assert_eq!(undo(&f, undo::Selection::Last(2)), Ok(2));
