@@ -135,15 +135,21 @@ fn unquote(value: &str) -> &str {
 
 /// `["good first issue"]` is one label, as it is to YAML.
 fn hyphenate_quoted(list: &str) -> String {
-    let quote = if list.contains('"') { '"' } else { '\'' };
-    let is_yaml = text::trim(list).starts_with(['[', '-']) && list.matches(quote).count().is_multiple_of(2);
-    let (is_inside, parts) = (|index: usize| is_yaml && index % 2 == 1, list.split(quote).enumerate());
-    text::join(
-        parts.map(
-            |(index, part)| if is_inside(index) { part.trim().replace(' ', "-") } else { part.to_owned() },
-        ),
-        &quote.to_string(),
-    )
+    if !text::trim(list).starts_with(['[', '-']) {
+        return list.to_owned();
+    }
+    let (mut open, mut previous) = (None, ' ');
+    let hyphenate = |c: char| {
+        let starts_item = matches!(std::mem::replace(&mut previous, c), '[' | ',' | ' ');
+        match (open, c) {
+            (None, '"' | '\'') if starts_item => open = Some(c),
+            (Some(_), ' ') => return '-',
+            (Some(quote), _) if c == quote || c == '\n' || c == ',' => open = None,
+            _ => {}
+        }
+        c
+    };
+    list.chars().map(hyphenate).collect()
 }
 
 /// The items of a list written with commas, spaces, lines or YAML.

@@ -23,6 +23,7 @@ fn a_field_takes_each_usual_spelling() {
         (Field::Estimate, &["2 hours", "120"], "2h"),
         (Field::Priority, &["1", "1.0", "P1", " HIGH\r\n"], "1"),
         (Field::Labels, &["[\"good first\", b]", "- 'good first'\n- b"], "good-first|b"),
+        (Field::Labels, &["[it's, b, c's]"], "it's|b|c's"),
         (Field::Needs, &["# 2, # 3"], "2|3"),
         (Field::Sequence, &["-3", " -3\n"], "-3"),
         (Field::Labels, &["UI, api", "ui api", "[ui, \"api\"]", "- ui\r\n- api\r\n", "#ui #api"], "ui|api"),
