@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 . mount-scripts/install.sh
 
 for bin in /usr/lib/postgresql/*/bin; do PATH=$bin:$PATH; done
-[ "$1" != install ] || { need_programs initdb:postgresql; exit; }
+[ "$1" != install ] || { need_programs initdb:postgresql psql:postgresql-client; exit; }
 dir=$2
 cd /
 

@@ -127,12 +127,9 @@ pub fn after_tool(store: &Store, actor: &Actor, input: &Value) -> Result<String>
         let before = Memo::load(reader)?;
         let mut memo = before.clone();
         let own = memo.own(reader, input)?;
-        let mut due = Vec::new();
-        for card in &own {
-            due.extend(
-                reader.renewed(card.id)?.is_none_or(|at| at.plus(FRESH) <= reader.now).then_some(card.id),
-            );
-        }
+        let renewals = reader.renewals()?;
+        let is_due = |id: &TaskId| renewals.get(id).is_none_or(|at| at.plus(FRESH) <= reader.now);
+        let due = own.iter().map(|card| card.id).filter(is_due).collect();
         let said = memo.reminders(reader, &own)?;
         Ok(((memo != before).then_some(memo), due, said))
     };

@@ -135,7 +135,7 @@ pub fn heartbeat(tx: &mut Tx, id: TaskId) -> Result<()> {
 pub fn held_here(reader: &Reader, name: Option<&str>) -> Result<Vec<Card>> {
     let judge = Judge::new(reader)?;
     let mut held = Vec::new();
-    for id in reader.leased()? {
+    for id in reader.renewals()?.into_keys() {
         held.extend(
             reader
                 .card(id)?
@@ -156,22 +156,22 @@ pub fn heartbeat_all(tx: &mut Tx) -> Result<Vec<TaskId>> {
 /// those claimed on another machine, and any that is named in `only`.
 pub fn reclaim(tx: &mut Tx, only: &[TaskId], older_than: Option<Span>, force: Force) -> Result<Vec<TaskId>> {
     let grace = older_than.unwrap_or(super::config::terms(tx)?.grace);
-    let mut freed = Vec::new();
-    for card in tx.cards(Stage::Outstanding)?.iter().filter(|card| only.is_empty() || only.contains(&card.id))
-    {
+    let (judge, cards, mut due) = (Judge::new(tx)?, tx.cards(Stage::Outstanding)?, Vec::new());
+    for card in cards.iter().filter(|card| only.is_empty() || only.contains(&card.id)) {
         let Some(holder) = &card.state.holder else { continue };
-        let judge = Judge::new(tx)?;
         let is_due = match judge.lease(card.id, holder)?.expires() {
             Some(expires) => expires.plus(grace) <= tx.now || force == Force::Yes && !only.is_empty(),
             None => force == Force::Yes,
         };
         if is_due {
-            tx.event("reclaimed", format!("#{} from {}", card.id, holder.name));
-            status::put(tx, card.id, &card.state.released())?;
-            freed.push(card.id);
+            due.push((card, holder));
         } else if !only.is_empty() {
             return Err(judge.refusal(card.id, holder)?);
         }
     }
-    Ok(freed)
+    for (card, holder) in &due {
+        tx.event("reclaimed", format!("#{} from {}", card.id, holder.name));
+        status::put(tx, card.id, &card.state.released())?;
+    }
+    Ok(due.iter().map(|(card, _)| card.id).collect())
 }

@@ -1,9 +1,13 @@
 //! Keeping a claimed task to its holder, so that a worker which wakes after a reclaim cannot overwrite
 //! its successor.
 
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
 use super::config;
 use crate::model::card::Card;
 use crate::model::lease::{Holder, Lease, Terms};
+use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::store::{Reader, Tx};
 
@@ -11,19 +15,27 @@ use crate::store::{Reader, Tx};
 pub struct Judge<'r> {
     reader: &'r Reader<'r>,
     origin: String,
+    /// Read when first needed. Admitting a holder, the usual question, needs none of it.
+    leases: OnceCell<Result<Leases>>,
+}
+
+struct Leases {
     terms: Terms,
+    renewals: BTreeMap<TaskId, Time>,
 }
 
 impl<'r> Judge<'r> {
     pub fn new(reader: &'r Reader<'r>) -> Result<Self> {
-        Ok(Self { reader, origin: reader.origin()?, terms: config::terms(reader)? })
+        Ok(Self { reader, origin: reader.origin()?, leases: OnceCell::new() })
     }
 
     pub fn lease(&self, id: TaskId, holder: &Holder) -> Result<Lease> {
         if holder.origin != self.origin {
             return Ok(Lease::Elsewhere);
         }
-        Ok(Lease::granted(holder, self.reader.renewed(id)?, self.terms))
+        let read = || Ok(Leases { terms: config::terms(self.reader)?, renewals: self.reader.renewals()? });
+        let Leases { terms, renewals } = self.leases.get_or_init(read).as_ref().map_err(Error::clone)?;
+        Ok(Lease::granted(holder, renewals.get(&id).copied(), *terms))
     }
 
     /// Whether the task is claimed, and past its grace.

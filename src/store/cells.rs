@@ -117,8 +117,8 @@ impl Tx<'_> {
             )
         };
         match edit {
-            Edit::Set(bytes) => delete_from(1).and_then(|_| put(0, bytes)),
-            Edit::Delete => delete_from(0).map(|_| 0),
+            Edit::Set(bytes) => delete_from(1).and_then(|()| put(0, bytes)),
+            Edit::Delete => delete_from(0).map(|()| 0),
             Edit::Erased => Ok(0),
             Edit::Append(bytes) => match self.last_piece(cell)? {
                 None => put(0, bytes),

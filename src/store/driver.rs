@@ -28,18 +28,32 @@ pub enum Durability {
 }
 
 pub trait Connection: Send {
-    /// Begins a snapshot. Gives the server's time, if there is a server.
-    fn begin_read(&self) -> Result<Option<Time>>;
+    fn begin_read(&self) -> Result<()>;
 
-    /// Takes the store's one write lock, waiting for it until the deadline.
-    fn begin_write(&self, durability: Durability, deadline: Instant) -> Result<Option<Time>>;
+    fn end_read(&self) -> Result<()> {
+        self.control("ROLLBACK")
+    }
+
+    /// Takes the store's one write lock, waiting for it until the deadline. Like [`execute`](Self::execute),
+    /// it may leave the wait to the next answer.
+    fn begin_write(&self, durability: Durability, deadline: Instant) -> Result<()>;
+
+    /// Known once a transaction has begun, if there is a server.
+    fn server_time(&self) -> Option<Time> {
+        None
+    }
+
+    /// Runs a statement, perhaps without waiting. If it then fails, so do all later calls.
+    fn execute(&self, sql: &str, params: &[Param]) -> Result<()> {
+        self.count(sql, params).map(drop)
+    }
 
     /// Runs a statement, and gives the number of rows that it changed.
-    fn execute(&self, sql: &str, params: &[Param]) -> Result<u64>;
+    fn count(&self, sql: &str, params: &[Param]) -> Result<u64>;
 
     fn query(&self, sql: &str, params: &[Param], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()>;
 
-    /// Runs a statement that ends a transaction or marks a savepoint.
+    /// Runs a statement that ends a transaction or marks a savepoint, and waits for all before it.
     fn control(&self, sql: &str) -> Result<()>;
 
     /// Housekeeping between transactions.

@@ -12,27 +12,27 @@ impl Tx<'_> {
     pub fn erase_before(&mut self, cell: &Cell, seq: Seq) -> Result<u64> {
         let update = "UPDATE changes SET edit = ?4, value = NULL
                       WHERE scope = ?1 AND name = ?2 AND position < ?3 AND value IS NOT NULL";
-        self.sql.execute(update, params![cell.scope.to_string(), cell.name, seq * ROOM, Edit::Erased.name()])
+        self.sql.count(update, params![cell.scope.to_string(), cell.name, seq * ROOM, Edit::Erased.name()])
     }
 
     /// Deletes a cell's changes before commit `seq`, and counts them.
     pub fn drop_before(&mut self, cell: &Cell, seq: Seq) -> Result<u64> {
         let delete = "DELETE FROM changes WHERE scope = ?1 AND name = ?2 AND position < ?3";
-        self.sql.execute(delete, params![cell.scope.to_string(), cell.name, seq * ROOM])
+        self.sql.count(delete, params![cell.scope.to_string(), cell.name, seq * ROOM])
     }
 
     /// The last commit always stays, so that no seq is used twice.
     pub fn drop_empty_commits(&mut self) -> Result<()> {
         let delete = "DELETE FROM commits WHERE seq < ?2 AND NOT EXISTS
                       (SELECT 1 FROM changes WHERE position >= seq * ?1 AND position < (seq + 1) * ?1)";
-        self.sql.execute(delete, params![ROOM, self.head()?]).map(drop)
+        self.sql.execute(delete, params![ROOM, self.head()?])
     }
 
     pub fn delete_problems_before(&mut self, cutoff: Time) -> Result<u64> {
-        self.sql.execute("DELETE FROM problems WHERE at < ?1", params![cutoff])
+        self.sql.count("DELETE FROM problems WHERE at < ?1", params![cutoff])
     }
 
     pub fn delete_problems_of(&mut self, path: &str) -> Result<u64> {
-        self.sql.execute("DELETE FROM problems WHERE path = ?1", params![path])
+        self.sql.count("DELETE FROM problems WHERE path = ?1", params![path])
     }
 }

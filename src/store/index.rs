@@ -55,7 +55,12 @@ fn card_at(row: &dyn Row) -> Result<Card> {
 
 impl Reader<'_> {
     pub fn card(&self, id: TaskId) -> Result<Option<Card>> {
-        self.sql.first("SELECT card FROM tasks WHERE number = ?1 AND stage <> ?2", params![id, GONE], card_at)
+        let mut memo = self.memo.borrow_mut();
+        if memo.card.as_ref().is_none_or(|card| card.id != id) {
+            let select = "SELECT card FROM tasks WHERE number = ?1 AND stage <> ?2";
+            memo.card = self.sql.first(select, params![id, GONE], card_at)?;
+        }
+        Ok(memo.card.clone())
     }
 
     pub fn cards(&self, stage: Stage) -> Result<Vec<Card>> {
@@ -107,14 +112,15 @@ impl Reader<'_> {
     }
 
     pub fn tallies(&self) -> Result<Tallies> {
-        let total = |name: &str| -> Result<usize> {
-            Ok(usize::try_from(self.sql.number("SELECT total FROM tallies WHERE name = ?1", params![name])?)
-                .unwrap_or(0))
-        };
+        let totals = self.sql.all("SELECT name, total FROM tallies", params![], |row| {
+            Ok((row.string(0)?, usize::try_from(row.int(1)?).unwrap_or(0)))
+        })?;
+        let total =
+            |wanted: &str| totals.iter().find(|(name, _)| name == wanted).map_or(0, |(_, total)| *total);
         Ok(Tallies {
-            done: total(Status::Done.name())?,
-            cancelled: total(Status::Cancelled.name())?,
-            archived: total(Stage::Archived.name())?,
+            done: total(Status::Done.name()),
+            cancelled: total(Status::Cancelled.name()),
+            archived: total(Stage::Archived.name()),
         })
     }
 }
@@ -142,6 +148,7 @@ impl Tx<'_> {
                       ON CONFLICT (number) DO UPDATE SET stage = ?2, alias = ?3, card = ?4";
         self.sql
             .execute(upsert, params![id, stage, alias, serde_json::to_string(&after).map_err(damaged)?])?;
+        self.memo.borrow_mut().card.clone_from(&after);
 
         let links = |card: &Option<Card>| card.iter().flat_map(Card::links).collect::<Vec<_>>();
         if links(&before) != links(&after) {

@@ -1,18 +1,17 @@
 //! Renewals of leases, and what each name claimed last. Both are local: they leave no history.
 
+use std::collections::BTreeMap;
+
 use super::driver::params;
 use super::{Reader, Tx};
 use crate::model::time::Time;
 use crate::model::{Result, TaskId};
 
 impl Reader<'_> {
-    pub fn renewed(&self, id: TaskId) -> Result<Option<Time>> {
-        self.sql.first("SELECT renewed FROM leases WHERE task = ?1", params![id], |row| row.int(0).map(Time))
-    }
-
-    /// The tasks with a claim that this store has granted or renewed.
-    pub fn leased(&self) -> Result<Vec<TaskId>> {
-        self.sql.all("SELECT task FROM leases ORDER BY task", params![], |row| row.task(0))
+    /// When each claim that this store has granted or renewed was last renewed.
+    pub fn renewals(&self) -> Result<BTreeMap<TaskId, Time>> {
+        let select = "SELECT task, renewed FROM leases";
+        self.sql.all(select, params![], |row| Ok((row.task(0)?, Time(row.int(1)?)))).map(BTreeMap::from_iter)
     }
 
     /// The task that this name claimed last in the actor's work tree.
@@ -29,12 +28,12 @@ impl Reader<'_> {
 impl Tx<'_> {
     pub fn renew_lease(&mut self, id: TaskId) -> Result<()> {
         let upsert = "INSERT INTO leases (task, renewed) VALUES (?1, ?2) ON CONFLICT (task) DO UPDATE SET renewed = ?2";
-        self.sql.execute(upsert, params![id, self.now]).map(drop)
+        self.sql.execute(upsert, params![id, self.now])
     }
 
     pub fn set_last_claim(&mut self, name: &str, id: TaskId) -> Result<()> {
         let upsert = "INSERT INTO claimants (name, place, task) VALUES (?1, ?2, ?3)
                       ON CONFLICT (name, place) DO UPDATE SET task = ?3";
-        self.sql.execute(upsert, params![name.to_lowercase(), self.here(), id]).map(drop)
+        self.sql.execute(upsert, params![name.to_lowercase(), self.here(), id])
     }
 }

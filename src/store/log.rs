@@ -10,6 +10,14 @@ use crate::model::{Kind, Result, text};
 /// Positions set aside for each commit's changes; see `schema.sql`.
 pub(super) const ROOM: i64 = 1 << 24;
 
+fn position(seq: Seq, index: i64) -> Result<i64> {
+    let first = seq.checked_mul(ROOM).filter(|_| index < ROOM && seq < i64::MAX / ROOM / 2);
+    first.map(|first| first + index).ok_or_else(|| {
+        Kind::TooLarge
+            .because("one transaction holds at most 16 million changes", "split the work into parts")
+    })
+}
+
 macro_rules! select_commits {
     ($rest:literal) => {
         concat!(
@@ -55,16 +63,6 @@ fn edit_at(row: &dyn Row, column: usize) -> Result<Edit> {
 }
 
 impl Reader<'_> {
-    /// The last commit's seq, or 0.
-    pub fn head(&self) -> Result<Seq> {
-        self.sql.number("SELECT max(seq) FROM commits", params![])
-    }
-
-    pub(super) fn latest_id(&self) -> Result<CommitId> {
-        let select = "SELECT id FROM commits ORDER BY id DESC LIMIT 1";
-        Ok(self.sql.first(select, params![], |row| id_at(row, 0))?.unwrap_or_default())
-    }
-
     pub fn seq_of(&self, id: CommitId) -> Result<Option<Seq>> {
         self.sql.first("SELECT seq FROM commits WHERE id = ?1", params![id.to_string()], |row| row.int(0))
     }
@@ -160,17 +158,17 @@ impl Reader<'_> {
 }
 
 impl Tx<'_> {
-    /// The commits that a new change of this cell has seen, and now supersedes.
-    pub(super) fn take_heads(&self, cell: &Cell) -> Result<Vec<CommitId>> {
-        let (scope, name) = (cell.scope.to_string(), &cell.name);
-        let select = "SELECT heads FROM forks WHERE scope = ?1 AND name = ?2";
-        if let Some(heads) = self.sql.first(select, params![scope, name], |row| ids_at(row, 0))? {
-            self.set_heads(cell, &[])?;
-            return Ok(heads);
-        }
-        let select = "SELECT id FROM commits WHERE seq =
-                      (SELECT position FROM changes WHERE scope = ?1 AND name = ?2 ORDER BY position DESC LIMIT 1) / ?3";
-        self.sql.all(select, params![scope, name, ROOM], |row| id_at(row, 0))
+    /// Logs a change made here. It has seen the cell's heads, and supersedes them.
+    pub(super) fn insert_latest_change(&self, seq: Seq, index: i64, cell: &Cell, edit: &Edit) -> Result<()> {
+        let insert = "INSERT INTO changes (position, scope, name, edit, value, seen)
+                      VALUES (?1, ?2, ?3, ?4, ?5, coalesce(
+                          (SELECT heads FROM forks WHERE scope = ?2 AND name = ?3),
+                          (SELECT id FROM commits WHERE seq = (SELECT position / ?6 FROM changes
+                              WHERE scope = ?2 AND name = ?3 ORDER BY position DESC LIMIT 1)),
+                          ''))";
+        let (position, scope) = (position(seq, index)?, cell.scope.to_string());
+        self.sql.execute(insert, params![position, scope, cell.name, edit.name(), edit.bytes(), ROOM])?;
+        self.set_heads(cell, &[])
     }
 
     /// A single head needs no row: it is the cell's last change.
@@ -185,18 +183,14 @@ impl Tx<'_> {
     }
 
     pub(super) fn insert_change(&self, seq: Seq, index: i64, change: &Change) -> Result<()> {
-        let position =
-            seq.checked_mul(ROOM).filter(|_| index < ROOM && seq < i64::MAX / ROOM / 2).ok_or_else(|| {
-                Kind::TooLarge
-                    .because("one transaction holds at most 16 million changes", "split the work into parts")
-            })? + index;
         let Change { cell, edit, seen } = change;
         let insert =
             "INSERT INTO changes (position, scope, name, edit, seen, value) VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
         let (scope, seen) = (cell.scope.to_string(), text::join(seen, " "));
-        self.sql
-            .execute(insert, params![position, scope, cell.name, edit.name(), seen, edit.bytes()])
-            .map(drop)
+        self.sql.execute(
+            insert,
+            params![position(seq, index)?, scope, cell.name, edit.name(), seen, edit.bytes()],
+        )
     }
 
     pub(super) fn insert_commit(&self, commit: &Commit) -> Result<()> {
@@ -204,13 +198,13 @@ impl Tx<'_> {
                       VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)";
         let Commit { seq, id, origin, at, actor, host, tree, branch, revision, verb, subject, undoes } =
             commit;
+        if let Some(tip) = &mut self.memo.borrow_mut().tip {
+            (tip.head, tip.latest) = (tip.head.max(*seq), tip.latest.max(*id));
+        }
         let (id, undoes) = (id.to_string(), text::join(undoes, " "));
-
-        self.sql
-            .execute(
-                insert,
-                params![seq, id, origin, at, actor, host, tree, branch, revision, verb, subject, undoes],
-            )
-            .map(drop)
+        self.sql.execute(
+            insert,
+            params![seq, id, origin, at, actor, host, tree, branch, revision, verb, subject, undoes],
+        )
     }
 }

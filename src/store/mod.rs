@@ -12,6 +12,7 @@ mod index;
 mod leases;
 mod location;
 mod log;
+mod memo;
 mod postgres;
 mod problems;
 mod replay;
@@ -19,7 +20,6 @@ mod schema;
 mod scratch;
 mod server;
 mod sqlite;
-mod tls;
 mod tx;
 mod writer;
 
@@ -43,14 +43,15 @@ use crate::model::{Error, Kind, Result};
 
 /// How long a call waits for a locked or unreachable store.
 const PATIENCE: Duration = Duration::from_secs(4);
-/// Connections kept for the next read. Each holds a page cache.
-const IDLE_READERS: usize = 4;
+/// Connections kept for the next transaction. Each holds a page cache.
+const IDLE_CONNECTIONS: usize = 5;
 
 pub struct Store {
     engine: Box<dyn Engine>,
     location: Location,
     clock: Clock,
-    readers: Mutex<Vec<Box<dyn Connection>>>,
+    /// The last one used is taken first: a commit leaves its own connection's cache warm, and no other's.
+    idle: Mutex<Vec<Box<dyn Connection>>>,
     writer: Writer,
     /// Problems that could not be recorded, because the store itself was the trouble.
     unrecorded: Mutex<Vec<Problem>>,
@@ -77,7 +78,7 @@ impl Store {
             engine,
             location: location.clone(),
             clock,
-            readers: Mutex::new(vec![connection]),
+            idle: Mutex::new(vec![connection]),
             writer: Writer::default(),
             unrecorded: Mutex::default(),
             spool: None,
@@ -102,18 +103,12 @@ impl Store {
         self.engine.wait_for_change(patience);
     }
 
-    /// Runs `read` on one snapshot. It never waits for a writer.
+    /// Runs `read` on one snapshot. It never waits for a writer, and succeeds only if the store answers.
     pub fn read<T>(&self, actor: &Actor, read: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
-        let idle = self.readers.lock().pop();
-        let (connection, server_time) = self.begin(idle, |connection| connection.begin_read())?;
-        let result = read(&Reader::new(self, &*connection, actor, self.clock.prefer(server_time)));
-        if connection.control("ROLLBACK").is_ok() {
-            let mut readers = self.readers.lock();
-            if readers.len() < IDLE_READERS {
-                readers.push(connection);
-            }
-        }
-        result
+        let (connection, ()) = self.begin(|connection| connection.begin_read())?;
+        let result = read(&Reader::new(self, &*connection, actor, None));
+        let ended = connection.end_read().map(|()| self.keep(connection));
+        result.and_then(|value| ended.map(|()| value))
     }
 
     /// Runs `write` as one transaction, on disk before this returns. An error changes nothing.
@@ -148,11 +143,8 @@ impl Store {
     }
 
     /// Begins a transaction on a kept connection, or on a new one if that has gone stale.
-    fn begin<T>(
-        &self,
-        kept: Option<Box<dyn Connection>>,
-        begin: impl Fn(&dyn Connection) -> Result<T>,
-    ) -> Result<(Box<dyn Connection>, T)> {
+    fn begin<T>(&self, begin: impl Fn(&dyn Connection) -> Result<T>) -> Result<(Box<dyn Connection>, T)> {
+        let kept = self.idle.lock().pop();
         if let Some(connection) = kept {
             match begin(&*connection) {
                 Err(_) if connection.is_broken() => {}
@@ -161,6 +153,13 @@ impl Store {
         }
         let connection = self.engine.connect()?;
         begin(&*connection).map(|value| (connection, value))
+    }
+
+    fn keep(&self, connection: Box<dyn Connection>) {
+        let mut idle = self.idle.lock();
+        if idle.len() < IDLE_CONNECTIONS {
+            idle.push(connection);
+        }
     }
 
     /// Copies one snapshot of the store into an empty file, while writers carry on.

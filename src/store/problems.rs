@@ -119,7 +119,7 @@ impl Tx<'_> {
                       VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)";
         let draft = has_draft.then_some(draft.as_slice());
         self.sql.execute(insert, params![id, at, task, path, outcome.name(), cause, fix, draft])?;
-        self.sql.execute("DELETE FROM problems WHERE id = ?1 AND draft IS NULL", params![id - KEPT]).map(drop)
+        self.sql.execute("DELETE FROM problems WHERE id = ?1 AND draft IS NULL", params![id - KEPT])
     }
 }
 

@@ -78,6 +78,7 @@ impl Tx<'_> {
         for table in ["cells", "forks", "tasks", "links", "tallies"] {
             self.sql.execute(&format!("DELETE FROM {table}"), params![])?;
         }
+        self.memo.take();
         self.refold_after(0).map(drop)
     }
 }

@@ -23,12 +23,11 @@ impl Tx<'_> {
         limits::check_size(bytes.len() as u64)?;
         let upsert = "INSERT INTO scratch (folder, name, at, value) VALUES (?1, ?2, ?3, ?4)
                       ON CONFLICT (folder, name) DO UPDATE SET at = excluded.at, value = excluded.value";
-        self.sql.execute(upsert, params![folder, name, self.now, bytes]).map(drop)
+        self.sql.execute(upsert, params![folder, name, self.now, bytes])
     }
 
     /// Says whether there was such a file.
     pub fn delete_scratch(&mut self, folder: &str, name: &str) -> Result<bool> {
-        Ok(self.sql.execute("DELETE FROM scratch WHERE folder = ?1 AND name = ?2", params![folder, name])?
-            > 0)
+        Ok(self.sql.count("DELETE FROM scratch WHERE folder = ?1 AND name = ?2", params![folder, name])? > 0)
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use percent_encoding::percent_decode_str;
 use tokio_postgres::config::{Config, Host, SslMode};
 
-use super::tls::Trust;
+use super::postgres::tls::Trust;
 use crate::model::{Error, Kind, Result};
 
 #[derive(Clone)]

@@ -12,7 +12,6 @@ use rustix::fs::XattrFlags;
 
 use super::driver::{Connection, Durability, Engine, Param, Row, params};
 use super::{PATIENCE, schema};
-use crate::model::time::Time;
 use crate::model::{Error, Kind, Result};
 
 /// "CRMB", in the file's header.
@@ -234,11 +233,13 @@ impl Link {
 }
 
 impl Connection for Link {
-    fn begin_read(&self) -> Result<Option<Time>> {
-        self.control("BEGIN").map(|()| None)
+    fn begin_read(&self) -> Result<()> {
+        // A reader waits only while another process recovers the log.
+        self.raw.busy_timeout(PATIENCE).map_err(translate)?;
+        self.control("BEGIN")
     }
 
-    fn begin_write(&self, durability: Durability, deadline: Instant) -> Result<Option<Time>> {
+    fn begin_write(&self, durability: Durability, deadline: Instant) -> Result<()> {
         if durability != self.durability.get() {
             let level = if durability == Durability::Synced { "FULL" } else { "NORMAL" };
             self.raw.pragma_update(None, "synchronous", level).map_err(translate)?;
@@ -251,12 +252,12 @@ impl Connection for Link {
                 Err(error) if error.kind == Kind::Locked && Instant::now() < deadline => {
                     std::thread::sleep(Duration::from_micros(fastrand::u64(100..1500)));
                 }
-                other => return other.map(|()| None),
+                other => return other,
             }
         }
     }
 
-    fn execute(&self, sql: &str, params: &[Param]) -> Result<u64> {
+    fn count(&self, sql: &str, params: &[Param]) -> Result<u64> {
         self.bound(sql, params)
             .and_then(|mut statement| statement.raw_execute())
             .map(|rows| rows as u64)
@@ -273,7 +274,7 @@ impl Connection for Link {
     }
 
     fn control(&self, sql: &str) -> Result<()> {
-        self.execute(sql, params![]).map(drop)
+        self.execute(sql, params![])
     }
 
     fn tidy(&self) {

@@ -1,12 +1,14 @@
 //! A snapshot to read from, and a transaction to write in. [`Tx::apply`] is the only way to change a value.
 
+use std::cell::RefCell;
 use std::ops::Deref;
 
 use jiff::tz::TimeZone;
 
-use super::driver::{Connection, params};
-use super::{Actor, Store, schema};
-use crate::model::change::{Cell, Change, Commit, CommitId, Edit, Scope, Seq};
+use super::driver::{Connection, params, required};
+use super::memo::{Memo, Tip};
+use super::{Actor, Store};
+use crate::model::change::{Cell, Commit, CommitId, Edit, Scope, Seq};
 use crate::model::record::{DEFINITION, NOTES, Record, SPELLING};
 use crate::model::time::Time;
 use crate::model::{Result, limits, text};
@@ -14,6 +16,7 @@ use crate::model::{Result, limits, text};
 pub struct Reader<'a> {
     pub(super) store: &'a Store,
     pub(super) sql: &'a dyn Connection,
+    pub(super) memo: RefCell<Memo>,
     pub actor: &'a Actor,
     pub now: Time,
 }
@@ -27,17 +30,13 @@ pub struct Version {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(store: &'a Store, sql: &'a dyn Connection, actor: &'a Actor, now: Time) -> Self {
-        Self { store, sql, actor, now }
+    pub(super) fn new(store: &'a Store, sql: &'a dyn Connection, actor: &'a Actor, tip: Option<Tip>) -> Self {
+        let memo = RefCell::new(Memo { tip, card: None });
+        Self { store, sql, memo, actor, now: store.clock.prefer(sql.server_time()) }
     }
 
     pub fn zone(&self) -> &TimeZone {
         self.store.clock.zone()
-    }
-
-    /// The random id that tells this store from its replicas.
-    pub fn origin(&self) -> Result<String> {
-        schema::check(self.sql)
     }
 
     /// Where the actor works. A store on one machine ignores the host's name, which containers change.
@@ -46,14 +45,13 @@ impl<'a> Reader<'a> {
     }
 
     pub fn version(&self) -> Result<Version> {
-        Ok(Version {
-            head: self.head()?,
-            renewals: self
-                .sql
-                .number("SELECT CAST(sum(renewed % 1000000007) AS BIGINT) FROM leases", params![])?,
-            problems: self.sql.number("SELECT max(id) FROM problems", params![])?
-                + self.store.unrecorded.lock().len() as i64,
-        })
+        let select = "SELECT (SELECT max(seq) FROM commits), (SELECT max(id) FROM problems),
+                             (SELECT CAST(sum(renewed % 1000000007) AS BIGINT) FROM leases)";
+        let unrecorded = self.store.unrecorded.lock().len() as i64;
+        required(self.sql.first(select, params![], |row| {
+            let number = |column: usize| row.maybe_int(column).map(Option::unwrap_or_default);
+            Ok(Version { head: number(0)?, problems: number(1)? + unrecorded, renewals: number(2)? })
+        })?)
     }
 
     /// A local setting of this store.
@@ -64,7 +62,6 @@ impl<'a> Reader<'a> {
 
 pub struct Tx<'a> {
     reader: Reader<'a>,
-    origin: String,
     /// The agent's name that this transaction is made under.
     name: Option<String>,
     events: Vec<(String, String)>,
@@ -82,9 +79,9 @@ impl<'a> Deref for Tx<'a> {
 }
 
 impl<'a> Tx<'a> {
-    pub(super) fn new(reader: Reader<'a>, origin: String) -> Self {
+    pub(super) fn new(reader: Reader<'a>) -> Self {
         let name = reader.actor.name.clone();
-        Self { reader, origin, name, events: Vec::new(), undoes: Vec::new(), commit: None }
+        Self { reader, name, events: Vec::new(), undoes: Vec::new(), commit: None }
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -146,13 +143,15 @@ impl<'a> Tx<'a> {
     fn log_and_fold(&mut self, cell: &Cell, edit: Edit) -> Result<()> {
         let (seq, id, index) = match self.commit {
             Some(commit) => commit,
-            None => (self.head()? + 1, CommitId::after(self.latest_id()?, self.now, super::random()?), 0),
+            None => {
+                let Tip { head, latest, .. } = self.tip()?;
+                (head + 1, CommitId::after(latest, self.now, super::random()?), 0)
+            }
         };
         self.commit = Some((seq, id, index + 1));
         let size = self.fold(cell, &edit, seq, self.now)?;
         limits::check_size(size)?;
-        let seen = self.take_heads(cell)?;
-        self.insert_change(seq, index, &Change { cell: cell.clone(), edit, seen })
+        self.insert_latest_change(seq, index, cell, &edit)
     }
 
     /// Writes the commit's own row, if anything changed.
@@ -168,7 +167,7 @@ impl<'a> Tx<'a> {
         self.insert_commit(&Commit {
             seq,
             id,
-            origin: self.origin.clone(),
+            origin: self.origin()?,
             at: self.now,
             actor: self.name.clone().unwrap_or_else(|| self.actor.user.clone()),
             host: self.actor.host.clone(),
@@ -185,6 +184,7 @@ impl<'a> Tx<'a> {
     pub fn set_meta(&mut self, name: &str, value: &str) -> Result<()> {
         let upsert =
             "INSERT INTO meta (name, value) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2";
-        self.sql.execute(upsert, params![name, value]).map(drop)
+        self.memo.borrow_mut().tip = None;
+        self.sql.execute(upsert, params![name, value])
     }
 }

@@ -9,9 +9,9 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use super::driver::{Connection, Durability};
-use super::{Actor, PATIENCE, Reader, Store, Tx, schema};
+use super::memo::Tip;
+use super::{Actor, PATIENCE, Reader, Store, Tx};
 use crate::model::change::CommitId;
-use crate::model::time::Time;
 use crate::model::{Error, Kind, Result};
 
 /// Bounds how long the first writer of a batch waits for the others.
@@ -26,7 +26,6 @@ pub struct Writer {
 
 #[derive(Default)]
 struct Line {
-    idle: Option<Box<dyn Connection>>,
     batch: Option<Batch>,
     /// Why the last transaction could not begin, and when.
     failure: Option<(Instant, Error)>,
@@ -34,8 +33,8 @@ struct Line {
 
 struct Batch {
     connection: Box<dyn Connection>,
-    origin: String,
-    server_time: Option<Time>,
+    /// As it stood at the start, until the first writer takes it.
+    tip: Option<Tip>,
     writers: usize,
     /// One of its commits, by which to find out whether it landed.
     witness: Option<CommitId>,
@@ -65,8 +64,8 @@ impl Writer {
             Ok(_) if may_share && batch.writers < BATCH_WRITERS && self.queued.load(Ordering::SeqCst) > 0 => {
                 line.batch = Some(batch);
             }
-            Ok(_) => line.idle = batch.commit(store, actor),
-            Err(error) => line.idle = batch.abort(error),
+            Ok(_) => batch.commit(store, actor),
+            Err(error) => batch.abort(store, error),
         }
         drop(line);
         // Even a refusal waits, since it may rest on what an earlier writer of the batch did.
@@ -82,12 +81,13 @@ impl Line {
             return Err(error.clone());
         }
         store.engine.check_present()?;
-        let kept = self.idle.take().or_else(|| store.readers.lock().pop());
-        let begun = store.begin(kept, |connection| connection.begin_write(durability, arrived + PATIENCE));
+        let begun = store.begin(|connection| {
+            connection.begin_write(durability, arrived + PATIENCE)?;
+            Tip::read(connection)
+        });
         self.failure = begun.as_ref().err().map(|error| (Instant::now(), error.clone()));
-        let (connection, server_time) = begun?;
-        let origin = schema::check(&*connection)?;
-        Ok(Batch { connection, origin, server_time, writers: 0, witness: None, outcome: Arc::default() })
+        let (connection, tip) = begun?;
+        Ok(Batch { connection, tip: Some(tip), writers: 0, witness: None, outcome: Arc::default() })
     }
 }
 
@@ -106,8 +106,7 @@ impl Batch {
         if !is_first {
             connection.control("SAVEPOINT turn")?;
         }
-        let reader = Reader::new(store, connection, actor, store.clock.prefer(self.server_time));
-        let mut tx = Tx::new(reader, self.origin.clone());
+        let mut tx = Tx::new(Reader::new(store, connection, actor, self.tip.take()));
         let result =
             catch_unwind(AssertUnwindSafe(|| write(&mut tx).and_then(|value| Ok((value, tx.finish()?)))))
                 .unwrap_or_else(|_| {
@@ -124,19 +123,19 @@ impl Batch {
         Ok(result.map(|(value, _)| value))
     }
 
-    /// Gives the connection back, if it is still good.
-    fn abort(self, error: &Error) -> Option<Box<dyn Connection>> {
+    fn abort(self, store: &Store, error: &Error) {
         let _ = self.outcome.set(Err(error.clone()));
-        self.connection.control("ROLLBACK").is_ok().then_some(self.connection)
+        if self.connection.control("ROLLBACK").is_ok() {
+            store.keep(self.connection);
+        }
     }
 
-    /// Gives the connection back, if it is still good.
-    fn commit(self, store: &Store, actor: &Actor) -> Option<Box<dyn Connection>> {
+    fn commit(self, store: &Store, actor: &Actor) {
         let result = match (self.connection.control("COMMIT"), self.witness) {
             (Ok(()), _) => {
                 let _ = self.outcome.set(Ok(()));
                 self.connection.tidy();
-                return Some(self.connection);
+                return store.keep(self.connection);
             }
             (Err(error), Some(witness)) if self.connection.is_broken() => {
                 ask_whether_landed(store, actor, witness, error)
@@ -144,7 +143,6 @@ impl Batch {
             (Err(error), _) => Err(error),
         };
         let _ = self.outcome.set(result);
-        None
     }
 }
 
@@ -154,7 +152,7 @@ fn ask_whether_landed(store: &Store, actor: &Actor, witness: CommitId, error: Er
     while Instant::now() < deadline {
         let landed = store.engine.connect().and_then(|connection| {
             connection.begin_write(Durability::Synced, deadline)?;
-            Reader::new(store, &*connection, actor, store.clock.now()).seq_of(witness)
+            Reader::new(store, &*connection, actor, None).seq_of(witness)
         });
         match landed {
             Ok(seq) => return seq.map(drop).ok_or(error),

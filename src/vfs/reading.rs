@@ -98,7 +98,10 @@ impl Vfs {
         let slot = self.slot(id)?;
         let mut open = slot.state.lock();
         let offset = usize::try_from(offset).unwrap_or(usize::MAX);
-        let part = |bytes: &[u8]| bytes.iter().skip(offset).take(size).copied().collect::<Vec<u8>>();
+        let part = |bytes: &[u8]| {
+            let rest = bytes.get(offset..).unwrap_or_default();
+            rest[..rest.len().min(size)].to_vec()
+        };
         if open.has_draft && !open.appends {
             return Ok(part(open.draft.bytes()));
         }

@@ -30,6 +30,12 @@ impl Server {
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
 
+    fn sql(&self, statement: &str) -> String {
+        let output = Command::new("psql").args([&self.url, "-XAtc", statement]).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+    }
+
     fn port(&self) -> u16 {
         std::fs::read_to_string(self.dir.path().join("port")).unwrap().trim().parse().unwrap()
     }
@@ -137,6 +143,39 @@ fn a_silent_server_fails_the_save_keeps_it_and_is_reconnected() {
         p.run("cat .history/context/k/refused-*").stdout == b"precious"
     });
     assert_eq!(p.sh("cat context/k; echo new > context/k; cat context/k"), "old\nnew\n");
+}
+
+#[test]
+fn a_statement_that_fails_after_it_was_sent_fails_its_save_and_no_other() {
+    let server = Server::start();
+    let p = project(&server.url);
+    p.sh("echo old > context/k");
+    server.sql("ALTER TABLE crumbfs.changes ADD CHECK (value <> 'poison')");
+    p.cli_refuses("printf poison | crumbfs write context/k", 1, "the server refused");
+    let acknowledged = p.sh("for n in $(seq 40); do
+             { printf poison | cat > context/bad$n 2>/dev/null && echo bad$n; } &
+             { printf fine | cat > context/good$n 2>/dev/null && echo good$n; } &
+         done; wait");
+    let mut expected: Vec<&str> = acknowledged.lines().chain(["k"]).collect();
+    expected.sort();
+    assert!(!acknowledged.contains("bad"));
+    assert_eq!(p.sh("LC_ALL=C ls context").lines().collect::<Vec<_>>(), expected);
+    assert_eq!(p.sh("cat context/k; echo new > context/k; cat context/k"), "old\nnew\n");
+}
+
+#[test]
+fn an_idle_mount_holds_no_snapshot_and_outlives_its_connections() {
+    let server = Server::start();
+    let p = project(&server.url);
+    p.sh("echo one > context/k; cat context/k");
+    let others = "FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()";
+    eventually("every transaction has ended", || {
+        server.sql(&format!("SELECT count(*) {others} AND state <> 'idle'")) == "0"
+    });
+    for value in ["two", "three"] {
+        server.sql(&format!("SELECT pg_terminate_backend(pid, 5000) {others}"));
+        assert_eq!(p.sh(&format!("echo {value} > context/k; cat context/k")).trim(), value);
+    }
 }
 
 #[test]

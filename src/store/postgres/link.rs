@@ -1,0 +1,235 @@
+//! One connection to the server, as the store's driver.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use tokio::sync::Notify;
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{AsyncMessage, Client, Statement};
+
+use super::tls;
+use super::wire::{Outage, Wire};
+use crate::model::Result;
+use crate::model::time::Time;
+use crate::store::driver::{Connection, Durability, Param, Row, params};
+use crate::store::server::Server;
+use crate::store::{PATIENCE, damaged, schema};
+
+/// How long one statement may take. A whole import is many.
+const STATEMENT: Duration = Duration::from_secs(8);
+/// A writer that is cut off in mid-transaction loses the fleet's one write lock after this long.
+const IDLE_WRITER: &str = "20s";
+/// How long one reading of the server's clock is counted on from.
+const READING: Duration = Duration::from_secs(1);
+
+pub struct Link {
+    client: Arc<Client>,
+    statements: RefCell<HashMap<String, Statement>>,
+    reading: Cell<Option<Reading>>,
+    notified: Arc<Notify>,
+    channel: String,
+    wire: Wire,
+}
+
+/// The server's time, and this machine's when it was told.
+#[derive(Clone, Copy)]
+struct Reading {
+    server: Time,
+    steady: Instant,
+    /// Unlike the steady clock, this runs on while a laptop sleeps.
+    wall: SystemTime,
+}
+
+impl Reading {
+    fn is_fresh(&self) -> bool {
+        self.steady.elapsed() < READING && self.wall.elapsed().is_ok_and(|age| age < READING)
+    }
+}
+
+impl Link {
+    pub fn open(server: &Server, outage: &Outage) -> Result<Self> {
+        let wire = Wire::new(server.to_string(), outage)?;
+        let (client, mut connection) =
+            wire.call(PATIENCE, server.config.connect(tls::connector(&server.trust)?))?;
+        let notified = Arc::new(Notify::new());
+        let bell = Arc::clone(&notified);
+        wire.runtime.spawn(async move {
+            while let Some(Ok(message)) = poll_fn(|context| connection.poll_message(context)).await {
+                if matches!(message, AsyncMessage::Notification(_)) {
+                    bell.notify_one();
+                }
+            }
+        });
+        let link = Self {
+            client: Arc::new(client),
+            statements: RefCell::default(),
+            reading: Cell::new(None),
+            notified,
+            channel: server.schema.clone(),
+            wire,
+        };
+        link.control_ahead(format!(
+            "SET search_path = \"{}\"; SET lock_timeout = {}; SET synchronous_commit = on;
+             SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan",
+            server.schema,
+            (PATIENCE - Duration::from_millis(500)).as_millis(),
+        ))?;
+        Ok(link)
+    }
+
+    pub fn listen(self) -> Result<Self> {
+        self.control(&format!("LISTEN \"{}\"", self.channel)).map(|()| self)
+    }
+
+    pub fn wait_for_notice(&self, patience: Duration) {
+        let _ = self
+            .wire
+            .runtime
+            .block_on(async { tokio::time::timeout(patience, self.notified.notified()).await });
+    }
+
+    /// Fails here, where the caller can still take another link, if this one has died while it lay idle.
+    fn begin(&self, sql: String) -> Result<()> {
+        self.wire.exchange();
+        self.check_open()?;
+        if !self.reading.get().is_some_and(|reading| reading.is_fresh()) {
+            let select =
+                self.prepare("SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)", &[])?;
+            let server = Time(self.wire.call(PATIENCE, self.client.query_one(&select, &[]))?.int(0)?);
+            self.reading.set(Some(Reading { server, steady: Instant::now(), wall: SystemTime::now() }));
+        }
+        self.control_ahead(sql)
+    }
+
+    fn check_open(&self) -> Result<()> {
+        if self.is_broken() { Err(self.wire.unreachable("the link is lost")) } else { Ok(()) }
+    }
+
+    fn control_ahead(&self, sql: String) -> Result<()> {
+        let client = Arc::clone(&self.client);
+        self.wire.send_ahead(PATIENCE, async move { client.batch_execute(&sql).await })
+    }
+
+    fn prepare(&self, sql: &str, params: &[Param]) -> Result<Statement> {
+        if let Some(statement) = self.statements.borrow().get(sql) {
+            return Ok(statement.clone());
+        }
+        let types: Vec<Type> = params.iter().map(type_of).collect();
+        let statement =
+            self.wire.call(PATIENCE, self.client.prepare_typed(&sql.replace('?', "$"), &types))?;
+        self.statements.borrow_mut().insert(sql.to_owned(), statement.clone());
+        Ok(statement)
+    }
+
+    /// The request that runs a statement. It borrows nothing, so it can outlive the call that makes it.
+    fn request(
+        &self,
+        sql: &str,
+        params: &[Param],
+    ) -> Result<impl Future<Output = std::result::Result<u64, tokio_postgres::Error>> + use<>> {
+        let (client, statement) = (Arc::clone(&self.client), self.prepare(sql, params)?);
+        let values: Vec<Value> = params.iter().map(value_of).collect();
+        Ok(async move { client.execute_raw(&statement, values).await })
+    }
+}
+
+type Value = Box<dyn ToSql + Send + Sync>;
+
+fn type_of(param: &Param) -> Type {
+    match param {
+        Param::Int(_) => Type::INT8,
+        Param::Text(_) => Type::TEXT,
+        Param::Blob(_) => Type::BYTEA,
+    }
+}
+
+fn value_of(param: &Param) -> Value {
+    match *param {
+        Param::Int(value) => Box::new(value),
+        Param::Text(value) => Box::new(value.map(str::to_owned)),
+        Param::Blob(value) => Box::new(value.map(<[u8]>::to_vec)),
+    }
+}
+
+impl Connection for Link {
+    fn begin_read(&self) -> Result<()> {
+        self.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY".to_owned())
+    }
+
+    fn end_read(&self) -> Result<()> {
+        // A read that asked nothing must still show that the server answers.
+        if self.wire.awaits_answers() {
+            return self.control("ROLLBACK");
+        }
+        // This leaves now, since a snapshot that lay open would hold up the server's vacuuming.
+        self.control_ahead("ROLLBACK".to_owned()).map(|()| self.wire.exchange())
+    }
+
+    /// Locking one row first makes the log's order the order of commits.
+    fn begin_write(&self, durability: Durability, _: Instant) -> Result<()> {
+        let sync = if durability == Durability::Synced { "" } else { "SET LOCAL synchronous_commit = off;" };
+        self.begin(format!(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; {sync}
+             SET LOCAL idle_in_transaction_session_timeout = '{IDLE_WRITER}'; NOTIFY \"{}\"",
+            self.channel
+        ))?;
+        self.execute("SELECT 1 FROM meta WHERE name = 'format' FOR UPDATE", params![])
+    }
+
+    fn server_time(&self) -> Option<Time> {
+        self.reading.get().map(|reading| Time(reading.server.0 + reading.steady.elapsed().as_millis() as i64))
+    }
+
+    fn execute(&self, sql: &str, params: &[Param]) -> Result<()> {
+        let request = self.request(sql, params)?;
+        self.wire.send_ahead(STATEMENT, async { request.await.map(drop) })
+    }
+
+    fn count(&self, sql: &str, params: &[Param]) -> Result<u64> {
+        self.wire.call(STATEMENT, self.request(sql, params)?)
+    }
+
+    fn query(&self, sql: &str, params: &[Param], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
+        let (statement, values) = (self.prepare(sql, params)?, Vec::from_iter(params.iter().map(value_of)));
+        let values: Vec<&(dyn ToSql + Sync)> = values.iter().map(|value| &**value as _).collect();
+        let rows = self.wire.call(STATEMENT, self.client.query(&statement, &values))?;
+        rows.iter().try_for_each(|row| each(row))
+    }
+
+    fn control(&self, sql: &str) -> Result<()> {
+        self.check_open()?;
+        self.wire.call(PATIENCE, self.client.batch_execute(sql))
+    }
+
+    fn is_broken(&self) -> bool {
+        self.wire.is_lost() || self.client.is_closed()
+    }
+
+    /// The server keeps its own pages sound.
+    fn faults(&self) -> Result<Vec<String>> {
+        schema::check(self).map(|()| Vec::new())
+    }
+
+    fn compact(&self) -> Result<()> {
+        let rewrite = self.client.batch_execute("VACUUM FULL changes, cells, tasks, scratch, problems");
+        self.wire.call(Duration::from_secs(600), rewrite)
+    }
+}
+
+impl Row for tokio_postgres::Row {
+    fn maybe_int(&self, column: usize) -> Result<Option<i64>> {
+        let narrow = || self.try_get::<_, Option<i32>>(column).map(|value| value.map(i64::from));
+        self.try_get(column).or_else(|_| narrow()).map_err(damaged)
+    }
+
+    fn maybe_text(&self, column: usize) -> Result<Option<&str>> {
+        self.try_get(column).map_err(damaged)
+    }
+
+    fn maybe_blob(&self, column: usize) -> Result<Option<&[u8]>> {
+        self.try_get(column).map_err(damaged)
+    }
+}
