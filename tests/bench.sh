@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the peers, runs the benchmark, and redraws docs/performance.svg. It takes a few minutes.
+# Installs the peers, runs the benchmark, and redraws docs/performance.svg. It takes about 15 minutes.
 # Arguments choose sections: saves writers peers views walks appends mounts exchange postgres.
 set -euo pipefail
 cd "$(dirname "$0")/.."

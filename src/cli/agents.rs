@@ -18,6 +18,7 @@ use crate::ops::memory;
 use crate::store::Store;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Wire crumbfs into an agent host: hooks, instructions and a skill
     #[command(after_help = "Example:\n  crumbfs setup claude --memory --mcp")]

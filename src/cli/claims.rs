@@ -17,6 +17,7 @@ use crate::ops::config::{self, Setting};
 use crate::ops::{claim, task};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Claim a task and start it, and print its number
     #[command(after_help = "Example:\n  crumbfs claim --next --as alice --lease 30m")]

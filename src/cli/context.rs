@@ -14,6 +14,7 @@ use crate::ops::{Mode, context};
 use crate::tree::{self, File};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Print a key's value
     Get { key: String },

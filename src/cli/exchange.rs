@@ -16,9 +16,10 @@ use crate::exchange::export;
 use crate::exchange::import::Source;
 use crate::exchange::sync::{self, Remote, Request};
 use crate::model::{Error, Kind, Result};
-use crate::store::Store;
+use crate::store::{Existing, Store, write_whole};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Pull, then push
     #[command(after_help = "Example:\n  crumbfs sync")]
@@ -164,15 +165,9 @@ fn export(session: &Session, file: &Path, format: Format, output: &Output) -> Re
     })
 }
 
-/// The file appears whole and on disk, or not at all.
 fn create(file: &Path, output: &Output, fill: impl FnOnce(&NamedTempFile) -> Result<()>) -> Result<()> {
     let failed = |error| Error::io(format_args!("write {}", file.display()), &error);
     let file = file.canonicalize().or_else(|_| std::path::absolute(file)).map_err(failed)?;
-    let folder = file.parent().unwrap_or(Path::new("/"));
-    let draft = NamedTempFile::new_in(folder).map_err(failed)?;
-    fill(&draft)?;
-    draft.as_file().sync_all().map_err(failed)?;
-    draft.persist(&file).map_err(|error| failed(error.error))?;
-    std::fs::File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)?;
+    write_whole(&file, Existing::Replace, fill)?;
     output.either(&json!({ "file": file.to_string_lossy() }), format_args!("Wrote {}", file.display()))
 }

@@ -15,6 +15,7 @@ use crate::store::{Outcome, Problem, Reader};
 use crate::tree::{self, Dir, EntryKind, File, Node, TaskDir};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Print files of the tree
     #[command(after_help = "Example:\n  crumbfs cat tasks/42/progress")]
@@ -136,11 +137,7 @@ pub fn save(
         let problem =
             Problem::new(Outcome::Refused, file.to_string(), file.task(), error, session.store.clock().now())
                 .keeping(bytes);
-        if error.kind.is_fault() {
-            session.store.report_later(problem)
-        } else {
-            session.store.report(&session.actor, problem)
-        }
+        session.store.report(&session.actor, problem, error.kind);
     }
     saved
 }

@@ -29,6 +29,7 @@ pub const EXIT_CODES: [(u8, &str); 6] = [
 ];
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Print completions for a shell
     #[command(

@@ -15,6 +15,7 @@ use crate::tree::{self, history};
 use crate::view::log::Log;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List a file's versions and kept drafts; read one at .history/PATH/VERSION
     #[command(after_help = "Example:\n  crumbfs history tasks/42/progress")]

@@ -9,6 +9,7 @@ use crate::model::{Result, text};
 use crate::ops::memory;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Keep a lasting lesson, and print its file's name
     #[command(after_help = "Example:\n  crumbfs remember 'The vendor signs before it compresses'")]

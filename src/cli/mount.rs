@@ -17,6 +17,7 @@ use crate::model::{Error, Kind, Result};
 use crate::store::{Actor, Store};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Make the store, without mounting it
     #[command(after_help = "Example:\n  crumbfs init")]

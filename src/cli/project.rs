@@ -8,10 +8,10 @@ use jiff::tz::TimeZone;
 
 use super::Globals;
 use super::git::Repository;
+use crate::model::name::MOUNT_POINT;
 use crate::model::{Error, Result, lease};
 use crate::store::{Actor, Checkout, Clock, Location, Store};
 
-pub const MOUNT_POINT: &str = ".crumbs";
 const STORE_OUTSIDE_GIT: &str = ".crumbs.db";
 
 pub struct Project {

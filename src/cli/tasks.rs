@@ -22,6 +22,7 @@ use crate::view::search::Hits;
 use crate::view::summary::Summary;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Make a task, or a whole plan, and print the number of each
     #[command(

@@ -18,6 +18,7 @@ use crate::view::roster::Roster;
 use crate::view::stats::Stats;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show the work under way and its next step, with what git has seen since
     #[command(after_help = "Example:\n  crumbfs resume")]
@@ -78,7 +79,7 @@ impl Command {
             }
             Self::Stats => output.view(&session.read(Stats::load)?),
             Self::Log { limit } => output.view(
-                &session.read(|reader| Ok(Log::of(reader, reader.last_commits(limit, Time(i64::MIN))?)))?,
+                &session.read(|reader| Ok(Log::of(reader, reader.last_commits(limit, Time::EARLIEST)?)))?,
             ),
             Self::Graph { format } => {
                 let graph = session.read(|reader| Graph::load(reader, usize::MAX))?;

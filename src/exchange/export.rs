@@ -5,7 +5,6 @@ use std::io::Write;
 use serde_json::{Value, json};
 
 use super::records::{self, write_line};
-use crate::model::card::Card;
 use crate::model::change::{Cell, Scope};
 use crate::model::field::Field;
 use crate::model::front_matter::Document;
@@ -20,14 +19,6 @@ use crate::view::roster::Roster;
 /// The whole log, which `import` turns back into the same tree.
 pub fn log(reader: &Reader, out: &mut dyn Write) -> Result<()> {
     records::write(reader, out, None, reader.commits_in(0, i64::MAX)).map(drop)
-}
-
-fn all_cards(reader: &Reader) -> Result<Vec<Card>> {
-    let mut cards =
-        [reader.cards(Stage::Outstanding)?, reader.cards(Stage::Closed)?, reader.cards(Stage::Archived)?]
-            .concat();
-    cards.sort_by_key(|card| card.id);
-    Ok(cards)
 }
 
 fn words(reader: &Reader, cell: &Cell) -> Result<Option<String>> {
@@ -48,7 +39,7 @@ pub fn markdown(reader: &Reader, out: &mut dyn Write) -> Result<()> {
         Ok::<_, Error>(words(reader, &cell)?.map(|content| fenced(title, &content)).unwrap_or_default())
     };
     put(format!("# Tasks\n\n{}", Roster::load(reader)?).replace('<', "&lt;"))?;
-    for card in all_cards(reader)? {
+    for card in reader.cards(&Stage::ALL)? {
         let heading = format!(
             "{}\n\nStatus: {}",
             Line::new(reader, reader, &card)?,
@@ -83,7 +74,7 @@ pub fn beads(reader: &Reader, out: &mut dyn Write) -> Result<()> {
             .and_then(|source| Some(source.strip_prefix("beads:")?.to_owned()));
         Ok(imported.unwrap_or_else(|| format!("crumb-{id}")))
     };
-    for card in all_cards(reader)? {
+    for card in reader.cards(&Stage::ALL)? {
         let (id, record) = (foreign_id(card.id)?, reader.record(card.id)?);
         let time_of =
             |cell: &str| Ok::<_, Error>(reader.stat(&Scope::Task(card.id).cell(cell))?.map(|stat| stat.at));

@@ -124,7 +124,7 @@ pub fn apply(tx: &mut Tx, batch: &Batch, step: &dyn Fn()) -> Result<Report> {
         ..Report::default()
     };
     let mut importer = Importer { format: batch.format, tasks: HashMap::new(), report };
-    for id in [tx.ids(Stage::Outstanding)?, tx.ids(Stage::Closed)?, tx.ids(Stage::Archived)?].concat() {
+    for id in tx.ids(&Stage::ALL)? {
         importer.tasks.extend(source_of(&tx.record(id)?).map(|source| (source.to_lowercase(), id)));
     }
     // Every issue gets its number first, so that a link may point forward.

@@ -47,7 +47,7 @@ pub fn copy(tx: &mut Tx, records: &[records::Record]) -> Result<Report> {
     }
     // A copy keeps its random id, which is how a second import knows it.
     let mut ours: HashMap<Vec<u8>, TaskId> = HashMap::new();
-    for id in [tx.ids(Stage::Outstanding)?, tx.ids(Stage::Closed)?, tx.ids(Stage::Archived)?].concat() {
+    for id in tx.ids(&Stage::ALL)? {
         ours.extend(tx.value(&Scope::Task(id).cell(UID))?.map(|uid| (uid, id)));
     }
     let (mut numbers, mut copied) = (HashMap::new(), BTreeMap::new());

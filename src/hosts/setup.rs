@@ -11,6 +11,7 @@ use serde_json::json;
 use super::Host;
 use super::edits::{self, Edit};
 use crate::model::{Error, Result, text};
+use crate::store::{Existing, write_whole};
 use crate::view::protocol;
 
 pub const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
@@ -181,15 +182,12 @@ impl Setup<'_> {
         }
         let permissions =
             fs::metadata(&path).map_or(fs::Permissions::from_mode(0o644), |there| there.permissions());
-        let replace = || {
-            fs::create_dir_all(folder)?;
-            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-            draft.write_all(after.as_bytes())?;
-            draft.as_file().set_permissions(permissions)?;
-            draft.as_file().sync_all()?;
-            draft.persist(&path).map(drop).map_err(|error| error.error)
-        };
-        replace().map(|()| action).map_err(failed)
+        fs::create_dir_all(folder).map_err(failed)?;
+        write_whole(&path, Existing::Replace, |draft| {
+            let mut file = draft.as_file();
+            file.write_all(after.as_bytes()).and_then(|()| file.set_permissions(permissions)).map_err(failed)
+        })?;
+        Ok(action)
     }
 }
 

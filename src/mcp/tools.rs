@@ -16,7 +16,7 @@ use crate::model::state::Status;
 use crate::model::time::{Span, Time};
 use crate::model::{Error, Kind, Result, TaskId, name, text};
 use crate::ops::{Force, Mode, archive, claim, context, define, memory, plan, status, task};
-use crate::store::{Actor, Reader, Store, Tx};
+use crate::store::{Actor, Existing, Reader, Store, Tx, write_whole};
 use crate::tree::{self, File};
 use crate::view::View;
 use crate::view::line::Lines;
@@ -57,12 +57,12 @@ pub const TOOLS: &[Tool] = &[
             Some(key) => {
                 call.read(|reader| Ok(text::decode(&tree::read(reader, &File::Key(key))?).into_owned()))
             }
-            None => call.read(|reader| keys(reader, &call.arguments.required("pattern")?, Time(i64::MIN))),
+            None => call.read(|reader| keys(reader, &call.arguments.required("pattern")?, Time::EARLIEST)),
         }
     }),
     tool("context_get_all", "pattern?", "Read all keys", |call| {
         call.read(|reader| {
-            keys(reader, call.arguments.text("pattern").as_deref().unwrap_or("*"), Time(i64::MIN))
+            keys(reader, call.arguments.text("pattern").as_deref().unwrap_or("*"), Time::EARLIEST)
         })
     }),
     tool("context_delete", "key? pattern? agent?", "Delete a key, or those that match a glob", |call| {
@@ -351,12 +351,10 @@ fn dump(call: &Call) -> Result<String> {
         || folder.join(format!("crumbfs-{stamp}.jsonl")),
         |path| Path::new(&call.actor.tree).join(path),
     );
-    let failed = |error| Error::io(format_args!("create {}", path.display()), &error);
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(folder)).map_err(failed)?;
-    let mut out = std::io::BufWriter::new(&mut file);
-    call.read(|reader| export::log(reader, &mut out))?;
-    out.flush().map_err(failed)?;
-    drop(out);
-    file.persist_noclobber(&path).map_err(|error| failed(error.error))?.sync_all().map_err(failed)?;
+    write_whole(&path, Existing::Refuse, |draft| {
+        let mut out = std::io::BufWriter::new(draft);
+        call.read(|reader| export::log(reader, &mut out))?;
+        out.flush().map_err(|error| Error::io(format_args!("write {}", path.display()), &error))
+    })?;
     Ok(format!("Wrote {}", path.display()))
 }

@@ -4,6 +4,8 @@ use super::field::Field;
 use super::record::{Face, NOTES};
 use super::{Kind, Result, TaskId, limits, text};
 
+/// Where the tree is mounted, in the top of a project.
+pub const MOUNT_POINT: &str = ".crumbs";
 pub const PROGRESS: &str = "progress";
 
 /// A file in a task's directory.

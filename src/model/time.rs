@@ -14,6 +14,8 @@ use super::{Kind, Result, text};
 pub struct Time(pub i64);
 
 impl Time {
+    pub const EARLIEST: Self = Self(i64::MIN);
+
     pub fn plus(self, span: Span) -> Self {
         Self(self.0.saturating_add(span.millis()))
     }

@@ -18,7 +18,7 @@ pub fn remove(tx: &mut Tx, id: TaskId, force: Force) -> Result<()> {
 }
 
 pub fn remove_closed(tx: &mut Tx) -> Result<Vec<TaskId>> {
-    let closed = tx.ids(Stage::Closed)?;
+    let closed = tx.ids(&[Stage::Closed])?;
     closed.iter().try_for_each(|id| remove(tx, *id, Force::No))?;
     Ok(closed)
 }

@@ -156,7 +156,7 @@ pub fn heartbeat_all(tx: &mut Tx) -> Result<Vec<TaskId>> {
 /// those claimed on another machine, and any that is named in `only`.
 pub fn reclaim(tx: &mut Tx, only: &[TaskId], older_than: Option<Span>, force: Force) -> Result<Vec<TaskId>> {
     let grace = older_than.unwrap_or(super::config::terms(tx)?.grace);
-    let (judge, cards, mut due) = (Judge::new(tx)?, tx.cards(Stage::Outstanding)?, Vec::new());
+    let (judge, cards, mut due) = (Judge::new(tx)?, tx.cards(&[Stage::Outstanding])?, Vec::new());
     for card in cards.iter().filter(|card| only.is_empty() || only.contains(&card.id)) {
         let Some(holder) = &card.state.holder else { continue };
         let is_due = match judge.lease(card.id, holder)?.expires() {

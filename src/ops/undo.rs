@@ -66,7 +66,7 @@ pub fn undo(tx: &mut Tx, selection: &Selection) -> Result<Vec<Commit>> {
 fn select(reader: &Reader, selection: &Selection) -> Result<Vec<Commit>> {
     let (count, since) = match *selection {
         Selection::Seq(seq) => return Ok(reader.commit(seq)?.into_iter().collect()),
-        Selection::Last(count) => (count, Time(i64::MIN)),
+        Selection::Last(count) => (count, Time::EARLIEST),
         Selection::Since(since) => (usize::MAX, since),
     };
     let (mut found, mut undone) = (Vec::new(), HashSet::<CommitId>::new());

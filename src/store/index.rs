@@ -21,6 +21,8 @@ pub enum Stage {
 }
 
 impl Stage {
+    pub const ALL: [Self; 3] = [Self::Outstanding, Self::Closed, Self::Archived];
+
     fn of(card: &Card) -> Self {
         match card.state.archived {
             true => Self::Archived,
@@ -63,25 +65,42 @@ impl Reader<'_> {
         Ok(memo.card.clone())
     }
 
-    pub fn cards(&self, stage: Stage) -> Result<Vec<Card>> {
-        self.sql.all(
-            "SELECT card FROM tasks WHERE stage = ?1 ORDER BY number",
-            params![stage.name()],
-            card_at,
-        )
+    /// In order of number.
+    pub fn cards(&self, stages: &[Stage]) -> Result<Vec<Card>> {
+        self.in_stages(stages, "SELECT card FROM tasks WHERE stage = ?1 ORDER BY number", card_at, |card| {
+            card.id
+        })
     }
 
     /// The outstanding tasks.
     pub fn board(&self) -> Result<Board> {
-        self.cards(Stage::Outstanding).map(Board::new)
+        self.cards(&[Stage::Outstanding]).map(Board::new)
     }
 
-    pub fn ids(&self, stage: Stage) -> Result<Vec<TaskId>> {
-        self.sql.all(
+    /// In order.
+    pub fn ids(&self, stages: &[Stage]) -> Result<Vec<TaskId>> {
+        self.in_stages(
+            stages,
             "SELECT number FROM tasks WHERE stage = ?1 ORDER BY number",
-            params![stage.name()],
             |row| row.task(0),
+            |id| *id,
         )
+    }
+
+    fn in_stages<T>(
+        &self,
+        stages: &[Stage],
+        select: &str,
+        read: fn(&dyn Row) -> Result<T>,
+        number: fn(&T) -> TaskId,
+    ) -> Result<Vec<T>> {
+        let mut found = Vec::new();
+        for stage in stages {
+            self.sql
+                .query(select, params![stage.name()], &mut |row| read(row).map(|item| found.push(item)))?;
+        }
+        found.sort_by_key(number);
+        Ok(found)
     }
 
     /// Every task with this alias, archived or not, oldest first.

@@ -21,6 +21,7 @@ mod scratch;
 mod server;
 mod sqlite;
 mod tx;
+mod whole_file;
 mod writer;
 
 use std::fmt::Display;
@@ -38,6 +39,7 @@ use self::postgres::Postgres;
 pub use self::problems::{Outcome, Problem};
 use self::sqlite::Sqlite;
 pub use self::tx::{Reader, Tx, Version};
+pub use self::whole_file::{Existing, write_whole};
 use self::writer::Writer;
 use crate::model::{Error, Kind, Result};
 

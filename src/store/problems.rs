@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::driver::{Row, params, required};
 use super::{Actor, Reader, Store, Tx};
 use crate::model::time::Time;
-use crate::model::{Error, Result, TaskId, limits, text};
+use crate::model::{Error, Kind, Result, TaskId, limits, text};
 
 /// A problem with no draft is dropped once this many have followed it. Drafts stay until `gc`.
 const KEPT: i64 = 1000;
@@ -140,15 +140,16 @@ impl Store {
         Self { spool: Some(folder), ..self }
     }
 
-    /// Records a problem, or holds it until the store can take it.
-    pub fn report(&self, actor: &Actor, problem: Problem) {
-        if self.write(actor, |tx| tx.record_problem(&problem)).is_err() {
-            self.report_later(problem);
+    /// Records a problem that an error of this kind caused, or holds it until the store can take it. A store
+    /// that has just failed is not waited on again.
+    pub fn report(&self, actor: &Actor, problem: Problem, kind: Kind) {
+        if kind.is_fault() || self.write(actor, |tx| tx.record_problem(&problem)).is_err() {
+            self.hold(problem);
         }
     }
 
-    /// Holds a problem for [`record_held`](Self::record_held), without waiting on a store that has just failed.
-    pub fn report_later(&self, mut problem: Problem) {
+    /// For [`record_held`](Self::record_held).
+    fn hold(&self, mut problem: Problem) {
         if let Some(file) =
             self.spool.as_ref().filter(|_| problem.has_draft).and_then(|folder| spool(folder, &problem).ok())
         {

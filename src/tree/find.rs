@@ -105,11 +105,19 @@ pub(super) fn task_dir(reader: &Reader, entry: &str, archived: bool) -> Result<O
     Ok(card.map(|card| TaskDir { id: card.id, archived, name }))
 }
 
-/// A path's directory and last name; `None` for the root. It may begin with the mount point, `.crumbs/`.
+/// The names in a path that a user gave, which may lead through the mount point, `.crumbs`.
+pub(super) fn names_in_path(path: &str) -> Vec<&str> {
+    let names: Vec<&str> = path.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
+    // Further down, and last, it can be a file's name.
+    let is_directory = |at: usize| at == 0 || at + 1 < names.len() || path.ends_with('/');
+    let is_mount_point = |at: &usize| names[*at] == name::MOUNT_POINT && is_directory(*at);
+    names[(0..names.len()).rfind(is_mount_point).map_or(0, |at| at + 1)..].to_vec()
+}
+
+/// A path's directory and last name; `None` for the root.
 pub fn resolve<'p>(reader: &Reader, path: &'p str) -> Result<Option<(Dir, &'p str)>> {
-    let inside = path.rsplit_once(".crumbs/").map_or(path, |(_, inside)| inside);
-    let mut names: Vec<&str> = inside.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
-    let Some(last) = names.pop().filter(|_| inside != ".crumbs") else { return Ok(None) };
+    let mut names = names_in_path(path);
+    let Some(last) = names.pop() else { return Ok(None) };
     let mut dir = Dir::Root;
     for name in names {
         dir = match child(reader, &dir, name)? {

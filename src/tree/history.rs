@@ -148,14 +148,13 @@ pub fn task_id(reader: &Reader, entry: &str) -> Result<Option<TaskId>> {
 
 /// The same, for a path that a user gave.
 pub fn locate(reader: &Reader, path: &str) -> Result<File> {
-    let inside = path.rsplit_once(".crumbs/").map_or(path, |(_, inside)| inside);
-    subject(reader, inside.trim_start_matches("./").trim_start_matches(".history/").trim_matches('/'))?
-        .ok_or_else(|| {
-            Kind::NotFound.because(
-                format!("{} is no stored file", text::quote(path)),
-                "name one such as tasks/42/progress or context/KEY",
-            )
-        })
+    let names = super::find::names_in_path(path);
+    subject(reader, &names.strip_prefix(&[".history"]).unwrap_or(&names).join("/"))?.ok_or_else(|| {
+        Kind::NotFound.because(
+            format!("{} is no stored file", text::quote(path)),
+            "name one such as tasks/42/progress or context/KEY",
+        )
+    })
 }
 
 /// The names in `tasks/N`, `context` or `memory` that have a history or a kept draft.
@@ -192,13 +191,7 @@ pub(super) fn list(reader: &Reader, path: &str) -> Result<Vec<(String, EntryKind
     }
     let names: Vec<String> = match path.split_once('/') {
         None if path.is_empty() => ["tasks", "context", "memory"].map(str::to_owned).into(),
-        None if path == "tasks" => {
-            let mut ids =
-                [reader.ids(Stage::Outstanding)?, reader.ids(Stage::Closed)?, reader.ids(Stage::Archived)?]
-                    .concat();
-            ids.sort();
-            ids.iter().map(TaskId::to_string).collect()
-        }
+        None if path == "tasks" => reader.ids(&Stage::ALL)?.iter().map(TaskId::to_string).collect(),
         None => names_in(reader, path, None)?.into_iter().collect(),
         Some((_, task)) => match task_id(reader, task)? {
             Some(id) => names_in(reader, path, Some(id))?.into_iter().collect(),

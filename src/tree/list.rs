@@ -33,12 +33,8 @@ pub fn list(reader: &Reader, dir: &Dir) -> Result<Vec<(String, EntryKind)>> {
             let files = View::ALL.map(View::name).into_iter().chain(["next"]);
             Ok([all(EntryKind::File, files), all(EntryKind::Dir, FIXED_DIRS.map(|(name, _)| name))].concat())
         }
-        Dir::Tasks => {
-            let mut ids = [reader.ids(Stage::Outstanding)?, reader.ids(Stage::Closed)?].concat();
-            ids.sort();
-            Ok(all(EntryKind::Dir, ids))
-        }
-        Dir::Archive => Ok(all(EntryKind::Dir, reader.ids(Stage::Archived)?)),
+        Dir::Tasks => Ok(all(EntryKind::Dir, reader.ids(&[Stage::Outstanding, Stage::Closed])?)),
+        Dir::Archive => Ok(all(EntryKind::Dir, reader.ids(&[Stage::Archived])?)),
         Dir::Context => with_scratch(reader.names(Scope::Context, "")?),
         Dir::Memory => with_scratch(reader.names(Scope::Memory, "")?),
         Dir::Task(task) => with_scratch(task_files(reader, task)?),
@@ -64,7 +60,7 @@ fn task_files(reader: &Reader, dir: &TaskDir) -> Result<Vec<String>> {
 fn column(reader: &Reader, standing: Standing) -> Result<Vec<String>> {
     let is_closed = matches!(standing, Standing::Done | Standing::Cancelled);
     let board =
-        graph::Board::new(reader.cards(if is_closed { Stage::Closed } else { Stage::Outstanding })?);
+        graph::Board::new(reader.cards(&[if is_closed { Stage::Closed } else { Stage::Outstanding }])?);
     let mut names = Vec::new();
     for card in board.cards() {
         if graph::standing(&board, card, reader.now)? == standing {

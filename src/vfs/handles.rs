@@ -11,7 +11,7 @@ use super::{Caller, Mark, Pid, Vfs};
 use crate::model::error::optional;
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result};
-use crate::store::Outcome;
+use crate::ops::Mode;
 use crate::tree::{self, File};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -75,6 +75,17 @@ pub(super) struct Open {
     pub committed: Option<Vec<u8>>,
 }
 
+impl Open {
+    pub fn mode(&self) -> Mode {
+        if self.appends { Mode::Append } else { Mode::Replace }
+    }
+
+    /// Repeats the refusal, if there has been one.
+    pub fn check(&self) -> Result<()> {
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+}
+
 impl Vfs {
     pub fn open(&self, caller: Caller, file: &File, access: Access) -> Result<HandleId> {
         let (mark, opener) = (access.mark, self.processes.pid(caller));
@@ -87,9 +98,7 @@ impl Vfs {
                     tree::check_writable(reader, file)?;
                     Ok(*file == File::Next || optional(tree::stat(reader, file))?.is_some())
                 })
-                .map_err(|error| {
-                    self.explain(Outcome::Refused, path.to_string(), file.task(), error, Vec::new())
-                })?;
+                .map_err(|error| self.refuse(file, error))?;
             exists &= !was_hidden;
             if !exists && !access.create && self.pending(caller, file).is_none() {
                 return Err(Kind::NotFound.because(format!("there is no {file}"), "create it"));

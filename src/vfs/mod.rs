@@ -7,10 +7,13 @@ mod attrs;
 mod caller;
 mod draft;
 mod handles;
+mod listing;
 mod reading;
 mod removal;
+mod renaming;
 mod saving;
 mod traces;
+mod writing;
 
 use std::sync::Arc;
 
@@ -22,7 +25,7 @@ pub use self::handles::{Access, HandleId};
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, TaskId};
 use crate::store::{Actor, Outcome, Problem, Reader, Store};
-use crate::tree::{self, Dir, Node};
+use crate::tree::{self, Dir, File, Node};
 
 pub struct Vfs {
     store: Arc<Store>,
@@ -98,6 +101,10 @@ impl Vfs {
         self.explain(Outcome::Refused, path, dir.live_task().map(|task| task.id), error, Vec::new())
     }
 
+    fn refuse(&self, file: &File, error: Error) -> Error {
+        self.explain(Outcome::Refused, file.to_string(), file.task(), error, Vec::new())
+    }
+
     /// Puts a problem in `errors`, with the bytes that did not land.
     fn explain(
         &self,
@@ -110,10 +117,8 @@ impl Vfs {
         // A cause may quote what was written, and `purge` does not reach the log file.
         tracing::info!("{} {path}: {:?}", outcome.name(), error.kind);
         let problem = Problem::new(outcome, path, task, &error, self.store.clock().now()).keeping(draft);
-        match error.kind {
-            Kind::NotFound if !problem.has_draft => {}
-            kind if kind.is_fault() => self.store.report_later(problem),
-            _ => self.store.report(&self.actor, problem),
+        if error.kind != Kind::NotFound || problem.has_draft {
+            self.store.report(&self.actor, problem, error.kind);
         }
         error
     }

@@ -1,18 +1,18 @@
-//! Listing, removing and renaming.
+//! Removing.
 //!
 //! Recursive removers unlink a directory's children and then call `rmdir`. So the unlinks of a process that
 //! holds a task's directory open are staged, and its `rmdir` commits the whole removal at once.
 
-use super::traces::{Listing, OpenDir, Process, Staged, is_recent};
-use super::{Caller, HandleId, Vfs};
+use super::traces::{Process, Staged, is_recent};
+use super::{Caller, Vfs};
 use crate::model::error::optional;
 use crate::model::name::Part;
-use crate::model::{Error, Kind, Result};
+use crate::model::{Kind, Result};
 use crate::store::Outcome;
 use crate::tree::{self, Dir, File, Node};
 
 impl Vfs {
-    fn process(&self, caller: Caller) -> Option<Process> {
+    pub(super) fn process(&self, caller: Caller) -> Option<Process> {
         self.processes.pid(caller).map(|pid| Process { pid, name: self.processes.name(pid) })
     }
 
@@ -21,52 +21,11 @@ impl Vfs {
         !hiders.is_empty() && self.process(caller).is_some_and(|process| hiders.contains(&process))
     }
 
-    fn hide(&self, process: Option<&Process>, file: &File) {
+    pub(super) fn hide(&self, process: Option<&Process>, file: &File) {
         let now = self.store.clock().now();
         if let Some(process) = process {
             self.traces.lock().of(process, now).hidden.insert(file.to_string(), now);
         }
-    }
-
-    pub fn open_dir(&self, caller: Caller, dir: &Dir) -> Result<HandleId> {
-        self.attr(caller, &Node::Dir(dir.clone()), None)?;
-        let matters = matches!(dir, Dir::Root | Dir::Tasks) || dir.live_task().is_some();
-        let process = if matters { self.process(caller) } else { None };
-        let id = self.handles.lock().next_id();
-        self.traces.lock().dirs.insert(id, OpenDir { dir: dir.clone(), process, listing: None });
-        Ok(id)
-    }
-
-    /// The listing is taken at its start and kept, so one pass sees one state of the store.
-    pub fn read_dir(&self, id: HandleId, from_start: bool) -> Result<Listing> {
-        let open = self
-            .traces
-            .lock()
-            .dirs
-            .get(&id)
-            .map(|open| (open.dir.clone(), open.process.clone(), open.listing.clone()));
-        let (dir, process, kept) =
-            open.ok_or_else(|| Kind::Invalid.because("the directory is not open", "open it again"))?;
-        if let Some(kept) = kept.filter(|_| !from_start) {
-            return Ok(kept);
-        }
-        let mut entries = self.read_store(|reader| tree::list(reader, &dir))?;
-        let (mut traces, now) = (self.traces.lock(), self.store.clock().now());
-        if let Some(process) = &process {
-            let trace = traces.of(process, now);
-            trace.listed.insert(dir.to_string(), now);
-            trace.wiping = if dir == Dir::Root { Some(now) } else { trace.wiping };
-            if !trace.hidden.is_empty() {
-                entries.retain(|(name, _)| !is_recent(trace.hidden.get(&format!("{dir}/{name}")), now));
-            }
-        }
-        let listing = Listing::new(entries);
-        traces.dirs.entry(id).and_modify(|open| open.listing = Some(listing.clone()));
-        Ok(listing)
-    }
-
-    pub fn close_dir(&self, id: HandleId) {
-        self.traces.lock().dirs.remove(&id);
     }
 
     /// Refuses a process that is deleting from `tasks/`, the root or above. `is_fixed` says that this very
@@ -101,10 +60,6 @@ impl Vfs {
         } else {
             error
         })
-    }
-
-    fn refuse(&self, file: &File, error: Error) -> Error {
-        self.explain(Outcome::Refused, file.to_string(), file.task(), error, Vec::new())
     }
 
     pub fn unlink(&self, caller: Caller, dir: &Dir, name: &str) -> Result<()> {
@@ -209,65 +164,5 @@ impl Vfs {
         removed.map_err(|error| {
             self.explain(Outcome::Refused, path, dir.live_task().map(|task| task.id), error, Vec::new())
         })
-    }
-
-    /// Gives the node under its new name.
-    pub fn rename(&self, caller: Caller, from: (&Dir, &str), to: (&Dir, &str)) -> Result<Node> {
-        let refuse = |error| self.refuse_name(to.0, to.1, error);
-        match self.find(from.0, from.1)? {
-            Node::File(source) => {
-                let target = tree::file_in(to.0, to.1).map_err(refuse)?;
-                self.rename_file(caller, &source, &target).map(|()| Node::File(target))
-            }
-            Node::Dir(dir) => {
-                let moved =
-                    self.store.write(&self.actor, |tx| tree::rename_dir(tx, &dir, from.1, to.0, to.1));
-                moved.map(Node::Dir).map_err(|error| self.refuse_name(from.0, from.1, error))
-            }
-            Node::Link(_) => Err(refuse(
-                Kind::ReadOnly.because("the board is drawn, never written", "write the task's status"),
-            )),
-        }
-    }
-
-    fn rename_file(&self, caller: Caller, source: &File, target: &File) -> Result<()> {
-        let (from, to) = (source.to_string(), target.to_string());
-        let is_backup = target.is_scratch() && !source.is_scratch();
-        // GIO renames its temporary file before it closes it, so the content may still be a draft.
-        let followers = self.slots(|slot| !is_backup && *slot.path == from && slot.mark.write);
-        let pid = self.processes.pid(caller);
-        let own = followers
-            .iter()
-            .find(|(_, slot)| slot.is_creating || slot.opener == pid)
-            .map(|(_, slot)| slot.state.lock());
-        let mut own =
-            own.filter(|open| open.dirty_since.is_some() && !open.appends && !open.writer_was_killed);
-        let mut bytes = Vec::new();
-        let moved = self.store.write(&self.actor, |tx| {
-            bytes = own
-                .as_ref()
-                .map_or_else(|| tree::read(tx, source), |open| Ok(open.draft.bytes().to_vec()))?;
-            tree::rename(tx, source, target, &bytes)
-        });
-        moved.map_err(|error| {
-            self.explain(Outcome::Refused, to.clone(), target.task(), error, bytes.clone())
-        })?;
-        if let Some(open) = &mut own {
-            open.dirty_since = None;
-        }
-        drop(own);
-        for (id, _) in &followers {
-            self.update_slot(*id, |slot| {
-                (slot.file, slot.path, slot.is_creating) = (target.clone(), to.as_str().into(), false)
-            });
-        }
-        if *target == File::Next {
-            *self.views.next.lock() = bytes;
-        }
-        self.traces.lock().unhide(pid, &to);
-        if is_backup {
-            self.hide(self.process(caller).as_ref(), source);
-        }
-        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Writing, and deciding when a save has ended.
+//! Deciding when a save has ended, and committing it.
 //!
 //! A flush comes at every close of every copy of a descriptor, and the release only after the command has
 //! ended, so neither alone will do. A save ends at the flush after which its opener no longer holds the
@@ -6,169 +6,13 @@
 
 use super::handles::{Open, Slot};
 use super::{Caller, HandleId, Life, Pid, Vfs};
-use crate::model::error::optional;
-use crate::model::time::{Span, Time};
-use crate::model::{Error, Kind, Result, limits};
+use crate::model::time::Span;
+use crate::model::{Error, Kind, Result};
 use crate::ops::Mode;
 use crate::store::{Outcome, Tx};
 use crate::tree::{self, File};
 
-/// A store that took a write this recently is trusted to take the next, so a busy mount never probes.
-const TRUST_MILLIS: i64 = 100;
-/// What a commit needs on disk besides its value.
-const COMMIT_BYTES: u64 = 64 << 10;
-
-impl Open {
-    fn mode(&self) -> Mode {
-        if self.appends { Mode::Append } else { Mode::Replace }
-    }
-}
-
 impl Vfs {
-    pub fn write(&self, caller: Caller, id: HandleId, offset: u64, data: &[u8]) -> Result<()> {
-        let (slot, writer) = (self.slot(id)?, self.processes.pid(caller));
-        if !slot.opener_holds {
-            self.update_slot(id, |slot| (slot.opener, slot.opener_holds) = (writer, true));
-        }
-        let mut open = slot.state.lock();
-        open.failure.clone().map_or(Ok(()), Err)?;
-        (open.writer, open.writer_was_killed, open.was_used) = (writer, false, true);
-        self.take_write(id, &slot, &mut open, offset, data)
-            .map_err(|error| self.fail(&slot, &mut open, Outcome::Refused, error))
-    }
-
-    fn take_write(&self, id: HandleId, slot: &Slot, open: &mut Open, offset: u64, data: &[u8]) -> Result<()> {
-        let file = &slot.file;
-        // The kernel's offset for an append can be stale.
-        let is_fresh = file.is_one_value()
-            && !open.appends
-            && if slot.mark.append { open.written == 0 } else { offset == 0 };
-        if is_fresh {
-            open.draft.resize(0)?;
-            (open.has_draft, open.written, open.committed) = (true, 0, None);
-        }
-        let is_first = open.written == 0;
-        self.begin_draft(file, open)?;
-        let offset = if slot.mark.append { open.draft.bytes().len() as u64 } else { offset };
-        open.draft.write_at(offset, data)?;
-        open.written = open.written.max(offset as usize + data.len());
-        if file.commits_in_write() {
-            return self.commit_in_write(id, slot, open);
-        }
-        let size = open.draft.bytes().len() as u64;
-        self.read_store(|reader| {
-            tree::check_writable(reader, file)?;
-            let stored = if open.appends { optional(tree::stat(reader, file))? } else { None };
-            limits::check_size(size + stored.map_or(0, |stat| stat.size))
-        })?;
-        self.check_room(size)?;
-        if is_first {
-            self.check_unlocked()?;
-        }
-        match tree::check_draft(
-            file,
-            &open.draft.bytes()[..open.written.min(size as usize)],
-            offset as usize,
-            open.mode(),
-        )? {
-            Some(so_far) => {
-                self.store.rehearse(&self.actor, |tx| tree::save(tx, file, so_far, open.mode())).map(drop)
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// A shell's `echo` ignores the result of `close`, so a disk too full for the commit is refused at the write.
-    fn check_room(&self, size: u64) -> Result<()> {
-        let disk = self.store.location().file().and_then(|file| rustix::fs::statvfs(file).ok());
-        // The value is written to the log and to its cell. Some filesystems report no size at all.
-        if disk.is_some_and(|disk| {
-            disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < 2 * size + COMMIT_BYTES
-        }) {
-            return Err(Kind::NoSpace.because("the store's disk is full", "free some space and save again"));
-        }
-        Ok(())
-    }
-
-    /// Likewise a store that another process keeps locked.
-    fn check_unlocked(&self) -> Result<()> {
-        let now = self.store.clock().now();
-        let is_trusted = |at: Time| (0..TRUST_MILLIS).contains(&(now.0 - at.0));
-        // On a server the probe would take the whole fleet's lock, and reading has shown that it answers.
-        if self.store.location().file().is_none() || self.last_writable.lock().is_some_and(is_trusted) {
-            return Ok(());
-        }
-        self.store.rehearse(&self.actor, |_| Ok(()))
-    }
-
-    fn begin_draft(&self, file: &File, open: &mut Open) -> Result<()> {
-        if !open.has_draft && !open.appends {
-            let stored = optional(self.snapshot(file))?;
-            stored.map_or(Ok(()), |stored| open.draft.write_at(0, &stored.bytes))?;
-        }
-        open.has_draft = true;
-        open.dirty_since.get_or_insert_with(|| self.store.clock().now());
-        Ok(())
-    }
-
-    fn commit_in_write(&self, id: HandleId, slot: &Slot, open: &mut Open) -> Result<()> {
-        let bytes = open.draft.bytes().to_vec();
-        // A newline that follows the name in a write of its own must not claim a second task.
-        if slot.file != File::Next
-            || open.committed.as_ref().is_none_or(|before| before.trim_ascii() != bytes.trim_ascii())
-        {
-            self.commit(id, slot, open)?;
-        }
-        if slot.file == File::Next {
-            self.views.next.lock().clone_from(&bytes);
-        }
-        (open.committed, open.dirty_since) = (Some(bytes), None);
-        Ok(())
-    }
-
-    /// Truncates through a handle, or with none as a save of its own.
-    pub fn truncate(&self, file: &File, id: Option<HandleId>, size: u64) -> Result<()> {
-        let Some(id) = id else {
-            let saved = self.store.write(&self.actor, |tx| {
-                limits::check_size(size)?;
-                let mut bytes = tree::read(tx, file)?;
-                bytes.resize(size as usize, 0);
-                tree::save(tx, file, &bytes, Mode::Replace).map(drop)
-            });
-            let explain =
-                |error| self.explain(Outcome::Refused, file.to_string(), file.task(), error, Vec::new());
-            return unless_blank(saved.map_err(explain));
-        };
-        let slot = self.slot(id)?;
-        let mut open = slot.state.lock();
-        open.failure.clone().map_or(Ok(()), Err)?;
-        self.resize(&slot.file, &mut open, size)
-            .map_err(|error| self.fail(&slot, &mut open, Outcome::Refused, error))
-    }
-
-    fn resize(&self, file: &File, open: &mut Open, size: u64) -> Result<()> {
-        if open.has_draft && !open.appends && open.draft.bytes().len() as u64 == size {
-            return Ok(());
-        }
-        // An appender that truncates is replacing the value after all.
-        let added = if open.appends { open.draft.take_all() } else { Vec::new() };
-        (open.has_draft, open.appends) = (open.has_draft && !open.appends || size == 0, false);
-        self.begin_draft(file, open)?;
-        open.draft.write_at(open.draft.bytes().len() as u64, &added)?;
-        open.written = open.written.min(size as usize);
-        open.draft.resize(size)
-    }
-
-    pub fn touch(&self, file: &File) -> Result<()> {
-        if !file.may_renew() {
-            return Ok(());
-        }
-        let renewed = optional(self.store.renew(&self.actor, |tx| tree::touch(tx, file)));
-        renewed
-            .map(drop)
-            .map_err(|error| self.explain(Outcome::Refused, file.to_string(), file.task(), error, Vec::new()))
-    }
-
     pub fn fsync(&self, id: HandleId) -> Result<()> {
         let slot = self.slot(id)?;
         self.finish(id, &slot, &mut slot.state.lock())
@@ -179,7 +23,7 @@ impl Vfs {
         let (is_dirty, has_written, writer) = {
             let mut open = slot.state.lock();
             open.was_used = true;
-            open.failure.clone().map_or(Ok(()), Err)?;
+            open.check()?;
             (open.dirty_since.is_some(), open.written > 0, open.writer)
         };
         let (true, Some(pid), Some(opener)) = (slot.mark.write || is_dirty, pid, slot.opener) else {
@@ -240,7 +84,7 @@ impl Vfs {
 
     /// Commits the draft, or abandons it if its writer was killed.
     fn finish(&self, id: HandleId, slot: &Slot, open: &mut Open) -> Result<()> {
-        open.failure.clone().map_or(Ok(()), Err)?;
+        open.check()?;
         if open.dirty_since.is_none() || slot.is_unlinked {
             return Ok(());
         }
@@ -256,14 +100,14 @@ impl Vfs {
             // More may yet be written through this handle.
             Err(error) if error.kind == Kind::Blank => {
                 open.dirty_since = None;
-                self.explain(Outcome::Refused, slot.path.to_string(), slot.file.task(), error, Vec::new());
+                self.refuse(&slot.file, error);
                 Ok(())
             }
             other => other.map_err(|error| self.fail(slot, open, Outcome::Refused, error)),
         }
     }
 
-    fn commit(&self, id: HandleId, slot: &Slot, open: &mut Open) -> Result<()> {
+    pub(super) fn commit(&self, id: HandleId, slot: &Slot, open: &mut Open) -> Result<()> {
         self.save(&slot.file, open.draft.bytes(), open.mode())?;
         (open.dirty_since, open.snapshot) = (None, None);
         // What an appender writes next joins the value as it stands then.
@@ -290,7 +134,7 @@ impl Vfs {
     }
 
     /// Gives up a draft, keeping its bytes. Later writes through its handle fail too.
-    fn fail(&self, slot: &Slot, open: &mut Open, outcome: Outcome, error: Error) -> Error {
+    pub(super) fn fail(&self, slot: &Slot, open: &mut Open, outcome: Outcome, error: Error) -> Error {
         let draft = open.draft.take_all();
         (open.failure, open.dirty_since, open.has_draft) = (Some(error.clone()), None, false);
         // Keeping what was refused for its size would defeat the limit.
@@ -341,8 +185,4 @@ impl Vfs {
         }
         self.store.record_held(&self.actor);
     }
-}
-
-fn unless_blank(result: Result<()>) -> Result<()> {
-    result.or_else(|error| if error.kind == Kind::Blank { Ok(()) } else { Err(error) })
 }

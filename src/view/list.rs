@@ -37,10 +37,8 @@ impl Filter {
         let words = self.statuses.iter().filter(|word| text::fold(word) != "waiting");
         let statuses: Vec<Status> = words.map(|word| Ok(Status::parse(word)?.0)).collect::<Result<_>>()?;
 
-        let mut cards = reader.cards(Stage::Outstanding)?;
-        if self.all || self.archived || statuses.iter().any(|status| status.is_closed()) {
-            cards.extend(reader.cards(Stage::Closed)?.into_iter().chain(reader.cards(Stage::Archived)?));
-        }
+        let wants_closed = self.all || self.archived || statuses.iter().any(|status| status.is_closed());
+        let cards = reader.cards(if wants_closed { &Stage::ALL } else { &[Stage::Outstanding] })?;
         let board = Board::new(cards);
         let matches = |card: &&Card| {
             labels.iter().all(|label| card.labels.contains(label))

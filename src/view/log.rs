@@ -26,7 +26,7 @@ impl Log {
     }
 
     pub fn recent(reader: &Reader) -> Result<Self> {
-        Ok(Self::of(reader, reader.last_commits(LINES, Time(i64::MIN))?))
+        Ok(Self::of(reader, reader.last_commits(LINES, Time::EARLIEST)?))
     }
 
     /// What a reader that has seen commit `seq` has yet to see.

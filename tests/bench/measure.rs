@@ -52,7 +52,7 @@ pub fn race(turns: usize, burst: usize, mut contenders: Vec<Contender>) -> Vec<T
 pub fn table(timings: &[Timing], base: usize) {
     println!("| | median, ms | p99, ms | × {} |\n|---|--:|--:|--:|", timings[base].name);
     for Timing { name, median, p99 } in timings {
-        println!("| {name} | {median:.3} | {p99:.3} | {:.2} |", median / timings[base].median);
+        println!("| {name} | {median:.3} | {p99:.3} | {:.3} |", median / timings[base].median);
     }
     println!();
 }

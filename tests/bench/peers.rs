@@ -58,6 +58,9 @@ pub fn peers() {
             ],
         ),
     ];
+    // The least that any command can cost.
+    fs::write(p.top.join("plain"), "note\n").unwrap();
+    trackers.push(("cat of a plain file", std::array::from_fn(|_| vec!["/bin/cat", "plain"])));
     if p.run_in(&p.top, "bd init --quiet --prefix t && bd import -i issues.jsonl").status.success() {
         trackers.push((
             "Beads",
@@ -76,6 +79,6 @@ pub fn peers() {
             command.args(&commands[index][1..]).env("TASKRC", p.top.join("taskrc"));
             contender(format!("{job}: {name}"), move || run(&mut command))
         });
-        table(&race(3, 3, entrants.collect()), 3);
+        table(&race(5, 7, entrants.collect()), 0);
     }
 }

@@ -32,6 +32,19 @@ fn the_file_commands_work_on_the_trees_own_paths() {
 }
 
 #[test]
+fn a_name_that_ends_like_the_mount_point_is_not_taken_for_it() {
+    let p = project();
+    p.cli("crumbfs mkdir tasks/bread.crumbs; crumbfs write tasks/bread.crumbs/roster kept");
+    for path in
+        ["tasks/bread.crumbs/roster", "./.crumbs/tasks/bread.crumbs/roster", "$TOP/.crumbs/tasks/3/roster"]
+    {
+        assert_eq!(p.cli(&format!("crumbfs cat {path}")), "kept\n");
+        assert_eq!(p.cli(&format!("crumbfs history {path} | grep -c saved")), "1\n");
+    }
+    assert_eq!(p.cli("crumbfs ls .crumbs; crumbfs ls $TOP/.crumbs/"), p.cli("crumbfs ls; crumbfs ls"));
+}
+
+#[test]
 fn each_kind_of_failure_has_its_exit_code() {
     let p = project();
     p.cli_refuses("crumbfs edit 1 --needs 2", 2, "wait on each other: #1 → #2 → #1");

@@ -1,0 +1,68 @@
+//! Renaming. A file that is moved onto another is a save of that one, and its writers follow it there.
+
+use super::{Caller, Vfs};
+use crate::model::{Kind, Result};
+use crate::store::Outcome;
+use crate::tree::{self, Dir, File, Node};
+
+impl Vfs {
+    /// Gives the node under its new name.
+    pub fn rename(&self, caller: Caller, from: (&Dir, &str), to: (&Dir, &str)) -> Result<Node> {
+        let refuse = |error| self.refuse_name(to.0, to.1, error);
+        match self.find(from.0, from.1)? {
+            Node::File(source) => {
+                let target = tree::file_in(to.0, to.1).map_err(refuse)?;
+                self.rename_file(caller, &source, &target).map(|()| Node::File(target))
+            }
+            Node::Dir(dir) => {
+                let moved =
+                    self.store.write(&self.actor, |tx| tree::rename_dir(tx, &dir, from.1, to.0, to.1));
+                moved.map(Node::Dir).map_err(|error| self.refuse_name(from.0, from.1, error))
+            }
+            Node::Link(_) => Err(refuse(
+                Kind::ReadOnly.because("the board is drawn, never written", "write the task's status"),
+            )),
+        }
+    }
+
+    fn rename_file(&self, caller: Caller, source: &File, target: &File) -> Result<()> {
+        let (from, to) = (source.to_string(), target.to_string());
+        let is_backup = target.is_scratch() && !source.is_scratch();
+        // GIO renames its temporary file before it closes it, so the content may still be a draft.
+        let followers = self.slots(|slot| !is_backup && *slot.path == from && slot.mark.write);
+        let pid = self.processes.pid(caller);
+        let own = followers
+            .iter()
+            .find(|(_, slot)| slot.is_creating || slot.opener == pid)
+            .map(|(_, slot)| slot.state.lock());
+        let mut own =
+            own.filter(|open| open.dirty_since.is_some() && !open.appends && !open.writer_was_killed);
+        let mut bytes = Vec::new();
+        let moved = self.store.write(&self.actor, |tx| {
+            bytes = own
+                .as_ref()
+                .map_or_else(|| tree::read(tx, source), |open| Ok(open.draft.bytes().to_vec()))?;
+            tree::rename(tx, source, target, &bytes)
+        });
+        moved.map_err(|error| {
+            self.explain(Outcome::Refused, to.clone(), target.task(), error, bytes.clone())
+        })?;
+        if let Some(open) = &mut own {
+            open.dirty_since = None;
+        }
+        drop(own);
+        for (id, _) in &followers {
+            self.update_slot(*id, |slot| {
+                (slot.file, slot.path, slot.is_creating) = (target.clone(), to.as_str().into(), false)
+            });
+        }
+        if *target == File::Next {
+            *self.views.next.lock() = bytes;
+        }
+        self.traces.lock().unhide(pid, &to);
+        if is_backup {
+            self.hide(self.process(caller).as_ref(), source);
+        }
+        Ok(())
+    }
+}

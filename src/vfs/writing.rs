@@ -1,0 +1,161 @@
+//! Writing to a draft. All that can be refused is refused here, since a shell's `echo` ignores its `close`.
+
+use super::handles::{Open, Slot};
+use super::{Caller, HandleId, Vfs};
+use crate::model::error::optional;
+use crate::model::time::Time;
+use crate::model::{Kind, Result, limits};
+use crate::ops::Mode;
+use crate::store::Outcome;
+use crate::tree::{self, File};
+
+/// A store that took a write this recently is trusted to take the next, so a busy mount never probes.
+const TRUST_MILLIS: i64 = 100;
+/// What a commit needs on disk besides its value.
+const COMMIT_BYTES: u64 = 64 << 10;
+
+impl Vfs {
+    pub fn write(&self, caller: Caller, id: HandleId, offset: u64, data: &[u8]) -> Result<()> {
+        let (slot, writer) = (self.slot(id)?, self.processes.pid(caller));
+        if !slot.opener_holds {
+            self.update_slot(id, |slot| (slot.opener, slot.opener_holds) = (writer, true));
+        }
+        let mut open = slot.state.lock();
+        open.check()?;
+        (open.writer, open.writer_was_killed, open.was_used) = (writer, false, true);
+        self.take_write(id, &slot, &mut open, offset, data)
+            .map_err(|error| self.fail(&slot, &mut open, Outcome::Refused, error))
+    }
+
+    fn take_write(&self, id: HandleId, slot: &Slot, open: &mut Open, offset: u64, data: &[u8]) -> Result<()> {
+        let file = &slot.file;
+        // The kernel's offset for an append can be stale.
+        let is_fresh = file.is_one_value()
+            && !open.appends
+            && if slot.mark.append { open.written == 0 } else { offset == 0 };
+        if is_fresh {
+            open.draft.resize(0)?;
+            (open.has_draft, open.written, open.committed) = (true, 0, None);
+        }
+        let is_first = open.written == 0;
+        self.begin_draft(file, open)?;
+        let offset = if slot.mark.append { open.draft.bytes().len() as u64 } else { offset };
+        open.draft.write_at(offset, data)?;
+        open.written = open.written.max(offset as usize + data.len());
+        if file.commits_in_write() {
+            return self.commit_in_write(id, slot, open);
+        }
+        let size = open.draft.bytes().len() as u64;
+        self.read_store(|reader| {
+            tree::check_writable(reader, file)?;
+            let stored = if open.appends { optional(tree::stat(reader, file))? } else { None };
+            limits::check_size(size + stored.map_or(0, |stat| stat.size))
+        })?;
+        self.check_room(size)?;
+        if is_first {
+            self.check_unlocked()?;
+        }
+        match tree::check_draft(
+            file,
+            &open.draft.bytes()[..open.written.min(size as usize)],
+            offset as usize,
+            open.mode(),
+        )? {
+            Some(so_far) => {
+                self.store.rehearse(&self.actor, |tx| tree::save(tx, file, so_far, open.mode())).map(drop)
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses a disk that is too full for the commit.
+    fn check_room(&self, size: u64) -> Result<()> {
+        let disk = self.store.location().file().and_then(|file| rustix::fs::statvfs(file).ok());
+        // The value is written to the log and to its cell. Some filesystems report no size at all.
+        if disk.is_some_and(|disk| {
+            disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < 2 * size + COMMIT_BYTES
+        }) {
+            return Err(Kind::NoSpace.because("the store's disk is full", "free some space and save again"));
+        }
+        Ok(())
+    }
+
+    /// Likewise a store that another process keeps locked.
+    fn check_unlocked(&self) -> Result<()> {
+        let now = self.store.clock().now();
+        let is_trusted = |at: Time| (0..TRUST_MILLIS).contains(&(now.0 - at.0));
+        // On a server the probe would take the whole fleet's lock, and reading has shown that it answers.
+        if self.store.location().file().is_none() || self.last_writable.lock().is_some_and(is_trusted) {
+            return Ok(());
+        }
+        self.store.rehearse(&self.actor, |_| Ok(()))
+    }
+
+    fn begin_draft(&self, file: &File, open: &mut Open) -> Result<()> {
+        if !open.has_draft && !open.appends {
+            let stored = optional(self.snapshot(file))?;
+            stored.map_or(Ok(()), |stored| open.draft.write_at(0, &stored.bytes))?;
+        }
+        open.has_draft = true;
+        open.dirty_since.get_or_insert_with(|| self.store.clock().now());
+        Ok(())
+    }
+
+    fn commit_in_write(&self, id: HandleId, slot: &Slot, open: &mut Open) -> Result<()> {
+        let bytes = open.draft.bytes().to_vec();
+        // A newline that follows the name in a write of its own must not claim a second task.
+        if slot.file != File::Next
+            || open.committed.as_ref().is_none_or(|before| before.trim_ascii() != bytes.trim_ascii())
+        {
+            self.commit(id, slot, open)?;
+        }
+        if slot.file == File::Next {
+            self.views.next.lock().clone_from(&bytes);
+        }
+        (open.committed, open.dirty_since) = (Some(bytes), None);
+        Ok(())
+    }
+
+    /// Truncates through a handle, or with none as a save of its own.
+    pub fn truncate(&self, file: &File, id: Option<HandleId>, size: u64) -> Result<()> {
+        let Some(id) = id else {
+            let saved = self.store.write(&self.actor, |tx| {
+                limits::check_size(size)?;
+                let mut bytes = tree::read(tx, file)?;
+                bytes.resize(size as usize, 0);
+                tree::save(tx, file, &bytes, Mode::Replace).map(drop)
+            });
+            return unless_blank(saved.map_err(|error| self.refuse(file, error)));
+        };
+        let slot = self.slot(id)?;
+        let mut open = slot.state.lock();
+        open.check()?;
+        self.resize(&slot.file, &mut open, size)
+            .map_err(|error| self.fail(&slot, &mut open, Outcome::Refused, error))
+    }
+
+    fn resize(&self, file: &File, open: &mut Open, size: u64) -> Result<()> {
+        if open.has_draft && !open.appends && open.draft.bytes().len() as u64 == size {
+            return Ok(());
+        }
+        // An appender that truncates is replacing the value after all.
+        let added = if open.appends { open.draft.take_all() } else { Vec::new() };
+        (open.has_draft, open.appends) = (open.has_draft && !open.appends || size == 0, false);
+        self.begin_draft(file, open)?;
+        open.draft.write_at(open.draft.bytes().len() as u64, &added)?;
+        open.written = open.written.min(size as usize);
+        open.draft.resize(size)
+    }
+
+    pub fn touch(&self, file: &File) -> Result<()> {
+        if !file.may_renew() {
+            return Ok(());
+        }
+        let renewed = optional(self.store.renew(&self.actor, |tx| tree::touch(tx, file)));
+        renewed.map(drop).map_err(|error| self.refuse(file, error))
+    }
+}
+
+fn unless_blank(result: Result<()>) -> Result<()> {
+    result.or_else(|error| if error.kind == Kind::Blank { Ok(()) } else { Err(error) })
+}
