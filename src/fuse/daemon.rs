@@ -29,6 +29,9 @@ const TICK: Duration = Duration::from_millis(250);
 const IDLE_TICK: Duration = Duration::from_secs(1);
 /// Writers wait for the disk on these threads, so there must be enough left over for readers.
 const THREADS: usize = 24;
+/// The kernel faults in this much of a reader's buffer before it asks, however short the file. For `cat`'s
+/// whole 128 KiB that took as long as answering.
+const READ_BYTES: usize = 16 << 10;
 
 pub struct Options {
     pub path: PathBuf,
@@ -212,6 +215,7 @@ fn config(location: &Location, options: &Options) -> Config {
         MountOption::FSName(location.to_string()),
         // fuser passes its own `Subtype` option to fusermount only, and so not when root mounts.
         MountOption::CUSTOM(format!("subtype={}", mountpoint::SUBTYPE)),
+        MountOption::CUSTOM(format!("max_read={READ_BYTES}")),
         if options.read_only { MountOption::RO } else { MountOption::RW },
         MountOption::NoAtime,
         MountOption::NoExec,

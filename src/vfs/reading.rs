@@ -9,6 +9,7 @@ use super::handles::Open;
 use super::{Caller, HandleId, Vfs};
 use crate::model::Result;
 use crate::model::change::Seq;
+use crate::model::name::Part;
 use crate::model::time::Time;
 use crate::store::Version;
 use crate::tree::{self, File};
@@ -98,12 +99,8 @@ impl Vfs {
         let slot = self.slot(id)?;
         let mut open = slot.state.lock();
         let offset = usize::try_from(offset).unwrap_or(usize::MAX);
-        let part = |bytes: &[u8]| {
-            let rest = bytes.get(offset..).unwrap_or_default();
-            rest[..rest.len().min(size)].to_vec()
-        };
         if open.has_draft && !open.appends {
-            return Ok(part(open.draft.bytes()));
+            return Ok(part(&[open.draft.bytes()], offset, size));
         }
         let mut snapshot = match open.snapshot.take() {
             None => self.snapshot(&slot.file).or_else(|error| {
@@ -113,11 +110,8 @@ impl Vfs {
             Some(kept) if offset >= kept.bytes.len() && offset > 0 => self.grown(&slot.file, kept),
             Some(kept) => kept,
         };
-        let data = if open.appends {
-            part(&[&snapshot.bytes, open.draft.bytes()].concat())
-        } else {
-            part(&snapshot.bytes)
-        };
+        let added = if open.appends { open.draft.bytes() } else { &[] };
+        let data = part(&[&snapshot.bytes, added], offset, size);
         snapshot.position = Some(offset.saturating_add(data.len()));
         open.snapshot = Some(snapshot);
         Ok(data)
@@ -138,6 +132,7 @@ impl Vfs {
             }),
             // Drawing a large view twice for one `cat` would double its cost.
             File::View(view) if *view != View::Errors => return kept,
+            File::Task(_, Part::Summary) => return kept,
             _ => self.snapshot(file),
         };
         match current {
@@ -167,4 +162,15 @@ impl Vfs {
             .filter(|snapshot| !snapshot.is_exhausted() && !snapshot.bytes.is_empty())?;
         Some(snapshot.bytes.len() as u64)
     }
+}
+
+/// At most `size` bytes from `offset` of the pieces laid end to end.
+fn part(pieces: &[&[u8]], mut offset: usize, size: usize) -> Vec<u8> {
+    let mut data = Vec::new();
+    for piece in pieces {
+        let rest = piece.get(offset..).unwrap_or_default();
+        data.extend_from_slice(&rest[..rest.len().min(size - data.len())]);
+        offset = offset.saturating_sub(piece.len());
+    }
+    data
 }

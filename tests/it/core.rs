@@ -69,6 +69,26 @@ fn a_file_exists_when_it_has_a_value_and_its_size_is_exact() {
 }
 
 #[test]
+fn one_read_gives_a_whole_file_however_the_kernel_splits_it() {
+    use std::io::Write;
+    use std::os::unix::fs::FileExt;
+    let p = project();
+    let path = p.root.join("context/long");
+    for size in [16_383, 16_384, 16_385, 100_000] {
+        let value: Vec<u8> = (0..size).map(|at| (at % 251) as u8).collect();
+        std::fs::write(&path, &value).unwrap();
+        let mut buffer = vec![0; 1 << 20];
+        let length = std::fs::File::open(&path).unwrap().read_at(&mut buffer, 0).unwrap();
+        assert!(buffer[..length] == value, "{size}");
+
+        let mut appender = std::fs::File::options().read(true).append(true).open(&path).unwrap();
+        appender.write_all(b"its own draft").unwrap();
+        let length = appender.read_at(&mut buffer, 1).unwrap();
+        assert!(buffer[..length] == [&value[1..], b"its own draft"].concat(), "{size}");
+    }
+}
+
+#[test]
 fn parallel_appends_through_two_mounts_all_survive() {
     let p = project();
     let other = p.sibling("other");
