@@ -31,7 +31,7 @@ pub trait Connection: Send {
     fn begin_read(&self) -> Result<()>;
 
     fn end_read(&self) -> Result<()> {
-        self.control("ROLLBACK")
+        self.roll_back("ROLLBACK")
     }
 
     /// Takes the store's one write lock, waiting for it until the deadline. Like [`execute`](Self::execute),
@@ -43,9 +43,14 @@ pub trait Connection: Send {
         None
     }
 
-    /// Runs a statement, perhaps without waiting. If it then fails, so do all later calls.
+    /// Runs a statement, perhaps without waiting. If it then fails, so does every call until a rollback.
     fn execute(&self, sql: &str, params: &[Param]) -> Result<()> {
         self.count(sql, params).map(drop)
+    }
+
+    /// Waits for the outcome of every statement so far.
+    fn settle(&self) -> Result<()> {
+        Ok(())
     }
 
     /// Runs a statement, and gives the number of rows that it changed.
@@ -53,8 +58,13 @@ pub trait Connection: Send {
 
     fn query(&self, sql: &str, params: &[Param], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()>;
 
-    /// Runs a statement that ends a transaction or marks a savepoint, and waits for all before it.
+    /// Runs a statement that commits or marks a savepoint, and waits for all before it.
     fn control(&self, sql: &str) -> Result<()>;
+
+    /// Runs a statement that takes others back, whether or not they failed.
+    fn roll_back(&self, sql: &str) -> Result<()> {
+        self.control(sql)
+    }
 
     /// Housekeeping between transactions.
     fn tidy(&self) {}

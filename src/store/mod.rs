@@ -45,15 +45,14 @@ use crate::model::{Error, Kind, Result};
 
 /// How long a call waits for a locked or unreachable store.
 const PATIENCE: Duration = Duration::from_secs(4);
-/// Connections kept for the next transaction. Each holds a page cache.
-const IDLE_CONNECTIONS: usize = 5;
+/// Connections kept for the next read. Each holds a page cache.
+const IDLE_READERS: usize = 4;
 
 pub struct Store {
     engine: Box<dyn Engine>,
     location: Location,
     clock: Clock,
-    /// The last one used is taken first: a commit leaves its own connection's cache warm, and no other's.
-    idle: Mutex<Vec<Box<dyn Connection>>>,
+    readers: Mutex<Vec<Box<dyn Connection>>>,
     writer: Writer,
     /// Problems that could not be recorded, because the store itself was the trouble.
     unrecorded: Mutex<Vec<Problem>>,
@@ -80,7 +79,7 @@ impl Store {
             engine,
             location: location.clone(),
             clock,
-            idle: Mutex::new(vec![connection]),
+            readers: Mutex::new(vec![connection]),
             writer: Writer::default(),
             unrecorded: Mutex::default(),
             spool: None,
@@ -107,9 +106,10 @@ impl Store {
 
     /// Runs `read` on one snapshot. It never waits for a writer, and succeeds only if the store answers.
     pub fn read<T>(&self, actor: &Actor, read: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
-        let (connection, ()) = self.begin(|connection| connection.begin_read())?;
+        let idle = self.readers.lock().pop();
+        let (connection, ()) = self.begin(idle, |connection| connection.begin_read())?;
         let result = read(&Reader::new(self, &*connection, actor, None));
-        let ended = connection.end_read().map(|()| self.keep(connection));
+        let ended = connection.end_read().map(|()| self.keep_reader(connection));
         result.and_then(|value| ended.map(|()| value))
     }
 
@@ -138,15 +138,18 @@ impl Store {
     pub fn rehearse<T>(&self, actor: &Actor, write: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
         let mut outcome = None;
         let taken_back = self.write(actor, |tx| {
-            outcome = Some(write(tx));
+            outcome = Some(write(tx).and_then(|value| tx.sql.settle().map(|()| value)));
             Err(Kind::Invalid.because("this was a rehearsal", "run it for real"))
         });
         outcome.unwrap_or(taken_back)
     }
 
     /// Begins a transaction on a kept connection, or on a new one if that has gone stale.
-    fn begin<T>(&self, begin: impl Fn(&dyn Connection) -> Result<T>) -> Result<(Box<dyn Connection>, T)> {
-        let kept = self.idle.lock().pop();
+    fn begin<T>(
+        &self,
+        kept: Option<Box<dyn Connection>>,
+        begin: impl Fn(&dyn Connection) -> Result<T>,
+    ) -> Result<(Box<dyn Connection>, T)> {
         if let Some(connection) = kept {
             match begin(&*connection) {
                 Err(_) if connection.is_broken() => {}
@@ -157,10 +160,10 @@ impl Store {
         begin(&*connection).map(|value| (connection, value))
     }
 
-    fn keep(&self, connection: Box<dyn Connection>) {
-        let mut idle = self.idle.lock();
-        if idle.len() < IDLE_CONNECTIONS {
-            idle.push(connection);
+    fn keep_reader(&self, connection: Box<dyn Connection>) {
+        let mut readers = self.readers.lock();
+        if readers.len() < IDLE_READERS {
+            readers.push(connection);
         }
     }
 

@@ -234,8 +234,6 @@ impl Link {
 
 impl Connection for Link {
     fn begin_read(&self) -> Result<()> {
-        // A reader waits only while another process recovers the log.
-        self.raw.busy_timeout(PATIENCE).map_err(translate)?;
         self.control("BEGIN")
     }
 

@@ -26,6 +26,7 @@ pub struct Writer {
 
 #[derive(Default)]
 struct Line {
+    idle: Option<Box<dyn Connection>>,
     batch: Option<Batch>,
     /// Why the last transaction could not begin, and when.
     failure: Option<(Instant, Error)>,
@@ -59,13 +60,18 @@ impl Writer {
             None => (line.begin(store, durability, arrived)?, durability == Durability::Synced),
         };
         let outcome = Arc::clone(&batch.outcome);
-        let turn = batch.turn(store, actor, write);
+        let mut turn = batch.turn(store, actor, write);
+        let is_followed =
+            may_share && batch.writers < BATCH_WRITERS && self.queued.load(Ordering::SeqCst) > 0;
+        // A failure must not fall on the next writer. And only with a witness may the last statements travel
+        // with the commit, since without one nobody could find out whether it landed.
+        if is_followed || batch.witness.is_none() {
+            turn = turn.and_then(|own| batch.connection.settle().map(|()| own));
+        }
         match &turn {
-            Ok(_) if may_share && batch.writers < BATCH_WRITERS && self.queued.load(Ordering::SeqCst) > 0 => {
-                line.batch = Some(batch);
-            }
-            Ok(_) => batch.commit(store, actor),
-            Err(error) => batch.abort(store, error),
+            Ok(_) if is_followed => line.batch = Some(batch),
+            Ok(_) => line.idle = batch.commit(store, actor),
+            Err(error) => line.idle = batch.abort(error),
         }
         drop(line);
         // Even a refusal waits, since it may rest on what an earlier writer of the batch did.
@@ -81,7 +87,8 @@ impl Line {
             return Err(error.clone());
         }
         store.engine.check_present()?;
-        let begun = store.begin(|connection| {
+        let kept = self.idle.take().or_else(|| store.readers.lock().pop());
+        let begun = store.begin(kept, |connection| {
             connection.begin_write(durability, arrived + PATIENCE)?;
             Tip::read(connection)
         });
@@ -107,15 +114,20 @@ impl Batch {
             connection.control("SAVEPOINT turn")?;
         }
         let mut tx = Tx::new(Reader::new(store, connection, actor, self.tip.take()));
-        let result =
-            catch_unwind(AssertUnwindSafe(|| write(&mut tx).and_then(|value| Ok((value, tx.finish()?)))))
-                .unwrap_or_else(|_| {
-                    Err(Kind::Unavailable.because("crumbfs hit a bug; nothing was saved", "please report it"))
-                });
+        let work = || {
+            let done = (write(&mut tx)?, tx.finish()?);
+            if is_first { Ok(done) } else { connection.settle().map(|()| done) }
+        };
+        let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+            Err(Kind::Unavailable.because("crumbfs hit a bug; nothing was saved", "please report it"))
+        });
         match &result {
             Ok((_, commit)) => self.witness = commit.or(self.witness),
             Err(error) if is_first => return Err(error.clone()),
-            Err(error) => connection.control("ROLLBACK TO turn").map_err(|_| error.clone())?,
+            Err(error) => connection.roll_back("ROLLBACK TO turn").map_err(|own| {
+                // The others hear this too, so it must not be this writer's refusal.
+                if error.kind.is_fault() { error.clone() } else { own }
+            })?,
         }
         if !is_first {
             connection.control("RELEASE turn")?;
@@ -123,19 +135,19 @@ impl Batch {
         Ok(result.map(|(value, _)| value))
     }
 
-    fn abort(self, store: &Store, error: &Error) {
+    /// Gives the connection back, if it is still good.
+    fn abort(self, error: &Error) -> Option<Box<dyn Connection>> {
         let _ = self.outcome.set(Err(error.clone()));
-        if self.connection.control("ROLLBACK").is_ok() {
-            store.keep(self.connection);
-        }
+        self.connection.roll_back("ROLLBACK").is_ok().then_some(self.connection)
     }
 
-    fn commit(self, store: &Store, actor: &Actor) {
+    /// Gives the connection back, if it is still good.
+    fn commit(self, store: &Store, actor: &Actor) -> Option<Box<dyn Connection>> {
         let result = match (self.connection.control("COMMIT"), self.witness) {
             (Ok(()), _) => {
                 let _ = self.outcome.set(Ok(()));
                 self.connection.tidy();
-                return store.keep(self.connection);
+                return Some(self.connection);
             }
             (Err(error), Some(witness)) if self.connection.is_broken() => {
                 ask_whether_landed(store, actor, witness, error)
@@ -143,6 +155,7 @@ impl Batch {
             (Err(error), _) => Err(error),
         };
         let _ = self.outcome.set(result);
+        None
     }
 }
 

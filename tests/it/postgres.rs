@@ -152,13 +152,15 @@ fn a_statement_that_fails_after_it_was_sent_fails_its_save_and_no_other() {
     p.sh("echo old > context/k");
     server.sql("ALTER TABLE crumbfs.changes ADD CHECK (value <> 'poison')");
     p.cli_refuses("printf poison | crumbfs write context/k", 1, "the server refused");
+    p.sh("mkdir tasks/1");
+    p.refuses("printf poison > tasks/1/type", "Input/output error");
     let acknowledged = p.sh("for n in $(seq 40); do
              { printf poison | cat > context/bad$n 2>/dev/null && echo bad$n; } &
              { printf fine | cat > context/good$n 2>/dev/null && echo good$n; } &
          done; wait");
     let mut expected: Vec<&str> = acknowledged.lines().chain(["k"]).collect();
     expected.sort();
-    assert!(!acknowledged.contains("bad"));
+    assert_eq!((acknowledged.matches("good").count(), acknowledged.matches("bad").count()), (40, 0));
     assert_eq!(p.sh("LC_ALL=C ls context").lines().collect::<Vec<_>>(), expected);
     assert_eq!(p.sh("cat context/k; echo new > context/k; cat context/k"), "old\nnew\n");
 }

@@ -188,6 +188,10 @@ impl Connection for Link {
         self.wire.send_ahead(STATEMENT, async { request.await.map(drop) })
     }
 
+    fn settle(&self) -> Result<()> {
+        self.wire.settle()
+    }
+
     fn count(&self, sql: &str, params: &[Param]) -> Result<u64> {
         self.wire.call(STATEMENT, self.request(sql, params)?)
     }
@@ -202,6 +206,11 @@ impl Connection for Link {
     fn control(&self, sql: &str) -> Result<()> {
         self.check_open()?;
         self.wire.call(PATIENCE, self.client.batch_execute(sql))
+    }
+
+    fn roll_back(&self, sql: &str) -> Result<()> {
+        self.wire.forgive();
+        self.control(sql)
     }
 
     fn is_broken(&self) -> bool {

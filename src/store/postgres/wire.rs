@@ -31,7 +31,7 @@ pub struct Outage(Arc<Mutex<Option<(Instant, Error)>>>);
 pub struct Wire {
     /// Each with how long it may take.
     ahead: RefCell<VecDeque<(Duration, Request)>>,
-    /// Why a request that was sent ahead failed. Its sender took it for done, so nothing may follow it.
+    /// Why a request that was sent ahead failed. Its sender took it for done, so only a rollback may follow it.
     failure: RefCell<Option<Error>>,
     is_lost: Cell<bool>,
     outage: Outage,
@@ -73,7 +73,7 @@ impl Wire {
         self.check()?;
         let mut request: Request = Box::pin(request);
         if let Poll::Ready(answer) = self.queue(request.as_mut()) {
-            request = Box::pin(std::future::ready(answer));
+            return answer.map_err(|error| self.translate(&error));
         }
         self.ahead.borrow_mut().push_back((patience, request));
         if self.ahead.borrow().len() < AHEAD { Ok(()) } else { self.settle() }
@@ -89,6 +89,20 @@ impl Wire {
             Poll::Ready(answer) => answer.map_err(|error| self.translate(&error)),
             Poll::Pending => self.wait(patience, request),
         }
+    }
+
+    /// Waits for the answers to all that was sent ahead.
+    pub fn settle(&self) -> Result<()> {
+        self.check()?;
+        let mut ahead = self.ahead.take().into_iter();
+        let settled = ahead.try_for_each(|(patience, request)| self.wait(patience, request));
+        settled.inspect_err(|error| drop(self.failure.replace(Some(error.clone()))))
+    }
+
+    /// Forgets what was sent ahead and how it went, when all of it is about to be taken back.
+    pub fn forgive(&self) {
+        self.ahead.take();
+        self.failure.take();
     }
 
     /// Sends what is queued and takes in what has arrived, such as a hang-up, without waiting.
@@ -114,12 +128,6 @@ impl Wire {
     fn queue<F: Future + ?Sized>(&self, request: Pin<&mut F>) -> Poll<F::Output> {
         let _runtime = self.runtime.enter();
         request.poll(&mut Context::from_waker(Waker::noop()))
-    }
-
-    fn settle(&self) -> Result<()> {
-        let mut ahead = self.ahead.take().into_iter();
-        let settled = ahead.try_for_each(|(patience, request)| self.wait(patience, request));
-        settled.inspect_err(|error| drop(self.failure.replace(Some(error.clone()))))
     }
 
     fn wait<T>(&self, patience: Duration, request: impl Future<Output = Answer<T>>) -> Result<T> {
