@@ -39,6 +39,15 @@ impl Board {
         &self.cards
     }
 
+    pub fn into_cards(self) -> Vec<Card> {
+        self.cards
+    }
+
+    /// One for each of [`cards`](Self::cards).
+    pub fn standings(&self, now: Time) -> Result<Vec<Standing>> {
+        self.cards.iter().map(|card| standing(self, card, now)).collect()
+    }
+
     pub fn get(&self, id: TaskId) -> Option<&Card> {
         self.cards.get(*self.places.get(&id)?)
     }

@@ -40,6 +40,10 @@ pub struct Line {
 
 impl Line {
     pub fn new(reader: &Reader, tasks: &impl Tasks, card: &Card) -> Result<Self> {
+        Self::from_card(reader, card.clone(), graph::standing(tasks, card, reader.now)?)
+    }
+
+    fn from_card(reader: &Reader, card: Card, standing: Standing) -> Result<Self> {
         const SUBTASKS_BYTES: usize = 4000;
         let breadcrumb = match card.state.status {
             Status::InProgress => reader.value(&context::breadcrumb(card.id))?,
@@ -49,23 +53,26 @@ impl Line {
             .map(|bytes| text::shorten(&Breadcrumb::parse(&bytes).subtasks, SUBTASKS_BYTES).into_owned());
         Ok(Self {
             id: card.id,
-            alias: card.alias.clone(),
-            gist: card.title().to_owned(),
+            gist: match card.gist {
+                Some(gist) => gist,
+                None => card.title().to_owned(),
+            },
+            alias: card.alias,
             status: card.state.status,
-            reason: card.state.reason.clone(),
-            standing: graph::standing(tasks, card, reader.now)?,
+            reason: card.state.reason,
+            standing,
             archived: card.state.archived,
-            owner: card.state.holder.as_ref().map(|holder| holder.name.clone()),
+            owner: card.state.holder.map(|holder| holder.name),
             estimate_minutes: card.estimate.map(|span| span.0 / 60),
             priority: card.priority,
             sequence: card.sequence,
-            kind: card.kind.clone(),
-            labels: card.labels.clone(),
+            kind: card.kind,
+            labels: card.labels,
             defer_until: card.defer_until,
-            needs: card.needs.clone(),
+            needs: card.needs,
             parent: card.parent,
-            discovered_from: card.discovered_from.clone(),
-            related: card.related.clone(),
+            discovered_from: card.discovered_from,
+            related: card.related,
             subtasks: subtasks.filter(|subtasks| !subtasks.is_empty()),
         })
     }
@@ -89,6 +96,16 @@ impl Lines {
         cards: impl IntoIterator<Item = &'c Card>,
     ) -> Result<Self> {
         cards.into_iter().map(|card| Line::new(reader, tasks, card)).collect::<Result<_>>().map(Self)
+    }
+
+    /// The whole board, which is used up so that nothing need be copied.
+    pub fn of_board(reader: &Reader, board: Board) -> Result<Self> {
+        let standings = board.standings(reader.now)?;
+        let mut lines = Vec::with_capacity(standings.len());
+        for (card, standing) in board.into_cards().into_iter().zip(standings) {
+            lines.push(Line::from_card(reader, card, standing)?);
+        }
+        Ok(Self(lines))
     }
 
     /// These tasks, in the roster's order, leaving out any that is gone.

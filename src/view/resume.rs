@@ -95,11 +95,6 @@ impl Resume {
         }
         under_way.sort_by_key(|&(elsewhere, touched, _)| (elsewhere, touched));
         let cards = || under_way.iter().map(|(.., card)| *card);
-        let standings: Vec<_> = board
-            .cards()
-            .iter()
-            .map(|card| graph::standing(&board, card, reader.now))
-            .collect::<Result<_>>()?;
         Ok(Self {
             tasks: cards()
                 .take(TASKS)
@@ -107,7 +102,7 @@ impl Resume {
                 .collect::<Result<_>>()?,
             omitted: cards().skip(TASKS).map(|card| card.id).collect(),
             memory: text::decode(&reader.value(&memory::index())?.unwrap_or_default()).into_owned(),
-            roster: Header::count(standings, reader.tallies()?.done),
+            roster: Header::count(board.standings(reader.now)?, reader.tallies()?.done),
             ready: Lines::ready_on(reader, &board, READY)?,
         })
     }

@@ -45,8 +45,7 @@ pub struct Roster {
 
 impl Roster {
     pub fn load(reader: &Reader) -> Result<Self> {
-        let board = reader.board()?;
-        Ok(Self::new(Lines::of(reader, &board, board.cards())?, reader.tallies()?.done))
+        Ok(Self::new(Lines::of_board(reader, reader.board()?)?, reader.tallies()?.done))
     }
 
     /// The roster of just these tasks, closed or not.

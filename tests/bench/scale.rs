@@ -24,7 +24,7 @@ pub fn views(stores: &[Project; 3]) {
         let mut timings = Vec::new();
         let sized = stores.iter().zip(SIZES).map(|(p, tasks)| (p, format!("{tasks} tasks")));
         for (p, label) in sized.chain([(&archive, "1000 tasks and 100000 archived".to_owned())]) {
-            timings.extend(race(15, 1, vec![after_change(view, p, &label)]));
+            timings.extend(race(41, 1, vec![after_change(view, p, &label)]));
         }
         table(&timings, 0);
     }
