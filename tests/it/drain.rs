@@ -9,11 +9,13 @@ use crate::harness::Project;
 
 const TASKS: u64 = 1000;
 
-/// Notes each save that was acknowledged. `cat` reports an error from `close`, which `echo` would not.
+/// Notes each append that it tries, and each that was acknowledged.
+/// `cat` reports an error from `close`, which `echo` would not.
 const WORKER: &str = r#"
 while :; do
     echo "$1" > next || { sleep 0.1; continue; }
     read -r id < "tasks/@$1/id" || continue
+    echo "$id $1" >> "$3"
     cat <<< "$1" >> "tasks/$id@$1/notes" && echo "$id $1" >> "$2"
     echo "NOW: $1" > "tasks/$id@$1/progress" && echo done > "tasks/$id@$1/status"
 done"#;
@@ -41,13 +43,13 @@ pub fn drain(p: &Project, mut meddle: impl FnMut(u64)) {
     std::fs::write(p.top.join("plan.md"), plan.collect::<String>()).unwrap();
     p.cli("crumbfs add --from plan.md; crumbfs config lease 1s; crumbfs config grace 0s");
     let mounts = ["a", "b", "c", "d"].map(|name| p.sibling(name));
-    let acknowledged = p.top.join("acknowledged");
+    let (acknowledged, tried) = (p.top.join("acknowledged"), p.top.join("tried"));
     let mut hired = 0;
     let mut hire = || {
         hired += 1;
         let mount = &mounts[hired % 4];
         let mut worker = mount.command("bash");
-        worker.args(["-c", WORKER, "worker", &format!("w{hired}")]).arg(&acknowledged);
+        worker.args(["-c", WORKER, "worker", &format!("w{hired}")]).args([&acknowledged, &tried]);
         worker.current_dir(&mount.root).process_group(0).stderr(Stdio::null()).spawn().unwrap()
     };
     let mut workers = Workers((0..16).map(|_| hire()).collect());
@@ -66,11 +68,11 @@ pub fn drain(p: &Project, mut meddle: impl FnMut(u64)) {
         *victim = hire();
     }
     drop(workers);
-    audit(p, &std::fs::read_to_string(acknowledged).unwrap());
+    audit(p, &std::fs::read_to_string(acknowledged).unwrap(), &std::fs::read_to_string(tried).unwrap());
 }
 
 /// Replays the log, and holds it to the rules.
-fn audit(p: &Project, acknowledged: &str) {
+fn audit(p: &Project, acknowledged: &str, tried: &str) {
     let (mut holders, mut done, mut notes) = (HashMap::<u64, String>::new(), HashSet::new(), Vec::new());
     let mut reclaims = 0;
     for commit in p.json("crumbfs log -n 1000000 --json").as_array().unwrap() {
@@ -95,11 +97,13 @@ fn audit(p: &Project, acknowledged: &str) {
             _ => {}
         }
     }
-    assert_eq!(
-        acknowledged.lines().find(|save| !notes.iter().any(|note| note == save)),
-        None,
-        "an acknowledged save was lost"
-    );
+    // A worker that outlives its lease may be given the same task again, and rightly append twice.
+    let landed = notes.join("\n");
+    for note in acknowledged.lines().chain(landed.lines()) {
+        let times = |among: &str| among.lines().filter(|line| *line == note).count();
+        assert!(times(&landed) >= times(acknowledged), "an acknowledged save was lost: {note}");
+        assert!(times(&landed) <= times(tried), "landed twice: {note}");
+    }
     assert!(done.len() as u64 == TASKS && reclaims > 0, "{} done, {reclaims} reclaimed", done.len());
 }
 
