@@ -69,22 +69,15 @@ fn select(reader: &Reader, selection: &Selection) -> Result<Vec<Commit>> {
         Selection::Last(count) => (count, Time::EARLIEST),
         Selection::Since(since) => (usize::MAX, since),
     };
+    let name = reader.actor.name.as_ref();
+    let is_chosen = |commit: &Commit| name.is_none_or(|name| name.eq_ignore_ascii_case(&commit.actor));
     let (mut found, mut undone) = (Vec::new(), HashSet::<CommitId>::new());
     let mut before = Seq::MAX;
     while let Some(commit) = reader.commit_before(before, since)?.filter(|_| found.len() < count) {
         before = commit.seq;
         match undone.contains(&commit.id) {
             true => {}
-            false
-                if reader
-                    .actor
-                    .name
-                    .as_ref()
-                    .is_some_and(|name| !name.eq_ignore_ascii_case(&commit.actor)) =>
-            {
-                undone.extend(commit.undoes);
-            }
-            false if commit.undoes.is_empty() => found.push(commit),
+            false if commit.undoes.is_empty() && is_chosen(&commit) => found.push(commit),
             false => undone.extend(commit.undoes),
         }
     }

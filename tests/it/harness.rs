@@ -203,7 +203,7 @@ impl Drop for Project {
 }
 
 #[track_caller]
-fn succeeded(script: &str, output: Output) -> String {
+pub fn succeeded(script: &str, output: Output) -> String {
     assert!(
         output.status.success(),
         "{}: {script}\n{}",

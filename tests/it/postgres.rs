@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::harness::{Project, eventually};
+use crate::harness::{Project, eventually, succeeded};
 
 struct Server {
     dir: tempfile::TempDir,
@@ -26,14 +26,12 @@ impl Server {
             .arg(self.dir.path())
             .output()
             .unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+        succeeded(verb, output).trim().to_owned()
     }
 
     fn sql(&self, statement: &str) -> String {
         let output = Command::new("psql").args([&self.url, "-XAtc", statement]).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+        succeeded(statement, output).trim().to_owned()
     }
 
     fn port(&self) -> u16 {
