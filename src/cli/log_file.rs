@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
@@ -11,14 +12,22 @@ use tracing_subscriber::prelude::*;
 const BYTES: u64 = 512 << 10;
 
 /// Opened for each line, since several mounts share it and any of them may rotate it.
-struct LogFile(PathBuf);
+struct LogFile {
+    path: PathBuf,
+    is_begun: bool,
+}
 
 impl Write for LogFile {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        if fs::metadata(&self.0).is_ok_and(|file| file.len() > BYTES) {
-            fs::rename(&self.0, self.0.with_extension("log.1"))?;
+        let is_full = fs::metadata(&self.path).is_ok_and(|file| file.len() > BYTES);
+        if is_full {
+            fs::rename(&self.path, self.path.with_extension("log.1"))?;
         }
-        File::options().append(true).create(true).mode(0o600).open(&self.0)?.write(line)
+        // The last line comes after `unmount` has returned, when the folder may be on its way out.
+        let mut file =
+            File::options().append(true).create(is_full || !self.is_begun).mode(0o600).open(&self.path)?;
+        self.is_begun = true;
+        file.write(line)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -31,7 +40,7 @@ pub fn start(path: PathBuf) {
     let lines = tracing_subscriber::fmt::layer()
         .with_target(false)
         .log_internal_errors(false)
-        .with_writer(move || LogFile(path.clone()));
+        .with_writer(Mutex::new(LogFile { path, is_begun: false }));
     let wanted = Targets::new().with_target("crumbfs", LevelFilter::INFO).with_default(LevelFilter::ERROR);
     let _ = tracing_subscriber::registry().with(lines).with(wanted).try_init();
     std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));

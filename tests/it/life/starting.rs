@@ -88,6 +88,16 @@ fn the_log_file_stays_bounded() {
 }
 
 #[test]
+fn an_ending_mount_does_not_put_its_log_back_into_a_folder_that_is_being_removed() {
+    let mut project = on_sqlite();
+    let log = project.store().with_extension("log");
+    fs::remove_file(&log).unwrap();
+    project.cli("crumbfs unmount");
+    project.daemon.take().unwrap().wait().unwrap();
+    assert!(!log.exists());
+}
+
+#[test]
 fn doctor_names_the_fix_for_a_dead_mount_and_a_damaged_store() {
     let mut project = on_sqlite();
     project.sh("for n in {1..20}; do seq 2000 > context/k$n; done");
