@@ -1,32 +1,6 @@
-//! Backups, purging, and the stores and exports of released formats.
+//! Backups, purging and imports.
 
 use crate::harness::Project;
-
-const FROZEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/frozen");
-
-#[test]
-fn every_released_format_still_opens_whole() {
-    let formats: Vec<_> = std::fs::read_dir(FROZEN)
-        .unwrap()
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(|path| path.is_dir())
-        .collect();
-    assert!(!formats.is_empty());
-    for format in formats {
-        let expected = std::fs::read_to_string(format.join("tree.txt")).unwrap();
-        for opening in [
-            "mkdir .git/crumbfs; cp $FORMAT/store.db .git/crumbfs/",
-            "crumbfs init; crumbfs import $FORMAT/export.jsonl",
-        ] {
-            let mut p = Project::empty();
-            p.cli(&format!("FORMAT={}; {opening}", format.display()));
-            p.mount();
-            assert_eq!(p.sh(&format!("{FROZEN}/dump.sh")), expected, "{opening}");
-            p.cli("crumbfs doctor; crumbfs restore old; crumbfs cat tasks/old/progress; crumbfs add More");
-        }
-    }
-}
 
 #[test]
 fn a_backup_taken_under_writers_is_a_sound_store() {

@@ -9,7 +9,11 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_crumbfs");
+/// The binary under test. `tests/frozen/freeze.sh` names a released one, to record what it does.
+pub const BINARY: &str = match option_env!("CRUMBFS_TEST_BINARY") {
+    Some(released) => released,
+    None => env!("CARGO_BIN_EXE_crumbfs"),
+};
 
 pub struct Project {
     pub top: PathBuf,

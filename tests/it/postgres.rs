@@ -2,48 +2,11 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::harness::{Project, eventually, succeeded};
-
-struct Server {
-    dir: tempfile::TempDir,
-    url: String,
-}
-
-impl Server {
-    fn start() -> Self {
-        let mut server = Self { dir: tempfile::tempdir().unwrap(), url: String::new() };
-        server.url = server.control("start");
-        server
-    }
-
-    fn control(&self, verb: &str) -> String {
-        let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/postgres.sh"))
-            .arg(verb)
-            .arg(self.dir.path())
-            .output()
-            .unwrap();
-        succeeded(verb, output).trim().to_owned()
-    }
-
-    fn sql(&self, statement: &str) -> String {
-        let output = Command::new("psql").args([&self.url, "-XAtc", statement]).output().unwrap();
-        succeeded(statement, output).trim().to_owned()
-    }
-
-    fn port(&self) -> u16 {
-        std::fs::read_to_string(self.dir.path().join("port")).unwrap().trim().parse().unwrap()
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.control("stop");
-    }
-}
+use crate::harness::{Project, eventually};
+use crate::server::Server;
 
 fn project(url: &str) -> Project {
     let mut p = Project::empty();
