@@ -119,7 +119,7 @@ fn heartbeat(session: &Session, tasks: &[String]) -> Result<Vec<TaskId>> {
         _ => tasks
             .iter()
             .map(|name| {
-                task::lookup(tx, name).and_then(|card| claim::heartbeat(tx, card.id).map(|()| card.id))
+                task::lookup(tx, name).and_then(|task| claim::heartbeat(tx, task.id).map(|()| task.id))
             })
             .collect(),
     })
@@ -128,9 +128,10 @@ fn heartbeat(session: &Session, tasks: &[String]) -> Result<Vec<TaskId>> {
 /// Ends with the command's own status. Losing the claim is reported, and does not stop the command.
 fn hold(session: &Session, name: &str, command: &[std::ffi::OsString], output: &Output) -> Result<ExitCode> {
     heartbeat(session, &[name.to_owned()])?;
-    let (card, terms) = session.read(|reader| Ok((task::lookup(reader, name)?, config::terms(reader)?)))?;
-    let holder = card.state.holder.as_deref();
-    let lease = holder.and_then(|holder| holder.lease).unwrap_or(terms.lease);
+    let (task, lease_settings) =
+        session.read(|reader| Ok((task::lookup(reader, name)?, config::lease_settings(reader)?)))?;
+    let holder = task.state.holder.as_deref();
+    let lease = holder.and_then(|holder| holder.lease).unwrap_or(lease_settings.lease);
     // Under the holder's name, a successor's lease is never renewed by mistake.
     let actor = session.actor.named(holder.map(|holder| holder.name.as_str()));
     let (program, arguments) = command
@@ -148,7 +149,7 @@ fn hold(session: &Session, name: &str, command: &[std::ffi::OsString], output: &
                 status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8,
             ));
         }
-        if let Err(error) = session.store.renew(&actor, |tx| claim::heartbeat(tx, card.id))
+        if let Err(error) = session.store.renew(&actor, |tx| claim::heartbeat(tx, task.id))
             && !std::mem::replace(&mut has_warned, true)
         {
             output.error(&error);

@@ -49,7 +49,7 @@ impl Command {
                 let bytes = value.map_or_else(|| read_input(Path::new("-")), |value| Ok(value.into_vec()))?;
                 files::save(
                     session,
-                    |_| name::check_lasting(&key).map(|()| File::Key(key.clone())),
+                    |_| name::check_permanent(&key).map(|()| File::Key(key.clone())),
                     bytes,
                     Mode::Replace,
                 )

@@ -91,10 +91,12 @@ fn mount(project: &Project) -> Finding {
 
 fn integrity(session: &Session) -> Result<String> {
     const FIX: &str = "copy the file aside, try `crumbfs export`, and put a backup in its place";
-    match session.store.faults() {
-        Ok(faults) if faults.is_empty() => Ok(format!("{} is sound", session.store.location())),
-        Ok(faults) => Err(Kind::Unavailable
-            .because(format!("the store is damaged: {}", text::one_line(&faults.join("; "))), FIX)),
+    match session.store.integrity_errors() {
+        Ok(integrity_errors) if integrity_errors.is_empty() => {
+            Ok(format!("{} is sound", session.store.location()))
+        }
+        Ok(integrity_errors) => Err(Kind::Unavailable
+            .because(format!("the store is damaged: {}", text::one_line(&integrity_errors.join("; "))), FIX)),
         Err(error) => Err(Kind::Unavailable.because(error.cause, FIX)),
     }
 }
@@ -103,7 +105,7 @@ fn fold(session: &Session, rebuild: bool) -> Result<String> {
     if rebuild {
         session.write(|tx| tx.rebuild())?;
     }
-    match session.read(|reader| reader.strays())?.as_slice() {
+    match session.read(|reader| reader.mismatches())?.as_slice() {
         [] => Ok("replaying it gives the current values".to_owned()),
         [first, rest @ ..] => Err(Kind::Unavailable.because(
             format!("{first} and {} more differ from the log", rest.len()),
@@ -113,8 +115,8 @@ fn fold(session: &Session, rebuild: bool) -> Result<String> {
 }
 
 fn loops(reader: &Reader) -> Result<String> {
-    let board = reader.board()?;
-    match graph::loops(&board, board.cards().iter().map(|card| card.id))?.first() {
+    let task_set = reader.outstanding_tasks()?;
+    match graph::loops(&task_set, task_set.tasks().iter().map(|task| task.id))?.first() {
         None => Ok("no tasks wait on each other".to_owned()),
         Some(members) => Err(Kind::Loop.because(
             format!("tasks wait on each other: {}", graph::describe_loop(members)),

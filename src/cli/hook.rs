@@ -18,7 +18,7 @@ use crate::model::{Kind, Result, text};
 use crate::view::resume::{self, Resume};
 
 pub fn run(globals: Globals, words: &[String], output: &Output) {
-    let (event, patience) = match words.first().map(String::as_str) {
+    let (event, timeout) = match words.first().map(String::as_str) {
         Some("start") => (Event::Start, Duration::from_secs(8)),
         Some("tool") => (Event::Tool, Duration::from_millis(750)),
         _ => return output.note("crumbfs: usage: crumbfs hook start|tool HOST"),
@@ -28,7 +28,7 @@ pub fn run(globals: Globals, words: &[String], output: &Output) {
     if let Some(dir) = input["cwd"].as_str().or(input["workspace_roots"][0].as_str()) {
         let _ = std::env::set_current_dir(dir);
     }
-    let said = within(patience, move || respond(&globals, host, event, &input));
+    let said = within(timeout, move || respond(&globals, host, event, &input));
     let text = match said
         .unwrap_or_else(|| Err(Kind::Locked.because("the store does not answer", "run `crumbfs doctor`")))
     {
@@ -41,10 +41,10 @@ pub fn run(globals: Globals, words: &[String], output: &Output) {
     let _ = output.raw(hook::reply(host, event, &text).as_bytes());
 }
 
-fn within<T: Send + 'static>(patience: Duration, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+fn within<T: Send + 'static>(timeout: Duration, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || sender.send(work()));
-    receiver.recv_timeout(patience).ok()
+    receiver.recv_timeout(timeout).ok()
 }
 
 /// One JSON object. The host may keep the pipe open after it.

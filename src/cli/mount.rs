@@ -189,11 +189,16 @@ impl Mount {
         log_file::start(project.log_file());
         // Standing in the work tree, or in a dead mount, would keep it busy.
         let _ = std::env::set_current_dir("/");
-        let mut toucher = process::Command::new("/proc/self/exe");
-        toucher.arg0("crumbfs").arg("nudge-watchers").env_clear();
+        let mut notifier = process::Command::new("/proc/self/exe");
+        notifier.arg0("crumbfs").arg("nudge-watchers").env_clear();
         let anchor = project.repository.as_ref().map_or(&project.top, |git| &git.dir).clone();
-        let options =
-            fuse::Options { path, allow_other: self.allow_other, read_only: self.read_only, anchor, toucher };
+        let options = fuse::Options {
+            path,
+            allow_other: self.allow_other,
+            read_only: self.read_only,
+            anchor,
+            notifier,
+        };
         // The mount serves every agent in the work tree, whichever of them started it.
         let actor = Actor { name: None, ..project.actor() };
         let on_mounted = |hidden: &[std::ffi::OsString]| {

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 
-use crate::model::graph::Standing;
+use crate::model::graph::DisplayStatus;
 use crate::model::{Error, Kind, Result, text};
 
 pub struct Output {
@@ -84,15 +84,15 @@ impl Output {
 }
 
 fn paint(shown: String) -> String {
-    Standing::ALL.into_iter().fold(shown, |shown, standing| {
-        let colour = match standing {
-            Standing::Open => 36,
-            Standing::InProgress => 33,
-            Standing::Waiting | Standing::Blocked => 31,
-            Standing::Done => 32,
-            Standing::Paused | Standing::Cancelled => 90,
+    DisplayStatus::ALL.into_iter().fold(shown, |shown, display_status| {
+        let colour = match display_status {
+            DisplayStatus::Open => 36,
+            DisplayStatus::InProgress => 33,
+            DisplayStatus::Waiting | DisplayStatus::Blocked => 31,
+            DisplayStatus::Done => 32,
+            DisplayStatus::Paused | DisplayStatus::Cancelled => 90,
         };
-        let glyph = standing.glyph();
+        let glyph = display_status.glyph();
         shown.replace(&format!("» {glyph}"), &format!("» \x1b[{colour}m{glyph}\x1b[0m"))
     })
 }

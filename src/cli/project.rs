@@ -66,7 +66,7 @@ impl Project {
         Ok(if self.location.file().is_some() {
             store
         } else {
-            store.spooling_to(self.log_file().with_file_name(self.unsaved()))
+            store.with_unsaved_folder(self.log_file().with_file_name(self.unsaved()))
         })
     }
 

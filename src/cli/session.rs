@@ -33,7 +33,7 @@ impl Session {
     }
 
     pub fn write_unless<T>(&self, dry_run: bool, write: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        if dry_run { self.store.rehearse(&self.actor, write) } else { self.write(write) }
+        if dry_run { self.store.dry_run(&self.actor, write) } else { self.write(write) }
     }
 
     /// Does one thing to each task that the user named, all in one transaction.

@@ -10,12 +10,12 @@ use super::session::{Session, read_input};
 use crate::model::error::optional;
 use crate::model::field::Field;
 use crate::model::id::TaskRef;
-use crate::model::name::Part;
+use crate::model::name::TaskEntry;
 use crate::model::plan::{self, Item};
-use crate::model::record::Face;
+use crate::model::record::TaskFile;
 use crate::model::state::Status;
 use crate::model::{Error, Kind, Result, TaskId, text};
-use crate::ops::{self, Mode, archive, define, status, task};
+use crate::ops::{self, Mode, archive, definition, status, task};
 use crate::tree::{self, File, TaskDir};
 use crate::view::list::Filter;
 use crate::view::search::Hits;
@@ -249,7 +249,7 @@ impl Command {
             }
             Self::Edit { task, fields } => match fields.parse(session)? {
                 fields if fields.is_empty() => vec![edit(session, &task)?],
-                fields => session.each(&[task], |tx, id| define::edit(tx, id, fields.clone()))?,
+                fields => session.each(&[task], |tx, id| definition::edit(tx, id, fields.clone()))?,
             },
             Self::Start(change) => set(change, Status::InProgress)?,
             Self::Done(change) => set(change, Status::Done)?,
@@ -267,7 +267,7 @@ impl Command {
 /// Opens `task.md` in the user's editor. Text that cannot be saved stays in its temporary file.
 fn edit(session: &Session, name: &str) -> Result<TaskId> {
     let id = session.read(|reader| task::live(reader, task::lookup(reader, name)?.id))?.id;
-    let file = File::Task(TaskDir::live(id), Part::Face(Face::Definition));
+    let file = File::Task(TaskDir::live(id), TaskEntry::File(TaskFile::Definition));
     let before = session.read(|reader| optional(tree::read(reader, &file)))?.unwrap_or_default();
     let failed = |error| Error::io("run the editor", &error);
     let mut draft =

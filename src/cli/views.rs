@@ -11,11 +11,11 @@ use crate::model::time::Time;
 use crate::model::{Result, TaskId};
 use crate::view::errors::Errors;
 use crate::view::graph::Graph;
-use crate::view::line::Lines;
 use crate::view::log::{self, Log};
 use crate::view::resume::{self, Resume};
 use crate::view::roster::Roster;
 use crate::view::stats::Stats;
+use crate::view::task_line::TaskLines;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -75,7 +75,7 @@ impl Command {
             Self::Roster { watch: false } => output.view(&session.read(Roster::load)?),
             Self::Roster { watch: true } => watch(session, output),
             Self::Ready { limit } => {
-                output.view(&session.read(|reader| Lines::ready(reader, limit.unwrap_or(usize::MAX)))?)
+                output.view(&session.read(|reader| TaskLines::ready(reader, limit.unwrap_or(usize::MAX)))?)
             }
             Self::Stats => output.view(&session.read(Stats::load)?),
             Self::Log { limit } => output.view(
@@ -112,7 +112,7 @@ pub fn resume(session: &Session) -> Result<Resume> {
 }
 
 pub fn show_tasks(session: &Session, ids: &[TaskId], output: &Output) -> Result<()> {
-    output.view(&session.read(|reader| Lines::of_ids(reader, ids))?)
+    output.view(&session.read(|reader| TaskLines::of_ids(reader, ids))?)
 }
 
 fn watch(session: &Session, output: &Output) -> Result<()> {

@@ -48,7 +48,7 @@ pub fn read(path: &Path) -> Result<Batch> {
             }
         }
     }
-    mend_prefixes(&mut batch.issues);
+    fix_prefixes(&mut batch.issues);
     Ok(batch)
 }
 
@@ -78,7 +78,7 @@ fn issue(source: &str, stem: &str, folder: &str) -> Issue {
     for entry in document.entries() {
         let value = entry.string();
         let word = without_comment(&value).trim().to_owned();
-        match text::fold(entry.key).as_str() {
+        match text::normalize(entry.key).as_str() {
             _ if value.is_empty() || value == "[]" => {}
             "id" => issue.id = word,
             "title" => issue.title = value,
@@ -119,7 +119,7 @@ fn list(entry: &Entry) -> impl Iterator<Item = String> {
 }
 
 /// A link may still use an older prefix, as `task-208` for `BACK-208`.
-fn mend_prefixes(issues: &mut [Issue]) {
+fn fix_prefixes(issues: &mut [Issue]) {
     let number = |id: &str| id.trim_start_matches(|c: char| !c.is_ascii_digit() || c == '0').to_owned();
     let known: HashSet<String> = issues.iter().map(|issue| issue.id.to_lowercase()).collect();
     let tasks = issues.iter().rev().filter(|issue| !issue.id.to_lowercase().starts_with("draft"));

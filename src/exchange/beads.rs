@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::import::Object;
-use super::issues::{Batch, Issue, items, words};
+use super::issues::{Batch, Issue, items, text_of};
 use crate::model::field::Field;
 use crate::model::state::Status;
 use crate::model::{Kind, Result, text};
@@ -11,16 +11,17 @@ use crate::model::{Kind, Result, text};
 pub fn read(objects: Vec<(usize, Object)>) -> Result<Batch> {
     let mut batch = Batch { format: "beads", ..Batch::default() };
     for (line, object) in objects {
-        let is =
-            |key: &str, word: &str| words(object.get(key)).is_some_and(|value| text::fold(&value) == word);
+        let is = |key: &str, word: &str| {
+            text_of(object.get(key)).is_some_and(|value| text::normalize(&value) == word)
+        };
         if is("_type", "memory") {
             batch.memories.push((
-                words(object.get("key")).unwrap_or_else(|| format!("line-{line}")),
-                words(object.get("value")).unwrap_or_default(),
+                text_of(object.get("key")).unwrap_or_else(|| format!("line-{line}")),
+                text_of(object.get("value")).unwrap_or_default(),
             ));
         } else if is("status", "tombstone") {
-            batch.deleted.push(words(object.get("id")).unwrap_or_default());
-        } else if words(object.get("title")).or_else(|| words(object.get("id"))).is_some() {
+            batch.deleted.push(text_of(object.get("id")).unwrap_or_default());
+        } else if text_of(object.get("title")).or_else(|| text_of(object.get("id"))).is_some() {
             batch.issues.push(issue(object));
         } else {
             return Err(Kind::Invalid
@@ -31,7 +32,7 @@ pub fn read(objects: Vec<(usize, Object)>) -> Result<Batch> {
 }
 
 fn issue(mut object: Object) -> Issue {
-    let mut take = |key: &str| words(object.shift_remove(key).as_ref());
+    let mut take = |key: &str| text_of(object.shift_remove(key).as_ref());
     let title = take("title").unwrap_or_default();
     let id = take("id").map_or_else(|| text::slug(&title, 60), |id| id.trim().to_owned());
     let mut issue = Issue {
@@ -51,7 +52,7 @@ fn issue(mut object: Object) -> Issue {
         }
     }
     match take("status").as_deref().unwrap_or("open") {
-        hooked if text::fold(hooked) == "hooked" => {
+        hooked if text::normalize(hooked) == "hooked" => {
             (issue.status, issue.reason) = (Status::InProgress, Some("hooked".to_owned()))
         }
         other => issue.set_status(other),
@@ -69,7 +70,7 @@ fn issue(mut object: Object) -> Issue {
     );
     // The links stay in `rest` as well, for their dates, authors and exact types.
     for link in object.get("dependencies").and_then(Value::as_array).into_iter().flatten() {
-        let field = match text::fold(&words(link.get("type")).unwrap_or_default()).as_str() {
+        let field = match text::normalize(&text_of(link.get("type")).unwrap_or_default()).as_str() {
             "" | "blocks" | "conditionalblocks" | "waitsfor" => Field::Needs,
             "parentchild" => Field::Parent,
             "discoveredfrom" => Field::DiscoveredFrom,
@@ -77,13 +78,13 @@ fn issue(mut object: Object) -> Issue {
         };
         issue.links.push((
             field,
-            words(link.get("depends_on_id")).or_else(|| words(Some(link))).unwrap_or_default(),
+            text_of(link.get("depends_on_id")).or_else(|| text_of(Some(link))).unwrap_or_default(),
         ));
     }
     if let Some(Value::Array(comments)) = object.get("comments") {
         for comment in comments {
-            let said = words(comment.get("text")).or_else(|| words(Some(comment))).unwrap_or_default();
-            issue.add_comment(&[words(comment.get("author")), words(comment.get("created_at"))], &said);
+            let said = text_of(comment.get("text")).or_else(|| text_of(Some(comment))).unwrap_or_default();
+            issue.add_comment(&[text_of(comment.get("author")), text_of(comment.get("created_at"))], &said);
         }
         object.shift_remove("comments");
     }

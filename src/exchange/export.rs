@@ -5,24 +5,24 @@ use std::io::Write;
 use serde_json::{Value, json};
 
 use super::records::{self, write_line};
-use crate::model::change::{Cell, Scope};
+use crate::model::change::{Address, Scope};
 use crate::model::field::Field;
 use crate::model::front_matter::Document;
-use crate::model::record::{DEFINITION, Face, STATE, UID};
+use crate::model::record::{DEFINITION, STATE, TaskFile, UID};
 use crate::model::state::Status;
 use crate::model::{Error, Result, TaskId, memory, name, text};
 use crate::ops::task;
 use crate::store::{Reader, Stage};
-use crate::view::line::Line;
 use crate::view::roster::Roster;
+use crate::view::task_line::TaskLine;
 
 /// The whole log, which `import` turns back into the same tree.
 pub fn log(reader: &Reader, out: &mut dyn Write) -> Result<()> {
     records::write(reader, out, None, reader.commits_in(0, i64::MAX)).map(drop)
 }
 
-fn words(reader: &Reader, cell: &Cell) -> Result<Option<String>> {
-    Ok(reader.value(cell)?.map(|bytes| text::decode(&bytes).into_owned()))
+fn text_of(reader: &Reader, address: &Address) -> Result<Option<String>> {
+    Ok(reader.value(address)?.map(|bytes| text::decode(&bytes).into_owned()))
 }
 
 /// Each file in a fence longer than any inside it.
@@ -35,34 +35,34 @@ pub fn markdown(reader: &Reader, out: &mut dyn Write) -> Result<()> {
         let fence = "`".repeat(content.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
         format!("\n### {title}\n\n{fence}\n{}{fence}\n", text::ended(content))
     };
-    let stored = |title: &str, cell: Cell| {
-        Ok::<_, Error>(words(reader, &cell)?.map(|content| fenced(title, &content)).unwrap_or_default())
+    let stored = |title: &str, address: Address| {
+        Ok::<_, Error>(text_of(reader, &address)?.map(|content| fenced(title, &content)).unwrap_or_default())
     };
     put(format!("# Tasks\n\n{}", Roster::load(reader)?).replace('<', "&lt;"))?;
-    for card in reader.cards(&Stage::ALL)? {
+    for task in reader.tasks(&Stage::ALL)? {
         let heading = format!(
             "{}\n\nStatus: {}",
-            Line::new(reader, reader, &card)?,
-            text::one_line(&card.state.status_line())
+            TaskLine::new(reader, reader, &task)?,
+            text::one_line(&task.state.status_line())
         );
         put(format!(
             "\n## {}{}\n",
             heading.replace('<', "&lt;"),
-            if card.state.archived { " (archived)" } else { "" }
+            if task.state.archived { " (archived)" } else { "" }
         ))?;
         put(reader
-            .record(card.id)?
-            .file(Face::Definition)
+            .record(task.id)?
+            .file(TaskFile::Definition)
             .map(|source| fenced(DEFINITION, &source))
             .unwrap_or_default())?;
-        put(stored("notes", task::notes(card.id))?)?;
+        put(stored("notes", task::notes(task.id))?)?;
     }
     for (title, scope) in [("Context", Scope::Context), ("Memory", Scope::Memory)] {
         put(format!("\n# {title}\n"))?;
         reader
             .names(scope, "")?
             .iter()
-            .try_for_each(|name| put(stored(&name.replace('<', "&lt;"), scope.cell(name))?))?;
+            .try_for_each(|name| put(stored(&name.replace('<', "&lt;"), scope.address(name))?))?;
     }
     Ok(())
 }
@@ -74,13 +74,14 @@ pub fn beads(reader: &Reader, out: &mut dyn Write) -> Result<()> {
             .and_then(|source| Some(source.strip_prefix("beads:")?.to_owned()));
         Ok(imported.unwrap_or_else(|| format!("crumb-{id}")))
     };
-    for card in reader.cards(&Stage::ALL)? {
-        let (id, record) = (foreign_id(card.id)?, reader.record(card.id)?);
-        let time_of =
-            |cell: &str| Ok::<_, Error>(reader.stat(&Scope::Task(card.id).cell(cell))?.map(|stat| stat.at));
-        let (created, closed) = (time_of(UID)?, time_of(STATE)?.filter(|_| !card.is_outstanding()));
+    for task in reader.tasks(&Stage::ALL)? {
+        let (id, record) = (foreign_id(task.id)?, reader.record(task.id)?);
+        let time_of = |address: &str| {
+            Ok::<_, Error>(reader.stat(&Scope::Task(task.id).address(address))?.map(|stat| stat.at))
+        };
+        let (created, closed) = (time_of(UID)?, time_of(STATE)?.filter(|_| !task.is_outstanding()));
         let mut links = Vec::new();
-        for (field, target) in card.links() {
+        for (field, target) in task.links() {
             let kind = match field {
                 Field::Needs => "blocks",
                 Field::Parent => "parent-child",
@@ -89,11 +90,11 @@ pub fn beads(reader: &Reader, out: &mut dyn Write) -> Result<()> {
             links.push(json!({ "issue_id": id, "depends_on_id": foreign_id(target)?, "type": kind, "created_at": created }));
         }
         let mut comments = Vec::new();
-        for key in reader.keys_of(card.id)? {
+        for key in reader.keys_of(task.id)? {
             let said = format!(
                 "{}:\n{}",
                 name::split_key(&key).map_or("", |(_, key)| key),
-                words(reader, &Scope::Context.cell(&key))?.unwrap_or_default()
+                text_of(reader, &Scope::Context.address(&key))?.unwrap_or_default()
             );
             comments
                 .push(json!({ "issue_id": id, "author": "crumbfs", "text": said, "created_at": created }));
@@ -109,24 +110,24 @@ pub fn beads(reader: &Reader, out: &mut dyn Write) -> Result<()> {
         };
         let mut issue = json!({
             "id": id,
-            "title": card.title(),
+            "title": task.display_title(),
             "description": body,
-            "notes": words(reader, &task::notes(card.id))?,
-            "status": match card.state.status {
+            "notes": text_of(reader, &task::notes(task.id))?,
+            "status": match task.state.status {
                 Status::Done | Status::Cancelled => "closed",
                 Status::Paused => "deferred",
                 other => other.name(),
             },
-            "close_reason": closed.map(|_| card.state.status_line()),
-            "priority": card.priority,
-            "issue_type": card.kind.as_deref().unwrap_or("task"),
-            "assignee": card.state.holder.as_ref().map(|holder| &holder.name),
-            "estimated_minutes": card.estimate.map(|span| span.0 / 60),
-            "labels": card.labels,
+            "close_reason": closed.map(|_| task.state.status_line()),
+            "priority": task.priority,
+            "issue_type": task.kind.as_deref().unwrap_or("task"),
+            "assignee": task.state.holder.as_ref().map(|holder| &holder.name),
+            "estimated_minutes": task.estimate.map(|span| span.0 / 60),
+            "labels": task.labels,
             "created_at": created,
-            "updated_at": reader.changed_at(card.id, |_| true)?,
+            "updated_at": reader.changed_at(task.id, |_| true)?,
             "closed_at": closed,
-            "defer_until": card.defer_until,
+            "defer_until": task.defer_until,
             "dependencies": links,
             "comments": comments,
         });
@@ -136,7 +137,7 @@ pub fn beads(reader: &Reader, out: &mut dyn Write) -> Result<()> {
         write_line(out, &issue)?;
     }
     for file in reader.names(Scope::Memory, "")?.iter().filter(|file| memory::is_indexed(file)) {
-        let value = words(reader, &Scope::Memory.cell(file))?;
+        let value = text_of(reader, &Scope::Memory.address(file))?;
         write_line(out, &json!({ "_type": "memory", "key": file.trim_end_matches(".md"), "value": value }))?;
     }
     Ok(())

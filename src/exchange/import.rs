@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::issues::{self, Batch};
-use super::records::{self, Header, Record};
+use super::records::{self, Header, LogRecord};
 use super::{backlog, beads, merge, renumber, taskwarrior};
 use crate::model::{Error, Kind, Result, text};
 use crate::store::Tx;
@@ -19,7 +19,7 @@ const FORMATS: &str =
 pub struct Source(Content);
 
 enum Content {
-    Export(Header, Vec<Record>),
+    Export(Header, Vec<LogRecord>),
     Foreign(Batch),
 }
 

@@ -13,7 +13,7 @@ use crate::model::change::{Edit, Scope};
 use crate::model::field::Field;
 use crate::model::front_matter::scalar;
 use crate::model::id::{TaskRef, is_alias_char};
-use crate::model::record::{DEFINITION, Record, SPELLING};
+use crate::model::record::{DEFINITION, ORIGINAL_TEXT, TaskRecord};
 use crate::model::state::{State, Status};
 use crate::model::{Result, TaskId, graph, limits, text};
 use crate::ops::{Force, Mode, archive, memory, numbers, status, task};
@@ -66,10 +66,10 @@ impl Issue {
 }
 
 /// A value as text, whether it was written as a string or a number. A null or a blank is nothing.
-pub fn words(value: Option<&Value>) -> Option<String> {
+pub fn text_of(value: Option<&Value>) -> Option<String> {
     match value? {
         Value::Null => None,
-        Value::String(words) => (!words.trim().is_empty()).then(|| words.clone()),
+        Value::String(text) => (!text.trim().is_empty()).then(|| text.clone()),
         other => Some(other.to_string()),
     }
 }
@@ -77,34 +77,36 @@ pub fn words(value: Option<&Value>) -> Option<String> {
 /// The items of an array, or of a string with commas.
 pub fn items(value: Option<&Value>) -> Vec<String> {
     match value {
-        Some(Value::Array(items)) => items.iter().filter_map(|item| words(Some(item))).collect(),
-        other => {
-            words(other).iter().flat_map(|list| list.split(',')).map(|item| item.trim().to_owned()).collect()
-        }
+        Some(Value::Array(items)) => items.iter().filter_map(|item| text_of(Some(item))).collect(),
+        other => text_of(other)
+            .iter()
+            .flat_map(|list| list.split(','))
+            .map(|item| item.trim().to_owned())
+            .collect(),
     }
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Provenance {
+struct ImportState {
     source: String,
     parts: BTreeMap<String, String>,
     notes: Vec<String>,
 }
 
-fn provenance(record: &Record) -> Option<Provenance> {
+fn import_state(record: &TaskRecord) -> Option<ImportState> {
     serde_json::from_str(record.get(IMPORTED)?).ok()
 }
 
 /// `beads:bd-7f3a`, for a task that was imported.
-pub fn source_of(record: &Record) -> Option<String> {
-    provenance(record).map(|provenance| provenance.source)
+pub fn source_of(record: &TaskRecord) -> Option<String> {
+    import_state(record).map(|import_state| import_state.source)
 }
 
 /// FNV-1a, which unlike the standard library's hash is the same in every release.
-fn fingerprint(words: &str) -> String {
+fn fingerprint(content: &str) -> String {
     format!(
         "{:x}",
-        words.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte))
+        content.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte))
             .wrapping_mul(0x100_0000_01b3))
     )
 }
@@ -147,10 +149,10 @@ pub fn apply(tx: &mut Tx, batch: &Batch, step: &dyn Fn()) -> Result<Report> {
         step();
     }
     for name in batch.deleted.iter().filter(|name| !seen.contains(&name.to_lowercase())) {
-        importer.retire(tx, name)?;
+        importer.cancel_deleted(tx, name)?;
     }
-    let board = tx.board()?;
-    for members in graph::loops(&board, placed.iter().map(|(id, _)| *id))? {
+    let task_set = tx.outstanding_tasks()?;
+    for members in graph::loops(&task_set, placed.iter().map(|(id, _)| *id))? {
         importer
             .report
             .warnings
@@ -158,12 +160,12 @@ pub fn apply(tx: &mut Tx, batch: &Batch, step: &dyn Fn()) -> Result<Report> {
     }
     for (key, value) in &batch.memories {
         let file = format!("{}.md", text::slug(key, 100));
-        if tx.value(&Scope::Memory.cell(&file))?.as_deref() != Some(value.as_bytes()) {
+        if tx.value(&Scope::Memory.address(&file))?.as_deref() != Some(value.as_bytes()) {
             memory::save(tx, &file, value.as_bytes(), Mode::Replace)?;
         }
         importer.report.memories += 1;
     }
-    tx.sum_up(
+    tx.set_summary(
         "imported",
         format!(
             "{} from {}",
@@ -191,23 +193,23 @@ impl Importer<'_> {
             text::shorten(name, 200).chars().map(|c| if is_alias_char(c) { c } else { '-' }).collect();
         let mut alias =
             if matches!(TaskRef::parse(&tidy), Ok(TaskRef::Alias(_))) { tidy } else { format!("id-{tidy}") };
-        while tx.aliased(&alias)?.iter().any(|card| !card.state.archived) {
+        while tx.aliased(&alias)?.iter().any(|task| !task.state.archived) {
             alias.push('+');
         }
         if alias != name {
             self.warn(issue, format_args!("its alias is {alias}"));
         }
         let id = numbers::next(tx)?;
-        tx.apply_record(&Record::empty(id), &task::fresh(id, Some(alias))?)?;
+        tx.apply_record(&TaskRecord::empty(id), &task::fresh(id, Some(alias))?)?;
         self.tasks.insert(self.key(name), id);
         Ok(id)
     }
 
     /// Cancels and archives, once, a task that was imported earlier and has since been deleted at its source.
-    fn retire(&mut self, tx: &mut Tx, name: &str) -> Result<()> {
+    fn cancel_deleted(&mut self, tx: &mut Tx, name: &str) -> Result<()> {
         let Some(&id) = self.tasks.get(&self.key(name)) else { return Ok(()) };
         let before = tx.record(id)?;
-        let mut known = provenance(&before).unwrap_or_default();
+        let mut known = import_state(&before).unwrap_or_default();
         if known.parts.remove("status").is_none() || before.state().archived {
             return Ok(());
         }
@@ -280,11 +282,11 @@ impl Importer<'_> {
 
     fn fill(&mut self, tx: &mut Tx, id: TaskId, name: &str, issue: &Issue) -> Result<()> {
         let before = tx.record(id)?;
-        let known = provenance(&before);
+        let known = import_state(&before);
         let is_new = known.is_none();
-        let mut known = known.unwrap_or_else(|| Provenance {
+        let mut known = known.unwrap_or_else(|| ImportState {
             source: format!("{}:{name}", self.format),
-            ..Provenance::default()
+            ..ImportState::default()
         });
         let mut has_changed = |part: &str, content: &str| {
             let earlier = known.parts.remove(part);
@@ -300,7 +302,7 @@ impl Importer<'_> {
         let source = definition(issue, &rest);
         if has_changed(DEFINITION, &source) {
             after.set(DEFINITION, Some(source));
-            after.set(&format!("{SPELLING}{DEFINITION}"), None);
+            after.set(&format!("{ORIGINAL_TEXT}{DEFINITION}"), None);
         }
         let state = State {
             archived: issue.status.is_closed(),
@@ -309,7 +311,7 @@ impl Importer<'_> {
         if has_changed("status", &state.status_line()) && state != before.state() {
             after.set_state(&state);
             for key in tx.keys_of(id)?.into_iter().filter(|_| state.archived) {
-                tx.apply(&Scope::Context.cell(key), Edit::Delete)?;
+                tx.apply(&Scope::Context.address(key), Edit::Delete)?;
             }
         }
         let fresh: Vec<&String> = issue

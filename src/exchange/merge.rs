@@ -1,8 +1,8 @@
 //! Taking another store's commits into this one.
 
-use super::records::Record;
+use super::records::LogRecord;
 use crate::model::change::{Edit, Scope};
-use crate::model::record::{SPELLING, UID};
+use crate::model::record::{ORIGINAL_TEXT, UID};
 use crate::model::{Error, Kind, Result, TaskId, graph, merge};
 use crate::store::{Outcome, Problem, Reader, Tx};
 
@@ -14,11 +14,13 @@ pub struct Merged {
 }
 
 /// Refuses records that hold a different task under a number that this store has used.
-pub fn check_numbers(reader: &Reader, records: &[Record]) -> Result<()> {
-    for change in records.iter().flat_map(|record| &record.changes).filter(|change| change.cell.name == UID) {
-        let (Scope::Task(id), Edit::Set(_)) = (change.cell.scope, &change.edit) else { continue };
+pub fn check_numbers(reader: &Reader, records: &[LogRecord]) -> Result<()> {
+    for change in
+        records.iter().flat_map(|record| &record.changes).filter(|change| change.address.name == UID)
+    {
+        let (Scope::Task(id), Edit::Set(_)) = (change.address.scope, &change.edit) else { continue };
         if reader
-            .steps(&change.cell)?
+            .logged_edits(&change.address)?
             .iter()
             .any(|ours| matches!(ours.edit, Edit::Set(_)) && ours.edit != change.edit)
         {
@@ -33,23 +35,25 @@ pub fn check_numbers(reader: &Reader, records: &[Record]) -> Result<()> {
 }
 
 /// Adds the commits that are new here, and folds what they touched.
-pub fn merge(tx: &mut Tx, records: &[Record]) -> Result<Merged> {
+pub fn merge(tx: &mut Tx, records: &[LogRecord]) -> Result<Merged> {
     check_numbers(tx, records)?;
     let (head, mut merged) = (tx.head()?, Merged::default());
-    for Record { commit, changes } in records {
+    for LogRecord { commit, changes } in records {
         if tx.seq_of(commit.id)?.is_none() {
             tx.adopt(commit, changes, head == 0)?;
             merged.commits += 1;
         }
     }
     let mut conflicts: Vec<(String, Option<TaskId>, Error)> = Vec::new();
-    for lost in
-        tx.refold_after(head)?.into_iter().filter(|lost| head > 0 && !lost.cell.name.starts_with(SPELLING))
+    for lost in tx
+        .replay_after(head)?
+        .into_iter()
+        .filter(|lost| head > 0 && !lost.address.name.starts_with(ORIGINAL_TEXT))
     {
-        let path = lost.cell.to_string();
-        let steps = tx.steps(&lost.cell)?;
+        let path = lost.address.to_string();
+        let logged_edits = tx.logged_edits(&lost.address)?;
         // Another change has settled it since.
-        if merge::fold(&lost.cell, &steps).heads.len() < 2 {
+        if merge::replay(&lost.address, &logged_edits).heads.len() < 2 {
             continue;
         }
         let cause = format!(
@@ -57,13 +61,13 @@ pub fn merge(tx: &mut Tx, records: &[Record]) -> Result<Merged> {
             lost.winner, lost.loser
         );
         let fix = format!("the other version is .history/{path}/{}; save what should stand", lost.loser);
-        conflicts.push((path, lost.cell.task(), Kind::Exists.because(cause, fix)));
+        conflicts.push((path, lost.address.task(), Kind::Exists.because(cause, fix)));
     }
     let links = tx
-        .cells_changed_after(head)?
+        .addresses_changed_after(head)?
         .into_iter()
-        .filter(|cell| cell.name.starts_with("needs/") || cell.name == "parent");
-    for members in graph::loops(&**tx, links.filter_map(|cell| cell.task()))? {
+        .filter(|address| address.name.starts_with("needs/") || address.name == "parent");
+    for members in graph::loops(&**tx, links.filter_map(|address| address.task()))? {
         let cause = format!("tasks now wait on each other: {}", graph::describe_loop(&members));
         conflicts.push((
             format!("tasks/{}/needs", members[0]),

@@ -34,11 +34,11 @@ struct Footer {
 struct Line {
     #[serde(flatten)]
     commit: Commit,
-    changes: Vec<WireChange>,
+    changes: Vec<JsonChange>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct WireChange {
+struct JsonChange {
     scope: String,
     name: String,
     edit: String,
@@ -50,7 +50,7 @@ struct WireChange {
     seen: Vec<CommitId>,
 }
 
-pub struct Record {
+pub struct LogRecord {
     pub commit: Commit,
     pub changes: Vec<Change>,
 }
@@ -76,20 +76,20 @@ pub fn write(
     let mut count = 0;
     for commit in commits {
         let commit = commit?;
-        let changes = reader.changes(commit.seq)?.into_iter().map(WireChange::from).collect();
+        let changes = reader.changes(commit.seq)?.into_iter().map(JsonChange::from).collect();
         write_line(out, &Line { commit, changes })?;
         count += 1;
     }
     write_line(out, &Footer { commits: count }).map(|()| count)
 }
 
-impl From<Change> for WireChange {
-    fn from(Change { cell, edit, seen }: Change) -> Self {
+impl From<Change> for JsonChange {
+    fn from(Change { address, edit, seen }: Change) -> Self {
         let text = edit.bytes().and_then(|bytes| str::from_utf8(bytes).ok()).map(str::to_owned);
         let base64 = edit.bytes().filter(|_| text.is_none()).map(|bytes| BASE64_STANDARD.encode(bytes));
         Self {
-            scope: cell.scope.to_string(),
-            name: cell.name,
+            scope: address.scope.to_string(),
+            name: address.name,
             edit: edit.name().to_owned(),
             text,
             base64,
@@ -105,7 +105,7 @@ fn broken(why: impl std::fmt::Display) -> Error {
     )
 }
 
-impl WireChange {
+impl JsonChange {
     /// Nothing that a store could not have written itself gets in.
     fn checked(self, commit: CommitId) -> Result<Change> {
         let scope = Scope::parse(&self.scope)
@@ -127,7 +127,7 @@ impl WireChange {
         let edit = edit.filter(|_| !self.name.contains('\0') && self.seen.iter().all(|seen| *seen <= commit));
         Ok(Change {
             edit: edit.ok_or_else(|| broken(format_args!("the change of {} is impossible", self.name)))?,
-            cell: scope.cell(self.name),
+            address: scope.address(self.name),
             seen: self.seen,
         })
     }
@@ -137,7 +137,7 @@ pub fn is_header(line: &str) -> bool {
     serde_json::from_str::<Value>(line).is_ok_and(|header| header.get("crumbfs").is_some())
 }
 
-pub fn read(source: &str) -> Result<(Header, Vec<Record>)> {
+pub fn read(source: &str) -> Result<(Header, Vec<LogRecord>)> {
     let mut lines = text::lines(source).zip(1..).filter(|(line, _)| !line.trim().is_empty());
     let first = lines.next().map_or("", |(line, _)| line);
     let format = serde_json::from_str::<Value>(first).ok().and_then(|header| header.get("crumbfs")?.as_u64());
@@ -161,12 +161,12 @@ pub fn read(source: &str) -> Result<(Header, Vec<Record>)> {
     }
 }
 
-fn record(line: &str) -> Result<Record> {
+fn record(line: &str) -> Result<LogRecord> {
     let Line { commit, changes } = serde_json::from_str(line).map_err(broken)?;
     if !(1..1 << 36).contains(&commit.seq) {
         return Err(broken("the commit's number is impossible"));
     }
-    Ok(Record {
+    Ok(LogRecord {
         changes: changes.into_iter().map(|change| change.checked(commit.id)).collect::<Result<_>>()?,
         commit,
     })

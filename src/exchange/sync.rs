@@ -9,7 +9,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::merge;
-use super::records::{self, Record};
+use super::records::{self, LogRecord};
 pub use super::remote::Remote;
 use crate::model::change::Seq;
 use crate::model::{Kind, Result, TaskId, text};
@@ -19,7 +19,7 @@ use crate::store::{Actor, Reader, Store, Tx};
 /// Numbers are reserved in blocks of this many, when fewer than [`SPARE`] are left.
 const BLOCK: u64 = 1000;
 pub const SPARE: u64 = 300;
-const RACES: u32 = 12;
+const MAX_ATTEMPTS: u32 = 12;
 
 #[derive(Clone, Copy)]
 pub struct Request {
@@ -39,7 +39,7 @@ pub struct Report {
 
 /// What this store knows of one remote.
 #[derive(Default, Serialize, Deserialize)]
-struct Bookmark {
+struct SyncState {
     /// The last push that has been merged here.
     tip: Option<String>,
     /// The seqs here of the commits that the remote has.
@@ -48,7 +48,7 @@ struct Bookmark {
     has_pushed: bool,
 }
 
-impl Bookmark {
+impl SyncState {
     fn load(reader: &Reader, remote: &Remote) -> Result<Self> {
         Ok(reader
             .meta(&format!("remote:{}", remote.key()))?
@@ -78,8 +78,8 @@ impl Bookmark {
 
 pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request) -> Result<Report> {
     let (mut report, mut tip) = (Report::default(), remote.fetch()?);
-    for race in 0..RACES {
-        let mut bookmark = receive(store, actor, remote, tip.as_deref(), request, &mut report)?;
+    for attempt in 0..MAX_ATTEMPTS {
+        let mut sync_state = receive(store, actor, remote, tip.as_deref(), request, &mut report)?;
         if tip.is_none() && !request.push {
             report
                 .warnings
@@ -88,10 +88,10 @@ pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request) -> R
         }
         let mut file = Vec::new();
         let (head, block, count) = store.read(actor, |reader| {
-            let (head, block) = (reader.head()?, next_block(reader, bookmark.reserved, request.spare)?);
-            let gaps = if request.push { bookmark.gaps(head) } else { Vec::new() };
+            let (head, block) = (reader.head()?, next_block(reader, sync_state.reserved, request.spare)?);
+            let gaps = if request.push { sync_state.gaps(head) } else { Vec::new() };
             let commits = gaps.into_iter().flat_map(|gap| reader.commits_in(gap.start, gap.end));
-            let reserved = block.as_ref().map_or(bookmark.reserved, |block| block.end);
+            let reserved = block.as_ref().map_or(sync_state.reserved, |block| block.end);
             Ok((head, block, records::write(reader, &mut file, Some(reserved), commits)?))
         })?;
         if count == 0 && block.is_none() {
@@ -99,18 +99,20 @@ pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request) -> R
         }
         let refusal = match remote.push(tip.as_deref(), &file) {
             Ok(pushed) => {
-                (report.pushed, report.is_first_push) = (count, count > 0 && !bookmark.has_pushed);
-                bookmark.has_pushed |= count > 0;
-                bookmark.has.extend(request.push.then_some(1..head + 1));
-                bookmark.reserved = block.as_ref().map_or(bookmark.reserved, |block| block.end);
-                bookmark.tip = if bookmark.tip == tip { Some(pushed) } else { bookmark.tip };
+                (report.pushed, report.is_first_push) = (count, count > 0 && !sync_state.has_pushed);
+                sync_state.has_pushed |= count > 0;
+                sync_state.has.extend(request.push.then_some(1..head + 1));
+                sync_state.reserved = block.as_ref().map_or(sync_state.reserved, |block| block.end);
+                sync_state.tip = if sync_state.tip == tip { Some(pushed) } else { sync_state.tip };
                 return store
-                    .write(actor, |tx| numbers::add_block(tx, block).and_then(|()| bookmark.save(tx, remote)))
+                    .write(actor, |tx| {
+                        numbers::add_block(tx, block).and_then(|()| sync_state.save(tx, remote))
+                    })
                     .map(|()| report);
             }
             Err(refusal) => refusal,
         };
-        std::thread::sleep(std::time::Duration::from_millis(fastrand::u64(0..=40 * u64::from(race))));
+        std::thread::sleep(std::time::Duration::from_millis(fastrand::u64(0..=40 * u64::from(attempt))));
         let moved = remote.fetch()?;
         match (moved == tip, request.push) {
             (false, _) => tip = moved,
@@ -135,15 +137,15 @@ fn receive(
     tip: Option<&str>,
     request: Request,
     report: &mut Report,
-) -> Result<Bookmark> {
-    let mut bookmark = store.read(actor, |reader| Bookmark::load(reader, remote))?;
+) -> Result<SyncState> {
+    let mut sync_state = store.read(actor, |reader| SyncState::load(reader, remote))?;
     // A ref that was deleted or rewritten may have lost anything, so all is compared afresh.
-    if !tip.is_some_and(|tip| bookmark.tip.as_deref().is_none_or(|known| remote.descends(tip, known))) {
-        (bookmark.tip, bookmark.has) = (None, Vec::new());
+    if !tip.is_some_and(|tip| sync_state.tip.as_deref().is_none_or(|known| remote.descends(tip, known))) {
+        (sync_state.tip, sync_state.has) = (None, Vec::new());
     }
-    let Some(tip) = tip.filter(|tip| bookmark.tip.as_deref() != Some(tip)) else { return Ok(bookmark) };
-    let mut records: Vec<Record> = Vec::new();
-    for (push, file) in remote.read(bookmark.tip.as_deref(), tip)? {
+    let Some(tip) = tip.filter(|tip| sync_state.tip.as_deref() != Some(tip)) else { return Ok(sync_state) };
+    let mut records: Vec<LogRecord> = Vec::new();
+    for (push, file) in remote.read(sync_state.tip.as_deref(), tip)? {
         let (header, more) = text::utf8(&file).and_then(records::read).map_err(|mut error| {
             if !error.fix.starts_with("upgrade") {
                 error.fix =
@@ -152,7 +154,7 @@ fn receive(
             }
             error.at(format_args!("the remote's commit {push}"))
         })?;
-        bookmark.reserved = bookmark.reserved.max(header.reserved.unwrap_or(0));
+        sync_state.reserved = sync_state.reserved.max(header.reserved.unwrap_or(0));
         records.extend(more);
     }
     let merged = store.write(actor, |tx| {
@@ -163,16 +165,16 @@ fn receive(
         };
         let seqs: Vec<Option<Seq>> =
             records.iter().map(|record| tx.seq_of(record.commit.id)).collect::<Result<_>>()?;
-        bookmark.has.extend(seqs.iter().flatten().map(|seq| *seq..seq + 1));
+        sync_state.has.extend(seqs.iter().flatten().map(|seq| *seq..seq + 1));
         if seqs.iter().all(Option::is_some) {
-            bookmark.tip = Some(tip.to_owned());
+            sync_state.tip = Some(tip.to_owned());
         }
         numbers::add_block(tx, None)?;
-        bookmark.save(tx, remote).map(|()| merged)
+        sync_state.save(tx, remote).map(|()| merged)
     })?;
     report.pulled += merged.commits;
     report.warnings.extend(merged.conflicts);
-    Ok(bookmark)
+    Ok(sync_state)
 }
 
 /// The block to reserve, if this store is short of numbers. It ends on a round number.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::import::Object;
-use super::issues::{Batch, Issue, items, words};
+use super::issues::{Batch, Issue, items, text_of};
 use crate::model::field::Field;
 use crate::model::state::Status;
 use crate::model::{Kind, Result, text};
@@ -14,7 +14,7 @@ pub fn read(objects: Vec<(usize, Object)>) -> Result<Batch> {
         // Its `id` and `urgency` change from one export to the next, and mean nothing later.
         object.retain(|key, _| key != "id" && key != "urgency");
         let is_started = object.contains_key("start");
-        let mut take = |key: &str| words(object.shift_remove(key).as_ref());
+        let mut take = |key: &str| text_of(object.shift_remove(key).as_ref());
         let id = take("uuid").ok_or_else(|| {
             Kind::Invalid.because(format!("line {line}: the task has no uuid"), "run `task export` again")
         })?;
@@ -23,7 +23,7 @@ pub fn read(objects: Vec<(usize, Object)>) -> Result<Batch> {
             title: take("description").unwrap_or_default(),
             ..Issue::default()
         };
-        match text::fold(take("status").as_deref().unwrap_or("pending")).as_str() {
+        match text::normalize(take("status").as_deref().unwrap_or("pending")).as_str() {
             "deleted" => {
                 batch.deleted.push(issue.id);
                 continue;
@@ -32,7 +32,7 @@ pub fn read(objects: Vec<(usize, Object)>) -> Result<Batch> {
             "waiting" => {}
             other => issue.set_status(other),
         }
-        let priority = take("priority").map(|letter| match text::fold(&letter).as_str() {
+        let priority = take("priority").map(|letter| match text::normalize(&letter).as_str() {
             "h" => "high".to_owned(),
             "m" => "medium".to_owned(),
             "l" => "low".to_owned(),
@@ -41,7 +41,7 @@ pub fn read(objects: Vec<(usize, Object)>) -> Result<Batch> {
         issue.values.extend(priority.map(|priority| (Field::Priority, priority)));
         issue.values.extend(take("wait").map(|until| (Field::DeferUntil, until)));
         issue.values.extend(
-            words(object.get("project")).map(|project| (Field::Labels, format!("project:{project}"))),
+            text_of(object.get("project")).map(|project| (Field::Labels, format!("project:{project}"))),
         );
         issue
             .values
@@ -52,8 +52,8 @@ pub fn read(objects: Vec<(usize, Object)>) -> Result<Batch> {
         if let Some(Value::Array(annotations)) = object.get("annotations") {
             for note in annotations {
                 issue.add_comment(
-                    &[words(note.get("entry"))],
-                    &words(note.get("description")).unwrap_or_else(|| note.to_string()),
+                    &[text_of(note.get("entry"))],
+                    &text_of(note.get("description")).unwrap_or_else(|| note.to_string()),
                 );
             }
             object.shift_remove("annotations");

@@ -309,7 +309,7 @@ proptest! {
         }
         for replica in &all {
             prop_assert_eq!(replica.tree(), all[0].tree());
-            prop_assert_eq!(replica.look(|reader| reader.strays()), []);
+            prop_assert_eq!(replica.look(|reader| reader.mismatches()), []);
             prop_assert!(appended.iter().all(|line| replica.get("context/shared").contains(line)));
             let history = replica.dump(&[".history"]);
             for (path, bytes) in &saved {

@@ -19,7 +19,7 @@ use fuser::{
 use super::daemon::Shared;
 use super::errno::answer;
 use super::{inodes, proc};
-use crate::model::name::Part;
+use crate::model::name::TaskEntry;
 use crate::model::time::Time;
 use crate::model::{Kind, Result, limits};
 use crate::tree::{self, Dir, EntryKind, File, Node};
@@ -53,7 +53,7 @@ fn utf8(name: &OsStr) -> Result<&str> {
 
 fn access(inode: u64, flags: i32, create: bool) -> Access {
     let exclusive = create && flags & libc::O_EXCL != 0;
-    Access { mark: proc::mark(inode, flags), truncate: flags & libc::O_TRUNC != 0, create, exclusive }
+    Access { identity: proc::identity(inode, flags), truncate: flags & libc::O_TRUNC != 0, create, exclusive }
 }
 
 fn name_lifetime(name: &str, node: &Node) -> Duration {
@@ -137,7 +137,7 @@ impl Adapter {
 
 /// `rm -r` would prompt about a `summary` that looked read-only.
 fn looks_writable(file: &File) -> bool {
-    file.is_writable() || matches!(file, File::Task(dir, Part::Summary) if !dir.archived)
+    file.is_writable() || matches!(file, File::Task(dir, TaskEntry::Summary) if !dir.archived)
 }
 
 fn reply_entry(reply: ReplyEntry, (attr, lifetime): (FileAttr, Duration)) {
@@ -314,7 +314,7 @@ impl Filesystem for Adapter {
 
     fn open(&self, request: &Request, inode: INodeNo, flags: OpenFlags, _: bool, reply: ReplyOpen) {
         let access = access(inode.0, flags.0, false);
-        let is_reader = !access.mark.write && !access.truncate;
+        let is_reader = !access.identity.write && !access.truncate;
         match answer(|| self.0.vfs.open(caller(request), &self.file(inode)?, access)) {
             Ok(id) if is_reader => {
                 reply.opened(FileHandle(id.0), FopenFlags::FOPEN_DIRECT_IO | FopenFlags::FOPEN_NOFLUSH)
@@ -418,7 +418,7 @@ impl Filesystem for Adapter {
     fn opendir(&self, request: &Request, inode: INodeNo, _: OpenFlags, reply: ReplyOpen) {
         // git cannot delete a mount point, so the mount steps aside and tells it that there is nothing here.
         if inode.0 == inodes::ROOT && proc::is_removing_worktree(caller(request)) {
-            return self.0.step_aside(|| reply.error(Errno::ENOENT));
+            return self.0.unmount_for_removal(|| reply.error(Errno::ENOENT));
         }
         respond!(reply, self.0.vfs.open_dir(caller(request), &self.dir(inode)?), |id| reply
             .opened(FileHandle(id.0), FopenFlags::empty()));

@@ -40,7 +40,7 @@ pub struct Options {
     /// The mount ends when this is gone: the work tree's git directory, or the work tree.
     pub anchor: PathBuf,
     /// Runs [`touch_paths`](super::touch_paths) on its standard input.
-    pub toucher: Command,
+    pub notifier: Command,
 }
 
 pub struct Shared {
@@ -77,7 +77,7 @@ impl Shared {
     }
 
     /// Unmounts and removes the mount point, and lives until `reply` has been sent.
-    pub fn step_aside(&self, reply: impl FnOnce()) {
+    pub fn unmount_for_removal(&self, reply: impl FnOnce()) {
         let _ending = self.ending.lock();
         self.detach();
         mountpoint::remove(&self.path);
@@ -164,7 +164,7 @@ pub fn serve(
         end.send(session.run().map_or_else(|error| error.to_string(), |()| "it was unmounted".to_owned()))
     });
     if !options.read_only {
-        watchers::start(Arc::clone(&shared), options.toucher);
+        watchers::start(Arc::clone(&shared), options.notifier);
     }
     drop(turn);
     tracing::info!("mounted {} at {}", shared.vfs.store().location(), path.display());

@@ -12,7 +12,7 @@ pub fn answer<T>(handler: impl FnOnce() -> Result<T>) -> std::result::Result<T, 
 }
 
 fn errno(error: &Error) -> Errno {
-    if error.kind.is_fault() {
+    if error.kind.is_system_failure() {
         tracing::warn!("{error}");
     }
     match error.kind {

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustix::fs::{AtFlags, Mode, OFlags, StatxFlags};
 
-use crate::vfs::{Caller, Life, Mark, Pid, Processes};
+use crate::vfs::{Caller, FdIdentity, Pid, ProcessState, Processes};
 
 pub type Device = (u32, u32);
 
@@ -46,7 +46,7 @@ impl Processes for Proc {
         read(pid, "comm").unwrap_or_default()
     }
 
-    fn life(&self, Caller(thread): Caller) -> Life {
+    fn process_state(&self, Caller(thread): Caller) -> ProcessState {
         let sizes = read(thread, "statm").unwrap_or_default();
         match sizes.split(' ').collect::<Vec<_>>()[..] {
             // With no memory it is dying. Field 52 is its exit status, whose low seven bits are the signal.
@@ -55,26 +55,30 @@ impl Processes for Proc {
                 let status = stat
                     .rsplit_once(") ")
                     .and_then(|(_, rest)| rest.split_whitespace().nth(49)?.parse::<i32>().ok());
-                if status.is_some_and(|status| status & 0x7f != 0) { Life::Killed } else { Life::Exiting }
+                if status.is_some_and(|status| status & 0x7f != 0) {
+                    ProcessState::Killed
+                } else {
+                    ProcessState::Exiting
+                }
             }
             // Memory, but no program in it yet.
-            [_, _, _, "0", ..] => Life::Replacing,
-            _ => Life::Running,
+            [_, _, _, "0", ..] => ProcessState::Replacing,
+            _ => ProcessState::Running,
         }
     }
 
-    fn descriptors(&self, Caller(thread): Caller, mark: Mark, enough: usize) -> Option<usize> {
+    fn descriptors(&self, Caller(thread): Caller, identity: FdIdentity, enough: usize) -> Option<usize> {
         let folder = rustix::fs::open(
             format!("/proc/{thread}/fd"),
             OFlags::DIRECTORY | OFlags::CLOEXEC,
             Mode::empty(),
         )
         .ok()?;
-        let has_mark = |number: &str| {
+        let has_identity = |number: &str| {
             // DONT_SYNC asks no filesystem anything, this one least of all.
             let stat = rustix::fs::statx(&folder, number, AtFlags::STATX_DONT_SYNC, StatxFlags::INO);
             if !stat.is_ok_and(|stat| {
-                stat.stx_ino == mark.inode
+                stat.stx_ino == identity.inode
                     && self.device.get() == Some(&(stat.stx_dev_major, stat.stx_dev_minor))
             }) {
                 return false;
@@ -82,17 +86,17 @@ impl Processes for Proc {
             let info = read(thread, &format!("fdinfo/{number}")).unwrap_or_default();
             field(&info, "flags:")
                 .and_then(|flags| i32::from_str_radix(flags, 8).ok())
-                .is_some_and(|flags| self::mark(mark.inode, flags) == mark)
+                .is_some_and(|flags| self::identity(identity.inode, flags) == identity)
         };
         // A shell's redirection is by far the most common holder.
-        let mut found = usize::from(has_mark("1"));
+        let mut found = usize::from(has_identity("1"));
         let mut buffer = [std::mem::MaybeUninit::uninit(); 2048];
         let mut entries = rustix::fs::RawDir::new(&folder, &mut buffer);
         while found < enough {
             let Some(entry) = entries.next() else { break };
             let entry = entry.ok()?;
             let number = entry.file_name().to_str().ok()?;
-            found += usize::from(!matches!(number, "." | ".." | "1") && has_mark(number));
+            found += usize::from(!matches!(number, "." | ".." | "1") && has_identity(number));
         }
         Some(found)
     }
@@ -110,9 +114,9 @@ impl Processes for Proc {
     }
 }
 
-pub fn mark(inode: u64, flags: i32) -> Mark {
+pub fn identity(inode: u64, flags: i32) -> FdIdentity {
     let access = flags & libc::O_ACCMODE;
-    Mark {
+    FdIdentity {
         inode,
         read: access != libc::O_WRONLY,
         write: access != libc::O_RDONLY,

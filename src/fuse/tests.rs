@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use super::adapter::Adapter;
 use super::daemon::Shared;
 use crate::store::{Actor, Checkout, Clock, Location, Store};
-use crate::vfs::{Access, Caller, Life, Mark, Pid, Processes, Vfs};
+use crate::vfs::{Access, Caller, FdIdentity, Pid, ProcessState, Processes, Vfs};
 
 /// Panics while its flag is set, and otherwise sees no process.
 struct Buggy(Arc<AtomicBool>);
@@ -23,11 +23,11 @@ impl Processes for Buggy {
         String::new()
     }
 
-    fn life(&self, _: Caller) -> Life {
-        Life::Running
+    fn process_state(&self, _: Caller) -> ProcessState {
+        ProcessState::Running
     }
 
-    fn descriptors(&self, _: Caller, _: Mark, _: usize) -> Option<usize> {
+    fn descriptors(&self, _: Caller, _: FdIdentity, _: usize) -> Option<usize> {
         None
     }
 
@@ -55,9 +55,10 @@ fn a_truncating_open_that_is_released_with_no_flush_saves_nothing() {
     let scratch = tempfile::tempdir().unwrap();
     let vfs = vfs(&Location::File(scratch.path().join("store.db")), &Arc::default());
     let file = crate::tree::File::Key("k".into());
-    let mark = super::proc::mark(2, libc::O_WRONLY);
+    let identity = super::proc::identity(2, libc::O_WRONLY);
     let open = || {
-        vfs.open(Caller(0), &file, Access { mark, truncate: true, create: true, exclusive: false }).unwrap()
+        vfs.open(Caller(0), &file, Access { identity, truncate: true, create: true, exclusive: false })
+            .unwrap()
     };
     let first = open();
     vfs.write(Caller(0), first, 0, b"whole").unwrap();

@@ -16,8 +16,8 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT};
 
 use super::daemon::{Shared, device_at};
 use super::inodes::ROOT;
-use crate::model::change::{Cell, Scope};
-use crate::model::record::{Face, NOTES};
+use crate::model::change::{Address, Scope};
+use crate::model::record::{NOTES, TaskFile};
 use crate::model::time::Time;
 use crate::model::{Result, name};
 use crate::store::Version;
@@ -43,11 +43,11 @@ pub fn touch_paths(input: impl BufRead) {
     }
 }
 
-pub fn start(shared: Arc<Shared>, mut toucher: Command) {
+pub fn start(shared: Arc<Shared>, mut notifier: Command) {
     let seen = shared.vfs.read_store(|reader| reader.version()).unwrap_or_default();
     std::thread::spawn(move || {
         let ended =
-            toucher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().and_then(
+            notifier.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().and_then(
                 |mut helper| {
                     let mut input = helper.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
                     let mut send =
@@ -82,12 +82,12 @@ impl Watch<'_> {
         let (vfs, seen) = (&self.shared.vfs, self.seen);
         let news = vfs.read_store(|reader| match reader.version()? {
             version if version == seen => Ok(None),
-            version => Ok(Some((version, reader.cells_changed_after(seen.head)?))),
+            version => Ok(Some((version, reader.addresses_changed_after(seen.head)?))),
         })?;
-        let Some((version, cells)) = news else { return Ok(Vec::new()) };
+        let Some((version, addresses)) = news else { return Ok(Vec::new()) };
         self.seen = version;
         let mut files: HashMap<Scope, HashSet<&str>> = HashMap::new();
-        for (scope, name) in cells.iter().flat_map(files_of) {
+        for (scope, name) in addresses.iter().flat_map(files_of) {
             files.entry(scope).or_default().insert(name);
         }
 
@@ -127,16 +127,16 @@ impl Watch<'_> {
 }
 
 /// The stored files that a cell shows in, each with the scope of its directory.
-fn files_of(cell: &Cell) -> Vec<(Scope, &str)> {
-    match cell.scope {
-        Scope::Task(_) if cell.name != NOTES => Face::all()
-            .filter(|face| face.draws_on(&cell.name))
-            .map(|face| (cell.scope, face.name()))
+fn files_of(address: &Address) -> Vec<(Scope, &str)> {
+    match address.scope {
+        Scope::Task(_) if address.name != NOTES => TaskFile::all()
+            .filter(|task_file| task_file.depends_on(&address.name))
+            .map(|task_file| (address.scope, task_file.name()))
             .collect(),
         scope => {
-            let in_task = name::split_key(&cell.name)
+            let in_task = name::split_key(&address.name)
                 .filter(|(_, key)| scope == Scope::Context && name::shows_in_task(key));
-            [(scope, cell.name.as_str())]
+            [(scope, address.name.as_str())]
                 .into_iter()
                 .chain(in_task.map(|(id, key)| (Scope::Task(id), key)))
                 .collect()

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Host;
-use crate::model::card::Card;
 use crate::model::change::{Scope, Seq};
+use crate::model::index_row::TaskIndexRow;
 use crate::model::state::Status;
 use crate::model::time::Span;
 use crate::model::{Result, TaskId, name};
@@ -19,7 +19,7 @@ const STALE: Span = Span::minutes(15);
 /// A lease renewed this lately is left alone, so that most tool calls only read.
 const FRESH: Span = Span(1);
 const SESSIONS: usize = 50;
-const MEMO: &str = "hooks";
+const META_NAME: &str = "hooks";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Event {
@@ -42,27 +42,27 @@ pub fn reply(host: Host, event: Event, text: &str) -> String {
 
 /// What the tool hook keeps between calls.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Memo {
+struct HookState {
     /// The name that each recent session claims under.
     names: Vec<(String, String)>,
     /// For each task, the version of its breadcrumb that a reminder was last given for.
     reminded: BTreeMap<u64, Seq>,
 }
 
-impl Memo {
+impl HookState {
     fn load(reader: &Reader) -> Result<Self> {
-        Ok(reader.meta(MEMO)?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
+        Ok(reader.meta(META_NAME)?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
     }
 
     /// The claims of this session's agent. A host does not say who that is, so where several names share a
     /// work tree it is learned from the call that claims. A dead neighbour's lease must be left to expire.
-    fn own(&mut self, reader: &Reader, input: &Value) -> Result<Vec<Card>> {
+    fn own(&mut self, reader: &Reader, input: &Value) -> Result<Vec<TaskIndexRow>> {
         let mut held = claim::held_here(reader, reader.actor.name.as_deref())?;
         let id =
             ["session_id", "conversation_id"].iter().find_map(|key| input[key].as_str()).unwrap_or_default();
         let session = format!("{id}/{}", input["agent_id"].as_str().unwrap_or_default());
-        let holder = |card: &Card| {
-            card.state.holder.as_ref().map(|holder| holder.name.to_lowercase()).unwrap_or_default()
+        let holder = |task: &TaskIndexRow| {
+            task.state.holder.as_ref().map(|holder| holder.name.to_lowercase()).unwrap_or_default()
         };
         let names: Vec<String> = held.iter().map(holder).collect();
         let call = input["tool_input"].to_string().to_lowercase().replace("\\n", " ");
@@ -77,7 +77,7 @@ impl Memo {
             self.names.truncate(SESSIONS);
         }
         match self.names.iter().find(|(known, _)| *known == session) {
-            Some((_, name)) => held.retain(|card| holder(card) == *name),
+            Some((_, name)) => held.retain(|task| holder(task) == *name),
             None if names.iter().any(|name| *name != names[0]) => held.clear(),
             None => {}
         }
@@ -85,61 +85,61 @@ impl Memo {
     }
 
     /// Each stale breadcrumb is mentioned once: those of the agent's claims, and of unclaimed work done here.
-    fn reminders(&mut self, reader: &Reader, own: &[Card]) -> Result<String> {
-        let mut cards = own.to_vec();
+    fn reminders(&mut self, reader: &Reader, own: &[TaskIndexRow]) -> Result<String> {
+        let mut tasks = own.to_vec();
         for key in reader.names(Scope::Context, "task_#")? {
             if let Some((id, name::PROGRESS)) = name::split_key(&key) {
-                cards.extend(reader.card(id)?.filter(|card| card.state.holder.is_none()));
+                tasks.extend(reader.task(id)?.filter(|task| task.state.holder.is_none()));
             }
         }
-        let mut said = String::new();
-        for card in cards.iter().filter(|card| card.state.status == Status::InProgress) {
-            let (id, saved) = (card.id, reader.stat(&context::breadcrumb(card.id))?);
+        let mut message = String::new();
+        for task in tasks.iter().filter(|task| task.state.status == Status::InProgress) {
+            let (id, saved) = (task.id, reader.stat(&context::breadcrumb(task.id))?);
             let age = reader.now.since(
                 saved
                     .map(|saved| saved.at)
-                    .max(card.state.holder.as_ref().map(|holder| holder.since))
+                    .max(task.state.holder.as_ref().map(|holder| holder.since))
                     .unwrap_or(reader.now),
             );
             let version = saved.map_or(0, |saved| saved.seq);
             let is_here = || {
-                Ok(card.state.holder.is_some()
+                Ok(task.state.holder.is_some()
                     || reader.commit(version)?.is_some_and(|commit| commit.tree == reader.actor.tree))
             };
             if age >= STALE && self.reminded.get(&id.get()) != Some(&version) && is_here()? {
                 self.reminded.insert(id.get(), version);
-                said.push_str(&format!("No breadcrumb for task {id} in {}. Update .crumbs/tasks/{id}/progress: DONE, NOW, NEXT.\n", age.roughly()));
+                message.push_str(&format!("No breadcrumb for task {id} in {}. Update .crumbs/tasks/{id}/progress: DONE, NOW, NEXT.\n", age.roughly()));
             }
         }
-        if !said.is_empty() {
+        if !message.is_empty() {
             let is_outstanding = |id: u64| {
-                TaskId::new(id).and_then(|id| reader.card(id).ok()?).is_some_and(|card| card.is_outstanding())
+                TaskId::new(id).and_then(|id| reader.task(id).ok()?).is_some_and(|task| task.is_outstanding())
             };
             self.reminded.retain(|id, _| is_outstanding(*id));
         }
-        Ok(said)
+        Ok(message)
     }
 }
 
 /// Renews the agent's leases, and gives any reminder that is due.
 pub fn after_tool(store: &Store, actor: &Actor, input: &Value) -> Result<String> {
-    let survey = |reader: &Reader| -> Result<(Option<Memo>, Vec<TaskId>, String)> {
-        let before = Memo::load(reader)?;
-        let mut memo = before.clone();
-        let own = memo.own(reader, input)?;
+    let inspect = |reader: &Reader| -> Result<(Option<HookState>, Vec<TaskId>, String)> {
+        let before = HookState::load(reader)?;
+        let mut state = before.clone();
+        let own = state.own(reader, input)?;
         let renewals = reader.renewals()?;
         let is_due = |id: &TaskId| renewals.get(id).is_none_or(|at| at.plus(FRESH) <= reader.now);
-        let due = own.iter().map(|card| card.id).filter(is_due).collect();
-        let said = memo.reminders(reader, &own)?;
-        Ok(((memo != before).then_some(memo), due, said))
+        let due = own.iter().map(|task| task.id).filter(is_due).collect();
+        let message = state.reminders(reader, &own)?;
+        Ok(((state != before).then_some(state), due, message))
     };
-    if matches!(store.read(actor, survey)?, (None, due, _) if due.is_empty()) {
+    if matches!(store.read(actor, inspect)?, (None, due, _) if due.is_empty()) {
         return Ok(String::new());
     }
     store.renew(actor, |tx| {
-        let (memo, due, said) = survey(tx)?;
+        let (state, due, message) = inspect(tx)?;
         due.into_iter().try_for_each(|id| claim::heartbeat(tx, id))?;
-        memo.map_or(Ok(()), |memo| tx.set_meta(MEMO, &json!(memo).to_string())).map(|()| said)
+        state.map_or(Ok(()), |state| tx.set_meta(META_NAME, &json!(state).to_string())).map(|()| message)
     })
 }
 

@@ -50,7 +50,7 @@ impl Arguments {
     }
 
     pub fn flag(&self, name: &str) -> bool {
-        self.text(name).is_some_and(|value| text::fold(&value) == "true")
+        self.text(name).is_some_and(|value| text::normalize(&value) == "true")
     }
 }
 

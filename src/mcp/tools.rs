@@ -15,14 +15,14 @@ use crate::model::plan::Item;
 use crate::model::state::Status;
 use crate::model::time::{Span, Time};
 use crate::model::{Error, Kind, Result, TaskId, name, text};
-use crate::ops::{Force, Mode, archive, claim, context, define, memory, plan, status, task};
+use crate::ops::{Force, Mode, archive, claim, context, definition, memory, plan, status, task};
 use crate::store::{Actor, Existing, Reader, Store, Tx, write_whole};
 use crate::tree::{self, File};
 use crate::view::View;
-use crate::view::line::Lines;
 use crate::view::list::Filter;
 use crate::view::search::Hits;
 use crate::view::summary::{Summary, quoted};
+use crate::view::task_line::TaskLines;
 
 pub struct Tool {
     pub name: &'static str,
@@ -82,7 +82,7 @@ pub const TOOLS: &[Tool] = &[
                 let recent = keys(reader, "*", reader.now.minus(back))?;
                 Ok(format!(
                     "{}\n## Keys saved in the last {back}\n{}",
-                    View::Resume.draw(reader)?,
+                    View::Resume.generate(reader)?,
                     text::shorten(&recent, 10_000)
                 ))
             })
@@ -93,7 +93,7 @@ pub const TOOLS: &[Tool] = &[
             let names = reader.names(Scope::Context, "")?;
             let sizes = names
                 .iter()
-                .map(|key| Ok(reader.stat(&Scope::Context.cell(key))?.map_or(0, |stat| stat.size)));
+                .map(|key| Ok(reader.stat(&Scope::Context.address(key))?.map_or(0, |stat| stat.size)));
             Ok(format!("{}, {} bytes", text::count(names.len(), "key"), sizes.sum::<Result<u64>>()?))
         })
     }),
@@ -142,7 +142,7 @@ pub const TOOLS: &[Tool] = &[
         })
     }),
     tool("todo_next", "", "The first ready task", |call| {
-        call.read(|reader| Ok(or_none(Lines::ready(reader, 1)?.to_string())))
+        call.read(|reader| Ok(or_none(TaskLines::ready(reader, 1)?.to_string())))
     }),
     tool("todo_start", "task_id agent?", "Start a task", |call| call.act("start")),
     tool("todo_pause", "task_id reason? agent?", "Pause a task", |call| call.act("pause")),
@@ -181,7 +181,7 @@ pub const TOOLS: &[Tool] = &[
                 Claim::new(&name, call.arguments.text("lease").as_deref().map(Span::parse).transpose()?)?;
             call.changing(|tx| match call.arguments.text("task_id") {
                 Some(name) => task::lookup(tx, &name)
-                    .and_then(|card| claim::claim(tx, card.id, &request).map(|()| vec![card.id])),
+                    .and_then(|task| claim::claim(tx, task.id, &request).map(|()| vec![task.id])),
                 None => claim::claim_next(tx, &request).map(|id| vec![id]),
             })
         },
@@ -193,9 +193,11 @@ pub const TOOLS: &[Tool] = &[
         ))
     }),
     tool("todo_release", "task_id agent?", "Give up a claim", |call| call.act("release")),
-    tool("roster", "", "The checklist", |call| call.read(|reader| View::Roster.draw(reader))),
+    tool("roster", "", "The checklist", |call| call.read(|reader| View::Roster.generate(reader))),
     tool("project_status", "", "Counts by status, and the checklist", |call| {
-        call.read(|reader| Ok(format!("{}\n{}", View::Stats.draw(reader)?, View::Roster.draw(reader)?)))
+        call.read(|reader| {
+            Ok(format!("{}\n{}", View::Stats.generate(reader)?, View::Roster.generate(reader)?))
+        })
     }),
     tool("project_dump", "path?", "Export everything to a new file", dump),
     tool("project_restore", "path", "Merge an export into the store", |call| {
@@ -221,7 +223,7 @@ pub const TOOLS: &[Tool] = &[
             "{}.md",
             call.arguments.text("name").as_deref().unwrap_or("MEMORY").trim_end_matches(".md")
         );
-        name::check_lasting(&file)?;
+        name::check_permanent(&file)?;
         call.read(|reader| Ok(text::decode(&tree::read(reader, &File::Memory(file))?).into_owned()))
     }),
     tool("memory_delete", "name", "Forget a memory", |call| {
@@ -247,7 +249,7 @@ impl Call<'_> {
 
     /// Answers with the tasks as they now stand.
     fn changing(&self, change: impl FnOnce(&mut Tx) -> Result<Vec<TaskId>>) -> Result<String> {
-        self.write(|tx| change(tx).and_then(|ids| Ok(or_none(Lines::of_ids(tx, &ids)?.to_string()))))
+        self.write(|tx| change(tx).and_then(|ids| Ok(or_none(TaskLines::of_ids(tx, &ids)?.to_string()))))
     }
 
     /// Does one thing to `task_id`, or to each of `task_ids`.
@@ -280,11 +282,11 @@ fn act(tx: &mut Tx, id: TaskId, action: &str, arguments: &Arguments) -> Result<(
                 (task::live(tx, id)?.labels, Field::Labels.parse(&arguments.required("tags")?, tx.zone())?);
             labels.retain(|label| !named.contains(label));
             labels.extend(named.into_iter().filter(|_| action == "tag_add"));
-            define::edit(tx, id, vec![(Field::Labels, labels)])
+            definition::edit(tx, id, vec![(Field::Labels, labels)])
         }
         "update" => {
-            define::edit(tx, id, fields(tx, arguments)?)?;
-            arguments.text("content").map_or(Ok(()), |gist| define::retitle(tx, id, &gist))?;
+            definition::edit(tx, id, fields(tx, arguments)?)?;
+            arguments.text("content").map_or(Ok(()), |title| definition::retitle(tx, id, &title))?;
             arguments.text("note").map_or(Ok(()), |note| {
                 task::save_notes(tx, id, text::ended(&note).as_bytes(), Mode::Append)
             })?;
@@ -327,12 +329,12 @@ fn item(reader: &Reader, arguments: &Arguments) -> Result<Item> {
 
 fn keys(reader: &Reader, pattern: &str, since: Time) -> Result<String> {
     let mut page = String::new();
-    for cell in context::matching(reader, pattern)?.into_iter().map(|key| Scope::Context.cell(key)) {
-        if reader.stat(&cell)?.is_some_and(|stat| stat.at >= since) {
+    for address in context::matching(reader, pattern)?.into_iter().map(|key| Scope::Context.address(key)) {
+        if reader.stat(&address)?.is_some_and(|stat| stat.at >= since) {
             page.push_str(&format!(
                 "{}:\n{}",
-                cell.name,
-                quoted(&text::decode(&reader.value(&cell)?.unwrap_or_default()))
+                address.name,
+                quoted(&text::decode(&reader.value(&address)?.unwrap_or_default()))
             ));
         }
     }

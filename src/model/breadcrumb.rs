@@ -22,7 +22,7 @@ pub struct Breadcrumb {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Recovery {
-    Held,
+    ClaimView,
     Finish,
     Start,
     Continue,
@@ -61,7 +61,7 @@ impl Breadcrumb {
         // Wrongly advising to finish costs the most, so a label that was run into another's line counts too.
         let has_more = [&self.done, &self.build]
             .iter()
-            .any(|said| ["now:", "next:", "todo:"].iter().any(|label| said.to_lowercase().contains(label)));
+            .any(|part| ["now:", "next:", "todo:"].iter().any(|label| part.to_lowercase().contains(label)));
         if has_done
             && !has_more
             && self.now.is_empty()
@@ -88,13 +88,13 @@ impl Breadcrumb {
     }
 }
 
-const DRESS: [char; 3] = ['*', '_', '`'];
+const EMPHASIS: [char; 3] = ['*', '_', '`'];
 
 /// The index of a line's label, and the text after it.
 fn labelled(line: &str) -> Option<(usize, &str)> {
     let line = text::trim(line);
     let bare =
-        line.trim_start_matches(|c: char| c.is_whitespace() || "#>-+•".contains(c) || DRESS.contains(&c));
+        line.trim_start_matches(|c: char| c.is_whitespace() || "#>-+•".contains(c) || EMPHASIS.contains(&c));
     let (word, rest) = bare.split_at(bare.find(|c: char| !c.is_alphabetic()).unwrap_or(bare.len()));
     let word = if ["todo", "remaining"].iter().any(|other| word.eq_ignore_ascii_case(other)) {
         "next"
@@ -105,18 +105,19 @@ fn labelled(line: &str) -> Option<(usize, &str)> {
     // `Next steps`, or `NOW (2/3)`.
     let aside = || rest.trim_start().strip_prefix('(')?.split_once(')').map(|(_, after)| after);
     let steps = [" steps", " step", " up"].iter().find_map(|more| {
-        rest.get(..more.len()).filter(|said| said.eq_ignore_ascii_case(more)).map(|_| &rest[more.len()..])
+        rest.get(..more.len()).filter(|part| part.eq_ignore_ascii_case(more)).map(|_| &rest[more.len()..])
     });
     let rest = steps.or_else(aside).unwrap_or(rest);
-    let undressed = rest.trim_start_matches(DRESS).trim_start();
-    match undressed.strip_prefix([':', '：']) {
+    let plain = rest.trim_start_matches(EMPHASIS).trim_start();
+    match plain.strip_prefix([':', '：']) {
         // In `**Done:** text` the dress closes after the colon.
-        Some(value) if !rest.starts_with(DRESS) && line[..line.len() - bare.len()].ends_with(DRESS) => {
-            Some((label, text::trim(value.trim_start_matches(DRESS))))
+        Some(value) if !rest.starts_with(EMPHASIS) && line[..line.len() - bare.len()].ends_with(EMPHASIS) => {
+            Some((label, text::trim(value.trim_start_matches(EMPHASIS))))
         }
         Some(value) => Some((label, text::trim(value))),
-        None => (undressed.is_empty() && (line.starts_with('#') || rest.starts_with(DRESS)))
-            .then_some((label, "")),
+        None => {
+            (plain.is_empty() && (line.starts_with('#') || rest.starts_with(EMPHASIS))).then_some((label, ""))
+        }
     }
 }
 
@@ -135,6 +136,6 @@ fn without_bullet(line: &str) -> &str {
 }
 
 fn is_nothing(value: &str) -> bool {
-    let word = value.trim_matches(|c: char| "().".contains(c) || DRESS.contains(&c)).to_lowercase();
+    let word = value.trim_matches(|c: char| "().".contains(c) || EMPHASIS.contains(&c)).to_lowercase();
     matches!(word.as_str(), "" | "none" | "n/a" | "-" | "–" | "—" | "nothing")
 }

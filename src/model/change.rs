@@ -25,8 +25,8 @@ impl Scope {
         }
     }
 
-    pub fn cell(self, name: impl Into<String>) -> Cell {
-        Cell { scope: self, name: name.into() }
+    pub fn address(self, name: impl Into<String>) -> Address {
+        Address { scope: self, name: name.into() }
     }
 }
 
@@ -43,12 +43,12 @@ impl fmt::Display for Scope {
 
 /// The address of one value.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Cell {
+pub struct Address {
     pub scope: Scope,
     pub name: String,
 }
 
-impl Cell {
+impl Address {
     /// The task that the cell belongs to, by its scope or as one of its keys.
     pub fn task(&self) -> Option<TaskId> {
         match self.scope {
@@ -60,13 +60,13 @@ impl Cell {
 }
 
 /// The cell as a user knows it: the path of its file.
-impl fmt::Display for Cell {
+impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         use super::{name, record};
         match (self.scope, name::split_key(&self.name)) {
             (Scope::Task(id), _) if self.name == record::STATE => write!(f, "tasks/{id}/status"),
             (Scope::Task(id), _) => {
-                let file = self.name.strip_prefix(record::SPELLING).unwrap_or(&self.name);
+                let file = self.name.strip_prefix(record::ORIGINAL_TEXT).unwrap_or(&self.name);
                 write!(f, "tasks/{id}/{}", file.split_once('/').map_or(file, |(field, _)| field))
             }
             (Scope::Context, Some((id, key))) if name::shows_in_task(key) => write!(f, "tasks/{id}/{key}"),
@@ -120,7 +120,7 @@ impl Edit {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
-    pub cell: Cell,
+    pub address: Address,
     pub edit: Edit,
     /// The commits last seen on this cell: one, or several after a merge. They make each cell's changes a
     /// graph, which tells a change that replaced another from one that never saw it.

@@ -10,7 +10,7 @@ use super::state::Status;
 use super::{Kind, Result, limits, text};
 
 /// A gist is copied into every view, so a runaway line is cut.
-const GIST_BYTES: usize = 2000;
+const TITLE_BYTES: usize = 2000;
 pub const STATUS: &str = "status";
 
 /// Canonical items by field name, with the status under [`STATUS`].
@@ -26,7 +26,7 @@ pub struct Settings {
 pub fn parse(source: &str, zone: &TimeZone) -> Result<Option<Settings>> {
     let Some(block) = Document::parse(source).block else {
         return match front_matter::unclosed_key(source)
-            .filter(|key| value_name(key).is_some() || text::fold(key) == "title")
+            .filter(|key| value_name(key).is_some() || text::normalize(key) == "title")
         {
             Some(_) => {
                 Err(Kind::Invalid.because("the front matter never ends", "close it with a line of ---"))
@@ -52,7 +52,7 @@ pub fn parse(source: &str, zone: &TimeZone) -> Result<Option<Settings>> {
 impl Settings {
     fn take(&mut self, entry: &front_matter::Entry, zone: &TimeZone) -> Result<()> {
         let twice = |name: &str| Kind::Invalid.because(format!("{name} is given twice"), "keep one");
-        match (text::fold(entry.key).as_str(), Field::from_synonym(entry.key)) {
+        match (text::normalize(entry.key).as_str(), Field::from_synonym(entry.key)) {
             ("owner", _) => {
                 return Err(Kind::Invalid.because(
                     "front matter cannot claim a task",
@@ -77,7 +77,7 @@ impl Settings {
 }
 
 fn value_name(key: &str) -> Option<&'static str> {
-    if text::fold(key) == STATUS { Some(STATUS) } else { Field::from_synonym(key).map(Field::name) }
+    if text::normalize(key) == STATUS { Some(STATUS) } else { Field::from_synonym(key).map(Field::name) }
 }
 
 /// Whether the front matter has an entry for this field or for [`STATUS`].
@@ -85,27 +85,27 @@ pub fn shows(source: &str, name: &str) -> bool {
     Document::parse(source).entries().iter().any(|entry| value_name(entry.key) == Some(name))
 }
 
-pub fn gist(source: &str) -> Option<String> {
+pub fn title(source: &str) -> Option<String> {
     let document = Document::parse(source);
-    let gist = document.string("title").or_else(|| document.headline().map(str::to_owned))?;
-    Some(text::shorten(&gist, GIST_BYTES).into_owned())
+    let found = document.string("title").or_else(|| document.headline().map(str::to_owned))?;
+    Some(text::shorten(&found, TITLE_BYTES).into_owned())
 }
 
-pub fn with_gist(source: &str, gist: &str) -> String {
+pub fn with_title(source: &str, title: &str) -> String {
     let document = Document::parse(source);
     let (head, body) = source.split_at(source.len() - document.body.len());
     match (document.entry("title"), document.headline()) {
-        (Some(title), _) => {
-            source.replacen(title.source, &format!("{}: {}\n", title.key, front_matter::scalar(gist)), 1)
+        (Some(entry), _) => {
+            source.replacen(entry.source, &format!("{}: {}\n", entry.key, front_matter::scalar(title)), 1)
         }
-        (None, Some(headline)) => format!("{head}{}", body.replacen(headline, gist, 1)),
-        (None, None) => format!("{}{gist}\n", text::ended(head)),
+        (None, Some(headline)) => format!("{head}{}", body.replacen(headline, title, 1)),
+        (None, None) => format!("{}{title}\n", text::ended(head)),
     }
 }
 
 /// The source as saved if the values are still those of that save. Otherwise its front matter is brought
 /// up to date, and every entry that still holds keeps its spelling.
-pub fn redraw(source: &str, saved: &Values, current: &Values) -> String {
+pub fn regenerate(source: &str, saved: &Values, current: &Values) -> String {
     if saved == current {
         return source.to_owned();
     }

@@ -42,7 +42,7 @@ impl Kind {
     }
 
     /// Whether the store failed, as opposed to a rule refusing the request.
-    pub fn is_fault(self) -> bool {
+    pub fn is_system_failure(self) -> bool {
         matches!(self, Self::NoSpace | Self::Locked | Self::StoreReadOnly | Self::Unavailable)
     }
 }

@@ -53,7 +53,7 @@ impl Field {
 
     /// The field that a word means, in any spelling or by a usual synonym.
     pub fn from_synonym(word: &str) -> Option<Self> {
-        Some(match text::fold(word).as_str() {
+        Some(match text::normalize(word).as_str() {
             "estimate" | "est" | "estimated" | "estimatedminutes" => Self::Estimate,
             "priority" | "prio" => Self::Priority,
             "sequence" | "seq" => Self::Sequence,

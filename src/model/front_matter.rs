@@ -44,7 +44,7 @@ impl<'a> Document<'a> {
 
     /// The entry with this key, given folded.
     pub fn entry(&self, key: &str) -> Option<&Entry<'a>> {
-        self.entries().iter().rfind(|entry| text::fold(entry.key) == key)
+        self.entries().iter().rfind(|entry| text::normalize(entry.key) == key)
     }
 
     pub fn string(&self, key: &str) -> Option<String> {

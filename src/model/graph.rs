@@ -5,56 +5,56 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::card::Card;
+use super::index_row::TaskIndexRow;
 use super::state::Status;
 use super::time::Time;
 use super::{Result, TaskId};
 
-/// Where the rules find tasks: the store for one task, a [`Board`] for all of them.
-pub trait Tasks {
-    fn find(&self, id: TaskId) -> Result<Option<Cow<'_, Card>>>;
+/// Where the rules find tasks: the store for one task, a [`TaskSet`] for all of them.
+pub trait TaskSource {
+    fn find(&self, id: TaskId) -> Result<Option<Cow<'_, TaskIndexRow>>>;
     fn children(&self, id: TaskId) -> Result<Vec<TaskId>>;
 }
 
 /// Tasks held in memory, usually the outstanding ones.
-pub struct Board {
-    cards: Vec<Card>,
+pub struct TaskSet {
+    tasks: Vec<TaskIndexRow>,
     places: HashMap<TaskId, usize>,
     children: HashMap<TaskId, Vec<TaskId>>,
 }
 
-impl Board {
-    pub fn new(mut cards: Vec<Card>) -> Self {
-        cards.sort_by_key(Card::roster_order);
-        let places = cards.iter().enumerate().map(|(place, card)| (card.id, place)).collect();
+impl TaskSet {
+    pub fn new(mut tasks: Vec<TaskIndexRow>) -> Self {
+        tasks.sort_by_key(TaskIndexRow::roster_order);
+        let places = tasks.iter().enumerate().map(|(place, task)| (task.id, place)).collect();
         let mut children: HashMap<TaskId, Vec<TaskId>> = HashMap::new();
-        for (parent, child) in cards.iter().filter_map(|card| Some((card.parent?, card.id))) {
+        for (parent, child) in tasks.iter().filter_map(|task| Some((task.parent?, task.id))) {
             children.entry(parent).or_default().push(child);
         }
-        Self { cards, places, children }
+        Self { tasks, places, children }
     }
 
     /// In the roster's order.
-    pub fn cards(&self) -> &[Card] {
-        &self.cards
+    pub fn tasks(&self) -> &[TaskIndexRow] {
+        &self.tasks
     }
 
-    pub fn into_cards(self) -> Vec<Card> {
-        self.cards
+    pub fn into_tasks(self) -> Vec<TaskIndexRow> {
+        self.tasks
     }
 
-    /// One for each of [`cards`](Self::cards).
-    pub fn standings(&self, now: Time) -> Result<Vec<Standing>> {
-        self.cards.iter().map(|card| standing(self, card, now)).collect()
+    /// One for each of [`tasks`](Self::tasks).
+    pub fn display_statuses(&self, now: Time) -> Result<Vec<DisplayStatus>> {
+        self.tasks.iter().map(|task| display_status(self, task, now)).collect()
     }
 
-    pub fn get(&self, id: TaskId) -> Option<&Card> {
-        self.cards.get(*self.places.get(&id)?)
+    pub fn get(&self, id: TaskId) -> Option<&TaskIndexRow> {
+        self.tasks.get(*self.places.get(&id)?)
     }
 }
 
-impl Tasks for Board {
-    fn find(&self, id: TaskId) -> Result<Option<Cow<'_, Card>>> {
+impl TaskSource for TaskSet {
+    fn find(&self, id: TaskId) -> Result<Option<Cow<'_, TaskIndexRow>>> {
         Ok(self.get(id).map(Cow::Borrowed))
     }
 
@@ -66,7 +66,7 @@ impl Tasks for Board {
 /// A status as it is shown, with what is derived folded in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum DisplayStatus {
     Open,
     InProgress,
     Waiting,
@@ -76,7 +76,7 @@ pub enum Standing {
     Cancelled,
 }
 
-impl Standing {
+impl DisplayStatus {
     pub const ALL: [Self; 7] = [
         Self::Open,
         Self::InProgress,
@@ -112,45 +112,47 @@ impl Standing {
     }
 }
 
-pub fn standing(tasks: &impl Tasks, card: &Card, now: Time) -> Result<Standing> {
-    Ok(match card.state.status {
-        _ if is_paused(card, now) => Standing::Paused,
-        Status::Open | Status::InProgress if !unmet_needs(tasks, card)?.is_empty() => Standing::Waiting,
-        Status::Open => Standing::Open,
-        Status::InProgress => Standing::InProgress,
-        Status::Blocked => Standing::Blocked,
-        Status::Paused => Standing::Paused,
-        Status::Done => Standing::Done,
-        Status::Cancelled => Standing::Cancelled,
+pub fn display_status(source: &impl TaskSource, task: &TaskIndexRow, now: Time) -> Result<DisplayStatus> {
+    Ok(match task.state.status {
+        _ if is_paused(task, now) => DisplayStatus::Paused,
+        Status::Open | Status::InProgress if !unmet_needs(source, task)?.is_empty() => DisplayStatus::Waiting,
+        Status::Open => DisplayStatus::Open,
+        Status::InProgress => DisplayStatus::InProgress,
+        Status::Blocked => DisplayStatus::Blocked,
+        Status::Paused => DisplayStatus::Paused,
+        Status::Done => DisplayStatus::Done,
+        Status::Cancelled => DisplayStatus::Cancelled,
     })
 }
 
-fn is_paused(card: &Card, now: Time) -> bool {
-    let status = card.state.status;
-    status == Status::Paused || status == Status::Open && card.defer_until.is_some_and(|until| now < until)
+fn is_paused(task: &TaskIndexRow, now: Time) -> bool {
+    let status = task.state.status;
+    status == Status::Paused || status == Status::Open && task.defer_until.is_some_and(|until| now < until)
 }
 
 /// Whether the task can be taken now. `has_lapsed` says that its claim is past its grace.
-pub fn is_ready(tasks: &impl Tasks, card: &Card, has_lapsed: bool, now: Time) -> Result<bool> {
-    let is_free = card.state.status == Status::Open || card.state.status == Status::InProgress && has_lapsed;
+pub fn is_ready(source: &impl TaskSource, task: &TaskIndexRow, has_lapsed: bool, now: Time) -> Result<bool> {
+    let is_free = task.state.status == Status::Open || task.state.status == Status::InProgress && has_lapsed;
     Ok(is_free
-        && card.gist.is_some()
-        && card.kind.as_deref() != Some("epic")
-        && !is_paused(card, now)
-        && unmet_needs(tasks, card)?.is_empty()
-        && !ancestors(tasks, card, Card::is_outstanding)?.iter().any(|ancestor| is_paused(ancestor, now))
-        && outstanding(tasks, tasks.children(card.id)?)?.is_empty())
+        && task.title.is_some()
+        && task.kind.as_deref() != Some("epic")
+        && !is_paused(task, now)
+        && unmet_needs(source, task)?.is_empty()
+        && !ancestors(source, task, TaskIndexRow::is_outstanding)?
+            .iter()
+            .any(|ancestor| is_paused(ancestor, now))
+        && outstanding(source, source.children(task.id)?)?.is_empty())
 }
 
 /// The outstanding tasks that hold this one back, its ancestors' needs included.
-pub fn unmet_needs(tasks: &impl Tasks, card: &Card) -> Result<Vec<TaskId>> {
-    outstanding(tasks, needs(tasks, card, Card::is_outstanding)?)
+pub fn unmet_needs(source: &impl TaskSource, task: &TaskIndexRow) -> Result<Vec<TaskId>> {
+    outstanding(source, needs(source, task, TaskIndexRow::is_outstanding)?)
 }
 
-pub fn outstanding(tasks: &impl Tasks, ids: Vec<TaskId>) -> Result<Vec<TaskId>> {
+pub fn outstanding(source: &impl TaskSource, ids: Vec<TaskId>) -> Result<Vec<TaskId>> {
     let mut found = Vec::new();
     for id in ids {
-        if tasks.find(id)?.is_some_and(|card| card.is_outstanding()) {
+        if source.find(id)?.is_some_and(|task| task.is_outstanding()) {
             found.push(id);
         }
     }
@@ -159,13 +161,13 @@ pub fn outstanding(tasks: &impl Tasks, ids: Vec<TaskId>) -> Result<Vec<TaskId>> 
 
 /// Parent first, for as long as they count.
 fn ancestors<'t>(
-    tasks: &'t impl Tasks,
-    card: &Card,
-    counts: fn(&Card) -> bool,
-) -> Result<Vec<Cow<'t, Card>>> {
-    let (mut found, mut seen, mut next) = (Vec::new(), HashSet::new(), card.parent);
-    while let Some(id) = next.filter(|id| *id != card.id && seen.insert(*id)) {
-        let Some(parent) = tasks.find(id)?.filter(|parent| counts(parent)) else { break };
+    source: &'t impl TaskSource,
+    task: &TaskIndexRow,
+    counts: fn(&TaskIndexRow) -> bool,
+) -> Result<Vec<Cow<'t, TaskIndexRow>>> {
+    let (mut found, mut seen, mut next) = (Vec::new(), HashSet::new(), task.parent);
+    while let Some(id) = next.filter(|id| *id != task.id && seen.insert(*id)) {
+        let Some(parent) = source.find(id)?.filter(|parent| counts(parent)) else { break };
         next = parent.parent;
         found.push(parent);
     }
@@ -173,11 +175,15 @@ fn ancestors<'t>(
 }
 
 /// A task's own needs, and those of each ancestor that point outside that ancestor's subtree.
-fn needs(tasks: &impl Tasks, card: &Card, counts: fn(&Card) -> bool) -> Result<Vec<TaskId>> {
-    let mut all = card.needs.clone();
-    for ancestor in ancestors(tasks, card, counts)? {
+fn needs(
+    source: &impl TaskSource,
+    task: &TaskIndexRow,
+    counts: fn(&TaskIndexRow) -> bool,
+) -> Result<Vec<TaskId>> {
+    let mut all = task.needs.clone();
+    for ancestor in ancestors(source, task, counts)? {
         for &need in &ancestor.needs {
-            if !is_within(tasks, need, ancestor.id, counts)? && !all.contains(&need) {
+            if !is_within(source, need, ancestor.id, counts)? && !all.contains(&need) {
                 all.push(need);
             }
         }
@@ -185,17 +191,22 @@ fn needs(tasks: &impl Tasks, card: &Card, counts: fn(&Card) -> bool) -> Result<V
     Ok(all)
 }
 
-fn is_within(tasks: &impl Tasks, id: TaskId, root: TaskId, counts: fn(&Card) -> bool) -> Result<bool> {
-    let Some(card) = tasks.find(id)? else { return Ok(false) };
-    Ok(id == root || ancestors(tasks, &card, counts)?.iter().any(|ancestor| ancestor.id == root))
+fn is_within(
+    source: &impl TaskSource,
+    id: TaskId,
+    root: TaskId,
+    counts: fn(&TaskIndexRow) -> bool,
+) -> Result<bool> {
+    let Some(task) = source.find(id)? else { return Ok(false) };
+    Ok(id == root || ancestors(source, &task, counts)?.iter().any(|ancestor| ancestor.id == root))
 }
 
 /// A loop of waiting that passes through this task or one of its descendants. Closed tasks count, since
 /// any of them can be reopened.
-pub fn loop_through(tasks: &impl Tasks, id: TaskId) -> Result<Option<Vec<TaskId>>> {
-    for found in loops(tasks, [id])? {
+pub fn loop_through(source: &impl TaskSource, id: TaskId) -> Result<Option<Vec<TaskId>>> {
+    for found in loops(source, [id])? {
         for &member in &found {
-            if is_within(tasks, member, id, |_| true)? {
+            if is_within(source, member, id, |_| true)? {
                 return Ok(Some(found));
             }
         }
@@ -204,12 +215,12 @@ pub fn loop_through(tasks: &impl Tasks, id: TaskId) -> Result<Option<Vec<TaskId>
 }
 
 /// Loops that can be reached from these tasks. A task waits for its needs and for its children.
-pub fn loops(tasks: &impl Tasks, from: impl IntoIterator<Item = TaskId>) -> Result<Vec<Vec<TaskId>>> {
+pub fn loops(source: &impl TaskSource, from: impl IntoIterator<Item = TaskId>) -> Result<Vec<Vec<TaskId>>> {
     /// Enough to report; a dense tangle has far more.
     const MOST: usize = 100;
     let awaited = |id: TaskId| -> Result<Vec<TaskId>> {
-        let Some(card) = tasks.find(id)? else { return Ok(Vec::new()) };
-        Ok([needs(tasks, &card, |_| true)?, tasks.children(id)?].concat())
+        let Some(task) = source.find(id)? else { return Ok(Vec::new()) };
+        Ok([needs(source, &task, |_| true)?, source.children(id)?].concat())
     };
     // A task maps to its depth while it is on the path, and to `None` once it is finished.
     let mut depths: HashMap<TaskId, Option<usize>> = HashMap::new();

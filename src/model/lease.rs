@@ -75,12 +75,12 @@ pub fn agent_name(written: &str) -> Result<String> {
 
 /// The store's settings for leases.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Terms {
+pub struct LeaseSettings {
     pub lease: Span,
     pub grace: Span,
 }
 
-impl Default for Terms {
+impl Default for LeaseSettings {
     fn default() -> Self {
         Self { lease: Span::minutes(5), grace: Span::minutes(10) }
     }
@@ -97,10 +97,10 @@ pub enum Lease {
 }
 
 impl Lease {
-    pub fn granted(holder: &Holder, renewed: Option<Time>, terms: Terms) -> Self {
+    pub fn granted(holder: &Holder, renewed: Option<Time>, lease_settings: LeaseSettings) -> Self {
         let start = renewed.map_or(holder.since, |renewed| renewed.max(holder.since));
-        let expires = start.plus(holder.lease.unwrap_or(terms.lease));
-        Self::Local { expires, grace_ends: expires.plus(terms.grace) }
+        let expires = start.plus(holder.lease.unwrap_or(lease_settings.lease));
+        Self::Local { expires, grace_ends: expires.plus(lease_settings.grace) }
     }
 
     /// Whether a rival may take the task.

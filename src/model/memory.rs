@@ -44,8 +44,8 @@ impl Memory {
     }
 
     pub fn index_line(&self) -> String {
-        let flat = |said: &str| {
-            text::one_line(&text::shorten(&text::join(said.split_whitespace(), " "), DESCRIPTION_BYTES))
+        let flat = |value: &str| {
+            text::one_line(&text::shorten(&text::join(value.split_whitespace(), " "), DESCRIPTION_BYTES))
                 .into_owned()
         };
         let name = flat(&self.name).replace('[', "(").replace(']', ")");
@@ -87,15 +87,15 @@ fn links_to(line: &[u8], file: &str) -> bool {
 
 /// Adds `drawn` if no line links to the file, or puts it in place of the line drawn before. A line that
 /// someone else wrote is left as it is.
-pub fn with_line(index: &[u8], file: &str, drawn_before: Option<&str>, drawn: &str) -> Vec<u8> {
+pub fn with_line(index: &[u8], file: &str, generated_before: Option<&str>, generated: &str) -> Vec<u8> {
     let newline: &[u8] = if index.ends_with(b"\r\n") { b"\r\n" } else { b"\n" };
     if !lines(index).any(|line| links_to(line, file)) {
         let gap = if index.is_empty() || index.ends_with(b"\n") { &[] } else { newline };
-        return [index, gap, drawn.as_bytes(), newline].concat();
+        return [index, gap, generated.as_bytes(), newline].concat();
     }
-    let refresh = |line: &[u8]| match drawn_before {
-        Some(before) if before != drawn && line.trim_ascii_end() == before.as_bytes() => {
-            [drawn.as_bytes(), newline].concat()
+    let refresh = |line: &[u8]| match generated_before {
+        Some(before) if before != generated && line.trim_ascii_end() == before.as_bytes() => {
+            [generated.as_bytes(), newline].concat()
         }
         _ => line.to_vec(),
     };
@@ -110,16 +110,16 @@ pub fn without_file(index: &[u8], file: &str) -> Vec<u8> {
 }
 
 /// The files that more than one line links to.
-pub fn doubled(index: &[u8]) -> Vec<String> {
+pub fn listed_twice(index: &[u8]) -> Vec<String> {
     let mut seen = HashSet::new();
     lines(index).filter_map(linked_file).filter(|file| !seen.insert(file.clone())).collect()
 }
 
 /// Drops the drawn line of a file that has another.
-pub fn without_double(index: &[u8], file: &str, drawn: &str) -> Vec<u8> {
+pub fn without_double(index: &[u8], file: &str, generated: &str) -> Vec<u8> {
     let mut spare = lines(index).filter(|line| links_to(line, file)).count().saturating_sub(1);
     let keep = |line: &&[u8]| {
-        let is_double = spare > 0 && line.trim_ascii_end() == drawn.as_bytes();
+        let is_double = spare > 0 && line.trim_ascii_end() == generated.as_bytes();
         spare -= usize::from(is_double);
         !is_double
     };

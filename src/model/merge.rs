@@ -9,14 +9,14 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::change::{Cell, CommitId, Edit, Scope, Seq};
+use super::change::{Address, CommitId, Edit, Scope, Seq};
 use super::record::STATE;
 use super::state::State;
 use super::time::Time;
 
 /// One change of a cell, with its commit.
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct LoggedEdit {
     pub seq: Seq,
     pub id: CommitId,
     pub at: Time,
@@ -25,65 +25,66 @@ pub struct Step {
 }
 
 #[derive(Debug, Default)]
-pub struct Folded<'a> {
+pub struct Replayed<'a> {
     /// The save that stands, if any, then the appends that stand.
-    parts: Vec<&'a Step>,
+    parts: Vec<&'a LoggedEdit>,
     /// The commits that no other has seen.
     pub heads: BTreeSet<CommitId>,
     /// Saves that lost to a change which they knew nothing of, each with the winner.
-    pub overruled: Vec<(&'a Step, &'a Step)>,
+    pub lost_saves: Vec<(&'a LoggedEdit, &'a LoggedEdit)>,
 }
 
-impl<'a> Folded<'a> {
+impl<'a> Replayed<'a> {
     pub fn value(&self) -> Option<Vec<u8>> {
         let parts: Vec<&[u8]> = self.parts.iter().filter_map(|step| step.edit.bytes()).collect();
         (!parts.is_empty()).then(|| parts.concat())
     }
 
     /// The changes that the value is made of.
-    pub fn parts(&self) -> &[&'a Step] {
+    pub fn parts(&self) -> &[&'a LoggedEdit] {
         &self.parts
     }
 }
 
 /// `steps` are sorted by id, and within a commit in the order made.
-pub fn fold<'a>(cell: &Cell, steps: &'a [Step]) -> Folded<'a> {
-    let is_state = matches!(cell.scope, Scope::Task(_)) && cell.name == STATE;
-    let closes = |step: &Step| step.edit.bytes().is_some_and(|json| State::decode(json).status.is_closed());
-    let mut folded = Folded::default();
-    for (index, step) in steps.iter().enumerate() {
-        folded.heads.retain(|head| *head != step.id && !step.seen.contains(head));
-        let saw_everything = folded.heads.is_empty();
-        folded.heads.insert(step.id);
+pub fn replay<'a>(address: &Address, logged_edits: &'a [LoggedEdit]) -> Replayed<'a> {
+    let is_state = matches!(address.scope, Scope::Task(_)) && address.name == STATE;
+    let closes =
+        |step: &LoggedEdit| step.edit.bytes().is_some_and(|json| State::decode(json).status.is_closed());
+    let mut replayed = Replayed::default();
+    for (index, step) in logged_edits.iter().enumerate() {
+        replayed.heads.retain(|head| *head != step.id && !step.seen.contains(head));
+        let saw_everything = replayed.heads.is_empty();
+        replayed.heads.insert(step.id);
         match step.edit {
             Edit::Erased => continue,
-            Edit::Append(_) => folded.parts.push(step),
-            Edit::Set(_) | Edit::Delete if saw_everything => folded.parts = vec![step],
+            Edit::Append(_) => replayed.parts.push(step),
+            Edit::Set(_) | Edit::Delete if saw_everything => replayed.parts = vec![step],
             Edit::Set(_) | Edit::Delete => {
-                let oldest = folded.parts.iter().map(|part| part.id).min().unwrap_or(step.id);
-                let past = past_of(&steps[..=index], oldest);
-                let unseen = folded.parts.iter().copied().filter(|part| !past.contains(&part.id));
-                let (appends, saves): (Vec<&Step>, Vec<&Step>) =
+                let oldest = replayed.parts.iter().map(|part| part.id).min().unwrap_or(step.id);
+                let past = past_of(&logged_edits[..=index], oldest);
+                let unseen = replayed.parts.iter().copied().filter(|part| !past.contains(&part.id));
+                let (appends, saves): (Vec<&LoggedEdit>, Vec<&LoggedEdit>) =
                     unseen.partition(|part| matches!(part.edit, Edit::Append(_)));
                 match saves.first().copied().filter(|rival| matches!(rival.edit, Edit::Set(_))) {
                     Some(rival) if is_state && closes(rival) && !closes(step) => {
-                        folded.overruled.push((step, rival));
+                        replayed.lost_saves.push((step, rival));
                         continue;
                     }
-                    Some(rival) if rival.edit != step.edit => folded.overruled.push((rival, step)),
+                    Some(rival) if rival.edit != step.edit => replayed.lost_saves.push((rival, step)),
                     _ => {}
                 }
-                folded.parts = [vec![step], appends].concat();
+                replayed.parts = [vec![step], appends].concat();
             }
         }
     }
-    folded
+    replayed
 }
 
 /// The commits that the last step had seen, its own included, back as far as `oldest`.
-fn past_of(steps: &[Step], oldest: CommitId) -> HashSet<CommitId> {
-    let mut past: HashSet<CommitId> = steps.last().map(|step| step.id).into_iter().collect();
-    for step in steps.iter().rev().take_while(|step| step.id >= oldest) {
+fn past_of(logged_edits: &[LoggedEdit], oldest: CommitId) -> HashSet<CommitId> {
+    let mut past: HashSet<CommitId> = logged_edits.last().map(|step| step.id).into_iter().collect();
+    for step in logged_edits.iter().rev().take_while(|step| step.id >= oldest) {
         if past.contains(&step.id) {
             past.extend(&step.seen);
         }
@@ -92,7 +93,7 @@ fn past_of(steps: &[Step], oldest: CommitId) -> HashSet<CommitId> {
 }
 
 /// The value as it stood in this store before commit `seq`.
-pub fn value_before(cell: &Cell, steps: &[Step], seq: Seq) -> Option<Vec<u8>> {
-    let earlier: Vec<Step> = steps.iter().filter(|step| step.seq < seq).cloned().collect();
-    fold(cell, &earlier).value()
+pub fn value_before(address: &Address, logged_edits: &[LoggedEdit], seq: Seq) -> Option<Vec<u8>> {
+    let earlier: Vec<LoggedEdit> = logged_edits.iter().filter(|step| step.seq < seq).cloned().collect();
+    replay(address, &earlier).value()
 }

@@ -1,7 +1,6 @@
 //! The rules that need no store: values, names, readiness, leases. Pure, with no I/O and no clock.
 
 pub mod breadcrumb;
-pub mod card;
 pub mod change;
 pub mod definition;
 pub mod error;
@@ -9,6 +8,7 @@ pub mod field;
 pub mod front_matter;
 pub mod graph;
 pub mod id;
+pub mod index_row;
 pub mod lease;
 pub mod limits;
 pub mod memory;

@@ -1,7 +1,7 @@
 //! What a file's name means: one of a task's own files, a context key, or an editor's scratch file.
 
 use super::field::Field;
-use super::record::{Face, NOTES};
+use super::record::{NOTES, TaskFile};
 use super::{Kind, Result, TaskId, limits, text};
 
 /// Where the tree is mounted, in the top of a project.
@@ -10,8 +10,8 @@ pub const PROGRESS: &str = "progress";
 
 /// A file in a task's directory.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Part {
-    Face(Face),
+pub enum TaskEntry {
+    File(TaskFile),
     Notes,
     Summary,
     Number,
@@ -19,7 +19,7 @@ pub enum Part {
     Key(String),
 }
 
-impl Part {
+impl TaskEntry {
     /// A near miss of one of the task's own files is refused, since it would silently become a key.
     pub fn parse(name: &str) -> Result<Self> {
         if let Some(own) = Self::own(name) {
@@ -39,13 +39,13 @@ impl Part {
             NOTES => Some(Self::Notes),
             "summary" => Some(Self::Summary),
             "id" => Some(Self::Number),
-            _ => Face::all().find(|face| face.name() == name).map(Self::Face),
+            _ => TaskFile::all().find(|task_file| task_file.name() == name).map(Self::File),
         }
     }
 
     pub fn name(&self) -> &str {
         match self {
-            Self::Face(face) => face.name(),
+            Self::File(task_file) => task_file.name(),
             Self::Notes => NOTES,
             Self::Summary => "summary",
             Self::Number => "id",
@@ -57,10 +57,10 @@ impl Part {
 fn intended(name: &str) -> Option<&'static str> {
     let lower = name.to_lowercase();
     let stem = [".md", ".txt", ".markdown"].iter().find_map(|end| lower.strip_suffix(end)).unwrap_or(&lower);
-    Some(match text::fold(stem).as_str() {
-        "task" | "taskmd" => Face::Definition.name(),
-        "status" => Face::Status.name(),
-        "owner" | "assignee" => Face::Owner.name(),
+    Some(match text::normalize(stem).as_str() {
+        "task" | "taskmd" => TaskFile::Definition.name(),
+        "status" => TaskFile::Status.name(),
+        "owner" | "assignee" => TaskFile::Owner.name(),
         "notes" | "note" => NOTES,
         "progress" | "breadcrumb" => PROGRESS,
         other => Field::from_synonym(other)?.name(),
@@ -83,11 +83,13 @@ pub fn split_key(key: &str) -> Option<(TaskId, &str)> {
 
 /// Whether `task_#N_NAME` also shows as `NAME` in its task's directory.
 pub fn shows_in_task(name: &str) -> bool {
-    limits::check_name(name).is_ok() && !is_scratch(name) && matches!(Part::parse(name), Ok(Part::Key(_)))
+    limits::check_name(name).is_ok()
+        && !is_scratch(name)
+        && matches!(TaskEntry::parse(name), Ok(TaskEntry::Key(_)))
 }
 
 /// A name under which a key or a memory can be saved and found again.
-pub fn check_lasting(name: &str) -> Result<()> {
+pub fn check_permanent(name: &str) -> Result<()> {
     limits::check_name(name)?;
     if is_scratch(name) {
         return Err(Kind::Invalid.because(

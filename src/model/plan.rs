@@ -132,9 +132,12 @@ impl Item {
 fn settings(group: &str) -> Option<Vec<(Option<Field>, String)>> {
     let mut found: Vec<(Option<Field>, String)> = Vec::new();
     for part in group.split(';').flat_map(|part| part.split(", ")).map(str::trim) {
-        let keyed =
-            part.split_once(':').or_else(|| part.split_once(' ').filter(|(key, _)| text::fold(key) == "est"));
-        match keyed.map(|(key, value)| (text::fold(key), Field::from_synonym(key), value.trim().to_owned())) {
+        let keyed = part
+            .split_once(':')
+            .or_else(|| part.split_once(' ').filter(|(key, _)| text::normalize(key) == "est"));
+        match keyed
+            .map(|(key, value)| (text::normalize(key), Field::from_synonym(key), value.trim().to_owned()))
+        {
             Some((key, _, value)) if key == "alias" => found.push((None, value)),
             Some((_, Some(field), value)) => found.push((Some(field), value)),
             // `(5 minutes)` may well be part of the title, but `(1h 30m)` is an estimate.

@@ -16,9 +16,9 @@ use std::collections::BTreeMap;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::card::Card;
 use super::definition::{self, STATUS, Values};
 use super::field::{DEFAULT_PRIORITY, Field};
+use super::index_row::TaskIndexRow;
 use super::state::State;
 use super::time::{Span, Time};
 use super::{TaskId, text};
@@ -29,18 +29,18 @@ pub const STATE: &str = "state";
 pub const DEFINITION: &str = "task.md";
 /// In the task's scope but not in its record, since it only grows.
 pub const NOTES: &str = "notes";
-pub const SPELLING: &str = "spelling/";
+pub const ORIGINAL_TEXT: &str = "spelling/";
 
 /// The files that are drawn from a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Face {
+pub enum TaskFile {
     Definition,
     Status,
     Owner,
     Field(Field),
 }
 
-impl Face {
+impl TaskFile {
     pub fn all() -> impl Iterator<Item = Self> {
         [Self::Definition, Self::Status, Self::Owner].into_iter().chain(Field::ALL.map(Self::Field))
     }
@@ -54,52 +54,52 @@ impl Face {
         }
     }
 
-    fn spelling(self) -> String {
-        format!("{SPELLING}{}", self.name())
+    fn original_text_name(self) -> String {
+        format!("{ORIGINAL_TEXT}{}", self.name())
     }
 
     /// Whether a change of this cell can change the file.
-    pub fn draws_on(self, cell: &str) -> bool {
-        let base = cell.strip_prefix(SPELLING).unwrap_or(cell);
+    pub fn depends_on(self, value_name: &str) -> bool {
+        let base = value_name.strip_prefix(ORIGINAL_TEXT).unwrap_or(value_name);
         let base = base.split_once('/').map_or(base, |(field, _)| field);
         base == self.name()
             || match self {
                 Self::Definition => Field::ALL.iter().any(|field| field.name() == base),
-                Self::Status | Self::Owner => cell == STATE,
+                Self::Status | Self::Owner => value_name == STATE,
                 Self::Field(_) => false,
             }
     }
 }
 
 #[derive(Serialize, Deserialize)]
-struct Spelling {
+struct OriginalText {
     of: String,
     text: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Record {
+pub struct TaskRecord {
     pub id: TaskId,
-    pub cells: BTreeMap<String, String>,
+    pub values: BTreeMap<String, String>,
 }
 
-impl Record {
+impl TaskRecord {
     pub fn empty(id: TaskId) -> Self {
-        Self { id, cells: BTreeMap::new() }
+        Self { id, values: BTreeMap::new() }
     }
 
     pub fn exists(&self) -> bool {
-        self.cells.contains_key(UID)
+        self.values.contains_key(UID)
     }
 
-    pub fn get(&self, cell: &str) -> Option<&str> {
-        self.cells.get(cell).map(String::as_str)
+    pub fn get(&self, value_name: &str) -> Option<&str> {
+        self.values.get(value_name).map(String::as_str)
     }
 
-    pub fn set(&mut self, cell: &str, value: Option<String>) {
+    pub fn set(&mut self, value_name: &str, value: Option<String>) {
         match value {
-            Some(value) => self.cells.insert(cell.to_owned(), value),
-            None => self.cells.remove(cell),
+            Some(value) => self.values.insert(value_name.to_owned(), value),
+            None => self.values.remove(value_name),
         };
     }
 
@@ -108,7 +108,7 @@ impl Record {
     }
 
     pub fn set_state(&mut self, state: &State) {
-        self.changing(&[Face::Status, Face::Owner], |record| {
+        self.changing(&[TaskFile::Status, TaskFile::Owner], |record| {
             record.set(STATE, serde_json::to_string(state).ok())
         });
     }
@@ -118,9 +118,9 @@ impl Record {
             return self.get(field.name()).map(str::to_owned).into_iter().collect();
         }
         let prefix = format!("{}/", field.name());
-        let from = self.cells.range(prefix.clone()..);
+        let from = self.values.range(prefix.clone()..);
         let mut items: Vec<String> =
-            from.map_while(|(cell, _)| Some(cell.strip_prefix(&prefix)?.to_owned())).collect();
+            from.map_while(|(value_name, _)| Some(value_name.strip_prefix(&prefix)?.to_owned())).collect();
         if field.is_link() {
             items.sort_by_key(String::len);
         }
@@ -128,70 +128,71 @@ impl Record {
     }
 
     pub fn set_field(&mut self, field: Field, items: &[String]) {
-        self.changing(&[Face::Field(field)], |record| {
+        self.changing(&[TaskFile::Field(field)], |record| {
             if !field.is_list() {
                 return record.set(field.name(), items.first().cloned());
             }
             let prefix = format!("{}/", field.name());
-            record.cells.retain(|cell, _| !cell.starts_with(&prefix));
-            record.cells.extend(items.iter().map(|item| (format!("{prefix}{item}"), String::new())));
+            record.values.retain(|value_name, _| !value_name.starts_with(&prefix));
+            record.values.extend(items.iter().map(|item| (format!("{prefix}{item}"), String::new())));
         });
     }
 
     /// Makes a change, and forgets the spelling of each file whose value it changed.
-    fn changing(&mut self, faces: &[Face], change: impl FnOnce(&mut Self)) {
-        let before: Vec<Option<String>> = faces.iter().map(|face| self.canonical(*face)).collect();
+    fn changing(&mut self, task_files: &[TaskFile], change: impl FnOnce(&mut Self)) {
+        let before: Vec<Option<String>> =
+            task_files.iter().map(|task_file| self.canonical(*task_file)).collect();
         change(self);
-        for (face, before) in faces.iter().zip(before) {
-            if self.canonical(*face) != before {
-                self.cells.remove(&face.spelling());
+        for (task_file, before) in task_files.iter().zip(before) {
+            if self.canonical(*task_file) != before {
+                self.values.remove(&task_file.original_text_name());
             }
         }
     }
 
     /// Keeps how a file was written, after its value has been set, so that it reads back the same.
-    pub fn spell(&mut self, face: Face, written: &str) {
-        let spelling = if face == Face::Definition {
+    pub fn keep_original_text(&mut self, task_file: TaskFile, written: &str) {
+        let original = if task_file == TaskFile::Definition {
             self.set(DEFINITION, Some(written.to_owned()));
-            Some(self.values(written))
+            Some(self.front_matter_values(written))
                 .filter(|values| !values.is_empty())
                 .map(|values| serde_json::to_string(&values))
         } else {
-            let canonical = self.canonical(face).filter(|canonical| canonical != written);
-            canonical.map(|of| serde_json::to_string(&Spelling { of, text: written.to_owned() }))
+            let canonical = self.canonical(task_file).filter(|canonical| canonical != written);
+            canonical.map(|of| serde_json::to_string(&OriginalText { of, text: written.to_owned() }))
         };
-        self.set(&face.spelling(), spelling.and_then(Result::ok));
+        self.set(&task_file.original_text_name(), original.and_then(Result::ok));
     }
 
-    pub fn has(&self, face: Face) -> bool {
-        self.canonical(face).is_some()
+    pub fn has(&self, task_file: TaskFile) -> bool {
+        self.canonical(task_file).is_some()
     }
 
     /// The file's content, or `None` if it has no value.
-    pub fn file(&self, face: Face) -> Option<String> {
-        let canonical = self.canonical(face)?;
-        let spelling = self.get(&face.spelling()).unwrap_or("{}");
-        if face == Face::Definition {
-            let saved: Values = serde_json::from_str(spelling).unwrap_or_default();
-            return Some(definition::redraw(&canonical, &saved, &self.values(&canonical)));
+    pub fn file(&self, task_file: TaskFile) -> Option<String> {
+        let canonical = self.canonical(task_file)?;
+        let original = self.get(&task_file.original_text_name()).unwrap_or("{}");
+        if task_file == TaskFile::Definition {
+            let saved: Values = serde_json::from_str(original).unwrap_or_default();
+            return Some(definition::regenerate(&canonical, &saved, &self.front_matter_values(&canonical)));
         }
-        let spelling =
-            serde_json::from_str::<Spelling>(spelling).ok().filter(|spelling| spelling.of == canonical);
-        Some(spelling.map_or(canonical, |spelling| spelling.text))
+        let original =
+            serde_json::from_str::<OriginalText>(original).ok().filter(|original| original.of == canonical);
+        Some(original.map_or(canonical, |original| original.text))
     }
 
-    fn canonical(&self, face: Face) -> Option<String> {
-        let lines = match face {
-            Face::Definition => return self.get(DEFINITION).map(str::to_owned),
-            Face::Status => self.state().status_line(),
-            Face::Owner => self.state().holder?.name,
-            Face::Field(field) => self.field(field).join("\n"),
+    fn canonical(&self, task_file: TaskFile) -> Option<String> {
+        let lines = match task_file {
+            TaskFile::Definition => return self.get(DEFINITION).map(str::to_owned),
+            TaskFile::Status => self.state().status_line(),
+            TaskFile::Owner => self.state().holder?.name,
+            TaskFile::Field(field) => self.field(field).join("\n"),
         };
         (!lines.is_empty()).then(|| text::ended(&lines))
     }
 
     /// The values that a definition with this source stands for.
-    fn values(&self, source: &str) -> Values {
+    fn front_matter_values(&self, source: &str) -> Values {
         let fields = Field::ALL.map(|field| (field.name().to_owned(), self.field(field)));
         let status =
             definition::shows(source, STATUS).then(|| (STATUS.to_owned(), vec![self.state().status_line()]));
@@ -202,13 +203,13 @@ impl Record {
         self.field(field).iter().filter_map(|item| TaskId::from_canonical(item)).collect()
     }
 
-    pub fn card(&self) -> Card {
+    pub fn task(&self) -> TaskIndexRow {
         let one = |field: Field| self.get(field.name());
-        Card {
+        TaskIndexRow {
             id: self.id,
             alias: self.get(ALIAS).map(str::to_owned),
             state: self.state(),
-            gist: self.get(DEFINITION).and_then(definition::gist),
+            title: self.get(DEFINITION).and_then(definition::title),
             estimate: one(Field::Estimate).and_then(|value| Span::parse(value).ok()),
             priority: one(Field::Priority).and_then(|value| value.parse().ok()).unwrap_or(DEFAULT_PRIORITY),
             sequence: one(Field::Sequence).and_then(|value| value.parse().ok()),

@@ -34,7 +34,7 @@ impl Status {
     }
 
     pub fn from_word(word: &str) -> Option<Self> {
-        Some(match text::fold(word).as_str() {
+        Some(match text::normalize(word).as_str() {
             "open" | "todo" | "new" | "pending" | "reopen" | "reopened" | "notstarted" => Self::Open,
             "inprogress" | "doing" | "started" | "active" | "wip" | "working" => Self::InProgress,
             "blocked" => Self::Blocked,
@@ -59,7 +59,8 @@ impl Status {
             ];
             let runs_on = !words[length - 1].contains(':')
                 && rest.first().is_some_and(|next| !next.starts_with([':', '-', '–', '—', '(']));
-            let is_prose = name.ends_with('?') || runs_on && ALSO_PROSE.contains(&text::fold(name).as_str());
+            let is_prose =
+                name.ends_with('?') || runs_on && ALSO_PROSE.contains(&text::normalize(name).as_str());
             if let Some(status) = Self::from_word(name).filter(|_| !is_prose) {
                 let reason = format!("{glued} {}", rest.join(" "));
                 let reason = reason.trim_start_matches([' ', ':', '-', '–', '—']).trim_end();

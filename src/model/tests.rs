@@ -3,7 +3,7 @@ use jiff::tz::TimeZone;
 use super::breadcrumb::{Breadcrumb, Recovery};
 use super::field::Field;
 use super::id::TaskRef;
-use super::name::{self, Part};
+use super::name::{self, TaskEntry};
 use super::state::Status;
 use super::*;
 
@@ -84,7 +84,7 @@ fn a_lease_needs_a_unit_so_that_numbered_agents_are_not_one_name() {
 
 #[test]
 fn the_gist_is_the_title_or_the_first_line_of_text() {
-    for (source, gist) in [
+    for (source, title) in [
         ("\n\n# Sign  *requests*\r\nmore", Some("Sign  *requests*")),
         ("\u{feff}---\r\ntitle: \"A: \\\"b\\\"\"\r\n---\r\nBody", Some("A: \"b\"")),
         ("---\nTitle: Fix: #42 again\n---\n", Some("Fix: #42 again")),
@@ -92,7 +92,7 @@ fn the_gist_is_the_title_or_the_first_line_of_text() {
         ("## Two", Some("## Two")),
         ("---\nestimate: 1h\n---\n", None),
     ] {
-        assert_eq!(definition::gist(source).as_deref(), gist);
+        assert_eq!(definition::title(source).as_deref(), title);
     }
 }
 
@@ -167,9 +167,9 @@ fn a_near_miss_is_refused_with_the_right_name() {
         ("progress.md", "progress"),
         ("task", "task.md"),
     ] {
-        assert_eq!(Part::parse(miss).unwrap_err().fix, format!("name the file {right}"));
+        assert_eq!(TaskEntry::parse(miss).unwrap_err().fix, format!("name the file {right}"));
     }
-    assert_eq!(Part::parse("decisions"), Ok(Part::Key("decisions".into())));
+    assert_eq!(TaskEntry::parse("decisions"), Ok(TaskEntry::Key("decisions".into())));
 }
 
 #[test]

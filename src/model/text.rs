@@ -52,7 +52,7 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// A word without its case and separators, so that `In Progress` is `in_progress`.
-pub fn fold(word: &str) -> String {
+pub fn normalize(word: &str) -> String {
     word.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 

@@ -1,11 +1,11 @@
 //! Claims: taking a task, keeping it, and giving it up.
 
-use super::fence::{self, Judge};
-use super::{Force, blank, define, status, task};
-use crate::model::card::Card;
-use crate::model::graph::{self, Board};
+use super::claim_check::{self, ClaimCheck};
+use super::{Force, blank, definition, status, task};
+use crate::model::graph::{self, TaskSet};
+use crate::model::index_row::TaskIndexRow;
 use crate::model::lease::{Claim, Holder};
-use crate::model::record::Face;
+use crate::model::record::TaskFile;
 use crate::model::state::{State, Status};
 use crate::model::time::Span;
 use crate::model::{Kind, Result, TaskId, text};
@@ -18,50 +18,50 @@ pub fn save(tx: &mut Tx, id: TaskId, bytes: &[u8]) -> Result<()> {
     }
     let written = text::utf8(bytes)?;
     claim(tx, id, &Claim::parse(written)?)?;
-    define::spell(tx, id, Face::Owner, written)
+    definition::keep_original_text(tx, id, TaskFile::Owner, written)
 }
 
 /// Claims a task and starts it. The holder's own claim renews it; a rival's takes it once it has lapsed.
 pub fn claim(tx: &mut Tx, id: TaskId, claim: &Claim) -> Result<()> {
-    let card = claimable(tx, id)?;
+    let task = claimable(tx, id)?;
     let mut since = tx.now;
-    if let Some(holder) = &card.state.holder {
-        let judge = Judge::new(tx)?;
-        if judge.admits(holder, Some(&claim.name)) {
+    if let Some(holder) = &task.state.holder {
+        let claims = ClaimCheck::new(tx)?;
+        if claims.is_holder(holder, Some(&claim.name)) {
             since = holder.since;
-        } else if judge.has_lapsed(&card)? {
+        } else if claims.has_lapsed(&task)? {
             tx.event("reclaimed", format!("#{id} from {}", holder.name));
         } else {
-            return Err(judge.refusal(id, holder)?);
+            return Err(claims.refusal(id, holder)?);
         }
     }
-    if card.state.holder.as_ref().is_none_or(|holder| holder.since != since) {
-        status::check_not_waiting(tx, &card)?;
+    if task.state.holder.as_ref().is_none_or(|holder| holder.since != since) {
+        status::check_not_waiting(tx, &task)?;
     }
     tx.act_as(&claim.name);
     tx.event("claimed", format!("#{id}"));
     let holder = Holder { since, ..holder_here(tx, claim)? };
-    grant(tx, &card, holder)
+    grant(tx, &task, holder)
 }
 
 /// Gives a task to a name in this work tree, whoever holds it now.
 pub fn assign(tx: &mut Tx, id: TaskId, claim: &Claim) -> Result<()> {
-    let card = claimable(tx, id)?;
-    if card.state.holder.is_none() {
-        status::check_not_waiting(tx, &card)?;
+    let task = claimable(tx, id)?;
+    if task.state.holder.is_none() {
+        status::check_not_waiting(tx, &task)?;
     }
     tx.event("assigned", format!("#{id} to {}", claim.name));
     let holder = holder_here(tx, claim)?;
-    grant(tx, &card, holder)
+    grant(tx, &task, holder)
 }
 
-fn claimable(reader: &Reader, id: TaskId) -> Result<Card> {
-    let card = task::live(reader, id)?;
-    if card.is_outstanding() {
-        return Ok(card);
+fn claimable(reader: &Reader, id: TaskId) -> Result<TaskIndexRow> {
+    let task = task::live(reader, id)?;
+    if task.is_outstanding() {
+        return Ok(task);
     }
     Err(Kind::Busy
-        .because(format!("task {id} is {}", card.state.status.name()), "take another task from ready"))
+        .because(format!("task {id} is {}", task.state.status.name()), "take another task from ready"))
 }
 
 fn holder_here(reader: &Reader, claim: &Claim) -> Result<Holder> {
@@ -76,9 +76,9 @@ fn holder_here(reader: &Reader, claim: &Claim) -> Result<Holder> {
     })
 }
 
-fn grant(tx: &mut Tx, card: &Card, holder: Holder) -> Result<()> {
-    tx.set_last_claim(&holder.name, card.id)?;
-    let reason = card.state.reason.clone().filter(|_| card.state.status == Status::InProgress);
+fn grant(tx: &mut Tx, task: &TaskIndexRow, holder: Holder) -> Result<()> {
+    tx.set_last_claim(&holder.name, task.id)?;
+    let reason = task.state.reason.clone().filter(|_| task.state.status == Status::InProgress);
     let state = State {
         status: Status::InProgress,
         reason,
@@ -86,38 +86,38 @@ fn grant(tx: &mut Tx, card: &Card, holder: Holder) -> Result<()> {
         was_claimed: true,
         archived: false,
     };
-    status::put(tx, card.id, &state)?;
-    tx.renew_lease(card.id)
+    status::put(tx, task.id, &state)?;
+    tx.renew_lease(task.id)
 }
 
 /// The tasks that can be taken now, best first.
-pub fn ready<'b>(reader: &Reader, board: &'b Board) -> Result<Vec<&'b Card>> {
-    let judge = Judge::new(reader)?;
+pub fn ready<'b>(reader: &Reader, task_set: &'b TaskSet) -> Result<Vec<&'b TaskIndexRow>> {
+    let claims = ClaimCheck::new(reader)?;
     let mut ready = Vec::new();
-    for card in board.cards() {
-        if graph::is_ready(board, card, judge.has_lapsed(card)?, reader.now)? {
-            ready.push(card);
+    for task in task_set.tasks() {
+        if graph::is_ready(task_set, task, claims.has_lapsed(task)?, reader.now)? {
+            ready.push(task);
         }
     }
-    ready.sort_by_key(|card| card.ready_order());
+    ready.sort_by_key(|task| task.ready_order());
     Ok(ready)
 }
 
 pub fn claim_next(tx: &mut Tx, request: &Claim) -> Result<TaskId> {
-    let board = tx.board()?;
-    let id = ready(tx, &board)?.first().map(|card| card.id).ok_or_else(|| {
+    let task_set = tx.outstanding_tasks()?;
+    let id = ready(tx, &task_set)?.first().map(|task| task.id).ok_or_else(|| {
         Kind::NoneReady.because("no task is ready", "see the roster for what is held, waiting or paused")
     })?;
     claim(tx, id, request).map(|()| id)
 }
 
 pub fn release(tx: &mut Tx, id: TaskId, force: Force) -> Result<()> {
-    let card = task::live(tx, id)?;
-    if card.state.holder.is_none() {
+    let task = task::live(tx, id)?;
+    if task.state.holder.is_none() {
         return Err(unclaimed(id));
     }
     tx.event("released", format!("#{id}"));
-    status::change(tx, &card, &card.state.released(), force)
+    status::change(tx, &task, &task.state.released(), force)
 }
 
 fn unclaimed(id: TaskId) -> crate::model::Error {
@@ -125,21 +125,21 @@ fn unclaimed(id: TaskId) -> crate::model::Error {
 }
 
 pub fn heartbeat(tx: &mut Tx, id: TaskId) -> Result<()> {
-    let card = task::live(tx, id)?;
-    card.state.holder.as_ref().ok_or_else(|| unclaimed(id))?;
-    fence::check(tx, &card)?;
+    let task = task::live(tx, id)?;
+    task.state.holder.as_ref().ok_or_else(|| unclaimed(id))?;
+    claim_check::check(tx, &task)?;
     tx.renew_lease(id)
 }
 
 /// The tasks held in the actor's work tree, under this name if one is given.
-pub fn held_here(reader: &Reader, name: Option<&str>) -> Result<Vec<Card>> {
-    let judge = Judge::new(reader)?;
+pub fn held_here(reader: &Reader, name: Option<&str>) -> Result<Vec<TaskIndexRow>> {
+    let claims = ClaimCheck::new(reader)?;
     let mut held = Vec::new();
     for id in reader.renewals()?.into_keys() {
         held.extend(
-            reader
-                .card(id)?
-                .filter(|card| card.state.holder.as_ref().is_some_and(|holder| judge.admits(holder, name))),
+            reader.task(id)?.filter(|task| {
+                task.state.holder.as_ref().is_some_and(|holder| claims.is_holder(holder, name))
+            }),
         );
     }
     Ok(held)
@@ -147,7 +147,7 @@ pub fn held_here(reader: &Reader, name: Option<&str>) -> Result<Vec<Card>> {
 
 /// Renews every lease that the actor holds.
 pub fn heartbeat_all(tx: &mut Tx) -> Result<Vec<TaskId>> {
-    let held: Vec<TaskId> = held_here(tx, tx.name())?.iter().map(|card| card.id).collect();
+    let held: Vec<TaskId> = held_here(tx, tx.name())?.iter().map(|task| task.id).collect();
     held.iter().try_for_each(|id| tx.renew_lease(*id))?;
     Ok(held)
 }
@@ -155,23 +155,23 @@ pub fn heartbeat_all(tx: &mut Tx) -> Result<Vec<TaskId>> {
 /// Frees each task whose lease expired at least `older_than` ago, by default the grace. With `force`, also
 /// those claimed on another machine, and any that is named in `only`.
 pub fn reclaim(tx: &mut Tx, only: &[TaskId], older_than: Option<Span>, force: Force) -> Result<Vec<TaskId>> {
-    let grace = older_than.unwrap_or(super::config::terms(tx)?.grace);
-    let (judge, cards, mut due) = (Judge::new(tx)?, tx.cards(&[Stage::Outstanding])?, Vec::new());
-    for card in cards.iter().filter(|card| only.is_empty() || only.contains(&card.id)) {
-        let Some(holder) = &card.state.holder else { continue };
-        let is_due = match judge.lease(card.id, holder)?.expires() {
+    let grace = older_than.unwrap_or(super::config::lease_settings(tx)?.grace);
+    let (claims, tasks, mut due) = (ClaimCheck::new(tx)?, tx.tasks(&[Stage::Outstanding])?, Vec::new());
+    for task in tasks.iter().filter(|task| only.is_empty() || only.contains(&task.id)) {
+        let Some(holder) = &task.state.holder else { continue };
+        let is_due = match claims.lease(task.id, holder)?.expires() {
             Some(expires) => expires.plus(grace) <= tx.now || force == Force::Yes && !only.is_empty(),
             None => force == Force::Yes,
         };
         if is_due {
-            due.push((card, holder));
+            due.push((task, holder));
         } else if !only.is_empty() {
-            return Err(judge.refusal(card.id, holder)?);
+            return Err(claims.refusal(task.id, holder)?);
         }
     }
-    for (card, holder) in &due {
-        tx.event("reclaimed", format!("#{} from {}", card.id, holder.name));
-        status::put(tx, card.id, &card.state.released())?;
+    for (task, holder) in &due {
+        tx.event("reclaimed", format!("#{} from {}", task.id, holder.name));
+        status::put(tx, task.id, &task.state.released())?;
     }
-    Ok(due.iter().map(|(card, _)| card.id).collect())
+    Ok(due.iter().map(|(task, _)| task.id).collect())
 }

@@ -1,7 +1,7 @@
 //! Settings that are kept in the store.
 
 use crate::model::change::{Edit, Scope};
-use crate::model::lease::Terms;
+use crate::model::lease::LeaseSettings;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, text};
 use crate::store::{Reader, Tx};
@@ -16,7 +16,7 @@ impl Setting {
     pub const ALL: [Self; 2] = [Self::Lease, Self::Grace];
 
     pub fn parse(name: &str) -> Result<Self> {
-        Self::ALL.into_iter().find(|setting| setting.name() == text::fold(name)).ok_or_else(|| {
+        Self::ALL.into_iter().find(|setting| setting.name() == text::normalize(name)).ok_or_else(|| {
             Kind::Invalid.because(format!("there is no setting {}", text::quote(name)), "use lease or grace")
         })
     }
@@ -30,15 +30,15 @@ impl Setting {
 }
 
 pub fn get(reader: &Reader, setting: Setting) -> Result<Span> {
-    let stored = reader.value(&Scope::Config.cell(setting.name()))?;
+    let stored = reader.value(&Scope::Config.address(setting.name()))?;
     Ok(stored.and_then(|bytes| Span::parse(&text::decode(&bytes)).ok()).unwrap_or(match setting {
-        Setting::Lease => Terms::default().lease,
-        Setting::Grace => Terms::default().grace,
+        Setting::Lease => LeaseSettings::default().lease,
+        Setting::Grace => LeaseSettings::default().grace,
     }))
 }
 
-pub fn terms(reader: &Reader) -> Result<Terms> {
-    Ok(Terms { lease: get(reader, Setting::Lease)?, grace: get(reader, Setting::Grace)? })
+pub fn lease_settings(reader: &Reader) -> Result<LeaseSettings> {
+    Ok(LeaseSettings { lease: get(reader, Setting::Lease)?, grace: get(reader, Setting::Grace)? })
 }
 
 pub fn set(tx: &mut Tx, setting: Setting, span: Span) -> Result<()> {
@@ -46,5 +46,5 @@ pub fn set(tx: &mut Tx, setting: Setting, span: Span) -> Result<()> {
         crate::model::lease::check_length(span)?;
     }
     tx.event("set", format!("{} to {span}", setting.name()));
-    tx.apply(&Scope::Config.cell(setting.name()), Edit::Set(span.to_string().into_bytes()))
+    tx.apply(&Scope::Config.address(setting.name()), Edit::Set(span.to_string().into_bytes()))
 }

@@ -2,63 +2,63 @@
 
 use globset::GlobBuilder;
 
-use super::{Mode, fence, status, task};
-use crate::model::card::Card;
-use crate::model::change::{Cell, Scope};
-use crate::model::graph::{self, Standing};
+use super::{Mode, claim_check, status, task};
+use crate::model::change::{Address, Scope};
+use crate::model::graph::{self, DisplayStatus};
+use crate::model::index_row::TaskIndexRow;
 use crate::model::name::{self, PROGRESS};
 use crate::model::state::Status;
 use crate::model::{Kind, Result, TaskId, text};
 use crate::store::{Reader, Tx};
 
-pub fn breadcrumb(id: TaskId) -> Cell {
-    Scope::Context.cell(name::task_key(id, PROGRESS))
+pub fn breadcrumb(id: TaskId) -> Address {
+    Scope::Context.address(name::task_key(id, PROGRESS))
 }
 
 /// Checks that a writer under this name may save the key. Gives its task, if it has one.
-pub fn check_writable(reader: &Reader, key: &str, writer: Option<&str>) -> Result<Option<Card>> {
-    name::check_lasting(key)?;
-    let Some(card) = owning_task(reader, key)? else { return Ok(None) };
-    if !card.is_outstanding() {
-        let cause = format!("task {} is {}, so it takes no new key", card.id, card.state.status.name());
+pub fn check_writable(reader: &Reader, key: &str, writer: Option<&str>) -> Result<Option<TaskIndexRow>> {
+    name::check_permanent(key)?;
+    let Some(task) = owning_task(reader, key)? else { return Ok(None) };
+    if !task.is_outstanding() {
+        let cause = format!("task {} is {}, so it takes no new key", task.id, task.state.status.name());
         let fix =
-            if card.state.archived { "restore it first" } else { "write to its notes, or reopen it first" };
+            if task.state.archived { "restore it first" } else { "write to its notes, or reopen it first" };
         return Err(Kind::Forbidden.because(cause, fix));
     }
-    fence::check_as(reader, &card, writer)?;
-    Ok(Some(card))
+    claim_check::check_as(reader, &task, writer)?;
+    Ok(Some(task))
 }
 
-fn owning_task(reader: &Reader, key: &str) -> Result<Option<Card>> {
-    name::split_key(key).map_or(Ok(None), |(id, _)| reader.card(id))
+fn owning_task(reader: &Reader, key: &str) -> Result<Option<TaskIndexRow>> {
+    name::split_key(key).map_or(Ok(None), |(id, _)| reader.task(id))
 }
 
 /// Saving a breadcrumb also renews its task's lease, or starts a task that has never been claimed.
 pub fn save(tx: &mut Tx, key: &str, bytes: &[u8], mode: Mode) -> Result<()> {
-    let cell = Scope::Context.cell(key);
-    let Some(card) = check_writable(tx, key, tx.name())?.filter(|card| cell == breadcrumb(card.id)) else {
-        return task::save_bytes(tx, &cell, bytes, mode, false);
+    let address = Scope::Context.address(key);
+    let Some(task) = check_writable(tx, key, tx.name())?.filter(|task| address == breadcrumb(task.id)) else {
+        return task::save_bytes(tx, &address, bytes, mode, false);
     };
-    let starts = card.state.status == Status::Open
-        && !card.state.was_claimed
+    let starts = task.state.status == Status::Open
+        && !task.state.was_claimed
         && !bytes.is_empty()
-        && tx.stat(&cell)?.is_none_or(|stat| stat.size == 0)
-        && graph::standing(&**tx, &card, tx.now)? == Standing::Open;
-    task::save_bytes(tx, &cell, bytes, mode, true)?;
+        && tx.stat(&address)?.is_none_or(|stat| stat.size == 0)
+        && graph::display_status(&**tx, &task, tx.now)? == DisplayStatus::Open;
+    task::save_bytes(tx, &address, bytes, mode, true)?;
     if starts {
-        tx.event("started", format!("#{}", card.id));
-        status::put(tx, card.id, &card.state.with_status(Status::InProgress, None))?;
+        tx.event("started", format!("#{}", task.id));
+        status::put(tx, task.id, &task.state.with_status(Status::InProgress, None))?;
     }
-    if card.state.holder.is_some() { tx.renew_lease(card.id) } else { Ok(()) }
+    if task.state.holder.is_some() { tx.renew_lease(task.id) } else { Ok(()) }
 }
 
 pub fn check_deletable(reader: &Reader, key: &str, writer: Option<&str>) -> Result<()> {
-    owning_task(reader, key)?.map_or(Ok(()), |card| fence::check_as(reader, &card, writer))
+    owning_task(reader, key)?.map_or(Ok(()), |task| claim_check::check_as(reader, &task, writer))
 }
 
 pub fn delete(tx: &mut Tx, key: &str) -> Result<()> {
     check_deletable(tx, key, tx.name())?;
-    task::delete_bytes(tx, &Scope::Context.cell(key))
+    task::delete_bytes(tx, &Scope::Context.address(key))
 }
 
 /// The keys that match a glob.

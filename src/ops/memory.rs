@@ -1,22 +1,22 @@
 //! Long-lived memory: Markdown files, and their index kept in step with them.
 
 use super::{Mode, task};
-use crate::model::change::{Cell, Edit, Scope};
+use crate::model::change::{Address, Edit, Scope};
 use crate::model::error::optional;
 use crate::model::memory::{self, INDEX, Memory};
 use crate::model::{Kind, Result, name, text};
 use crate::store::{Reader, Tx};
 
-pub fn index() -> Cell {
-    Scope::Memory.cell(INDEX)
+pub fn index() -> Address {
+    Scope::Memory.address(INDEX)
 }
 
 /// Saves a memory, and adds or refreshes its line in the index. No content is ever refused.
 pub fn save(tx: &mut Tx, file: &str, bytes: &[u8], mode: Mode) -> Result<()> {
-    name::check_lasting(file)?;
-    let cell = Scope::Memory.cell(file);
-    let before = tx.value(&cell)?;
-    task::save_bytes(tx, &cell, bytes, mode, false)?;
+    name::check_permanent(file)?;
+    let address = Scope::Memory.address(file);
+    let before = tx.value(&address)?;
+    task::save_bytes(tx, &address, bytes, mode, false)?;
     if file == INDEX {
         // A whole save must read back as written, so only an append can drop a line that it doubles.
         return if mode == Mode::Append { reindex(tx, |lines| lines) } else { Ok(()) };
@@ -24,21 +24,21 @@ pub fn save(tx: &mut Tx, file: &str, bytes: &[u8], mode: Mode) -> Result<()> {
     if !memory::is_indexed(file) {
         return Ok(());
     }
-    let drawn_before = before.map(|bytes| Memory::parse(file, &bytes).index_line());
-    let drawn = Memory::parse(file, &tx.value(&cell)?.unwrap_or_default()).index_line();
-    reindex(tx, |index| memory::with_line(&index, file, drawn_before.as_deref(), &drawn))
+    let generated_before = before.map(|bytes| Memory::parse(file, &bytes).index_line());
+    let generated = Memory::parse(file, &tx.value(&address)?.unwrap_or_default()).index_line();
+    reindex(tx, |index| memory::with_line(&index, file, generated_before.as_deref(), &generated))
 }
 
 pub fn delete(tx: &mut Tx, file: &str) -> Result<()> {
-    task::delete_bytes(tx, &Scope::Memory.cell(file))?;
+    task::delete_bytes(tx, &Scope::Memory.address(file))?;
     if file == INDEX { Ok(()) } else { reindex(tx, |index| memory::without_file(&index, file)) }
 }
 
 fn reindex(tx: &mut Tx, change: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Result<()> {
     let before = tx.value(&index())?.unwrap_or_default();
     let mut after = change(before.clone());
-    for file in memory::doubled(&after) {
-        if let Some(bytes) = tx.value(&Scope::Memory.cell(&file))? {
+    for file in memory::listed_twice(&after) {
+        if let Some(bytes) = tx.value(&Scope::Memory.address(&file))? {
             after = memory::without_double(&after, &file, &Memory::parse(&file, &bytes).index_line());
         }
     }
@@ -68,14 +68,14 @@ pub fn adopt(tx: &mut Tx, files: &[(String, Vec<u8>)]) -> Result<()> {
     for (file, bytes) in files.iter().filter(|(file, _)| file != INDEX && !name::is_scratch(file)) {
         keep_beside(tx, file, bytes)?;
     }
-    tx.sum_up("adopted", text::count(files.len(), "memory file"));
+    tx.set_summary("adopted", text::count(files.len(), "memory file"));
     Ok(())
 }
 
 /// Saves a memory under this name, or as `copy-NAME` if a different one has it.
 fn keep_beside(tx: &mut Tx, file: &str, bytes: &[u8]) -> Result<()> {
-    name::check_lasting(file)?;
-    match tx.value(&Scope::Memory.cell(file))? {
+    name::check_permanent(file)?;
+    match tx.value(&Scope::Memory.address(file))? {
         None => save(tx, file, bytes, Mode::Replace),
         Some(there) if there == bytes => Ok(()),
         Some(_) => keep_beside(tx, &format!("copy-{file}"), bytes),
@@ -85,7 +85,9 @@ fn keep_beside(tx: &mut Tx, file: &str, bytes: &[u8]) -> Result<()> {
 pub fn all(reader: &Reader) -> Result<Vec<Memory>> {
     let files = reader.names(Scope::Memory, "")?.into_iter().filter(|file| memory::is_indexed(file));
     files
-        .map(|file| Ok(Memory::parse(&file, &reader.value(&Scope::Memory.cell(&file))?.unwrap_or_default())))
+        .map(|file| {
+            Ok(Memory::parse(&file, &reader.value(&Scope::Memory.address(&file))?.unwrap_or_default()))
+        })
         .collect()
 }
 
@@ -100,9 +102,9 @@ pub fn remember(tx: &mut Tx, fact: &str, name: Option<&str>, kind: Option<&str>)
     for attempt in 1.. {
         let stem = if attempt == 1 { stem.clone() } else { format!("{stem}-{attempt}") };
         let (file, source) = (format!("{stem}.md"), memory::compose(&stem, kind, fact));
-        name::check_lasting(&file)?;
+        name::check_permanent(&file)?;
         if name.is_some()
-            || tx.value(&Scope::Memory.cell(&file))?.is_none_or(|there| there == source.as_bytes())
+            || tx.value(&Scope::Memory.address(&file))?.is_none_or(|there| there == source.as_bytes())
         {
             return save(tx, &file, source.as_bytes(), Mode::Replace).map(|()| file);
         }
@@ -113,7 +115,7 @@ pub fn remember(tx: &mut Tx, fact: &str, name: Option<&str>, kind: Option<&str>)
 /// Deletes a memory by its name, with or without `.md`. Gives the file's name.
 pub fn forget(tx: &mut Tx, name: &str) -> Result<String> {
     let name = name.strip_prefix("memory/").unwrap_or(name);
-    name::check_lasting(name)?;
+    name::check_permanent(name)?;
     for file in [format!("{name}.md"), name.to_owned()] {
         if optional(delete(tx, &file))?.is_some() {
             return Ok(file);

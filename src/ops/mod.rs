@@ -3,10 +3,10 @@
 
 pub mod archive;
 pub mod claim;
+pub mod claim_check;
 pub mod config;
 pub mod context;
-pub mod define;
-pub mod fence;
+pub mod definition;
 pub mod memory;
 pub mod numbers;
 pub mod plan;

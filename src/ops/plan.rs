@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Force, Mode, define, status, task};
+use super::{Force, Mode, definition, status, task};
 use crate::model::field::Field;
 use crate::model::plan::Item;
 use crate::model::state::Status;
@@ -25,8 +25,8 @@ pub fn add(tx: &mut Tx, items: &[Item]) -> Result<Vec<TaskId>> {
         status::set(tx, id, Status::Done, None, Force::Yes)?;
     }
     match ids.as_slice() {
-        [id] => tx.sum_up("created", format!("#{id}")),
-        _ => tx.sum_up(
+        [id] => tx.set_summary("created", format!("#{id}")),
+        _ => tx.set_summary(
             "created",
             format!("{}: {}", text::count(ids.len(), "task"), crate::model::id::numbers(&ids)),
         ),
@@ -41,7 +41,7 @@ fn fill(tx: &mut Tx, id: TaskId, item: &Item, parent: Option<TaskId>) -> Result<
     }
     let source =
         if description.is_empty() { format!("{title}\n") } else { format!("{title}\n\n{description}\n") };
-    define::save_definition(tx, id, source.as_bytes(), Mode::Replace)?;
+    definition::save_definition(tx, id, source.as_bytes(), Mode::Replace)?;
     let mut fields: BTreeMap<Field, Vec<String>> =
         parent.map(|parent| (Field::Parent, vec![parent.to_string()])).into_iter().collect();
     for (field, items) in &item.fields {
@@ -51,5 +51,5 @@ fn fill(tx: &mut Tx, id: TaskId, item: &Item, parent: Option<TaskId>) -> Result<
         }
         known.extend(items.iter().cloned());
     }
-    define::set_fields(tx, id, fields)
+    definition::set_fields(tx, id, fields)
 }

@@ -1,10 +1,10 @@
 //! Changing a task's status.
 
-use super::{Force, blank, define, fence, task};
-use crate::model::card::Card;
+use super::{Force, blank, claim_check, definition, task};
 use crate::model::change::{Edit, Scope};
-use crate::model::graph::{self, Tasks};
-use crate::model::record::Face;
+use crate::model::graph::{self, TaskSource};
+use crate::model::index_row::TaskIndexRow;
+use crate::model::record::TaskFile;
 use crate::model::state::{State, Status};
 use crate::model::{Kind, Result, TaskId, id, text};
 use crate::store::{Reader, Tx};
@@ -16,7 +16,7 @@ pub fn save(tx: &mut Tx, id: TaskId, bytes: &[u8]) -> Result<()> {
     let written = text::utf8(bytes)?;
     let (status, reason) = Status::parse(written)?;
     set(tx, id, status, reason, Force::No)?;
-    define::spell(tx, id, Face::Status, written)
+    definition::keep_original_text(tx, id, TaskFile::Status, written)
 }
 
 /// Closing a task deletes its keys and ends its claim.
@@ -25,8 +25,8 @@ pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, forc
     if reason.as_ref().is_some_and(|reason| reason.len() > REASON_BYTES) {
         return Err(Kind::TooLarge.because("a status's reason holds at most 4 KiB", "put the rest in notes"));
     }
-    let card = task::live(tx, id)?;
-    let state = card.state.with_status(status, reason);
+    let task = task::live(tx, id)?;
+    let state = task.state.with_status(status, reason);
     let verb = match status {
         Status::Open => "reopened",
         Status::InProgress => "started",
@@ -34,21 +34,21 @@ pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, forc
         other => other.name(),
     };
     tx.event(verb, format!("#{id}"));
-    change(tx, &card, &state, force)
+    change(tx, &task, &state, force)
 }
 
 /// Moves a task to a new state, if the rules let it.
-pub(super) fn change(tx: &mut Tx, card: &Card, state: &State, force: Force) -> Result<()> {
-    if force == Force::No && *state != card.state {
-        fence::check(tx, card)?;
-        check_transition(tx, card, state.status)?;
+pub(super) fn change(tx: &mut Tx, task: &TaskIndexRow, state: &State, force: Force) -> Result<()> {
+    if force == Force::No && *state != task.state {
+        claim_check::check(tx, task)?;
+        check_transition(tx, task, state.status)?;
     }
     if state.status.is_closed() {
-        for key in tx.keys_of(card.id)? {
-            tx.apply(&Scope::Context.cell(key), Edit::Delete)?;
+        for key in tx.keys_of(task.id)? {
+            tx.apply(&Scope::Context.address(key), Edit::Delete)?;
         }
     }
-    put(tx, card.id, state)
+    put(tx, task.id, state)
 }
 
 pub(super) fn put(tx: &mut Tx, id: TaskId, state: &State) -> Result<()> {
@@ -60,28 +60,28 @@ pub(super) fn put(tx: &mut Tx, id: TaskId, state: &State) -> Result<()> {
     })
 }
 
-fn check_transition(reader: &Reader, card: &Card, status: Status) -> Result<()> {
-    if status == card.state.status {
+fn check_transition(reader: &Reader, task: &TaskIndexRow, status: Status) -> Result<()> {
+    if status == task.state.status {
         return Ok(());
     }
     if matches!(status, Status::InProgress | Status::Done) {
-        check_not_waiting(reader, card)?;
+        check_not_waiting(reader, task)?;
     }
     let children =
-        if status.is_closed() { graph::outstanding(reader, reader.children(card.id)?)? } else { Vec::new() };
+        if status.is_closed() { graph::outstanding(reader, reader.children(task.id)?)? } else { Vec::new() };
     if children.is_empty() {
         return Ok(());
     }
     let cause =
-        format!("task {} has outstanding children: {}", card.id, text::shorten(&id::numbers(&children), 200));
+        format!("task {} has outstanding children: {}", task.id, text::shorten(&id::numbers(&children), 200));
     Err(Kind::Busy.because(cause, "close them first, or use the CLI's --force"))
 }
 
-pub(super) fn check_not_waiting(reader: &Reader, card: &Card) -> Result<()> {
-    let needs = graph::unmet_needs(reader, card)?;
+pub(super) fn check_not_waiting(reader: &Reader, task: &TaskIndexRow) -> Result<()> {
+    let needs = graph::unmet_needs(reader, task)?;
     if needs.is_empty() {
         return Ok(());
     }
-    let cause = format!("task {} waits for {}", card.id, text::shorten(&id::numbers(&needs), 200));
+    let cause = format!("task {} waits for {}", task.id, text::shorten(&id::numbers(&needs), 200));
     Err(Kind::Busy.because(cause, "finish that first or drop the need; see ready for what can be taken"))
 }

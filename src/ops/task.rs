@@ -1,10 +1,10 @@
 //! Making and finding tasks, and their notes.
 
 use super::{Mode, blank, numbers};
-use crate::model::card::Card;
-use crate::model::change::{Cell, Edit, Scope};
+use crate::model::change::{Address, Edit, Scope};
 use crate::model::id::{self, TaskRef};
-use crate::model::record::{ALIAS, NOTES, Record, UID};
+use crate::model::index_row::TaskIndexRow;
+use crate::model::record::{ALIAS, NOTES, TaskRecord, UID};
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::store::{self, Reader, Tx};
 
@@ -13,7 +13,7 @@ pub fn create(tx: &mut Tx, name: Option<&TaskRef>) -> Result<TaskId> {
     let (id, alias) = match name {
         Some(TaskRef::Number(id)) => (numbers::check_free(tx, *id)?, None),
         Some(TaskRef::Alias(alias)) => {
-            if let Some(owner) = tx.aliased(alias)?.iter().find(|card| !card.state.archived) {
+            if let Some(owner) = tx.aliased(alias)?.iter().find(|task| !task.state.archived) {
                 let cause = format!("task {} already has the alias {alias}", owner.id);
                 return Err(Kind::Exists.because(cause, "use that task, or choose another alias"));
             }
@@ -22,13 +22,13 @@ pub fn create(tx: &mut Tx, name: Option<&TaskRef>) -> Result<TaskId> {
         None => (numbers::next(tx)?, None),
     };
     tx.event("created", alias.as_ref().map_or_else(|| format!("#{id}"), |alias| format!("#{id} {alias}")));
-    tx.apply_record(&Record::empty(id), &fresh(id, alias)?)?;
+    tx.apply_record(&TaskRecord::empty(id), &fresh(id, alias)?)?;
     Ok(id)
 }
 
 /// The record of a task that has just been made.
-pub fn fresh(id: TaskId, alias: Option<String>) -> Result<Record> {
-    let mut record = Record::empty(id);
+pub fn fresh(id: TaskId, alias: Option<String>) -> Result<TaskRecord> {
+    let mut record = TaskRecord::empty(id);
     record.set(UID, Some(format!("{:016x}{:016x}", store::random()?, store::random()?)));
     record.set(ALIAS, alias);
     Ok(record)
@@ -36,14 +36,14 @@ pub fn fresh(id: TaskId, alias: Option<String>) -> Result<Record> {
 
 /// The task that a number or an alias names. An alias means the task under `tasks/` that has it, or else
 /// the latest archived one.
-pub fn find(reader: &Reader, name: &TaskRef) -> Result<Card> {
+pub fn find(reader: &Reader, name: &TaskRef) -> Result<TaskIndexRow> {
     let found = match name {
-        TaskRef::Number(id) => reader.card(*id)?,
+        TaskRef::Number(id) => reader.task(*id)?,
         TaskRef::Alias(alias) => {
-            let (mut archived, mut live): (Vec<Card>, Vec<Card>) =
-                reader.aliased(alias)?.into_iter().partition(|card| card.state.archived);
+            let (mut archived, mut live): (Vec<TaskIndexRow>, Vec<TaskIndexRow>) =
+                reader.aliased(alias)?.into_iter().partition(|task| task.state.archived);
             if live.len() > 1 {
-                let all = id::numbers(&live.iter().map(|card| card.id).collect::<Vec<_>>());
+                let all = id::numbers(&live.iter().map(|task| task.id).collect::<Vec<_>>());
                 return Err(
                     Kind::Invalid.because(format!("the alias {alias} is ambiguous: {all}"), "use the number")
                 );
@@ -55,7 +55,7 @@ pub fn find(reader: &Reader, name: &TaskRef) -> Result<Card> {
 }
 
 /// The task that a user typed: `42`, `#42`, an alias, or `@alice` for her last claim.
-pub fn lookup(reader: &Reader, written: &str) -> Result<Card> {
+pub fn lookup(reader: &Reader, written: &str) -> Result<TaskIndexRow> {
     let Some(name) = text::trim(written).strip_prefix('@') else {
         return find(reader, &TaskRef::parse(written)?);
     };
@@ -71,17 +71,17 @@ fn missing(name: &TaskRef) -> Error {
 }
 
 /// A task that can be changed.
-pub fn live(reader: &Reader, id: TaskId) -> Result<Card> {
-    let card = find(reader, &TaskRef::Number(id))?;
-    if card.state.archived {
+pub fn live(reader: &Reader, id: TaskId) -> Result<TaskIndexRow> {
+    let task = find(reader, &TaskRef::Number(id))?;
+    if task.state.archived {
         let fix = format!("bring it back with `mv archive/{id} tasks/` or `crumbfs restore {id}`");
         return Err(Kind::ReadOnly.because(format!("task {id} is archived"), fix));
     }
-    Ok(card)
+    Ok(task)
 }
 
 /// Changes a live task's record.
-pub fn edit(tx: &mut Tx, id: TaskId, change: impl FnOnce(&Tx, &mut Record) -> Result<()>) -> Result<()> {
+pub fn edit(tx: &mut Tx, id: TaskId, change: impl FnOnce(&Tx, &mut TaskRecord) -> Result<()>) -> Result<()> {
     live(tx, id)?;
     let before = tx.record(id)?;
     let mut after = before.clone();
@@ -89,8 +89,8 @@ pub fn edit(tx: &mut Tx, id: TaskId, change: impl FnOnce(&Tx, &mut Record) -> Re
     tx.apply_record(&before, &after)
 }
 
-pub fn notes(id: TaskId) -> Cell {
-    Scope::Task(id).cell(NOTES)
+pub fn notes(id: TaskId) -> Address {
+    Scope::Task(id).address(NOTES)
 }
 
 pub fn save_notes(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Result<()> {
@@ -99,11 +99,17 @@ pub fn save_notes(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Result<(
 }
 
 /// Saves a file that is stored as written. A `guarded` one is not blanked by a save of nothing.
-pub(super) fn save_bytes(tx: &mut Tx, cell: &Cell, bytes: &[u8], mode: Mode, guarded: bool) -> Result<()> {
+pub(super) fn save_bytes(
+    tx: &mut Tx,
+    address: &Address,
+    bytes: &[u8],
+    mode: Mode,
+    guarded: bool,
+) -> Result<()> {
     if bytes.is_empty() {
-        match tx.stat(cell)? {
+        match tx.stat(address)? {
             Some(_) if mode == Mode::Append => return Ok(()),
-            Some(stat) if guarded && stat.size > 0 => return Err(blank(&cell.to_string())),
+            Some(stat) if guarded && stat.size > 0 => return Err(blank(&address.to_string())),
             _ => {}
         }
     }
@@ -111,18 +117,17 @@ pub(super) fn save_bytes(tx: &mut Tx, cell: &Cell, bytes: &[u8], mode: Mode, gua
         Mode::Replace => ("saved", Edit::Set(bytes.to_vec())),
         Mode::Append => ("appended", Edit::Append(bytes.to_vec())),
     };
-    tx.event(verb, if mode == Mode::Append { format!("to {cell}") } else { cell.to_string() });
-    tx.apply(cell, edit)
+    tx.event(verb, if mode == Mode::Append { format!("to {address}") } else { address.to_string() });
+    tx.apply(address, edit)
 }
 
-pub(super) fn delete_bytes(tx: &mut Tx, cell: &Cell) -> Result<()> {
-    if tx.stat(cell)?.is_none() {
-        return Err(
-            Kind::NotFound.because(format!("there is no {cell}"), "list its directory to see what there is")
-        );
+pub(super) fn delete_bytes(tx: &mut Tx, address: &Address) -> Result<()> {
+    if tx.stat(address)?.is_none() {
+        return Err(Kind::NotFound
+            .because(format!("there is no {address}"), "list its directory to see what there is"));
     }
-    tx.event("removed", cell.to_string());
-    tx.apply(cell, Edit::Delete)
+    tx.event("removed", address.to_string());
+    tx.apply(address, Edit::Delete)
 }
 
 pub fn delete_notes(tx: &mut Tx, id: TaskId) -> Result<()> {

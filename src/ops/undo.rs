@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::task;
-use crate::model::change::{Cell, Commit, CommitId, Edit, Scope, Seq};
+use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq};
 use crate::model::record::{NOTES, UID};
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, TaskId, graph, merge, text};
@@ -26,26 +26,26 @@ pub fn undo(tx: &mut Tx, selection: &Selection) -> Result<Vec<Commit>> {
         );
     }
     // The value that each cell goes back to.
-    let mut plan: BTreeMap<Cell, Option<Vec<u8>>> = BTreeMap::new();
-    let mut touched: BTreeMap<Cell, Vec<Seq>> = BTreeMap::new();
+    let mut plan: BTreeMap<Address, Option<Vec<u8>>> = BTreeMap::new();
+    let mut touched: BTreeMap<Address, Vec<Seq>> = BTreeMap::new();
     for commit in &commits {
         for change in tx.changes(commit.seq)? {
-            touched.entry(change.cell).or_default().push(commit.seq);
+            touched.entry(change.address).or_default().push(commit.seq);
         }
     }
-    for (cell, mut seqs) in touched {
+    for (address, mut seqs) in touched {
         seqs.dedup();
-        plan.insert(cell.clone(), reverted(tx, &cell, &seqs)?);
+        plan.insert(address.clone(), reverted(tx, &address, &seqs)?);
     }
-    let tasks: HashSet<TaskId> = plan.keys().filter_map(Cell::task).collect();
+    let tasks: HashSet<TaskId> = plan.keys().filter_map(Address::task).collect();
     let had_loop = has_loop(tx, &tasks)?;
-    for (cell, value) in &plan {
-        if tx.value(cell)? != *value {
-            tx.apply(cell, Edit::to(value.clone()))?;
+    for (address, value) in &plan {
+        if tx.value(address)? != *value {
+            tx.apply(address, Edit::to(value.clone()))?;
         }
     }
     for &id in &tasks {
-        settle(tx, id, plan.get(&Scope::Task(id).cell(UID)) == Some(&None))?;
+        check_nothing_orphaned(tx, id, plan.get(&Scope::Task(id).address(UID)) == Some(&None))?;
     }
     if !had_loop && has_loop(tx, &tasks)? {
         return Err(
@@ -53,7 +53,7 @@ pub fn undo(tx: &mut Tx, selection: &Selection) -> Result<Vec<Commit>> {
         );
     }
     commits.iter().for_each(|commit| tx.undoes(commit.id));
-    tx.sum_up(
+    tx.set_summary(
         "undid",
         text::join(
             commits.iter().map(|commit| format!("{} ({} {})", commit.seq, commit.verb, commit.subject)),
@@ -85,57 +85,57 @@ fn select(reader: &Reader, selection: &Selection) -> Result<Vec<Commit>> {
 }
 
 /// A cell's value with these commits, newest first, taken back.
-fn reverted(reader: &Reader, cell: &Cell, seqs: &[Seq]) -> Result<Option<Vec<u8>>> {
-    let steps = reader.steps(cell)?;
-    let mut value = reader.value(cell)?;
+fn reverted(reader: &Reader, address: &Address, seqs: &[Seq]) -> Result<Option<Vec<u8>>> {
+    let logged_edits = reader.logged_edits(address)?;
+    let mut value = reader.value(address)?;
     for &seq in seqs {
-        let earlier = steps.iter().filter(|step| step.seq < seq).max_by_key(|step| step.seq);
-        let mut own = steps.iter().filter(|step| step.seq == seq);
+        let earlier = logged_edits.iter().filter(|step| step.seq < seq).max_by_key(|step| step.seq);
+        let mut own = logged_edits.iter().filter(|step| step.seq == seq);
         let is_trimmed = earlier.is_none() && own.clone().next().is_some_and(|step| !step.seen.is_empty());
         if is_trimmed
             || earlier.is_some_and(|step| step.edit == Edit::Erased)
             || own.any(|step| step.edit == Edit::Erased)
         {
             return Err(Kind::NotFound.because(
-                format!("the earlier value of {cell} was purged or trimmed"),
+                format!("the earlier value of {address} was purged or trimmed"),
                 "save the value by hand",
             ));
         }
-        if value != merge::value_before(cell, &steps, seq + 1) {
+        if value != merge::value_before(address, &logged_edits, seq + 1) {
             return Err(would_lose(
-                cell,
-                steps.iter().map(|step| step.seq).filter(|later| !seqs.contains(later)).max(),
+                address,
+                logged_edits.iter().map(|step| step.seq).filter(|later| !seqs.contains(later)).max(),
             ));
         }
-        value = merge::value_before(cell, &steps, seq);
+        value = merge::value_before(address, &logged_edits, seq);
     }
     Ok(value)
 }
 
-fn would_lose(cell: &Cell, later: Option<Seq>) -> Error {
+fn would_lose(address: &Address, later: Option<Seq>) -> Error {
     let commit = later.map_or(String::new(), |seq| format!(" by commit {seq}"));
     Kind::Busy.because(
-        format!("{cell} was changed later{commit}, and that would be lost"),
+        format!("{address} was changed later{commit}, and that would be lost"),
         "undo the later change first",
     )
 }
 
 /// A task that the undo unmade or closed must not leave later work stranded.
-fn settle(tx: &mut Tx, id: TaskId, is_unmade: bool) -> Result<()> {
-    let mut stranded: Vec<Cell> = Vec::new();
-    if is_unmade {
-        stranded.extend(tx.record(id)?.cells.into_keys().map(|name| Scope::Task(id).cell(name)));
-        stranded.extend(tx.stat(&task::notes(id))?.map(|_| Scope::Task(id).cell(NOTES)));
+fn check_nothing_orphaned(tx: &mut Tx, id: TaskId, is_removed: bool) -> Result<()> {
+    let mut orphaned: Vec<Address> = Vec::new();
+    if is_removed {
+        orphaned.extend(tx.record(id)?.values.into_keys().map(|name| Scope::Task(id).address(name)));
+        orphaned.extend(tx.stat(&task::notes(id))?.map(|_| Scope::Task(id).address(NOTES)));
     }
-    match tx.card(id)? {
-        Some(card) if card.state.holder.is_some() => tx.renew_lease(id)?,
-        Some(card) if !card.is_outstanding() => {
-            stranded.extend(tx.keys_of(id)?.into_iter().map(|key| Scope::Context.cell(key)))
+    match tx.task(id)? {
+        Some(task) if task.state.holder.is_some() => tx.renew_lease(id)?,
+        Some(task) if !task.is_outstanding() => {
+            orphaned.extend(tx.keys_of(id)?.into_iter().map(|key| Scope::Context.address(key)))
         }
         _ => {}
     }
-    match stranded.first() {
-        Some(cell) => Err(would_lose(cell, tx.stat(cell)?.map(|stat| stat.seq))),
+    match orphaned.first() {
+        Some(address) => Err(would_lose(address, tx.stat(address)?.map(|stat| stat.seq))),
         None => Ok(()),
     }
 }

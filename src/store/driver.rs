@@ -14,8 +14,8 @@ pub trait Engine: Send + Sync {
     /// Whether several hosts use this store at once.
     fn is_shared(&self) -> bool;
 
-    fn wait_for_change(&self, patience: Duration) {
-        std::thread::sleep(patience);
+    fn wait_for_change(&self, timeout: Duration) {
+        std::thread::sleep(timeout);
     }
 }
 
@@ -49,7 +49,7 @@ pub trait Connection: Send {
     }
 
     /// Waits for the outcome of every statement so far.
-    fn settle(&self) -> Result<()> {
+    fn wait_for_pending(&self) -> Result<()> {
         Ok(())
     }
 
@@ -75,7 +75,7 @@ pub trait Connection: Send {
     }
 
     /// What the engine's own integrity check finds.
-    fn faults(&self) -> Result<Vec<String>>;
+    fn integrity_errors(&self) -> Result<Vec<String>>;
 
     /// Rewrites the store so that deleted bytes are gone from its files.
     fn compact(&self) -> Result<()>;

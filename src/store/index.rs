@@ -5,10 +5,10 @@ use std::borrow::Cow;
 
 use super::driver::{Row, params};
 use super::{Reader, Tx, damaged};
-use crate::model::card::Card;
 use crate::model::field::Field;
-use crate::model::graph::{Board, Tasks};
-use crate::model::record::Record;
+use crate::model::graph::{TaskSet, TaskSource};
+use crate::model::index_row::TaskIndexRow;
+use crate::model::record::TaskRecord;
 use crate::model::state::Status;
 use crate::model::{Result, TaskId};
 
@@ -23,10 +23,10 @@ pub enum Stage {
 impl Stage {
     pub const ALL: [Self; 3] = [Self::Outstanding, Self::Closed, Self::Archived];
 
-    fn of(card: &Card) -> Self {
-        match card.state.archived {
+    fn of(task: &TaskIndexRow) -> Self {
+        match task.state.archived {
             true => Self::Archived,
-            false if card.is_outstanding() => Self::Outstanding,
+            false if task.is_outstanding() => Self::Outstanding,
             false => Self::Closed,
         }
     }
@@ -45,36 +45,36 @@ const GONE: &str = "gone";
 
 /// `done` and `cancelled` count archived tasks too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tallies {
+pub struct Counts {
     pub done: usize,
     pub cancelled: usize,
     pub archived: usize,
 }
 
-fn card_at(row: &dyn Row) -> Result<Card> {
+fn task_at(row: &dyn Row) -> Result<TaskIndexRow> {
     serde_json::from_str(row.text(0)?).map_err(damaged)
 }
 
 impl Reader<'_> {
-    pub fn card(&self, id: TaskId) -> Result<Option<Card>> {
-        let mut memo = self.memo.borrow_mut();
-        if memo.card.as_ref().is_none_or(|card| card.id != id) {
+    pub fn task(&self, id: TaskId) -> Result<Option<TaskIndexRow>> {
+        let mut cache = self.cache.borrow_mut();
+        if cache.task.as_ref().is_none_or(|task| task.id != id) {
             let select = "SELECT card FROM tasks WHERE number = ?1 AND stage <> ?2";
-            memo.card = self.sql.first(select, params![id, GONE], card_at)?;
+            cache.task = self.sql.first(select, params![id, GONE], task_at)?;
         }
-        Ok(memo.card.clone())
+        Ok(cache.task.clone())
     }
 
     /// In order of number.
-    pub fn cards(&self, stages: &[Stage]) -> Result<Vec<Card>> {
-        self.in_stages(stages, "SELECT card FROM tasks WHERE stage = ?1 ORDER BY number", card_at, |card| {
-            card.id
+    pub fn tasks(&self, stages: &[Stage]) -> Result<Vec<TaskIndexRow>> {
+        self.in_stages(stages, "SELECT card FROM tasks WHERE stage = ?1 ORDER BY number", task_at, |task| {
+            task.id
         })
     }
 
     /// The outstanding tasks.
-    pub fn board(&self) -> Result<Board> {
-        self.cards(&[Stage::Outstanding]).map(Board::new)
+    pub fn outstanding_tasks(&self) -> Result<TaskSet> {
+        self.tasks(&[Stage::Outstanding]).map(TaskSet::new)
     }
 
     /// In order.
@@ -104,11 +104,11 @@ impl Reader<'_> {
     }
 
     /// Every task with this alias, archived or not, oldest first.
-    pub fn aliased(&self, alias: &str) -> Result<Vec<Card>> {
+    pub fn aliased(&self, alias: &str) -> Result<Vec<TaskIndexRow>> {
         self.sql.all(
             "SELECT card FROM tasks WHERE alias = ?1 ORDER BY number",
             params![alias.to_lowercase()],
-            card_at,
+            task_at,
         )
     }
 
@@ -130,13 +130,13 @@ impl Reader<'_> {
         self.sql.all(select, params![target, field.name()], |row| row.task(0))
     }
 
-    pub fn tallies(&self) -> Result<Tallies> {
+    pub fn counts(&self) -> Result<Counts> {
         let totals = self.sql.all("SELECT name, total FROM tallies", params![], |row| {
             Ok((row.string(0)?, usize::try_from(row.int(1)?).unwrap_or(0)))
         })?;
         let total =
             |wanted: &str| totals.iter().find(|(name, _)| name == wanted).map_or(0, |(_, total)| *total);
-        Ok(Tallies {
+        Ok(Counts {
             done: total(Status::Done.name()),
             cancelled: total(Status::Cancelled.name()),
             archived: total(Stage::Archived.name()),
@@ -144,9 +144,9 @@ impl Reader<'_> {
     }
 }
 
-impl Tasks for Reader<'_> {
-    fn find(&self, id: TaskId) -> Result<Option<Cow<'_, Card>>> {
-        Ok(self.card(id)?.map(Cow::Owned))
+impl TaskSource for Reader<'_> {
+    fn find(&self, id: TaskId) -> Result<Option<Cow<'_, TaskIndexRow>>> {
+        Ok(self.task(id)?.map(Cow::Owned))
     }
 
     fn children(&self, id: TaskId) -> Result<Vec<TaskId>> {
@@ -155,21 +155,22 @@ impl Tasks for Reader<'_> {
 }
 
 impl Tx<'_> {
-    pub(super) fn reindex(&self, record: &Record) -> Result<()> {
+    pub(super) fn reindex(&self, record: &TaskRecord) -> Result<()> {
         let id = record.id;
-        let (before, after) = (self.card(id)?, record.exists().then(|| record.card()));
+        let (before, after) = (self.task(id)?, record.exists().then(|| record.task()));
         if before == after && after.is_some() {
             return Ok(());
         }
-        let stage = after.as_ref().map_or(GONE, |card| Stage::of(card).name());
-        let alias = after.as_ref().and_then(|card| card.alias.as_deref()).map(str::to_lowercase);
+        let stage = after.as_ref().map_or(GONE, |task| Stage::of(task).name());
+        let alias = after.as_ref().and_then(|task| task.alias.as_deref()).map(str::to_lowercase);
         let upsert = "INSERT INTO tasks (number, stage, alias, card) VALUES (?1, ?2, ?3, ?4)
                       ON CONFLICT (number) DO UPDATE SET stage = ?2, alias = ?3, card = ?4";
         self.sql
             .execute(upsert, params![id, stage, alias, serde_json::to_string(&after).map_err(damaged)?])?;
-        self.memo.borrow_mut().card.clone_from(&after);
+        self.cache.borrow_mut().task.clone_from(&after);
 
-        let links = |card: &Option<Card>| card.iter().flat_map(Card::links).collect::<Vec<_>>();
+        let links =
+            |task: &Option<TaskIndexRow>| task.iter().flat_map(TaskIndexRow::links).collect::<Vec<_>>();
         if links(&before) != links(&after) {
             for (field, target) in links(&before) {
                 let delete = "DELETE FROM links WHERE target = ?1 AND kind = ?2 AND source = ?3";
@@ -180,16 +181,16 @@ impl Tx<'_> {
                 self.sql.execute(insert, params![target, field.name(), id])?;
             }
         }
-        for (card, step) in [(before, -1_i64), (after, 1)] {
-            let Some(card) = card else { continue };
-            let closed = (!card.is_outstanding()).then(|| card.state.status.name());
-            for tally in closed.into_iter().chain(card.state.archived.then(|| Stage::Archived.name())) {
+        for (task, step) in [(before, -1_i64), (after, 1)] {
+            let Some(task) = task else { continue };
+            let closed = (!task.is_outstanding()).then(|| task.state.status.name());
+            for counter in closed.into_iter().chain(task.state.archived.then(|| Stage::Archived.name())) {
                 let upsert = "INSERT INTO tallies (name, total) VALUES (?1, ?2)
                               ON CONFLICT (name) DO UPDATE SET total = tallies.total + ?2";
-                self.sql.execute(upsert, params![tally, step])?;
+                self.sql.execute(upsert, params![counter, step])?;
             }
             // A card that has just lost its holder takes its lease with it.
-            if step > 0 && card.state.holder.is_none() {
+            if step > 0 && task.state.holder.is_none() {
                 self.sql.execute("DELETE FROM leases WHERE task = ?1", params![id])?;
             }
         }

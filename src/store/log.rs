@@ -2,16 +2,18 @@
 
 use super::driver::{Row, params, required};
 use super::{Reader, Tx};
-use crate::model::change::{Cell, Change, Commit, CommitId, Edit, Scope, Seq};
-use crate::model::merge::Step;
+use crate::model::change::{Address, Change, Commit, CommitId, Edit, Scope, Seq};
+use crate::model::merge::LoggedEdit;
 use crate::model::time::Time;
 use crate::model::{Kind, Result, text};
 
 /// Positions set aside for each commit's changes; see `schema.sql`.
-pub(super) const ROOM: i64 = 1 << 24;
+pub(super) const POSITIONS_PER_COMMIT: i64 = 1 << 24;
 
 fn position(seq: Seq, index: i64) -> Result<i64> {
-    let first = seq.checked_mul(ROOM).filter(|_| index < ROOM && seq < i64::MAX / ROOM / 2);
+    let first = seq
+        .checked_mul(POSITIONS_PER_COMMIT)
+        .filter(|_| index < POSITIONS_PER_COMMIT && seq < i64::MAX / POSITIONS_PER_COMMIT / 2);
     first.map(|first| first + index).ok_or_else(|| {
         Kind::TooLarge
             .because("one transaction holds at most 16 million changes", "split the work into parts")
@@ -53,8 +55,8 @@ fn ids_at(row: &dyn Row, column: usize) -> Result<Vec<CommitId>> {
 }
 
 /// A scope in this column and a name in the next.
-pub(super) fn cell_at(row: &dyn Row, column: usize) -> Result<Cell> {
-    Ok(required(Scope::parse(row.text(column)?))?.cell(row.text(column + 1)?))
+pub(super) fn address_at(row: &dyn Row, column: usize) -> Result<Address> {
+    Ok(required(Scope::parse(row.text(column)?))?.address(row.text(column + 1)?))
 }
 
 /// An edit's name in this column and its bytes in the next.
@@ -102,43 +104,49 @@ impl Reader<'_> {
     pub fn changes(&self, seq: Seq) -> Result<Vec<Change>> {
         let select = "SELECT scope, name, edit, value, seen FROM changes
                       WHERE position >= ?1 AND position < ?2 ORDER BY position";
-        self.sql.all(select, params![seq * ROOM, (seq + 1) * ROOM], |row| {
-            Ok(Change { cell: cell_at(row, 0)?, edit: edit_at(row, 2)?, seen: ids_at(row, 4)? })
+        self.sql.all(select, params![seq * POSITIONS_PER_COMMIT, (seq + 1) * POSITIONS_PER_COMMIT], |row| {
+            Ok(Change { address: address_at(row, 0)?, edit: edit_at(row, 2)?, seen: ids_at(row, 4)? })
         })
     }
 
     /// The last thing that a commit did to a cell.
-    pub fn edit_in(&self, seq: Seq, cell: &Cell) -> Result<Option<Edit>> {
+    pub fn edit_in(&self, seq: Seq, address: &Address) -> Result<Option<Edit>> {
         let select = "SELECT edit, value FROM changes WHERE scope = ?1 AND name = ?2 AND position >= ?3 AND position < ?4
                       ORDER BY position DESC LIMIT 1";
-        let (from, to) = (seq * ROOM, (seq + 1) * ROOM);
-        self.sql.first(select, params![cell.scope.to_string(), cell.name, from, to], |row| edit_at(row, 0))
+        let (from, to) = (seq * POSITIONS_PER_COMMIT, (seq + 1) * POSITIONS_PER_COMMIT);
+        self.sql
+            .first(select, params![address.scope.to_string(), address.name, from, to], |row| edit_at(row, 0))
     }
 
-    pub fn is_logged(&self, cell: &Cell) -> Result<bool> {
+    pub fn is_logged(&self, address: &Address) -> Result<bool> {
         let select = "SELECT position FROM changes WHERE scope = ?1 AND name = ?2 LIMIT 1";
-        Ok(self.sql.number(select, params![cell.scope.to_string(), cell.name])? > 0)
+        Ok(self.sql.number(select, params![address.scope.to_string(), address.name])? > 0)
     }
 
     /// The cells that commits after `seq` changed.
-    pub fn cells_changed_after(&self, seq: Seq) -> Result<Vec<Cell>> {
+    pub fn addresses_changed_after(&self, seq: Seq) -> Result<Vec<Address>> {
         let select = "SELECT scope, name FROM changes WHERE position >= ?1";
-        let mut cells = self.sql.all(select, params![(seq + 1) * ROOM], |row| cell_at(row, 0))?;
-        cells.sort();
-        cells.dedup();
-        Ok(cells)
+        let mut addresses =
+            self.sql.all(select, params![(seq + 1) * POSITIONS_PER_COMMIT], |row| address_at(row, 0))?;
+        addresses.sort();
+        addresses.dedup();
+        Ok(addresses)
     }
 
     /// Every change of a cell, in the order in which they fold.
-    pub fn steps(&self, cell: &Cell) -> Result<Vec<Step>> {
+    pub fn logged_edits(&self, address: &Address) -> Result<Vec<LoggedEdit>> {
         let select = "SELECT seq, id, at, edit, value, seen FROM changes JOIN commits ON seq = position / ?3
                       WHERE scope = ?1 AND name = ?2 ORDER BY position";
-        let mut steps = self.sql.all(select, params![cell.scope.to_string(), cell.name, ROOM], |row| {
-            let (seq, id, at) = (row.int(0)?, id_at(row, 1)?, Time(row.int(2)?));
-            Ok(Step { seq, id, at, edit: edit_at(row, 3)?, seen: ids_at(row, 5)? })
-        })?;
-        steps.sort_by_key(|step| step.id);
-        Ok(steps)
+        let mut logged_edits = self.sql.all(
+            select,
+            params![address.scope.to_string(), address.name, POSITIONS_PER_COMMIT],
+            |row| {
+                let (seq, id, at) = (row.int(0)?, id_at(row, 1)?, Time(row.int(2)?));
+                Ok(LoggedEdit { seq, id, at, edit: edit_at(row, 3)?, seen: ids_at(row, 5)? })
+            },
+        )?;
+        logged_edits.sort_by_key(|step| step.id);
+        Ok(logged_edits)
     }
 
     /// The names in a scope that start with `prefix` and have ever been changed.
@@ -159,21 +167,30 @@ impl Reader<'_> {
 
 impl Tx<'_> {
     /// Logs a change made here. It has seen the cell's heads, and supersedes them.
-    pub(super) fn insert_latest_change(&self, seq: Seq, index: i64, cell: &Cell, edit: &Edit) -> Result<()> {
+    pub(super) fn insert_latest_change(
+        &self,
+        seq: Seq,
+        index: i64,
+        address: &Address,
+        edit: &Edit,
+    ) -> Result<()> {
         let insert = "INSERT INTO changes (position, scope, name, edit, value, seen)
                       VALUES (?1, ?2, ?3, ?4, ?5, coalesce(
                           (SELECT heads FROM forks WHERE scope = ?2 AND name = ?3),
                           (SELECT id FROM commits WHERE seq = (SELECT position / ?6 FROM changes
                               WHERE scope = ?2 AND name = ?3 ORDER BY position DESC LIMIT 1)),
                           ''))";
-        let (position, scope) = (position(seq, index)?, cell.scope.to_string());
-        self.sql.execute(insert, params![position, scope, cell.name, edit.name(), edit.bytes(), ROOM])?;
-        self.set_heads(cell, &[])
+        let (position, scope) = (position(seq, index)?, address.scope.to_string());
+        self.sql.execute(
+            insert,
+            params![position, scope, address.name, edit.name(), edit.bytes(), POSITIONS_PER_COMMIT],
+        )?;
+        self.set_heads(address, &[])
     }
 
     /// A single head needs no row: it is the cell's last change.
-    pub(super) fn set_heads(&self, cell: &Cell, heads: &[CommitId]) -> Result<()> {
-        let (scope, name) = (cell.scope.to_string(), &cell.name);
+    pub(super) fn set_heads(&self, address: &Address, heads: &[CommitId]) -> Result<()> {
+        let (scope, name) = (address.scope.to_string(), &address.name);
         self.sql.execute("DELETE FROM forks WHERE scope = ?1 AND name = ?2", params![scope, name])?;
         if heads.len() > 1 {
             let insert = "INSERT INTO forks (scope, name, heads) VALUES (?1, ?2, ?3)";
@@ -183,13 +200,13 @@ impl Tx<'_> {
     }
 
     pub(super) fn insert_change(&self, seq: Seq, index: i64, change: &Change) -> Result<()> {
-        let Change { cell, edit, seen } = change;
+        let Change { address, edit, seen } = change;
         let insert =
             "INSERT INTO changes (position, scope, name, edit, seen, value) VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
-        let (scope, seen) = (cell.scope.to_string(), text::join(seen, " "));
+        let (scope, seen) = (address.scope.to_string(), text::join(seen, " "));
         self.sql.execute(
             insert,
-            params![position(seq, index)?, scope, cell.name, edit.name(), seen, edit.bytes()],
+            params![position(seq, index)?, scope, address.name, edit.name(), seen, edit.bytes()],
         )
     }
 
@@ -198,8 +215,8 @@ impl Tx<'_> {
                       VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)";
         let Commit { seq, id, origin, at, actor, host, tree, branch, revision, verb, subject, undoes } =
             commit;
-        if let Some(tip) = &mut self.memo.borrow_mut().tip {
-            (tip.head, tip.latest) = (tip.head.max(*seq), tip.latest.max(*id));
+        if let Some(log_end) = &mut self.cache.borrow_mut().log_end {
+            (log_end.head, log_end.latest) = (log_end.head.max(*seq), log_end.latest.max(*id));
         }
         let (id, undoes) = (id.to_string(), text::join(undoes, " "));
         self.sql.execute(

@@ -4,7 +4,6 @@
 //! closure has no effect outside its transaction, so concurrent writes can share one disk sync.
 
 mod actor;
-mod cells;
 mod clock;
 mod driver;
 mod erase;
@@ -12,15 +11,16 @@ mod index;
 mod leases;
 mod location;
 mod log;
-mod memo;
 mod postgres;
 mod problems;
+mod read_cache;
 mod replay;
 mod schema;
 mod scratch;
 mod server;
 mod sqlite;
 mod tx;
+mod values;
 mod whole_file;
 mod writer;
 
@@ -44,7 +44,7 @@ use self::writer::Writer;
 use crate::model::{Error, Kind, Result};
 
 /// How long a call waits for a locked or unreachable store.
-const PATIENCE: Duration = Duration::from_secs(4);
+const TIMEOUT: Duration = Duration::from_secs(4);
 /// Connections kept for the next read. Each holds a page cache.
 const IDLE_READERS: usize = 4;
 
@@ -56,7 +56,7 @@ pub struct Store {
     writer: Writer,
     /// Problems that could not be recorded, because the store itself was the trouble.
     unrecorded: Mutex<Vec<Problem>>,
-    spool: Option<PathBuf>,
+    unsaved_folder: Option<PathBuf>,
 }
 
 impl Store {
@@ -82,7 +82,7 @@ impl Store {
             readers: Mutex::new(vec![connection]),
             writer: Writer::default(),
             unrecorded: Mutex::default(),
-            spool: None,
+            unsaved_folder: None,
         })
     }
 
@@ -100,8 +100,8 @@ impl Store {
     }
 
     /// Returns when the store may have changed, and after `patience` at the latest.
-    pub fn wait_for_change(&self, patience: Duration) {
-        self.engine.wait_for_change(patience);
+    pub fn wait_for_change(&self, timeout: Duration) {
+        self.engine.wait_for_change(timeout);
     }
 
     /// Runs `read` on one snapshot. It never waits for a writer, and succeeds only if the store answers.
@@ -135,10 +135,10 @@ impl Store {
     }
 
     /// Runs `write` and takes it back, to learn what it would say.
-    pub fn rehearse<T>(&self, actor: &Actor, write: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
+    pub fn dry_run<T>(&self, actor: &Actor, write: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
         let mut outcome = None;
         let taken_back = self.write(actor, |tx| {
-            outcome = Some(write(tx).and_then(|value| tx.sql.settle().map(|()| value)));
+            outcome = Some(write(tx).and_then(|value| tx.sql.wait_for_pending().map(|()| value)));
             Err(Kind::Invalid.because("this was a rehearsal", "run it for real"))
         });
         outcome.unwrap_or(taken_back)
@@ -178,8 +178,8 @@ impl Store {
     }
 
     /// What the database's own integrity check finds.
-    pub fn faults(&self) -> Result<Vec<String>> {
-        self.engine.connect()?.faults()
+    pub fn integrity_errors(&self) -> Result<Vec<String>> {
+        self.engine.connect()?.integrity_errors()
     }
 
     /// Rewrites the store's files without the bytes that were deleted from it.

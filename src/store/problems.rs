@@ -102,7 +102,7 @@ impl Reader<'_> {
     /// The problems that kept a draft, for each path that starts with `prefix`.
     pub fn drafts_under(&self, prefix: &str) -> Result<Vec<Problem>> {
         let select = select_problems!("WHERE path >= ?1 AND path < ?2 AND draft IS NOT NULL ORDER BY id");
-        self.sql.all(select, params![prefix, super::cells::past(prefix)], problem_at)
+        self.sql.all(select, params![prefix, super::values::past(prefix)], problem_at)
     }
 
     pub fn draft(&self, problem: i64) -> Result<Option<Vec<u8>>> {
@@ -124,7 +124,7 @@ impl Tx<'_> {
 }
 
 /// Keeps a draft on the local disk, where it outlives the mount.
-fn spool(folder: &Path, problem: &Problem) -> io::Result<PathBuf> {
+fn save_to_disk(folder: &Path, problem: &Problem) -> io::Result<PathBuf> {
     std::fs::create_dir_all(folder)?;
     let mut file = tempfile::Builder::new()
         .prefix(&format!("{}-", text::slug(&problem.path, 100)))
@@ -136,22 +136,25 @@ fn spool(folder: &Path, problem: &Problem) -> io::Result<PathBuf> {
 
 impl Store {
     /// Names a local folder for saves that the store could not take.
-    pub fn spooling_to(self, folder: PathBuf) -> Self {
-        Self { spool: Some(folder), ..self }
+    pub fn with_unsaved_folder(self, folder: PathBuf) -> Self {
+        Self { unsaved_folder: Some(folder), ..self }
     }
 
     /// Records a problem that an error of this kind caused, or holds it until the store can take it. A store
     /// that has just failed is not waited on again.
     pub fn report(&self, actor: &Actor, problem: Problem, kind: Kind) {
-        if kind.is_fault() || self.write(actor, |tx| tx.record_problem(&problem)).is_err() {
+        if kind.is_system_failure() || self.write(actor, |tx| tx.record_problem(&problem)).is_err() {
             self.hold(problem);
         }
     }
 
     /// For [`record_held`](Self::record_held).
     fn hold(&self, mut problem: Problem) {
-        if let Some(file) =
-            self.spool.as_ref().filter(|_| problem.has_draft).and_then(|folder| spool(folder, &problem).ok())
+        if let Some(file) = self
+            .unsaved_folder
+            .as_ref()
+            .filter(|_| problem.has_draft)
+            .and_then(|folder| save_to_disk(folder, &problem).ok())
         {
             problem.fix = format!("{}; what was written is in {}", problem.fix, file.display());
         }

@@ -4,35 +4,37 @@ use std::collections::BTreeSet;
 
 use super::driver::params;
 use super::{Reader, Tx};
-use crate::model::change::{Cell, Change, Commit, CommitId, Edit, Scope, Seq};
-use crate::model::record::{Record, UID};
+use crate::model::change::{Address, Change, Commit, CommitId, Edit, Scope, Seq};
+use crate::model::record::{TaskRecord, UID};
 use crate::model::{Result, merge};
 
 /// A save that lost to a change made elsewhere at the same time.
 #[derive(Debug)]
-pub struct Overruled {
-    pub cell: Cell,
+pub struct LostSave {
+    pub address: Address,
     pub loser: Seq,
     pub winner: Seq,
 }
 
 impl Reader<'_> {
     /// The cells whose value is not what the log says, or whose task's card is not what its cells say.
-    pub fn strays(&self) -> Result<Vec<Cell>> {
-        let mut strays = Vec::new();
-        for cell in self.cells_changed_after(0)? {
-            let is_card_wrong = match cell.scope {
-                Scope::Task(id) if cell.name == UID => {
-                    self.card(id)?
-                        != Some(self.record(id)?).filter(Record::exists).map(|record| record.card())
+    pub fn mismatches(&self) -> Result<Vec<Address>> {
+        let mut mismatches = Vec::new();
+        for address in self.addresses_changed_after(0)? {
+            let is_row_wrong = match address.scope {
+                Scope::Task(id) if address.name == UID => {
+                    self.task(id)?
+                        != Some(self.record(id)?).filter(TaskRecord::exists).map(|record| record.task())
                 }
                 _ => false,
             };
-            if is_card_wrong || merge::fold(&cell, &self.steps(&cell)?).value() != self.value(&cell)? {
-                strays.push(cell);
+            if is_row_wrong
+                || merge::replay(&address, &self.logged_edits(&address)?).value() != self.value(&address)?
+            {
+                mismatches.push(address);
             }
         }
-        Ok(strays)
+        Ok(mismatches)
     }
 }
 
@@ -48,29 +50,29 @@ impl Tx<'_> {
     }
 
     /// Folds every cell that commits after `seq` changed, and names the saves that they overruled.
-    pub fn refold_after(&mut self, seq: Seq) -> Result<Vec<Overruled>> {
-        let (mut overruled, mut tasks) = (Vec::new(), BTreeSet::new());
-        for cell in self.cells_changed_after(seq)? {
-            let steps = self.steps(&cell)?;
-            let folded = merge::fold(&cell, &steps);
+    pub fn replay_after(&mut self, seq: Seq) -> Result<Vec<LostSave>> {
+        let (mut lost_saves, mut tasks) = (Vec::new(), BTreeSet::new());
+        for address in self.addresses_changed_after(seq)? {
+            let logged_edits = self.logged_edits(&address)?;
+            let replayed = merge::replay(&address, &logged_edits);
             let (last_seq, at) =
-                folded.parts().iter().map(|step| (step.seq, step.at)).max().unwrap_or_default();
-            self.fold(&cell, &Edit::to(folded.value()), last_seq, at)?;
-            self.set_heads(&cell, &folded.heads.iter().copied().collect::<Vec<CommitId>>())?;
-            let fresh = folded.overruled.iter().filter(|(loser, winner)| loser.seq.max(winner.seq) > seq);
-            overruled.extend(fresh.map(|(loser, winner)| Overruled {
-                cell: cell.clone(),
+                replayed.parts().iter().map(|step| (step.seq, step.at)).max().unwrap_or_default();
+            self.update_value(&address, &Edit::to(replayed.value()), last_seq, at)?;
+            self.set_heads(&address, &replayed.heads.iter().copied().collect::<Vec<CommitId>>())?;
+            let fresh = replayed.lost_saves.iter().filter(|(loser, winner)| loser.seq.max(winner.seq) > seq);
+            lost_saves.extend(fresh.map(|(loser, winner)| LostSave {
+                address: address.clone(),
                 loser: loser.seq,
                 winner: winner.seq,
             }));
-            if let Scope::Task(id) = cell.scope {
+            if let Scope::Task(id) = address.scope {
                 tasks.insert(id);
             }
         }
         for id in tasks {
             self.reindex(&self.record(id)?)?;
         }
-        Ok(overruled)
+        Ok(lost_saves)
     }
 
     /// Throws away the fold and its indexes, and makes them again from the log alone.
@@ -78,7 +80,7 @@ impl Tx<'_> {
         for table in ["cells", "forks", "tasks", "links", "tallies"] {
             self.sql.execute(&format!("DELETE FROM {table}"), params![])?;
         }
-        self.memo.take();
-        self.refold_after(0).map(drop)
+        self.cache.take();
+        self.replay_after(0).map(drop)
     }
 }

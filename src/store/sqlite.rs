@@ -11,14 +11,14 @@ use rusqlite::{ErrorCode, OpenFlags};
 use rustix::fs::XattrFlags;
 
 use super::driver::{Connection, Durability, Engine, Param, Row, params};
-use super::{PATIENCE, schema};
+use super::{TIMEOUT, schema};
 use crate::model::{Error, Kind, Result};
 
 /// "CRMB", in the file's header.
 const APPLICATION_ID: i64 = 0x4352_4d42;
 /// Past this size, readers have kept the write-ahead log from starting over, and a writer waits for them.
 const WAL_BYTES: u64 = 8 << 20;
-/// The attribute in which a write-ahead log names itself and its store, each by [`birth`].
+/// The attribute in which a write-ahead log names itself and its store, each by [`unique_id`].
 const WAL_OWNER: &str = "user.crumbfs.owner";
 
 pub struct Sqlite {
@@ -65,15 +65,18 @@ impl Sqlite {
             return Ok(false);
         }
         let draft = tempfile::Builder::new().prefix(".crumbfs-").tempfile_in(folder).map_err(failed)?;
-        let link = Link::new(rusqlite::Connection::open(draft.path()).map_err(translate)?, PathBuf::new());
+        let connection = SqliteConnection::new(
+            rusqlite::Connection::open(draft.path()).map_err(translate)?,
+            PathBuf::new(),
+        );
         let setup = format!(
             "PRAGMA page_size = 2048; PRAGMA application_id = {APPLICATION_ID}; BEGIN; {}",
             schema::TABLES
         );
-        link.raw.execute_batch(&setup).map_err(translate)?;
-        schema::stamp(&link)?;
-        link.raw.execute_batch("COMMIT; PRAGMA journal_mode = WAL").map_err(translate)?;
-        drop(link);
+        connection.raw.execute_batch(&setup).map_err(translate)?;
+        schema::stamp(&connection)?;
+        connection.raw.execute_batch("COMMIT; PRAGMA journal_mode = WAL").map_err(translate)?;
+        drop(connection);
         // The log of a deleted store would be replayed into this one.
         for leftover in ["-wal", "-shm"] {
             let _ = fs::remove_file(beside(&path, leftover));
@@ -88,16 +91,16 @@ impl Sqlite {
     /// Copies one snapshot into a new, empty file while writers carry on.
     pub fn copy_into(&self, target: &Path) -> Result<()> {
         let target_name = target.as_os_str().as_bytes();
-        self.link()?.raw.execute("VACUUM INTO CAST(?1 AS TEXT)", [target_name]).map_err(translate)?;
+        self.connection()?.raw.execute("VACUUM INTO CAST(?1 AS TEXT)", [target_name]).map_err(translate)?;
         let copy = rusqlite::Connection::open(target).map_err(translate)?;
         copy.execute_batch("PRAGMA journal_mode = WAL").map_err(translate)
     }
 
-    fn link(&self) -> Result<Link> {
+    fn connection(&self) -> Result<SqliteConnection> {
         self.check_present()?;
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let configure = |raw: rusqlite::Connection| {
-            raw.busy_timeout(PATIENCE)?;
+            raw.busy_timeout(TIMEOUT)?;
             raw.set_prepared_statement_cache_capacity(96);
             raw.execute_batch(&format!(
                 "PRAGMA synchronous = FULL; PRAGMA cache_size = -1024; PRAGMA journal_size_limit = {WAL_BYTES}"
@@ -113,7 +116,9 @@ impl Sqlite {
             Err(error) if error.kind == Kind::StoreReadOnly && !wal.exists() => open_immutable(&self.path)?,
             other => other?,
         };
-        if let (Ok(()), Some(log), Some(store)) = (self.check_present(), birth(&wal), birth(&self.path)) {
+        if let (Ok(()), Some(log), Some(store)) =
+            (self.check_present(), unique_id(&wal), unique_id(&self.path))
+        {
             // Where there are no extended attributes, a replaced store goes unnoticed.
             let _ = rustix::fs::setxattr(
                 &wal,
@@ -122,13 +127,13 @@ impl Sqlite {
                 XattrFlags::empty(),
             );
         }
-        Ok(Link::new(raw, wal))
+        Ok(SqliteConnection::new(raw, wal))
     }
 }
 
 impl Engine for Sqlite {
     fn connect(&self) -> Result<Box<dyn Connection>> {
-        Ok(Box::new(self.link()?))
+        Ok(Box::new(self.connection()?))
     }
 
     fn check_present(&self) -> Result<()> {
@@ -157,7 +162,7 @@ fn identity(path: &Path) -> std::io::Result<(u64, u64)> {
 }
 
 /// Tells a file from a copy of it, and from a later file with its inode number.
-fn birth(path: &Path) -> Option<String> {
+fn unique_id(path: &Path) -> Option<String> {
     let metadata = fs::metadata(path).ok()?;
     let born = metadata.created().ok().and_then(|at| at.duration_since(std::time::UNIX_EPOCH).ok());
     Some(format!("{}@{}", metadata.ino(), born.unwrap_or_default().as_nanos()))
@@ -171,13 +176,13 @@ fn set_aside_foreign_wal(path: &Path) -> std::io::Result<()> {
         let mut owner = [0; 128];
         let length = rustix::fs::getxattr(&wal, WAL_OWNER, &mut owner).ok()?;
         let (log, store) = str::from_utf8(&owner[..length]).ok()?.split_once(' ')?;
-        Some(log == birth(&wal)? && store != birth(path)?)
+        Some(log == unique_id(&wal)? && store != unique_id(path)?)
     };
     if is_foreign() != Some(true) {
         return Ok(());
     }
-    let turn = File::open(path.parent().unwrap_or(path))?;
-    turn.lock()?;
+    let folder_lock = File::open(path.parent().unwrap_or(path))?;
+    folder_lock.lock()?;
     if is_foreign() == Some(true) {
         let _ = fs::remove_file(beside(path, "-shm"));
         fs::rename(&wal, beside(path, "-wal.replaced"))?;
@@ -200,19 +205,19 @@ fn open_immutable(path: &Path) -> Result<rusqlite::Connection> {
     })
 }
 
-struct Link {
+struct SqliteConnection {
     raw: rusqlite::Connection,
     wal: PathBuf,
     durability: Cell<Durability>,
     commits: Cell<u32>,
 }
 
-impl Link {
+impl SqliteConnection {
     fn new(raw: rusqlite::Connection, wal: PathBuf) -> Self {
         Self { raw, wal, durability: Cell::new(Durability::Synced), commits: Cell::new(0) }
     }
 
-    fn bound(&self, sql: &str, params: &[Param]) -> rusqlite::Result<rusqlite::CachedStatement<'_>> {
+    fn prepare(&self, sql: &str, params: &[Param]) -> rusqlite::Result<rusqlite::CachedStatement<'_>> {
         let mut statement = self.raw.prepare_cached(sql)?;
         for (param, index) in params.iter().zip(1..) {
             match param {
@@ -225,14 +230,14 @@ impl Link {
     }
 
     /// Moves the whole log into the file. Says whether readers let it.
-    fn checkpoint(&self, mode: &str, patience: Duration) -> Result<bool> {
-        self.raw.busy_timeout(patience).map_err(translate)?;
+    fn checkpoint(&self, mode: &str, timeout: Duration) -> Result<bool> {
+        self.raw.busy_timeout(timeout).map_err(translate)?;
         let busy = (self as &dyn Connection).number(&format!("PRAGMA wal_checkpoint({mode})"), params![])?;
         Ok(busy == 0)
     }
 }
 
-impl Connection for Link {
+impl Connection for SqliteConnection {
     fn begin_read(&self) -> Result<()> {
         self.control("BEGIN")
     }
@@ -256,14 +261,14 @@ impl Connection for Link {
     }
 
     fn count(&self, sql: &str, params: &[Param]) -> Result<u64> {
-        self.bound(sql, params)
+        self.prepare(sql, params)
             .and_then(|mut statement| statement.raw_execute())
             .map(|rows| rows as u64)
             .map_err(translate)
     }
 
     fn query(&self, sql: &str, params: &[Param], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
-        let mut statement = self.bound(sql, params).map_err(translate)?;
+        let mut statement = self.prepare(sql, params).map_err(translate)?;
         let mut rows = statement.raw_query();
         while let Some(row) = rows.next().map_err(translate)? {
             each(row)?;
@@ -284,7 +289,7 @@ impl Connection for Link {
         }
     }
 
-    fn faults(&self) -> Result<Vec<String>> {
+    fn integrity_errors(&self) -> Result<Vec<String>> {
         let found =
             (self as &dyn Connection).all("PRAGMA integrity_check(10)", params![], |row| row.string(0))?;
         Ok(found.into_iter().filter(|line| line != "ok").collect())
@@ -292,7 +297,7 @@ impl Connection for Link {
 
     fn compact(&self) -> Result<()> {
         self.control("VACUUM")?;
-        if self.checkpoint("TRUNCATE", PATIENCE)? {
+        if self.checkpoint("TRUNCATE", TIMEOUT)? {
             return Ok(());
         }
         Err(Kind::Locked

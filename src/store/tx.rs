@@ -6,17 +6,17 @@ use std::ops::Deref;
 use jiff::tz::TimeZone;
 
 use super::driver::{Connection, params, required};
-use super::memo::{Memo, Tip};
+use super::read_cache::{LogEnd, ReadCache};
 use super::{Actor, Store};
-use crate::model::change::{Cell, Commit, CommitId, Edit, Scope, Seq};
-use crate::model::record::{DEFINITION, NOTES, Record, SPELLING};
+use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq};
+use crate::model::record::{DEFINITION, NOTES, ORIGINAL_TEXT, TaskRecord};
 use crate::model::time::Time;
 use crate::model::{Result, limits, text};
 
 pub struct Reader<'a> {
     pub(super) store: &'a Store,
     pub(super) sql: &'a dyn Connection,
-    pub(super) memo: RefCell<Memo>,
+    pub(super) cache: RefCell<ReadCache>,
     pub actor: &'a Actor,
     pub now: Time,
 }
@@ -30,9 +30,14 @@ pub struct Version {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(store: &'a Store, sql: &'a dyn Connection, actor: &'a Actor, tip: Option<Tip>) -> Self {
-        let memo = RefCell::new(Memo { tip, card: None });
-        Self { store, sql, memo, actor, now: store.clock.prefer(sql.server_time()) }
+    pub(super) fn new(
+        store: &'a Store,
+        sql: &'a dyn Connection,
+        actor: &'a Actor,
+        log_end: Option<LogEnd>,
+    ) -> Self {
+        let cache = RefCell::new(ReadCache { log_end, task: None });
+        Self { store, sql, cache, actor, now: store.clock.prefer(sql.server_time()) }
     }
 
     pub fn zone(&self) -> &TimeZone {
@@ -99,7 +104,7 @@ impl<'a> Tx<'a> {
     }
 
     /// Replaces the events so far with one that sums them up.
-    pub fn sum_up(&mut self, verb: &str, subject: impl Into<String>) {
+    pub fn set_summary(&mut self, verb: &str, subject: impl Into<String>) {
         self.events.clear();
         self.event(verb, subject);
     }
@@ -113,45 +118,48 @@ impl<'a> Tx<'a> {
     }
 
     /// Logs a change and folds it in.
-    pub fn apply(&mut self, cell: &Cell, edit: Edit) -> Result<()> {
-        self.log_and_fold(cell, edit)?;
-        match cell.scope {
-            Scope::Task(id) if cell.name != NOTES => self.reindex(&self.record(id)?),
+    pub fn apply(&mut self, address: &Address, edit: Edit) -> Result<()> {
+        self.log_and_apply(address, edit)?;
+        match address.scope {
+            Scope::Task(id) if address.name != NOTES => self.reindex(&self.record(id)?),
             _ => Ok(()),
         }
     }
 
     /// Applies the differences between a task's record as it was read and as it should be.
-    pub fn apply_record(&mut self, before: &Record, after: &Record) -> Result<()> {
+    pub fn apply_record(&mut self, before: &TaskRecord, after: &TaskRecord) -> Result<()> {
         let scope = Scope::Task(after.id);
-        for name in before.cells.keys().filter(|name| !after.cells.contains_key(*name)) {
-            self.log_and_fold(&scope.cell(name), Edit::Delete)?;
+        for name in before.values.keys().filter(|name| !after.values.contains_key(*name)) {
+            self.log_and_apply(&scope.address(name), Edit::Delete)?;
         }
-        for (name, value) in after.cells.iter().filter(|(name, value)| before.get(name) != Some(value)) {
-            self.log_and_fold(&scope.cell(name), Edit::Set(value.clone().into_bytes()))?;
+        for (name, value) in after.values.iter().filter(|(name, value)| before.get(name) != Some(value)) {
+            self.log_and_apply(&scope.address(name), Edit::Set(value.clone().into_bytes()))?;
         }
         // A definition and its spelling are logged together, so that a merge cannot pair one with another's.
-        let spelling = format!("{SPELLING}{DEFINITION}");
+        let original_text = format!("{ORIGINAL_TEXT}{DEFINITION}");
         if before.get(DEFINITION).is_some_and(|old| after.get(DEFINITION) != Some(old))
-            && before.get(&spelling) == after.get(&spelling)
+            && before.get(&original_text) == after.get(&original_text)
         {
-            self.log_and_fold(&scope.cell(&spelling), Edit::to(after.get(&spelling).map(Vec::from)))?;
+            self.log_and_apply(
+                &scope.address(&original_text),
+                Edit::to(after.get(&original_text).map(Vec::from)),
+            )?;
         }
         if before == after { Ok(()) } else { self.reindex(after) }
     }
 
-    fn log_and_fold(&mut self, cell: &Cell, edit: Edit) -> Result<()> {
+    fn log_and_apply(&mut self, address: &Address, edit: Edit) -> Result<()> {
         let (seq, id, index) = match self.commit {
             Some(commit) => commit,
             None => {
-                let Tip { head, latest, .. } = self.tip()?;
+                let LogEnd { head, latest, .. } = self.log_end()?;
                 (head + 1, CommitId::after(latest, self.now, super::random()?), 0)
             }
         };
         self.commit = Some((seq, id, index + 1));
-        let size = self.fold(cell, &edit, seq, self.now)?;
+        let size = self.update_value(address, &edit, seq, self.now)?;
         limits::check_size(size)?;
-        self.insert_latest_change(seq, index, cell, &edit)
+        self.insert_latest_change(seq, index, address, &edit)
     }
 
     /// Writes the commit's own row, if anything changed.
@@ -184,7 +192,7 @@ impl<'a> Tx<'a> {
     pub fn set_meta(&mut self, name: &str, value: &str) -> Result<()> {
         let upsert =
             "INSERT INTO meta (name, value) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2";
-        self.memo.borrow_mut().tip = None;
+        self.cache.borrow_mut().log_end = None;
         self.sql.execute(upsert, params![name, value])
     }
 }

@@ -9,8 +9,8 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use super::driver::{Connection, Durability};
-use super::memo::Tip;
-use super::{Actor, PATIENCE, Reader, Store, Tx};
+use super::read_cache::LogEnd;
+use super::{Actor, Reader, Store, TIMEOUT, Tx};
 use crate::model::change::CommitId;
 use crate::model::{Error, Kind, Result};
 
@@ -19,13 +19,13 @@ const BATCH_WRITERS: usize = 32;
 
 #[derive(Default)]
 pub struct Writer {
-    line: Mutex<Line>,
+    state: Mutex<WriterState>,
     /// Writers that are about to lock `line`, and so will finish any batch left open for them.
     queued: AtomicUsize,
 }
 
 #[derive(Default)]
-struct Line {
+struct WriterState {
     idle: Option<Box<dyn Connection>>,
     batch: Option<Batch>,
     /// Why the last transaction could not begin, and when.
@@ -35,10 +35,10 @@ struct Line {
 struct Batch {
     connection: Box<dyn Connection>,
     /// As it stood at the start, until the first writer takes it.
-    tip: Option<Tip>,
+    log_end: Option<LogEnd>,
     writers: usize,
     /// One of its commits, by which to find out whether it landed.
-    witness: Option<CommitId>,
+    commit_id: Option<CommitId>,
     outcome: Arc<OnceLock<Result<()>>>,
 }
 
@@ -52,55 +52,55 @@ impl Writer {
     ) -> Result<T> {
         let arrived = Instant::now();
         self.queued.fetch_add(1, Ordering::SeqCst);
-        let mut line = self.line.lock();
+        let mut state = self.state.lock();
         self.queued.fetch_sub(1, Ordering::SeqCst);
 
-        let (mut batch, may_share) = match line.batch.take() {
+        let (mut batch, may_share) = match state.batch.take() {
             Some(batch) => (batch, true),
-            None => (line.begin(store, durability, arrived)?, durability == Durability::Synced),
+            None => (state.begin(store, durability, arrived)?, durability == Durability::Synced),
         };
         let outcome = Arc::clone(&batch.outcome);
-        let mut turn = batch.turn(store, actor, write);
-        let is_followed =
+        let mut own_result = batch.run_writer(store, actor, write);
+        let has_next_writer =
             may_share && batch.writers < BATCH_WRITERS && self.queued.load(Ordering::SeqCst) > 0;
         // A failure must not fall on the next writer. And only with a witness may the last statements travel
         // with the commit, since without one nobody could find out whether it landed.
-        if is_followed || batch.witness.is_none() {
-            turn = turn.and_then(|own| batch.connection.settle().map(|()| own));
+        if has_next_writer || batch.commit_id.is_none() {
+            own_result = own_result.and_then(|own| batch.connection.wait_for_pending().map(|()| own));
         }
-        match &turn {
-            Ok(_) if is_followed => line.batch = Some(batch),
-            Ok(_) => line.idle = batch.commit(store, actor),
-            Err(error) => line.idle = batch.abort(error),
+        match &own_result {
+            Ok(_) if has_next_writer => state.batch = Some(batch),
+            Ok(_) => state.idle = batch.commit(store, actor),
+            Err(error) => state.idle = batch.abort(error),
         }
-        drop(line);
+        drop(state);
         // Even a refusal waits, since it may rest on what an earlier writer of the batch did.
         outcome.wait().clone()?;
-        turn?
+        own_result?
     }
 }
 
-impl Line {
+impl WriterState {
     fn begin(&mut self, store: &Store, durability: Durability, arrived: Instant) -> Result<Batch> {
         // Those who queued behind a long, vain wait share its answer, so the wait is not multiplied.
-        if let Some((_, error)) = self.failure.as_ref().filter(|(at, _)| *at > arrived + PATIENCE / 4) {
+        if let Some((_, error)) = self.failure.as_ref().filter(|(at, _)| *at > arrived + TIMEOUT / 4) {
             return Err(error.clone());
         }
         store.engine.check_present()?;
         let kept = self.idle.take().or_else(|| store.readers.lock().pop());
         let begun = store.begin(kept, |connection| {
-            connection.begin_write(durability, arrived + PATIENCE)?;
-            Tip::read(connection)
+            connection.begin_write(durability, arrived + TIMEOUT)?;
+            LogEnd::read(connection)
         });
         self.failure = begun.as_ref().err().map(|error| (Instant::now(), error.clone()));
-        let (connection, tip) = begun?;
-        Ok(Batch { connection, tip: Some(tip), writers: 0, witness: None, outcome: Arc::default() })
+        let (connection, log_end) = begun?;
+        Ok(Batch { connection, log_end: Some(log_end), writers: 0, commit_id: None, outcome: Arc::default() })
     }
 }
 
 impl Batch {
     /// The outer error sinks the whole batch; the inner one is this writer's alone.
-    fn turn<T>(
+    fn run_writer<T>(
         &mut self,
         store: &Store,
         actor: &Actor,
@@ -113,20 +113,20 @@ impl Batch {
         if !is_first {
             connection.control("SAVEPOINT turn")?;
         }
-        let mut tx = Tx::new(Reader::new(store, connection, actor, self.tip.take()));
+        let mut tx = Tx::new(Reader::new(store, connection, actor, self.log_end.take()));
         let work = || {
             let done = (write(&mut tx)?, tx.finish()?);
-            if is_first { Ok(done) } else { connection.settle().map(|()| done) }
+            if is_first { Ok(done) } else { connection.wait_for_pending().map(|()| done) }
         };
         let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
             Err(Kind::Unavailable.because("crumbfs hit a bug; nothing was saved", "please report it"))
         });
         match &result {
-            Ok((_, commit)) => self.witness = commit.or(self.witness),
+            Ok((_, commit)) => self.commit_id = commit.or(self.commit_id),
             Err(error) if is_first => return Err(error.clone()),
             Err(error) => connection.roll_back("ROLLBACK TO turn").map_err(|own| {
                 // The others hear this too, so it must not be this writer's refusal.
-                if error.kind.is_fault() { error.clone() } else { own }
+                if error.kind.is_system_failure() { error.clone() } else { own }
             })?,
         }
         if !is_first {
@@ -143,14 +143,14 @@ impl Batch {
 
     /// Gives the connection back, if it is still good.
     fn commit(self, store: &Store, actor: &Actor) -> Option<Box<dyn Connection>> {
-        let result = match (self.connection.control("COMMIT"), self.witness) {
+        let result = match (self.connection.control("COMMIT"), self.commit_id) {
             (Ok(()), _) => {
                 let _ = self.outcome.set(Ok(()));
                 self.connection.tidy();
                 return Some(self.connection);
             }
-            (Err(error), Some(witness)) if self.connection.is_broken() => {
-                ask_whether_landed(store, actor, witness, error)
+            (Err(error), Some(commit_id)) if self.connection.is_broken() => {
+                check_committed(store, actor, commit_id, error)
             }
             (Err(error), _) => Err(error),
         };
@@ -160,16 +160,16 @@ impl Batch {
 }
 
 /// Settles a commit whose reply was lost. Taking the write lock first means that it has ended either way.
-fn ask_whether_landed(store: &Store, actor: &Actor, witness: CommitId, error: Error) -> Result<()> {
-    let deadline = Instant::now() + PATIENCE;
+fn check_committed(store: &Store, actor: &Actor, commit_id: CommitId, error: Error) -> Result<()> {
+    let deadline = Instant::now() + TIMEOUT;
     while Instant::now() < deadline {
-        let landed = store.engine.connect().and_then(|connection| {
+        let found = store.engine.connect().and_then(|connection| {
             connection.begin_write(Durability::Synced, deadline)?;
-            Reader::new(store, &*connection, actor, None).seq_of(witness)
+            Reader::new(store, &*connection, actor, None).seq_of(commit_id)
         });
-        match landed {
+        match found {
             Ok(seq) => return seq.map(drop).ok_or(error),
-            Err(_) => std::thread::sleep(PATIENCE / 40),
+            Err(_) => std::thread::sleep(TIMEOUT / 40),
         }
     }
     Err(Kind::Unavailable.because(

@@ -2,10 +2,10 @@
 
 use super::node::FIXED_DIRS;
 use super::{Dir, File, Node, TaskDir, history, list};
-use crate::model::card::Card;
-use crate::model::graph::{self, Standing};
+use crate::model::graph::{self, DisplayStatus};
 use crate::model::id::TaskRef;
-use crate::model::name::{self, Part};
+use crate::model::index_row::TaskIndexRow;
+use crate::model::name::{self, TaskEntry};
 use crate::model::{Error, Kind, Result, TaskId, lease, limits, text};
 use crate::ops::task;
 use crate::store::Reader;
@@ -25,7 +25,7 @@ pub fn file_in(dir: &Dir, name: &str) -> Result<File> {
         Dir::Task(_) | Dir::Context | Dir::Memory if name::is_scratch(name) => {
             Ok(File::Scratch(dir.clone(), name.to_owned()))
         }
-        Dir::Task(task) => Ok(File::Task(task.clone(), Part::parse(name)?)),
+        Dir::Task(task) => Ok(File::Task(task.clone(), TaskEntry::parse(name)?)),
         Dir::Context => Ok(File::Key(name.to_owned())),
         Dir::Memory => Ok(File::Memory(name.to_owned())),
         Dir::Root if name == "next" => Ok(File::Next),
@@ -56,13 +56,13 @@ pub fn child(reader: &Reader, dir: &Dir, name: &str) -> Result<Node> {
         Dir::Tasks | Dir::Archive => {
             task_dir(reader, name, *dir == Dir::Archive)?.map(Dir::Task).map(Node::Dir).ok_or_else(absent)
         }
-        Dir::Column(standing) => {
+        Dir::Column(display_status) => {
             let id = TaskId::from_canonical(name.split('-').next().unwrap_or_default()).ok_or_else(absent)?;
-            let card = reader
-                .card(id)?
-                .filter(|card| !card.state.archived && list::link_name(card) == name)
+            let task = reader
+                .task(id)?
+                .filter(|task| !task.state.archived && list::link_name(task) == name)
                 .ok_or_else(absent)?;
-            (graph::standing(reader, &card, reader.now)? == *standing)
+            (graph::display_status(reader, &task, reader.now)? == *display_status)
                 .then_some(Node::Link(id))
                 .ok_or_else(absent)
         }
@@ -76,9 +76,10 @@ impl Dir {
     pub fn fixed_child(&self, name: &str) -> Option<Self> {
         match self {
             Self::Root => FIXED_DIRS.into_iter().find(|(fixed, _)| *fixed == name).map(|(_, dir)| dir),
-            Self::Board => {
-                Standing::ALL.into_iter().find(|standing| standing.name() == name).map(Self::Column)
-            }
+            Self::Board => DisplayStatus::ALL
+                .into_iter()
+                .find(|display_status| display_status.name() == name)
+                .map(Self::Column),
             _ => None,
         }
     }
@@ -91,18 +92,18 @@ pub(super) fn task_dir(reader: &Reader, entry: &str, archived: bool) -> Result<O
         Some(_) => return Ok(None),
         None => (entry, None),
     };
-    let found: Result<Card> = match (TaskRef::parse(task), &name) {
+    let found: Result<TaskIndexRow> = match (TaskRef::parse(task), &name) {
         (_, Some(_)) if task.is_empty() => task::lookup(reader, entry),
         (Ok(TaskRef::Alias(alias)), _) if archived => reader
             .aliased(&alias)?
             .into_iter()
-            .rfind(|card| card.state.archived)
+            .rfind(|task| task.state.archived)
             .ok_or_else(|| missing(entry)),
         (Ok(reference), _) if text::trim(task) == task => task::find(reader, &reference),
         _ => return Ok(None),
     };
-    let card = crate::model::error::optional(found)?.filter(|card| card.state.archived == archived);
-    Ok(card.map(|card| TaskDir { id: card.id, archived, name }))
+    let task = crate::model::error::optional(found)?.filter(|task| task.state.archived == archived);
+    Ok(task.map(|task| TaskDir { id: task.id, archived, name }))
 }
 
 /// The names in a path that a user gave, which may lead through the mount point, `.crumbs`.

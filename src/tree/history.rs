@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Dir, EntryKind, File, Node, TaskDir, file_in};
-use crate::model::change::{Cell, Edit, Scope, Seq};
+use crate::model::change::{Address, Edit, Scope, Seq};
 use crate::model::error::optional;
 use crate::model::id::TaskRef;
-use crate::model::merge::{self, Step};
-use crate::model::name::{self, Part};
-use crate::model::record::{Face, NOTES, Record, UID};
+use crate::model::merge::{self, LoggedEdit};
+use crate::model::name::{self, TaskEntry};
+use crate::model::record::{NOTES, TaskFile, TaskRecord, UID};
 use crate::model::time::Time;
 use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::task;
@@ -25,27 +25,29 @@ pub struct Version {
 }
 
 /// The cells that a file is drawn from.
-pub fn cells_of(reader: &Reader, file: &File) -> Result<Vec<Cell>> {
-    let File::Task(dir, Part::Face(face)) = file else { return Ok(file.cell().into_iter().collect()) };
+pub fn addresses_of(reader: &Reader, file: &File) -> Result<Vec<Address>> {
+    let File::Task(dir, TaskEntry::File(task_file)) = file else {
+        return Ok(file.address().into_iter().collect());
+    };
     let scope = Scope::Task(dir.id);
     Ok(reader
         .logged_names(scope, "")?
         .into_iter()
-        .filter(|cell| face.draws_on(cell))
-        .map(|cell| scope.cell(cell))
+        .filter(|address| task_file.depends_on(address))
+        .map(|address| scope.address(address))
         .collect())
 }
 
 /// Visits each version of a file, oldest first, with its content.
 fn each_version(reader: &Reader, file: &File, mut visit: impl FnMut(Version, Option<&[u8]>)) -> Result<()> {
-    if let File::Task(dir, Part::Face(face)) = file {
-        return each_face(reader, dir.id, *face, &cells_of(reader, file)?, visit);
+    if let File::Task(dir, TaskEntry::File(task_file)) = file {
+        return each_task_file_version(reader, dir.id, *task_file, &addresses_of(reader, file)?, visit);
     }
-    let Some(cell) = file.cell() else { return Ok(()) };
-    let mut steps = reader.steps(&cell)?;
-    steps.sort_by_key(|step| step.seq);
+    let Some(address) = file.address() else { return Ok(()) };
+    let mut logged_edits = reader.logged_edits(&address)?;
+    logged_edits.sort_by_key(|step| step.seq);
     let (mut value, mut is_whole) = (Vec::new(), true);
-    for (index, Step { seq, at, edit, .. }) in steps.iter().enumerate() {
+    for (index, LoggedEdit { seq, at, edit, .. }) in logged_edits.iter().enumerate() {
         let what = match edit {
             Edit::Set(bytes) => {
                 (value, is_whole) = (bytes.clone(), true);
@@ -61,7 +63,7 @@ fn each_version(reader: &Reader, file: &File, mut visit: impl FnMut(Version, Opt
                 if is_whole { "deleted" } else { "erased" }
             }
         };
-        if steps.get(index + 1).is_none_or(|next| next.seq != *seq) {
+        if logged_edits.get(index + 1).is_none_or(|next| next.seq != *seq) {
             let content = (is_whole && edit.bytes().is_some()).then_some(value.as_slice());
             visit(Version { seq: *seq, at: *at, what, size: content.map(<[u8]>::len) }, content);
         }
@@ -69,33 +71,33 @@ fn each_version(reader: &Reader, file: &File, mut visit: impl FnMut(Version, Opt
     Ok(())
 }
 
-fn each_face(
+fn each_task_file_version(
     reader: &Reader,
     id: TaskId,
-    face: Face,
-    cells: &[Cell],
+    task_file: TaskFile,
+    addresses: &[Address],
     mut visit: impl FnMut(Version, Option<&[u8]>),
 ) -> Result<()> {
     let mut commits: BTreeMap<(Seq, Time), Vec<_>> = BTreeMap::new();
-    let uid = Scope::Task(id).cell(UID);
-    for cell in cells.iter().chain([&uid]) {
-        let steps = reader.steps(cell)?;
-        for step in &steps {
+    let uid = Scope::Task(id).address(UID);
+    for address in addresses.iter().chain([&uid]) {
+        let logged_edits = reader.logged_edits(address)?;
+        for step in &logged_edits {
             // A save that lost a merge is shown as it was made.
             let value = step
                 .edit
                 .bytes()
                 .map(<[u8]>::to_vec)
-                .or_else(|| merge::value_before(cell, &steps, step.seq + 1));
-            commits.entry((step.seq, step.at)).or_default().push((&cell.name, value));
+                .or_else(|| merge::value_before(address, &logged_edits, step.seq + 1));
+            commits.entry((step.seq, step.at)).or_default().push((&address.name, value));
         }
     }
-    let (mut record, mut last) = (Record::empty(id), None);
+    let (mut record, mut last) = (TaskRecord::empty(id), None);
     for ((seq, at), changes) in commits {
-        for (cell, value) in changes {
-            record.set(cell, value.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
+        for (address, value) in changes {
+            record.set(address, value.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
         }
-        let content = record.file(face).filter(|_| record.exists());
+        let content = record.file(task_file).filter(|_| record.exists());
         if content != last {
             let what = if content.is_some() { "saved" } else { "deleted" };
             visit(
@@ -141,7 +143,7 @@ pub fn subject(reader: &Reader, path: &str) -> Result<Option<File>> {
 pub fn task_id(reader: &Reader, entry: &str) -> Result<Option<TaskId>> {
     match TaskRef::parse(entry) {
         Ok(TaskRef::Number(id)) => Ok(reader.is_taken(id)?.then_some(id)),
-        Ok(alias) => Ok(optional(task::find(reader, &alias))?.map(|card| card.id)),
+        Ok(alias) => Ok(optional(task::find(reader, &alias))?.map(|task| task.id)),
         Err(_) => Ok(None),
     }
 }
@@ -169,9 +171,9 @@ fn names_in(reader: &Reader, path: &str, task: Option<TaskId>) -> Result<BTreeSe
         names.extend(reader.logged_names(if path == "memory" { Scope::Memory } else { Scope::Context }, "")?);
         return Ok(names);
     };
-    for face in Face::all() {
-        if !versions(reader, &File::Task(TaskDir::live(id), Part::Face(face)))?.is_empty() {
-            names.insert(face.name().to_owned());
+    for task_file in TaskFile::all() {
+        if !versions(reader, &File::Task(TaskDir::live(id), TaskEntry::File(task_file)))?.is_empty() {
+            names.insert(task_file.name().to_owned());
         }
     }
     names.extend(reader.logged_names(Scope::Task(id), NOTES)?);
@@ -209,8 +211,8 @@ pub(super) fn child(reader: &Reader, path: &str, name: &str) -> Result<Option<No
             return Ok(task_id(reader, name)?.map(|id| Node::Dir(Dir::History(format!("tasks/{id}")))));
         }
         (_, Some(file)) => {
-            let is_logged = match file.cell() {
-                Some(cell) => reader.is_logged(&cell)?,
+            let is_logged = match file.address() {
+                Some(address) => reader.is_logged(&address)?,
                 None => !versions(reader, &file)?.is_empty(),
             };
             is_logged || !drafts(reader, &file)?.is_empty()
@@ -231,8 +233,8 @@ pub(super) fn read(reader: &Reader, path: &str) -> Result<Option<(Vec<u8>, Time)
         return Ok(reader.draft(problem.id)?.map(|bytes| (bytes, problem.at)));
     };
     // A whole save is its own content, so a long history need not be replayed to read it.
-    if let (Some(cell), Some(commit)) = (file.cell(), reader.commit(seq)?)
-        && let Some(Edit::Set(bytes)) = reader.edit_in(seq, &cell)?
+    if let (Some(address), Some(commit)) = (file.address(), reader.commit(seq)?)
+        && let Some(Edit::Set(bytes)) = reader.edit_in(seq, &address)?
     {
         return Ok(Some((bytes, commit.at)));
     }

@@ -4,10 +4,10 @@ use serde::Serialize;
 
 use super::node::FIXED_DIRS;
 use super::{Dir, TaskDir, history, read};
-use crate::model::card::Card;
 use crate::model::change::Scope;
-use crate::model::graph::{self, Standing};
-use crate::model::record::{Face, NOTES};
+use crate::model::graph::{self, DisplayStatus};
+use crate::model::index_row::TaskIndexRow;
+use crate::model::record::{NOTES, TaskFile};
 use crate::model::{Result, name, text};
 use crate::ops::task;
 use crate::store::{Reader, Stage};
@@ -38,8 +38,8 @@ pub fn list(reader: &Reader, dir: &Dir) -> Result<Vec<(String, EntryKind)>> {
         Dir::Context => with_scratch(reader.names(Scope::Context, "")?),
         Dir::Memory => with_scratch(reader.names(Scope::Memory, "")?),
         Dir::Task(task) => with_scratch(task_files(reader, task)?),
-        Dir::Board => Ok(all(EntryKind::Dir, Standing::ALL.map(Standing::name))),
-        Dir::Column(standing) => Ok(all(EntryKind::Link, column(reader, *standing)?)),
+        Dir::Board => Ok(all(EntryKind::Dir, DisplayStatus::ALL.map(DisplayStatus::name))),
+        Dir::Column(display_status) => Ok(all(EntryKind::Link, column(reader, *display_status)?)),
         Dir::History(path) => history::list(reader, path),
     }
 }
@@ -47,8 +47,10 @@ pub fn list(reader: &Reader, dir: &Dir) -> Result<Vec<(String, EntryKind)>> {
 fn task_files(reader: &Reader, dir: &TaskDir) -> Result<Vec<String>> {
     read::check_there(reader, dir)?;
     let record = reader.record(dir.id)?;
-    let mut names: Vec<String> =
-        Face::all().filter(|face| record.has(*face)).map(|face| face.name().to_owned()).collect();
+    let mut names: Vec<String> = TaskFile::all()
+        .filter(|task_file| record.has(*task_file))
+        .map(|task_file| task_file.name().to_owned())
+        .collect();
     names.extend(reader.stat(&task::notes(dir.id))?.map(|_| NOTES.to_owned()));
     names.push("summary".to_owned());
     let keys = reader.keys_of(dir.id)?;
@@ -57,20 +59,20 @@ fn task_files(reader: &Reader, dir: &TaskDir) -> Result<Vec<String>> {
     Ok(names)
 }
 
-fn column(reader: &Reader, standing: Standing) -> Result<Vec<String>> {
-    let is_closed = matches!(standing, Standing::Done | Standing::Cancelled);
-    let board =
-        graph::Board::new(reader.cards(&[if is_closed { Stage::Closed } else { Stage::Outstanding }])?);
+fn column(reader: &Reader, display_status: DisplayStatus) -> Result<Vec<String>> {
+    let is_closed = matches!(display_status, DisplayStatus::Done | DisplayStatus::Cancelled);
+    let task_set =
+        graph::TaskSet::new(reader.tasks(&[if is_closed { Stage::Closed } else { Stage::Outstanding }])?);
     let mut names = Vec::new();
-    for card in board.cards() {
-        if graph::standing(&board, card, reader.now)? == standing {
-            names.push(link_name(card));
+    for task in task_set.tasks() {
+        if graph::display_status(&task_set, task, reader.now)? == display_status {
+            names.push(link_name(task));
         }
     }
     Ok(names)
 }
 
 /// `42-add-request-signing`.
-pub(super) fn link_name(card: &Card) -> String {
-    format!("{}-{}", card.id, text::slug(card.title(), 60)).trim_end_matches('-').to_owned()
+pub(super) fn link_name(task: &TaskIndexRow) -> String {
+    format!("{}-{}", task.id, text::slug(task.display_title(), 60)).trim_end_matches('-').to_owned()
 }

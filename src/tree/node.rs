@@ -3,10 +3,10 @@
 use std::fmt;
 
 use crate::model::TaskId;
-use crate::model::change::{Cell, Scope};
-use crate::model::graph::Standing;
-use crate::model::name::{self, Part};
-use crate::model::record::Face;
+use crate::model::change::{Address, Scope};
+use crate::model::graph::DisplayStatus;
+use crate::model::name::{self, TaskEntry};
+use crate::model::record::TaskFile;
 use crate::ops::task;
 use crate::view::View;
 
@@ -26,7 +26,7 @@ pub enum Dir {
     Context,
     Memory,
     Board,
-    Column(Standing),
+    Column(DisplayStatus),
     Task(TaskDir),
     /// A path below `.history`, with no slash at either end.
     History(String),
@@ -44,7 +44,7 @@ pub struct TaskDir {
 pub enum File {
     View(View),
     Next,
-    Task(TaskDir, Part),
+    Task(TaskDir, TaskEntry),
     Key(String),
     Memory(String),
     Scratch(Dir, String),
@@ -83,12 +83,12 @@ impl Dir {
 
 impl File {
     /// The cell of a file that is stored just as it reads.
-    pub fn cell(&self) -> Option<Cell> {
+    pub fn address(&self) -> Option<Address> {
         match self {
-            Self::Task(dir, Part::Notes) => Some(task::notes(dir.id)),
-            Self::Task(dir, Part::Key(key)) => Some(Scope::Context.cell(name::task_key(dir.id, key))),
-            Self::Key(key) => Some(Scope::Context.cell(key)),
-            Self::Memory(file) => Some(Scope::Memory.cell(file)),
+            Self::Task(dir, TaskEntry::Notes) => Some(task::notes(dir.id)),
+            Self::Task(dir, TaskEntry::Key(key)) => Some(Scope::Context.address(name::task_key(dir.id, key))),
+            Self::Key(key) => Some(Scope::Context.address(key)),
+            Self::Memory(file) => Some(Scope::Memory.address(file)),
             _ => None,
         }
     }
@@ -96,13 +96,13 @@ impl File {
     pub fn task(&self) -> Option<TaskId> {
         match self {
             Self::Task(dir, _) | Self::Scratch(Dir::Task(dir), _) => Some(dir.id),
-            _ => self.cell()?.task(),
+            _ => self.address()?.task(),
         }
     }
 
     pub fn is_writable(&self) -> bool {
         match self {
-            Self::View(_) | Self::Version(_) | Self::Task(_, Part::Summary | Part::Number) => false,
+            Self::View(_) | Self::Version(_) | Self::Task(_, TaskEntry::Summary | TaskEntry::Number) => false,
             Self::Task(dir, _) => !dir.archived,
             Self::Next | Self::Key(_) | Self::Memory(_) | Self::Scratch(..) => true,
         }
@@ -110,24 +110,29 @@ impl File {
 
     /// Whether a write commits at once, because the writer must hear the outcome.
     pub fn commits_in_write(&self) -> bool {
-        matches!(self, Self::Next | Self::Task(_, Part::Face(Face::Status | Face::Owner)))
+        matches!(self, Self::Next | Self::Task(_, TaskEntry::File(TaskFile::Status | TaskFile::Owner)))
     }
 
     /// Whether a write at offset 0 starts the value afresh.
     pub fn is_one_value(&self) -> bool {
-        self.commits_in_write() || matches!(self, Self::Task(_, Part::Face(Face::Field(_))))
+        self.commits_in_write() || matches!(self, Self::Task(_, TaskEntry::File(TaskFile::Field(_))))
     }
 
     /// Whether a save is often only a lease's renewal.
     pub fn may_renew(&self) -> bool {
-        matches!(self, Self::Task(_, Part::Face(Face::Owner)))
+        matches!(self, Self::Task(_, TaskEntry::File(TaskFile::Owner)))
     }
 
     /// Whether unlinking it succeeds and changes nothing.
-    pub fn outlasts_unlink(&self) -> bool {
+    pub fn survives_unlink(&self) -> bool {
         matches!(
             self,
-            Self::Task(_, Part::Face(Face::Definition | Face::Status) | Part::Summary | Part::Number)
+            Self::Task(
+                _,
+                TaskEntry::File(TaskFile::Definition | TaskFile::Status)
+                    | TaskEntry::Summary
+                    | TaskEntry::Number
+            )
         )
     }
 
@@ -141,7 +146,7 @@ impl fmt::Display for Dir {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Root => f.write_str("."),
-            Self::Column(standing) => write!(f, "board/{}", standing.name()),
+            Self::Column(display_status) => write!(f, "board/{}", display_status.name()),
             Self::Task(dir) => write!(f, "{}/{}", if dir.archived { "archive" } else { "tasks" }, dir.id),
             Self::History(path) if !path.is_empty() => write!(f, ".history/{path}"),
             fixed => {
@@ -158,7 +163,7 @@ impl fmt::Display for File {
             Self::View(view) => f.write_str(view.name()),
             Self::Next => f.write_str("next"),
             Self::Task(dir, part) => write!(f, "{}/{}", Dir::Task(dir.clone()), part.name()),
-            Self::Key(key) => Scope::Context.cell(key).fmt(f),
+            Self::Key(key) => Scope::Context.address(key).fmt(f),
             Self::Memory(file) => write!(f, "memory/{file}"),
             Self::Scratch(dir, name) => write!(f, "{dir}/{name}"),
             Self::Version(path) => write!(f, ".history/{path}"),

@@ -4,8 +4,8 @@ use super::{File, history};
 use crate::model::Result;
 use crate::model::change::{Edit, Scope};
 use crate::model::memory::{self, INDEX};
-use crate::model::name::Part;
-use crate::model::record::{DEFINITION, Face, STATE};
+use crate::model::name::TaskEntry;
+use crate::model::record::{DEFINITION, STATE, TaskFile};
 use crate::model::state::State;
 use crate::ops::{
     self,
@@ -18,27 +18,29 @@ pub fn purge(tx: &mut Tx, path: &str) -> Result<Trimmed> {
     if history::versions(tx, &file)?.is_empty() && history::drafts(tx, &file)?.is_empty() {
         return Err(super::find::missing(&file));
     }
-    let mut cells = history::cells_of(tx, &file)?;
+    let mut addresses = history::addresses_of(tx, &file)?;
     // What must outlive the purge, to be saved again afterwards.
     let mut survivor = None;
     match &file {
-        File::Task(_, Part::Face(Face::Definition)) => cells.retain(|cell| cell.name.ends_with(DEFINITION)),
-        File::Task(dir, Part::Face(Face::Status | Face::Owner)) => {
+        File::Task(_, TaskEntry::File(TaskFile::Definition)) => {
+            addresses.retain(|address| address.name.ends_with(DEFINITION))
+        }
+        File::Task(dir, TaskEntry::File(TaskFile::Status | TaskFile::Owner)) => {
             let state = State { reason: None, ..tx.record(dir.id)?.state() };
-            survivor = serde_json::to_vec(&state).ok().map(|json| (Scope::Task(dir.id).cell(STATE), json));
+            survivor = serde_json::to_vec(&state).ok().map(|json| (Scope::Task(dir.id).address(STATE), json));
         }
         // The index quotes the memory's first line.
         File::Memory(name) if name != INDEX => {
             let index = ops::memory::index();
             survivor = tx.value(&index)?.map(|lines| (index.clone(), memory::without_file(&lines, name)));
-            cells.push(index);
+            addresses.push(index);
         }
         _ => {}
     }
     let path = file.to_string();
     tx.event("purged", &path);
-    let mut trimmed = trim::purge(tx, &cells)?;
-    survivor.map_or(Ok(()), |(cell, bytes)| tx.apply(&cell, Edit::Set(bytes)))?;
+    let mut trimmed = trim::purge(tx, &addresses)?;
+    survivor.map_or(Ok(()), |(address, bytes)| tx.apply(&address, Edit::Set(bytes)))?;
     trimmed.drafts = tx.delete_problems_of(&path)?;
     let (folder, name) = path.rsplit_once('/').unwrap_or_default();
     for scratch in tx.scratch_names(folder)?.iter().filter(|scratch| scratch.contains(name)) {

@@ -3,9 +3,9 @@
 use super::find::missing;
 use super::{Dir, File, TaskDir, history};
 use crate::model::Result;
-use crate::model::card::Card;
 use crate::model::change::Seq;
-use crate::model::name::Part;
+use crate::model::index_row::TaskIndexRow;
+use crate::model::name::TaskEntry;
 use crate::model::record::UID;
 use crate::model::time::Time;
 use crate::store::Reader;
@@ -30,25 +30,25 @@ impl Stat {
 }
 
 /// The task, if it is where this directory says.
-pub(super) fn check_there(reader: &Reader, dir: &TaskDir) -> Result<Card> {
+pub(super) fn check_there(reader: &Reader, dir: &TaskDir) -> Result<TaskIndexRow> {
     reader
-        .card(dir.id)?
-        .filter(|card| card.state.archived == dir.archived)
+        .task(dir.id)?
+        .filter(|task| task.state.archived == dir.archived)
         .ok_or_else(|| missing(Dir::Task(dir.clone())))
 }
 
 pub fn read(reader: &Reader, file: &File) -> Result<Vec<u8>> {
-    let stored = || file.cell().map_or(Ok(None), |cell| reader.value(&cell));
+    let stored = || file.address().map_or(Ok(None), |address| reader.value(&address));
     let content = match file {
-        File::View(view) => Some(view.draw(reader)?.into_bytes()),
+        File::View(view) => Some(view.generate(reader)?.into_bytes()),
         File::Next => Some(Vec::new()),
         File::Task(dir, part) => {
-            let card = check_there(reader, dir)?;
+            let task = check_there(reader, dir)?;
             match part {
-                Part::Face(face) => reader.record(dir.id)?.file(*face).map(String::into_bytes),
-                Part::Summary => Some(Summary::load(reader, &card)?.to_string().into_bytes()),
-                Part::Number => Some(format!("{}\n", dir.id).into_bytes()),
-                Part::Notes | Part::Key(_) => stored()?,
+                TaskEntry::File(task_file) => reader.record(dir.id)?.file(*task_file).map(String::into_bytes),
+                TaskEntry::Summary => Some(Summary::load(reader, &task)?.to_string().into_bytes()),
+                TaskEntry::Number => Some(format!("{}\n", dir.id).into_bytes()),
+                TaskEntry::Notes | TaskEntry::Key(_) => stored()?,
             }
         }
         File::Key(_) | File::Memory(_) => stored()?,
@@ -59,19 +59,20 @@ pub fn read(reader: &Reader, file: &File) -> Result<Vec<u8>> {
 }
 
 pub fn stat(reader: &Reader, file: &File) -> Result<Stat> {
-    if let Some(cell) = file.cell() {
+    if let Some(address) = file.address() {
         if let File::Task(dir, _) = file {
             check_there(reader, dir)?;
         }
-        let stat = reader.stat(&cell)?.ok_or_else(|| missing(file))?;
+        let stat = reader.stat(&address)?.ok_or_else(|| missing(file))?;
         return Ok(Stat { size: stat.size, at: stat.at, version: stat.seq.unsigned_abs() ^ stat.size << 40 });
     }
     let (content, at) = match file {
         File::Scratch(dir, name) => reader.scratch(&dir.to_string(), name)?.ok_or_else(|| missing(file))?,
         File::Version(path) => history::read(reader, path)?.ok_or_else(|| missing(file))?,
-        File::Task(dir, Part::Face(face)) => {
-            (read(reader, file)?, reader.changed_at(dir.id, |cell| cell == UID || face.draws_on(cell))?)
-        }
+        File::Task(dir, TaskEntry::File(task_file)) => (
+            read(reader, file)?,
+            reader.changed_at(dir.id, |address| address == UID || task_file.depends_on(address))?,
+        ),
         File::Task(dir, _) => (read(reader, file)?, reader.changed_at(dir.id, |_| true)?),
         _ => (read(reader, file)?, time_of(reader, reader.head()?)?),
     };

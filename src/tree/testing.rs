@@ -244,7 +244,7 @@ impl Action {
             Self::Restore(task) => fixture.restore(task),
             Self::Wait(seconds) => return fixture.advance(*seconds),
         };
-        assert!(!result.as_ref().is_err_and(|error| error.kind.is_fault()), "{self:?}: {result:?}");
+        assert!(!result.as_ref().is_err_and(|error| error.kind.is_system_failure()), "{self:?}: {result:?}");
     }
 }
 

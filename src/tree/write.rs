@@ -3,10 +3,10 @@
 use super::find::{missing, task_dir};
 use super::{Dir, File, TaskDir, read};
 use crate::model::id::TaskRef;
-use crate::model::name::{self, Part};
-use crate::model::record::Face;
-use crate::model::{Error, Kind, Result, TaskId, definition, front_matter, lease, limits, text};
-use crate::ops::{Force, Mode, archive, claim, context, define, fence, memory, status, task};
+use crate::model::name::{self, TaskEntry};
+use crate::model::record::TaskFile;
+use crate::model::{Error, Kind, Result, TaskId, front_matter, lease, limits, text};
+use crate::ops::{Force, Mode, archive, claim, claim_check, context, definition, memory, status, task};
 use crate::store::{Reader, Tx};
 
 /// Checks that the file can be saved at all: that it is no view, and its task is there and the writer's.
@@ -14,7 +14,7 @@ pub fn check_writable(reader: &Reader, file: &File) -> Result<()> {
     match file {
         File::Task(dir, _) if dir.archived => task::live(reader, dir.id).and(Err(missing(file))),
         _ if !file.is_writable() => Err(read_only(file)),
-        File::Task(dir, Part::Key(key)) => {
+        File::Task(dir, TaskEntry::Key(key)) => {
             let key = name::task_key(dir.id, key);
             match context::check_writable(reader, &key, writer(reader, dir))? {
                 Some(_) => Ok(()),
@@ -44,7 +44,7 @@ fn read_only(file: &File) -> Error {
 /// The part of an unfinished draft that can be judged already, so that a refusal reaches a writer who
 /// ignores the result of `close`. `from` is where the latest write began.
 pub fn check_draft<'d>(file: &File, draft: &'d [u8], from: usize, mode: Mode) -> Result<Option<&'d [u8]>> {
-    let File::Task(_, Part::Face(face)) = file else { return Ok(None) };
+    let File::Task(_, TaskEntry::File(task_file)) = file else { return Ok(None) };
     // A write may end inside a character.
     let from = (from.saturating_sub(3)..=from)
         .rfind(|at| draft.get(*at).is_none_or(|byte| byte & 0xc0 != 0x80))
@@ -56,7 +56,7 @@ pub fn check_draft<'d>(file: &File, draft: &'d [u8], from: usize, mode: Mode) ->
     if text::utf8(&whole[from..]).is_err() {
         text::utf8(whole)?;
     }
-    if *face != Face::Definition {
+    if *task_file != TaskFile::Definition {
         return Ok(Some(whole));
     }
     // Parsing at every write would be quadratic. Only a fence or passing the limit can change the verdict.
@@ -70,7 +70,9 @@ pub fn check_draft<'d>(file: &File, draft: &'d [u8], from: usize, mode: Mode) ->
     let source = String::from_utf8_lossy(whole);
     match front_matter::Document::parse(&source).block {
         Some(block) if block.bytes + block.closing.len() >= from => Ok(Some(whole)),
-        None if whole.len() > limit => definition::parse(&source, &jiff::tz::TimeZone::UTC).map(|_| None),
+        None if whole.len() > limit => {
+            crate::model::definition::parse(&source, &jiff::tz::TimeZone::UTC).map(|_| None)
+        }
         _ => Ok(None),
     }
 }
@@ -79,18 +81,20 @@ pub fn check_draft<'d>(file: &File, draft: &'d [u8], from: usize, mode: Mode) ->
 pub fn save(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option<TaskId>> {
     limits::check_size(bytes.len() as u64)?;
     check_writable(tx, file)?;
-    sign(tx, file);
+    use_name_in_path(tx, file);
     match file {
         File::Next if bytes.is_empty() => {}
         File::Next => return claim::claim_next(tx, &lease::Claim::parse(text::utf8(bytes)?)?).map(Some),
-        File::Task(dir, Part::Face(Face::Definition)) => define::save_definition(tx, dir.id, bytes, mode)?,
-        File::Task(dir, Part::Face(Face::Status)) => status::save(tx, dir.id, bytes)?,
-        File::Task(dir, Part::Face(Face::Owner)) => claim::save(tx, dir.id, bytes)?,
-        File::Task(dir, Part::Face(Face::Field(field))) => {
-            define::save_field(tx, dir.id, *field, bytes, mode)?
+        File::Task(dir, TaskEntry::File(TaskFile::Definition)) => {
+            definition::save_definition(tx, dir.id, bytes, mode)?
         }
-        File::Task(dir, Part::Notes) => task::save_notes(tx, dir.id, bytes, mode)?,
-        File::Task(dir, Part::Key(key)) => context::save(tx, &name::task_key(dir.id, key), bytes, mode)?,
+        File::Task(dir, TaskEntry::File(TaskFile::Status)) => status::save(tx, dir.id, bytes)?,
+        File::Task(dir, TaskEntry::File(TaskFile::Owner)) => claim::save(tx, dir.id, bytes)?,
+        File::Task(dir, TaskEntry::File(TaskFile::Field(field))) => {
+            definition::save_field(tx, dir.id, *field, bytes, mode)?
+        }
+        File::Task(dir, TaskEntry::Notes) => task::save_notes(tx, dir.id, bytes, mode)?,
+        File::Task(dir, TaskEntry::Key(key)) => context::save(tx, &name::task_key(dir.id, key), bytes, mode)?,
         File::Key(key) => context::save(tx, key, bytes, mode)?,
         File::Memory(name) => memory::save(tx, name, bytes, mode)?,
         File::Scratch(dir, name) => {
@@ -98,14 +102,14 @@ pub fn save(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option
             let before = if mode == Mode::Append { tx.scratch(&folder, name)? } else { None };
             tx.put_scratch(&folder, name, &[&before.unwrap_or_default().0, bytes].concat())?;
         }
-        File::View(_) | File::Version(_) | File::Task(_, Part::Summary | Part::Number) => {
+        File::View(_) | File::Version(_) | File::Task(_, TaskEntry::Summary | TaskEntry::Number) => {
             return Err(read_only(file));
         }
     }
     Ok(None)
 }
 
-fn sign(tx: &mut Tx, file: &File) {
+fn use_name_in_path(tx: &mut Tx, file: &File) {
     if let File::Task(TaskDir { name: Some(name), .. }, _) = file {
         tx.act_as(name);
     }
@@ -113,9 +117,9 @@ fn sign(tx: &mut Tx, file: &File) {
 
 /// Setting the time of `owner` is a heartbeat; of anything else, nothing.
 pub fn touch(tx: &mut Tx, file: &File) -> Result<()> {
-    sign(tx, file);
+    use_name_in_path(tx, file);
     match file {
-        File::Task(dir, Part::Face(Face::Owner)) => claim::heartbeat(tx, dir.id),
+        File::Task(dir, TaskEntry::File(TaskFile::Owner)) => claim::heartbeat(tx, dir.id),
         _ => Ok(()),
     }
 }
@@ -124,8 +128,8 @@ pub fn touch(tx: &mut Tx, file: &File) -> Result<()> {
 pub fn check_unlink(reader: &Reader, file: &File) -> Result<()> {
     match file {
         File::Task(dir, _) if dir.archived => check_writable(reader, file),
-        File::Task(dir, Part::Key(_) | Part::Face(Face::Owner)) => {
-            fence::check_as(reader, &task::live(reader, dir.id)?, writer(reader, dir))
+        File::Task(dir, TaskEntry::Key(_) | TaskEntry::File(TaskFile::Owner)) => {
+            claim_check::check_as(reader, &task::live(reader, dir.id)?, writer(reader, dir))
         }
         File::Task(dir, _) => task::live(reader, dir.id).map(drop),
         File::Next | File::View(_) | File::Version(_) => Err(read_only(file)),
@@ -135,15 +139,15 @@ pub fn check_unlink(reader: &Reader, file: &File) -> Result<()> {
 
 pub fn unlink(tx: &mut Tx, file: &File) -> Result<()> {
     check_unlink(tx, file)?;
-    sign(tx, file);
+    use_name_in_path(tx, file);
     match file {
-        File::Task(dir, Part::Face(Face::Owner)) => claim::release(tx, dir.id, Force::No),
-        File::Task(dir, Part::Face(Face::Field(field))) => {
+        File::Task(dir, TaskEntry::File(TaskFile::Owner)) => claim::release(tx, dir.id, Force::No),
+        File::Task(dir, TaskEntry::File(TaskFile::Field(field))) => {
             read(tx, file)?;
-            define::save_field(tx, dir.id, *field, &[], Mode::Replace)
+            definition::save_field(tx, dir.id, *field, &[], Mode::Replace)
         }
-        File::Task(dir, Part::Notes) => task::delete_notes(tx, dir.id),
-        File::Task(dir, Part::Key(key)) => context::delete(tx, &name::task_key(dir.id, key)),
+        File::Task(dir, TaskEntry::Notes) => task::delete_notes(tx, dir.id),
+        File::Task(dir, TaskEntry::Key(key)) => context::delete(tx, &name::task_key(dir.id, key)),
         File::Key(key) => context::delete(tx, key),
         File::Memory(name) => memory::delete(tx, name),
         File::Scratch(dir, name) => {
@@ -166,13 +170,13 @@ pub fn rename(tx: &mut Tx, from: &File, to: &File, bytes: &[u8]) -> Result<()> {
         check_unlink(tx, from)?;
         return save(tx, to, bytes, Mode::Replace).map(drop);
     }
-    if from.outlasts_unlink() {
+    if from.survives_unlink() {
         return Err(Kind::Forbidden.because(format!("{from} cannot be moved"), "copy it instead"));
     }
     // The source has no value yet if its writer still has it open.
     crate::model::error::optional(unlink(tx, from))?;
     if !from.is_scratch() {
-        tx.sum_up("moved", format!("{from} away"));
+        tx.set_summary("moved", format!("{from} away"));
     }
     // An editor puts its backup back after a failed save, which changes nothing.
     if from.is_scratch()

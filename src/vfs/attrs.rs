@@ -16,36 +16,38 @@ pub struct Attr {
 
 /// The last mtime reported for each file, with the version that it was for.
 #[derive(Default)]
-pub(super) struct Stamps(HashMap<Box<str>, Stamp>);
+pub(super) struct Mtimes(HashMap<Box<str>, ReportedMtime>);
 
-struct Stamp {
+struct ReportedMtime {
     stat: Stat,
     mtime: Time,
 }
 
-impl Stamps {
+impl Mtimes {
     fn mtime(&mut self, path: &str, stat: Stat, now: Time) -> Time {
-        let Some(stamp) = self.0.get_mut(path) else {
-            self.0.insert(path.into(), Stamp { stat, mtime: stat.at });
+        let Some(reported) = self.0.get_mut(path) else {
+            self.0.insert(path.into(), ReportedMtime { stat, mtime: stat.at });
             return stat.at;
         };
-        if stamp.stat.version != stat.version {
+        if reported.stat.version != stat.version {
             // Where the store's time has not moved, the change came from a lease, a refusal or another task.
-            let at = if stat.at > stamp.stat.at { stat.at } else { now };
-            stamp.mtime = at.max(Time(stamp.mtime.0 + 1));
+            let at = if stat.at > reported.stat.at { stat.at } else { now };
+            reported.mtime = at.max(Time(reported.mtime.0 + 1));
         }
-        stamp.stat = stat;
-        stamp.mtime
+        reported.stat = stat;
+        reported.mtime
     }
 
     /// Forgets only times that the store would give again.
     pub fn trim(&mut self, now: Time) {
-        const ROOM: usize = 8192;
-        if self.0.len() > ROOM {
-            self.0.retain(|path, stamp| {
-                stamp.mtime != stamp.stat.at || stamp.mtime.plus(Span(2)) > now || !path.contains('/')
+        const CAPACITY: usize = 8192;
+        if self.0.len() > CAPACITY {
+            self.0.retain(|path, reported| {
+                reported.mtime != reported.stat.at
+                    || reported.mtime.plus(Span(2)) > now
+                    || !path.contains('/')
             });
-            self.0.shrink_to(ROOM);
+            self.0.shrink_to(CAPACITY);
         }
     }
 }
@@ -70,11 +72,11 @@ impl Vfs {
     pub fn current(&self, file: &File) -> Result<Attr> {
         let now = self.store.clock().now();
         let stat = match file {
-            File::View(view) => self.draw(*view)?.stat,
+            File::View(view) => self.generate(*view)?.stat,
             File::Next => Stat::of(&self.views.next.lock(), now),
             _ => self.read_store(|reader| tree::stat(reader, file))?,
         };
-        Ok(Attr { size: stat.size, mtime: self.stamps.lock().mtime(&file.to_string(), stat, now) })
+        Ok(Attr { size: stat.size, mtime: self.mtimes.lock().mtime(&file.to_string(), stat, now) })
     }
 
     fn file_attr(&self, caller: Caller, file: &File, inode: Option<u64>) -> Result<Attr> {
@@ -83,23 +85,31 @@ impl Vfs {
             true => Err(Kind::NotFound.because(format!("{path} was just removed"), "create it again")),
             false => self.current(file),
         };
-        let mut slots = self
-            .slots(|slot| *slot.path == path || Some(slot.mark.inode) == inode)
+        let mut handles_where = self
+            .handles_where(|handle| *handle.path == path || Some(handle.identity.inode) == inode)
             .into_iter()
-            .map(|(_, slot)| slot);
-        let (attr, slot) = match current {
+            .map(|(_, handle)| handle);
+        let (attr, handle) = match current {
             Ok(attr) => {
                 let pid = std::cell::LazyCell::new(|| self.processes.pid(caller));
-                (attr, slots.find(|slot| slot.opener_holds && slot.opener.is_some() && slot.opener == *pid))
+                (
+                    attr,
+                    handles_where.find(|handle| {
+                        handle.opener_holds && handle.opener.is_some() && handle.opener == *pid
+                    }),
+                )
             }
             Err(error) if error.kind == Kind::NotFound => {
-                let held = || slots.find(|slot| Some(slot.mark.inode) == inode && self.holds(caller, slot));
-                let slot = self.pending(caller, file).or_else(held).ok_or(error)?;
-                (Attr { size: 0, mtime: self.store.clock().now() }, Some(slot))
+                let held = || {
+                    handles_where
+                        .find(|handle| Some(handle.identity.inode) == inode && self.holds(caller, handle))
+                };
+                let handle = self.pending(caller, file).or_else(held).ok_or(error)?;
+                (Attr { size: 0, mtime: self.store.clock().now() }, Some(handle))
             }
             Err(error) => return Err(error),
         };
-        let size = slot.and_then(|slot| self.own_size(&slot.file, &mut slot.state.lock(), attr.size));
+        let size = handle.and_then(|handle| self.own_size(&handle.file, &mut handle.state.lock(), attr.size));
         Ok(Attr { size: size.unwrap_or(attr.size), ..attr })
     }
 

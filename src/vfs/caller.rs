@@ -9,7 +9,7 @@ pub struct Pid(pub u32);
 
 /// How a descriptor of one open file can be told from others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mark {
+pub struct FdIdentity {
     pub inode: u64,
     pub read: bool,
     pub write: bool,
@@ -17,7 +17,7 @@ pub struct Mark {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Life {
+pub enum ProcessState {
     Running,
     /// In the middle of `execve`, when its descriptors cannot safely be examined.
     Replacing,
@@ -31,11 +31,11 @@ pub trait Processes: Send + Sync {
     /// The command's name, which tells a program from the shell that became it.
     fn name(&self, pid: Pid) -> String;
 
-    fn life(&self, caller: Caller) -> Life;
+    fn process_state(&self, caller: Caller) -> ProcessState;
 
     /// How many descriptors with this mark the caller has, counting no further than `enough`. `None` if
     /// they cannot be seen.
-    fn descriptors(&self, caller: Caller, mark: Mark, enough: usize) -> Option<usize>;
+    fn descriptors(&self, caller: Caller, identity: FdIdentity, enough: usize) -> Option<usize>;
 
     fn children(&self, pid: Pid) -> Vec<Pid>;
 }

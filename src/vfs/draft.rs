@@ -7,16 +7,16 @@ use crate::model::{Kind, Result, limits};
 
 /// The bytes in all open drafts.
 #[derive(Default)]
-pub struct Budget(AtomicUsize);
+pub struct DraftBytes(AtomicUsize);
 
 pub struct Draft {
     bytes: Vec<u8>,
-    budget: Arc<Budget>,
+    draft_bytes: Arc<DraftBytes>,
 }
 
 impl Draft {
-    pub fn new(budget: &Arc<Budget>) -> Self {
-        Self { bytes: Vec::new(), budget: Arc::clone(budget) }
+    pub fn new(draft_bytes: &Arc<DraftBytes>) -> Self {
+        Self { bytes: Vec::new(), draft_bytes: Arc::clone(draft_bytes) }
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -27,7 +27,7 @@ impl Draft {
         limits::check_size(size)?;
         let (size, now) = (size as usize, self.bytes.len());
         let fit = |used: usize| Some(used + size - now).filter(|used| *used <= limits::DRAFT_BYTES);
-        if self.budget.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fit).is_err() {
+        if self.draft_bytes.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fit).is_err() {
             return Err(Kind::NoSpace
                 .because("files open for writing hold 256 MiB in all", "close some, then save again"));
         }
@@ -47,7 +47,7 @@ impl Draft {
 
     /// Takes the first `length` bytes out.
     pub fn take(&mut self, length: usize) -> Vec<u8> {
-        self.budget.0.fetch_sub(length, Ordering::Relaxed);
+        self.draft_bytes.0.fetch_sub(length, Ordering::Relaxed);
         let rest = self.bytes.split_off(length);
         std::mem::replace(&mut self.bytes, rest)
     }

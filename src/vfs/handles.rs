@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::draft::Draft;
 use super::reading::Snapshot;
-use super::{Caller, Mark, Pid, Vfs};
+use super::{Caller, FdIdentity, Pid, Vfs};
 use crate::model::error::optional;
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result};
@@ -19,7 +19,7 @@ pub struct HandleId(pub u64);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Access {
-    pub mark: Mark,
+    pub identity: FdIdentity,
     pub truncate: bool,
     pub create: bool,
     pub exclusive: bool,
@@ -27,7 +27,7 @@ pub struct Access {
 
 #[derive(Default)]
 pub(super) struct Handles {
-    pub open: BTreeMap<HandleId, Slot>,
+    pub open: BTreeMap<HandleId, Handle>,
     last: u64,
 }
 
@@ -40,10 +40,10 @@ impl Handles {
 
 /// What others may need to know of an open file without waiting for its commit.
 #[derive(Clone)]
-pub(super) struct Slot {
+pub(super) struct Handle {
     pub file: File,
     pub path: Arc<str>,
-    pub mark: Mark,
+    pub identity: FdIdentity,
     /// The process whose last close ends the save.
     pub opener: Option<Pid>,
     pub opener_holds: bool,
@@ -51,10 +51,10 @@ pub(super) struct Slot {
     pub is_creating: bool,
     /// A scratch file that was unlinked while open, whose draft goes nowhere.
     pub is_unlinked: bool,
-    pub state: Arc<Mutex<Open>>,
+    pub state: Arc<Mutex<HandleState>>,
 }
 
-pub(super) struct Open {
+pub(super) struct HandleState {
     pub snapshot: Option<Snapshot>,
     /// The whole value, or for an appender only what it adds.
     pub draft: Draft,
@@ -75,7 +75,7 @@ pub(super) struct Open {
     pub committed: Option<Vec<u8>>,
 }
 
-impl Open {
+impl HandleState {
     pub fn mode(&self) -> Mode {
         if self.appends { Mode::Append } else { Mode::Replace }
     }
@@ -88,11 +88,11 @@ impl Open {
 
 impl Vfs {
     pub fn open(&self, caller: Caller, file: &File, access: Access) -> Result<HandleId> {
-        let (mark, opener) = (access.mark, self.processes.pid(caller));
+        let (identity, opener) = (access.identity, self.processes.pid(caller));
         let path: Arc<str> = file.to_string().into();
         let was_hidden = access.create && self.is_hidden(caller, &path);
         let (mut snapshot, mut exists) = (None, true);
-        if mark.write || access.truncate || access.create {
+        if identity.write || access.truncate || access.create {
             exists = self
                 .read_store(|reader| {
                     tree::check_writable(reader, file)?;
@@ -108,10 +108,10 @@ impl Vfs {
                 Some(self.snapshot(file).or_else(|error| self.pending_snapshot(caller, file).ok_or(error))?);
         }
         let starts_empty = access.truncate || !exists;
-        let state = Open {
+        let state = HandleState {
             snapshot,
-            draft: Draft::new(&self.budget),
-            appends: mark.append && !access.truncate && !was_hidden && !file.commits_in_write(),
+            draft: Draft::new(&self.draft_bytes),
+            appends: identity.append && !access.truncate && !was_hidden && !file.commits_in_write(),
             has_draft: starts_empty,
             dirty_since: starts_empty.then(|| self.store.clock().now()),
             written: 0,
@@ -123,61 +123,63 @@ impl Vfs {
         };
         let mut handles = self.handles.lock();
         if access.exclusive
-            && (exists || handles.open.values().any(|slot| slot.is_creating && slot.path == path))
+            && (exists || handles.open.values().any(|handle| handle.is_creating && handle.path == path))
         {
             return Err(Kind::Exists.because(format!("{file} exists"), "choose another name"));
         }
         let (id, state) = (handles.next_id(), Arc::new(Mutex::new(state)));
-        let slot = Slot {
+        let handle = Handle {
             file: file.clone(),
             path: Arc::clone(&path),
-            mark,
+            identity,
             opener,
             opener_holds: true,
             is_creating: !exists,
             is_unlinked: false,
             state,
         };
-        handles.open.insert(id, slot);
+        handles.open.insert(id, handle);
         drop(handles);
-        if mark.write {
-            self.traces.lock().unhide(opener, &path);
+        if identity.write {
+            self.activity.lock().unhide(opener, &path);
         }
         Ok(id)
     }
 
-    pub(super) fn slot(&self, id: HandleId) -> Result<Slot> {
-        let slot = self.handles.lock().open.get(&id).cloned();
-        slot.ok_or_else(|| Kind::Invalid.because("the file is not open", "open it again"))
+    pub(super) fn handle(&self, id: HandleId) -> Result<Handle> {
+        let handle = self.handles.lock().open.get(&id).cloned();
+        handle.ok_or_else(|| Kind::Invalid.because("the file is not open", "open it again"))
     }
 
-    pub(super) fn update_slot(&self, id: HandleId, update: impl FnOnce(&mut Slot)) {
+    pub(super) fn update_handle(&self, id: HandleId, update: impl FnOnce(&mut Handle)) {
         self.handles.lock().open.get_mut(&id).map(update);
     }
 
     /// The open files that are `wanted`, newest first.
-    pub(super) fn slots(&self, wanted: impl Fn(&Slot) -> bool) -> Vec<(HandleId, Slot)> {
+    pub(super) fn handles_where(&self, wanted: impl Fn(&Handle) -> bool) -> Vec<(HandleId, Handle)> {
         self.handles
             .lock()
             .open
             .iter()
             .rev()
-            .filter(|(_, slot)| wanted(slot))
-            .map(|(id, slot)| (*id, slot.clone()))
+            .filter(|(_, handle)| wanted(handle))
+            .map(|(id, handle)| (*id, handle.clone()))
             .collect()
     }
 
     /// An open file that the caller can see although the store has no value for it: one that it holds, or
     /// a scratch file that anyone is writing.
-    pub(super) fn pending(&self, caller: Caller, file: &File) -> Option<Slot> {
+    pub(super) fn pending(&self, caller: Caller, file: &File) -> Option<Handle> {
         let path = file.to_string();
-        let mut slots =
-            self.slots(|slot| slot.is_creating && *slot.path == path).into_iter().map(|(_, slot)| slot);
-        slots.find(|slot| file.is_scratch() || self.holds(caller, slot))
+        let mut handles_where = self
+            .handles_where(|handle| handle.is_creating && *handle.path == path)
+            .into_iter()
+            .map(|(_, handle)| handle);
+        handles_where.find(|handle| file.is_scratch() || self.holds(caller, handle))
     }
 
-    pub(super) fn holds(&self, caller: Caller, slot: &Slot) -> bool {
-        slot.opener_holds && slot.opener == self.processes.pid(caller)
-            || self.processes.descriptors(caller, slot.mark, 1) == Some(1)
+    pub(super) fn holds(&self, caller: Caller, handle: &Handle) -> bool {
+        handle.opener_holds && handle.opener == self.processes.pid(caller)
+            || self.processes.descriptors(caller, handle.identity, 1) == Some(1)
     }
 }

@@ -1,6 +1,6 @@
 //! Open directories. Who lists what is remembered, since that tells a recursive removal from a single one.
 
-use super::traces::{Listing, OpenDir, is_recent};
+use super::activity::{Listing, OpenDir, is_recent};
 use super::{Caller, HandleId, Vfs};
 use crate::model::{Kind, Result};
 use crate::tree::{self, Dir, Node};
@@ -11,14 +11,14 @@ impl Vfs {
         let matters = matches!(dir, Dir::Root | Dir::Tasks) || dir.live_task().is_some();
         let process = if matters { self.process(caller) } else { None };
         let id = self.handles.lock().next_id();
-        self.traces.lock().dirs.insert(id, OpenDir { dir: dir.clone(), process, listing: None });
+        self.activity.lock().dirs.insert(id, OpenDir { dir: dir.clone(), process, listing: None });
         Ok(id)
     }
 
     /// The listing is taken at its start and kept, so one pass sees one state of the store.
     pub fn read_dir(&self, id: HandleId, from_start: bool) -> Result<Listing> {
         let open = self
-            .traces
+            .activity
             .lock()
             .dirs
             .get(&id)
@@ -29,21 +29,21 @@ impl Vfs {
             return Ok(kept);
         }
         let mut entries = self.read_store(|reader| tree::list(reader, &dir))?;
-        let (mut traces, now) = (self.traces.lock(), self.store.clock().now());
+        let (mut activity, now) = (self.activity.lock(), self.store.clock().now());
         if let Some(process) = &process {
-            let trace = traces.of(process, now);
-            trace.listed.insert(dir.to_string(), now);
-            trace.wiping = if dir == Dir::Root { Some(now) } else { trace.wiping };
-            if !trace.hidden.is_empty() {
-                entries.retain(|(name, _)| !is_recent(trace.hidden.get(&format!("{dir}/{name}")), now));
+            let recent = activity.of(process, now);
+            recent.listed.insert(dir.to_string(), now);
+            recent.wiping = if dir == Dir::Root { Some(now) } else { recent.wiping };
+            if !recent.hidden.is_empty() {
+                entries.retain(|(name, _)| !is_recent(recent.hidden.get(&format!("{dir}/{name}")), now));
             }
         }
         let listing = Listing::new(entries);
-        traces.dirs.entry(id).and_modify(|open| open.listing = Some(listing.clone()));
+        activity.dirs.entry(id).and_modify(|open| open.listing = Some(listing.clone()));
         Ok(listing)
     }
 
     pub fn close_dir(&self, id: HandleId) {
-        self.traces.lock().dirs.remove(&id);
+        self.activity.lock().dirs.remove(&id);
     }
 }

@@ -3,6 +3,7 @@
 //! Callers are opaque here and the clock is the store's, so all of it is tested with no mount. No lock that
 //! another file needs is held while the store is written or a process is examined.
 
+mod activity;
 mod attrs;
 mod caller;
 mod draft;
@@ -12,7 +13,6 @@ mod reading;
 mod removal;
 mod renaming;
 mod saving;
-mod traces;
 mod writing;
 
 use std::sync::Arc;
@@ -20,7 +20,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 pub use self::attrs::Attr;
-pub use self::caller::{Caller, Life, Mark, Pid, Processes};
+pub use self::caller::{Caller, FdIdentity, Pid, ProcessState, Processes};
 pub use self::handles::{Access, HandleId};
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, TaskId};
@@ -32,9 +32,9 @@ pub struct Vfs {
     actor: Actor,
     processes: Box<dyn Processes>,
     handles: Mutex<handles::Handles>,
-    budget: Arc<draft::Budget>,
-    traces: Mutex<traces::Traces>,
-    stamps: Mutex<attrs::Stamps>,
+    draft_bytes: Arc<draft::DraftBytes>,
+    activity: Mutex<activity::Activity>,
+    mtimes: Mutex<attrs::Mtimes>,
     views: reading::Views,
     /// When the store last showed that it takes writes.
     last_writable: Mutex<Option<Time>>,
@@ -47,9 +47,9 @@ impl Vfs {
             actor,
             processes,
             handles: Mutex::default(),
-            budget: Arc::default(),
-            traces: Mutex::default(),
-            stamps: Mutex::default(),
+            draft_bytes: Arc::default(),
+            activity: Mutex::default(),
+            mtimes: Mutex::default(),
             views: reading::Views::default(),
             last_writable: Mutex::default(),
         }
@@ -80,33 +80,33 @@ impl Vfs {
 
     pub fn is_idle(&self) -> bool {
         let has_open_files = !self.handles.lock().open.is_empty();
-        !has_open_files && self.traces.lock().processes.is_empty()
+        !has_open_files && self.activity.lock().processes.is_empty()
     }
 
     /// Work that is due by the clock. Call it a few times a second, or once if idle.
     pub fn tick(&self) {
         self.commit_lines();
-        self.settle_unlinks();
+        self.apply_expired_unlinks();
         self.store.record_held(&self.actor);
-        self.stamps.lock().trim(self.store.clock().now());
+        self.mtimes.lock().trim(self.store.clock().now());
     }
 
     /// Explains a refusal that concerns a name and no open file.
     pub fn refuse_name(&self, dir: &Dir, name: &str, error: Error) -> Error {
         // Editors probe for places to put scratch files, and take a refusal in their stride.
-        if crate::model::name::is_scratch(name) && !error.kind.is_fault() {
+        if crate::model::name::is_scratch(name) && !error.kind.is_system_failure() {
             return error;
         }
         let path = if *dir == Dir::Root { name.to_owned() } else { format!("{dir}/{name}") };
-        self.explain(Outcome::Refused, path, dir.live_task().map(|task| task.id), error, Vec::new())
+        self.report(Outcome::Refused, path, dir.live_task().map(|task| task.id), error, Vec::new())
     }
 
     fn refuse(&self, file: &File, error: Error) -> Error {
-        self.explain(Outcome::Refused, file.to_string(), file.task(), error, Vec::new())
+        self.report(Outcome::Refused, file.to_string(), file.task(), error, Vec::new())
     }
 
     /// Puts a problem in `errors`, with the bytes that did not land.
-    fn explain(
+    fn report(
         &self,
         outcome: Outcome,
         path: String,

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::handles::Open;
+use super::handles::HandleState;
 use super::{Caller, HandleId, Vfs};
 use crate::model::Result;
 use crate::model::change::Seq;
-use crate::model::name::Part;
+use crate::model::name::TaskEntry;
 use crate::model::time::Time;
 use crate::store::Version;
 use crate::tree::{self, File};
@@ -38,13 +38,13 @@ impl Snapshot {
 
 #[derive(Default)]
 pub(super) struct Views {
-    drawn: Mutex<HashMap<View, Drawn>>,
+    generated: Mutex<HashMap<View, GeneratedView>>,
     /// What `next` last took here, for tools that read a save back.
     pub next: Mutex<Vec<u8>>,
 }
 
 #[derive(Clone)]
-pub(super) struct Drawn {
+pub(super) struct GeneratedView {
     /// Leases and deferrals run out with no change to the store, so a drawing lasts one second at most.
     key: (Version, i64),
     pub snapshot: Snapshot,
@@ -52,26 +52,28 @@ pub(super) struct Drawn {
 }
 
 impl Vfs {
-    pub(super) fn draw(&self, view: View) -> Result<Drawn> {
-        let draw = |key: (Version, i64), text: String, at: Time| {
+    pub(super) fn generate(&self, view: View) -> Result<GeneratedView> {
+        let generate = |key: (Version, i64), text: String, at: Time| {
             let stat = tree::Stat::of(text.as_bytes(), at);
-            Drawn { key, snapshot: Snapshot::new(text.into_bytes(), key.0.head), stat }
+            GeneratedView { key, snapshot: Snapshot::new(text.into_bytes(), key.0.head), stat }
         };
-        let drawn = self.read_store(|reader| {
+        let generated = self.read_store(|reader| {
             let key = (reader.version()?, reader.now.0 / 1000);
-            if let Some(drawn) = self.views.drawn.lock().get(&view).filter(|drawn| drawn.key == key) {
-                return Ok(drawn.clone());
+            if let Some(generated) =
+                self.views.generated.lock().get(&view).filter(|generated| generated.key == key)
+            {
+                return Ok(generated.clone());
             }
-            let drawn = draw(key, view.draw(reader)?, tree::stat_dir(reader, &tree::Dir::Root)?);
-            self.views.drawn.lock().insert(view, drawn.clone());
-            Ok(drawn)
+            let generated = generate(key, view.generate(reader)?, tree::stat_dir(reader, &tree::Dir::Root)?);
+            self.views.generated.lock().insert(view, generated.clone());
+            Ok(generated)
         });
         // When the store is the trouble, `errors` must still say so.
-        drawn.or_else(|error| match view {
+        generated.or_else(|error| match view {
             View::Errors => {
                 let held =
                     Errors { problems: self.store.unrecorded(), zone: self.store.clock().zone().clone() };
-                Ok(draw(
+                Ok(generate(
                     Default::default(),
                     format!("{held}The store cannot be read: {error}\n"),
                     self.store.clock().now(),
@@ -83,7 +85,7 @@ impl Vfs {
 
     pub(super) fn snapshot(&self, file: &File) -> Result<Snapshot> {
         match file {
-            File::View(view) => Ok(self.draw(*view)?.snapshot),
+            File::View(view) => Ok(self.generate(*view)?.snapshot),
             File::Next => Ok(Snapshot::new(self.views.next.lock().clone(), 0)),
             _ => Ok(Snapshot::new(self.read_store(|reader| tree::read(reader, file))?, 0)),
         }
@@ -91,23 +93,25 @@ impl Vfs {
 
     /// A scratch file is its writer's draft until that is committed.
     pub(super) fn pending_snapshot(&self, caller: Caller, file: &File) -> Option<Snapshot> {
-        let slot = self.pending(caller, file).filter(|_| file.is_scratch())?;
-        Some(Snapshot::new(slot.state.lock().draft.bytes().to_vec(), 0))
+        let handle = self.pending(caller, file).filter(|_| file.is_scratch())?;
+        Some(Snapshot::new(handle.state.lock().draft.bytes().to_vec(), 0))
     }
 
     pub fn read(&self, id: HandleId, offset: u64, size: usize) -> Result<Vec<u8>> {
-        let slot = self.slot(id)?;
-        let mut open = slot.state.lock();
+        let handle = self.handle(id)?;
+        let mut open = handle.state.lock();
         let offset = usize::try_from(offset).unwrap_or(usize::MAX);
         if open.has_draft && !open.appends {
             return Ok(part(&[open.draft.bytes()], offset, size));
         }
         let mut snapshot = match open.snapshot.take() {
-            None => self.snapshot(&slot.file).or_else(|error| {
-                if slot.is_creating { Ok(Snapshot::new(Vec::new(), 0)) } else { Err(error) }
+            None => self.snapshot(&handle.file).or_else(|error| {
+                if handle.is_creating { Ok(Snapshot::new(Vec::new(), 0)) } else { Err(error) }
             })?,
-            Some(kept) if offset == 0 && kept.position.is_some() => self.snapshot(&slot.file).unwrap_or(kept),
-            Some(kept) if offset >= kept.bytes.len() && offset > 0 => self.grown(&slot.file, kept),
+            Some(kept) if offset == 0 && kept.position.is_some() => {
+                self.snapshot(&handle.file).unwrap_or(kept)
+            }
+            Some(kept) if offset >= kept.bytes.len() && offset > 0 => self.with_appended(&handle.file, kept),
             Some(kept) => kept,
         };
         let added = if open.appends { open.draft.bytes() } else { &[] };
@@ -118,7 +122,7 @@ impl Vfs {
     }
 
     /// The snapshot with whatever has since been added to its end. A file that changed otherwise adds nothing.
-    fn grown(&self, file: &File, kept: Snapshot) -> Snapshot {
+    fn with_appended(&self, file: &File, kept: Snapshot) -> Snapshot {
         let current = match file {
             // The log shows only recent commits, but a follower must miss none.
             File::View(View::Log) => self.read_store(|reader| {
@@ -132,7 +136,7 @@ impl Vfs {
             }),
             // Drawing a large view twice for one `cat` would double its cost.
             File::View(view) if *view != View::Errors => return kept,
-            File::Task(_, Part::Summary) => return kept,
+            File::Task(_, TaskEntry::Summary) => return kept,
             _ => self.snapshot(file),
         };
         match current {
@@ -144,7 +148,7 @@ impl Vfs {
     }
 
     /// The size that the process with this open file should see, if that is not the current one.
-    pub(super) fn own_size(&self, file: &File, open: &mut Open, stored: u64) -> Option<u64> {
+    pub(super) fn own_size(&self, file: &File, open: &mut HandleState, stored: u64) -> Option<u64> {
         if open.has_draft && (open.dirty_since.is_some() || !file.is_one_value()) && open.failure.is_none() {
             return Some(open.draft.bytes().len() as u64 + if open.appends { stored } else { 0 });
         }
@@ -152,7 +156,7 @@ impl Vfs {
             open.snapshot = open
                 .snapshot
                 .take()
-                .map(|kept| if kept.is_exhausted() { self.grown(file, kept) } else { kept });
+                .map(|kept| if kept.is_exhausted() { self.with_appended(file, kept) } else { kept });
             return open.snapshot.as_ref().map(|snapshot| snapshot.bytes.len() as u64);
         }
         // An empty snapshot has no end to reach: `tail -f` must still see it grow.

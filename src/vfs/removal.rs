@@ -3,10 +3,10 @@
 //! Recursive removers unlink a directory's children and then call `rmdir`. So the unlinks of a process that
 //! holds a task's directory open are staged, and its `rmdir` commits the whole removal at once.
 
-use super::traces::{Process, Staged, is_recent};
+use super::activity::{Process, Staged, is_recent};
 use super::{Caller, Vfs};
 use crate::model::error::optional;
-use crate::model::name::Part;
+use crate::model::name::TaskEntry;
 use crate::model::{Kind, Result};
 use crate::store::Outcome;
 use crate::tree::{self, Dir, File, Node};
@@ -17,35 +17,35 @@ impl Vfs {
     }
 
     pub(super) fn is_hidden(&self, caller: Caller, path: &str) -> bool {
-        let hiders = self.traces.lock().hiders(path, self.store.clock().now());
-        !hiders.is_empty() && self.process(caller).is_some_and(|process| hiders.contains(&process))
+        let hidden_from = self.activity.lock().hidden_from(path, self.store.clock().now());
+        !hidden_from.is_empty() && self.process(caller).is_some_and(|process| hidden_from.contains(&process))
     }
 
     pub(super) fn hide(&self, process: Option<&Process>, file: &File) {
         let now = self.store.clock().now();
         if let Some(process) = process {
-            self.traces.lock().of(process, now).hidden.insert(file.to_string(), now);
+            self.activity.lock().of(process, now).hidden.insert(file.to_string(), now);
         }
     }
 
     /// Refuses a process that is deleting from `tasks/`, the root or above. `is_fixed` says that this very
     /// attempt gives it away. Only the first refusal of a wipe goes into `errors`.
-    fn guard(&self, process: Option<&Process>, path: &str, is_fixed: bool) -> Result<()> {
-        let (mut traces, now) = (self.traces.lock(), self.store.clock().now());
-        let is_above = traces
+    fn refuse_wipe(&self, process: Option<&Process>, path: &str, is_fixed: bool) -> Result<()> {
+        let (mut activity, now) = (self.activity.lock(), self.store.clock().now());
+        let is_above = activity
             .holds(process, |open| open.dir == Dir::Tasks || open.dir == Dir::Root && open.listing.is_some());
-        let mut trace = process.map(|process| traces.of(process, now));
+        let mut recent = process.map(|process| activity.of(process, now));
         if !is_fixed
             && !is_above
-            && !trace.as_ref().is_some_and(|trace| is_recent(trace.wiping.as_ref(), now))
+            && !recent.as_ref().is_some_and(|recent| is_recent(recent.wiping.as_ref(), now))
         {
             return Ok(());
         }
-        let is_first = trace.as_mut().is_some_and(|trace| {
-            trace.wiping = Some(now);
-            !is_recent(trace.unlinked_in.insert(Dir::Root.to_string(), now).as_ref(), now)
+        let is_first = recent.as_mut().is_some_and(|recent| {
+            recent.wiping = Some(now);
+            !is_recent(recent.unlinked_in.insert(Dir::Root.to_string(), now).as_ref(), now)
         });
-        drop(traces);
+        drop(activity);
         let cause = if is_fixed {
             format!("{path} cannot be removed")
         } else {
@@ -56,7 +56,7 @@ impl Vfs {
             "remove tasks one by one, with `rm -r tasks/N`; `crumbfs unmount` ends the mount",
         );
         Err(if is_first {
-            self.explain(Outcome::Refused, path.to_owned(), None, error, Vec::new())
+            self.report(Outcome::Refused, path.to_owned(), None, error, Vec::new())
         } else {
             error
         })
@@ -66,17 +66,24 @@ impl Vfs {
         let (process, now) = (self.process(caller), self.store.clock().now());
         let file = match self.find(dir, name)? {
             Node::File(file) if dir.is_writable() => file,
-            _ => return self.guard(process.as_ref(), format!("{dir}/{name}").trim_start_matches("./"), true),
+            _ => {
+                return self.refuse_wipe(
+                    process.as_ref(),
+                    format!("{dir}/{name}").trim_start_matches("./"),
+                    true,
+                );
+            }
         };
         if !file.is_scratch() {
-            self.guard(process.as_ref(), &file.to_string(), false)?;
+            self.refuse_wipe(process.as_ref(), &file.to_string(), false)?;
         }
         if let (Some(process), Some(task)) = (&process, dir.live_task()) {
-            let mut traces = self.traces.lock();
-            traces.of(process, now).unlinked_in.insert(dir.to_string(), now);
-            if traces.holds(Some(process), |open| open.dir.live_task().is_some_and(|held| held.id == task.id))
+            let mut activity = self.activity.lock();
+            activity.of(process, now).unlinked_in.insert(dir.to_string(), now);
+            if activity
+                .holds(Some(process), |open| open.dir.live_task().is_some_and(|held| held.id == task.id))
             {
-                drop(traces);
+                drop(activity);
                 return self.stage(process, dir, file);
             }
         }
@@ -86,7 +93,7 @@ impl Vfs {
             other => other.map_err(|error| self.refuse(&file, error))?,
         }
         // `install` and `git apply` unlink a file and then create it exclusively.
-        if file.outlasts_unlink() {
+        if file.survives_unlink() {
             self.hide(process.as_ref(), &file);
         }
         Ok(())
@@ -95,13 +102,14 @@ impl Vfs {
     /// A scratch file that is unlinked while it is open must not come back at its close.
     fn discard_drafts(&self, file: &File) -> bool {
         let path = file.to_string();
-        let slots = self.slots(|slot| *slot.path == path && slot.mark.write && file.is_scratch());
-        for (id, _) in &slots {
-            self.update_slot(*id, |slot| {
-                (slot.is_unlinked, slot.is_creating, slot.path) = (true, false, "".into())
+        let handles_where =
+            self.handles_where(|handle| *handle.path == path && handle.identity.write && file.is_scratch());
+        for (id, _) in &handles_where {
+            self.update_handle(*id, |handle| {
+                (handle.is_unlinked, handle.is_creating, handle.path) = (true, false, "".into())
             });
         }
-        !slots.is_empty()
+        !handles_where.is_empty()
     }
 
     fn stage(&self, process: &Process, dir: &Dir, file: File) -> Result<()> {
@@ -109,27 +117,27 @@ impl Vfs {
             .read_store(|reader| tree::check_unlink(reader, &file).and_then(|()| tree::stat(reader, &file)));
         let version = stat.map_err(|error| self.refuse(&file, error))?.version;
         self.hide(Some(process), &file);
-        let (mut traces, now) = (self.traces.lock(), self.store.clock().now());
-        let (last, staged) = traces.of(process, now).staged.entry(dir.to_string()).or_default();
+        let (mut activity, now) = (self.activity.lock(), self.store.clock().now());
+        let (last, staged) = activity.of(process, now).staged.entry(dir.to_string()).or_default();
         *last = now;
         staged.push(Staged { file, version });
         Ok(())
     }
 
     /// With no `rmdir` to follow, as after `find -delete`, the keys are deleted and the rest lapses.
-    pub(super) fn settle_unlinks(&self) {
-        let mut lapsed = self.traces.lock().expire(self.store.clock().now());
-        lapsed.retain(|staged| matches!(staged.file, File::Task(_, Part::Key(_)) | File::Scratch(..)));
-        let Some(first) = lapsed.first() else { return };
-        let settled = self.store.write(&self.actor, |tx| {
-            for Staged { file, version } in &lapsed {
+    pub(super) fn apply_expired_unlinks(&self) {
+        let mut expired = self.activity.lock().expire(self.store.clock().now());
+        expired.retain(|staged| matches!(staged.file, File::Task(_, TaskEntry::Key(_)) | File::Scratch(..)));
+        let Some(first) = expired.first() else { return };
+        let applied = self.store.write(&self.actor, |tx| {
+            for Staged { file, version } in &expired {
                 if optional(tree::stat(tx, file))?.is_some_and(|stat| stat.version == *version) {
                     tree::unlink(tx, file)?;
                 }
             }
             Ok(())
         });
-        if let Err(error) = settled {
+        if let Err(error) = applied {
             self.refuse(&first.file, error);
         }
     }
@@ -142,19 +150,19 @@ impl Vfs {
         let path = dir.to_string();
         let mut staged = Vec::new();
         if let Some(process) = &process {
-            let mut traces = self.traces.lock();
-            let trace = traces.of(process, now);
-            staged = trace.staged.remove(&path).unwrap_or_default().1;
-            trace.hidden.retain(|hidden, _| !hidden.starts_with(&format!("{path}/")));
+            let mut activity = self.activity.lock();
+            let recent = activity.of(process, now);
+            staged = recent.staged.remove(&path).unwrap_or_default().1;
+            recent.hidden.retain(|hidden, _| !hidden.starts_with(&format!("{path}/")));
             // `git apply` and `patch` prune the parent of a file that they delete, expecting this answer.
             if staged.is_empty()
-                && is_recent(trace.unlinked_in.get(&path), now)
-                && !is_recent(trace.listed.get(&path), now)
+                && is_recent(recent.unlinked_in.get(&path), now)
+                && !is_recent(recent.listed.get(&path), now)
             {
                 return Err(Kind::NotEmpty.because(format!("{path} is not empty"), "use rm -r"));
             }
         }
-        self.guard(process.as_ref(), &path, dir.live_task().is_none())?;
+        self.refuse_wipe(process.as_ref(), &path, dir.live_task().is_none())?;
         let removed = self.store.write(&self.actor, |tx| {
             for Staged { file, .. } in staged.iter().filter(|staged| staged.file.is_scratch()) {
                 optional(tree::unlink(tx, file))?;
@@ -162,7 +170,7 @@ impl Vfs {
             tree::rmdir(tx, &dir)
         });
         removed.map_err(|error| {
-            self.explain(Outcome::Refused, path, dir.live_task().map(|task| task.id), error, Vec::new())
+            self.report(Outcome::Refused, path, dir.live_task().map(|task| task.id), error, Vec::new())
         })
     }
 }

@@ -29,12 +29,13 @@ impl Vfs {
         let (from, to) = (source.to_string(), target.to_string());
         let is_backup = target.is_scratch() && !source.is_scratch();
         // GIO renames its temporary file before it closes it, so the content may still be a draft.
-        let followers = self.slots(|slot| !is_backup && *slot.path == from && slot.mark.write);
+        let open_writers =
+            self.handles_where(|handle| !is_backup && *handle.path == from && handle.identity.write);
         let pid = self.processes.pid(caller);
-        let own = followers
+        let own = open_writers
             .iter()
-            .find(|(_, slot)| slot.is_creating || slot.opener == pid)
-            .map(|(_, slot)| slot.state.lock());
+            .find(|(_, handle)| handle.is_creating || handle.opener == pid)
+            .map(|(_, handle)| handle.state.lock());
         let mut own =
             own.filter(|open| open.dirty_since.is_some() && !open.appends && !open.writer_was_killed);
         let mut bytes = Vec::new();
@@ -45,21 +46,21 @@ impl Vfs {
             tree::rename(tx, source, target, &bytes)
         });
         moved.map_err(|error| {
-            self.explain(Outcome::Refused, to.clone(), target.task(), error, bytes.clone())
+            self.report(Outcome::Refused, to.clone(), target.task(), error, bytes.clone())
         })?;
         if let Some(open) = &mut own {
             open.dirty_since = None;
         }
         drop(own);
-        for (id, _) in &followers {
-            self.update_slot(*id, |slot| {
-                (slot.file, slot.path, slot.is_creating) = (target.clone(), to.as_str().into(), false)
+        for (id, _) in &open_writers {
+            self.update_handle(*id, |handle| {
+                (handle.file, handle.path, handle.is_creating) = (target.clone(), to.as_str().into(), false)
             });
         }
         if *target == File::Next {
             *self.views.next.lock() = bytes;
         }
-        self.traces.lock().unhide(pid, &to);
+        self.activity.lock().unhide(pid, &to);
         if is_backup {
             self.hide(self.process(caller).as_ref(), source);
         }

@@ -4,8 +4,8 @@
 //! ended, so neither alone will do. A save ends at the flush after which its opener no longer holds the
 //! file; the release is the backstop.
 
-use super::handles::{Open, Slot};
-use super::{Caller, HandleId, Life, Pid, Vfs};
+use super::handles::{Handle, HandleState};
+use super::{Caller, HandleId, Pid, ProcessState, Vfs};
 use crate::model::time::Span;
 use crate::model::{Error, Kind, Result};
 use crate::ops::Mode;
@@ -14,68 +14,73 @@ use crate::tree::{self, File};
 
 impl Vfs {
     pub fn fsync(&self, id: HandleId) -> Result<()> {
-        let slot = self.slot(id)?;
-        self.finish(id, &slot, &mut slot.state.lock())
+        let handle = self.handle(id)?;
+        self.finish(id, &handle, &mut handle.state.lock())
     }
 
     pub fn flush(&self, caller: Caller, id: HandleId) -> Result<()> {
-        let (slot, pid) = (self.slot(id)?, self.processes.pid(caller));
+        let (handle, pid) = (self.handle(id)?, self.processes.pid(caller));
         let (is_dirty, has_written, writer) = {
-            let mut open = slot.state.lock();
+            let mut open = handle.state.lock();
             open.was_used = true;
             open.check()?;
             (open.dirty_since.is_some(), open.written > 0, open.writer)
         };
-        let (true, Some(pid), Some(opener)) = (slot.mark.write || is_dirty, pid, slot.opener) else {
+        let (true, Some(pid), Some(opener)) = (handle.identity.write || is_dirty, pid, handle.opener) else {
             // A process that cannot be seen: any flush that follows a write ends the save.
             return if has_written { self.fsync(id) } else { Ok(()) };
         };
         if pid != opener && (writer != Some(pid) || !is_dirty) {
             return Ok(());
         }
-        let life = self.processes.life(caller);
-        if life == Life::Killed && is_dirty {
-            slot.state.lock().writer_was_killed = true;
+        let process_state = self.processes.process_state(caller);
+        if process_state == ProcessState::Killed && is_dirty {
+            handle.state.lock().writer_was_killed = true;
         }
-        let holds = match life {
+        let holds = match process_state {
             _ if pid != opener => true,
-            Life::Replacing => true,
-            Life::Running => self.still_holds(caller, &slot).unwrap_or(!has_written),
-            Life::Exiting | Life::Killed => false,
+            ProcessState::Replacing => true,
+            ProcessState::Running => self.still_holds(caller, &handle).unwrap_or(!has_written),
+            ProcessState::Exiting | ProcessState::Killed => false,
         };
         if holds {
             return Ok(());
         }
-        let heir =
-            if has_written || !is_dirty || life == Life::Killed { None } else { self.heir(opener, &slot) };
-        self.update_slot(id, |slot| {
-            (slot.opener, slot.opener_holds) = (heir.or(slot.opener), heir.is_some())
+        let inheriting_child = if has_written || !is_dirty || process_state == ProcessState::Killed {
+            None
+        } else {
+            self.inheriting_child(opener, &handle)
+        };
+        self.update_handle(id, |handle| {
+            (handle.opener, handle.opener_holds) =
+                (inheriting_child.or(handle.opener), inheriting_child.is_some())
         });
-        if heir.is_some() { Ok(()) } else { self.fsync(id) }
+        if inheriting_child.is_some() { Ok(()) } else { self.fsync(id) }
     }
 
     /// A process may have the file open several times over. It still holds this one only if it has a
     /// descriptor for each.
-    fn still_holds(&self, caller: Caller, slot: &Slot) -> Option<bool> {
-        let twins = || {
-            let is_twin =
-                |other: &&Slot| other.opener_holds && other.opener == slot.opener && other.mark == slot.mark;
-            self.handles.lock().open.values().filter(is_twin).count().max(1)
+    fn still_holds(&self, caller: Caller, handle: &Handle) -> Option<bool> {
+        let same_opens = || {
+            let is_same_open = |other: &&Handle| {
+                other.opener_holds && other.opener == handle.opener && other.identity == handle.identity
+            };
+            self.handles.lock().open.values().filter(is_same_open).count().max(1)
         };
-        let before = twins();
-        Some(self.processes.descriptors(caller, slot.mark, before + 1)? >= before.max(twins()))
+        let before = same_opens();
+        Some(self.processes.descriptors(caller, handle.identity, before + 1)? >= before.max(same_opens()))
     }
 
     /// A child that was handed the file before anything was written, as in `{ job & } > file`.
-    fn heir(&self, opener: Pid, slot: &Slot) -> Option<Pid> {
-        let holds = |child: &Pid| self.processes.descriptors(Caller(child.0), slot.mark, 1) == Some(1);
+    fn inheriting_child(&self, opener: Pid, handle: &Handle) -> Option<Pid> {
+        let holds = |child: &Pid| self.processes.descriptors(Caller(child.0), handle.identity, 1) == Some(1);
         self.processes.children(opener).into_iter().find(holds)
     }
 
     pub fn release(&self, id: HandleId) {
         // An open that fails late, as when its caller is killed, is released with no flush. It saves nothing.
         // A handle that only reads is never flushed, though it may have created its file.
-        if self.slot(id).is_ok_and(|slot| !slot.mark.write || slot.state.lock().was_used) {
+        if self.handle(id).is_ok_and(|handle| !handle.identity.write || handle.state.lock().was_used) {
             // Nobody is left to hear a refusal, but it is in `errors`.
             let _ = self.fsync(id);
         }
@@ -83,9 +88,9 @@ impl Vfs {
     }
 
     /// Commits the draft, or abandons it if its writer was killed.
-    fn finish(&self, id: HandleId, slot: &Slot, open: &mut Open) -> Result<()> {
+    fn finish(&self, id: HandleId, handle: &Handle, open: &mut HandleState) -> Result<()> {
         open.check()?;
-        if open.dirty_since.is_none() || slot.is_unlinked {
+        if open.dirty_since.is_none() || handle.is_unlinked {
             return Ok(());
         }
         if open.writer_was_killed {
@@ -93,31 +98,31 @@ impl Vfs {
                 "the writer was killed before it closed the file, so the old value stays",
                 "save it again",
             );
-            self.fail(slot, open, Outcome::Abandoned, killed);
+            self.fail(handle, open, Outcome::Abandoned, killed);
             return Ok(());
         }
-        match self.commit(id, slot, open) {
+        match self.commit(id, handle, open) {
             // More may yet be written through this handle.
             Err(error) if error.kind == Kind::Blank => {
                 open.dirty_since = None;
-                self.refuse(&slot.file, error);
+                self.refuse(&handle.file, error);
                 Ok(())
             }
-            other => other.map_err(|error| self.fail(slot, open, Outcome::Refused, error)),
+            other => other.map_err(|error| self.fail(handle, open, Outcome::Refused, error)),
         }
     }
 
-    pub(super) fn commit(&self, id: HandleId, slot: &Slot, open: &mut Open) -> Result<()> {
-        self.save(&slot.file, open.draft.bytes(), open.mode())?;
+    pub(super) fn commit(&self, id: HandleId, handle: &Handle, open: &mut HandleState) -> Result<()> {
+        self.save(&handle.file, open.draft.bytes(), open.mode())?;
         (open.dirty_since, open.snapshot) = (None, None);
         // What an appender writes next joins the value as it stands then.
-        open.appends |= slot.mark.append && !slot.file.is_one_value();
+        open.appends |= handle.identity.append && !handle.file.is_one_value();
         if open.appends {
             open.draft.take_all();
             open.written = 0;
         }
-        if slot.is_creating {
-            self.update_slot(id, |slot| slot.is_creating = false);
+        if handle.is_creating {
+            self.update_handle(id, |handle| handle.is_creating = false);
         }
         Ok(())
     }
@@ -134,15 +139,21 @@ impl Vfs {
     }
 
     /// Gives up a draft, keeping its bytes. Later writes through its handle fail too.
-    pub(super) fn fail(&self, slot: &Slot, open: &mut Open, outcome: Outcome, error: Error) -> Error {
+    pub(super) fn fail(
+        &self,
+        handle: &Handle,
+        open: &mut HandleState,
+        outcome: Outcome,
+        error: Error,
+    ) -> Error {
         let draft = open.draft.take_all();
         (open.failure, open.dirty_since, open.has_draft) = (Some(error.clone()), None, false);
         // Keeping what was refused for its size would defeat the limit.
         let is_too_big = matches!(error.kind, Kind::NoSpace | Kind::TooLarge) && draft.len() > 1 << 20;
-        self.explain(
+        self.report(
             outcome,
-            slot.path.to_string(),
-            slot.file.task(),
+            handle.path.to_string(),
+            handle.file.task(),
             error,
             if is_too_big { Vec::new() } else { draft },
         )
@@ -151,8 +162,10 @@ impl Vfs {
     /// An appender that stays open commits its whole lines once a second.
     pub(super) fn commit_lines(&self) {
         let now = self.store.clock().now();
-        for (id, slot) in self.slots(|slot| slot.mark.append && slot.mark.write && !slot.is_unlinked) {
-            let Some(mut open) = slot.state.try_lock() else { continue };
+        for (id, handle) in self
+            .handles_where(|handle| handle.identity.append && handle.identity.write && !handle.is_unlinked)
+        {
+            let Some(mut open) = handle.state.try_lock() else { continue };
             let is_due = open.appends
                 && !open.writer_was_killed
                 && open.dirty_since.is_some_and(|since| since.plus(Span(1)) <= now);
@@ -161,26 +174,26 @@ impl Vfs {
             else {
                 continue;
             };
-            match self.save(&slot.file, &open.draft.bytes()[..=last], Mode::Append) {
+            match self.save(&handle.file, &open.draft.bytes()[..=last], Mode::Append) {
                 Ok(()) => {
                     open.draft.take(last + 1);
                     (open.written, open.snapshot) = (open.draft.bytes().len(), None);
                     open.dirty_since = (open.written > 0).then_some(now);
-                    self.update_slot(id, |slot| slot.is_creating = false);
+                    self.update_handle(id, |handle| handle.is_creating = false);
                 }
-                Err(error) => drop(self.fail(&slot, &mut open, Outcome::Refused, error)),
+                Err(error) => drop(self.fail(&handle, &mut open, Outcome::Refused, error)),
             }
         }
     }
 
     /// Keeps every unfinished draft as abandoned, when the mount ends under its writers.
     pub fn shut_down(&self) {
-        for (_, slot) in self.slots(|slot| slot.mark.write) {
-            let mut open = slot.state.lock();
+        for (_, handle) in self.handles_where(|handle| handle.identity.write) {
+            let mut open = handle.state.lock();
             let ended = Kind::Invalid
                 .because("the mount ended while the file was open, so the old value stays", "save it again");
             if open.dirty_since.is_some() {
-                self.fail(&slot, &mut open, Outcome::Abandoned, ended);
+                self.fail(&handle, &mut open, Outcome::Abandoned, ended);
             }
         }
         self.store.record_held(&self.actor);

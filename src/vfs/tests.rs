@@ -17,7 +17,7 @@ struct Table(Arc<Mutex<HashMap<u32, Fake>>>);
 
 #[derive(Default)]
 struct Fake {
-    marks: Vec<Mark>,
+    identities: Vec<FdIdentity>,
     is_killed: bool,
     parent: Option<u32>,
 }
@@ -31,19 +31,23 @@ impl Processes for Table {
         "tool".into()
     }
 
-    fn life(&self, caller: Caller) -> Life {
-        if self.0.lock().entry(caller.0).or_default().is_killed { Life::Killed } else { Life::Running }
+    fn process_state(&self, caller: Caller) -> ProcessState {
+        if self.0.lock().entry(caller.0).or_default().is_killed {
+            ProcessState::Killed
+        } else {
+            ProcessState::Running
+        }
     }
 
-    fn descriptors(&self, caller: Caller, mark: Mark, enough: usize) -> Option<usize> {
+    fn descriptors(&self, caller: Caller, identity: FdIdentity, enough: usize) -> Option<usize> {
         Some(
             self.0
                 .lock()
                 .entry(caller.0)
                 .or_default()
-                .marks
+                .identities
                 .iter()
-                .filter(|held| **held == mark)
+                .filter(|held| **held == identity)
                 .take(enough)
                 .count(),
         )
@@ -66,7 +70,7 @@ struct Rig {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Fd(u32, HandleId, Mark);
+struct Fd(u32, HandleId, FdIdentity);
 
 impl Rig {
     fn new() -> Self {
@@ -83,15 +87,15 @@ impl Rig {
 
     /// `how` is a shell's redirection, or `x` for an exclusive create.
     fn try_open(&self, pid: u32, how: &str, path: &str) -> Result<Fd> {
-        let mark = Mark {
+        let identity = FdIdentity {
             inode: path.bytes().map(u64::from).sum(),
             read: how == "<",
             write: how != "<",
             append: how == ">>",
         };
-        let access = Access { mark, truncate: how == ">", create: how != "<", exclusive: how == "x" };
+        let access = Access { identity, truncate: how == ">", create: how != "<", exclusive: how == "x" };
         let id = self.vfs.open(Caller(pid), &self.f.look(|reader| file(reader, path)), access)?;
-        Ok(self.share(Fd(pid, id, mark), pid))
+        Ok(self.share(Fd(pid, id, identity), pid))
     }
 
     fn open(&self, pid: u32, how: &str, path: &str) -> Fd {
@@ -99,12 +103,12 @@ impl Rig {
     }
 
     /// `dup` into the same process, or `fork` into another.
-    fn share(&self, Fd(from, id, mark): Fd, pid: u32) -> Fd {
+    fn share(&self, Fd(from, id, identity): Fd, pid: u32) -> Fd {
         let mut table = self.table.0.lock();
         let fake = table.entry(pid).or_default();
-        fake.marks.push(mark);
+        fake.identities.push(identity);
         fake.parent = fake.parent.or((from != pid).then_some(from));
-        Fd(pid, id, mark)
+        Fd(pid, id, identity)
     }
 
     fn write(&self, fd: Fd, offset: usize, text: &str) -> Result<()> {
@@ -115,10 +119,10 @@ impl Rig {
         String::from_utf8(self.vfs.read(fd.1, offset, size).unwrap()).unwrap()
     }
 
-    fn close(&self, Fd(pid, id, mark): Fd) -> Result<()> {
+    fn close(&self, Fd(pid, id, identity): Fd) -> Result<()> {
         let mut table = self.table.0.lock();
-        let marks = &mut table.get_mut(&pid).unwrap().marks;
-        marks.remove(marks.iter().position(|held| *held == mark).unwrap());
+        let identities = &mut table.get_mut(&pid).unwrap().identities;
+        identities.remove(identities.iter().position(|held| *held == identity).unwrap());
         drop(table);
         self.vfs.flush(Caller(pid), id)
     }
@@ -352,7 +356,7 @@ fn a_wipe_is_refused_until_two_seconds_after_its_last_attempt() {
 
 #[derive(Clone, Debug)]
 enum Step {
-    Open(&'static str, &'static str),
+    HandleState(&'static str, &'static str),
     Write(usize, String),
     Sync(usize),
     Close(usize),
@@ -367,7 +371,7 @@ proptest! {
     #[test]
     fn random_writers_kills_and_restarts_agree_with_a_simple_model(steps in prop::collection::vec(prop_oneof![
         3 => (prop::sample::select(vec![">", ">>"]), prop::sample::select(vec![PROGRESS, "tasks/1/notes", "context/k"]))
-            .prop_map(|(how, path)| Step::Open(how, path)),
+            .prop_map(|(how, path)| Step::HandleState(how, path)),
         5 => (0..4_usize, "[a-z\n]{1,5}").prop_map(|(which, text)| Step::Write(which, text)),
         1 => (0..4_usize).prop_map(Step::Sync),
         3 => (0..4_usize).prop_map(Step::Close),
@@ -379,7 +383,7 @@ proptest! {
         let mut writers: Vec<(Fd, &str, String, bool)> = Vec::new();
         for (step, pid) in steps.into_iter().zip(1..) {
             match step {
-                Step::Open(how, path) => writers.push((rig.open(pid, how, path), path, String::new(), how == ">" || !values.contains_key(path))),
+                Step::HandleState(how, path) => writers.push((rig.open(pid, how, path), path, String::new(), how == ">" || !values.contains_key(path))),
                 Step::Restart => (rig, writers) = (Rig::on(rig.f.clone()), Vec::new()),
                 Step::Write(which, text) if which < writers.len() => {
                     let (fd, _, draft, is_dirty) = &mut writers[which];

@@ -1,6 +1,6 @@
 //! Writing to a draft. All that can be refused is refused here, since a shell's `echo` ignores its `close`.
 
-use super::handles::{Open, Slot};
+use super::handles::{Handle, HandleState};
 use super::{Caller, HandleId, Vfs};
 use crate::model::error::optional;
 use crate::model::time::Time;
@@ -10,40 +10,47 @@ use crate::store::Outcome;
 use crate::tree::{self, File};
 
 /// A store that took a write this recently is trusted to take the next, so a busy mount never probes.
-const TRUST_MILLIS: i64 = 100;
+const RECENTLY_WRITABLE_MILLIS: i64 = 100;
 /// What a commit needs on disk besides its value.
 const COMMIT_BYTES: u64 = 64 << 10;
 
 impl Vfs {
     pub fn write(&self, caller: Caller, id: HandleId, offset: u64, data: &[u8]) -> Result<()> {
-        let (slot, writer) = (self.slot(id)?, self.processes.pid(caller));
-        if !slot.opener_holds {
-            self.update_slot(id, |slot| (slot.opener, slot.opener_holds) = (writer, true));
+        let (handle, writer) = (self.handle(id)?, self.processes.pid(caller));
+        if !handle.opener_holds {
+            self.update_handle(id, |handle| (handle.opener, handle.opener_holds) = (writer, true));
         }
-        let mut open = slot.state.lock();
+        let mut open = handle.state.lock();
         open.check()?;
         (open.writer, open.writer_was_killed, open.was_used) = (writer, false, true);
-        self.take_write(id, &slot, &mut open, offset, data)
-            .map_err(|error| self.fail(&slot, &mut open, Outcome::Refused, error))
+        self.apply_write(id, &handle, &mut open, offset, data)
+            .map_err(|error| self.fail(&handle, &mut open, Outcome::Refused, error))
     }
 
-    fn take_write(&self, id: HandleId, slot: &Slot, open: &mut Open, offset: u64, data: &[u8]) -> Result<()> {
-        let file = &slot.file;
+    fn apply_write(
+        &self,
+        id: HandleId,
+        handle: &Handle,
+        open: &mut HandleState,
+        offset: u64,
+        data: &[u8],
+    ) -> Result<()> {
+        let file = &handle.file;
         // The kernel's offset for an append can be stale.
         let is_fresh = file.is_one_value()
             && !open.appends
-            && if slot.mark.append { open.written == 0 } else { offset == 0 };
+            && if handle.identity.append { open.written == 0 } else { offset == 0 };
         if is_fresh {
             open.draft.resize(0)?;
             (open.has_draft, open.written, open.committed) = (true, 0, None);
         }
         let is_first = open.written == 0;
         self.begin_draft(file, open)?;
-        let offset = if slot.mark.append { open.draft.bytes().len() as u64 } else { offset };
+        let offset = if handle.identity.append { open.draft.bytes().len() as u64 } else { offset };
         open.draft.write_at(offset, data)?;
         open.written = open.written.max(offset as usize + data.len());
         if file.commits_in_write() {
-            return self.commit_in_write(id, slot, open);
+            return self.commit_in_write(id, handle, open);
         }
         let size = open.draft.bytes().len() as u64;
         self.read_store(|reader| {
@@ -62,7 +69,7 @@ impl Vfs {
             open.mode(),
         )? {
             Some(so_far) => {
-                self.store.rehearse(&self.actor, |tx| tree::save(tx, file, so_far, open.mode())).map(drop)
+                self.store.dry_run(&self.actor, |tx| tree::save(tx, file, so_far, open.mode())).map(drop)
             }
             None => Ok(()),
         }
@@ -83,15 +90,15 @@ impl Vfs {
     /// Likewise a store that another process keeps locked.
     fn check_unlocked(&self) -> Result<()> {
         let now = self.store.clock().now();
-        let is_trusted = |at: Time| (0..TRUST_MILLIS).contains(&(now.0 - at.0));
+        let is_recent = |at: Time| (0..RECENTLY_WRITABLE_MILLIS).contains(&(now.0 - at.0));
         // On a server the probe would take the whole fleet's lock, and reading has shown that it answers.
-        if self.store.location().file().is_none() || self.last_writable.lock().is_some_and(is_trusted) {
+        if self.store.location().file().is_none() || self.last_writable.lock().is_some_and(is_recent) {
             return Ok(());
         }
-        self.store.rehearse(&self.actor, |_| Ok(()))
+        self.store.dry_run(&self.actor, |_| Ok(()))
     }
 
-    fn begin_draft(&self, file: &File, open: &mut Open) -> Result<()> {
+    fn begin_draft(&self, file: &File, open: &mut HandleState) -> Result<()> {
         if !open.has_draft && !open.appends {
             let stored = optional(self.snapshot(file))?;
             stored.map_or(Ok(()), |stored| open.draft.write_at(0, &stored.bytes))?;
@@ -101,15 +108,15 @@ impl Vfs {
         Ok(())
     }
 
-    fn commit_in_write(&self, id: HandleId, slot: &Slot, open: &mut Open) -> Result<()> {
+    fn commit_in_write(&self, id: HandleId, handle: &Handle, open: &mut HandleState) -> Result<()> {
         let bytes = open.draft.bytes().to_vec();
         // A newline that follows the name in a write of its own must not claim a second task.
-        if slot.file != File::Next
+        if handle.file != File::Next
             || open.committed.as_ref().is_none_or(|before| before.trim_ascii() != bytes.trim_ascii())
         {
-            self.commit(id, slot, open)?;
+            self.commit(id, handle, open)?;
         }
-        if slot.file == File::Next {
+        if handle.file == File::Next {
             self.views.next.lock().clone_from(&bytes);
         }
         (open.committed, open.dirty_since) = (Some(bytes), None);
@@ -127,14 +134,14 @@ impl Vfs {
             });
             return unless_blank(saved.map_err(|error| self.refuse(file, error)));
         };
-        let slot = self.slot(id)?;
-        let mut open = slot.state.lock();
+        let handle = self.handle(id)?;
+        let mut open = handle.state.lock();
         open.check()?;
-        self.resize(&slot.file, &mut open, size)
-            .map_err(|error| self.fail(&slot, &mut open, Outcome::Refused, error))
+        self.resize(&handle.file, &mut open, size)
+            .map_err(|error| self.fail(&handle, &mut open, Outcome::Refused, error))
     }
 
-    fn resize(&self, file: &File, open: &mut Open, size: u64) -> Result<()> {
+    fn resize(&self, file: &File, open: &mut HandleState, size: u64) -> Result<()> {
         if open.has_draft && !open.appends && open.draft.bytes().len() as u64 == size {
             return Ok(());
         }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::line::{Line, Lines};
+use super::task_line::{TaskLine, TaskLines};
 use crate::model::field::Field;
 use crate::model::{Result, TaskId, text};
 use crate::store::Reader;
@@ -14,7 +14,7 @@ pub const TASKS: usize = 200;
 
 #[derive(Debug, Serialize)]
 pub struct Graph {
-    tasks: Lines,
+    tasks: TaskLines,
     links: Vec<Link>,
     omitted: usize,
 }
@@ -28,18 +28,18 @@ struct Link {
 
 impl Graph {
     pub fn load(reader: &Reader, limit: usize) -> Result<Self> {
-        let board = reader.board()?;
-        let mut links: Vec<Link> = (board.cards().iter())
-            .flat_map(|card| {
-                card.links().map(|(field, target)| Link { task: card.id, kind: field.name(), target })
+        let task_set = reader.outstanding_tasks()?;
+        let mut links: Vec<Link> = (task_set.tasks().iter())
+            .flat_map(|task| {
+                task.links().map(|(field, target)| Link { task: task.id, kind: field.name(), target })
             })
-            .filter(|link| board.get(link.target).is_some())
+            .filter(|link| task_set.get(link.target).is_some())
             .collect();
         let linked: HashSet<TaskId> = links.iter().flat_map(|link| [link.task, link.target]).collect();
-        let tasks = Lines::of(
+        let tasks = TaskLines::of(
             reader,
-            &board,
-            board.cards().iter().filter(|card| linked.contains(&card.id)).take(limit),
+            &task_set,
+            task_set.tasks().iter().filter(|task| linked.contains(&task.id)).take(limit),
         )?;
         let shown: HashSet<TaskId> = tasks.0.iter().map(|line| line.id).collect();
         links.retain(|link| shown.contains(&link.task) && shown.contains(&link.target));
@@ -103,6 +103,6 @@ impl Link {
     }
 }
 
-fn label(line: &Line) -> String {
-    format!("{} {} {}", line.id, line.standing.glyph(), text::one_line(&text::shorten(&line.gist, 60)))
+fn label(line: &TaskLine) -> String {
+    format!("{} {} {}", line.id, line.display_status.glyph(), text::one_line(&text::shorten(&line.title, 60)))
 }

@@ -3,7 +3,6 @@
 
 pub mod errors;
 pub mod graph;
-pub mod line;
 pub mod list;
 pub mod log;
 pub mod protocol;
@@ -12,6 +11,7 @@ pub mod roster;
 pub mod search;
 pub mod stats;
 pub mod summary;
+pub mod task_line;
 
 use crate::model::Result;
 use crate::store::Reader;
@@ -54,12 +54,12 @@ impl View {
         }
     }
 
-    pub fn draw(self, reader: &Reader) -> Result<String> {
+    pub fn generate(self, reader: &Reader) -> Result<String> {
         Ok(match self {
             Self::Readme => protocol::readme(),
             Self::Resume => resume::Resume::load(reader)?.text(resume::BYTES),
             Self::Roster => roster::Roster::load(reader)?.to_string(),
-            Self::Ready => line::Lines::ready(reader, usize::MAX)?.to_string(),
+            Self::Ready => task_line::TaskLines::ready(reader, usize::MAX)?.to_string(),
             Self::Stats => stats::Stats::load(reader)?.to_string(),
             Self::Graph => graph::Graph::load(reader, graph::TASKS)?.markdown(),
             Self::Log => log::Log::recent(reader)?.to_string(),

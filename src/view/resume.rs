@@ -2,18 +2,18 @@
 
 use serde::Serialize;
 
-use super::line::{Line, Lines};
 use super::protocol;
 use super::roster::Header;
-use super::summary::{Held, quoted};
+use super::summary::{ClaimView, quoted};
+use super::task_line::{TaskLine, TaskLines};
 use crate::model::breadcrumb::{Breadcrumb, Recovery};
-use crate::model::card::Card;
 use crate::model::field::Field;
-use crate::model::graph::{self, Board};
+use crate::model::graph::{self, TaskSet};
+use crate::model::index_row::TaskIndexRow;
 use crate::model::state::Status;
 use crate::model::time::Time;
 use crate::model::{Result, TaskId, name, text};
-use crate::ops::fence::Judge;
+use crate::ops::claim_check::ClaimCheck;
 use crate::ops::{context, memory, task};
 use crate::store::Reader;
 
@@ -26,24 +26,24 @@ const READY: usize = 5;
 
 #[derive(Debug, Serialize)]
 pub struct Resume {
-    pub tasks: Vec<Work>,
+    pub tasks: Vec<ActiveTask>,
     /// Further tasks under way.
     omitted: Vec<TaskId>,
     memory: String,
     roster: Header,
-    ready: Lines,
+    ready: TaskLines,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Work {
+pub struct ActiveTask {
     #[serde(flatten)]
-    pub task: Line,
-    claim: Option<Held>,
+    pub task: TaskLine,
+    claim: Option<ClaimView>,
     blocks: Vec<TaskId>,
     discovered: Vec<TaskId>,
     /// The last few lines.
     notes: Vec<String>,
-    pub breadcrumb: Option<Written>,
+    pub breadcrumb: Option<SavedBreadcrumb>,
     recovery: Recovery,
     /// What git has recorded since the breadcrumb. Only the CLI fills this in.
     pub since: Vec<String>,
@@ -54,7 +54,7 @@ pub struct Work {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Written {
+pub struct SavedBreadcrumb {
     text: String,
     pub at: Time,
     pub tree: String,
@@ -67,7 +67,7 @@ pub struct Written {
 
 impl Resume {
     pub fn load(reader: &Reader) -> Result<Self> {
-        let (board, judge) = (reader.board()?, Judge::new(reader)?);
+        let (task_set, claims) = (reader.outstanding_tasks()?, ClaimCheck::new(reader)?);
         let keys = reader.names(crate::model::change::Scope::Context, "task_#")?;
         let with_breadcrumb: std::collections::HashSet<TaskId> = keys
             .iter()
@@ -76,34 +76,34 @@ impl Resume {
             .map(|(id, _)| id)
             .collect();
         let mut under_way = Vec::new();
-        for card in board
-            .cards()
+        for task in task_set
+            .tasks()
             .iter()
-            .filter(|card| card.state.status == Status::InProgress || with_breadcrumb.contains(&card.id))
+            .filter(|task| task.state.status == Status::InProgress || with_breadcrumb.contains(&task.id))
         {
-            let saved = reader.stat(&context::breadcrumb(card.id))?;
-            let is_here = match (&card.state.holder, saved) {
-                (Some(holder), _) => judge.is_here(holder),
+            let saved = reader.stat(&context::breadcrumb(task.id))?;
+            let is_here = match (&task.state.holder, saved) {
+                (Some(holder), _) => claims.is_here(holder),
                 (None, Some(saved)) => {
                     reader.commit(saved.seq)?.is_some_and(|commit| commit.tree == reader.actor.tree)
                 }
                 (None, None) => true,
             };
             let touched =
-                saved.map(|saved| saved.at).max(card.state.holder.as_ref().map(|holder| holder.since));
-            under_way.push((!is_here, std::cmp::Reverse(touched), card));
+                saved.map(|saved| saved.at).max(task.state.holder.as_ref().map(|holder| holder.since));
+            under_way.push((!is_here, std::cmp::Reverse(touched), task));
         }
         under_way.sort_by_key(|&(elsewhere, touched, _)| (elsewhere, touched));
-        let cards = || under_way.iter().map(|(.., card)| *card);
+        let tasks = || under_way.iter().map(|(.., task)| *task);
         Ok(Self {
-            tasks: cards()
+            tasks: tasks()
                 .take(TASKS)
-                .map(|card| Work::load(reader, &board, &judge, card))
+                .map(|task| ActiveTask::load(reader, &task_set, &claims, task))
                 .collect::<Result<_>>()?,
-            omitted: cards().skip(TASKS).map(|card| card.id).collect(),
+            omitted: tasks().skip(TASKS).map(|task| task.id).collect(),
             memory: text::decode(&reader.value(&memory::index())?.unwrap_or_default()).into_owned(),
-            roster: Header::count(board.standings(reader.now)?, reader.tallies()?.done),
-            ready: Lines::ready_on(reader, &board, READY)?,
+            roster: Header::count(task_set.display_statuses(reader.now)?, reader.counts()?.done),
+            ready: TaskLines::ready_on(reader, &task_set, READY)?,
         })
     }
 
@@ -123,14 +123,14 @@ impl Resume {
         let room = limit.saturating_sub(tail.len() + CUT_NOTICE);
         let for_tasks = room.saturating_sub(self.memory.len().min(room / 4) + 100);
         let mut cut: Vec<TaskId> = Vec::new();
-        for (index, work) in self.tasks.iter().enumerate() {
+        for (index, active) in self.tasks.iter().enumerate() {
             let left = for_tasks.saturating_sub(page.len());
             // The first task may take most of the room, and the rest share what it leaves.
             let share = if index + 1 == self.tasks.len() { left } else { left / 2 };
-            let sections = [share, share / 3, 200].into_iter().map(|size| work.text(size.max(200)));
+            let sections = [share, share / 3, 200].into_iter().map(|size| active.text(size.max(200)));
             match sections.into_iter().find(|section| section.len() <= left).filter(|_| cut.is_empty()) {
                 Some(section) => page.push_str(&section),
-                None => cut.push(work.task.id),
+                None => cut.push(active.task.id),
             }
         }
         cut.extend(&self.omitted);
@@ -152,32 +152,32 @@ impl Resume {
 }
 
 /// Quoted text in about `limit` bytes, ending with where to find the rest.
-fn excerpt(words: &str, limit: usize, path: &str) -> String {
-    let whole = quoted(&text::shorten(words, limit));
-    if whole.len() <= limit && words.len() <= limit {
+fn excerpt(content: &str, limit: usize, path: &str) -> String {
+    let whole = quoted(&text::shorten(content, limit));
+    if whole.len() <= limit && content.len() <= limit {
         return whole;
     }
     let notice = format!("  (cut; the rest is in {path})\n");
     text::ended(&text::shorten(&whole, limit.saturating_sub(notice.len() + 4))) + &notice
 }
 
-impl Work {
-    fn load(reader: &Reader, board: &Board, judge: &Judge, card: &Card) -> Result<Self> {
-        let id = card.id;
-        let (claim, cell) = (Held::of(reader, judge, card)?, context::breadcrumb(id));
-        let bytes = reader.value(&cell)?.unwrap_or_default();
-        let commit = reader.stat(&cell)?.map(|stat| reader.commit(stat.seq)).transpose()?.flatten();
-        let blocks = graph::outstanding(board, reader.linking_to(id, Field::Needs)?)?;
+impl ActiveTask {
+    fn load(reader: &Reader, task_set: &TaskSet, claims: &ClaimCheck, task: &TaskIndexRow) -> Result<Self> {
+        let id = task.id;
+        let (claim, address) = (ClaimView::of(reader, claims, task)?, context::breadcrumb(id));
+        let bytes = reader.value(&address)?.unwrap_or_default();
+        let commit = reader.stat(&address)?.map(|stat| reader.commit(stat.seq)).transpose()?.flatten();
+        let blocks = graph::outstanding(task_set, reader.linking_to(id, Field::Needs)?)?;
         let discovered = reader.linking_to(id, Field::DiscoveredFrom)?;
-        let waits = graph::unmet_needs(board, card)?;
+        let waits = graph::unmet_needs(task_set, task)?;
         let mut links = Vec::new();
         for (label, ids) in [
-            ("Parent", card.parent.as_slice()),
+            ("Parent", task.parent.as_slice()),
             ("Waits for", &waits),
             ("Blocks", &blocks),
             ("Discovered", &discovered),
         ] {
-            let lines = Lines::of_ids(reader, &ids[..ids.len().min(LINKS)])?;
+            let lines = TaskLines::of_ids(reader, &ids[..ids.len().min(LINKS)])?;
             links.extend(
                 lines.0.iter().map(|line| format!("{label}: {}", text::shorten(&line.to_string(), 100))),
             );
@@ -190,14 +190,14 @@ impl Work {
         let all_notes: Vec<&str> = text::lines(&all_notes).filter(|line| !line.trim().is_empty()).collect();
         let is_held = claim.as_ref().is_some_and(|claim| !claim.here && !claim.lapsed);
         Ok(Self {
-            task: Line::new(reader, board, card)?,
-            recovery: if is_held { Recovery::Held } else { Breadcrumb::parse(&bytes).recovery() },
+            task: TaskLine::new(reader, task_set, task)?,
+            recovery: if is_held { Recovery::ClaimView } else { Breadcrumb::parse(&bytes).recovery() },
             notes: all_notes[all_notes.len().saturating_sub(NOTES)..]
                 .iter()
                 .map(|line| (*line).to_owned())
                 .collect(),
             has_more_notes: all_notes.len() > NOTES,
-            breadcrumb: commit.map(|commit| Written {
+            breadcrumb: commit.map(|commit| SavedBreadcrumb {
                 text: text::decode(&bytes).into_owned(),
                 age: reader.now.since(commit.at).roughly(),
                 at: commit.at,
@@ -237,7 +237,7 @@ impl Work {
             });
             page.push_str(&excerpt(&self.notes.join("\n"), (size / 4).max(200), &path));
         }
-        if let Some(Written { text: words, age, tree, branch, revision, .. }) = &self.breadcrumb {
+        if let Some(SavedBreadcrumb { text: content, age, tree, branch, revision, .. }) = &self.breadcrumb {
             let branch = branch.as_ref().map_or(String::new(), |branch| format!(" on {branch}"));
             let revision = revision
                 .as_ref()
@@ -246,7 +246,7 @@ impl Work {
                 "Breadcrumb, {age} old, from {}:\n",
                 text::one_line(&format!("{tree}{branch}{revision}"))
             ));
-            page.push_str(&excerpt(words, size * 2 / 3, &format!("tasks/{id}/progress")));
+            page.push_str(&excerpt(content, size * 2 / 3, &format!("tasks/{id}/progress")));
         }
         if !self.since.is_empty() {
             page.push_str("Since then, in git:\n");
@@ -262,12 +262,12 @@ impl Work {
             _ => String::new(),
         };
         match (self.recovery, &self.claim) {
-            (Recovery::Held, Some(Held { described, lease_expires: None, .. })) => {
+            (Recovery::ClaimView, Some(ClaimView { described, lease_expires: None, .. })) => {
                 format!(
                     "Recovery: held by {described}. Take another task, or this one with `crumbfs assign {id} NAME`.\n"
                 )
             }
-            (Recovery::Held, claim) => {
+            (Recovery::ClaimView, claim) => {
                 format!(
                     "Recovery: held by {}. Take another task.\n",
                     claim.as_ref().map_or("another", |claim| &claim.described)

@@ -4,9 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::line::Lines;
+use super::task_line::TaskLines;
 use crate::model::Result;
-use crate::model::graph::Standing;
+use crate::model::graph::DisplayStatus;
 use crate::store::Reader;
 
 #[derive(Debug, Serialize)]
@@ -19,12 +19,13 @@ pub struct Header {
 }
 
 impl Header {
-    pub fn count(outstanding: impl IntoIterator<Item = Standing>, done: usize) -> Self {
+    pub fn count(outstanding: impl IntoIterator<Item = DisplayStatus>, done: usize) -> Self {
         let mut header = Self { outstanding: 0, total: done, blocked: 0 };
-        for standing in outstanding {
+        for display_status in outstanding {
             header.outstanding += 1;
             header.total += 1;
-            header.blocked += usize::from(matches!(standing, Standing::Blocked | Standing::Waiting));
+            header.blocked +=
+                usize::from(matches!(display_status, DisplayStatus::Blocked | DisplayStatus::Waiting));
         }
         header
     }
@@ -40,23 +41,23 @@ impl fmt::Display for Header {
 pub struct Roster {
     #[serde(flatten)]
     pub header: Header,
-    pub tasks: Lines,
+    pub tasks: TaskLines,
 }
 
 impl Roster {
     pub fn load(reader: &Reader) -> Result<Self> {
-        Ok(Self::new(Lines::of_board(reader, reader.board()?)?, reader.tallies()?.done))
+        Ok(Self::new(TaskLines::of_set(reader, reader.outstanding_tasks()?)?, reader.counts()?.done))
     }
 
     /// The roster of just these tasks, closed or not.
-    pub fn among(mut tasks: Lines) -> Self {
-        let done = tasks.0.iter().filter(|line| line.standing == Standing::Done).count();
+    pub fn among(mut tasks: TaskLines) -> Self {
+        let done = tasks.0.iter().filter(|line| line.display_status == DisplayStatus::Done).count();
         tasks.0.retain(|line| !line.status.is_closed());
         Self::new(tasks, done)
     }
 
-    fn new(tasks: Lines, done: usize) -> Self {
-        Self { header: Header::count(tasks.0.iter().map(|line| line.standing), done), tasks }
+    fn new(tasks: TaskLines, done: usize) -> Self {
+        Self { header: Header::count(tasks.0.iter().map(|line| line.display_status), done), tasks }
     }
 }
 

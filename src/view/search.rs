@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::model::change::Scope;
-use crate::model::record::{SPELLING, STATE, UID};
+use crate::model::record::{ORIGINAL_TEXT, STATE, UID};
 use crate::model::state::State;
 use crate::model::{Kind, Result, TaskId, text};
 use crate::store::Reader;
@@ -29,10 +29,10 @@ impl Hits {
             return Err(Kind::Invalid.because("there is nothing to search for", "give one or more words"));
         }
         let mut hits = Vec::new();
-        reader.each_cell(|cell, bytes| {
-            let content = match (cell.scope, cell.name.as_str()) {
+        reader.each_value(|address, bytes| {
+            let content = match (address.scope, address.name.as_str()) {
                 (Scope::Config, _) | (Scope::Task(_), UID) => return Ok(()),
-                (Scope::Task(_), name) if name.starts_with(SPELLING) => return Ok(()),
+                (Scope::Task(_), name) if name.starts_with(ORIGINAL_TEXT) => return Ok(()),
                 (Scope::Task(_), STATE) => State::decode(bytes).reason.unwrap_or_default().into(),
                 (Scope::Task(_), name) if bytes.is_empty() => {
                     name.split_once('/').map_or("", |(_, item)| item).into()
@@ -44,11 +44,11 @@ impl Hits {
                 let lines = text::lines(&content)
                     .zip(1..)
                     .filter(|(line, _)| words.iter().any(|word| line.to_lowercase().contains(word)));
-                hits.extend(lines.map(|(words, line)| Hit {
-                    task: cell.task(),
-                    path: cell.to_string(),
+                hits.extend(lines.map(|(content, line)| Hit {
+                    task: address.task(),
+                    path: address.to_string(),
                     line,
-                    text: text::shorten(words.trim(), 300).into_owned(),
+                    text: text::shorten(content.trim(), 300).into_owned(),
                 }));
             }
             Ok(())
@@ -56,10 +56,10 @@ impl Hits {
         for hit in &mut hits {
             if hit
                 .task
-                .map(|id| reader.card(id))
+                .map(|id| reader.task(id))
                 .transpose()?
                 .flatten()
-                .is_some_and(|card| card.state.archived)
+                .is_some_and(|task| task.state.archived)
             {
                 hit.path = hit.path.replacen("tasks/", "archive/", 1);
             }

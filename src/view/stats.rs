@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::model::Result;
-use crate::model::graph::{self, Standing};
+use crate::model::graph::{self, DisplayStatus};
 use crate::model::time::Span;
 use crate::ops::claim;
 use crate::store::Reader;
@@ -28,25 +28,25 @@ pub struct Stats {
 
 impl Stats {
     pub fn load(reader: &Reader) -> Result<Self> {
-        let (board, tallies) = (reader.board()?, reader.tallies()?);
+        let (task_set, counts) = (reader.outstanding_tasks()?, reader.counts()?);
         let mut stats = Self {
-            done: tallies.done,
-            cancelled: tallies.cancelled,
-            archived: tallies.archived,
-            outstanding: board.cards().len(),
-            ready: claim::ready(reader, &board)?.len(),
+            done: counts.done,
+            cancelled: counts.cancelled,
+            archived: counts.archived,
+            outstanding: task_set.tasks().len(),
+            ready: claim::ready(reader, &task_set)?.len(),
             ..Self::default()
         };
-        for card in board.cards() {
-            match graph::standing(&board, card, reader.now)? {
-                Standing::Open => stats.open += 1,
-                Standing::InProgress => stats.in_progress += 1,
-                Standing::Waiting => stats.waiting += 1,
-                Standing::Blocked => stats.blocked += 1,
-                Standing::Paused => stats.paused += 1,
-                Standing::Done | Standing::Cancelled => {}
+        for task in task_set.tasks() {
+            match graph::display_status(&task_set, task, reader.now)? {
+                DisplayStatus::Open => stats.open += 1,
+                DisplayStatus::InProgress => stats.in_progress += 1,
+                DisplayStatus::Waiting => stats.waiting += 1,
+                DisplayStatus::Blocked => stats.blocked += 1,
+                DisplayStatus::Paused => stats.paused += 1,
+                DisplayStatus::Done | DisplayStatus::Cancelled => {}
             }
-            match card.estimate {
+            match task.estimate {
                 Some(span) => {
                     stats.estimate_left_minutes = stats.estimate_left_minutes.saturating_add(span.0 / 60)
                 }

@@ -5,23 +5,23 @@ use std::fmt;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use super::line::{Line, Lines};
 use super::roster::Roster;
-use crate::model::card::Card;
-use crate::model::change::Cell;
+use super::task_line::{TaskLine, TaskLines};
+use crate::model::change::Address;
 use crate::model::field::Field;
 use crate::model::front_matter::Document;
+use crate::model::index_row::TaskIndexRow;
 use crate::model::lease::Lease;
 use crate::model::record::DEFINITION;
 use crate::model::time::Time;
 use crate::model::{Result, graph, name, text};
-use crate::ops::fence::Judge;
+use crate::ops::claim_check::ClaimCheck;
 use crate::ops::{context, task};
 use crate::store::{Problem, Reader};
 
 /// A claim, as seen from the reader's work tree.
 #[derive(Debug, Serialize)]
-pub struct Held {
+pub struct ClaimView {
     pub name: String,
     pub tree: String,
     pub host: String,
@@ -34,12 +34,12 @@ pub struct Held {
     pub described: String,
 }
 
-impl Held {
-    pub fn of(reader: &Reader, judge: &Judge, card: &Card) -> Result<Option<Self>> {
-        let Some(holder) = &card.state.holder else { return Ok(None) };
-        let lease = judge.lease(card.id, holder)?;
+impl ClaimView {
+    pub fn of(reader: &Reader, claims: &ClaimCheck, task: &TaskIndexRow) -> Result<Option<Self>> {
+        let Some(holder) = &task.state.holder else { return Ok(None) };
+        let lease = claims.lease(task.id, holder)?;
         let clock = |at: Time| at.format("%H:%M", reader.zone());
-        let (grace_ends, terms) = match lease {
+        let (grace_ends, lease_settings) = match lease {
             Lease::Elsewhere => (None, "claimed on another machine".to_owned()),
             Lease::Local { expires, grace_ends } => (
                 Some(grace_ends),
@@ -54,11 +54,11 @@ impl Held {
             name: holder.name.clone(),
             tree: holder.tree.clone(),
             host: holder.host.clone(),
-            here: judge.is_here(holder),
+            here: claims.is_here(holder),
             lease_expires: lease.expires(),
             grace_ends,
             lapsed: lease.has_lapsed(reader.now),
-            described: format!("{}, {terms}", judge.describe(holder)),
+            described: format!("{}, {lease_settings}", claims.describe(holder)),
         }))
     }
 }
@@ -66,8 +66,8 @@ impl Held {
 #[derive(Debug, Serialize)]
 pub struct Summary {
     #[serde(flatten)]
-    pub task: Line,
-    claim: Option<Held>,
+    pub task: TaskLine,
+    claim: Option<ClaimView>,
     /// `task.md` below its front matter.
     description: String,
     links: Vec<Relation>,
@@ -83,35 +83,36 @@ pub struct Summary {
 #[derive(Debug, Serialize)]
 struct Relation {
     kind: &'static str,
-    tasks: Lines,
+    tasks: TaskLines,
 }
 
 impl Summary {
-    pub fn load(reader: &Reader, card: &Card) -> Result<Self> {
-        let id = card.id;
-        let mut inherited = graph::unmet_needs(reader, card)?;
-        inherited.retain(|need| !card.needs.contains(need));
-        let mut related = [card.related.clone(), reader.linking_to(id, Field::Related)?].concat();
+    pub fn load(reader: &Reader, task: &TaskIndexRow) -> Result<Self> {
+        let id = task.id;
+        let mut inherited = graph::unmet_needs(reader, task)?;
+        inherited.retain(|need| !task.needs.contains(need));
+        let mut related = [task.related.clone(), reader.linking_to(id, Field::Related)?].concat();
         related.sort();
         related.dedup();
         let relations = [
-            ("parent", card.parent.into_iter().collect()),
-            ("needs", card.needs.clone()),
+            ("parent", task.parent.into_iter().collect()),
+            ("needs", task.needs.clone()),
             ("needs through a parent", inherited),
             ("blocks", reader.linking_to(id, Field::Needs)?),
-            ("discovered from", card.discovered_from.clone()),
+            ("discovered from", task.discovered_from.clone()),
             ("led to", reader.linking_to(id, Field::DiscoveredFrom)?),
             ("related", related),
         ];
         let links = (relations.into_iter().filter(|(_, ids)| !ids.is_empty()))
-            .map(|(kind, ids)| Ok(Relation { kind, tasks: Lines::of_ids(reader, &ids)? }));
-        let children = Lines::of_ids(reader, &reader.linking_to(id, Field::Parent)?)?;
-        let words = |cell: &Cell| Ok(reader.value(cell)?.map(|bytes| text::decode(&bytes).into_owned()));
+            .map(|(kind, ids)| Ok(Relation { kind, tasks: TaskLines::of_ids(reader, &ids)? }));
+        let children = TaskLines::of_ids(reader, &reader.linking_to(id, Field::Parent)?)?;
+        let content =
+            |address: &Address| Ok(reader.value(address)?.map(|bytes| text::decode(&bytes).into_owned()));
         let record = reader.record(id)?;
         Ok(Self {
-            task: Line::new(reader, reader, card)?,
-            claim: if card.state.holder.is_some() {
-                Held::of(reader, &Judge::new(reader)?, card)?
+            task: TaskLine::new(reader, reader, task)?,
+            claim: if task.state.holder.is_some() {
+                ClaimView::of(reader, &ClaimCheck::new(reader)?, task)?
             } else {
                 None
             },
@@ -119,8 +120,8 @@ impl Summary {
                 .to_owned(),
             links: links.collect::<Result<_>>()?,
             children: (!children.0.is_empty()).then(|| Roster::among(children)),
-            progress: words(&context::breadcrumb(id))?,
-            notes: words(&task::notes(id))?,
+            progress: content(&context::breadcrumb(id))?,
+            notes: content(&task::notes(id))?,
             keys: reader
                 .keys_of(id)?
                 .iter()
@@ -133,8 +134,8 @@ impl Summary {
 }
 
 /// Users' lines behind a bar, where none can pass for one of ours.
-pub fn quoted(words: &str) -> String {
-    text::lines(words.trim_end())
+pub fn quoted(content: &str) -> String {
+    text::lines(content.trim_end())
         .map(|line| format!("  | {}", text::one_line(line)).trim_end().to_owned() + "\n")
         .collect()
 }
@@ -173,13 +174,13 @@ impl fmt::Display for Summary {
         if let Some(children) = &self.children {
             write!(f, "\nchildren: {children}")?;
         }
-        let description = Some(&self.description).filter(|body| body.trim_start_matches("# ") != task.gist);
-        for (label, words) in
+        let description = Some(&self.description).filter(|body| body.trim_start_matches("# ") != task.title);
+        for (label, content) in
             [("task.md", description), ("progress", self.progress.as_ref()), ("notes", self.notes.as_ref())]
         {
-            words
-                .filter(|words| !words.is_empty())
-                .map_or(Ok(()), |words| write!(f, "\n{label}:\n{}", quoted(words)))?;
+            content
+                .filter(|content| !content.is_empty())
+                .map_or(Ok(()), |content| write!(f, "\n{label}:\n{}", quoted(content)))?;
         }
         self.last_error.as_ref().map_or(Ok(()), |Problem { at, outcome, path, cause, fix, .. }| {
             writeln!(f, "\nlast error: {} {} {path}: {cause}; {fix}", at.local(&self.zone), outcome.name())

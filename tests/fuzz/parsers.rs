@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     state::State::decode(bytes).status_line();
     let line = memory::Memory::parse("a.md", bytes).index_line();
     assert!(!line.trim_end().contains(['\n', '\r']), "a memory forged a line of the index");
-    memory::doubled(bytes);
+    memory::listed_twice(bytes);
     memory::without_double(bytes, "a.md", &line);
     memory::without_file(&memory::with_line(bytes, "a.md", None, &line), "a.md");
     assert!(!text::one_line(&text::decode(bytes)).contains(char::is_control));
@@ -31,12 +31,12 @@ fn documents(source: &str) {
     let document = front_matter::Document::parse(source);
     document.headline();
     document.entries().iter().for_each(|entry| drop(entry.string()));
-    definition::gist(source);
+    definition::title(source);
     let _ = plan::parse(source, &TimeZone::UTC);
     if definition::parse(source, &TimeZone::UTC).is_ok() {
         let current = [("priority".to_owned(), vec!["1".to_owned()])].into();
-        let redrawn = definition::redraw(source, &definition::Values::new(), &current);
-        assert!(definition::parse(&redrawn, &TimeZone::UTC).is_ok(), "{source:?} was redrawn as {redrawn:?}");
+        let regenerated = definition::regenerate(source, &definition::Values::new(), &current);
+        assert!(definition::parse(&regenerated, &TimeZone::UTC).is_ok(), "{source:?} was redrawn as {regenerated:?}");
     }
 }
 
@@ -56,7 +56,7 @@ fn values(source: &str) {
 }
 
 fn names(source: &str) {
-    let _ = (name::Part::parse(source), name::split_key(source), name::is_scratch(source));
+    let _ = (name::TaskEntry::parse(source), name::split_key(source), name::is_scratch(source));
     let _ = (id::TaskRef::parse(source), change::Scope::parse(source), change::CommitId::parse(source));
     let _ =
         (text::slug(source, 40), text::shorten(source, 7), text::quote(source), front_matter::scalar(source));

@@ -3,16 +3,16 @@
 //! It uses the asynchronous client that the `postgres` crate wraps, on the caller's own thread, because only
 //! that can put a deadline on a call. A server that has frozen must not hang a shell.
 
-mod link;
+mod connection;
+mod pipeline;
 pub mod tls;
-mod wire;
 
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use self::link::Link;
-use self::wire::Outage;
+use self::connection::PostgresConnection;
+use self::pipeline::Outage;
 use super::driver::{Connection, Engine, params};
 use super::schema;
 use super::server::Server;
@@ -20,7 +20,7 @@ use crate::model::Result;
 
 pub struct Postgres {
     server: Server,
-    listener: Mutex<Option<Link>>,
+    listener: Mutex<Option<PostgresConnection>>,
     outage: Outage,
 }
 
@@ -31,10 +31,10 @@ impl Postgres {
 
     /// Makes the schema unless it is there. Says whether it made it.
     pub fn create(&self) -> Result<bool> {
-        let (link, name) = (self.link()?, &self.server.schema);
-        link.control("BEGIN; SELECT pg_advisory_xact_lock(hashtext('crumbfs'))")?;
+        let (connection, name) = (self.connection()?, &self.server.schema);
+        connection.control("BEGIN; SELECT pg_advisory_xact_lock(hashtext('crumbfs'))")?;
         let count = "SELECT count(*) FROM pg_tables WHERE schemaname = ?1";
-        if (&link as &dyn Connection).number(count, params![name])? > 0 {
+        if (&connection as &dyn Connection).number(count, params![name])? > 0 {
             return Ok(false);
         }
         let types = [
@@ -47,19 +47,19 @@ impl Postgres {
         let tables = types
             .iter()
             .fold(schema::TABLES.to_owned(), |tables, (sqlite, postgres)| tables.replace(sqlite, postgres));
-        link.control(&format!("CREATE SCHEMA IF NOT EXISTS \"{name}\"; {tables}"))?;
-        schema::stamp(&link)?;
-        link.control("COMMIT").map(|()| true)
+        connection.control(&format!("CREATE SCHEMA IF NOT EXISTS \"{name}\"; {tables}"))?;
+        schema::stamp(&connection)?;
+        connection.control("COMMIT").map(|()| true)
     }
 
-    fn link(&self) -> Result<Link> {
-        Link::open(&self.server, &self.outage)
+    fn connection(&self) -> Result<PostgresConnection> {
+        PostgresConnection::open(&self.server, &self.outage)
     }
 }
 
 impl Engine for Postgres {
     fn connect(&self) -> Result<Box<dyn Connection>> {
-        Ok(Box::new(self.link()?))
+        Ok(Box::new(self.connection()?))
     }
 
     /// A server that is away may come back, so its mount waits for it.
@@ -71,15 +71,15 @@ impl Engine for Postgres {
         true
     }
 
-    fn wait_for_change(&self, patience: Duration) {
+    fn wait_for_change(&self, timeout: Duration) {
         let mut listener = self.listener.lock();
-        if listener.as_ref().is_none_or(Link::is_broken) {
-            *listener = self.link().and_then(Link::listen).ok();
+        if listener.as_ref().is_none_or(PostgresConnection::is_broken) {
+            *listener = self.connection().and_then(PostgresConnection::listen).ok();
         }
         match &*listener {
             // Told of each change, it need look again only in case the link has died in silence.
-            Some(link) => link.wait_for_notice(patience * 10),
-            None => std::thread::sleep(patience),
+            Some(connection) => connection.wait_for_notification(timeout * 10),
+            None => std::thread::sleep(timeout),
         }
     }
 }

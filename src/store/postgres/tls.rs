@@ -58,7 +58,7 @@ struct Verifier {
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-type Verdict<T> = std::result::Result<T, rustls::Error>;
+type TlsResult<T> = std::result::Result<T, rustls::Error>;
 
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
@@ -68,7 +68,7 @@ impl ServerCertVerifier for Verifier {
         name: &ServerName,
         _: &[u8],
         now: UnixTime,
-    ) -> Verdict<ServerCertVerified> {
+    ) -> TlsResult<ServerCertVerified> {
         if let Some(roots) = &self.roots {
             let leaf = ParsedCertificate::try_from(leaf)?;
             verify_server_cert_signed_by_trust_anchor(&leaf, roots, chain, now, self.algorithms.all)?;
@@ -84,7 +84,7 @@ impl ServerCertVerifier for Verifier {
         message: &[u8],
         leaf: &CertificateDer,
         signed: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
+    ) -> TlsResult<HandshakeSignatureValid> {
         crypto::verify_tls12_signature(message, leaf, signed, &self.algorithms)
     }
 
@@ -93,7 +93,7 @@ impl ServerCertVerifier for Verifier {
         message: &[u8],
         leaf: &CertificateDer,
         signed: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
+    ) -> TlsResult<HandshakeSignatureValid> {
         crypto::verify_tls13_signature(message, leaf, signed, &self.algorithms)
     }
 

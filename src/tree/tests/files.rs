@@ -186,7 +186,7 @@ proptest! {
         let f = Fixture::with(&["One", "Two", "Three"]);
         actions.iter().for_each(|action| action.run(&f));
         let before = (f.tree(), f.get("stats"), f.get("resume"));
-        prop_assert_eq!(f.look(|reader| reader.strays()), []);
+        prop_assert_eq!(f.look(|reader| reader.mismatches()), []);
         f.change(|tx| tx.rebuild()).unwrap();
         prop_assert_eq!((f.tree(), f.get("stats"), f.get("resume")), before);
     }

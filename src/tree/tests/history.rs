@@ -83,7 +83,7 @@ fn purge_erases_every_version() {
         (None, None, 0)
     );
     assert_eq!(undo(&f, undo::Selection::Last(1)).unwrap_err().kind, Kind::NotFound);
-    assert_eq!(f.look(|reader| reader.strays()), []);
+    assert_eq!(f.look(|reader| reader.mismatches()), []);
 }
 
 #[test]

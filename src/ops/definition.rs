@@ -6,13 +6,13 @@ use crate::model::error::optional;
 use crate::model::field::Field;
 use crate::model::graph;
 use crate::model::id::TaskRef;
-use crate::model::record::{Face, Record};
+use crate::model::record::{TaskFile, TaskRecord};
 use crate::model::{Kind, Result, TaskId, limits, text};
 use crate::store::{Reader, Tx};
 
 pub fn save_definition(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Result<()> {
     task::live(tx, id)?;
-    let shown = tx.record(id)?.file(Face::Definition).unwrap_or_default();
+    let shown = tx.record(id)?.file(TaskFile::Definition).unwrap_or_default();
     let source = match (mode, text::utf8(bytes)?) {
         (Mode::Replace, "") if !shown.is_empty() => return Err(blank("task.md")),
         (Mode::Replace, written) => written.to_owned(),
@@ -33,7 +33,7 @@ pub fn save_definition(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Res
             status::set(tx, id, status, reason, Force::No)?;
         }
     }
-    spell(tx, id, Face::Definition, &source)
+    keep_original_text(tx, id, TaskFile::Definition, &source)
 }
 
 /// Appending adds to a list, and replaces a single value.
@@ -42,19 +42,21 @@ pub fn save_field(tx: &mut Tx, id: TaskId, field: Field, bytes: &[u8], mode: Mod
     let mut items = field.parse(&written, tx.zone())?;
     if mode == Mode::Append && (field.is_list() || written.is_empty()) {
         let record = tx.record(id)?;
-        let shown = record.file(Face::Field(field)).unwrap_or_default();
+        let shown = record.file(TaskFile::Field(field)).unwrap_or_default();
         written = if written.is_empty() { shown } else { text::ended(&shown) + &written };
         items.extend(record.field(field));
     }
     tx.event(if items.is_empty() { "cleared" } else { "saved" }, format!("tasks/{id}/{}", field.name()));
     set_fields(tx, id, [(field, items)])?;
-    spell(tx, id, Face::Field(field), &written)
+    keep_original_text(tx, id, TaskFile::Field(field), &written)
 }
 
 /// Changes the gist, and nothing else of `task.md`.
-pub fn retitle(tx: &mut Tx, id: TaskId, gist: &str) -> Result<()> {
-    let source =
-        definition::with_gist(&tx.record(id)?.file(Face::Definition).unwrap_or_default(), text::trim(gist));
+pub fn retitle(tx: &mut Tx, id: TaskId, title: &str) -> Result<()> {
+    let source = definition::with_title(
+        &tx.record(id)?.file(TaskFile::Definition).unwrap_or_default(),
+        text::trim(title),
+    );
     save_definition(tx, id, source.as_bytes(), Mode::Replace)
 }
 
@@ -63,9 +65,9 @@ pub fn edit(tx: &mut Tx, id: TaskId, fields: Vec<(Field, Vec<String>)>) -> Resul
     set_fields(tx, id, fields)
 }
 
-pub(super) fn spell(tx: &mut Tx, id: TaskId, face: Face, written: &str) -> Result<()> {
+pub(super) fn keep_original_text(tx: &mut Tx, id: TaskId, task_file: TaskFile, written: &str) -> Result<()> {
     task::edit(tx, id, |_, record| {
-        record.spell(face, written);
+        record.keep_original_text(task_file, written);
         Ok(())
     })
 }
@@ -85,7 +87,7 @@ pub fn set_fields(
         }
         record.set_field(field, &items);
     }
-    let after = record.card();
+    let after = record.task();
     let may_loop =
         after.parent != before.parent || after.needs.iter().any(|need| !before.needs.contains(need));
     // A loop that an import or a merge brought must not stand in the way of mending it.
@@ -108,11 +110,11 @@ fn is_awaited(reader: &Reader, id: TaskId) -> Result<bool> {
 }
 
 /// The number that a link's item stands for. An existing link keeps its task even if the alias was taken again.
-fn target(reader: &Reader, record: &Record, field: Field, item: &str) -> Result<String> {
+fn target(reader: &Reader, record: &TaskRecord, field: Field, item: &str) -> Result<String> {
     let (name, linked) = (TaskRef::parse(item)?, record.links(field));
     let candidates = match &name {
         TaskRef::Number(id) => vec![*id],
-        TaskRef::Alias(alias) => reader.aliased(alias)?.iter().map(|card| card.id).collect(),
+        TaskRef::Alias(alias) => reader.aliased(alias)?.iter().map(|task| task.id).collect(),
     };
     if let Some(known) = candidates.iter().find(|id| linked.contains(id)) {
         return Ok(known.to_string());
@@ -122,8 +124,8 @@ fn target(reader: &Reader, record: &Record, field: Field, item: &str) -> Result<
             format!("{} names {name}, and there is no such task", field.name()),
             "make that task first",
         )),
-        Some(card) if card.id == record.id => Err(Kind::Loop
-            .because(format!("{} of task {} names the task itself", field.name(), card.id), "name another")),
-        Some(card) => Ok(card.id.to_string()),
+        Some(task) if task.id == record.id => Err(Kind::Loop
+            .because(format!("{} of task {} names the task itself", field.name(), task.id), "name another")),
+        Some(task) => Ok(task.id.to_string()),
     }
 }

@@ -7,16 +7,17 @@ use super::field::Field;
 use super::state::State;
 use super::time::{Span, Time};
 
-/// Drawn from a [`Record`](super::record::Record); the store keeps a copy as an index.
+/// Drawn from a [`TaskRecord`](super::record::TaskRecord); the store keeps a copy as an index.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Card {
+pub struct TaskIndexRow {
     pub id: TaskId,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub alias: Option<String>,
     pub state: State,
     /// `None` until `task.md` says something.
-    pub gist: Option<String>,
+    #[serde(rename = "gist")]
+    pub title: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub estimate: Option<Span>,
     pub priority: u8,
@@ -38,9 +39,9 @@ pub struct Card {
     pub related: Vec<TaskId>,
 }
 
-impl Card {
-    pub fn title(&self) -> &str {
-        self.gist.as_deref().or(self.alias.as_deref()).unwrap_or("(untitled)")
+impl TaskIndexRow {
+    pub fn display_title(&self) -> &str {
+        self.title.as_deref().or(self.alias.as_deref()).unwrap_or("(untitled)")
     }
 
     pub fn is_outstanding(&self) -> bool {

@@ -5,14 +5,14 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use super::config;
-use crate::model::card::Card;
-use crate::model::lease::{Holder, Lease, Terms};
+use crate::model::index_row::TaskIndexRow;
+use crate::model::lease::{Holder, Lease, LeaseSettings};
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::store::{Reader, Tx};
 
 /// What is needed to judge any number of claims from one place.
-pub struct Judge<'r> {
+pub struct ClaimCheck<'r> {
     reader: &'r Reader<'r>,
     origin: String,
     /// Read when first needed. Admitting a holder, the usual question, needs none of it.
@@ -20,11 +20,11 @@ pub struct Judge<'r> {
 }
 
 struct Leases {
-    terms: Terms,
+    lease_settings: LeaseSettings,
     renewals: BTreeMap<TaskId, Time>,
 }
 
-impl<'r> Judge<'r> {
+impl<'r> ClaimCheck<'r> {
     pub fn new(reader: &'r Reader<'r>) -> Result<Self> {
         Ok(Self { reader, origin: reader.origin()?, leases: OnceCell::new() })
     }
@@ -33,15 +33,21 @@ impl<'r> Judge<'r> {
         if holder.origin != self.origin {
             return Ok(Lease::Elsewhere);
         }
-        let read = || Ok(Leases { terms: config::terms(self.reader)?, renewals: self.reader.renewals()? });
-        let Leases { terms, renewals } = self.leases.get_or_init(read).as_ref().map_err(Error::clone)?;
-        Ok(Lease::granted(holder, renewals.get(&id).copied(), *terms))
+        let read = || {
+            Ok(Leases {
+                lease_settings: config::lease_settings(self.reader)?,
+                renewals: self.reader.renewals()?,
+            })
+        };
+        let Leases { lease_settings, renewals } =
+            self.leases.get_or_init(read).as_ref().map_err(Error::clone)?;
+        Ok(Lease::granted(holder, renewals.get(&id).copied(), *lease_settings))
     }
 
     /// Whether the task is claimed, and past its grace.
-    pub fn has_lapsed(&self, card: &Card) -> Result<bool> {
-        let Some(holder) = &card.state.holder else { return Ok(false) };
-        Ok(self.lease(card.id, holder)?.has_lapsed(self.reader.now))
+    pub fn has_lapsed(&self, task: &TaskIndexRow) -> Result<bool> {
+        let Some(holder) = &task.state.holder else { return Ok(false) };
+        Ok(self.lease(task.id, holder)?.has_lapsed(self.reader.now))
     }
 
     /// Whether the claim was made in the actor's work tree.
@@ -50,7 +56,7 @@ impl<'r> Judge<'r> {
     }
 
     /// Whether an actor here, under this name or under none, is the holder.
-    pub fn admits(&self, holder: &Holder, name: Option<&str>) -> bool {
+    pub fn is_holder(&self, holder: &Holder, name: Option<&str>) -> bool {
         self.is_here(holder) && name.is_none_or(|name| holder.is_named(name))
     }
 
@@ -85,12 +91,12 @@ impl<'r> Judge<'r> {
 }
 
 /// Refuses a writer who is not the holder of a claimed task.
-pub fn check(tx: &Tx, card: &Card) -> Result<()> {
-    check_as(tx, card, tx.name())
+pub fn check(tx: &Tx, task: &TaskIndexRow) -> Result<()> {
+    check_as(tx, task, tx.name())
 }
 
-pub fn check_as(reader: &Reader, card: &Card, name: Option<&str>) -> Result<()> {
-    let Some(holder) = &card.state.holder else { return Ok(()) };
-    let judge = Judge::new(reader)?;
-    if judge.admits(holder, name) { Ok(()) } else { Err(judge.refusal(card.id, holder)?) }
+pub fn check_as(reader: &Reader, task: &TaskIndexRow, name: Option<&str>) -> Result<()> {
+    let Some(holder) = &task.state.holder else { return Ok(()) };
+    let claims = ClaimCheck::new(reader)?;
+    if claims.is_holder(holder, name) { Ok(()) } else { Err(claims.refusal(task.id, holder)?) }
 }

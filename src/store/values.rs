@@ -2,8 +2,8 @@
 
 use super::driver::params;
 use super::{Reader, Tx};
-use crate::model::change::{Cell, Edit, Scope, Seq};
-use crate::model::record::{NOTES, Record};
+use crate::model::change::{Address, Edit, Scope, Seq};
+use crate::model::record::{NOTES, TaskRecord};
 use crate::model::time::Time;
 use crate::model::{Result, TaskId, name};
 
@@ -24,23 +24,23 @@ pub(super) fn past(prefix: &str) -> String {
 }
 
 impl Reader<'_> {
-    pub fn value(&self, cell: &Cell) -> Result<Option<Vec<u8>>> {
+    pub fn value(&self, address: &Address) -> Result<Option<Vec<u8>>> {
         let mut value: Option<Vec<u8>> = None;
         let select = "SELECT value FROM cells WHERE scope = ?1 AND name = ?2 ORDER BY start";
-        self.sql.query(select, params![cell.scope.to_string(), cell.name], &mut |row| {
+        self.sql.query(select, params![address.scope.to_string(), address.name], &mut |row| {
             row.blob(0).map(|piece| value.get_or_insert_default().extend_from_slice(piece))
         })?;
         Ok(value)
     }
 
-    pub fn stat(&self, cell: &Cell) -> Result<Option<Stat>> {
-        Ok(self.last_piece(cell)?.map(|(_, stat)| stat))
+    pub fn stat(&self, address: &Address) -> Result<Option<Stat>> {
+        Ok(self.last_piece(address)?.map(|(_, stat)| stat))
     }
 
-    fn last_piece(&self, cell: &Cell) -> Result<Option<(i64, Stat)>> {
+    fn last_piece(&self, address: &Address) -> Result<Option<(i64, Stat)>> {
         let select = "SELECT start, start + length(value), seq, at FROM cells
                       WHERE scope = ?1 AND name = ?2 ORDER BY start DESC LIMIT 1";
-        self.sql.first(select, params![cell.scope.to_string(), cell.name], |row| {
+        self.sql.first(select, params![address.scope.to_string(), address.name], |row| {
             Ok((
                 row.int(0)?,
                 Stat { size: row.int(1)?.unsigned_abs(), seq: row.int(2)?, at: Time(row.int(3)?) },
@@ -55,11 +55,11 @@ impl Reader<'_> {
     }
 
     /// Empty if there is no such task.
-    pub fn record(&self, id: TaskId) -> Result<Record> {
-        let mut record = Record::empty(id);
+    pub fn record(&self, id: TaskId) -> Result<TaskRecord> {
+        let mut record = TaskRecord::empty(id);
         let select = "SELECT name, value FROM cells WHERE scope = ?1 AND name <> ?2 AND start = 0";
         self.sql.query(select, params![Scope::Task(id).to_string(), NOTES], &mut |row| {
-            record.cells.insert(row.string(0)?, String::from_utf8_lossy(row.blob(1)?).into_owned());
+            record.values.insert(row.string(0)?, String::from_utf8_lossy(row.blob(1)?).into_owned());
             Ok(())
         })?;
         Ok(record)
@@ -84,24 +84,24 @@ impl Reader<'_> {
     }
 
     /// Visits every cell, in no particular order.
-    pub fn each_cell(&self, mut visit: impl FnMut(&Cell, &[u8]) -> Result<()>) -> Result<()> {
-        let mut current: Option<(Cell, Vec<u8>)> = None;
+    pub fn each_value(&self, mut visit: impl FnMut(&Address, &[u8]) -> Result<()>) -> Result<()> {
+        let mut current: Option<(Address, Vec<u8>)> = None;
         let select = "SELECT scope, name, start, value FROM cells ORDER BY scope, name, start";
         self.sql.query(select, params![], &mut |row| match &mut current {
             Some((_, value)) if row.int(2)? > 0 => row.blob(3).map(|piece| value.extend_from_slice(piece)),
-            _ => match current.replace((super::log::cell_at(row, 0)?, row.blob(3)?.to_vec())) {
-                Some((cell, value)) => visit(&cell, &value),
+            _ => match current.replace((super::log::address_at(row, 0)?, row.blob(3)?.to_vec())) {
+                Some((address, value)) => visit(&address, &value),
                 None => Ok(()),
             },
         })?;
-        current.map_or(Ok(()), |(cell, value)| visit(&cell, &value))
+        current.map_or(Ok(()), |(address, value)| visit(&address, &value))
     }
 }
 
 impl Tx<'_> {
     /// Gives the value's new size.
-    pub(super) fn fold(&self, cell: &Cell, edit: &Edit, seq: Seq, at: Time) -> Result<u64> {
-        let (scope, name) = (cell.scope.to_string(), &cell.name);
+    pub(super) fn update_value(&self, address: &Address, edit: &Edit, seq: Seq, at: Time) -> Result<u64> {
+        let (scope, name) = (address.scope.to_string(), &address.name);
         let put = |start: i64, bytes: &[u8]| {
             let upsert =
                 "INSERT INTO cells (scope, name, start, seq, at, value) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
@@ -120,7 +120,7 @@ impl Tx<'_> {
             Edit::Set(bytes) => delete_from(1).and_then(|()| put(0, bytes)),
             Edit::Delete => delete_from(0).map(|()| 0),
             Edit::Erased => Ok(0),
-            Edit::Append(bytes) => match self.last_piece(cell)? {
+            Edit::Append(bytes) => match self.last_piece(address)? {
                 None => put(0, bytes),
                 Some((start, stat)) if stat.size as i64 - start >= PIECE_BYTES => {
                     put(stat.size as i64, bytes)

@@ -15,43 +15,43 @@ use tokio::runtime::Runtime;
 use tokio_postgres::error::SqlState;
 
 use crate::model::{Error, Kind, Result};
-use crate::store::{PATIENCE, locked};
+use crate::store::{TIMEOUT, locked};
 
-type Answer<T> = std::result::Result<T, tokio_postgres::Error>;
-type Request = Pin<Box<dyn Future<Output = Answer<()>> + Send>>;
+type Reply<T> = std::result::Result<T, tokio_postgres::Error>;
+type Request = Pin<Box<dyn Future<Output = Reply<()>> + Send>>;
 
 /// With this many answers outstanding it waits for them, which bounds the memory of an import.
-const AHEAD: usize = 128;
+const MAX_PENDING: usize = 128;
 
 /// When a server last timed out. Connecting just after that fails at once, so that a command which makes many
 /// calls does not wait for each.
 #[derive(Clone, Default)]
 pub struct Outage(Arc<Mutex<Option<(Instant, Error)>>>);
 
-pub struct Wire {
+pub struct Pipeline {
     /// Each with how long it may take.
-    ahead: RefCell<VecDeque<(Duration, Request)>>,
+    pending: RefCell<VecDeque<(Duration, Request)>>,
     /// Why a request that was sent ahead failed. Its sender took it for done, so only a rollback may follow it.
     failure: RefCell<Option<Error>>,
     is_lost: Cell<bool>,
     outage: Outage,
     /// The server's address, fit for a message.
-    shown: String,
+    display_url: String,
     pub runtime: Runtime,
 }
 
-impl Wire {
-    pub fn new(shown: String, outage: &Outage) -> Result<Self> {
-        if let Some((_, error)) = outage.0.lock().as_ref().filter(|(at, _)| at.elapsed() < PATIENCE / 2) {
+impl Pipeline {
+    pub fn new(display_url: String, outage: &Outage) -> Result<Self> {
+        if let Some((_, error)) = outage.0.lock().as_ref().filter(|(at, _)| at.elapsed() < TIMEOUT / 2) {
             return Err(error.clone());
         }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         Ok(Self {
-            ahead: RefCell::default(),
+            pending: RefCell::default(),
             failure: RefCell::default(),
             is_lost: Cell::new(false),
             outage: outage.clone(),
-            shown,
+            display_url,
             runtime: runtime.map_err(|error| Error::io("connect", &error))?,
         })
     }
@@ -60,53 +60,53 @@ impl Wire {
         self.is_lost.get()
     }
 
-    pub fn awaits_answers(&self) -> bool {
-        !self.ahead.borrow().is_empty()
+    pub fn has_pending(&self) -> bool {
+        !self.pending.borrow().is_empty()
     }
 
     /// Queues a request to leave with the next [`call`](Self::call), which fails if this does.
-    pub fn send_ahead(
+    pub fn send_later(
         &self,
-        patience: Duration,
-        request: impl Future<Output = Answer<()>> + Send + 'static,
+        timeout: Duration,
+        request: impl Future<Output = Reply<()>> + Send + 'static,
     ) -> Result<()> {
         self.check()?;
         let mut request: Request = Box::pin(request);
-        if let Poll::Ready(answer) = self.queue(request.as_mut()) {
-            return answer.map_err(|error| self.translate(&error));
+        if let Poll::Ready(reply) = self.queue(request.as_mut()) {
+            return reply.map_err(|error| self.translate(&error));
         }
-        self.ahead.borrow_mut().push_back((patience, request));
-        if self.ahead.borrow().len() < AHEAD { Ok(()) } else { self.settle() }
+        self.pending.borrow_mut().push_back((timeout, request));
+        if self.pending.borrow().len() < MAX_PENDING { Ok(()) } else { self.wait_for_pending() }
     }
 
     /// Sends a request behind those that are queued, and waits for all their answers.
-    pub fn call<T>(&self, patience: Duration, request: impl Future<Output = Answer<T>>) -> Result<T> {
+    pub fn call<T>(&self, timeout: Duration, request: impl Future<Output = Reply<T>>) -> Result<T> {
         self.check()?;
         let mut request = pin!(request);
         let early = self.queue(request.as_mut());
-        self.settle()?;
+        self.wait_for_pending()?;
         match early {
-            Poll::Ready(answer) => answer.map_err(|error| self.translate(&error)),
-            Poll::Pending => self.wait(patience, request),
+            Poll::Ready(reply) => reply.map_err(|error| self.translate(&error)),
+            Poll::Pending => self.wait(timeout, request),
         }
     }
 
     /// Waits for the answers to all that was sent ahead.
-    pub fn settle(&self) -> Result<()> {
+    pub fn wait_for_pending(&self) -> Result<()> {
         self.check()?;
-        let mut ahead = self.ahead.take().into_iter();
-        let settled = ahead.try_for_each(|(patience, request)| self.wait(patience, request));
+        let mut pending = self.pending.take().into_iter();
+        let settled = pending.try_for_each(|(timeout, request)| self.wait(timeout, request));
         settled.inspect_err(|error| drop(self.failure.replace(Some(error.clone()))))
     }
 
     /// Forgets what was sent ahead and how it went, when all of it is about to be taken back.
-    pub fn forgive(&self) {
-        self.ahead.take();
+    pub fn discard_pending(&self) {
+        self.pending.take();
         self.failure.take();
     }
 
     /// Sends what is queued and takes in what has arrived, such as a hang-up, without waiting.
-    pub fn exchange(&self) {
+    pub fn poll_socket(&self) {
         // The first yield writes and asks the kernel for news; the second reads it.
         self.runtime.block_on(async {
             tokio::task::yield_now().await;
@@ -116,7 +116,7 @@ impl Wire {
 
     pub fn unreachable(&self, why: &str) -> Error {
         self.is_lost.set(true);
-        let cause = format!("cannot reach {}: {why}", self.shown);
+        let cause = format!("cannot reach {}: {why}", self.display_url);
         Kind::Unavailable.because(cause, "check the server; a mount reconnects by itself")
     }
 
@@ -130,9 +130,9 @@ impl Wire {
         request.poll(&mut Context::from_waker(Waker::noop()))
     }
 
-    fn wait<T>(&self, patience: Duration, request: impl Future<Output = Answer<T>>) -> Result<T> {
-        match self.runtime.block_on(async { tokio::time::timeout(patience, request).await }) {
-            Ok(answer) => answer.map_err(|error| self.translate(&error)),
+    fn wait<T>(&self, timeout: Duration, request: impl Future<Output = Reply<T>>) -> Result<T> {
+        match self.runtime.block_on(async { tokio::time::timeout(timeout, request).await }) {
+            Ok(reply) => reply.map_err(|error| self.translate(&error)),
             Err(_) => {
                 let error = self.unreachable("it does not answer");
                 *self.outage.0.lock() = Some((Instant::now(), error.clone()));
@@ -142,23 +142,23 @@ impl Wire {
     }
 
     fn translate(&self, error: &tokio_postgres::Error) -> Error {
-        let Some(said) = error.as_db_error() else {
+        let Some(refusal) = error.as_db_error() else {
             let source = std::error::Error::source(error);
             return self
                 .unreachable(&source.map_or(error.to_string(), |source| format!("{error}: {source}")));
         };
-        match *said.code() {
+        match *refusal.code() {
             SqlState::LOCK_NOT_AVAILABLE => locked(),
             SqlState::DISK_FULL => {
                 Kind::NoSpace.because("the server's disk is full", "free some space and save again")
             }
             SqlState::UNDEFINED_TABLE => Kind::NotFound.because(
-                format!("there is no store at {}", self.shown),
+                format!("there is no store at {}", self.display_url),
                 "make one with `crumbfs mount` or `crumbfs init`",
             ),
-            _ if said.severity() != "ERROR" => self.unreachable(said.message()),
+            _ if refusal.severity() != "ERROR" => self.unreachable(refusal.message()),
             _ => Kind::Unavailable.because(
-                format!("the server refused: {}", said.message()),
+                format!("the server refused: {}", refusal.message()),
                 "check its log and your role's rights",
             ),
         }

@@ -10,107 +10,111 @@ use tokio::sync::Notify;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{AsyncMessage, Client, Statement};
 
+use super::pipeline::{Outage, Pipeline};
 use super::tls;
-use super::wire::{Outage, Wire};
 use crate::model::Result;
 use crate::model::time::Time;
 use crate::store::driver::{Connection, Durability, Param, Row, params};
 use crate::store::server::Server;
-use crate::store::{PATIENCE, damaged, schema};
+use crate::store::{TIMEOUT, damaged, schema};
 
 /// How long one statement may take. A whole import is many.
-const STATEMENT: Duration = Duration::from_secs(8);
+const STATEMENT_TIMEOUT: Duration = Duration::from_secs(8);
 /// A writer that is cut off in mid-transaction loses the fleet's one write lock after this long.
-const IDLE_WRITER: &str = "20s";
+const IDLE_WRITER_TIMEOUT: &str = "20s";
 /// How long one reading of the server's clock is counted on from.
-const READING: Duration = Duration::from_secs(1);
+const CLOCK_CACHE: Duration = Duration::from_secs(1);
 
-pub struct Link {
+pub struct PostgresConnection {
     client: Arc<Client>,
     statements: RefCell<HashMap<String, Statement>>,
-    reading: Cell<Option<Reading>>,
+    clock_sample: Cell<Option<ClockSample>>,
     notified: Arc<Notify>,
     channel: String,
-    wire: Wire,
+    pipeline: Pipeline,
 }
 
 /// The server's time, and this machine's when it was told.
 #[derive(Clone, Copy)]
-struct Reading {
+struct ClockSample {
     server: Time,
-    steady: Instant,
+    monotonic: Instant,
     /// Unlike the steady clock, this runs on while a laptop sleeps.
     wall: SystemTime,
 }
 
-impl Reading {
+impl ClockSample {
     fn is_fresh(&self) -> bool {
-        self.steady.elapsed() < READING && self.wall.elapsed().is_ok_and(|age| age < READING)
+        self.monotonic.elapsed() < CLOCK_CACHE && self.wall.elapsed().is_ok_and(|age| age < CLOCK_CACHE)
     }
 }
 
-impl Link {
+impl PostgresConnection {
     pub fn open(server: &Server, outage: &Outage) -> Result<Self> {
-        let wire = Wire::new(server.to_string(), outage)?;
-        let (client, mut connection) =
-            wire.call(PATIENCE, server.config.connect(tls::connector(&server.trust)?))?;
+        let pipeline = Pipeline::new(server.to_string(), outage)?;
+        let (client, mut socket) =
+            pipeline.call(TIMEOUT, server.config.connect(tls::connector(&server.trust)?))?;
         let notified = Arc::new(Notify::new());
-        let bell = Arc::clone(&notified);
-        wire.runtime.spawn(async move {
-            while let Some(Ok(message)) = poll_fn(|context| connection.poll_message(context)).await {
+        let notifier = Arc::clone(&notified);
+        pipeline.runtime.spawn(async move {
+            while let Some(Ok(message)) = poll_fn(|context| socket.poll_message(context)).await {
                 if matches!(message, AsyncMessage::Notification(_)) {
-                    bell.notify_one();
+                    notifier.notify_one();
                 }
             }
         });
-        let link = Self {
+        let connection = Self {
             client: Arc::new(client),
             statements: RefCell::default(),
-            reading: Cell::new(None),
+            clock_sample: Cell::new(None),
             notified,
             channel: server.schema.clone(),
-            wire,
+            pipeline,
         };
-        link.control_ahead(format!(
+        connection.control_later(format!(
             "SET search_path = \"{}\"; SET lock_timeout = {}; SET synchronous_commit = on;
              SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan",
             server.schema,
-            (PATIENCE - Duration::from_millis(500)).as_millis(),
+            (TIMEOUT - Duration::from_millis(500)).as_millis(),
         ))?;
-        Ok(link)
+        Ok(connection)
     }
 
     pub fn listen(self) -> Result<Self> {
         self.control(&format!("LISTEN \"{}\"", self.channel)).map(|()| self)
     }
 
-    pub fn wait_for_notice(&self, patience: Duration) {
+    pub fn wait_for_notification(&self, timeout: Duration) {
         let _ = self
-            .wire
+            .pipeline
             .runtime
-            .block_on(async { tokio::time::timeout(patience, self.notified.notified()).await });
+            .block_on(async { tokio::time::timeout(timeout, self.notified.notified()).await });
     }
 
     /// Fails here, where the caller can still take another link, if this one has died while it lay idle.
     fn begin(&self, sql: String) -> Result<()> {
-        self.wire.exchange();
+        self.pipeline.poll_socket();
         self.check_open()?;
-        if !self.reading.get().is_some_and(|reading| reading.is_fresh()) {
+        if !self.clock_sample.get().is_some_and(|clock_sample| clock_sample.is_fresh()) {
             let select =
                 self.prepare("SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)", &[])?;
-            let server = Time(self.wire.call(PATIENCE, self.client.query_one(&select, &[]))?.int(0)?);
-            self.reading.set(Some(Reading { server, steady: Instant::now(), wall: SystemTime::now() }));
+            let server = Time(self.pipeline.call(TIMEOUT, self.client.query_one(&select, &[]))?.int(0)?);
+            self.clock_sample.set(Some(ClockSample {
+                server,
+                monotonic: Instant::now(),
+                wall: SystemTime::now(),
+            }));
         }
-        self.control_ahead(sql)
+        self.control_later(sql)
     }
 
     fn check_open(&self) -> Result<()> {
-        if self.is_broken() { Err(self.wire.unreachable("the link is lost")) } else { Ok(()) }
+        if self.is_broken() { Err(self.pipeline.unreachable("the link is lost")) } else { Ok(()) }
     }
 
-    fn control_ahead(&self, sql: String) -> Result<()> {
+    fn control_later(&self, sql: String) -> Result<()> {
         let client = Arc::clone(&self.client);
-        self.wire.send_ahead(PATIENCE, async move { client.batch_execute(&sql).await })
+        self.pipeline.send_later(TIMEOUT, async move { client.batch_execute(&sql).await })
     }
 
     fn prepare(&self, sql: &str, params: &[Param]) -> Result<Statement> {
@@ -119,7 +123,7 @@ impl Link {
         }
         let types: Vec<Type> = params.iter().map(type_of).collect();
         let statement =
-            self.wire.call(PATIENCE, self.client.prepare_typed(&sql.replace('?', "$"), &types))?;
+            self.pipeline.call(TIMEOUT, self.client.prepare_typed(&sql.replace('?', "$"), &types))?;
         self.statements.borrow_mut().insert(sql.to_owned(), statement.clone());
         Ok(statement)
     }
@@ -154,18 +158,18 @@ fn value_of(param: &Param) -> Value {
     }
 }
 
-impl Connection for Link {
+impl Connection for PostgresConnection {
     fn begin_read(&self) -> Result<()> {
         self.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY".to_owned())
     }
 
     fn end_read(&self) -> Result<()> {
         // A read that asked nothing must still show that the server answers.
-        if self.wire.awaits_answers() {
+        if self.pipeline.has_pending() {
             return self.control("ROLLBACK");
         }
         // This leaves now, since a snapshot that lay open would hold up the server's vacuuming.
-        self.control_ahead("ROLLBACK".to_owned()).map(|()| self.wire.exchange())
+        self.control_later("ROLLBACK".to_owned()).map(|()| self.pipeline.poll_socket())
     }
 
     /// Locking one row first makes the log's order the order of commits.
@@ -173,58 +177,60 @@ impl Connection for Link {
         let sync = if durability == Durability::Synced { "" } else { "SET LOCAL synchronous_commit = off;" };
         self.begin(format!(
             "BEGIN ISOLATION LEVEL READ COMMITTED; {sync}
-             SET LOCAL idle_in_transaction_session_timeout = '{IDLE_WRITER}'; NOTIFY \"{}\"",
+             SET LOCAL idle_in_transaction_session_timeout = '{IDLE_WRITER_TIMEOUT}'; NOTIFY \"{}\"",
             self.channel
         ))?;
         self.execute("SELECT 1 FROM meta WHERE name = 'format' FOR UPDATE", params![])
     }
 
     fn server_time(&self) -> Option<Time> {
-        self.reading.get().map(|reading| Time(reading.server.0 + reading.steady.elapsed().as_millis() as i64))
+        self.clock_sample.get().map(|clock_sample| {
+            Time(clock_sample.server.0 + clock_sample.monotonic.elapsed().as_millis() as i64)
+        })
     }
 
     fn execute(&self, sql: &str, params: &[Param]) -> Result<()> {
         let request = self.request(sql, params)?;
-        self.wire.send_ahead(STATEMENT, async { request.await.map(drop) })
+        self.pipeline.send_later(STATEMENT_TIMEOUT, async { request.await.map(drop) })
     }
 
-    fn settle(&self) -> Result<()> {
-        self.wire.settle()
+    fn wait_for_pending(&self) -> Result<()> {
+        self.pipeline.wait_for_pending()
     }
 
     fn count(&self, sql: &str, params: &[Param]) -> Result<u64> {
-        self.wire.call(STATEMENT, self.request(sql, params)?)
+        self.pipeline.call(STATEMENT_TIMEOUT, self.request(sql, params)?)
     }
 
     fn query(&self, sql: &str, params: &[Param], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
         let (statement, values) = (self.prepare(sql, params)?, Vec::from_iter(params.iter().map(value_of)));
         let values: Vec<&(dyn ToSql + Sync)> = values.iter().map(|value| &**value as _).collect();
-        let rows = self.wire.call(STATEMENT, self.client.query(&statement, &values))?;
+        let rows = self.pipeline.call(STATEMENT_TIMEOUT, self.client.query(&statement, &values))?;
         rows.iter().try_for_each(|row| each(row))
     }
 
     fn control(&self, sql: &str) -> Result<()> {
         self.check_open()?;
-        self.wire.call(PATIENCE, self.client.batch_execute(sql))
+        self.pipeline.call(TIMEOUT, self.client.batch_execute(sql))
     }
 
     fn roll_back(&self, sql: &str) -> Result<()> {
-        self.wire.forgive();
+        self.pipeline.discard_pending();
         self.control(sql)
     }
 
     fn is_broken(&self) -> bool {
-        self.wire.is_lost() || self.client.is_closed()
+        self.pipeline.is_lost() || self.client.is_closed()
     }
 
     /// The server keeps its own pages sound.
-    fn faults(&self) -> Result<Vec<String>> {
+    fn integrity_errors(&self) -> Result<Vec<String>> {
         schema::check(self).map(|()| Vec::new())
     }
 
     fn compact(&self) -> Result<()> {
         let rewrite = self.client.batch_execute("VACUUM FULL changes, cells, tasks, scratch, problems");
-        self.wire.call(Duration::from_secs(600), rewrite)
+        self.pipeline.call(Duration::from_secs(600), rewrite)
     }
 }
 

@@ -3,26 +3,26 @@
 use super::driver::{Connection, params, required};
 use super::{Reader, schema};
 use crate::model::Result;
-use crate::model::card::Card;
 use crate::model::change::{CommitId, Seq};
+use crate::model::index_row::TaskIndexRow;
 
 /// Whatever changes one of these answers must mend it or drop it.
 #[derive(Default)]
-pub(super) struct Memo {
-    pub tip: Option<Tip>,
+pub(super) struct ReadCache {
+    pub log_end: Option<LogEnd>,
     /// The last one read.
-    pub card: Option<Card>,
+    pub task: Option<TaskIndexRow>,
 }
 
 /// What a new commit follows on from.
 #[derive(Clone)]
-pub(super) struct Tip {
+pub(super) struct LogEnd {
     pub origin: String,
     pub head: Seq,
     pub latest: CommitId,
 }
 
-impl Tip {
+impl LogEnd {
     /// Checks the format too. Every write begins with this, because an old mount outlives an upgraded CLI.
     pub fn read(connection: &dyn Connection) -> Result<Self> {
         let select = "SELECT (SELECT value FROM meta WHERE name = 'format'),
@@ -41,19 +41,19 @@ impl Tip {
 }
 
 impl Reader<'_> {
-    pub(super) fn tip(&self) -> Result<Tip> {
-        let mut memo = self.memo.borrow_mut();
-        let tip = memo.tip.take().map_or_else(|| Tip::read(self.sql), Ok)?;
-        Ok(memo.tip.insert(tip).clone())
+    pub(super) fn log_end(&self) -> Result<LogEnd> {
+        let mut cache = self.cache.borrow_mut();
+        let log_end = cache.log_end.take().map_or_else(|| LogEnd::read(self.sql), Ok)?;
+        Ok(cache.log_end.insert(log_end).clone())
     }
 
     /// The random id that tells this store from its replicas.
     pub fn origin(&self) -> Result<String> {
-        Ok(self.tip()?.origin)
+        Ok(self.log_end()?.origin)
     }
 
     /// The last commit's seq, or 0.
     pub fn head(&self) -> Result<Seq> {
-        Ok(self.tip()?.head)
+        Ok(self.log_end()?.head)
     }
 }

@@ -33,7 +33,7 @@ pub struct Staged {
 }
 
 #[derive(Default)]
-pub struct Trace {
+pub struct ProcessActivity {
     pub last: Time,
     /// When it last listed the root or tried a removal that only a wipe would.
     pub wiping: Option<Time>,
@@ -46,20 +46,20 @@ pub struct Trace {
 }
 
 #[derive(Default)]
-pub struct Traces {
+pub struct Activity {
     pub dirs: HashMap<HandleId, OpenDir>,
-    pub processes: HashMap<Process, Trace>,
+    pub processes: HashMap<Process, ProcessActivity>,
 }
 
 pub fn is_recent(at: Option<&Time>, now: Time) -> bool {
     at.is_some_and(|at| now < at.plus(WINDOW))
 }
 
-impl Traces {
-    pub fn of(&mut self, process: &Process, now: Time) -> &mut Trace {
-        let trace = self.processes.entry(process.clone()).or_default();
-        trace.last = now;
-        trace
+impl Activity {
+    pub fn of(&mut self, process: &Process, now: Time) -> &mut ProcessActivity {
+        let recent = self.processes.entry(process.clone()).or_default();
+        recent.last = now;
+        recent
     }
 
     pub fn holds(&self, process: Option<&Process>, wanted: impl Fn(&OpenDir) -> bool) -> bool {
@@ -67,32 +67,36 @@ impl Traces {
     }
 
     /// The processes from which this file is hidden.
-    pub fn hiders(&self, path: &str, now: Time) -> Vec<Process> {
-        let hides = |trace: &Trace| is_recent(trace.hidden.get(path), now);
-        self.processes.iter().filter(|(_, trace)| hides(trace)).map(|(process, _)| process.clone()).collect()
+    pub fn hidden_from(&self, path: &str, now: Time) -> Vec<Process> {
+        let hides = |recent: &ProcessActivity| is_recent(recent.hidden.get(path), now);
+        self.processes
+            .iter()
+            .filter(|(_, recent)| hides(recent))
+            .map(|(process, _)| process.clone())
+            .collect()
     }
 
     pub fn unhide(&mut self, pid: Option<Pid>, path: &str) {
-        for (_, trace) in self.processes.iter_mut().filter(|(process, _)| Some(process.pid) == pid) {
-            trace.hidden.remove(path);
+        for (_, recent) in self.processes.iter_mut().filter(|(process, _)| Some(process.pid) == pid) {
+            recent.hidden.remove(path);
         }
     }
 
     /// Forgets what is past the window, and gives the staged unlinks whose `rmdir` never came.
     pub fn expire(&mut self, now: Time) -> Vec<Staged> {
-        let mut lapsed = Vec::new();
-        self.processes.retain(|_, trace| {
-            lapsed.extend(
-                trace
+        let mut expired = Vec::new();
+        self.processes.retain(|_, recent| {
+            expired.extend(
+                recent
                     .staged
                     .extract_if(|_, (at, _)| !is_recent(Some(at), now))
                     .flat_map(|(_, (_, staged))| staged),
             );
-            for times in [&mut trace.listed, &mut trace.unlinked_in, &mut trace.hidden] {
+            for times in [&mut recent.listed, &mut recent.unlinked_in, &mut recent.hidden] {
                 times.retain(|_, at| is_recent(Some(at), now));
             }
-            is_recent(Some(&trace.last), now)
+            is_recent(Some(&recent.last), now)
         });
-        lapsed
+        expired
     }
 }

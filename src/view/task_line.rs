@@ -1,0 +1,140 @@
+//! One task as a line of a checklist. This is also a task's shape in JSON.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::model::breadcrumb::Breadcrumb;
+use crate::model::graph::{self, DisplayStatus, TaskSet, TaskSource};
+use crate::model::index_row::TaskIndexRow;
+use crate::model::state::Status;
+use crate::model::time::{Span, Time};
+use crate::model::{Result, TaskId, text};
+use crate::ops::{claim, context};
+use crate::store::Reader;
+
+#[derive(Debug, Serialize)]
+pub struct TaskLine {
+    pub id: TaskId,
+    pub alias: Option<String>,
+    #[serde(rename = "gist")]
+    pub title: String,
+    pub status: Status,
+    pub reason: Option<String>,
+    #[serde(rename = "standing")]
+    pub display_status: DisplayStatus,
+    pub archived: bool,
+    pub owner: Option<String>,
+    pub estimate_minutes: Option<u32>,
+    pub priority: u8,
+    pub sequence: Option<i64>,
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    pub labels: Vec<String>,
+    pub defer_until: Option<Time>,
+    pub needs: Vec<TaskId>,
+    pub parent: Option<TaskId>,
+    pub discovered_from: Vec<TaskId>,
+    pub related: Vec<TaskId>,
+    /// From the breadcrumb of a task in progress.
+    pub subtasks: Option<String>,
+}
+
+impl TaskLine {
+    pub fn new(reader: &Reader, source: &impl TaskSource, task: &TaskIndexRow) -> Result<Self> {
+        Self::from_row(reader, task.clone(), graph::display_status(source, task, reader.now)?)
+    }
+
+    fn from_row(reader: &Reader, task: TaskIndexRow, display_status: DisplayStatus) -> Result<Self> {
+        const SUBTASKS_BYTES: usize = 4000;
+        let breadcrumb = match task.state.status {
+            Status::InProgress => reader.value(&context::breadcrumb(task.id))?,
+            _ => None,
+        };
+        let subtasks = breadcrumb
+            .map(|bytes| text::shorten(&Breadcrumb::parse(&bytes).subtasks, SUBTASKS_BYTES).into_owned());
+        Ok(Self {
+            id: task.id,
+            title: match task.title {
+                Some(title) => title,
+                None => task.display_title().to_owned(),
+            },
+            alias: task.alias,
+            status: task.state.status,
+            reason: task.state.reason,
+            display_status,
+            archived: task.state.archived,
+            owner: task.state.holder.map(|holder| holder.name),
+            estimate_minutes: task.estimate.map(|span| span.0 / 60),
+            priority: task.priority,
+            sequence: task.sequence,
+            kind: task.kind,
+            labels: task.labels,
+            defer_until: task.defer_until,
+            needs: task.needs,
+            parent: task.parent,
+            discovered_from: task.discovered_from,
+            related: task.related,
+            subtasks: subtasks.filter(|subtasks| !subtasks.is_empty()),
+        })
+    }
+}
+
+/// `«#41» ◐ Add request signing — est 1h 30m`.
+impl fmt::Display for TaskLine {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "«#{}» {} {}", self.id, self.display_status.glyph(), text::one_line(&self.title))?;
+        self.estimate_minutes.map_or(Ok(()), |minutes| write!(f, " — est {}", Span::minutes(minutes)))
+    }
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct TaskLines(pub Vec<TaskLine>);
+
+impl TaskLines {
+    pub fn of<'c>(
+        reader: &Reader,
+        source: &impl TaskSource,
+        tasks: impl IntoIterator<Item = &'c TaskIndexRow>,
+    ) -> Result<Self> {
+        tasks.into_iter().map(|task| TaskLine::new(reader, source, task)).collect::<Result<_>>().map(Self)
+    }
+
+    /// The whole board, which is used up so that nothing need be copied.
+    pub fn of_set(reader: &Reader, task_set: TaskSet) -> Result<Self> {
+        let display_statuses = task_set.display_statuses(reader.now)?;
+        let mut lines = Vec::with_capacity(display_statuses.len());
+        for (task, display_status) in task_set.into_tasks().into_iter().zip(display_statuses) {
+            lines.push(TaskLine::from_row(reader, task, display_status)?);
+        }
+        Ok(Self(lines))
+    }
+
+    /// These tasks, in the roster's order, leaving out any that is gone.
+    pub fn of_ids(reader: &Reader, ids: &[TaskId]) -> Result<Self> {
+        let mut tasks: Vec<TaskIndexRow> =
+            ids.iter().filter_map(|id| reader.task(*id).transpose()).collect::<Result<_>>()?;
+        tasks.sort_by_key(TaskIndexRow::roster_order);
+        Self::of(reader, reader, &tasks)
+    }
+
+    pub fn ready(reader: &Reader, limit: usize) -> Result<Self> {
+        Self::ready_on(reader, &reader.outstanding_tasks()?, limit)
+    }
+
+    pub fn ready_on(reader: &Reader, task_set: &TaskSet, limit: usize) -> Result<Self> {
+        Self::of(reader, task_set, claim::ready(reader, task_set)?.into_iter().take(limit))
+    }
+}
+
+impl fmt::Display for TaskLines {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for line in &self.0 {
+            writeln!(f, "- {line}")?;
+            if let Some(subtasks) = &line.subtasks {
+                writeln!(f, "  SUBTASKS: {}", text::one_line(subtasks))?;
+            }
+        }
+        Ok(())
+    }
+}
