@@ -1,17 +1,25 @@
 //! A filesystem that gives AI coding agents a working memory that survives any crash.
 //!
 //! The product is the `crumbfs` command and the tree that it mounts. The library is its implementation, and
-//! offers nothing but [`run`]. Imports point only down this list of modules' layers:
-//!
-//! `cli` · `fuse`, `mcp` · `hosts`, `exchange` · `vfs` · `tree` · `view` · `ops` · `store` · `model`
+//! offers nothing but [`run`]. `docs/architecture.md` describes the layers of these modules.
+
+// A build that leaves a feature out has no use for some of the code that the feature shares.
+#![cfg_attr(
+    not(all(feature = "fuse", feature = "postgres", feature = "mcp")),
+    allow(dead_code, unused_imports)
+)]
 
 mod cli;
+mod commands;
 mod exchange;
 mod fuse;
+mod git;
 mod hosts;
+#[cfg_attr(not(feature = "mcp"), path = "mcp/disabled.rs")]
 mod mcp;
 mod model;
 mod ops;
+mod platform;
 mod store;
 mod tree;
 mod vfs;

@@ -18,7 +18,7 @@ need_crate() {
 }
 
 crashes() {
-    cargo test --locked --test it -- --nocapture --test-threads 1 "$1"
+    cargo test --locked --test it -- --include-ignored --nocapture --test-threads 1 "$1"
 }
 
 run_fsx() (

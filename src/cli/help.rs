@@ -1,22 +1,21 @@
-//! Help, completions, the man page and the reference in `docs/cli.md`, all drawn from one definition.
+//! Help, completions, the man page and the reference in `docs/cli.md`, all generated from one definition.
 
-use clap::{CommandFactory, Subcommand};
+use clap::CommandFactory;
 
-use super::Cli;
-use super::output::Output;
+use super::arguments::Cli;
 use crate::model::{Error, Result};
 
-const GROUPS: [(&str, &[&str]); 10] = [
-    ("Mount", &["mount", "unmount", "init", "doctor"]),
-    ("Look", &["resume", "roster", "ready", "stats", "log", "graph", "errors"]),
-    ("Tasks", &["add", "show", "list", "search", "edit", "start", "done", "cancel", "archive", "restore"]),
-    ("Claims", &["claim", "heartbeat", "hold", "release", "assign", "reclaim", "config"]),
-    ("Files", &["cat", "ls", "write", "append", "mkdir", "rm", "context"]),
+/// The everyday commands come first.
+const GROUPS: [(&str, &[&str]); 9] = [
+    ("Everyday", &["resume", "roster", "ready", "add", "show", "list", "edit", "start", "done", "search"]),
+    ("Setting up", &["mount", "unmount", "setup", "init", "doctor", "upgrade", "config"]),
+    ("More on tasks", &["cancel", "archive", "restore", "stats", "graph"]),
+    ("Several agents", &["claim", "release", "heartbeat", "hold", "assign", "reclaim"]),
+    ("Files, with no mount", &["cat", "ls", "write", "append", "mkdir", "rm", "context"]),
     ("Memory", &["remember", "memories", "forget"]),
-    ("Agents", &["setup", "hook", "mcp"]),
-    ("History", &["history", "undo", "purge", "gc"]),
-    ("Moving", &["sync", "push", "pull", "backup", "export", "import"]),
-    ("Shell", &["completions", "man"]),
+    ("History", &["log", "errors", "history", "undo", "purge", "gc"]),
+    ("Moving data", &["sync", "push", "pull", "backup", "export", "import"]),
+    ("For hosts and shells", &["mcp", "hook", "completions", "man"]),
 ];
 
 pub const EXIT_CODES: [(u8, &str); 6] = [
@@ -28,47 +27,29 @@ pub const EXIT_CODES: [(u8, &str); 6] = [
     (5, "no task is ready"),
 ];
 
-#[derive(Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    /// Print completions for a shell
-    #[command(
-        after_help = "Example:\n  crumbfs completions bash > ~/.local/share/bash-completion/completions/crumbfs"
-    )]
-    Completions { shell: clap_complete::Shell },
-    /// Print the man page
-    #[command(after_help = "Example:\n  crumbfs man | man -l -")]
-    Man {
-        /// Print the reference in Markdown instead
-        #[arg(long)]
-        markdown: bool,
-    },
-}
-
-/// The command line, with a top-level help that fits one screen.
+/// The command line, with a top-level help that lists the commands in their groups.
 pub fn command() -> clap::Command {
-    let groups: String =
-        GROUPS.iter().map(|(title, names)| format!("  {title:<9}{}\n", names.join(" "))).collect();
-    Cli::command().max_term_width(100).help_template(format!(
-        "{{about}}\nUsage: crumbfs [OPTIONS] COMMAND\n\n{groups}\n{{options}}\n\n\
+    let root = Cli::command();
+    let line = |name: &&str| Some(format!("  {name:<13}{}\n", root.find_subcommand(name)?.get_about()?));
+    let group = |(title, names): &(&str, &[&str])| {
+        format!("{title}:\n{}\n", String::from_iter(names.iter().filter_map(line)))
+    };
+    let groups: String = GROUPS.iter().map(group).collect();
+    root.max_term_width(100).help_template(format!(
+        "{{about}}\n\nUsage: crumbfs [OPTIONS] COMMAND\n\n{groups}Options:\n{{options}}\n\n\
          Begin with `crumbfs mount`. `crumbfs help COMMAND` has details and examples."
     ))
 }
 
-impl Command {
-    pub fn run(self, output: &Output) -> Result<()> {
-        let mut page = Vec::new();
-        match self {
-            Self::Completions { shell } => {
-                clap_complete::generate(shell, &mut Cli::command(), "crumbfs", &mut page)
-            }
-            Self::Man { markdown: true } => page = reference().into_bytes(),
-            Self::Man { markdown: false } => {
-                man(&mut page).map_err(|error| Error::io("write the man page", &error))?
-            }
-        }
-        output.raw(&page)
-    }
+pub fn completions(shell: clap_complete::Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "crumbfs", &mut script);
+    script
+}
+
+pub fn man_page() -> Result<Vec<u8>> {
+    let mut page = Vec::new();
+    write_man_page(&mut page).map(|()| page).map_err(|error| Error::io("write the man page", &error))
 }
 
 /// Each command's name and help, in the order of the groups, without the options that all of them share.
@@ -93,7 +74,7 @@ fn pages() -> Vec<(&'static str, Vec<(&'static str, String)>)> {
     GROUPS.iter().map(|(title, names)| (*title, names.iter().filter_map(page).collect())).collect()
 }
 
-fn man(page: &mut Vec<u8>) -> std::io::Result<()> {
+fn write_man_page(page: &mut Vec<u8>) -> std::io::Result<()> {
     use clap_mangen::roff::{Roff, roman};
     let manual = clap_mangen::Man::new(Cli::command());
     manual.render_title(page)?;
@@ -114,7 +95,7 @@ fn man(page: &mut Vec<u8>) -> std::io::Result<()> {
     roff.to_writer(page)
 }
 
-fn reference() -> String {
+pub fn reference() -> String {
     let mut page = String::from(
         "# Commands\n\n<!-- Generated: crumbfs man --markdown > docs/cli.md -->\n\n\
          Only `mount` needs FUSE. A task is named by its number, its alias, or `@NAME` for that name's last claim.\n\n\
@@ -126,8 +107,8 @@ fn reference() -> String {
         page.push_str(&format!("| `--{}` | {variable} | {help} |\n", option.get_long().unwrap_or_default()));
     }
     page.push_str(
-        "\nWith `--json`, an error is `{\"error\": {\"kind\", \"cause\", \"fix\"}}` on standard error. Colour is used only on a\n\
-         terminal, and not under `NO_COLOR`.\n\n| Exit code | Meaning |\n|---|---|\n",
+        "\nWith `--json`, an error is `{\"error\": {\"kind\", \"cause\", \"fix\"}}` on standard error. A warning has the same\n\
+         form under `\"warning\"`. Colour is used only on a terminal, and not under `NO_COLOR`.\n\n| Exit code | Meaning |\n|---|---|\n",
     );
     page.extend(EXIT_CODES.map(|(code, meaning)| format!("| {code} | {meaning} |\n")));
     page.push_str("\n`hold` exits with its command's status, and `hook` always with 0.\n");

@@ -1,21 +1,22 @@
 //! Running a hook. Whatever goes wrong, it ends soon and with status 0, so that it never holds up a host.
 
 use std::io::{self, IsTerminal};
-use std::sync::mpsc;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Globals;
+use super::globals::Globals;
 use super::mount::Mount;
 use super::output::Output;
 use super::project::Project;
-use super::session::Session;
+use crate::commands::views::ShowResume;
+use crate::fuse;
 use crate::hosts::hook::{self, Event};
 use crate::hosts::{Host, setup};
 use crate::model::{Kind, Result, text};
-use crate::view::resume::{self, Resume};
+use crate::platform::within;
+use crate::view::resume;
 
 pub fn run(globals: Globals, words: &[String], output: &Output) {
     let (event, timeout) = match words.first().map(String::as_str) {
@@ -23,13 +24,13 @@ pub fn run(globals: Globals, words: &[String], output: &Output) {
         Some("tool") => (Event::Tool, Duration::from_millis(750)),
         _ => return output.note("crumbfs: usage: crumbfs hook start|tool HOST"),
     };
-    let host = words.get(1).and_then(|name| Host::parse(name)).unwrap_or(Host::Claude);
+    let host = words.get(1).and_then(|name| name.parse().ok()).unwrap_or(Host::Claude);
     let input = within(Duration::from_millis(500), read_input).unwrap_or_default();
     if let Some(dir) = input["cwd"].as_str().or(input["workspace_roots"][0].as_str()) {
         let _ = std::env::set_current_dir(dir);
     }
-    let said = within(timeout, move || respond(&globals, host, event, &input));
-    let text = match said
+    let response = within(timeout, move || respond(&globals, host, event, &input));
+    let text = match response
         .unwrap_or_else(|| Err(Kind::Locked.because("the store does not answer", "run `crumbfs doctor`")))
     {
         Ok(text) => text,
@@ -39,12 +40,6 @@ pub fn run(globals: Globals, words: &[String], output: &Output) {
         Err(_) => String::new(),
     };
     let _ = output.raw(hook::reply(host, event, &text).as_bytes());
-}
-
-fn within<T: Send + 'static>(timeout: Duration, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || sender.send(work()));
-    receiver.recv_timeout(timeout).ok()
 }
 
 /// One JSON object. The host may keep the pipe open after it.
@@ -67,8 +62,13 @@ fn respond(globals: &Globals, host: Host, event: Event, input: &Value) -> Result
         return Ok(String::new());
     }
     if event == Event::Tool {
-        let session = Session::of(project)?;
-        return hook::after_tool(&session.store, &session.actor, input);
+        // This hook has no time for an upgrade. But after one, an older release's mount refuses every write.
+        let runner = project.open_as_it_is()?;
+        let reminders = hook::after_tool(&runner, input);
+        if fuse::is_too_old_for(&project.mount_point, runner.format()?) {
+            Mount::default().start(&project)?;
+        }
+        return reminders;
     }
     let notice = Mount::default().start(&project).err().map_or(String::new(), |error| {
         format!(
@@ -76,6 +76,6 @@ fn respond(globals: &Globals, host: Host, event: Event, input: &Value) -> Result
             text::shorten(&error.cause, 200)
         )
     });
-    let resume = Session::of(project)?.read(Resume::load)?;
+    let resume = project.open_as_it_is()?.run(ShowResume { with_git: false })?;
     Ok(format!("{notice}{}", resume.text(resume::BYTES - notice.len())))
 }

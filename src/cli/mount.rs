@@ -1,47 +1,21 @@
-//! `init`, `mount`, `unmount` and `doctor`.
+//! `mount` and `unmount`.
 
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{self, ExitCode, Stdio};
+use std::process::{self, Stdio};
 
-use clap::{Args, Subcommand};
+use clap::Args;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::globals::Globals;
+use super::log_file;
 use super::output::Output;
 use super::project::Project;
-use super::{Globals, doctor, log_file};
 use crate::fuse::{self, Health};
 use crate::model::{Error, Kind, Result};
-use crate::store::{Actor, Store};
-
-#[derive(Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    /// Make the store, without mounting it
-    #[command(after_help = "Example:\n  crumbfs init")]
-    Init,
-    /// Mount the store, making it if need be; heals a mount whose process died
-    #[command(after_help = "Example:\n  crumbfs mount && cat .crumbs/resume")]
-    Mount(Mount),
-    /// End the mount, even with a shell inside
-    #[command(alias = "umount", after_help = "Example:\n  crumbfs unmount")]
-    Unmount {
-        /// The mount point [default: .crumbs at the top of the work tree]
-        dir: Option<PathBuf>,
-    },
-    /// Check FUSE, the mount and the store, and name each fix
-    #[command(after_help = "Example:\n  crumbfs doctor")]
-    Doctor {
-        /// Draw every value and index afresh from the log
-        #[arg(long)]
-        rebuild: bool,
-    },
-    /// A mount's helper, which tells watchers of changes
-    #[command(hide = true)]
-    NudgeWatchers,
-}
+use crate::store::{FORMAT, Store};
 
 #[derive(Args, Default)]
 pub struct Mount {
@@ -67,41 +41,21 @@ pub struct Report {
     hidden: Vec<String>,
 }
 
-impl Command {
-    pub fn run(self, globals: &Globals, output: &Output) -> Result<ExitCode> {
-        match self {
-            Self::Init => {
-                let project = Project::find(globals, None)?;
-                let (created, store) = (Store::create(&project.location)?, project.location.to_string());
-                project.open()?;
-                let said = if created {
-                    format!("Made the store {store}")
-                } else {
-                    format!("The store {store} is there already")
-                };
-                output.either(&json!({ "store": store, "created": created }), said)?;
-            }
-            Self::Mount(mount) => mount.run(globals, output)?,
-            Self::Unmount { dir } => {
-                let path = Project::find(globals, dir.as_deref())?.mount_point;
-                let unmounted = fuse::unmount(&path)?;
-                let said = if unmounted { "Unmounted" } else { "Nothing is mounted at" };
-                output
-                    .either(&json!({ "unmounted": unmounted }), format_args!("{said} {}", path.display()))?;
-            }
-            Self::Doctor { rebuild } => return doctor::run(Project::find(globals, None)?, rebuild, output),
-            Self::NudgeWatchers => fuse::touch_paths(io::stdin().lock()),
-        }
-        Ok(ExitCode::SUCCESS)
-    }
+pub fn unmount(project: &Project, output: &Output) -> Result<()> {
+    let unmounted = fuse::unmount(&project.mount_point)?;
+    let message = if unmounted { "Unmounted" } else { "Nothing is mounted at" };
+    output.either(
+        &json!({ "unmounted": unmounted }),
+        format_args!("{message} {}", project.mount_point.display()),
+    )
 }
 
 impl Mount {
-    fn run(&self, globals: &Globals, output: &Output) -> Result<()> {
+    pub fn run(&self, globals: &Globals, output: &Output) -> Result<()> {
         if self.daemon {
             return self.be_daemon(globals, output);
         }
-        let project = Project::find(globals, self.dir.as_deref())?;
+        let project = self.project(globals)?;
         let tell = |report: &Report| {
             let (path, store) = (project.mount_point.display(), &project.location);
             for name in &report.hidden {
@@ -117,10 +71,19 @@ impl Mount {
             )
         };
         if self.foreground {
-            self.serve(&project, |report| drop(tell(&report)))
+            self.serve(&project, output, |report| drop(tell(&report)))
         } else {
+            // The background process cannot print, so an upgrade is made and reported here. It explains any error.
+            if !self.read_only && project.location.file().is_some() {
+                let _ = project.open(output);
+            }
             tell(&self.start(&project)?)
         }
+    }
+
+    fn project(&self, globals: &Globals) -> Result<Project> {
+        // The mount serves every agent in the work tree, whichever of them started it.
+        Ok(Project { agent: None, ..Project::find(globals, self.dir.as_deref())? })
     }
 
     /// Starts a process that outlives this one, and waits to hear that its mount answers.
@@ -128,6 +91,7 @@ impl Mount {
         let has_options = self.read_only || self.allow_other;
         if !has_options
             && matches!(fuse::health(&project.mount_point), Health::Answers(there) if there.source == project.location.to_string())
+            && !fuse::is_too_old_for(&project.mount_point, FORMAT)
         {
             return Ok(Report { already_mounted: true, hidden: Vec::new() });
         }
@@ -145,8 +109,8 @@ impl Mount {
             .stderr(Stdio::null())
             .spawn()
             .map_err(failed)?;
-        let said = child.stdout.take().and_then(|pipe| BufReader::new(pipe).lines().next()?.ok());
-        serde_json::from_str::<Result<Report>>(&said.unwrap_or_default()).unwrap_or_else(|_| {
+        let line = child.stdout.take().and_then(|pipe| BufReader::new(pipe).lines().next()?.ok());
+        serde_json::from_str::<Result<Report>>(&line.unwrap_or_default()).unwrap_or_else(|_| {
             Err(Kind::Unavailable
                 .because("the mount's process ended at once", "run `crumbfs mount --foreground` to see why"))
         })
@@ -158,15 +122,17 @@ impl Mount {
         // Left open, a pipe would keep whoever ran `crumbfs mount` waiting for its end.
         unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) };
         let report = |result: Result<Report>| {
-            let _ = output.raw(format!("{}\n", json!(result)).as_bytes());
+            // Whoever started it may have stopped waiting, which is no reason to end the mount.
+            let _ = writeln!(io::stdout(), "{}", json!(result));
             let _ = std::fs::File::options().write(true).open("/dev/null").map(rustix::stdio::dup2_stdout);
         };
-        let served = Project::find(globals, self.dir.as_deref())
-            .and_then(|project| self.serve(&project, |mounted| report(Ok(mounted))));
+        let served = self
+            .project(globals)
+            .and_then(|project| self.serve(&project, output, |mounted| report(Ok(mounted))));
         served.inspect_err(|error| report(Err(error.clone())))
     }
 
-    fn serve(&self, project: &Project, report: impl Fn(Report)) -> Result<()> {
+    fn serve(&self, project: &Project, output: &Output, report: impl Fn(Report)) -> Result<()> {
         let path = project.mount_point.clone();
         if let Some(file) = project.location.file().filter(|file| file.starts_with(&path)) {
             let cause = format!("the store {} would lie inside its own mount point", file.display());
@@ -176,10 +142,10 @@ impl Mount {
             return Err(Kind::Invalid
                 .because("the mount would hide the whole work tree", "mount in a directory of its own"));
         }
-        if !self.read_only {
-            Store::create(&project.location)?;
-        }
-        let store = project.open()?;
+        let runner = match self.read_only {
+            true => project.open_as_it_is()?,
+            false => Store::create(&project.location).and_then(|_| project.open(output))?,
+        };
         if let Some(Err(error)) = project.repository.as_ref().map(|git| git.exclude(&path)) {
             tracing::warn!("{error}");
         }
@@ -199,15 +165,13 @@ impl Mount {
             anchor,
             notifier,
         };
-        // The mount serves every agent in the work tree, whichever of them started it.
-        let actor = Actor { name: None, ..project.actor() };
         let on_mounted = |hidden: &[std::ffi::OsString]| {
             report(Report {
                 already_mounted: false,
                 hidden: hidden.iter().map(|name| name.to_string_lossy().into_owned()).collect(),
             });
         };
-        if !fuse::serve(store, actor, options, on_mounted)? {
+        if !fuse::serve(runner, options, on_mounted)? {
             report(Report { already_mounted: true, hidden: Vec::new() });
         }
         Ok(())

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
+use strum::IntoEnumIterator;
 
 use crate::model::graph::DisplayStatus;
 use crate::model::{Error, Kind, Result, text};
@@ -48,6 +49,15 @@ impl Output {
         self.either(&items, text::join(items, "\n"))
     }
 
+    /// Files' content, or with `--json` the result that holds it.
+    pub fn content<'a>(
+        &self,
+        json: &impl Serialize,
+        parts: impl IntoIterator<Item = &'a [u8]>,
+    ) -> Result<()> {
+        if self.json { self.either(json, "") } else { self.bytes(&Vec::from_iter(parts).concat()) }
+    }
+
     /// Users' bytes: exact into a pipe, and made harmless for a terminal.
     pub fn bytes(&self, bytes: &[u8]) -> Result<()> {
         if !self.is_terminal {
@@ -72,10 +82,18 @@ impl Output {
     }
 
     pub fn error(&self, error: &Error) {
+        self.explain("error", "crumbfs:", error);
+    }
+
+    pub fn warnings(&self, warnings: &[Error]) {
+        warnings.iter().for_each(|warning| self.explain("warning", "crumbfs: warning:", warning));
+    }
+
+    fn explain(&self, json_key: &str, prefix: &str, error: &Error) {
         match self.json {
-            true => self.note(serde_json::json!({ "error": error })),
+            true => self.note(serde_json::json!({ json_key: error })),
             false => self.note(format_args!(
-                "crumbfs: {}\n  fix: {}",
+                "{prefix} {}\n  fix: {}",
                 text::one_line(&error.cause),
                 text::one_line(&error.fix)
             )),
@@ -84,7 +102,7 @@ impl Output {
 }
 
 fn paint(shown: String) -> String {
-    DisplayStatus::ALL.into_iter().fold(shown, |shown, display_status| {
+    DisplayStatus::iter().fold(shown, |shown, display_status| {
         let colour = match display_status {
             DisplayStatus::Open => 36,
             DisplayStatus::InProgress => 33,

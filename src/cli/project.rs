@@ -6,11 +6,14 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
-use super::Globals;
-use super::git::Repository;
+use super::globals::Globals;
+use super::output::Output;
+use crate::commands::Runner;
+use crate::commands::maintenance::UpgradeStore;
+use crate::git::{Checkout, Repository};
 use crate::model::name::MOUNT_POINT;
-use crate::model::{Error, Result, lease};
-use crate::store::{Actor, Checkout, Clock, Location, Store};
+use crate::model::{Error, Kind, Result, lease};
+use crate::store::{Actor, Clock, Location, Store};
 
 const STORE_OUTSIDE_GIT: &str = ".crumbs.db";
 
@@ -19,7 +22,7 @@ pub struct Project {
     pub repository: Option<Repository>,
     pub location: Location,
     pub mount_point: PathBuf,
-    agent: Option<String>,
+    pub agent: Option<String>,
 }
 
 impl Project {
@@ -61,16 +64,31 @@ impl Project {
         })
     }
 
-    pub fn open(&self) -> Result<Store> {
-        let store = Store::open(&self.location, Clock::system(time_zone()))?;
-        Ok(if self.location.file().is_some() {
-            store
-        } else {
-            store.with_unsaved_folder(self.log_file().with_file_name(self.unsaved()))
-        })
+    /// Opens the store, and first upgrades it if that is due. If the upgrade fails, the store is used as it is.
+    pub fn open(&self, output: &Output) -> Result<Runner> {
+        let runner = self.open_as_it_is()?;
+        match runner.store().is_upgrade_due().then(|| runner.run(UpgradeStore {})) {
+            Some(Ok(upgraded)) if upgraded.0.backup.is_some() && !output.json => {
+                output.note(format_args!("crumbfs: {upgraded}"))
+            }
+            // A sandbox that can only read the store would hear this at every command.
+            Some(Err(error)) if error.kind != Kind::StoreReadOnly => {
+                output.warnings(&[error.at("the store was not upgraded")])
+            }
+            _ => {}
+        }
+        Ok(runner)
     }
 
-    pub fn actor(&self) -> Actor {
+    pub fn open_as_it_is(&self) -> Result<Runner> {
+        let mut store = Store::open(&self.location, Clock::system(time_zone()))?;
+        if self.location.file().is_none() {
+            store = store.with_unsaved_folder(self.log_file().with_file_name(self.unsaved()));
+        }
+        Ok(Runner::new(Arc::new(store), self.actor()))
+    }
+
+    fn actor(&self) -> Actor {
         let login =
             ["USER", "LOGNAME"].iter().find_map(|name| env::var(name).ok().filter(|user| !user.is_empty()));
         let repository = self.repository.clone();
@@ -81,7 +99,7 @@ impl Project {
             }),
             name: self.agent.clone(),
             host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
-            tree: self.top.to_string_lossy().into_owned(),
+            top: self.top.clone(),
             checkout: Arc::new(move || {
                 repository.as_ref().map_or_else(Checkout::default, Repository::checkout)
             }),

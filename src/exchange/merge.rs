@@ -2,9 +2,10 @@
 
 use super::records::LogRecord;
 use crate::model::change::{Edit, Scope};
+use crate::model::problem::{Outcome, Problem};
 use crate::model::record::{ORIGINAL_TEXT, UID};
 use crate::model::{Error, Kind, Result, TaskId, graph, merge};
-use crate::store::{Outcome, Problem, Reader, Tx};
+use crate::store::{Reader, Tx};
 
 #[derive(Debug, Default)]
 pub struct Merged {
@@ -13,8 +14,32 @@ pub struct Merged {
     pub conflicts: Vec<String>,
 }
 
+/// Refuses records that this store cannot take.
+pub fn check(reader: &Reader, records: &[LogRecord]) -> Result<()> {
+    check_ids(reader, records)?;
+    check_numbers(reader, records)
+}
+
+/// Refuses an id so high that no change could come after it.
+fn check_ids(reader: &Reader, records: &[LogRecord]) -> Result<()> {
+    let mut latest = reader.latest_id()?;
+    for LogRecord { commit, source, .. } in records {
+        if !commit.id.could_follow(latest) {
+            return Err(source.refuse(
+                format!(
+                    "the id {} is too high for any change to follow it, so nothing was changed",
+                    commit.id
+                ),
+                "`crumbfs import --renumber FILE` copies its tasks without their history",
+            ));
+        }
+        latest = latest.max(commit.id);
+    }
+    Ok(())
+}
+
 /// Refuses records that hold a different task under a number that this store has used.
-pub fn check_numbers(reader: &Reader, records: &[LogRecord]) -> Result<()> {
+fn check_numbers(reader: &Reader, records: &[LogRecord]) -> Result<()> {
     for change in
         records.iter().flat_map(|record| &record.changes).filter(|change| change.address.name == UID)
     {
@@ -36,9 +61,9 @@ pub fn check_numbers(reader: &Reader, records: &[LogRecord]) -> Result<()> {
 
 /// Adds the commits that are new here, and folds what they touched.
 pub fn merge(tx: &mut Tx, records: &[LogRecord]) -> Result<Merged> {
-    check_numbers(tx, records)?;
+    check(tx, records)?;
     let (head, mut merged) = (tx.head()?, Merged::default());
-    for LogRecord { commit, changes } in records {
+    for LogRecord { commit, changes, .. } in records {
         if tx.seq_of(commit.id)?.is_none() {
             tx.adopt(commit, changes, head == 0)?;
             merged.commits += 1;

@@ -2,17 +2,22 @@
 //! An export is the whole log, and each push is a part of it.
 
 use std::io::Write;
+use std::rc::Rc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::change::{Change, Commit, CommitId, Edit, Scope};
+use crate::model::change::{Change, Commit, CommitId, Edit, SEQ_LIMIT, Scope};
 use crate::model::record::NOTES;
-use crate::model::{Error, Kind, Result, limits, text};
+use crate::model::{Error, Kind, Result, TaskId, limits, text};
 use crate::store::Reader;
 
+/// The format of exports and pushes. It is apart from the store's, and rises only for a log that an older
+/// release could not carry.
 const FORMAT: u32 = 1;
+/// Reservations begin in the lower half of the task numbers, so none ends this high.
+const MOST_RESERVED: u64 = TaskId::LIMIT / 4 * 3;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Header {
@@ -53,6 +58,28 @@ struct JsonChange {
 pub struct LogRecord {
     pub commit: Commit,
     pub changes: Vec<Change>,
+    pub source: Position,
+}
+
+/// Where a record was read, for an error.
+#[derive(Clone)]
+pub struct Position {
+    /// The git commit of a push, or `None` in an export.
+    pub push: Option<Rc<str>>,
+    pub line: usize,
+}
+
+impl Position {
+    /// `fix` is for an export. A bad push has to be taken off the remote.
+    pub fn refuse(&self, cause: impl Into<String>, fix: &str) -> Error {
+        let error = Kind::Invalid.because(cause, fix).at(format_args!("line {}", self.line));
+        let Some(push) = &self.push else { return error };
+        let fix = format!(
+            "take it off the remote with `git push --force REMOTE {push}^:refs/crumbfs/log` (if it is the first, delete \
+             that ref), then sync from each machine"
+        );
+        Error { fix, ..error.at(format_args!("the remote's git commit {push}")) }
+    }
 }
 
 pub fn write_line(out: &mut dyn Write, value: &impl Serialize) -> Result<()> {
@@ -137,37 +164,46 @@ pub fn is_header(line: &str) -> bool {
     serde_json::from_str::<Value>(line).is_ok_and(|header| header.get("crumbfs").is_some())
 }
 
-pub fn read(source: &str) -> Result<(Header, Vec<LogRecord>)> {
+/// Reads an export, or with `push` the file of that git commit.
+pub fn read(source: &str, push: Option<&str>) -> Result<(Header, Vec<LogRecord>)> {
+    let push: Option<Rc<str>> = push.map(Rc::from);
+    let position = |line: usize| Position { push: push.clone(), line };
+    let at_line = |line: usize, error: Error| Error {
+        kind: error.kind,
+        ..position(line).refuse(error.cause, &error.fix)
+    };
     let mut lines = text::lines(source).zip(1..).filter(|(line, _)| !line.trim().is_empty());
     let first = lines.next().map_or("", |(line, _)| line);
     let format = serde_json::from_str::<Value>(first).ok().and_then(|header| header.get("crumbfs")?.as_u64());
     if let Some(newer) = format.filter(|format| *format > FORMAT.into()) {
+        let what = if push.is_some() { "the remote" } else { "it" };
         return Err(Kind::Invalid.because(
-            format!("it has format {newer}, and this crumbfs reads format {FORMAT}"),
+            format!("{what} has format {newer}, and this crumbfs reads format {FORMAT}"),
             "upgrade crumbfs",
         ));
     }
-    let header = serde_json::from_str(first).map_err(|error| broken(error).at("line 1"))?;
+    let header: Header = serde_json::from_str(first).map_err(|error| at_line(1, broken(error)))?;
+    if header.reserved.is_some_and(|reserved| reserved > MOST_RESERVED) {
+        return Err(at_line(1, broken("it reserves nearly every task number")));
+    }
     let (mut records, mut footer) = (Vec::new(), None);
     for (line, number) in lines {
         footer = serde_json::from_str::<Footer>(line).ok();
         if footer.is_none() {
-            records.push(record(line).map_err(|error| error.at(format_args!("line {number}")))?);
+            records.push(record(line, position(number)).map_err(|error| at_line(number, error))?);
         }
     }
     match footer {
         Some(footer) if footer.commits == records.len() => Ok((header, records)),
-        _ => Err(broken(format_args!("line {}: lines are missing", records.len() + 2))),
+        _ => Err(at_line(records.len() + 2, broken("lines are missing"))),
     }
 }
 
-fn record(line: &str) -> Result<LogRecord> {
+fn record(line: &str, source: Position) -> Result<LogRecord> {
     let Line { commit, changes } = serde_json::from_str(line).map_err(broken)?;
-    if !(1..1 << 36).contains(&commit.seq) {
-        return Err(broken("the commit's number is impossible"));
+    if !(1..SEQ_LIMIT).contains(&commit.seq) {
+        return Err(broken("the change's number is out of range"));
     }
-    Ok(LogRecord {
-        changes: changes.into_iter().map(|change| change.checked(commit.id)).collect::<Result<_>>()?,
-        commit,
-    })
+    let changes = changes.into_iter().map(|change| change.checked(commit.id)).collect::<Result<_>>()?;
+    Ok(LogRecord { commit, changes, source })
 }

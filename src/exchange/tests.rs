@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::import::{Report, Source};
 use super::{export, merge, records};
 use crate::model::{Kind, Result};
-use crate::ops::{Force, Mode, claim, numbers, trim};
+use crate::ops::{Force, Mode, claim, numbers, task, trim};
 use crate::tree::testing::{Action, Fixture, seeded};
 
 fn exported(f: &Fixture) -> Vec<u8> {
@@ -19,7 +19,7 @@ fn import(f: &Fixture, file: &[u8], renumber: bool) -> Result<Report> {
 
 /// What a sync does, without git.
 fn send(from: &Fixture, to: &Fixture) {
-    let (_, records) = records::read(str::from_utf8(&exported(from)).unwrap()).unwrap();
+    let (_, records) = records::read(str::from_utf8(&exported(from)).unwrap(), None).unwrap();
     to.change(|tx| merge::merge(tx, &records)).unwrap();
 }
 
@@ -271,6 +271,126 @@ fn a_beads_export_comes_back_as_the_same_roster() {
     f.look(|reader| export::beads(reader, &mut file));
     import(&back, &file, false).unwrap();
     assert_eq!(back.get("roster"), f.get("roster"));
+}
+
+#[test]
+fn a_breadcrumb_from_a_replica_with_the_same_path_was_not_written_here() {
+    let [a, b] = replicas();
+    a.put("tasks/1/progress", "NOW: ours");
+    b.advance(60);
+    b.put("tasks/2/progress", "NOW: theirs");
+    meet(&a, &b);
+    assert!(
+        a.get("resume").starts_with("# Resume\n\n## «#1»")
+            && b.get("resume").starts_with("# Resume\n\n## «#2»")
+    );
+}
+
+#[test]
+fn a_due_date_and_an_edit_of_the_text_on_another_machine_both_hold() {
+    let [a, b] = replicas();
+    a.put("tasks/1/task.md", "---\ndue: 2027-02-01\n---\nOne");
+    b.advance(10);
+    b.put("tasks/1/task.md", "Uno");
+    meet(&a, &b);
+    assert_eq!(a.get("tasks/1/task.md"), "---\ndue: 2027-02-01\n---\nUno");
+}
+
+#[test]
+fn importers_bring_due_dates_and_leave_them_where_the_first_release_kept_them() {
+    let f = Fixture::new();
+    let beads = br#"{"id":"b","title":"B","due_at":"2027-02-01T09:00:00+01:00"} {"id":"v","title":"V","due_at":"tomorrow"}"#;
+    assert!(import(&f, beads, false).unwrap().warnings[0].starts_with("v: \"tomorrow\" is not a date"));
+    import(&f, br#"[{"uuid":"t","description":"T","due":"20270202T170722Z"}]"#, false).unwrap();
+    let folder = f.folder.path().join("backlog/tasks");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join("k - K.md"), "---\nid: k\nDue_Date: '2027-02-03'\n---\n").unwrap();
+    f.change(|tx| Source::read(f.folder.path())?.apply(tx, false, &|| {})).unwrap();
+    let due = |task: &str| {
+        f.get(&format!("tasks/{task}/summary"))
+            .lines()
+            .find_map(|line| Some(line.strip_prefix("due: ")?.to_owned()))
+    };
+    assert_eq!(
+        ["b", "t", "k", "v"].map(due).each_ref().map(Option::as_deref),
+        [Some("2027-02-01T08:00:00Z"), Some("2027-02-02T17:07:22Z"), Some("2027-02-03"), None]
+    );
+    assert_eq!(f.get("tasks/v/task.md"), "---\ntitle: V\nimported:\n  due_at: \"tomorrow\"\n---\n");
+
+    f.put(
+        "tasks/b/task.md",
+        &f.get("tasks/b/task.md").replace("due: 2027-02-01T08:00:00Z", "due: 2027-03-01"),
+    );
+    import(&f, br#"{"id":"b","title":"Renamed","due_at":"2027-02-01T09:00:00+01:00"}"#, false).unwrap();
+    assert_eq!(due("b").as_deref(), Some("2027-03-01"));
+    let mut file = Vec::new();
+    f.look(|reader| export::beads(reader, &mut file));
+    assert!(String::from_utf8(file).unwrap().contains(r#""due_at":"2027-03-01T00:00:00Z""#));
+}
+
+#[test]
+fn an_unknown_status_is_carried_along_and_never_taken_for_open() {
+    let source = Fixture::with(&["One"]);
+    source.put("tasks/1/status", "blocked on Ann");
+    let file = String::from_utf8(exported(&source)).unwrap();
+    for (state, status) in [
+        (r#"\"in_review\",\"reviewer\":\"ann\""#, "paused (unknown status \"in_review\") on Ann\n"),
+        ("7", "paused (unknown status \"7\") on Ann\n"),
+        (r#"\"open\",\"holder\":5"#, "paused (unknown status \"open\")\n"),
+        ("not JSON", "paused (unknown status \"null\")\n"),
+    ] {
+        let (f, later) =
+            (Fixture::new(), file.replace(r#"\"status\":\"blocked\""#, &format!(r#"\"status\":{state}"#)));
+        import(&f, later.as_bytes(), false).unwrap();
+        assert_eq!((f.get("tasks/1/status"), f.get("ready")), (status.into(), String::new()));
+        assert_eq!(
+            (f.refusal("next", "bob"), f.refusal("tasks/1/owner", "bob")),
+            (Kind::NoneReady, Kind::Busy)
+        );
+        f.put("tasks/1/progress", "NOW: x");
+        f.put("tasks/1/task.md", "Uno");
+        assert_eq!(f.get("tasks/1/status"), status);
+        if state.contains("in_review") {
+            f.remove("tasks/1").unwrap();
+            f.restore("1").unwrap();
+            let stored = f.look(|reader| reader.record(task::lookup(reader, "1")?.id));
+            assert_eq!(
+                stored.get("state"),
+                Some(r#"{"status":"in_review","reason":"on Ann","reviewer":"ann"}"#)
+            );
+        }
+        f.put("tasks/1/status", "open");
+        f.put("next", "bob");
+    }
+}
+
+/// The export of a store whose one change has this id and this number.
+fn export_with(id: u128, seq: i64) -> Vec<u8> {
+    let f = Fixture::new();
+    f.put("context/theirs", "v");
+    let own_id = f.look(|reader| reader.latest_id()).to_string();
+    let file = String::from_utf8(exported(&f)).unwrap().replace(&own_id, &format!("{id:032x}"));
+    file.replace("\"seq\":1,", &format!("\"seq\":{seq},")).into_bytes()
+}
+
+#[test]
+fn an_id_that_leaves_no_room_is_refused_with_nothing_changed() {
+    let f = Fixture::with(&["One"]);
+    let before = exported(&f);
+    for id in [u128::MAX, u128::MAX >> 1, (u128::MAX >> 1) - (1 << 80), 1 << 123] {
+        let refusal = import(&f, &export_with(id, 1), false).unwrap_err();
+        assert!(refusal.kind == Kind::Invalid && refusal.cause.starts_with("line 2: the id"), "{refusal}");
+    }
+    assert_eq!(exported(&f), before);
+}
+
+#[test]
+fn what_follows_the_highest_id_and_number_that_are_accepted_is_accepted_too() {
+    let (f, next) = (Fixture::new(), Fixture::new());
+    import(&f, &export_with(((1 << 58) + (1 << 32)) << 64, (1 << 36) - 1), false).unwrap();
+    f.put("context/ours", "v");
+    send(&f, &next);
+    assert_eq!(next.ls("context"), ["ours", "theirs"]);
 }
 
 proptest! {

@@ -16,8 +16,8 @@ use fuser::{
     Request, TimeOrNow, WriteFlags,
 };
 
-use super::daemon::Shared;
 use super::errno::answer;
+use super::mount::Mount;
 use super::{inodes, proc};
 use crate::model::name::TaskEntry;
 use crate::model::time::Time;
@@ -28,7 +28,7 @@ use crate::vfs::{Access, Attr, Caller, HandleId};
 const NEVER: Duration = Duration::ZERO;
 const LONG: Duration = Duration::from_secs(3600);
 
-pub struct Adapter(pub Arc<Shared>);
+pub struct Adapter(pub Arc<Mount>);
 
 /// Replies with a handler's value or its errno.
 macro_rules! respond {
@@ -126,7 +126,7 @@ impl Adapter {
     }
 
     fn empty_attr(&self, inode: u64, node: &Node) -> FileAttr {
-        self.file_attr(inode, node, Attr { size: 0, mtime: self.0.vfs.store().clock().now().max(Time(1)) })
+        self.file_attr(inode, node, Attr { size: 0, mtime: self.0.vfs.now().max(Time(1)) })
     }
 
     fn refuse_special(&self, parent: INodeNo, name: &OsStr) -> Result<(FileAttr, Duration)> {

@@ -1,17 +1,27 @@
-//! The way in from the kernel: inodes, `/proc`, errno and the life of a mount. It holds no rule.
+//! The FUSE front end: inodes, `/proc`, errno and the life of a mount. It holds no rule.
+//!
+//! A build without the `fuse` feature cannot mount, but can still examine and unmount what another build mounted.
 
+#[cfg(feature = "fuse")]
 mod adapter;
+#[cfg_attr(not(feature = "fuse"), path = "disabled.rs")]
 mod daemon;
+#[cfg(feature = "fuse")]
 mod errno;
+#[cfg(feature = "fuse")]
 mod heap;
 mod inodes;
+mod mount;
 mod mountpoint;
+mod options;
+#[cfg(feature = "fuse")]
 mod proc;
 mod watchers;
 
-pub use self::daemon::{Options, serve};
-pub use self::mountpoint::{Health, check_available, health, unmount};
+pub use self::daemon::serve;
+pub use self::mountpoint::{Health, check_available, health, is_too_old_for, unmount};
+pub use self::options::Options;
 pub use self::watchers::touch_paths;
 
-#[cfg(test)]
+#[cfg(all(test, feature = "fuse"))]
 mod tests;

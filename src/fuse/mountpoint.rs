@@ -6,13 +6,17 @@ use std::io::ErrorKind;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::mpsc;
 use std::time::Duration;
 
+use rustix::fs::{AtFlags, CWD, StatxFlags};
 use rustix::mount::UnmountFlags;
 
-use super::proc::Device;
+use crate::model::name::FORMAT_FILE;
 use crate::model::{Error, Kind, Result};
+use crate::platform::within;
+
+/// A major and a minor device number.
+pub type Device = (u32, u32);
 
 pub const SUBTYPE: &str = "crumbfs";
 /// Plain files, so that `mkdir -p tasks/42` fails when nothing is mounted instead of landing on the disk.
@@ -29,7 +33,8 @@ pub struct Mounted {
     pub source: String,
 }
 
-/// Every crumbfs mount, oldest first.
+/// Every crumbfs mount, oldest first. `procfs-core` cannot read this table: it takes only UTF-8, and leaves
+/// the escapes in a path.
 pub fn mounts() -> Vec<Mounted> {
     let table = fs::read("/proc/self/mountinfo").unwrap_or_default();
     let parse = |line: &[u8]| {
@@ -65,6 +70,12 @@ fn unescape(mut field: &[u8]) -> Vec<u8> {
     plain
 }
 
+/// DONT_SYNC makes no request, so this cannot wait on the mount itself.
+pub(super) fn device_at(path: &Path) -> Option<Device> {
+    let stat = rustix::fs::statx(CWD, path, AtFlags::STATX_DONT_SYNC, StatxFlags::INO).ok()?;
+    Some((stat.stx_dev_major, stat.stx_dev_minor))
+}
+
 pub enum Health {
     Absent,
     Answers(Mounted),
@@ -78,12 +89,24 @@ pub fn health(path: &Path) -> Health {
     let Some(mounted) = mounts().into_iter().rfind(|mounted| mounted.path == path) else {
         return Health::Absent;
     };
-    let ((sender, receiver), path) = (mpsc::channel(), path.to_owned());
-    std::thread::spawn(move || sender.send(rustix::fs::statvfs(&path)));
-    match receiver.recv_timeout(Duration::from_secs(3)) {
-        Ok(Ok(_)) => Health::Answers(mounted),
-        Ok(Err(_)) => Health::Dead,
-        Err(_) => Health::Silent,
+    let path = path.to_owned();
+    match within(Duration::from_secs(3), move || rustix::fs::statvfs(&path)) {
+        Some(Ok(_)) => Health::Answers(mounted),
+        Some(Err(_)) => Health::Dead,
+        None => Health::Silent,
+    }
+}
+
+/// Whether the mount at `path` is run by a release that is too old for a store of this format.
+pub fn is_too_old_for(path: &Path, format: u32) -> bool {
+    let file = path.join(FORMAT_FILE);
+    match within(Duration::from_millis(300), move || fs::read_to_string(file)) {
+        Some(Ok(highest)) => highest.trim().parse().is_ok_and(|highest: u32| highest < format),
+        // The release of format 1 has no such file.
+        Some(Err(error)) if error.kind() == ErrorKind::NotFound => {
+            format > 1 && mounts().iter().any(|mounted| mounted.path == path)
+        }
+        _ => false,
     }
 }
 
@@ -111,6 +134,9 @@ pub fn check_available() -> Result<()> {
     let refuse = |cause: &str, fix: &str| {
         Err(Kind::Unavailable.because(cause, format!("{fix}. Every other command works without FUSE")))
     };
+    if !cfg!(feature = "fuse") {
+        return Err(Error::missing_feature("fuse"));
+    }
     let has_helper =
         || ["fusermount3", "fusermount"].iter().any(|name| Command::new(name).arg("-V").output().is_ok());
     match File::options().read(true).write(true).open("/dev/fuse").map_err(|error| error.kind()) {

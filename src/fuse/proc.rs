@@ -7,11 +7,12 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::sync::{Arc, OnceLock};
 
+use procfs_core::FromRead;
+use procfs_core::process::{Stat, StatM};
 use rustix::fs::{AtFlags, Mode, OFlags, StatxFlags};
 
+use super::mountpoint::Device;
 use crate::vfs::{Caller, FdIdentity, Pid, ProcessState, Processes};
-
-pub type Device = (u32, u32);
 
 pub struct Proc {
     /// The mount's device number, known once it is mounted.
@@ -25,6 +26,11 @@ fn read(thread: u32, file: &str) -> Option<String> {
     Some(String::from_utf8_lossy(&buffer[..length]).into_owned())
 }
 
+fn parse<T: FromRead>(thread: u32, file: &str) -> Option<T> {
+    T::from_read(read(thread, file)?.as_bytes()).ok()
+}
+
+/// One line of `status` or `fdinfo`. Every request may need one, so the rest of the file is not parsed.
 fn field<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     text.lines().find_map(|line| line.strip_prefix(name)).map(str::trim)
 }
@@ -47,22 +53,16 @@ impl Processes for Proc {
     }
 
     fn process_state(&self, Caller(thread): Caller) -> ProcessState {
-        let sizes = read(thread, "statm").unwrap_or_default();
-        match sizes.split(' ').collect::<Vec<_>>()[..] {
-            // With no memory it is dying. Field 52 is its exit status, whose low seven bits are the signal.
-            ["0", ..] => {
-                let stat = read(thread, "stat").unwrap_or_default();
-                let status = stat
-                    .rsplit_once(") ")
-                    .and_then(|(_, rest)| rest.split_whitespace().nth(49)?.parse::<i32>().ok());
-                if status.is_some_and(|status| status & 0x7f != 0) {
-                    ProcessState::Killed
-                } else {
-                    ProcessState::Exiting
+        match parse::<StatM>(thread, "statm") {
+            // With no memory it is dying. The low seven bits of its exit status are the signal.
+            Some(StatM { size: 0, .. }) => {
+                match parse::<Stat>(thread, "stat").and_then(|stat| stat.exit_code) {
+                    Some(status) if status & 0x7f != 0 => ProcessState::Killed,
+                    _ => ProcessState::Exiting,
                 }
             }
             // Memory, but no program in it yet.
-            [_, _, _, "0", ..] => ProcessState::Replacing,
+            Some(StatM { text: 0, .. }) => ProcessState::Replacing,
             _ => ProcessState::Running,
         }
     }

@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use jiff::tz::TimeZone;
 
 use super::adapter::Adapter;
-use super::daemon::Shared;
-use crate::store::{Actor, Checkout, Clock, Location, Store};
+use super::mount::Mount;
+use crate::commands::Runner;
+use crate::git::Checkout;
+use crate::store::{Actor, Clock, Location, Store};
 use crate::vfs::{Access, Caller, FdIdentity, Pid, ProcessState, Processes, Vfs};
 
 /// Panics while its flag is set, and otherwise sees no process.
@@ -43,10 +45,10 @@ fn vfs(location: &Location, is_buggy: &Arc<AtomicBool>) -> Vfs {
         user: "tester".into(),
         name: None,
         host: "here".into(),
-        tree: "/tree".into(),
+        top: "/tree".into(),
         checkout: Arc::new(Checkout::default),
     };
-    Vfs::new(store, actor, Box::new(Buggy(Arc::clone(is_buggy))))
+    Vfs::new(Runner::new(store, actor), Box::new(Buggy(Arc::clone(is_buggy))))
 }
 
 /// What the kernel sends when a writer is killed after the reply to its open, but before that call returns.
@@ -68,13 +70,14 @@ fn a_truncating_open_that_is_released_with_no_flush_saves_nothing() {
 }
 
 #[test]
+#[ignore = "it mounts; tests/run.sh runs it"]
 fn a_panic_fails_its_request_and_the_mount_carries_on() {
     let scratch = tempfile::tempdir().unwrap();
     let (location, root) = (Location::File(scratch.path().join("store.db")), scratch.path().join("mount"));
     std::fs::create_dir(&root).unwrap();
     let is_buggy = Arc::new(AtomicBool::new(false));
     let vfs = vfs(&location, &is_buggy);
-    let adapter = Adapter(Arc::new(Shared::new(vfs, root.clone(), Arc::default())));
+    let adapter = Adapter(Arc::new(Mount::new(vfs, root.clone(), Arc::default())));
     // With one worker, losing it would end the mount.
     let _session = fuser::Session::new(adapter, &root, &fuser::Config::default()).unwrap().spawn().unwrap();
     // A process that serves a mount must not hold a file in it: killed, it would wait for itself.

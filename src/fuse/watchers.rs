@@ -13,9 +13,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT};
+use strum::IntoEnumIterator;
 
-use super::daemon::{Shared, device_at};
 use super::inodes::ROOT;
+use super::mount::Mount;
+use super::mountpoint::device_at;
 use crate::model::change::{Address, Scope};
 use crate::model::record::{NOTES, TaskFile};
 use crate::model::time::Time;
@@ -43,8 +45,8 @@ pub fn touch_paths(input: impl BufRead) {
     }
 }
 
-pub fn start(shared: Arc<Shared>, mut notifier: Command) {
-    let seen = shared.vfs.read_store(|reader| reader.version()).unwrap_or_default();
+pub fn start(mount: Arc<Mount>, mut notifier: Command) {
+    let seen = mount.vfs.read_store(|reader| reader.version()).unwrap_or_default();
     std::thread::spawn(move || {
         let ended =
             notifier.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().and_then(
@@ -52,10 +54,10 @@ pub fn start(shared: Arc<Shared>, mut notifier: Command) {
                     let mut input = helper.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
                     let mut send =
                         |path: &PathBuf| input.write_all(&[path.as_os_str().as_bytes(), &[0]].concat());
-                    send(&shared.path)?;
-                    let mut watch = Watch { shared: &shared, seen, told: HashMap::new() };
+                    send(&mount.path)?;
+                    let mut watch = Watch { mount: &mount, seen, notified: HashMap::new() };
                     loop {
-                        shared.vfs.store().wait_for_change(POLL);
+                        mount.vfs.store().wait_for_change(POLL);
                         let began = Instant::now();
                         watch.changed().unwrap_or_default().iter().try_for_each(&mut send)?;
                         // However large the views, redrawing them for watchers takes a tenth of one core at most.
@@ -70,28 +72,28 @@ pub fn start(shared: Arc<Shared>, mut notifier: Command) {
 }
 
 struct Watch<'a> {
-    shared: &'a Shared,
+    mount: &'a Mount,
     seen: Version,
     /// The mtime that each view had when its watchers were last told.
-    told: HashMap<u64, Time>,
+    notified: HashMap<u64, Time>,
 }
 
 impl Watch<'_> {
     /// The paths of what has changed, in each directory that the kernel knows.
     fn changed(&mut self) -> Result<Vec<PathBuf>> {
-        let (vfs, seen) = (&self.shared.vfs, self.seen);
-        let news = vfs.read_store(|reader| match reader.version()? {
+        let (vfs, seen) = (&self.mount.vfs, self.seen);
+        let changes = vfs.read_store(|reader| match reader.version()? {
             version if version == seen => Ok(None),
             version => Ok(Some((version, reader.addresses_changed_after(seen.head)?))),
         })?;
-        let Some((version, addresses)) = news else { return Ok(Vec::new()) };
+        let Some((version, addresses)) = changes else { return Ok(Vec::new()) };
         self.seen = version;
         let mut files: HashMap<Scope, HashSet<&str>> = HashMap::new();
         for (scope, name) in addresses.iter().flat_map(files_of) {
             files.entry(scope).or_default().insert(name);
         }
 
-        let inodes = self.shared.inodes.lock();
+        let inodes = self.mount.inodes.lock();
         let (mut paths, mut summaries) = (Vec::new(), Vec::new());
         for (inode, dir) in inodes.dirs() {
             let scope = match dir {
@@ -109,19 +111,19 @@ impl Watch<'_> {
                 summaries.extend(inodes.known(inode, "summary"));
             }
         }
-        let views = View::ALL.iter().filter_map(|view| inodes.known(ROOT, view.name())).chain(summaries);
+        let views = View::iter().filter_map(|view| inodes.known(ROOT, view.name())).chain(summaries);
         let views: Vec<_> =
             views.filter_map(|inode| Some((inode, inodes.node(inode).ok()?, inodes.path(inode)?))).collect();
         drop(inodes);
 
-        let mut told = HashMap::new();
+        let mut notified = HashMap::new();
         for (inode, node, path) in views {
             let Node::File(file) = node else { continue };
             let mtime = vfs.current(&file).map(|attr| attr.mtime).unwrap_or_default();
-            paths.extend((self.told.get(&inode) != Some(&mtime)).then_some(path));
-            told.insert(inode, mtime);
+            paths.extend((self.notified.get(&inode) != Some(&mtime)).then_some(path));
+            notified.insert(inode, mtime);
         }
-        self.told = told;
+        self.notified = notified;
         Ok(paths)
     }
 }

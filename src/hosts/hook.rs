@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Host;
+use crate::commands::{Runner, WriteKind};
 use crate::model::change::{Scope, Seq};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::state::Status;
 use crate::model::time::Span;
-use crate::model::{Result, TaskId, name};
+use crate::model::{Result, TaskId, lease, name};
 use crate::ops::{claim, context};
-use crate::store::{Actor, Reader, Store};
+use crate::store::Reader;
 
 /// A breadcrumb this old has fallen behind an agent that is still working.
 const STALE: Span = Span::minutes(15);
@@ -62,10 +63,10 @@ impl HookState {
             ["session_id", "conversation_id"].iter().find_map(|key| input[key].as_str()).unwrap_or_default();
         let session = format!("{id}/{}", input["agent_id"].as_str().unwrap_or_default());
         let holder = |task: &TaskIndexRow| {
-            task.state.holder.as_ref().map(|holder| holder.name.to_lowercase()).unwrap_or_default()
+            task.state.holder.as_ref().map(|holder| lease::normalize_name(&holder.name)).unwrap_or_default()
         };
         let names: Vec<String> = held.iter().map(holder).collect();
-        let call = input["tool_input"].to_string().to_lowercase().replace("\\n", " ");
+        let call = lease::normalize_name(&input["tool_input"].to_string()).replace("\\n", " ");
         let words: Vec<&str> = call.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).collect();
         let is_claim = ["owner", "next", "claim"].iter().any(|word| words.contains(word));
         if let Some(name) = names
@@ -102,10 +103,7 @@ impl HookState {
                     .unwrap_or(reader.now),
             );
             let version = saved.map_or(0, |saved| saved.seq);
-            let is_here = || {
-                Ok(task.state.holder.is_some()
-                    || reader.commit(version)?.is_some_and(|commit| commit.tree == reader.actor.tree))
-            };
+            let is_here = || Ok(task.state.holder.is_some() || reader.was_written_here(version)?);
             if age >= STALE && self.reminded.get(&id.get()) != Some(&version) && is_here()? {
                 self.reminded.insert(id.get(), version);
                 message.push_str(&format!("No breadcrumb for task {id} in {}. Update .crumbs/tasks/{id}/progress: DONE, NOW, NEXT.\n", age.roughly()));
@@ -122,7 +120,7 @@ impl HookState {
 }
 
 /// Renews the agent's leases, and gives any reminder that is due.
-pub fn after_tool(store: &Store, actor: &Actor, input: &Value) -> Result<String> {
+pub fn after_tool(runner: &Runner, input: &Value) -> Result<String> {
     let inspect = |reader: &Reader| -> Result<(Option<HookState>, Vec<TaskId>, String)> {
         let before = HookState::load(reader)?;
         let mut state = before.clone();
@@ -133,10 +131,10 @@ pub fn after_tool(store: &Store, actor: &Actor, input: &Value) -> Result<String>
         let message = state.reminders(reader, &own)?;
         Ok(((state != before).then_some(state), due, message))
     };
-    if matches!(store.read(actor, inspect)?, (None, due, _) if due.is_empty()) {
+    if matches!(runner.read(inspect)?, (None, due, _) if due.is_empty()) {
         return Ok(String::new());
     }
-    store.renew(actor, |tx| {
+    runner.transact(WriteKind::Renewal, |tx| {
         let (state, due, message) = inspect(tx)?;
         due.into_iter().try_for_each(|id| claim::heartbeat(tx, id))?;
         state.map_or(Ok(()), |state| tx.set_meta(META_NAME, &json!(state).to_string())).map(|()| message)
@@ -147,15 +145,12 @@ pub fn after_tool(store: &Store, actor: &Actor, input: &Value) -> Result<String>
 mod tests {
     use super::*;
     use crate::model::Kind;
+    use crate::store::Actor;
     use crate::tree::testing::Fixture;
 
     fn call(f: &Fixture, session: &str, command: &str) -> String {
-        after_tool(
-            &f.store,
-            &f.actor,
-            &json!({ "session_id": session, "tool_input": { "command": command } }),
-        )
-        .unwrap()
+        after_tool(&f.runner(), &json!({ "session_id": session, "tool_input": { "command": command } }))
+            .unwrap()
     }
 
     #[test]
@@ -173,6 +168,25 @@ mod tests {
             (f.refusal("tasks/1/owner", "carol"), f.save("tasks/2/owner", "carol")),
             (Kind::Busy, Ok(()))
         );
+    }
+
+    /// A server tells machines apart by their host names. One SQLite store is one machine.
+    #[test]
+    fn the_claim_check_resume_and_the_reminder_agree_on_what_was_written_here() {
+        let f = Fixture::with(&["Ours", "Theirs", "Claimed"]);
+        let other = Fixture { actor: Actor { host: "server".into(), ..f.actor.clone() }, ..f.clone() };
+        f.put("tasks/1/progress", "NOW: x");
+        f.advance(1);
+        other.put("tasks/2/progress", "NOW: y");
+        f.advance(900);
+        let (resume, reminders) = (f.get("resume"), call(&f, "s", "ls"));
+        other.put("tasks/3/owner", "bob");
+        let is_here = [
+            f.save("tasks/3/progress", "NOW: z").is_ok(),
+            resume.find("## «#2»") < resume.find("## «#1»"),
+            reminders.contains("task 2"),
+        ];
+        assert_eq!(is_here, [f.store.location().file().is_some(); 3]);
     }
 
     #[test]

@@ -4,7 +4,10 @@ mod edits;
 pub mod hook;
 pub mod setup;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use strum::{EnumIter, EnumString, IntoStaticStr};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Host {
     Claude,
     Codex,
@@ -14,20 +17,8 @@ pub enum Host {
 }
 
 impl Host {
-    pub const ALL: [Self; 5] = [Self::Claude, Self::Codex, Self::Gemini, Self::Cursor, Self::Opencode];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Gemini => "gemini",
-            Self::Cursor => "cursor",
-            Self::Opencode => "opencode",
-        }
-    }
-
-    pub fn parse(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|host| host.name().eq_ignore_ascii_case(name))
+        self.into()
     }
 
     /// The file that wires in the hooks, from the top of the work tree.

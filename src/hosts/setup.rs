@@ -7,11 +7,12 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::json;
+use strum::IntoEnumIterator;
 
 use super::Host;
 use super::edits::{self, Edit};
 use crate::model::{Error, Result, text};
-use crate::store::{Existing, write_whole};
+use crate::platform::{Existing, write_whole};
 use crate::view::protocol;
 
 pub const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
@@ -79,12 +80,12 @@ impl Setup<'_> {
             (skill_file(host), vec![Edit::Whole(skill())]),
         ] {
             // Hosts share these, so they stay for as long as another needs them.
-            let needs = |other: &Host| {
-                *other != host
-                    && [instructions_file(*other), skill_file(*other)].contains(&file)
-                    && is_installed(*other, self.top)
+            let needs = |other: Host| {
+                other != host
+                    && [instructions_file(other), skill_file(other)].contains(&file)
+                    && is_installed(other, self.top)
             };
-            plan.extend((!self.remove || !Host::ALL.iter().any(needs)).then_some((file, edits)));
+            plan.extend((!self.remove || !Host::iter().any(needs)).then_some((file, edits)));
         }
         let ignore_file = match host {
             Host::Gemini => Some(".geminiignore"),

@@ -1,77 +1,80 @@
-//! A tool's arguments, read as forgivingly as the files are, and their schema.
+//! Fitting the arguments that a model gave to a tool's schema, as forgivingly as the files are read.
 
 use serde_json::{Map, Value, json};
 
-use crate::model::{Kind, Result, text};
+use crate::commands::text_of;
+use crate::model::{Error, Kind, Result, text};
 
 /// Other names that instructions written for Todo-MCP may use.
 const SYNONYMS: [(&str, &[&str]); 6] = [
     ("content", &["title", "text", "task"]),
     ("estimate", &["time_estimate", "estimated_minutes", "time_minutes"]),
     ("tags", &["tag", "labels"]),
-    ("task_id", &["id"]),
+    ("task_id", &["id", "task_ids"]),
     ("tasks", &["todos", "items"]),
     ("action", &["operation"]),
 ];
 
-pub struct Arguments(Map<String, Value>);
-
-impl Arguments {
-    pub fn new(mut given: Map<String, Value>) -> Self {
-        for (name, others) in SYNONYMS {
-            if let Some(value) = others.iter().find_map(|other| given.get(*other)).cloned() {
-                given.entry(name).or_insert(value);
-            }
-        }
-        Self(given)
-    }
-
-    pub fn get(&self, name: &str) -> Option<&Value> {
-        self.0.get(name).filter(|value| !value.is_null())
-    }
-
-    /// A string as it is, and anything else as JSON.
-    pub fn text(&self, name: &str) -> Option<String> {
-        self.get(name).map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-    }
-
-    pub fn required(&self, name: &str) -> Result<String> {
-        self.text(name)
-            .ok_or_else(|| Kind::Invalid.because(format!("{name} is missing"), "add it to the arguments"))
-    }
-
-    /// An array's items, or a string's words.
-    pub fn words(&self, name: &str) -> Vec<String> {
-        let all = self.text(name).unwrap_or_default();
-        all.split(|c: char| c.is_whitespace() || ",[]\"".contains(c))
-            .filter(|word| !word.is_empty())
-            .map(str::to_owned)
-            .collect()
-    }
-
-    pub fn flag(&self, name: &str) -> bool {
-        self.text(name).is_some_and(|value| text::normalize(&value) == "true")
-    }
+/// Removes an argument, under its name or else a synonym. A null counts as left out.
+pub fn take(given: &mut Map<String, Value>, name: &str) -> Option<Value> {
+    let synonyms =
+        SYNONYMS.iter().filter(|(own, _)| *own == name).flat_map(|(_, others)| others.iter().copied());
+    [name]
+        .into_iter()
+        .chain(synonyms)
+        .find_map(|key| given.shift_remove(key).filter(|value| !value.is_null()))
 }
 
-/// From a list such as `key value? tags[]? minutes#? force!? tasks{}`: an array, a number, a flag or an array
-/// of objects, with `?` for one that may be left out.
-pub fn schema(takes: &str) -> Map<String, Value> {
-    let (mut properties, mut required) = (Map::new(), Vec::new());
-    for word in takes.split_whitespace() {
-        let (name, shape) = word.split_at(word.find(['[', '{', '#', '!', '?']).unwrap_or(word.len()));
-        let kind = match shape.trim_end_matches('?') {
-            "[]" => json!({ "type": "array", "items": { "type": "string" } }),
-            "{}" => json!({ "type": "array", "items": { "type": "object" } }),
-            "#" => json!({ "type": "number" }),
-            "!" => json!({ "type": "boolean" }),
-            _ => json!({ "type": "string" }),
-        };
-        properties.insert(name.to_owned(), kind);
-        required.extend((!shape.ends_with('?')).then_some(name));
+pub fn missing(name: &str) -> Error {
+    Kind::Invalid.because(format!("{name} is missing"), "add it to the arguments")
+}
+
+/// The arguments under the schema's names and types. Those that it does not have are named in `warnings`.
+pub fn fit(mut given: Map<String, Value>, schema: &Value, warnings: &mut Vec<Error>) -> Result<Value> {
+    let (properties, mut fitted) = (schema["properties"].as_object().into_iter().flatten(), Map::new());
+    for (name, property) in properties.clone() {
+        match take(&mut given, name) {
+            Some(value) => drop(fitted.insert(name.clone(), fit_value(name, value, property, warnings)?)),
+            None if schema["required"].as_array().is_some_and(|all| all.contains(&json!(name))) => {
+                let unknown = unknown_arguments(&given, "")
+                    .map_or(String::new(), |unknown| format!("; {}", unknown.cause));
+                return Err(Error { cause: format!("{name} is missing{unknown}"), ..missing(name) });
+            }
+            None => {}
+        }
     }
-    let mut schema =
-        Map::from_iter([("type".to_owned(), json!("object")), ("properties".to_owned(), properties.into())]);
-    schema.extend((!required.is_empty()).then(|| ("required".to_owned(), json!(required))));
-    schema
+    let unknown = unknown_arguments(&given, &text::join(properties.map(|(name, _)| name), ", "));
+    warnings.extend(unknown.filter(|warning| !warnings.contains(warning)));
+    Ok(fitted.into())
+}
+
+fn unknown_arguments(unknown: &Map<String, Value>, known: &str) -> Option<Error> {
+    let names: Vec<String> =
+        unknown.iter().filter(|(_, value)| !value.is_null()).map(|(name, _)| text::quote(name)).collect();
+    let cause = format!(
+        "ignored {}: {}",
+        text::count(names.len(), "unknown argument"),
+        text::shorten(&names.join(", "), 1000)
+    );
+    let fix =
+        if known.is_empty() { "this tool takes none".to_owned() } else { format!("this tool takes {known}") };
+    (!names.is_empty()).then(|| Kind::Invalid.because(cause, fix))
+}
+
+fn fit_value(name: &str, value: Value, schema: &Value, warnings: &mut Vec<Error>) -> Result<Value> {
+    match (schema["type"].as_str(), value) {
+        (Some("boolean"), value) => Ok((text::normalize(&text_of(value)) == "true").into()),
+        (Some("array"), value) if schema["items"]["type"] != "object" => Ok(value),
+        (Some("array"), Value::Array(items)) => {
+            let object = |item: Value| match item {
+                Value::Object(object) => object,
+                title => Map::from_iter([("content".to_owned(), title)]),
+            };
+            items.into_iter().map(|item| fit(object(item), &schema["items"], warnings)).collect()
+        }
+        (Some("array"), _) => {
+            Err(Kind::Invalid.because(format!("{name} is not an array"), "give an array of objects"))
+        }
+        (_, value) => Ok(text_of(value).into()),
+    }
 }

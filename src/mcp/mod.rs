@@ -1,38 +1,54 @@
-//! The way in for MCP clients: a server on standard input and output, with Todo-MCP's tool names.
+//! The MCP front end: a server on standard input and output.
 
 mod arguments;
+mod schema;
+mod tool;
 mod tools;
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::{Map, Value};
 
-use self::arguments::Arguments;
-use self::tools::{Call, TOOLS};
+use self::tool::{AGENT, Tool};
+use self::tools::TOOLS;
+use crate::commands::{Runner, text_of};
 use crate::model::{Error, Kind, Result};
-use crate::store::{Actor, Store};
 
-/// Opens the store for one call. The server may start before there is one, and outlive it.
-pub type Opener = dyn Fn() -> Result<Store> + Send + Sync;
+/// Opens the store. The server may start before there is one, and outlive it.
+pub type Opener = dyn Fn() -> Result<Runner> + Send + Sync;
 
 struct Server {
     open: Box<Opener>,
-    store: parking_lot::Mutex<Option<Arc<Store>>>,
-    actor: Actor,
+    runner: Mutex<Option<Runner>>,
 }
 
 impl Server {
-    fn call(&self, tool: &tools::Tool, arguments: Arguments) -> Result<String> {
-        let kept = self.store.lock().clone().filter(|store| store.check_present().is_ok());
-        let store = kept.map_or_else(|| (self.open)().map(Arc::new), Ok)?;
-        *self.store.lock() = Some(Arc::clone(&store));
-        let name = arguments.text("agent").map(|name| crate::model::lease::agent_name(&name)).transpose()?;
-        (tool.run)(&Call { store: &store, actor: self.actor.named(name.as_deref()), arguments })
+    fn runner(&self, agent: Option<&str>) -> Result<Runner> {
+        let mut kept = self.runner.lock();
+        let usable = kept.take().filter(|runner| runner.store().check_present().is_ok());
+        kept.insert(usable.map_or_else(&self.open, Ok)?).acting_as(agent)
+    }
+
+    /// The result is the first block, just as it would be with no warning. Each warning is a block after it.
+    fn call(&self, tool: &Tool, mut given: Map<String, Value>) -> CallToolResult {
+        let (agent, mut warnings) = (arguments::take(&mut given, AGENT).map(text_of), Vec::new());
+        let result = self.runner(agent.as_deref()).and_then(|runner| {
+            tool.call(&runner, given, &mut warnings).inspect(|_| warnings.extend(runner.take_warnings()))
+        });
+        let explain = |error: &Error| format!("{}\nfix: {}", error.cause, error.fix);
+        let warnings = warnings.iter().map(|warning| format!("warning: {}", explain(warning)));
+        let blocks = |first: String| [first].into_iter().chain(warnings).map(ContentBlock::text).collect();
+        match result {
+            Ok(text) => CallToolResult::success(blocks(text)),
+            Err(error) => CallToolResult::error(blocks(explain(&error))),
+        }
     }
 }
 
@@ -53,7 +69,7 @@ impl ServerHandler for Handler {
         Ok(ListToolsResult::with_all_items(
             TOOLS
                 .iter()
-                .map(|tool| Tool::new(tool.name, tool.about, arguments::schema(tool.takes)))
+                .map(|tool| rmcp::model::Tool::new(tool.name, tool.about, tool.schema.clone()))
                 .collect(),
         ))
     }
@@ -63,30 +79,23 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> std::result::Result<CallToolResponse, ErrorData> {
-        let tool = TOOLS.iter().find(|tool| tool.name == request.name);
-        let tool = tool
+        let tool = tools::find(&request.name)
             .ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {}", request.name), None))?;
-        let (server, arguments) =
-            (Arc::clone(&self.0), Arguments::new(request.arguments.unwrap_or_default()));
-        let result = tokio::task::spawn_blocking(move || server.call(tool, arguments)).await;
-        Ok(match result.map_err(|error| ErrorData::internal_error(error.to_string(), None))? {
-            Ok(said) => CallToolResult::success(vec![ContentBlock::text(said)]),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(format!(
-                "{}\nfix: {}",
-                error.cause, error.fix
-            ))]),
-        }
-        .into())
+        let server = Arc::clone(&self.0);
+        let result =
+            tokio::task::spawn_blocking(move || server.call(tool, request.arguments.unwrap_or_default()))
+                .await;
+        result.map(Into::into).map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 }
 
 /// Serves until the client goes away.
-pub fn serve(open: Box<Opener>, actor: Actor) -> Result<()> {
+pub fn serve(open: Box<Opener>) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
         .map_err(|error| Error::io("start", &error))?;
-    let server = Arc::new(Server { open, store: parking_lot::Mutex::default(), actor });
+    let server = Arc::new(Server { open, runner: Mutex::default() });
     let served = runtime.block_on(async {
         let failed = |why: String| {
             Kind::Unavailable.because(format!("the MCP session failed: {why}"), "run this from an MCP client")

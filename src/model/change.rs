@@ -136,13 +136,25 @@ pub struct CommitId(u128);
 impl CommitId {
     pub fn after(latest: Self, now: Time, random: u64) -> Self {
         let micros = u64::try_from(now.0).unwrap_or(0).saturating_mul(1000);
-        let stamp = micros.max(((latest.0 >> 64) as u64).saturating_add(1));
+        let stamp = micros.max(latest.stamp().saturating_add(1));
         Self(u128::from(stamp) << 64 | u128::from(random))
     }
 
-    /// The top bit stays clear, so there is always room for a later stamp.
     pub fn parse(hex: &str) -> Option<Self> {
-        u128::from_str_radix(hex, 16).ok().filter(|id| hex.len() == 32 && id >> 127 == 0).map(Self)
+        u128::from_str_radix(hex, 16).ok().filter(|_| hex.len() == 32).map(Self)
+    }
+
+    /// Whether a store that has seen `latest` could have made this id. One that it could not might leave no
+    /// room for later ids. The limit moves with `latest`, so that the ids which follow an accepted one pass too.
+    pub fn could_follow(self, latest: Self) -> bool {
+        /// Microseconds, past the year 9999.
+        const LAST_CLOCK_STAMP: u64 = 1 << 58;
+        const MOST_UNSEEN_COMMITS: u64 = 1 << 32;
+        self.stamp() <= latest.stamp().max(LAST_CLOCK_STAMP).saturating_add(MOST_UNSEEN_COMMITS)
+    }
+
+    fn stamp(self) -> u64 {
+        (self.0 >> 64) as u64
     }
 }
 
@@ -168,6 +180,8 @@ impl TryFrom<String> for CommitId {
 
 /// A commit's place in one store's log.
 pub type Seq = i64;
+/// An export or a push with a higher number is refused.
+pub const SEQ_LIMIT: Seq = 1 << 36;
 
 /// One transaction: when, who and why. Its changes are kept beside it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

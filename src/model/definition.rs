@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use jiff::tz::TimeZone;
 
-use super::field::{Field, without_comment};
+use super::calendar::Calendar;
+use super::field::Field;
+use super::field_value::without_comment;
 use super::front_matter::{self, Document};
 use super::state::Status;
-use super::{Kind, Result, limits, text};
+use super::{Error, Kind, Result, limits, text};
 
 /// A gist is copied into every view, so a runaway line is cut.
 const TITLE_BYTES: usize = 2000;
@@ -17,17 +19,20 @@ pub const STATUS: &str = "status";
 pub type Values = BTreeMap<String, Vec<String>>;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Settings {
+pub struct FrontMatter {
     pub fields: BTreeMap<Field, Vec<String>>,
     pub status: Option<(Status, Option<String>)>,
+    /// Why each of these added fields has no value. Its line is kept as text.
+    pub unparsed: BTreeMap<Field, Error>,
 }
 
 /// What the front matter sets, or `None` if there is none.
-pub fn parse(source: &str, zone: &TimeZone) -> Result<Option<Settings>> {
+pub fn parse(source: &str, zone: &TimeZone) -> Result<Option<FrontMatter>> {
     let Some(block) = Document::parse(source).block else {
-        return match front_matter::unclosed_key(source)
-            .filter(|key| value_name(key).is_some() || text::normalize(key) == "title")
-        {
+        return match front_matter::unclosed_key(source).filter(|key| {
+            [STATUS, "title"].contains(&text::normalize(key).as_str())
+                || Field::from_key(key).is_some_and(|field| !field.is_added())
+        }) {
             Some(_) => {
                 Err(Kind::Invalid.because("the front matter never ends", "close it with a line of ---"))
             }
@@ -42,17 +47,23 @@ pub fn parse(source: &str, zone: &TimeZone) -> Result<Option<Settings>> {
         let cause = format!("line {number}: {} is not a front-matter entry", text::quote(line));
         return Err(Kind::Invalid.because(cause, "write key: value, or move the line below the closing ---"));
     }
-    let mut settings = Settings::default();
+    let mut parsed = FrontMatter::default();
     for entry in &block.entries {
-        settings.take(entry, zone).map_err(|error| error.at(format_args!("line {}", entry.line)))?;
+        parsed.take(entry, zone).map_err(|error| error.at(format_args!("line {}", entry.line)))?;
     }
-    Ok(Some(settings))
+    for field in Field::added().filter(|field| shows(source, field.name())) {
+        let items = added_field(source, field).unwrap_or_else(|error| {
+            parsed.unparsed.insert(field, error);
+            Vec::new()
+        });
+        parsed.fields.insert(field, items);
+    }
+    Ok(Some(parsed))
 }
 
-impl Settings {
+impl FrontMatter {
     fn take(&mut self, entry: &front_matter::Entry, zone: &TimeZone) -> Result<()> {
-        let twice = |name: &str| Kind::Invalid.because(format!("{name} is given twice"), "keep one");
-        match (text::normalize(entry.key).as_str(), Field::from_synonym(entry.key)) {
+        match (text::normalize(entry.key).as_str(), Field::from_key(entry.key)) {
             ("owner", _) => {
                 return Err(Kind::Invalid.because(
                     "front matter cannot claim a task",
@@ -60,13 +71,13 @@ impl Settings {
                 ));
             }
             (STATUS, _) if without_comment(&entry.string()).trim().is_empty() => {}
-            (STATUS, _) if self.status.is_some() => return Err(twice(STATUS)),
+            (STATUS, _) if self.status.is_some() => return Err(given_twice(STATUS)),
             (STATUS, _) => self.status = Some(Status::parse(without_comment(&entry.string()))?),
-            (_, Some(field)) => {
-                let items = field.parse(entry.value, zone)?;
+            (_, Some(field)) if !field.is_added() => {
+                let items = field.parse_absolute(entry.value, zone)?;
                 let known = self.fields.entry(field).or_default();
                 if !field.is_list() && !known.is_empty() && *known != items {
-                    return Err(twice(field.name()));
+                    return Err(given_twice(field.name()));
                 }
                 known.extend(items);
             }
@@ -76,8 +87,49 @@ impl Settings {
     }
 }
 
+/// The values that the front matter gives for a field, as written.
+pub fn entries_of(source: &str, field: Field) -> Vec<&str> {
+    let entries = Document::parse(source).block.into_iter().flat_map(|block| block.entries);
+    entries
+        .filter(|entry| Field::from_key(entry.key) == Some(field))
+        .map(|entry| text::trim(entry.value))
+        .collect()
+}
+
+/// What the front matter says of an added field. That never depends on where or when it is read.
+pub fn added_field(source: &str, field: Field) -> Result<Vec<String>> {
+    let mut items = Vec::new();
+    for written in entries_of(source, field) {
+        let more = field.parse_absolute(written, &TimeZone::UTC)?;
+        if !items.is_empty() && !more.is_empty() && items != more {
+            return Err(given_twice(field.name()));
+        }
+        items = items.max(more);
+    }
+    Ok(items)
+}
+
+fn given_twice(name: &str) -> Error {
+    Kind::Invalid.because(format!("{name} is given twice"), "keep one")
+}
+
+/// The source with dates in place of `tomorrow` and the like. A line that was there `before` is left alone,
+/// because nobody knows on which day it was written.
+pub fn resolve_dates(source: &str, before: &str, calendar: &Calendar) -> String {
+    let Some(block) = Document::parse(source).block else { return source.to_owned() };
+    let resolve = |entry: &front_matter::Entry| {
+        let field = Field::from_key(entry.key)?;
+        let value = field.resolve_date(entry.value, calendar)?;
+        let is_old = entries_of(before, field).contains(&text::trim(entry.value));
+        (!is_old).then(|| format!("{}{value}", entry.source.strip_suffix(entry.value).unwrap_or_default()))
+    };
+    let entries: String =
+        block.entries.iter().map(|entry| resolve(entry).unwrap_or_else(|| entry.source.to_owned())).collect();
+    format!("{}{entries}{}", block.opening, &source[block.bytes..])
+}
+
 fn value_name(key: &str) -> Option<&'static str> {
-    if text::normalize(key) == STATUS { Some(STATUS) } else { Field::from_synonym(key).map(Field::name) }
+    if text::normalize(key) == STATUS { Some(STATUS) } else { Field::from_key(key).map(Field::name) }
 }
 
 /// Whether the front matter has an entry for this field or for [`STATUS`].
@@ -103,6 +155,31 @@ pub fn with_title(source: &str, title: &str) -> String {
     }
 }
 
+/// The source with another description: all that follows the title.
+pub fn with_description(source: &str, description: &str) -> String {
+    let document = Document::parse(source);
+    let (head, body) = source.split_at(source.len() - document.body.len());
+    let newline = newline_of(source);
+    let description = text::join(text::lines(description.trim_matches(['\r', '\n'])), newline);
+    let headline = text::lines(body).find(|line| !text::trim(line).is_empty());
+    // The body's first line stays if it is the title.
+    let parts =
+        headline.filter(|_| document.string("title").is_none()).into_iter().chain([description.as_str()]);
+    let parts: Vec<String> =
+        parts.filter(|part| !part.is_empty()).map(|part| format!("{part}{newline}")).collect();
+    format!("{}{}", text::ended(head), parts.join(newline))
+}
+
+/// The source with this text as the line of an added field, which could not parse it.
+pub fn with_unparsed(source: &str, field: Field, written: &str) -> String {
+    let old = Values::from([(field.name().to_owned(), Vec::new())]);
+    regenerate(source, &old, &Values::from([(field.name().to_owned(), vec![written.to_owned()])]))
+}
+
+fn newline_of(source: &str) -> &'static str {
+    if source.contains("\r\n") { "\r\n" } else { "\n" }
+}
+
 /// The source as saved if the values are still those of that save. Otherwise its front matter is brought
 /// up to date, and every entry that still holds keeps its spelling.
 pub fn regenerate(source: &str, saved: &Values, current: &Values) -> String {
@@ -110,7 +187,7 @@ pub fn regenerate(source: &str, saved: &Values, current: &Values) -> String {
         return source.to_owned();
     }
     let document = Document::parse(source);
-    let newline = if source.contains("\r\n") { "\r\n" } else { "\n" };
+    let newline = newline_of(source);
     let mut missing = current.clone();
     let mut entries = String::new();
     for entry in document.entries() {
@@ -121,7 +198,7 @@ pub fn regenerate(source: &str, saved: &Values, current: &Values) -> String {
             Some(name) => entries.extend(items.map(|items| entry_line(entry.key, name, &items, newline))),
         }
     }
-    for name in Field::ALL.map(Field::name) {
+    for name in Field::all().map(Field::name) {
         entries.extend(missing.get(name).map(|items| entry_line(name, name, items, newline)));
     }
     match &document.block {
@@ -133,7 +210,7 @@ pub fn regenerate(source: &str, saved: &Values, current: &Values) -> String {
 
 fn entry_line(key: &str, name: &str, items: &[String], newline: &str) -> String {
     let listed = text::join(items.iter().map(|item| front_matter::scalar(item)), ", ");
-    match Field::from_synonym(name) {
+    match Field::from_key(name) {
         Some(field) if field.is_list() => format!("{key}: [{listed}]{newline}"),
         _ => format!("{key}: {listed}{newline}"),
     }

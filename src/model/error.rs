@@ -62,6 +62,14 @@ impl Error {
         self
     }
 
+    #[allow(dead_code, reason = "a build with every feature has no use for it")]
+    pub fn missing_feature(feature: &str) -> Self {
+        Kind::Unavailable.because(
+            format!("this crumbfs was built without the {feature} feature"),
+            "install it again without --no-default-features",
+        )
+    }
+
     /// A failed system call, with what it was for.
     pub fn io(doing: impl Display, error: &io::Error) -> Self {
         let (kind, fix) = match error.kind() {

@@ -1,14 +1,17 @@
-//! A task's fields: their names, and how a written value becomes its canonical items.
+//! The table of a task's fields. Front matter, plans, flags, MCP arguments, JSON and `show` all follow it.
+//!
+//! To add a field, add a variant and its row, and raise `INDEX_VERSION` in `store/schema.rs`.
 
 use jiff::tz::TimeZone;
+use strum::{EnumIter, IntoEnumIterator};
 
-use super::id::TaskRef;
-use super::time::{Span, Time};
-use super::{Kind, Result, limits, text};
+use super::calendar::Calendar;
+use super::field_value::{self, ValueType};
+use super::{Result, text};
 
 pub const DEFAULT_PRIORITY: u8 = 2;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumIter)]
 pub enum Field {
     Estimate,
     Priority,
@@ -16,183 +19,196 @@ pub enum Field {
     Type,
     Labels,
     DeferUntil,
+    Due,
     Needs,
     Parent,
     DiscoveredFrom,
     Related,
 }
 
-impl Field {
-    pub const ALL: [Self; 10] = [
-        Self::Estimate,
-        Self::Priority,
-        Self::Sequence,
-        Self::Type,
-        Self::Labels,
-        Self::DeferUntil,
-        Self::Needs,
-        Self::Parent,
-        Self::DiscoveredFrom,
-        Self::Related,
-    ];
+pub struct FieldSpec {
+    /// The key in front matter, and the flag.
+    pub name: &'static str,
+    /// Other keys that mean the same, as [`text::normalize`] writes them.
+    synonyms: &'static [&'static str],
+    value_type: ValueType,
+    pub help: &'static str,
+    /// The MCP argument. For an added field it is also the key in a task's JSON.
+    pub json_name: &'static str,
+    pub is_json_array: bool,
+    pub short_flag: Option<char>,
+    pub flag_alias: Option<&'static str>,
+    /// Whether it was added after the first release. Its name could already be a context key, and its line
+    /// could already hold any text. So it gets no file, and a value that it cannot parse is kept as text.
+    pub is_added: bool,
+}
 
-    pub fn name(self) -> &'static str {
+/// What a row has unless it says otherwise.
+const ROW: FieldSpec = FieldSpec {
+    name: "",
+    synonyms: &[],
+    value_type: ValueType::Words,
+    help: "",
+    json_name: "",
+    is_json_array: false,
+    short_flag: None,
+    flag_alias: None,
+    is_added: false,
+};
+
+impl Field {
+    pub const fn spec(self) -> &'static FieldSpec {
         match self {
-            Self::Estimate => "estimate",
-            Self::Priority => "priority",
-            Self::Sequence => "sequence",
-            Self::Type => "type",
-            Self::Labels => "labels",
-            Self::DeferUntil => "defer-until",
-            Self::Needs => "needs",
-            Self::Parent => "parent",
-            Self::DiscoveredFrom => "discovered-from",
-            Self::Related => "related",
+            Self::Estimate => &FieldSpec {
+                name: "estimate",
+                synonyms: &["est", "estimated", "estimatedminutes"],
+                value_type: ValueType::Single(field_value::estimate),
+                help: "Such as 45m or 1h 30m",
+                json_name: "estimate",
+                short_flag: Some('e'),
+                ..ROW
+            },
+            Self::Priority => &FieldSpec {
+                name: "priority",
+                synonyms: &["prio"],
+                value_type: ValueType::Single(field_value::priority),
+                help: "0 (most urgent) to 4",
+                json_name: "priority",
+                short_flag: Some('p'),
+                ..ROW
+            },
+            Self::Sequence => &FieldSpec {
+                name: "sequence",
+                synonyms: &["seq"],
+                value_type: ValueType::Single(field_value::sequence),
+                help: "A number that orders the roster",
+                json_name: "sequence",
+                ..ROW
+            },
+            Self::Type => &FieldSpec {
+                name: "type",
+                synonyms: &["issuetype"],
+                value_type: ValueType::Single(field_value::word),
+                help: "A word, such as bug or epic",
+                json_name: "type",
+                ..ROW
+            },
+            Self::Labels => &FieldSpec {
+                name: "labels",
+                synonyms: &["label", "tags", "tag"],
+                value_type: ValueType::Words,
+                help: "Words, such as ui,api",
+                json_name: "tags",
+                is_json_array: true,
+                flag_alias: Some("label"),
+                ..ROW
+            },
+            Self::DeferUntil => &FieldSpec {
+                name: "defer-until",
+                synonyms: &["defer", "deferreduntil"],
+                value_type: ValueType::Date(field_value::instant),
+                help: "Not ready before this date, such as 2027-01-31, tomorrow, monday or +3d",
+                json_name: "defer_until",
+                ..ROW
+            },
+            Self::Due => &FieldSpec {
+                name: "due",
+                synonyms: &["duedate", "dueat"],
+                value_type: ValueType::Date(field_value::date_or_time),
+                help: "When it should be done, such as 2027-01-31, tomorrow, monday or +3d",
+                json_name: "due",
+                is_added: true,
+                ..ROW
+            },
+            Self::Needs => &FieldSpec {
+                name: "needs",
+                synonyms: &["need", "dependson", "depends", "deps", "dependencies", "blockedby"],
+                value_type: ValueType::Tasks,
+                help: "Tasks that must close first",
+                json_name: "needs",
+                is_json_array: true,
+                ..ROW
+            },
+            Self::Parent => &FieldSpec {
+                name: "parent",
+                synonyms: &["parentid", "parenttask"],
+                value_type: ValueType::Task,
+                help: "The task that contains this one",
+                json_name: "parent",
+                ..ROW
+            },
+            Self::DiscoveredFrom => &FieldSpec {
+                name: "discovered-from",
+                value_type: ValueType::Tasks,
+                help: "Tasks during which this one was found",
+                json_name: "discovered_from",
+                ..ROW
+            },
+            Self::Related => &FieldSpec {
+                name: "related",
+                synonyms: &["relatedto", "relatesto"],
+                value_type: ValueType::Tasks,
+                help: "Tasks to cross-reference",
+                json_name: "related",
+                is_json_array: true,
+                ..ROW
+            },
         }
     }
 
-    /// The field that a word means, in any spelling or by a usual synonym.
-    pub fn from_synonym(word: &str) -> Option<Self> {
-        Some(match text::normalize(word).as_str() {
-            "estimate" | "est" | "estimated" | "estimatedminutes" => Self::Estimate,
-            "priority" | "prio" => Self::Priority,
-            "sequence" | "seq" => Self::Sequence,
-            "type" | "issuetype" => Self::Type,
-            "labels" | "label" | "tags" | "tag" => Self::Labels,
-            "deferuntil" | "defer" | "deferreduntil" => Self::DeferUntil,
-            "needs" | "need" | "dependson" | "depends" | "deps" | "dependencies" | "blockedby" => Self::Needs,
-            "parent" | "parentid" | "parenttask" => Self::Parent,
-            "discoveredfrom" => Self::DiscoveredFrom,
-            "related" | "relatedto" | "relatesto" => Self::Related,
-            _ => return None,
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::iter()
+    }
+
+    pub fn added() -> impl Iterator<Item = Self> {
+        Self::all().filter(|field| field.is_added())
+    }
+
+    /// The field that a key means, in any letter case and with any separators.
+    pub fn from_key(key: &str) -> Option<Self> {
+        let key = text::normalize(key);
+        Self::all().find(|field| {
+            let FieldSpec { name, synonyms, .. } = field.spec();
+            name.chars().filter(|c| *c != '-').eq(key.chars()) || synonyms.contains(&key.as_str())
         })
     }
 
+    pub fn name(self) -> &'static str {
+        self.spec().name
+    }
+
+    pub fn is_added(self) -> bool {
+        self.spec().is_added
+    }
+
     pub fn is_list(self) -> bool {
-        matches!(self, Self::Labels | Self::Needs | Self::DiscoveredFrom | Self::Related)
+        matches!(self.spec().value_type, ValueType::Words | ValueType::Tasks)
     }
 
     pub fn is_link(self) -> bool {
-        matches!(self, Self::Needs | Self::Parent | Self::DiscoveredFrom | Self::Related)
+        matches!(self.spec().value_type, ValueType::Task | ValueType::Tasks)
     }
 
-    /// The canonical items of a written value; none clears the field. A link may still be an alias.
-    pub fn parse(self, written: &str, zone: &TimeZone) -> Result<Vec<String>> {
-        if written.len() > limits::FRONT_MATTER_BYTES {
-            return Err(
-                Kind::TooLarge.because("a field holds at most 64 KiB", "put long text in task.md or notes")
-            );
-        }
-        let bare = text::join(text::lines(text::trim(written)).map(without_comment), "\n");
-        let value = unquote(text::trim(&bare));
-        if means_nothing(value) {
-            return Ok(Vec::new());
-        }
-        let one = match self {
-            Self::Estimate => Span::parse_estimate(value)?.to_string(),
-            Self::Priority => priority(value)?.to_string(),
-            Self::Sequence => sequence(value)?.to_string(),
-            Self::Type => word(value)?,
-            Self::DeferUntil => Time::parse(value, zone)?.to_string(),
-            Self::Labels => return items(&hyphenate_quoted(&bare)).map(word).collect(),
-            Self::Needs | Self::Parent | Self::DiscoveredFrom | Self::Related => return self.links(value),
-        };
-        Ok(vec![one])
+    pub fn is_date(self) -> bool {
+        matches!(self.spec().value_type, ValueType::Date(_))
     }
 
-    fn links(self, value: &str) -> Result<Vec<String>> {
-        let links: Vec<String> =
-            items(value).map(|item| Ok(TaskRef::parse(item)?.to_string())).collect::<Result<_>>()?;
-        if links.len() > 1 && !self.is_list() {
-            return Err(Kind::Invalid.because(
-                format!("{} names more than one parent", text::quote(value)),
-                "name one, and put the others in related",
-            ));
-        }
-        Ok(links)
+    /// The canonical items of a value that was just typed. No items clears the field. A link may be an alias.
+    pub fn parse(self, written: &str, calendar: &Calendar) -> Result<Vec<String>> {
+        self.parse_absolute(
+            self.resolve_date(written, calendar).as_deref().unwrap_or(written),
+            &calendar.zone,
+        )
     }
-}
 
-/// Only `# ` starts a comment, so that `#41` is a task.
-pub fn without_comment(line: &str) -> &str {
-    let starts_comment = |&at: &usize| {
-        line[..at].chars().next_back().is_none_or(char::is_whitespace)
-            && line[at + 1..].starts_with(char::is_whitespace)
-            && !line[at + 1..].chars().all(|c| c.is_ascii_digit() || " ,#]".contains(c))
-    };
-    line.match_indices('#').map(|(at, _)| at).find(starts_comment).map_or(line, |at| &line[..at])
-}
-
-fn means_nothing(value: &str) -> bool {
-    matches!(value.to_lowercase().as_str(), "" | "~" | "null" | "[]" | "none" | "n/a" | "-")
-}
-
-const QUOTES: [char; 6] = ['"', '\'', '“', '”', '‘', '’'];
-
-fn unquote(value: &str) -> &str {
-    value.trim_matches(QUOTES).trim()
-}
-
-/// `["good first issue"]` is one label, as it is to YAML.
-fn hyphenate_quoted(list: &str) -> String {
-    if !text::trim(list).starts_with(['[', '-']) {
-        return list.to_owned();
+    /// The same for a value that was written at some other time, when `tomorrow` meant something else.
+    pub fn parse_absolute(self, written: &str, zone: &TimeZone) -> Result<Vec<String>> {
+        self.spec().value_type.parse(written, zone)
     }
-    let (mut open, mut previous) = (None, ' ');
-    let hyphenate = |c: char| {
-        let starts_item = matches!(std::mem::replace(&mut previous, c), '[' | ',' | ' ');
-        match (open, c) {
-            (None, '"' | '\'') if starts_item => open = Some(c),
-            (Some(_), ' ') => return '-',
-            (Some(quote), _) if c == quote || c == '\n' || c == ',' => open = None,
-            _ => {}
-        }
-        c
-    };
-    list.chars().map(hyphenate).collect()
-}
 
-/// The items of a list written with commas, spaces, lines or YAML.
-fn items(list: &str) -> impl Iterator<Item = &str> {
-    list.split(|c: char| c.is_whitespace() || ",;[]".contains(c) || c == text::BOM)
-        .map(unquote)
-        .filter(|item| !matches!(*item, "" | "-" | "*" | "#"))
-}
-
-fn word(written: &str) -> Result<String> {
-    let word = written.trim_start_matches('#').to_lowercase();
-    // It must read back as itself, which what is left of `#-` or `#none` would not.
-    let is_word = items(&word).eq([word.as_str()])
-        && text::one_line(&word) == word
-        && !(written.starts_with('#') && means_nothing(&word));
-    if word.is_empty() || word.len() > limits::NAME_BYTES || !is_word {
-        return Err(Kind::Invalid.because(
-            format!("{} is not one short word", text::quote(written)),
-            "write a word such as bug or tech-debt",
-        ));
+    /// The text with the date in place of `tomorrow` or the like, if that is what it says.
+    pub fn resolve_date(self, written: &str, calendar: &Calendar) -> Option<String> {
+        let value = self.is_date().then(|| field_value::bare(written))?;
+        Some(written.replacen(&value, &calendar.relative_date(&value)?.to_string(), 1))
     }
-    Ok(word)
-}
-
-fn priority(written: &str) -> Result<u8> {
-    Ok(match written.to_lowercase().trim_end_matches(".0") {
-        "0" | "p0" | "critical" | "urgent" => 0,
-        "1" | "p1" | "high" => 1,
-        "2" | "p2" | "medium" | "normal" => 2,
-        "3" | "p3" | "low" => 3,
-        "4" | "p4" | "backlog" => 4,
-        _ => {
-            return Err(Kind::Invalid.because(
-                format!("{} is not a priority", text::quote(written)),
-                "write 0 (most urgent) to 4, or critical, high, medium, low or backlog",
-            ));
-        }
-    })
-}
-
-fn sequence(written: &str) -> Result<i64> {
-    written.parse().map_err(|_| {
-        Kind::Invalid
-            .because(format!("{} is not a whole number", text::quote(written)), "write one such as 10")
-    })
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
+use strum::{EnumIter, IntoStaticStr};
 
 use super::index_row::TaskIndexRow;
 use super::state::Status;
@@ -64,8 +65,9 @@ impl TaskSource for TaskSet {
 }
 
 /// A status as it is shown, with what is derived folded in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, EnumIter, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum DisplayStatus {
     Open,
     InProgress,
@@ -77,16 +79,6 @@ pub enum DisplayStatus {
 }
 
 impl DisplayStatus {
-    pub const ALL: [Self; 7] = [
-        Self::Open,
-        Self::InProgress,
-        Self::Waiting,
-        Self::Blocked,
-        Self::Paused,
-        Self::Done,
-        Self::Cancelled,
-    ];
-
     pub fn glyph(self) -> char {
         match self {
             Self::Open => '○',
@@ -99,16 +91,9 @@ impl DisplayStatus {
         }
     }
 
+    /// Its folder under `board/`.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Open => "open",
-            Self::InProgress => "in-progress",
-            Self::Waiting => "waiting",
-            Self::Blocked => "blocked",
-            Self::Paused => "paused",
-            Self::Done => "done",
-            Self::Cancelled => "cancelled",
-        }
+        self.into()
     }
 }
 

@@ -1,5 +1,7 @@
 //! The facts about a task that views and rules need, small enough to load for every task at once.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::TaskId;
@@ -37,6 +39,9 @@ pub struct TaskIndexRow {
     pub discovered_from: Vec<TaskId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub related: Vec<TaskId>,
+    /// The added fields that have a value, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub added: BTreeMap<String, Vec<String>>,
 }
 
 impl TaskIndexRow {

@@ -21,8 +21,17 @@ pub struct Holder {
 
 impl Holder {
     pub fn is_named(&self, name: &str) -> bool {
-        self.name.to_lowercase() == name.to_lowercase()
+        is_same_name(&self.name, name)
     }
+}
+
+/// Agents' names are compared in this form, so letter case makes no difference in any alphabet.
+pub fn normalize_name(name: &str) -> String {
+    name.to_lowercase()
+}
+
+pub fn is_same_name(one: &str, other: &str) -> bool {
+    normalize_name(one) == normalize_name(other)
 }
 
 /// What is written to `owner` or `next`: `alice`, or `alice 30m`.

@@ -1,10 +1,12 @@
 //! The rules that need no store: values, names, readiness, leases. Pure, with no I/O and no clock.
 
 pub mod breadcrumb;
+pub mod calendar;
 pub mod change;
 pub mod definition;
 pub mod error;
 pub mod field;
+pub mod field_value;
 pub mod front_matter;
 pub mod graph;
 pub mod id;
@@ -15,6 +17,7 @@ pub mod memory;
 pub mod merge;
 pub mod name;
 pub mod plan;
+pub mod problem;
 pub mod record;
 pub mod state;
 pub mod text;

@@ -6,6 +6,8 @@ use super::{Kind, Result, TaskId, limits, text};
 
 /// Where the tree is mounted, in the top of a project.
 pub const MOUNT_POINT: &str = ".crumbs";
+/// An unlisted file at the top of the tree.
+pub const FORMAT_FILE: &str = ".format";
 pub const PROGRESS: &str = "progress";
 
 /// A file in a task's directory.
@@ -63,7 +65,7 @@ fn intended(name: &str) -> Option<&'static str> {
         "owner" | "assignee" => TaskFile::Owner.name(),
         "notes" | "note" => NOTES,
         "progress" | "breadcrumb" => PROGRESS,
-        other => Field::from_synonym(other)?.name(),
+        other => Field::from_key(other).filter(|field| !field.is_added())?.name(),
     })
 }
 

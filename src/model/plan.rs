@@ -7,8 +7,7 @@
 //!     Indented text is the description.
 //! ```
 
-use jiff::tz::TimeZone;
-
+use super::calendar::Calendar;
 use super::field::Field;
 use super::front_matter::Document;
 use super::id::TaskRef;
@@ -28,7 +27,7 @@ pub struct Item {
     pub line: Option<usize>,
 }
 
-pub fn parse(source: &str, zone: &TimeZone) -> Result<Vec<Item>> {
+pub fn parse(source: &str, calendar: &Calendar) -> Result<Vec<Item>> {
     let body = Document::parse(source).body;
     let skipped = text::lines(&source[..source.len() - body.len()]).count();
     let lines: Vec<String> =
@@ -61,7 +60,8 @@ pub fn parse(source: &str, zone: &TimeZone) -> Result<Vec<Item>> {
                     line: Some(number),
                     ..Item::default()
                 };
-                item.read_title(written, zone).map_err(|error| error.at(format_args!("line {number}")))?;
+                item.read_title(written, calendar)
+                    .map_err(|error| error.at(format_args!("line {number}")))?;
                 open.push((items.len(), indent));
                 items.push(item);
             }
@@ -99,13 +99,13 @@ fn checkbox(item: &str) -> Option<(bool, &str)> {
 
 impl Item {
     /// Takes settings off the end of the line for as long as there are any. Other brackets are title.
-    fn read_title(&mut self, written: &str, zone: &TimeZone) -> Result<()> {
+    fn read_title(&mut self, written: &str, calendar: &Calendar) -> Result<()> {
         let mut title = written.trim_end();
         loop {
             let group = title.strip_suffix(')').and_then(|rest| rest.rsplit_once('('));
             let dashed = ["— est ", "– est ", " - est "].iter().find_map(|mark| title.rsplit_once(mark));
             let (rest, settings) =
-                match (group.and_then(|(rest, group)| Some((rest, settings(group)?))), dashed) {
+                match (group.and_then(|(rest, group)| Some((rest, settings(group, calendar)?))), dashed) {
                     (Some(found), _) => found,
                     (None, Some((rest, estimate))) => {
                         (rest, vec![(Some(Field::Estimate), estimate.to_owned())])
@@ -114,7 +114,7 @@ impl Item {
                 };
             for (field, value) in settings {
                 match field {
-                    Some(field) => self.fields.push((field, field.parse(&value, zone)?)),
+                    Some(field) => self.fields.push((field, field.parse(&value, calendar)?)),
                     None => self.name = Some(TaskRef::parse(&value)?),
                 }
             }
@@ -129,17 +129,19 @@ impl Item {
 }
 
 /// `est: 2h; needs: a, b; alias: c`, or a lone `2h`. An alias has no field.
-fn settings(group: &str) -> Option<Vec<(Option<Field>, String)>> {
+fn settings(group: &str, calendar: &Calendar) -> Option<Vec<(Option<Field>, String)>> {
     let mut found: Vec<(Option<Field>, String)> = Vec::new();
     for part in group.split(';').flat_map(|part| part.split(", ")).map(str::trim) {
         let keyed = part
             .split_once(':')
             .or_else(|| part.split_once(' ').filter(|(key, _)| text::normalize(key) == "est"));
-        match keyed
-            .map(|(key, value)| (text::normalize(key), Field::from_synonym(key), value.trim().to_owned()))
+        match keyed.map(|(key, value)| (text::normalize(key), Field::from_key(key), value.trim().to_owned()))
         {
             Some((key, _, value)) if key == "alias" => found.push((None, value)),
-            Some((_, Some(field), value)) => found.push((Some(field), value)),
+            // An added field that cannot parse its value leaves the brackets in the title.
+            Some((_, Some(field), value)) if !field.is_added() || field.parse(&value, calendar).is_ok() => {
+                found.push((Some(field), value))
+            }
             // `(5 minutes)` may well be part of the title, but `(1h 30m)` is an estimate.
             None if found.is_empty()
                 && Span::parse(part).is_ok_and(|span| {

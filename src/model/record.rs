@@ -1,15 +1,19 @@
-//! A task as the store keeps it: named cells of text.
+//! A task as the store keeps it: named values of text.
 //!
-//! | Cell | Value |
+//! | Name | Value |
 //! |---|---|
 //! | `id` | a random id, which tells two stores' task 42 apart |
 //! | `alias`, `task.md` | as given |
 //! | `state` | [`State`] as JSON |
 //! | `estimate`, `parent`, … | a one-value field, canonical |
-//! | `labels/ui`, `needs/41`, … | empty; one cell an item, so that concurrent additions merge |
-//! | `spelling/FILE` | how the file was written, with the value that this stood for |
+//! | `labels/ui`, `needs/41`, … | empty. Each item has its own name, so that concurrent additions merge |
+//! | `spelling/FILE` | the file's original text, with the value that this text meant |
+//! | `spelling/FIELD` | for an added field, what the stored `task.md` said when the field was last set |
 //!
-//! A spelling is shown only while it stands for the current value, so it never contradicts a fact.
+//! Original text is shown only while it means the current value, so it never contradicts that value.
+//!
+//! An older release saves `task.md` without knowing of an added field such as `due`. If the line then differs
+//! from `spelling/due`, it was edited there, and the line is the field's value.
 
 use std::collections::BTreeMap;
 
@@ -42,7 +46,9 @@ pub enum TaskFile {
 
 impl TaskFile {
     pub fn all() -> impl Iterator<Item = Self> {
-        [Self::Definition, Self::Status, Self::Owner].into_iter().chain(Field::ALL.map(Self::Field))
+        [Self::Definition, Self::Status, Self::Owner]
+            .into_iter()
+            .chain(Field::all().filter(|field| !field.is_added()).map(Self::Field))
     }
 
     pub fn name(self) -> &'static str {
@@ -64,7 +70,7 @@ impl TaskFile {
         let base = base.split_once('/').map_or(base, |(field, _)| field);
         base == self.name()
             || match self {
-                Self::Definition => Field::ALL.iter().any(|field| field.name() == base),
+                Self::Definition => Field::all().any(|field| field.name() == base),
                 Self::Status | Self::Owner => value_name == STATE,
                 Self::Field(_) => false,
             }
@@ -109,11 +115,17 @@ impl TaskRecord {
 
     pub fn set_state(&mut self, state: &State) {
         self.changing(&[TaskFile::Status, TaskFile::Owner], |record| {
-            record.set(STATE, serde_json::to_string(state).ok())
+            record.set(STATE, Some(state.encode(record.get(STATE).unwrap_or_default())))
         });
     }
 
     pub fn field(&self, field: Field) -> Vec<String> {
+        if field.is_added() {
+            let line = self.line_of(field);
+            if joined(&line).as_deref() != self.get(&TaskFile::Field(field).original_text_name()) {
+                return line;
+            }
+        }
         if !field.is_list() {
             return self.get(field.name()).map(str::to_owned).into_iter().collect();
         }
@@ -127,6 +139,11 @@ impl TaskRecord {
         items
     }
 
+    /// What the stored `task.md` says of an added field.
+    fn line_of(&self, field: Field) -> Vec<String> {
+        definition::added_field(self.get(DEFINITION).unwrap_or_default(), field).unwrap_or_default()
+    }
+
     pub fn set_field(&mut self, field: Field, items: &[String]) {
         self.changing(&[TaskFile::Field(field)], |record| {
             if !field.is_list() {
@@ -136,6 +153,23 @@ impl TaskRecord {
             record.values.retain(|value_name, _| !value_name.starts_with(&prefix));
             record.values.extend(items.iter().map(|item| (format!("{prefix}{item}"), String::new())));
         });
+        if field.is_added() {
+            self.set(&TaskFile::Field(field).original_text_name(), joined(&self.line_of(field)));
+        }
+    }
+
+    /// Replaces the text of `task.md`. No field changes its value.
+    pub fn set_definition(&mut self, source: String) {
+        let added: Vec<(Field, Vec<String>)> =
+            Field::added().map(|field| (field, self.field(field))).collect();
+        self.set(DEFINITION, Some(source));
+        self.set(&TaskFile::Definition.original_text_name(), None);
+        added.iter().for_each(|(field, items)| self.set_field(*field, items));
+    }
+
+    /// The names of the values that describe the text of `task.md`, and mean nothing beside another text.
+    pub fn tied_to_definition() -> impl Iterator<Item = String> {
+        Field::added().map(TaskFile::Field).chain([TaskFile::Definition]).map(TaskFile::original_text_name)
     }
 
     /// Makes a change, and forgets the spelling of each file whose value it changed.
@@ -153,7 +187,7 @@ impl TaskRecord {
     /// Keeps how a file was written, after its value has been set, so that it reads back the same.
     pub fn keep_original_text(&mut self, task_file: TaskFile, written: &str) {
         let original = if task_file == TaskFile::Definition {
-            self.set(DEFINITION, Some(written.to_owned()));
+            self.set_definition(written.to_owned());
             Some(self.front_matter_values(written))
                 .filter(|values| !values.is_empty())
                 .map(|values| serde_json::to_string(&values))
@@ -173,7 +207,12 @@ impl TaskRecord {
         let canonical = self.canonical(task_file)?;
         let original = self.get(&task_file.original_text_name()).unwrap_or("{}");
         if task_file == TaskFile::Definition {
-            let saved: Values = serde_json::from_str(original).unwrap_or_default();
+            let mut saved: Values = serde_json::from_str(original).unwrap_or_default();
+            // An older release records nothing for an added field, so the line speaks for itself.
+            for field in Field::added().filter(|field| definition::shows(&canonical, field.name())) {
+                saved.insert(field.name().to_owned(), self.line_of(field));
+            }
+            saved.retain(|_, items| !items.is_empty());
             return Some(definition::regenerate(&canonical, &saved, &self.front_matter_values(&canonical)));
         }
         let original =
@@ -193,17 +232,17 @@ impl TaskRecord {
 
     /// The values that a definition with this source stands for.
     fn front_matter_values(&self, source: &str) -> Values {
-        let fields = Field::ALL.map(|field| (field.name().to_owned(), self.field(field)));
+        let fields = Field::all().map(|field| (field.name().to_owned(), self.field(field)));
         let status =
             definition::shows(source, STATUS).then(|| (STATUS.to_owned(), vec![self.state().status_line()]));
-        fields.into_iter().filter(|(_, items)| !items.is_empty()).chain(status).collect()
+        fields.filter(|(_, items)| !items.is_empty()).chain(status).collect()
     }
 
     pub fn links(&self, field: Field) -> Vec<TaskId> {
         self.field(field).iter().filter_map(|item| TaskId::from_canonical(item)).collect()
     }
 
-    pub fn task(&self) -> TaskIndexRow {
+    pub fn index_row(&self) -> TaskIndexRow {
         let one = |field: Field| self.get(field.name());
         TaskIndexRow {
             id: self.id,
@@ -220,6 +259,16 @@ impl TaskRecord {
             parent: self.links(Field::Parent).first().copied(),
             discovered_from: self.links(Field::DiscoveredFrom),
             related: self.links(Field::Related),
+            added: self.added_fields(),
         }
     }
+
+    pub fn added_fields(&self) -> BTreeMap<String, Vec<String>> {
+        let values = Field::added().map(|field| (field.name().to_owned(), self.field(field)));
+        values.filter(|(_, items)| !items.is_empty()).collect()
+    }
+}
+
+fn joined(items: &[String]) -> Option<String> {
+    (!items.is_empty()).then(|| items.join("\n"))
 }

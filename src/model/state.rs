@@ -1,12 +1,15 @@
 //! A task's status, holder and place. They are one value, so no merge yields "open but owned".
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use strum::IntoStaticStr;
 
 use super::lease::Holder;
 use super::{Kind, Result, text};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     #[default]
     Open,
@@ -19,14 +22,7 @@ pub enum Status {
 
 impl Status {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Open => "open",
-            Self::InProgress => "in_progress",
-            Self::Blocked => "blocked",
-            Self::Paused => "paused",
-            Self::Done => "done",
-            Self::Cancelled => "cancelled",
-        }
+        self.into()
     }
 
     pub fn is_closed(self) -> bool {
@@ -87,13 +83,16 @@ pub struct State {
     pub was_claimed: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub archived: bool,
+    /// A stored status that this release does not know. Such a task counts as paused, and cannot be claimed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unknown_status: Option<String>,
 }
 
 impl State {
     /// Reopening or closing a task ends its claim; blocking or pausing it does not.
     pub fn with_status(&self, status: Status, reason: Option<String>) -> Self {
         let holder = self.holder.clone().filter(|_| status != Status::Open && !status.is_closed());
-        Self { status, reason, holder, ..*self }
+        Self { status, reason, holder, unknown_status: None, ..*self }
     }
 
     /// With no holder. Work in progress reopens; a block or a pause still stands.
@@ -104,14 +103,44 @@ impl State {
         }
     }
 
+    /// The reason as views show it.
+    pub fn shown_reason(&self) -> Option<String> {
+        let unknown =
+            self.unknown_status.iter().map(|status| format!("(unknown status {})", text::quote(status)));
+        Some(text::join(unknown.chain(self.reason.clone()), " ")).filter(|reason| !reason.is_empty())
+    }
+
     pub fn status_line(&self) -> String {
-        match &self.reason {
+        match self.shown_reason() {
             Some(reason) => format!("{} {reason}", self.status.name()),
             None => self.status.name().to_owned(),
         }
     }
 
+    /// Never fails, and never takes what it cannot read for `open` or for closed.
     pub fn decode(json: &[u8]) -> Self {
-        serde_json::from_slice(json).unwrap_or_default()
+        serde_json::from_slice(json).unwrap_or_else(|_| {
+            let mut stored: Map<String, Value> = serde_json::from_slice(json).unwrap_or_default();
+            let status = stored.remove("status").unwrap_or_default();
+            Self {
+                status: Status::Paused,
+                unknown_status: Some(status.as_str().map_or_else(|| status.to_string(), str::to_owned)),
+                ..serde_json::from_value(stored.into()).unwrap_or_default()
+            }
+        })
+    }
+
+    /// The JSON to store in place of `before`. What a later release put there is kept until the status changes.
+    pub fn encode(&self, before: &str) -> String {
+        const KNOWN: [&str; 6] = ["status", "reason", "holder", "was_claimed", "archived", "unknown_status"];
+        let Ok(Value::Object(mut stored)) = serde_json::to_value(self) else { return before.to_owned() };
+        if let Some(status) = stored.shift_remove("unknown_status") {
+            stored.insert("status".to_owned(), status);
+        }
+        let before: Map<String, Value> = serde_json::from_str(before).unwrap_or_default();
+        if before.get("status") == stored.get("status") {
+            stored.extend(before.into_iter().filter(|(key, _)| !KNOWN.contains(&key.as_str())));
+        }
+        Value::Object(stored).to_string()
     }
 }

@@ -1,14 +1,20 @@
 use jiff::tz::TimeZone;
 
 use super::breadcrumb::{Breadcrumb, Recovery};
+use super::calendar::Calendar;
 use super::field::Field;
 use super::id::TaskRef;
 use super::name::{self, TaskEntry};
 use super::state::Status;
 use super::*;
 
+/// 2027-01-15, 08:00 UTC.
+fn friday() -> Calendar {
+    Calendar { now: time::Time(1_800_000_000_000), zone: TimeZone::UTC }
+}
+
 fn parsed(field: Field, written: &str) -> Result<String> {
-    field.parse(written, &TimeZone::UTC).map(|items| items.join("|"))
+    field.parse_absolute(written, &TimeZone::UTC).map(|items| items.join("|"))
 }
 
 #[test]
@@ -180,7 +186,7 @@ fn users_text_cannot_end_a_line_or_steer_a_terminal() {
 #[test]
 fn a_plan_is_read_with_its_nesting_settings_and_descriptions() {
     let source = "# Plan\r\n- [ ] Hooks (type: epic)\r\n\t- [x] Test (est 45m, needs: sign, 7)\r\n\t- [ ] Sign (v2) (alias: sign) — est 1h\r\n\t  Why.\r\n\t  - detail\r\n1. [ ] Ship (2h)";
-    let items = plan::parse(source, &TimeZone::UTC).unwrap();
+    let items = plan::parse(source, &friday()).unwrap();
     let shape: Vec<_> = items.iter().map(|item| (item.title.as_str(), item.parent, item.is_done)).collect();
     assert_eq!(
         shape,
@@ -199,16 +205,81 @@ fn a_plan_is_read_with_its_nesting_settings_and_descriptions() {
         (&items[2].name, items[2].description.as_str()),
         (&Some(TaskRef::Alias("sign".into())), "Why.\n- detail\n")
     );
-    assert!(plan::parse("- a\n- b (est: 2d)", &TimeZone::UTC).unwrap_err().cause.starts_with("line 2"));
+    assert!(plan::parse("- a\n- b (est: 2d)", &friday()).unwrap_err().cause.starts_with("line 2"));
 }
 
 #[test]
 fn a_plan_loses_no_item_and_no_part_of_a_title() {
-    let source = "- Phase\n  - [~] Wait (5 minutes)\n-[✓] Expire (30 days)\n<!--\n- [ ] No\n-->\n- [ ] Fix (id: 7)\n- [ ] X (tags: a, due: friday)";
+    let source = "- Phase\n  - [~] Wait (5 minutes)\n-[✓] Expire (30 days)\n<!--\n- [ ] No\n-->\n- [ ] Fix (id: 7)\n- [ ] X (tags: a, due: whenever)";
     let titles: Vec<String> =
-        plan::parse(source, &TimeZone::UTC).unwrap().into_iter().map(|item| item.title).collect();
+        plan::parse(source, &friday()).unwrap().into_iter().map(|item| item.title).collect();
     assert_eq!(
         titles,
-        ["Phase", "Wait (5 minutes)", "Expire (30 days)", "Fix (id: 7)", "X (tags: a, due: friday)"]
+        ["Phase", "Wait (5 minutes)", "Expire (30 days)", "Fix (id: 7)", "X (tags: a, due: whenever)"]
     );
+}
+
+#[test]
+fn a_date_may_be_relative_to_the_writers_day() {
+    let date =
+        |written: &str, calendar: &Calendar| Field::Due.parse(written, calendar).map(|items| items.concat());
+    for (written, expected) in [
+        ("today", "2027-01-15"),
+        (" Tomorrow\r\n", "2027-01-16"),
+        ("monday", "2027-01-18"),
+        ("THU", "2027-01-21"),
+        ("friday", "2027-01-22"),
+        ("+3d", "2027-01-18"),
+        ("'+ 17 days'", "2027-02-01"),
+        ("+2w", "2027-01-29"),
+        ("2027/01/31", "2027-01-31"),
+        ("2027-01-31 14:00", "2027-01-31T14:00:00"),
+        ("2027-01-31 14:00 +01:00", "2027-01-31T13:00:00Z"),
+        ("20270131T170722Z", "2027-01-31T17:07:22Z"),
+    ] {
+        assert_eq!(date(written, &friday()).as_deref(), Ok(expected), "{written}");
+        assert_eq!(date(expected, &friday()).as_deref(), Ok(expected));
+    }
+    for written in [
+        "next monday",
+        "3d",
+        "+3",
+        "+3m",
+        "+-3d",
+        "+99999999d",
+        "+99999999999999999999w",
+        "2027-02-30",
+        "1/2/2027",
+    ] {
+        assert!(date(written, &friday()).unwrap_err().fix.contains("tomorrow"), "{written}");
+    }
+    let still_thursday = Calendar { zone: TimeZone::fixed(jiff::tz::offset(-10)), ..friday() };
+    assert_eq!(date("tomorrow", &still_thursday).as_deref(), Ok("2027-01-15"));
+    assert_eq!(Field::DeferUntil.parse("friday", &still_thursday), Ok(vec!["2027-01-15T10:00:00Z".into()]));
+    assert_eq!(
+        plan::parse("- Ship (due: monday)", &friday()).unwrap()[0].fields,
+        [(Field::Due, vec!["2027-01-18".into()])]
+    );
+}
+
+#[test]
+fn every_field_is_found_by_its_own_names() {
+    for field in Field::all() {
+        assert_eq!([field.name(), field.spec().json_name].map(Field::from_key), [Some(field); 2]);
+    }
+}
+
+#[test]
+fn a_description_replaces_all_below_the_title() {
+    for (source, expected) in [
+        ("One", "One\n\nNew\n"),
+        (
+            "---\r\ntype: bug\r\n---\r\n\r\n# One\r\nOld\r\n",
+            "---\r\ntype: bug\r\n---\r\n# One\r\n\r\nNew\r\n",
+        ),
+        ("---\ntitle: One\n---\nOld\n\nOlder\n", "---\ntitle: One\n---\nNew\n"),
+    ] {
+        assert_eq!(definition::with_description(source, "New\n"), expected);
+    }
+    assert_eq!(definition::with_description("One\n\nOld\n", ""), "One\n");
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use jiff::Timestamp;
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -36,6 +36,10 @@ impl Time {
         })
     }
 
+    pub fn date(self, zone: &TimeZone) -> Date {
+        self.timestamp().to_zoned_datetime(zone.clone()).date()
+    }
+
     pub fn format(self, pattern: &str, zone: &TimeZone) -> String {
         self.timestamp().to_zoned_datetime(zone.clone()).strftime(pattern).to_string()
     }
@@ -46,12 +50,7 @@ impl Time {
 
     /// An ISO date or time; one with no offset is in `zone`.
     pub fn parse(written: &str, zone: &TimeZone) -> Result<Self> {
-        let words: Vec<&str> = text::trim(written).split_whitespace().collect();
-        let mut iso =
-            words.join(" ").to_uppercase().replace(" UTC", "Z").replace(" +", "+").replace(" -", "-");
-        if iso.find('/') == Some(4) {
-            iso = iso.replacen('/', "-", 2);
-        }
+        let iso = to_iso(written);
         let local = || {
             iso.parse::<DateTime>().ok()?.to_zoned_datetime(zone.clone()).ok().map(|zoned| zoned.timestamp())
         };
@@ -62,6 +61,16 @@ impl Time {
             )
         })
     }
+}
+
+/// A date or a time as people write it, in the form that jiff parses.
+pub fn to_iso(written: &str) -> String {
+    let words: Vec<&str> = text::trim(written).split_whitespace().collect();
+    let mut iso = words.join(" ").to_uppercase().replace(" UTC", "Z").replace(" +", "+").replace(" -", "-");
+    if iso.find('/') == Some(4) {
+        iso = iso.replacen('/', "-", 2);
+    }
+    iso
 }
 
 impl fmt::Display for Time {

@@ -46,7 +46,10 @@ pub fn restore(tx: &mut Tx, id: TaskId) -> Result<()> {
     // A task that was imported closed has no earlier state to return to.
     let was_made_there = earlier(tx, Scope::Task(id), crate::model::record::UID)?.is_none();
     let state = match earlier(tx, Scope::Task(id), STATE)? {
-        Some(json) => State::decode(&json),
+        Some(json) => {
+            after.set(STATE, String::from_utf8(json).ok());
+            after.state()
+        }
         None if was_made_there => task.state.clone(),
         None => State::default(),
     };

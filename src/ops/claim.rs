@@ -1,7 +1,7 @@
 //! Claims: taking a task, keeping it, and giving it up.
 
 use super::claim_check::{self, ClaimCheck};
-use super::{Force, blank, definition, status, task};
+use super::{Force, blank, status, task};
 use crate::model::graph::{self, TaskSet};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::lease::{Claim, Holder};
@@ -18,7 +18,7 @@ pub fn save(tx: &mut Tx, id: TaskId, bytes: &[u8]) -> Result<()> {
     }
     let written = text::utf8(bytes)?;
     claim(tx, id, &Claim::parse(written)?)?;
-    definition::keep_original_text(tx, id, TaskFile::Owner, written)
+    task::keep_original_text(tx, id, TaskFile::Owner, written)
 }
 
 /// Claims a task and starts it. The holder's own claim renews it; a rival's takes it once it has lapsed.
@@ -57,6 +57,12 @@ pub fn assign(tx: &mut Tx, id: TaskId, claim: &Claim) -> Result<()> {
 
 fn claimable(reader: &Reader, id: TaskId) -> Result<TaskIndexRow> {
     let task = task::live(reader, id)?;
+    if let Some(status) = &task.state.unknown_status {
+        return Err(Kind::Busy.because(
+            format!("task {id} has the status {}, which this crumbfs does not know", text::quote(status)),
+            format!("upgrade crumbfs, or reopen the task with `crumbfs write tasks/{id}/status open`"),
+        ));
+    }
     if task.is_outstanding() {
         return Ok(task);
     }
@@ -65,7 +71,7 @@ fn claimable(reader: &Reader, id: TaskId) -> Result<TaskIndexRow> {
 }
 
 fn holder_here(reader: &Reader, claim: &Claim) -> Result<Holder> {
-    let (tree, host) = (reader.actor.tree.clone(), reader.actor.host.clone());
+    let (tree, host) = (reader.actor.tree().into_owned(), reader.actor.host.clone());
     Ok(Holder {
         name: claim.name.clone(),
         tree,
@@ -84,7 +90,7 @@ fn grant(tx: &mut Tx, task: &TaskIndexRow, holder: Holder) -> Result<()> {
         reason,
         holder: Some(holder.into()),
         was_claimed: true,
-        archived: false,
+        ..State::default()
     };
     status::put(tx, task.id, &state)?;
     tx.renew_lease(task.id)

@@ -52,7 +52,8 @@ impl<'r> ClaimCheck<'r> {
 
     /// Whether the claim was made in the actor's work tree.
     pub fn is_here(&self, holder: &Holder) -> bool {
-        holder.origin == self.origin && self.reader.place(&holder.host, &holder.tree) == self.reader.here()
+        // It cannot fail, because `new` has read the origin already.
+        self.reader.is_here(&holder.origin, &holder.host, &holder.tree) == Ok(true)
     }
 
     /// Whether an actor here, under this name or under none, is the holder.

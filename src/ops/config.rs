@@ -1,31 +1,29 @@
 //! Settings that are kept in the store.
 
+use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
+
 use crate::model::change::{Edit, Scope};
 use crate::model::lease::LeaseSettings;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, text};
 use crate::store::{Reader, Tx};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Setting {
     Lease,
     Grace,
 }
 
 impl Setting {
-    pub const ALL: [Self; 2] = [Self::Lease, Self::Grace];
-
     pub fn parse(name: &str) -> Result<Self> {
-        Self::ALL.into_iter().find(|setting| setting.name() == text::normalize(name)).ok_or_else(|| {
+        Self::iter().find(|setting| setting.name() == text::normalize(name)).ok_or_else(|| {
             Kind::Invalid.because(format!("there is no setting {}", text::quote(name)), "use lease or grace")
         })
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Lease => "lease",
-            Self::Grace => "grace",
-        }
+        self.into()
     }
 }
 

@@ -1,13 +1,13 @@
 //! Saving a task's definition and its fields.
 
 use super::{Force, Mode, blank, status, task};
-use crate::model::definition::{self, Settings};
+use crate::model::definition::{self, FrontMatter};
 use crate::model::error::optional;
 use crate::model::field::Field;
 use crate::model::graph;
 use crate::model::id::TaskRef;
-use crate::model::record::{TaskFile, TaskRecord};
-use crate::model::{Kind, Result, TaskId, limits, text};
+use crate::model::record::{DEFINITION, TaskFile, TaskRecord};
+use crate::model::{Error, Kind, Result, TaskId, limits, text};
 use crate::store::{Reader, Tx};
 
 pub fn save_definition(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Result<()> {
@@ -19,27 +19,36 @@ pub fn save_definition(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Res
         (Mode::Append, written) => format!("{shown}{written}"),
     };
     limits::check_size(source.len() as u64)?;
+    let source = definition::resolve_dates(&source, &shown, &tx.calendar());
     tx.event("saved", format!("tasks/{id}/task.md"));
-    if let Some(Settings { mut fields, status }) = definition::parse(&source, tx.zone())? {
+    if let Some(FrontMatter { mut fields, status, unparsed }) = definition::parse(&source, tx.zone())? {
+        for (field, error) in unparsed {
+            // A line that the writer left alone has been reported already.
+            if definition::entries_of(&source, field) != definition::entries_of(&shown, field) {
+                let cause = format!("{}, so it is kept as text and {} is not set", error.cause, field.name());
+                warn(tx, id, Error { cause, ..error })?;
+            }
+        }
         // Deleting a line clears its field. A field that the writer was never shown is not theirs to clear.
-        for field in Field::ALL.into_iter().filter(|field| definition::shows(&shown, field.name())) {
+        for field in Field::all().filter(|field| definition::shows(&shown, field.name())) {
             fields.entry(field).or_default();
         }
         set_fields(tx, id, fields)?;
         let state = task::live(tx, id)?.state;
         if let Some((status, reason)) =
-            status.filter(|(status, reason)| (*status, reason) != (state.status, &state.reason))
+            status.filter(|(status, reason)| (*status, reason) != (state.status, &state.shown_reason()))
         {
             status::set(tx, id, status, reason, Force::No)?;
         }
     }
-    keep_original_text(tx, id, TaskFile::Definition, &source)
+    task::keep_original_text(tx, id, TaskFile::Definition, &source)
 }
 
 /// Appending adds to a list, and replaces a single value.
 pub fn save_field(tx: &mut Tx, id: TaskId, field: Field, bytes: &[u8], mode: Mode) -> Result<()> {
-    let mut written = text::utf8(bytes)?.to_owned();
-    let mut items = field.parse(&written, tx.zone())?;
+    let written = text::utf8(bytes)?;
+    let mut written = field.resolve_date(written, &tx.calendar()).unwrap_or_else(|| written.to_owned());
+    let mut items = field.parse_absolute(&written, tx.zone())?;
     if mode == Mode::Append && (field.is_list() || written.is_empty()) {
         let record = tx.record(id)?;
         let shown = record.file(TaskFile::Field(field)).unwrap_or_default();
@@ -48,28 +57,21 @@ pub fn save_field(tx: &mut Tx, id: TaskId, field: Field, bytes: &[u8], mode: Mod
     }
     tx.event(if items.is_empty() { "cleared" } else { "saved" }, format!("tasks/{id}/{}", field.name()));
     set_fields(tx, id, [(field, items)])?;
-    keep_original_text(tx, id, TaskFile::Field(field), &written)
+    task::keep_original_text(tx, id, TaskFile::Field(field), &written)
 }
 
-/// Changes the gist, and nothing else of `task.md`.
-pub fn retitle(tx: &mut Tx, id: TaskId, title: &str) -> Result<()> {
-    let source = definition::with_title(
-        &tx.record(id)?.file(TaskFile::Definition).unwrap_or_default(),
-        text::trim(title),
-    );
+/// Saves `task.md` after changing its text, such as its title.
+pub fn rewrite(tx: &mut Tx, id: TaskId, change: impl FnOnce(&str) -> String) -> Result<()> {
+    let source = change(&tx.record(id)?.file(TaskFile::Definition).unwrap_or_default());
     save_definition(tx, id, source.as_bytes(), Mode::Replace)
 }
 
 pub fn edit(tx: &mut Tx, id: TaskId, fields: Vec<(Field, Vec<String>)>) -> Result<()> {
+    if fields.is_empty() {
+        return task::live(tx, id).map(drop);
+    }
     tx.event("edited", format!("#{id}: {}", text::join(fields.iter().map(|(field, _)| field.name()), ", ")));
     set_fields(tx, id, fields)
-}
-
-pub(super) fn keep_original_text(tx: &mut Tx, id: TaskId, task_file: TaskFile, written: &str) -> Result<()> {
-    task::edit(tx, id, |_, record| {
-        record.keep_original_text(task_file, written);
-        Ok(())
-    })
 }
 
 /// Sets fields from parsed items. A link must name a task, and must not leave tasks waiting on each other.
@@ -85,9 +87,14 @@ pub fn set_fields(
         if field.is_link() {
             items = items.iter().map(|item| target(tx, &stored, field, item)).collect::<Result<_>>()?;
         }
+        if field.is_added() && tx.is_index_outdated()? && !items.is_empty() && stored.field(field) != items {
+            let cause =
+                format!("{} is set, but older releases of crumbfs can drop it from lists", field.name());
+            warn(tx, id, Kind::Unavailable.because(cause, "run `crumbfs upgrade`"))?;
+        }
         record.set_field(field, &items);
     }
-    let after = record.task();
+    let after = record.index_row();
     let may_loop =
         after.parent != before.parent || after.needs.iter().any(|need| !before.needs.contains(need));
     // A loop that an import or a merge brought must not stand in the way of mending it.
@@ -102,6 +109,10 @@ pub fn set_fields(
         )),
         None => Ok(()),
     }
+}
+
+fn warn(tx: &mut Tx, id: TaskId, warning: Error) -> Result<()> {
+    tx.warn(format!("tasks/{id}/{DEFINITION}"), Some(id), warning)
 }
 
 /// A task with no parent, no child and nothing that needs it can be on no loop, however long its chain.

@@ -97,8 +97,7 @@ pub fn remember(tx: &mut Tx, fact: &str, name: Option<&str>, kind: Option<&str>)
     if fact.is_empty() {
         return Err(Kind::Invalid.because("there is nothing to remember", "give the lesson as text"));
     }
-    let stem = name.map_or_else(|| text::slug(fact, 40), |name| name.trim_end_matches(".md").to_owned());
-    let stem = if stem.is_empty() || stem.eq_ignore_ascii_case("memory") { "note".to_owned() } else { stem };
+    let stem = stem(fact, name);
     for attempt in 1.. {
         let stem = if attempt == 1 { stem.clone() } else { format!("{stem}-{attempt}") };
         let (file, source) = (format!("{stem}.md"), memory::compose(&stem, kind, fact));
@@ -110,6 +109,12 @@ pub fn remember(tx: &mut Tx, fact: &str, name: Option<&str>, kind: Option<&str>)
         }
     }
     Err(Kind::Exists.because("every name for this memory is taken", "give it a name"))
+}
+
+/// The name of a new memory's file, without `.md`.
+pub fn stem(fact: &str, name: Option<&str>) -> String {
+    let stem = name.map_or_else(|| text::slug(fact, 40), |name| name.trim_end_matches(".md").to_owned());
+    if stem.is_empty() || stem.eq_ignore_ascii_case("memory") { "note".to_owned() } else { stem }
 }
 
 /// Deletes a memory by its name, with or without `.md`. Gives the file's name.

@@ -1,6 +1,6 @@
 //! Changing a task's status.
 
-use super::{Force, blank, claim_check, definition, task};
+use super::{Force, blank, claim_check, task};
 use crate::model::change::{Edit, Scope};
 use crate::model::graph::{self, TaskSource};
 use crate::model::index_row::TaskIndexRow;
@@ -16,12 +16,14 @@ pub fn save(tx: &mut Tx, id: TaskId, bytes: &[u8]) -> Result<()> {
     let written = text::utf8(bytes)?;
     let (status, reason) = Status::parse(written)?;
     set(tx, id, status, reason, Force::No)?;
-    definition::keep_original_text(tx, id, TaskFile::Status, written)
+    task::keep_original_text(tx, id, TaskFile::Status, written)
 }
 
-/// Closing a task deletes its keys and ends its claim.
+/// Closing a task deletes its keys and ends its claim. The reason is kept on one line.
 pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, force: Force) -> Result<()> {
     const REASON_BYTES: usize = 4096;
+    let reason =
+        reason.map(|reason| text::join(reason.split_whitespace(), " ")).filter(|reason| !reason.is_empty());
     if reason.as_ref().is_some_and(|reason| reason.len() > REASON_BYTES) {
         return Err(Kind::TooLarge.because("a status's reason holds at most 4 KiB", "put the rest in notes"));
     }

@@ -4,7 +4,7 @@ use super::{Mode, blank, numbers};
 use crate::model::change::{Address, Edit, Scope};
 use crate::model::id::{self, TaskRef};
 use crate::model::index_row::TaskIndexRow;
-use crate::model::record::{ALIAS, NOTES, TaskRecord, UID};
+use crate::model::record::{ALIAS, NOTES, TaskFile, TaskRecord, UID};
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::store::{self, Reader, Tx};
 
@@ -87,6 +87,14 @@ pub fn edit(tx: &mut Tx, id: TaskId, change: impl FnOnce(&Tx, &mut TaskRecord) -
     let mut after = before.clone();
     change(tx, &mut after)?;
     tx.apply_record(&before, &after)
+}
+
+/// Keeps a file as it was written, so that it reads back the same.
+pub(super) fn keep_original_text(tx: &mut Tx, id: TaskId, task_file: TaskFile, written: &str) -> Result<()> {
+    edit(tx, id, |_, record| {
+        record.keep_original_text(task_file, written);
+        Ok(())
+    })
 }
 
 pub fn notes(id: TaskId) -> Address {

@@ -6,7 +6,7 @@ use super::task;
 use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq};
 use crate::model::record::{NOTES, UID};
 use crate::model::time::Time;
-use crate::model::{Error, Kind, Result, TaskId, graph, merge, text};
+use crate::model::{Error, Kind, Result, TaskId, graph, lease, merge, text};
 use crate::store::{Reader, Tx};
 
 pub enum Selection {
@@ -70,7 +70,7 @@ fn select(reader: &Reader, selection: &Selection) -> Result<Vec<Commit>> {
         Selection::Since(since) => (usize::MAX, since),
     };
     let name = reader.actor.name.as_ref();
-    let is_chosen = |commit: &Commit| name.is_none_or(|name| name.eq_ignore_ascii_case(&commit.actor));
+    let is_chosen = |commit: &Commit| name.is_none_or(|name| lease::is_same_name(name, &commit.actor));
     let (mut found, mut undone) = (Vec::new(), HashSet::<CommitId>::new());
     let mut before = Seq::MAX;
     while let Some(commit) = reader.commit_before(before, since)?.filter(|_| found.len() < count) {

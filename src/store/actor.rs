@@ -1,6 +1,10 @@
 //! Who is using the store, and from where.
 
+use std::borrow::Cow;
+use std::path::PathBuf;
 use std::sync::Arc;
+
+use crate::git::Checkout;
 
 #[derive(Clone)]
 pub struct Actor {
@@ -10,18 +14,17 @@ pub struct Actor {
     pub name: Option<String>,
     pub host: String,
     /// The top of the work tree.
-    pub tree: String,
+    pub top: PathBuf,
     /// Asked at each commit, since a mount outlives many checkouts.
     pub checkout: Arc<dyn Fn() -> Checkout + Send + Sync>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Checkout {
-    pub branch: Option<String>,
-    pub revision: Option<String>,
-}
-
 impl Actor {
+    /// The work tree as the store records it.
+    pub fn tree(&self) -> Cow<'_, str> {
+        self.top.to_string_lossy()
+    }
+
     pub fn named(&self, name: Option<&str>) -> Self {
         Self { name: name.map(str::to_owned).or_else(|| self.name.clone()), ..self.clone() }
     }

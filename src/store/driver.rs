@@ -1,9 +1,13 @@
 //! What the store asks of a database. Queries are written once, with `?1` placeholders, above this line.
 
+use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use crate::model::time::Time;
-use crate::model::{Result, TaskId};
+use crate::model::{Error, Kind, Result, TaskId};
+
+/// How long a call waits for a locked or unreachable store.
+pub const TIMEOUT: Duration = Duration::from_secs(4);
 
 pub trait Engine: Send + Sync {
     fn connect(&self) -> Result<Box<dyn Connection>>;
@@ -137,8 +141,16 @@ pub trait Row {
     }
 }
 
+pub fn damaged(how: impl Display) -> Error {
+    Kind::Unavailable.because(format!("the store is damaged: {how}"), "run `crumbfs doctor`")
+}
+
+pub fn locked() -> Error {
+    Kind::Locked.because("another process keeps the store locked", "let it finish or end it, then save again")
+}
+
 pub fn required<T>(value: Option<T>) -> Result<T> {
-    value.ok_or_else(|| super::damaged("a row has a missing or impossible value"))
+    value.ok_or_else(|| damaged("a row has a missing or impossible value"))
 }
 
 /// Nulls keep their type, which PostgreSQL needs.

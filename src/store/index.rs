@@ -3,8 +3,10 @@
 
 use std::borrow::Cow;
 
-use super::driver::{Row, params};
-use super::{Reader, Tx, damaged};
+use strum::IntoStaticStr;
+
+use super::driver::{Row, damaged, params};
+use super::{Reader, Tx};
 use crate::model::field::Field;
 use crate::model::graph::{TaskSet, TaskSource};
 use crate::model::index_row::TaskIndexRow;
@@ -12,7 +14,8 @@ use crate::model::record::TaskRecord;
 use crate::model::state::Status;
 use crate::model::{Result, TaskId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Stage {
     Outstanding,
     /// Closed, and still under `tasks/`.
@@ -32,11 +35,7 @@ impl Stage {
     }
 
     fn name(self) -> &'static str {
-        match self {
-            Self::Outstanding => "outstanding",
-            Self::Closed => "closed",
-            Self::Archived => "archived",
-        }
+        self.into()
     }
 }
 
@@ -157,7 +156,7 @@ impl TaskSource for Reader<'_> {
 impl Tx<'_> {
     pub(super) fn reindex(&self, record: &TaskRecord) -> Result<()> {
         let id = record.id;
-        let (before, after) = (self.task(id)?, record.exists().then(|| record.task()));
+        let (before, after) = (self.task(id)?, record.exists().then(|| record.index_row()));
         if before == after && after.is_some() {
             return Ok(());
         }

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use super::driver::params;
 use super::{Reader, Tx};
+use crate::model::change::Seq;
+use crate::model::lease::normalize_name;
 use crate::model::time::Time;
 use crate::model::{Result, TaskId};
 
@@ -17,11 +19,26 @@ impl Reader<'_> {
     /// The task that this name claimed last in the actor's work tree.
     pub fn last_claim(&self, name: &str) -> Result<Option<TaskId>> {
         let select = "SELECT task FROM claimants WHERE name = ?1 AND place = ?2";
-        self.sql.first(select, params![name.to_lowercase(), self.here()], |row| row.task(0))
+        self.sql.first(select, params![normalize_name(name), self.own_place()], |row| row.task(0))
     }
 
-    pub fn here(&self) -> String {
-        self.place(&self.actor.host, &self.actor.tree)
+    /// Whether a claim or a change was made in the actor's work tree: in this store, at the same place.
+    pub fn is_here(&self, origin: &str, host: &str, tree: &str) -> Result<bool> {
+        Ok(self.place(host, tree) == self.own_place() && origin == self.origin()?)
+    }
+
+    /// The same for the commit `seq`.
+    pub fn was_written_here(&self, seq: Seq) -> Result<bool> {
+        self.commit(seq)?.map_or(Ok(false), |commit| self.is_here(&commit.origin, &commit.host, &commit.tree))
+    }
+
+    fn own_place(&self) -> String {
+        self.place(&self.actor.host, &self.actor.tree())
+    }
+
+    /// A store on one machine ignores the host's name, because containers change it.
+    fn place(&self, host: &str, tree: &str) -> String {
+        if self.database.engine.is_shared() { format!("{host}:{tree}") } else { tree.to_owned() }
     }
 }
 
@@ -34,6 +51,6 @@ impl Tx<'_> {
     pub fn set_last_claim(&mut self, name: &str, id: TaskId) -> Result<()> {
         let upsert = "INSERT INTO claimants (name, place, task) VALUES (?1, ?2, ?3)
                       ON CONFLICT (name, place) DO UPDATE SET task = ?3";
-        self.sql.execute(upsert, params![name.to_lowercase(), self.here(), id])
+        self.sql.execute(upsert, params![normalize_name(name), self.own_place(), id])
     }
 }

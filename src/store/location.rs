@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::server::Server;
+use super::postgres::Server;
 use crate::model::Result;
 
 #[derive(Clone)]
@@ -27,7 +27,7 @@ impl Location {
     pub fn address(&self) -> &OsStr {
         match self {
             Self::File(path) => path.as_os_str(),
-            Self::Server(server) => server.url.as_ref(),
+            Self::Server(server) => server.url().as_ref(),
         }
     }
 

@@ -3,61 +3,14 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use super::driver::{Row, params, required};
+use super::driver::{Row, params};
 use super::{Actor, Reader, Store, Tx};
+use crate::model::problem::{Outcome, Problem};
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, TaskId, limits, text};
 
 /// A problem with no draft is dropped once this many have followed it. Drafts stay until `gc`.
 const KEPT: i64 = 1000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Refused,
-    Abandoned,
-    Conflict,
-}
-
-impl Outcome {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Refused => "refused",
-            Self::Abandoned => "abandoned",
-            Self::Conflict => "conflict",
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Problem {
-    /// 0 until it is recorded.
-    pub id: i64,
-    pub at: Time,
-    pub task: Option<TaskId>,
-    pub path: String,
-    pub outcome: Outcome,
-    pub cause: String,
-    pub fix: String,
-    pub has_draft: bool,
-    /// The bytes to keep. A problem that is read back leaves them in the store.
-    #[serde(skip)]
-    pub draft: Vec<u8>,
-}
-
-impl Problem {
-    pub fn new(outcome: Outcome, path: String, task: Option<TaskId>, error: &Error, at: Time) -> Self {
-        let [path, cause, fix] =
-            [&path, &error.cause, &error.fix].map(|said| text::one_line(said).into_owned());
-        Self { id: 0, at, task, path, outcome, cause, fix, has_draft: false, draft: Vec::new() }
-    }
-
-    pub fn keeping(self, draft: Vec<u8>) -> Self {
-        Self { has_draft: !draft.is_empty(), draft, ..self }
-    }
-}
 
 macro_rules! select_problems {
     ($rest:literal) => {
@@ -66,14 +19,12 @@ macro_rules! select_problems {
 }
 
 fn problem_at(row: &dyn Row) -> Result<Problem> {
-    let outcomes = [Outcome::Refused, Outcome::Abandoned, Outcome::Conflict];
-    let outcome = row.text(4)?;
     Ok(Problem {
         id: row.int(0)?,
         at: Time(row.int(1)?),
         task: row.task(2).ok(),
         path: row.string(3)?,
-        outcome: required(outcomes.into_iter().find(|known| known.name() == outcome))?,
+        outcome: row.text(4)?.parse().unwrap_or(Outcome::Warning),
         cause: row.string(5)?,
         fix: row.string(6)?,
         has_draft: row.maybe_int(7)?.is_some(),
@@ -87,13 +38,13 @@ impl Reader<'_> {
         let mut problems =
             self.sql.all(select_problems!("ORDER BY id DESC LIMIT ?1"), params![limit], problem_at)?;
         problems.reverse();
-        problems.extend(self.store.unrecorded());
+        problems.extend(self.database.unrecorded());
         Ok(problems)
     }
 
     pub fn last_problem(&self, task: TaskId) -> Result<Option<Problem>> {
         self.sql.first(
-            select_problems!("WHERE task = ?1 ORDER BY id DESC LIMIT 1"),
+            select_problems!("WHERE task = ?1 AND outcome <> 'warning' ORDER BY id DESC LIMIT 1"),
             params![task],
             problem_at,
         )
@@ -112,6 +63,15 @@ impl Reader<'_> {
 }
 
 impl Tx<'_> {
+    /// Tells the writer of something that does not stop the change. It goes into `errors` too.
+    pub fn warn(&mut self, path: String, task: Option<TaskId>, warning: Error) -> Result<()> {
+        // A release of format 1 would take the store for damaged if it met a warning.
+        let outcome = if self.versions()?.format > 1 { Outcome::Warning } else { Outcome::Refused };
+        self.record_problem(&Problem::new(outcome, path, task, &warning, self.now))?;
+        self.warnings.push(warning);
+        Ok(())
+    }
+
     pub fn record_problem(&mut self, problem: &Problem) -> Result<()> {
         let id = self.sql.number("SELECT max(id) FROM problems", params![])? + 1;
         let Problem { at, task, path, outcome, cause, fix, has_draft, draft, .. } = problem;
@@ -158,7 +118,7 @@ impl Store {
         {
             problem.fix = format!("{}; what was written is in {}", problem.fix, file.display());
         }
-        let mut held = self.unrecorded.lock();
+        let mut held = self.database.unrecorded.lock();
         held.push(problem);
         while held.len() > 200
             || held.iter().map(|held| held.draft.len()).sum::<usize>() > 4 * limits::FILE_BYTES
@@ -169,26 +129,19 @@ impl Store {
 
     /// The problems being held, without their drafts.
     pub fn unrecorded(&self) -> Vec<Problem> {
-        let bare = |problem: &Problem| Problem {
-            path: problem.path.clone(),
-            cause: problem.cause.clone(),
-            fix: problem.fix.clone(),
-            draft: Vec::new(),
-            ..*problem
-        };
-        self.unrecorded.lock().iter().map(bare).collect()
+        self.database.unrecorded()
     }
 
     pub fn record_held(&self, actor: &Actor) {
-        if self.unrecorded.lock().is_empty() {
+        if self.database.unrecorded.lock().is_empty() {
             return;
         }
         let recorded = self.write(actor, |tx| {
-            let held = self.unrecorded.lock().clone();
+            let held = self.database.unrecorded.lock().clone();
             held.iter().try_for_each(|problem| tx.record_problem(problem)).map(|()| held)
         });
         if let Ok(recorded) = recorded {
-            self.unrecorded.lock().retain(|problem| !recorded.contains(problem));
+            self.database.unrecorded.lock().retain(|problem| !recorded.contains(problem));
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What a transaction asks again and again. On a server each question is a round trip.
 
 use super::driver::{Connection, params, required};
-use super::{Reader, schema};
+use super::schema::Versions;
 use crate::model::Result;
 use crate::model::change::{CommitId, Seq};
 use crate::model::index_row::TaskIndexRow;
@@ -17,6 +17,7 @@ pub(super) struct ReadCache {
 /// What a new commit follows on from.
 #[derive(Clone)]
 pub(super) struct LogEnd {
+    pub versions: Versions,
     pub origin: String,
     pub head: Seq,
     pub latest: CommitId,
@@ -27,33 +28,17 @@ impl LogEnd {
     pub fn read(connection: &dyn Connection) -> Result<Self> {
         let select = "SELECT (SELECT value FROM meta WHERE name = 'format'),
                              (SELECT value FROM meta WHERE name = 'origin'),
-                             (SELECT max(seq) FROM commits), (SELECT max(id) FROM commits)";
+                             (SELECT max(seq) FROM commits), (SELECT max(id) FROM commits),
+                             (SELECT value FROM meta WHERE name = 'index')";
         required(connection.first(select, params![], |row| {
-            schema::check_format(row.maybe_text(0)?)?;
+            let versions = Versions::parse(row.maybe_text(0)?, row.maybe_text(4)?)?;
             let latest = row.maybe_text(3)?.map_or(Some(CommitId::default()), CommitId::parse);
             Ok(Self {
+                versions,
                 origin: row.string(1)?,
                 head: row.maybe_int(2)?.unwrap_or(0),
                 latest: required(latest)?,
             })
         })?)
-    }
-}
-
-impl Reader<'_> {
-    pub(super) fn log_end(&self) -> Result<LogEnd> {
-        let mut cache = self.cache.borrow_mut();
-        let log_end = cache.log_end.take().map_or_else(|| LogEnd::read(self.sql), Ok)?;
-        Ok(cache.log_end.insert(log_end).clone())
-    }
-
-    /// The random id that tells this store from its replicas.
-    pub fn origin(&self) -> Result<String> {
-        Ok(self.log_end()?.origin)
-    }
-
-    /// The last commit's seq, or 0.
-    pub fn head(&self) -> Result<Seq> {
-        Ok(self.log_end()?.head)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::driver::params;
 use super::{Reader, Tx};
-use crate::model::change::{Address, Change, Commit, CommitId, Edit, Scope, Seq};
+use crate::model::change::{Address, Change, Commit, CommitId, Edit, SEQ_LIMIT, Scope, Seq};
 use crate::model::record::{TaskRecord, UID};
 use crate::model::{Result, merge};
 
@@ -23,8 +23,16 @@ impl Reader<'_> {
         for address in self.addresses_changed_after(0)? {
             let is_row_wrong = match address.scope {
                 Scope::Task(id) if address.name == UID => {
-                    self.task(id)?
-                        != Some(self.record(id)?).filter(TaskRecord::exists).map(|record| record.task())
+                    let stored = self.task(id)?;
+                    let mut expected =
+                        Some(self.record(id)?).filter(TaskRecord::exists).map(|record| record.index_row());
+                    // An older release leaves added fields out of the rows that it writes.
+                    if let (true, Some(expected), Some(stored)) =
+                        (self.is_index_outdated()?, &mut expected, &stored)
+                    {
+                        expected.added.clone_from(&stored.added);
+                    }
+                    stored != expected
                 }
                 _ => false,
             };
@@ -42,6 +50,8 @@ impl Tx<'_> {
     /// Adds another store's commit to the log, unfolded. With `keep_seq` it keeps its number, if that
     /// is still to come.
     pub fn adopt(&mut self, commit: &Commit, changes: &[Change], keep_seq: bool) -> Result<()> {
+        // A number near the limit would leave the next ones past it, where no other store takes them.
+        let keep_seq = keep_seq && commit.seq < SEQ_LIMIT / 2;
         let seq = (self.head()? + 1).max(if keep_seq { commit.seq } else { 0 });
         for (change, index) in changes.iter().zip(0..) {
             self.insert_change(seq, index, change)?;

@@ -1,30 +1,71 @@
-//! The store's format: making it, and refusing one from a newer release.
+//! The versions of a store's tables and of its index, and the steps from each format to the next.
 
-use super::driver::{Connection, params};
+use super::driver::{Connection, damaged, params};
 use crate::model::{Kind, Result};
 
-pub const FORMAT: i64 = 1;
+/// A release refuses a store with a higher format. Raise it only for a change that an older release would
+/// misread or spoil, by adding to [`UPGRADES`].
+pub const FORMAT: u32 = FIRST_FORMAT + UPGRADES.len() as u32;
+const FIRST_FORMAT: u32 = 1;
+
+/// A store with a lower version has its index rebuilt from the log. Raise it whenever the same log would
+/// give other rows. If an older release would then write wrong rows, raise the format too.
+pub const INDEX_VERSION: u32 = 2;
+
 pub const TABLES: &str = include_str!("schema.sql");
 
-/// Stamps freshly made tables with the format and a new origin.
-pub fn stamp(connection: &dyn Connection) -> Result<()> {
-    let insert = "INSERT INTO meta (name, value) VALUES ('format', ?1), ('origin', ?2)";
-    connection.execute(insert, params![FORMAT.to_string(), format!("{:016x}", super::random()?)])
+/// The statements that take a store from each format to the next. They must suit both engines.
+pub const UPGRADES: &[&[&str]] = &[
+    // Format 2 has a versioned index, and warnings among its problems.
+    &["INSERT INTO meta (name, value) VALUES ('index', '1') ON CONFLICT (name) DO UPDATE SET value = '1'"],
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Versions {
+    pub format: u32,
+    pub index: u32,
 }
 
-/// Asks nothing that a later format could lack.
-pub fn check(connection: &dyn Connection) -> Result<()> {
-    let select = "SELECT value FROM meta WHERE name = 'format'";
-    check_format(connection.first(select, params![], |row| row.string(0))?.as_deref())
-}
-
-pub fn check_format(stamped: Option<&str>) -> Result<()> {
-    match stamped.and_then(|format| format.parse().ok()) {
-        Some(FORMAT) => Ok(()),
-        Some(format) if format > FORMAT => Err(Kind::Unavailable.because(
-            format!("the store has format {format}, and this crumbfs reads format {FORMAT}"),
-            "upgrade crumbfs, then mount again",
-        )),
-        _ => Err(super::damaged("it has no format version")),
+impl Versions {
+    /// Asks for nothing that a later format could lack.
+    pub(super) fn read(connection: &dyn Connection) -> Result<Self> {
+        let select = "SELECT (SELECT value FROM meta WHERE name = 'format'), (SELECT value FROM meta WHERE name = 'index')";
+        let versions =
+            connection.first(select, params![], |row| Self::parse(row.maybe_text(0)?, row.maybe_text(1)?))?;
+        versions.map_or_else(|| Self::parse(None, None), Ok)
     }
+
+    /// Refuses a format that this release cannot use.
+    pub(super) fn parse(format: Option<&str>, index: Option<&str>) -> Result<Self> {
+        let number = |text: Option<&str>| text?.parse::<u32>().ok();
+        match number(format).ok_or_else(|| damaged("it has no format version"))? {
+            ..FIRST_FORMAT => Err(Kind::Unavailable.because(
+                format!(
+                    "the store's format is older than format {FIRST_FORMAT}, the oldest that can be upgraded"
+                ),
+                "export it with the crumbfs that made it, then import that file into a new store",
+            )),
+            FIRST_FORMAT => Ok(Self { format: FIRST_FORMAT, index: 1 }),
+            format @ ..=FORMAT => Ok(Self { format, index: number(index).unwrap_or(0) }),
+            format => Err(Kind::Unavailable.because(
+                format!("the store has format {format}, and this crumbfs reads up to format {FORMAT}"),
+                "upgrade crumbfs, then mount again",
+            )),
+        }
+    }
+
+    pub fn is_current(self) -> bool {
+        self.format == FORMAT && self.index >= INDEX_VERSION
+    }
+
+    pub(super) fn missing_upgrades(self) -> impl Iterator<Item = &'static str> {
+        UPGRADES.iter().skip((self.format - FIRST_FORMAT) as usize).flat_map(|step| step.iter().copied())
+    }
+}
+
+/// Marks freshly made tables with the current versions and a new origin.
+pub(super) fn initialize(connection: &dyn Connection) -> Result<()> {
+    let insert = "INSERT INTO meta (name, value) VALUES ('format', ?1), ('index', ?2), ('origin', ?3)";
+    let origin = format!("{:016x}", super::random()?);
+    connection.execute(insert, params![FORMAT.to_string(), INDEX_VERSION.to_string(), origin])
 }

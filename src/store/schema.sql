@@ -1,4 +1,5 @@
--- Format 1. Written for SQLite; the PostgreSQL driver maps the types.
+-- The current format; schema.rs has the steps from older ones. Written for SQLite; the PostgreSQL driver
+-- maps the types. Tables and columns keep their released names.
 
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT, WITHOUT ROWID;
 

@@ -2,16 +2,17 @@
 
 use std::cell::Cell;
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::{ErrorCode, OpenFlags};
 use rustix::fs::XattrFlags;
 
-use super::driver::{Connection, Durability, Engine, Param, Row, params};
-use super::{TIMEOUT, schema};
+use super::driver::{Connection, Durability, Engine, Param, Row, TIMEOUT, damaged, locked, params};
+use super::schema;
 use crate::model::{Error, Kind, Result};
 
 /// "CRMB", in the file's header.
@@ -74,7 +75,7 @@ impl Sqlite {
             schema::TABLES
         );
         connection.raw.execute_batch(&setup).map_err(translate)?;
-        schema::stamp(&connection)?;
+        schema::initialize(&connection)?;
         connection.raw.execute_batch("COMMIT; PRAGMA journal_mode = WAL").map_err(translate)?;
         drop(connection);
         // The log of a deleted store would be replayed into this one.
@@ -94,6 +95,37 @@ impl Sqlite {
         self.connection()?.raw.execute("VACUUM INTO CAST(?1 AS TEXT)", [target_name]).map_err(translate)?;
         let copy = rusqlite::Connection::open(target).map_err(translate)?;
         copy.execute_batch("PRAGMA journal_mode = WAL").map_err(translate)
+    }
+
+    pub fn backup_path(store: &Path, format: u32) -> PathBuf {
+        beside(store, &format!(".format-{format}.bak"))
+    }
+
+    /// Copies the store before an upgrade. The caller holds the write lock, so the unfinished copy can have a
+    /// fixed name, and one that a killed upgrade left is replaced.
+    pub fn back_up(&self, format: u32) -> Result<PathBuf> {
+        let backup = Self::backup_path(&self.path, format);
+        let (partial, folder) = (beside(&backup, ".partial"), backup.parent().unwrap_or(Path::new("/")));
+        let failed = |error| Error::io(format_args!("write {}", backup.display()), &error);
+        let remove_partial = || {
+            for suffix in ["", "-journal", "-wal", "-shm"] {
+                let _ = fs::remove_file(beside(&partial, suffix));
+            }
+        };
+        remove_partial();
+        let file =
+            File::options().write(true).create_new(true).mode(0o600).open(&partial).map_err(|error| {
+                match error.kind() {
+                    ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => read_only(),
+                    _ => failed(error),
+                }
+            })?;
+        self.copy_into(&partial).inspect_err(|_| remove_partial())?;
+        file.sync_all()
+            .and_then(|()| fs::rename(&partial, &backup))
+            .and_then(|()| File::open(folder)?.sync_all())
+            .map_err(failed)?;
+        Ok(backup)
     }
 
     fn connection(&self) -> Result<SqliteConnection> {
@@ -153,7 +185,7 @@ impl Engine for Sqlite {
 fn exists(path: &Path) -> bool {
     match fs::metadata(path) {
         Ok(metadata) => metadata.len() > 0 || !metadata.is_file(),
-        Err(error) => error.kind() != std::io::ErrorKind::NotFound,
+        Err(error) => error.kind() != ErrorKind::NotFound,
     }
 }
 
@@ -307,32 +339,34 @@ impl Connection for SqliteConnection {
 
 impl Row for rusqlite::Row<'_> {
     fn maybe_int(&self, column: usize) -> Result<Option<i64>> {
-        self.get_ref(column).map_err(translate)?.as_i64_or_null().map_err(super::damaged)
+        self.get_ref(column).map_err(translate)?.as_i64_or_null().map_err(damaged)
     }
 
     fn maybe_text(&self, column: usize) -> Result<Option<&str>> {
-        self.get_ref(column).map_err(translate)?.as_str_or_null().map_err(super::damaged)
+        self.get_ref(column).map_err(translate)?.as_str_or_null().map_err(damaged)
     }
 
     fn maybe_blob(&self, column: usize) -> Result<Option<&[u8]>> {
-        self.get_ref(column).map_err(translate)?.as_blob_or_null().map_err(super::damaged)
+        self.get_ref(column).map_err(translate)?.as_blob_or_null().map_err(damaged)
     }
 }
 
 fn translate(error: rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => super::locked(),
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => locked(),
         Some(ErrorCode::DiskFull) => {
             Kind::NoSpace.because("the store's disk is full", "free some space and save again")
         }
-        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-            Kind::StoreReadOnly.because(
-                "the store cannot be written from here, as in a sandbox that protects .git",
-                "write through the mount instead (see .crumbs/README.md), or check the store's permissions",
-            )
-        }
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => super::damaged(error),
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => read_only(),
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(error),
         _ => Kind::Unavailable
             .because(format!("the store failed: {error}"), "check its disk, and run `crumbfs doctor`"),
     }
+}
+
+fn read_only() -> Error {
+    Kind::StoreReadOnly.because(
+        "the store cannot be written from here, as in a sandbox that protects .git",
+        "write through the mount instead (see .crumbs/README.md), or check the store's permissions",
+    )
 }

@@ -5,16 +5,18 @@ use std::ops::Deref;
 
 use jiff::tz::TimeZone;
 
+use super::Actor;
+use super::database::Database;
 use super::driver::{Connection, params, required};
 use super::read_cache::{LogEnd, ReadCache};
-use super::{Actor, Store};
+use crate::model::calendar::Calendar;
 use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq};
-use crate::model::record::{DEFINITION, NOTES, ORIGINAL_TEXT, TaskRecord};
+use crate::model::record::{DEFINITION, NOTES, TaskRecord};
 use crate::model::time::Time;
-use crate::model::{Result, limits, text};
+use crate::model::{Error, Result, limits, text};
 
 pub struct Reader<'a> {
-    pub(super) store: &'a Store,
+    pub(super) database: &'a Database,
     pub(super) sql: &'a dyn Connection,
     pub(super) cache: RefCell<ReadCache>,
     pub actor: &'a Actor,
@@ -31,28 +33,48 @@ pub struct Version {
 
 impl<'a> Reader<'a> {
     pub(super) fn new(
-        store: &'a Store,
+        database: &'a Database,
         sql: &'a dyn Connection,
         actor: &'a Actor,
         log_end: Option<LogEnd>,
     ) -> Self {
         let cache = RefCell::new(ReadCache { log_end, task: None });
-        Self { store, sql, cache, actor, now: store.clock.prefer(sql.server_time()) }
+        Self { database, sql, cache, actor, now: database.clock.prefer(sql.server_time()) }
     }
 
     pub fn zone(&self) -> &TimeZone {
-        self.store.clock.zone()
+        self.database.clock.zone()
     }
 
-    /// Where the actor works. A store on one machine ignores the host's name, which containers change.
-    pub fn place(&self, host: &str, tree: &str) -> String {
-        if self.store.engine.is_shared() { format!("{host}:{tree}") } else { tree.to_owned() }
+    pub fn calendar(&self) -> Calendar {
+        Calendar { now: self.now, zone: self.zone().clone() }
+    }
+
+    pub(super) fn log_end(&self) -> Result<LogEnd> {
+        let mut cache = self.cache.borrow_mut();
+        let log_end = cache.log_end.take().map_or_else(|| LogEnd::read(self.sql), Ok)?;
+        Ok(cache.log_end.insert(log_end).clone())
+    }
+
+    /// The random id that tells this store from its replicas.
+    pub fn origin(&self) -> Result<String> {
+        Ok(self.log_end()?.origin)
+    }
+
+    /// The last commit's seq, or 0.
+    pub fn head(&self) -> Result<Seq> {
+        Ok(self.log_end()?.head)
+    }
+
+    /// The highest id in the log.
+    pub fn latest_id(&self) -> Result<CommitId> {
+        Ok(self.log_end()?.latest)
     }
 
     pub fn version(&self) -> Result<Version> {
         let select = "SELECT (SELECT max(seq) FROM commits), (SELECT max(id) FROM problems),
                              (SELECT CAST(sum(renewed % 1000000007) AS BIGINT) FROM leases)";
-        let unrecorded = self.store.unrecorded.lock().len() as i64;
+        let unrecorded = self.database.unrecorded.lock().len() as i64;
         required(self.sql.first(select, params![], |row| {
             let number = |column: usize| row.maybe_int(column).map(Option::unwrap_or_default);
             Ok(Version { head: number(0)?, problems: number(1)? + unrecorded, renewals: number(2)? })
@@ -71,6 +93,8 @@ pub struct Tx<'a> {
     name: Option<String>,
     events: Vec<(String, String)>,
     undoes: Vec<CommitId>,
+    /// From [`warn`](Self::warn).
+    pub warnings: Vec<Error>,
     /// Set by the first change: the commit's place, its id and its number of changes.
     commit: Option<(Seq, CommitId, i64)>,
 }
@@ -86,7 +110,7 @@ impl<'a> Deref for Tx<'a> {
 impl<'a> Tx<'a> {
     pub(super) fn new(reader: Reader<'a>) -> Self {
         let name = reader.actor.name.clone();
-        Self { reader, name, events: Vec::new(), undoes: Vec::new(), commit: None }
+        Self { reader, name, events: Vec::new(), undoes: Vec::new(), warnings: Vec::new(), commit: None }
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -135,15 +159,11 @@ impl<'a> Tx<'a> {
         for (name, value) in after.values.iter().filter(|(name, value)| before.get(name) != Some(value)) {
             self.log_and_apply(&scope.address(name), Edit::Set(value.clone().into_bytes()))?;
         }
-        // A definition and its spelling are logged together, so that a merge cannot pair one with another's.
-        let original_text = format!("{ORIGINAL_TEXT}{DEFINITION}");
-        if before.get(DEFINITION).is_some_and(|old| after.get(DEFINITION) != Some(old))
-            && before.get(&original_text) == after.get(&original_text)
-        {
-            self.log_and_apply(
-                &scope.address(&original_text),
-                Edit::to(after.get(&original_text).map(Vec::from)),
-            )?;
+        // These are logged along with the text even if unchanged, so that a merge cannot pair them with another.
+        if before.get(DEFINITION).is_some_and(|old| after.get(DEFINITION) != Some(old)) {
+            for name in TaskRecord::tied_to_definition().filter(|name| before.get(name) == after.get(name)) {
+                self.log_and_apply(&scope.address(&name), Edit::to(after.get(&name).map(Vec::from)))?;
+            }
         }
         if before == after { Ok(()) } else { self.reindex(after) }
     }
@@ -179,7 +199,7 @@ impl<'a> Tx<'a> {
             at: self.now,
             actor: self.name.clone().unwrap_or_else(|| self.actor.user.clone()),
             host: self.actor.host.clone(),
-            tree: self.actor.tree.clone(),
+            tree: self.actor.tree().into_owned(),
             branch: checkout.branch,
             revision: checkout.revision,
             verb,

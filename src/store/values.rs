@@ -5,7 +5,7 @@ use super::{Reader, Tx};
 use crate::model::change::{Address, Edit, Scope, Seq};
 use crate::model::record::{NOTES, TaskRecord};
 use crate::model::time::Time;
-use crate::model::{Result, TaskId, name};
+use crate::model::{Result, TaskId, name, text};
 
 /// An append joins the last piece while that is smaller than this.
 const PIECE_BYTES: i64 = 1024;
@@ -31,6 +31,11 @@ impl Reader<'_> {
             row.blob(0).map(|piece| value.get_or_insert_default().extend_from_slice(piece))
         })?;
         Ok(value)
+    }
+
+    /// The value as text, whatever its bytes are.
+    pub fn text(&self, address: &Address) -> Result<Option<String>> {
+        Ok(self.value(address)?.map(|bytes| text::decode(&bytes).into_owned()))
     }
 
     pub fn stat(&self, address: &Address) -> Result<Option<Stat>> {

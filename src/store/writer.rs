@@ -8,9 +8,10 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use super::driver::{Connection, Durability};
+use super::database::Database;
+use super::driver::{Connection, Durability, TIMEOUT};
 use super::read_cache::LogEnd;
-use super::{Actor, Reader, Store, TIMEOUT, Tx};
+use super::{Actor, Reader, Tx};
 use crate::model::change::CommitId;
 use crate::model::{Error, Kind, Result};
 
@@ -45,7 +46,7 @@ struct Batch {
 impl Writer {
     pub fn run<T>(
         &self,
-        store: &Store,
+        database: &Database,
         actor: &Actor,
         durability: Durability,
         write: impl FnOnce(&mut Tx) -> Result<T>,
@@ -57,10 +58,10 @@ impl Writer {
 
         let (mut batch, may_share) = match state.batch.take() {
             Some(batch) => (batch, true),
-            None => (state.begin(store, durability, arrived)?, durability == Durability::Synced),
+            None => (state.begin(database, durability, arrived)?, durability == Durability::Synced),
         };
         let outcome = Arc::clone(&batch.outcome);
-        let mut own_result = batch.run_writer(store, actor, write);
+        let mut own_result = batch.run_writer(database, actor, write);
         let has_next_writer =
             may_share && batch.writers < BATCH_WRITERS && self.queued.load(Ordering::SeqCst) > 0;
         // A failure must not fall on the next writer. And only with a witness may the last statements travel
@@ -70,7 +71,7 @@ impl Writer {
         }
         match &own_result {
             Ok(_) if has_next_writer => state.batch = Some(batch),
-            Ok(_) => state.idle = batch.commit(store, actor),
+            Ok(_) => state.idle = batch.commit(database, actor),
             Err(error) => state.idle = batch.abort(error),
         }
         drop(state);
@@ -81,14 +82,14 @@ impl Writer {
 }
 
 impl WriterState {
-    fn begin(&mut self, store: &Store, durability: Durability, arrived: Instant) -> Result<Batch> {
+    fn begin(&mut self, database: &Database, durability: Durability, arrived: Instant) -> Result<Batch> {
         // Those who queued behind a long, vain wait share its answer, so the wait is not multiplied.
         if let Some((_, error)) = self.failure.as_ref().filter(|(at, _)| *at > arrived + TIMEOUT / 4) {
             return Err(error.clone());
         }
-        store.engine.check_present()?;
-        let kept = self.idle.take().or_else(|| store.readers.lock().pop());
-        let begun = store.begin(kept, |connection| {
+        database.engine.check_present()?;
+        let kept = self.idle.take().or_else(|| database.readers.lock().pop());
+        let begun = database.begin(kept, |connection| {
             connection.begin_write(durability, arrived + TIMEOUT)?;
             LogEnd::read(connection)
         });
@@ -102,7 +103,7 @@ impl Batch {
     /// The outer error sinks the whole batch; the inner one is this writer's alone.
     fn run_writer<T>(
         &mut self,
-        store: &Store,
+        database: &Database,
         actor: &Actor,
         write: impl FnOnce(&mut Tx) -> Result<T>,
     ) -> Result<Result<T>> {
@@ -113,7 +114,7 @@ impl Batch {
         if !is_first {
             connection.control("SAVEPOINT turn")?;
         }
-        let mut tx = Tx::new(Reader::new(store, connection, actor, self.log_end.take()));
+        let mut tx = Tx::new(Reader::new(database, connection, actor, self.log_end.take()));
         let work = || {
             let done = (write(&mut tx)?, tx.finish()?);
             if is_first { Ok(done) } else { connection.wait_for_pending().map(|()| done) }
@@ -142,7 +143,7 @@ impl Batch {
     }
 
     /// Gives the connection back, if it is still good.
-    fn commit(self, store: &Store, actor: &Actor) -> Option<Box<dyn Connection>> {
+    fn commit(self, database: &Database, actor: &Actor) -> Option<Box<dyn Connection>> {
         let result = match (self.connection.control("COMMIT"), self.commit_id) {
             (Ok(()), _) => {
                 let _ = self.outcome.set(Ok(()));
@@ -150,7 +151,7 @@ impl Batch {
                 return Some(self.connection);
             }
             (Err(error), Some(commit_id)) if self.connection.is_broken() => {
-                check_committed(store, actor, commit_id, error)
+                check_committed(database, actor, commit_id, error)
             }
             (Err(error), _) => Err(error),
         };
@@ -160,12 +161,12 @@ impl Batch {
 }
 
 /// Settles a commit whose reply was lost. Taking the write lock first means that it has ended either way.
-fn check_committed(store: &Store, actor: &Actor, commit_id: CommitId, error: Error) -> Result<()> {
+fn check_committed(database: &Database, actor: &Actor, commit_id: CommitId, error: Error) -> Result<()> {
     let deadline = Instant::now() + TIMEOUT;
     while Instant::now() < deadline {
-        let found = store.engine.connect().and_then(|connection| {
+        let found = database.engine.connect().and_then(|connection| {
             connection.begin_write(Durability::Synced, deadline)?;
-            Reader::new(store, &*connection, actor, None).seq_of(commit_id)
+            Reader::new(database, &*connection, actor, None).seq_of(commit_id)
         });
         match found {
             Ok(seq) => return seq.map(drop).ok_or(error),

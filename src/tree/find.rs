@@ -1,47 +1,13 @@
-//! From names to nodes.
+//! Looking a name or a path up in the store.
 
-use super::node::FIXED_DIRS;
-use super::{Dir, File, Node, TaskDir, history, list};
-use crate::model::graph::{self, DisplayStatus};
+use super::names::{file_in, link_name, missing, names_in_path};
+use super::{Dir, Node, TaskDir, history};
+use crate::model::graph;
 use crate::model::id::TaskRef;
 use crate::model::index_row::TaskIndexRow;
-use crate::model::name::{self, TaskEntry};
-use crate::model::{Error, Kind, Result, TaskId, lease, limits, text};
+use crate::model::{Kind, Result, TaskId, lease, limits, text};
 use crate::ops::task;
 use crate::store::Reader;
-use crate::view::View;
-
-pub(super) fn missing(path: impl std::fmt::Display) -> Error {
-    Kind::NotFound.because(
-        format!("there is no {}", text::one_line(&path.to_string())),
-        "list its directory to see what there is",
-    )
-}
-
-/// The file that this name would be in this directory, whether or not it has a value.
-pub fn file_in(dir: &Dir, name: &str) -> Result<File> {
-    limits::check_name(name)?;
-    match dir {
-        Dir::Task(_) | Dir::Context | Dir::Memory if name::is_scratch(name) => {
-            Ok(File::Scratch(dir.clone(), name.to_owned()))
-        }
-        Dir::Task(task) => Ok(File::Task(task.clone(), TaskEntry::parse(name)?)),
-        Dir::Context => Ok(File::Key(name.to_owned())),
-        Dir::Memory => Ok(File::Memory(name.to_owned())),
-        Dir::Root if name == "next" => Ok(File::Next),
-        Dir::Root => {
-            View::ALL.into_iter().find(|view| view.name() == name).map(File::View).ok_or_else(|| {
-                Kind::Forbidden.because(
-                    "the top of the tree takes no new file",
-                    "save it in tasks/N/, context/ or memory/",
-                )
-            })
-        }
-        Dir::Tasks => Err(Kind::Forbidden
-            .because("tasks/ holds only directories", "mkdir tasks/NAME, then write its task.md")),
-        _ => Err(Kind::ReadOnly.because(format!("{dir} is read-only"), "change the task under tasks/")),
-    }
-}
 
 /// The node with this name. A directory or a link that is found exists; a file may have no value.
 pub fn child(reader: &Reader, dir: &Dir, name: &str) -> Result<Node> {
@@ -60,7 +26,7 @@ pub fn child(reader: &Reader, dir: &Dir, name: &str) -> Result<Node> {
             let id = TaskId::from_canonical(name.split('-').next().unwrap_or_default()).ok_or_else(absent)?;
             let task = reader
                 .task(id)?
-                .filter(|task| !task.state.archived && list::link_name(task) == name)
+                .filter(|task| !task.state.archived && link_name(task) == name)
                 .ok_or_else(absent)?;
             (graph::display_status(reader, &task, reader.now)? == *display_status)
                 .then_some(Node::Link(id))
@@ -68,20 +34,6 @@ pub fn child(reader: &Reader, dir: &Dir, name: &str) -> Result<Node> {
         }
         Dir::History(path) => history::child(reader, path, name)?.ok_or_else(absent),
         _ => file_in(dir, name).map(Node::File).map_err(|_| absent()),
-    }
-}
-
-impl Dir {
-    /// A subdirectory that is always there.
-    pub fn fixed_child(&self, name: &str) -> Option<Self> {
-        match self {
-            Self::Root => FIXED_DIRS.into_iter().find(|(fixed, _)| *fixed == name).map(|(_, dir)| dir),
-            Self::Board => DisplayStatus::ALL
-                .into_iter()
-                .find(|display_status| display_status.name() == name)
-                .map(Self::Column),
-            _ => None,
-        }
     }
 }
 
@@ -106,15 +58,6 @@ pub(super) fn task_dir(reader: &Reader, entry: &str, archived: bool) -> Result<O
     Ok(task.map(|task| TaskDir { id: task.id, archived, name }))
 }
 
-/// The names in a path that a user gave, which may lead through the mount point, `.crumbs`.
-pub(super) fn names_in_path(path: &str) -> Vec<&str> {
-    let names: Vec<&str> = path.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
-    // Further down, and last, it can be a file's name.
-    let is_directory = |at: usize| at == 0 || at + 1 < names.len() || path.ends_with('/');
-    let is_mount_point = |at: &usize| names[*at] == name::MOUNT_POINT && is_directory(*at);
-    names[(0..names.len()).rfind(is_mount_point).map_or(0, |at| at + 1)..].to_vec()
-}
-
 /// A path's directory and last name; `None` for the root.
 pub fn resolve<'p>(reader: &Reader, path: &'p str) -> Result<Option<(Dir, &'p str)>> {
     let mut names = names_in_path(path);
@@ -130,4 +73,9 @@ pub fn resolve<'p>(reader: &Reader, path: &'p str) -> Result<Option<(Dir, &'p st
         };
     }
     Ok(Some((dir, last)))
+}
+
+/// The node at a path. A file that is found may have no value.
+pub fn node_at(reader: &Reader, path: &str) -> Result<Node> {
+    resolve(reader, path)?.map_or(Ok(Node::Dir(Dir::Root)), |(dir, name)| child(reader, &dir, name))
 }

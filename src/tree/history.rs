@@ -8,11 +8,12 @@ use crate::model::error::optional;
 use crate::model::id::TaskRef;
 use crate::model::merge::{self, LoggedEdit};
 use crate::model::name::{self, TaskEntry};
+use crate::model::problem::Problem;
 use crate::model::record::{NOTES, TaskFile, TaskRecord, UID};
 use crate::model::time::Time;
 use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::task;
-use crate::store::{Problem, Reader, Stage};
+use crate::store::{Reader, Stage};
 
 /// What one commit made of a file.
 #[derive(Debug)]
@@ -150,7 +151,7 @@ pub fn task_id(reader: &Reader, entry: &str) -> Result<Option<TaskId>> {
 
 /// The same, for a path that a user gave.
 pub fn locate(reader: &Reader, path: &str) -> Result<File> {
-    let names = super::find::names_in_path(path);
+    let names = super::names::names_in_path(path);
     subject(reader, &names.strip_prefix(&[".history"]).unwrap_or(&names).join("/"))?.ok_or_else(|| {
         Kind::NotFound.because(
             format!("{} is no stored file", text::quote(path)),

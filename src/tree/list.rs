@@ -1,25 +1,17 @@
 //! Listing a directory.
 
-use serde::Serialize;
+use strum::IntoEnumIterator;
 
+use super::names::link_name;
 use super::node::FIXED_DIRS;
-use super::{Dir, TaskDir, history, read};
+use super::{Dir, EntryKind, TaskDir, history, read};
 use crate::model::change::Scope;
 use crate::model::graph::{self, DisplayStatus};
-use crate::model::index_row::TaskIndexRow;
 use crate::model::record::{NOTES, TaskFile};
-use crate::model::{Result, name, text};
+use crate::model::{Result, name};
 use crate::ops::task;
 use crate::store::{Reader, Stage};
 use crate::view::View;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum EntryKind {
-    Dir,
-    File,
-    Link,
-}
 
 pub fn list(reader: &Reader, dir: &Dir) -> Result<Vec<(String, EntryKind)>> {
     fn all<T: ToString>(kind: EntryKind, names: impl IntoIterator<Item = T>) -> Vec<(String, EntryKind)> {
@@ -30,7 +22,7 @@ pub fn list(reader: &Reader, dir: &Dir) -> Result<Vec<(String, EntryKind)>> {
     };
     match dir {
         Dir::Root => {
-            let files = View::ALL.map(View::name).into_iter().chain(["next"]);
+            let files = View::iter().map(View::name).chain(["next"]);
             Ok([all(EntryKind::File, files), all(EntryKind::Dir, FIXED_DIRS.map(|(name, _)| name))].concat())
         }
         Dir::Tasks => Ok(all(EntryKind::Dir, reader.ids(&[Stage::Outstanding, Stage::Closed])?)),
@@ -38,7 +30,7 @@ pub fn list(reader: &Reader, dir: &Dir) -> Result<Vec<(String, EntryKind)>> {
         Dir::Context => with_scratch(reader.names(Scope::Context, "")?),
         Dir::Memory => with_scratch(reader.names(Scope::Memory, "")?),
         Dir::Task(task) => with_scratch(task_files(reader, task)?),
-        Dir::Board => Ok(all(EntryKind::Dir, DisplayStatus::ALL.map(DisplayStatus::name))),
+        Dir::Board => Ok(all(EntryKind::Dir, DisplayStatus::iter().map(DisplayStatus::name))),
         Dir::Column(display_status) => Ok(all(EntryKind::Link, column(reader, *display_status)?)),
         Dir::History(path) => history::list(reader, path),
     }
@@ -70,9 +62,4 @@ fn column(reader: &Reader, display_status: DisplayStatus) -> Result<Vec<String>>
         }
     }
     Ok(names)
-}
-
-/// `42-add-request-signing`.
-pub(super) fn link_name(task: &TaskIndexRow) -> String {
-    format!("{}-{}", task.id, text::slug(task.display_title(), 60)).trim_end_matches('-').to_owned()
 }

@@ -4,16 +4,18 @@
 mod find;
 pub mod history;
 mod list;
+mod names;
 mod node;
 mod purge;
 mod read;
 mod write;
 
-pub use self::find::{child, file_in, resolve};
-pub use self::list::{EntryKind, list};
-pub use self::node::{Dir, File, Node, TaskDir};
+pub use self::find::{child, node_at, resolve};
+pub use self::list::list;
+pub use self::names::file_in;
+pub use self::node::{Dir, EntryKind, File, Node, TaskDir};
 pub use self::purge::purge;
-pub use self::read::{Stat, read, stat, stat_dir};
+pub use self::read::{Stat, format_file, read, stat, stat_dir};
 pub use self::write::{
     check_draft, check_unlink, check_writable, mkdir, rename, rename_dir, rmdir, save, touch, unlink,
 };

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::Serialize;
+
 use crate::model::TaskId;
 use crate::model::change::{Address, Scope};
 use crate::model::graph::DisplayStatus;
@@ -44,12 +46,22 @@ pub struct TaskDir {
 pub enum File {
     View(View),
     Next,
+    /// The highest store format that this release can use. `crumbfs mount` asks a running mount for it.
+    Format,
     Task(TaskDir, TaskEntry),
     Key(String),
     Memory(String),
     Scratch(Dir, String),
     /// An earlier version, by its path below `.history`.
     Version(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EntryKind {
+    Dir,
+    File,
+    Link,
 }
 
 pub const FIXED_DIRS: [(&str, Dir); 6] = [
@@ -102,7 +114,10 @@ impl File {
 
     pub fn is_writable(&self) -> bool {
         match self {
-            Self::View(_) | Self::Version(_) | Self::Task(_, TaskEntry::Summary | TaskEntry::Number) => false,
+            Self::View(_)
+            | Self::Format
+            | Self::Version(_)
+            | Self::Task(_, TaskEntry::Summary | TaskEntry::Number) => false,
             Self::Task(dir, _) => !dir.archived,
             Self::Next | Self::Key(_) | Self::Memory(_) | Self::Scratch(..) => true,
         }
@@ -161,6 +176,7 @@ impl fmt::Display for File {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::View(view) => f.write_str(view.name()),
+            Self::Format => f.write_str(name::FORMAT_FILE),
             Self::Next => f.write_str("next"),
             Self::Task(dir, part) => write!(f, "{}/{}", Dir::Task(dir.clone()), part.name()),
             Self::Key(key) => Scope::Context.address(key).fmt(f),

@@ -16,7 +16,7 @@ use crate::store::Tx;
 pub fn purge(tx: &mut Tx, path: &str) -> Result<Trimmed> {
     let file = history::locate(tx, path)?;
     if history::versions(tx, &file)?.is_empty() && history::drafts(tx, &file)?.is_empty() {
-        return Err(super::find::missing(&file));
+        return Err(super::names::missing(&file));
     }
     let mut addresses = history::addresses_of(tx, &file)?;
     // What must outlive the purge, to be saved again afterwards.
@@ -27,7 +27,7 @@ pub fn purge(tx: &mut Tx, path: &str) -> Result<Trimmed> {
         }
         File::Task(dir, TaskEntry::File(TaskFile::Status | TaskFile::Owner)) => {
             let state = State { reason: None, ..tx.record(dir.id)?.state() };
-            survivor = serde_json::to_vec(&state).ok().map(|json| (Scope::Task(dir.id).address(STATE), json));
+            survivor = Some((Scope::Task(dir.id).address(STATE), state.encode("").into_bytes()));
         }
         // The index quotes the memory's first line.
         File::Memory(name) if name != INDEX => {

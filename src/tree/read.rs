@@ -1,6 +1,6 @@
 //! Reading a file, and its size and time.
 
-use super::find::missing;
+use super::names::missing;
 use super::{Dir, File, TaskDir, history};
 use crate::model::Result;
 use crate::model::change::Seq;
@@ -8,7 +8,7 @@ use crate::model::index_row::TaskIndexRow;
 use crate::model::name::TaskEntry;
 use crate::model::record::UID;
 use crate::model::time::Time;
-use crate::store::Reader;
+use crate::store::{FORMAT, Reader};
 use crate::view::summary::Summary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +41,7 @@ pub fn read(reader: &Reader, file: &File) -> Result<Vec<u8>> {
     let stored = || file.address().map_or(Ok(None), |address| reader.value(&address));
     let content = match file {
         File::View(view) => Some(view.generate(reader)?.into_bytes()),
+        File::Format => Some(format_file()),
         File::Next => Some(Vec::new()),
         File::Task(dir, part) => {
             let task = check_there(reader, dir)?;
@@ -56,6 +57,11 @@ pub fn read(reader: &Reader, file: &File) -> Result<Vec<u8>> {
         File::Version(path) => history::read(reader, path)?.map(|(bytes, _)| bytes),
     };
     content.ok_or_else(|| missing(file))
+}
+
+/// Needs no store, so that a mount can answer when its store has become too new for it.
+pub fn format_file() -> Vec<u8> {
+    format!("{FORMAT}\n").into_bytes()
 }
 
 pub fn stat(reader: &Reader, file: &File) -> Result<Stat> {

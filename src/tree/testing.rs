@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Dir, EntryKind, File, Node};
+use super::{EntryKind, File, Node, node_at};
+use crate::commands::Runner;
+use crate::git::Checkout;
 use crate::model::error::optional;
 use crate::model::{Kind, Result};
 use crate::ops::Mode;
-use crate::store::{Actor, Checkout, Clock, Location, Reader, Store, Tx};
+use crate::store::{Actor, Clock, Location, Reader, Store, Tx};
 
 #[derive(Clone)]
 pub struct Fixture {
@@ -35,13 +37,8 @@ impl Fixture {
     pub fn open(location: &Location, folder: tempfile::TempDir) -> Self {
         let checkout =
             Arc::new(|| Checkout { branch: Some("main".into()), revision: Some("c0ffee12".repeat(5)) });
-        let actor = Actor {
-            user: "tester".into(),
-            name: None,
-            host: "laptop".into(),
-            tree: "/main".into(),
-            checkout,
-        };
+        let actor =
+            Actor { user: "tester".into(), name: None, host: "laptop".into(), top: "/main".into(), checkout };
         Self {
             store: Arc::new(Store::open(location, Clock::manual()).unwrap()),
             actor,
@@ -61,7 +58,11 @@ impl Fixture {
 
     /// The same store from another work tree.
     pub fn in_tree(&self, tree: &str) -> Self {
-        Self { actor: Actor { tree: tree.into(), ..self.actor.clone() }, ..self.clone() }
+        Self { actor: Actor { top: tree.into(), ..self.actor.clone() }, ..self.clone() }
+    }
+
+    pub fn runner(&self) -> Runner {
+        Runner::new(self.store.clone(), self.actor.clone())
     }
 
     pub fn advance(&self, seconds: i64) {
@@ -112,7 +113,7 @@ impl Fixture {
     }
 
     pub fn remove(&self, path: &str) -> Result<()> {
-        self.change(|tx| match node(tx, path)? {
+        self.change(|tx| match node_at(tx, path)? {
             Node::Dir(dir) => super::rmdir(tx, &dir),
             _ => super::unlink(tx, &file(tx, path)?),
         })
@@ -123,7 +124,7 @@ impl Fixture {
     }
 
     pub fn bytes(&self, path: &str) -> Option<Vec<u8>> {
-        self.look(|reader| optional(node(reader, path).and_then(|node| read(reader, &node))))
+        self.look(|reader| optional(node_at(reader, path).and_then(|node| read(reader, &node))))
     }
 
     #[track_caller]
@@ -136,7 +137,7 @@ impl Fixture {
     }
 
     fn entries(&self, path: &str) -> Vec<(String, EntryKind)> {
-        self.look(|reader| match node(reader, path)? {
+        self.look(|reader| match node_at(reader, path)? {
             Node::Dir(dir) => super::list(reader, &dir),
             other => panic!("{other:?} is no directory"),
         })
@@ -161,11 +162,6 @@ impl Fixture {
     pub fn tree(&self) -> BTreeMap<String, String> {
         self.dump(&["tasks", "archive", "context", "memory", "roster", "graph.md"])
     }
-}
-
-pub fn node(reader: &Reader, path: &str) -> Result<Node> {
-    super::resolve(reader, path)?
-        .map_or(Ok(Node::Dir(Dir::Root)), |(dir, name)| super::child(reader, &dir, name))
 }
 
 pub fn file(reader: &Reader, path: &str) -> Result<File> {
@@ -217,6 +213,8 @@ impl Action {
             ("needs", "3"),
             ("parent", "3"),
             ("task.md", "Plain\r\n"),
+            ("task.md", "---\ndue: monday\n---\nDated\n"),
+            ("task.md", "---\ndue: whenever\n---\nVague\n"),
             ("task.md", "---\nestimate: 1,5 h\ntags: [x]\nmine: kept\n---\n# Dressed\n"),
         ];
         let checked = move || {

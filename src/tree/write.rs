@@ -1,6 +1,7 @@
 //! Saving, removing and moving nodes: each is translated to an op.
 
-use super::find::{missing, task_dir};
+use super::find::task_dir;
+use super::names::missing;
 use super::{Dir, File, TaskDir, read};
 use crate::model::id::TaskRef;
 use crate::model::name::{self, TaskEntry};
@@ -102,7 +103,10 @@ pub fn save(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option
             let before = if mode == Mode::Append { tx.scratch(&folder, name)? } else { None };
             tx.put_scratch(&folder, name, &[&before.unwrap_or_default().0, bytes].concat())?;
         }
-        File::View(_) | File::Version(_) | File::Task(_, TaskEntry::Summary | TaskEntry::Number) => {
+        File::View(_)
+        | File::Format
+        | File::Version(_)
+        | File::Task(_, TaskEntry::Summary | TaskEntry::Number) => {
             return Err(read_only(file));
         }
     }
@@ -132,7 +136,7 @@ pub fn check_unlink(reader: &Reader, file: &File) -> Result<()> {
             claim_check::check_as(reader, &task::live(reader, dir.id)?, writer(reader, dir))
         }
         File::Task(dir, _) => task::live(reader, dir.id).map(drop),
-        File::Next | File::View(_) | File::Version(_) => Err(read_only(file)),
+        File::Next | File::View(_) | File::Format | File::Version(_) => Err(read_only(file)),
         File::Key(_) | File::Memory(_) | File::Scratch(..) => Ok(()),
     }
 }

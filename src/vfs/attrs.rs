@@ -1,10 +1,7 @@
-//! Exact sizes and times. A file's mtime stays put while it is unchanged, and each change moves it at least
-//! a millisecond past the last one reported, since agents' tools take an equal mtime to mean "unchanged".
-
-use std::collections::HashMap;
+//! Exact sizes and times.
 
 use super::{Caller, Vfs};
-use crate::model::time::{Span, Time};
+use crate::model::time::Time;
 use crate::model::{Kind, Result};
 use crate::tree::{self, Dir, File, Node, Stat};
 
@@ -14,48 +11,10 @@ pub struct Attr {
     pub mtime: Time,
 }
 
-/// The last mtime reported for each file, with the version that it was for.
-#[derive(Default)]
-pub(super) struct Mtimes(HashMap<Box<str>, ReportedMtime>);
-
-struct ReportedMtime {
-    stat: Stat,
-    mtime: Time,
-}
-
-impl Mtimes {
-    fn mtime(&mut self, path: &str, stat: Stat, now: Time) -> Time {
-        let Some(reported) = self.0.get_mut(path) else {
-            self.0.insert(path.into(), ReportedMtime { stat, mtime: stat.at });
-            return stat.at;
-        };
-        if reported.stat.version != stat.version {
-            // Where the store's time has not moved, the change came from a lease, a refusal or another task.
-            let at = if stat.at > reported.stat.at { stat.at } else { now };
-            reported.mtime = at.max(Time(reported.mtime.0 + 1));
-        }
-        reported.stat = stat;
-        reported.mtime
-    }
-
-    /// Forgets only times that the store would give again.
-    pub fn trim(&mut self, now: Time) {
-        const CAPACITY: usize = 8192;
-        if self.0.len() > CAPACITY {
-            self.0.retain(|path, reported| {
-                reported.mtime != reported.stat.at
-                    || reported.mtime.plus(Span(2)) > now
-                    || !path.contains('/')
-            });
-            self.0.shrink_to(CAPACITY);
-        }
-    }
-}
-
 impl Vfs {
     /// `inode` is given where the caller may be asking about a file that it has open.
     pub fn attr(&self, caller: Caller, node: &Node, inode: Option<u64>) -> Result<Attr> {
-        let now = self.store.clock().now();
+        let now = self.now();
         match node {
             Node::File(file) => self.file_attr(caller, file, inode),
             Node::Link(id) => Ok(Attr { size: link_target(*id).len() as u64, mtime: now }),
@@ -70,9 +29,10 @@ impl Vfs {
 
     /// The file as anyone who has not opened it sees it.
     pub fn current(&self, file: &File) -> Result<Attr> {
-        let now = self.store.clock().now();
+        let now = self.now();
         let stat = match file {
             File::View(view) => self.generate(*view)?.stat,
+            File::Format => Stat::of(&tree::format_file(), now),
             File::Next => Stat::of(&self.views.next.lock(), now),
             _ => self.read_store(|reader| tree::stat(reader, file))?,
         };
@@ -105,7 +65,7 @@ impl Vfs {
                         .find(|handle| Some(handle.identity.inode) == inode && self.holds(caller, handle))
                 };
                 let handle = self.pending(caller, file).or_else(held).ok_or(error)?;
-                (Attr { size: 0, mtime: self.store.clock().now() }, Some(handle))
+                (Attr { size: 0, mtime: self.now() }, Some(handle))
             }
             Err(error) => return Err(error),
         };

@@ -29,7 +29,7 @@ impl Vfs {
             return Ok(kept);
         }
         let mut entries = self.read_store(|reader| tree::list(reader, &dir))?;
-        let (mut activity, now) = (self.activity.lock(), self.store.clock().now());
+        let (mut activity, now) = (self.activity.lock(), self.now());
         if let Some(process) = &process {
             let recent = activity.of(process, now);
             recent.listed.insert(dir.to_string(), now);

@@ -7,12 +7,15 @@ mod activity;
 mod attrs;
 mod caller;
 mod draft;
-mod handles;
+mod handle;
 mod listing;
+mod mtimes;
+mod opening;
 mod reading;
 mod removal;
 mod renaming;
 mod saving;
+mod snapshot;
 mod writing;
 
 use std::sync::Arc;
@@ -21,46 +24,50 @@ use parking_lot::Mutex;
 
 pub use self::attrs::Attr;
 pub use self::caller::{Caller, FdIdentity, Pid, ProcessState, Processes};
-pub use self::handles::{Access, HandleId};
+pub use self::handle::{Access, HandleId};
+use crate::commands::{Runner, Target, WriteKind};
+use crate::model::problem::Outcome;
 use crate::model::time::Time;
-use crate::model::{Error, Kind, Result, TaskId};
-use crate::store::{Actor, Outcome, Problem, Reader, Store};
+use crate::model::{Error, Result};
+use crate::store::{Reader, Store};
 use crate::tree::{self, Dir, File, Node};
 
 pub struct Vfs {
-    store: Arc<Store>,
-    actor: Actor,
+    runner: Runner,
     processes: Box<dyn Processes>,
-    handles: Mutex<handles::Handles>,
+    handles: Mutex<handle::Handles>,
     draft_bytes: Arc<draft::DraftBytes>,
     activity: Mutex<activity::Activity>,
-    mtimes: Mutex<attrs::Mtimes>,
-    views: reading::Views,
+    mtimes: Mutex<mtimes::Mtimes>,
+    views: snapshot::Views,
     /// When the store last showed that it takes writes.
     last_writable: Mutex<Option<Time>>,
 }
 
 impl Vfs {
-    pub fn new(store: Arc<Store>, actor: Actor, processes: Box<dyn Processes>) -> Self {
+    pub fn new(runner: Runner, processes: Box<dyn Processes>) -> Self {
         Self {
-            store,
-            actor,
+            runner,
             processes,
             handles: Mutex::default(),
             draft_bytes: Arc::default(),
             activity: Mutex::default(),
             mtimes: Mutex::default(),
-            views: reading::Views::default(),
+            views: snapshot::Views::default(),
             last_writable: Mutex::default(),
         }
     }
 
     pub fn store(&self) -> &Store {
-        &self.store
+        self.runner.store()
+    }
+
+    pub fn now(&self) -> Time {
+        self.store().clock().now()
     }
 
     pub fn read_store<T>(&self, read: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
-        self.store.read(&self.actor, read)
+        self.runner.read(read)
     }
 
     /// The node with this name. A file that is found may have no value; [`attr`](Self::attr) tells.
@@ -74,7 +81,7 @@ impl Vfs {
     }
 
     pub fn mkdir(&self, dir: &Dir, name: &str) -> Result<Dir> {
-        let made = self.store.write(&self.actor, |tx| tree::mkdir(tx, dir, name));
+        let made = self.runner.transact(WriteKind::Durable, |tx| tree::mkdir(tx, dir, name));
         made.map(Dir::Task).map_err(|error| self.refuse_name(dir, name, error))
     }
 
@@ -87,8 +94,8 @@ impl Vfs {
     pub fn tick(&self) {
         self.commit_lines();
         self.apply_expired_unlinks();
-        self.store.record_held(&self.actor);
-        self.mtimes.lock().trim(self.store.clock().now());
+        self.store().record_held(self.runner.actor());
+        self.mtimes.lock().trim(self.now());
     }
 
     /// Explains a refusal that concerns a name and no open file.
@@ -98,29 +105,11 @@ impl Vfs {
             return error;
         }
         let path = if *dir == Dir::Root { name.to_owned() } else { format!("{dir}/{name}") };
-        self.report(Outcome::Refused, path, dir.live_task().map(|task| task.id), error, Vec::new())
+        self.runner.report(Outcome::Refused, Target::new(path, dir.live_task().map(|task| task.id)), error)
     }
 
     fn refuse(&self, file: &File, error: Error) -> Error {
-        self.report(Outcome::Refused, file.to_string(), file.task(), error, Vec::new())
-    }
-
-    /// Puts a problem in `errors`, with the bytes that did not land.
-    fn report(
-        &self,
-        outcome: Outcome,
-        path: String,
-        task: Option<TaskId>,
-        error: Error,
-        draft: Vec<u8>,
-    ) -> Error {
-        // A cause may quote what was written, and `purge` does not reach the log file.
-        tracing::info!("{} {path}: {:?}", outcome.name(), error.kind);
-        let problem = Problem::new(outcome, path, task, &error, self.store.clock().now()).keeping(draft);
-        if error.kind != Kind::NotFound || problem.has_draft {
-            self.store.report(&self.actor, problem, error.kind);
-        }
-        error
+        self.runner.report(Outcome::Refused, Target::file(file), error)
     }
 }
 

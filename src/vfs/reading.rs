@@ -1,14 +1,11 @@
 //! Reading: a reader keeps the snapshot that it opened, and views are drawn once for each state of the store.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
-use super::handles::HandleState;
+use super::handle::HandleState;
+use super::snapshot::{GeneratedView, Snapshot};
 use super::{Caller, HandleId, Vfs};
 use crate::model::Result;
-use crate::model::change::Seq;
 use crate::model::name::TaskEntry;
 use crate::model::time::Time;
 use crate::store::Version;
@@ -16,40 +13,6 @@ use crate::tree::{self, File};
 use crate::view::View;
 use crate::view::errors::Errors;
 use crate::view::log::Log;
-
-#[derive(Clone)]
-pub(super) struct Snapshot {
-    pub bytes: Arc<Vec<u8>>,
-    /// For a view, the last commit that it shows.
-    head: Seq,
-    /// How far the reader has come, once it has begun.
-    position: Option<usize>,
-}
-
-impl Snapshot {
-    fn new(bytes: Vec<u8>, head: Seq) -> Self {
-        Self { bytes: Arc::new(bytes), head, position: None }
-    }
-
-    pub fn is_exhausted(&self) -> bool {
-        self.position.is_some_and(|position| position >= self.bytes.len())
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Views {
-    generated: Mutex<HashMap<View, GeneratedView>>,
-    /// What `next` last took here, for tools that read a save back.
-    pub next: Mutex<Vec<u8>>,
-}
-
-#[derive(Clone)]
-pub(super) struct GeneratedView {
-    /// Leases and deferrals run out with no change to the store, so a drawing lasts one second at most.
-    key: (Version, i64),
-    pub snapshot: Snapshot,
-    pub stat: tree::Stat,
-}
 
 impl Vfs {
     pub(super) fn generate(&self, view: View) -> Result<GeneratedView> {
@@ -72,11 +35,11 @@ impl Vfs {
         generated.or_else(|error| match view {
             View::Errors => {
                 let held =
-                    Errors { problems: self.store.unrecorded(), zone: self.store.clock().zone().clone() };
+                    Errors { problems: self.store().unrecorded(), zone: self.store().clock().zone().clone() };
                 Ok(generate(
                     Default::default(),
                     format!("{held}The store cannot be read: {error}\n"),
-                    self.store.clock().now(),
+                    self.now(),
                 ))
             }
             _ => Err(error),
@@ -86,6 +49,7 @@ impl Vfs {
     pub(super) fn snapshot(&self, file: &File) -> Result<Snapshot> {
         match file {
             File::View(view) => Ok(self.generate(*view)?.snapshot),
+            File::Format => Ok(Snapshot::new(tree::format_file(), 0)),
             File::Next => Ok(Snapshot::new(self.views.next.lock().clone(), 0)),
             _ => Ok(Snapshot::new(self.read_store(|reader| tree::read(reader, file))?, 0)),
         }

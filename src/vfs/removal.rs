@@ -5,10 +5,11 @@
 
 use super::activity::{Process, Staged, is_recent};
 use super::{Caller, Vfs};
+use crate::commands::{Target, WriteKind};
 use crate::model::error::optional;
 use crate::model::name::TaskEntry;
+use crate::model::problem::Outcome;
 use crate::model::{Kind, Result};
-use crate::store::Outcome;
 use crate::tree::{self, Dir, File, Node};
 
 impl Vfs {
@@ -17,12 +18,12 @@ impl Vfs {
     }
 
     pub(super) fn is_hidden(&self, caller: Caller, path: &str) -> bool {
-        let hidden_from = self.activity.lock().hidden_from(path, self.store.clock().now());
+        let hidden_from = self.activity.lock().hidden_from(path, self.now());
         !hidden_from.is_empty() && self.process(caller).is_some_and(|process| hidden_from.contains(&process))
     }
 
     pub(super) fn hide(&self, process: Option<&Process>, file: &File) {
-        let now = self.store.clock().now();
+        let now = self.now();
         if let Some(process) = process {
             self.activity.lock().of(process, now).hidden.insert(file.to_string(), now);
         }
@@ -31,7 +32,7 @@ impl Vfs {
     /// Refuses a process that is deleting from `tasks/`, the root or above. `is_fixed` says that this very
     /// attempt gives it away. Only the first refusal of a wipe goes into `errors`.
     fn refuse_wipe(&self, process: Option<&Process>, path: &str, is_fixed: bool) -> Result<()> {
-        let (mut activity, now) = (self.activity.lock(), self.store.clock().now());
+        let (mut activity, now) = (self.activity.lock(), self.now());
         let is_above = activity
             .holds(process, |open| open.dir == Dir::Tasks || open.dir == Dir::Root && open.listing.is_some());
         let mut recent = process.map(|process| activity.of(process, now));
@@ -56,14 +57,14 @@ impl Vfs {
             "remove tasks one by one, with `rm -r tasks/N`; `crumbfs unmount` ends the mount",
         );
         Err(if is_first {
-            self.report(Outcome::Refused, path.to_owned(), None, error, Vec::new())
+            self.runner.report(Outcome::Refused, Target::new(path.to_owned(), None), error)
         } else {
             error
         })
     }
 
     pub fn unlink(&self, caller: Caller, dir: &Dir, name: &str) -> Result<()> {
-        let (process, now) = (self.process(caller), self.store.clock().now());
+        let (process, now) = (self.process(caller), self.now());
         let file = match self.find(dir, name)? {
             Node::File(file) if dir.is_writable() => file,
             _ => {
@@ -88,7 +89,7 @@ impl Vfs {
             }
         }
         let was_pending = self.discard_drafts(&file);
-        match self.store.write(&self.actor, |tx| tree::unlink(tx, &file)) {
+        match self.runner.transact(WriteKind::Durable, |tx| tree::unlink(tx, &file)) {
             Err(error) if error.kind == Kind::NotFound && was_pending => {}
             other => other.map_err(|error| self.refuse(&file, error))?,
         }
@@ -117,7 +118,7 @@ impl Vfs {
             .read_store(|reader| tree::check_unlink(reader, &file).and_then(|()| tree::stat(reader, &file)));
         let version = stat.map_err(|error| self.refuse(&file, error))?.version;
         self.hide(Some(process), &file);
-        let (mut activity, now) = (self.activity.lock(), self.store.clock().now());
+        let (mut activity, now) = (self.activity.lock(), self.now());
         let (last, staged) = activity.of(process, now).staged.entry(dir.to_string()).or_default();
         *last = now;
         staged.push(Staged { file, version });
@@ -126,10 +127,10 @@ impl Vfs {
 
     /// With no `rmdir` to follow, as after `find -delete`, the keys are deleted and the rest lapses.
     pub(super) fn apply_expired_unlinks(&self) {
-        let mut expired = self.activity.lock().expire(self.store.clock().now());
+        let mut expired = self.activity.lock().expire(self.now());
         expired.retain(|staged| matches!(staged.file, File::Task(_, TaskEntry::Key(_)) | File::Scratch(..)));
         let Some(first) = expired.first() else { return };
-        let applied = self.store.write(&self.actor, |tx| {
+        let applied = self.runner.transact(WriteKind::Durable, |tx| {
             for Staged { file, version } in &expired {
                 if optional(tree::stat(tx, file))?.is_some_and(|stat| stat.version == *version) {
                     tree::unlink(tx, file)?;
@@ -143,7 +144,7 @@ impl Vfs {
     }
 
     pub fn rmdir(&self, caller: Caller, parent: &Dir, name: &str) -> Result<()> {
-        let (process, now) = (self.process(caller), self.store.clock().now());
+        let (process, now) = (self.process(caller), self.now());
         let Node::Dir(dir) = self.find(parent, name)? else {
             return Err(Kind::NotDirectory.because(format!("{name} is not a directory"), "use rm"));
         };
@@ -163,14 +164,18 @@ impl Vfs {
             }
         }
         self.refuse_wipe(process.as_ref(), &path, dir.live_task().is_none())?;
-        let removed = self.store.write(&self.actor, |tx| {
+        let removed = self.runner.transact(WriteKind::Durable, |tx| {
             for Staged { file, .. } in staged.iter().filter(|staged| staged.file.is_scratch()) {
                 optional(tree::unlink(tx, file))?;
             }
             tree::rmdir(tx, &dir)
         });
         removed.map_err(|error| {
-            self.report(Outcome::Refused, path, dir.live_task().map(|task| task.id), error, Vec::new())
+            self.runner.report(
+                Outcome::Refused,
+                Target::new(path, dir.live_task().map(|task| task.id)),
+                error,
+            )
         })
     }
 }

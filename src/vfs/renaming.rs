@@ -1,8 +1,9 @@
 //! Renaming. A file that is moved onto another is a save of that one, and its writers follow it there.
 
 use super::{Caller, Vfs};
+use crate::commands::{Target, WriteKind};
+use crate::model::problem::Outcome;
 use crate::model::{Kind, Result};
-use crate::store::Outcome;
 use crate::tree::{self, Dir, File, Node};
 
 impl Vfs {
@@ -15,8 +16,9 @@ impl Vfs {
                 self.rename_file(caller, &source, &target).map(|()| Node::File(target))
             }
             Node::Dir(dir) => {
-                let moved =
-                    self.store.write(&self.actor, |tx| tree::rename_dir(tx, &dir, from.1, to.0, to.1));
+                let moved = self
+                    .runner
+                    .transact(WriteKind::Durable, |tx| tree::rename_dir(tx, &dir, from.1, to.0, to.1));
                 moved.map(Node::Dir).map_err(|error| self.refuse_name(from.0, from.1, error))
             }
             Node::Link(_) => Err(refuse(
@@ -39,14 +41,14 @@ impl Vfs {
         let mut own =
             own.filter(|open| open.dirty_since.is_some() && !open.appends && !open.writer_was_killed);
         let mut bytes = Vec::new();
-        let moved = self.store.write(&self.actor, |tx| {
+        let moved = self.runner.transact(WriteKind::Durable, |tx| {
             bytes = own
                 .as_ref()
                 .map_or_else(|| tree::read(tx, source), |open| Ok(open.draft.bytes().to_vec()))?;
             tree::rename(tx, source, target, &bytes)
         });
         moved.map_err(|error| {
-            self.report(Outcome::Refused, to.clone(), target.task(), error, bytes.clone())
+            self.runner.report(Outcome::Refused, Target::file(target).keeping(bytes.clone()), error)
         })?;
         if let Some(open) = &mut own {
             open.dirty_since = None;

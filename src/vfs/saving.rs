@@ -4,12 +4,13 @@
 //! ended, so neither alone will do. A save ends at the flush after which its opener no longer holds the
 //! file; the release is the backstop.
 
-use super::handles::{Handle, HandleState};
+use super::handle::{Handle, HandleState};
 use super::{Caller, HandleId, Pid, ProcessState, Vfs};
+use crate::commands::{Target, WriteKind};
+use crate::model::problem::Outcome;
 use crate::model::time::Span;
 use crate::model::{Error, Kind, Result};
 use crate::ops::Mode;
-use crate::store::{Outcome, Tx};
 use crate::tree::{self, File};
 
 impl Vfs {
@@ -128,13 +129,8 @@ impl Vfs {
     }
 
     fn save(&self, file: &File, bytes: &[u8], mode: Mode) -> Result<()> {
-        let save = |tx: &mut Tx| tree::save(tx, file, bytes, mode).map(drop);
-        if file.may_renew() {
-            self.store.renew(&self.actor, save)?;
-        } else {
-            self.store.write(&self.actor, save)?;
-        }
-        *self.last_writable.lock() = Some(self.store.clock().now());
+        self.runner.transact(WriteKind::of_save(file), |tx| tree::save(tx, file, bytes, mode))?;
+        *self.last_writable.lock() = Some(self.now());
         Ok(())
     }
 
@@ -150,18 +146,18 @@ impl Vfs {
         (open.failure, open.dirty_since, open.has_draft) = (Some(error.clone()), None, false);
         // Keeping what was refused for its size would defeat the limit.
         let is_too_big = matches!(error.kind, Kind::NoSpace | Kind::TooLarge) && draft.len() > 1 << 20;
-        self.report(
+        // `next` has no history to keep a draft in.
+        let draft = if is_too_big || handle.file == File::Next { Vec::new() } else { draft };
+        self.runner.report(
             outcome,
-            handle.path.to_string(),
-            handle.file.task(),
+            Target::new(handle.path.to_string(), handle.file.task()).keeping(draft),
             error,
-            if is_too_big { Vec::new() } else { draft },
         )
     }
 
     /// An appender that stays open commits its whole lines once a second.
     pub(super) fn commit_lines(&self) {
-        let now = self.store.clock().now();
+        let now = self.now();
         for (id, handle) in self
             .handles_where(|handle| handle.identity.append && handle.identity.write && !handle.is_unlinked)
         {
@@ -196,6 +192,6 @@ impl Vfs {
                 self.fail(&handle, &mut open, Outcome::Abandoned, ended);
             }
         }
-        self.store.record_held(&self.actor);
+        self.store().record_held(self.runner.actor());
     }
 }

@@ -7,7 +7,9 @@ use parking_lot::Mutex;
 use proptest::prelude::*;
 
 use super::*;
-use crate::tree::testing::{Fixture, file, node, seeded};
+use crate::model::Kind;
+use crate::tree::node_at;
+use crate::tree::testing::{Fixture, file, seeded};
 
 const PROGRESS: &str = "tasks/1/progress";
 
@@ -82,7 +84,7 @@ impl Rig {
     /// A new mount, which remembers nothing.
     fn on(f: Fixture) -> Self {
         let table = Table::default();
-        Self { vfs: Vfs::new(f.store.clone(), f.actor.clone(), Box::new(table.clone())), table, f }
+        Self { vfs: Vfs::new(f.runner(), Box::new(table.clone())), table, f }
     }
 
     /// `how` is a shell's redirection, or `x` for an exclusive create.
@@ -133,11 +135,11 @@ impl Rig {
     }
 
     fn attr(&self, pid: u32, path: &str) -> Result<Attr> {
-        self.vfs.attr(Caller(pid), &self.f.look(|reader| node(reader, path)), None)
+        self.vfs.attr(Caller(pid), &self.f.look(|reader| node_at(reader, path)), None)
     }
 
     fn dir(&self, path: &str) -> Dir {
-        let Node::Dir(dir) = self.f.look(|reader| node(reader, path)) else {
+        let Node::Dir(dir) = self.f.look(|reader| node_at(reader, path)) else {
             panic!("{path} is no directory")
         };
         dir

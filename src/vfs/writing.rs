@@ -1,12 +1,13 @@
 //! Writing to a draft. All that can be refused is refused here, since a shell's `echo` ignores its `close`.
 
-use super::handles::{Handle, HandleState};
+use super::handle::{Handle, HandleState};
 use super::{Caller, HandleId, Vfs};
+use crate::commands::WriteKind;
 use crate::model::error::optional;
+use crate::model::problem::Outcome;
 use crate::model::time::Time;
 use crate::model::{Kind, Result, limits};
 use crate::ops::Mode;
-use crate::store::Outcome;
 use crate::tree::{self, File};
 
 /// A store that took a write this recently is trusted to take the next, so a busy mount never probes.
@@ -68,16 +69,17 @@ impl Vfs {
             offset as usize,
             open.mode(),
         )? {
-            Some(so_far) => {
-                self.store.dry_run(&self.actor, |tx| tree::save(tx, file, so_far, open.mode())).map(drop)
-            }
+            Some(so_far) => self
+                .runner
+                .transact(WriteKind::DryRun, |tx| tree::save(tx, file, so_far, open.mode()))
+                .map(drop),
             None => Ok(()),
         }
     }
 
     /// Refuses a disk that is too full for the commit.
     fn check_room(&self, size: u64) -> Result<()> {
-        let disk = self.store.location().file().and_then(|file| rustix::fs::statvfs(file).ok());
+        let disk = self.store().location().file().and_then(|file| rustix::fs::statvfs(file).ok());
         // The value is written to the log and to its cell. Some filesystems report no size at all.
         if disk.is_some_and(|disk| {
             disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < 2 * size + COMMIT_BYTES
@@ -89,13 +91,13 @@ impl Vfs {
 
     /// Likewise a store that another process keeps locked.
     fn check_unlocked(&self) -> Result<()> {
-        let now = self.store.clock().now();
+        let now = self.now();
         let is_recent = |at: Time| (0..RECENTLY_WRITABLE_MILLIS).contains(&(now.0 - at.0));
         // On a server the probe would take the whole fleet's lock, and reading has shown that it answers.
-        if self.store.location().file().is_none() || self.last_writable.lock().is_some_and(is_recent) {
+        if self.store().location().file().is_none() || self.last_writable.lock().is_some_and(is_recent) {
             return Ok(());
         }
-        self.store.dry_run(&self.actor, |_| Ok(()))
+        self.runner.transact(WriteKind::DryRun, |_| Ok(()))
     }
 
     fn begin_draft(&self, file: &File, open: &mut HandleState) -> Result<()> {
@@ -104,7 +106,7 @@ impl Vfs {
             stored.map_or(Ok(()), |stored| open.draft.write_at(0, &stored.bytes))?;
         }
         open.has_draft = true;
-        open.dirty_since.get_or_insert_with(|| self.store.clock().now());
+        open.dirty_since.get_or_insert_with(|| self.now());
         Ok(())
     }
 
@@ -126,7 +128,7 @@ impl Vfs {
     /// Truncates through a handle, or with none as a save of its own.
     pub fn truncate(&self, file: &File, id: Option<HandleId>, size: u64) -> Result<()> {
         let Some(id) = id else {
-            let saved = self.store.write(&self.actor, |tx| {
+            let saved = self.runner.transact(WriteKind::Durable, |tx| {
                 limits::check_size(size)?;
                 let mut bytes = tree::read(tx, file)?;
                 bytes.resize(size as usize, 0);
@@ -158,7 +160,7 @@ impl Vfs {
         if !file.may_renew() {
             return Ok(());
         }
-        let renewed = optional(self.store.renew(&self.actor, |tx| tree::touch(tx, file)));
+        let renewed = optional(self.runner.transact(WriteKind::Renewal, |tx| tree::touch(tx, file)));
         renewed.map(drop).map_err(|error| self.refuse(file, error))
     }
 }

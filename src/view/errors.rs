@@ -6,7 +6,8 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use crate::model::Result;
-use crate::store::{Problem, Reader};
+use crate::model::problem::Problem;
+use crate::store::Reader;
 
 #[derive(Debug, Serialize)]
 #[serde(transparent)]

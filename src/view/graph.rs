@@ -94,7 +94,7 @@ impl Graph {
 impl Link {
     /// The word on an arrow from the target to the task. A need's arrow has none.
     fn role(&self) -> Option<&'static str> {
-        match Field::from_synonym(self.kind)? {
+        match Field::from_key(self.kind)? {
             Field::Parent => Some("contains"),
             Field::DiscoveredFrom => Some("led to"),
             Field::Related => Some("related"),

@@ -3,7 +3,6 @@
 
 pub mod errors;
 pub mod graph;
-pub mod list;
 pub mod log;
 pub mod protocol;
 pub mod resume;
@@ -13,51 +12,36 @@ pub mod stats;
 pub mod summary;
 pub mod task_line;
 
+use strum::{EnumIter, EnumString, IntoStaticStr};
+
 use crate::model::Result;
 use crate::store::Reader;
 
 /// The views at the top of the tree.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumIter, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum View {
+    #[strum(serialize = "README.md")]
     Readme,
     Resume,
     Roster,
     Ready,
     Stats,
+    #[strum(serialize = "graph.md")]
     Graph,
     Log,
     Errors,
 }
 
 impl View {
-    pub const ALL: [Self; 8] = [
-        Self::Readme,
-        Self::Resume,
-        Self::Roster,
-        Self::Ready,
-        Self::Stats,
-        Self::Graph,
-        Self::Log,
-        Self::Errors,
-    ];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Readme => "README.md",
-            Self::Resume => "resume",
-            Self::Roster => "roster",
-            Self::Ready => "ready",
-            Self::Stats => "stats",
-            Self::Graph => "graph.md",
-            Self::Log => "log",
-            Self::Errors => "errors",
-        }
+        self.into()
     }
 
     pub fn generate(self, reader: &Reader) -> Result<String> {
         Ok(match self {
             Self::Readme => protocol::readme(),
-            Self::Resume => resume::Resume::load(reader)?.text(resume::BYTES),
+            Self::Resume => resume::Resume::load(reader)?.to_string(),
             Self::Roster => roster::Roster::load(reader)?.to_string(),
             Self::Ready => task_line::TaskLines::ready(reader, usize::MAX)?.to_string(),
             Self::Stats => stats::Stats::load(reader)?.to_string(),

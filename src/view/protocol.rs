@@ -82,7 +82,7 @@ const FILES: &str = "\
 | `archive/`, `.history/`, `log` | removed tasks; earlier versions; recent changes |
 
 Fields, in `task.md`'s front matter or as files: `estimate`, `priority` (0 to 4), `sequence`, `type`, `labels`,
-`defer-until`, `needs`, `parent`, `discovered-from`, `related`.
+`defer-until`, `needs`, `parent`, `discovered-from`, `related`. `due` goes in front matter only.
 Statuses: ○ `open`, ◐ `in_progress`, ⊘ `blocked REASON`, ⏸ `paused`, `done`, `cancelled`; ⛔ waits on a need.
 
 Code belongs in git, work in tasks, steps in flight in the breadcrumb, and lessons in memory. Secrets belong

@@ -1,5 +1,7 @@
 //! What a replacement needs in order to carry on, in no more than a host's hook may inject.
 
+use std::fmt;
+
 use serde::Serialize;
 
 use super::protocol;
@@ -84,9 +86,7 @@ impl Resume {
             let saved = reader.stat(&context::breadcrumb(task.id))?;
             let is_here = match (&task.state.holder, saved) {
                 (Some(holder), _) => claims.is_here(holder),
-                (None, Some(saved)) => {
-                    reader.commit(saved.seq)?.is_some_and(|commit| commit.tree == reader.actor.tree)
-                }
+                (None, Some(saved)) => reader.was_written_here(saved.seq)?,
                 (None, None) => true,
             };
             let touched =
@@ -101,7 +101,7 @@ impl Resume {
                 .map(|task| ActiveTask::load(reader, &task_set, &claims, task))
                 .collect::<Result<_>>()?,
             omitted: tasks().skip(TASKS).map(|task| task.id).collect(),
-            memory: text::decode(&reader.value(&memory::index())?.unwrap_or_default()).into_owned(),
+            memory: reader.text(&memory::index())?.unwrap_or_default(),
             roster: Header::count(task_set.display_statuses(reader.now)?, reader.counts()?.done),
             ready: TaskLines::ready_on(reader, &task_set, READY)?,
         })
@@ -151,6 +151,12 @@ impl Resume {
     }
 }
 
+impl fmt::Display for Resume {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.text(BYTES))
+    }
+}
+
 /// Quoted text in about `limit` bytes, ending with where to find the rest.
 fn excerpt(content: &str, limit: usize, path: &str) -> String {
     let whole = quoted(&text::shorten(content, limit));
@@ -185,8 +191,7 @@ impl ActiveTask {
                 links.push(format!("{label}: {} more, in tasks/{id}/summary", ids.len() - LINKS));
             }
         }
-        let all_notes = reader.value(&task::notes(id))?.unwrap_or_default();
-        let all_notes = text::decode(&all_notes);
+        let all_notes = reader.text(&task::notes(id))?.unwrap_or_default();
         let all_notes: Vec<&str> = text::lines(&all_notes).filter(|line| !line.trim().is_empty()).collect();
         let is_held = claim.as_ref().is_some_and(|claim| !claim.here && !claim.lapsed);
         Ok(Self {

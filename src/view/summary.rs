@@ -6,18 +6,18 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::roster::Roster;
-use super::task_line::{TaskLine, TaskLines};
-use crate::model::change::Address;
+use super::task_line::{AddedFields, TaskLine, TaskLines};
 use crate::model::field::Field;
 use crate::model::front_matter::Document;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::lease::Lease;
+use crate::model::problem::Problem;
 use crate::model::record::DEFINITION;
 use crate::model::time::Time;
 use crate::model::{Result, graph, name, text};
 use crate::ops::claim_check::ClaimCheck;
 use crate::ops::{context, task};
-use crate::store::{Problem, Reader};
+use crate::store::Reader;
 
 /// A claim, as seen from the reader's work tree.
 #[derive(Debug, Serialize)]
@@ -106,11 +106,13 @@ impl Summary {
         let links = (relations.into_iter().filter(|(_, ids)| !ids.is_empty()))
             .map(|(kind, ids)| Ok(Relation { kind, tasks: TaskLines::of_ids(reader, &ids)? }));
         let children = TaskLines::of_ids(reader, &reader.linking_to(id, Field::Parent)?)?;
-        let content =
-            |address: &Address| Ok(reader.value(address)?.map(|bytes| text::decode(&bytes).into_owned()));
         let record = reader.record(id)?;
         Ok(Self {
-            task: TaskLine::new(reader, reader, task)?,
+            // The record is right even where an older release has written the index.
+            task: TaskLine {
+                added: AddedFields(record.added_fields()),
+                ..TaskLine::new(reader, reader, task)?
+            },
             claim: if task.state.holder.is_some() {
                 ClaimView::of(reader, &ClaimCheck::new(reader)?, task)?
             } else {
@@ -120,8 +122,8 @@ impl Summary {
                 .to_owned(),
             links: links.collect::<Result<_>>()?,
             children: (!children.0.is_empty()).then(|| Roster::among(children)),
-            progress: content(&context::breadcrumb(id))?,
-            notes: content(&task::notes(id))?,
+            progress: reader.text(&context::breadcrumb(id))?,
+            notes: reader.text(&task::notes(id))?,
             keys: reader
                 .keys_of(id)?
                 .iter()
@@ -161,9 +163,9 @@ impl fmt::Display for Summary {
             ("type", task.kind.clone()),
             ("labels", Some(task.labels.join(", "))),
             ("defer until", task.defer_until.map(|until| until.local(&self.zone))),
-            ("keys", Some(self.keys.join(", "))),
         ];
-        for (label, value) in facts {
+        let added = Field::added().map(|field| (field.name(), Some(task.added.get(field).join(", "))));
+        for (label, value) in facts.into_iter().chain(added).chain([("keys", Some(self.keys.join(", ")))]) {
             value
                 .filter(|value| !value.is_empty())
                 .map_or(Ok(()), |value| writeln!(f, "{label}: {}", text::one_line(&value)))?;

@@ -1,10 +1,13 @@
 //! One task as a line of a checklist. This is also a task's shape in JSON.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use crate::model::breadcrumb::Breadcrumb;
+use crate::model::field::Field;
 use crate::model::graph::{self, DisplayStatus, TaskSet, TaskSource};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::state::Status;
@@ -36,8 +39,29 @@ pub struct TaskLine {
     pub parent: Option<TaskId>,
     pub discovered_from: Vec<TaskId>,
     pub related: Vec<TaskId>,
+    #[serde(flatten)]
+    pub added: AddedFields,
     /// From the breadcrumb of a task in progress.
     pub subtasks: Option<String>,
+}
+
+/// The values of the added fields, by name. JSON has a key for each field, with or without a value.
+#[derive(Debug)]
+pub struct AddedFields(pub BTreeMap<String, Vec<String>>);
+
+impl AddedFields {
+    pub fn get(&self, field: Field) -> &[String] {
+        self.0.get(field.name()).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl Serialize for AddedFields {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_map(Field::added().map(|field| {
+            let items = self.get(field);
+            (field.spec().json_name, if field.is_list() { json!(items) } else { json!(items.first()) })
+        }))
+    }
 }
 
 impl TaskLine {
@@ -53,6 +77,7 @@ impl TaskLine {
         };
         let subtasks = breadcrumb
             .map(|bytes| text::shorten(&Breadcrumb::parse(&bytes).subtasks, SUBTASKS_BYTES).into_owned());
+        let reason = task.state.shown_reason();
         Ok(Self {
             id: task.id,
             title: match task.title {
@@ -61,7 +86,7 @@ impl TaskLine {
             },
             alias: task.alias,
             status: task.state.status,
-            reason: task.state.reason,
+            reason,
             display_status,
             archived: task.state.archived,
             owner: task.state.holder.map(|holder| holder.name),
@@ -75,6 +100,7 @@ impl TaskLine {
             parent: task.parent,
             discovered_from: task.discovered_from,
             related: task.related,
+            added: AddedFields(task.added),
             subtasks: subtasks.filter(|subtasks| !subtasks.is_empty()),
         })
     }

@@ -41,7 +41,7 @@ fn documents(source: &str) {
 }
 
 fn values(source: &str) {
-    for field in Field::ALL {
+    for field in Field::all() {
         if let Ok(items) = field.parse(source, &TimeZone::UTC) {
             let printed = if field.is_list() { format!("[{}]", items.join(", ")) } else { items.concat() };
             assert_eq!(field.parse(&printed, &TimeZone::UTC).ok(), Some(items), "{field:?} {source:?}");

@@ -160,10 +160,20 @@ fn a_watched_roster_is_drawn_again_at_a_change() {
 }
 
 #[test]
-fn help_fits_one_screen_and_the_manuals_are_drawn() {
+fn help_gives_each_command_a_line_everyday_ones_first_and_the_manuals_are_generated() {
     let p = Project::empty();
     let help = p.cli("crumbfs --help");
-    assert!(help.lines().count() <= 24 && help.lines().all(|line| line.len() <= 80), "{help}");
+    assert!(help.lines().all(|line| line.len() <= 80), "{help}");
+    let describes = |line: &&str, name: &str| line.starts_with(&format!("  {name} ")) && line.len() > 25;
+    for name in p.cli("crumbfs man --markdown | sed -n 's/^### //p'").lines() {
+        assert_eq!(help.lines().filter(|line| describes(line, name)).count(), 1, "{name}");
+    }
+    for name in ["resume", "roster", "add", "show", "done", "mount", "setup"] {
+        assert!(
+            help.lines().take(24).any(|line| describes(&line, name)),
+            "{name} is not on the first screen"
+        );
+    }
     assert!(
         p.cli("crumbfs man").contains(".SS reclaim")
             && p.cli("crumbfs completions zsh").contains("heartbeat")
@@ -185,7 +195,7 @@ fn a_newer_store_or_a_strangers_file_is_refused_untouched() {
     let p = Project::empty();
     p.cli("crumbfs init --db newer.db; echo text > text.db");
     for (file, sql) in [
-        ("newer.db", "UPDATE meta SET value = '2' WHERE name = 'format'"),
+        ("newer.db", "UPDATE meta SET value = '99' WHERE name = 'format'"),
         ("other.db", "PRAGMA journal_mode = WAL; CREATE TABLE t (x)"),
     ] {
         rusqlite::Connection::open(p.top.join(file)).unwrap().execute_batch(sql).unwrap();

@@ -139,13 +139,13 @@ impl Project {
     /// Runs a script in the mount, and gives its output. Any command that fails, fails the test.
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
-        succeeded(script, self.run(&format!("set -e\n{script}")))
+        succeeded(script, self.run(&strict(script)))
     }
 
     /// The same at the top of the work tree.
     #[track_caller]
     pub fn cli(&self, script: &str) -> String {
-        succeeded(script, self.run_in(&self.top, &format!("set -e\n{script}")))
+        succeeded(script, self.run_in(&self.top, &strict(script)))
     }
 
     #[track_caller]
@@ -204,6 +204,16 @@ impl Drop for Project {
             let _ = Command::new("fusermount3").args(["-uz", path]).output();
         }
     }
+}
+
+/// The script, made to stop at the first command that fails.
+#[track_caller]
+fn strict(script: &str) -> String {
+    let mut commands = script.split([';', '\n', '&', '|', '(', '{']).map(str::trim_start);
+    let is_negated =
+        |command: &str| ["! ", "do ! ", "then ! ", "else ! "].iter().any(|start| command.starts_with(start));
+    assert!(!commands.any(is_negated), "`set -e` ignores `! command`, so it asserts nothing: {script}");
+    format!("set -e\n{script}")
 }
 
 #[track_caller]

@@ -91,9 +91,18 @@ fn a_missing_remote_a_rejected_push_and_a_bad_record_are_explained_and_lose_noth
     a.cli_refuses("crumbfs sync ../nowhere.git", 1, "nothing is lost");
     a.cli_refuses("printf '#!/bin/sh\\nexit 1' > ../remote.git/hooks/update; chmod +x ../remote.git/hooks/update; crumbfs push", 1, "declined");
     a.cli("rm ../remote.git/hooks/update; crumbfs push");
-    for (record, message) in [("garbage", "line 1"), (r#"{"crumbfs":9}"#, "upgrade crumbfs")] {
+    let export = a.cli("crumbfs export");
+    let top_id = regex_lite::Regex::new(r#""id":"\w{32}""#)
+        .unwrap()
+        .replace(&export, format!(r#""id":"7{}""#, "f".repeat(31)));
+    for (record, message) in [
+        ("garbage", "line 1"),
+        (r#"{"crumbfs":9}"#, "upgrade crumbfs"),
+        (&top_id, "line 2: the id 7fff"),
+        (r#"{"crumbfs":1,"origin":"o","host":"h","reserved":9007199254740000}"#, "nearly every task number"),
+    ] {
         a.cli(&format!(
-            r"cd ../remote.git; tree=$(printf '100644 blob %s\trecords.jsonl' $(echo '{record}' | git hash-object -w --stdin) | git mktree)
+            r"cd ../remote.git; tree=$(printf '100644 blob %s\trecords.jsonl' $(printf %s '{record}' | git hash-object -w --stdin) | git mktree)
             git update-ref refs/crumbfs/log $(git commit-tree -m bad -p refs/crumbfs/log $tree)"
         ));
         b.cli_refuses("crumbfs pull", 2, message);
@@ -114,7 +123,9 @@ fn a_sync_that_is_killed_at_any_step_is_simply_run_again() {
     a.cli(git);
     for step in 1..=9 {
         b.cli(&format!("crumbfs append context/k b{step}; crumbfs sync"));
-        a.cli(&format!("crumbfs append context/k a{step}; : > runs; ! N={step} PATH=$TOP/bin:$PATH crumbfs sync; crumbfs sync"));
+        a.cli(&format!("crumbfs append context/k a{step}; : > runs"));
+        a.cli_refuses(&format!("N={step} PATH=$TOP/bin:$PATH crumbfs sync; exit $?"), 128 + 9, "");
+        a.cli("crumbfs sync");
     }
     let lines = b.cli("crumbfs pull >/dev/null; crumbfs cat context/k");
     assert_eq!((lines.lines().count(), &lines), (18, &a.cli("crumbfs cat context/k")));

@@ -11,12 +11,12 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{AsyncMessage, Client, Statement};
 
 use super::pipeline::{Outage, Pipeline};
+use super::server::Server;
 use super::tls;
 use crate::model::Result;
 use crate::model::time::Time;
-use crate::store::driver::{Connection, Durability, Param, Row, params};
-use crate::store::server::Server;
-use crate::store::{TIMEOUT, damaged, schema};
+use crate::store::driver::{Connection, Durability, Param, Row, TIMEOUT, damaged, params};
+use crate::store::schema::Versions;
 
 /// How long one statement may take. A whole import is many.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(8);
@@ -225,7 +225,7 @@ impl Connection for PostgresConnection {
 
     /// The server keeps its own pages sound.
     fn integrity_errors(&self) -> Result<Vec<String>> {
-        schema::check(self).map(|()| Vec::new())
+        Versions::read(self).map(|_| Vec::new())
     }
 
     fn compact(&self) -> Result<()> {

@@ -5,7 +5,8 @@
 
 mod connection;
 mod pipeline;
-pub mod tls;
+mod server;
+mod tls;
 
 use std::time::Duration;
 
@@ -13,24 +14,34 @@ use parking_lot::Mutex;
 
 use self::connection::PostgresConnection;
 use self::pipeline::Outage;
+pub use self::server::Server;
 use super::driver::{Connection, Engine, params};
 use super::schema;
-use super::server::Server;
 use crate::model::Result;
 
-pub struct Postgres {
+impl Server {
+    /// Makes the store unless it is there. Says whether it made one.
+    pub fn create_store(&self) -> Result<bool> {
+        Postgres::new(self).create()
+    }
+
+    pub fn engine(&self) -> Box<dyn Engine> {
+        Box::new(Postgres::new(self))
+    }
+}
+
+struct Postgres {
     server: Server,
     listener: Mutex<Option<PostgresConnection>>,
     outage: Outage,
 }
 
 impl Postgres {
-    pub fn new(server: &Server) -> Self {
+    fn new(server: &Server) -> Self {
         Self { server: server.clone(), listener: Mutex::new(None), outage: Outage::default() }
     }
 
-    /// Makes the schema unless it is there. Says whether it made it.
-    pub fn create(&self) -> Result<bool> {
+    fn create(&self) -> Result<bool> {
         let (connection, name) = (self.connection()?, &self.server.schema);
         connection.control("BEGIN; SELECT pg_advisory_xact_lock(hashtext('crumbfs'))")?;
         let count = "SELECT count(*) FROM pg_tables WHERE schemaname = ?1";
@@ -48,7 +59,7 @@ impl Postgres {
             .iter()
             .fold(schema::TABLES.to_owned(), |tables, (sqlite, postgres)| tables.replace(sqlite, postgres));
         connection.control(&format!("CREATE SCHEMA IF NOT EXISTS \"{name}\"; {tables}"))?;
-        schema::stamp(&connection)?;
+        schema::initialize(&connection)?;
         connection.control("COMMIT").map(|()| true)
     }
 

@@ -15,7 +15,7 @@ use tokio::runtime::Runtime;
 use tokio_postgres::error::SqlState;
 
 use crate::model::{Error, Kind, Result};
-use crate::store::{TIMEOUT, locked};
+use crate::store::driver::{TIMEOUT, locked};
 
 type Reply<T> = std::result::Result<T, tokio_postgres::Error>;
 type Request = Pin<Box<dyn Future<Output = Reply<()>> + Send>>;

@@ -65,6 +65,15 @@ fn an_agent_undoes_only_its_own_commits() {
 }
 
 #[test]
+fn undo_compares_names_as_leases_do() {
+    let f = Fixture::with(&["One"]);
+    f.put("tasks/1@émile/a", "earlier");
+    f.put("tasks/1@Émile/b", "later");
+    undo(&Fixture { actor: f.actor.named(Some("émile")), ..f.clone() }, undo::Selection::Last(1)).unwrap();
+    assert_eq!(f.ls("context"), ["task_#1_a"]);
+}
+
+#[test]
 fn an_undone_task_keeps_its_number_taken() {
     let f = Fixture::with(&["One"]);
     assert_eq!(undo(&f, undo::Selection::Last(2)), Ok(2));

@@ -1,6 +1,7 @@
 //! The rules, through the tree's own paths, with no mount and a manual clock.
 
 mod claims;
+mod dates;
 mod files;
 mod graph;
 mod history;

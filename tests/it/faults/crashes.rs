@@ -163,6 +163,7 @@ fn cut_power(disk: &mut Disk, cuts: u64, preload: Option<&Path>) -> String {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn a_power_cut_loses_and_tears_nothing() {
     let cuts = setting("CRUMBFS_TEST_CUTS", 4);
     let mut disk = Disk::new(64 + 4 * cuts);
@@ -172,6 +173,7 @@ fn a_power_cut_loses_and_tears_nothing() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn the_same_power_cut_loses_saves_when_syncing_is_off() {
     let mut disk = Disk::new(64);
     let shim = "int fsync(int fd) { return 0; } int fdatasync(int fd) { return 0; }";

@@ -5,6 +5,7 @@ use crate::harness::{Project, eventually};
 use crate::life::on_sqlite;
 
 #[test]
+#[ignore = "needs root"]
 fn a_full_disk_refuses_saves_until_there_is_room() {
     let mut disk = Disk::new(16);
     disk.project.mount();

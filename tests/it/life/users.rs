@@ -39,6 +39,7 @@ fn on_own_machine(script: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn a_user_who_is_not_root_mounts_saves_heals_and_unmounts() {
     let said = on_own_machine(
         r#"alice '
@@ -56,6 +57,7 @@ fn a_user_who_is_not_root_mounts_saves_heals_and_unmounts() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn a_user_mounts_a_project_whose_path_has_a_comma_a_space_and_a_backslash() {
     let said = on_own_machine(
         r#"alice 'mkdir "a, b\\c"; cd a,*; git init -q; crumbfs mount; crumbfs mount; crumbfs unmount' | cut -d' ' -f1"#,
@@ -64,6 +66,7 @@ fn a_user_mounts_a_project_whose_path_has_a_comma_a_space_and_a_backslash() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn another_user_gets_nothing_without_allow_other() {
     let said = on_own_machine(
         r#"
@@ -83,6 +86,7 @@ fn another_user_gets_nothing_without_allow_other() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn a_writer_in_a_sandbox_saves_in_one_commit() {
     let said = on_own_machine(
         r#"
@@ -94,6 +98,7 @@ fn a_writer_in_a_sandbox_saves_in_one_commit() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn without_fuse_mount_names_the_fix_and_the_other_commands_work() {
     let said = on_own_machine(
         r#"
@@ -105,6 +110,7 @@ fn without_fuse_mount_names_the_fix_and_the_other_commands_work() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn the_fstab_helper_mounts_as_the_owner_of_the_store() {
     let said = on_own_machine(
         r#"

@@ -1,0 +1,268 @@
+//! The commands' names, their one-line descriptions and their examples. Their flags come from `commands/`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::globals::Globals;
+use super::mount::Mount;
+use super::setup::Setup;
+use crate::commands::add::AddTask;
+use crate::commands::claims::{Assign, ClaimTask, Heartbeat, Reclaim, Release};
+use crate::commands::doctor::CheckStore;
+use crate::commands::edit::EditTasks;
+use crate::commands::exchange::{Backup, Export, Import, SyncRemote};
+use crate::commands::files::{ListDirectory, MakeDirectory, ReadFiles, Remove, SaveFile};
+use crate::commands::find::{List, Search, Show};
+use crate::commands::history::{ListVersions, Purge, Trim, Undo};
+use crate::commands::keys::{DeleteKeys, GetKey, ListKeys, SetKey};
+use crate::commands::maintenance::{Configure, UpgradeStore};
+use crate::commands::memory::{Forget, ListMemories, Remember};
+use crate::commands::status::{Archive, Restore, SetStatus};
+use crate::commands::views::{ShowErrors, ShowGraph, ShowLog, ShowReady, ShowStats};
+
+#[derive(Parser)]
+#[command(name = "crumbfs", version, about = "Working memory for coding agents that survives any crash")]
+pub struct Cli {
+    #[command(flatten)]
+    pub globals: Globals,
+    #[command(subcommand)]
+    pub command: CliCommand,
+}
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum CliCommand {
+    /// Show the work under way and its next step
+    #[command(
+        after_help = "It adds what git has recorded since each breadcrumb.\n\nExample:\n  crumbfs resume"
+    )]
+    Resume,
+    /// Show the checklist of outstanding tasks
+    #[command(after_help = "Example:\n  crumbfs roster --watch")]
+    Roster {
+        /// Show it again at each change
+        #[arg(long)]
+        watch: bool,
+    },
+    /// Show the tasks that can be taken now, best first
+    #[command(after_help = "Example:\n  crumbfs ready -n 1 --json")]
+    Ready(ShowReady),
+    /// Make a task or a whole plan, and print the numbers
+    #[command(
+        after_help = "Examples:\n  crumbfs add 'Test delivery' --estimate 45m --needs signing --due friday\n  crumbfs add --from plan.md"
+    )]
+    Add(Add),
+    /// Show one task in full, archived or not
+    #[command(after_help = "Example:\n  crumbfs show 42")]
+    Show(Show),
+    /// List outstanding tasks, or those that match
+    #[command(after_help = "Example:\n  crumbfs list --status waiting --label ui")]
+    List(List),
+    /// Change tasks, or with no option open task.md in $EDITOR
+    #[command(after_help = "Example:\n  crumbfs edit 42 --priority high --due +3d --needs ''")]
+    Edit(EditTasks),
+    /// Start tasks without claiming them
+    #[command(after_help = "Example:\n  crumbfs start 42")]
+    Start(SetStatus),
+    /// Mark tasks done, and delete their keys
+    #[command(after_help = "Example:\n  crumbfs done 42 --reason 'shipped in 1.2'")]
+    Done(SetStatus),
+    /// Find words in tasks, the archive, keys and memory
+    #[command(after_help = "Example:\n  crumbfs search expired token")]
+    Search(Search),
+    /// Mount the store at .crumbs, and make it if there is none
+    #[command(
+        after_help = "It replaces a mount whose process died, or whose release is too old for the store.\n\n\
+        Example:\n  crumbfs mount && cat .crumbs/resume"
+    )]
+    Mount(Mount),
+    /// End the mount, even with a shell inside
+    #[command(alias = "umount", after_help = "Example:\n  crumbfs unmount")]
+    Unmount {
+        /// The mount point [default: .crumbs at the top of the work tree]
+        dir: Option<PathBuf>,
+    },
+    /// Add hooks, instructions and a skill to an agent host
+    #[command(after_help = "Example:\n  crumbfs setup claude --memory --mcp")]
+    Setup(Setup),
+    /// Make the store without mounting it
+    #[command(after_help = "Example:\n  crumbfs init")]
+    Init,
+    /// Check FUSE, the mount and the store, and name each fix
+    #[command(after_help = "Example:\n  crumbfs doctor")]
+    Doctor(CheckStore),
+    /// Bring a store from an older release to the current format
+    #[command(
+        after_help = "A SQLite store is backed up and upgraded by the first command that opens it. A PostgreSQL store\n\
+        waits for this command, because older releases cannot use it afterwards. Back it up first.\n\n\
+        Example:\n  crumbfs upgrade"
+    )]
+    Upgrade(UpgradeStore),
+    /// Show or change the settings lease and grace
+    #[command(after_help = "Example:\n  crumbfs config lease 10m")]
+    Config(Configure),
+    /// Mark tasks cancelled, and delete their keys
+    #[command(after_help = "Example:\n  crumbfs cancel 42 --reason duplicate")]
+    Cancel(SetStatus),
+    /// Finish tasks and move them to the archive, as rm -r does
+    #[command(after_help = "Example:\n  crumbfs archive --closed")]
+    Archive(Archive),
+    /// Bring tasks back from the archive, with their keys
+    #[command(after_help = "Example:\n  crumbfs restore 42")]
+    Restore(Restore),
+    /// Count tasks by status, and add up their estimates
+    #[command(after_help = "Example:\n  crumbfs stats")]
+    Stats(ShowStats),
+    /// Print the links between outstanding tasks as a diagram
+    #[command(after_help = "Example:\n  crumbfs graph --format dot | dot -Tsvg > tasks.svg")]
+    Graph(ShowGraph),
+    /// Claim a task and start it, and print its number
+    #[command(after_help = "Example:\n  crumbfs claim --next --as alice --lease 30m")]
+    Claim(ClaimTask),
+    /// Give up claims, and reopen the tasks
+    #[command(after_help = "Example:\n  crumbfs release 42")]
+    Release(Release),
+    /// Renew the leases of your claims
+    #[command(after_help = "Example:\n  crumbfs heartbeat --as alice")]
+    Heartbeat(Heartbeat),
+    /// Run a command, and renew a task's lease until it ends
+    #[command(after_help = "Example:\n  crumbfs hold 42 -- cargo build --release")]
+    Hold {
+        /// A task's number or alias
+        task: String,
+        /// The command to run
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
+    /// Give a task to an agent in this work tree, whoever holds it
+    #[command(after_help = "Example:\n  crumbfs assign 42 bob")]
+    Assign(Assign),
+    /// Free the tasks whose lease and grace period have run out
+    #[command(after_help = "Their breadcrumbs stay.\n\nExample:\n  crumbfs reclaim --older-than 2m")]
+    Reclaim(Reclaim),
+    /// Print files of the tree
+    #[command(after_help = "Example:\n  crumbfs cat tasks/42/progress")]
+    Cat(ReadFiles),
+    /// List a directory of the tree
+    #[command(after_help = "Example:\n  crumbfs ls tasks/42")]
+    Ls(ListDirectory),
+    /// Save a file of the tree
+    #[command(
+        after_help = "Example:\n  printf 'DONE: keys\\nNOW: body\\n' | crumbfs write tasks/42/progress"
+    )]
+    Write(SaveFile),
+    /// Add to the end of a file of the tree
+    #[command(after_help = "Example:\n  crumbfs append tasks/42/notes 'HMAC, not RSA'")]
+    Append(SaveFile),
+    /// Make an empty task, by its number or an alias
+    #[command(after_help = "Example:\n  crumbfs mkdir tasks/signing")]
+    Mkdir(MakeDirectory),
+    /// Remove files or tasks, as one change
+    #[command(after_help = "Example:\n  crumbfs rm -r tasks/42")]
+    Rm(Remove),
+    /// Get, set, list and delete context keys
+    #[command(subcommand, after_help = "Example:\n  crumbfs context delete 'task_#42_*'")]
+    Context(Context),
+    /// Keep a lasting lesson, and print its file's name
+    #[command(after_help = "Example:\n  crumbfs remember 'The vendor signs before it compresses'")]
+    Remember(Remember),
+    /// List memories
+    #[command(after_help = "Example:\n  crumbfs memories")]
+    Memories(ListMemories),
+    /// Delete a memory and its line in the index
+    #[command(after_help = "Example:\n  crumbfs forget signing")]
+    Forget(Forget),
+    /// Show recent changes: number, time, who and what
+    #[command(after_help = "Example:\n  crumbfs log -n 10")]
+    Log(ShowLog),
+    /// Show recent refusals, abandoned saves, conflicts and warnings
+    #[command(after_help = "Example:\n  crumbfs errors")]
+    Errors(ShowErrors),
+    /// List a file's versions and kept drafts
+    #[command(
+        after_help = "Read one at .history/PATH/VERSION.\n\nExample:\n  crumbfs history tasks/42/progress"
+    )]
+    History(ListVersions),
+    /// Revert the latest changes with a new one
+    #[command(after_help = "It takes anyone's changes, or with --as only that agent's.\n\n\
+        Example:\n  crumbfs undo --since 5m")]
+    Undo(Undo),
+    /// Erase a file and all its versions, for good
+    #[command(after_help = "Example:\n  crumbfs purge tasks/42/progress")]
+    Purge(Purge),
+    /// Erase old versions and drafts, for good
+    #[command(after_help = "Example:\n  crumbfs gc --older-than 90d")]
+    Gc(Trim),
+    /// Pull, then push
+    #[command(after_help = "Example:\n  crumbfs sync")]
+    Sync(SyncRemote),
+    /// Send new changes to a git remote
+    #[command(after_help = "Whoever can read the remote will see them.\n\nExample:\n  crumbfs push origin")]
+    Push(SyncRemote),
+    /// Merge new changes from a git remote
+    #[command(after_help = "It makes the store if there is none.\n\nExample:\n  crumbfs pull")]
+    Pull(SyncRemote),
+    /// Copy the store to a new file while writers carry on
+    #[command(after_help = "Example:\n  crumbfs backup ~/tasks-backup.db")]
+    Backup(Backup),
+    /// Write the store as JSON Lines, Markdown or Beads issues
+    #[command(after_help = "With no file, or with -, it writes to standard output.\n\n\
+        Example:\n  crumbfs export tasks.jsonl")]
+    Export(Export),
+    /// Read an export, or another tracker's tasks
+    #[command(after_help = "Example:\n  crumbfs import .beads/issues.jsonl --dry-run")]
+    Import(Import),
+    /// Serve MCP on standard input and output
+    #[command(after_help = "Example:\n  crumbfs mcp")]
+    Mcp {
+        /// The project [default: $CLAUDE_PROJECT_DIR, or this directory]
+        dir: Option<PathBuf>,
+    },
+    /// What a host runs when a session starts, and after each tool
+    #[command(after_help = "Example:\n  echo '{}' | crumbfs hook start claude")]
+    Hook {
+        /// start or tool, then the host
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        words: Vec<String>,
+    },
+    /// Print completions for a shell
+    #[command(
+        after_help = "Example:\n  crumbfs completions bash > ~/.local/share/bash-completion/completions/crumbfs"
+    )]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(after_help = "Example:\n  crumbfs man | man -l -")]
+    Man {
+        /// Print the reference in Markdown instead
+        #[arg(long)]
+        markdown: bool,
+    },
+    /// A mount's helper process, which tells watchers of changes
+    #[command(hide = true)]
+    NudgeWatchers,
+}
+
+#[derive(Args)]
+#[command(mut_arg("title", |title| title.required_unless_present("from")))]
+pub struct Add {
+    /// A nested Markdown checklist, or - for standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["title", "alias", "description"])]
+    pub from: Option<PathBuf>,
+    #[command(flatten)]
+    pub task: AddTask,
+}
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Context {
+    /// Print a key's value
+    Get(GetKey),
+    /// Save a key. With no value, save standard input
+    Set(SetKey),
+    /// List the keys that match a glob
+    List(ListKeys),
+    /// Delete the keys that match a glob, as one change, and list them
+    Delete(DeleteKeys),
+}

@@ -1,0 +1,214 @@
+//! Running the command that was asked for, and printing its result.
+
+use std::fmt::Display;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use indicatif::{ProgressBar, ProgressFinish};
+
+use super::arguments::{Add, CliCommand, Context};
+use super::globals::Globals;
+use super::input::{read_file, read_stdin};
+use super::output::Output;
+use super::project::Project;
+use super::{doctor, editor, help, hold, hook, mount, watch};
+use crate::commands::add::AddPlan;
+use crate::commands::exchange::{Export, Import, SyncRemote};
+use crate::commands::files::SaveFile;
+use crate::commands::keys::SetKey;
+use crate::commands::views::{ShowResume, ShowRoster};
+use crate::commands::{Command, Content, Runner};
+use crate::model::memory::Memory;
+use crate::model::state::Status;
+use crate::model::{Error, Kind, Result, text};
+use crate::store::Store;
+
+pub fn run(command: CliCommand, globals: Globals, output: &Output) -> Result<ExitCode> {
+    let cli = Dispatcher { globals: &globals, output };
+    match command {
+        CliCommand::Resume => cli.print(ShowResume { with_git: true }),
+        CliCommand::Roster { watch: false } => cli.print(ShowRoster {}),
+        CliCommand::Roster { watch: true } => watch::roster(&cli.open()?, output),
+        CliCommand::Ready(command) => cli.print(command),
+        CliCommand::Stats(command) => cli.print(command),
+        CliCommand::Graph(command) => cli.print(command),
+        CliCommand::Log(command) => cli.print(command),
+        CliCommand::Errors(command) => cli.print(command),
+        CliCommand::Show(command) => cli.print(command),
+        CliCommand::List(command) => cli.print(command),
+        CliCommand::Search(command) => cli.print(command),
+
+        CliCommand::Add(Add { from: None, task }) => output.list(&cli.run(task)?.ids),
+        CliCommand::Add(Add { from: Some(file), task }) => {
+            let source = text::decode(&read_file(&file)?).into_owned();
+            output.list(&cli.run(AddPlan { source, fields: task.fields })?.ids)
+        }
+        CliCommand::Edit(command) if command.changes_nothing() => {
+            editor::edit(&cli.open()?, command.tasks, output)
+        }
+        CliCommand::Edit(command) => cli.print(command),
+        CliCommand::Start(command) => cli.print(command.to(Status::InProgress)),
+        CliCommand::Done(command) => cli.print(command.to(Status::Done)),
+        CliCommand::Cancel(command) => cli.print(command.to(Status::Cancelled)),
+        CliCommand::Archive(command) => cli.print(command),
+        CliCommand::Restore(command) => cli.print(command),
+
+        CliCommand::Claim(command) => output.view(&cli.run(command)?.id),
+        CliCommand::Release(command) => cli.print(command),
+        CliCommand::Heartbeat(command) => cli.print(command),
+        CliCommand::Hold { task, command } => return hold::run(&cli.open()?, task, &command, output),
+        CliCommand::Assign(command) => cli.print(command),
+        CliCommand::Reclaim(command) => cli.print(command),
+
+        CliCommand::Cat(command) => {
+            let files = cli.run(command)?;
+            output.content(&files, files.iter().map(|file| &file.content.0[..]))
+        }
+        CliCommand::Ls(command) => {
+            let entries = cli.run(command)?;
+            output.either(&entries, text::join(entries.iter().map(|entry| &entry.name), "\n"))
+        }
+        CliCommand::Write(command) => cli.save(command),
+        CliCommand::Append(command) => cli.save(SaveFile { append: true, ..command }),
+        CliCommand::Mkdir(command) => cli.print(command),
+        CliCommand::Rm(command) => cli.run(command),
+        CliCommand::Context(Context::Get(command)) => {
+            let key = cli.run(command)?;
+            output.content(&key, [&key.value.0[..]])
+        }
+        CliCommand::Context(Context::Set(SetKey { key, value })) => {
+            cli.run(SetKey { key, value: Some(value.map_or_else(|| read_stdin().map(Content), Ok)?) })
+        }
+        CliCommand::Context(Context::List(command)) => output.list(&cli.run(command)?),
+        CliCommand::Context(Context::Delete(command)) => output.list(&cli.run(command)?),
+
+        CliCommand::Remember(command) => cli.print(command),
+        CliCommand::Memories(command) => {
+            let all = cli.run(command)?;
+            output.either(&all, text::join(all.iter().map(Memory::index_line), "\n"))
+        }
+        CliCommand::Forget(command) => cli.print(command),
+
+        CliCommand::History(command) => output.list(&cli.run(command)?),
+        CliCommand::Undo(command) => cli.print(command),
+        CliCommand::Purge(command) => cli.print(command),
+        CliCommand::Gc(command) => cli.print(command),
+
+        CliCommand::Sync(command) => cli.sync(command),
+        CliCommand::Push(command) => cli.sync(SyncRemote { pull: false, ..command }),
+        CliCommand::Pull(command) => cli.sync(SyncRemote { push: false, ..command }),
+        CliCommand::Backup(command) => cli.print(command),
+        CliCommand::Export(command) => cli.export(command),
+        CliCommand::Import(command) => cli.import(command),
+
+        CliCommand::Init => cli.init(),
+        CliCommand::Mount(command) => command.run(&globals, output),
+        CliCommand::Unmount { dir } => mount::unmount(&Project::find(&globals, dir.as_deref())?, output),
+        CliCommand::NudgeWatchers => {
+            crate::fuse::touch_paths(io::stdin().lock());
+            Ok(())
+        }
+        CliCommand::Doctor(command) => return doctor::run(&cli.project()?, command, output),
+        CliCommand::Upgrade(command) => output.view(&cli.project()?.open_as_it_is()?.run(command)?),
+        CliCommand::Config(command) => cli.print(command),
+        CliCommand::Setup(command) => return command.run(&cli.project()?, output),
+        CliCommand::Mcp { dir } => cli.serve_mcp(dir),
+        CliCommand::Hook { words } => {
+            hook::run(globals, &words, output);
+            Ok(())
+        }
+        CliCommand::Completions { shell } => output.raw(&help::completions(shell)),
+        CliCommand::Man { markdown: true } => output.raw(help::reference().as_bytes()),
+        CliCommand::Man { markdown: false } => output.raw(&help::man_page()?),
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+struct Dispatcher<'a> {
+    globals: &'a Globals,
+    output: &'a Output,
+}
+
+impl Dispatcher<'_> {
+    fn project(&self) -> Result<Project> {
+        Project::find(self.globals, None)
+    }
+
+    fn open(&self) -> Result<Runner> {
+        self.project()?.open(self.output)
+    }
+
+    fn run<C: Command>(&self, command: C) -> Result<C::Output> {
+        let runner = self.open()?;
+        runner.run(command).inspect(|_| self.output.warnings(&runner.take_warnings()))
+    }
+
+    fn print<C: Command<Output: Display>>(&self, command: C) -> Result<()> {
+        self.output.view(&self.run(command)?)
+    }
+
+    fn save(&self, command: SaveFile) -> Result<()> {
+        let bytes = command.text.map_or_else(read_stdin, |text| Ok([text.0, vec![b'\n']].concat()))?;
+        let claimed = self.run(SaveFile { text: Some(Content(bytes)), ..command })?;
+        claimed.map_or(Ok(()), |id| self.output.view(&id))
+    }
+
+    fn init(&self) -> Result<()> {
+        let project = self.project()?;
+        let (created, store) = (Store::create(&project.location)?, project.location.to_string());
+        project.open(self.output)?;
+        let message = if created {
+            format!("Made the store {store}")
+        } else {
+            format!("The store {store} is there already")
+        };
+        self.output.either(&serde_json::json!({ "store": store, "created": created }), message)
+    }
+
+    fn sync(&self, command: SyncRemote) -> Result<()> {
+        let project = self.project()?;
+        if project.repository.is_none() {
+            let fix = "run this in one, or move the store with export and import";
+            return Err(Kind::Invalid.because("this is not a git work tree", fix));
+        }
+        if command.pull {
+            Store::create(&project.location)?;
+        }
+        self.print(command)
+    }
+
+    fn export(&self, command: Export) -> Result<()> {
+        let file = command.file.as_deref().filter(|file| *file != "-");
+        // A device or a pipe cannot be replaced by a rename, as a file is.
+        let is_stream = |file: &Path| file.metadata().is_ok_and(|there| !there.is_file() && !there.is_dir());
+        if !file.is_none_or(is_stream) {
+            return self.print(command);
+        }
+        let mut whole = Vec::new();
+        command.write_to(&self.open()?, &mut whole)?;
+        match file {
+            Some(file) => std::fs::write(file, whole).map_err(|error| Error::io("write the export", &error)),
+            None => self.output.bytes(&whole),
+        }
+    }
+
+    fn import(&self, command: Import) -> Result<()> {
+        // It shows only on a terminal, and is cleared when the command drops it.
+        let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
+        let on_progress = move |total: usize| {
+            bar.update(|state| state.set_len(total as u64));
+            bar.inc(1);
+        };
+        self.print(Import { on_progress: Some(Box::new(on_progress)), ..command })
+    }
+
+    fn serve_mcp(&self, dir: Option<PathBuf>) -> Result<()> {
+        if let Some(dir) = dir.or_else(|| std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from)) {
+            std::env::set_current_dir(&dir)
+                .map_err(|error| Error::io(format_args!("enter {}", dir.display()), &error))?;
+        }
+        let project = self.project()?;
+        crate::mcp::serve(Box::new(move || project.open(&Output::new(false))))
+    }
+}

@@ -1,0 +1,44 @@
+//! `hold`: renewing a lease for as long as a command runs.
+
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{self, ExitCode};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use super::output::Output;
+use crate::commands::Runner;
+use crate::commands::claims::{Heartbeat, ShowLease};
+use crate::model::{Error, Kind, Result};
+
+/// Ends with the command's own status. Losing the claim is reported, and does not stop the command.
+pub fn run(runner: &Runner, task: String, command: &[OsString], output: &Output) -> Result<ExitCode> {
+    let lease = runner.run(ShowLease { task })?;
+    let heartbeat = || Heartbeat { tasks: vec![lease.id.to_string()] };
+    runner.run(heartbeat())?;
+    // Under the holder's name, a successor's lease is never renewed by mistake.
+    let holder = runner.acting_as(lease.holder.as_deref())?;
+    let (program, arguments) = command
+        .split_first()
+        .ok_or_else(|| Kind::Invalid.because("there is no command", "give one after --"))?;
+    let failed = |error| Error::io(format_args!("run {}", program.display()), &error);
+    let mut child = process::Command::new(program).args(arguments).spawn().map_err(failed)?;
+    let (sender, finished) = mpsc::channel();
+    std::thread::spawn(move || sender.send(child.wait()));
+    let mut has_warned = false;
+    loop {
+        if let Ok(status) =
+            finished.recv_timeout(Duration::from_millis(lease.length.millis().unsigned_abs() / 3))
+        {
+            let status = status.map_err(failed)?;
+            return Ok(ExitCode::from(
+                status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8,
+            ));
+        }
+        if let Err(error) = holder.run(heartbeat())
+            && !std::mem::replace(&mut has_warned, true)
+        {
+            output.error(&error);
+        }
+    }
+}

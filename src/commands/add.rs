@@ -1,0 +1,110 @@
+//! Making tasks.
+
+use clap::Args;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::arguments::one_string;
+use super::fields::FieldArguments;
+use super::{Command, Runner, Target, WriteKind};
+use crate::model::calendar::Calendar;
+use crate::model::id::TaskRef;
+use crate::model::plan::{self, Item};
+use crate::model::{Result, TaskId};
+use crate::ops;
+use crate::store::Tx;
+use crate::view::task_line::TaskLines;
+
+#[derive(Args, Deserialize, JsonSchema)]
+pub struct AddTask {
+    /// What the task is, in a line
+    #[serde(rename = "content", deserialize_with = "one_string")]
+    #[schemars(with = "String")]
+    pub title: Vec<String>,
+    /// A name that works wherever the number does
+    #[arg(long)]
+    pub alias: Option<String>,
+    /// The text below the title
+    #[arg(long, short, value_name = "TEXT")]
+    pub description: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub fields: FieldArguments,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct AddTasks {
+    /// Each takes the arguments of todo_create. A link may name the alias of another
+    pub tasks: Vec<AddTask>,
+}
+
+pub struct AddPlan {
+    /// A nested Markdown checklist.
+    pub source: String,
+    /// For each of its top-level items.
+    pub fields: FieldArguments,
+}
+
+/// In JSON, the new tasks' numbers.
+#[derive(Serialize)]
+#[serde(transparent)]
+pub struct Added {
+    /// In the order given.
+    pub ids: Vec<TaskId>,
+    #[serde(skip)]
+    pub tasks: TaskLines,
+}
+
+impl AddTask {
+    fn item(&self, calendar: &Calendar) -> Result<Item> {
+        Ok(Item {
+            title: self.title.join(" "),
+            description: self.description.clone().unwrap_or_default(),
+            name: self.alias.as_deref().map(TaskRef::parse).transpose()?,
+            fields: self.fields.parse(calendar)?,
+            ..Item::default()
+        })
+    }
+}
+
+impl Command for AddTask {
+    type Output = Added;
+
+    fn run(self, runner: &Runner) -> Result<Added> {
+        runner.run(AddTasks { tasks: vec![self] })
+    }
+}
+
+impl Command for AddTasks {
+    type Output = Added;
+
+    fn run(self, runner: &Runner) -> Result<Added> {
+        add(runner, |tx| {
+            let items: Vec<Item> =
+                self.tasks.iter().map(|task| task.item(&tx.calendar())).collect::<Result<_>>()?;
+            let ids = ops::plan::add(tx, &items)?;
+            self.tasks.iter().zip(&ids).try_for_each(|(task, id)| task.fields.save_unparsed(tx, *id))?;
+            Ok(ids)
+        })
+    }
+}
+
+impl Command for AddPlan {
+    type Output = Added;
+
+    fn run(self, runner: &Runner) -> Result<Added> {
+        add(runner, |tx| {
+            let calendar = tx.calendar();
+            let (mut items, fields) = (plan::parse(&self.source, &calendar)?, self.fields.parse(&calendar)?);
+            for item in items.iter_mut().filter(|item| item.parent.is_none()) {
+                item.fields.splice(..0, fields.clone());
+            }
+            ops::plan::add(tx, &items)
+        })
+    }
+}
+
+fn add(runner: &Runner, make: impl Fn(&mut Tx) -> Result<Vec<TaskId>>) -> Result<Added> {
+    let work = |tx: &mut Tx| make(tx).and_then(|ids| Ok(Added { tasks: TaskLines::of_ids(tx, &ids)?, ids }));
+    runner.write(WriteKind::Durable, work, || [Target::path("tasks")])
+}

@@ -1,0 +1,133 @@
+//! Checking the store.
+
+use std::fmt;
+
+use clap::Args;
+use serde::Serialize;
+
+use super::{Command, Runner, WriteKind};
+use crate::model::{Kind, Result, graph, text};
+use crate::ops::memory;
+use crate::store::{FORMAT, Reader};
+
+#[derive(Args)]
+pub struct CheckStore {
+    /// Rebuild every current value and the index from the log
+    #[arg(long)]
+    pub rebuild: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Ok,
+    Warning,
+    Failure,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    check: &'static str,
+    pub verdict: Verdict,
+    detail: String,
+    fix: Option<String>,
+}
+
+impl Finding {
+    pub fn new(check: &'static str, if_wrong: Verdict, result: Result<String>) -> Self {
+        match result {
+            Ok(detail) => Self { check, verdict: Verdict::Ok, detail, fix: None },
+            Err(error) => Self { check, verdict: if_wrong, detail: error.cause, fix: Some(error.fix) },
+        }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let verdict = match self.verdict {
+            Verdict::Ok => "ok  ",
+            Verdict::Warning => "warn",
+            Verdict::Failure => "FAIL",
+        };
+        write!(f, "{verdict}  {}: {}", self.check, self.detail)?;
+        self.fix.as_ref().map_or(Ok(()), |fix| write!(f, "\n      fix: {fix}"))
+    }
+}
+
+impl Command for CheckStore {
+    type Output = Vec<Finding>;
+
+    fn run(self, runner: &Runner) -> Result<Vec<Finding>> {
+        Ok(vec![
+            Finding::new("store", Verdict::Failure, integrity(runner)),
+            Finding::new("log", Verdict::Failure, replay(runner, self.rebuild)),
+            Finding::new("links", Verdict::Warning, runner.read(loops)),
+            Finding::new("memory", Verdict::Warning, runner.read(memory_index)),
+            Finding::new("format", Verdict::Warning, runner.read(format)),
+        ])
+    }
+}
+
+fn format(reader: &Reader) -> Result<String> {
+    let versions = reader.versions()?;
+    if versions.is_current() {
+        return Ok(format!("the store has the current format, {FORMAT}"));
+    }
+    Err(Kind::Unavailable.because(
+        format!("the store has format {} and an index from an older release", versions.format),
+        "run `crumbfs upgrade` once every machine that uses the store has this release",
+    ))
+}
+
+fn integrity(runner: &Runner) -> Result<String> {
+    const FIX: &str = "copy the file aside, try `crumbfs export`, and put a backup in its place";
+    match runner.store().integrity_errors() {
+        Ok(integrity_errors) if integrity_errors.is_empty() => {
+            Ok(format!("{} is intact", runner.store().location()))
+        }
+        Ok(integrity_errors) => Err(Kind::Unavailable
+            .because(format!("the store is damaged: {}", text::one_line(&integrity_errors.join("; "))), FIX)),
+        Err(error) => Err(Kind::Unavailable.because(error.cause, FIX)),
+    }
+}
+
+fn replay(runner: &Runner, rebuild: bool) -> Result<String> {
+    if rebuild {
+        runner.transact(WriteKind::Durable, |tx| tx.rebuild())?;
+    }
+    match runner.read(|reader| reader.mismatches())?.as_slice() {
+        [] => Ok("replaying it gives the current values".to_owned()),
+        [first, rest @ ..] => Err(Kind::Unavailable.because(
+            format!("{first} and {} more differ from the log", rest.len()),
+            "run `crumbfs doctor --rebuild`",
+        )),
+    }
+}
+
+fn loops(reader: &Reader) -> Result<String> {
+    let task_set = reader.outstanding_tasks()?;
+    match graph::loops(&task_set, task_set.tasks().iter().map(|task| task.id))?.first() {
+        None => Ok("no tasks wait on each other".to_owned()),
+        Some(members) => Err(Kind::Loop.because(
+            format!("tasks wait on each other: {}", graph::describe_loop(members)),
+            "drop one of these links",
+        )),
+    }
+}
+
+/// Claude Code loads only this much of `MEMORY.md`.
+fn memory_index(reader: &Reader) -> Result<String> {
+    let index = reader.value(&memory::index())?.unwrap_or_default();
+    let size = format!(
+        "the index has {} and {} bytes",
+        text::count(text::lines(&text::decode(&index)).count(), "line"),
+        index.len()
+    );
+    if text::lines(&text::decode(&index)).count() <= 200 && index.len() <= 25_000 {
+        return Ok(size);
+    }
+    Err(Kind::TooLarge.because(
+        format!("{size}, and Claude Code loads only 200 lines or 25 KB"),
+        "merge or `crumbfs forget` some memories",
+    ))
+}

@@ -1,0 +1,190 @@
+//! Changing what a task says.
+
+use clap::Args;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::arguments::{text_of, words};
+use super::fields::FieldArguments;
+use super::{Command, Runner, Target, WriteKind};
+use crate::model::error::optional;
+use crate::model::field::Field;
+use crate::model::name::TaskEntry;
+use crate::model::record::TaskFile;
+use crate::model::state::Status;
+use crate::model::{Kind, Result, TaskId, definition, text};
+use crate::ops::{self, Force, Mode, status, task};
+use crate::store::{Reader, Tx};
+use crate::tree::{self, File, TaskDir};
+use crate::view::task_line::TaskLines;
+
+#[derive(Args, Deserialize, JsonSchema)]
+pub struct EditTasks {
+    /// A task's number or alias
+    #[arg(required = true)]
+    #[serde(rename = "task_id", deserialize_with = "words")]
+    #[schemars(with = "String")]
+    pub tasks: Vec<String>,
+    /// A new title
+    #[arg(long, value_name = "TEXT")]
+    #[serde(rename = "content")]
+    pub title: Option<String>,
+    /// New text to replace all below the title
+    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
+    pub description: Option<String>,
+    /// A new status and an optional reason, such as "blocked on the vendor"
+    #[arg(long)]
+    pub status: Option<String>,
+    /// A line to add to the task's notes
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub note: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub fields: FieldArguments,
+}
+
+impl EditTasks {
+    pub fn changes_nothing(&self) -> bool {
+        self.fields.is_empty() && !self.changes_text() && self.status.is_none() && self.note.is_none()
+    }
+
+    fn changes_text(&self) -> bool {
+        self.title.is_some() || self.description.is_some()
+    }
+
+    fn apply(&self, tx: &mut Tx, id: TaskId) -> Result<()> {
+        ops::definition::edit(tx, id, self.fields.parse(&tx.calendar())?)?;
+        self.fields.save_unparsed(tx, id)?;
+        if self.changes_text() {
+            ops::definition::rewrite(tx, id, |source| {
+                let titled =
+                    self.title.as_ref().map(|title| definition::with_title(source, text::trim(title)));
+                let titled = titled.as_deref().unwrap_or(source);
+                self.description
+                    .as_ref()
+                    .map_or_else(|| titled.to_owned(), |text| definition::with_description(titled, text))
+            })?;
+        }
+        if let Some(note) = &self.note {
+            task::save_notes(tx, id, text::ended(note).as_bytes(), Mode::Append)?;
+        }
+        let Some((status, reason)) = self.status.as_deref().map(Status::parse).transpose()? else {
+            return Ok(());
+        };
+        status::set(tx, id, status, reason, Force::No)
+    }
+
+    /// Each file that it would have changed, with the text that was meant for it.
+    fn targets(&self, dir: &str) -> Vec<Target> {
+        let target =
+            |name: &str, draft: &str| Target::path(format!("{dir}/{name}")).keeping(text::ended(draft));
+        let new_text = text::join(self.title.iter().chain(&self.description), "\n\n");
+        let definition = match self.changes_text() {
+            true => Some(target("task.md", &new_text)),
+            false => (!self.fields.is_empty()).then(|| target(self.fields.file_name(), "")),
+        };
+        let notes = self.note.as_ref().map(|note| target("notes", note));
+        [definition, notes, self.status.as_ref().map(|status| target("status", status))]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+}
+
+impl Command for EditTasks {
+    type Output = TaskLines;
+
+    fn run(self, runner: &Runner) -> Result<TaskLines> {
+        runner.write_each(
+            WriteKind::Durable,
+            &self.tasks,
+            |tx, id| self.apply(tx, id),
+            |dir| self.targets(&dir),
+        )
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ChangeLabels {
+    /// A task's number or alias
+    #[serde(rename = "task_id", deserialize_with = "words")]
+    #[schemars(with = "String")]
+    pub tasks: Vec<String>,
+    /// The labels
+    #[schemars(with = "Vec<String>")]
+    pub tags: serde_json::Value,
+    #[serde(skip)]
+    pub remove: bool,
+}
+
+impl Command for ChangeLabels {
+    type Output = TaskLines;
+
+    fn run(self, runner: &Runner) -> Result<TaskLines> {
+        let written = text_of(self.tags);
+        let change = |tx: &mut Tx, id: TaskId| {
+            let (mut labels, named) =
+                (task::live(tx, id)?.labels, Field::Labels.parse(&written, &tx.calendar())?);
+            labels.retain(|label| !named.contains(label));
+            labels.extend(named.into_iter().filter(|_| !self.remove));
+            ops::definition::edit(tx, id, vec![(Field::Labels, labels)])
+        };
+        runner.write_each(WriteKind::Durable, &self.tasks, change, |dir| {
+            [Target::path(format!("{dir}/labels"))]
+        })
+    }
+}
+
+/// Reads a `task.md` that is to be edited.
+pub struct OpenDefinition {
+    pub task: String,
+}
+
+#[derive(Serialize)]
+pub struct Definition {
+    pub id: TaskId,
+    pub content: Vec<u8>,
+}
+
+/// Saves an edited `task.md`, unless it has changed in the meantime.
+pub struct SaveDefinition {
+    pub opened: Definition,
+    pub content: Vec<u8>,
+}
+
+fn definition_file(id: TaskId) -> File {
+    File::Task(TaskDir::live(id), TaskEntry::File(TaskFile::Definition))
+}
+
+fn current_definition(reader: &Reader, id: TaskId) -> Result<Vec<u8>> {
+    Ok(optional(tree::read(reader, &definition_file(id)))?.unwrap_or_default())
+}
+
+impl Command for OpenDefinition {
+    type Output = Definition;
+
+    fn run(self, runner: &Runner) -> Result<Definition> {
+        runner.read(|reader| {
+            let id = task::live(reader, task::lookup(reader, &self.task)?.id)?.id;
+            Ok(Definition { id, content: current_definition(reader, id)? })
+        })
+    }
+}
+
+impl Command for SaveDefinition {
+    type Output = TaskLines;
+
+    fn run(self, runner: &Runner) -> Result<TaskLines> {
+        let (Self { opened, content }, file) = (&self, definition_file(self.opened.id));
+        let save = |tx: &mut Tx, id: TaskId| match current_definition(tx, id)? {
+            _ if *content == opened.content => Ok(()),
+            current if current != opened.content => {
+                Err(Kind::Busy.because("task.md changed while you were editing it", "edit it again"))
+            }
+            _ => tree::save(tx, &file, content, Mode::Replace).map(drop),
+        };
+        runner.write_each(WriteKind::Durable, &[opened.id.to_string()], save, |_| {
+            [Target::file(&file).keeping(content.clone())]
+        })
+    }
+}

@@ -1,0 +1,188 @@
+//! Backup, export, import and sync.
+
+use std::fmt;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use super::{Command, Runner, WriteKind};
+use crate::exchange::export;
+use crate::exchange::import::{self, Source};
+use crate::exchange::sync::{self, Remote, Request};
+use crate::model::{Error, Kind, Result};
+use crate::platform::{Existing, write_whole};
+
+#[derive(Serialize)]
+pub struct Written {
+    file: String,
+}
+
+impl fmt::Display for Written {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Wrote {}", self.file)
+    }
+}
+
+fn write_file(
+    file: &Path,
+    existing: Existing,
+    fill: impl FnOnce(&NamedTempFile) -> Result<()>,
+) -> Result<Written> {
+    if existing == Existing::Refuse && file.exists() {
+        return Err(Kind::Exists
+            .because(format!("{} exists", file.display()), "name a new file, or remove that one first"));
+    }
+    let failed = |error| Error::io(format_args!("write {}", file.display()), &error);
+    let file = file.canonicalize().or_else(|_| std::path::absolute(file)).map_err(failed)?;
+    write_whole(&file, existing, fill).map(|()| Written { file: file.display().to_string() })
+}
+
+#[derive(Args)]
+pub struct Backup {
+    /// A file that does not exist yet
+    pub file: PathBuf,
+}
+
+impl Command for Backup {
+    type Output = Written;
+
+    fn run(self, runner: &Runner) -> Result<Written> {
+        write_file(&self.file, Existing::Refuse, |draft| runner.store().copy_into(draft.path()))
+    }
+}
+
+#[derive(Args, Deserialize, JsonSchema)]
+pub struct Export {
+    /// The file to write
+    #[serde(rename = "path")]
+    pub file: Option<PathBuf>,
+    /// Only jsonl keeps everything
+    #[arg(long, value_enum, default_value_t)]
+    #[serde(skip)]
+    pub format: Format,
+    /// Whether it may replace a file. A path that comes from a model may not.
+    #[arg(skip = true)]
+    #[serde(skip)]
+    may_replace: bool,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Format {
+    #[default]
+    Jsonl,
+    Markdown,
+    Beads,
+}
+
+impl Export {
+    /// Writes the export to a stream, and not to its file.
+    pub fn write_to(&self, runner: &Runner, out: &mut dyn Write) -> Result<()> {
+        runner.read(|reader| match self.format {
+            Format::Jsonl => export::log(reader, out),
+            Format::Markdown => export::markdown(reader, out),
+            Format::Beads => export::beads(reader, out),
+        })?;
+        out.flush().map_err(|error| Error::io("write the export", &error))
+    }
+}
+
+impl Command for Export {
+    type Output = Written;
+
+    /// With no file named, it makes one beside the store.
+    fn run(self, runner: &Runner) -> Result<Written> {
+        let (store, clock) = (runner.store().location().file(), runner.store().clock());
+        let file = self.file.clone().unwrap_or_else(|| {
+            let folder = store.and_then(Path::parent).unwrap_or(&runner.actor().top);
+            folder.join(clock.now().format("crumbfs-%Y%m%d-%H%M%S.jsonl", clock.zone()))
+        });
+        if store.is_some() && store == file.canonicalize().ok().as_deref() {
+            return Err(Kind::Invalid.because("that file is the store itself", "name another"));
+        }
+        let existing = if self.may_replace { Existing::Replace } else { Existing::Refuse };
+        write_file(&file, existing, |draft| self.write_to(runner, &mut BufWriter::new(draft.as_file())))
+    }
+}
+
+#[derive(Args, Deserialize, JsonSchema)]
+pub struct Import {
+    /// A crumbfs export, Beads' JSONL, a Taskwarrior export or a Backlog.md folder
+    pub path: PathBuf,
+    /// Only report what would happen
+    #[arg(long)]
+    #[serde(default)]
+    pub dry_run: bool,
+    /// Copy an export's tasks under new numbers, without their history
+    #[arg(long)]
+    #[serde(default)]
+    pub renumber: bool,
+    #[arg(skip)]
+    #[serde(skip)]
+    pub on_progress: Option<OnProgress>,
+}
+
+/// Called after each issue, with the number of them all.
+pub type OnProgress = Box<dyn Fn(usize)>;
+
+#[derive(Serialize)]
+#[serde(transparent)]
+pub struct Imported {
+    report: import::Report,
+    #[serde(skip)]
+    dry_run: bool,
+}
+
+impl fmt::Display for Imported {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            f,
+            "{}{}",
+            self.report,
+            if self.dry_run { "This was a dry run; nothing was changed." } else { "" }
+        )
+    }
+}
+
+impl Command for Import {
+    type Output = Imported;
+
+    fn run(self, runner: &Runner) -> Result<Imported> {
+        let source = Source::read(&self.path)?;
+        let step = || self.on_progress.iter().for_each(|on_progress| on_progress(source.steps()));
+        let report = runner
+            .transact(WriteKind::durable_unless(self.dry_run), |tx| source.apply(tx, self.renumber, &step))?;
+        Ok(Imported { report, dry_run: self.dry_run })
+    }
+}
+
+#[derive(Args)]
+pub struct SyncRemote {
+    /// A git remote's name or URL
+    #[arg(default_value = "origin")]
+    pub remote: String,
+    /// Keep at least this many task numbers reserved, as before a large import
+    #[arg(long, value_name = "N", default_value_t = sync::SPARE, value_parser = clap::value_parser!(u64).range(..=100_000_000))]
+    pub reserve: u64,
+    #[arg(skip = true)]
+    pub pull: bool,
+    #[arg(skip = true)]
+    pub push: bool,
+}
+
+impl Command for SyncRemote {
+    type Output = sync::Report;
+
+    fn run(self, runner: &Runner) -> Result<sync::Report> {
+        let remote = Remote { top: &runner.actor().top, name: &self.remote };
+        sync::run(
+            runner.store(),
+            runner.actor(),
+            &remote,
+            Request { pull: self.pull, push: self.push, spare: self.reserve },
+        )
+    }
+}

@@ -1,0 +1,154 @@
+//! The tree's own paths, with no mount.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use clap::Args;
+use serde::{Serialize, Serializer};
+
+use super::{Command, Content, Runner, Target, WriteKind};
+use crate::model::{Error, Kind, Result, TaskId, text};
+use crate::ops::Mode;
+use crate::store::Tx;
+use crate::tree::{self, Dir, EntryKind, Node, TaskDir};
+
+/// In JSON it is `text` if it is UTF-8, and otherwise `base64`.
+pub struct Bytes(pub Vec<u8>);
+
+impl Serialize for Bytes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        match str::from_utf8(&self.0) {
+            Ok(text) => serializer.collect_map([("text", text)]),
+            Err(_) => serializer.collect_map([("base64", BASE64_STANDARD.encode(&self.0))]),
+        }
+    }
+}
+
+fn is_directory(path: &str) -> Error {
+    Kind::IsDirectory.because(format!("{} is a directory", text::quote(path)), "name a file in it")
+}
+
+#[derive(Args)]
+pub struct ReadFiles {
+    /// Paths as under .crumbs, such as tasks/42/progress
+    #[arg(required = true)]
+    pub paths: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct FileContent {
+    pub path: String,
+    #[serde(flatten)]
+    pub content: Bytes,
+}
+
+impl Command for ReadFiles {
+    type Output = Vec<FileContent>;
+
+    fn run(self, runner: &Runner) -> Result<Vec<FileContent>> {
+        runner.read(|reader| {
+            let read = |path: String| match tree::node_at(reader, &path)? {
+                Node::File(file) => Ok(FileContent { content: Bytes(tree::read(reader, &file)?), path }),
+                _ => Err(is_directory(&path)),
+            };
+            self.paths.into_iter().map(read).collect()
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct ListDirectory {
+    /// A path as under .crumbs [default: the top]
+    pub path: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Entry {
+    pub name: String,
+    pub kind: EntryKind,
+}
+
+impl Command for ListDirectory {
+    type Output = Vec<Entry>;
+
+    fn run(self, runner: &Runner) -> Result<Vec<Entry>> {
+        let path = self.path.unwrap_or_default();
+        let entries = runner.read(|reader| match tree::node_at(reader, &path)? {
+            Node::Dir(dir) => tree::list(reader, &dir),
+            Node::Link(id) => tree::list(reader, &Dir::Task(TaskDir::live(id))),
+            Node::File(file) => tree::stat(reader, &file).map(|_| vec![(path.clone(), EntryKind::File)]),
+        })?;
+        Ok(entries.into_iter().map(|(name, kind)| Entry { name, kind }).collect())
+    }
+}
+
+#[derive(Args)]
+pub struct SaveFile {
+    /// A path as under .crumbs, such as tasks/42/progress
+    pub path: String,
+    /// Saved with a newline, as echo would [default: standard input, exactly]
+    #[arg(allow_hyphen_values = true)]
+    pub text: Option<Content>,
+    #[arg(skip)]
+    pub append: bool,
+}
+
+impl Command for SaveFile {
+    /// The task that a save of `next` claimed.
+    type Output = Option<TaskId>;
+
+    fn run(self, runner: &Runner) -> Result<Option<TaskId>> {
+        let (bytes, mode) =
+            (self.text.unwrap_or_default().0, if self.append { Mode::Append } else { Mode::Replace });
+        let save = |tx: &mut Tx| {
+            let (dir, name) = tree::resolve(tx, &self.path)?.ok_or_else(|| is_directory(&self.path))?;
+            tree::save(tx, &tree::file_in(&dir, name)?, &bytes, mode)
+        };
+        runner.write(WriteKind::Durable, save, || [Target::path(&self.path).keeping(bytes.clone())])
+    }
+}
+
+#[derive(Args)]
+pub struct MakeDirectory {
+    /// tasks/NUMBER or tasks/ALIAS
+    pub path: String,
+}
+
+impl Command for MakeDirectory {
+    type Output = TaskId;
+
+    fn run(self, runner: &Runner) -> Result<TaskId> {
+        let make = |tx: &mut Tx| {
+            let (dir, name) = tree::resolve(tx, &self.path)?.ok_or_else(|| is_directory(&self.path))?;
+            Ok(tree::mkdir(tx, &dir, name)?.id)
+        };
+        runner.write(WriteKind::Durable, make, || [Target::path(&self.path)])
+    }
+}
+
+#[derive(Args)]
+pub struct Remove {
+    /// Allow a task's directory, which finishes and archives the task
+    #[arg(short, long)]
+    pub recursive: bool,
+    /// Paths as under .crumbs
+    #[arg(required = true)]
+    pub paths: Vec<String>,
+}
+
+impl Command for Remove {
+    type Output = ();
+
+    fn run(self, runner: &Runner) -> Result<()> {
+        let current = std::cell::Cell::new(self.paths.first());
+        let remove = |tx: &mut Tx| {
+            self.paths.iter().inspect(|path| current.set(Some(path))).try_for_each(
+                |path| match tree::node_at(tx, path)? {
+                    Node::File(file) => tree::unlink(tx, &file),
+                    Node::Dir(dir) if self.recursive => tree::rmdir(tx, &dir),
+                    _ => Err(Kind::IsDirectory
+                        .because(format!("{path} is a directory"), "add -r to finish and archive a task")),
+                },
+            )
+        };
+        runner.write(WriteKind::Durable, remove, || current.get().map(Target::path))
+    }
+}

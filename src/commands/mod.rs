@@ -1,0 +1,25 @@
+//! Every action and query, once: typed arguments in, a serialisable result out.
+//!
+//! A command's arguments are one struct. The CLI derives its flags from that struct, and MCP its JSON schema.
+//! `#[serde(rename)]` gives an argument its released MCP name, `#[serde(skip)]` keeps one out of MCP, and
+//! `#[arg(skip)]` marks one that the front end sets. Each field's doc comment is its help text in both.
+
+pub mod add;
+mod arguments;
+pub mod claims;
+pub mod doctor;
+pub mod edit;
+pub mod exchange;
+mod fields;
+pub mod files;
+pub mod find;
+pub mod history;
+pub mod keys;
+pub mod maintenance;
+pub mod memory;
+mod runner;
+pub mod status;
+pub mod views;
+
+pub use self::arguments::{Content, text_of};
+pub use self::runner::{Command, Runner, Target, WriteKind};

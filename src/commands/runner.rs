@@ -1,0 +1,203 @@
+//! The one place that names the actor, begins a transaction and records a refusal.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use crate::model::problem::{Outcome, Problem};
+use crate::model::{Error, Kind, Result, TaskId, lease};
+use crate::ops::task;
+use crate::store::{Actor, Reader, Store, Tx};
+use crate::tree::{self, Dir, File, Node};
+use crate::view::task_line::TaskLines;
+
+pub trait Command {
+    type Output: Serialize;
+
+    fn run(self, runner: &Runner) -> Result<Self::Output>;
+}
+
+/// An open store, and who is using it.
+pub struct Runner {
+    store: Arc<Store>,
+    actor: Actor,
+    warnings: Mutex<Vec<Error>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WriteKind {
+    /// On disk before it returns.
+    Durable,
+    /// Usually only a lease's renewal, which needs no disk sync. It is durable if it changes anything else.
+    Renewal,
+    /// Run, and then rolled back.
+    DryRun,
+}
+
+impl WriteKind {
+    pub fn of_save(file: &File) -> Self {
+        if file.may_renew() { Self::Renewal } else { Self::Durable }
+    }
+
+    pub(super) fn durable_unless(dry_run: bool) -> Self {
+        if dry_run { Self::DryRun } else { Self::Durable }
+    }
+}
+
+/// What a write was trying to change, which is how `errors` names its refusal.
+pub struct Target {
+    path: String,
+    task: Option<TaskId>,
+    /// Whether `path` is as the user gave it, perhaps with an alias in it.
+    is_unresolved: bool,
+    draft: Vec<u8>,
+}
+
+impl Target {
+    pub fn new(path: String, task: Option<TaskId>) -> Self {
+        Self { path, task, is_unresolved: false, draft: Vec::new() }
+    }
+
+    pub fn file(file: &File) -> Self {
+        Self::new(file.to_string(), file.task())
+    }
+
+    pub(super) fn path(path: impl Into<String>) -> Self {
+        Self { is_unresolved: true, ..Self::new(path.into(), None) }
+    }
+
+    /// Keeps the bytes that were not saved, under `.history`.
+    pub fn keeping(self, draft: impl Into<Vec<u8>>) -> Self {
+        Self { draft: draft.into(), ..self }
+    }
+
+    /// Names the file as the mount would. Only a stored file has a place in `.history` for a draft.
+    fn resolve(self, reader: &Reader) -> Result<Self> {
+        match tree::history::locate(reader, &self.path)
+            .map(Node::File)
+            .or_else(|_| tree::node_at(reader, &self.path))
+        {
+            Ok(Node::File(file)) if file.is_writable() && file != File::Next => {
+                Ok(Self::file(&file).keeping(self.draft))
+            }
+            Ok(Node::File(file)) => Ok(Self::file(&file)),
+            Ok(Node::Dir(dir)) => Ok(Self::new(dir.to_string(), dir.live_task().map(|task| task.id))),
+            Err(error) if error.kind.is_system_failure() => Err(error),
+            _ => Ok(Self::new(self.path, None)),
+        }
+    }
+}
+
+impl Runner {
+    pub fn new(store: Arc<Store>, actor: Actor) -> Self {
+        Self { store, actor, warnings: Mutex::default() }
+    }
+
+    /// A runner for one request, under this agent's name if one is given.
+    pub fn acting_as(&self, name: Option<&str>) -> Result<Self> {
+        let name = name.map(lease::agent_name).transpose()?;
+        Ok(Self::new(Arc::clone(&self.store), self.actor.named(name.as_deref())))
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    /// The store's format.
+    pub fn format(&self) -> Result<u32> {
+        self.read(|reader| Ok(reader.versions()?.format))
+    }
+
+    pub fn run<C: Command>(&self, command: C) -> Result<C::Output> {
+        command.run(self)
+    }
+
+    /// What the commands that succeeded have to tell their caller.
+    pub fn take_warnings(&self) -> Vec<Error> {
+        std::mem::take(&mut self.warnings.lock())
+    }
+
+    pub fn read<T>(&self, read: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
+        self.store.read(&self.actor, read)
+    }
+
+    /// Runs `work` as one transaction. Recording a refusal is left to the caller.
+    pub fn transact<T>(&self, kind: WriteKind, mut work: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
+        // Through one trait object, the store's write path is compiled once and not for every command.
+        let mut value = None;
+        let work: &mut dyn FnMut(&mut Tx) -> Result<()> = &mut |tx| work(tx).map(|done| value = Some(done));
+        match kind {
+            WriteKind::Durable => self.store.write(&self.actor, work),
+            WriteKind::Renewal => self.store.renew(&self.actor, work),
+            WriteKind::DryRun => self.store.dry_run(&self.actor, work),
+        }?;
+        value.ok_or_else(|| {
+            Kind::Unavailable.because("crumbfs hit a bug: a write never ran", "please report it")
+        })
+    }
+
+    /// Runs `work` as one transaction. If it is refused, `errors` gets an entry for each of the `targets`.
+    pub(super) fn write<T, I: IntoIterator<Item = Target>>(
+        &self,
+        kind: WriteKind,
+        mut work: impl FnMut(&mut Tx) -> Result<T>,
+        targets: impl FnOnce() -> I,
+    ) -> Result<T> {
+        match self.transact(kind, |tx| Ok((work(tx)?, std::mem::take(&mut tx.warnings)))) {
+            Ok((value, warnings)) => {
+                self.warnings.lock().extend(warnings);
+                self.store.record_held(&self.actor);
+                Ok(value)
+            }
+            Err(error) => {
+                let targets = targets().into_iter().filter(|_| kind != WriteKind::DryRun);
+                Err(targets.fold(error, |error, target| self.report(Outcome::Refused, target, error)))
+            }
+        }
+    }
+
+    /// Changes each of the named tasks, all in one transaction, and gives them as they then are. `targets` is
+    /// given the directory of the task that was refused.
+    pub(super) fn write_each<I: IntoIterator<Item = Target>>(
+        &self,
+        kind: WriteKind,
+        names: &[String],
+        change: impl Fn(&mut Tx, TaskId) -> Result<()>,
+        targets: impl FnOnce(String) -> I,
+    ) -> Result<TaskLines> {
+        let current = std::cell::Cell::new(names.first());
+        let work = |tx: &mut Tx| {
+            // An alias can change its meaning when a task is archived, so all are looked up first.
+            let named = names.iter().inspect(|name| current.set(Some(name)));
+            let ids: Vec<TaskId> = named.map(|name| Ok(task::lookup(tx, name)?.id)).collect::<Result<_>>()?;
+            for (name, id) in names.iter().zip(&ids) {
+                current.set(Some(name));
+                change(tx, *id)?;
+            }
+            TaskLines::of_ids(tx, &ids)
+        };
+        let dir = || current.get().map(|name| format!("{}/{}", Dir::Tasks, name.trim()));
+        self.write(kind, work, || dir().map(targets).into_iter().flatten())
+    }
+
+    /// Puts a problem in `errors`, and gives its error back. A name that is merely missing is left out.
+    pub fn report(&self, outcome: Outcome, mut target: Target, error: Error) -> Error {
+        if target.is_unresolved {
+            let copy = Target::path(&target.path).keeping(target.draft.clone());
+            target = self.read(|reader| copy.resolve(reader)).unwrap_or(target);
+        }
+        // The cause may quote what was written, and `purge` does not reach the log file.
+        tracing::info!("{} {}: {:?}", outcome.name(), target.path, error.kind);
+        let problem = Problem::new(outcome, target.path, target.task, &error, self.store.clock().now())
+            .keeping(target.draft);
+        if error.kind != Kind::NotFound || problem.has_draft {
+            self.store.report(&self.actor, problem, error.kind);
+        }
+        error
+    }
+}

@@ -1,0 +1,49 @@
+//! How far this store has synced with a remote.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::remote::Remote;
+use crate::model::Result;
+use crate::model::change::Seq;
+use crate::store::{Reader, Tx};
+
+/// What this store knows of one remote.
+#[derive(Default, Serialize, Deserialize)]
+pub struct SyncState {
+    /// The last push that has been merged here.
+    pub tip: Option<String>,
+    /// The seqs here of the commits that the remote has.
+    pub has: Vec<Range<Seq>>,
+    pub reserved: u64,
+    pub has_pushed: bool,
+}
+
+impl SyncState {
+    pub fn load(reader: &Reader, remote: &Remote) -> Result<Self> {
+        Ok(reader
+            .meta(&format!("remote:{}", remote.key()))?
+            .and_then(|json| serde_json::from_str(&json).ok())
+            .unwrap_or_default())
+    }
+
+    pub fn save(&mut self, tx: &mut Tx, remote: &Remote) -> Result<()> {
+        self.has.sort_by_key(|range| range.start);
+        self.has.dedup_by(|next, kept| {
+            let touches = next.start <= kept.end;
+            kept.end = if touches { kept.end.max(next.end) } else { kept.end };
+            touches
+        });
+        tx.set_meta(&format!("remote:{}", remote.key()), &serde_json::to_string(self).unwrap_or_default())
+    }
+
+    /// The seqs that the remote lacks, up to `head`.
+    pub fn gaps(&self, head: Seq) -> Vec<Range<Seq>> {
+        let starts = [1].into_iter().chain(self.has.iter().map(|range| range.end));
+        starts
+            .zip(self.has.iter().map(|range| range.start).chain([head + 1]))
+            .map(|(start, end)| start..end)
+            .collect()
+    }
+}

@@ -1,0 +1,14 @@
+//! How a store is to be mounted.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+pub struct Options {
+    pub path: PathBuf,
+    pub allow_other: bool,
+    pub read_only: bool,
+    /// The mount ends when this is gone: the work tree's git directory, or the work tree.
+    pub anchor: PathBuf,
+    /// Runs `touch_paths` on its standard input.
+    pub notifier: Command,
+}

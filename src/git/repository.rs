@@ -1,0 +1,90 @@
+//! Finding a repository and what it has checked out. Reading git's files is far quicker than running git.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::command::inspect;
+use crate::model::{Error, Result, text};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Checkout {
+    pub branch: Option<String>,
+    pub revision: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Repository {
+    pub top: PathBuf,
+    /// This work tree's own git directory.
+    pub dir: PathBuf,
+    /// The one that all work trees share.
+    pub common: PathBuf,
+}
+
+fn line_of(path: &Path) -> Option<String> {
+    Some(fs::read_to_string(path).ok()?.trim_end().to_owned())
+}
+
+impl Repository {
+    /// The work tree whose top is this very directory.
+    pub fn at(top: &Path) -> Option<Self> {
+        let marker = top.join(".git");
+        let dir = match marker.metadata().ok()?.is_dir() {
+            true => marker,
+            false => top.join(line_of(&marker)?.strip_prefix("gitdir: ")?).canonicalize().ok()?,
+        };
+        let common = line_of(&dir.join("commondir")).and_then(|common| dir.join(common).canonicalize().ok());
+        dir.join("HEAD").exists().then(|| Self {
+            top: top.to_owned(),
+            common: common.unwrap_or_else(|| dir.clone()),
+            dir,
+        })
+    }
+
+    pub fn checkout(&self) -> Checkout {
+        let head = line_of(&self.dir.join("HEAD")).unwrap_or_default();
+        let Some(reference) = head.strip_prefix("ref: ") else {
+            return Checkout { branch: None, revision: hash(&head) };
+        };
+        // A repository that keeps its refs in a reftable leaves this in HEAD.
+        if reference == "refs/heads/.invalid" {
+            let ask = |arguments: &[&str]| {
+                inspect(&self.top, arguments)
+                    .map(|line| line.trim().to_owned())
+                    .filter(|line| !line.is_empty())
+            };
+            return Checkout {
+                branch: ask(&["branch", "--show-current"]),
+                revision: ask(&["rev-parse", "-q", "--verify", "HEAD"]),
+            };
+        }
+        let packed = || {
+            let all = fs::read_to_string(self.common.join("packed-refs")).ok()?;
+            all.lines().find_map(|line| Some(line.strip_suffix(reference)?.strip_suffix(' ')?.to_owned()))
+        };
+        let revision = line_of(&self.common.join(reference)).or_else(packed).and_then(|line| hash(&line));
+        Checkout { branch: Some(reference.trim_start_matches("refs/heads/").to_owned()), revision }
+    }
+
+    /// Keeps a path in the work tree out of `git status`, without touching a tracked file.
+    pub fn exclude(&self, path: &Path) -> Result<()> {
+        let Ok(inside) = path.strip_prefix(&self.top) else { return Ok(()) };
+        let escape = |c: char| if r"\*?[ ".contains(c) { format!("\\{c}") } else { c.to_string() };
+        let pattern = format!("/{}", inside.to_string_lossy().chars().map(escape).collect::<String>());
+        let file = self.common.join("info/exclude");
+        let known = String::from_utf8_lossy(&fs::read(&file).unwrap_or_default()).into_owned();
+        if text::lines(&known).any(|line| line == pattern) {
+            return Ok(());
+        }
+        let gap = if known.is_empty() || known.ends_with('\n') { "" } else { "\n" };
+        fs::create_dir_all(self.common.join("info"))
+            .and_then(|()| fs::File::options().append(true).create(true).open(&file))
+            .and_then(|mut opened| opened.write_all(format!("{gap}{pattern}\n").as_bytes()))
+            .map_err(|error| Error::io(format_args!("write {}", file.display()), &error))
+    }
+}
+
+pub(super) fn hash(text: &str) -> Option<String> {
+    (text.len() >= 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| text.to_owned())
+}

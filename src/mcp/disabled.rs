@@ -1,0 +1,8 @@
+//! Stands in for the MCP server in a build without it.
+
+use crate::commands::Runner;
+use crate::model::{Error, Result};
+
+pub fn serve(_open: Box<dyn Fn() -> Result<Runner> + Send + Sync>) -> Result<()> {
+    Err(Error::missing_feature("mcp"))
+}

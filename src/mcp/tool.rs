@@ -1,0 +1,82 @@
+//! What a tool is: a name, the arguments of a command, and how its result is told to a model.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use super::{arguments, schema};
+use crate::commands::Runner;
+use crate::model::{Error, Kind, Result};
+
+/// The name that a call is made under. Every tool accepts it, and those that write list it.
+pub const AGENT: &str = "agent";
+
+type Handler = dyn Fn(&Runner, Map<String, Value>, &mut Vec<Error>) -> Result<String> + Send + Sync;
+
+pub struct Tool {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub schema: Map<String, Value>,
+    handler: Box<Handler>,
+}
+
+impl Tool {
+    /// A tool that only reads.
+    pub fn query<A: DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        about: &'static str,
+        run: fn(&Runner, A) -> Result<String>,
+    ) -> Self {
+        let schema = Value::from(schema::of::<A>());
+        Self::with_handler::<A>(
+            name,
+            about,
+            Box::new(move |runner, given, warnings| {
+                let parsed = serde_json::from_value(arguments::fit(given, &schema, warnings)?);
+                run(
+                    runner,
+                    parsed
+                        .map_err(|error| Kind::Invalid.because(error.to_string(), "check the arguments"))?,
+                )
+            }),
+        )
+    }
+
+    /// A tool that changes the store.
+    pub fn action<A: DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        about: &'static str,
+        run: fn(&Runner, A) -> Result<String>,
+    ) -> Self {
+        Self::query(name, about, run).listing_agent()
+    }
+
+    /// A tool that reads its arguments by itself. `A` only describes them.
+    pub fn with_handler<A: JsonSchema>(
+        name: &'static str,
+        about: &'static str,
+        handler: Box<Handler>,
+    ) -> Self {
+        Self { name, about, schema: schema::of::<A>(), handler }
+    }
+
+    pub fn listing_agent(mut self) -> Self {
+        self.schema["properties"][AGENT] = json!({ "type": "string", "description": "Your name" });
+        self
+    }
+
+    /// Tells the model to give its name, though `CRUMBFS_AGENT` can stand in for it.
+    pub fn requiring_agent(mut self) -> Self {
+        self.schema.insert("required".to_owned(), json!([AGENT]));
+        self
+    }
+
+    pub fn call(
+        &self,
+        runner: &Runner,
+        given: Map<String, Value>,
+        warnings: &mut Vec<Error>,
+    ) -> Result<String> {
+        (self.handler)(runner, given, warnings)
+    }
+}

@@ -1,0 +1,7 @@
+//! What crumbfs needs of the operating system, apart from FUSE.
+
+mod timeout;
+mod whole_file;
+
+pub use self::timeout::within;
+pub use self::whole_file::{Existing, write_whole};

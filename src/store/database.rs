@@ -1,0 +1,56 @@
+//! What every transaction of one store shares: its engine, its clock and its idle connections.
+
+use parking_lot::Mutex;
+
+use super::clock::Clock;
+use super::driver::{Connection, Engine};
+use crate::model::Result;
+use crate::model::problem::Problem;
+
+/// Connections kept for the next read. Each holds a page cache.
+const IDLE_READERS: usize = 4;
+
+pub(super) struct Database {
+    pub engine: Box<dyn Engine>,
+    pub clock: Clock,
+    pub readers: Mutex<Vec<Box<dyn Connection>>>,
+    /// Problems that could not be recorded, because the store itself had failed.
+    pub unrecorded: Mutex<Vec<Problem>>,
+}
+
+impl Database {
+    /// Begins a transaction on a kept connection, or on a new one if that has gone stale.
+    pub fn begin<T>(
+        &self,
+        kept: Option<Box<dyn Connection>>,
+        begin: impl Fn(&dyn Connection) -> Result<T>,
+    ) -> Result<(Box<dyn Connection>, T)> {
+        if let Some(connection) = kept {
+            match begin(&*connection) {
+                Err(_) if connection.is_broken() => {}
+                other => return other.map(|value| (connection, value)),
+            }
+        }
+        let connection = self.engine.connect()?;
+        begin(&*connection).map(|value| (connection, value))
+    }
+
+    pub fn keep_reader(&self, connection: Box<dyn Connection>) {
+        let mut readers = self.readers.lock();
+        if readers.len() < IDLE_READERS {
+            readers.push(connection);
+        }
+    }
+
+    /// Copies of the unrecorded problems, without their drafts.
+    pub fn unrecorded(&self) -> Vec<Problem> {
+        let bare = |problem: &Problem| Problem {
+            path: problem.path.clone(),
+            cause: problem.cause.clone(),
+            fix: problem.fix.clone(),
+            draft: Vec::new(),
+            ..*problem
+        };
+        self.unrecorded.lock().iter().map(bare).collect()
+    }
+}

@@ -1,0 +1,78 @@
+//! Bringing a store of an older release up to date.
+//!
+//! An upgrade is one transaction, so a kill at any moment leaves the store wholly old or wholly new. Until it
+//! is upgraded, a store is used as it is, and older releases can go on using it too.
+
+use serde::Serialize;
+
+use super::driver::params;
+use super::schema::{FORMAT, INDEX_VERSION, Versions};
+use super::sqlite::Sqlite;
+use super::{Actor, Reader, Store};
+use crate::model::Result;
+
+#[derive(Debug, Serialize)]
+pub struct Upgrade {
+    pub from_format: u32,
+    pub to_format: u32,
+    pub index_rebuilt: bool,
+    /// A copy of a SQLite store in its old format.
+    pub backup: Option<String>,
+}
+
+impl Reader<'_> {
+    pub fn versions(&self) -> Result<Versions> {
+        Ok(self.log_end()?.versions)
+    }
+
+    /// Whether the index may have rows from a release that knew fewer fields.
+    pub fn is_index_outdated(&self) -> Result<bool> {
+        Ok(self.versions()?.index < INDEX_VERSION)
+    }
+}
+
+impl Store {
+    /// Whether to upgrade without being asked. A new format would stop older releases on other machines, so on
+    /// a server that waits for `crumbfs upgrade`.
+    pub fn is_upgrade_due(&self) -> bool {
+        let versions = self.versions_at_open;
+        !versions.is_current() && (versions.format == FORMAT || !self.database.engine.is_shared())
+    }
+
+    pub fn upgrade(&self, actor: &Actor) -> Result<Upgrade> {
+        self.write(actor, |tx| {
+            // These are read under the write lock, because another process may just have upgraded.
+            let versions = tx.versions()?;
+            let mut done = Upgrade {
+                from_format: versions.format,
+                to_format: FORMAT,
+                index_rebuilt: false,
+                backup: None,
+            };
+            if versions.format < FORMAT {
+                let back_up = |file| {
+                    Sqlite::open(file)?.back_up(versions.format).map(|path| path.display().to_string())
+                };
+                done.backup = self.location.file().map(back_up).transpose()?;
+                versions.missing_upgrades().try_for_each(|statement| tx.sql.execute(statement, params![]))?;
+                tx.set_meta("format", &FORMAT.to_string())?;
+            }
+            if tx.is_index_outdated()? {
+                tx.rebuild()?;
+                tx.set_meta("index", &INDEX_VERSION.to_string())?;
+                done.index_rebuilt = true;
+            }
+            Ok(done)
+        })
+    }
+
+    /// The copies that upgrades have left beside the store.
+    pub fn upgrade_backups(&self) -> Vec<String> {
+        let backups = self
+            .location
+            .file()
+            .into_iter()
+            .flat_map(|file| (1..FORMAT).map(|old| Sqlite::backup_path(file, old)));
+        backups.filter(|backup| backup.exists()).map(|backup| backup.display().to_string()).collect()
+    }
+}

@@ -1,0 +1,86 @@
+//! The table of open files, and the state of each.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::draft::Draft;
+use super::snapshot::Snapshot;
+use super::{FdIdentity, Pid};
+use crate::model::time::Time;
+use crate::model::{Error, Result};
+use crate::ops::Mode;
+use crate::tree::File;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct HandleId(pub u64);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Access {
+    pub identity: FdIdentity,
+    pub truncate: bool,
+    pub create: bool,
+    pub exclusive: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Handles {
+    pub open: BTreeMap<HandleId, Handle>,
+    last: u64,
+}
+
+impl Handles {
+    pub fn next_id(&mut self) -> HandleId {
+        self.last += 1;
+        HandleId(self.last)
+    }
+}
+
+/// What others may need to know of an open file without waiting for its commit.
+#[derive(Clone)]
+pub(super) struct Handle {
+    pub file: File,
+    pub path: Arc<str>,
+    pub identity: FdIdentity,
+    /// The process whose last close ends the save.
+    pub opener: Option<Pid>,
+    pub opener_holds: bool,
+    /// It made the file, which has no value until the first commit.
+    pub is_creating: bool,
+    /// A scratch file that was unlinked while open, whose draft goes nowhere.
+    pub is_unlinked: bool,
+    pub state: Arc<Mutex<HandleState>>,
+}
+
+pub(super) struct HandleState {
+    pub snapshot: Option<Snapshot>,
+    /// The whole value, or for an appender only what it adds.
+    pub draft: Draft,
+    pub appends: bool,
+    /// Whether `draft` has been started, from nothing or from the stored value.
+    pub has_draft: bool,
+    /// When the draft first differed from what was committed.
+    pub dirty_since: Option<Time>,
+    /// The end of the furthest write, short of any old tail that the writer has yet to truncate.
+    pub written: usize,
+    pub writer: Option<Pid>,
+    pub writer_was_killed: bool,
+    /// Whether it has been written or flushed, which shows that its `open` returned.
+    pub was_used: bool,
+    /// A draft that was refused or abandoned takes no more.
+    pub failure: Option<Error>,
+    /// What this handle last committed in a write.
+    pub committed: Option<Vec<u8>>,
+}
+
+impl HandleState {
+    pub fn mode(&self) -> Mode {
+        if self.appends { Mode::Append } else { Mode::Replace }
+    }
+
+    /// Repeats the refusal, if there has been one.
+    pub fn check(&self) -> Result<()> {
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,110 @@
+//! Opening a file, and finding who has it open.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::draft::Draft;
+use super::handle::{Handle, HandleState};
+use super::{Access, Caller, HandleId, Vfs};
+use crate::model::error::optional;
+use crate::model::{Kind, Result};
+use crate::tree::{self, File};
+
+impl Vfs {
+    pub fn open(&self, caller: Caller, file: &File, access: Access) -> Result<HandleId> {
+        let (identity, opener) = (access.identity, self.processes.pid(caller));
+        let path: Arc<str> = file.to_string().into();
+        let was_hidden = access.create && self.is_hidden(caller, &path);
+        let (mut snapshot, mut exists) = (None, true);
+        if identity.write || access.truncate || access.create {
+            exists = self
+                .read_store(|reader| {
+                    tree::check_writable(reader, file)?;
+                    Ok(*file == File::Next || optional(tree::stat(reader, file))?.is_some())
+                })
+                .map_err(|error| self.refuse(file, error))?;
+            exists &= !was_hidden;
+            if !exists && !access.create && self.pending(caller, file).is_none() {
+                return Err(Kind::NotFound.because(format!("there is no {file}"), "create it"));
+            }
+        } else {
+            snapshot =
+                Some(self.snapshot(file).or_else(|error| self.pending_snapshot(caller, file).ok_or(error))?);
+        }
+        let starts_empty = access.truncate || !exists;
+        let state = HandleState {
+            snapshot,
+            draft: Draft::new(&self.draft_bytes),
+            appends: identity.append && !access.truncate && !was_hidden && !file.commits_in_write(),
+            has_draft: starts_empty,
+            dirty_since: starts_empty.then(|| self.now()),
+            written: 0,
+            writer: None,
+            writer_was_killed: false,
+            was_used: false,
+            failure: None,
+            committed: None,
+        };
+        let mut handles = self.handles.lock();
+        if access.exclusive
+            && (exists || handles.open.values().any(|handle| handle.is_creating && handle.path == path))
+        {
+            return Err(Kind::Exists.because(format!("{file} exists"), "choose another name"));
+        }
+        let (id, state) = (handles.next_id(), Arc::new(Mutex::new(state)));
+        let handle = Handle {
+            file: file.clone(),
+            path: Arc::clone(&path),
+            identity,
+            opener,
+            opener_holds: true,
+            is_creating: !exists,
+            is_unlinked: false,
+            state,
+        };
+        handles.open.insert(id, handle);
+        drop(handles);
+        if identity.write {
+            self.activity.lock().unhide(opener, &path);
+        }
+        Ok(id)
+    }
+
+    pub(super) fn handle(&self, id: HandleId) -> Result<Handle> {
+        let handle = self.handles.lock().open.get(&id).cloned();
+        handle.ok_or_else(|| Kind::Invalid.because("the file is not open", "open it again"))
+    }
+
+    pub(super) fn update_handle(&self, id: HandleId, update: impl FnOnce(&mut Handle)) {
+        self.handles.lock().open.get_mut(&id).map(update);
+    }
+
+    /// The open files that are `wanted`, newest first.
+    pub(super) fn handles_where(&self, wanted: impl Fn(&Handle) -> bool) -> Vec<(HandleId, Handle)> {
+        self.handles
+            .lock()
+            .open
+            .iter()
+            .rev()
+            .filter(|(_, handle)| wanted(handle))
+            .map(|(id, handle)| (*id, handle.clone()))
+            .collect()
+    }
+
+    /// An open file that the caller can see although the store has no value for it: one that it holds, or
+    /// a scratch file that anyone is writing.
+    pub(super) fn pending(&self, caller: Caller, file: &File) -> Option<Handle> {
+        let path = file.to_string();
+        let mut handles_where = self
+            .handles_where(|handle| handle.is_creating && *handle.path == path)
+            .into_iter()
+            .map(|(_, handle)| handle);
+        handles_where.find(|handle| file.is_scratch() || self.holds(caller, handle))
+    }
+
+    pub(super) fn holds(&self, caller: Caller, handle: &Handle) -> bool {
+        handle.opener_holds && handle.opener == self.processes.pid(caller)
+            || self.processes.descriptors(caller, handle.identity, 1) == Some(1)
+    }
+}

@@ -1,0 +1,84 @@
+//! What only MCP does: its schemas, and arguments that a model got wrong.
+
+use serde_json::json;
+
+use crate::harness::Project;
+use crate::mcp_client::McpClient;
+
+#[test]
+fn an_unknown_argument_is_named_after_the_result_and_fails_nothing() {
+    let p = Project::unmounted();
+    let mut mcp = McpClient::start(&p);
+    for (tool, arguments, result, named) in [
+        (
+            "todo_create",
+            json!({ "content": "One", "colour": "red", "unset": null }),
+            "- «#1» ○ One\n",
+            "1 unknown argument: \"colour\"\n",
+        ),
+        (
+            "todo_batch_create",
+            json!({ "tasks": [{ "title": "Two", "owner": "al" }] }),
+            "- «#2» ○ Two\n",
+            "\"owner\"",
+        ),
+        (
+            "todo_bulk",
+            json!({ "task_ids": [2], "action": "start", "tags": ["x"] }),
+            "- «#2» ◐ Two\n",
+            "\"tags\"",
+        ),
+        ("todo_list", json!({ "status": "open", "parent": 99 }), "- «#1» ○ One\n", "\"parent\""),
+        (
+            "context_set",
+            json!({ "key": "k", "value": "v", "ttl": 5, "a\nb": 1 }),
+            "Saved k",
+            r#"2 unknown arguments: "ttl", "a\nb""#,
+        ),
+        ("context_get", json!({ "key": "k", "raw": true }), "v", "takes key, pattern"),
+        ("context_stats", json!({ "verbose": true }), "1 key, 1 bytes", "takes none"),
+    ] {
+        let blocks = mcp.call(tool, arguments).unwrap();
+        assert!(blocks.len() == 2 && blocks[0] == result && blocks[1].contains(named), "{tool}: {blocks:?}");
+    }
+    let refusal = mcp.call("todo_get", json!({ "taskid": 1 })).unwrap_err().concat();
+    assert!(refusal.contains("task_id is missing") && refusal.contains("\"taskid\""), "{refusal}");
+}
+
+#[test]
+fn force_is_not_taken_from_a_model() {
+    let p = Project::unmounted();
+    p.cli("crumbfs add One; crumbfs add Two --needs 1");
+    let refusal =
+        McpClient::start(&p).call("todo_complete", json!({ "task_id": 2, "force": true })).unwrap_err();
+    assert!(refusal[0].contains("waits for #1") && refusal[1].contains("\"force\""), "{refusal:?}");
+}
+
+#[test]
+fn a_refused_update_keeps_its_note_and_its_description() {
+    let p = Project::unmounted();
+    p.cli("crumbfs add One --alias one");
+    let update = json!({ "task_id": "one", "note": "a note", "description": "a long text", "priority": 9 });
+    McpClient::start(&p).call("todo_update", update).unwrap_err();
+    assert_eq!(
+        p.cli("crumbfs cat .history/tasks/1/{task.md/refused-1,notes/refused-2}"),
+        "a long text\na note\n"
+    );
+}
+
+#[test]
+fn every_schema_is_flat_and_describes_each_argument() {
+    let tools = McpClient::start(&Project::empty()).request("tools/list", json!({}));
+    for construct in ["$ref", "anyOf", "allOf", "oneOf", "\"null\"", "\"default\""] {
+        assert!(!tools.to_string().contains(construct), "{construct}");
+    }
+    for tool in tools["tools"].as_array().unwrap() {
+        for (name, property) in tool["inputSchema"]["properties"].as_object().unwrap() {
+            assert!(
+                property["type"].is_string() && property["description"].is_string(),
+                "{} {name}",
+                tool["name"]
+            );
+        }
+    }
+}
