@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # A throwaway PostgreSQL server on loopback, with TLS, for the tests and the benchmark.
-#   postgres.sh install | start DIR | crash DIR | stop DIR
+#   postgres.sh install | check | start DIR | crash DIR | stop DIR
 # `start` prints the server's URL, and keeps its port and data if DIR has been used before.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -9,6 +9,7 @@ cd "$(dirname "$0")/.."
 
 for bin in /usr/lib/postgresql/*/bin; do PATH=$bin:$PATH; done
 [ "$1" != install ] || { need_programs initdb:postgresql psql:postgresql-client; exit; }
+[ "$1" != check ] || { type initdb pg_ctl psql openssl >/dev/null 2>&1; exit; }
 dir=$2
 cd /
 

@@ -133,6 +133,14 @@ impl File {
         self.commits_in_write() || matches!(self, Self::Task(_, TaskEntry::File(TaskFile::Field(_))))
     }
 
+    /// Whether a save can be stored as other bytes, with a date in place of `tomorrow`.
+    pub fn may_be_rewritten(&self) -> bool {
+        match self {
+            Self::Task(_, TaskEntry::File(TaskFile::Field(field))) => field.is_date(),
+            other => matches!(other, Self::Task(_, TaskEntry::File(TaskFile::Definition))),
+        }
+    }
+
     /// Whether a save is often only a lease's renewal.
     pub fn may_renew(&self) -> bool {
         matches!(self, Self::Task(_, TaskEntry::File(TaskFile::Owner)))

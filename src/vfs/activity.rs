@@ -32,6 +32,14 @@ pub struct Staged {
     pub version: u64,
 }
 
+/// A save whose stored size is not the one that was written.
+#[derive(Clone, Copy)]
+pub struct RewrittenSave {
+    pub version: u64,
+    /// As written.
+    pub size: u64,
+}
+
 #[derive(Default)]
 pub struct ProcessActivity {
     pub last: Time,
@@ -42,6 +50,7 @@ pub struct ProcessActivity {
     pub unlinked_in: HashMap<String, Time>,
     /// Files that the store still has, but that this process believes are gone.
     pub hidden: HashMap<String, Time>,
+    pub rewritten: HashMap<String, (Time, RewrittenSave)>,
     pub staged: HashMap<String, (Time, Vec<Staged>)>,
 }
 
@@ -95,6 +104,7 @@ impl Activity {
             for times in [&mut recent.listed, &mut recent.unlinked_in, &mut recent.hidden] {
                 times.retain(|_, at| is_recent(Some(at), now));
             }
+            recent.rewritten.retain(|_, (at, _)| is_recent(Some(at), now));
             is_recent(Some(&recent.last), now)
         });
         expired

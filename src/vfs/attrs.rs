@@ -70,7 +70,10 @@ impl Vfs {
             Err(error) => return Err(error),
         };
         let size = handle.and_then(|handle| self.own_size(&handle.file, &mut handle.state.lock(), attr.size));
-        Ok(Attr { size: size.unwrap_or(attr.size), ..attr })
+        Ok(Attr {
+            size: size.or_else(|| self.written_size(caller, file, &path)).unwrap_or(attr.size),
+            ..attr
+        })
     }
 
     pub fn read_link(&self, node: &Node) -> Result<String> {

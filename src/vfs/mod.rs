@@ -14,6 +14,7 @@ mod opening;
 mod reading;
 mod removal;
 mod renaming;
+mod rewritten;
 mod saving;
 mod snapshot;
 mod writing;

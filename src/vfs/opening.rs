@@ -15,6 +15,7 @@ impl Vfs {
     pub fn open(&self, caller: Caller, file: &File, access: Access) -> Result<HandleId> {
         let (identity, opener) = (access.identity, self.processes.pid(caller));
         let path: Arc<str> = file.to_string().into();
+        self.forget_rewritten(opener, &path);
         let was_hidden = access.create && self.is_hidden(caller, &path);
         let (mut snapshot, mut exists) = (None, true);
         if identity.write || access.truncate || access.create {

@@ -1,6 +1,6 @@
 //! Renaming. A file that is moved onto another is a save of that one, and its writers follow it there.
 
-use super::{Caller, Vfs};
+use super::{Caller, Vfs, rewritten};
 use crate::commands::{Target, WriteKind};
 use crate::model::problem::Outcome;
 use crate::model::{Kind, Result};
@@ -45,11 +45,13 @@ impl Vfs {
             bytes = own
                 .as_ref()
                 .map_or_else(|| tree::read(tx, source), |open| Ok(open.draft.bytes().to_vec()))?;
-            tree::rename(tx, source, target, &bytes)
+            tree::rename(tx, source, target, &bytes)?;
+            rewritten::detect(tx, target, &bytes)
         });
-        moved.map_err(|error| {
+        let rewritten = moved.map_err(|error| {
             self.runner.report(Outcome::Refused, Target::file(target).keeping(bytes.clone()), error)
         })?;
+        self.remember_rewritten(pid, target, rewritten);
         if let Some(open) = &mut own {
             open.dirty_since = None;
         }

@@ -5,7 +5,7 @@
 //! file; the release is the backstop.
 
 use super::handle::{Handle, HandleState};
-use super::{Caller, HandleId, Pid, ProcessState, Vfs};
+use super::{Caller, HandleId, Pid, ProcessState, Vfs, rewritten};
 use crate::commands::{Target, WriteKind};
 use crate::model::problem::Outcome;
 use crate::model::time::Span;
@@ -114,7 +114,7 @@ impl Vfs {
     }
 
     pub(super) fn commit(&self, id: HandleId, handle: &Handle, open: &mut HandleState) -> Result<()> {
-        self.save(&handle.file, open.draft.bytes(), open.mode())?;
+        self.save(open.writer, &handle.file, open.draft.bytes(), open.mode())?;
         (open.dirty_since, open.snapshot) = (None, None);
         // What an appender writes next joins the value as it stands then.
         open.appends |= handle.identity.append && !handle.file.is_one_value();
@@ -128,8 +128,12 @@ impl Vfs {
         Ok(())
     }
 
-    fn save(&self, file: &File, bytes: &[u8], mode: Mode) -> Result<()> {
-        self.runner.transact(WriteKind::of_save(file), |tx| tree::save(tx, file, bytes, mode))?;
+    fn save(&self, writer: Option<Pid>, file: &File, bytes: &[u8], mode: Mode) -> Result<()> {
+        let rewritten = self.runner.transact(WriteKind::of_save(file), |tx| {
+            tree::save(tx, file, bytes, mode)?;
+            if mode == Mode::Replace { rewritten::detect(tx, file, bytes) } else { Ok(None) }
+        })?;
+        self.remember_rewritten(writer, file, rewritten);
         *self.last_writable.lock() = Some(self.now());
         Ok(())
     }
@@ -170,7 +174,7 @@ impl Vfs {
             else {
                 continue;
             };
-            match self.save(&handle.file, &open.draft.bytes()[..=last], Mode::Append) {
+            match self.save(open.writer, &handle.file, &open.draft.bytes()[..=last], Mode::Append) {
                 Ok(()) => {
                     open.draft.take(last + 1);
                     (open.written, open.snapshot) = (open.draft.bytes().len(), None);

@@ -293,6 +293,28 @@ fn mtime_moves_with_each_change_and_only_then_even_if_the_clock_stands() {
 }
 
 #[test]
+fn the_writer_of_a_relative_date_is_told_its_own_size_until_that_could_mislead() {
+    const PATH: &str = "tasks/1/defer-until";
+    let endings: [fn(&Rig); 3] = [
+        |rig| rig.wait(2),
+        |rig| assert_eq!(rig.read(rig.open(1, "<", PATH), 0, 99), "2027-01-18"),
+        |rig| rig.f.put(PATH, "2027-01-19"),
+    ];
+    for (ending, name) in endings.into_iter().zip(["defer-until", "defer-until.tmp", "defer-until"]) {
+        let rig = Rig::new();
+        let (fd, dir) = (rig.open(1, ">", &format!("tasks/1/{name}")), rig.dir("tasks/1"));
+        rig.write(fd, 0, "monday").and_then(|()| rig.close(fd)).unwrap();
+        rig.vfs.release(fd.1);
+        if name != "defer-until" {
+            rig.vfs.rename(Caller(1), (&dir, name), (&dir, "defer-until")).unwrap();
+        }
+        assert_eq!([1, 2].map(|pid| rig.attr(pid, PATH).unwrap().size), [6, 10]);
+        ending(&rig);
+        assert_eq!(rig.attr(1, PATH).unwrap().size, 10);
+    }
+}
+
+#[test]
 fn an_exclusive_create_sees_a_file_that_others_do_not() {
     let rig = Rig::new();
     rig.open(1, "x", "tasks/1/lock");

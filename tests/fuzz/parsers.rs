@@ -7,6 +7,7 @@
 mod model;
 
 use jiff::tz::TimeZone;
+use model::calendar::Calendar;
 use model::field::Field;
 use model::time::{Span, Time};
 use model::{breadcrumb, change, definition, front_matter, id, lease, memory, name, plan, state, text};
@@ -27,12 +28,20 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
 });
 
+fn calendar() -> Calendar {
+    Calendar { now: Time(1_800_000_000_000), zone: TimeZone::UTC }
+}
+
 fn documents(source: &str) {
+    let resolved = definition::resolve_dates(source, "", &calendar());
+    assert_eq!(definition::resolve_dates(&resolved, "", &calendar()), resolved);
+    definition::with_description(source, source);
+    definition::with_unparsed(source, Field::Due, source);
     let document = front_matter::Document::parse(source);
     document.headline();
     document.entries().iter().for_each(|entry| drop(entry.string()));
     definition::title(source);
-    let _ = plan::parse(source, &TimeZone::UTC);
+    let _ = plan::parse(source, &calendar());
     if definition::parse(source, &TimeZone::UTC).is_ok() {
         let current = [("priority".to_owned(), vec!["1".to_owned()])].into();
         let regenerated = definition::regenerate(source, &definition::Values::new(), &current);
@@ -42,9 +51,9 @@ fn documents(source: &str) {
 
 fn values(source: &str) {
     for field in Field::all() {
-        if let Ok(items) = field.parse(source, &TimeZone::UTC) {
+        if let Ok(items) = field.parse(source, &calendar()) {
             let printed = if field.is_list() { format!("[{}]", items.join(", ")) } else { items.concat() };
-            assert_eq!(field.parse(&printed, &TimeZone::UTC).ok(), Some(items), "{field:?} {source:?}");
+            assert_eq!(field.parse_absolute(&printed, &TimeZone::UTC).ok(), Some(items), "{field:?} {source:?}");
         }
     }
     let _ = (state::Status::parse(source), lease::Claim::parse(source));

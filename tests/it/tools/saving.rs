@@ -150,6 +150,18 @@ fn calls(python: &str) -> String {
 }
 
 #[test]
+fn a_save_with_a_relative_date_passes_the_size_check_of_claude_code_and_reads_back_whole() {
+    let project = Project::mounted();
+    project.task(1, "One");
+    let read_back = project.sh(r#"cd tasks/1; node -e '
+        const text = "---\ndue: +3d\n---\nThe end\n";
+        fs.writeFileSync("task.md.tmp.1.a", text); fs.renameSync("task.md.tmp.1.a", "task.md");
+        assert.equal(fs.statSync("task.md").size, text.length);
+        process.stdout.write(fs.readFileSync("task.md"))'"#);
+    assert!(read_back.starts_with("---\ndue: 2") && read_back.ends_with("---\nThe end\n"), "{read_back}");
+}
+
+#[test]
 fn touch_and_chmod_change_nothing() {
     let project = Project::mounted();
     for (case, number) in CASES.iter().zip(1..) {
