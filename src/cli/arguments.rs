@@ -50,9 +50,9 @@ pub enum CliCommand {
     #[command(after_help = "Example:\n  crumbfs ready -n 1 --json")]
     Ready(ShowReady),
     /// Make a task or a whole plan, and print the numbers
-    #[command(
-        after_help = "Examples:\n  crumbfs add 'Test delivery' --estimate 45m --needs signing --due friday\n  crumbfs add --from plan.md"
-    )]
+    #[command(after_help = "Examples:\n  \
+        crumbfs add 'Test delivery' --estimate 45m --needs signing --due friday\n  \
+        crumbfs add --from plan.md")]
     Add(Add),
     /// Show one task in full, archived or not
     #[command(after_help = "Example:\n  crumbfs show 42")]
@@ -94,13 +94,12 @@ pub enum CliCommand {
     #[command(after_help = "Example:\n  crumbfs doctor")]
     Doctor(CheckStore),
     /// Bring a store from an older release to the current format
-    #[command(
-        after_help = "A SQLite store is backed up and upgraded by the first command that opens it. A PostgreSQL store\n\
+    #[command(after_help = "A SQLite store is backed up and upgraded by the first command that opens it. \
+        A PostgreSQL store\n\
         waits for this command, because older releases cannot use it afterwards. Back it up first.\n\n\
-        Example:\n  crumbfs upgrade"
-    )]
+        Example:\n  crumbfs upgrade")]
     Upgrade(UpgradeStore),
-    /// Show or change the settings lease and grace
+    /// Show or change the lease and grace settings
     #[command(after_help = "Example:\n  crumbfs config lease 10m")]
     Config(Configure),
     /// Mark tasks cancelled, and delete their keys
@@ -165,7 +164,7 @@ pub enum CliCommand {
     /// Get, set, list and delete context keys
     #[command(subcommand, after_help = "Example:\n  crumbfs context delete 'task_#42_*'")]
     Context(Context),
-    /// Keep a lasting lesson, and print its file's name
+    /// Save a long-term lesson, and print its file's name
     #[command(after_help = "Example:\n  crumbfs remember 'The vendor signs before it compresses'")]
     Remember(Remember),
     /// List memories
@@ -186,13 +185,13 @@ pub enum CliCommand {
     )]
     History(ListVersions),
     /// Revert the latest changes with a new one
-    #[command(after_help = "It takes anyone's changes, or with --as only that agent's.\n\n\
+    #[command(after_help = "It reverts anyone's changes, or with --as only that agent's.\n\n\
         Example:\n  crumbfs undo --since 5m")]
     Undo(Undo),
-    /// Erase a file and all its versions, for good
+    /// Erase a file and all its versions, permanently
     #[command(after_help = "Example:\n  crumbfs purge tasks/42/progress")]
     Purge(Purge),
-    /// Erase old versions and drafts, for good
+    /// Erase old versions and drafts, permanently
     #[command(after_help = "Example:\n  crumbfs gc --older-than 90d")]
     Gc(Trim),
     /// Pull, then push
@@ -228,9 +227,8 @@ pub enum CliCommand {
         words: Vec<String>,
     },
     /// Print completions for a shell
-    #[command(
-        after_help = "Example:\n  crumbfs completions bash > ~/.local/share/bash-completion/completions/crumbfs"
-    )]
+    #[command(after_help = "Example:\n  \
+        crumbfs completions bash > ~/.local/share/bash-completion/completions/crumbfs")]
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     #[command(after_help = "Example:\n  crumbfs man | man -l -")]
@@ -239,7 +237,7 @@ pub enum CliCommand {
         #[arg(long)]
         markdown: bool,
     },
-    /// A mount's helper process, which tells watchers of changes
+    /// A mount's helper process, which notifies watchers of changes
     #[command(hide = true)]
     NudgeWatchers,
 }

@@ -36,7 +36,9 @@ fn mount(project: &Project, format: u32) -> Finding {
             format!("the mount at {path} has died; see {}", project.log_file().display()),
             "run `crumbfs mount`",
         ),
-        Health::Silent => wrong(Verdict::Failure, format!("the mount at {path} does not answer"), REMOUNT),
+        Health::Unresponsive => {
+            wrong(Verdict::Failure, format!("the mount at {path} does not answer"), REMOUNT)
+        }
         Health::Answers(there) if there.source != project.location.to_string() => {
             wrong(Verdict::Warning, format!("{path} shows another store, {}", there.source), REMOUNT)
         }

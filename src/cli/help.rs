@@ -23,7 +23,7 @@ pub const EXIT_CODES: [(u8, &str); 6] = [
     (1, "the store or the system failed"),
     (2, "bad usage, or a value was refused"),
     (3, "not found"),
-    (4, "held by another, waiting, or already there"),
+    (4, "held by another agent, waiting, or already there"),
     (5, "no task is ready"),
 ];
 
@@ -98,7 +98,8 @@ fn write_man_page(page: &mut Vec<u8>) -> std::io::Result<()> {
 pub fn reference() -> String {
     let mut page = String::from(
         "# Commands\n\n<!-- Generated: crumbfs man --markdown > docs/cli.md -->\n\n\
-         Only `mount` needs FUSE. A task is named by its number, its alias, or `@NAME` for that name's last claim.\n\n\
+         Only `mount` needs FUSE. \
+         A task is named by its number, its alias, or `@NAME` for that name's last claim.\n\n\
          | Option on every command | Variable | Meaning |\n|---|---|---|\n",
     );
     for option in Cli::command().get_arguments() {
@@ -107,8 +108,10 @@ pub fn reference() -> String {
         page.push_str(&format!("| `--{}` | {variable} | {help} |\n", option.get_long().unwrap_or_default()));
     }
     page.push_str(
-        "\nWith `--json`, an error is `{\"error\": {\"kind\", \"cause\", \"fix\"}}` on standard error. A warning has the same\n\
-         form under `\"warning\"`. Colour is used only on a terminal, and not under `NO_COLOR`.\n\n| Exit code | Meaning |\n|---|---|\n",
+        "\nWith `--json`, an error is `{\"error\": {\"kind\", \"cause\", \"fix\"}}` on standard error. \
+         A warning has the same\n\
+         form under `\"warning\"`. Colour is used only on a terminal, and not under `NO_COLOR`.\n\n\
+         | Exit code | Meaning |\n|---|---|\n",
     );
     page.extend(EXIT_CODES.map(|(code, meaning)| format!("| {code} | {meaning} |\n")));
     page.push_str("\n`hold` exits with its command's status, and `hook` always with 0.\n");

@@ -16,7 +16,7 @@ pub fn run(runner: &Runner, task: String, command: &[OsString], output: &Output)
     let lease = runner.run(ShowLease { task })?;
     let heartbeat = || Heartbeat { tasks: vec![lease.id.to_string()] };
     runner.run(heartbeat())?;
-    // Under the holder's name, a successor's lease is never renewed by mistake.
+    // Renew under the current holder's name, so that a later holder's lease is never renewed by mistake.
     let holder = runner.acting_as(lease.holder.as_deref())?;
     let (program, arguments) = command
         .split_first()

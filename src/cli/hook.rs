@@ -72,7 +72,8 @@ fn respond(globals: &Globals, host: Host, event: Event, input: &Value) -> Result
     }
     let notice = Mount::default().start(&project).err().map_or(String::new(), |error| {
         format!(
-            "Nothing is mounted at .crumbs ({}). Use the same paths through the CLI: crumbfs cat, ls, write, append, mkdir and rm -r.\n\n",
+            "Nothing is mounted at .crumbs ({}). Use the same paths through the CLI: crumbfs cat, ls, \
+            write, append, mkdir and rm -r.\n\n",
             text::shorten(&error.cause, 200)
         )
     });

@@ -1,4 +1,4 @@
-//! The mount's log file, which with its one predecessor stays near 1 MiB.
+//! The mount's log file. Together with its one rotated copy, it stays near 1 MiB.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -23,7 +23,7 @@ impl Write for LogFile {
         if is_full {
             fs::rename(&self.path, self.path.with_extension("log.1"))?;
         }
-        // The last line comes after `unmount` has returned, when the folder may be on its way out.
+        // The last line comes after `unmount` has returned, when the folder may already be being deleted.
         let mut file =
             File::options().append(true).create(is_full || !self.is_begun).mode(0o600).open(&self.path)?;
         self.is_begun = true;

@@ -73,7 +73,8 @@ impl Mount {
         if self.foreground {
             self.serve(&project, output, |report| drop(tell(&report)))
         } else {
-            // The background process cannot print, so an upgrade is made and reported here. It explains any error.
+            // The background process cannot print, so an upgrade is made and reported here. If opening fails,
+            // the background process reports the same error.
             if !self.read_only && project.location.file().is_some() {
                 let _ = project.open(output);
             }
@@ -135,7 +136,7 @@ impl Mount {
     fn serve(&self, project: &Project, output: &Output, report: impl Fn(Report)) -> Result<()> {
         let path = project.mount_point.clone();
         if let Some(file) = project.location.file().filter(|file| file.starts_with(&path)) {
-            let cause = format!("the store {} would lie inside its own mount point", file.display());
+            let cause = format!("the store {} would be inside its own mount point", file.display());
             return Err(Kind::Invalid.because(cause, "keep the store elsewhere, or mount elsewhere"));
         }
         if project.top.starts_with(&path) {
@@ -153,7 +154,7 @@ impl Mount {
             .map_or(Ok(()), std::fs::create_dir_all)
             .map_err(|error| Error::io("make the mount point", &error))?;
         log_file::start(project.log_file());
-        // Standing in the work tree, or in a dead mount, would keep it busy.
+        // A current directory in the work tree, or in a dead mount, would keep it busy.
         let _ = std::env::set_current_dir("/");
         let mut notifier = process::Command::new("/proc/self/exe");
         notifier.arg0("crumbfs").arg("nudge-watchers").env_clear();

@@ -64,7 +64,7 @@ impl Output {
             return self.raw(bytes);
         }
         let shown = text::printable(&String::from_utf8_lossy(bytes));
-        self.raw(if self.colour { paint(shown) } else { shown }.as_bytes())
+        self.raw(if self.colour { colour_glyphs(shown) } else { shown }.as_bytes())
     }
 
     pub fn raw(&self, bytes: &[u8]) -> Result<()> {
@@ -101,16 +101,16 @@ impl Output {
     }
 }
 
-fn paint(shown: String) -> String {
-    DisplayStatus::iter().fold(shown, |shown, display_status| {
-        let colour = match display_status {
+fn colour_glyphs(shown: String) -> String {
+    DisplayStatus::iter().fold(shown, |shown, status| {
+        let colour = match status {
             DisplayStatus::Open => 36,
             DisplayStatus::InProgress => 33,
             DisplayStatus::Waiting | DisplayStatus::Blocked => 31,
             DisplayStatus::Done => 32,
             DisplayStatus::Paused | DisplayStatus::Cancelled => 90,
         };
-        let glyph = display_status.glyph();
+        let glyph = status.glyph();
         shown.replace(&format!("» {glyph}"), &format!("» \x1b[{colour}m{glyph}\x1b[0m"))
     })
 }

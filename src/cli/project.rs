@@ -64,14 +64,15 @@ impl Project {
         })
     }
 
-    /// Opens the store, and first upgrades it if that is due. If the upgrade fails, the store is used as it is.
+    /// Opens the store, and first upgrades it if that is due. If the upgrade fails, the store is used as it
+    /// is.
     pub fn open(&self, output: &Output) -> Result<Runner> {
         let runner = self.open_as_it_is()?;
         match runner.store().is_upgrade_due().then(|| runner.run(UpgradeStore {})) {
             Some(Ok(upgraded)) if upgraded.0.backup.is_some() && !output.json => {
                 output.note(format_args!("crumbfs: {upgraded}"))
             }
-            // A sandbox that can only read the store would hear this at every command.
+            // A sandbox that can only read the store would get this warning at every command.
             Some(Err(error)) if error.kind != Kind::StoreReadOnly => {
                 output.warnings(&[error.at("the store was not upgraded")])
             }
@@ -121,7 +122,8 @@ impl Project {
     }
 }
 
-/// Reads the zone's own file where it can. jiff lists the whole database first, which is a quarter of a command.
+/// Reads the zone's own file where it can. jiff lists the whole database first, which takes a quarter of a
+/// command's time.
 fn time_zone() -> TimeZone {
     let folder = env::var_os("TZDIR").map_or_else(|| "/usr/share/zoneinfo".into(), PathBuf::from);
     let file = env::var_os("TZ").map_or_else(|| "/etc/localtime".into(), |name| folder.join(name));

@@ -113,7 +113,7 @@ impl Setup {
             match (entry.file_name().into_string(), fs::read(entry.path())) {
                 (Ok(name), Ok(bytes)) => files.push((name, bytes)),
                 _ => output.note(format_args!(
-                    "{} is not a readable file, and stays behind",
+                    "{} is not a readable file, so it is not copied",
                     entry.path().display()
                 )),
             }

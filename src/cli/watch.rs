@@ -10,7 +10,7 @@ use crate::model::Result;
 pub fn roster(runner: &Runner, output: &Output) -> Result<()> {
     let (mut seen, mut shown) = (None, String::new());
     loop {
-        // A deferral runs out with no change to the store, so each minute counts as one.
+        // A deferral runs out with no change to the store, so the roster is also checked once a minute.
         let state = Some(runner.read(|reader| Ok((reader.head()?, reader.now.0 / 60_000)))?);
         if std::mem::replace(&mut seen, state) != state {
             let roster = runner.run(ShowRoster {})?;

@@ -41,7 +41,7 @@ pub struct AddTasks {
 pub struct AddPlan {
     /// A nested Markdown checklist.
     pub source: String,
-    /// For each of its top-level items.
+    /// Applied to each of the plan's top-level items.
     pub fields: FieldArguments,
 }
 

@@ -26,7 +26,7 @@ pub struct ClaimTask {
     /// The first ready task
     #[arg(long, conflicts_with = "task")]
     #[serde(skip)]
-    #[allow(dead_code, reason = "it only lets the CLI name no task, and that is what `run` goes by")]
+    #[allow(dead_code, reason = "the flag only allows naming no task, and `run` checks for that instead")]
     next: bool,
     /// How long the claim lasts without a renewal, such as 30m
     #[arg(long, value_name = "TIME")]
@@ -161,7 +161,7 @@ pub struct Reclaim {
     /// How long ago the lease must have expired [default: the grace period]
     #[arg(long, value_name = "TIME")]
     pub older_than: Option<String>,
-    /// Also claims from other machines, and any task that you name
+    /// Also free claims from other machines, and any task that you name
     #[arg(long)]
     pub force: bool,
 }

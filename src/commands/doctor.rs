@@ -82,11 +82,9 @@ fn format(reader: &Reader) -> Result<String> {
 fn integrity(runner: &Runner) -> Result<String> {
     const FIX: &str = "copy the file aside, try `crumbfs export`, and put a backup in its place";
     match runner.store().integrity_errors() {
-        Ok(integrity_errors) if integrity_errors.is_empty() => {
-            Ok(format!("{} is intact", runner.store().location()))
-        }
-        Ok(integrity_errors) => Err(Kind::Unavailable
-            .because(format!("the store is damaged: {}", text::one_line(&integrity_errors.join("; "))), FIX)),
+        Ok(errors) if errors.is_empty() => Ok(format!("{} is intact", runner.store().location())),
+        Ok(errors) => Err(Kind::Unavailable
+            .because(format!("the store is damaged: {}", text::one_line(&errors.join("; "))), FIX)),
         Err(error) => Err(Kind::Unavailable.because(error.cause, FIX)),
     }
 }
@@ -105,8 +103,8 @@ fn replay(runner: &Runner, rebuild: bool) -> Result<String> {
 }
 
 fn loops(reader: &Reader) -> Result<String> {
-    let task_set = reader.outstanding_tasks()?;
-    match graph::loops(&task_set, task_set.tasks().iter().map(|task| task.id))?.first() {
+    let outstanding = reader.outstanding_tasks()?;
+    match graph::loops(&outstanding, outstanding.tasks().iter().map(|task| task.id))?.first() {
         None => Ok("no tasks wait on each other".to_owned()),
         Some(members) => Err(Kind::Loop.because(
             format!("tasks wait on each other: {}", graph::describe_loop(members)),

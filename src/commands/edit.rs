@@ -29,7 +29,7 @@ pub struct EditTasks {
     #[arg(long, value_name = "TEXT")]
     #[serde(rename = "content")]
     pub title: Option<String>,
-    /// New text to replace all below the title
+    /// New text to replace everything below the title
     #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
     pub description: Option<String>,
     /// A new status and an optional reason, such as "blocked on the vendor"

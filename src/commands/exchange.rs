@@ -125,7 +125,7 @@ pub struct Import {
     pub on_progress: Option<OnProgress>,
 }
 
-/// Called after each issue, with the number of them all.
+/// Called after each issue, with the total number of issues.
 pub type OnProgress = Box<dyn Fn(usize)>;
 
 #[derive(Serialize)]

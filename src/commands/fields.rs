@@ -17,8 +17,8 @@ use crate::store::Tx;
 #[derive(Clone, Debug, Default)]
 pub struct FieldArguments {
     given: Vec<(Field, String)>,
-    /// MCP has always accepted arguments that it did not know. So there, as in front matter, a value that an
-    /// added field cannot parse is kept as text. A flag refuses it.
+    /// Whether a value that an added field cannot parse is kept as text, as it is in front matter. This is
+    /// true for MCP, where a call with an unknown argument must keep succeeding. A flag refuses such a value.
     keeps_unparsed: bool,
 }
 

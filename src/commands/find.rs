@@ -49,7 +49,8 @@ impl Command for Search {
     }
 }
 
-// MCP once ignored the filters that it skips, so taking them up could fail a call that used to succeed.
+// The filters marked `serde(skip)` stay out of MCP. Released versions ignore them there, so accepting them
+// could fail a call that succeeds today.
 #[derive(Args, Deserialize, JsonSchema)]
 pub struct List {
     /// open, in_progress, waiting, blocked, paused, done or cancelled, with commas between; or all
@@ -116,7 +117,7 @@ impl List {
 
         let wants_closed = self.all || self.archived || statuses.iter().any(|status| status.is_closed());
         let tasks = reader.tasks(if wants_closed { &Stage::ALL } else { &[Stage::Outstanding] })?;
-        let task_set = TaskSet::new(tasks);
+        let candidates = TaskSet::new(tasks);
         let matches = |task: &&TaskIndexRow| {
             labels.iter().all(|label| task.labels.contains(label))
                 && (kind.is_none() || task.kind == kind)
@@ -128,7 +129,7 @@ impl List {
                     .is_none_or(|name| task.state.holder.as_ref().is_some_and(|holder| holder.is_named(name)))
                 && (task.state.archived || !self.archived)
         };
-        let mut lines = TaskLines::of(reader, &task_set, task_set.tasks().iter().filter(matches))?;
+        let mut lines = TaskLines::of(reader, &candidates, candidates.tasks().iter().filter(matches))?;
         lines.0.retain(|line| match line.display_status {
             _ if self.statuses.is_empty() => true,
             // As in the roster's header, a waiting task counts as blocked.

@@ -45,7 +45,7 @@ impl WriteKind {
     }
 }
 
-/// What a write was trying to change, which is how `errors` names its refusal.
+/// The file or directory that a write tried to change. `errors` lists a refusal under its path.
 pub struct Target {
     path: String,
     task: Option<TaskId>,
@@ -72,7 +72,8 @@ impl Target {
         Self { draft: draft.into(), ..self }
     }
 
-    /// Names the file as the mount would. Only a stored file has a place in `.history` for a draft.
+    /// Resolves the path to the one that the mount would report. The draft is kept only for a stored file,
+    /// because nothing else has a place in `.history`.
     fn resolve(self, reader: &Reader) -> Result<Self> {
         match tree::history::locate(reader, &self.path)
             .map(Node::File)
@@ -117,7 +118,7 @@ impl Runner {
         command.run(self)
     }
 
-    /// What the commands that succeeded have to tell their caller.
+    /// The warnings of the commands that succeeded.
     pub fn take_warnings(&self) -> Vec<Error> {
         std::mem::take(&mut self.warnings.lock())
     }
@@ -161,8 +162,8 @@ impl Runner {
         }
     }
 
-    /// Changes each of the named tasks, all in one transaction, and gives them as they then are. `targets` is
-    /// given the directory of the task that was refused.
+    /// Changes each of the named tasks, all in one transaction, and returns them as they are afterwards.
+    /// `targets` receives the directory of the task that was refused.
     pub(super) fn write_each<I: IntoIterator<Item = Target>>(
         &self,
         kind: WriteKind,
@@ -185,7 +186,7 @@ impl Runner {
         self.write(kind, work, || dir().map(targets).into_iter().flatten())
     }
 
-    /// Puts a problem in `errors`, and gives its error back. A name that is merely missing is left out.
+    /// Puts a problem in `errors`, and returns its error. A name that is merely missing is left out.
     pub fn report(&self, outcome: Outcome, mut target: Target, error: Error) -> Error {
         if target.is_unresolved {
             let copy = Target::path(&target.path).keeping(target.draft.clone());

@@ -22,7 +22,7 @@ pub struct SetStatus {
     /// Why; it is shown after the status
     #[arg(long)]
     pub reason: Option<String>,
-    /// Even if it waits, has outstanding children or is held by another agent
+    /// Even if it waits for another task, has outstanding children or is held by another agent
     #[arg(long)]
     #[serde(skip)]
     pub force: bool,
@@ -89,9 +89,9 @@ pub struct Archive {
     /// Every task that is done or cancelled
     #[arg(long, conflicts_with = "tasks")]
     #[serde(skip)]
-    #[allow(dead_code, reason = "it only lets the CLI name no task, and that is what `run` goes by")]
+    #[allow(dead_code, reason = "the flag only allows naming no task, and `run` checks for that instead")]
     closed: bool,
-    /// Even if it waits, has outstanding children or is held by another agent
+    /// Even if it waits for another task, has outstanding children or is held by another agent
     #[arg(long)]
     #[serde(skip)]
     pub force: bool,

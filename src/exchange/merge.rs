@@ -1,10 +1,10 @@
 //! Taking another store's commits into this one.
 
 use super::records::LogRecord;
-use crate::model::change::{Edit, Scope};
+use crate::model::change::{Edit, Scope, Seq};
 use crate::model::problem::{Outcome, Problem};
 use crate::model::record::{ORIGINAL_TEXT, UID};
-use crate::model::{Error, Kind, Result, TaskId, graph, merge};
+use crate::model::{Error, Kind, Result, TaskId, graph, merge, text};
 use crate::store::{Reader, Tx};
 
 #[derive(Debug, Default)]
@@ -51,15 +51,22 @@ fn check_numbers(reader: &Reader, records: &[LogRecord]) -> Result<()> {
         {
             return Err(Kind::Exists.because(
                 format!("the two stores hold different tasks under the number {id}, so nothing was changed"),
-                "`crumbfs import --renumber FILE` copies an export's tasks under new numbers; to join a remote, export this \
-                 store, move it aside, run `crumbfs pull`, then import that export so",
+                "`crumbfs import --renumber FILE` copies an export's tasks under new numbers; \
+                 to join a remote, export this store, move it aside, run `crumbfs pull`, \
+                 then import that export with --renumber",
             ));
         }
     }
     Ok(())
 }
 
-/// Adds the commits that are new here, and folds what they touched.
+/// Who made commit `seq`, for a message. The name comes from another store, so it may be of any length.
+fn author(reader: &Reader, seq: Seq) -> Result<String> {
+    let actor = reader.commit(seq)?.map_or_else(|| "someone".to_owned(), |commit| commit.actor);
+    Ok(text::shorten(&actor, 128).into_owned())
+}
+
+/// Adds the commits that are new here, and replays the values that they changed.
 pub fn merge(tx: &mut Tx, records: &[LogRecord]) -> Result<Merged> {
     check(tx, records)?;
     let (head, mut merged) = (tx.head()?, Merged::default());
@@ -76,16 +83,18 @@ pub fn merge(tx: &mut Tx, records: &[LogRecord]) -> Result<Merged> {
         .filter(|lost| head > 0 && !lost.address.name.starts_with(ORIGINAL_TEXT))
     {
         let path = lost.address.to_string();
-        let logged_edits = tx.logged_edits(&lost.address)?;
-        // Another change has settled it since.
-        if merge::replay(&lost.address, &logged_edits).heads.len() < 2 {
+        let edits = tx.logged_edits(&lost.address)?;
+        // A later change has already resolved the conflict.
+        if merge::replay(&lost.address, &edits).heads.len() < 2 {
             continue;
         }
+        let (winner, loser) = (author(tx, lost.winner)?, author(tx, lost.loser)?);
         let cause = format!(
-            "it was changed on two machines, and commit {} stands over commit {}",
+            "{winner}'s edit replaced {loser}'s (changes {} and {}, made on two machines)",
             lost.winner, lost.loser
         );
-        let fix = format!("the other version is .history/{path}/{}; save what should stand", lost.loser);
+        let fix =
+            format!("the other version is .history/{path}/{}; save it again if you prefer it", lost.loser);
         conflicts.push((path, lost.address.task(), Kind::Exists.because(cause, fix)));
     }
     let links = tx

@@ -13,11 +13,11 @@ use crate::model::record::NOTES;
 use crate::model::{Error, Kind, Result, TaskId, limits, text};
 use crate::store::Reader;
 
-/// The format of exports and pushes. It is apart from the store's, and rises only for a log that an older
-/// release could not carry.
+/// The format of exports and pushes. It is separate from the store's format. Raise it only for a log that an
+/// older release could not store and pass on.
 const FORMAT: u32 = 1;
 /// Reservations begin in the lower half of the task numbers, so none ends this high.
-const MOST_RESERVED: u64 = TaskId::LIMIT / 4 * 3;
+const MAX_RESERVED: u64 = TaskId::LIMIT / 4 * 3;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Header {
@@ -75,8 +75,8 @@ impl Position {
         let error = Kind::Invalid.because(cause, fix).at(format_args!("line {}", self.line));
         let Some(push) = &self.push else { return error };
         let fix = format!(
-            "take it off the remote with `git push --force REMOTE {push}^:refs/crumbfs/log` (if it is the first, delete \
-             that ref), then sync from each machine"
+            "take it off the remote with `git push --force REMOTE {push}^:refs/crumbfs/log` \
+             (if it is the first, delete that ref), then sync from each machine"
         );
         Error { fix, ..error.at(format_args!("the remote's git commit {push}")) }
     }
@@ -133,7 +133,7 @@ fn broken(why: impl std::fmt::Display) -> Error {
 }
 
 impl JsonChange {
-    /// Nothing that a store could not have written itself gets in.
+    /// Refuses any change that a store could not have written itself.
     fn checked(self, commit: CommitId) -> Result<Change> {
         let scope = Scope::parse(&self.scope)
             .ok_or_else(|| broken(format_args!("there is no scope {}", self.scope)))?;
@@ -141,7 +141,7 @@ impl JsonChange {
         let bytes = match (self.text, self.base64) {
             (text, None) => text.map(String::into_bytes),
             (None, Some(code)) if !is_record => Some(BASE64_STANDARD.decode(code).map_err(broken)?),
-            _ => return Err(broken("a change has bytes where it needs text")),
+            _ => return Err(broken("an edit has binary data where text is required")),
         };
         limits::check_size(bytes.as_ref().map_or(0, Vec::len) as u64)?;
         limits::check_name(&if is_record {
@@ -153,7 +153,7 @@ impl JsonChange {
             Edit::from_parts(&self.edit, bytes).filter(|edit| !is_record || !matches!(edit, Edit::Append(_)));
         let edit = edit.filter(|_| !self.name.contains('\0') && self.seen.iter().all(|seen| *seen <= commit));
         Ok(Change {
-            edit: edit.ok_or_else(|| broken(format_args!("the change of {} is impossible", self.name)))?,
+            edit: edit.ok_or_else(|| broken(format_args!("the edit of {} is not valid", self.name)))?,
             address: scope.address(self.name),
             seen: self.seen,
         })
@@ -183,7 +183,7 @@ pub fn read(source: &str, push: Option<&str>) -> Result<(Header, Vec<LogRecord>)
         ));
     }
     let header: Header = serde_json::from_str(first).map_err(|error| at_line(1, broken(error)))?;
-    if header.reserved.is_some_and(|reserved| reserved > MOST_RESERVED) {
+    if header.reserved.is_some_and(|reserved| reserved > MAX_RESERVED) {
         return Err(at_line(1, broken("it reserves nearly every task number")));
     }
     let (mut records, mut footer) = (Vec::new(), None);

@@ -34,14 +34,14 @@ fn replicas<const N: usize>() -> [Fixture; N] {
     })
 }
 
-fn meet(a: &Fixture, b: &Fixture) {
+fn sync_both_ways(a: &Fixture, b: &Fixture) {
     send(a, b);
     send(b, a);
     assert_eq!(a.tree(), b.tree());
 }
 
 #[test]
-fn different_fields_both_hold_appends_all_survive_and_the_later_save_wins() {
+fn a_merge_keeps_edits_of_different_fields_and_all_appends_and_the_later_save_wins() {
     let [a, b] = replicas();
     b.advance(10);
     a.put("tasks/1/task.md", "---\nestimate: 3h\n---\nOne");
@@ -51,11 +51,12 @@ fn different_fields_both_hold_appends_all_survive_and_the_later_save_wins() {
     b.put("tasks/1/labels", "ui");
     b.put("tasks/1/notes", "rewritten\n");
     b.put("context/k", "later");
-    meet(&a, &b);
+    sync_both_ways(&a, &b);
     assert_eq!(a.get("tasks/1/task.md"), "---\nestimate: 3h\nlabels: [ui]\n---\nOne, reworded");
     assert_eq!((a.get("tasks/1/notes"), a.get("context/k")), ("rewritten\nfrom a\n".into(), "later".into()));
     for replica in [&a, &b] {
         let errors = replica.get("errors");
+        assert!(errors.contains("cause: tester's edit replaced tester's (changes "), "{errors}");
         let kept = errors
             .split("the other version is ")
             .find(|rest| rest.starts_with(".history/context/k"))
@@ -65,16 +66,16 @@ fn different_fields_both_hold_appends_all_survive_and_the_later_save_wins() {
 }
 
 #[test]
-fn a_stale_claim_never_revives_closed_work_but_a_knowing_reopen_does() {
+fn a_stale_claim_never_reopens_closed_work_but_a_restore_after_syncing_does() {
     let [a, b] = replicas();
     a.remove("tasks/1").unwrap();
     b.advance(60);
     b.put("tasks/1/owner", "bob");
     b.put("tasks/1/status", "open");
-    meet(&a, &b);
+    sync_both_ways(&a, &b);
     assert_eq!(b.get("archive/1/status"), "done\n");
     b.restore("1").unwrap();
-    meet(&a, &b);
+    sync_both_ways(&a, &b);
     assert!(a.ls("archive").is_empty());
 }
 
@@ -82,7 +83,7 @@ fn a_stale_claim_never_revives_closed_work_but_a_knowing_reopen_does() {
 fn a_claim_from_elsewhere_never_expires_and_moves_by_force() {
     let [a, b] = replicas();
     a.put("tasks/1/owner", "alice");
-    meet(&a, &b);
+    sync_both_ways(&a, &b);
     b.advance(86_400);
     assert_eq!(b.refusal("tasks/1/owner", "alice"), Kind::Busy);
     assert!(b.get("resume").contains("Recovery: held by alice in /main on laptop"));
@@ -99,7 +100,7 @@ fn a_merged_cycle_waits_and_is_reported_and_a_doubled_alias_is_ambiguous() {
         (a.mkdir("tasks/same"), b.mkdir("tasks/same"), a.mkdir("tasks/2500").unwrap_err().kind),
         (Ok(1000), Ok(2000), Kind::Forbidden)
     );
-    meet(&a, &b);
+    sync_both_ways(&a, &b);
     assert!(
         a.get("roster").contains("«#1» ⛔")
             && a.get("roster").contains("«#2» ⛔")
@@ -115,17 +116,17 @@ fn what_was_purged_or_trimmed_does_not_come_back() {
     for (path, value) in [("context/secret", "hunter2"), ("context/k", "hunter2"), ("context/k", "new")] {
         a.put(path, value);
     }
-    meet(&a, &b);
+    sync_both_ways(&a, &b);
     a.change(|tx| {
         crate::tree::purge(tx, "context/secret").and_then(|_| trim::gc(tx, crate::model::time::Span(0)))
     })
     .unwrap();
-    meet(&a, &b);
+    sync_both_ways(&a, &b);
     assert!(!String::from_utf8(exported(&a)).unwrap().contains("hunter2"));
 }
 
 #[test]
-fn stores_that_began_apart_are_joined_only_by_renumbering() {
+fn separately_created_stores_are_joined_only_by_renumbering() {
     let (a, b) = (Fixture::with(&["Ours"]), Fixture::with(&["Theirs", "---\nneeds: [1]\n---\nAfter"]));
     b.put("tasks/1/progress", "p");
     let (file, before) = (exported(&b), a.tree());
@@ -159,7 +160,7 @@ fn a_broken_cut_or_newer_export_is_refused_with_its_line() {
 const BEADS: &str = r#"{"id":"bd-1","title":"Two\nlines","description":"As is.","design":"D","status":"open","priority":0,"labels":["Needs Review"],"owner":"x","dependencies":[{"depends_on_id":"bd-2","type":"blocks"},{"depends_on_id":"gone","type":"blocks"},{"depends_on_id":"bd-3","type":"parent_child"},{"depends_on_id":"bd-2","type":"parent-child"}],"comments":[{"author":"al","text":"hi"}]}
 {"id":"bd-2","title":"Loop","status":"pinned","notes":null,"dependencies":[{"depends_on_id":"bd-1","type":"waits-for"}]}
 {"id":"bd-3","title":"Shut","status":"closed","closed_at":"2026-01-01T00:00:00Z"}
-{"id":"bd-3","title":"Twin"}
+{"id":"bd-3","title":"Duplicate"}
 {"id":"bd-4","title":"Deleted","status":"tombstone"}
 {"_type":"memory","key":"Build Tip","value":"Use make"}
 "#;
@@ -173,7 +174,7 @@ fn untidy_beads_issues_are_kept_and_reported() {
         (4, 1, 3, 2, 1, 1)
     );
     for warning in ["used twice", "gone, in needs", "second parent", "wait on each other"] {
-        assert!(report.warnings.iter().any(|said| said.contains(warning)), "{warning}");
+        assert!(report.warnings.iter().any(|reported| reported.contains(warning)), "{warning}");
     }
     let source = f.get("tasks/bd-1/task.md");
     assert!(
@@ -279,7 +280,7 @@ fn a_breadcrumb_from_a_replica_with_the_same_path_was_not_written_here() {
     a.put("tasks/1/progress", "NOW: ours");
     b.advance(60);
     b.put("tasks/2/progress", "NOW: theirs");
-    meet(&a, &b);
+    sync_both_ways(&a, &b);
     assert!(
         a.get("resume").starts_with("# Resume\n\n## «#1»")
             && b.get("resume").starts_with("# Resume\n\n## «#2»")
@@ -287,12 +288,12 @@ fn a_breadcrumb_from_a_replica_with_the_same_path_was_not_written_here() {
 }
 
 #[test]
-fn a_due_date_and_an_edit_of_the_text_on_another_machine_both_hold() {
+fn a_due_date_and_an_edit_of_the_text_on_another_machine_are_both_kept() {
     let [a, b] = replicas();
     a.put("tasks/1/task.md", "---\ndue: 2027-02-01\n---\nOne");
     b.advance(10);
     b.put("tasks/1/task.md", "Uno");
-    meet(&a, &b);
+    sync_both_ways(&a, &b);
     assert_eq!(a.get("tasks/1/task.md"), "---\ndue: 2027-02-01\n---\nUno");
 }
 

@@ -1,4 +1,4 @@
-//! FUSE requests, translated for the [`Vfs`].
+//! FUSE requests, translated for the [`Vfs`](crate::vfs::Vfs).
 //!
 //! Files use direct I/O and no attribute is cached, so nothing read here is ever stale. A name is cached
 //! when it can only ever mean one thing; whether that thing still exists is asked at each use.
@@ -202,7 +202,8 @@ impl Filesystem for Adapter {
                 (Some(size), ..) => {
                     self.0.vfs.truncate(&self.file(inode)?, handle.map(|handle| HandleId(handle.0)), size)?
                 }
-                // Our own nudge to watchers is no heartbeat, and must also reach those of a deleted file.
+                // Our helper sets this time only to notify watchers. That must not renew a lease, and must
+                // also succeed for a deleted file.
                 (_, Some(TimeOrNow::SpecificTime(UNIX_EPOCH)), _) => {
                     return Ok(self.attr(request, inode).unwrap_or_else(|_| self.empty_attr(inode.0, &node)));
                 }
@@ -320,7 +321,8 @@ impl Filesystem for Adapter {
                 reply.opened(FileHandle(id.0), FopenFlags::FOPEN_DIRECT_IO | FopenFlags::FOPEN_NOFLUSH)
             }
             Ok(id) => reply.opened(FileHandle(id.0), FopenFlags::FOPEN_DIRECT_IO),
-            // The cached name outlived its file. ESTALE makes the kernel look again, and create it if asked to.
+            // The cached name outlived its file. ESTALE makes the kernel look again, and create it if asked
+            // to.
             Err(errno) if errno == Errno::ENOENT && !is_reader => reply.error(Errno::ESTALE),
             Err(errno) => reply.error(errno),
         }
@@ -416,7 +418,8 @@ impl Filesystem for Adapter {
     }
 
     fn opendir(&self, request: &Request, inode: INodeNo, _: OpenFlags, reply: ReplyOpen) {
-        // git cannot delete a mount point, so the mount steps aside and tells it that there is nothing here.
+        // git cannot delete a mount point, so the mount unmounts itself and tells git that there is nothing
+        // here.
         if inode.0 == inodes::ROOT && proc::is_removing_worktree(caller(request)) {
             return self.0.unmount_for_removal(|| reply.error(Errno::ENOENT));
         }

@@ -1,4 +1,4 @@
-//! The life of a mount: healing the last one, mounting, the work that is due by the clock, and ending.
+//! The life cycle of a mount: clearing a dead one, mounting, periodic work, and ending.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -23,25 +23,25 @@ use crate::store::Location;
 use crate::vfs::Vfs;
 
 const TICK: Duration = Duration::from_millis(250);
-/// With nothing open or staged, nothing falls due sooner than this, and each wake-up costs.
+/// With nothing open or staged, nothing falls due sooner than this, and each wake-up costs CPU time.
 const IDLE_TICK: Duration = Duration::from_secs(1);
 /// Writers wait for the disk on these threads, so there must be enough left over for readers.
 const THREADS: usize = 24;
-/// The kernel faults in this much of a reader's buffer before it asks, however short the file. For `cat`'s
-/// whole 128 KiB that took as long as answering.
+/// The kernel faults in this much of a reader's buffer before it sends a read, however short the file. With
+/// `cat`'s whole 128 KiB buffer, that takes as long as answering the read.
 const READ_BYTES: usize = 16 << 10;
 
 /// Mounts, calls `on_mounted` with the files that the mount hides, and serves until the mount ends. If this
-/// store is mounted there already it does neither, and says `false`.
+/// store is mounted there already it does neither, and returns `false`.
 pub fn serve(runner: Runner, mut options: Options, on_mounted: impl FnOnce(&[OsString])) -> Result<bool> {
     let (path, location) = (&options.path.clone(), runner.store().location().clone());
     let failed = |error| Error::io(format_args!("mount {}", path.display()), &error);
     let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT, SIGHUP]).map_err(failed)?;
     // Two calls at once take turns, and the second finds the first's mount.
-    let turn = File::open(path.parent().unwrap_or(path))
+    let folder_lock = File::open(path.parent().unwrap_or(path))
         .and_then(|folder| folder.lock().map(|()| folder))
         .map_err(failed)?;
-    if !make_room(&location, runner.format()?, &mut options)? {
+    if !clear_mount_point(&location, runner.format()?, &mut options)? {
         return Ok(false);
     }
     mountpoint::check_available()?;
@@ -55,9 +55,13 @@ pub fn serve(runner: Runner, mut options: Options, on_mounted: impl FnOnce(&[OsS
     let session = Session::new(Adapter(Arc::clone(&mount)), path, &config).map_err(|error| {
         let fix = match options.allow_other {
             true => "for --allow-other, add user_allow_other to /etc/fuse.conf",
-            false => "a container needs --device /dev/fuse and --cap-add SYS_ADMIN. Every other command works without FUSE",
+            false => {
+                "a container needs --device /dev/fuse and --cap-add SYS_ADMIN. \
+                Every other command works without FUSE"
+            }
         };
-        Kind::Unavailable.because(format!("cannot mount {}: {}", path.display(), error.to_string().trim()), fix)
+        Kind::Unavailable
+            .because(format!("cannot mount {}: {}", path.display(), error.to_string().trim()), fix)
     })?;
     let _ = mount.device.set(device_at(path).unwrap_or_default());
     let _ = mount.connection.set(session.as_fd().try_clone_to_owned().map_err(failed)?);
@@ -71,7 +75,7 @@ pub fn serve(runner: Runner, mut options: Options, on_mounted: impl FnOnce(&[OsS
     if !options.read_only {
         watchers::start(Arc::clone(&mount), options.notifier);
     }
-    drop(turn);
+    drop(folder_lock);
     tracing::info!("mounted {location} at {}", path.display());
     on_mounted(&hidden);
 
@@ -90,18 +94,20 @@ pub fn serve(runner: Runner, mut options: Options, on_mounted: impl FnOnce(&[OsS
     Ok(true)
 }
 
-/// Clears a dead mount, or one of a release that is too old for the store. Says `false` if a live one is
+/// Clears a dead mount, or one of a release that is too old for the store. Returns `false` if a live one is
 /// already doing the job.
-fn make_room(location: &Location, format: u32, options: &mut Options) -> Result<bool> {
+fn clear_mount_point(location: &Location, format: u32, options: &mut Options) -> Result<bool> {
     let path = &options.path;
     let in_the_way = |cause: String| Err(Kind::Exists.because(cause, "run `crumbfs unmount` first"));
     loop {
         match mountpoint::health(path) {
             Health::Absent => return Ok(true),
             Health::Dead => mountpoint::unmount(path)?,
-            Health::Silent => return in_the_way(format!("the mount at {} does not answer", path.display())),
+            Health::Unresponsive => {
+                return in_the_way(format!("the mount at {} does not answer", path.display()));
+            }
             Health::Answers(mounted) if mounted.source != location.to_string() => {
-                return in_the_way(format!("{} already shows {}", path.display(), mounted.source));
+                return in_the_way(format!("{} is already a mount of {}", path.display(), mounted.source));
             }
             Health::Answers(mounted) if mountpoint::is_too_old_for(path, format) => {
                 options.read_only |= mounted.is_read_only;

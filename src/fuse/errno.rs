@@ -6,7 +6,7 @@ use fuser::Errno;
 
 use crate::model::{Error, Kind, Result};
 
-/// Runs a handler. A panic fails its one request, and costs the mount no worker.
+/// Runs a handler. A panic fails its one request, and does not end the worker thread.
 pub fn answer<T>(handler: impl FnOnce() -> Result<T>) -> std::result::Result<T, Errno> {
     catch_unwind(AssertUnwindSafe(handler)).map_err(|_| Errno::EIO)?.map_err(|error| errno(&error))
 }

@@ -1,8 +1,8 @@
 //! The daemon's use of glibc's allocator.
 //!
-//! Left to itself, glibc gives a large view's memory back to the kernel as soon as it is freed, and a quarter
-//! of the next drawing goes on page faults. Small objects, such as forgotten inodes, it never gives back. So
-//! freed memory is kept for reuse, and all of it is returned every few seconds.
+//! By default, glibc returns a large view's memory to the kernel as soon as it is freed. Generating the view
+//! again then spends a quarter of its time on page faults. But glibc never returns small objects, such as
+//! forgotten inodes. So freed memory is kept for reuse, and all of it is returned every few seconds.
 
 use std::time::{Duration, Instant};
 
@@ -15,7 +15,8 @@ pub struct Heap {
 impl Heap {
     pub fn tuned() -> Self {
         #[cfg(target_env = "gnu")]
-        // The first stays below fuser's 16 MiB buffers, which must be mapped so that they are never touched.
+        // The mmap threshold stays below the size of fuser's 16 MiB buffers. They must come from `mmap`, so
+        // that their unused pages are never touched.
         for (option, value) in
             [(libc::M_MMAP_THRESHOLD, 15 << 20), (libc::M_TRIM_THRESHOLD, 128 << 20), (libc::M_ARENA_MAX, 1)]
         {

@@ -13,7 +13,8 @@ type Name = (u64, Arc<str>);
 
 struct Entry {
     name: Name,
-    /// `None` for a file that is what its name means in its parent, and so follows when that is moved.
+    /// `None` for a file whose node is looked up from its name and its parent. Such a file then follows its
+    /// parent when the parent is moved.
     node: Option<Box<Node>>,
     lookups: u64,
 }

@@ -1,6 +1,7 @@
-//! The FUSE front end: inodes, `/proc`, errno and the life of a mount. It holds no rule.
+//! The FUSE front end: inodes, `/proc`, errno and the life cycle of a mount. It has no rules about tasks.
 //!
-//! A build without the `fuse` feature cannot mount, but can still examine and unmount what another build mounted.
+//! A build without the `fuse` feature cannot mount, but can still examine and unmount what another build
+//! mounted.
 
 #[cfg(feature = "fuse")]
 mod adapter;

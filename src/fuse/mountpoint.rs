@@ -19,7 +19,8 @@ use crate::platform::within;
 pub type Device = (u32, u32);
 
 pub const SUBTYPE: &str = "crumbfs";
-/// Plain files, so that `mkdir -p tasks/42` fails when nothing is mounted instead of landing on the disk.
+/// Plain files, so that `mkdir -p tasks/42` fails when nothing is mounted instead of writing to the real
+/// disk.
 const PLACEHOLDERS: [&str; 5] = ["tasks", "context", "memory", "roster", "resume"];
 const NOTICE: &str =
     "crumbfs is not mounted here. Run `crumbfs mount` in this project, or `crumbfs resume` without FUSE.\n";
@@ -82,7 +83,7 @@ pub enum Health {
     /// Its process has died, or has lost its store.
     Dead,
     /// Its process is there but stopped or stuck.
-    Silent,
+    Unresponsive,
 }
 
 pub fn health(path: &Path) -> Health {
@@ -93,7 +94,7 @@ pub fn health(path: &Path) -> Health {
     match within(Duration::from_secs(3), move || rustix::fs::statvfs(&path)) {
         Some(Ok(_)) => Health::Answers(mounted),
         Some(Err(_)) => Health::Dead,
-        None => Health::Silent,
+        None => Health::Unresponsive,
     }
 }
 
@@ -110,7 +111,7 @@ pub fn is_too_old_for(path: &Path, format: u32) -> bool {
     }
 }
 
-/// Detaches the mount at once, even with a shell inside. Says whether there was one.
+/// Detaches the mount at once, even with a shell inside. Returns whether there was one.
 pub fn unmount(path: &Path) -> Result<bool> {
     let is_mounted = || mounts().iter().any(|mounted| mounted.path == path);
     if !is_mounted() {
@@ -120,13 +121,15 @@ pub fn unmount(path: &Path) -> Result<bool> {
         return Ok(true);
     }
     let helper = |name: &str| Command::new(name).args(["-u", "-z", "--"]).arg(path).output();
-    let said = match helper("fusermount3").or_else(|_| helper("fusermount")) {
+    let reason = match helper("fusermount3").or_else(|_| helper("fusermount")) {
         Ok(output) if output.status.success() || !is_mounted() => return Ok(true),
         Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
         Err(error) => format!("fusermount3: {error}"),
     };
-    Err(Kind::Unavailable
-        .because(format!("cannot unmount {}: {said}", path.display()), "run this as the user who mounted it"))
+    Err(Kind::Unavailable.because(
+        format!("cannot unmount {}: {reason}", path.display()),
+        "run this as the user who mounted it",
+    ))
 }
 
 /// Why FUSE cannot be used here, if it cannot.
@@ -142,7 +145,8 @@ pub fn check_available() -> Result<()> {
     match File::options().read(true).write(true).open("/dev/fuse").map_err(|error| error.kind()) {
         Err(ErrorKind::NotFound) => refuse(
             "there is no /dev/fuse",
-            "run `sudo modprobe fuse`; give a container `--device /dev/fuse --cap-add SYS_ADMIN`; mount from outside a sandbox",
+            "run `sudo modprobe fuse`; give a container `--device /dev/fuse --cap-add SYS_ADMIN`; \
+            mount from outside a sandbox",
         ),
         Err(_) => refuse(
             "/dev/fuse cannot be opened",
@@ -155,7 +159,7 @@ pub fn check_available() -> Result<()> {
     }
 }
 
-/// Makes the directory and its placeholders. Gives the other files there, which a mount would hide.
+/// Makes the directory and its placeholders. Returns the other files there, which a mount would hide.
 pub fn prepare(path: &Path) -> Result<Vec<OsString>> {
     let failed = |error| Error::io(format_args!("prepare {}", path.display()), &error);
     fs::create_dir_all(path).map_err(failed)?;

@@ -40,8 +40,8 @@ impl Processes for Proc {
         if thread == 0 {
             return None;
         }
-        // SAFETY: signal 0 sends nothing and touches no memory. It finds the thread only if that leads its
-        // own group, which spares most callers a read of `status`.
+        // SAFETY: signal 0 sends nothing and touches no memory. It succeeds only if the thread is its
+        // process's main thread, which spares most callers a read of `status`.
         if unsafe { libc::syscall(libc::SYS_tgkill, thread, thread, 0) } == 0 {
             return Some(Pid(thread));
         }
@@ -54,20 +54,21 @@ impl Processes for Proc {
 
     fn process_state(&self, Caller(thread): Caller) -> ProcessState {
         match parse::<StatM>(thread, "statm") {
-            // With no memory it is dying. The low seven bits of its exit status are the signal.
+            // A process with no memory is exiting. The low seven bits of its exit status are the signal that
+            // killed it.
             Some(StatM { size: 0, .. }) => {
                 match parse::<Stat>(thread, "stat").and_then(|stat| stat.exit_code) {
                     Some(status) if status & 0x7f != 0 => ProcessState::Killed,
                     _ => ProcessState::Exiting,
                 }
             }
-            // Memory, but no program in it yet.
-            Some(StatM { text: 0, .. }) => ProcessState::Replacing,
+            // It has memory but no program text yet, so it is inside `execve`.
+            Some(StatM { text: 0, .. }) => ProcessState::InExec,
             _ => ProcessState::Running,
         }
     }
 
-    fn descriptors(&self, Caller(thread): Caller, identity: FdIdentity, enough: usize) -> Option<usize> {
+    fn descriptors(&self, Caller(thread): Caller, identity: FdIdentity, limit: usize) -> Option<usize> {
         let folder = rustix::fs::open(
             format!("/proc/{thread}/fd"),
             OFlags::DIRECTORY | OFlags::CLOEXEC,
@@ -75,7 +76,8 @@ impl Processes for Proc {
         )
         .ok()?;
         let has_identity = |number: &str| {
-            // DONT_SYNC asks no filesystem anything, this one least of all.
+            // With DONT_SYNC no filesystem gets a request. A request to this mount, from here, could
+            // deadlock.
             let stat = rustix::fs::statx(&folder, number, AtFlags::STATX_DONT_SYNC, StatxFlags::INO);
             if !stat.is_ok_and(|stat| {
                 stat.stx_ino == identity.inode
@@ -92,7 +94,7 @@ impl Processes for Proc {
         let mut found = usize::from(has_identity("1"));
         let mut buffer = [std::mem::MaybeUninit::uninit(); 2048];
         let mut entries = rustix::fs::RawDir::new(&folder, &mut buffer);
-        while found < enough {
+        while found < limit {
             let Some(entry) = entries.next() else { break };
             let entry = entry.ok()?;
             let number = entry.file_name().to_str().ok()?;

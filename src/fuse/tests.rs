@@ -1,4 +1,4 @@
-//! What a real mount of the binary cannot be made to show.
+//! Cases that cannot be triggered through a real mount of the binary.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -80,7 +80,8 @@ fn a_panic_fails_its_request_and_the_mount_carries_on() {
     let adapter = Adapter(Arc::new(Mount::new(vfs, root.clone(), Arc::default())));
     // With one worker, losing it would end the mount.
     let _session = fuser::Session::new(adapter, &root, &fuser::Config::default()).unwrap().spawn().unwrap();
-    // A process that serves a mount must not hold a file in it: killed, it would wait for itself.
+    // A process that serves a mount must not open a file in it. If it were killed, closing that file would
+    // wait for the process itself.
     let sh = |script| {
         let mut shell = std::process::Command::new("sh");
         let output =

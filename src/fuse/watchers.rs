@@ -1,7 +1,8 @@
-//! Telling inotify watchers of a change, whoever made it.
+//! Notifying inotify watchers of a change, whoever made it.
 //!
 //! FUSE raises no event by itself, but setting a file's mtime through the mount does. A helper process does
-//! that: a thread that shared `/dev/fuse` would leave a hung mount if the daemon were killed under it.
+//! that, not a thread. A thread would share `/dev/fuse`, and would leave a hung mount if the daemon were
+//! killed during its call.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
@@ -27,10 +28,12 @@ use crate::tree::{Dir, Node};
 use crate::view::View;
 
 const POLL: Duration = Duration::from_millis(300);
-/// With more known than this, something has walked the tree, and only changed tasks' summaries are told.
-const SUMMARIES: usize = 64;
+/// If the kernel knows more `summary` files than this, something has walked the whole tree. Beyond this many,
+/// only the summaries of changed tasks are notified.
+const MAX_SUMMARIES: usize = 64;
 
-/// The helper's whole job: it nudges each NUL-ended path of its input that is still on a crumbfs mount.
+/// The helper's whole job. Its input is NUL-terminated paths, and the first is the mount point. It sets the
+/// mtime of each of the others, for as long as the same mount is there.
 pub fn touch_paths(input: impl BufRead) {
     let times = Timestamps {
         last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT },
@@ -60,13 +63,14 @@ pub fn start(mount: Arc<Mount>, mut notifier: Command) {
                         mount.vfs.store().wait_for_change(POLL);
                         let began = Instant::now();
                         watch.changed().unwrap_or_default().iter().try_for_each(&mut send)?;
-                        // However large the views, redrawing them for watchers takes a tenth of one core at most.
+                        // However large the views, regenerating them for watchers takes a tenth of one core
+                        // at most.
                         std::thread::sleep(began.elapsed().min(POLL * 5) * 10);
                     }
                 },
             );
         ended.unwrap_or_else(|error: io::Error| {
-            tracing::warn!("watchers will not be told of changes: {error}")
+            tracing::warn!("watchers will not be notified of changes: {error}")
         });
     });
 }
@@ -74,7 +78,7 @@ pub fn start(mount: Arc<Mount>, mut notifier: Command) {
 struct Watch<'a> {
     mount: &'a Mount,
     seen: Version,
-    /// The mtime that each view had when its watchers were last told.
+    /// The mtime that each view had when its watchers were last notified.
     notified: HashMap<u64, Time>,
 }
 
@@ -107,7 +111,7 @@ impl Watch<'_> {
                     inodes.path(inode).iter().flat_map(|folder| names.iter().map(|name| folder.join(name))),
                 );
             }
-            if summaries.len() <= SUMMARIES || files.contains_key(&scope) {
+            if summaries.len() <= MAX_SUMMARIES || files.contains_key(&scope) {
                 summaries.extend(inodes.known(inode, "summary"));
             }
         }
@@ -128,7 +132,7 @@ impl Watch<'_> {
     }
 }
 
-/// The stored files that a cell shows in, each with the scope of its directory.
+/// The files that show a stored value, each with the scope of its directory.
 fn files_of(address: &Address) -> Vec<(Scope, &str)> {
     match address.scope {
         Scope::Task(_) if address.name != NOTES => TaskFile::all()

@@ -6,7 +6,7 @@ use super::command::inspect;
 use super::repository::hash;
 use crate::model::time::Time;
 
-/// The commits and changed files since a breadcrumb, so that an agent can check what `DONE` claims.
+/// The git commits and changed files since a breadcrumb, so that an agent can check what `DONE` claims.
 pub fn changes_since(top: &Path, revision: Option<&str>, at: Time) -> Vec<String> {
     const LINES: usize = 10;
     // A revision may have come from another machine, so it is checked before git sees it.

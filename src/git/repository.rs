@@ -18,7 +18,7 @@ pub struct Repository {
     pub top: PathBuf,
     /// This work tree's own git directory.
     pub dir: PathBuf,
-    /// The one that all work trees share.
+    /// The git directory that all work trees share.
     pub common: PathBuf,
 }
 

@@ -1,4 +1,4 @@
-//! Putting our part into someone else's file, or taking it out, while all else in it stays.
+//! Adding crumbfs's part to a host's file, or removing it, while everything else in the file stays.
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -12,7 +12,7 @@ pub enum Edit {
     Section { open: &'static str, close: &'static str, body: String },
     /// The value at a path in a JSON file.
     Key { path: Vec<&'static str>, value: Value },
-    /// A value that the file needs, and that is ours to remove only if nothing else is left.
+    /// A value that the file needs. It is removed only if nothing else is left in the file.
     Default { key: &'static str, value: Value },
     /// A hook, in the JSON array at a path.
     Hook { path: Vec<&'static str>, entry: Value },
@@ -26,11 +26,12 @@ fn unreadable(why: impl std::fmt::Display) -> Error {
             "it cannot be parsed ({}), so it is left alone",
             text::join(why.to_string().split_whitespace(), " ")
         ),
-        "mend it and run this again",
+        "fix it and run this again",
     )
 }
 
-/// The file with these edits made, or unmade. An empty result means that the file should not exist.
+/// The file with these edits applied, or with `remove` undone. An empty result means that the file should not
+/// exist.
 pub fn apply(before: &str, edits: &[Edit], remove: bool) -> Result<String> {
     let plain = before.trim_start_matches(text::BOM).replace("\r\n", "\n");
     let after = match edits {
@@ -49,8 +50,8 @@ pub fn apply(before: &str, edits: &[Edit], remove: bool) -> Result<String> {
         after if after == plain => before.to_owned(),
         after if after.is_empty() => after,
         after => {
-            let mark = if before.starts_with(text::BOM) { "\u{feff}" } else { "" };
-            format!("{mark}{}", if before.contains("\r\n") { after.replace('\n', "\r\n") } else { after })
+            let bom = if before.starts_with(text::BOM) { "\u{feff}" } else { "" };
+            format!("{bom}{}", if before.contains("\r\n") { after.replace('\n', "\r\n") } else { after })
         }
     })
 }

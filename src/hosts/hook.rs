@@ -17,7 +17,7 @@ use crate::store::Reader;
 
 /// A breadcrumb this old has fallen behind an agent that is still working.
 const STALE: Span = Span::minutes(15);
-/// A lease renewed this lately is left alone, so that most tool calls only read.
+/// A lease renewed this recently is left alone, so that most tool calls only read.
 const FRESH: Span = Span(1);
 const SESSIONS: usize = 50;
 const META_NAME: &str = "hooks";
@@ -55,9 +55,10 @@ impl HookState {
         Ok(reader.meta(META_NAME)?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
     }
 
-    /// The claims of this session's agent. A host does not say who that is, so where several names share a
-    /// work tree it is learned from the call that claims. A dead neighbour's lease must be left to expire.
-    fn own(&mut self, reader: &Reader, input: &Value) -> Result<Vec<TaskIndexRow>> {
+    /// The claims of this session's agent. A host does not say which agent that is. Where several names share
+    /// a work tree, the name is learned from the tool call that claims. The lease of another agent in the
+    /// same work tree must not be renewed, because that agent may have died.
+    fn own_claims(&mut self, reader: &Reader, input: &Value) -> Result<Vec<TaskIndexRow>> {
         let mut held = claim::held_here(reader, reader.actor.name.as_deref())?;
         let id =
             ["session_id", "conversation_id"].iter().find_map(|key| input[key].as_str()).unwrap_or_default();
@@ -106,7 +107,11 @@ impl HookState {
             let is_here = || Ok(task.state.holder.is_some() || reader.was_written_here(version)?);
             if age >= STALE && self.reminded.get(&id.get()) != Some(&version) && is_here()? {
                 self.reminded.insert(id.get(), version);
-                message.push_str(&format!("No breadcrumb for task {id} in {}. Update .crumbs/tasks/{id}/progress: DONE, NOW, NEXT.\n", age.roughly()));
+                message.push_str(&format!(
+                    "No breadcrumb for task {id} in {}. \
+                    Update .crumbs/tasks/{id}/progress: DONE, NOW, NEXT.\n",
+                    age.roughly()
+                ));
             }
         }
         if !message.is_empty() {
@@ -119,12 +124,12 @@ impl HookState {
     }
 }
 
-/// Renews the agent's leases, and gives any reminder that is due.
+/// Renews the agent's leases, and returns any reminder that is due.
 pub fn after_tool(runner: &Runner, input: &Value) -> Result<String> {
     let inspect = |reader: &Reader| -> Result<(Option<HookState>, Vec<TaskId>, String)> {
         let before = HookState::load(reader)?;
         let mut state = before.clone();
-        let own = state.own(reader, input)?;
+        let own = state.own_claims(reader, input)?;
         let renewals = reader.renewals()?;
         let is_due = |id: &TaskId| renewals.get(id).is_none_or(|at| at.plus(FRESH) <= reader.now);
         let due = own.iter().map(|task| task.id).filter(is_due).collect();
@@ -154,7 +159,7 @@ mod tests {
     }
 
     #[test]
-    fn a_session_renews_its_own_lease_and_not_a_dead_neighbours() {
+    fn a_session_renews_its_own_lease_and_not_that_of_a_dead_agent() {
         let f = Fixture::with(&["One", "Two"]);
         for name in ["alice", "bob"] {
             f.put("next", name);

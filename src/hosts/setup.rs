@@ -49,9 +49,12 @@ pub fn is_installed(host: Host, top: &Path) -> bool {
 
 fn skill() -> String {
     format!(
-        "---\nname: crumbfs\ndescription: Plan, claim, record and finish work in .crumbs/, so that it survives a crash or a \
-         compaction. Use it at the start of a session, for any work of more than one step, and when resuming.\nmetadata:\n  \
-         version: \"{}\"\n---\n\n# crumbfs\n\nPaths are under `.crumbs/`. With no mount, `crumbfs cat`, `write`, `append`, `mkdir` \
+        "---\nname: crumbfs\n\
+         description: Plan, claim, record and finish work in .crumbs/, so that it survives a crash or a \
+         compaction. Use it at the start of a session, for any work of more than one step, and when \
+         resuming.\n\
+         metadata:\n  version: \"{}\"\n---\n\n# crumbfs\n\n\
+         Paths are under `.crumbs/`. With no mount, `crumbfs cat`, `write`, `append`, `mkdir` \
          and `rm` take the same paths.\n\n{}",
         env!("CARGO_PKG_VERSION"),
         protocol::procedure()

@@ -58,7 +58,10 @@ impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("crumbfs", env!("CARGO_PKG_VERSION")))
-            .with_instructions("Call context_resume first. Save task_#N_progress (DONE, NOW, NEXT) with context_set after each step.")
+            .with_instructions(
+                "Call context_resume first. \
+                 Save task_#N_progress (DONE, NOW, NEXT) with context_set after each step.",
+            )
     }
 
     async fn list_tools(

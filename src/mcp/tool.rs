@@ -1,4 +1,4 @@
-//! What a tool is: a name, the arguments of a command, and how its result is told to a model.
+//! What a tool is: a name, the arguments of a command, and how its result is shown to a model.
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;

@@ -101,7 +101,7 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::query("search", "Find words in tasks, keys and memory", |runner, search: Search| {
             Ok(text::shorten(&show(runner, search)?, RESULT_BYTES).into_owned())
         }),
-        Tool::action("memory_save", "Keep a lasting lesson", |runner, remember: Remember| {
+        Tool::action("memory_save", "Save a long-term lesson", |runner, remember: Remember| {
             Ok(format!("Saved {}", runner.run(remember)?))
         }),
         Tool::query("memory_get", "Read a memory, or the index", |runner, recall: Recall| runner.run(recall)),
@@ -115,7 +115,7 @@ pub fn find(name: &str) -> Option<&'static Tool> {
     TOOLS.iter().find(|tool| tool.name == name)
 }
 
-/// Runs a command, and gives its result as the CLI would print it.
+/// Runs a command, and returns its result as the CLI would print it.
 fn show<C: Command<Output: Display>>(runner: &Runner, command: C) -> Result<String> {
     runner.run(command).map(or_none)
 }

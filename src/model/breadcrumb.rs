@@ -18,7 +18,7 @@ pub struct Breadcrumb {
     lines: usize,
 }
 
-/// What a replacement should do first.
+/// What an agent that takes over the task should do first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Recovery {
@@ -32,22 +32,22 @@ impl Breadcrumb {
     pub fn parse(bytes: &[u8]) -> Self {
         let source = text::decode(bytes);
         let mut values: [Vec<&str>; 5] = Default::default();
-        // The label that following lines belong to, and whether its text began on its own line.
-        let mut open: Option<(usize, bool)> = None;
+        // The label that the following lines belong to, and whether its text began on the label's own line.
+        let mut current: Option<(usize, bool)> = None;
         let mut lines = 0;
         for line in text::lines(&source).filter(|line| !text::trim(line).is_empty()) {
             lines += 1;
             if let Some((label, value)) = labelled(line) {
                 values[label] = vec![value];
-                open = Some((label, !value.is_empty()));
+                current = Some((label, !value.is_empty()));
                 continue;
             }
             let continues = |inline: bool| !inline || line.starts_with(char::is_whitespace) || is_item(line);
             // The first line under a bare label is its text, even if it looks like a label itself.
             let is_first = |label: usize| values[label] == [""] && !line.starts_with('#');
-            open = open
+            current = current
                 .filter(|&(label, inline)| continues(inline) && (is_first(label) || !is_other_label(line)));
-            if let Some((label, _)) = open {
+            if let Some((label, _)) = current {
                 values[label].push(without_bullet(text::trim(line)));
             }
         }
@@ -58,7 +58,8 @@ impl Breadcrumb {
 
     pub fn recovery(&self) -> Recovery {
         let has_done = !self.done.is_empty();
-        // Wrongly advising to finish costs the most, so a label that was run into another's line counts too.
+        // Wrongly advising to finish is the costliest mistake. So a label in the middle of another label's
+        // line, as in `DONE: a. Now: b`, also counts as work left.
         let has_more = [&self.done, &self.build]
             .iter()
             .any(|part| ["now:", "next:", "todo:"].iter().any(|label| part.to_lowercase().contains(label)));
@@ -103,14 +104,14 @@ fn labelled(line: &str) -> Option<(usize, &str)> {
     };
     let label = LABELS.iter().position(|label| word.eq_ignore_ascii_case(label))?;
     // `Next steps`, or `NOW (2/3)`.
-    let aside = || rest.trim_start().strip_prefix('(')?.split_once(')').map(|(_, after)| after);
+    let after_brackets = || rest.trim_start().strip_prefix('(')?.split_once(')').map(|(_, after)| after);
     let steps = [" steps", " step", " up"].iter().find_map(|more| {
         rest.get(..more.len()).filter(|part| part.eq_ignore_ascii_case(more)).map(|_| &rest[more.len()..])
     });
-    let rest = steps.or_else(aside).unwrap_or(rest);
+    let rest = steps.or_else(after_brackets).unwrap_or(rest);
     let plain = rest.trim_start_matches(EMPHASIS).trim_start();
     match plain.strip_prefix([':', '：']) {
-        // In `**Done:** text` the dress closes after the colon.
+        // In `**Done:** text` the emphasis closes after the colon.
         Some(value) if !rest.starts_with(EMPHASIS) && line[..line.len() - bare.len()].ends_with(EMPHASIS) => {
             Some((label, text::trim(value.trim_start_matches(EMPHASIS))))
         }

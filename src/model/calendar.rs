@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 
 use super::time::Time;
 
-/// When and where something is written.
+/// The time and the time zone in which a value is written.
 #[derive(Clone, Debug)]
 pub struct Calendar {
     pub now: Time,

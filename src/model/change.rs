@@ -1,4 +1,7 @@
-//! The vocabulary of the log: cells, the changes made to them, and commits.
+//! The types that make up the log: the addresses of stored values, the changes made to them, and commits.
+//!
+//! A [`Commit`] is one transaction, and a [`Change`] is one edit inside it. Messages for users call a
+//! `Commit` a "change", because to them a commit is a git commit.
 
 use std::fmt;
 
@@ -41,7 +44,7 @@ impl fmt::Display for Scope {
     }
 }
 
-/// The address of one value.
+/// The address of one stored value, such as the name `notes` in the scope `task/42`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address {
     pub scope: Scope,
@@ -49,7 +52,7 @@ pub struct Address {
 }
 
 impl Address {
-    /// The task that the cell belongs to, by its scope or as one of its keys.
+    /// The task that the value belongs to, either through its scope or because it is one of the task's keys.
     pub fn task(&self) -> Option<TaskId> {
         match self.scope {
             Scope::Task(id) => Some(id),
@@ -59,7 +62,7 @@ impl Address {
     }
 }
 
-/// The cell as a user knows it: the path of its file.
+/// The address as a user knows it: the path of the value's file.
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         use super::{name, record};
@@ -81,12 +84,12 @@ pub enum Edit {
     /// Only what was added.
     Append(Vec<u8>),
     Delete,
-    /// A set or an append whose bytes were purged or trimmed. It keeps its place among the cell's changes.
+    /// A set or an append whose bytes were purged or trimmed. It keeps its place among the value's changes.
     Erased,
 }
 
 impl Edit {
-    /// Sets the value, or deletes the cell if there is none.
+    /// `Set` for `Some`, and `Delete` for `None`.
     pub fn to(value: Option<Vec<u8>>) -> Self {
         value.map_or(Self::Delete, Self::Set)
     }
@@ -122,13 +125,15 @@ impl Edit {
 pub struct Change {
     pub address: Address,
     pub edit: Edit,
-    /// The commits last seen on this cell: one, or several after a merge. They make each cell's changes a
-    /// graph, which tells a change that replaced another from one that never saw it.
+    /// The latest commits at this address that the writer had seen: one, or several after a merge. These
+    /// links make the changes of each value a graph. The graph shows whether a change knowingly replaced
+    /// another, or was made without seeing it.
     pub seen: Vec<CommitId>,
 }
 
-/// A logical stamp in its high half and random bits in its low half. A new commit is stamped after every
-/// commit that its store has seen, so ids give all replicas one order that respects cause and effect.
+/// The high half is a logical timestamp, and the low half is random. A new commit gets a later timestamp than
+/// every commit that its store has seen. So sorting by id gives the same order on every replica, and a commit
+/// always sorts after those that it saw.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct CommitId(u128);
@@ -144,8 +149,8 @@ impl CommitId {
         u128::from_str_radix(hex, 16).ok().filter(|_| hex.len() == 32).map(Self)
     }
 
-    /// Whether a store that has seen `latest` could have made this id. One that it could not might leave no
-    /// room for later ids. The limit moves with `latest`, so that the ids which follow an accepted one pass too.
+    /// Whether a store that has seen `latest` could have made this id. A higher id might leave no room for
+    /// later ids. The limit rises with `latest`, so the ids that follow an accepted id are accepted too.
     pub fn could_follow(self, latest: Self) -> bool {
         /// Microseconds, past the year 9999.
         const LAST_CLOCK_STAMP: u64 = 1 << 58;
@@ -174,11 +179,11 @@ impl TryFrom<String> for CommitId {
     type Error = &'static str;
 
     fn try_from(hex: String) -> Result<Self, Self::Error> {
-        Self::parse(&hex).ok_or("a commit's id is 32 hexadecimal digits")
+        Self::parse(&hex).ok_or("a change's id is 32 hexadecimal digits")
     }
 }
 
-/// A commit's place in one store's log.
+/// A commit's sequence number in one store's log.
 pub type Seq = i64;
 /// An export or a push with a higher number is refused.
 pub const SEQ_LIMIT: Seq = 1 << 36;

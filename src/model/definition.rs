@@ -1,4 +1,4 @@
-//! `task.md`: what its front matter says, its gist, and how it is redrawn when a field changes elsewhere.
+//! `task.md`: parsing its front matter and its title, and regenerating it when a field is changed elsewhere.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use super::front_matter::{self, Document};
 use super::state::Status;
 use super::{Error, Kind, Result, limits, text};
 
-/// A gist is copied into every view, so a runaway line is cut.
+/// The title is copied into every view, so a very long one is cut.
 const TITLE_BYTES: usize = 2000;
 pub const STATUS: &str = "status";
 
@@ -22,7 +22,7 @@ pub type Values = BTreeMap<String, Vec<String>>;
 pub struct FrontMatter {
     pub fields: BTreeMap<Field, Vec<String>>,
     pub status: Option<(Status, Option<String>)>,
-    /// Why each of these added fields has no value. Its line is kept as text.
+    /// The added fields whose values could not be parsed, each with the error. Their lines are kept as text.
     pub unparsed: BTreeMap<Field, Error>,
 }
 
@@ -43,15 +43,15 @@ pub fn parse(source: &str, zone: &TimeZone) -> Result<Option<FrontMatter>> {
         return Err(Kind::TooLarge
             .because("front matter holds at most 64 KiB", "move long text below its closing ---"));
     }
-    if let Some((number, line)) = block.stray {
+    if let Some((number, line)) = block.unparsed_line {
         let cause = format!("line {number}: {} is not a front-matter entry", text::quote(line));
         return Err(Kind::Invalid.because(cause, "write key: value, or move the line below the closing ---"));
     }
     let mut parsed = FrontMatter::default();
     for entry in &block.entries {
-        parsed.take(entry, zone).map_err(|error| error.at(format_args!("line {}", entry.line)))?;
+        parsed.add_entry(entry, zone).map_err(|error| error.at(format_args!("line {}", entry.line)))?;
     }
-    for field in Field::added().filter(|field| shows(source, field.name())) {
+    for field in Field::added().filter(|field| has_entry(source, field.name())) {
         let items = added_field(source, field).unwrap_or_else(|error| {
             parsed.unparsed.insert(field, error);
             Vec::new()
@@ -62,7 +62,7 @@ pub fn parse(source: &str, zone: &TimeZone) -> Result<Option<FrontMatter>> {
 }
 
 impl FrontMatter {
-    fn take(&mut self, entry: &front_matter::Entry, zone: &TimeZone) -> Result<()> {
+    fn add_entry(&mut self, entry: &front_matter::Entry, zone: &TimeZone) -> Result<()> {
         match (text::normalize(entry.key).as_str(), Field::from_key(entry.key)) {
             ("owner", _) => {
                 return Err(Kind::Invalid.because(
@@ -96,7 +96,7 @@ pub fn entries_of(source: &str, field: Field) -> Vec<&str> {
         .collect()
 }
 
-/// What the front matter says of an added field. That never depends on where or when it is read.
+/// The value that the front matter gives an added field. It never depends on the reader's clock or time zone.
 pub fn added_field(source: &str, field: Field) -> Result<Vec<String>> {
     let mut items = Vec::new();
     for written in entries_of(source, field) {
@@ -133,7 +133,7 @@ fn value_name(key: &str) -> Option<&'static str> {
 }
 
 /// Whether the front matter has an entry for this field or for [`STATUS`].
-pub fn shows(source: &str, name: &str) -> bool {
+pub fn has_entry(source: &str, name: &str) -> bool {
     Document::parse(source).entries().iter().any(|entry| value_name(entry.key) == Some(name))
 }
 
@@ -170,7 +170,7 @@ pub fn with_description(source: &str, description: &str) -> String {
     format!("{}{}", text::ended(head), parts.join(newline))
 }
 
-/// The source with this text as the line of an added field, which could not parse it.
+/// The source with `written` as the value of an added field. It is for text that the field could not parse.
 pub fn with_unparsed(source: &str, field: Field, written: &str) -> String {
     let old = Values::from([(field.name().to_owned(), Vec::new())]);
     regenerate(source, &old, &Values::from([(field.name().to_owned(), vec![written.to_owned()])]))
@@ -180,8 +180,9 @@ fn newline_of(source: &str) -> &'static str {
     if source.contains("\r\n") { "\r\n" } else { "\n" }
 }
 
-/// The source as saved if the values are still those of that save. Otherwise its front matter is brought
-/// up to date, and every entry that still holds keeps its spelling.
+/// Brings the front matter up to date. `saved` holds the fields' values when `source` was saved, and
+/// `current` holds them now. If they are equal, the source is returned unchanged. Otherwise every entry that
+/// is still right keeps its original text.
 pub fn regenerate(source: &str, saved: &Values, current: &Values) -> String {
     if saved == current {
         return source.to_owned();

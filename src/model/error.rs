@@ -14,13 +14,13 @@ pub enum Kind {
     NotFound,
     Exists,
     Invalid,
-    /// Nothing was saved over a file that must not be blanked by accident.
+    /// An empty save, over a file that must not be emptied by accident.
     Blank,
-    /// The task is held by another, or waits for one.
+    /// Another agent holds the task, or the task waits for another task.
     Busy,
     Loop,
     NoneReady,
-    /// A view or the archive.
+    /// The file is a view, or is in the archive.
     ReadOnly,
     Forbidden,
     NotEmpty,
@@ -29,7 +29,7 @@ pub enum Kind {
     NameTooLong,
     TooLarge,
     NoSpace,
-    /// Another process keeps the store's write lock.
+    /// Another process holds the store's write lock.
     Locked,
     StoreReadOnly,
     /// The store, or something else outside crumbfs, failed.
@@ -56,7 +56,7 @@ pub struct Error {
 }
 
 impl Error {
-    /// Says where the fault lies, such as a field or a line.
+    /// Prefixes the cause with where the fault is, such as a field or a line.
     pub fn at(mut self, place: impl Display) -> Self {
         self.cause = format!("{place}: {}", self.cause);
         self

@@ -43,8 +43,8 @@ pub struct FieldSpec {
     pub is_added: bool,
 }
 
-/// What a row has unless it says otherwise.
-const ROW: FieldSpec = FieldSpec {
+/// The defaults for a row of the table.
+const DEFAULTS: FieldSpec = FieldSpec {
     name: "",
     synonyms: &[],
     value_type: ValueType::Words,
@@ -66,7 +66,7 @@ impl Field {
                 help: "Such as 45m or 1h 30m",
                 json_name: "estimate",
                 short_flag: Some('e'),
-                ..ROW
+                ..DEFAULTS
             },
             Self::Priority => &FieldSpec {
                 name: "priority",
@@ -75,7 +75,7 @@ impl Field {
                 help: "0 (most urgent) to 4",
                 json_name: "priority",
                 short_flag: Some('p'),
-                ..ROW
+                ..DEFAULTS
             },
             Self::Sequence => &FieldSpec {
                 name: "sequence",
@@ -83,7 +83,7 @@ impl Field {
                 value_type: ValueType::Single(field_value::sequence),
                 help: "A number that orders the roster",
                 json_name: "sequence",
-                ..ROW
+                ..DEFAULTS
             },
             Self::Type => &FieldSpec {
                 name: "type",
@@ -91,7 +91,7 @@ impl Field {
                 value_type: ValueType::Single(field_value::word),
                 help: "A word, such as bug or epic",
                 json_name: "type",
-                ..ROW
+                ..DEFAULTS
             },
             Self::Labels => &FieldSpec {
                 name: "labels",
@@ -101,7 +101,7 @@ impl Field {
                 json_name: "tags",
                 is_json_array: true,
                 flag_alias: Some("label"),
-                ..ROW
+                ..DEFAULTS
             },
             Self::DeferUntil => &FieldSpec {
                 name: "defer-until",
@@ -109,7 +109,7 @@ impl Field {
                 value_type: ValueType::Date(field_value::instant),
                 help: "Not ready before this date, such as 2027-01-31, tomorrow, monday or +3d",
                 json_name: "defer_until",
-                ..ROW
+                ..DEFAULTS
             },
             Self::Due => &FieldSpec {
                 name: "due",
@@ -118,7 +118,7 @@ impl Field {
                 help: "When it should be done, such as 2027-01-31, tomorrow, monday or +3d",
                 json_name: "due",
                 is_added: true,
-                ..ROW
+                ..DEFAULTS
             },
             Self::Needs => &FieldSpec {
                 name: "needs",
@@ -127,7 +127,7 @@ impl Field {
                 help: "Tasks that must close first",
                 json_name: "needs",
                 is_json_array: true,
-                ..ROW
+                ..DEFAULTS
             },
             Self::Parent => &FieldSpec {
                 name: "parent",
@@ -135,14 +135,14 @@ impl Field {
                 value_type: ValueType::Task,
                 help: "The task that contains this one",
                 json_name: "parent",
-                ..ROW
+                ..DEFAULTS
             },
             Self::DiscoveredFrom => &FieldSpec {
                 name: "discovered-from",
                 value_type: ValueType::Tasks,
                 help: "Tasks during which this one was found",
                 json_name: "discovered_from",
-                ..ROW
+                ..DEFAULTS
             },
             Self::Related => &FieldSpec {
                 name: "related",
@@ -151,7 +151,7 @@ impl Field {
                 help: "Tasks to cross-reference",
                 json_name: "related",
                 is_json_array: true,
-                ..ROW
+                ..DEFAULTS
             },
         }
     }
@@ -201,12 +201,13 @@ impl Field {
         )
     }
 
-    /// The same for a value that was written at some other time, when `tomorrow` meant something else.
+    /// Like [`parse`](Self::parse), but it refuses relative dates. It is for a value that was written at some
+    /// other time, when `tomorrow` meant another day.
     pub fn parse_absolute(self, written: &str, zone: &TimeZone) -> Result<Vec<String>> {
         self.spec().value_type.parse(written, zone)
     }
 
-    /// The text with the date in place of `tomorrow` or the like, if that is what it says.
+    /// The text with a relative date, such as `tomorrow`, replaced by the date itself. `None` if it has none.
     pub fn resolve_date(self, written: &str, calendar: &Calendar) -> Option<String> {
         let value = self.is_date().then(|| field_value::bare(written))?;
         Some(written.replacen(&value, &calendar.relative_date(&value)?.to_string(), 1))

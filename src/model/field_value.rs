@@ -102,7 +102,7 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
 
 pub fn word(written: &str) -> Result<String> {
     let word = written.trim_start_matches('#').to_lowercase();
-    // It must read back as itself, which what is left of `#-` or `#none` would not.
+    // The word must parse back to itself. `#-` and `#none` would not, once their `#` is removed.
     let is_word = items(&word).eq([word.as_str()])
         && text::one_line(&word) == word
         && !(written.starts_with('#') && means_nothing(&word));

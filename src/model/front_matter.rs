@@ -1,7 +1,8 @@
 //! Markdown with optional front matter.
 //!
-//! The block is cut into its top-level entries and each is read alone. So `needs: #41` is no comment,
-//! one entry of invalid YAML spoils no other, and an entry can be replaced while the rest keep every byte.
+//! The block is split into its top-level entries, and each is parsed separately. So `#41` in `needs: #41` is
+//! not taken for a comment, and one entry of invalid YAML does not affect the others. An entry can also be
+//! replaced while the rest keep every byte.
 
 use std::collections::BTreeMap;
 
@@ -20,14 +21,14 @@ pub struct Block<'a> {
     pub entries: Vec<Entry<'a>>,
     pub closing: &'a str,
     /// The first line, by number and text, that belongs to no entry.
-    pub stray: Option<(usize, &'a str)>,
+    pub unparsed_line: Option<(usize, &'a str)>,
     pub bytes: usize,
 }
 
 #[derive(Debug)]
 pub struct Entry<'a> {
     pub key: &'a str,
-    /// All after the colon, continuation lines included.
+    /// Everything after the colon, continuation lines included.
     pub value: &'a str,
     pub source: &'a str,
     pub line: usize,
@@ -42,7 +43,7 @@ impl<'a> Document<'a> {
         self.block.as_ref().map_or(&[], |block| &block.entries)
     }
 
-    /// The entry with this key, given folded.
+    /// The entry with this key. The key must already be normalized with [`text::normalize`].
     pub fn entry(&self, key: &str) -> Option<&Entry<'a>> {
         self.entries().iter().rfind(|entry| text::normalize(entry.key) == key)
     }
@@ -77,10 +78,10 @@ impl Entry<'_> {
 pub fn unclosed_key(source: &str) -> Option<&str> {
     let mut lines = text::lines(source).map(text::trim).filter(|line| !line.is_empty());
     let key = lines.next().filter(|line| *line == "---").and(lines.next()).and_then(key_of)?.0;
-    (!lines.any(is_fence)).then_some(key)
+    (!lines.any(is_delimiter)).then_some(key)
 }
 
-fn is_fence(line: &str) -> bool {
+fn is_delimiter(line: &str) -> bool {
     matches!(line.trim_end(), "---" | "...")
 }
 
@@ -104,12 +105,12 @@ fn split(source: &str) -> Option<Document<'_>> {
 
     // Each entry's key, start, value's start and line.
     let mut starts: Vec<(&str, usize, usize, usize)> = Vec::new();
-    let (mut stray, mut margin) = (None, None);
-    let (fence, closing) = loop {
+    let (mut unparsed_line, mut margin) = (None, None);
+    let (closing_start, closing) = loop {
         let (at, line, number) = lines.next()?;
         let content = line.trim_start();
         let indent = line.len() - content.len();
-        if is_fence(content) && indent <= margin.unwrap_or(indent) {
+        if is_delimiter(content) && indent <= margin.unwrap_or(indent) {
             break (at, line);
         }
         if content.is_empty() || content.starts_with('#') || indent > *margin.get_or_insert(indent) {
@@ -118,14 +119,14 @@ fn split(source: &str) -> Option<Document<'_>> {
         match key_of(line) {
             Some((key, value)) => starts.push((key, at, at + value, number)),
             None if !starts.is_empty() && content.starts_with(['-', ']', '}']) => {}
-            None => stray = stray.or(Some((number, line))),
+            None => unparsed_line = unparsed_line.or(Some((number, line))),
         }
     };
-    // Prose between two rules is Markdown, not front matter.
-    if starts.is_empty() && stray.is_some() {
+    // Prose between two horizontal rules is Markdown, not front matter.
+    if starts.is_empty() && unparsed_line.is_some() {
         return None;
     }
-    let ends = starts.iter().skip(1).map(|start| start.1).chain([fence]);
+    let ends = starts.iter().skip(1).map(|start| start.1).chain([closing_start]);
     let entries = (starts.iter().zip(ends))
         .map(|(&(key, at, value, line), end)| Entry {
             key,
@@ -134,9 +135,9 @@ fn split(source: &str) -> Option<Document<'_>> {
             line,
         })
         .collect();
-    let opening = &source[..starts.first().map_or(fence, |start| start.1)];
-    let block = Block { opening, entries, closing, stray, bytes: fence };
-    Some(Document { block: Some(block), body: &source[fence + closing.len()..] })
+    let opening = &source[..starts.first().map_or(closing_start, |start| start.1)];
+    let block = Block { opening, entries, closing, unparsed_line, bytes: closing_start };
+    Some(Document { block: Some(block), body: &source[closing_start + closing.len()..] })
 }
 
 /// A string as a YAML scalar, quoted unless it is plainly safe.

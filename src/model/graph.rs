@@ -1,4 +1,5 @@
-//! Waiting, readiness and loops. Every walk tolerates a cycle, since an import or a merge can bring one.
+//! Waiting, readiness and loops. Every traversal tolerates a cycle, since an import or a merge can create
+//! one.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -11,7 +12,8 @@ use super::state::Status;
 use super::time::Time;
 use super::{Result, TaskId};
 
-/// Where the rules find tasks: the store for one task, a [`TaskSet`] for all of them.
+/// Where the rules look tasks up. A rule about one task asks the store, and a rule about all of them asks a
+/// [`TaskSet`].
 pub trait TaskSource {
     fn find(&self, id: TaskId) -> Result<Option<Cow<'_, TaskIndexRow>>>;
     fn children(&self, id: TaskId) -> Result<Vec<TaskId>>;
@@ -20,19 +22,19 @@ pub trait TaskSource {
 /// Tasks held in memory, usually the outstanding ones.
 pub struct TaskSet {
     tasks: Vec<TaskIndexRow>,
-    places: HashMap<TaskId, usize>,
+    positions: HashMap<TaskId, usize>,
     children: HashMap<TaskId, Vec<TaskId>>,
 }
 
 impl TaskSet {
     pub fn new(mut tasks: Vec<TaskIndexRow>) -> Self {
         tasks.sort_by_key(TaskIndexRow::roster_order);
-        let places = tasks.iter().enumerate().map(|(place, task)| (task.id, place)).collect();
+        let positions = tasks.iter().enumerate().map(|(position, task)| (task.id, position)).collect();
         let mut children: HashMap<TaskId, Vec<TaskId>> = HashMap::new();
         for (parent, child) in tasks.iter().filter_map(|task| Some((task.parent?, task.id))) {
             children.entry(parent).or_default().push(child);
         }
-        Self { tasks, places, children }
+        Self { tasks, positions, children }
     }
 
     /// In the roster's order.
@@ -50,7 +52,7 @@ impl TaskSet {
     }
 
     pub fn get(&self, id: TaskId) -> Option<&TaskIndexRow> {
-        self.tasks.get(*self.places.get(&id)?)
+        self.tasks.get(*self.positions.get(&id)?)
     }
 }
 
@@ -64,7 +66,7 @@ impl TaskSource for TaskSet {
     }
 }
 
-/// A status as it is shown, with what is derived folded in.
+/// A status as views show it: the stored status, adjusted for unmet needs and for `defer-until`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, EnumIter, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "kebab-case")]
@@ -115,7 +117,8 @@ fn is_paused(task: &TaskIndexRow, now: Time) -> bool {
     status == Status::Paused || status == Status::Open && task.defer_until.is_some_and(|until| now < until)
 }
 
-/// Whether the task can be taken now. `has_lapsed` says that its claim is past its grace.
+/// Whether the task can be taken now. `has_lapsed` says that its claim's lease and grace period have both run
+/// out.
 pub fn is_ready(source: &impl TaskSource, task: &TaskIndexRow, has_lapsed: bool, now: Time) -> Result<bool> {
     let is_free = task.state.status == Status::Open || task.state.status == Status::InProgress && has_lapsed;
     Ok(is_free
@@ -144,15 +147,15 @@ pub fn outstanding(source: &impl TaskSource, ids: Vec<TaskId>) -> Result<Vec<Tas
     Ok(found)
 }
 
-/// Parent first, for as long as they count.
+/// The task's ancestors, parent first. It stops at the first one that `include` rejects.
 fn ancestors<'t>(
     source: &'t impl TaskSource,
     task: &TaskIndexRow,
-    counts: fn(&TaskIndexRow) -> bool,
+    include: fn(&TaskIndexRow) -> bool,
 ) -> Result<Vec<Cow<'t, TaskIndexRow>>> {
     let (mut found, mut seen, mut next) = (Vec::new(), HashSet::new(), task.parent);
     while let Some(id) = next.filter(|id| *id != task.id && seen.insert(*id)) {
-        let Some(parent) = source.find(id)?.filter(|parent| counts(parent)) else { break };
+        let Some(parent) = source.find(id)?.filter(|parent| include(parent)) else { break };
         next = parent.parent;
         found.push(parent);
     }
@@ -163,12 +166,12 @@ fn ancestors<'t>(
 fn needs(
     source: &impl TaskSource,
     task: &TaskIndexRow,
-    counts: fn(&TaskIndexRow) -> bool,
+    include: fn(&TaskIndexRow) -> bool,
 ) -> Result<Vec<TaskId>> {
     let mut all = task.needs.clone();
-    for ancestor in ancestors(source, task, counts)? {
+    for ancestor in ancestors(source, task, include)? {
         for &need in &ancestor.needs {
-            if !is_within(source, need, ancestor.id, counts)? && !all.contains(&need) {
+            if !is_within(source, need, ancestor.id, include)? && !all.contains(&need) {
                 all.push(need);
             }
         }
@@ -180,10 +183,10 @@ fn is_within(
     source: &impl TaskSource,
     id: TaskId,
     root: TaskId,
-    counts: fn(&TaskIndexRow) -> bool,
+    include: fn(&TaskIndexRow) -> bool,
 ) -> Result<bool> {
     let Some(task) = source.find(id)? else { return Ok(false) };
-    Ok(id == root || ancestors(source, &task, counts)?.iter().any(|ancestor| ancestor.id == root))
+    Ok(id == root || ancestors(source, &task, include)?.iter().any(|ancestor| ancestor.id == root))
 }
 
 /// A loop of waiting that passes through this task or one of its descendants. Closed tasks count, since
@@ -201,8 +204,8 @@ pub fn loop_through(source: &impl TaskSource, id: TaskId) -> Result<Option<Vec<T
 
 /// Loops that can be reached from these tasks. A task waits for its needs and for its children.
 pub fn loops(source: &impl TaskSource, from: impl IntoIterator<Item = TaskId>) -> Result<Vec<Vec<TaskId>>> {
-    /// Enough to report; a dense tangle has far more.
-    const MOST: usize = 100;
+    /// Enough to report. A dense graph can have far more.
+    const MAX_LOOPS: usize = 100;
     let awaited = |id: TaskId| -> Result<Vec<TaskId>> {
         let Some(task) = source.find(id)? else { return Ok(Vec::new()) };
         Ok([needs(source, &task, |_| true)?, source.children(id)?].concat())
@@ -211,7 +214,7 @@ pub fn loops(source: &impl TaskSource, from: impl IntoIterator<Item = TaskId>) -
     let mut depths: HashMap<TaskId, Option<usize>> = HashMap::new();
     let mut path: Vec<(TaskId, Vec<TaskId>)> = Vec::new();
     let (mut found, mut roots) = (Vec::new(), from.into_iter());
-    while found.len() < MOST {
+    while found.len() < MAX_LOOPS {
         let next = match path.last_mut() {
             Some((_, rest)) => rest.pop(),
             None => roots.next(),

@@ -9,7 +9,7 @@ use super::field::Field;
 use super::state::State;
 use super::time::{Span, Time};
 
-/// Drawn from a [`TaskRecord`](super::record::TaskRecord); the store keeps a copy as an index.
+/// Generated from a [`TaskRecord`](super::record::TaskRecord). The store keeps a copy in its index.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TaskIndexRow {
@@ -17,7 +17,7 @@ pub struct TaskIndexRow {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub alias: Option<String>,
     pub state: State,
-    /// `None` until `task.md` says something.
+    /// `None` until `task.md` has some text. `gist` is its released name in JSON.
     #[serde(rename = "gist")]
     pub title: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

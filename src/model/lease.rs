@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::time::{Span, Time};
 use super::{Kind, Result, text};
 
-/// A name in a work tree.
+/// The agent that holds a claim: its name, and the work tree that it claimed from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Holder {
     pub name: String,
@@ -45,7 +45,7 @@ impl Claim {
     pub fn parse(written: &str) -> Result<Self> {
         let written = text::trim(written);
         let (name, rest) = written.split_once(char::is_whitespace).unwrap_or((written, ""));
-        // Without a unit, `agent 1` and `agent 2` would be one name, and both would win.
+        // Without a unit, `agent 1` and `agent 2` would parse as the same name, and both would get the claim.
         let lease = Span::parse(rest).ok().filter(|_| rest.contains(char::is_alphabetic));
         if lease.is_none() && !rest.is_empty() {
             let cause = format!("{} is not one name", text::quote(written));
@@ -66,10 +66,10 @@ pub fn check_length(lease: Span) -> Result<()> {
     if lease.0 > 0 {
         return Ok(());
     }
-    Err(Kind::Invalid.because("a lease of no length would end at once", "ask for 1s or more"))
+    Err(Kind::Invalid.because("a lease of zero length would end at once", "ask for 1s or more"))
 }
 
-/// A name that can stand in a path such as `tasks/42@alice`.
+/// A name that can be used in a path such as `tasks/42@alice`.
 pub fn agent_name(written: &str) -> Result<String> {
     let name = written.strip_prefix('@').unwrap_or(written);
     let is_word = name.len() <= 128 && !name.contains(|c: char| c.is_whitespace() || c == '/');
@@ -106,13 +106,13 @@ pub enum Lease {
 }
 
 impl Lease {
-    pub fn granted(holder: &Holder, renewed: Option<Time>, lease_settings: LeaseSettings) -> Self {
+    pub fn granted(holder: &Holder, renewed: Option<Time>, settings: LeaseSettings) -> Self {
         let start = renewed.map_or(holder.since, |renewed| renewed.max(holder.since));
-        let expires = start.plus(holder.lease.unwrap_or(lease_settings.lease));
-        Self::Local { expires, grace_ends: expires.plus(lease_settings.grace) }
+        let expires = start.plus(holder.lease.unwrap_or(settings.lease));
+        Self::Local { expires, grace_ends: expires.plus(settings.grace) }
     }
 
-    /// Whether a rival may take the task.
+    /// Whether the lease and its grace period have both run out, so that another agent may take the task.
     pub fn has_lapsed(self, now: Time) -> bool {
         matches!(self, Self::Local { grace_ends, .. } if grace_ends <= now)
     }

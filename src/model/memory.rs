@@ -85,8 +85,8 @@ fn links_to(line: &[u8], file: &str) -> bool {
     linked_file(line).is_some_and(|linked| linked == file)
 }
 
-/// Adds `drawn` if no line links to the file, or puts it in place of the line drawn before. A line that
-/// someone else wrote is left as it is.
+/// Adds the line `generated` if no line links to the file. Otherwise it replaces `generated_before`, the line
+/// that was generated last time. A line that someone else wrote is left as it is.
 pub fn with_line(index: &[u8], file: &str, generated_before: Option<&str>, generated: &str) -> Vec<u8> {
     let newline: &[u8] = if index.ends_with(b"\r\n") { b"\r\n" } else { b"\n" };
     if !lines(index).any(|line| links_to(line, file)) {
@@ -115,13 +115,13 @@ pub fn listed_twice(index: &[u8]) -> Vec<String> {
     lines(index).filter_map(linked_file).filter(|file| !seen.insert(file.clone())).collect()
 }
 
-/// Drops the drawn line of a file that has another.
-pub fn without_double(index: &[u8], file: &str, generated: &str) -> Vec<u8> {
-    let mut spare = lines(index).filter(|line| links_to(line, file)).count().saturating_sub(1);
+/// Drops a file's generated line if another line also links to the file.
+pub fn without_duplicate(index: &[u8], file: &str, generated: &str) -> Vec<u8> {
+    let mut duplicates = lines(index).filter(|line| links_to(line, file)).count().saturating_sub(1);
     let keep = |line: &&[u8]| {
-        let is_double = spare > 0 && line.trim_ascii_end() == generated.as_bytes();
-        spare -= usize::from(is_double);
-        !is_double
+        let is_duplicate = duplicates > 0 && line.trim_ascii_end() == generated.as_bytes();
+        duplicates -= usize::from(is_duplicate);
+        !is_duplicate
     };
     lines(index).filter(keep).flatten().copied().collect()
 }

@@ -1,11 +1,11 @@
-//! Folding one cell's changes into its value, the same way on every replica.
+//! Replaying the changes of one stored value to get its current state, the same way on every replica.
 //!
-//! Changes are taken in the order of their commits' ids. Where one has seen all before it, as on a single
-//! machine, this is plain replay. Where it has not:
+//! Changes are replayed in the order of their commits' ids. On a single machine each change has seen all the
+//! earlier ones, and is simply applied. When changes were made without seeing each other:
 //!
-//! - of two saves the later wins;
-//! - an append that a save or a delete never saw stays after it;
-//! - a task's state that never saw the task close does not reopen it.
+//! - of two saves, the later one wins;
+//! - an append survives a save or a delete that never saw it, and is placed after it;
+//! - a change of a task's state does not reopen the task if it never saw the task close.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -14,7 +14,7 @@ use super::record::STATE;
 use super::state::State;
 use super::time::Time;
 
-/// One change of a cell, with its commit.
+/// One change of a stored value, with the details of its commit.
 #[derive(Clone, Debug)]
 pub struct LoggedEdit {
     pub seq: Seq,
@@ -26,17 +26,17 @@ pub struct LoggedEdit {
 
 #[derive(Debug, Default)]
 pub struct Replayed<'a> {
-    /// The save that stands, if any, then the appends that stand.
+    /// The current save, if any, followed by the appends that are still part of the value.
     parts: Vec<&'a LoggedEdit>,
-    /// The commits that no other has seen.
+    /// The latest commits: those that no other commit has seen.
     pub heads: BTreeSet<CommitId>,
-    /// Saves that lost to a change which they knew nothing of, each with the winner.
+    /// Each save that lost to a concurrent change, paired with the change that won.
     pub lost_saves: Vec<(&'a LoggedEdit, &'a LoggedEdit)>,
 }
 
 impl<'a> Replayed<'a> {
     pub fn value(&self) -> Option<Vec<u8>> {
-        let parts: Vec<&[u8]> = self.parts.iter().filter_map(|step| step.edit.bytes()).collect();
+        let parts: Vec<&[u8]> = self.parts.iter().filter_map(|logged| logged.edit.bytes()).collect();
         (!parts.is_empty()).then(|| parts.concat())
     }
 
@@ -46,54 +46,54 @@ impl<'a> Replayed<'a> {
     }
 }
 
-/// `steps` are sorted by id, and within a commit in the order made.
-pub fn replay<'a>(address: &Address, logged_edits: &'a [LoggedEdit]) -> Replayed<'a> {
+/// `edits` must be sorted by commit id, and within a commit in the order in which they were made.
+pub fn replay<'a>(address: &Address, edits: &'a [LoggedEdit]) -> Replayed<'a> {
     let is_state = matches!(address.scope, Scope::Task(_)) && address.name == STATE;
     let closes =
-        |step: &LoggedEdit| step.edit.bytes().is_some_and(|json| State::decode(json).status.is_closed());
+        |logged: &LoggedEdit| logged.edit.bytes().is_some_and(|json| State::decode(json).status.is_closed());
     let mut replayed = Replayed::default();
-    for (index, step) in logged_edits.iter().enumerate() {
-        replayed.heads.retain(|head| *head != step.id && !step.seen.contains(head));
+    for (index, logged) in edits.iter().enumerate() {
+        replayed.heads.retain(|head| *head != logged.id && !logged.seen.contains(head));
         let saw_everything = replayed.heads.is_empty();
-        replayed.heads.insert(step.id);
-        match step.edit {
+        replayed.heads.insert(logged.id);
+        match logged.edit {
             Edit::Erased => continue,
-            Edit::Append(_) => replayed.parts.push(step),
-            Edit::Set(_) | Edit::Delete if saw_everything => replayed.parts = vec![step],
+            Edit::Append(_) => replayed.parts.push(logged),
+            Edit::Set(_) | Edit::Delete if saw_everything => replayed.parts = vec![logged],
             Edit::Set(_) | Edit::Delete => {
-                let oldest = replayed.parts.iter().map(|part| part.id).min().unwrap_or(step.id);
-                let past = past_of(&logged_edits[..=index], oldest);
-                let unseen = replayed.parts.iter().copied().filter(|part| !past.contains(&part.id));
+                let oldest = replayed.parts.iter().map(|part| part.id).min().unwrap_or(logged.id);
+                let seen = seen_by_last(&edits[..=index], oldest);
+                let unseen = replayed.parts.iter().copied().filter(|part| !seen.contains(&part.id));
                 let (appends, saves): (Vec<&LoggedEdit>, Vec<&LoggedEdit>) =
                     unseen.partition(|part| matches!(part.edit, Edit::Append(_)));
-                match saves.first().copied().filter(|rival| matches!(rival.edit, Edit::Set(_))) {
-                    Some(rival) if is_state && closes(rival) && !closes(step) => {
-                        replayed.lost_saves.push((step, rival));
+                match saves.first().copied().filter(|other| matches!(other.edit, Edit::Set(_))) {
+                    Some(other) if is_state && closes(other) && !closes(logged) => {
+                        replayed.lost_saves.push((logged, other));
                         continue;
                     }
-                    Some(rival) if rival.edit != step.edit => replayed.lost_saves.push((rival, step)),
+                    Some(other) if other.edit != logged.edit => replayed.lost_saves.push((other, logged)),
                     _ => {}
                 }
-                replayed.parts = [vec![step], appends].concat();
+                replayed.parts = [vec![logged], appends].concat();
             }
         }
     }
     replayed
 }
 
-/// The commits that the last step had seen, its own included, back as far as `oldest`.
-fn past_of(logged_edits: &[LoggedEdit], oldest: CommitId) -> HashSet<CommitId> {
-    let mut past: HashSet<CommitId> = logged_edits.last().map(|step| step.id).into_iter().collect();
-    for step in logged_edits.iter().rev().take_while(|step| step.id >= oldest) {
-        if past.contains(&step.id) {
-            past.extend(&step.seen);
+/// The commits that the last edit had seen, its own included, back as far as `oldest`.
+fn seen_by_last(edits: &[LoggedEdit], oldest: CommitId) -> HashSet<CommitId> {
+    let mut seen: HashSet<CommitId> = edits.last().map(|logged| logged.id).into_iter().collect();
+    for logged in edits.iter().rev().take_while(|logged| logged.id >= oldest) {
+        if seen.contains(&logged.id) {
+            seen.extend(&logged.seen);
         }
     }
-    past
+    seen
 }
 
-/// The value as it stood in this store before commit `seq`.
-pub fn value_before(address: &Address, logged_edits: &[LoggedEdit], seq: Seq) -> Option<Vec<u8>> {
-    let earlier: Vec<LoggedEdit> = logged_edits.iter().filter(|step| step.seq < seq).cloned().collect();
+/// The value as it was in this store before commit `seq`.
+pub fn value_before(address: &Address, edits: &[LoggedEdit], seq: Seq) -> Option<Vec<u8>> {
+    let earlier: Vec<LoggedEdit> = edits.iter().filter(|logged| logged.seq < seq).cloned().collect();
     replay(address, &earlier).value()
 }

@@ -22,7 +22,8 @@ pub enum TaskEntry {
 }
 
 impl TaskEntry {
-    /// A near miss of one of the task's own files is refused, since it would silently become a key.
+    /// A name that nearly matches one of the task's own files, such as `notes.md`, is refused. Otherwise it
+    /// would silently become a key.
     pub fn parse(name: &str) -> Result<Self> {
         if let Some(own) = Self::own(name) {
             return Ok(own);
@@ -56,6 +57,7 @@ impl TaskEntry {
     }
 }
 
+/// The task's own file that this name was probably meant to be, if any.
 fn intended(name: &str) -> Option<&'static str> {
     let lower = name.to_lowercase();
     let stem = [".md", ".txt", ".markdown"].iter().find_map(|end| lower.strip_suffix(end)).unwrap_or(&lower);
@@ -90,7 +92,7 @@ pub fn shows_in_task(name: &str) -> bool {
         && matches!(TaskEntry::parse(name), Ok(TaskEntry::Key(_)))
 }
 
-/// A name under which a key or a memory can be saved and found again.
+/// Checks that a key or a memory can be saved under this name and found again. A scratch file's name fails.
 pub fn check_permanent(name: &str) -> Result<()> {
     limits::check_name(name)?;
     if is_scratch(name) {
@@ -127,13 +129,13 @@ pub fn is_scratch(name: &str) -> bool {
     // vim probes a directory with 4913, then with every 123rd number after it.
     let is_probe = name.parse::<u32>().is_ok_and(|n| (4913..6000).contains(&n) && (n - 4913) % 123 == 0);
     // What `mktemp` and Python's `tempfile` make.
-    let is_made_up = |tail: &str, length: usize| {
+    let is_generated = |tail: &str, length: usize| {
         tail.len() == length
             && tail.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
             && !tail.bytes().all(|byte| byte.is_ascii_lowercase())
     };
     name.strip_prefix("tmp").is_some_and(|tail| {
-        is_made_up(tail, 8) || tail.strip_prefix('.').is_some_and(|tail| is_made_up(tail, 10))
+        is_generated(tail, 8) || tail.strip_prefix('.').is_some_and(|tail| is_generated(tail, 10))
     }) || ENDINGS.iter().any(|ending| name.ends_with(ending))
         || [".#", ".goutputstream-", ".tmp", ".DS_Store", "._", ".~"]
             .iter()

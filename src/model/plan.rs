@@ -37,20 +37,20 @@ pub fn parse(source: &str, calendar: &Calendar) -> Result<Vec<Item>> {
     let mut items: Vec<Item> = Vec::new();
     // The items that the current line may belong to, with their indents.
     let mut open: Vec<(usize, usize)> = Vec::new();
-    let (mut is_fenced, mut is_comment) = (false, false);
+    let (mut in_code_block, mut in_comment) = (false, false);
     for (line, number) in lines.iter().zip(skipped + 1..) {
         let content = text::trim(line);
-        if is_comment || !is_fenced && content.starts_with("<!--") {
-            is_comment = !content.contains("-->");
+        if in_comment || !in_code_block && content.starts_with("<!--") {
+            in_comment = !content.contains("-->");
             continue;
         }
         let indent = line.chars().take_while(|c| c.is_whitespace()).count();
-        if !content.is_empty() && !is_fenced {
+        if !content.is_empty() && !in_code_block {
             open.retain(|(_, margin)| *margin < indent);
         }
-        is_fenced ^= content.starts_with("```") || content.starts_with("~~~");
+        in_code_block ^= content.starts_with("```") || content.starts_with("~~~");
         let entry = bullet(line)
-            .filter(|_| !is_fenced)
+            .filter(|_| !in_code_block)
             .and_then(|rest| checkbox(rest).or((!has_boxes || open.is_empty()).then_some((false, rest))));
         match (entry, open.last()) {
             (Some((is_done, written)), parent) => {
@@ -98,12 +98,14 @@ fn checkbox(item: &str) -> Option<(bool, &str)> {
 }
 
 impl Item {
-    /// Takes settings off the end of the line for as long as there are any. Other brackets are title.
+    /// Strips settings, such as `(est: 2h)`, from the end of the line until none is left. Any other brackets
+    /// are part of the title.
     fn read_title(&mut self, written: &str, calendar: &Calendar) -> Result<()> {
         let mut title = written.trim_end();
         loop {
             let group = title.strip_suffix(')').and_then(|rest| rest.rsplit_once('('));
-            let dashed = ["— est ", "– est ", " - est "].iter().find_map(|mark| title.rsplit_once(mark));
+            let dashed =
+                ["— est ", "– est ", " - est "].iter().find_map(|separator| title.rsplit_once(separator));
             let (rest, settings) =
                 match (group.and_then(|(rest, group)| Some((rest, settings(group, calendar)?))), dashed) {
                     (Some(found), _) => found,
@@ -128,7 +130,7 @@ impl Item {
     }
 }
 
-/// `est: 2h; needs: a, b; alias: c`, or a lone `2h`. An alias has no field.
+/// `est: 2h; needs: a, b; alias: c`, or a lone `2h`. An alias is returned with `None` as its field.
 fn settings(group: &str, calendar: &Calendar) -> Option<Vec<(Option<Field>, String)>> {
     let mut found: Vec<(Option<Field>, String)> = Vec::new();
     for part in group.split(';').flat_map(|part| part.split(", ")).map(str::trim) {

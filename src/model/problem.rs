@@ -34,7 +34,8 @@ pub struct Problem {
     pub cause: String,
     pub fix: String,
     pub has_draft: bool,
-    /// The bytes to keep. A problem that is read back leaves them in the store.
+    /// The bytes that were not saved. This is empty in a problem that was read from the store, which keeps
+    /// them.
     #[serde(skip)]
     pub draft: Vec<u8>,
 }

@@ -12,8 +12,8 @@
 //!
 //! Original text is shown only while it means the current value, so it never contradicts that value.
 //!
-//! An older release saves `task.md` without knowing of an added field such as `due`. If the line then differs
-//! from `spelling/due`, it was edited there, and the line is the field's value.
+//! An older release saves `task.md` without knowing of an added field such as `due`. If the `due` line then
+//! differs from `spelling/due`, it was edited with that release, and the line is the field's value.
 
 use std::collections::BTreeMap;
 
@@ -31,11 +31,11 @@ pub const UID: &str = "id";
 pub const ALIAS: &str = "alias";
 pub const STATE: &str = "state";
 pub const DEFINITION: &str = "task.md";
-/// In the task's scope but not in its record, since it only grows.
+/// Notes are in the task's scope but not in its record, because they only grow.
 pub const NOTES: &str = "notes";
 pub const ORIGINAL_TEXT: &str = "spelling/";
 
-/// The files that are drawn from a record.
+/// The files that are generated from a task's record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TaskFile {
     Definition,
@@ -64,7 +64,7 @@ impl TaskFile {
         format!("{ORIGINAL_TEXT}{}", self.name())
     }
 
-    /// Whether a change of this cell can change the file.
+    /// Whether a change to the stored value with this name can change the file.
     pub fn depends_on(self, value_name: &str) -> bool {
         let base = value_name.strip_prefix(ORIGINAL_TEXT).unwrap_or(value_name);
         let base = base.split_once('/').map_or(base, |(field, _)| field);
@@ -77,6 +77,7 @@ impl TaskFile {
     }
 }
 
+/// A file exactly as it was written (`text`), and the canonical value that it meant (`of`).
 #[derive(Serialize, Deserialize)]
 struct OriginalText {
     of: String,
@@ -121,7 +122,7 @@ impl TaskRecord {
 
     pub fn field(&self, field: Field) -> Vec<String> {
         if field.is_added() {
-            let line = self.line_of(field);
+            let line = self.value_in_definition(field);
             if joined(&line).as_deref() != self.get(&TaskFile::Field(field).original_text_name()) {
                 return line;
             }
@@ -139,8 +140,8 @@ impl TaskRecord {
         items
     }
 
-    /// What the stored `task.md` says of an added field.
-    fn line_of(&self, field: Field) -> Vec<String> {
+    /// The value that the stored `task.md` gives an added field.
+    fn value_in_definition(&self, field: Field) -> Vec<String> {
         definition::added_field(self.get(DEFINITION).unwrap_or_default(), field).unwrap_or_default()
     }
 
@@ -154,7 +155,7 @@ impl TaskRecord {
             record.values.extend(items.iter().map(|item| (format!("{prefix}{item}"), String::new())));
         });
         if field.is_added() {
-            self.set(&TaskFile::Field(field).original_text_name(), joined(&self.line_of(field)));
+            self.set(&TaskFile::Field(field).original_text_name(), joined(&self.value_in_definition(field)));
         }
     }
 
@@ -167,12 +168,13 @@ impl TaskRecord {
         added.iter().for_each(|(field, items)| self.set_field(*field, items));
     }
 
-    /// The names of the values that describe the text of `task.md`, and mean nothing beside another text.
+    /// The names of the stored values that describe the current text of `task.md`. They are meaningless with
+    /// any other text.
     pub fn tied_to_definition() -> impl Iterator<Item = String> {
         Field::added().map(TaskFile::Field).chain([TaskFile::Definition]).map(TaskFile::original_text_name)
     }
 
-    /// Makes a change, and forgets the spelling of each file whose value it changed.
+    /// Makes a change, and forgets the original text of each file whose value it changed.
     fn changing(&mut self, task_files: &[TaskFile], change: impl FnOnce(&mut Self)) {
         let before: Vec<Option<String>> =
             task_files.iter().map(|task_file| self.canonical(*task_file)).collect();
@@ -184,9 +186,10 @@ impl TaskRecord {
         }
     }
 
-    /// Keeps how a file was written, after its value has been set, so that it reads back the same.
+    /// Keeps a file's original text, so that it reads back as it was written. Call it after setting the
+    /// value.
     pub fn keep_original_text(&mut self, task_file: TaskFile, written: &str) {
-        let original = if task_file == TaskFile::Definition {
+        let original_text = if task_file == TaskFile::Definition {
             self.set_definition(written.to_owned());
             Some(self.front_matter_values(written))
                 .filter(|values| !values.is_empty())
@@ -195,7 +198,7 @@ impl TaskRecord {
             let canonical = self.canonical(task_file).filter(|canonical| canonical != written);
             canonical.map(|of| serde_json::to_string(&OriginalText { of, text: written.to_owned() }))
         };
-        self.set(&task_file.original_text_name(), original.and_then(Result::ok));
+        self.set(&task_file.original_text_name(), original_text.and_then(Result::ok));
     }
 
     pub fn has(&self, task_file: TaskFile) -> bool {
@@ -205,19 +208,21 @@ impl TaskRecord {
     /// The file's content, or `None` if it has no value.
     pub fn file(&self, task_file: TaskFile) -> Option<String> {
         let canonical = self.canonical(task_file)?;
-        let original = self.get(&task_file.original_text_name()).unwrap_or("{}");
+        let original_text = self.get(&task_file.original_text_name()).unwrap_or("{}");
         if task_file == TaskFile::Definition {
-            let mut saved: Values = serde_json::from_str(original).unwrap_or_default();
-            // An older release records nothing for an added field, so the line speaks for itself.
-            for field in Field::added().filter(|field| definition::shows(&canonical, field.name())) {
-                saved.insert(field.name().to_owned(), self.line_of(field));
+            let mut saved: Values = serde_json::from_str(original_text).unwrap_or_default();
+            // An older release records nothing for an added field, so its saved value is read from the line
+            // itself.
+            for field in Field::added().filter(|field| definition::has_entry(&canonical, field.name())) {
+                saved.insert(field.name().to_owned(), self.value_in_definition(field));
             }
             saved.retain(|_, items| !items.is_empty());
             return Some(definition::regenerate(&canonical, &saved, &self.front_matter_values(&canonical)));
         }
-        let original =
-            serde_json::from_str::<OriginalText>(original).ok().filter(|original| original.of == canonical);
-        Some(original.map_or(canonical, |original| original.text))
+        let original_text = serde_json::from_str::<OriginalText>(original_text)
+            .ok()
+            .filter(|original_text| original_text.of == canonical);
+        Some(original_text.map_or(canonical, |original_text| original_text.text))
     }
 
     fn canonical(&self, task_file: TaskFile) -> Option<String> {
@@ -230,11 +235,11 @@ impl TaskRecord {
         (!lines.is_empty()).then(|| text::ended(&lines))
     }
 
-    /// The values that a definition with this source stands for.
+    /// The current values that the front matter of this `task.md` should show.
     fn front_matter_values(&self, source: &str) -> Values {
         let fields = Field::all().map(|field| (field.name().to_owned(), self.field(field)));
-        let status =
-            definition::shows(source, STATUS).then(|| (STATUS.to_owned(), vec![self.state().status_line()]));
+        let status = definition::has_entry(source, STATUS)
+            .then(|| (STATUS.to_owned(), vec![self.state().status_line()]));
         fields.filter(|(_, items)| !items.is_empty()).chain(status).collect()
     }
 

@@ -1,4 +1,5 @@
-//! A task's status, holder and place. They are one value, so no merge yields "open but owned".
+//! A task's status, its holder and whether it is archived. They are stored as one value, so that no merge can
+//! give "open but owned".
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -47,18 +48,18 @@ impl Status {
         for length in 1..=words.len().min(2) {
             let (name, rest) = words.split_at(length);
             let name = name.join(" ");
-            let (name, glued) = name.split_once(':').unwrap_or((&name, ""));
+            let (name, after_colon) = name.split_once(':').unwrap_or((&name, ""));
             // `fixed tests, still need docs` is prose, and must not close a task.
             const ALSO_PROSE: [&str; 9] = [
                 "fixed", "finished", "resolved", "complete", "dropped", "new", "pending", "reopen",
                 "reopened",
             ];
-            let runs_on = !words[length - 1].contains(':')
+            let continues_sentence = !words[length - 1].contains(':')
                 && rest.first().is_some_and(|next| !next.starts_with([':', '-', '–', '—', '(']));
-            let is_prose =
-                name.ends_with('?') || runs_on && ALSO_PROSE.contains(&text::normalize(name).as_str());
+            let is_prose = name.ends_with('?')
+                || continues_sentence && ALSO_PROSE.contains(&text::normalize(name).as_str());
             if let Some(status) = Self::from_word(name).filter(|_| !is_prose) {
-                let reason = format!("{glued} {}", rest.join(" "));
+                let reason = format!("{after_colon} {}", rest.join(" "));
                 let reason = reason.trim_start_matches([' ', ':', '-', '–', '—']).trim_end();
                 return Ok((status, (!reason.is_empty()).then(|| reason.to_owned())));
             }
@@ -78,7 +79,7 @@ pub struct State {
     pub reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holder: Option<Box<Holder>>,
-    /// Once claimed, a task is started only by another claim, never by a stray breadcrumb.
+    /// Once claimed, a task is started only by another claim, never by a late breadcrumb.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub was_claimed: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -95,7 +96,7 @@ impl State {
         Self { status, reason, holder, unknown_status: None, ..*self }
     }
 
-    /// With no holder. Work in progress reopens; a block or a pause still stands.
+    /// The state with no holder. A task in progress reopens, and a blocked or paused one stays so.
     pub fn released(&self) -> Self {
         match self.status {
             Status::InProgress => self.with_status(Status::Open, None),
@@ -117,7 +118,7 @@ impl State {
         }
     }
 
-    /// Never fails, and never takes what it cannot read for `open` or for closed.
+    /// Never fails. A state that it cannot read counts as paused, never as open or closed.
     pub fn decode(json: &[u8]) -> Self {
         serde_json::from_slice(json).unwrap_or_else(|_| {
             let mut stored: Map<String, Value> = serde_json::from_slice(json).unwrap_or_default();
@@ -130,7 +131,8 @@ impl State {
         })
     }
 
-    /// The JSON to store in place of `before`. What a later release put there is kept until the status changes.
+    /// The JSON to store in place of `before`. What a later release put there is kept until the status
+    /// changes.
     pub fn encode(&self, before: &str) -> String {
         const KNOWN: [&str; 6] = ["status", "reason", "holder", "was_claimed", "archived", "unknown_status"];
         let Ok(Value::Object(mut stored)) = serde_json::to_value(self) else { return before.to_owned() };

@@ -18,8 +18,8 @@ fn parsed(field: Field, written: &str) -> Result<String> {
 }
 
 #[test]
-fn a_field_takes_each_usual_spelling() {
-    for (field, spellings, canonical) in [
+fn a_field_accepts_each_usual_way_of_writing_its_value() {
+    for (field, variants, canonical) in [
         (
             Field::Estimate,
             &["90", "1.5h", "1,5 h", "1h30", "1h 30m", "1:30", "\u{feff}1 Hour 30 MIN\r\n", "'90m' # rough"]
@@ -41,7 +41,7 @@ fn a_field_takes_each_usual_spelling() {
         ),
         (Field::Needs, &["", "\n", "[]", "none", "~"], ""),
     ] {
-        for written in spellings {
+        for written in variants {
             assert_eq!(parsed(field, written).as_deref(), Ok(canonical), "{written:?}");
         }
     }
@@ -66,7 +66,7 @@ fn an_ambiguous_or_impossible_value_is_refused_with_the_reason() {
 }
 
 #[test]
-fn a_status_answers_to_its_other_names_and_keeps_a_reason() {
+fn a_status_accepts_synonyms_and_keeps_a_reason() {
     for (written, status, reason) in [
         ("In Progress\r\n", Status::InProgress, None),
         ("\u{feff}TODO", Status::Open, None),
@@ -89,7 +89,7 @@ fn a_lease_needs_a_unit_so_that_numbered_agents_are_not_one_name() {
 }
 
 #[test]
-fn the_gist_is_the_title_or_the_first_line_of_text() {
+fn the_title_comes_from_front_matter_or_the_first_line_of_text() {
     for (source, title) in [
         ("\n\n# Sign  *requests*\r\nmore", Some("Sign  *requests*")),
         ("\u{feff}---\r\ntitle: \"A: \\\"b\\\"\"\r\n---\r\nBody", Some("A: \"b\"")),
@@ -119,7 +119,7 @@ fn faulty_front_matter_is_refused_with_its_line() {
 }
 
 #[test]
-fn a_breadcrumb_is_read_through_markdown_dress() {
+fn a_breadcrumb_is_read_through_markdown_formatting() {
     for source in [
         "DONE: a\nNOW: b\nSUBTASKS: ✓ a · ▸ b\n",
         "\u{feff}- **Done:** a\r\n- **now**: b\r\n* _Subtasks:_ ✓ a · ▸ b\r\nNext: n/a",
@@ -179,7 +179,7 @@ fn a_near_miss_is_refused_with_the_right_name() {
 }
 
 #[test]
-fn users_text_cannot_end_a_line_or_steer_a_terminal() {
+fn users_text_cannot_end_a_line_or_control_a_terminal() {
     assert_eq!(text::one_line("a\nb\x1b[2J\u{9b}\u{202e}é"), r"a\nb\u{1b}[2J\u{9b}\u{202e}é");
 }
 

@@ -1,4 +1,4 @@
-//! Reading text as people save it, and showing it so that it stays text.
+//! Reading text in the forms that people save it in, and displaying it safely.
 
 use std::borrow::Cow;
 
@@ -16,7 +16,7 @@ pub fn utf8(bytes: &[u8]) -> Result<&str> {
     }
 }
 
-/// The best reading of bytes that may be anything, without a byte-order mark.
+/// Decodes any bytes as well as possible, without a byte-order mark.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         let units: Vec<u16> = rest.as_chunks::<2>().0.iter().map(|pair| unit(*pair)).collect();
@@ -56,7 +56,7 @@ pub fn normalize(word: &str) -> String {
     word.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-/// Whether a character can end a line, steer a terminal or reorder what is shown.
+/// Whether a character can end a line, control a terminal or reorder what is shown.
 pub fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
@@ -77,7 +77,7 @@ fn escape(text: &str, keep: impl Fn(char) -> bool) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
-/// Users' text as part of one line: it can neither end the line nor steer a terminal.
+/// Users' text as part of one line: it can neither end the line nor control a terminal.
 pub fn one_line(text: &str) -> Cow<'_, str> {
     escape(text, |_| false)
 }

@@ -132,7 +132,7 @@ impl Span {
         }
     }
 
-    /// Its largest unit alone, for an age.
+    /// Only its largest unit, such as `3h`, for showing an age.
     pub fn roughly(self) -> String {
         match self.0 {
             0..MINUTE => "under 1m".to_owned(),
@@ -155,7 +155,7 @@ impl fmt::Display for Span {
     }
 }
 
-/// Adds up amounts whose units go from large to small. Also gives the largest unit.
+/// Adds up amounts whose units go from large to small. Also returns the largest unit.
 fn measure(written: &str) -> Option<(Span, u32)> {
     let lower = text::trim(written).to_lowercase();
     let mut rest = lower.trim_start_matches(['~', ' ']);

@@ -38,28 +38,25 @@ pub fn restore(tx: &mut Tx, id: TaskId) -> Result<()> {
     };
     tx.event("restored", format!("#{id}"));
     let earlier = |tx: &Tx, scope: Scope, name: &str| -> Result<Option<Vec<u8>>> {
-        let address = scope.address(name);
-        Ok(merge::value_before(&address, &tx.logged_edits(&address)?, seq))
+        let name = scope.address(name);
+        Ok(merge::value_before(&name, &tx.logged_edits(&name)?, seq))
     };
     let before = tx.record(id)?;
     let mut after = before.clone();
     // A task that was imported closed has no earlier state to return to.
-    let was_made_there = earlier(tx, Scope::Task(id), crate::model::record::UID)?.is_none();
+    let was_created_archived = earlier(tx, Scope::Task(id), crate::model::record::UID)?.is_none();
     let state = match earlier(tx, Scope::Task(id), STATE)? {
         Some(json) => {
             after.set(STATE, String::from_utf8(json).ok());
             after.state()
         }
-        None if was_made_there => task.state.clone(),
+        None if was_created_archived => task.state.clone(),
         None => State::default(),
     };
     after.set_state(&State { archived: false, ..state });
     for task_file in [TaskFile::Status, TaskFile::Owner] {
-        let address = format!("{ORIGINAL_TEXT}{}", task_file.name());
-        after.set(
-            &address,
-            earlier(tx, Scope::Task(id), &address)?.and_then(|json| String::from_utf8(json).ok()),
-        );
+        let name = format!("{ORIGINAL_TEXT}{}", task_file.name());
+        after.set(&name, earlier(tx, Scope::Task(id), &name)?.and_then(|json| String::from_utf8(json).ok()));
     }
     // The alias stays with a task that has taken it since.
     if let Some(alias) = &task.alias
@@ -69,11 +66,11 @@ pub fn restore(tx: &mut Tx, id: TaskId) -> Result<()> {
     }
     tx.apply_record(&before, &after)?;
     for key in tx.logged_names(Scope::Context, &crate::model::name::key_prefix(id))? {
-        let address = Scope::Context.address(&key);
+        let name = Scope::Context.address(&key);
         if let Some(value) = earlier(tx, Scope::Context, &key)?
-            && tx.stat(&address)?.is_none()
+            && tx.stat(&name)?.is_none()
         {
-            tx.apply(&address, Edit::Set(value))?;
+            tx.apply(&name, Edit::Set(value))?;
         }
     }
     if after.state().holder.is_some() { tx.renew_lease(id) } else { Ok(()) }

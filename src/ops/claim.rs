@@ -21,7 +21,8 @@ pub fn save(tx: &mut Tx, id: TaskId, bytes: &[u8]) -> Result<()> {
     task::keep_original_text(tx, id, TaskFile::Owner, written)
 }
 
-/// Claims a task and starts it. The holder's own claim renews it; a rival's takes it once it has lapsed.
+/// Claims a task and starts it. If the holder claims again, that renews the lease. Another agent can take the
+/// task once the lease and its grace period have run out.
 pub fn claim(tx: &mut Tx, id: TaskId, claim: &Claim) -> Result<()> {
     let task = claimable(tx, id)?;
     let mut since = tx.now;
@@ -97,11 +98,11 @@ fn grant(tx: &mut Tx, task: &TaskIndexRow, holder: Holder) -> Result<()> {
 }
 
 /// The tasks that can be taken now, best first.
-pub fn ready<'b>(reader: &Reader, task_set: &'b TaskSet) -> Result<Vec<&'b TaskIndexRow>> {
+pub fn ready<'b>(reader: &Reader, outstanding: &'b TaskSet) -> Result<Vec<&'b TaskIndexRow>> {
     let claims = ClaimCheck::new(reader)?;
     let mut ready = Vec::new();
-    for task in task_set.tasks() {
-        if graph::is_ready(task_set, task, claims.has_lapsed(task)?, reader.now)? {
+    for task in outstanding.tasks() {
+        if graph::is_ready(outstanding, task, claims.has_lapsed(task)?, reader.now)? {
             ready.push(task);
         }
     }
@@ -110,8 +111,8 @@ pub fn ready<'b>(reader: &Reader, task_set: &'b TaskSet) -> Result<Vec<&'b TaskI
 }
 
 pub fn claim_next(tx: &mut Tx, request: &Claim) -> Result<TaskId> {
-    let task_set = tx.outstanding_tasks()?;
-    let id = ready(tx, &task_set)?.first().map(|task| task.id).ok_or_else(|| {
+    let outstanding = tx.outstanding_tasks()?;
+    let id = ready(tx, &outstanding)?.first().map(|task| task.id).ok_or_else(|| {
         Kind::NoneReady.because("no task is ready", "see the roster for what is held, waiting or paused")
     })?;
     claim(tx, id, request).map(|()| id)
@@ -158,8 +159,8 @@ pub fn heartbeat_all(tx: &mut Tx) -> Result<Vec<TaskId>> {
     Ok(held)
 }
 
-/// Frees each task whose lease expired at least `older_than` ago, by default the grace. With `force`, also
-/// those claimed on another machine, and any that is named in `only`.
+/// Frees each task whose lease expired at least `older_than` ago, which defaults to the grace period. With
+/// `force` it also frees tasks that were claimed on another machine, and any task that is named in `only`.
 pub fn reclaim(tx: &mut Tx, only: &[TaskId], older_than: Option<Span>, force: Force) -> Result<Vec<TaskId>> {
     let grace = older_than.unwrap_or(super::config::lease_settings(tx)?.grace);
     let (claims, tasks, mut due) = (ClaimCheck::new(tx)?, tx.tasks(&[Stage::Outstanding])?, Vec::new());

@@ -1,5 +1,5 @@
-//! Keeping a claimed task to its holder, so that a worker which wakes after a reclaim cannot overwrite
-//! its successor.
+//! The claim check: only its holder may change a claimed task. So a worker that wakes after its task was
+//! reclaimed cannot overwrite the new holder's work.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -11,16 +11,16 @@ use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::store::{Reader, Tx};
 
-/// What is needed to judge any number of claims from one place.
+/// Checks any number of claims on behalf of one actor.
 pub struct ClaimCheck<'r> {
     reader: &'r Reader<'r>,
     origin: String,
-    /// Read when first needed. Admitting a holder, the usual question, needs none of it.
+    /// Read when first needed. The usual check, whether the actor is the holder, does not need it.
     leases: OnceCell<Result<Leases>>,
 }
 
 struct Leases {
-    lease_settings: LeaseSettings,
+    settings: LeaseSettings,
     renewals: BTreeMap<TaskId, Time>,
 }
 
@@ -34,17 +34,13 @@ impl<'r> ClaimCheck<'r> {
             return Ok(Lease::Elsewhere);
         }
         let read = || {
-            Ok(Leases {
-                lease_settings: config::lease_settings(self.reader)?,
-                renewals: self.reader.renewals()?,
-            })
+            Ok(Leases { settings: config::lease_settings(self.reader)?, renewals: self.reader.renewals()? })
         };
-        let Leases { lease_settings, renewals } =
-            self.leases.get_or_init(read).as_ref().map_err(Error::clone)?;
-        Ok(Lease::granted(holder, renewals.get(&id).copied(), *lease_settings))
+        let Leases { settings, renewals } = self.leases.get_or_init(read).as_ref().map_err(Error::clone)?;
+        Ok(Lease::granted(holder, renewals.get(&id).copied(), *settings))
     }
 
-    /// Whether the task is claimed, and past its grace.
+    /// Whether the task is claimed, and its lease and grace period have both run out.
     pub fn has_lapsed(&self, task: &TaskIndexRow) -> Result<bool> {
         let Some(holder) = &task.state.holder else { return Ok(false) };
         Ok(self.lease(task.id, holder)?.has_lapsed(self.reader.now))
@@ -84,7 +80,10 @@ impl<'r> ClaimCheck<'r> {
                 "claim it first: write your name to its owner",
             ),
             Lease::Local { grace_ends, .. } => Kind::Busy.because(
-                format!("{held}, whose lease and grace last until {}", grace_ends.format("%H:%M", zone)),
+                format!(
+                    "{held}, whose lease and grace period last until {}",
+                    grace_ends.format("%H:%M", zone)
+                ),
                 "take another task from ready",
             ),
         })

@@ -1,4 +1,5 @@
-//! Context keys. One named `task_#N_…` belongs to task N: it is fenced by its claim and dies with it.
+//! Context keys. A key named `task_#N_…` belongs to task N. The task's claim check covers it, and it is
+//! deleted when the task closes.
 
 use globset::GlobBuilder;
 
@@ -15,12 +16,13 @@ pub fn breadcrumb(id: TaskId) -> Address {
     Scope::Context.address(name::task_key(id, PROGRESS))
 }
 
-/// Checks that a writer under this name may save the key. Gives its task, if it has one.
+/// Checks that a writer under this name may save the key. Returns its task, if it has one.
 pub fn check_writable(reader: &Reader, key: &str, writer: Option<&str>) -> Result<Option<TaskIndexRow>> {
     name::check_permanent(key)?;
     let Some(task) = owning_task(reader, key)? else { return Ok(None) };
     if !task.is_outstanding() {
-        let cause = format!("task {} is {}, so it takes no new key", task.id, task.state.status.name());
+        let cause =
+            format!("task {} is {}, so keys cannot be saved in it", task.id, task.state.status.name());
         let fix =
             if task.state.archived { "restore it first" } else { "write to its notes, or reopen it first" };
         return Err(Kind::Forbidden.because(cause, fix));
@@ -65,7 +67,7 @@ pub fn delete(tx: &mut Tx, key: &str) -> Result<()> {
 pub fn matching(reader: &Reader, pattern: &str) -> Result<Vec<String>> {
     let glob = GlobBuilder::new(pattern).backslash_escape(true).build().map_err(|error| {
         let cause = format!("{} is not a glob: {}", text::quote(pattern), error.kind());
-        Kind::Invalid.because(cause, r"use * ? and [a-z], and \ before one that means itself")
+        Kind::Invalid.because(cause, r"use * ? and [a-z], and \ to match one of those literally")
     })?;
     let literal = &pattern[..pattern.find(['*', '?', '[', '{', '\\', '\0']).unwrap_or(pattern.len())];
     let set = globset::GlobSetBuilder::new().add(glob).build();

@@ -29,8 +29,9 @@ pub fn save_definition(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Res
                 warn(tx, id, Error { cause, ..error })?;
             }
         }
-        // Deleting a line clears its field. A field that the writer was never shown is not theirs to clear.
-        for field in Field::all().filter(|field| definition::shows(&shown, field.name())) {
+        // Deleting a line clears its field. A field that had no line in the file is kept, because the writer
+        // never saw it.
+        for field in Field::all().filter(|field| definition::has_entry(&shown, field.name())) {
             fields.entry(field).or_default();
         }
         set_fields(tx, id, fields)?;
@@ -97,7 +98,7 @@ pub fn set_fields(
     let after = record.index_row();
     let may_loop =
         after.parent != before.parent || after.needs.iter().any(|need| !before.needs.contains(need));
-    // A loop that an import or a merge brought must not stand in the way of mending it.
+    // An import or a merge may already have made a loop. That must not block the edits that fix it.
     let must_check = may_loop
         && (after.parent.is_some() || is_awaited(tx, id)?)
         && graph::loop_through(&**tx, id)?.is_none();
@@ -115,12 +116,14 @@ fn warn(tx: &mut Tx, id: TaskId, warning: Error) -> Result<()> {
     tx.warn(format!("tasks/{id}/{DEFINITION}"), Some(id), warning)
 }
 
-/// A task with no parent, no child and nothing that needs it can be on no loop, however long its chain.
+/// Whether any task needs this one, or is its child. If not, and it has no parent, it cannot be in a loop,
+/// however long its own chain of needs is.
 fn is_awaited(reader: &Reader, id: TaskId) -> Result<bool> {
     Ok(!reader.linking_to(id, Field::Needs)?.is_empty() || !reader.linking_to(id, Field::Parent)?.is_empty())
 }
 
-/// The number that a link's item stands for. An existing link keeps its task even if the alias was taken again.
+/// The number of the task that a link names. An existing link keeps its task even if another task has since
+/// taken the alias.
 fn target(reader: &Reader, record: &TaskRecord, field: Field, item: &str) -> Result<String> {
     let (name, linked) = (TaskRef::parse(item)?, record.links(field));
     let candidates = match &name {

@@ -18,7 +18,7 @@ pub fn save(tx: &mut Tx, file: &str, bytes: &[u8], mode: Mode) -> Result<()> {
     let before = tx.value(&address)?;
     task::save_bytes(tx, &address, bytes, mode, false)?;
     if file == INDEX {
-        // A whole save must read back as written, so only an append can drop a line that it doubles.
+        // A whole save must read back as written, so duplicate lines are dropped only after an append.
         return if mode == Mode::Append { reindex(tx, |lines| lines) } else { Ok(()) };
     }
     if !memory::is_indexed(file) {
@@ -39,7 +39,7 @@ fn reindex(tx: &mut Tx, change: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Result<()> {
     let mut after = change(before.clone());
     for file in memory::listed_twice(&after) {
         if let Some(bytes) = tx.value(&Scope::Memory.address(&file))? {
-            after = memory::without_double(&after, &file, &Memory::parse(&file, &bytes).index_line());
+            after = memory::without_duplicate(&after, &file, &Memory::parse(&file, &bytes).index_line());
         }
     }
     // As an append, a new line survives a merge with one added on another machine.
@@ -50,7 +50,7 @@ fn reindex(tx: &mut Tx, change: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Result<()> {
     }
 }
 
-/// Takes in a folder of memories. Nothing here is overwritten: the indexes are joined, and a different file of
+/// Imports a folder of memories. Nothing here is overwritten: the indexes are joined, and a different file of
 /// the same name is kept beside the one that is there.
 pub fn adopt(tx: &mut Tx, files: &[(String, Vec<u8>)]) -> Result<()> {
     if let Some((_, theirs)) = files.iter().find(|(file, _)| file == INDEX) {
@@ -91,7 +91,7 @@ pub fn all(reader: &Reader) -> Result<Vec<Memory>> {
         .collect()
 }
 
-/// Saves a fact under `name`, or under a new name drawn from its first words. Gives the file's name.
+/// Saves a fact under `name`, or under a new name made from its first words. Returns the file's name.
 pub fn remember(tx: &mut Tx, fact: &str, name: Option<&str>, kind: Option<&str>) -> Result<String> {
     let fact = text::trim(fact);
     if fact.is_empty() {
@@ -117,7 +117,7 @@ pub fn stem(fact: &str, name: Option<&str>) -> String {
     if stem.is_empty() || stem.eq_ignore_ascii_case("memory") { "note".to_owned() } else { stem }
 }
 
-/// Deletes a memory by its name, with or without `.md`. Gives the file's name.
+/// Deletes a memory by its name, with or without `.md`. Returns the file's name.
 pub fn forget(tx: &mut Tx, name: &str) -> Result<String> {
     let name = name.strip_prefix("memory/").unwrap_or(name);
     name::check_permanent(name)?;

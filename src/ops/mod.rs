@@ -17,14 +17,15 @@ pub mod undo;
 
 use crate::model::{Error, Kind};
 
-/// How a save meets the value that is there.
+/// Whether a save replaces the current value or adds to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Replace,
     Append,
 }
 
-/// Whether to step past the guards that protect other agents' work: fences, needs and open children.
+/// Whether to skip the checks that protect other agents' work: the claim check, unmet needs and outstanding
+/// children.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Force {
     No,
@@ -37,7 +38,8 @@ impl From<bool> for Force {
     }
 }
 
-/// `failed-command > progress` looks just like a save of nothing, so neither may blank the file.
+/// The error for an empty save. `failed-command > progress` looks just like a deliberate empty save, so
+/// neither may empty the file.
 fn blank(name: &str) -> Error {
     Kind::Blank.because(
         format!("nothing was written, so {name} keeps its value"),

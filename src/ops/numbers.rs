@@ -1,4 +1,5 @@
-//! Handing out task numbers. A store that syncs draws only on blocks reserved for it on the remote.
+//! Handing out task numbers. A store that syncs uses only the blocks of numbers that are reserved for it on
+//! the remote.
 
 use std::ops::Range;
 

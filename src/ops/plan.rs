@@ -1,4 +1,4 @@
-//! Making tasks whole, one or a plan's worth at a time.
+//! Making tasks together with their text and fields, either one task or a whole plan.
 
 use std::collections::BTreeMap;
 

@@ -106,7 +106,8 @@ pub fn save_notes(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Result<(
     save_bytes(tx, &notes(id), bytes, mode, true)
 }
 
-/// Saves a file that is stored as written. A `guarded` one is not blanked by a save of nothing.
+/// Saves a file that is stored as written. If it is `guarded`, an empty save over existing content is
+/// refused.
 pub(super) fn save_bytes(
     tx: &mut Tx,
     address: &Address,

@@ -1,7 +1,7 @@
 //! Taking bytes out of the log: `purge` for a secret, and `gc` for old versions.
 //!
-//! A store that syncs keeps each change's place and erases only its bytes. Merges need the places, and a
-//! commit that is still known does not come back with the next pull.
+//! A store that syncs keeps each change's entry in the log, and erases only its bytes. Merges need the
+//! entries. Keeping them also stops the next pull from bringing the commit back.
 
 use serde::Serialize;
 
@@ -20,7 +20,7 @@ pub struct Trimmed {
     pub is_synced: bool,
 }
 
-/// Deletes cells and erases every version of them.
+/// Deletes stored values and erases every version of them.
 pub fn purge(tx: &mut Tx, addresses: &[Address]) -> Result<Trimmed> {
     let mut trimmed = Trimmed { is_synced: numbers::blocks(tx)?.is_some(), ..Trimmed::default() };
     let next = tx.head()? + 1;
@@ -42,19 +42,19 @@ pub fn gc(tx: &mut Tx, age: Span) -> Result<Trimmed> {
         matches!(address.scope, Scope::Task(_)) && [UID, STATE].contains(&address.name.as_str())
     };
     for address in tx.addresses_changed_after(0)?.iter().filter(|address| !is_kept(address)) {
-        let logged_edits = tx.logged_edits(address)?;
+        let edits = tx.logged_edits(address)?;
         let limit = restore_point(tx, address)?.unwrap_or(Seq::MAX);
-        let old: Vec<merge::LoggedEdit> = logged_edits
+        let old: Vec<merge::LoggedEdit> = edits
             .iter()
-            .filter(|step| step.seq < limit)
-            .take_while(|step| step.at <= cutoff)
+            .filter(|logged| logged.seq < limit)
+            .take_while(|logged| logged.at <= cutoff)
             .cloned()
             .collect();
         // Whatever the value was made of at the cutoff, or is made of now, stays.
-        let first_needed = |logged_edits: &[merge::LoggedEdit]| {
-            merge::replay(address, logged_edits).parts().iter().map(|step| step.seq).min()
+        let first_needed = |edits: &[merge::LoggedEdit]| {
+            merge::replay(address, edits).parts().iter().map(|logged| logged.seq).min()
         };
-        let Some(keep_from) = first_needed(&old).min(first_needed(&logged_edits)) else { continue };
+        let Some(keep_from) = first_needed(&old).min(first_needed(&edits)) else { continue };
         trimmed.versions += if is_synced {
             tx.erase_before(address, keep_from)?
         } else {
@@ -67,7 +67,7 @@ pub fn gc(tx: &mut Tx, age: Span) -> Result<Trimmed> {
     Ok(trimmed)
 }
 
-/// For a cell of an archived task, the commit before which a restore will look.
+/// For a value of an archived task, the commit that archived the task. A restore needs the version before it.
 fn restore_point(reader: &Reader, address: &Address) -> Result<Option<Seq>> {
     match address.task().map(|id| reader.task(id)).transpose()?.flatten() {
         Some(task) if task.state.archived => archive::removal(reader, task.id),

@@ -11,21 +11,21 @@ use crate::store::{Reader, Tx};
 
 pub enum Selection {
     Seq(Seq),
-    /// The latest commits that still stand, so that each undo goes one step further back. Under an agent's
-    /// name, this and `Since` take only that name's commits.
+    /// The latest commits that are not undone yet, so that each undo goes one step further back. Under an
+    /// agent's name, this and `Since` select only that agent's commits.
     Last(usize),
     Since(Time),
 }
 
-/// Gives the commits that it reverted, newest first. It changes nothing if a later change would be lost.
+/// Returns the commits that it reverted, newest first. It changes nothing if a later change would be lost.
 pub fn undo(tx: &mut Tx, selection: &Selection) -> Result<Vec<Commit>> {
     let commits = select(tx, selection)?;
     if commits.is_empty() {
         return Err(
-            Kind::NotFound.because("there is nothing to undo", "see `crumbfs log` for the commits' numbers")
+            Kind::NotFound.because("there is nothing to undo", "see `crumbfs log` for the changes' numbers")
         );
     }
-    // The value that each cell goes back to.
+    // The value that each address goes back to.
     let mut plan: BTreeMap<Address, Option<Vec<u8>>> = BTreeMap::new();
     let mut touched: BTreeMap<Address, Vec<Seq>> = BTreeMap::new();
     for commit in &commits {
@@ -84,43 +84,44 @@ fn select(reader: &Reader, selection: &Selection) -> Result<Vec<Commit>> {
     Ok(found)
 }
 
-/// A cell's value with these commits, newest first, taken back.
+/// The value as it would be with these commits reverted. `seqs` is newest first.
 fn reverted(reader: &Reader, address: &Address, seqs: &[Seq]) -> Result<Option<Vec<u8>>> {
-    let logged_edits = reader.logged_edits(address)?;
+    let edits = reader.logged_edits(address)?;
     let mut value = reader.value(address)?;
     for &seq in seqs {
-        let earlier = logged_edits.iter().filter(|step| step.seq < seq).max_by_key(|step| step.seq);
-        let mut own = logged_edits.iter().filter(|step| step.seq == seq);
-        let is_trimmed = earlier.is_none() && own.clone().next().is_some_and(|step| !step.seen.is_empty());
+        let earlier = edits.iter().filter(|logged| logged.seq < seq).max_by_key(|logged| logged.seq);
+        let mut own = edits.iter().filter(|logged| logged.seq == seq);
+        let is_trimmed =
+            earlier.is_none() && own.clone().next().is_some_and(|logged| !logged.seen.is_empty());
         if is_trimmed
-            || earlier.is_some_and(|step| step.edit == Edit::Erased)
-            || own.any(|step| step.edit == Edit::Erased)
+            || earlier.is_some_and(|logged| logged.edit == Edit::Erased)
+            || own.any(|logged| logged.edit == Edit::Erased)
         {
             return Err(Kind::NotFound.because(
                 format!("the earlier value of {address} was purged or trimmed"),
                 "save the value by hand",
             ));
         }
-        if value != merge::value_before(address, &logged_edits, seq + 1) {
+        if value != merge::value_before(address, &edits, seq + 1) {
             return Err(would_lose(
                 address,
-                logged_edits.iter().map(|step| step.seq).filter(|later| !seqs.contains(later)).max(),
+                edits.iter().map(|logged| logged.seq).filter(|later| !seqs.contains(later)).max(),
             ));
         }
-        value = merge::value_before(address, &logged_edits, seq);
+        value = merge::value_before(address, &edits, seq);
     }
     Ok(value)
 }
 
 fn would_lose(address: &Address, later: Option<Seq>) -> Error {
-    let commit = later.map_or(String::new(), |seq| format!(" by commit {seq}"));
+    let by_change = later.map_or(String::new(), |seq| format!(" by change {seq}"));
     Kind::Busy.because(
-        format!("{address} was changed later{commit}, and that would be lost"),
+        format!("{address} was edited later{by_change}, and that would be lost"),
         "undo the later change first",
     )
 }
 
-/// A task that the undo unmade or closed must not leave later work stranded.
+/// If the undo removed or closed a task, it must not leave behind values that were saved in the task later.
 fn check_nothing_orphaned(tx: &mut Tx, id: TaskId, is_removed: bool) -> Result<()> {
     let mut orphaned: Vec<Address> = Vec::new();
     if is_removed {

@@ -1,4 +1,4 @@
-//! Files outside the store, such as exports and settings, that appear whole and on disk or not at all.
+//! Writing files outside the store, such as exports and settings, atomically and durably.
 
 use std::fs::File;
 use std::path::Path;
@@ -14,7 +14,8 @@ pub enum Existing {
     Refuse,
 }
 
-/// `fill` writes a draft beside the absolute `path`, which then takes its name.
+/// `fill` writes a temporary file in the same folder, which is then renamed to `path`. `path` must be
+/// absolute.
 pub fn write_whole(
     path: &Path,
     existing: Existing,

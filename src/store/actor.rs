@@ -10,12 +10,14 @@ use crate::git::Checkout;
 pub struct Actor {
     /// The login, recorded when no agent's name is given.
     pub user: String,
-    /// An agent's name. It is recorded, and it is fenced out of tasks that another name holds.
+    /// An agent's name. It is recorded in the log, and the claim check refuses it on tasks that another name
+    /// holds.
     pub name: Option<String>,
     pub host: String,
     /// The top of the work tree.
     pub top: PathBuf,
-    /// Asked at each commit, since a mount outlives many checkouts.
+    /// Returns the git branch and revision. It is called at each commit, since they change while a mount
+    /// runs.
     pub checkout: Arc<dyn Fn() -> Checkout + Send + Sync>,
 }
 

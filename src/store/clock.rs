@@ -23,11 +23,11 @@ impl Clock {
     }
 
     pub fn now(&self) -> Time {
-        self.prefer(None)
+        self.now_preferring(None)
     }
 
-    /// A server's time outranks this machine's, so that hosts with skewed clocks agree on a lease.
-    pub(super) fn prefer(&self, server: Option<Time>) -> Time {
+    /// The server's time if there is one, so that hosts with skewed clocks agree on when a lease ends.
+    pub(super) fn now_preferring(&self, server: Option<Time>) -> Time {
         match &self.manual {
             Some(millis) => Time(millis.load(Ordering::Relaxed)),
             None => server.unwrap_or_else(|| Time(jiff::Timestamp::now().as_millisecond())),
@@ -37,7 +37,7 @@ impl Clock {
 
 #[cfg(test)]
 impl Clock {
-    /// Stands at 2027-01-15 08:00 UTC until it is moved.
+    /// Stays at 2027-01-15 08:00 UTC until it is moved.
     pub fn manual() -> Self {
         Self { zone: TimeZone::UTC, manual: Some(Arc::new(AtomicI64::new(1_800_000_000_000))) }
     }

@@ -1,4 +1,5 @@
-//! What the store asks of a database. Queries are written once, with `?1` placeholders, above this line.
+//! What the store needs from a database engine. Code that uses these traits writes each query once for both
+//! engines, with `?1` placeholders.
 
 use std::fmt::Display;
 use std::time::{Duration, Instant};
@@ -27,7 +28,7 @@ pub trait Engine: Send + Sync {
 pub enum Durability {
     /// On disk before the commit returns.
     Synced,
-    /// Atomic, but a power cut may take it back.
+    /// Atomic, but a power cut may lose it.
     Unsynced,
 }
 
@@ -39,7 +40,7 @@ pub trait Connection: Send {
     }
 
     /// Takes the store's one write lock, waiting for it until the deadline. Like [`execute`](Self::execute),
-    /// it may leave the wait to the next answer.
+    /// it may return early. The next call that needs a reply then does the waiting.
     fn begin_write(&self, durability: Durability, deadline: Instant) -> Result<()>;
 
     /// Known once a transaction has begun, if there is a server.
@@ -57,15 +58,15 @@ pub trait Connection: Send {
         Ok(())
     }
 
-    /// Runs a statement, and gives the number of rows that it changed.
+    /// Runs a statement, and returns the number of rows that it changed.
     fn count(&self, sql: &str, params: &[Param]) -> Result<u64>;
 
     fn query(&self, sql: &str, params: &[Param], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()>;
 
-    /// Runs a statement that commits or marks a savepoint, and waits for all before it.
+    /// Runs a statement that commits or sets a savepoint, and waits for all earlier statements.
     fn control(&self, sql: &str) -> Result<()>;
 
-    /// Runs a statement that takes others back, whether or not they failed.
+    /// Runs a rollback statement, whether or not the earlier statements failed.
     fn roll_back(&self, sql: &str) -> Result<()> {
         self.control(sql)
     }
@@ -73,7 +74,7 @@ pub trait Connection: Send {
     /// Housekeeping between transactions.
     fn tidy(&self) {}
 
-    /// Whether the link is lost, which leaves a failed commit's outcome unknown.
+    /// Whether the connection is lost, which leaves a failed commit's outcome unknown.
     fn is_broken(&self) -> bool {
         false
     }

@@ -8,7 +8,7 @@ use crate::model::change::{Address, Edit, Seq};
 use crate::model::time::Time;
 
 impl Tx<'_> {
-    /// Erases the bytes of a cell's changes before commit `seq`, and counts them.
+    /// Erases the bytes of a value's changes before commit `seq`, and counts them.
     pub fn erase_before(&mut self, address: &Address, seq: Seq) -> Result<u64> {
         let update = "UPDATE changes SET edit = ?4, value = NULL
                       WHERE scope = ?1 AND name = ?2 AND position < ?3 AND value IS NOT NULL";
@@ -18,7 +18,7 @@ impl Tx<'_> {
         )
     }
 
-    /// Deletes a cell's changes before commit `seq`, and counts them.
+    /// Deletes a value's changes before commit `seq`, and counts them.
     pub fn drop_before(&mut self, address: &Address, seq: Seq) -> Result<u64> {
         let delete = "DELETE FROM changes WHERE scope = ?1 AND name = ?2 AND position < ?3";
         self.sql.count(delete, params![address.scope.to_string(), address.name, seq * POSITIONS_PER_COMMIT])

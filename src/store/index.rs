@@ -1,5 +1,7 @@
-//! Indexes over tasks' cells: a card for each task, links from their targets, and counts of closed tasks.
-//! With them no view reads an archived task, or parses a definition.
+//! Indexes over tasks' stored values: an index row for each task, links by their targets, and counts of
+//! closed tasks. With them, no view has to read an archived task or parse a `task.md`.
+//!
+//! The `card` column holds a [`TaskIndexRow`] as JSON, and the `tallies` table holds the counts.
 
 use std::borrow::Cow;
 
@@ -50,7 +52,7 @@ pub struct Counts {
     pub archived: usize,
 }
 
-fn task_at(row: &dyn Row) -> Result<TaskIndexRow> {
+fn task_from_row(row: &dyn Row) -> Result<TaskIndexRow> {
     serde_json::from_str(row.text(0)?).map_err(damaged)
 }
 
@@ -59,16 +61,19 @@ impl Reader<'_> {
         let mut cache = self.cache.borrow_mut();
         if cache.task.as_ref().is_none_or(|task| task.id != id) {
             let select = "SELECT card FROM tasks WHERE number = ?1 AND stage <> ?2";
-            cache.task = self.sql.first(select, params![id, GONE], task_at)?;
+            cache.task = self.sql.first(select, params![id, GONE], task_from_row)?;
         }
         Ok(cache.task.clone())
     }
 
     /// In order of number.
     pub fn tasks(&self, stages: &[Stage]) -> Result<Vec<TaskIndexRow>> {
-        self.in_stages(stages, "SELECT card FROM tasks WHERE stage = ?1 ORDER BY number", task_at, |task| {
-            task.id
-        })
+        self.in_stages(
+            stages,
+            "SELECT card FROM tasks WHERE stage = ?1 ORDER BY number",
+            task_from_row,
+            |task| task.id,
+        )
     }
 
     /// The outstanding tasks.
@@ -107,7 +112,7 @@ impl Reader<'_> {
         self.sql.all(
             "SELECT card FROM tasks WHERE alias = ?1 ORDER BY number",
             params![alias.to_lowercase()],
-            task_at,
+            task_from_row,
         )
     }
 
@@ -180,16 +185,16 @@ impl Tx<'_> {
                 self.sql.execute(insert, params![target, field.name(), id])?;
             }
         }
-        for (task, step) in [(before, -1_i64), (after, 1)] {
+        for (task, delta) in [(before, -1_i64), (after, 1)] {
             let Some(task) = task else { continue };
             let closed = (!task.is_outstanding()).then(|| task.state.status.name());
             for counter in closed.into_iter().chain(task.state.archived.then(|| Stage::Archived.name())) {
                 let upsert = "INSERT INTO tallies (name, total) VALUES (?1, ?2)
                               ON CONFLICT (name) DO UPDATE SET total = tallies.total + ?2";
-                self.sql.execute(upsert, params![counter, step])?;
+                self.sql.execute(upsert, params![counter, delta])?;
             }
-            // A card that has just lost its holder takes its lease with it.
-            if step > 0 && task.state.holder.is_none() {
+            // A task that no longer has a holder loses its lease.
+            if delta > 0 && task.state.holder.is_none() {
                 self.sql.execute("DELETE FROM leases WHERE task = ?1", params![id])?;
             }
         }

@@ -22,12 +22,13 @@ impl Reader<'_> {
         self.sql.first(select, params![normalize_name(name), self.own_place()], |row| row.task(0))
     }
 
-    /// Whether a claim or a change was made in the actor's work tree: in this store, at the same place.
+    /// Whether a claim or a change was made in the actor's work tree: in this store, and at the same
+    /// [`place`](Self::place).
     pub fn is_here(&self, origin: &str, host: &str, tree: &str) -> Result<bool> {
         Ok(self.place(host, tree) == self.own_place() && origin == self.origin()?)
     }
 
-    /// The same for the commit `seq`.
+    /// Whether commit `seq` was made in the actor's work tree.
     pub fn was_written_here(&self, seq: Seq) -> Result<bool> {
         self.commit(seq)?.map_or(Ok(false), |commit| self.is_here(&commit.origin, &commit.host, &commit.tree))
     }
@@ -36,7 +37,7 @@ impl Reader<'_> {
         self.place(&self.actor.host, &self.actor.tree())
     }
 
-    /// A store on one machine ignores the host's name, because containers change it.
+    /// Identifies a work tree. A store on one machine ignores the host's name, because containers change it.
     fn place(&self, host: &str, tree: &str) -> String {
         if self.database.engine.is_shared() { format!("{host}:{tree}") } else { tree.to_owned() }
     }

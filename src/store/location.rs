@@ -23,7 +23,7 @@ impl Location {
         Server::parse(url, variable).map(Box::new).map(Self::Server)
     }
 
-    /// As `--db` takes it. Unlike what is displayed, it may hold a password.
+    /// The location as `--db` takes it. Unlike the displayed form, it may contain a password.
     pub fn address(&self) -> &OsStr {
         match self {
             Self::File(path) => path.as_os_str(),

@@ -15,8 +15,7 @@ fn position(seq: Seq, index: i64) -> Result<i64> {
         .checked_mul(POSITIONS_PER_COMMIT)
         .filter(|_| index < POSITIONS_PER_COMMIT && seq < i64::MAX / POSITIONS_PER_COMMIT / 2);
     first.map(|first| first + index).ok_or_else(|| {
-        Kind::TooLarge
-            .because("one transaction holds at most 16 million changes", "split the work into parts")
+        Kind::TooLarge.because("one change holds at most 16 million edits", "split the work into parts")
     })
 }
 
@@ -109,7 +108,7 @@ impl Reader<'_> {
         })
     }
 
-    /// The last thing that a commit did to a cell.
+    /// The last edit that a commit made to a value.
     pub fn edit_in(&self, seq: Seq, address: &Address) -> Result<Option<Edit>> {
         let select = "SELECT edit, value FROM changes WHERE scope = ?1 AND name = ?2 AND position >= ?3 AND position < ?4
                       ORDER BY position DESC LIMIT 1";
@@ -123,7 +122,7 @@ impl Reader<'_> {
         Ok(self.sql.number(select, params![address.scope.to_string(), address.name])? > 0)
     }
 
-    /// The cells that commits after `seq` changed.
+    /// The addresses that commits after `seq` changed.
     pub fn addresses_changed_after(&self, seq: Seq) -> Result<Vec<Address>> {
         let select = "SELECT scope, name FROM changes WHERE position >= ?1";
         let mut addresses =
@@ -133,11 +132,11 @@ impl Reader<'_> {
         Ok(addresses)
     }
 
-    /// Every change of a cell, in the order in which they fold.
+    /// Every change of a value, in replay order.
     pub fn logged_edits(&self, address: &Address) -> Result<Vec<LoggedEdit>> {
         let select = "SELECT seq, id, at, edit, value, seen FROM changes JOIN commits ON seq = position / ?3
                       WHERE scope = ?1 AND name = ?2 ORDER BY position";
-        let mut logged_edits = self.sql.all(
+        let mut edits = self.sql.all(
             select,
             params![address.scope.to_string(), address.name, POSITIONS_PER_COMMIT],
             |row| {
@@ -145,8 +144,8 @@ impl Reader<'_> {
                 Ok(LoggedEdit { seq, id, at, edit: edit_at(row, 3)?, seen: ids_at(row, 5)? })
             },
         )?;
-        logged_edits.sort_by_key(|step| step.id);
-        Ok(logged_edits)
+        edits.sort_by_key(|logged| logged.id);
+        Ok(edits)
     }
 
     /// The names in a scope that start with `prefix` and have ever been changed.
@@ -166,7 +165,8 @@ impl Reader<'_> {
 }
 
 impl Tx<'_> {
-    /// Logs a change made here. It has seen the cell's heads, and supersedes them.
+    /// Logs a change made in this store. The change has seen the value's heads (its latest commits), and
+    /// becomes the only head.
     pub(super) fn insert_latest_change(
         &self,
         seq: Seq,
@@ -188,7 +188,7 @@ impl Tx<'_> {
         self.set_heads(address, &[])
     }
 
-    /// A single head needs no row: it is the cell's last change.
+    /// A single head needs no row: it is the value's last change.
     pub(super) fn set_heads(&self, address: &Address, heads: &[CommitId]) -> Result<()> {
         let (scope, name) = (address.scope.to_string(), &address.name);
         self.sql.execute("DELETE FROM forks WHERE scope = ?1 AND name = ?2", params![scope, name])?;

@@ -1,4 +1,4 @@
-//! The store: a log of changes, its fold, and a little local state. All SQL lives here.
+//! The store: a log of changes, the current state replayed from it, and some local state. All SQL lives here.
 //!
 //! [`Store::read`] runs a closure on one snapshot and [`Store::write`] runs one in a transaction. A
 //! closure has no effect outside its transaction, so concurrent writes can share one disk sync.
@@ -55,7 +55,7 @@ pub struct Store {
 }
 
 impl Store {
-    /// Makes a store unless one is there. Says whether it made one.
+    /// Makes a store unless one is there. Returns whether it made one.
     pub fn create(location: &Location) -> Result<bool> {
         match location {
             Location::File(path) => Sqlite::create(path),
@@ -94,7 +94,7 @@ impl Store {
         self.database.engine.check_present()
     }
 
-    /// Returns when the store may have changed, and after `patience` at the latest.
+    /// Returns when the store may have changed, and after `timeout` at the latest.
     pub fn wait_for_change(&self, timeout: Duration) {
         self.database.engine.wait_for_change(timeout);
     }
@@ -113,8 +113,8 @@ impl Store {
         self.writer.run(&self.database, actor, Durability::Synced, write)
     }
 
-    /// For what is usually a lease's renewal, which costs no disk sync. If it turns out to change the log,
-    /// it is taken back and run again as a [`write`](Self::write).
+    /// Runs a write that usually only renews a lease, and so needs no disk sync. If it turns out to change
+    /// the log, it is rolled back and run again as a [`write`](Self::write).
     pub fn renew<T>(&self, actor: &Actor, mut write: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
         let mut needs_sync = false;
         let result = self.writer.run(&self.database, actor, Durability::Unsynced, |tx| {
@@ -129,14 +129,14 @@ impl Store {
         if needs_sync { self.write(actor, write) } else { result }
     }
 
-    /// Runs `write` and takes it back, to learn what it would say.
+    /// Runs `write` and rolls it back, to learn what its result would be.
     pub fn dry_run<T>(&self, actor: &Actor, write: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
         let mut outcome = None;
-        let taken_back = self.write(actor, |tx| {
+        let rolled_back = self.write(actor, |tx| {
             outcome = Some(write(tx).and_then(|value| tx.sql.wait_for_pending().map(|()| value)));
             Err(Kind::Invalid.because("this was a dry run", "run it for real"))
         });
-        outcome.unwrap_or(taken_back)
+        outcome.unwrap_or(rolled_back)
     }
 
     /// Copies one snapshot of the store into an empty file, while writers carry on.
@@ -145,7 +145,7 @@ impl Store {
         let path = self
             .location
             .file()
-            .ok_or_else(|| Kind::Invalid.because("a server's store is not a file to copy", fix))?;
+            .ok_or_else(|| Kind::Invalid.because("a PostgreSQL store cannot be copied as a file", fix))?;
         Sqlite::open(path)?.copy_into(target)
     }
 

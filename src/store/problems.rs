@@ -1,4 +1,5 @@
-//! Refusals, abandoned saves and merge conflicts, with the bytes that did not land. Local to the store.
+//! Refusals, abandoned saves and merge conflicts, with the bytes that were not saved. They are never exported
+//! or synced.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -9,8 +10,8 @@ use crate::model::problem::{Outcome, Problem};
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, TaskId, limits, text};
 
-/// A problem with no draft is dropped once this many have followed it. Drafts stay until `gc`.
-const KEPT: i64 = 1000;
+/// A problem with no draft is dropped once there are this many newer ones. Drafts stay until `gc`.
+const MAX_KEPT: i64 = 1000;
 
 macro_rules! select_problems {
     ($rest:literal) => {
@@ -53,7 +54,7 @@ impl Reader<'_> {
     /// The problems that kept a draft, for each path that starts with `prefix`.
     pub fn drafts_under(&self, prefix: &str) -> Result<Vec<Problem>> {
         let select = select_problems!("WHERE path >= ?1 AND path < ?2 AND draft IS NOT NULL ORDER BY id");
-        self.sql.all(select, params![prefix, super::values::past(prefix)], problem_at)
+        self.sql.all(select, params![prefix, super::values::prefix_end(prefix)], problem_at)
     }
 
     pub fn draft(&self, problem: i64) -> Result<Option<Vec<u8>>> {
@@ -63,7 +64,7 @@ impl Reader<'_> {
 }
 
 impl Tx<'_> {
-    /// Tells the writer of something that does not stop the change. It goes into `errors` too.
+    /// Warns the writer of something that does not stop the change. The warning goes into `errors` too.
     pub fn warn(&mut self, path: String, task: Option<TaskId>, warning: Error) -> Result<()> {
         // A release of format 1 would take the store for damaged if it met a warning.
         let outcome = if self.versions()?.format > 1 { Outcome::Warning } else { Outcome::Refused };
@@ -79,7 +80,7 @@ impl Tx<'_> {
                       VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)";
         let draft = has_draft.then_some(draft.as_slice());
         self.sql.execute(insert, params![id, at, task, path, outcome.name(), cause, fix, draft])?;
-        self.sql.execute("DELETE FROM problems WHERE id = ?1 AND draft IS NULL", params![id - KEPT])
+        self.sql.execute("DELETE FROM problems WHERE id = ?1 AND draft IS NULL", params![id - MAX_KEPT])
     }
 }
 
@@ -108,7 +109,7 @@ impl Store {
         }
     }
 
-    /// For [`record_held`](Self::record_held).
+    /// Keeps a problem in memory until [`record_held`](Self::record_held) can store it.
     fn hold(&self, mut problem: Problem) {
         if let Some(file) = self
             .unsaved_folder

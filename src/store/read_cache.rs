@@ -1,4 +1,4 @@
-//! What a transaction asks again and again. On a server each question is a round trip.
+//! A cache of what one transaction reads repeatedly. On a server each read would be a round trip.
 
 use super::driver::{Connection, params, required};
 use super::schema::Versions;
@@ -6,15 +6,15 @@ use crate::model::Result;
 use crate::model::change::{CommitId, Seq};
 use crate::model::index_row::TaskIndexRow;
 
-/// Whatever changes one of these answers must mend it or drop it.
+/// Code that changes one of these values must update its cached copy or drop it.
 #[derive(Default)]
 pub(super) struct ReadCache {
     pub log_end: Option<LogEnd>,
-    /// The last one read.
+    /// The task that was read last.
     pub task: Option<TaskIndexRow>,
 }
 
-/// What a new commit follows on from.
+/// What a new commit needs to know: the end of the log, and the store's origin and versions.
 #[derive(Clone)]
 pub(super) struct LogEnd {
     pub versions: Versions,
@@ -24,7 +24,8 @@ pub(super) struct LogEnd {
 }
 
 impl LogEnd {
-    /// Checks the format too. Every write begins with this, because an old mount outlives an upgraded CLI.
+    /// Checks the format too. Every write begins with this, because a newer CLI may upgrade the store while
+    /// an older mount is running.
     pub fn read(connection: &dyn Connection) -> Result<Self> {
         let select = "SELECT (SELECT value FROM meta WHERE name = 'format'),
                              (SELECT value FROM meta WHERE name = 'origin'),

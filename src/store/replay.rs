@@ -1,4 +1,4 @@
-//! Folding cells again from the log: after commits arrive from elsewhere, or to rebuild everything.
+//! Recomputing current values from the log: after commits arrive from elsewhere, or to rebuild everything.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,8 @@ pub struct LostSave {
 }
 
 impl Reader<'_> {
-    /// The cells whose value is not what the log says, or whose task's card is not what its cells say.
+    /// The addresses whose current value differs from a replay of the log. A task whose index row differs
+    /// from its stored values is listed too.
     pub fn mismatches(&self) -> Result<Vec<Address>> {
         let mut mismatches = Vec::new();
         for address in self.addresses_changed_after(0)? {
@@ -47,10 +48,10 @@ impl Reader<'_> {
 }
 
 impl Tx<'_> {
-    /// Adds another store's commit to the log, unfolded. With `keep_seq` it keeps its number, if that
-    /// is still to come.
+    /// Adds another store's commit to the log, without updating the current values. With `keep_seq` the
+    /// commit keeps its number, unless this log has already passed that number.
     pub fn adopt(&mut self, commit: &Commit, changes: &[Change], keep_seq: bool) -> Result<()> {
-        // A number near the limit would leave the next ones past it, where no other store takes them.
+        // A number near the limit would leave the next ones past it, and other stores would refuse those.
         let keep_seq = keep_seq && commit.seq < SEQ_LIMIT / 2;
         let seq = (self.head()? + 1).max(if keep_seq { commit.seq } else { 0 });
         for (change, index) in changes.iter().zip(0..) {
@@ -59,14 +60,15 @@ impl Tx<'_> {
         self.insert_commit(&Commit { seq, ..commit.clone() })
     }
 
-    /// Folds every cell that commits after `seq` changed, and names the saves that they overruled.
+    /// Replays every value that commits after `seq` changed. Returns the saves that lost a conflict as a
+    /// result.
     pub fn replay_after(&mut self, seq: Seq) -> Result<Vec<LostSave>> {
         let (mut lost_saves, mut tasks) = (Vec::new(), BTreeSet::new());
         for address in self.addresses_changed_after(seq)? {
-            let logged_edits = self.logged_edits(&address)?;
-            let replayed = merge::replay(&address, &logged_edits);
+            let edits = self.logged_edits(&address)?;
+            let replayed = merge::replay(&address, &edits);
             let (last_seq, at) =
-                replayed.parts().iter().map(|step| (step.seq, step.at)).max().unwrap_or_default();
+                replayed.parts().iter().map(|logged| (logged.seq, logged.at)).max().unwrap_or_default();
             self.update_value(&address, &Edit::to(replayed.value()), last_seq, at)?;
             self.set_heads(&address, &replayed.heads.iter().copied().collect::<Vec<CommitId>>())?;
             let fresh = replayed.lost_saves.iter().filter(|(loser, winner)| loser.seq.max(winner.seq) > seq);
@@ -85,7 +87,7 @@ impl Tx<'_> {
         Ok(lost_saves)
     }
 
-    /// Throws away the fold and its indexes, and makes them again from the log alone.
+    /// Throws away the current values and their indexes, and makes them again from the log alone.
     pub fn rebuild(&mut self) -> Result<()> {
         for table in ["cells", "forks", "tasks", "links", "tallies"] {
             self.sql.execute(&format!("DELETE FROM {table}"), params![])?;

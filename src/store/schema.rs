@@ -4,7 +4,7 @@ use super::driver::{Connection, damaged, params};
 use crate::model::{Kind, Result};
 
 /// A release refuses a store with a higher format. Raise it only for a change that an older release would
-/// misread or spoil, by adding to [`UPGRADES`].
+/// misread or corrupt, by adding to [`UPGRADES`].
 pub const FORMAT: u32 = FIRST_FORMAT + UPGRADES.len() as u32;
 const FIRST_FORMAT: u32 = 1;
 
@@ -63,7 +63,7 @@ impl Versions {
     }
 }
 
-/// Marks freshly made tables with the current versions and a new origin.
+/// Fills freshly made tables with the current versions and a new origin.
 pub(super) fn initialize(connection: &dyn Connection) -> Result<()> {
     let insert = "INSERT INTO meta (name, value) VALUES ('format', ?1), ('index', ?2), ('origin', ?3)";
     let origin = format!("{:016x}", super::random()?);

@@ -20,8 +20,8 @@ CREATE TABLE commits (
     undoes   TEXT NOT NULL
 ) STRICT;
 
--- A commit's changes have consecutive positions, and `position / 2^24` is its seq. That saves an index,
--- and so a page in every save.
+-- A commit's changes have consecutive positions, and `position / 2^24` is its seq. That avoids an index, and
+-- so one page write in every save.
 CREATE TABLE changes (
     position INTEGER PRIMARY KEY,
     scope    TEXT NOT NULL,
@@ -32,7 +32,9 @@ CREATE TABLE changes (
 ) STRICT;
 CREATE INDEX changes_by_cell ON changes (scope, name, position);
 
--- The fold of the log. Replaying it rebuilds every table in this group.
+-- The current state. Replaying the log rebuilds every table in this group.
+--
+-- The stored values. Each is its pieces in order of `start`, so an append never rewrites what came before.
 
 -- A value is its pieces in order of `start`, so an append never rewrites what came before.
 CREATE TABLE cells (
@@ -45,7 +47,7 @@ CREATE TABLE cells (
     PRIMARY KEY (scope, name, start)
 ) STRICT;
 
--- Cells that a merge left with several latest commits.
+-- Values that a merge left with several latest commits.
 CREATE TABLE forks (
     scope TEXT NOT NULL,
     name  TEXT NOT NULL,
@@ -53,7 +55,8 @@ CREATE TABLE forks (
     PRIMARY KEY (scope, name)
 ) STRICT, WITHOUT ROWID;
 
--- A row stays when its task is undone, so the number is never used again.
+-- `card` is the task's index row, as JSON. A row stays when its task's creation is undone, so the number is
+-- never used again.
 CREATE TABLE tasks (number INTEGER PRIMARY KEY, stage TEXT NOT NULL, alias TEXT, card TEXT NOT NULL) STRICT;
 CREATE INDEX tasks_by_stage ON tasks (stage, number);
 CREATE INDEX tasks_by_alias ON tasks (alias) WHERE alias IS NOT NULL;

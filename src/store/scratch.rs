@@ -26,7 +26,7 @@ impl Tx<'_> {
         self.sql.execute(upsert, params![folder, name, self.now, bytes])
     }
 
-    /// Says whether there was such a file.
+    /// Returns whether there was such a file.
     pub fn delete_scratch(&mut self, folder: &str, name: &str) -> Result<bool> {
         Ok(self.sql.count("DELETE FROM scratch WHERE folder = ?1 AND name = ?2", params![folder, name])? > 0)
     }

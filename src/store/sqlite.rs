@@ -17,9 +17,10 @@ use crate::model::{Error, Kind, Result};
 
 /// "CRMB", in the file's header.
 const APPLICATION_ID: i64 = 0x4352_4d42;
-/// Past this size, readers have kept the write-ahead log from starting over, and a writer waits for them.
+/// A write-ahead log grows past this size only when readers keep it from restarting. A writer then waits for
+/// them.
 const WAL_BYTES: u64 = 8 << 20;
-/// The attribute in which a write-ahead log names itself and its store, each by [`unique_id`].
+/// An extended attribute on the write-ahead log. It holds the [`unique_id`] of the log and that of its store.
 const WAL_OWNER: &str = "user.crumbfs.owner";
 
 pub struct Sqlite {
@@ -37,7 +38,8 @@ impl Sqlite {
         let path = path.canonicalize().map_err(failed)?;
         let identity = identity(&path).map_err(failed)?;
         set_aside_foreign_wal(&path).map_err(failed)?;
-        // An immutable connection takes no lock and makes no file, so a stranger's database stays untouched.
+        // An immutable connection takes no lock and makes no file, so another program's database stays
+        // untouched.
         let header =
             open_immutable(&path)?.query_row("PRAGMA application_id", [], |row| row.get::<_, i64>(0));
         // A checkpoint in another process can make the file look torn to a reader that takes no lock.
@@ -51,7 +53,7 @@ impl Sqlite {
         Ok(Self { path, identity })
     }
 
-    /// Makes a store unless one is there. It appears whole or not at all. Says whether it made one.
+    /// Makes a store unless one is there. It appears whole or not at all. Returns whether it made one.
     pub fn create(path: &Path) -> Result<bool> {
         if exists(path) {
             return Ok(false);
@@ -181,7 +183,7 @@ impl Engine for Sqlite {
     }
 }
 
-/// An empty file, as `mktemp` leaves, is a place for a store and not yet one.
+/// An empty file, as `mktemp` leaves, does not count as a store. One may be created in its place.
 fn exists(path: &Path) -> bool {
     match fs::metadata(path) {
         Ok(metadata) => metadata.len() > 0 || !metadata.is_file(),
@@ -193,15 +195,15 @@ fn identity(path: &Path) -> std::io::Result<(u64, u64)> {
     fs::metadata(path).map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
-/// Tells a file from a copy of it, and from a later file with its inode number.
+/// Distinguishes a file from a copy of it, and from a later file that reuses its inode number.
 fn unique_id(path: &Path) -> Option<String> {
     let metadata = fs::metadata(path).ok()?;
-    let born = metadata.created().ok().and_then(|at| at.duration_since(std::time::UNIX_EPOCH).ok());
-    Some(format!("{}@{}", metadata.ino(), born.unwrap_or_default().as_nanos()))
+    let created = metadata.created().ok().and_then(|at| at.duration_since(std::time::UNIX_EPOCH).ok());
+    Some(format!("{}@{}", metadata.ino(), created.unwrap_or_default().as_nanos()))
 }
 
-/// SQLite would replay the log of a replaced store into its replacement, and ruin it. A log that was copied
-/// along with its store is not the file that its attribute names, and so stays.
+/// SQLite would replay the write-ahead log of a replaced store into the new one, and corrupt it. A log that
+/// was copied along with its store is kept: the copy has a new id, so its attribute no longer names it.
 fn set_aside_foreign_wal(path: &Path) -> std::io::Result<()> {
     let wal = beside(path, "-wal");
     let is_foreign = || {
@@ -261,7 +263,7 @@ impl SqliteConnection {
         Ok(statement)
     }
 
-    /// Moves the whole log into the file. Says whether readers let it.
+    /// Moves the whole write-ahead log into the database file. Returns `false` if readers prevented that.
     fn checkpoint(&self, mode: &str, timeout: Duration) -> Result<bool> {
         self.raw.busy_timeout(timeout).map_err(translate)?;
         let busy = (self as &dyn Connection).number(&format!("PRAGMA wal_checkpoint({mode})"), params![])?;
@@ -280,7 +282,8 @@ impl Connection for SqliteConnection {
             self.raw.pragma_update(None, "synchronous", level).map_err(translate)?;
             self.durability.set(durability);
         }
-        // SQLite's own wait backs off to 100 ms, which a busy mount would starve. Poll briskly instead.
+        // SQLite's own wait backs off to 100 ms between tries, so a busy mount would starve this writer. Poll
+        // quickly instead.
         self.raw.busy_timeout(Duration::ZERO).map_err(translate)?;
         loop {
             match self.control("BEGIN IMMEDIATE") {

@@ -23,7 +23,7 @@ pub struct Reader<'a> {
     pub now: Time,
 }
 
-/// Differs between two snapshots whenever a view could.
+/// Differs between two snapshots whenever a view generated from them could differ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Version {
     pub head: Seq,
@@ -39,7 +39,7 @@ impl<'a> Reader<'a> {
         log_end: Option<LogEnd>,
     ) -> Self {
         let cache = RefCell::new(ReadCache { log_end, task: None });
-        Self { database, sql, cache, actor, now: database.clock.prefer(sql.server_time()) }
+        Self { database, sql, cache, actor, now: database.clock.now_preferring(sql.server_time()) }
     }
 
     pub fn zone(&self) -> &TimeZone {
@@ -95,7 +95,7 @@ pub struct Tx<'a> {
     undoes: Vec<CommitId>,
     /// From [`warn`](Self::warn).
     pub warnings: Vec<Error>,
-    /// Set by the first change: the commit's place, its id and its number of changes.
+    /// Set by the first change: the commit's seq, its id and its number of changes.
     commit: Option<(Seq, CommitId, i64)>,
 }
 
@@ -141,7 +141,7 @@ impl<'a> Tx<'a> {
         self.commit.is_some()
     }
 
-    /// Logs a change and folds it in.
+    /// Logs a change, and updates the current value and the index.
     pub fn apply(&mut self, address: &Address, edit: Edit) -> Result<()> {
         self.log_and_apply(address, edit)?;
         match address.scope {
@@ -159,7 +159,8 @@ impl<'a> Tx<'a> {
         for (name, value) in after.values.iter().filter(|(name, value)| before.get(name) != Some(value)) {
             self.log_and_apply(&scope.address(name), Edit::Set(value.clone().into_bytes()))?;
         }
-        // These are logged along with the text even if unchanged, so that a merge cannot pair them with another.
+        // These are logged with the new text even if unchanged, so that a merge cannot pair them with a
+        // different text.
         if before.get(DEFINITION).is_some_and(|old| after.get(DEFINITION) != Some(old)) {
             for name in TaskRecord::tied_to_definition().filter(|name| before.get(name) == after.get(name)) {
                 self.log_and_apply(&scope.address(&name), Edit::to(after.get(&name).map(Vec::from)))?;

@@ -32,8 +32,8 @@ impl Reader<'_> {
 }
 
 impl Store {
-    /// Whether to upgrade without being asked. A new format would stop older releases on other machines, so on
-    /// a server that waits for `crumbfs upgrade`.
+    /// Whether to upgrade without being asked. On a server, a change of format waits for `crumbfs upgrade`,
+    /// because it would lock out older releases on other machines.
     pub fn is_upgrade_due(&self) -> bool {
         let versions = self.versions_at_open;
         !versions.is_current() && (versions.format == FORMAT || !self.database.engine.is_shared())

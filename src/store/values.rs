@@ -1,4 +1,4 @@
-//! Current values: the fold of the log.
+//! Current values: the result of replaying the log. They are kept in the `cells` table.
 
 use super::driver::params;
 use super::{Reader, Tx};
@@ -7,7 +7,7 @@ use crate::model::record::{NOTES, TaskRecord};
 use crate::model::time::Time;
 use crate::model::{Result, TaskId, name, text};
 
-/// An append joins the last piece while that is smaller than this.
+/// An append is added to the value's last piece while that piece is smaller than this.
 const PIECE_BYTES: i64 = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,8 +18,9 @@ pub struct Stat {
     pub at: Time,
 }
 
-/// The first name after all that start with `prefix`. A range, unlike `LIKE`, gives `_` no meaning.
-pub(super) fn past(prefix: &str) -> String {
+/// An upper bound for the names that start with `prefix`. A range is used because `LIKE` treats `_` as a
+/// wildcard.
+pub(super) fn prefix_end(prefix: &str) -> String {
     format!("{prefix}\u{10ffff}\u{10ffff}")
 }
 
@@ -56,7 +57,7 @@ impl Reader<'_> {
     /// The names in a scope that start with `prefix`, in order.
     pub fn names(&self, scope: Scope, prefix: &str) -> Result<Vec<String>> {
         let select = "SELECT name FROM cells WHERE scope = ?1 AND name >= ?2 AND name < ?3 AND start = 0 ORDER BY name";
-        self.sql.all(select, params![scope.to_string(), prefix, past(prefix)], |row| row.string(0))
+        self.sql.all(select, params![scope.to_string(), prefix, prefix_end(prefix)], |row| row.string(0))
     }
 
     /// Empty if there is no such task.
@@ -70,12 +71,12 @@ impl Reader<'_> {
         Ok(record)
     }
 
-    /// When a task's own cells last changed, of those that `counts`.
-    pub fn changed_at(&self, id: TaskId, counts: impl Fn(&str) -> bool) -> Result<Time> {
+    /// When a task's own values last changed, counting only the names that `include` accepts.
+    pub fn changed_at(&self, id: TaskId, include: impl Fn(&str) -> bool) -> Result<Time> {
         let mut latest = Time::default();
         let select = "SELECT name, at FROM cells WHERE scope = ?1 AND start = 0";
         self.sql.query(select, params![Scope::Task(id).to_string()], &mut |row| {
-            if counts(row.text(0)?) {
+            if include(row.text(0)?) {
                 latest = latest.max(Time(row.int(1)?));
             }
             Ok(())
@@ -88,7 +89,7 @@ impl Reader<'_> {
         self.names(Scope::Context, &name::key_prefix(id))
     }
 
-    /// Visits every cell, in no particular order.
+    /// Visits every stored value, in no particular order.
     pub fn each_value(&self, mut visit: impl FnMut(&Address, &[u8]) -> Result<()>) -> Result<()> {
         let mut current: Option<(Address, Vec<u8>)> = None;
         let select = "SELECT scope, name, start, value FROM cells ORDER BY scope, name, start";
@@ -104,7 +105,7 @@ impl Reader<'_> {
 }
 
 impl Tx<'_> {
-    /// Gives the value's new size.
+    /// Returns the value's new size.
     pub(super) fn update_value(&self, address: &Address, edit: &Edit, seq: Seq, at: Time) -> Result<u64> {
         let (scope, name) = (address.scope.to_string(), &address.name);
         let put = |start: i64, bytes: &[u8]| {

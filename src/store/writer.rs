@@ -1,5 +1,5 @@
-//! Group commit. Writers take turns in one open transaction, each under its own savepoint, and the last
-//! one out commits for all. None returns before that commit is on disk.
+//! Group commit. Writers take turns in one open transaction, each under its own savepoint. The last of them
+//! commits for all. None returns before that commit is on disk.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -21,7 +21,7 @@ const BATCH_WRITERS: usize = 32;
 #[derive(Default)]
 pub struct Writer {
     state: Mutex<WriterState>,
-    /// Writers that are about to lock `line`, and so will finish any batch left open for them.
+    /// Writers that are about to lock `state`, and so will finish any batch left open for them.
     queued: AtomicUsize,
 }
 
@@ -35,10 +35,11 @@ struct WriterState {
 
 struct Batch {
     connection: Box<dyn Connection>,
-    /// As it stood at the start, until the first writer takes it.
+    /// The log end when the transaction began. The first writer takes it.
     log_end: Option<LogEnd>,
     writers: usize,
-    /// One of its commits, by which to find out whether it landed.
+    /// The id of one of its commits. If the reply to `COMMIT` is lost, looking it up shows whether the batch
+    /// was saved.
     commit_id: Option<CommitId>,
     outcome: Arc<OnceLock<Result<()>>>,
 }
@@ -61,29 +62,31 @@ impl Writer {
             None => (state.begin(database, durability, arrived)?, durability == Durability::Synced),
         };
         let outcome = Arc::clone(&batch.outcome);
-        let mut own_result = batch.run_writer(database, actor, write);
+        let mut result = batch.run_writer(database, actor, write);
         let has_next_writer =
             may_share && batch.writers < BATCH_WRITERS && self.queued.load(Ordering::SeqCst) > 0;
-        // A failure must not fall on the next writer. And only with a witness may the last statements travel
-        // with the commit, since without one nobody could find out whether it landed.
+        // Wait for pipelined statements in two cases. If another writer follows, it must not receive this
+        // writer's failure. If there is no commit id, the statements must not be sent together with `COMMIT`:
+        // after a lost reply, nobody could find out whether they were saved.
         if has_next_writer || batch.commit_id.is_none() {
-            own_result = own_result.and_then(|own| batch.connection.wait_for_pending().map(|()| own));
+            result = result.and_then(|value| batch.connection.wait_for_pending().map(|()| value));
         }
-        match &own_result {
+        match &result {
             Ok(_) if has_next_writer => state.batch = Some(batch),
             Ok(_) => state.idle = batch.commit(database, actor),
             Err(error) => state.idle = batch.abort(error),
         }
         drop(state);
-        // Even a refusal waits, since it may rest on what an earlier writer of the batch did.
+        // Even a refusal waits, since it may depend on what an earlier writer of the batch did.
         outcome.wait().clone()?;
-        own_result?
+        result?
     }
 }
 
 impl WriterState {
     fn begin(&mut self, database: &Database, durability: Durability, arrived: Instant) -> Result<Batch> {
-        // Those who queued behind a long, vain wait share its answer, so the wait is not multiplied.
+        // Writers that queued behind a lock timeout get the same error, instead of each waiting for its own
+        // timeout.
         if let Some((_, error)) = self.failure.as_ref().filter(|(at, _)| *at > arrived + TIMEOUT / 4) {
             return Err(error.clone());
         }
@@ -100,7 +103,7 @@ impl WriterState {
 }
 
 impl Batch {
-    /// The outer error sinks the whole batch; the inner one is this writer's alone.
+    /// The outer error fails the whole batch; the inner one fails only this writer.
     fn run_writer<T>(
         &mut self,
         database: &Database,
@@ -125,9 +128,9 @@ impl Batch {
         match &result {
             Ok((_, commit)) => self.commit_id = commit.or(self.commit_id),
             Err(error) if is_first => return Err(error.clone()),
-            Err(error) => connection.roll_back("ROLLBACK TO turn").map_err(|own| {
-                // The others hear this too, so it must not be this writer's refusal.
-                if error.kind.is_system_failure() { error.clone() } else { own }
+            Err(error) => connection.roll_back("ROLLBACK TO turn").map_err(|rollback_error| {
+                // Every writer in the batch gets this error, so it must not be this writer's own refusal.
+                if error.kind.is_system_failure() { error.clone() } else { rollback_error }
             })?,
         }
         if !is_first {
@@ -136,13 +139,13 @@ impl Batch {
         Ok(result.map(|(value, _)| value))
     }
 
-    /// Gives the connection back, if it is still good.
+    /// Returns the connection if it is still usable.
     fn abort(self, error: &Error) -> Option<Box<dyn Connection>> {
         let _ = self.outcome.set(Err(error.clone()));
         self.connection.roll_back("ROLLBACK").is_ok().then_some(self.connection)
     }
 
-    /// Gives the connection back, if it is still good.
+    /// Returns the connection if it is still usable.
     fn commit(self, database: &Database, actor: &Actor) -> Option<Box<dyn Connection>> {
         let result = match (self.connection.control("COMMIT"), self.commit_id) {
             (Ok(()), _) => {
@@ -160,7 +163,8 @@ impl Batch {
     }
 }
 
-/// Settles a commit whose reply was lost. Taking the write lock first means that it has ended either way.
+/// Finds out whether a commit whose reply was lost was saved. It takes the write lock first, which waits
+/// until that transaction has either committed or rolled back.
 fn check_committed(database: &Database, actor: &Actor, commit_id: CommitId, error: Error) -> Result<()> {
     let deadline = Instant::now() + TIMEOUT;
     while Instant::now() < deadline {
@@ -174,7 +178,7 @@ fn check_committed(database: &Database, actor: &Actor, commit_id: CommitId, erro
         }
     }
     Err(Kind::Unavailable.because(
-        "the server went away before it confirmed the save",
+        "the server became unreachable before it confirmed the save",
         "when it is back, read the file before you save again",
     ))
 }

@@ -15,7 +15,7 @@ use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::task;
 use crate::store::{Reader, Stage};
 
-/// What one commit made of a file.
+/// A file's state after one commit.
 #[derive(Debug)]
 pub struct Version {
     pub seq: Seq,
@@ -25,7 +25,7 @@ pub struct Version {
     pub size: Option<usize>,
 }
 
-/// The cells that a file is drawn from.
+/// The addresses of the stored values that a file is generated from.
 pub fn addresses_of(reader: &Reader, file: &File) -> Result<Vec<Address>> {
     let File::Task(dir, TaskEntry::File(task_file)) = file else {
         return Ok(file.address().into_iter().collect());
@@ -34,8 +34,8 @@ pub fn addresses_of(reader: &Reader, file: &File) -> Result<Vec<Address>> {
     Ok(reader
         .logged_names(scope, "")?
         .into_iter()
-        .filter(|address| task_file.depends_on(address))
-        .map(|address| scope.address(address))
+        .filter(|name| task_file.depends_on(name))
+        .map(|name| scope.address(name))
         .collect())
 }
 
@@ -45,10 +45,10 @@ fn each_version(reader: &Reader, file: &File, mut visit: impl FnMut(Version, Opt
         return each_task_file_version(reader, dir.id, *task_file, &addresses_of(reader, file)?, visit);
     }
     let Some(address) = file.address() else { return Ok(()) };
-    let mut logged_edits = reader.logged_edits(&address)?;
-    logged_edits.sort_by_key(|step| step.seq);
+    let mut edits = reader.logged_edits(&address)?;
+    edits.sort_by_key(|logged| logged.seq);
     let (mut value, mut is_whole) = (Vec::new(), true);
-    for (index, LoggedEdit { seq, at, edit, .. }) in logged_edits.iter().enumerate() {
+    for (index, LoggedEdit { seq, at, edit, .. }) in edits.iter().enumerate() {
         let what = match edit {
             Edit::Set(bytes) => {
                 (value, is_whole) = (bytes.clone(), true);
@@ -64,7 +64,7 @@ fn each_version(reader: &Reader, file: &File, mut visit: impl FnMut(Version, Opt
                 if is_whole { "deleted" } else { "erased" }
             }
         };
-        if logged_edits.get(index + 1).is_none_or(|next| next.seq != *seq) {
+        if edits.get(index + 1).is_none_or(|next| next.seq != *seq) {
             let content = (is_whole && edit.bytes().is_some()).then_some(value.as_slice());
             visit(Version { seq: *seq, at: *at, what, size: content.map(<[u8]>::len) }, content);
         }
@@ -82,21 +82,21 @@ fn each_task_file_version(
     let mut commits: BTreeMap<(Seq, Time), Vec<_>> = BTreeMap::new();
     let uid = Scope::Task(id).address(UID);
     for address in addresses.iter().chain([&uid]) {
-        let logged_edits = reader.logged_edits(address)?;
-        for step in &logged_edits {
+        let edits = reader.logged_edits(address)?;
+        for logged in &edits {
             // A save that lost a merge is shown as it was made.
-            let value = step
+            let value = logged
                 .edit
                 .bytes()
                 .map(<[u8]>::to_vec)
-                .or_else(|| merge::value_before(address, &logged_edits, step.seq + 1));
-            commits.entry((step.seq, step.at)).or_default().push((&address.name, value));
+                .or_else(|| merge::value_before(address, &edits, logged.seq + 1));
+            commits.entry((logged.seq, logged.at)).or_default().push((&address.name, value));
         }
     }
     let (mut record, mut last) = (TaskRecord::empty(id), None);
     for ((seq, at), changes) in commits {
-        for (address, value) in changes {
-            record.set(address, value.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
+        for (name, value) in changes {
+            record.set(name, value.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
         }
         let content = record.file(task_file).filter(|_| record.exists());
         if content != last {
@@ -128,7 +128,7 @@ pub fn draft_name(problem: &Problem) -> String {
 }
 
 /// The file whose history a path such as `tasks/42/progress` asks for. Its task may be archived.
-pub fn subject(reader: &Reader, path: &str) -> Result<Option<File>> {
+pub fn file_at(reader: &Reader, path: &str) -> Result<Option<File>> {
     let (dir, name) = match path.split('/').collect::<Vec<_>>()[..] {
         ["context", key] => (Dir::Context, key),
         ["memory", file] => (Dir::Memory, file),
@@ -149,12 +149,12 @@ pub fn task_id(reader: &Reader, entry: &str) -> Result<Option<TaskId>> {
     }
 }
 
-/// The same, for a path that a user gave.
+/// Like [`file_at`], for a path that a user gave.
 pub fn locate(reader: &Reader, path: &str) -> Result<File> {
     let names = super::names::names_in_path(path);
-    subject(reader, &names.strip_prefix(&[".history"]).unwrap_or(&names).join("/"))?.ok_or_else(|| {
+    file_at(reader, &names.strip_prefix(&[".history"]).unwrap_or(&names).join("/"))?.ok_or_else(|| {
         Kind::NotFound.because(
-            format!("{} is no stored file", text::quote(path)),
+            format!("{} is not a stored file", text::quote(path)),
             "name one such as tasks/42/progress or context/KEY",
         )
     })
@@ -185,7 +185,7 @@ fn names_in(reader: &Reader, path: &str, task: Option<TaskId>) -> Result<BTreeSe
 }
 
 pub(super) fn list(reader: &Reader, path: &str) -> Result<Vec<(String, EntryKind)>> {
-    if let Some(file) = subject(reader, path)? {
+    if let Some(file) = file_at(reader, path)? {
         let saved = versions(reader, &file)?.into_iter().filter(|version| version.size.is_some());
         let names = saved
             .map(|version| version.seq.to_string())
@@ -206,7 +206,7 @@ pub(super) fn list(reader: &Reader, path: &str) -> Result<Vec<(String, EntryKind
 
 pub(super) fn child(reader: &Reader, path: &str, name: &str) -> Result<Option<Node>> {
     let inner = if path.is_empty() { name.to_owned() } else { format!("{path}/{name}") };
-    let is_dir = match (path, subject(reader, &inner)?) {
+    let is_dir = match (path, file_at(reader, &inner)?) {
         ("", _) => matches!(name, "tasks" | "context" | "memory"),
         ("tasks", _) => {
             return Ok(task_id(reader, name)?.map(|id| Node::Dir(Dir::History(format!("tasks/{id}")))));
@@ -218,14 +218,14 @@ pub(super) fn child(reader: &Reader, path: &str, name: &str) -> Result<Option<No
             };
             is_logged || !drafts(reader, &file)?.is_empty()
         }
-        (_, None) => return Ok(subject(reader, path)?.map(|_| Node::File(File::Version(inner)))),
+        (_, None) => return Ok(file_at(reader, path)?.map(|_| Node::File(File::Version(inner)))),
     };
     Ok(is_dir.then_some(Node::Dir(Dir::History(inner))))
 }
 
 pub(super) fn read(reader: &Reader, path: &str) -> Result<Option<(Vec<u8>, Time)>> {
     let (folder, name) = path.rsplit_once('/').unwrap_or_default();
-    let Some(file) = subject(reader, folder)? else { return Ok(None) };
+    let Some(file) = file_at(reader, folder)? else { return Ok(None) };
     let Ok(seq) = name.parse::<Seq>() else {
         let Some(problem) = drafts(reader, &file)?.into_iter().find(|problem| draft_name(problem) == name)
         else {

@@ -53,11 +53,11 @@ fn task_files(reader: &Reader, dir: &TaskDir) -> Result<Vec<String>> {
 
 fn column(reader: &Reader, display_status: DisplayStatus) -> Result<Vec<String>> {
     let is_closed = matches!(display_status, DisplayStatus::Done | DisplayStatus::Cancelled);
-    let task_set =
+    let candidates =
         graph::TaskSet::new(reader.tasks(&[if is_closed { Stage::Closed } else { Stage::Outstanding }])?);
     let mut names = Vec::new();
-    for task in task_set.tasks() {
-        if graph::display_status(&task_set, task, reader.now)? == display_status {
+    for task in candidates.tasks() {
+        if graph::display_status(&candidates, task, reader.now)? == display_status {
             names.push(link_name(task));
         }
     }

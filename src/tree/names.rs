@@ -28,8 +28,10 @@ pub fn file_in(dir: &Dir, name: &str) -> Result<File> {
         Dir::Root if name == name::FORMAT_FILE => Ok(File::Format),
         Dir::Root if name == "next" => Ok(File::Next),
         Dir::Root => name.parse().map(File::View).map_err(|_| {
-            Kind::Forbidden
-                .because("the top of the tree takes no new file", "save it in tasks/N/, context/ or memory/")
+            Kind::Forbidden.because(
+                "files cannot be created at the top of the tree",
+                "save it in tasks/N/, context/ or memory/",
+            )
         }),
         Dir::Tasks => Err(Kind::Forbidden
             .because("tasks/ holds only directories", "mkdir tasks/NAME, then write its task.md")),
@@ -53,7 +55,7 @@ impl Dir {
 /// The names in a path that a user gave, which may lead through the mount point, `.crumbs`.
 pub(super) fn names_in_path(path: &str) -> Vec<&str> {
     let names: Vec<&str> = path.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
-    // Further down, and last, it can be a file's name.
+    // As the last name of a longer path, `.crumbs` can be an ordinary file's name.
     let is_directory = |at: usize| at == 0 || at + 1 < names.len() || path.ends_with('/');
     let is_mount_point = |at: &usize| names[*at] == name::MOUNT_POINT && is_directory(*at);
     names[(0..names.len()).rfind(is_mount_point).map_or(0, |at| at + 1)..].to_vec()

@@ -16,7 +16,7 @@ use crate::view::View;
 pub enum Node {
     Dir(Dir),
     File(File),
-    /// An entry of the board.
+    /// A symbolic link to a task, under `board/`.
     Link(TaskId),
 }
 
@@ -94,7 +94,7 @@ impl Dir {
 }
 
 impl File {
-    /// The cell of a file that is stored just as it reads.
+    /// The address of the file's stored value, for a file that is stored exactly as it reads.
     pub fn address(&self) -> Option<Address> {
         match self {
             Self::Task(dir, TaskEntry::Notes) => Some(task::notes(dir.id)),
@@ -123,7 +123,7 @@ impl File {
         }
     }
 
-    /// Whether a write commits at once, because the writer must hear the outcome.
+    /// Whether each `write` call commits at once, because the writer must learn the outcome from that call.
     pub fn commits_in_write(&self) -> bool {
         matches!(self, Self::Next | Self::Task(_, TaskEntry::File(TaskFile::Status | TaskFile::Owner)))
     }
@@ -164,7 +164,7 @@ impl File {
     }
 }
 
-/// The one path by which all the names of a directory are known.
+/// The canonical path of a directory, whichever name it was reached by.
 impl fmt::Display for Dir {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
@@ -179,7 +179,7 @@ impl fmt::Display for Dir {
     }
 }
 
-/// The one path by which all the names of a file are known.
+/// The canonical path of a file, whichever name it was reached by.
 impl fmt::Display for File {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {

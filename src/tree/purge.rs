@@ -1,4 +1,4 @@
-//! Erasing a file and all trace of it: its versions, its kept drafts, and the scratch files beside it.
+//! Erasing a file completely: its versions, its kept drafts, and the scratch files beside it.
 
 use super::{File, history};
 use crate::model::Result;

@@ -77,7 +77,7 @@ pub fn stat(reader: &Reader, file: &File) -> Result<Stat> {
         File::Version(path) => history::read(reader, path)?.ok_or_else(|| missing(file))?,
         File::Task(dir, TaskEntry::File(task_file)) => (
             read(reader, file)?,
-            reader.changed_at(dir.id, |address| address == UID || task_file.depends_on(address))?,
+            reader.changed_at(dir.id, |name| name == UID || task_file.depends_on(name))?,
         ),
         File::Task(dir, _) => (read(reader, file)?, reader.changed_at(dir.id, |_| true)?),
         _ => (read(reader, file)?, time_of(reader, reader.head()?)?),

@@ -139,7 +139,7 @@ impl Fixture {
     fn entries(&self, path: &str) -> Vec<(String, EntryKind)> {
         self.look(|reader| match node_at(reader, path)? {
             Node::Dir(dir) => super::list(reader, &dir),
-            other => panic!("{other:?} is no directory"),
+            other => panic!("{other:?} is not a directory"),
         })
     }
 
@@ -215,7 +215,7 @@ impl Action {
             ("task.md", "Plain\r\n"),
             ("task.md", "---\ndue: monday\n---\nDated\n"),
             ("task.md", "---\ndue: whenever\n---\nVague\n"),
-            ("task.md", "---\nestimate: 1,5 h\ntags: [x]\nmine: kept\n---\n# Dressed\n"),
+            ("task.md", "---\nestimate: 1,5 h\ntags: [x]\nmine: kept\n---\n# Formatted\n"),
         ];
         let checked = move || {
             (task(), select(values.clone()))

@@ -10,7 +10,8 @@ use crate::model::{Error, Kind, Result, TaskId, front_matter, lease, limits, tex
 use crate::ops::{Force, Mode, archive, claim, claim_check, context, definition, memory, status, task};
 use crate::store::{Reader, Tx};
 
-/// Checks that the file can be saved at all: that it is no view, and its task is there and the writer's.
+/// Checks that the file can be saved at all. It must not be a view, and its task must exist. A key must also
+/// pass the claim check.
 pub fn check_writable(reader: &Reader, file: &File) -> Result<()> {
     match file {
         File::Task(dir, _) if dir.archived => task::live(reader, dir.id).and(Err(missing(file))),
@@ -38,12 +39,12 @@ fn read_only(file: &File) -> Error {
             Kind::ReadOnly.because("history is read-only", "see `crumbfs undo`, `purge` and `gc`")
         }
         _ => Kind::ReadOnly
-            .because(format!("{file} is drawn, never written"), "change the tasks that it shows"),
+            .because(format!("{file} is generated and read-only"), "change the tasks that it shows"),
     }
 }
 
-/// The part of an unfinished draft that can be judged already, so that a refusal reaches a writer who
-/// ignores the result of `close`. `from` is where the latest write began.
+/// Returns the part of an unfinished draft that can already be validated. Validating early lets a refusal
+/// reach a writer who ignores the result of `close`. `from` is where the latest write began.
 pub fn check_draft<'d>(file: &File, draft: &'d [u8], from: usize, mode: Mode) -> Result<Option<&'d [u8]>> {
     let File::Task(_, TaskEntry::File(task_file)) = file else { return Ok(None) };
     // A write may end inside a character.
@@ -60,7 +61,8 @@ pub fn check_draft<'d>(file: &File, draft: &'d [u8], from: usize, mode: Mode) ->
     if *task_file != TaskFile::Definition {
         return Ok(Some(whole));
     }
-    // Parsing at every write would be quadratic. Only a fence or passing the limit can change the verdict.
+    // Parsing at every write would be quadratic. Only a `---` or `...` line, or passing the size limit, can
+    // change the result.
     let (limit, latest) = (limits::FRONT_MATTER_BYTES, &whole[from.saturating_sub(2)..]);
     let opens = || text::trim(&String::from_utf8_lossy(&whole[..256])).starts_with("---");
     let may_close =
@@ -78,7 +80,7 @@ pub fn check_draft<'d>(file: &File, draft: &'d [u8], from: usize, mode: Mode) ->
     }
 }
 
-/// Gives the task that a save of `next` claimed.
+/// Returns the task that a save of `next` claimed.
 pub fn save(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option<TaskId>> {
     limits::check_size(bytes.len() as u64)?;
     check_writable(tx, file)?;
@@ -119,7 +121,7 @@ fn use_name_in_path(tx: &mut Tx, file: &File) {
     }
 }
 
-/// Setting the time of `owner` is a heartbeat; of anything else, nothing.
+/// Touching `owner` renews the lease. Touching any other file does nothing.
 pub fn touch(tx: &mut Tx, file: &File) -> Result<()> {
     use_name_in_path(tx, file);
     match file {
@@ -162,7 +164,7 @@ pub fn unlink(tx: &mut Tx, file: &File) -> Result<()> {
 }
 
 /// Moves `bytes`, the content of `from`, to `to`, checked as a write to it. A file renamed to a scratch name
-/// is only copied: the editor is about to create it again, and until then the old value must stand.
+/// is only copied: the editor is about to create it again, and until then the old value must stay current.
 pub fn rename(tx: &mut Tx, from: &File, to: &File, bytes: &[u8]) -> Result<()> {
     if from.to_string() == to.to_string() {
         return Ok(());
@@ -196,7 +198,7 @@ pub fn rename(tx: &mut Tx, from: &File, to: &File, bytes: &[u8]) -> Result<()> {
 pub fn mkdir(tx: &mut Tx, dir: &Dir, name: &str) -> Result<TaskDir> {
     if *dir != Dir::Tasks {
         return Err(Kind::Forbidden
-            .because(format!("{dir} takes no subdirectory"), "only `mkdir tasks/NAME` makes one"));
+            .because(format!("{dir} cannot have a subdirectory"), "only `mkdir tasks/NAME` makes one"));
     }
     if text::trim(name) != name {
         return Err(Kind::Invalid.because("a task's name cannot begin or end with a space", "drop the space"));
@@ -216,7 +218,7 @@ pub fn rmdir(tx: &mut Tx, dir: &Dir) -> Result<()> {
     archive::remove(tx, task.id, Force::No)
 }
 
-/// `mv tasks/42 archive/`, or back. Gives the directory that the task now is.
+/// `mv tasks/42 archive/`, or back. Returns the directory that the task now is.
 pub fn rename_dir(tx: &mut Tx, from: &Dir, from_name: &str, parent: &Dir, name: &str) -> Result<Dir> {
     let refuse = || {
         Kind::Forbidden.because(format!("{from} cannot be renamed"), "a task moves only to archive/ and back")

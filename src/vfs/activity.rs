@@ -1,5 +1,6 @@
-//! What each process has done in the last two seconds. That is how a wipe is told from a removal, and a
-//! recursive removal from a lone one.
+//! What each process has done in the last two seconds. That distinguishes a wipe (`rm -rf` of `tasks/` or of
+//! the whole tree) from the removal of one task. It also distinguishes a recursive removal from a single
+//! unlink.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use crate::tree::{Dir, EntryKind, File};
 
 pub const WINDOW: Span = Span(2);
 
-/// The name is part of it because `bash -c` runs its last command under its own pid.
+/// A process is identified by its name too, because `bash -c` runs its last command under its own pid.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Process {
     pub pid: Pid,
@@ -25,8 +26,8 @@ pub struct OpenDir {
     pub listing: Option<Listing>,
 }
 
-/// An unlink that waits for its `rmdir`.
-pub struct Staged {
+/// An unlink that has been reported as done, but is held back until its directory's `rmdir`.
+pub struct StagedUnlink {
     pub file: File,
     /// Only this version may be deleted, not one saved since.
     pub version: u64,
@@ -36,7 +37,7 @@ pub struct Staged {
 #[derive(Clone, Copy)]
 pub struct RewrittenSave {
     pub version: u64,
-    /// As written.
+    /// The size that was written.
     pub size: u64,
 }
 
@@ -45,13 +46,13 @@ pub struct ProcessActivity {
     pub last: Time,
     /// When it last listed the root or tried a removal that only a wipe would.
     pub wiping: Option<Time>,
-    /// By directory.
+    /// When it last listed each directory.
     pub listed: HashMap<String, Time>,
     pub unlinked_in: HashMap<String, Time>,
     /// Files that the store still has, but that this process believes are gone.
     pub hidden: HashMap<String, Time>,
     pub rewritten: HashMap<String, (Time, RewrittenSave)>,
-    pub staged: HashMap<String, (Time, Vec<Staged>)>,
+    pub staged: HashMap<String, (Time, Vec<StagedUnlink>)>,
 }
 
 #[derive(Default)]
@@ -71,7 +72,7 @@ impl Activity {
         recent
     }
 
-    pub fn holds(&self, process: Option<&Process>, wanted: impl Fn(&OpenDir) -> bool) -> bool {
+    pub fn has_dir_open(&self, process: Option<&Process>, wanted: impl Fn(&OpenDir) -> bool) -> bool {
         self.dirs.values().any(|open| open.process.as_ref() == process && wanted(open))
     }
 
@@ -91,8 +92,8 @@ impl Activity {
         }
     }
 
-    /// Forgets what is past the window, and gives the staged unlinks whose `rmdir` never came.
-    pub fn expire(&mut self, now: Time) -> Vec<Staged> {
+    /// Forgets what is past the window, and returns the staged unlinks whose `rmdir` never came.
+    pub fn expire(&mut self, now: Time) -> Vec<StagedUnlink> {
         let mut expired = Vec::new();
         self.processes.retain(|_, recent| {
             expired.extend(

@@ -19,7 +19,7 @@ impl Vfs {
             Node::File(file) => self.file_attr(caller, file, inode),
             Node::Link(id) => Ok(Attr { size: link_target(*id).len() as u64, mtime: now }),
             Node::Dir(dir) => match self.read_store(|reader| tree::stat_dir(reader, dir)) {
-                // The way to `errors` stays open when the store is out of reach.
+                // The root must stay readable when the store is unreachable, so that `errors` can be opened.
                 Err(_) if *dir == Dir::Root => Ok(now),
                 other => other,
             }
@@ -45,7 +45,7 @@ impl Vfs {
             true => Err(Kind::NotFound.because(format!("{path} was just removed"), "create it again")),
             false => self.current(file),
         };
-        let mut handles_where = self
+        let mut handles = self
             .handles_where(|handle| *handle.path == path || Some(handle.identity.inode) == inode)
             .into_iter()
             .map(|(_, handle)| handle);
@@ -54,15 +54,14 @@ impl Vfs {
                 let pid = std::cell::LazyCell::new(|| self.processes.pid(caller));
                 (
                     attr,
-                    handles_where.find(|handle| {
+                    handles.find(|handle| {
                         handle.opener_holds && handle.opener.is_some() && handle.opener == *pid
                     }),
                 )
             }
             Err(error) if error.kind == Kind::NotFound => {
                 let held = || {
-                    handles_where
-                        .find(|handle| Some(handle.identity.inode) == inode && self.holds(caller, handle))
+                    handles.find(|handle| Some(handle.identity.inode) == inode && self.holds(caller, handle))
                 };
                 let handle = self.pending(caller, file).or_else(held).ok_or(error)?;
                 (Attr { size: 0, mtime: self.now() }, Some(handle))

@@ -7,7 +7,7 @@ pub struct Caller(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Pid(pub u32);
 
-/// How a descriptor of one open file can be told from others.
+/// What distinguishes the descriptors of one open file from others: the inode and the open flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FdIdentity {
     pub inode: u64,
@@ -20,7 +20,7 @@ pub struct FdIdentity {
 pub enum ProcessState {
     Running,
     /// In the middle of `execve`, when its descriptors cannot safely be examined.
-    Replacing,
+    InExec,
     Exiting,
     Killed,
 }
@@ -28,14 +28,14 @@ pub enum ProcessState {
 pub trait Processes: Send + Sync {
     fn pid(&self, caller: Caller) -> Option<Pid>;
 
-    /// The command's name, which tells a program from the shell that became it.
+    /// The command's name. It distinguishes a program from the shell that started it with `exec`.
     fn name(&self, pid: Pid) -> String;
 
     fn process_state(&self, caller: Caller) -> ProcessState;
 
-    /// How many descriptors with this mark the caller has, counting no further than `enough`. `None` if
+    /// How many descriptors with this identity the caller has, counting no further than `limit`. `None` if
     /// they cannot be seen.
-    fn descriptors(&self, caller: Caller, identity: FdIdentity, enough: usize) -> Option<usize>;
+    fn descriptors(&self, caller: Caller, identity: FdIdentity, limit: usize) -> Option<usize>;
 
     fn children(&self, pid: Pid) -> Vec<Pid>;
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::model::{Kind, Result, limits};
 
-/// The bytes in all open drafts.
+/// The total size of all open drafts.
 #[derive(Default)]
 pub struct DraftBytes(AtomicUsize);
 

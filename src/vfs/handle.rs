@@ -37,7 +37,7 @@ impl Handles {
     }
 }
 
-/// What others may need to know of an open file without waiting for its commit.
+/// What other requests can learn about an open file without locking its state, which a commit keeps locked.
 #[derive(Clone)]
 pub(super) struct Handle {
     pub file: File,
@@ -45,10 +45,11 @@ pub(super) struct Handle {
     pub identity: FdIdentity,
     /// The process whose last close ends the save.
     pub opener: Option<Pid>,
+    /// Whether the opener still has a descriptor for the file.
     pub opener_holds: bool,
-    /// It made the file, which has no value until the first commit.
+    /// This open created the file, which has no value until the first commit.
     pub is_creating: bool,
-    /// A scratch file that was unlinked while open, whose draft goes nowhere.
+    /// A scratch file that was unlinked while open, whose draft is discarded.
     pub is_unlinked: bool,
     pub state: Arc<Mutex<HandleState>>,
 }
@@ -62,15 +63,16 @@ pub(super) struct HandleState {
     pub has_draft: bool,
     /// When the draft first differed from what was committed.
     pub dirty_since: Option<Time>,
-    /// The end of the furthest write, short of any old tail that the writer has yet to truncate.
+    /// The end of the furthest write. The draft may go on past it with old content that the writer has yet to
+    /// truncate.
     pub written: usize,
     pub writer: Option<Pid>,
     pub writer_was_killed: bool,
     /// Whether it has been written or flushed, which shows that its `open` returned.
     pub was_used: bool,
-    /// A draft that was refused or abandoned takes no more.
+    /// Why the draft was refused or abandoned. Later writes fail with the same error.
     pub failure: Option<Error>,
-    /// What this handle last committed in a write.
+    /// What this handle last committed during a `write` call.
     pub committed: Option<Vec<u8>>,
 }
 

@@ -1,4 +1,5 @@
-//! Open directories. Who lists what is remembered, since that tells a recursive removal from a single one.
+//! Open directories. Who lists what is remembered, because that distinguishes a recursive removal from a
+//! single unlink.
 
 use super::activity::{Listing, OpenDir, is_recent};
 use super::{Caller, HandleId, Vfs};

@@ -1,4 +1,4 @@
-//! What an open file means: drafts, snapshots, staged unlinks and exact times.
+//! The behaviour of open files: drafts, snapshots, staged unlinks and exact times.
 //!
 //! Callers are opaque here and the clock is the store's, so all of it is tested with no mount. No lock that
 //! another file needs is held while the store is written or a process is examined.
@@ -91,7 +91,7 @@ impl Vfs {
         !has_open_files && self.activity.lock().processes.is_empty()
     }
 
-    /// Work that is due by the clock. Call it a few times a second, or once if idle.
+    /// Does the periodic work. Call it a few times a second, or once a second if idle.
     pub fn tick(&self) {
         self.commit_lines();
         self.apply_expired_unlinks();
@@ -101,7 +101,7 @@ impl Vfs {
 
     /// Explains a refusal that concerns a name and no open file.
     pub fn refuse_name(&self, dir: &Dir, name: &str, error: Error) -> Error {
-        // Editors probe for places to put scratch files, and take a refusal in their stride.
+        // Editors probe for places to put scratch files and cope with a refusal, so it is not recorded.
         if crate::model::name::is_scratch(name) && !error.kind.is_system_failure() {
             return error;
         }

@@ -1,5 +1,5 @@
-//! A file's mtime stays the same while the file does. Each change moves it at least a millisecond past the last
-//! one reported, because agents' tools take an equal mtime to mean "unchanged".
+//! A file's mtime stays the same while the file does. Each change moves it at least a millisecond past the
+//! last one reported, because agents' tools take an equal mtime to mean "unchanged".
 
 use std::collections::HashMap;
 
@@ -30,7 +30,7 @@ impl Mtimes {
         reported.mtime
     }
 
-    /// Forgets only times that the store would give again.
+    /// Limits memory use. It forgets only mtimes that the store would report the same way again.
     pub fn trim(&mut self, now: Time) {
         const CAPACITY: usize = 8192;
         if self.0.len() > CAPACITY {

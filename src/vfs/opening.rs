@@ -97,11 +97,11 @@ impl Vfs {
     /// a scratch file that anyone is writing.
     pub(super) fn pending(&self, caller: Caller, file: &File) -> Option<Handle> {
         let path = file.to_string();
-        let mut handles_where = self
+        let mut handles = self
             .handles_where(|handle| handle.is_creating && *handle.path == path)
             .into_iter()
             .map(|(_, handle)| handle);
-        handles_where.find(|handle| file.is_scratch() || self.holds(caller, handle))
+        handles.find(|handle| file.is_scratch() || self.holds(caller, handle))
     }
 
     pub(super) fn holds(&self, caller: Caller, handle: &Handle) -> bool {

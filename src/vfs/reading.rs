@@ -1,4 +1,5 @@
-//! Reading: a reader keeps the snapshot that it opened, and views are drawn once for each state of the store.
+//! Reading: a reader keeps the snapshot that it opened, and views are generated once for each state of the
+//! store.
 
 use std::sync::Arc;
 
@@ -31,7 +32,7 @@ impl Vfs {
             self.views.generated.lock().insert(view, generated.clone());
             Ok(generated)
         });
-        // When the store is the trouble, `errors` must still say so.
+        // When the store itself has failed, `errors` must still be readable and say so.
         generated.or_else(|error| match view {
             View::Errors => {
                 let held =
@@ -55,7 +56,7 @@ impl Vfs {
         }
     }
 
-    /// A scratch file is its writer's draft until that is committed.
+    /// Until a new scratch file is committed, reading it gives its writer's draft.
     pub(super) fn pending_snapshot(&self, caller: Caller, file: &File) -> Option<Snapshot> {
         let handle = self.pending(caller, file).filter(|_| file.is_scratch())?;
         Some(Snapshot::new(handle.state.lock().draft.bytes().to_vec(), 0))
@@ -63,12 +64,12 @@ impl Vfs {
 
     pub fn read(&self, id: HandleId, offset: u64, size: usize) -> Result<Vec<u8>> {
         let handle = self.handle(id)?;
-        let mut open = handle.state.lock();
+        let mut state = handle.state.lock();
         let offset = usize::try_from(offset).unwrap_or(usize::MAX);
-        if open.has_draft && !open.appends {
-            return Ok(part(&[open.draft.bytes()], offset, size));
+        if state.has_draft && !state.appends {
+            return Ok(part(&[state.draft.bytes()], offset, size));
         }
-        let mut snapshot = match open.snapshot.take() {
+        let mut snapshot = match state.snapshot.take() {
             None => self.snapshot(&handle.file).or_else(|error| {
                 if handle.is_creating { Ok(Snapshot::new(Vec::new(), 0)) } else { Err(error) }
             })?,
@@ -78,17 +79,18 @@ impl Vfs {
             Some(kept) if offset >= kept.bytes.len() && offset > 0 => self.with_appended(&handle.file, kept),
             Some(kept) => kept,
         };
-        let added = if open.appends { open.draft.bytes() } else { &[] };
+        let added = if state.appends { state.draft.bytes() } else { &[] };
         let data = part(&[&snapshot.bytes, added], offset, size);
         snapshot.position = Some(offset.saturating_add(data.len()));
-        open.snapshot = Some(snapshot);
+        state.snapshot = Some(snapshot);
         Ok(data)
     }
 
-    /// The snapshot with whatever has since been added to its end. A file that changed otherwise adds nothing.
+    /// The snapshot with whatever has since been added to its end. A file that changed otherwise adds
+    /// nothing.
     fn with_appended(&self, file: &File, kept: Snapshot) -> Snapshot {
         let current = match file {
-            // The log shows only recent commits, but a follower must miss none.
+            // The log shows only recent commits, but a reader such as `tail -f` must miss none.
             File::View(View::Log) => self.read_store(|reader| {
                 let more = Log::after(reader, kept.head)?.to_string();
                 let bytes = if more.is_empty() {
@@ -98,7 +100,7 @@ impl Vfs {
                 };
                 Ok(Snapshot { bytes, head: reader.head()?, position: None })
             }),
-            // Drawing a large view twice for one `cat` would double its cost.
+            // Generating a large view twice for one `cat` would double its cost.
             File::View(view) if *view != View::Errors => return kept,
             File::Task(_, TaskEntry::Summary) => return kept,
             _ => self.snapshot(file),
@@ -112,19 +114,20 @@ impl Vfs {
     }
 
     /// The size that the process with this open file should see, if that is not the current one.
-    pub(super) fn own_size(&self, file: &File, open: &mut HandleState, stored: u64) -> Option<u64> {
-        if open.has_draft && (open.dirty_since.is_some() || !file.is_one_value()) && open.failure.is_none() {
-            return Some(open.draft.bytes().len() as u64 + if open.appends { stored } else { 0 });
+    pub(super) fn own_size(&self, file: &File, state: &mut HandleState, stored: u64) -> Option<u64> {
+        if state.has_draft && (state.dirty_since.is_some() || !file.is_one_value()) && state.failure.is_none()
+        {
+            return Some(state.draft.bytes().len() as u64 + if state.appends { stored } else { 0 });
         }
         if *file == File::View(View::Log) {
-            open.snapshot = open
+            state.snapshot = state
                 .snapshot
                 .take()
                 .map(|kept| if kept.is_exhausted() { self.with_appended(file, kept) } else { kept });
-            return open.snapshot.as_ref().map(|snapshot| snapshot.bytes.len() as u64);
+            return state.snapshot.as_ref().map(|snapshot| snapshot.bytes.len() as u64);
         }
         // An empty snapshot has no end to reach: `tail -f` must still see it grow.
-        let snapshot = open
+        let snapshot = state
             .snapshot
             .as_ref()
             .filter(|snapshot| !snapshot.is_exhausted() && !snapshot.bytes.is_empty())?;

@@ -1,9 +1,10 @@
-//! Removing.
+//! Removing files and directories.
 //!
-//! Recursive removers unlink a directory's children and then call `rmdir`. So the unlinks of a process that
-//! holds a task's directory open are staged, and its `rmdir` commits the whole removal at once.
+//! A recursive removal unlinks a directory's children and then calls `rmdir`. So when a process has a task's
+//! directory open, its unlinks are staged: reported as done, but not yet applied. Its `rmdir` then commits
+//! the whole removal at once.
 
-use super::activity::{Process, Staged, is_recent};
+use super::activity::{Process, StagedUnlink, is_recent};
 use super::{Caller, Vfs};
 use crate::commands::{Target, WriteKind};
 use crate::model::error::optional;
@@ -29,12 +30,14 @@ impl Vfs {
         }
     }
 
-    /// Refuses a process that is deleting from `tasks/`, the root or above. `is_fixed` says that this very
-    /// attempt gives it away. Only the first refusal of a wipe goes into `errors`.
+    /// Refuses a process that is deleting recursively from `tasks/`, the root or above. `is_fixed` means that
+    /// `path` can never be removed, so this attempt alone shows that a wipe is under way. Only the first
+    /// refusal of a wipe goes into `errors`.
     fn refuse_wipe(&self, process: Option<&Process>, path: &str, is_fixed: bool) -> Result<()> {
         let (mut activity, now) = (self.activity.lock(), self.now());
-        let is_above = activity
-            .holds(process, |open| open.dir == Dir::Tasks || open.dir == Dir::Root && open.listing.is_some());
+        let is_above = activity.has_dir_open(process, |open| {
+            open.dir == Dir::Tasks || open.dir == Dir::Root && open.listing.is_some()
+        });
         let mut recent = process.map(|process| activity.of(process, now));
         if !is_fixed
             && !is_above
@@ -81,9 +84,9 @@ impl Vfs {
         if let (Some(process), Some(task)) = (&process, dir.live_task()) {
             let mut activity = self.activity.lock();
             activity.of(process, now).unlinked_in.insert(dir.to_string(), now);
-            if activity
-                .holds(Some(process), |open| open.dir.live_task().is_some_and(|held| held.id == task.id))
-            {
+            if activity.has_dir_open(Some(process), |open| {
+                open.dir.live_task().is_some_and(|held| held.id == task.id)
+            }) {
                 drop(activity);
                 return self.stage(process, dir, file);
             }
@@ -103,14 +106,14 @@ impl Vfs {
     /// A scratch file that is unlinked while it is open must not come back at its close.
     fn discard_drafts(&self, file: &File) -> bool {
         let path = file.to_string();
-        let handles_where =
+        let writers =
             self.handles_where(|handle| *handle.path == path && handle.identity.write && file.is_scratch());
-        for (id, _) in &handles_where {
+        for (id, _) in &writers {
             self.update_handle(*id, |handle| {
                 (handle.is_unlinked, handle.is_creating, handle.path) = (true, false, "".into())
             });
         }
-        !handles_where.is_empty()
+        !writers.is_empty()
     }
 
     fn stage(&self, process: &Process, dir: &Dir, file: File) -> Result<()> {
@@ -121,17 +124,18 @@ impl Vfs {
         let (mut activity, now) = (self.activity.lock(), self.now());
         let (last, staged) = activity.of(process, now).staged.entry(dir.to_string()).or_default();
         *last = now;
-        staged.push(Staged { file, version });
+        staged.push(StagedUnlink { file, version });
         Ok(())
     }
 
-    /// With no `rmdir` to follow, as after `find -delete`, the keys are deleted and the rest lapses.
+    /// Handles staged unlinks whose `rmdir` never came, as after `find -delete`. Keys and scratch files are
+    /// deleted, and the task's own files stay.
     pub(super) fn apply_expired_unlinks(&self) {
         let mut expired = self.activity.lock().expire(self.now());
         expired.retain(|staged| matches!(staged.file, File::Task(_, TaskEntry::Key(_)) | File::Scratch(..)));
         let Some(first) = expired.first() else { return };
         let applied = self.runner.transact(WriteKind::Durable, |tx| {
-            for Staged { file, version } in &expired {
+            for StagedUnlink { file, version } in &expired {
                 if optional(tree::stat(tx, file))?.is_some_and(|stat| stat.version == *version) {
                     tree::unlink(tx, file)?;
                 }
@@ -165,7 +169,7 @@ impl Vfs {
         }
         self.refuse_wipe(process.as_ref(), &path, dir.live_task().is_none())?;
         let removed = self.runner.transact(WriteKind::Durable, |tx| {
-            for Staged { file, .. } in staged.iter().filter(|staged| staged.file.is_scratch()) {
+            for StagedUnlink { file, .. } in staged.iter().filter(|staged| staged.file.is_scratch()) {
                 optional(tree::unlink(tx, file))?;
             }
             tree::rmdir(tx, &dir)

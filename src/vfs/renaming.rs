@@ -1,4 +1,5 @@
-//! Renaming. A file that is moved onto another is a save of that one, and its writers follow it there.
+//! Renaming. A file that is moved onto another counts as a save of the target. Handles that are open for
+//! writing then refer to the target.
 
 use super::{Caller, Vfs, rewritten};
 use crate::commands::{Target, WriteKind};
@@ -7,7 +8,7 @@ use crate::model::{Kind, Result};
 use crate::tree::{self, Dir, File, Node};
 
 impl Vfs {
-    /// Gives the node under its new name.
+    /// Returns the node under its new name.
     pub fn rename(&self, caller: Caller, from: (&Dir, &str), to: (&Dir, &str)) -> Result<Node> {
         let refuse = |error| self.refuse_name(to.0, to.1, error);
         match self.find(from.0, from.1)? {
@@ -22,7 +23,7 @@ impl Vfs {
                 moved.map(Node::Dir).map_err(|error| self.refuse_name(from.0, from.1, error))
             }
             Node::Link(_) => Err(refuse(
-                Kind::ReadOnly.because("the board is drawn, never written", "write the task's status"),
+                Kind::ReadOnly.because("board/ is generated and read-only", "write the task's status"),
             )),
         }
     }
@@ -34,17 +35,17 @@ impl Vfs {
         let open_writers =
             self.handles_where(|handle| !is_backup && *handle.path == from && handle.identity.write);
         let pid = self.processes.pid(caller);
-        let own = open_writers
+        let own_draft = open_writers
             .iter()
             .find(|(_, handle)| handle.is_creating || handle.opener == pid)
             .map(|(_, handle)| handle.state.lock());
-        let mut own =
-            own.filter(|open| open.dirty_since.is_some() && !open.appends && !open.writer_was_killed);
+        let mut own_draft = own_draft
+            .filter(|state| state.dirty_since.is_some() && !state.appends && !state.writer_was_killed);
         let mut bytes = Vec::new();
         let moved = self.runner.transact(WriteKind::Durable, |tx| {
-            bytes = own
+            bytes = own_draft
                 .as_ref()
-                .map_or_else(|| tree::read(tx, source), |open| Ok(open.draft.bytes().to_vec()))?;
+                .map_or_else(|| tree::read(tx, source), |state| Ok(state.draft.bytes().to_vec()))?;
             tree::rename(tx, source, target, &bytes)?;
             rewritten::detect(tx, target, &bytes)
         });
@@ -52,10 +53,10 @@ impl Vfs {
             self.runner.report(Outcome::Refused, Target::file(target).keeping(bytes.clone()), error)
         })?;
         self.remember_rewritten(pid, target, rewritten);
-        if let Some(open) = &mut own {
-            open.dirty_since = None;
+        if let Some(state) = &mut own_draft {
+            state.dirty_since = None;
         }
-        drop(own);
+        drop(own_draft);
         for (id, _) in &open_writers {
             self.update_handle(*id, |handle| {
                 (handle.file, handle.path, handle.is_creating) = (target.clone(), to.as_str().into(), false)

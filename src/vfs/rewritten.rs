@@ -1,8 +1,8 @@
 //! Saves that are not stored byte for byte, such as `due: tomorrow`, which is stored as a date.
 //!
 //! Claude Code checks a file's size after it saves, and reports any difference as a failed write. So for two
-//! seconds the writer's `stat` gives the size that it wrote. That ends as soon as the writer opens the file or
-//! anyone changes it, so no read is ever cut short.
+//! seconds the writer's `stat` gives the size that it wrote. That ends as soon as the writer opens the file
+//! or anyone changes it, so no read is ever cut short.
 
 use super::activity::{Process, RewrittenSave, is_recent};
 use super::{Caller, Pid, Vfs};

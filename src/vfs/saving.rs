@@ -1,8 +1,8 @@
 //! Deciding when a save has ended, and committing it.
 //!
-//! A flush comes at every close of every copy of a descriptor, and the release only after the command has
-//! ended, so neither alone will do. A save ends at the flush after which its opener no longer holds the
-//! file; the release is the backstop.
+//! The kernel sends a flush at every close of every copy of a descriptor, which can be too early. It sends
+//! the release only after the command has ended, which is too late. So a save ends at the first flush after
+//! which its opener no longer holds the file. The release is the fallback.
 
 use super::handle::{Handle, HandleState};
 use super::{Caller, HandleId, Pid, ProcessState, Vfs, rewritten};
@@ -22,10 +22,10 @@ impl Vfs {
     pub fn flush(&self, caller: Caller, id: HandleId) -> Result<()> {
         let (handle, pid) = (self.handle(id)?, self.processes.pid(caller));
         let (is_dirty, has_written, writer) = {
-            let mut open = handle.state.lock();
-            open.was_used = true;
-            open.check()?;
-            (open.dirty_since.is_some(), open.written > 0, open.writer)
+            let mut state = handle.state.lock();
+            state.was_used = true;
+            state.check()?;
+            (state.dirty_since.is_some(), state.written > 0, state.writer)
         };
         let (true, Some(pid), Some(opener)) = (handle.identity.write || is_dirty, pid, handle.opener) else {
             // A process that cannot be seen: any flush that follows a write ends the save.
@@ -40,7 +40,7 @@ impl Vfs {
         }
         let holds = match process_state {
             _ if pid != opener => true,
-            ProcessState::Replacing => true,
+            ProcessState::InExec => true,
             ProcessState::Running => self.still_holds(caller, &handle).unwrap_or(!has_written),
             ProcessState::Exiting | ProcessState::Killed => false,
         };
@@ -82,45 +82,45 @@ impl Vfs {
         // An open that fails late, as when its caller is killed, is released with no flush. It saves nothing.
         // A handle that only reads is never flushed, though it may have created its file.
         if self.handle(id).is_ok_and(|handle| !handle.identity.write || handle.state.lock().was_used) {
-            // Nobody is left to hear a refusal, but it is in `errors`.
+            // Nobody is left to receive a refusal, but it is in `errors`.
             let _ = self.fsync(id);
         }
         self.handles.lock().open.remove(&id);
     }
 
     /// Commits the draft, or abandons it if its writer was killed.
-    fn finish(&self, id: HandleId, handle: &Handle, open: &mut HandleState) -> Result<()> {
-        open.check()?;
-        if open.dirty_since.is_none() || handle.is_unlinked {
+    fn finish(&self, id: HandleId, handle: &Handle, state: &mut HandleState) -> Result<()> {
+        state.check()?;
+        if state.dirty_since.is_none() || handle.is_unlinked {
             return Ok(());
         }
-        if open.writer_was_killed {
+        if state.writer_was_killed {
             let killed = Kind::Invalid.because(
                 "the writer was killed before it closed the file, so the old value stays",
                 "save it again",
             );
-            self.fail(handle, open, Outcome::Abandoned, killed);
+            self.fail(handle, state, Outcome::Abandoned, killed);
             return Ok(());
         }
-        match self.commit(id, handle, open) {
+        match self.commit(id, handle, state) {
             // More may yet be written through this handle.
             Err(error) if error.kind == Kind::Blank => {
-                open.dirty_since = None;
+                state.dirty_since = None;
                 self.refuse(&handle.file, error);
                 Ok(())
             }
-            other => other.map_err(|error| self.fail(handle, open, Outcome::Refused, error)),
+            other => other.map_err(|error| self.fail(handle, state, Outcome::Refused, error)),
         }
     }
 
-    pub(super) fn commit(&self, id: HandleId, handle: &Handle, open: &mut HandleState) -> Result<()> {
-        self.save(open.writer, &handle.file, open.draft.bytes(), open.mode())?;
-        (open.dirty_since, open.snapshot) = (None, None);
-        // What an appender writes next joins the value as it stands then.
-        open.appends |= handle.identity.append && !handle.file.is_one_value();
-        if open.appends {
-            open.draft.take_all();
-            open.written = 0;
+    pub(super) fn commit(&self, id: HandleId, handle: &Handle, state: &mut HandleState) -> Result<()> {
+        self.save(state.writer, &handle.file, state.draft.bytes(), state.mode())?;
+        (state.dirty_since, state.snapshot) = (None, None);
+        // What an appender writes next is added to whatever the value is by then.
+        state.appends |= handle.identity.append && !handle.file.is_one_value();
+        if state.appends {
+            state.draft.take_all();
+            state.written = 0;
         }
         if handle.is_creating {
             self.update_handle(id, |handle| handle.is_creating = false);
@@ -142,12 +142,12 @@ impl Vfs {
     pub(super) fn fail(
         &self,
         handle: &Handle,
-        open: &mut HandleState,
+        state: &mut HandleState,
         outcome: Outcome,
         error: Error,
     ) -> Error {
-        let draft = open.draft.take_all();
-        (open.failure, open.dirty_since, open.has_draft) = (Some(error.clone()), None, false);
+        let draft = state.draft.take_all();
+        (state.failure, state.dirty_since, state.has_draft) = (Some(error.clone()), None, false);
         // Keeping what was refused for its size would defeat the limit.
         let is_too_big = matches!(error.kind, Kind::NoSpace | Kind::TooLarge) && draft.len() > 1 << 20;
         // `next` has no history to keep a draft in.
@@ -165,35 +165,35 @@ impl Vfs {
         for (id, handle) in self
             .handles_where(|handle| handle.identity.append && handle.identity.write && !handle.is_unlinked)
         {
-            let Some(mut open) = handle.state.try_lock() else { continue };
-            let is_due = open.appends
-                && !open.writer_was_killed
-                && open.dirty_since.is_some_and(|since| since.plus(Span(1)) <= now);
+            let Some(mut state) = handle.state.try_lock() else { continue };
+            let is_due = state.appends
+                && !state.writer_was_killed
+                && state.dirty_since.is_some_and(|since| since.plus(Span(1)) <= now);
             let Some(last) =
-                is_due.then(|| open.draft.bytes().iter().rposition(|byte| *byte == b'\n')).flatten()
+                is_due.then(|| state.draft.bytes().iter().rposition(|byte| *byte == b'\n')).flatten()
             else {
                 continue;
             };
-            match self.save(open.writer, &handle.file, &open.draft.bytes()[..=last], Mode::Append) {
+            match self.save(state.writer, &handle.file, &state.draft.bytes()[..=last], Mode::Append) {
                 Ok(()) => {
-                    open.draft.take(last + 1);
-                    (open.written, open.snapshot) = (open.draft.bytes().len(), None);
-                    open.dirty_since = (open.written > 0).then_some(now);
+                    state.draft.take(last + 1);
+                    (state.written, state.snapshot) = (state.draft.bytes().len(), None);
+                    state.dirty_since = (state.written > 0).then_some(now);
                     self.update_handle(id, |handle| handle.is_creating = false);
                 }
-                Err(error) => drop(self.fail(&handle, &mut open, Outcome::Refused, error)),
+                Err(error) => drop(self.fail(&handle, &mut state, Outcome::Refused, error)),
             }
         }
     }
 
-    /// Keeps every unfinished draft as abandoned, when the mount ends under its writers.
+    /// Keeps every unfinished draft as abandoned, when the mount ends while files are open for writing.
     pub fn shut_down(&self) {
         for (_, handle) in self.handles_where(|handle| handle.identity.write) {
-            let mut open = handle.state.lock();
+            let mut state = handle.state.lock();
             let ended = Kind::Invalid
                 .because("the mount ended while the file was open, so the old value stays", "save it again");
-            if open.dirty_since.is_some() {
-                self.fail(&handle, &mut open, Outcome::Abandoned, ended);
+            if state.dirty_since.is_some() {
+                self.fail(&handle, &mut state, Outcome::Abandoned, ended);
             }
         }
         self.store().record_held(self.runner.actor());

@@ -32,13 +32,14 @@ impl Snapshot {
 #[derive(Default)]
 pub(super) struct Views {
     pub generated: Mutex<HashMap<View, GeneratedView>>,
-    /// What `next` last took here, for tools that read a save back.
+    /// What was last written to `next` through this mount, for tools that read a save back.
     pub next: Mutex<Vec<u8>>,
 }
 
 #[derive(Clone)]
 pub(super) struct GeneratedView {
-    /// Leases and deferrals run out with no change to the store, so a drawing lasts one second at most.
+    /// Leases and deferrals run out with no change to the store, so a generated view is cached for one second
+    /// at most.
     pub key: (Version, i64),
     pub snapshot: Snapshot,
     pub stat: tree::Stat,

@@ -13,18 +13,18 @@ use crate::tree::testing::{Fixture, file, seeded};
 
 const PROGRESS: &str = "tasks/1/progress";
 
-/// Each made-up process has one thread, and a count of descriptors for each mark.
+/// Each made-up process has one thread, and a count of descriptors for each descriptor identity.
 #[derive(Clone, Default)]
-struct Table(Arc<Mutex<HashMap<u32, Fake>>>);
+struct FakeProcesses(Arc<Mutex<HashMap<u32, FakeProcess>>>);
 
 #[derive(Default)]
-struct Fake {
+struct FakeProcess {
     identities: Vec<FdIdentity>,
     is_killed: bool,
     parent: Option<u32>,
 }
 
-impl Processes for Table {
+impl Processes for FakeProcesses {
     fn pid(&self, caller: Caller) -> Option<Pid> {
         (caller.0 != 0).then_some(Pid(caller.0))
     }
@@ -41,7 +41,7 @@ impl Processes for Table {
         }
     }
 
-    fn descriptors(&self, caller: Caller, identity: FdIdentity, enough: usize) -> Option<usize> {
+    fn descriptors(&self, caller: Caller, identity: FdIdentity, limit: usize) -> Option<usize> {
         Some(
             self.0
                 .lock()
@@ -50,7 +50,7 @@ impl Processes for Table {
                 .identities
                 .iter()
                 .filter(|held| **held == identity)
-                .take(enough)
+                .take(limit)
                 .count(),
         )
     }
@@ -68,7 +68,7 @@ impl Processes for Table {
 struct Rig {
     f: Fixture,
     vfs: Vfs,
-    table: Table,
+    table: FakeProcesses,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -83,7 +83,7 @@ impl Rig {
 
     /// A new mount, which remembers nothing.
     fn on(f: Fixture) -> Self {
-        let table = Table::default();
+        let table = FakeProcesses::default();
         Self { vfs: Vfs::new(f.runner(), Box::new(table.clone())), table, f }
     }
 
@@ -140,7 +140,7 @@ impl Rig {
 
     fn dir(&self, path: &str) -> Dir {
         let Node::Dir(dir) = self.f.look(|reader| node_at(reader, path)) else {
-            panic!("{path} is no directory")
+            panic!("{path} is not a directory")
         };
         dir
     }
@@ -281,7 +281,7 @@ fn a_follower_of_the_log_misses_nothing() {
 }
 
 #[test]
-fn mtime_moves_with_each_change_and_only_then_even_if_the_clock_stands() {
+fn mtime_moves_with_each_change_and_only_then_even_if_the_clock_is_stopped() {
     let rig = Rig::new();
     let times = || [PROGRESS, "roster", "tasks/1/status"].map(|path| rig.attr(1, path).unwrap().mtime.0);
     let before = times();
@@ -380,7 +380,7 @@ fn a_wipe_is_refused_until_two_seconds_after_its_last_attempt() {
 
 #[derive(Clone, Debug)]
 enum Step {
-    HandleState(&'static str, &'static str),
+    Open(&'static str, &'static str),
     Write(usize, String),
     Sync(usize),
     Close(usize),
@@ -395,7 +395,7 @@ proptest! {
     #[test]
     fn random_writers_kills_and_restarts_agree_with_a_simple_model(steps in prop::collection::vec(prop_oneof![
         3 => (prop::sample::select(vec![">", ">>"]), prop::sample::select(vec![PROGRESS, "tasks/1/notes", "context/k"]))
-            .prop_map(|(how, path)| Step::HandleState(how, path)),
+            .prop_map(|(how, path)| Step::Open(how, path)),
         5 => (0..4_usize, "[a-z\n]{1,5}").prop_map(|(which, text)| Step::Write(which, text)),
         1 => (0..4_usize).prop_map(Step::Sync),
         3 => (0..4_usize).prop_map(Step::Close),
@@ -407,7 +407,7 @@ proptest! {
         let mut writers: Vec<(Fd, &str, String, bool)> = Vec::new();
         for (step, pid) in steps.into_iter().zip(1..) {
             match step {
-                Step::HandleState(how, path) => writers.push((rig.open(pid, how, path), path, String::new(), how == ">" || !values.contains_key(path))),
+                Step::Open(how, path) => writers.push((rig.open(pid, how, path), path, String::new(), how == ">" || !values.contains_key(path))),
                 Step::Restart => (rig, writers) = (Rig::on(rig.f.clone()), Vec::new()),
                 Step::Write(which, text) if which < writers.len() => {
                     let (fd, _, draft, is_dirty) = &mut writers[which];

@@ -1,4 +1,5 @@
-//! Writing to a draft. All that can be refused is refused here, since a shell's `echo` ignores its `close`.
+//! Writing to a draft. Whatever can be refused is refused during the `write` call, because a shell's `echo`
+//! ignores the result of `close`.
 
 use super::handle::{Handle, HandleState};
 use super::{Caller, HandleId, Vfs};
@@ -21,42 +22,42 @@ impl Vfs {
         if !handle.opener_holds {
             self.update_handle(id, |handle| (handle.opener, handle.opener_holds) = (writer, true));
         }
-        let mut open = handle.state.lock();
-        open.check()?;
-        (open.writer, open.writer_was_killed, open.was_used) = (writer, false, true);
-        self.apply_write(id, &handle, &mut open, offset, data)
-            .map_err(|error| self.fail(&handle, &mut open, Outcome::Refused, error))
+        let mut state = handle.state.lock();
+        state.check()?;
+        (state.writer, state.writer_was_killed, state.was_used) = (writer, false, true);
+        self.apply_write(id, &handle, &mut state, offset, data)
+            .map_err(|error| self.fail(&handle, &mut state, Outcome::Refused, error))
     }
 
     fn apply_write(
         &self,
         id: HandleId,
         handle: &Handle,
-        open: &mut HandleState,
+        state: &mut HandleState,
         offset: u64,
         data: &[u8],
     ) -> Result<()> {
         let file = &handle.file;
         // The kernel's offset for an append can be stale.
         let is_fresh = file.is_one_value()
-            && !open.appends
-            && if handle.identity.append { open.written == 0 } else { offset == 0 };
+            && !state.appends
+            && if handle.identity.append { state.written == 0 } else { offset == 0 };
         if is_fresh {
-            open.draft.resize(0)?;
-            (open.has_draft, open.written, open.committed) = (true, 0, None);
+            state.draft.resize(0)?;
+            (state.has_draft, state.written, state.committed) = (true, 0, None);
         }
-        let is_first = open.written == 0;
-        self.begin_draft(file, open)?;
-        let offset = if handle.identity.append { open.draft.bytes().len() as u64 } else { offset };
-        open.draft.write_at(offset, data)?;
-        open.written = open.written.max(offset as usize + data.len());
+        let is_first = state.written == 0;
+        self.begin_draft(file, state)?;
+        let offset = if handle.identity.append { state.draft.bytes().len() as u64 } else { offset };
+        state.draft.write_at(offset, data)?;
+        state.written = state.written.max(offset as usize + data.len());
         if file.commits_in_write() {
-            return self.commit_in_write(id, handle, open);
+            return self.commit_in_write(id, handle, state);
         }
-        let size = open.draft.bytes().len() as u64;
+        let size = state.draft.bytes().len() as u64;
         self.read_store(|reader| {
             tree::check_writable(reader, file)?;
-            let stored = if open.appends { optional(tree::stat(reader, file))? } else { None };
+            let stored = if state.appends { optional(tree::stat(reader, file))? } else { None };
             limits::check_size(size + stored.map_or(0, |stat| stat.size))
         })?;
         self.check_room(size)?;
@@ -65,13 +66,13 @@ impl Vfs {
         }
         match tree::check_draft(
             file,
-            &open.draft.bytes()[..open.written.min(size as usize)],
+            &state.draft.bytes()[..state.written.min(size as usize)],
             offset as usize,
-            open.mode(),
+            state.mode(),
         )? {
             Some(so_far) => self
                 .runner
-                .transact(WriteKind::DryRun, |tx| tree::save(tx, file, so_far, open.mode()))
+                .transact(WriteKind::DryRun, |tx| tree::save(tx, file, so_far, state.mode()))
                 .map(drop),
             None => Ok(()),
         }
@@ -80,7 +81,8 @@ impl Vfs {
     /// Refuses a disk that is too full for the commit.
     fn check_room(&self, size: u64) -> Result<()> {
         let disk = self.store().location().file().and_then(|file| rustix::fs::statvfs(file).ok());
-        // The value is written to the log and to its cell. Some filesystems report no size at all.
+        // The value is written twice: to the log and as the current value. Some filesystems report no size at
+        // all.
         if disk.is_some_and(|disk| {
             disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < 2 * size + COMMIT_BYTES
         }) {
@@ -89,43 +91,44 @@ impl Vfs {
         Ok(())
     }
 
-    /// Likewise a store that another process keeps locked.
+    /// Refuses a store that another process keeps locked.
     fn check_unlocked(&self) -> Result<()> {
         let now = self.now();
         let is_recent = |at: Time| (0..RECENTLY_WRITABLE_MILLIS).contains(&(now.0 - at.0));
-        // On a server the probe would take the whole fleet's lock, and reading has shown that it answers.
+        // On a server, the probe would take the write lock that all machines share. The read before this has
+        // already shown that the server answers.
         if self.store().location().file().is_none() || self.last_writable.lock().is_some_and(is_recent) {
             return Ok(());
         }
         self.runner.transact(WriteKind::DryRun, |_| Ok(()))
     }
 
-    fn begin_draft(&self, file: &File, open: &mut HandleState) -> Result<()> {
-        if !open.has_draft && !open.appends {
+    fn begin_draft(&self, file: &File, state: &mut HandleState) -> Result<()> {
+        if !state.has_draft && !state.appends {
             let stored = optional(self.snapshot(file))?;
-            stored.map_or(Ok(()), |stored| open.draft.write_at(0, &stored.bytes))?;
+            stored.map_or(Ok(()), |stored| state.draft.write_at(0, &stored.bytes))?;
         }
-        open.has_draft = true;
-        open.dirty_since.get_or_insert_with(|| self.now());
+        state.has_draft = true;
+        state.dirty_since.get_or_insert_with(|| self.now());
         Ok(())
     }
 
-    fn commit_in_write(&self, id: HandleId, handle: &Handle, open: &mut HandleState) -> Result<()> {
-        let bytes = open.draft.bytes().to_vec();
+    fn commit_in_write(&self, id: HandleId, handle: &Handle, state: &mut HandleState) -> Result<()> {
+        let bytes = state.draft.bytes().to_vec();
         // A newline that follows the name in a write of its own must not claim a second task.
         if handle.file != File::Next
-            || open.committed.as_ref().is_none_or(|before| before.trim_ascii() != bytes.trim_ascii())
+            || state.committed.as_ref().is_none_or(|before| before.trim_ascii() != bytes.trim_ascii())
         {
-            self.commit(id, handle, open)?;
+            self.commit(id, handle, state)?;
         }
         if handle.file == File::Next {
             self.views.next.lock().clone_from(&bytes);
         }
-        (open.committed, open.dirty_since) = (Some(bytes), None);
+        (state.committed, state.dirty_since) = (Some(bytes), None);
         Ok(())
     }
 
-    /// Truncates through a handle, or with none as a save of its own.
+    /// Truncates through a handle. With no handle, the truncation is a save of its own.
     pub fn truncate(&self, file: &File, id: Option<HandleId>, size: u64) -> Result<()> {
         let Some(id) = id else {
             let saved = self.runner.transact(WriteKind::Durable, |tx| {
@@ -137,23 +140,23 @@ impl Vfs {
             return unless_blank(saved.map_err(|error| self.refuse(file, error)));
         };
         let handle = self.handle(id)?;
-        let mut open = handle.state.lock();
-        open.check()?;
-        self.resize(&handle.file, &mut open, size)
-            .map_err(|error| self.fail(&handle, &mut open, Outcome::Refused, error))
+        let mut state = handle.state.lock();
+        state.check()?;
+        self.resize(&handle.file, &mut state, size)
+            .map_err(|error| self.fail(&handle, &mut state, Outcome::Refused, error))
     }
 
-    fn resize(&self, file: &File, open: &mut HandleState, size: u64) -> Result<()> {
-        if open.has_draft && !open.appends && open.draft.bytes().len() as u64 == size {
+    fn resize(&self, file: &File, state: &mut HandleState, size: u64) -> Result<()> {
+        if state.has_draft && !state.appends && state.draft.bytes().len() as u64 == size {
             return Ok(());
         }
         // An appender that truncates is replacing the value after all.
-        let added = if open.appends { open.draft.take_all() } else { Vec::new() };
-        (open.has_draft, open.appends) = (open.has_draft && !open.appends || size == 0, false);
-        self.begin_draft(file, open)?;
-        open.draft.write_at(open.draft.bytes().len() as u64, &added)?;
-        open.written = open.written.min(size as usize);
-        open.draft.resize(size)
+        let added = if state.appends { state.draft.take_all() } else { Vec::new() };
+        (state.has_draft, state.appends) = (state.has_draft && !state.appends || size == 0, false);
+        self.begin_draft(file, state)?;
+        state.draft.write_at(state.draft.bytes().len() as u64, &added)?;
+        state.written = state.written.min(size as usize);
+        state.draft.resize(size)
     }
 
     pub fn touch(&self, file: &File) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::model::field::Field;
 use crate::model::{Result, TaskId, text};
 use crate::store::Reader;
 
-/// Mermaid gives up on much more.
+/// Mermaid cannot render many more tasks than this.
 pub const TASKS: usize = 200;
 
 #[derive(Debug, Serialize)]
@@ -28,18 +28,18 @@ struct Link {
 
 impl Graph {
     pub fn load(reader: &Reader, limit: usize) -> Result<Self> {
-        let task_set = reader.outstanding_tasks()?;
-        let mut links: Vec<Link> = (task_set.tasks().iter())
+        let outstanding = reader.outstanding_tasks()?;
+        let mut links: Vec<Link> = (outstanding.tasks().iter())
             .flat_map(|task| {
                 task.links().map(|(field, target)| Link { task: task.id, kind: field.name(), target })
             })
-            .filter(|link| task_set.get(link.target).is_some())
+            .filter(|link| outstanding.get(link.target).is_some())
             .collect();
         let linked: HashSet<TaskId> = links.iter().flat_map(|link| [link.task, link.target]).collect();
         let tasks = TaskLines::of(
             reader,
-            &task_set,
-            task_set.tasks().iter().filter(|task| linked.contains(&task.id)).take(limit),
+            &outstanding,
+            outstanding.tasks().iter().filter(|task| linked.contains(&task.id)).take(limit),
         )?;
         let shown: HashSet<TaskId> = tasks.0.iter().map(|line| line.id).collect();
         links.retain(|link| shown.contains(&link.task) && shown.contains(&link.target));
@@ -52,7 +52,7 @@ impl Graph {
         }
         let rest = match self.omitted {
             0 => String::new(),
-            more => format!("\n{more} more are left out; `crumbfs graph` draws them all.\n"),
+            more => format!("\n{more} more are left out; `crumbfs graph` shows them all.\n"),
         };
         format!(
             "A solid arrow leads from a task to one that needs it.\n\n```mermaid\n{}```\n{rest}",

@@ -1,5 +1,5 @@
-//! What is drawn from the store and never kept in it. Each view is one serde struct and its text, so the
-//! mount, `--json` and MCP show the same facts. Users' text passes through `text::one_line`.
+//! Views: what is generated from the store and never kept in it. Each view is one serde struct and its text,
+//! so the mount, `--json` and MCP show the same facts. Users' text passes through `text::one_line`.
 
 pub mod errors;
 pub mod graph;

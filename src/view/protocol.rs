@@ -1,4 +1,5 @@
-//! The working procedure. The mount's `README.md`, `resume` and the hosts' skill all draw on this one source.
+//! The working procedure. The mount's `README.md`, `resume` and the hosts' skill are all generated from this
+//! one source.
 //!
 //! The brief form has no angle bracket, which one host garbles.
 
@@ -12,7 +13,7 @@ const STEPS: [Step; 5] = [
     Step {
         name: "Plan",
         brief: "mkdir tasks/NAME, then write its task.md.",
-        detail: r"The first line is the gist. Give each task an estimate and its links; file a bug that you
+        detail: r"The first line is the title. Give each task an estimate and its links; file a bug that you
 find as a task with `discovered-from`.
 
 ```sh
@@ -24,7 +25,7 @@ printf -- '---\nestimate: 45m\nneeds: [signing]\n---\nTest delivery\n' > tasks/d
     Step {
         name: "Start",
         brief: "write your name to next (the task is then tasks/@NAME) or to tasks/N/owner.",
-        detail: r"If the task has a breadcrumb, go on from it. Write a starter only if it has none. A claim
+        detail: r"If the task has a breadcrumb, go on from it. Write a first one only if it has none. A claim
 lasts while you save breadcrumbs; before a long build, write `alice 30m` to `owner`.
 
 ```sh
@@ -35,7 +36,8 @@ test -e tasks/@alice/progress || echo 'Picked up' > tasks/@alice/progress
     },
     Step {
         name: "Work",
-        brief: "rewrite tasks/N/progress (DONE, NOW, NEXT, BUILD, SUBTASKS) at every step; append decisions to notes.",
+        brief: "rewrite tasks/N/progress (DONE, NOW, NEXT, BUILD, SUBTASKS) at every step; \
+            append decisions to notes.",
         detail: r"Update the breadcrumb after each subtask, before anything long or irreversible, after each
 build or test result, and on moving to another subsystem.
 
@@ -53,7 +55,7 @@ echo 'HMAC, not RSA: the vendor takes nothing else' >> tasks/@alice/notes
     Step {
         name: "Complete",
         brief: "rm -r tasks/N marks it done, deletes its keys and archives it.",
-        detail: r"Check the work against `task.md` first. `mv archive/N tasks/` takes it back.
+        detail: r"Check the work against `task.md` first. `mv archive/N tasks/` undoes this.
 
 ```sh
 rm -r tasks/@alice
@@ -74,18 +76,18 @@ const FILES: &str = "\
 | Path | What |
 |---|---|
 | `resume` | work under way and its next step. Read it first |
-| `roster`, `ready` | the checklist; what can be taken now. They are drawn, never written |
+| `roster`, `ready` | the checklist; what can be taken now. Both are generated and read-only |
 | `errors` | why a write was refused, and the fix |
 | `tasks/N/` | `task.md`, `status`, `owner`, `notes`, `progress` (the breadcrumb), `summary`; any other file is a key that is deleted with the task |
-| `tasks/N@NAME/` | the same, refusing your saves once another holds the task. Use it when agents share a work tree |
-| `memory/`, `context/` | lasting lessons; every key, flat |
+| `tasks/N@NAME/` | the same files, but your saves are refused once another agent holds the task. Use it when agents share a work tree |
+| `memory/`, `context/` | long-term lessons; every key, in one folder |
 | `archive/`, `.history/`, `log` | removed tasks; earlier versions; recent changes |
 
 Fields, in `task.md`'s front matter or as files: `estimate`, `priority` (0 to 4), `sequence`, `type`, `labels`,
 `defer-until`, `needs`, `parent`, `discovered-from`, `related`. `due` goes in front matter only.
 Statuses: ○ `open`, ◐ `in_progress`, ⊘ `blocked REASON`, ⏸ `paused`, `done`, `cancelled`; ⛔ waits on a need.
 
-Code belongs in git, work in tasks, steps in flight in the breadcrumb, and lessons in memory. Secrets belong
+Code belongs in git, work in tasks, current steps in the breadcrumb, and lessons in memory. Secrets belong
 nowhere here, because every version is kept.
 ";
 
@@ -102,6 +104,7 @@ pub fn procedure() -> String {
 }
 
 pub fn readme() -> String {
-    let opening = "# crumbfs\n\nTask state that outlives you. Use ordinary file tools: each save is atomic and durable.";
+    let opening = "# crumbfs\n\nTask state that outlives you. \
+        Use ordinary file tools: each save is atomic and durable.";
     format!("{opening}\n\n{}", procedure())
 }

@@ -1,4 +1,5 @@
-//! What a replacement needs in order to carry on, in no more than a host's hook may inject.
+//! What an agent needs in order to take over the work under way. It must fit in what a host's hook may
+//! inject.
 
 use std::fmt;
 
@@ -20,7 +21,7 @@ use crate::ops::{context, memory, task};
 use crate::store::Reader;
 
 pub const BYTES: usize = 10_000;
-/// More than could fit in [`BYTES`] are counted, not loaded.
+/// Tasks beyond this many could not fit in [`BYTES`], so they are only counted, not loaded.
 const TASKS: usize = 40;
 const NOTES: usize = 5;
 const LINKS: usize = 5;
@@ -69,7 +70,7 @@ pub struct SavedBreadcrumb {
 
 impl Resume {
     pub fn load(reader: &Reader) -> Result<Self> {
-        let (task_set, claims) = (reader.outstanding_tasks()?, ClaimCheck::new(reader)?);
+        let (outstanding, claims) = (reader.outstanding_tasks()?, ClaimCheck::new(reader)?);
         let keys = reader.names(crate::model::change::Scope::Context, "task_#")?;
         let with_breadcrumb: std::collections::HashSet<TaskId> = keys
             .iter()
@@ -78,7 +79,7 @@ impl Resume {
             .map(|(id, _)| id)
             .collect();
         let mut under_way = Vec::new();
-        for task in task_set
+        for task in outstanding
             .tasks()
             .iter()
             .filter(|task| task.state.status == Status::InProgress || with_breadcrumb.contains(&task.id))
@@ -98,12 +99,12 @@ impl Resume {
         Ok(Self {
             tasks: tasks()
                 .take(TASKS)
-                .map(|task| ActiveTask::load(reader, &task_set, &claims, task))
+                .map(|task| ActiveTask::load(reader, &outstanding, &claims, task))
                 .collect::<Result<_>>()?,
             omitted: tasks().skip(TASKS).map(|task| task.id).collect(),
             memory: reader.text(&memory::index())?.unwrap_or_default(),
-            roster: Header::count(task_set.display_statuses(reader.now)?, reader.counts()?.done),
-            ready: TaskLines::ready_on(reader, &task_set, READY)?,
+            roster: Header::count(outstanding.display_statuses(reader.now)?, reader.counts()?.done),
+            ready: TaskLines::ready_in(reader, &outstanding, READY)?,
         })
     }
 
@@ -168,14 +169,19 @@ fn excerpt(content: &str, limit: usize, path: &str) -> String {
 }
 
 impl ActiveTask {
-    fn load(reader: &Reader, task_set: &TaskSet, claims: &ClaimCheck, task: &TaskIndexRow) -> Result<Self> {
+    fn load(
+        reader: &Reader,
+        outstanding: &TaskSet,
+        claims: &ClaimCheck,
+        task: &TaskIndexRow,
+    ) -> Result<Self> {
         let id = task.id;
         let (claim, address) = (ClaimView::of(reader, claims, task)?, context::breadcrumb(id));
         let bytes = reader.value(&address)?.unwrap_or_default();
         let commit = reader.stat(&address)?.map(|stat| reader.commit(stat.seq)).transpose()?.flatten();
-        let blocks = graph::outstanding(task_set, reader.linking_to(id, Field::Needs)?)?;
+        let blocks = graph::outstanding(outstanding, reader.linking_to(id, Field::Needs)?)?;
         let discovered = reader.linking_to(id, Field::DiscoveredFrom)?;
-        let waits = graph::unmet_needs(task_set, task)?;
+        let waits = graph::unmet_needs(outstanding, task)?;
         let mut links = Vec::new();
         for (label, ids) in [
             ("Parent", task.parent.as_slice()),
@@ -195,7 +201,7 @@ impl ActiveTask {
         let all_notes: Vec<&str> = text::lines(&all_notes).filter(|line| !line.trim().is_empty()).collect();
         let is_held = claim.as_ref().is_some_and(|claim| !claim.here && !claim.lapsed);
         Ok(Self {
-            task: TaskLine::new(reader, task_set, task)?,
+            task: TaskLine::new(reader, outstanding, task)?,
             recovery: if is_held { Recovery::ClaimView } else { Breadcrumb::parse(&bytes).recovery() },
             notes: all_notes[all_notes.len().saturating_sub(NOTES)..]
                 .iter()
@@ -219,7 +225,7 @@ impl ActiveTask {
         })
     }
 
-    /// `size` bounds the breadcrumb, and a part of it the notes and git's lines.
+    /// `size` limits the breadcrumb. The notes and git's lines each get a fraction of it.
     fn text(&self, size: usize) -> String {
         let id = self.task.id;
         let mut lines = vec![format!("\n## {}", text::shorten(&self.task.to_string(), 300))];
@@ -269,7 +275,8 @@ impl ActiveTask {
         match (self.recovery, &self.claim) {
             (Recovery::ClaimView, Some(ClaimView { described, lease_expires: None, .. })) => {
                 format!(
-                    "Recovery: held by {described}. Take another task, or this one with `crumbfs assign {id} NAME`.\n"
+                    "Recovery: held by {described}. Take another task, \
+                    or this one with `crumbfs assign {id} NAME`.\n"
                 )
             }
             (Recovery::ClaimView, claim) => {

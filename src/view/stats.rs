@@ -28,17 +28,17 @@ pub struct Stats {
 
 impl Stats {
     pub fn load(reader: &Reader) -> Result<Self> {
-        let (task_set, counts) = (reader.outstanding_tasks()?, reader.counts()?);
+        let (outstanding, counts) = (reader.outstanding_tasks()?, reader.counts()?);
         let mut stats = Self {
             done: counts.done,
             cancelled: counts.cancelled,
             archived: counts.archived,
-            outstanding: task_set.tasks().len(),
-            ready: claim::ready(reader, &task_set)?.len(),
+            outstanding: outstanding.tasks().len(),
+            ready: claim::ready(reader, &outstanding)?.len(),
             ..Self::default()
         };
-        for task in task_set.tasks() {
-            match graph::display_status(&task_set, task, reader.now)? {
+        for task in outstanding.tasks() {
+            match graph::display_status(&outstanding, task, reader.now)? {
                 DisplayStatus::Open => stats.open += 1,
                 DisplayStatus::InProgress => stats.in_progress += 1,
                 DisplayStatus::Waiting => stats.waiting += 1,

@@ -39,7 +39,7 @@ impl ClaimView {
         let Some(holder) = &task.state.holder else { return Ok(None) };
         let lease = claims.lease(task.id, holder)?;
         let clock = |at: Time| at.format("%H:%M", reader.zone());
-        let (grace_ends, lease_settings) = match lease {
+        let (grace_ends, lease_text) = match lease {
             Lease::Elsewhere => (None, "claimed on another machine".to_owned()),
             Lease::Local { expires, grace_ends } => (
                 Some(grace_ends),
@@ -58,7 +58,7 @@ impl ClaimView {
             lease_expires: lease.expires(),
             grace_ends,
             lapsed: lease.has_lapsed(reader.now),
-            described: format!("{}, {lease_settings}", claims.describe(holder)),
+            described: format!("{}, {lease_text}", claims.describe(holder)),
         }))
     }
 }
@@ -135,7 +135,7 @@ impl Summary {
     }
 }
 
-/// Users' lines behind a bar, where none can pass for one of ours.
+/// Users' text with `|` before each line, so that no line can be mistaken for one of ours.
 pub fn quoted(content: &str) -> String {
     text::lines(content.trim_end())
         .map(|line| format!("  | {}", text::one_line(line)).trim_end().to_owned() + "\n")

@@ -126,7 +126,7 @@ impl TaskLines {
         tasks.into_iter().map(|task| TaskLine::new(reader, source, task)).collect::<Result<_>>().map(Self)
     }
 
-    /// The whole board, which is used up so that nothing need be copied.
+    /// A line for every task in the set. It consumes the set, so that nothing is copied.
     pub fn of_set(reader: &Reader, task_set: TaskSet) -> Result<Self> {
         let display_statuses = task_set.display_statuses(reader.now)?;
         let mut lines = Vec::with_capacity(display_statuses.len());
@@ -145,10 +145,10 @@ impl TaskLines {
     }
 
     pub fn ready(reader: &Reader, limit: usize) -> Result<Self> {
-        Self::ready_on(reader, &reader.outstanding_tasks()?, limit)
+        Self::ready_in(reader, &reader.outstanding_tasks()?, limit)
     }
 
-    pub fn ready_on(reader: &Reader, task_set: &TaskSet, limit: usize) -> Result<Self> {
+    pub fn ready_in(reader: &Reader, task_set: &TaskSet, limit: usize) -> Result<Self> {
         Self::of(reader, task_set, claim::ready(reader, task_set)?.into_iter().take(limit))
     }
 }

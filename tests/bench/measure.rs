@@ -1,4 +1,4 @@
-//! Timing contenders turn about, and printing the result.
+//! Timing contenders in turns, and printing the result.
 
 use std::process::{Command, Stdio};
 use std::time::Instant;

@@ -1,4 +1,4 @@
-//! What a durable save costs: alone, in a crowd, and as an append.
+//! What a durable save costs: alone, with concurrent writers, and as an append.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -77,7 +77,7 @@ pub fn saves(stores: &[Project; 3]) {
     );
 }
 
-/// Runs `work` on this many threads for a while, and gives the calls a second.
+/// Runs `work` on this many threads for a while, and returns the calls a second.
 pub fn throughput(threads: usize, work: impl Fn(usize) + Sync) -> f64 {
     let (calls, began) = (AtomicU64::new(0), Instant::now());
     std::thread::scope(|scope| {

@@ -84,10 +84,10 @@ fn the_opencode_plugin_serves_both_versions() {
 fn a_hook_never_fails_its_host_and_works_without_fuse() {
     let p = Project::empty();
     p.cli("echo junk | crumbfs hook tool claude; crumbfs hook --what; crumbfs hook; crumbfs init; crumbfs add One");
-    let said = p.cli("unshare -rm sh -c 'mount -t tmpfs none /dev && touch /dev/null && echo {} | crumbfs hook start opencode'");
+    let printed = p.cli("unshare -rm sh -c 'mount -t tmpfs none /dev && touch /dev/null && echo {} | crumbfs hook start opencode'");
     assert!(
-        said.contains("no /dev/fuse") && said.contains("crumbfs cat") && said.contains("«#1» ○ One"),
-        "{said}"
+        printed.contains("no /dev/fuse") && printed.contains("crumbfs cat") && printed.contains("«#1» ○ One"),
+        "{printed}"
     );
 }
 
@@ -103,7 +103,7 @@ fn a_new_worktree_gets_its_own_mount_and_can_still_be_removed() {
 }
 
 #[test]
-fn setup_keeps_what_was_there_repeats_nothing_and_comes_out_again() {
+fn setup_keeps_what_was_there_adds_nothing_twice_and_can_be_removed() {
     let p = Project::empty();
     p.cli(
         r#"mkdir .claude .codex; printf '# Ours\r\n' > AGENTS.md; printf '# mine\nmodel = "x"\n' > .codex/config.toml
@@ -176,9 +176,9 @@ fn the_sdks_client_drives_a_task_from_creation_to_cleanup() {
             let request =
                 CallToolRequestParams::new(tool).with_arguments(arguments.as_object().unwrap().clone());
             let result = json!(client.call_tool(request).await.unwrap());
-            let said = result["content"][0]["text"].as_str().unwrap();
+            let printed = result["content"][0]["text"].as_str().unwrap();
             assert!(
-                said.contains(expected) && (result["isError"] == true) == expected.contains("fix:"),
+                printed.contains(expected) && (result["isError"] == true) == expected.contains("fix:"),
                 "{tool}: {result}"
             );
         };

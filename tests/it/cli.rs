@@ -95,7 +95,7 @@ fn list_and_search_find_what_was_asked_for() {
 }
 
 #[test]
-fn everything_that_reads_speaks_json() {
+fn every_command_that_reads_can_print_json() {
     let p = project();
     p.cli("crumbfs context set k v; crumbfs claim 1 --as al; crumbfs write tasks/1/progress x");
     let commands = "resume,roster,ready,stats,log,graph,errors,show 1,list,search v,ls,config,memories,history context/k,context list,context get k";
@@ -151,7 +151,7 @@ fn a_terminal_gets_colour_and_no_raw_control_and_a_closed_pipe_no_panic() {
 }
 
 #[test]
-fn a_watched_roster_is_drawn_again_at_a_change() {
+fn a_watched_roster_is_printed_again_at_a_change() {
     let p = project();
     let script =
         "crumbfs roster --watch > seen & trap \"kill $!\" EXIT; until [ -s seen ]; do sleep 0.02; done
@@ -191,7 +191,7 @@ fn a_store_that_a_sandbox_makes_read_only_points_to_the_mount() {
 }
 
 #[test]
-fn a_newer_store_or_a_strangers_file_is_refused_untouched() {
+fn a_newer_store_or_another_programs_file_is_refused_untouched() {
     let p = Project::empty();
     p.cli("crumbfs init --db newer.db; echo text > text.db");
     for (file, sql) in [

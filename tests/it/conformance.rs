@@ -35,7 +35,8 @@ fn problems(p: &Project) -> Vec<Value> {
     all.as_array().unwrap().iter().map(brief).collect()
 }
 
-/// Sends the request to a fresh store through each front end, and gives each store with whether it succeeded.
+/// Sends the request to a fresh store through each front end, and returns each store with whether it
+/// succeeded.
 fn send(request: &Request) -> [(Project, bool); 3] {
     std::array::from_fn(|front_end| {
         let p = Project::mounted();
@@ -241,7 +242,7 @@ fn each_view_reads_the_same() {
 }
 
 #[test]
-fn a_due_date_that_is_no_date_is_kept_as_text_where_it_used_to_be_accepted() {
+fn an_invalid_due_date_is_kept_as_text_where_the_first_release_accepted_it() {
     let request = Request {
         file: "sed -i '2a due: whenever' tasks/1/task.md",
         cli: "edit 1 --due whenever",
@@ -256,6 +257,6 @@ fn a_due_date_that_is_no_date_is_kept_as_text_where_it_used_to_be_accepted() {
         assert!(p.read("errors").contains("warning tasks/1/task.md\n  cause: \"whenever\" is not a date"));
     }
     assert_eq!((state(&file.0), problems(&file.0)), (state(&mcp.0), problems(&mcp.0)));
-    // The flag is new, so no program relies on its accepting anything.
+    // The first release had no such flag, so no program relies on it accepting any text.
     assert!(!cli_succeeded && cli.read("errors").contains("refused tasks/1/task.md"));
 }

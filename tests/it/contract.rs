@@ -69,7 +69,8 @@ fn interface() -> Value {
     json!({ "commands": commands, "tools": tools })
 }
 
-/// Whether `now` has all that `released` had. An object may have gained keys, and with `may_grow` an array items.
+/// Whether `now` has all that `released` had. An object may have gained keys, and with `may_grow` an array
+/// items.
 fn keeps(now: &Value, released: &Value, may_grow: bool) -> Result<(), String> {
     match (now, released) {
         (Value::Object(now), Value::Object(released)) => released.iter().try_for_each(|(key, value)| {

@@ -48,8 +48,8 @@ fn a_refusal_reaches_echo_and_is_explained() {
             "names the task itself",
         ),
         ("echo x > tasks/42/notes.md", "Invalid argument", "name the file notes"),
-        ("echo x > roster", "Permission denied", "drawn, never written"),
-        ("mkdir tasks/42/sub", "not permitted", "takes no subdirectory"),
+        ("echo x > roster", "Permission denied", "roster is generated and read-only"),
+        ("mkdir tasks/42/sub", "not permitted", "cannot have a subdirectory"),
         ("ln -s x tasks/42/link", "not permitted", "no links"),
     ] {
         p.refuses(script, errno);
@@ -97,7 +97,7 @@ fn parallel_appends_through_two_mounts_all_survive() {
 }
 
 #[test]
-fn each_way_of_removing_is_one_commit_and_can_be_taken_back() {
+fn each_way_of_removing_is_one_commit_and_can_be_undone() {
     let p = project();
     for script in ["rm -r tasks/42", "rmdir tasks/42", "mv tasks/42 archive/", "rm -r 'tasks/#42'"] {
         assert_eq!(
@@ -130,7 +130,7 @@ fn a_whole_rm_rf_of_tasks_comes_back_with_one_command() {
 
 #[test]
 fn the_quickstart_crashes_recovers_and_cleans_up() {
-    let said = Project::empty()
+    let printed = Project::empty()
         .cli(&format!("CRUMBFS_BINARY={BINARY} {}/mount-scripts/quickstart.sh", env!("CARGO_MANIFEST_DIR")));
-    assert!(said.contains("Recovery: continue") && said.contains("1 of 2 outstanding"), "{said}");
+    assert!(printed.contains("Recovery: continue") && printed.contains("1 of 2 outstanding"), "{printed}");
 }

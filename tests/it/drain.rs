@@ -36,8 +36,9 @@ fn kill(worker: &mut Child) {
     worker.wait().unwrap();
 }
 
-/// Runs 16 workers on 4 mounts until all is done, calling `meddle` with the number of tasks done so far.
-pub fn drain(p: &Project, mut meddle: impl FnMut(u64)) {
+/// Runs 16 workers on 4 mounts until all is done, calling `inject_fault` with the number of tasks done so
+/// far.
+pub fn drain(p: &Project, mut inject_fault: impl FnMut(u64)) {
     let plan = (1..=TASKS)
         .map(|n| if n % 10 == 1 { format!("- T{n}\n") } else { format!("- T{n} (needs: {})\n", n - 1) });
     std::fs::write(p.top.join("plan.md"), plan.collect::<String>()).unwrap();
@@ -59,7 +60,7 @@ pub fn drain(p: &Project, mut meddle: impl FnMut(u64)) {
             serde_json::from_slice(&p.run_in(&p.top, "crumbfs stats --json").stdout).unwrap_or_default();
         match stats["done"].as_u64().unwrap_or(0) {
             TASKS => break,
-            done => meddle(done),
+            done => inject_fault(done),
         }
         assert!(Instant::now() < deadline, "the backlog was never drained: {stats}");
         std::thread::sleep(Duration::from_millis(random.u64(50..400)));
@@ -71,7 +72,7 @@ pub fn drain(p: &Project, mut meddle: impl FnMut(u64)) {
     audit(p, &std::fs::read_to_string(acknowledged).unwrap(), &std::fs::read_to_string(tried).unwrap());
 }
 
-/// Replays the log, and holds it to the rules.
+/// Replays the log, and checks it against the rules.
 fn audit(p: &Project, acknowledged: &str, tried: &str) {
     let (mut holders, mut done, mut notes) = (HashMap::<u64, String>::new(), HashSet::new(), Vec::new());
     let mut reclaims = 0;

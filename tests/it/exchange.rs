@@ -3,7 +3,7 @@
 use crate::harness::Project;
 
 #[test]
-fn a_backup_taken_under_writers_is_a_sound_store() {
+fn a_backup_taken_during_writes_is_a_valid_store() {
     let mut p = Project::empty();
     p.mount();
     p.sh("for i in $(seq 200); do echo $i >> context/k; done & until test -e context/k; do :; done; crumbfs backup $TOP/copy.db; wait");
@@ -18,7 +18,7 @@ fn a_backup_taken_under_writers_is_a_sound_store() {
 fn purge_leaves_no_byte_of_a_secret_in_the_stores_files() {
     let mut p = Project::empty();
     p.mount();
-    p.task(1, "hunter2 in the gist");
+    p.task(1, "hunter2 in the title");
     p.sh("cd tasks/1; yes hunter2 | head -n 9000 > progress; echo later > progress; echo 'blocked hunter2' > status; echo hunter2 > ../../memory/m.md");
     p.refuses("echo hunter2 > tasks/1/estimate", "Invalid");
     p.cli("grep -rq hunter2 .git/crumbfs; for path in tasks/1/{task.md,progress,status,estimate} memory/m.md; do crumbfs purge $path; done");

@@ -97,7 +97,7 @@ impl Project {
         self.mount_with(&[]);
     }
 
-    /// Runs `crumbfs mount --foreground`, and waits for its word that the mount answers.
+    /// Runs `crumbfs mount --foreground`, and waits for it to report that the mount answers.
     pub fn mount_with(&mut self, flags: &[&str]) {
         use std::io::BufRead;
         let mut daemon = self
@@ -107,10 +107,10 @@ impl Project {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let said = std::io::BufReader::new(daemon.stdout.take().unwrap()).lines().next();
+        let printed = std::io::BufReader::new(daemon.stdout.take().unwrap()).lines().next();
         self.daemon = Some(daemon);
         assert!(
-            said.is_some_and(|line| line.unwrap().starts_with("Mounted")),
+            printed.is_some_and(|line| line.unwrap().starts_with("Mounted")),
             "cannot mount here; see the error above"
         );
     }
@@ -136,7 +136,7 @@ impl Project {
         self.run_in(&self.root, script)
     }
 
-    /// Runs a script in the mount, and gives its output. Any command that fails, fails the test.
+    /// Runs a script in the mount, and returns its output. Any command that fails, fails the test.
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
         succeeded(script, self.run(&strict(script)))
@@ -229,12 +229,12 @@ pub fn succeeded(script: &str, output: Output) -> String {
 
 #[track_caller]
 fn failed(script: &str, output: &Output, message: &str) {
-    let said = String::from_utf8_lossy(&output.stderr);
+    let printed = String::from_utf8_lossy(&output.stderr);
     assert!(!output.status.success(), "should have failed: {script}");
-    assert!(said.contains(message), "{script}\nshould have said {message:?}, not {said:?}");
+    assert!(printed.contains(message), "{script}\nshould have said {message:?}, not {printed:?}");
 }
 
-/// Waits for something that happens in its own time.
+/// Polls until something asynchronous has happened.
 #[track_caller]
 pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(20);

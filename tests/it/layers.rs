@@ -1,4 +1,4 @@
-//! Imports point down the layers of `docs/architecture.md`, and never in a circle.
+//! Imports point down the layers of `docs/architecture.md`, and never in a cycle.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -39,7 +39,7 @@ impl Module {
         module
     }
 
-    /// A path into another crate comes out as an item of this module, which is no import.
+    /// A path into another crate comes out as an item of this module, so it does not count as an import.
     fn absolute(&self, path: &[String]) -> Name {
         path.iter().fold(self.name.clone(), |mut name, segment| {
             match segment.as_str() {
@@ -152,19 +152,19 @@ fn violations(modules: &[Module]) -> Vec<String> {
             }
         }
     }
-    // What is left, once every module that imports nothing or that nothing imports has been removed.
+    // Remove every module that imports nothing or that nothing imports. Whatever is left is in a cycle.
     while let Some(end) = imports.keys().copied().find(|name| {
         !imports[name].iter().any(|to| imports.contains_key(to))
             || !imports.values().any(|targets| targets.contains(name))
     }) {
         imports.remove(end);
     }
-    found.extend(imports.keys().map(|name| format!("{} is in a circle", name.join("/"))));
+    found.extend(imports.keys().map(|name| format!("{} is in a cycle", name.join("/"))));
     found
 }
 
 #[test]
-fn imports_point_down_the_layers_and_form_no_circle() {
+fn imports_point_down_the_layers_and_form_no_cycle() {
     let mut modules = Vec::new();
     read_modules(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &Vec::new(), &mut modules);
     assert!(modules.len() > 100);
@@ -172,7 +172,7 @@ fn imports_point_down_the_layers_and_form_no_circle() {
 }
 
 #[test]
-fn an_upward_import_and_a_circle_through_a_pub_use_are_found() {
+fn an_upward_import_and_a_cycle_through_a_pub_use_are_found() {
     let modules = [
         ("ops", "pub use self::a::A;"),
         ("ops/a", "fn f() { super::b::g() }"),
@@ -181,5 +181,5 @@ fn an_upward_import_and_a_circle_through_a_pub_use_are_found() {
         ("model", "fn f() { assert!(crate::view::ok()) }"),
     ]
     .map(|(name, source)| Module::parse(name.split('/').map(str::to_owned).collect(), source));
-    assert_eq!(violations(&modules), ["model imports view", "ops/a is in a circle", "ops/b is in a circle"]);
+    assert_eq!(violations(&modules), ["model imports view", "ops/a is in a cycle", "ops/b is in a cycle"]);
 }

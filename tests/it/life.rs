@@ -1,4 +1,4 @@
-//! The life of a mount: starting, ending, dying and healing.
+//! The life cycle of a mount: starting, ending, dying and being replaced.
 
 mod ending;
 mod starting;
@@ -21,7 +21,7 @@ fn mounts(project: &Project) -> usize {
     fs::read_to_string("/proc/self/mounts").unwrap().matches(&format!(" {} ", project.root.display())).count()
 }
 
-/// Waits for the foreground mount's process to end by itself, and well.
+/// Waits for the foreground mount's process to end by itself, with success.
 #[track_caller]
 fn wait_for_end(project: &mut Project) {
     let daemon = project.daemon.as_mut().unwrap();

@@ -74,7 +74,7 @@ fn a_fleet_drains_its_backlog_while_the_server_is_killed_and_restarted() {
 }
 
 #[test]
-fn an_append_whose_reply_was_lost_is_acknowledged_and_lands_once() {
+fn an_append_whose_reply_was_lost_is_acknowledged_and_saved_once() {
     let server = Server::start();
     let (relay, url) = Relay::start(&server);
     let p = project(&url);
@@ -165,8 +165,8 @@ fn sslmode_is_honoured_and_a_password_is_never_shown() {
         server.port()
     ));
     server.control("stop");
-    let said = p.cli("crumbfs doctor 2>&1 || true; crumbfs --help; cat /proc/self/mounts .git/crumbfs/store.log .crumbs/errors");
-    assert!(said.contains("cannot reach") && !said.contains("hunter2"), "{said}");
+    let printed = p.cli("crumbfs doctor 2>&1 || true; crumbfs --help; cat /proc/self/mounts .git/crumbfs/store.log .crumbs/errors");
+    assert!(printed.contains("cannot reach") && !printed.contains("hunter2"), "{printed}");
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn a_half_done_task_is_finished_in_another_clone() {
     assert!(laptop.cli("crumbfs sync").contains("visible to whoever can read the remote"));
     assert_eq!(
         (laptop.cli("crumbfs sync"), laptop.cli(git_state)),
-        ("Pulled 0 commits, pushed 0.\n".into(), before)
+        ("Pulled 0 changes, pushed 0.\n".into(), before)
     );
 
     server.cli("crumbfs pull");
@@ -44,7 +44,7 @@ fn a_half_done_task_is_finished_in_another_clone() {
         ),
         "1000\n"
     );
-    assert!(server.cli("crumbfs push").starts_with("Pulled 0 commits, pushed 3."));
+    assert!(server.cli("crumbfs push").starts_with("Pulled 0 changes, pushed 3."));
     assert_eq!(
         laptop.sh("crumbfs add Offline; crumbfs pull >/dev/null; cat archive/1/status; ls tasks"),
         "2\ndone\n1000\n2\n"
@@ -71,7 +71,7 @@ fn clones_that_race_all_get_through_with_numbers_of_their_own() {
 }
 
 #[test]
-fn stores_that_began_apart_stop_with_nothing_changed_and_the_way_out_works() {
+fn separately_created_stores_refuse_to_sync_and_the_suggested_fix_works() {
     let [a, b] = clones();
     a.cli("crumbfs push");
     b.cli("crumbfs init; crumbfs add 'Other work'");

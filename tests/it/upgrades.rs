@@ -47,7 +47,7 @@ fn killer(p: &Project) -> PathBuf {
     p.top.join("kill_at.so")
 }
 
-/// Runs an upgrade that is killed at this step. Says `false` if it has fewer steps, and so finished.
+/// Runs an upgrade that is killed at this step. Returns `false` if it has fewer steps, and so finished.
 fn kill_upgrade(p: &Project, killer: &Path, step: usize) -> bool {
     let mut upgrade = p.command(BINARY);
     let status = upgrade
@@ -227,7 +227,7 @@ fn a_store_in_which_the_first_release_ran_out_of_ids_works_again() {
     );
 }
 
-/// Looks as a mount of the first release does from outside: it answers, and has no `.format`.
+/// Imitates a mount of the first release: it answers, and has no `.format`.
 struct OldMount;
 
 impl fuser::Filesystem for OldMount {

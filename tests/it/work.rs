@@ -3,7 +3,7 @@
 use crate::harness::Project;
 
 #[test]
-fn a_replacement_that_has_seen_nothing_reads_one_file_and_carries_on() {
+fn a_new_agent_reads_one_file_and_carries_on() {
     let mut p = Project::mounted();
     p.sh("mkdir tasks/signing; echo 'Add request signing' > tasks/signing/task.md");
     let agent = p.run(
@@ -60,7 +60,7 @@ fn touching_owner_renews_the_lease_and_leaves_no_history() {
 }
 
 #[test]
-fn another_work_tree_is_fenced_out_and_changes_nothing() {
+fn another_work_tree_is_refused_and_changes_nothing() {
     let p = Project::mounted();
     let other = p.sibling("other");
     p.task(1, "One");

@@ -25,8 +25,8 @@ pub fn beads(reader: &Reader, out: &mut dyn Write) -> Result<()> {
     };
     for task in reader.tasks(&Stage::ALL)? {
         let (id, record) = (foreign_id(task.id)?, reader.record(task.id)?);
-        let time_of = |address: &str| {
-            Ok::<_, Error>(reader.stat(&Scope::Task(task.id).address(address))?.map(|stat| stat.at))
+        let time_of = |name: &str| {
+            Ok::<_, Error>(reader.stat(&Scope::Task(task.id).address(name))?.map(|stat| stat.at))
         };
         let (created, closed) = (time_of(UID)?, time_of(STATE)?.filter(|_| !task.is_outstanding()));
         let mut links = Vec::new();

@@ -10,18 +10,18 @@ use crate::store::{Reader, Stage};
 use crate::view::roster::Roster;
 use crate::view::task_line::TaskLine;
 
-/// Each file in a fence longer than any inside it.
+/// Each file goes in a code block, with more backticks around it than any run of them inside it.
 pub fn markdown(reader: &Reader, out: &mut dyn Write) -> Result<()> {
     let mut put = |page: String| {
         out.write_all(text::printable(&page).as_bytes())
             .map_err(|error| Error::io("write the export", &error))
     };
-    let fenced = |title: &str, content: &str| {
+    let code_block = |title: &str, content: &str| {
         let fence = "`".repeat(content.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
         format!("\n### {title}\n\n{fence}\n{}{fence}\n", text::ended(content))
     };
     let stored = |title: &str, address: Address| {
-        Ok::<_, Error>(reader.text(&address)?.map(|content| fenced(title, &content)).unwrap_or_default())
+        Ok::<_, Error>(reader.text(&address)?.map(|content| code_block(title, &content)).unwrap_or_default())
     };
     put(format!("# Tasks\n\n{}", Roster::load(reader)?).replace('<', "&lt;"))?;
     for task in reader.tasks(&Stage::ALL)? {
@@ -38,7 +38,7 @@ pub fn markdown(reader: &Reader, out: &mut dyn Write) -> Result<()> {
         put(reader
             .record(task.id)?
             .file(TaskFile::Definition)
-            .map(|source| fenced(DEFINITION, &source))
+            .map(|source| code_block(DEFINITION, &source))
             .unwrap_or_default())?;
         put(stored("notes", task::notes(task.id))?)?;
     }

@@ -36,7 +36,7 @@ fn import_state(record: &TaskRecord) -> Option<ImportState> {
 
 /// `beads:bd-7f3a`, for a task that was imported.
 pub fn source_of(record: &TaskRecord) -> Option<String> {
-    import_state(record).map(|import_state| import_state.source)
+    import_state(record).map(|state| state.source)
 }
 
 /// FNV-1a, which unlike the standard library's hash is the same in every release.
@@ -79,7 +79,7 @@ pub fn apply(tx: &mut Tx, batch: &Batch, step: &dyn Fn()) -> Result<Report> {
         if name != issue.id {
             importer.warn(issue, format_args!("the id is used twice; this one is {name}"));
         }
-        placed.push((importer.place(tx, issue, &name)?, name));
+        placed.push((importer.find_or_create(tx, issue, &name)?, name));
     }
     for (issue, (id, name)) in batch.issues.iter().zip(&placed) {
         importer.fill(tx, *id, name, issue).map_err(|error| error.at(&issue.id))?;
@@ -88,8 +88,8 @@ pub fn apply(tx: &mut Tx, batch: &Batch, step: &dyn Fn()) -> Result<Report> {
     for name in batch.deleted.iter().filter(|name| !seen.contains(&name.to_lowercase())) {
         importer.cancel_deleted(tx, name)?;
     }
-    let task_set = tx.outstanding_tasks()?;
-    for members in graph::loops(&task_set, placed.iter().map(|(id, _)| *id))? {
+    let outstanding = tx.outstanding_tasks()?;
+    for members in graph::loops(&outstanding, placed.iter().map(|(id, _)| *id))? {
         importer
             .report
             .warnings
@@ -122,7 +122,7 @@ impl Importer<'_> {
         format!("{}:{name}", self.format).to_lowercase()
     }
 
-    fn place(&mut self, tx: &mut Tx, issue: &Issue, name: &str) -> Result<TaskId> {
+    fn find_or_create(&mut self, tx: &mut Tx, issue: &Issue, name: &str) -> Result<TaskId> {
         if let Some(id) = self.tasks.get(&self.key(name)) {
             return Ok(*id);
         }
@@ -158,7 +158,7 @@ impl Importer<'_> {
         archive::remove(tx, id, Force::Yes)
     }
 
-    /// The canonical items of each field. What cannot be one is added to `rest`.
+    /// The canonical items of each field. A value that cannot be used is added to `rest`.
     fn fields(
         &mut self,
         tx: &Tx,
@@ -277,7 +277,7 @@ impl Importer<'_> {
     }
 }
 
-/// The fields are left out, since `task.md` draws them by itself.
+/// The text of `task.md`. The fields are left out, because they are added when `task.md` is generated.
 fn definition(issue: &Issue, rest: &Object) -> String {
     let is_empty =
         |value: &Value| value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty);

@@ -59,8 +59,8 @@ fn flaw(source: &str) -> Option<&'static str> {
         None => Some("it has no front matter"),
         Some(block) => {
             let yaml: String = block.entries.iter().map(|entry| entry.source).collect();
-            let is_valid =
-                block.stray.is_none() && serde_saphyr::from_str::<serde::de::IgnoredAny>(&yaml).is_ok();
+            let is_valid = block.unparsed_line.is_none()
+                && serde_saphyr::from_str::<serde::de::IgnoredAny>(&yaml).is_ok();
             (!is_valid).then_some("its front matter is not valid YAML")
         }
     }
@@ -97,7 +97,7 @@ fn issue(source: &str, stem: &str, folder: &str) -> Issue {
         }
     }
     issue.copy_from_rest(Field::Due, &["due_date", "due-date", "duedate", "due"]);
-    if let Some(block) = document.block.as_ref().filter(|block| block.stray.is_some()) {
+    if let Some(block) = document.block.as_ref().filter(|block| block.unparsed_line.is_some()) {
         issue.rest.insert("front-matter".to_owned(), source[..block.bytes].into());
     }
     match folder {

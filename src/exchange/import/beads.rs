@@ -83,8 +83,8 @@ fn issue(mut object: Object) -> Issue {
     }
     if let Some(Value::Array(comments)) = object.get("comments") {
         for comment in comments {
-            let said = text_of(comment.get("text")).or_else(|| text_of(Some(comment))).unwrap_or_default();
-            issue.add_comment(&[text_of(comment.get("author")), text_of(comment.get("created_at"))], &said);
+            let body = text_of(comment.get("text")).or_else(|| text_of(Some(comment))).unwrap_or_default();
+            issue.add_comment(&[text_of(comment.get("author")), text_of(comment.get("created_at"))], &body);
         }
         object.shift_remove("comments");
     }

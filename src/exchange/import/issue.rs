@@ -27,12 +27,12 @@ pub struct Issue {
     pub links: Vec<(Field, String)>,
     pub notes: Option<String>,
     pub comments: Vec<String>,
-    /// Whatever has no place of its own. It goes under `imported:` in the front matter.
+    /// Whatever maps to none of our fields. It goes under `imported:` in the front matter.
     pub rest: Object,
 }
 
 impl Issue {
-    /// A status that we have no word for is outstanding, but not offered as ready.
+    /// An unknown status becomes `paused`, so the task is outstanding but not offered as ready.
     pub fn set_status(&mut self, written: &str) {
         match Status::from_word(written) {
             Some(status) => self.status = status,
@@ -43,15 +43,16 @@ impl Issue {
         }
     }
 
-    /// Sets an added field from one of the `rest`. The value stays there too, as the first release left it.
-    /// Otherwise `task.md` would look changed at the source, and a second import would undo edits made here.
+    /// Sets an added field from an entry of `rest`. The value also stays in `rest`, where the first release
+    /// kept it. Otherwise `task.md` would look changed at the source, and a second import would undo edits
+    /// made here.
     pub fn copy_from_rest(&mut self, field: Field, keys: &[&str]) {
         let value = keys.iter().find_map(|key| text_of(self.rest.get(*key)));
         self.values.extend(value.map(|value| (field, value)));
     }
 
-    pub fn add_comment(&mut self, who_and_when: &[Option<String>], said: &str) {
+    pub fn add_comment(&mut self, who_and_when: &[Option<String>], body: &str) {
         let heading = text::join(who_and_when.iter().flatten(), ", ");
-        self.comments.push(if heading.is_empty() { said.to_owned() } else { format!("[{heading}] {said}") });
+        self.comments.push(if heading.is_empty() { body.to_owned() } else { format!("[{heading}] {body}") });
     }
 }

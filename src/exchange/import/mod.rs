@@ -58,12 +58,12 @@ impl Source {
         let is_taskwarrior = objects
             .first()
             .is_some_and(|(_, first)| first.contains_key("uuid") && !first.contains_key("title"));
-        let is_strange = !is_taskwarrior
+        let is_unknown = !is_taskwarrior
             && source.trim_start().starts_with('[')
             && objects.iter().any(|(_, object)| !object.contains_key("id"));
-        if is_strange || source.trim().is_empty() {
+        if is_unknown || source.trim().is_empty() {
             return Err(Kind::Invalid
-                .because(if is_strange { "its format is unknown" } else { "it is empty" }, FORMATS));
+                .because(if is_unknown { "its format is unknown" } else { "it is empty" }, FORMATS));
         }
         if is_taskwarrior { taskwarrior::read(objects) } else { beads::read(objects) }
             .map(Content::Foreign)

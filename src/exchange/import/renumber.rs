@@ -1,4 +1,5 @@
-//! Copying an export's tasks under new numbers, for two stores that began apart. Their history stays behind.
+//! Copying an export's tasks under new numbers, for two stores that were created separately. Their history is
+//! not copied.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -13,24 +14,24 @@ use crate::ops::{self, Mode, numbers, task};
 use crate::store::{Stage, Tx};
 
 fn current_values(records: &[records::LogRecord]) -> BTreeMap<Address, Vec<u8>> {
-    let mut logged_edits: BTreeMap<&Address, Vec<LoggedEdit>> = BTreeMap::new();
+    let mut edits: BTreeMap<&Address, Vec<LoggedEdit>> = BTreeMap::new();
     for records::LogRecord { commit, changes, .. } in records {
         for change in changes {
-            let step = LoggedEdit {
+            let logged = LoggedEdit {
                 seq: commit.seq,
                 id: commit.id,
                 at: commit.at,
                 edit: change.edit.clone(),
                 seen: change.seen.clone(),
             };
-            logged_edits.entry(&change.address).or_default().push(step);
+            edits.entry(&change.address).or_default().push(logged);
         }
     }
-    let value = |(address, mut logged_edits): (&Address, Vec<LoggedEdit>)| {
-        logged_edits.sort_by_key(|step| step.id);
-        Some((address.clone(), merge::replay(address, &logged_edits).value()?))
+    let value = |(address, mut edits): (&Address, Vec<LoggedEdit>)| {
+        edits.sort_by_key(|logged| logged.id);
+        Some((address.clone(), merge::replay(address, &edits).value()?))
     };
-    logged_edits.into_iter().filter_map(value).collect()
+    edits.into_iter().filter_map(value).collect()
 }
 
 pub fn copy(tx: &mut Tx, records: &[records::LogRecord]) -> Result<Report> {
@@ -45,7 +46,7 @@ pub fn copy(tx: &mut Tx, records: &[records::LogRecord]) -> Result<Report> {
                 .set(&address.name, Some(String::from_utf8_lossy(bytes).into_owned()));
         }
     }
-    // A copy keeps its random id, which is how a second import knows it.
+    // A copy keeps its random id, which is how a second import recognises it.
     let mut ours: HashMap<Vec<u8>, TaskId> = HashMap::new();
     for id in tx.ids(&Stage::ALL)? {
         ours.extend(tx.value(&Scope::Task(id).address(UID))?.map(|uid| (uid, id)));

@@ -27,7 +27,7 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         const SHOWN: usize = 30;
         let counts = [
-            (self.commits, "commits merged"),
+            (self.commits, "changes merged"),
             (self.created, "tasks created"),
             (self.updated, "updated"),
             (self.unchanged, "unchanged"),
@@ -37,11 +37,11 @@ impl fmt::Display for Report {
             (self.comments, "comments"),
             (self.memories, "memories"),
         ];
-        let said = text::join(
+        let summary = text::join(
             counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")),
             ", ",
         );
-        writeln!(f, "{}: {}", self.format, if said.is_empty() { "nothing new" } else { &said })?;
+        writeln!(f, "{}: {}", self.format, if summary.is_empty() { "nothing new" } else { &summary })?;
         self.warnings
             .iter()
             .take(SHOWN)

@@ -44,7 +44,7 @@ pub struct Report {
 pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request) -> Result<Report> {
     let (mut report, mut tip) = (Report::default(), remote.fetch()?);
     for attempt in 0..MAX_ATTEMPTS {
-        let mut sync_state = receive(store, actor, remote, tip.as_deref(), request, &mut report)?;
+        let mut state = receive(store, actor, remote, tip.as_deref(), request, &mut report)?;
         if tip.is_none() && !request.push {
             report
                 .warnings
@@ -53,10 +53,10 @@ pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request) -> R
         }
         let mut file = Vec::new();
         let (head, block, count) = store.read(actor, |reader| {
-            let (head, block) = (reader.head()?, next_block(reader, sync_state.reserved, request.spare)?);
-            let gaps = if request.push { sync_state.gaps(head) } else { Vec::new() };
+            let (head, block) = (reader.head()?, next_block(reader, state.reserved, request.spare)?);
+            let gaps = if request.push { state.gaps(head) } else { Vec::new() };
             let commits = gaps.into_iter().flat_map(|gap| reader.commits_in(gap.start, gap.end));
-            let reserved = block.as_ref().map_or(sync_state.reserved, |block| block.end);
+            let reserved = block.as_ref().map_or(state.reserved, |block| block.end);
             Ok((head, block, records::write(reader, &mut file, Some(reserved), commits)?))
         })?;
         if count == 0 && block.is_none() {
@@ -64,15 +64,13 @@ pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request) -> R
         }
         let refusal = match remote.push(tip.as_deref(), &file) {
             Ok(pushed) => {
-                (report.pushed, report.is_first_push) = (count, count > 0 && !sync_state.has_pushed);
-                sync_state.has_pushed |= count > 0;
-                sync_state.has.extend(request.push.then_some(1..head + 1));
-                sync_state.reserved = block.as_ref().map_or(sync_state.reserved, |block| block.end);
-                sync_state.tip = if sync_state.tip == tip { Some(pushed) } else { sync_state.tip };
+                (report.pushed, report.is_first_push) = (count, count > 0 && !state.has_pushed);
+                state.has_pushed |= count > 0;
+                state.has.extend(request.push.then_some(1..head + 1));
+                state.reserved = block.as_ref().map_or(state.reserved, |block| block.end);
+                state.tip = if state.tip == tip { Some(pushed) } else { state.tip };
                 return store
-                    .write(actor, |tx| {
-                        numbers::add_block(tx, block).and_then(|()| sync_state.save(tx, remote))
-                    })
+                    .write(actor, |tx| numbers::add_block(tx, block).and_then(|()| state.save(tx, remote)))
                     .map(|()| report);
             }
             Err(refusal) => refusal,
@@ -103,18 +101,18 @@ fn receive(
     request: Request,
     report: &mut Report,
 ) -> Result<SyncState> {
-    let mut sync_state = store.read(actor, |reader| SyncState::load(reader, remote))?;
-    // A ref that was deleted or rewritten may have lost anything, so all is compared afresh.
-    if !tip.is_some_and(|tip| sync_state.tip.as_deref().is_none_or(|known| remote.descends(tip, known))) {
-        (sync_state.tip, sync_state.has) = (None, Vec::new());
+    let mut state = store.read(actor, |reader| SyncState::load(reader, remote))?;
+    // A ref that was deleted or rewritten may have lost anything, so everything is compared again.
+    if !tip.is_some_and(|tip| state.tip.as_deref().is_none_or(|known| remote.descends(tip, known))) {
+        (state.tip, state.has) = (None, Vec::new());
     }
-    let Some(tip) = tip.filter(|tip| sync_state.tip.as_deref() != Some(tip)) else { return Ok(sync_state) };
+    let Some(tip) = tip.filter(|tip| state.tip.as_deref() != Some(tip)) else { return Ok(state) };
     let mut records: Vec<LogRecord> = Vec::new();
-    for (push, file) in remote.read(sync_state.tip.as_deref(), tip)? {
+    for (push, file) in remote.read(state.tip.as_deref(), tip)? {
         let not_text =
             |error: Error| Position { push: Some(push.as_str().into()), line: 1 }.refuse(error.cause, "");
         let (header, more) = records::read(text::utf8(&file).map_err(not_text)?, Some(&push))?;
-        sync_state.reserved = sync_state.reserved.max(header.reserved.unwrap_or(0));
+        state.reserved = state.reserved.max(header.reserved.unwrap_or(0));
         records.extend(more);
     }
     let merged = store.write(actor, |tx| {
@@ -125,16 +123,16 @@ fn receive(
         };
         let seqs: Vec<Option<Seq>> =
             records.iter().map(|record| tx.seq_of(record.commit.id)).collect::<Result<_>>()?;
-        sync_state.has.extend(seqs.iter().flatten().map(|seq| *seq..seq + 1));
+        state.has.extend(seqs.iter().flatten().map(|seq| *seq..seq + 1));
         if seqs.iter().all(Option::is_some) {
-            sync_state.tip = Some(tip.to_owned());
+            state.tip = Some(tip.to_owned());
         }
         numbers::add_block(tx, None)?;
-        sync_state.save(tx, remote).map(|()| merged)
+        state.save(tx, remote).map(|()| merged)
     })?;
     report.pulled += merged.commits;
     report.warnings.extend(merged.conflicts);
-    Ok(sync_state)
+    Ok(state)
 }
 
 /// The block to reserve, if this store is short of numbers. It ends on a round number.
@@ -150,7 +148,7 @@ fn next_block(reader: &Reader, reserved: u64, wanted: u64) -> Result<Option<Rang
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(f, "Pulled {}, pushed {}.", text::count(self.pulled, "commit"), self.pushed)?;
+        writeln!(f, "Pulled {}, pushed {}.", text::count(self.pulled, "change"), self.pushed)?;
         if self.is_first_push {
             writeln!(
                 f,

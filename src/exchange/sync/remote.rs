@@ -17,7 +17,7 @@ pub struct Remote<'a> {
 }
 
 impl Remote<'_> {
-    /// Stands for the remote in names. A URL may hold a token, so it is never kept whole.
+    /// Identifies the remote in refs and settings. A URL may hold a token, so it is never kept whole.
     pub fn key(&self) -> String {
         text::slug(self.name.rsplit('@').next().unwrap_or_default(), 200)
     }
@@ -30,11 +30,12 @@ impl Remote<'_> {
         Ok(String::from_utf8_lossy(&self.git(arguments, input)?).trim().to_owned())
     }
 
-    /// Fetches the remote's log, and gives its tip if it has one.
+    /// Fetches the remote's log, and returns its tip if it has one.
     pub fn fetch(&self) -> Result<Option<String>> {
         let copy = format!("refs/crumbfs/remotes/{}/log", self.key());
         // A pattern, unlike a name, may match nothing.
-        let flags = "fetch --quiet --prune --no-tags --no-prune-tags --no-recurse-submodules --no-write-fetch-head --no-auto-gc --refmap= --";
+        let flags = "fetch --quiet --prune --no-tags --no-prune-tags --no-recurse-submodules \
+            --no-write-fetch-head --no-auto-gc --refmap= --";
         let spec = format!("+{REF}*:{copy}*");
         self.git(&flags.split(' ').chain([self.name, &spec]).collect::<Vec<_>>(), &[])?;
         Ok(Some(self.line(&["for-each-ref", "--format=%(objectname)", &copy], &[])?)
@@ -62,13 +63,13 @@ impl Remote<'_> {
         };
         pushes.lines().map(next).collect::<Option<_>>().ok_or_else(|| {
             Kind::Invalid.because(
-                format!("a commit on the remote's {REF} has no {FILE}"),
-                "point that ref back at its last good commit",
+                format!("a git commit on the remote's {REF} has no {FILE}"),
+                "point that ref back at its last good git commit",
             )
         })
     }
 
-    /// Pushes a file on top of `parent`, and gives the new tip. It fails if the remote has moved.
+    /// Pushes a file on top of `parent`, and returns the new tip. It fails if the remote has moved.
     pub fn push(&self, parent: Option<&str>, file: &[u8]) -> Result<String> {
         let blob = self.line(&["hash-object", "-w", "--stdin"], file)?;
         let tree = self.line(&["mktree"], format!("100644 blob {blob}\t{FILE}\n").as_bytes())?;
@@ -76,7 +77,7 @@ impl Remote<'_> {
         arguments.extend(parent.into_iter().flat_map(|parent| ["-p", parent]));
         let tip = self.line(&arguments, &[])?;
         let spec = format!("{tip}:{REF}");
-        // A pre-push hook is there for the project's code, and this is none.
+        // A pre-push hook is meant for the project's code, and this push has no code.
         self.git(
             &[
                 "push",

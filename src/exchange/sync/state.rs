@@ -14,7 +14,7 @@ use crate::store::{Reader, Tx};
 pub struct SyncState {
     /// The last push that has been merged here.
     pub tip: Option<String>,
-    /// The seqs here of the commits that the remote has.
+    /// The commits that the remote has, as ranges of this store's seqs.
     pub has: Vec<Range<Seq>>,
     pub reserved: u64,
     pub has_pushed: bool,

@@ -18,11 +18,12 @@ use crate::model::time::Time;
 use crate::store::driver::{Connection, Durability, Param, Row, TIMEOUT, damaged, params};
 use crate::store::schema::Versions;
 
-/// How long one statement may take. A whole import is many.
+/// How long one statement may take. A long job, such as an import, is many statements.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(8);
-/// A writer that is cut off in mid-transaction loses the fleet's one write lock after this long.
+/// A writer that is cut off in mid-transaction loses the write lock, which all machines share, after this
+/// long.
 const IDLE_WRITER_TIMEOUT: &str = "20s";
-/// How long one reading of the server's clock is counted on from.
+/// How long the server's time is cached. Meanwhile it is advanced by this machine's clock.
 const CLOCK_CACHE: Duration = Duration::from_secs(1);
 
 pub struct PostgresConnection {
@@ -34,12 +35,12 @@ pub struct PostgresConnection {
     pipeline: Pipeline,
 }
 
-/// The server's time, and this machine's when it was told.
+/// The server's time, and this machine's clocks at the moment that it arrived.
 #[derive(Clone, Copy)]
 struct ClockSample {
     server: Time,
     monotonic: Instant,
-    /// Unlike the steady clock, this runs on while a laptop sleeps.
+    /// Unlike the monotonic clock, this keeps running while a laptop sleeps.
     wall: SystemTime,
 }
 
@@ -91,11 +92,11 @@ impl PostgresConnection {
             .block_on(async { tokio::time::timeout(timeout, self.notified.notified()).await });
     }
 
-    /// Fails here, where the caller can still take another link, if this one has died while it lay idle.
+    /// If the connection died while it was idle, this fails at once, while the caller can still open another.
     fn begin(&self, sql: String) -> Result<()> {
         self.pipeline.poll_socket();
         self.check_open()?;
-        if !self.clock_sample.get().is_some_and(|clock_sample| clock_sample.is_fresh()) {
+        if !self.clock_sample.get().is_some_and(|sample| sample.is_fresh()) {
             let select =
                 self.prepare("SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)", &[])?;
             let server = Time(self.pipeline.call(TIMEOUT, self.client.query_one(&select, &[]))?.int(0)?);
@@ -109,7 +110,7 @@ impl PostgresConnection {
     }
 
     fn check_open(&self) -> Result<()> {
-        if self.is_broken() { Err(self.pipeline.unreachable("the link is lost")) } else { Ok(()) }
+        if self.is_broken() { Err(self.pipeline.unreachable("the connection was lost")) } else { Ok(()) }
     }
 
     fn control_later(&self, sql: String) -> Result<()> {
@@ -164,15 +165,15 @@ impl Connection for PostgresConnection {
     }
 
     fn end_read(&self) -> Result<()> {
-        // A read that asked nothing must still show that the server answers.
+        // A read that ran no query must still prove that the server answers.
         if self.pipeline.has_pending() {
             return self.control("ROLLBACK");
         }
-        // This leaves now, since a snapshot that lay open would hold up the server's vacuuming.
+        // Send this now, because a snapshot that is left open would hold up the server's vacuuming.
         self.control_later("ROLLBACK".to_owned()).map(|()| self.pipeline.poll_socket())
     }
 
-    /// Locking one row first makes the log's order the order of commits.
+    /// Every writer first locks the same row, so the log's order is the order in which transactions commit.
     fn begin_write(&self, durability: Durability, _: Instant) -> Result<()> {
         let sync = if durability == Durability::Synced { "" } else { "SET LOCAL synchronous_commit = off;" };
         self.begin(format!(
@@ -184,9 +185,9 @@ impl Connection for PostgresConnection {
     }
 
     fn server_time(&self) -> Option<Time> {
-        self.clock_sample.get().map(|clock_sample| {
-            Time(clock_sample.server.0 + clock_sample.monotonic.elapsed().as_millis() as i64)
-        })
+        self.clock_sample
+            .get()
+            .map(|sample| Time(sample.server.0 + sample.monotonic.elapsed().as_millis() as i64))
     }
 
     fn execute(&self, sql: &str, params: &[Param]) -> Result<()> {
@@ -223,7 +224,7 @@ impl Connection for PostgresConnection {
         self.pipeline.is_lost() || self.client.is_closed()
     }
 
-    /// The server keeps its own pages sound.
+    /// The server looks after the integrity of its own files, so this only checks the format.
     fn integrity_errors(&self) -> Result<Vec<String>> {
         Versions::read(self).map(|_| Vec::new())
     }

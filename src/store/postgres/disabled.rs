@@ -1,4 +1,4 @@
-//! Stands in for the PostgreSQL engine in a build without it. No address parses, so the rest is never reached.
+//! Stands in for the PostgreSQL engine in a build without it. Every URL is refused, so the rest never runs.
 
 use std::convert::Infallible;
 use std::fmt;

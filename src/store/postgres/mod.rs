@@ -1,7 +1,7 @@
 //! The PostgreSQL engine: the same tables and queries, in a schema of their own.
 //!
-//! It uses the asynchronous client that the `postgres` crate wraps, on the caller's own thread, because only
-//! that can put a deadline on a call. A server that has frozen must not hang a shell.
+//! It uses `tokio-postgres` on the caller's own thread. The blocking `postgres` crate, which wraps that
+//! client, cannot put a deadline on a call. A server that has frozen must not hang a shell.
 
 mod connection;
 mod pipeline;
@@ -20,7 +20,7 @@ use super::schema;
 use crate::model::Result;
 
 impl Server {
-    /// Makes the store unless it is there. Says whether it made one.
+    /// Makes the store unless it is there. Returns whether it made one.
     pub fn create_store(&self) -> Result<bool> {
         Postgres::new(self).create()
     }
@@ -73,7 +73,7 @@ impl Engine for Postgres {
         Ok(Box::new(self.connection()?))
     }
 
-    /// A server that is away may come back, so its mount waits for it.
+    /// A server that is unreachable may come back, so its mount waits for it.
     fn check_present(&self) -> Result<()> {
         Ok(())
     }
@@ -88,7 +88,8 @@ impl Engine for Postgres {
             *listener = self.connection().and_then(PostgresConnection::listen).ok();
         }
         match &*listener {
-            // Told of each change, it need look again only in case the link has died in silence.
+            // The server notifies each change, so polling is needed only in case the connection has died
+            // silently.
             Some(connection) => connection.wait_for_notification(timeout * 10),
             None => std::thread::sleep(timeout),
         }

@@ -1,7 +1,7 @@
-//! Talking to the server: deadlines, errors, and requests that are sent ahead of their answers.
+//! Talking to the server: deadlines, errors, and pipelining (sending requests without waiting for replies).
 //!
-//! The server answers in order, so a request whose answer nobody needs yet can travel with the next one. A
-//! transaction then costs one round trip for each thing that it must know, and none for what it writes.
+//! The server answers in order, so a request whose reply is not needed yet can be sent together with the next
+//! one. A transaction then costs one round trip for each read, and none for its writes.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -20,7 +20,7 @@ use crate::store::driver::{TIMEOUT, locked};
 type Reply<T> = std::result::Result<T, tokio_postgres::Error>;
 type Request = Pin<Box<dyn Future<Output = Reply<()>> + Send>>;
 
-/// With this many answers outstanding it waits for them, which bounds the memory of an import.
+/// With this many replies pending, it waits for them. That bounds the memory of an import.
 const MAX_PENDING: usize = 128;
 
 /// When a server last timed out. Connecting just after that fails at once, so that a command which makes many
@@ -31,7 +31,8 @@ pub struct Outage(Arc<Mutex<Option<(Instant, Error)>>>);
 pub struct Pipeline {
     /// Each with how long it may take.
     pending: RefCell<VecDeque<(Duration, Request)>>,
-    /// Why a request that was sent ahead failed. Its sender took it for done, so only a rollback may follow it.
+    /// Why a pipelined request failed. Its sender assumed that it succeeded, so only a rollback may follow
+    /// it.
     failure: RefCell<Option<Error>>,
     is_lost: Cell<bool>,
     outage: Outage,
@@ -64,7 +65,8 @@ impl Pipeline {
         !self.pending.borrow().is_empty()
     }
 
-    /// Queues a request to leave with the next [`call`](Self::call), which fails if this does.
+    /// Queues a request to be sent with the next [`call`](Self::call). If the request fails, so does that
+    /// call.
     pub fn send_later(
         &self,
         timeout: Duration,
@@ -91,15 +93,15 @@ impl Pipeline {
         }
     }
 
-    /// Waits for the answers to all that was sent ahead.
+    /// Waits for the replies to all pipelined requests.
     pub fn wait_for_pending(&self) -> Result<()> {
         self.check()?;
         let mut pending = self.pending.take().into_iter();
-        let settled = pending.try_for_each(|(timeout, request)| self.wait(timeout, request));
-        settled.inspect_err(|error| drop(self.failure.replace(Some(error.clone()))))
+        let result = pending.try_for_each(|(timeout, request)| self.wait(timeout, request));
+        result.inspect_err(|error| drop(self.failure.replace(Some(error.clone()))))
     }
 
-    /// Forgets what was sent ahead and how it went, when all of it is about to be taken back.
+    /// Forgets the pipelined requests and any failure among them. Call it just before rolling them back.
     pub fn discard_pending(&self) {
         self.pending.take();
         self.failure.take();
@@ -107,7 +109,7 @@ impl Pipeline {
 
     /// Sends what is queued and takes in what has arrived, such as a hang-up, without waiting.
     pub fn poll_socket(&self) {
-        // The first yield writes and asks the kernel for news; the second reads it.
+        // The first yield writes and polls the socket; the second reads what has arrived.
         self.runtime.block_on(async {
             tokio::task::yield_now().await;
             tokio::task::yield_now().await;

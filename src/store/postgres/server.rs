@@ -32,7 +32,7 @@ impl Server {
 
     pub fn parse(url: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
-        // These are ours to honour; the client library takes the rest.
+        // crumbfs handles these options itself; the client library handles the rest.
         let (base, query) =
             url.rsplit_once('?').filter(|(_, query)| query.contains('=')).unwrap_or((url, ""));
         let (ours, theirs): (Vec<&str>, Vec<&str>) = query.split('&').partition(|pair| {

@@ -16,9 +16,9 @@ use crate::model::{Kind, Result};
 
 #[derive(Clone)]
 pub enum Trust {
-    /// `prefer` and `require` encrypt, but do not ask who answers.
+    /// `prefer` and `require` encrypt, but do not verify the server's identity.
     Anyone,
-    /// By these roots, or by the system's.
+    /// The certificate must be signed by these roots, or by the system's if there are none.
     Signed { roots: Option<PathBuf>, checks_name: bool },
 }
 

@@ -28,7 +28,7 @@ fn a_rival_takes_a_claim_only_after_lease_and_grace() {
 }
 
 #[test]
-fn reclaim_reopens_keeps_the_breadcrumb_and_a_stray_save_does_not_restart() {
+fn reclaim_reopens_keeps_the_breadcrumb_and_a_late_save_does_not_restart() {
     let f = Fixture::with(&["One"]);
     f.put("tasks/1/owner", "alice 30m");
     f.advance(29 * 60);
@@ -57,7 +57,7 @@ fn renewals_leave_no_history() {
 }
 
 #[test]
-fn a_claim_fences_out_other_work_trees_and_other_names() {
+fn a_claim_refuses_other_work_trees_and_other_names() {
     let f = Fixture::with(&["One"]);
     let other = f.in_tree("/other");
     f.put("tasks/1/owner", "claude");

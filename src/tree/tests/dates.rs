@@ -70,7 +70,7 @@ fn due_follows_its_line_and_its_line_follows_due() {
 }
 
 #[test]
-fn what_the_first_release_accepted_under_the_name_due_still_is() {
+fn whatever_the_first_release_accepted_as_due_is_still_accepted() {
     let f = Fixture::with(&["---\ndue: 2027-02-01\n---\nOne\n"]);
     f.put("tasks/1/due", "a key");
     assert_eq!((f.get("context/task_#1_due"), due(&f)), ("a key".into(), Some("2027-02-01".into())));
@@ -91,7 +91,7 @@ fn what_the_first_release_accepted_under_the_name_due_still_is() {
 }
 
 #[test]
-fn edits_by_the_first_release_and_by_this_one_both_hold() {
+fn edits_by_the_first_release_and_by_this_one_are_both_kept() {
     let f = Fixture::with(&["One\n"]);
     save_as_first_release(&f, "---\ndue: 2027/02/01\n---\nOne\n");
     assert_eq!(
@@ -99,7 +99,7 @@ fn edits_by_the_first_release_and_by_this_one_both_hold() {
         ("---\ndue: 2027/02/01\n---\nOne\n".into(), Some("2027-02-01".into()))
     );
     set_due(&f, "2027-03-01");
-    // It still shows the line as it was stored, and its user edits the body.
+    // The first release still shows the line as it was stored, and its user edits the body.
     save_as_first_release(&f, "---\ndue: 2027/02/01\n---\nUno\n");
     assert_eq!(f.get("tasks/1/task.md"), "---\ndue: 2027-03-01\n---\nUno\n");
     save_as_first_release(&f, "---\ndue: 2027-04-01\n---\nUno\n");

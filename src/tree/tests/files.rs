@@ -5,7 +5,7 @@ use crate::ops::{Mode, context};
 use crate::tree::testing::{Action, Fixture, seeded};
 
 #[test]
-fn a_number_is_never_used_again_and_an_alias_is_once_archived() {
+fn a_number_is_never_reused_but_an_archived_tasks_alias_is() {
     let f = Fixture::new();
     assert_eq!((f.mkdir("tasks/42"), f.mkdir("tasks/signing")), (Ok(42), Ok(43)));
     assert_eq!(
@@ -78,7 +78,7 @@ fn a_link_keeps_its_task_when_the_alias_is_taken_again() {
 }
 
 #[test]
-fn nothing_does_not_blank_a_guarded_file() {
+fn an_empty_save_does_not_empty_a_guarded_file() {
     let f = Fixture::with(&["One"]);
     for name in ["progress", "notes", "owner", "other"] {
         f.put(&format!("tasks/1/{name}"), "x");
@@ -91,7 +91,7 @@ fn nothing_does_not_blank_a_guarded_file() {
 }
 
 #[test]
-fn removal_takes_only_its_own_keys_and_can_be_taken_back() {
+fn removal_deletes_only_the_tasks_own_keys_and_can_be_undone() {
     let f = Fixture::new();
     for number in [4, 42, 420] {
         f.mkdir(&format!("tasks/{number}")).unwrap();

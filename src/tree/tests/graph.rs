@@ -57,7 +57,7 @@ fn a_link_that_makes_a_loop_or_names_no_task_is_refused() {
 }
 
 #[test]
-fn ready_leaves_out_the_unwritten_the_paused_and_epics_and_goes_by_priority() {
+fn ready_leaves_out_untitled_and_paused_tasks_and_epics_and_sorts_by_priority() {
     let f = Fixture::with(&[
         "Plain",
         "---\nsequence: 5\n---\nSequenced",

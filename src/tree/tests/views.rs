@@ -15,7 +15,7 @@ fn project() -> Fixture {
 }
 
 #[test]
-fn the_roster_is_drawn_to_the_character() {
+fn the_roster_has_exactly_the_expected_text() {
     let f = project();
     let expected = "3 of 4 outstanding · 1 blocked
 
@@ -74,7 +74,7 @@ Ready next:
 }
 
 #[test]
-fn resume_stays_within_a_hook_and_names_what_it_cut() {
+fn resume_fits_a_hooks_size_limit_and_names_what_it_cut() {
     let f = Fixture::with(&vec!["é".repeat(900).as_str(); 60]);
     for number in 1..=60 {
         f.put(&format!("tasks/{number}/progress"), &"NOW: \x1b\x1b ✓✓✓\n".repeat(2000));
@@ -107,7 +107,7 @@ fn a_summary_shows_links_both_ways_and_its_children() {
 }
 
 #[test]
-fn users_text_forges_no_line_and_no_mermaid() {
+fn users_text_cannot_inject_a_line_or_mermaid_syntax() {
     let f = Fixture::with(&[
         "---\ntitle: \"a\\n- «#9» ○ b\\e[0m \\\"] --> <b>\"\n---\n",
         "---\nneeds: 1\n---\nTwo",

@@ -35,7 +35,7 @@ struct Load {
 }
 
 #[derive(Debug)]
-struct Verdict {
+struct Audit {
     acknowledged: usize,
     lost: usize,
     torn: usize,
@@ -48,20 +48,20 @@ impl Load {
         fs::write(&acknowledged, "").unwrap();
         let random = fastrand::Rng::with_seed(setting("CRUMBFS_TEST_SEED", 1));
         let mut load = Self { writers: Vec::new(), started: 0, pause_ms, acknowledged, random };
-        load.writers = (0..WRITERS).map(|slot| load.spawn(project, slot)).collect();
+        load.writers = (0..WRITERS).map(|index| load.spawn(project, index)).collect();
         load
     }
 
-    fn spawn(&mut self, project: &Project, slot: usize) -> Writer {
+    fn spawn(&mut self, project: &Project, index: usize) -> Writer {
         self.started += 1;
         let mut python = project.command("python3");
         python
             .args(["-S", "-c", include_str!("writer.py")])
-            .args([slot, self.started, self.pause_ms].map(|n| n.to_string()));
+            .args([index, self.started, self.pause_ms].map(|n| n.to_string()));
         Writer(python.spawn().unwrap())
     }
 
-    /// Returns at a random moment while saves are landing.
+    /// Returns at a random moment while saves are being made.
     fn run_a_while(&mut self) {
         let size = || fs::metadata(&self.acknowledged).unwrap().len();
         let before = size();
@@ -69,14 +69,14 @@ impl Load {
         std::thread::sleep(Duration::from_micros(self.random.u64(..20_000)));
     }
 
-    /// Ends the writers, and gives what they noted.
+    /// Ends the writers, and returns what they noted.
     fn stop(mut self) -> String {
         self.writers.clear();
         fs::read_to_string(&self.acknowledged).unwrap()
     }
 }
 
-fn judge(store: &Path, acknowledged: &str) -> Verdict {
+fn audit(store: &Path, acknowledged: &str) -> Audit {
     let store = rusqlite::Connection::open(store).unwrap();
     assert_eq!(store.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(), "ok");
     let name_if_whole = |value: Option<Vec<u8>>| {
@@ -99,15 +99,15 @@ fn judge(store: &Path, acknowledged: &str) -> Verdict {
         }
     }
     let lost = acknowledged.lines().filter(|name| !stored.contains(*name)).count();
-    Verdict { acknowledged: acknowledged.lines().count(), lost, torn, doubled }
+    Audit { acknowledged: acknowledged.lines().count(), lost, torn, doubled }
 }
 
 #[track_caller]
-fn assert_sound(project: &Project, faults: &str, verdict: Verdict) {
-    println!("{faults}: {verdict:?}");
-    assert!(verdict.acknowledged > 0);
-    assert_eq!((verdict.lost, verdict.torn, verdict.doubled), (0, 0, 0), "{verdict:?}");
-    // That the current values are the log's.
+fn assert_intact(project: &Project, faults: &str, result: Audit) {
+    println!("{faults}: {result:?}");
+    assert!(result.acknowledged > 0);
+    assert_eq!((result.lost, result.torn, result.doubled), (0, 0, 0), "{result:?}");
+    // `doctor` checks that the current values match the log.
     project.cli("crumbfs unmount; crumbfs doctor >&2");
 }
 
@@ -121,26 +121,27 @@ fn killing_the_daemon_loses_and_tears_nothing() {
         project.mount();
     }
     let acknowledged = load.stop();
-    assert_sound(&project, &format!("{kills} kills of the daemon"), judge(&project.store(), &acknowledged));
+    assert_intact(&project, &format!("{kills} kills of the daemon"), audit(&project.store(), &acknowledged));
 }
 
 #[test]
 fn killing_writers_loses_and_tears_nothing() {
     let (project, kills) = (on_sqlite(), setting("CRUMBFS_TEST_KILLS", 20));
-    // With no pause, nearly every kill would find its writer waiting for a commit, not half-way through a draft.
+    // With no pause, nearly every kill would find its writer waiting for a commit, not half-way through a
+    // draft.
     let mut load = Load::start(&project, 10);
     for _ in 0..kills {
         load.run_a_while();
-        let slot = load.random.usize(..WRITERS);
-        load.writers[slot] = load.spawn(&project, slot);
+        let index = load.random.usize(..WRITERS);
+        load.writers[index] = load.spawn(&project, index);
     }
     let acknowledged = load.stop();
     let abandoned = project.cli("cat .git/crumbfs/store.log* | grep -c abandoned || true");
     let faults = format!("{kills} kills of writers, {} drafts abandoned", abandoned.trim());
-    assert_sound(&project, &faults, judge(&project.store(), &acknowledged));
+    assert_intact(&project, &faults, audit(&project.store(), &acknowledged));
 }
 
-/// Gives the saves that were acknowledged before a cut. `preload` is loaded into the daemon.
+/// Returns the saves that were acknowledged before a cut. `preload` is loaded into the daemon.
 fn cut_power(disk: &mut Disk, cuts: u64, preload: Option<&Path>) -> String {
     let mut load = Load::start(&disk.project, 0);
     let (mut acknowledged, mut from) = (String::new(), 0);
@@ -153,7 +154,7 @@ fn cut_power(disk: &mut Disk, cuts: u64, preload: Option<&Path>) -> String {
         let to = disk.cut_power(ACKNOWLEDGED);
         disk.project.kill();
         disk.reboot();
-        // After a real cut, nobody would be left to hear an acknowledgement.
+        // After a real cut, nobody would be left to receive an acknowledgement.
         let noted = fs::read_to_string(&load.acknowledged).unwrap();
         let line_start = |at: usize| noted[..at].rfind('\n').map_or(0, |end| end + 1);
         acknowledged += &noted[from..line_start(to)];
@@ -168,8 +169,8 @@ fn a_power_cut_loses_and_tears_nothing() {
     let cuts = setting("CRUMBFS_TEST_CUTS", 4);
     let mut disk = Disk::new(64 + 4 * cuts);
     let acknowledged = cut_power(&mut disk, cuts, None);
-    let verdict = judge(&disk.path.join("store.db"), &acknowledged);
-    assert_sound(&disk.project, &format!("{cuts} power cuts"), verdict);
+    let result = audit(&disk.path.join("store.db"), &acknowledged);
+    assert_intact(&disk.project, &format!("{cuts} power cuts"), result);
 }
 
 #[test]
@@ -180,7 +181,7 @@ fn the_same_power_cut_loses_saves_when_syncing_is_off() {
     disk.project.cli(&format!("echo '{shim}' | cc -shared -fPIC -x c -o nosync.so -"));
     let library = disk.project.top.join("nosync.so");
     let acknowledged = cut_power(&mut disk, 1, Some(&library));
-    let verdict = judge(&disk.path.join("store.db"), &acknowledged);
-    println!("1 power cut with syncing off: {verdict:?}");
-    assert!(verdict.lost > 0, "{verdict:?}");
+    let result = audit(&disk.path.join("store.db"), &acknowledged);
+    println!("1 power cut with syncing off: {result:?}");
+    assert!(result.lost > 0, "{result:?}");
 }

@@ -31,14 +31,15 @@ impl Disk {
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
-    /// Stops the disk dead, losing whatever had not reached it, and gives the size that `witness` had just before.
-    pub fn cut_power(&self, witness: &str) -> usize {
+    /// Stops the disk at once, losing whatever had not reached it. Returns the size that `measured_file` had
+    /// just before.
+    pub fn cut_power(&self, measured_file: &str) -> usize {
         // EXT4_IOC_SHUTDOWN with NOLOGFLUSH. It must never reach any filesystem but the image.
         let cut = format!(
             "python3 -S -c \"import fcntl, os, struct
 disk = os.open('disk', os.O_RDONLY)
 if os.fstat(disk).st_dev == os.stat('.').st_dev: raise SystemExit('the image is not mounted')
-size = os.stat('{witness}').st_size
+size = os.stat('{measured_file}').st_size
 fcntl.ioctl(disk, 0x8004587d, struct.pack('I', 2))
 print(size)\""
         );

@@ -10,10 +10,10 @@ fn a_full_disk_refuses_saves_until_there_is_room() {
     let mut disk = Disk::new(16);
     disk.project.mount();
     let project = &disk.project;
-    project.task(1, "Gist");
+    project.task(1, "Title");
     project.sh("echo old > tasks/1/progress; cat /dev/zero > $TOP/disk/filler || sync -f $TOP/disk; cat /dev/zero >> $TOP/disk/filler || true");
     project.refuses("seq 20000 > tasks/1/progress", "No space left");
-    // A builtin ignores the result of `close`, so it must hear at its write.
+    // A builtin ignores the result of `close`, so its `write` must fail.
     project.refuses("echo \"$(seq 20000)\" > tasks/1/progress", "No space left");
     project.refuses("seq 20000 | crumbfs write tasks/1/progress", "disk is full");
     assert_eq!(project.read("tasks/1/progress"), "old\n");
@@ -29,11 +29,11 @@ fn a_full_disk_refuses_saves_until_there_is_room() {
 #[test]
 fn a_locked_store_is_read_and_refuses_saves_until_it_is_free() {
     let project = on_sqlite();
-    project.task(1, "Gist");
+    project.task(1, "Title");
     project.sh("echo old > tasks/1/progress");
     let rival = rusqlite::Connection::open(project.store()).unwrap();
     rival.execute_batch("BEGIN IMMEDIATE").unwrap();
-    // A mount that has just saved takes its store to be free.
+    // A mount that has just saved assumes that its store is not locked.
     std::thread::sleep(std::time::Duration::from_millis(150));
     std::thread::scope(|scope| {
         scope.spawn(|| project.refuses("/bin/echo new > tasks/1/progress", "timed out"));
@@ -52,7 +52,7 @@ fn a_locked_store_is_read_and_refuses_saves_until_it_is_free() {
 fn under_a_memory_cap() -> Project {
     let project = Project::empty();
     project.cli("ulimit -d 1048576; crumbfs mount");
-    project.task(1, "Gist");
+    project.task(1, "Title");
     project.sh("echo old > context/k");
     project
 }
@@ -80,10 +80,10 @@ fn endless_front_matter_and_endless_fields_are_refused() {
     let project = under_a_memory_cap();
     project.refuses("{ echo ---; yes 'priority: 1'; } > tasks/1/task.md", "yes: ");
     for lines in [7_000, 50_000] {
-        // A builtin, which hears only of a refused write.
+        // A shell builtin, which notices only a refused `write`.
         project.refuses(
             &format!(
-                "printf -- '---\\n%s\\n---\\nGist\\n' \"$(seq -f 'k%g: value' {lines})\" > tasks/1/task.md"
+                "printf -- '---\\n%s\\n---\\nTitle\\n' \"$(seq -f 'k%g: value' {lines})\" > tasks/1/task.md"
             ),
             "printf: ",
         );
@@ -92,7 +92,7 @@ fn endless_front_matter_and_endless_fields_are_refused() {
     for file in ["status", "owner", "estimate", "needs"] {
         project.refuses(&format!("yes > tasks/1/{file}"), "yes: ");
     }
-    assert_eq!(project.sh("cat tasks/1/task.md tasks/1/status"), "Gist\nopen\n");
+    assert_eq!(project.sh("cat tasks/1/task.md tasks/1/status"), "Title\nopen\n");
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn a_signal_unmounts_and_abandons_an_unfinished_save() {
 }
 
 #[test]
-fn mount_heals_a_killed_mount_even_from_inside_it() {
+fn mount_replaces_a_killed_mount_even_from_inside_it() {
     let mut project = Project::mounted();
     let _writer = half_way_through_a_save(&project);
     let mut shell =
@@ -63,8 +63,8 @@ fn unmount_ends_the_mount_with_a_shell_inside() {
 fn a_stopped_mount_is_named_and_can_be_replaced() {
     let mut project = Project::mounted();
     signal(&project, "STOP");
-    let said = project.run_in(&project.top, "timeout -s KILL 60 crumbfs mount");
-    assert!(String::from_utf8_lossy(&said.stderr).contains("does not answer"), "{said:?}");
+    let output = project.run_in(&project.top, "timeout -s KILL 60 crumbfs mount");
+    assert!(String::from_utf8_lossy(&output.stderr).contains("does not answer"), "{output:?}");
     project.cli("crumbfs unmount; crumbfs mount");
     signal(&project, "CONT");
     assert!(project.daemon.take().unwrap().wait().unwrap().success());

@@ -6,10 +6,14 @@ use super::{mounts, on_sqlite};
 use crate::harness::Project;
 
 #[test]
-fn calls_of_mount_at_once_make_one_mount() {
+fn concurrent_calls_of_mount_make_one_mount() {
     let project = Project::empty();
-    let said = project.cli("for n in {1..6}; do crumbfs mount & done 2>&1; wait");
-    assert_eq!((said.matches("Mounted").count(), said.matches("Already mounted").count()), (1, 5), "{said}");
+    let printed = project.cli("for n in {1..6}; do crumbfs mount & done 2>&1; wait");
+    assert_eq!(
+        (printed.matches("Mounted").count(), printed.matches("Already mounted").count()),
+        (1, 5),
+        "{printed}"
+    );
     assert_eq!(mounts(&project), 1);
     assert_eq!(project.cli("git status --porcelain"), "");
 }
@@ -49,8 +53,8 @@ fn a_mount_that_differs_from_the_one_asked_for_is_not_passed_off_as_it() {
 fn a_read_only_mount_shows_changes_and_makes_none() {
     let mut project = Project::unmounted();
     project.mount_with(&["--read-only"]);
-    project.cli("crumbfs add Gist");
-    assert_eq!(project.read("tasks/1/task.md").trim(), "Gist");
+    project.cli("crumbfs add Title");
+    assert_eq!(project.read("tasks/1/task.md").trim(), "Title");
     for script in ["echo x > context/k", "mkdir tasks/2", "rm -rf tasks/1", "touch tasks/1/status"] {
         project.refuses(script, "Read-only file system");
     }
@@ -66,11 +70,11 @@ fn with_nothing_mounted_a_write_fails_and_a_read_says_how_to_mount() {
 }
 
 #[test]
-fn mount_names_the_stray_files_that_it_hides_and_no_placeholder() {
+fn mount_names_the_files_that_it_hides_but_not_its_placeholders() {
     let project = Project::unmounted();
     project.cli("crumbfs mount; crumbfs unmount; echo mine > .crumbs/stray");
-    let said = project.cli("crumbfs mount 2>&1");
-    assert!(said.contains(".crumbs/stray") && said.matches("hides").count() == 1, "{said}");
+    let printed = project.cli("crumbfs mount 2>&1");
+    assert!(printed.contains(".crumbs/stray") && printed.matches("hides").count() == 1, "{printed}");
     assert_eq!(project.cli("crumbfs unmount >&2; cat .crumbs/stray"), "mine\n");
 }
 

@@ -3,8 +3,8 @@
 use super::as_root;
 use crate::harness::{BINARY, Project};
 
-/// Gives the script a `/dev`, users and a `fuse.conf` of its own. `alice CMD` and `bob CMD` run as those users,
-/// and `fails TEXT CMD` expects a failure that says so.
+/// Gives the script a `/dev`, users and a `fuse.conf` of its own. `alice CMD` and `bob CMD` run as those
+/// users, and `fails TEXT CMD` expects a failure that says so.
 const MACHINE: &str = r#"
 set -e
 chmod 755 .. .
@@ -40,8 +40,8 @@ fn on_own_machine(script: &str) -> String {
 
 #[test]
 #[ignore = "needs root"]
-fn a_user_who_is_not_root_mounts_saves_heals_and_unmounts() {
-    let said = on_own_machine(
+fn a_user_who_is_not_root_mounts_saves_remounts_and_unmounts() {
+    let printed = on_own_machine(
         r#"alice '
         crumbfs mount --foreground > said & until test -s said; do sleep 0.05; done
         mkdir .crumbs/tasks/1; f=.crumbs/tasks/1/progress
@@ -53,22 +53,22 @@ fn a_user_who_is_not_root_mounts_saves_heals_and_unmounts() {
         rm -r .crumbs/tasks/1; ls .crumbs/archive
         crumbfs doctor >&2; crumbfs unmount >&2; grep -c "$PWD" /proc/mounts || true'"#,
     );
-    assert_eq!(said, "a\nb\n1\n1\n0\n");
+    assert_eq!(printed, "a\nb\n1\n1\n0\n");
 }
 
 #[test]
 #[ignore = "needs root"]
 fn a_user_mounts_a_project_whose_path_has_a_comma_a_space_and_a_backslash() {
-    let said = on_own_machine(
+    let printed = on_own_machine(
         r#"alice 'mkdir "a, b\\c"; cd a,*; git init -q; crumbfs mount; crumbfs mount; crumbfs unmount' | cut -d' ' -f1"#,
     );
-    assert_eq!(said, "Mounted\nAlready\nUnmounted\n");
+    assert_eq!(printed, "Mounted\nAlready\nUnmounted\n");
 }
 
 #[test]
 #[ignore = "needs root"]
 fn another_user_gets_nothing_without_allow_other() {
-    let said = on_own_machine(
+    let printed = on_own_machine(
         r#"
         alice 'crumbfs mount >&2; echo secret > .crumbs/context/k'
         for try in 'cat .crumbs/context/k' 'ls .crumbs' 'echo x > .crumbs/context/k' 'cat .git/crumbfs/store.db-wal' 'cat .git/crumbfs/store.log'; do
@@ -82,37 +82,37 @@ fn another_user_gets_nothing_without_allow_other() {
         alice 'crumbfs mount --allow-other >&2'
         bob 'cat .crumbs/context/k; echo shared > .crumbs/context/k; cat .crumbs/context/k'"#,
     );
-    assert_eq!(said, "secret\nshared\n");
+    assert_eq!(printed, "secret\nshared\n");
 }
 
 #[test]
 #[ignore = "needs root"]
 fn a_writer_in_a_sandbox_saves_in_one_commit() {
-    let said = on_own_machine(
+    let printed = on_own_machine(
         r#"
         crumbfs mount >&2
         unshare --mount --pid --fork --mount-proc bash -c '{ /bin/echo a; /bin/echo b; } > .crumbs/context/k'
         cat .crumbs/context/k; ls .crumbs/.history/context/k | wc -l"#,
     );
-    assert_eq!(said, "a\nb\n1\n");
+    assert_eq!(printed, "a\nb\n1\n");
 }
 
 #[test]
 #[ignore = "needs root"]
 fn without_fuse_mount_names_the_fix_and_the_other_commands_work() {
-    let said = on_own_machine(
+    let printed = on_own_machine(
         r#"
         chmod 600 /dev/fuse; fails 'chmod 666 /dev/fuse' alice 'crumbfs mount'
         rm /dev/fuse; fails 'there is no /dev/fuse' alice 'crumbfs mount'
-        alice 'crumbfs add Gist; crumbfs roster; crumbfs doctor'"#,
+        alice 'crumbfs add Title; crumbfs roster; crumbfs doctor'"#,
     );
-    assert!(said.contains("○ Gist") && said.contains("warn  fuse"), "{said}");
+    assert!(printed.contains("○ Title") && printed.contains("warn  fuse"), "{printed}");
 }
 
 #[test]
 #[ignore = "needs root"]
 fn the_fstab_helper_mounts_as_the_owner_of_the_store() {
-    let said = on_own_machine(
+    let printed = on_own_machine(
         r#"
         alice 'crumbfs init >&2; mkdir .crumbs'
         # mount looks for helpers only in /sbin.
@@ -127,5 +127,5 @@ fn the_fstab_helper_mounts_as_the_owner_of_the_store() {
         fails Read-only alice 'echo w > .crumbs/context/k'
         alice 'cat .crumbs/context/k'"#,
     );
-    assert_eq!(said, "alice\nalice\nv\n");
+    assert_eq!(printed, "alice\nalice\nv\n");
 }

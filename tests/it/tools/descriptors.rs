@@ -67,7 +67,7 @@ END"#);
 #[test]
 fn processes_append_without_loss() {
     let project = Project::mounted();
-    project.task(1, "Gist");
+    project.task(1, "Title");
     project.sh("for w in {1..8}; do for n in {1..20}; do echo $w-$n >> tasks/1/notes; done & done; wait");
     assert_eq!(project.sh("wc -l < tasks/1/notes; sort -u tasks/1/notes | wc -l"), "160\n160\n");
 }
@@ -91,7 +91,7 @@ fn a_killed_writer_leaves_the_old_value_and_is_named_in_errors() {
         "node -e 'fs.promises.open(\"progress\", \"w\").then(async f => { await f.write(\"half\"); process.kill(process.pid, 9) })'",
     ];
     for (writer, number) in writers.iter().zip(1..) {
-        project.task(number, "Gist");
+        project.task(number, "Title");
         project.sh(&format!("ulimit -c 0; cd tasks/{number}; echo whole > progress; {writer} || true"));
         eventually(writer, || project.read("errors").contains(&format!("tasks/{number}/progress")));
         assert_eq!(project.read(&format!("tasks/{number}/progress")), "whole\n", "{writer}");

@@ -5,7 +5,7 @@ use crate::harness::{Project, eventually};
 fn filled() -> Project {
     let project = Project::mounted();
     for number in [4, 42, 420] {
-        project.task(number, "Gist");
+        project.task(number, "Title");
         project.sh(&format!(
             "cd tasks/{number}; echo p > progress; echo k > plan; echo n > notes; echo 1h > estimate"
         ));
@@ -53,7 +53,7 @@ fn deleting_only_a_tasks_files_deletes_its_keys_and_keeps_the_rest() {
     let project = filled();
     project.sh("find tasks/42 -type f -delete");
     eventually("the keys' deletion", || !project.root.join("tasks/42/plan").exists());
-    assert_eq!(project.sh("cd tasks/42; test ! -e progress; cat task.md notes | tail -2"), "Gist\nn\n");
+    assert_eq!(project.sh("cd tasks/42; test ! -e progress; cat task.md notes | tail -2"), "Title\nn\n");
 }
 
 #[test]
@@ -63,12 +63,12 @@ fn a_refused_removal_changes_nothing() {
     let head = project.head();
     project.refuses("rm -r tasks/42", "busy");
     project.refuses("busybox rm -r tasks/42", "busy");
-    outwait_staging(&project);
+    wait_for_staged_unlinks(&project);
     assert_eq!((project.head(), project.read("tasks/42/progress")), (head + 2, "p\n".into()));
 }
 
-/// Stages an unlink of its own, and waits for it to settle, as any earlier one then has. Makes two commits.
-fn outwait_staging(project: &Project) {
+/// Waits until all staged unlinks have expired, by staging one more and waiting for that. Makes two commits.
+fn wait_for_staged_unlinks(project: &Project) {
     project.sh("echo x > tasks/420/marker; find tasks/420 -name marker -delete");
     eventually("a staged unlink's end", || !project.root.join("tasks/420/marker").exists());
 }
@@ -78,7 +78,7 @@ fn check_wipe(script: &str) {
     let head = project.head();
     let output = project.run_in(&project.top, script);
     assert!(!output.status.success(), "{output:?}");
-    outwait_staging(&project);
+    wait_for_staged_unlinks(&project);
     assert_eq!(project.head(), head + 2, "{}", project.read("log"));
 }
 
@@ -110,6 +110,6 @@ fn a_wipe_by_rust_changes_nothing() {
     let head = project.head();
     assert!(std::fs::remove_dir_all(project.root.join("tasks")).is_err());
     assert!(std::fs::remove_dir_all(&project.root).is_err());
-    outwait_staging(&project);
+    wait_for_staged_unlinks(&project);
     assert_eq!(project.head(), head + 2, "{}", project.read("log"));
 }

@@ -21,9 +21,9 @@ const CASES: [Case; 3] = [
     },
     Case {
         file: "task.md",
-        old: "---\npriority: 1\nestimate: 2h\n---\nThe old and longer gist\n",
-        new: "---\npriority: 3\nestimate: 90\n---\nNew gist\n",
-        invalid: Some("---\npriority: soonish\n---\nNew gist\n"),
+        old: "---\npriority: 1\nestimate: 2h\n---\nThe old and longer title\n",
+        new: "---\npriority: 3\nestimate: 90\n---\nNew title\n",
+        invalid: Some("---\npriority: soonish\n---\nNew title\n"),
     },
     Case { file: "status", old: "blocked on a review\n", new: "paused\n", invalid: Some("finishing\n") },
 ];
@@ -35,16 +35,16 @@ enum Way {
     Recreates,
 }
 
-/// Puts the case in place, and gives the lines that set `$F` to its file and `$NEW` to a file of `value`.
+/// Puts the case in place, and returns the lines that set `$F` to its file and `$NEW` to a file of `value`.
 fn prepare(project: &Project, number: u64, case: &Case, value: &str) -> String {
-    project.task(number, "Gist");
+    project.task(number, "Title");
     project.sh(&format!("echo alice > tasks/{number}/owner"));
     fs::write(project.root.join(format!("tasks/{number}/{}", case.file)), case.old).unwrap();
     fs::write(project.top.join("new"), value).unwrap();
     format!("export F={} NEW=$TOP/new HOME=$TOP; unset XDG_STATE_HOME XDG_CONFIG_HOME", case.file)
 }
 
-/// `script` must save `$NEW` as `$F` in one commit, and fail aloud when that is refused.
+/// `script` must save `$NEW` as `$F` in one commit, and fail visibly when that is refused.
 fn check(script: &str, way: Way) {
     let project = Project::mounted();
     for (case, number) in CASES.iter().zip(1..) {
@@ -175,7 +175,7 @@ fn touch_and_chmod_change_nothing() {
 #[test]
 fn truncate_shortens_a_value_but_never_empties_a_breadcrumb() {
     let project = Project::mounted();
-    project.task(1, "Gist");
+    project.task(1, "Title");
     project.sh("echo 'NOW: sign it' > tasks/1/progress");
     assert_eq!(project.commits_of("truncate -s 9 tasks/1/progress"), 1);
     assert_eq!(project.commits_of("cd tasks/1; truncate -s 0 progress task.md status"), 0);

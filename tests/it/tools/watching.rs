@@ -1,4 +1,4 @@
-//! inotify watchers hear of a change, whoever made it.
+//! inotify watchers are notified of a change, whoever made it.
 
 use super::Background;
 use crate::harness::Project;
@@ -27,7 +27,7 @@ fn a_watcher_of_the_roster_is_told_of_a_change_by_any_mount_or_the_cli() {
 fn watchers_of_a_tasks_file_and_of_its_directory_are_told_of_a_change_elsewhere() {
     let project = Project::mounted();
     let other = project.sibling("other");
-    project.task(1, "Gist");
+    project.task(1, "Title");
     project.sh("echo one > tasks/1/progress");
     let (file, folder) = (watch(&project, "tasks/1/progress"), watch(&project, "tasks/1"));
     other.sh("echo two > tasks/1/progress; echo new > tasks/1/plan");
@@ -39,11 +39,11 @@ fn watchers_of_a_tasks_file_and_of_its_directory_are_told_of_a_change_elsewhere(
 }
 
 #[test]
-fn telling_a_watcher_of_the_owner_is_no_heartbeat() {
+fn notifying_a_watcher_of_owner_does_not_renew_the_lease() {
     let project = Project::mounted();
-    project.task(1, "Gist");
+    project.task(1, "Title");
     let watcher = watch(&project, "tasks/1");
-    // The mount is stopped so that the lease is read before any nudge.
+    // The mount is stopped so that the lease is read before any watcher is notified.
     let daemon = project.daemon.as_ref().unwrap().id();
     let script = format!(
         "trap 'kill -CONT {daemon}' EXIT; kill -STOP {daemon}; crumbfs --as alice claim 1 >/dev/null; crumbfs show 1 --json"
