@@ -22,7 +22,7 @@ pub struct Breadcrumb {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Recovery {
-    ClaimView,
+    Held,
     Finish,
     Start,
     Continue,

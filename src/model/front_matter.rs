@@ -4,7 +4,9 @@
 //! not taken for a comment, and one entry of invalid YAML does not affect the others. An entry can also be
 //! replaced while the rest keep every byte.
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
+
+use granit_parser::{Event, Parser};
 
 use super::text;
 
@@ -59,13 +61,29 @@ impl<'a> Document<'a> {
     }
 }
 
+impl Block<'_> {
+    pub fn is_valid_yaml(&self) -> bool {
+        let (yaml, mut keys) =
+            (String::from_iter(self.entries.iter().map(|entry| entry.source)), HashSet::new());
+        self.unparsed_line.is_none()
+            && self.entries.iter().all(|entry| keys.insert(entry.key))
+            && Parser::new_from_str(&yaml).all(|event| event.is_ok())
+    }
+}
+
 impl Entry<'_> {
     /// The value as one string: YAML where it is quoted or folded, and otherwise as typed.
     pub fn string(&self) -> String {
         let typed = text::trim(self.value);
         let yaml = || {
             let source = format!("value:{}", text::join(text::lines(self.value), "\n"));
-            serde_saphyr::from_str::<BTreeMap<String, String>>(&source).ok()?.remove("value")
+            let events: Vec<_> = Parser::new_from_str(&source).collect::<Result<_, _>>().ok()?;
+            let mut scalars = events.into_iter().filter_map(|(event, _)| match event {
+                Event::Scalar { value, .. } => Some(value.into_owned()),
+                _ => None,
+            });
+            // The first scalar is the key.
+            scalars.nth(1)
         };
         match typed.starts_with(['"', '\'', '|', '>']).then(yaml).flatten() {
             Some(value) => value.trim().to_owned(),

@@ -202,7 +202,7 @@ impl ActiveTask {
         let is_held = claim.as_ref().is_some_and(|claim| !claim.here && !claim.lapsed);
         Ok(Self {
             task: TaskLine::new(reader, outstanding, task)?,
-            recovery: if is_held { Recovery::ClaimView } else { Breadcrumb::parse(&bytes).recovery() },
+            recovery: if is_held { Recovery::Held } else { Breadcrumb::parse(&bytes).recovery() },
             notes: all_notes[all_notes.len().saturating_sub(NOTES)..]
                 .iter()
                 .map(|line| (*line).to_owned())
@@ -273,13 +273,13 @@ impl ActiveTask {
             _ => String::new(),
         };
         match (self.recovery, &self.claim) {
-            (Recovery::ClaimView, Some(ClaimView { described, lease_expires: None, .. })) => {
+            (Recovery::Held, Some(ClaimView { described, lease_expires: None, .. })) => {
                 format!(
                     "Recovery: held by {described}. Take another task, \
                     or this one with `crumbfs assign {id} NAME`.\n"
                 )
             }
-            (Recovery::ClaimView, claim) => {
+            (Recovery::Held, claim) => {
                 format!(
                     "Recovery: held by {}. Take another task.\n",
                     claim.as_ref().map_or("another", |claim| &claim.described)

@@ -57,12 +57,7 @@ fn flaw(source: &str) -> Option<&'static str> {
     match Document::parse(source).block {
         _ if source.contains('\u{fffd}') => Some("it is not all UTF-8"),
         None => Some("it has no front matter"),
-        Some(block) => {
-            let yaml: String = block.entries.iter().map(|entry| entry.source).collect();
-            let is_valid = block.unparsed_line.is_none()
-                && serde_saphyr::from_str::<serde::de::IgnoredAny>(&yaml).is_ok();
-            (!is_valid).then_some("its front matter is not valid YAML")
-        }
+        Some(block) => (!block.is_valid_yaml()).then_some("its front matter is not valid YAML"),
     }
 }
 
