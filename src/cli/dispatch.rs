@@ -17,6 +17,7 @@ use crate::commands::add::AddPlan;
 use crate::commands::exchange::{Export, Import, SyncRemote};
 use crate::commands::files::SaveFile;
 use crate::commands::keys::SetKey;
+use crate::commands::maintenance::UpgradeStore;
 use crate::commands::views::{ShowResume, ShowRoster};
 use crate::commands::{Command, Content, Runner};
 use crate::model::memory::Memory;
@@ -110,7 +111,7 @@ pub fn run(command: CliCommand, globals: Globals, output: &Output) -> Result<Exi
             Ok(())
         }
         CliCommand::Doctor(command) => return doctor::run(&cli.project()?, command, output),
-        CliCommand::Upgrade(command) => output.view(&cli.project()?.open_as_it_is()?.run(command)?),
+        CliCommand::Upgrade(command) => cli.upgrade(command),
         CliCommand::Config(command) => cli.print(command),
         CliCommand::Setup(command) => return command.run(&cli.project()?, output),
         CliCommand::Mcp { dir } => cli.serve_mcp(dir),
@@ -164,6 +165,13 @@ impl Dispatcher<'_> {
             format!("The store {store} is there already")
         };
         self.output.either(&serde_json::json!({ "store": store, "created": created }), message)
+    }
+
+    fn upgrade(&self, command: UpgradeStore) -> Result<()> {
+        let project = self.project()?;
+        let upgraded = project.open_as_it_is()?.run(command)?;
+        project.replace_old_mounts(self.output, None);
+        self.output.view(&upgraded)
     }
 
     fn sync(&self, command: SyncRemote) -> Result<()> {

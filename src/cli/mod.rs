@@ -1,6 +1,7 @@
 //! The command line: arguments, the environment and printing.
 
 mod arguments;
+mod daemon;
 mod dispatch;
 mod doctor;
 mod editor;

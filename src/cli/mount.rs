@@ -1,14 +1,14 @@
 //! `mount` and `unmount`.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{self, Stdio};
+use std::process;
 
 use clap::Args;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::daemon::{self, Report};
 use super::globals::Globals;
 use super::log_file;
 use super::output::Output;
@@ -33,12 +33,6 @@ pub struct Mount {
     /// Be the background process of another `crumbfs mount`
     #[arg(long, hide = true)]
     daemon: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Report {
-    already_mounted: bool,
-    hidden: Vec<String>,
 }
 
 pub fn unmount(project: &Project, output: &Output) -> Result<()> {
@@ -76,7 +70,7 @@ impl Mount {
             // The background process cannot print, so an upgrade is made and reported here. If opening fails,
             // the background process reports the same error.
             if !self.read_only && project.location.file().is_some() {
-                let _ = project.open(output);
+                let _ = project.open_to_mount(output);
             }
             tell(&self.start(&project)?)
         }
@@ -87,7 +81,7 @@ impl Mount {
         Ok(Project { agent: None, ..Project::find(globals, self.dir.as_deref())? })
     }
 
-    /// Starts a process that outlives this one, and waits to hear that its mount answers.
+    /// Mounts in the background, unless the store is mounted there already.
     pub fn start(&self, project: &Project) -> Result<Report> {
         let has_options = self.read_only || self.allow_other;
         if !has_options
@@ -96,25 +90,8 @@ impl Mount {
         {
             return Ok(Report { already_mounted: true, hidden: Vec::new() });
         }
-        let failed = |error| Error::io("start the mount's process", &error);
-        let mut daemon = process::Command::new(std::env::current_exe().map_err(failed)?);
-        daemon.args(["mount", "--daemon"]).arg(&project.mount_point);
-        daemon
-            .args(self.allow_other.then_some("--allow-other"))
-            .args(self.read_only.then_some("--read-only"));
-        // In the environment, a password stays out of the process list.
-        daemon.env("CRUMBFS_DB", project.location.address()).current_dir(&project.top);
-        let mut child = daemon
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .map_err(failed)?;
-        let line = child.stdout.take().and_then(|pipe| BufReader::new(pipe).lines().next()?.ok());
-        serde_json::from_str::<Result<Report>>(&line.unwrap_or_default()).unwrap_or_else(|_| {
-            Err(Kind::Unavailable
-                .because("the mount's process ended at once", "run `crumbfs mount --foreground` to see why"))
-        })
+        let flags = [self.allow_other.then_some("--allow-other"), self.read_only.then_some("--read-only")];
+        daemon::start(&project.location, &project.top, &project.mount_point, flags.into_iter().flatten())
     }
 
     fn be_daemon(&self, globals: &Globals, output: &Output) -> Result<()> {
@@ -145,7 +122,7 @@ impl Mount {
         }
         let runner = match self.read_only {
             true => project.open_as_it_is()?,
-            false => Store::create(&project.location).and_then(|_| project.open(output))?,
+            false => Store::create(&project.location).and_then(|_| project.open_to_mount(output))?,
         };
         if let Some(Err(error)) = project.repository.as_ref().map(|git| git.exclude(&path)) {
             tracing::warn!("{error}");

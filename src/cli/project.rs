@@ -6,14 +6,16 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
+use super::daemon;
 use super::globals::Globals;
 use super::output::Output;
 use crate::commands::Runner;
 use crate::commands::maintenance::UpgradeStore;
+use crate::fuse;
 use crate::git::{Checkout, Repository};
 use crate::model::name::MOUNT_POINT;
 use crate::model::{Error, Kind, Result, lease};
-use crate::store::{Actor, Clock, Location, Store};
+use crate::store::{Actor, Clock, FORMAT, Location, Store};
 
 const STORE_OUTSIDE_GIT: &str = ".crumbs.db";
 
@@ -64,13 +66,24 @@ impl Project {
         })
     }
 
-    /// Opens the store, and first upgrades it if that is due. If the upgrade fails, the store is used as it
-    /// is.
+    /// Opens the store, and first upgrades it if that is due. If the upgrade fails, the store is used as it is.
     pub fn open(&self, output: &Output) -> Result<Runner> {
+        self.open_upgraded(output, None)
+    }
+
+    /// The same for a caller that is about to replace any old mount at this project's mount point.
+    pub fn open_to_mount(&self, output: &Output) -> Result<Runner> {
+        self.open_upgraded(output, Some(&self.mount_point))
+    }
+
+    fn open_upgraded(&self, output: &Output, own_mount: Option<&Path>) -> Result<Runner> {
         let runner = self.open_as_it_is()?;
         match runner.store().is_upgrade_due().then(|| runner.run(UpgradeStore {})) {
-            Some(Ok(upgraded)) if upgraded.0.backup.is_some() && !output.json => {
-                output.note(format_args!("crumbfs: {upgraded}"))
+            Some(Ok(upgraded)) if upgraded.changed_format() => {
+                if !output.json {
+                    output.note(format_args!("crumbfs: {upgraded}"));
+                }
+                self.replace_old_mounts(output, own_mount);
             }
             // A sandbox that can only read the store would get this warning at every command.
             Some(Err(error)) if error.kind != Kind::StoreReadOnly => {
@@ -79,6 +92,22 @@ impl Project {
             _ => {}
         }
         Ok(runner)
+    }
+
+    /// After an upgrade, the store's mounts of an older release refuse every write. This replaces those on
+    /// this machine.
+    pub fn replace_old_mounts(&self, output: &Output, except: Option<&Path>) {
+        let ours = fuse::mounts().into_iter().filter(|mounted| mounted.source == self.location.to_string());
+        for path in ours
+            .map(|mounted| mounted.path)
+            .filter(|path| except != Some(path) && fuse::is_too_old_for(path, FORMAT))
+        {
+            if let Err(error) = daemon::start(&self.location, &self.top, &path, []) {
+                output.warnings(&[
+                    error.at(format_args!("the old mount at {} was not replaced", path.display()))
+                ]);
+            }
+        }
     }
 
     pub fn open_as_it_is(&self) -> Result<Runner> {

@@ -45,3 +45,13 @@ pub fn words<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<String>, D::Error
     let words = all.split(|c: char| c.is_whitespace() || ",[]\"".contains(c));
     Ok(words.filter(|word| !word.is_empty()).map(str::to_owned).collect())
 }
+
+/// The same, except that a blank string is a name, which no task has.
+pub fn task_names<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<String>, D::Error> {
+    let given = String::deserialize(json)?;
+    if given.trim().is_empty() {
+        Ok(vec![given])
+    } else {
+        words(Value::from(given)).map_err(serde::de::Error::custom)
+    }
+}

@@ -4,7 +4,7 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::words;
+use super::arguments::task_names;
 use super::{Command, Runner, Target, WriteKind};
 use crate::model::lease::Claim;
 use crate::model::time::Span;
@@ -115,7 +115,7 @@ impl Command for ShowLease {
 pub struct Release {
     /// A task's number or alias
     #[arg(required = true)]
-    #[serde(rename = "task_id", deserialize_with = "words")]
+    #[serde(rename = "task_id", deserialize_with = "task_names")]
     #[schemars(with = "String")]
     pub tasks: Vec<String>,
     /// Even if another agent holds it

@@ -4,7 +4,7 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{text_of, words};
+use super::arguments::{task_names, text_of};
 use super::fields::FieldArguments;
 use super::{Command, Runner, Target, WriteKind};
 use crate::model::error::optional;
@@ -22,7 +22,7 @@ use crate::view::task_line::TaskLines;
 pub struct EditTasks {
     /// A task's number or alias
     #[arg(required = true)]
-    #[serde(rename = "task_id", deserialize_with = "words")]
+    #[serde(rename = "task_id", deserialize_with = "task_names")]
     #[schemars(with = "String")]
     pub tasks: Vec<String>,
     /// A new title
@@ -107,7 +107,7 @@ impl Command for EditTasks {
 #[derive(Deserialize, JsonSchema)]
 pub struct ChangeLabels {
     /// A task's number or alias
-    #[serde(rename = "task_id", deserialize_with = "words")]
+    #[serde(rename = "task_id", deserialize_with = "task_names")]
     #[schemars(with = "String")]
     pub tasks: Vec<String>,
     /// The labels

@@ -10,7 +10,8 @@ use serde_json::{Map, Value, json};
 use super::arguments::text_of;
 use crate::model::calendar::Calendar;
 use crate::model::field::Field;
-use crate::model::{Result, TaskId, definition};
+use crate::model::record::{DEFINITION, TaskFile};
+use crate::model::{Error, Result, TaskId, definition, text};
 use crate::ops;
 use crate::store::Tx;
 
@@ -31,7 +32,7 @@ impl FieldArguments {
     pub(super) fn file_name(&self) -> &'static str {
         match self.given[..] {
             [(field, _)] if !field.is_added() => field.name(),
-            _ => crate::model::record::DEFINITION,
+            _ => DEFINITION,
         }
     }
 
@@ -45,13 +46,26 @@ impl FieldArguments {
         parsed.map(|(field, written)| Ok((*field, field.parse(written, calendar)?))).collect()
     }
 
+    /// Updates the lines of added fields that hold text and no value. Call it after setting the parsed fields.
     pub(super) fn save_unparsed(&self, tx: &mut Tx, id: TaskId) -> Result<()> {
-        let calendar = tx.calendar();
-        self.given.iter().filter(|given| self.is_unparsed(given, &calendar)).try_for_each(
-            |(field, written)| {
-                ops::definition::rewrite(tx, id, |source| definition::with_unparsed(source, *field, written))
-            },
-        )
+        for (field, written) in self.given.iter().filter(|(field, _)| field.is_added()) {
+            let record = tx.record(id)?;
+            let has_line =
+                definition::has_entry(&record.file(TaskFile::Definition).unwrap_or_default(), field.name());
+            let line = match (field.parse(written, &tx.calendar()), record.field(*field).is_empty()) {
+                (Err(_), true) => Some(written.as_str()),
+                (Err(error), false) => {
+                    let cause = format!("{}, so {} keeps its value", error.cause, field.name());
+                    ops::definition::warn(tx, id, Error { cause, ..error })?;
+                    continue;
+                }
+                // The field was cleared, and its line was only text.
+                (Ok(_), true) if has_line => None,
+                (Ok(_), _) => continue,
+            };
+            ops::definition::rewrite(tx, id, |source| definition::with_unparsed(source, *field, line))?;
+        }
+        Ok(())
     }
 }
 
@@ -87,9 +101,7 @@ impl clap::Args for FieldArguments {
 
 impl clap::FromArgMatches for FieldArguments {
     fn from_arg_matches(matches: &ArgMatches) -> std::result::Result<Self, clap::Error> {
-        let given = |field: Field| {
-            Some((field, crate::model::text::join(matches.get_many::<String>(field.name())?, ", ")))
-        };
+        let given = |field: Field| Some((field, text::join(matches.get_many::<String>(field.name())?, ", ")));
         Ok(Self { given: Field::all().filter_map(given).collect(), keeps_unparsed: false })
     }
 

@@ -55,19 +55,25 @@ pub struct UpgradeStore {}
 
 #[derive(Serialize)]
 #[serde(transparent)]
-pub struct Upgraded(pub Upgrade);
+pub struct Upgraded(Upgrade);
+
+impl Upgraded {
+    pub fn changed_format(&self) -> bool {
+        self.0.from_format != self.0.to_format
+    }
+}
 
 impl fmt::Display for Upgraded {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Upgrade { from_format, to_format, index_rebuilt, backup } = &self.0;
-        if from_format == to_format {
+        if !self.changed_format() {
             let index =
                 if *index_rebuilt { "Its index was rebuilt." } else { "There is nothing to upgrade." };
             return write!(f, "The store has format {to_format}. {index}");
         }
         write!(f, "Upgraded the store from format {from_format} to {to_format}.")?;
         backup.iter().try_for_each(|backup| write!(f, " The old one is kept as {backup}."))?;
-        write!(f, " Older releases of crumbfs now refuse it; `crumbfs mount` replaces a mount of one.")
+        write!(f, " Older releases of crumbfs can no longer use the store.")
     }
 }
 

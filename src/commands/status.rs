@@ -4,7 +4,7 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::arguments::words;
+use super::arguments::task_names;
 use super::{Command, Runner, Target, WriteKind};
 use crate::model::state::Status;
 use crate::model::{Result, TaskId};
@@ -16,7 +16,7 @@ use crate::view::task_line::TaskLines;
 pub struct SetStatus {
     /// A task's number or alias
     #[arg(required = true)]
-    #[serde(rename = "task_id", deserialize_with = "words")]
+    #[serde(rename = "task_id", deserialize_with = "task_names")]
     #[schemars(with = "String")]
     pub tasks: Vec<String>,
     /// Why; it is shown after the status
@@ -83,7 +83,7 @@ impl Command for Discard {
 pub struct Archive {
     /// A task's number or alias
     #[arg(required_unless_present = "closed")]
-    #[serde(rename = "task_id", default, deserialize_with = "some_words")]
+    #[serde(rename = "task_id", default, deserialize_with = "some_task_names")]
     #[schemars(with = "Option<String>")]
     pub tasks: Option<Vec<String>>,
     /// Every task that is done or cancelled
@@ -97,10 +97,10 @@ pub struct Archive {
     pub force: bool,
 }
 
-fn some_words<'de, D: serde::Deserializer<'de>>(
+fn some_task_names<'de, D: serde::Deserializer<'de>>(
     json: D,
 ) -> std::result::Result<Option<Vec<String>>, D::Error> {
-    words(json).map(Some)
+    task_names(json).map(Some)
 }
 
 impl Command for Archive {

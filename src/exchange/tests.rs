@@ -2,9 +2,11 @@ use proptest::prelude::*;
 
 use super::import::{Report, Source};
 use super::{export, merge, records};
+use crate::model::change::{Edit, Scope};
 use crate::model::{Kind, Result};
 use crate::ops::{Force, Mode, claim, numbers, task, trim};
-use crate::tree::testing::{Action, Fixture, seeded};
+use crate::store::Tx;
+use crate::tree::testing::{Action, Fixture, seeded, set_due};
 
 fn exported(f: &Fixture) -> Vec<u8> {
     let mut file = Vec::new();
@@ -298,6 +300,36 @@ fn a_due_date_and_an_edit_of_the_text_on_another_machine_are_both_kept() {
 }
 
 #[test]
+fn an_edit_of_the_text_does_not_bring_back_a_due_line_of_the_first_release() {
+    let [a, b] = replicas();
+    let text = |tx: &Tx| Ok(Scope::Task(task::lookup(tx, "1")?.id).address("task.md"));
+    a.change(|tx| tx.apply(&text(tx)?, Edit::Set("---\ndue: 2027-01-01\n---\nOne".into()))).unwrap();
+    sync_both_ways(&a, &b);
+    set_due(&b, "2027-09-09");
+    a.advance(10);
+    a.append("tasks/1/task.md", " more").unwrap();
+    sync_both_ways(&a, &b);
+    assert_eq!(
+        (a.get("tasks/1/task.md"), a.get("errors")),
+        ("---\ndue: 2027-09-09\n---\nOne more".into(), String::new())
+    );
+}
+
+#[test]
+fn a_conflict_of_two_due_dates_names_a_version_that_can_be_read() {
+    let [a, b] = replicas();
+    set_due(&a, "2027-02-01");
+    b.advance(10);
+    set_due(&b, "2027-03-01");
+    sync_both_ways(&a, &b);
+    for replica in [&a, &b] {
+        let errors = replica.get("errors");
+        let other = errors.split("the other version is ").nth(1).unwrap().split(';').next().unwrap();
+        assert_eq!(replica.get(other), "---\ndue: 2027-02-01\n---\nOne");
+    }
+}
+
+#[test]
 fn importers_bring_due_dates_and_leave_them_where_the_first_release_kept_them() {
     let f = Fixture::new();
     let beads = br#"{"id":"b","title":"B","due_at":"2027-02-01T09:00:00+01:00"} {"id":"v","title":"V","due_at":"tomorrow"}"#;
@@ -378,7 +410,7 @@ fn export_with(id: u128, seq: i64) -> Vec<u8> {
 fn an_id_that_leaves_no_room_is_refused_with_nothing_changed() {
     let f = Fixture::with(&["One"]);
     let before = exported(&f);
-    for id in [u128::MAX, u128::MAX >> 1, (u128::MAX >> 1) - (1 << 80), 1 << 123] {
+    for id in [u128::MAX, u128::MAX >> 1, (u128::MAX >> 1) - (1 << 80), 0x7f1 << 116] {
         let refusal = import(&f, &export_with(id, 1), false).unwrap_err();
         assert!(refusal.kind == Kind::Invalid && refusal.cause.starts_with("line 2: the id"), "{refusal}");
     }
@@ -388,7 +420,7 @@ fn an_id_that_leaves_no_room_is_refused_with_nothing_changed() {
 #[test]
 fn what_follows_the_highest_id_and_number_that_are_accepted_is_accepted_too() {
     let (f, next) = (Fixture::new(), Fixture::new());
-    import(&f, &export_with(((1 << 58) + (1 << 32)) << 64, (1 << 36) - 1), false).unwrap();
+    import(&f, &export_with(((0x7f << 56) + (1 << 32)) << 64, (1 << 36) - 1), false).unwrap();
     f.put("context/ours", "v");
     send(&f, &next);
     assert_eq!(next.ls("context"), ["ours", "theirs"]);

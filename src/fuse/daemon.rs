@@ -110,6 +110,8 @@ fn clear_mount_point(location: &Location, format: u32, options: &mut Options) ->
                 return in_the_way(format!("{} is already a mount of {}", path.display(), mounted.source));
             }
             Health::Answers(mounted) if mountpoint::is_too_old_for(path, format) => {
+                // Where no new mount can be made, the old one is still good for reading files.
+                mountpoint::check_available()?;
                 options.read_only |= mounted.is_read_only;
                 options.allow_other |= mounted.allows_other;
                 mountpoint::unmount(path)?

@@ -20,7 +20,7 @@ mod proc;
 mod watchers;
 
 pub use self::daemon::serve;
-pub use self::mountpoint::{Health, check_available, health, is_too_old_for, unmount};
+pub use self::mountpoint::{Health, check_available, health, is_too_old_for, mounts, unmount};
 pub use self::options::Options;
 pub use self::watchers::touch_paths;
 

@@ -10,7 +10,7 @@ const SYNONYMS: [(&str, &[&str]); 6] = [
     ("content", &["title", "text", "task"]),
     ("estimate", &["time_estimate", "estimated_minutes", "time_minutes"]),
     ("tags", &["tag", "labels"]),
-    ("task_id", &["id", "task_ids"]),
+    ("task_id", &["id"]),
     ("tasks", &["todos", "items"]),
     ("action", &["operation"]),
 ];

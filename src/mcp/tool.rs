@@ -60,6 +60,22 @@ impl Tool {
         Self { name, about, schema: schema::of::<A>(), handler }
     }
 
+    /// A tool that changes the task `task_id`, or else each of `task_ids`.
+    pub fn task_action<A: DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        about: &'static str,
+        run: fn(&Runner, A) -> Result<String>,
+    ) -> Self {
+        let Self { schema, handler, .. } = Self::action(name, about, run);
+        let handler: Box<Handler> = Box::new(move |runner, mut given, warnings| {
+            if let Some(tasks) = arguments::take(&mut given, "task_ids") {
+                given.insert("task_id".to_owned(), tasks.to_string().into());
+            }
+            handler(runner, given, warnings)
+        });
+        Self { name, about, schema, handler }
+    }
+
     pub fn listing_agent(mut self) -> Self {
         self.schema["properties"][AGENT] = json!({ "type": "string", "description": "Your name" });
         self

@@ -56,23 +56,29 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::query("todo_next", "The first ready task", |runner, _: NoArguments| {
             show(runner, ShowReady { limit: Some(1) })
         }),
-        Tool::action("todo_start", "Start a task", start),
-        Tool::action("todo_pause", "Pause a task", |runner, set: SetStatus| {
+        Tool::task_action("todo_start", "Start a task", start),
+        Tool::task_action("todo_pause", "Pause a task", |runner, set: SetStatus| {
             show(runner, set.to(Status::Paused))
         }),
-        Tool::action("todo_resume", "Go on with a paused task", start),
-        Tool::action("todo_complete", "Mark a task done and delete its keys", |runner, set: SetStatus| {
-            show(runner, set.to(Status::Done))
-        }),
-        Tool::action("todo_delete", "Cancel a task and archive it", show::<Discard>),
-        Tool::action("todo_archive", "Archive a task, or with none named every closed one", show::<Archive>),
-        Tool::action(
+        Tool::task_action("todo_resume", "Go on with a paused task", start),
+        Tool::task_action(
+            "todo_complete",
+            "Mark a task done and delete its keys",
+            |runner, set: SetStatus| show(runner, set.to(Status::Done)),
+        ),
+        Tool::task_action("todo_delete", "Cancel a task and archive it", show::<Discard>),
+        Tool::task_action(
+            "todo_archive",
+            "Archive a task, or with none named every closed one",
+            show::<Archive>,
+        ),
+        Tool::task_action(
             "todo_update",
             "Change a task, or add a note. An empty value clears a field",
             show::<EditTasks>,
         ),
-        Tool::action("todo_tag_add", "Add labels", show::<ChangeLabels>),
-        Tool::action("todo_tag_remove", "Remove labels", |runner, labels: ChangeLabels| {
+        Tool::task_action("todo_tag_add", "Add labels", show::<ChangeLabels>),
+        Tool::task_action("todo_tag_remove", "Remove labels", |runner, labels: ChangeLabels| {
             show(runner, ChangeLabels { remove: true, ..labels })
         }),
         Tool::with_handler::<Bulk>("todo_bulk", "Do one thing to several tasks at once", Box::new(bulk))
@@ -86,7 +92,7 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::action("todo_heartbeat", "Renew your leases", |runner, heartbeat: Heartbeat| {
             Ok(format!("Renewed {}", text::count(runner.run(heartbeat)?.0.len(), "lease")))
         }),
-        Tool::action("todo_release", "Give up a claim", show::<Release>),
+        Tool::task_action("todo_release", "Give up a claim", show::<Release>),
         Tool::query("roster", "The checklist", show::<ShowRoster>),
         Tool::query("project_status", "Counts by status, and the checklist", |runner, _: NoArguments| {
             Ok(format!("{}\n{}", runner.run(ShowStats {})?, runner.run(ShowRoster {})?))
@@ -207,9 +213,13 @@ fn bulk(runner: &Runner, mut given: Map<String, Value>, warnings: &mut Vec<Error
                 format!("use one of {}", ACTIONS.join(", ")),
             )
         })?;
-    let tasks = take(&mut given, "task_ids")
-        .or_else(|| take(&mut given, "task_id"))
-        .ok_or_else(|| missing("task_ids"))?;
-    given.insert("task_id".to_owned(), tasks);
-    tool.call(runner, given, warnings)
+    match ["task_ids", "task_id", "id"]
+        .iter()
+        .find_map(|name| given.get(*name).filter(|tasks| !tasks.is_null()))
+    {
+        // With no task named, `todo_archive` would archive every closed one.
+        None => Err(missing("task_ids")),
+        Some(Value::Array(tasks)) if tasks.is_empty() => Ok(or_none("")),
+        Some(_) => tool.call(runner, given, warnings),
+    }
 }

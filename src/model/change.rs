@@ -8,6 +8,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::TaskId;
+use super::field::Field;
 use super::time::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -70,7 +71,9 @@ impl fmt::Display for Address {
             (Scope::Task(id), _) if self.name == record::STATE => write!(f, "tasks/{id}/status"),
             (Scope::Task(id), _) => {
                 let file = self.name.strip_prefix(record::ORIGINAL_TEXT).unwrap_or(&self.name);
-                write!(f, "tasks/{id}/{}", file.split_once('/').map_or(file, |(field, _)| field))
+                let file = file.split_once('/').map_or(file, |(field, _)| field);
+                let has_no_file = Field::added().any(|field| field.name() == file);
+                write!(f, "tasks/{id}/{}", if has_no_file { record::DEFINITION } else { file })
             }
             (Scope::Context, Some((id, key))) if name::shows_in_task(key) => write!(f, "tasks/{id}/{key}"),
             (scope, _) => write!(f, "{scope}/{}", self.name),
@@ -152,10 +155,10 @@ impl CommitId {
     /// Whether a store that has seen `latest` could have made this id. A higher id might leave no room for
     /// later ids. The limit rises with `latest`, so the ids that follow an accepted id are accepted too.
     pub fn could_follow(self, latest: Self) -> bool {
-        /// Microseconds, past the year 9999.
-        const LAST_CLOCK_STAMP: u64 = 1 << 58;
+        /// Far above any clock's, and far below 2^63, where the first release runs out of ids.
+        const HIGHEST_FIRST_STAMP: u64 = 0x7f << 56;
         const MOST_UNSEEN_COMMITS: u64 = 1 << 32;
-        self.stamp() <= latest.stamp().max(LAST_CLOCK_STAMP).saturating_add(MOST_UNSEEN_COMMITS)
+        self.stamp() <= latest.stamp().max(HIGHEST_FIRST_STAMP).saturating_add(MOST_UNSEEN_COMMITS)
     }
 
     fn stamp(self) -> u64 {

@@ -170,10 +170,12 @@ pub fn with_description(source: &str, description: &str) -> String {
     format!("{}{}", text::ended(head), parts.join(newline))
 }
 
-/// The source with `written` as the value of an added field. It is for text that the field could not parse.
-pub fn with_unparsed(source: &str, field: Field, written: &str) -> String {
+/// The source with `written` as the line of an added field, or with no such line. It is for text that the
+/// field could not parse.
+pub fn with_unparsed(source: &str, field: Field, written: Option<&str>) -> String {
     let old = Values::from([(field.name().to_owned(), Vec::new())]);
-    regenerate(source, &old, &Values::from([(field.name().to_owned(), vec![written.to_owned()])]))
+    let new = written.map(|written| (field.name().to_owned(), vec![written.to_owned()]));
+    regenerate(source, &old, &Values::from_iter(new))
 }
 
 fn newline_of(source: &str) -> &'static str {

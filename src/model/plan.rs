@@ -140,10 +140,7 @@ fn settings(group: &str, calendar: &Calendar) -> Option<Vec<(Option<Field>, Stri
         match keyed.map(|(key, value)| (text::normalize(key), Field::from_key(key), value.trim().to_owned()))
         {
             Some((key, _, value)) if key == "alias" => found.push((None, value)),
-            // An added field that cannot parse its value leaves the brackets in the title.
-            Some((_, Some(field), value)) if !field.is_added() || field.parse(&value, calendar).is_ok() => {
-                found.push((Some(field), value))
-            }
+            Some((_, Some(field), value)) => found.push((Some(field), value)),
             // `(5 minutes)` may well be part of the title, but `(1h 30m)` is an estimate.
             None if found.is_empty()
                 && Span::parse(part).is_ok_and(|span| {
@@ -156,5 +153,9 @@ fn settings(group: &str, calendar: &Calendar) -> Option<Vec<(Option<Field>, Stri
             _ => found.last_mut()?.1.push_str(&format!(", {part}")),
         }
     }
-    Some(found)
+    // An added field that cannot parse its value leaves the brackets in the title.
+    let is_unparsed = |(field, value): &(Option<Field>, String)| {
+        field.is_some_and(|field| field.is_added() && field.parse(value, calendar).is_err())
+    };
+    (!found.iter().any(is_unparsed)).then_some(found)
 }

@@ -121,12 +121,17 @@ impl TaskRecord {
     }
 
     pub fn field(&self, field: Field) -> Vec<String> {
-        if field.is_added() {
-            let line = self.value_in_definition(field);
-            if joined(&line).as_deref() != self.get(&TaskFile::Field(field).original_text_name()) {
-                return line;
-            }
-        }
+        if self.follows_line(field) { self.value_in_definition(field) } else { self.stored_field(field) }
+    }
+
+    /// Whether an older release wrote the field's line, so that the line counts and the stored value does not.
+    fn follows_line(&self, field: Field) -> bool {
+        field.is_added()
+            && joined(&self.value_in_definition(field)).as_deref()
+                != self.get(&TaskFile::Field(field).original_text_name())
+    }
+
+    fn stored_field(&self, field: Field) -> Vec<String> {
         if !field.is_list() {
             return self.get(field.name()).map(str::to_owned).into_iter().collect();
         }
@@ -146,6 +151,13 @@ impl TaskRecord {
     }
 
     pub fn set_field(&mut self, field: Field, items: &[String]) {
+        // To store a value that only the line had would be a change, and could replace one made elsewhere.
+        if !(self.follows_line(field) && self.field(field) == items) {
+            self.store_field(field, items);
+        }
+    }
+
+    fn store_field(&mut self, field: Field, items: &[String]) {
         self.changing(&[TaskFile::Field(field)], |record| {
             if !field.is_list() {
                 return record.set(field.name(), items.first().cloned());
@@ -165,13 +177,21 @@ impl TaskRecord {
             Field::added().map(|field| (field, self.field(field))).collect();
         self.set(DEFINITION, Some(source));
         self.set(&TaskFile::Definition.original_text_name(), None);
-        added.iter().for_each(|(field, items)| self.set_field(*field, items));
+        for (field, items) in added {
+            if self.stored_field(field) == items || self.field(field) != items {
+                self.store_field(field, &items);
+            }
+        }
     }
 
     /// The names of the stored values that describe the current text of `task.md`. They are meaningless with
     /// any other text.
-    pub fn tied_to_definition() -> impl Iterator<Item = String> {
-        Field::added().map(TaskFile::Field).chain([TaskFile::Definition]).map(TaskFile::original_text_name)
+    pub fn tied_to_definition(&self) -> impl Iterator<Item = String> {
+        Field::added()
+            .filter(|field| !self.follows_line(*field))
+            .map(TaskFile::Field)
+            .chain([TaskFile::Definition])
+            .map(TaskFile::original_text_name)
     }
 
     /// Makes a change, and forgets the original text of each file whose value it changed.

@@ -256,6 +256,7 @@ fn a_date_may_be_relative_to_the_writers_day() {
     let still_thursday = Calendar { zone: TimeZone::fixed(jiff::tz::offset(-10)), ..friday() };
     assert_eq!(date("tomorrow", &still_thursday).as_deref(), Ok("2027-01-15"));
     assert_eq!(Field::DeferUntil.parse("friday", &still_thursday), Ok(vec!["2027-01-15T10:00:00Z".into()]));
+    assert_eq!(plan::parse("- Go (due: monday, p1)", &friday()).unwrap()[0].title, "Go (due: monday, p1)");
     assert_eq!(
         plan::parse("- Ship (due: monday)", &friday()).unwrap()[0].fields,
         [(Field::Due, vec!["2027-01-18".into()])]

@@ -91,7 +91,8 @@ pub fn set_fields(
         if field.is_added() && tx.is_index_outdated()? && !items.is_empty() && stored.field(field) != items {
             let cause =
                 format!("{} is set, but older releases of crumbfs can drop it from lists", field.name());
-            warn(tx, id, Kind::Unavailable.because(cause, "run `crumbfs upgrade`"))?;
+            // It stays out of `errors`, where the old format could only list it as a refusal.
+            tx.warnings.push(Kind::Unavailable.because(cause, "run `crumbfs upgrade`"));
         }
         record.set_field(field, &items);
     }
@@ -112,7 +113,7 @@ pub fn set_fields(
     }
 }
 
-fn warn(tx: &mut Tx, id: TaskId, warning: Error) -> Result<()> {
+pub fn warn(tx: &mut Tx, id: TaskId, warning: Error) -> Result<()> {
     tx.warn(format!("tasks/{id}/{DEFINITION}"), Some(id), warning)
 }
 

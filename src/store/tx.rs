@@ -162,7 +162,7 @@ impl<'a> Tx<'a> {
         // These are logged with the new text even if unchanged, so that a merge cannot pair them with a
         // different text.
         if before.get(DEFINITION).is_some_and(|old| after.get(DEFINITION) != Some(old)) {
-            for name in TaskRecord::tied_to_definition().filter(|name| before.get(name) == after.get(name)) {
+            for name in after.tied_to_definition().filter(|name| before.get(name) == after.get(name)) {
                 self.log_and_apply(&scope.address(&name), Edit::to(after.get(&name).map(Vec::from)))?;
             }
         }

@@ -3,6 +3,8 @@
 //! An upgrade is one transaction, so a kill at any moment leaves the store wholly old or wholly new. Until it
 //! is upgraded, a store is used as it is, and older releases can go on using it too.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use super::driver::params;
@@ -36,7 +38,11 @@ impl Store {
     /// because it would lock out older releases on other machines.
     pub fn is_upgrade_due(&self) -> bool {
         let versions = self.versions_at_open;
-        !versions.is_current() && (versions.format == FORMAT || !self.database.engine.is_shared())
+        // Someone who looks into a backup must still be able to go back to it.
+        let is_backup = self.location.file().and_then(Path::extension).is_some_and(|end| end == "bak");
+        !versions.is_current()
+            && !is_backup
+            && (versions.format == FORMAT || !self.database.engine.is_shared())
     }
 
     pub fn upgrade(&self, actor: &Actor) -> Result<Upgrade> {

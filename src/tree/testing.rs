@@ -7,8 +7,9 @@ use super::{EntryKind, File, Node, node_at};
 use crate::commands::Runner;
 use crate::git::Checkout;
 use crate::model::error::optional;
+use crate::model::field::Field;
 use crate::model::{Kind, Result};
-use crate::ops::Mode;
+use crate::ops::{Mode, definition, task};
 use crate::store::{Actor, Clock, Location, Reader, Store, Tx};
 
 #[derive(Clone)]
@@ -120,7 +121,7 @@ impl Fixture {
     }
 
     pub fn restore(&self, task: &str) -> Result<()> {
-        self.change(|tx| crate::ops::archive::restore(tx, crate::ops::task::lookup(tx, task)?.id))
+        self.change(|tx| crate::ops::archive::restore(tx, task::lookup(tx, task)?.id))
     }
 
     pub fn bytes(&self, path: &str) -> Option<Vec<u8>> {
@@ -162,6 +163,15 @@ impl Fixture {
     pub fn tree(&self) -> BTreeMap<String, String> {
         self.dump(&["tasks", "archive", "context", "memory", "roster", "graph.md"])
     }
+}
+
+/// Of task 1, as `crumbfs edit --due` does.
+pub fn set_due(f: &Fixture, written: &str) {
+    f.change(|tx| {
+        let items = Field::Due.parse(written, &tx.calendar())?;
+        definition::edit(tx, task::lookup(tx, "1")?.id, vec![(Field::Due, items)])
+    })
+    .unwrap();
 }
 
 pub fn file(reader: &Reader, path: &str) -> Result<File> {

@@ -36,7 +36,7 @@ fn documents(source: &str) {
     let resolved = definition::resolve_dates(source, "", &calendar());
     assert_eq!(definition::resolve_dates(&resolved, "", &calendar()), resolved);
     definition::with_description(source, source);
-    definition::with_unparsed(source, Field::Due, source);
+    definition::with_unparsed(source, Field::Due, Some(source));
     let document = front_matter::Document::parse(source);
     document.headline();
     document.entries().iter().for_each(|entry| drop(entry.string()));

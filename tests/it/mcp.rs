@@ -67,6 +67,38 @@ fn a_refused_update_keeps_its_note_and_its_description() {
 }
 
 #[test]
+fn task_ids_is_read_as_the_first_release_read_it() {
+    let p = Project::unmounted();
+    p.cli("crumbfs add One; crumbfs add Two; crumbfs add Three");
+    let mut mcp = McpClient::start(&p);
+    for (tool, arguments, result) in [
+        ("todo_complete", json!({ "task_id": 1, "task_ids": [2, 3] }), "- «#2» ✓ Two\n- «#3» ✓ Three\n"),
+        ("todo_claim", json!({ "agent": "al", "task_ids": [2] }), "- «#1» ◐ One\n"),
+        ("todo_bulk", json!({ "task_ids": [], "action": "tag_add" }), "None\n"),
+    ] {
+        assert_eq!(mcp.call(tool, arguments).unwrap()[0], result);
+    }
+    mcp.call("todo_archive", json!({ "task_id": "" })).unwrap_err();
+    mcp.call("todo_bulk", json!({ "action": "archive" })).unwrap_err();
+    assert_eq!(p.cli("crumbfs ls archive"), "");
+}
+
+#[test]
+fn text_that_is_no_date_replaces_no_date_and_can_be_cleared() {
+    let p = Project::unmounted();
+    p.cli("crumbfs add One --due 2099-01-31; crumbfs add Two");
+    let blocks = McpClient::start(&p)
+        .call("todo_update", json!({ "task_ids": [1, 2], "due": "next friday" }))
+        .unwrap();
+    assert!(blocks[1].contains("due keeps its value") && blocks[2].contains("kept as text"), "{blocks:?}");
+    assert_eq!(
+        p.cli("crumbfs cat tasks/{1,2}/task.md"),
+        "---\ndue: 2099-01-31\n---\nOne\n---\ndue: next friday\n---\nTwo\n"
+    );
+    assert_eq!(p.cli("crumbfs edit 2 --due '' >&2; crumbfs cat tasks/2/task.md"), "---\n---\nTwo\n");
+}
+
+#[test]
 fn every_schema_is_flat_and_describes_each_argument() {
     let tools = McpClient::start(&Project::empty()).request("tools/list", json!({}));
     for construct in ["$ref", "anyOf", "allOf", "oneOf", "\"null\"", "\"default\""] {

@@ -73,6 +73,8 @@ fn the_first_command_backs_a_sqlite_store_up_and_upgrades_it_once() {
         p.json("crumbfs upgrade --json"),
         json!({ "from_format": 2, "to_format": 2, "index_rebuilt": false, "backup": null })
     );
+    p.cli("crumbfs roster --db .git/crumbfs/store.db.format-1.bak");
+    assert_eq!(query(&backup_of(&p), VERSIONS), OLD);
     assert!(p.cli("crumbfs write context/s x; crumbfs purge context/s").contains("store.db.format-1.bak"));
 }
 
@@ -161,6 +163,8 @@ fn a_postgres_store_is_used_in_its_old_format_until_the_upgrade_command() {
     };
     assert!(p.cli("crumbfs mount; crumbfs add New; crumbfs doctor").contains("fix: run `crumbfs upgrade`"));
     assert!(p.cli("crumbfs edit signing --due 2099-02-01 2>&1").contains("fix: run `crumbfs upgrade`"));
+    p.cli(r"printf -- '---\ndue: soon\n---\nVague\n' | crumbfs write tasks/vague/task.md");
+    assert_eq!(p.cli("crumbfs errors | grep -c task.md"), "1\n");
     assert!(p.cli("crumbfs show dated").contains("\ndue: 2099-01-31\n"));
     // The first release could not read any other outcome.
     assert_eq!(
@@ -237,11 +241,16 @@ impl fuser::Filesystem for OldMount {
 }
 
 #[test]
-fn mount_and_both_hooks_replace_a_mount_of_the_first_release() {
+fn whatever_upgrades_the_store_replaces_a_mount_of_the_first_release_and_so_do_the_hooks() {
+    // As if another machine had upgraded it.
+    const UPGRADED: &str = "crumbfs init --db new.db; mv new.db .git/crumbfs/store.db";
     for replace in [
         "crumbfs mount",
+        "crumbfs list",
+        "crumbfs upgrade",
         "echo {} | crumbfs hook start claude",
-        "crumbfs upgrade; echo {} | crumbfs hook tool claude",
+        &format!("{UPGRADED}; crumbfs mount"),
+        &format!("{UPGRADED}; echo {{}} | crumbfs hook tool claude"),
     ] {
         let p = with_sqlite_store(&first_release());
         std::fs::create_dir(&p.root).unwrap();

@@ -2,9 +2,8 @@
 
 use crate::model::Kind;
 use crate::model::change::{Edit, Scope};
-use crate::model::field::Field;
-use crate::ops::{definition, task};
-use crate::tree::testing::Fixture;
+use crate::ops::task;
+use crate::tree::testing::{Fixture, set_due};
 
 const DAY: i64 = 24 * 3600;
 
@@ -15,14 +14,6 @@ fn due(f: &Fixture) -> Option<String> {
         indexed.as_deref()
     );
     indexed
-}
-
-fn set_due(f: &Fixture, written: &str) {
-    f.change(|tx| {
-        let items = Field::Due.parse(written, &tx.calendar())?;
-        definition::edit(tx, task::lookup(tx, "1")?.id, vec![(Field::Due, items)])
-    })
-    .unwrap();
 }
 
 /// The first release stores the text, and knows nothing of `due`.
@@ -104,6 +95,9 @@ fn edits_by_the_first_release_and_by_this_one_are_both_kept() {
     assert_eq!(f.get("tasks/1/task.md"), "---\ndue: 2027-03-01\n---\nUno\n");
     save_as_first_release(&f, "---\ndue: 2027-04-01\n---\nUno\n");
     assert_eq!(due(&f).as_deref(), Some("2027-04-01"));
+    save_as_first_release(&f, "Uno\n");
+    assert_eq!(due(&f), None);
+    f.put("tasks/1/task.md", "---\ndue: 2027-05-01\n---\nUno\n");
     save_as_first_release(&f, "Uno\n");
     assert_eq!(due(&f), None);
     // Nobody knows on which day this was written.
