@@ -44,7 +44,7 @@ pub struct RewrittenSave {
 #[derive(Default)]
 pub struct ProcessActivity {
     pub last: Time,
-    /// When it last listed the root or tried a removal that only a wipe would.
+    /// When it last tried a removal that only a wipe would.
     pub wiping: Option<Time>,
     /// When it last listed each directory.
     pub listed: HashMap<String, Time>,
@@ -53,6 +53,16 @@ pub struct ProcessActivity {
     pub hidden: HashMap<String, Time>,
     pub rewritten: HashMap<String, (Time, RewrittenSave)>,
     pub staged: HashMap<String, (Time, Vec<StagedUnlink>)>,
+}
+
+impl ProcessActivity {
+    /// Whether it is wiping, or has listed each directory from the root down to this path's. Listing only the
+    /// root does not lead to a task: Python does that for its imports.
+    pub fn may_be_wiping(&self, path: &str, now: Time) -> bool {
+        let has_listed = |dir: Dir| is_recent(self.listed.get(&dir.to_string()), now);
+        is_recent(self.wiping.as_ref(), now)
+            || has_listed(Dir::Root) && (!path.starts_with("tasks/") || has_listed(Dir::Tasks))
+    }
 }
 
 #[derive(Default)]

@@ -34,7 +34,6 @@ impl Vfs {
         if let Some(process) = &process {
             let recent = activity.of(process, now);
             recent.listed.insert(dir.to_string(), now);
-            recent.wiping = if dir == Dir::Root { Some(now) } else { recent.wiping };
             if !recent.hidden.is_empty() {
                 entries.retain(|(name, _)| !is_recent(recent.hidden.get(&format!("{dir}/{name}")), now));
             }

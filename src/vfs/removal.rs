@@ -39,10 +39,7 @@ impl Vfs {
             open.dir == Dir::Tasks || open.dir == Dir::Root && open.listing.is_some()
         });
         let mut recent = process.map(|process| activity.of(process, now));
-        if !is_fixed
-            && !is_above
-            && !recent.as_ref().is_some_and(|recent| is_recent(recent.wiping.as_ref(), now))
-        {
+        if !is_fixed && !is_above && !recent.as_ref().is_some_and(|recent| recent.may_be_wiping(path, now)) {
             return Ok(());
         }
         let is_first = recent.as_mut().is_some_and(|recent| {

@@ -20,7 +20,7 @@ pub const SIZES: [u64; 3] = [1_000, 10_000, 100_000];
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let stores = std::cell::LazyCell::new(|| SIZES.map(|tasks| backlog(Project::empty(), tasks, 0)));
-    let sections: [(&str, &dyn Fn()); 9] = [
+    let sections: [(&str, &dyn Fn()); 10] = [
         ("saves", &|| saves::saves(&stores)),
         ("writers", &|| saves::writers(&stores[0])),
         ("peers", &peers::peers),
@@ -29,6 +29,7 @@ fn main() {
         ("appends", &|| saves::appends(&stores[0])),
         ("mounts", &|| scale::mounts(&stores[2])),
         ("exchange", &scale::exchange),
+        ("upgrade", &scale::upgrade),
         ("postgres", &fleet::postgres),
     ];
     for (name, run) in

@@ -110,3 +110,16 @@ pub fn exchange() {
     };
     table(&race(20, 1, synced.iter().map(sync).collect()), 0);
 }
+
+/// Format 1 has the same tables, so a new store that is marked as format 1 takes the whole upgrade.
+pub fn upgrade() {
+    println!("| tasks | upgrade, s |\n|--:|--:|");
+    for tasks in SIZES {
+        let p = Project::empty();
+        fs::write(p.top.join("issues.jsonl"), issues(tasks, 0)).unwrap();
+        p.cli("crumbfs init; crumbfs import issues.jsonl");
+        let mark_as_old = "UPDATE meta SET value = '1' WHERE name = 'format'";
+        rusqlite::Connection::open(p.store()).unwrap().execute_batch(mark_as_old).unwrap();
+        println!("| {tasks} | {:.1} |", millis(|| run(p.command(BINARY).arg("upgrade"))) / 1000.0);
+    }
+}

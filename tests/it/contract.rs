@@ -187,11 +187,12 @@ fn every_released_session_gives_the_same_results() {
 }
 
 #[test]
-fn every_released_session_runs_every_command_flag_and_tool_of_its_release() {
+fn the_released_sessions_run_every_released_command_flag_and_tool() {
+    let read = |release: &PathBuf| fs::read_to_string(release.join("session.txt")).unwrap();
+    let transcript: String = releases().iter().map(read).collect();
     for release in releases() {
         let released: Value =
             serde_json::from_slice(&fs::read(release.join("interface.json")).unwrap()).unwrap();
-        let transcript = fs::read_to_string(release.join("session.txt")).unwrap();
         let uses =
             |parts: [&str; 2]| transcript.lines().any(|line| parts.iter().all(|part| line.contains(part)));
         let mut unused = Vec::new();

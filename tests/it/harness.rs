@@ -79,6 +79,7 @@ impl Project {
             ("LC_ALL", "C.UTF-8"),
             ("TZ", "UTC"),
             ("USER", "tester"),
+            ("SHELL", "/bin/sh"),
             ("GIT_CONFIG_GLOBAL", "/dev/null"),
         ]);
         for role in ["AUTHOR", "COMMITTER"] {

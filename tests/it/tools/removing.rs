@@ -39,6 +39,7 @@ removers! {
     find_removes_a_task_in_one_commit => "find tasks/42 -delete";
     python_removes_a_task_in_one_commit => "cd $TOP; python3 -c 'import shutil; shutil.rmtree(\".crumbs/tasks/42\")'";
     python_inside_the_mount_removes_a_task_in_one_commit => "python3 -c 'import shutil; shutil.rmtree(\"tasks/42\")'";
+    python_removes_a_task_after_it_has_listed_the_root => "python3 -c 'import os, shutil; os.listdir(); shutil.rmtree(\"tasks/42\")'";
     node_removes_a_task_in_one_commit => "node -e 'fs.rmSync(\"tasks/42\", { recursive: true })'";
     node_on_its_thread_pool_removes_a_task_in_one_commit => "node -e 'fs.promises.rm(\"tasks/42\", { recursive: true })'";
 }
