@@ -218,11 +218,14 @@ pub enum CliCommand {
     Mcp {
         /// The project [default: $CLAUDE_PROJECT_DIR, or this directory]
         dir: Option<PathBuf>,
+        /// List only the nine everyday tools, to keep a model's context small
+        #[arg(long)]
+        lean: bool,
     },
-    /// What a host runs when a session starts, and after each tool
+    /// What a host runs as a session starts, works and ends
     #[command(after_help = "Example:\n  echo '{}' | crumbfs hook start claude")]
     Hook {
-        /// start or tool, then the host
+        /// start, prompt, before, tool, stop or end, then the host
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         words: Vec<String>,
     },

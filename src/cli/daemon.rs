@@ -6,6 +6,7 @@ use std::process::{self, Stdio};
 
 use serde::{Deserialize, Serialize};
 
+use crate::fuse::Found;
 use crate::model::{Error, Kind, Result};
 use crate::store::Location;
 
@@ -13,7 +14,13 @@ use crate::store::Location;
 #[derive(Serialize, Deserialize)]
 pub struct Report {
     pub already_mounted: bool,
-    pub hidden: Vec<String>,
+    pub found: Found,
+}
+
+impl Report {
+    pub fn already_mounted() -> Self {
+        Self { already_mounted: true, found: Found::default() }
+    }
 }
 
 /// Starts a process that outlives this one, and waits for its report.

@@ -1,17 +1,20 @@
 //! Running the command that was asked for, and printing its result.
 
+use std::cell::{Cell, OnceCell};
 use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use clap::Parser;
 use indicatif::{ProgressBar, ProgressFinish};
 
-use super::arguments::{Add, CliCommand, Context};
+use super::arguments::{Add, Cli, CliCommand, Context};
 use super::globals::Globals;
 use super::input::{read_file, read_stdin};
-use super::output::Output;
+use super::output::{Output, Printed};
 use super::project::Project;
+use super::relay::{self, Reply, Request};
 use super::{doctor, editor, help, hold, hook, mount, watch};
 use crate::commands::add::AddPlan;
 use crate::commands::exchange::{Export, Import, SyncRemote};
@@ -23,12 +26,59 @@ use crate::commands::{Command, Content, Runner};
 use crate::model::memory::Memory;
 use crate::model::state::Status;
 use crate::model::{Error, Kind, Result, text};
+use crate::platform::processes;
 use crate::store::Store;
 
 pub fn run(command: CliCommand, globals: Globals, output: &Output) -> Result<ExitCode> {
-    let cli = Dispatcher { globals: &globals, output };
+    let may_relay = relay::is_allowed(&command);
+    let cli = Dispatcher {
+        globals: &globals,
+        output,
+        relayed: None,
+        input: OnceCell::new(),
+        has_opened: Cell::new(false),
+    };
+    execute(&cli, command).or_else(|error| {
+        // A sandbox makes a file read-only, and a server unreachable. Whoever types a URL wants to know
+        // whether that one works.
+        let is_typed = globals.db != std::env::var_os("CRUMBFS_DB").map(PathBuf::from);
+        let is_unreachable = error.kind == Kind::Unavailable && !cli.has_opened.get() && !is_typed;
+        let is_shut_out = error.kind == Kind::StoreReadOnly || is_unreachable;
+        let request = Request { words: std::env::args_os().collect(), agent: globals.agent.clone() };
+        let send = || request.send(cli.input.get().map_or(&[], Vec::as_slice), &cli.project().ok()?, output);
+        (may_relay && is_shut_out).then(send).flatten().unwrap_or(Err(error)).map(|()| ExitCode::SUCCESS)
+    })
+}
+
+/// Runs, in the mount's process, what a sandboxed CLI has sent.
+fn run_relayed(runner: Runner, request: &[u8]) -> Vec<u8> {
+    let run = || {
+        let (request, input) = Request::parse(request)?;
+        let refuse =
+            || Kind::Forbidden.because("the mount does not run this command", "run it outside the sandbox");
+        let parsed =
+            Cli::try_parse_from(request.words).ok().filter(|parsed| relay::is_allowed(&parsed.command));
+        let Cli { globals, command } = parsed.ok_or_else(refuse)?;
+        let output = Output::captured(globals.json);
+        let relayed = Some(runner.acting_as(request.agent.as_deref().filter(|name| !name.is_empty()))?);
+        let cli = Dispatcher {
+            globals: &globals,
+            output: &output,
+            relayed,
+            input: input.to_vec().into(),
+            has_opened: Cell::new(true),
+        };
+        let result = execute(&cli, command).map(drop);
+        Ok(Reply { printed: output.into_printed(), result })
+    };
+    let reply = run().unwrap_or_else(|error| Reply { printed: Printed::default(), result: Err(error) });
+    serde_json::to_vec(&reply).unwrap_or_default()
+}
+
+fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
+    let (globals, output) = (cli.globals, cli.output);
     match command {
-        CliCommand::Resume => cli.print(ShowResume { with_git: true }),
+        CliCommand::Resume => cli.print(ShowResume { with_git: cli.relayed.is_none() }),
         CliCommand::Roster { watch: false } => cli.print(ShowRoster {}),
         CliCommand::Roster { watch: true } => watch::roster(&cli.open()?, output),
         CliCommand::Ready(command) => cli.print(command),
@@ -42,7 +92,7 @@ pub fn run(command: CliCommand, globals: Globals, output: &Output) -> Result<Exi
 
         CliCommand::Add(Add { from: None, task }) => output.list(&cli.run(task)?.ids),
         CliCommand::Add(Add { from: Some(file), task }) => {
-            let source = text::decode(&read_file(&file)?).into_owned();
+            let source = text::decode(cli.input(|| read_file(&file))?).into_owned();
             output.list(&cli.run(AddPlan { source, fields: task.fields })?.ids)
         }
         CliCommand::Edit(command) if command.changes_nothing() => {
@@ -58,7 +108,9 @@ pub fn run(command: CliCommand, globals: Globals, output: &Output) -> Result<Exi
         CliCommand::Claim(command) => output.view(&cli.run(command)?.id),
         CliCommand::Release(command) => cli.print(command),
         CliCommand::Heartbeat(command) => cli.print(command),
-        CliCommand::Hold { task, command } => return hold::run(&cli.open()?, task, &command, output),
+        CliCommand::Hold { task, command } => {
+            return hold::run(&cli.open()?, &cli.project()?, task, &command, output);
+        }
         CliCommand::Assign(command) => cli.print(command),
         CliCommand::Reclaim(command) => cli.print(command),
 
@@ -78,9 +130,12 @@ pub fn run(command: CliCommand, globals: Globals, output: &Output) -> Result<Exi
             let key = cli.run(command)?;
             output.content(&key, [&key.value.0[..]])
         }
-        CliCommand::Context(Context::Set(SetKey { key, value })) => {
-            cli.run(SetKey { key, value: Some(value.map_or_else(|| read_stdin().map(Content), Ok)?) })
-        }
+        CliCommand::Context(Context::Set(SetKey { key, value })) => cli.run(SetKey {
+            key,
+            value: Some(
+                value.map_or_else(|| cli.input(read_stdin).map(|bytes| Content(bytes.to_vec())), Ok)?,
+            ),
+        }),
         CliCommand::Context(Context::List(command)) => output.list(&cli.run(command)?),
         CliCommand::Context(Context::Delete(command)) => output.list(&cli.run(command)?),
 
@@ -104,8 +159,8 @@ pub fn run(command: CliCommand, globals: Globals, output: &Output) -> Result<Exi
         CliCommand::Import(command) => cli.import(command),
 
         CliCommand::Init => cli.init(),
-        CliCommand::Mount(command) => command.run(&globals, output),
-        CliCommand::Unmount { dir } => mount::unmount(&Project::find(&globals, dir.as_deref())?, output),
+        CliCommand::Mount(command) => command.run(globals, output, run_relayed),
+        CliCommand::Unmount { dir } => mount::unmount(&Project::at(globals, dir.as_deref())?, output),
         CliCommand::NudgeWatchers => {
             crate::fuse::touch_paths(io::stdin().lock());
             Ok(())
@@ -113,10 +168,10 @@ pub fn run(command: CliCommand, globals: Globals, output: &Output) -> Result<Exi
         CliCommand::Doctor(command) => return doctor::run(&cli.project()?, command, output),
         CliCommand::Upgrade(command) => cli.upgrade(command),
         CliCommand::Config(command) => cli.print(command),
-        CliCommand::Setup(command) => return command.run(&cli.project()?, output),
-        CliCommand::Mcp { dir } => cli.serve_mcp(dir),
+        CliCommand::Setup(command) => return command.run(&Project::at(globals, None)?, output),
+        CliCommand::Mcp { dir, lean } => cli.serve_mcp(dir, lean),
         CliCommand::Hook { words } => {
-            hook::run(globals, &words, output);
+            hook::run(globals.clone(), &words, output);
             Ok(())
         }
         CliCommand::Completions { shell } => output.raw(&help::completions(shell)),
@@ -129,15 +184,32 @@ pub fn run(command: CliCommand, globals: Globals, output: &Output) -> Result<Exi
 struct Dispatcher<'a> {
     globals: &'a Globals,
     output: &'a Output,
+    /// The mount's runner, if this is the mount's process.
+    relayed: Option<Runner>,
+    /// What the command read from standard input or a file.
+    input: OnceCell<Vec<u8>>,
+    has_opened: Cell<bool>,
 }
 
 impl Dispatcher<'_> {
     fn project(&self) -> Result<Project> {
-        Project::find(self.globals, None)
+        Project::find(self.globals)
     }
 
     fn open(&self) -> Result<Runner> {
-        self.project()?.open(self.output)
+        if let Some(runner) = &self.relayed {
+            return runner.acting_as(None);
+        }
+        let runner = self.project()?.open(self.output)?;
+        self.has_opened.set(true);
+        runner.traced_to(processes::own_requester)
+    }
+
+    fn input(&self, read: impl FnOnce() -> Result<Vec<u8>>) -> Result<&[u8]> {
+        self.input
+            .get()
+            .map_or_else(|| read().map(|bytes| self.input.get_or_init(|| bytes)), Ok)
+            .map(Vec::as_slice)
     }
 
     fn run<C: Command>(&self, command: C) -> Result<C::Output> {
@@ -150,15 +222,18 @@ impl Dispatcher<'_> {
     }
 
     fn save(&self, command: SaveFile) -> Result<()> {
-        let bytes = command.text.map_or_else(read_stdin, |text| Ok([text.0, vec![b'\n']].concat()))?;
+        let bytes = command.text.map_or_else(
+            || self.input(read_stdin).map(<[u8]>::to_vec),
+            |text| Ok([text.0, vec![b'\n']].concat()),
+        )?;
         let claimed = self.run(SaveFile { text: Some(Content(bytes)), ..command })?;
         claimed.map_or(Ok(()), |id| self.output.view(&id))
     }
 
     fn init(&self) -> Result<()> {
-        let project = self.project()?;
+        let project = Project::at(self.globals, None)?;
         let (created, store) = (Store::create(&project.location)?, project.location.to_string());
-        project.open(self.output)?;
+        self.output.warnings(project.guard(Some(&project.open(self.output)?)).err().as_slice());
         let message = if created {
             format!("Made the store {store}")
         } else {
@@ -211,12 +286,12 @@ impl Dispatcher<'_> {
         self.print(Import { on_progress: Some(Box::new(on_progress)), ..command })
     }
 
-    fn serve_mcp(&self, dir: Option<PathBuf>) -> Result<()> {
+    fn serve_mcp(&self, dir: Option<PathBuf>, is_lean: bool) -> Result<()> {
         if let Some(dir) = dir.or_else(|| std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from)) {
             std::env::set_current_dir(&dir)
                 .map_err(|error| Error::io(format_args!("enter {}", dir.display()), &error))?;
         }
         let project = self.project()?;
-        crate::mcp::serve(Box::new(move || project.open(&Output::new(false))))
+        crate::mcp::serve(Box::new(move || project.open(&Output::new(false))), is_lean)
     }
 }

@@ -1,11 +1,17 @@
-//! `doctor`: checking FUSE and the mount, and then the store.
+//! `doctor`: checking FUSE and the mount, then the store, then each host's hooks.
 
 use std::process::ExitCode;
 
+use strum::IntoEnumIterator;
+
 use super::output::Output;
 use super::project::Project;
+use super::setup::user_hook_file;
+use crate::commands::Runner;
 use crate::commands::doctor::{CheckStore, Finding, Verdict};
+use crate::commands::sessions::LastSession;
 use crate::fuse::{self, Health};
+use crate::hosts::{Host, setup};
 use crate::model::{Kind, Result};
 
 pub fn run(project: &Project, check: CheckStore, output: &Output) -> Result<ExitCode> {
@@ -13,10 +19,11 @@ pub fn run(project: &Project, check: CheckStore, output: &Output) -> Result<Exit
     let runner = project.open(output);
     let format = runner.as_ref().map_or(0, |runner| runner.format().unwrap_or(0));
     let mut findings = vec![Finding::new("fuse", Verdict::Warning, fuse), mount(project, format)];
-    match runner.and_then(|runner| runner.run(check)) {
+    match runner.as_ref().map_err(Clone::clone).and_then(|runner| runner.run(check)) {
         Ok(more) => findings.extend(more),
         Err(error) => findings.push(Finding::new("store", Verdict::Failure, Err(error))),
     }
+    findings.extend(Host::iter().map(|host| hooks(project, host, runner.as_ref().ok())));
     output.list(&findings)?;
     Ok(ExitCode::from(u8::from(findings.iter().any(|finding| finding.verdict == Verdict::Failure))))
 }
@@ -49,4 +56,34 @@ fn mount(project: &Project, format: u32) -> Finding {
         ),
         Health::Answers(_) => Finding::new("mount", Verdict::Ok, Ok(format!("{path} answers"))),
     }
+}
+
+fn hooks(project: &Project, host: Host, runner: Option<&Runner>) -> Finding {
+    let name = host.name();
+    let files = [(Some(setup::hook_file(host, &project.top)), false), (user_hook_file(host).ok(), true)];
+    let installed = files
+        .into_iter()
+        .filter_map(|(file, is_users)| Some((file.filter(|file| setup::has_hooks(file))?, is_users)));
+    let installed: Vec<_> = installed.collect();
+    let last = runner.and_then(|runner| runner.run(LastSession { host: name }).ok()?);
+    let fired = last.as_ref().map_or("they have never fired".to_owned(), |at| {
+        format!("they have fired, last for a session at {at}")
+    });
+    let outdated = installed.iter().find(|(file, is_users)| !setup::is_current(host, file, *is_users));
+    let result = match (installed.first(), outdated) {
+        (None, _) => Ok("hooks are not installed".to_owned()),
+        (_, Some((file, is_users))) => Err(Kind::Unavailable.because(
+            format!("hooks are installed in {}, but are not current; {fired}", file.display()),
+            format!("run `crumbfs setup {name}{}`", if *is_users { " --user" } else { "" }),
+        )),
+        _ if last.is_some() => Ok(format!("hooks are installed and current; {fired}")),
+        _ => Err(Kind::Unavailable.because(
+            format!("hooks are installed and current, but {fired}"),
+            format!(
+                "start {name} in {}, trust that folder, and approve the hooks if it asks",
+                project.top.display()
+            ),
+        )),
+    };
+    Finding::new(name, Verdict::Warning, result)
 }

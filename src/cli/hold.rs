@@ -7,17 +7,33 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use super::output::Output;
+use super::project::Project;
+use super::relay::Request;
 use crate::commands::Runner;
 use crate::commands::claims::{Heartbeat, ShowLease};
 use crate::model::{Error, Kind, Result};
 
 /// Ends with the command's own status. Losing the claim is reported, and does not stop the command.
-pub fn run(runner: &Runner, task: String, command: &[OsString], output: &Output) -> Result<ExitCode> {
+pub fn run(
+    runner: &Runner,
+    project: &Project,
+    task: String,
+    command: &[OsString],
+    output: &Output,
+) -> Result<ExitCode> {
     let lease = runner.run(ShowLease { task })?;
-    let heartbeat = || Heartbeat { tasks: vec![lease.id.to_string()] };
-    runner.run(heartbeat())?;
+    let renew = |runner: &Runner| {
+        runner.run(Heartbeat { tasks: vec![lease.id.to_string()] }).map(drop).or_else(|error| {
+            let words = ["crumbfs", "heartbeat", &lease.id.to_string()].map(OsString::from).into();
+            let request = Request { words, agent: runner.actor().name.clone() };
+            let relayed = (error.kind == Kind::StoreReadOnly)
+                .then(|| request.send(&[], project, &Output::captured(false)));
+            relayed.flatten().unwrap_or(Err(error))
+        })
+    };
+    renew(runner)?;
     // Renew under the current holder's name, so that a later holder's lease is never renewed by mistake.
-    let holder = runner.acting_as(lease.holder.as_deref())?;
+    let holder = runner.acting_as(runner.run(ShowLease { task: lease.id.to_string() })?.holder.as_deref())?;
     let (program, arguments) = command
         .split_first()
         .ok_or_else(|| Kind::Invalid.because("there is no command", "give one after --"))?;
@@ -35,7 +51,7 @@ pub fn run(runner: &Runner, task: String, command: &[OsString], output: &Output)
                 status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8,
             ));
         }
-        if let Err(error) = holder.run(heartbeat())
+        if let Err(error) = renew(&holder)
             && !std::mem::replace(&mut has_warned, true)
         {
             output.error(&error);

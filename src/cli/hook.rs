@@ -1,6 +1,9 @@
 //! Running a hook. Whatever goes wrong, it ends soon and with status 0, so that it never holds up a host.
 
+use std::env;
 use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -10,36 +13,46 @@ use super::globals::Globals;
 use super::mount::Mount;
 use super::output::Output;
 use super::project::Project;
+use super::setup::{claude_folders, user_hook_file};
+use crate::commands::Runner;
+use crate::commands::sessions::{IsTreeInUse, RecordHook, Recorded};
 use crate::commands::views::ShowResume;
-use crate::fuse;
-use crate::hosts::hook::{self, Event};
-use crate::hosts::{Host, setup};
-use crate::model::{Kind, Result, text};
-use crate::platform::within;
+use crate::fuse::{self, Health};
+use crate::git::Repository;
+use crate::hosts::hook::{HookCall, is_hosts_worktree};
+use crate::hosts::{Hook, Host, auto_memory, setup};
+use crate::model::{Error, Kind, Result, text};
+use crate::platform::{processes, within};
 use crate::view::resume;
 
+const INPUT_TIMEOUT: Duration = Duration::from_millis(500);
+const START_TIMEOUT: Duration = Duration::from_secs(8);
+const STORE_TIMEOUT: Duration = Duration::from_millis(750);
+const HEALTH_TIMEOUT: Duration = Duration::from_millis(300);
+const MOUNT_TIMEOUT: Duration = Duration::from_secs(3);
+
+struct Run {
+    call: HookCall,
+    globals: Globals,
+    /// Whether the hook is in the user's settings, and so runs in every project.
+    is_users: bool,
+}
+
 pub fn run(globals: Globals, words: &[String], output: &Output) {
-    let (event, timeout) = match words.first().map(String::as_str) {
-        Some("start") => (Event::Start, Duration::from_secs(8)),
-        Some("tool") => (Event::Tool, Duration::from_millis(750)),
-        _ => return output.note("crumbfs: usage: crumbfs hook start|tool HOST"),
+    let Some(hook) = words.first().and_then(|word| word.parse().ok()) else {
+        return output.note("crumbfs: usage: crumbfs hook start|prompt|before|tool|stop|end HOST");
     };
     let host = words.get(1).and_then(|name| name.parse().ok()).unwrap_or(Host::Claude);
-    let input = within(Duration::from_millis(500), read_input).unwrap_or_default();
-    if let Some(dir) = input["cwd"].as_str().or(input["workspace_roots"][0].as_str()) {
-        let _ = std::env::set_current_dir(dir);
-    }
-    let response = within(timeout, move || respond(&globals, host, event, &input));
-    let text = match response
-        .unwrap_or_else(|| Err(Kind::Locked.because("the store does not answer", "run `crumbfs doctor`")))
-    {
-        Ok(text) => text,
-        Err(error) if event == Event::Start => {
-            format!("crumbfs could not read this project's task state: {error}\n")
-        }
-        Err(_) => String::new(),
+    let input = within(INPUT_TIMEOUT, read_input).unwrap_or_default();
+    let call = HookCall::new(hook, host, input, |name| env::var(name).ok());
+    let run = Arc::new(Run { call, globals, is_users: words.iter().any(|word| word == "--user") });
+    let text = match hook {
+        Hook::Start => run
+            .limited(START_TIMEOUT, Run::start)
+            .unwrap_or_else(|error| format!("crumbfs could not read this project's task state: {error}\n")),
+        _ => run.work(),
     };
-    let _ = output.raw(hook::reply(host, event, &text).as_bytes());
+    let _ = output.raw(run.call.reply(&text).as_bytes());
 }
 
 /// One JSON object. The host may keep the pipe open after it.
@@ -52,31 +65,150 @@ fn read_input() -> Value {
     }
 }
 
-fn respond(globals: &Globals, host: Host, event: Event, input: &Value) -> Result<String> {
-    let project = Project::find(globals, None)?;
-    // Cursor runs Claude Code's hooks as well as its own.
-    if host == Host::Claude
-        && std::env::var_os("CURSOR_VERSION").is_some()
-        && setup::is_installed(Host::Cursor, &project.top)
-    {
-        return Ok(String::new());
+fn no_answer() -> Error {
+    Kind::Locked.because("the store does not answer", "run `crumbfs doctor`")
+}
+
+impl Run {
+    fn limited<T: Send + 'static>(
+        self: &Arc<Self>,
+        timeout: Duration,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let run = Arc::clone(self);
+        within(timeout, move || work(&run)).unwrap_or_else(|| Err(no_answer()))
     }
-    if event == Event::Tool {
-        // This hook has no time for an upgrade. But after one, an older release's mount refuses every write.
-        let runner = project.open_as_it_is()?;
-        let reminders = hook::after_tool(&runner, input);
-        if fuse::is_too_old_for(&project.mount_point, runner.format()?) {
-            Mount::default().start(&project)?;
+
+    /// The project that the hook is about, or `None` if the hook should do nothing.
+    fn project(&self) -> Result<Option<Project>> {
+        let here = self.call.folder().map_or_else(env::current_dir, std::path::absolute);
+        let here = here.map_err(|error| Error::io("find the current directory", &error))?;
+        let host = if self.call.is_borrowed { Host::Claude } else { self.call.host };
+        let has_opted_in = |project: &Project| project.is_in_use() || setup::is_installed(host, &project.top);
+        let mut found = Project::containing(&self.globals, &here, has_opted_in)?;
+        // The agent may have left its project, for a clone inside it or for any other folder.
+        let started_in =
+            ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"].map(|name| env::var_os(name).map(PathBuf::from));
+        let above =
+            here.ancestors().skip(1).filter(|above| !self.is_users && Repository::at(above).is_some());
+        for folder in started_in.iter().flatten().map(PathBuf::as_path).chain(above) {
+            if found.is_none() {
+                found = Project::containing(&self.globals, folder, has_opted_in)?;
+            }
         }
-        return reminders;
+        let project = match found {
+            Some(project) => project,
+            None if self.is_users => return Ok(None),
+            None => Project::around(&self.globals, &here, None)?,
+        };
+        let has_own_hooks = || {
+            setup::is_installed(self.call.host, &project.top)
+                || user_hook_file(self.call.host).is_ok_and(|file| setup::has_hooks(&file))
+        };
+        Ok(if self.call.is_borrowed && has_own_hooks() { None } else { Some(project) })
     }
-    let notice = Mount::default().start(&project).err().map_or(String::new(), |error| {
-        format!(
-            "Nothing is mounted at .crumbs ({}). Use the same paths through the CLI: crumbfs cat, ls, \
-            write, append, mkdir and rm -r.\n\n",
-            text::shorten(&error.cause, 200)
-        )
-    });
-    let resume = project.open_as_it_is()?.run(ShowResume { with_git: false })?;
-    Ok(format!("{notice}{}", resume.text(resume::BYTES - notice.len())))
+
+    fn record(&self, runner: &Runner) -> Result<Recorded> {
+        let ancestors = processes::ancestors(std::os::unix::process::parent_id());
+        runner.run(RecordHook {
+            event: self.call.event(ancestors),
+            can_tell: self.call.can_tell(),
+            is_users: self.is_users,
+        })
+    }
+
+    /// Mounts, registers the session, and returns its resume.
+    fn start(&self) -> Result<String> {
+        let Some(project) = self.project()? else { return Ok(String::new()) };
+        let mounted = Mount::default().start(&project);
+        let runner = project.open_as_it_is()?;
+        let notice = mounted.as_ref().err().map_or(String::new(), |error| {
+            let _ = project.guard(Some(&runner));
+            format!(
+                "Nothing is mounted at .crumbs ({}). Use the same paths through the CLI: crumbfs cat, ls, \
+                write, append, mkdir and rm -r.\n\n",
+                text::shorten(&error.cause, 200)
+            )
+        });
+        // A store that cannot be written can still give its resume.
+        let session = match self.record(&runner) {
+            Ok(Recorded { needs_resume: false, .. }) => return Ok(String::new()),
+            recorded => recorded.ok().and_then(|recorded| recorded.session),
+        };
+        let mut resume = runner.in_session(session).run(ShowResume { with_git: false })?;
+        // Claude Code loads the index by itself, after this hook.
+        if self.call.host == Host::Claude
+            && self.call.subagent().is_none()
+            && mounted.is_ok()
+            && auto_memory::chosen_folder(&project.top, &claude_folders())
+                == Some(project.mount_point.join("memory"))
+        {
+            resume.memory.clear();
+        }
+        Ok(format!("{notice}{}", resume.text(resume::BYTES - notice.len())))
+    }
+
+    /// Runs any other hook, and returns its news.
+    fn work(self: &Arc<Self>) -> String {
+        // These hooks have no time for an upgrade.
+        let open =
+            |run: &Self| run.project()?.map(|project| Ok((project.open_as_it_is()?, project))).transpose();
+        let Ok(Some((runner, project))) = self.limited(STORE_TIMEOUT, open) else { return String::new() };
+        let runner = Arc::new(runner);
+        let writer = Arc::clone(&runner);
+        let news = self.limited(STORE_TIMEOUT, move |run| run.record(&writer));
+        let reader = Arc::clone(&runner);
+        let _ = self.limited(MOUNT_TIMEOUT, move |run| run.tend_mounts(&project, &runner));
+        let Ok(Recorded { session, message, .. }) = news else { return String::new() };
+        if self.call.starts_subagent_with_prompt().is_none() {
+            return message;
+        }
+        let resume = move |_: &Self| reader.in_session(session).run(ShowResume { with_git: false });
+        self.limited(STORE_TIMEOUT, resume).map(|resume| resume.to_string()).unwrap_or_default()
+    }
+
+    fn tend_mounts(&self, project: &Project, runner: &Runner) -> Result<()> {
+        match self.call.hook {
+            Hook::Before if self.call.removes_worktree() => {
+                unmount_unless_used(project, runner, self.call.session_id())
+            }
+            Hook::End if is_hosts_worktree(&project.top) => unmount_unless_used(project, runner, None),
+            Hook::Before | Hook::Prompt => {
+                heal(project, runner, true)?;
+                let Some(folder) = self.call.folder_of_file().filter(|folder| *folder != project.top) else {
+                    return Ok(());
+                };
+                let other = Project::around(&self.globals, &folder, None)?;
+                let is_sibling = other.top == folder && other.shares_repository_with(project);
+                if is_sibling { heal(&other, runner, true) } else { Ok(()) }
+            }
+            // The first release's settings have no hook before a call.
+            Hook::Tool => heal(project, runner, self.call.enters_worktree()),
+            Hook::Start | Hook::Stop | Hook::End => Ok(()),
+        }
+    }
+}
+
+/// Replaces a mount that has died or is too old for the store. With `if_absent`, it also mounts where there
+/// is none.
+fn heal(project: &Project, runner: &Runner, if_absent: bool) -> Result<()> {
+    let is_due = match fuse::health_within(&project.mount_point, HEALTH_TIMEOUT) {
+        Health::Absent => if_absent,
+        Health::Dead => true,
+        Health::Answers(_) => fuse::is_too_old_for(&project.mount_point, runner.format()?),
+        Health::Unresponsive => false,
+    };
+    if !is_due || fuse::check_available().and_then(|()| Mount::default().start(project)).is_ok() {
+        return Ok(());
+    }
+    project.guard(Some(runner))
+}
+
+/// A host cannot remove a worktree that has a mount in it.
+fn unmount_unless_used(project: &Project, runner: &Runner, except: Option<String>) -> Result<()> {
+    let is_worktree = project.repository.as_ref().is_some_and(Repository::is_linked_worktree);
+    if is_worktree && !runner.run(IsTreeInUse { except: except.as_deref() })? {
+        fuse::unmount(&project.mount_point)?;
+    }
+    Ok(())
 }

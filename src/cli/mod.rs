@@ -14,6 +14,7 @@ mod log_file;
 mod mount;
 mod output;
 mod project;
+mod relay;
 mod setup;
 mod watch;
 

@@ -14,8 +14,9 @@ use super::log_file;
 use super::output::Output;
 use super::project::Project;
 use crate::fuse::{self, Health};
-use crate::model::{Error, Kind, Result};
+use crate::model::{Error, Kind, Result, text};
 use crate::store::{FORMAT, Store};
+use crate::vfs::Relay;
 
 #[derive(Args, Default)]
 pub struct Mount {
@@ -45,14 +46,20 @@ pub fn unmount(project: &Project, output: &Output) -> Result<()> {
 }
 
 impl Mount {
-    pub fn run(&self, globals: &Globals, output: &Output) -> Result<()> {
+    pub fn run(&self, globals: &Globals, output: &Output, relay: Relay) -> Result<()> {
         if self.daemon {
-            return self.be_daemon(globals, output);
+            return self.be_daemon(globals, output, relay);
         }
         let project = self.project(globals)?;
         let tell = |report: &Report| {
             let (path, store) = (project.mount_point.display(), &project.location);
-            for name in &report.hidden {
+            if report.found.kept > 0 {
+                output.note(format_args!(
+                    "crumbfs: kept {} written to {path} while nothing was mounted; see `crumbfs errors`",
+                    text::count(report.found.kept, "file")
+                ));
+            }
+            for name in &report.found.hidden {
                 output.note(format_args!("crumbfs: the mount hides {path}/{name}; unmount to reach it"));
             }
             let json = json!({ "mount_point": path.to_string(), "store": store.to_string(), "already_mounted": report.already_mounted });
@@ -65,7 +72,7 @@ impl Mount {
             )
         };
         if self.foreground {
-            self.serve(&project, output, |report| drop(tell(&report)))
+            self.serve(&project, output, relay, |report| drop(tell(&report)))
         } else {
             // The background process cannot print, so an upgrade is made and reported here. If opening fails,
             // the background process reports the same error.
@@ -78,7 +85,7 @@ impl Mount {
 
     fn project(&self, globals: &Globals) -> Result<Project> {
         // The mount serves every agent in the work tree, whichever of them started it.
-        Ok(Project { agent: None, ..Project::find(globals, self.dir.as_deref())? })
+        Ok(Project { agent: None, ..Project::at(globals, self.dir.as_deref())? })
     }
 
     /// Mounts in the background, unless the store is mounted there already.
@@ -88,13 +95,13 @@ impl Mount {
             && matches!(fuse::health(&project.mount_point), Health::Answers(there) if there.source == project.location.to_string())
             && !fuse::is_too_old_for(&project.mount_point, FORMAT)
         {
-            return Ok(Report { already_mounted: true, hidden: Vec::new() });
+            return Ok(Report::already_mounted());
         }
         let flags = [self.allow_other.then_some("--allow-other"), self.read_only.then_some("--read-only")];
         daemon::start(&project.location, &project.top, &project.mount_point, flags.into_iter().flatten())
     }
 
-    fn be_daemon(&self, globals: &Globals, output: &Output) -> Result<()> {
+    fn be_daemon(&self, globals: &Globals, output: &Output, relay: Relay) -> Result<()> {
         let _ = rustix::process::setsid();
         // SAFETY: nothing in this process has opened a descriptor yet, so only inherited ones are closed.
         // Left open, a pipe would keep whoever ran `crumbfs mount` waiting for its end.
@@ -106,11 +113,11 @@ impl Mount {
         };
         let served = self
             .project(globals)
-            .and_then(|project| self.serve(&project, output, |mounted| report(Ok(mounted))));
+            .and_then(|project| self.serve(&project, output, relay, |mounted| report(Ok(mounted))));
         served.inspect_err(|error| report(Err(error.clone())))
     }
 
-    fn serve(&self, project: &Project, output: &Output, report: impl Fn(Report)) -> Result<()> {
+    fn serve(&self, project: &Project, output: &Output, relay: Relay, report: impl Fn(Report)) -> Result<()> {
         let path = project.mount_point.clone();
         if let Some(file) = project.location.file().filter(|file| file.starts_with(&path)) {
             let cause = format!("the store {} would be inside its own mount point", file.display());
@@ -142,15 +149,10 @@ impl Mount {
             read_only: self.read_only,
             anchor,
             notifier,
+            relay,
         };
-        let on_mounted = |hidden: &[std::ffi::OsString]| {
-            report(Report {
-                already_mounted: false,
-                hidden: hidden.iter().map(|name| name.to_string_lossy().into_owned()).collect(),
-            });
-        };
-        if !fuse::serve(runner, options, on_mounted)? {
-            report(Report { already_mounted: true, hidden: Vec::new() });
+        if !fuse::serve(runner, options, |found| report(Report { already_mounted: false, found }))? {
+            report(Report::already_mounted());
         }
         Ok(())
     }

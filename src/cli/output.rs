@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
-use serde::Serialize;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
 use crate::model::graph::DisplayStatus;
@@ -13,6 +14,14 @@ pub struct Output {
     pub json: bool,
     pub is_terminal: bool,
     colour: bool,
+    /// Where it all goes instead, for a command that the mount runs.
+    captured: Option<Mutex<Printed>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Printed {
+    output: Vec<u8>,
+    notes: Vec<String>,
 }
 
 impl Output {
@@ -23,7 +32,21 @@ impl Output {
             json,
             is_terminal,
             colour: is_terminal && !is_plain && std::env::var_os("TERM").is_none_or(|term| term != "dumb"),
+            captured: None,
         }
+    }
+
+    pub fn captured(json: bool) -> Self {
+        Self { json, is_terminal: false, colour: false, captured: Some(Mutex::default()) }
+    }
+
+    pub fn into_printed(self) -> Printed {
+        self.captured.map(Mutex::into_inner).unwrap_or_default()
+    }
+
+    pub fn replay(&self, printed: &Printed) -> Result<()> {
+        printed.notes.iter().for_each(|note| self.note(note));
+        if self.json { self.raw(&printed.output) } else { self.bytes(&printed.output) }
     }
 
     /// A view, as text or as JSON.
@@ -68,6 +91,10 @@ impl Output {
     }
 
     pub fn raw(&self, bytes: &[u8]) -> Result<()> {
+        if let Some(captured) = &self.captured {
+            captured.lock().output.extend(bytes);
+            return Ok(());
+        }
         let mut stdout = io::stdout().lock();
         match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
             // The reader has all that it wants, as with `| head`.
@@ -78,7 +105,10 @@ impl Output {
 
     /// A remark for a person, apart from the result.
     pub fn note(&self, remark: impl Display) {
-        let _ = writeln!(io::stderr(), "{}", text::printable(&remark.to_string()));
+        match &self.captured {
+            Some(captured) => captured.lock().notes.push(remark.to_string()),
+            None => drop(writeln!(io::stderr(), "{}", text::printable(&remark.to_string()))),
+        }
     }
 
     pub fn error(&self, error: &Error) {

@@ -15,8 +15,10 @@ use crate::fuse;
 use crate::git::{Checkout, Repository};
 use crate::model::name::MOUNT_POINT;
 use crate::model::{Error, Kind, Result, lease};
+use crate::platform::ThisMachine;
 use crate::store::{Actor, Clock, FORMAT, Location, Store};
 
+const STORE_IN_GIT: &str = "crumbfs/store.db";
 const STORE_OUTSIDE_GIT: &str = ".crumbs.db";
 
 pub struct Project {
@@ -28,13 +30,42 @@ pub struct Project {
 }
 
 impl Project {
+    /// The project that this directory is part of. A submodule that has no store of its own is part of the
+    /// repository around it.
+    pub fn find(globals: &Globals) -> Result<Self> {
+        let here = current_dir()?;
+        Self::containing(globals, &here, Self::is_in_use)?
+            .map_or_else(|| Self::around(globals, &here, None), Ok)
+    }
+
+    /// The project around a directory if it is `wanted`, or else the nearest wanted one that it is a submodule of.
+    pub fn containing(
+        globals: &Globals,
+        here: &Path,
+        wanted: impl Fn(&Self) -> bool,
+    ) -> Result<Option<Self>> {
+        let mut project = Self::around(globals, here, None)?;
+        while !wanted(&project) {
+            let Some(outer) = project.repository.as_ref().and_then(Repository::superproject) else {
+                return Ok(None);
+            };
+            project = Self::around(globals, &outer.top, None)?;
+        }
+        Ok(Some(project))
+    }
+
     /// The project around the mount point if one is given and lies in git, or else around this directory.
-    pub fn find(globals: &Globals, mount_point: Option<&Path>) -> Result<Self> {
-        let here = env::current_dir().map_err(|error| Error::io("find the current directory", &error))?;
+    pub fn at(globals: &Globals, mount_point: Option<&Path>) -> Result<Self> {
+        Self::around(globals, &current_dir()?, mount_point)
+    }
+
+    /// The same for another directory, which must be absolute.
+    pub fn around(globals: &Globals, here: &Path, mount_point: Option<&Path>) -> Result<Self> {
+        let here = &resolve(here);
         let mount_point = mount_point.map(|path| resolve(&here.join(path)));
         let beside = mount_point.as_deref().and_then(Path::parent);
         let around = |start: &Path| start.ancestors().find_map(Repository::at);
-        let repository = beside.and_then(around).or_else(|| around(&here));
+        let repository = beside.and_then(around).or_else(|| around(here));
         let marked = || here.ancestors().find(|dir| dir.join(STORE_OUTSIDE_GIT).exists());
         let inside_mount = || here.ancestors().find(|dir| dir.ends_with(MOUNT_POINT))?.parent();
         let top = repository
@@ -43,9 +74,9 @@ impl Project {
             .or(beside)
             .or_else(marked)
             .or_else(inside_mount)
-            .unwrap_or(&here)
+            .unwrap_or(here)
             .to_owned();
-        let in_git = repository.as_ref().map(|git| git.common.join("crumbfs/store.db"));
+        let in_git = repository.as_ref().map(|git| git.common.join(STORE_IN_GIT));
         let plain = top.join(STORE_OUTSIDE_GIT);
         let location = match globals.db.as_deref().filter(|db| !db.as_os_str().is_empty()) {
             Some(db) if db.to_str().is_some_and(Location::is_url) => {
@@ -64,6 +95,33 @@ impl Project {
             location,
             agent,
         })
+    }
+
+    /// Whether someone has chosen to use crumbfs here: it has its own store, or a mount point. A store that
+    /// only the environment names is no sign of that.
+    pub fn is_in_use(&self) -> bool {
+        let main = self.repository.as_ref().and_then(Repository::main_tree);
+        // Listing asks nothing of a mount that may not answer.
+        let has_mount_point = |top: &Path| {
+            top.read_dir().into_iter().flatten().flatten().any(|entry| entry.file_name() == MOUNT_POINT)
+        };
+        self.repository.as_ref().is_some_and(|git| git.common.join(STORE_IN_GIT).exists())
+            || self.top.join(STORE_OUTSIDE_GIT).exists()
+            || has_mount_point(&self.top)
+            || main.is_some_and(has_mount_point)
+    }
+
+    /// Makes sure that no write to the mount point lands on the disk. With a store, it keeps any that has.
+    pub fn guard(&self, runner: Option<&Runner>) -> Result<()> {
+        let excluded = self.repository.as_ref().map_or(Ok(()), |git| git.exclude(&self.mount_point));
+        excluded.and(fuse::guard(&self.mount_point, runner))
+    }
+
+    pub fn shares_repository_with(&self, other: &Self) -> bool {
+        self.repository
+            .as_ref()
+            .zip(other.repository.as_ref())
+            .is_some_and(|(ours, theirs)| ours.common == theirs.common)
     }
 
     /// Opens the store, and first upgrades it if that is due. If the upgrade fails, the store is used as it is.
@@ -128,6 +186,8 @@ impl Project {
                 uid => format!("uid{uid}"),
             }),
             name: self.agent.clone(),
+            session: None,
+            machine: Arc::new(ThisMachine),
             host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
             top: self.top.clone(),
             checkout: Arc::new(move || {
@@ -149,6 +209,10 @@ impl Project {
             (None, None) => self.top.join(".crumbs.log"),
         }
     }
+}
+
+fn current_dir() -> Result<PathBuf> {
+    env::current_dir().map_err(|error| Error::io("find the current directory", &error))
 }
 
 /// Reads the zone's own file where it can. jiff lists the whole database first, which takes a quarter of a

@@ -6,14 +6,14 @@ use std::{env, fs};
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use serde_json::Value;
 use strum::IntoEnumIterator;
 
 use super::output::Output;
 use super::project::Project;
 use crate::commands::memory::AdoptMemories;
 use crate::hosts::Host;
-use crate::hosts::setup::{self, Outcome};
+use crate::hosts::auto_memory::{self, UserFolders};
+use crate::hosts::setup::{self, Choices, Outcome};
 use crate::model::{Kind, Result, text};
 use crate::store::Store;
 
@@ -34,41 +34,48 @@ pub struct Setup {
     /// Register the MCP server too
     #[arg(long)]
     mcp: bool,
+    /// Register it with only the everyday tools
+    #[arg(long, requires = "mcp")]
+    lean: bool,
+    /// Allow nothing in advance, so that Claude Code asks before each breadcrumb
+    #[arg(long)]
+    no_permissions: bool,
+    /// Put the hooks in your own settings, so that they also run when a host starts in a subfolder
+    #[arg(long, conflicts_with_all = ["memory", "mcp"])]
+    user: bool,
+}
+
+fn folder_in(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute())
+}
+
+fn home() -> Result<PathBuf> {
+    let home = env::home_dir().filter(|home| home.is_absolute());
+    home.ok_or_else(|| Kind::Invalid.because("there is no home folder", "set HOME"))
+}
+
+pub fn user_hook_file(host: Host) -> Result<PathBuf> {
+    let (variable, usual, file) = host.user_hook_file();
+    Ok(variable.and_then(folder_in).map_or_else(|| home().map(|home| home.join(usual)), Ok)?.join(file))
+}
+
+pub fn claude_folders() -> UserFolders {
+    let home = home().unwrap_or_default();
+    let settings = env::var_os("CLAUDE_CONFIG_DIR").map_or_else(|| home.join(".claude"), PathBuf::from);
+    UserFolders { home, settings }
 }
 
 impl Setup {
     pub fn run(&self, project: &Project, output: &Output) -> Result<ExitCode> {
-        let host = self.host;
-        if self.memory && host != Host::Claude {
+        if self.memory && self.host != Host::Claude {
             return Err(Kind::Invalid.because("only Claude Code has an auto-memory folder", "drop --memory"));
         }
-        let (top, mount_point) = (project.top.clone(), project.mount_point.clone());
-        if self.memory && !self.remove {
-            self.bring_memories(project, output)?;
-        }
-        let version = || {
-            std::process::Command::new("opencode")
-                .arg("--version")
-                .output()
-                .map(|output| output.stdout)
-                .unwrap_or_default()
+        let Self { host, dry_run, remove, .. } = *self;
+        let setup = setup::Setup { host, remove, dry_run, originals: self.originals(project) };
+        let outcomes = match self.user {
+            true => vec![setup.for_user(&user_hook_file(host)?)],
+            false => self.in_project(&setup, project, output)?,
         };
-        let is_opencode_2 = host == Host::Opencode
-            && self.mcp
-            && (read_json(&top.join("opencode.json"))["mcp"]["servers"].is_object()
-                || version().iter().find(|byte| byte.is_ascii_digit()) > Some(&b'1'));
-        let Self { dry_run, remove, memory, mcp, .. } = *self;
-        let outcomes = setup::Setup {
-            host,
-            top: &top,
-            mount_point: &mount_point,
-            remove,
-            dry_run,
-            mcp,
-            memory,
-            is_opencode_2,
-        }
-        .run();
         let line = |Outcome { file, action, error }: &Outcome| {
             format!(
                 "{action:<10}{file}{}",
@@ -76,40 +83,76 @@ impl Setup {
             )
         };
         output.either(&outcomes, text::join(outcomes.iter().map(line), "\n"))?;
-        if dry_run {
-            output.note("This was a dry run; nothing was changed.");
-        } else if !remove
-            && !env::split_paths(&env::var_os("PATH").unwrap_or_default())
-                .any(|dir| dir.join("crumbfs").is_file())
+        self.advise(output);
+        Ok(ExitCode::from(u8::from(outcomes.iter().any(|outcome| outcome.error.is_some()))))
+    }
+
+    fn originals(&self, project: &Project) -> PathBuf {
+        if let Some(git) = project.repository.as_ref().filter(|_| !self.user) {
+            return git.dir.join("crumbfs-setup");
+        }
+        let state = folder_in("XDG_STATE_HOME").or_else(|| Some(home().ok()?.join(".local/state")));
+        let place =
+            if self.user { "user".to_owned() } else { text::slug(&project.top.to_string_lossy(), 200) };
+        state.unwrap_or_else(|| project.top.join(".crumbs.state")).join("crumbfs/setup").join(place)
+    }
+
+    fn in_project(&self, setup: &setup::Setup, project: &Project, output: &Output) -> Result<Vec<Outcome>> {
+        let Self { host, mcp, lean, memory, .. } = *self;
+        if memory && !self.remove {
+            self.bring_memories(project, output)?;
+        }
+        let is_opencode_2 = Some(host == Host::Opencode && mcp && is_opencode_2(&project.top));
+        let choices = Choices { mcp, lean, memory, permissions: !self.no_permissions, is_opencode_2 };
+        let outcomes = setup.in_project(&project.top, &project.mount_point, choices);
+        if !self.remove && !self.dry_run {
+            // Hooks may wait a long time for approval, and the instructions already tell agents to write.
+            let runner = project.location.file().and_then(|_| project.open_as_it_is().ok());
+            output.warnings(project.guard(runner.as_ref()).err().as_slice());
+            // The file holds a path of this machine.
+            let git = project.repository.as_ref().filter(|_| memory);
+            git.map_or(Ok(()), |git| git.exclude(&project.top.join(auto_memory::LOCAL_SETTINGS)))?;
+        }
+        Ok(outcomes)
+    }
+
+    fn advise(&self, output: &Output) {
+        if self.dry_run {
+            return output.note("This was a dry run; nothing was changed.");
+        }
+        if self.remove {
+            return;
+        }
+        if self.user {
+            output.note("These hooks do nothing in a project until you run `crumbfs init` there.");
+        } else if self.host == Host::Claude && !self.no_permissions {
+            output.note(format_args!(
+                "Claude Code will not ask before these: {}.\nTo be asked, run setup with --remove, then with --no-permissions.",
+                setup::allowed(self.mcp).join(", ")
+            ));
+        }
+        if !env::split_paths(&env::var_os("PATH").unwrap_or_default())
+            .any(|dir| dir.join("crumbfs").is_file())
         {
             output.note("crumbfs is not on your PATH, where the hooks look for it.");
-        } else if !remove && host == Host::Codex {
-            output.note("Trust the project in Codex, and approve the two hooks in /hooks.");
         }
-        Ok(ExitCode::from(u8::from(outcomes.iter().any(|outcome| outcome.error.is_some()))))
+        if self.host == Host::Codex {
+            output.note("Trust the project in Codex, and approve each crumbfs hook in /hooks.");
+        }
     }
 
     /// Copies the files of the folder that Claude Code uses now. They stay there too.
     fn bring_memories(&self, project: &Project, output: &Output) -> Result<()> {
-        let home = env::home_dir().unwrap_or_default();
-        let settings = env::var_os("CLAUDE_CONFIG_DIR").map_or_else(|| home.join(".claude"), PathBuf::from);
-        let chosen = [project.top.join(setup::LOCAL_SETTINGS), settings.join("settings.json")]
-            .iter()
-            .find_map(|file| {
-                Some(home.join(read_json(file)["autoMemoryDirectory"].as_str()?.trim_start_matches("~/")))
-            });
+        let user = claude_folders();
         // All work trees share the main one's folder.
-        let main = project.repository.as_ref().and_then(|git| git.common.parent()).unwrap_or(&project.top);
-        let slug: String =
-            main.to_string_lossy().chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
-        let folder = chosen.unwrap_or_else(|| settings.join("projects").join(slug).join("memory"));
+        let main = project.repository.as_ref().and_then(|git| git.main_tree()).unwrap_or(&project.top);
+        let folder = auto_memory::chosen_folder(&project.top, &user)
+            .unwrap_or_else(|| auto_memory::default_folder(main, &user));
+        if folder.starts_with(&project.mount_point) {
+            return Ok(());
+        }
         let mut files = Vec::new();
-        for entry in fs::read_dir(&folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|_| !folder.starts_with(&project.mount_point))
-        {
+        for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
             match (entry.file_name().into_string(), fs::read(entry.path())) {
                 (Ok(name), Ok(bytes)) => files.push((name, bytes)),
                 _ => output.note(format_args!(
@@ -118,14 +161,12 @@ impl Setup {
                 )),
             }
         }
-        if !files.is_empty() {
-            output.note(format_args!(
-                "Bringing {} from {}",
-                text::count(files.len(), "file"),
-                folder.display()
-            ));
+        if files.is_empty() {
+            output.note(format_args!("Found no memories to bring in {}", folder.display()));
+            return Ok(());
         }
-        if files.is_empty() || self.dry_run {
+        output.note(format_args!("Bringing {} from {}", text::count(files.len(), "file"), folder.display()));
+        if self.dry_run {
             return Ok(());
         }
         Store::create(&project.location)?;
@@ -133,6 +174,9 @@ impl Setup {
     }
 }
 
-fn read_json(path: &Path) -> Value {
-    serde_json::from_str(&text::decode(&fs::read(path).unwrap_or_default())).unwrap_or_default()
+fn is_opencode_2(top: &Path) -> bool {
+    let version =
+        || std::process::Command::new("opencode").arg("--version").output().map(|output| output.stdout);
+    setup::has_opencode_2_layout(top)
+        || version().unwrap_or_default().into_iter().find(u8::is_ascii_digit) > Some(b'1')
 }

@@ -9,7 +9,7 @@ use super::{Command, Runner, Target, WriteKind};
 use crate::model::lease::Claim;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, TaskId};
-use crate::ops::{claim, config, task};
+use crate::ops::{claim, config, renewal, task};
 use crate::store::Tx;
 use crate::view::task_line::TaskLines;
 
@@ -46,10 +46,16 @@ impl Command for ClaimTask {
     type Output = Claimed;
 
     fn run(self, runner: &Runner) -> Result<Claimed> {
-        let name = runner.actor().name.as_deref().ok_or_else(|| {
-            Kind::Invalid
-                .because("a claim needs a name", "add --as NAME or set CRUMBFS_AGENT; over MCP, give agent")
-        })?;
+        let actor = runner.actor();
+        let name =
+            actor.name.as_ref().or(actor.session.as_ref().map(|session| &session.principal)).ok_or_else(
+                || {
+                    Kind::Invalid.because(
+                        "outside an agent's session, a claim needs a name",
+                        "add --as NAME or set CRUMBFS_AGENT; over MCP, give agent",
+                    )
+                },
+            )?;
         let work = |tx: &mut Tx| {
             let request = Claim::new(name, self.lease.as_deref().map(Span::parse).transpose()?)?;
             let id = match &self.task {
@@ -78,10 +84,10 @@ impl Command for Heartbeat {
 
     fn run(self, runner: &Runner) -> Result<TaskLines> {
         if !self.tasks.is_empty() {
-            return runner.write_each(WriteKind::Renewal, &self.tasks, claim::heartbeat, owner_file);
+            return runner.write_each(WriteKind::Renewal, &self.tasks, renewal::heartbeat, owner_file);
         }
         runner.transact(WriteKind::Renewal, |tx| {
-            claim::heartbeat_all(tx).and_then(|ids| TaskLines::of_ids(tx, &ids))
+            renewal::heartbeat_all(tx).and_then(|ids| TaskLines::of_ids(tx, &ids))
         })
     }
 }

@@ -71,7 +71,7 @@ impl Command for ListVersions {
             }
             for draft in history::drafts(reader, &file)? {
                 let size = reader.draft(draft.id)?.map(|bytes| bytes.len());
-                push(history::draft_name(&draft), draft.at, None, draft.outcome.name(), size);
+                push(draft.draft_name(), draft.at, None, draft.outcome.name(), size);
             }
             entries.sort_by_key(|entry| entry.at);
             Ok(entries)

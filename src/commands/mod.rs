@@ -18,7 +18,9 @@ pub mod keys;
 pub mod maintenance;
 pub mod memory;
 mod runner;
+pub mod sessions;
 pub mod status;
+pub mod unmounted;
 pub mod views;
 
 pub use self::arguments::{Content, text_of};

@@ -1,13 +1,16 @@
 //! The one place that names the actor, begins a transaction and records a refusal.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Serialize;
 
+use crate::git::Repository;
 use crate::model::problem::{Outcome, Problem};
+use crate::model::session::{Identity, Requester};
 use crate::model::{Error, Kind, Result, TaskId, lease};
-use crate::ops::task;
+use crate::ops::{identity, task};
 use crate::store::{Actor, Reader, Store, Tx};
 use crate::tree::{self, Dir, File, Node};
 use crate::view::task_line::TaskLines;
@@ -99,6 +102,30 @@ impl Runner {
     pub fn acting_as(&self, name: Option<&str>) -> Result<Self> {
         let name = name.map(lease::agent_name).transpose()?;
         Ok(Self::new(Arc::clone(&self.store), self.actor.named(name.as_deref())))
+    }
+
+    /// A runner for the session that a request comes from, if it comes from one.
+    pub fn traced_to(&self, requester: impl FnOnce() -> Requester) -> Result<Self> {
+        Ok(self.in_session(self.read(|reader| identity::identify(reader, requester))?))
+    }
+
+    pub fn in_session(&self, session: Option<Identity>) -> Self {
+        Self::new(Arc::clone(&self.store), Actor { session, ..self.actor.clone() })
+    }
+
+    /// A server stays where it was started, while its session may move to another work tree of the same
+    /// repository. This returns a runner for that one.
+    pub fn following_session(self) -> Self {
+        let moved_to = self.actor.session.as_ref().filter(|session| session.tree != self.actor.tree());
+        let Some(there) = moved_to.and_then(|session| Repository::at(Path::new(&session.tree))) else {
+            return self;
+        };
+        if Repository::at(&self.actor.top).is_none_or(|here| here.common != there.common) {
+            return self;
+        }
+        let actor =
+            Actor { top: there.top.clone(), checkout: Arc::new(move || there.checkout()), ..self.actor };
+        Self::new(self.store, actor)
     }
 
     pub fn store(&self) -> &Store {
@@ -197,7 +224,11 @@ impl Runner {
         let problem = Problem::new(outcome, target.path, target.task, &error, self.store.clock().now())
             .keeping(target.draft);
         if error.kind != Kind::NotFound || problem.has_draft {
-            self.store.report(&self.actor, problem, error.kind);
+            self.store.report(
+                &self.actor,
+                Problem { session: self.actor.session_to_tell(), ..problem },
+                error.kind,
+            );
         }
         error
     }

@@ -129,9 +129,14 @@ impl Adapter {
         self.file_attr(inode, node, Attr { size: 0, mtime: self.0.vfs.now().max(Time(1)) })
     }
 
-    fn refuse_special(&self, parent: INodeNo, name: &OsStr) -> Result<(FileAttr, Duration)> {
+    fn refuse_special(
+        &self,
+        request: &Request,
+        parent: INodeNo,
+        name: &OsStr,
+    ) -> Result<(FileAttr, Duration)> {
         let error = Kind::Forbidden.because("the tree holds no links or devices", "save a regular file");
-        Err(self.0.vfs.refuse_name(&self.dir(parent)?, &name.to_string_lossy(), error))
+        Err(self.0.vfs.refuse_name(caller(request), &self.dir(parent)?, &name.to_string_lossy(), error))
     }
 }
 
@@ -164,7 +169,7 @@ impl Filesystem for Adapter {
         let Some(name) = name.to_str() else { return reply.error(Errno::ENOENT) };
         respond!(
             reply,
-            self.entry(request, parent, name, &self.0.vfs.find(&self.dir(parent)?, name)?),
+            self.entry(request, parent, name, &self.0.vfs.find(caller(request), &self.dir(parent)?, name)?),
             |entry| reply_entry(reply, entry)
         );
     }
@@ -199,15 +204,18 @@ impl Filesystem for Adapter {
         let set = || {
             let node = self.node(inode)?;
             match (size, mtime, &node) {
-                (Some(size), ..) => {
-                    self.0.vfs.truncate(&self.file(inode)?, handle.map(|handle| HandleId(handle.0)), size)?
-                }
+                (Some(size), ..) => self.0.vfs.truncate(
+                    caller(request),
+                    &self.file(inode)?,
+                    handle.map(|handle| HandleId(handle.0)),
+                    size,
+                )?,
                 // Our helper sets this time only to notify watchers. That must not renew a lease, and must
                 // also succeed for a deleted file.
                 (_, Some(TimeOrNow::SpecificTime(UNIX_EPOCH)), _) => {
                     return Ok(self.attr(request, inode).unwrap_or_else(|_| self.empty_attr(inode.0, &node)));
                 }
-                (_, Some(_), Node::File(file)) => self.0.vfs.touch(file)?,
+                (_, Some(_), Node::File(file)) => self.0.vfs.touch(caller(request), file)?,
                 _ => {}
             }
             self.attr(request, inode)
@@ -233,7 +241,7 @@ impl Filesystem for Adapter {
 
     fn mknod(
         &self,
-        _: &Request,
+        request: &Request,
         parent: INodeNo,
         name: &OsStr,
         _: u32,
@@ -242,15 +250,23 @@ impl Filesystem for Adapter {
         _: Owner,
         reply: ReplyEntry,
     ) {
-        respond!(reply, self.refuse_special(parent, name), |entry| reply_entry(reply, entry));
+        respond!(reply, self.refuse_special(request, parent, name), |entry| reply_entry(reply, entry));
     }
 
-    fn symlink(&self, _: &Request, parent: INodeNo, name: &OsStr, _: &Path, _: Owner, reply: ReplyEntry) {
-        respond!(reply, self.refuse_special(parent, name), |entry| reply_entry(reply, entry));
+    fn symlink(
+        &self,
+        request: &Request,
+        parent: INodeNo,
+        name: &OsStr,
+        _: &Path,
+        _: Owner,
+        reply: ReplyEntry,
+    ) {
+        respond!(reply, self.refuse_special(request, parent, name), |entry| reply_entry(reply, entry));
     }
 
-    fn link(&self, _: &Request, _: INodeNo, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
-        respond!(reply, self.refuse_special(parent, name), |entry| reply_entry(reply, entry));
+    fn link(&self, request: &Request, _: INodeNo, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
+        respond!(reply, self.refuse_special(request, parent, name), |entry| reply_entry(reply, entry));
     }
 
     fn mkdir(
@@ -265,7 +281,12 @@ impl Filesystem for Adapter {
     ) {
         let make = || {
             let name = utf8(name)?;
-            self.entry(request, parent, name, &Node::Dir(self.0.vfs.mkdir(&self.dir(parent)?, name)?))
+            self.entry(
+                request,
+                parent,
+                name,
+                &Node::Dir(self.0.vfs.mkdir(caller(request), &self.dir(parent)?, name)?),
+            )
         };
         respond!(reply, make(), |entry| reply_entry(reply, entry));
     }
@@ -342,7 +363,7 @@ impl Filesystem for Adapter {
     ) {
         let create = || {
             let (dir, vfs) = (self.dir(parent)?, &self.0.vfs);
-            let refuse = |error| vfs.refuse_name(&dir, &name.to_string_lossy(), error);
+            let refuse = |error| vfs.refuse_name(caller(request), &dir, &name.to_string_lossy(), error);
             let name = utf8(name).map_err(refuse)?;
             let file = tree::file_in(&dir, name).map_err(refuse)?;
             let node = Node::File(file.clone());

@@ -1,7 +1,5 @@
 //! The life cycle of a mount: clearing a dead one, mounting, periodic work, and ending.
 
-use std::ffi::OsString;
-use std::fs::File;
 use std::os::fd::AsFd;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
@@ -16,6 +14,7 @@ use super::mount::Mount;
 use super::mountpoint::{self, Health, device_at};
 use super::options::Options;
 use super::proc::Proc;
+use super::unmounted::{self, Found};
 use super::watchers;
 use crate::commands::Runner;
 use crate::model::{Error, Kind, Result};
@@ -31,26 +30,24 @@ const THREADS: usize = 24;
 /// `cat`'s whole 128 KiB buffer, that takes as long as answering the read.
 const READ_BYTES: usize = 16 << 10;
 
-/// Mounts, calls `on_mounted` with the files that the mount hides, and serves until the mount ends. If this
+/// Mounts, calls `on_mounted` with what it found under the mount point, and serves until the mount ends. If this
 /// store is mounted there already it does neither, and returns `false`.
-pub fn serve(runner: Runner, mut options: Options, on_mounted: impl FnOnce(&[OsString])) -> Result<bool> {
+pub fn serve(runner: Runner, mut options: Options, on_mounted: impl FnOnce(Found)) -> Result<bool> {
     let (path, location) = (&options.path.clone(), runner.store().location().clone());
     let failed = |error| Error::io(format_args!("mount {}", path.display()), &error);
     let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT, SIGHUP]).map_err(failed)?;
     // Two calls at once take turns, and the second finds the first's mount.
-    let folder_lock = File::open(path.parent().unwrap_or(path))
-        .and_then(|folder| folder.lock().map(|()| folder))
-        .map_err(failed)?;
+    let folder_lock = unmounted::lock(path).map_err(failed)?;
     if !clear_mount_point(&location, runner.format()?, &mut options)? {
         return Ok(false);
     }
     mountpoint::check_available()?;
-    let hidden = mountpoint::prepare(path)?;
+    let found = unmounted::prepare(path, &runner)?;
 
     let mut heap = Heap::tuned();
     let config = config(&location, &options);
     let device = Arc::new(OnceLock::new());
-    let vfs = Vfs::new(runner, Box::new(Proc { device: Arc::clone(&device) }));
+    let vfs = Vfs::new(runner, Box::new(Proc { device: Arc::clone(&device) })).with_relay(options.relay);
     let mount = Arc::new(Mount::new(vfs, path.clone(), device));
     let session = Session::new(Adapter(Arc::clone(&mount)), path, &config).map_err(|error| {
         let fix = match options.allow_other {
@@ -74,10 +71,11 @@ pub fn serve(runner: Runner, mut options: Options, on_mounted: impl FnOnce(&[OsS
     });
     if !options.read_only {
         watchers::start(Arc::clone(&mount), options.notifier);
+        watch_sessions(Arc::clone(&mount));
     }
     drop(folder_lock);
     tracing::info!("mounted {location} at {}", path.display());
-    on_mounted(&hidden);
+    on_mounted(found);
 
     let reason = loop {
         let tick = if mount.vfs.is_idle() { IDLE_TICK } else { TICK };
@@ -94,6 +92,17 @@ pub fn serve(runner: Runner, mut options: Options, on_mounted: impl FnOnce(&[OsS
     Ok(true)
 }
 
+/// It has a thread of its own, because a server that does not answer would hold up the mount's end.
+fn watch_sessions(mount: Arc<Mount>) {
+    thread::spawn(move || {
+        loop {
+            thread::sleep(IDLE_TICK);
+            // A failure is tried again in a second, and the next write reports it.
+            let _ = mount.vfs.report_gone_sessions();
+        }
+    });
+}
+
 /// Clears a dead mount, or one of a release that is too old for the store. Returns `false` if a live one is
 /// already doing the job.
 fn clear_mount_point(location: &Location, format: u32, options: &mut Options) -> Result<bool> {
@@ -102,7 +111,10 @@ fn clear_mount_point(location: &Location, format: u32, options: &mut Options) ->
     loop {
         match mountpoint::health(path) {
             Health::Absent => return Ok(true),
-            Health::Dead => mountpoint::unmount(path)?,
+            Health::Dead => {
+                mountpoint::check_available().map_err(|error| error.at("the mount has died"))?;
+                mountpoint::unmount(path)?
+            }
             Health::Unresponsive => {
                 return in_the_way(format!("the mount at {} does not answer", path.display()));
             }

@@ -1,11 +1,10 @@
 //! Stands in for the mount's process in a build without FUSE.
 
-use std::ffi::OsString;
-
 use super::options::Options;
+use super::unmounted::Found;
 use crate::commands::Runner;
 use crate::model::{Error, Result};
 
-pub fn serve(_: Runner, _: Options, _on_mounted: impl FnOnce(&[OsString])) -> Result<bool> {
+pub fn serve(_: Runner, _: Options, _on_mounted: impl FnOnce(Found)) -> Result<bool> {
     Err(Error::missing_feature("fuse"))
 }

@@ -9,6 +9,7 @@ mod adapter;
 mod daemon;
 #[cfg(feature = "fuse")]
 mod errno;
+mod guards;
 #[cfg(feature = "fuse")]
 mod heap;
 mod inodes;
@@ -17,11 +18,13 @@ mod mountpoint;
 mod options;
 #[cfg(feature = "fuse")]
 mod proc;
+mod unmounted;
 mod watchers;
 
 pub use self::daemon::serve;
-pub use self::mountpoint::{Health, check_available, health, is_too_old_for, mounts, unmount};
+pub use self::mountpoint::{Health, check_available, health, health_within, is_too_old_for, mounts, unmount};
 pub use self::options::Options;
+pub use self::unmounted::{Found, guard};
 pub use self::watchers::touch_paths;
 
 #[cfg(all(test, feature = "fuse"))]

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use rustix::fs::StatVfs;
 
+use super::guards;
 use super::inodes::Inodes;
 use super::mountpoint::{self, Device, device_at};
 use crate::model::{Error, Result};
@@ -49,7 +50,7 @@ impl Mount {
     pub fn unmount_for_removal(&self, reply: impl FnOnce()) {
         let _ending = self.ending.lock();
         self.detach();
-        mountpoint::remove(&self.path);
+        guards::remove(&self.path);
         reply();
     }
 

@@ -1,4 +1,4 @@
-//! The place where a store is mounted: what is there now, clearing it, and what lies under it.
+//! The place where a store is mounted: what is there now, and clearing it.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -19,11 +19,6 @@ use crate::platform::within;
 pub type Device = (u32, u32);
 
 pub const SUBTYPE: &str = "crumbfs";
-/// Plain files, so that `mkdir -p tasks/42` fails when nothing is mounted instead of writing to the real
-/// disk.
-const PLACEHOLDERS: [&str; 5] = ["tasks", "context", "memory", "roster", "resume"];
-const NOTICE: &str =
-    "crumbfs is not mounted here. Run `crumbfs mount` in this project, or `crumbfs resume` without FUSE.\n";
 
 pub struct Mounted {
     pub device: Device,
@@ -87,11 +82,15 @@ pub enum Health {
 }
 
 pub fn health(path: &Path) -> Health {
+    health_within(path, Duration::from_secs(3))
+}
+
+pub fn health_within(path: &Path, timeout: Duration) -> Health {
     let Some(mounted) = mounts().into_iter().rfind(|mounted| mounted.path == path) else {
         return Health::Absent;
     };
     let path = path.to_owned();
-    match within(Duration::from_secs(3), move || rustix::fs::statvfs(&path)) {
+    match within(timeout, move || rustix::fs::statvfs(&path)) {
         Some(Ok(_)) => Health::Answers(mounted),
         Some(Err(_)) => Health::Dead,
         None => Health::Unresponsive,
@@ -128,7 +127,7 @@ pub fn unmount(path: &Path) -> Result<bool> {
     };
     Err(Kind::Unavailable.because(
         format!("cannot unmount {}: {reason}", path.display()),
-        "run this as the user who mounted it",
+        "run this as the user who mounted it, and outside any sandbox",
     ))
 }
 
@@ -145,8 +144,8 @@ pub fn check_available() -> Result<()> {
     match File::options().read(true).write(true).open("/dev/fuse").map_err(|error| error.kind()) {
         Err(ErrorKind::NotFound) => refuse(
             "there is no /dev/fuse",
-            "run `sudo modprobe fuse`; give a container `--device /dev/fuse --cap-add SYS_ADMIN`; \
-            mount from outside a sandbox",
+            "a sandbox cannot mount, so run `crumbfs mount` outside it, as the hooks of `crumbfs setup` do. \
+            Give a container `--device /dev/fuse --cap-add SYS_ADMIN`. Elsewhere run `sudo modprobe fuse`",
         ),
         Err(_) => refuse(
             "/dev/fuse cannot be opened",
@@ -157,32 +156,4 @@ pub fn check_available() -> Result<()> {
         }
         Ok(_) => Ok(()),
     }
-}
-
-/// Makes the directory and its placeholders. Returns the other files there, which a mount would hide.
-pub fn prepare(path: &Path) -> Result<Vec<OsString>> {
-    let failed = |error| Error::io(format_args!("prepare {}", path.display()), &error);
-    fs::create_dir_all(path).map_err(failed)?;
-    for name in PLACEHOLDERS.into_iter().filter(|name| fs::symlink_metadata(path.join(name)).is_err()) {
-        use std::io::Write;
-        use std::os::unix::fs::OpenOptionsExt;
-        // A full or read-only disk is no reason not to mount.
-        let made = File::options().write(true).create_new(true).mode(0o444).open(path.join(name));
-        let _ = made.and_then(|mut file| file.write_all(NOTICE.as_bytes()));
-    }
-    let names = fs::read_dir(path).map_err(failed)?.flatten().map(|entry| entry.file_name());
-    Ok(names.filter(|name| !is_placeholder(&path.join(name))).collect())
-}
-
-fn is_placeholder(path: &Path) -> bool {
-    PLACEHOLDERS.iter().any(|name| path.ends_with(name))
-        && fs::read(path).is_ok_and(|bytes| bytes == NOTICE.as_bytes())
-}
-
-/// Removes the placeholders, and the directory if they were all that it held.
-pub fn remove(path: &Path) {
-    for placeholder in PLACEHOLDERS.map(|name| path.join(name)).iter().filter(|file| is_placeholder(file)) {
-        let _ = fs::remove_file(placeholder);
-    }
-    let _ = fs::remove_dir(path);
 }

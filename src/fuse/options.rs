@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::process::Command;
 
+use crate::vfs::Relay;
+
 pub struct Options {
     pub path: PathBuf,
     pub allow_other: bool,
@@ -11,4 +13,5 @@ pub struct Options {
     pub anchor: PathBuf,
     /// Runs `touch_paths` on its standard input.
     pub notifier: Command,
+    pub relay: Relay,
 }

@@ -3,31 +3,20 @@
 //! A process in `execve` flushes its close-on-exec files while it holds a lock that much of `/proc` takes,
 //! so examining it from that flush would wait for ever. `statm` takes no such lock, and is read first.
 
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::sync::{Arc, OnceLock};
 
-use procfs_core::FromRead;
 use procfs_core::process::{Stat, StatM};
 use rustix::fs::{AtFlags, Mode, OFlags, StatxFlags};
 
 use super::mountpoint::Device;
+use crate::model::session::Requester;
+use crate::platform::processes::{self, parse, read};
 use crate::vfs::{Caller, FdIdentity, Pid, ProcessState, Processes};
 
 pub struct Proc {
     /// The mount's device number, known once it is mounted.
     pub device: Arc<OnceLock<Device>>,
-}
-
-/// The start of a small file, in one read.
-fn read(thread: u32, file: &str) -> Option<String> {
-    let mut buffer = [0; 1024];
-    let length = File::open(format!("/proc/{thread}/{file}")).ok()?.read(&mut buffer).ok()?;
-    Some(String::from_utf8_lossy(&buffer[..length]).into_owned())
-}
-
-fn parse<T: FromRead>(thread: u32, file: &str) -> Option<T> {
-    T::from_read(read(thread, file)?.as_bytes()).ok()
 }
 
 /// One line of `status` or `fdinfo`. Every request may need one, so the rest of the file is not parsed.
@@ -50,6 +39,10 @@ impl Processes for Proc {
 
     fn name(&self, Pid(pid): Pid) -> String {
         read(pid, "comm").unwrap_or_default()
+    }
+
+    fn requester(&self, Pid(pid): Pid) -> Requester {
+        processes::requester(pid)
     }
 
     fn process_state(&self, Caller(thread): Caller) -> ProcessState {

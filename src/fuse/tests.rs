@@ -25,6 +25,10 @@ impl Processes for Buggy {
         String::new()
     }
 
+    fn requester(&self, _: Pid) -> crate::model::session::Requester {
+        Default::default()
+    }
+
     fn process_state(&self, _: Caller) -> ProcessState {
         ProcessState::Running
     }
@@ -44,6 +48,8 @@ fn vfs(location: &Location, is_buggy: &Arc<AtomicBool>) -> Vfs {
     let actor = Actor {
         user: "tester".into(),
         name: None,
+        session: None,
+        machine: Arc::new(crate::platform::ThisMachine),
         host: "here".into(),
         top: "/tree".into(),
         checkout: Arc::new(Checkout::default),

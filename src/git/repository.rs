@@ -42,6 +42,21 @@ impl Repository {
         })
     }
 
+    /// The work tree that this one is a submodule of.
+    pub fn superproject(&self) -> Option<Self> {
+        let outer = self.top.ancestors().skip(1).find_map(Self::at)?;
+        (self.dir == self.common && self.dir.starts_with(outer.dir.join("modules"))).then_some(outer)
+    }
+
+    /// The top of the main work tree, unless the git directory is kept elsewhere.
+    pub fn main_tree(&self) -> Option<&Path> {
+        self.common.parent().filter(|_| self.common.ends_with(".git"))
+    }
+
+    pub fn is_linked_worktree(&self) -> bool {
+        self.dir != self.common
+    }
+
     pub fn checkout(&self) -> Checkout {
         let head = line_of(&self.dir.join("HEAD")).unwrap_or_default();
         let Some(reference) = head.strip_prefix("ref: ") else {

@@ -1,208 +1,157 @@
-//! What `crumbfs setup` puts in each host's files.
+//! Changing a host's files for `crumbfs setup`, and telling whether they are set up.
 
 use std::fs;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use serde_json::json;
 use strum::IntoEnumIterator;
 
 use super::Host;
 use super::edits::{self, Edit};
+use super::json::{self, HOOK_MARK};
+use super::originals::Original;
+use super::plan::{self, SECTION_MARK};
+pub use super::plan::{Choices, allowed};
 use crate::model::{Error, Result, text};
 use crate::platform::{Existing, write_whole};
-use crate::view::protocol;
 
-pub const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
-const INSTRUCTIONS: &str = "\
-## Working memory
-
-Tasks and progress are kept in `.crumbs/`, which survives crashes and compaction. Read `.crumbs/resume` before
-you start; if it says that nothing is mounted, run `crumbfs mount`, or `crumbfs resume` where there is no FUSE.
-Rewrite your task's `progress` file after every step. The crumbfs skill and `.crumbs/README.md` have the procedure.
-";
-
-pub struct Setup<'a> {
+pub struct Setup {
     pub host: Host,
-    pub top: &'a Path,
-    pub mount_point: &'a Path,
     pub remove: bool,
     pub dry_run: bool,
-    pub mcp: bool,
-    pub memory: bool,
-    /// opencode 2 keeps MCP servers one level deeper.
-    pub is_opencode_2: bool,
+    /// The folder that keeps files as they were before setup.
+    pub originals: PathBuf,
 }
 
 #[derive(Serialize)]
 pub struct Outcome {
-    pub file: &'static str,
+    pub file: String,
     pub action: &'static str,
     pub error: Option<Error>,
 }
 
+pub fn hook_file(host: Host, top: &Path) -> PathBuf {
+    top.join(host.hook_file())
+}
+
+pub fn has_hooks(file: &Path) -> bool {
+    fs::read_to_string(file).is_ok_and(|content| content.contains(HOOK_MARK.trim_end()))
+}
+
 pub fn is_installed(host: Host, top: &Path) -> bool {
-    fs::read_to_string(top.join(host.hook_file())).is_ok_and(|content| content.contains("crumbfs hook"))
+    has_hooks(&hook_file(host, top))
 }
 
-fn skill() -> String {
-    format!(
-        "---\nname: crumbfs\n\
-         description: Plan, claim, record and finish work in .crumbs/, so that it survives a crash or a \
-         compaction. Use it at the start of a session, for any work of more than one step, and when \
-         resuming.\n\
-         metadata:\n  version: \"{}\"\n---\n\n# crumbfs\n\n\
-         Paths are under `.crumbs/`. With no mount, `crumbfs cat`, `write`, `append`, `mkdir` \
-         and `rm` take the same paths.\n\n{}",
-        env!("CARGO_PKG_VERSION"),
-        protocol::procedure()
-    )
+/// Whether the file has all the hooks of this release.
+pub fn is_current(host: Host, file: &Path, is_users: bool) -> bool {
+    let content = fs::read_to_string(file).unwrap_or_default();
+    edits::apply(&content, &plan::hooks(host, is_users), false).is_ok_and(|after| after == content)
 }
 
-impl Setup<'_> {
+/// Whether the project's `opencode.json` has the layout of version 2.
+pub fn has_opencode_2_layout(top: &Path) -> bool {
+    json::read(&top.join("opencode.json"))["mcp"]["servers"].is_object()
+}
+
+impl Setup {
     /// A file that cannot be changed is reported, and does not stop the rest.
-    pub fn run(&self) -> Vec<Outcome> {
-        let outcome = |(file, edits): (&'static str, Vec<Edit>)| match self.edit(file, &edits) {
-            Ok(action) => Outcome { file, action, error: None },
-            Err(error) => Outcome { file, action: "skipped", error: Some(error) },
+    pub fn in_project(&self, top: &Path, mount_point: &Path, choices: Choices) -> Vec<Outcome> {
+        let everything = || plan::for_project(self.host, Choices::EVERYTHING, mount_point);
+        let (plan, all) = (
+            if self.remove { everything() } else { plan::for_project(self.host, choices, mount_point) },
+            everything(),
+        );
+        // Hosts share some files, which stay for as long as another needs them.
+        let is_needed = |file: &str| {
+            Host::iter().any(|other| {
+                other != self.host && plan::shared_files(other).contains(&file) && is_installed(other, top)
+            })
         };
-        self.plan().into_iter().map(outcome).collect()
-    }
-
-    fn plan(&self) -> Vec<(&'static str, Vec<Edit>)> {
-        let host = self.host;
-        let mut plan = vec![(host.hook_file(), self.hooks())];
-        let section = |open, close, body: &str| vec![Edit::Section { open, close, body: body.to_owned() }];
-        for (file, edits) in [
-            (
-                instructions_file(host),
-                section("<!-- crumbfs: begin -->", "<!-- crumbfs: end -->", INSTRUCTIONS),
-            ),
-            (skill_file(host), vec![Edit::Whole(skill())]),
-        ] {
-            // Hosts share these, so they stay for as long as another needs them.
-            let needs = |other: Host| {
-                other != host
-                    && [instructions_file(other), skill_file(other)].contains(&file)
-                    && is_installed(other, self.top)
-            };
-            plan.extend((!self.remove || !Host::iter().any(needs)).then_some((file, edits)));
-        }
-        let ignore_file = match host {
-            Host::Gemini => Some(".geminiignore"),
-            Host::Cursor => Some(".cursorignore"),
-            Host::Opencode => Some(".ignore"),
-            Host::Claude | Host::Codex => None,
+        let change = |(file, edit): &(&str, Edit)| {
+            let undo = all.iter().find(|(other, _)| other == file).map_or(edit, |(_, undo)| undo);
+            self.change(top, file, edit, undo)
         };
-        plan.extend(ignore_file.map(|file| {
-            (file, section("# crumbfs: begin", "# crumbfs: end", "!.crumbs/\n.crumbs/.history/\n"))
-        }));
-        if self.mcp || self.remove {
-            match self.server() {
-                (file, edits) if file == host.hook_file() => plan[0].1.extend(edits),
-                server => plan.push(server),
-            }
-        }
-        if host == Host::Claude && (self.memory || self.remove) {
-            let value = json!(self.mount_point.join("memory").to_string_lossy());
-            plan.push((LOCAL_SETTINGS, vec![Edit::Key { path: vec!["autoMemoryDirectory"], value }]));
-        }
-        plan
+        plan.iter().filter(|(file, _)| !(self.remove && is_needed(file))).map(change).collect()
     }
 
-    /// The commands never change between releases, since a host asks for trust again when they do.
-    fn hooks(&self) -> Vec<Edit> {
-        if self.host == Host::Opencode {
-            return vec![Edit::Whole(include_str!("opencode.js").to_owned())];
-        }
-        let hook = |(event, ours): (&'static str, &str)| {
-            let command = format!("crumbfs hook {ours} {}", self.host.name());
-            let entry = match self.host {
-                Host::Cursor => json!({ "command": command }),
-                _ => json!({ "hooks": [{ "type": "command", "command": command }] }),
-            };
-            Edit::Hook { path: vec!["hooks", event], entry }
-        };
-        let version = (self.host == Host::Cursor).then(|| Edit::Default { key: "version", value: json!(1) });
-        version.into_iter().chain(self.host.events().into_iter().zip(["start", "tool"]).map(hook)).collect()
+    /// Changes only the hooks, in the user's own file.
+    pub fn for_user(&self, file: &Path) -> Outcome {
+        let hooks = plan::hooks(self.host, true);
+        self.change(file.parent().unwrap_or(file), &file.to_string_lossy(), &hooks, &hooks)
     }
 
-    fn server(&self) -> (&'static str, Vec<Edit>) {
-        let usual = |value| vec![Edit::Key { path: vec!["mcpServers", "crumbfs"], value }];
-        let local =
-            |path| Edit::Key { path, value: json!({ "type": "local", "command": ["crumbfs", "mcp"] }) };
-        match self.host {
-            Host::Claude => (".mcp.json", usual(json!({ "command": "crumbfs", "args": ["mcp"] }))),
-            Host::Gemini => (self.host.hook_file(), usual(json!({ "command": "crumbfs", "args": ["mcp"] }))),
-            Host::Cursor => (
-                ".cursor/mcp.json",
-                usual(
-                    json!({ "type": "stdio", "command": "crumbfs", "args": ["mcp", "${workspaceFolder}"] }),
-                ),
-            ),
-            Host::Codex => (".codex/config.toml", vec![Edit::TomlServer]),
-            Host::Opencode => {
-                let versions = [
-                    (!self.is_opencode_2, vec!["mcp", "crumbfs"]),
-                    (self.is_opencode_2, vec!["mcp", "servers", "crumbfs"]),
-                ];
-                (
-                    "opencode.json",
-                    versions
-                        .into_iter()
-                        .filter(|(wanted, _)| *wanted || self.remove)
-                        .map(|(_, path)| local(path))
-                        .collect(),
-                )
-            }
+    /// `undo` covers all that any setup could have put in the file.
+    fn change(&self, top: &Path, file: &str, edit: &Edit, undo: &Edit) -> Outcome {
+        match self.try_change(top, file, edit, undo) {
+            Ok(action) => Outcome { file: file.to_owned(), action, error: None },
+            Err(error) => Outcome { file: file.to_owned(), action: "skipped", error: Some(error) },
         }
     }
 
-    fn edit(&self, file: &str, edits: &[Edit]) -> Result<&'static str> {
+    fn try_change(&self, top: &Path, file: &str, edit: &Edit, undo: &Edit) -> Result<&'static str> {
         let failed = |error| Error::io(format_args!("change {file}"), &error);
         // CLAUDE.md is often a link to AGENTS.md, and must stay one.
-        let path = self.top.join(file).canonicalize().unwrap_or_else(|_| self.top.join(file));
-        let bytes = if path.exists() { fs::read(&path).map_err(failed)? } else { Vec::new() };
-        let (before, folder) = (text::utf8(&bytes)?, path.parent().unwrap_or(self.top));
-        let after = edits::apply(before, edits, self.remove)?;
-        let action = match (before, after.as_str()) {
-            (before, after) if before == after => return Ok("unchanged"),
-            ("", _) => "created",
-            (_, "") => "removed",
+        let path = top.join(file).canonicalize().unwrap_or_else(|_| top.join(file));
+        let before = match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            bytes => Some(text::utf8(&bytes.map_err(failed)?)?.to_owned()),
+        };
+        let source = before.as_deref().unwrap_or_default();
+        let edited = edits::apply(source, edit, self.remove)?;
+        let record = Original::path(&self.originals, file);
+        let undone = edits::apply(source, undo, true)?;
+        let original = match Original::load(&record).filter(|original| original.undone == undone) {
+            Some(original) => original.content,
+            None => {
+                let is_ours = matches!(edit, Edit::Whole(_))
+                    || [HOOK_MARK, SECTION_MARK].iter().any(|mark| source.contains(mark));
+                if is_ours || self.remove {
+                    Some(undone).filter(|undone| !undone.is_empty())
+                } else {
+                    before.clone()
+                }
+            }
+        };
+        let after = if self.remove { original.clone() } else { Some(edited.clone()) };
+        let action = match (&before, &after) {
+            _ if edited == source || before == after => return Ok("unchanged"),
+            (None, _) => "created",
+            (_, None) => "removed",
             _ => "updated",
         };
         if self.dry_run {
             return Ok(action);
         }
-        if after.is_empty() && !self.top.join(file).is_symlink() {
-            fs::remove_file(&path).map_err(failed)?;
-            folder
-                .ancestors()
-                .take_while(|empty| *empty != self.top && fs::remove_dir(empty).is_ok())
-                .for_each(drop);
-            return Ok(action);
+        if !self.remove {
+            Original { content: original, undone: edits::apply(&edited, undo, true)? }.save(&record)?;
         }
-        let permissions =
-            fs::metadata(&path).map_or(fs::Permissions::from_mode(0o644), |there| there.permissions());
-        fs::create_dir_all(folder).map_err(failed)?;
-        write_whole(&path, Existing::Replace, |draft| {
-            let mut file = draft.as_file();
-            file.write_all(after.as_bytes()).and_then(|()| file.set_permissions(permissions)).map_err(failed)
-        })?;
+        match after {
+            None if !top.join(file).is_symlink() => delete(&path, top).map_err(failed)?,
+            after => write(&path, &after.unwrap_or_default(), failed)?,
+        }
+        if self.remove {
+            Original::delete(&record);
+        }
         Ok(action)
     }
 }
 
-fn instructions_file(host: Host) -> &'static str {
-    match host {
-        Host::Claude => "CLAUDE.md",
-        Host::Gemini => "GEMINI.md",
-        Host::Codex | Host::Cursor | Host::Opencode => "AGENTS.md",
-    }
+/// Deletes a file, and the folders below `top` that this leaves empty.
+fn delete(path: &Path, top: &Path) -> std::io::Result<()> {
+    fs::remove_file(path)?;
+    let folders = path.ancestors().skip(1).take_while(|folder| *folder != top && folder.starts_with(top));
+    folders.take_while(|folder| fs::remove_dir(folder).is_ok()).for_each(drop);
+    Ok(())
 }
 
-fn skill_file(host: Host) -> &'static str {
-    if host == Host::Claude { ".claude/skills/crumbfs/SKILL.md" } else { ".agents/skills/crumbfs/SKILL.md" }
+fn write(path: &Path, content: &str, failed: impl Fn(std::io::Error) -> Error) -> Result<()> {
+    let permissions =
+        fs::metadata(path).map_or(fs::Permissions::from_mode(0o644), |there| there.permissions());
+    path.parent().map_or(Ok(()), fs::create_dir_all).map_err(&failed)?;
+    write_whole(path, Existing::Replace, |draft| {
+        let mut file = draft.as_file();
+        file.write_all(content.as_bytes()).and_then(|()| file.set_permissions(permissions)).map_err(failed)
+    })
 }

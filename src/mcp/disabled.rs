@@ -3,6 +3,6 @@
 use crate::commands::Runner;
 use crate::model::{Error, Result};
 
-pub fn serve(_open: Box<dyn Fn() -> Result<Runner> + Send + Sync>) -> Result<()> {
+pub fn serve(_open: Box<dyn Fn() -> Result<Runner> + Send + Sync>, _is_lean: bool) -> Result<()> {
     Err(Error::missing_feature("mcp"))
 }

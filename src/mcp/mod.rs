@@ -2,6 +2,7 @@
 
 mod arguments;
 mod schema;
+mod stdio;
 mod tool;
 mod tools;
 
@@ -19,7 +20,9 @@ use serde_json::{Map, Value};
 use self::tool::{AGENT, Tool};
 use self::tools::TOOLS;
 use crate::commands::{Runner, text_of};
+use crate::model::session::Requester;
 use crate::model::{Error, Kind, Result};
+use crate::platform::processes;
 
 /// Opens the store. The server may start before there is one, and outlive it.
 pub type Opener = dyn Fn() -> Result<Runner> + Send + Sync;
@@ -27,19 +30,26 @@ pub type Opener = dyn Fn() -> Result<Runner> + Send + Sync;
 struct Server {
     open: Box<Opener>,
     runner: Mutex<Option<Runner>>,
+    is_lean: bool,
 }
 
 impl Server {
-    fn runner(&self, agent: Option<&str>) -> Result<Runner> {
+    fn runner(&self, agent: Option<&str>, thread: Option<String>) -> Result<Runner> {
         let mut kept = self.runner.lock();
         let usable = kept.take().filter(|runner| runner.store().check_present().is_ok());
-        kept.insert(usable.map_or_else(&self.open, Ok)?).acting_as(agent)
+        let runner = kept.insert(usable.map_or_else(&self.open, Ok)?).acting_as(agent)?;
+        drop(kept);
+        let requester = || {
+            let own = processes::own_requester();
+            Requester { ids: thread.map_or(own.ids, |id| vec![id]), ..own }
+        };
+        Ok(runner.traced_to(requester)?.following_session())
     }
 
     /// The result is the first block, just as it would be with no warning. Each warning is a block after it.
-    fn call(&self, tool: &Tool, mut given: Map<String, Value>) -> CallToolResult {
+    fn call(&self, tool: &Tool, mut given: Map<String, Value>, thread: Option<String>) -> CallToolResult {
         let (agent, mut warnings) = (arguments::take(&mut given, AGENT).map(text_of), Vec::new());
-        let result = self.runner(agent.as_deref()).and_then(|runner| {
+        let result = self.runner(agent.as_deref(), thread).and_then(|runner| {
             tool.call(&runner, given, &mut warnings).inspect(|_| warnings.extend(runner.take_warnings()))
         });
         let explain = |error: &Error| format!("{}\nfix: {}", error.cause, error.fix);
@@ -69,45 +79,46 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> std::result::Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(
-            TOOLS
-                .iter()
-                .map(|tool| rmcp::model::Tool::new(tool.name, tool.about, tool.schema.clone()))
-                .collect(),
-        ))
+        let listed = TOOLS.iter().filter(|tool| !self.0.is_lean || tools::LEAN.contains(&tool.name));
+        Ok(ListToolsResult::with_all_items(listed.map(Tool::describe).collect()))
     }
 
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> std::result::Result<CallToolResponse, ErrorData> {
         let tool = tools::find(&request.name)
             .ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {}", request.name), None))?;
         let server = Arc::clone(&self.0);
-        let result =
-            tokio::task::spawn_blocking(move || server.call(tool, request.arguments.unwrap_or_default()))
-                .await;
+        // Codex serves several sessions from one process, and names the caller's here.
+        let thread = context.meta.get("threadId").and_then(Value::as_str).map(str::to_owned);
+        let result = tokio::task::spawn_blocking(move || {
+            server.call(tool, request.arguments.unwrap_or_default(), thread)
+        })
+        .await;
         result.map(Into::into).map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 }
 
-/// Serves until the client goes away.
-pub fn serve(open: Box<Opener>) -> Result<()> {
+/// Serves until the client goes away. A lean server lists only the everyday tools, and still runs any.
+pub fn serve(open: Box<Opener>, is_lean: bool) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
         .map_err(|error| Error::io("start", &error))?;
-    let server = Arc::new(Server { open, runner: Mutex::default() });
+    let server = Arc::new(Server { open, runner: Mutex::default(), is_lean });
     let served = runtime.block_on(async {
         let failed = |why: String| {
             Kind::Unavailable.because(format!("the MCP session failed: {why}"), "run this from an MCP client")
         };
-        let session = Handler(Arc::clone(&server))
-            .serve(rmcp::transport::stdio())
-            .await
-            .map_err(|error| failed(error.to_string()))?;
-        session.waiting().await.map(drop).map_err(|error| failed(error.to_string()))
+        let (connection, writing) = stdio::connect();
+        let ended = match Handler(server).serve(connection).await {
+            Ok(session) => session.waiting().await.map(drop).map_err(|error| error.to_string()),
+            Err(error) => Err(error.to_string()),
+        };
+        let _ = writing.await;
+        ended.map_err(failed)
     });
     // A read of standard input may still be waiting.
     runtime.shutdown_background();

@@ -13,10 +13,25 @@ pub const AGENT: &str = "agent";
 
 type Handler = dyn Fn(&Runner, Map<String, Value>, &mut Vec<Error>) -> Result<String> + Send + Sync;
 
+/// What a call can do. Hosts decide from this whether to ask the user first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    Reads,
+    /// It changes the store, which keeps every earlier version.
+    Writes,
+    /// It can take keys, tasks or memories away.
+    Deletes,
+    /// It makes a new file outside the store.
+    Exports,
+    /// It reads a file outside the store, which can change or delete anything in it.
+    Imports,
+}
+
 pub struct Tool {
     pub name: &'static str,
     pub about: &'static str,
     pub schema: Map<String, Value>,
+    effect: Effect,
     handler: Box<Handler>,
 }
 
@@ -48,7 +63,7 @@ impl Tool {
         about: &'static str,
         run: fn(&Runner, A) -> Result<String>,
     ) -> Self {
-        Self::query(name, about, run).listing_agent()
+        Self::query(name, about, run).listing_agent().that(Effect::Writes)
     }
 
     /// A tool that reads its arguments by itself. `A` only describes them.
@@ -57,7 +72,7 @@ impl Tool {
         about: &'static str,
         handler: Box<Handler>,
     ) -> Self {
-        Self { name, about, schema: schema::of::<A>(), handler }
+        Self { name, about, schema: schema::of::<A>(), effect: Effect::Reads, handler }
     }
 
     /// A tool that changes the task `task_id`, or else each of `task_ids`.
@@ -73,17 +88,23 @@ impl Tool {
             }
             handler(runner, given, warnings)
         });
-        Self { name, about, schema, handler }
+        Self { name, about, schema, effect: Effect::Writes, handler }
+    }
+
+    pub fn that(self, effect: Effect) -> Self {
+        Self { effect, ..self }
+    }
+
+    pub fn describe(&self) -> rmcp::model::Tool {
+        let annotations = rmcp::model::ToolAnnotations::new()
+            .read_only(self.effect == Effect::Reads)
+            .destructive(matches!(self.effect, Effect::Deletes | Effect::Imports))
+            .open_world(matches!(self.effect, Effect::Exports | Effect::Imports));
+        rmcp::model::Tool::new(self.name, self.about, self.schema.clone()).with_annotations(annotations)
     }
 
     pub fn listing_agent(mut self) -> Self {
         self.schema["properties"][AGENT] = json!({ "type": "string", "description": "Your name" });
-        self
-    }
-
-    /// Tells the model to give its name, though `CRUMBFS_AGENT` can stand in for it.
-    pub fn requiring_agent(mut self) -> Self {
-        self.schema.insert("required".to_owned(), json!([AGENT]));
         self
     }
 

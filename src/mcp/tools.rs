@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::arguments::{missing, take};
-use super::tool::Tool;
+use super::tool::{Effect, Tool};
 use crate::commands::add::{AddTask, AddTasks};
 use crate::commands::claims::{ClaimTask, Heartbeat, Release};
 use crate::commands::edit::{ChangeLabels, EditTasks};
@@ -26,6 +26,19 @@ use crate::model::{Error, Kind, Result, text};
 /// Where a result that has no bound of its own is cut.
 const RESULT_BYTES: usize = 10_000;
 
+/// Enough for the whole working procedure. Some hosts send every listed schema with every request.
+pub const LEAN: [&str; 9] = [
+    "context_resume",
+    "context_set",
+    "todo_create",
+    "todo_get",
+    "todo_claim",
+    "todo_complete",
+    "todo_release",
+    "roster",
+    "memory_save",
+];
+
 pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     vec![
         Tool::action(
@@ -38,7 +51,8 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         ),
         Tool::query("context_get", "Read a key, or those that match a glob", context_get),
         Tool::query("context_get_all", "Read all keys", read_keys),
-        Tool::action("context_delete", "Delete a key, or those that match a glob", context_delete),
+        Tool::action("context_delete", "Delete a key, or those that match a glob", context_delete)
+            .that(Effect::Deletes),
         Tool::query(
             "context_resume",
             "Work under way and its next step, then recently saved keys",
@@ -66,7 +80,8 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
             "Mark a task done and delete its keys",
             |runner, set: SetStatus| show(runner, set.to(Status::Done)),
         ),
-        Tool::task_action("todo_delete", "Cancel a task and archive it", show::<Discard>),
+        Tool::task_action("todo_delete", "Cancel a task and archive it", show::<Discard>)
+            .that(Effect::Deletes),
         Tool::task_action(
             "todo_archive",
             "Archive a task, or with none named every closed one",
@@ -82,13 +97,13 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
             show(runner, ChangeLabels { remove: true, ..labels })
         }),
         Tool::with_handler::<Bulk>("todo_bulk", "Do one thing to several tasks at once", Box::new(bulk))
-            .listing_agent(),
+            .listing_agent()
+            .that(Effect::Deletes),
         Tool::action(
             "todo_claim",
             "Claim a task, or the first ready one. Claiming again renews",
             |runner, claim: ClaimTask| Ok(or_none(runner.run(claim)?.task)),
-        )
-        .requiring_agent(),
+        ),
         Tool::action("todo_heartbeat", "Renew your leases", |runner, heartbeat: Heartbeat| {
             Ok(format!("Renewed {}", text::count(runner.run(heartbeat)?.0.len(), "lease")))
         }),
@@ -100,10 +115,12 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::query("project_dump", "Export everything to a new file", |runner, mut export: Export| {
             export.file = export.file.map(|file| runner.actor().top.join(file));
             show(runner, export)
-        }),
+        })
+        .that(Effect::Exports),
         Tool::action("project_restore", "Merge an export into the store", |runner, import: Import| {
             show(runner, Import { path: runner.actor().top.join(&import.path), ..import })
-        }),
+        })
+        .that(Effect::Imports),
         Tool::query("search", "Find words in tasks, keys and memory", |runner, search: Search| {
             Ok(text::shorten(&show(runner, search)?, RESULT_BYTES).into_owned())
         }),
@@ -113,7 +130,8 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::query("memory_get", "Read a memory, or the index", |runner, recall: Recall| runner.run(recall)),
         Tool::action("memory_delete", "Forget a memory", |runner, forget: Forget| {
             Ok(format!("Deleted {}", runner.run(forget)?))
-        }),
+        })
+        .that(Effect::Deletes),
     ]
 });
 

@@ -8,6 +8,8 @@ use super::{Kind, Result, TaskId, limits, text};
 pub const MOUNT_POINT: &str = ".crumbs";
 /// An unlisted file at the top of the tree.
 pub const FORMAT_FILE: &str = ".format";
+/// Another, through which a sandboxed CLI has the mount run a command.
+pub const COMMAND_FILE: &str = ".command";
 pub const PROGRESS: &str = "progress";
 
 /// A file in a task's directory.
@@ -69,6 +71,13 @@ fn intended(name: &str) -> Option<&'static str> {
         "progress" | "breadcrumb" => PROGRESS,
         other => Field::from_key(other).filter(|field| !field.is_added())?.name(),
     })
+}
+
+/// The task's own file whose name is one slip of the keyboard from this key's.
+pub fn mistyped(key: &str) -> Option<&'static str> {
+    let mut own = TaskFile::all().map(TaskFile::name).chain([NOTES, PROGRESS]);
+    // Too many short words are one letter apart.
+    own.find(|own| own.len() > 4 && own.len().abs_diff(key.len()) <= 1 && strsim::osa_distance(own, key) == 1)
 }
 
 pub fn key_prefix(id: TaskId) -> String {

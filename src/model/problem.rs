@@ -38,13 +38,39 @@ pub struct Problem {
     /// them.
     #[serde(skip)]
     pub draft: Vec<u8>,
+    /// A session that has yet to hear of it.
+    #[serde(skip)]
+    pub session: Option<String>,
 }
+
+/// How the cause begins for a file that was found on the disk under the mount point.
+pub const UNMOUNTED: &str = "nothing was mounted when this was written";
 
 impl Problem {
     pub fn new(outcome: Outcome, path: String, task: Option<TaskId>, error: &Error, at: Time) -> Self {
         let [path, cause, fix] =
             [&path, &error.cause, &error.fix].map(|part| text::one_line(part).into_owned());
-        Self { id: 0, at, task, path, outcome, cause, fix, has_draft: false, draft: Vec::new() }
+        Self {
+            id: 0,
+            at,
+            task,
+            path,
+            outcome,
+            cause,
+            fix,
+            has_draft: false,
+            draft: Vec::new(),
+            session: None,
+        }
+    }
+
+    /// Where its draft can be read.
+    pub fn draft_path(&self) -> Option<String> {
+        (self.has_draft && self.id > 0).then(|| format!(".history/{}/{}", self.path, self.draft_name()))
+    }
+
+    pub fn draft_name(&self) -> String {
+        format!("{}-{}", self.outcome.name(), self.id)
     }
 
     pub fn keeping(self, draft: Vec<u8>) -> Self {

@@ -130,3 +130,8 @@ pub fn join<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) ->
 pub fn ended(text: &str) -> String {
     if text.is_empty() || text.ends_with('\n') { text.to_owned() } else { format!("{text}\n") }
 }
+
+/// One word of a shell command, quoted if it needs to be.
+pub fn shell_word(word: &str) -> Cow<'_, str> {
+    shlex::try_quote(word).unwrap_or_default()
+}

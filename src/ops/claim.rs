@@ -1,7 +1,7 @@
 //! Claims: taking a task, keeping it, and giving it up.
 
-use super::claim_check::{self, ClaimCheck};
-use super::{Force, blank, status, task};
+use super::claim_check::ClaimCheck;
+use super::{Force, adoption, blank, renewal, status, task};
 use crate::model::graph::{self, TaskSet};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::lease::{Claim, Holder};
@@ -17,32 +17,61 @@ pub fn save(tx: &mut Tx, id: TaskId, bytes: &[u8]) -> Result<()> {
         return task::live(tx, id)?.state.holder.map_or(Ok(()), |_| Err(blank("owner")));
     }
     let written = text::utf8(bytes)?;
-    claim(tx, id, &Claim::parse(written)?)?;
+    let request = parse(tx, written)?;
+    claim(tx, id, &request)?;
+    // A session that gives no label keeps the one that it had, and the file must show that.
+    let holder = task::live(tx, id)?.state.holder;
+    if text::trim(written).is_empty() || holder.is_some_and(|holder| !holder.is_named(&request.name)) {
+        return Ok(());
+    }
     task::keep_original_text(tx, id, TaskFile::Owner, written)
 }
 
+/// What was written to `owner` or `next`. In a session, a blank line will do.
+pub fn parse(reader: &Reader, written: &str) -> Result<Claim> {
+    match &reader.actor.session {
+        Some(session) if text::trim(written).is_empty() => Claim::new(&session.principal, None),
+        _ => Claim::parse(written),
+    }
+}
+
 /// Claims a task and starts it. If the holder claims again, that renews the lease. Another agent can take the
-/// task once the lease and its grace period have run out.
+/// task if its holder is gone, or once the lease and its grace period have run out.
 pub fn claim(tx: &mut Tx, id: TaskId, claim: &Claim) -> Result<()> {
     let task = claimable(tx, id)?;
-    let mut since = tx.now;
+    let (mut new, mut is_renewal) = (holder_here(tx, claim)?, false);
+    let (claims, name) = (ClaimCheck::new(tx)?, Some(claim.name.as_str()));
+    let is_unnamed = claims.is_session_name(name);
     if let Some(holder) = &task.state.holder {
-        let claims = ClaimCheck::new(tx)?;
-        if claims.is_holder(holder, Some(&claim.name)) {
-            since = holder.since;
-        } else if claims.has_lapsed(&task)? {
+        let is_gone = claims.is_gone(id, holder);
+        // Each turn of a loop is a new session, with a new name.
+        let follows_ended_session = is_unnamed
+            && claims.is_holder(id, holder, None)
+            && claims
+                .session_claim(id, holder)
+                .is_some_and(|tie| tie.owns || holder.is_named(&tie.session.name));
+        is_renewal = !is_gone && (claims.is_holder(id, holder, name) || follows_ended_session);
+        if is_renewal {
+            new.since = holder.since;
+            if is_unnamed && claims.is_own(id, holder) {
+                new.name.clone_from(&holder.name);
+            }
+        } else if is_gone || claims.has_lapsed(&task)? {
             tx.event("reclaimed", format!("#{id} from {}", holder.name));
         } else {
-            return Err(claims.refusal(id, holder)?);
+            return Err(claims.refusal(id, holder, name)?);
         }
     }
-    if task.state.holder.as_ref().is_none_or(|holder| holder.since != since) {
+    if !is_renewal {
         status::check_not_waiting(tx, &task)?;
+        tx.delete_session_claim(id)?;
     }
-    tx.act_as(&claim.name);
+    if !is_unnamed {
+        tx.act_as(&claim.name);
+    }
     tx.event("claimed", format!("#{id}"));
-    let holder = Holder { since, ..holder_here(tx, claim)? };
-    grant(tx, &task, holder)
+    adoption::give_to_session(tx, id, &new)?;
+    grant(tx, &task, new)
 }
 
 /// Gives a task to a name in this work tree, whoever holds it now.
@@ -52,6 +81,8 @@ pub fn assign(tx: &mut Tx, id: TaskId, claim: &Claim) -> Result<()> {
         status::check_not_waiting(tx, &task)?;
     }
     tx.event("assigned", format!("#{id} to {}", claim.name));
+    tx.delete_session_claim(id)?;
+    tx.set_last_claim(&claim.name, id, None)?;
     let holder = holder_here(tx, claim)?;
     grant(tx, &task, holder)
 }
@@ -84,7 +115,6 @@ fn holder_here(reader: &Reader, claim: &Claim) -> Result<Holder> {
 }
 
 fn grant(tx: &mut Tx, task: &TaskIndexRow, holder: Holder) -> Result<()> {
-    tx.set_last_claim(&holder.name, task.id)?;
     let reason = task.state.reason.clone().filter(|_| task.state.status == Status::InProgress);
     let state = State {
         status: Status::InProgress,
@@ -93,7 +123,7 @@ fn grant(tx: &mut Tx, task: &TaskIndexRow, holder: Holder) -> Result<()> {
         was_claimed: true,
         ..State::default()
     };
-    status::put(tx, task.id, &state)?;
+    task::set_state(tx, task.id, &state)?;
     tx.renew_lease(task.id)
 }
 
@@ -121,64 +151,33 @@ pub fn claim_next(tx: &mut Tx, request: &Claim) -> Result<TaskId> {
 pub fn release(tx: &mut Tx, id: TaskId, force: Force) -> Result<()> {
     let task = task::live(tx, id)?;
     if task.state.holder.is_none() {
-        return Err(unclaimed(id));
+        return Err(renewal::unclaimed(id));
     }
     tx.event("released", format!("#{id}"));
     status::change(tx, &task, &task.state.released(), force)
 }
 
-fn unclaimed(id: TaskId) -> crate::model::Error {
-    Kind::NotFound.because(format!("nobody holds task {id}"), "claim it first")
-}
-
-pub fn heartbeat(tx: &mut Tx, id: TaskId) -> Result<()> {
-    let task = task::live(tx, id)?;
-    task.state.holder.as_ref().ok_or_else(|| unclaimed(id))?;
-    claim_check::check(tx, &task)?;
-    tx.renew_lease(id)
-}
-
-/// The tasks held in the actor's work tree, under this name if one is given.
-pub fn held_here(reader: &Reader, name: Option<&str>) -> Result<Vec<TaskIndexRow>> {
-    let claims = ClaimCheck::new(reader)?;
-    let mut held = Vec::new();
-    for id in reader.renewals()?.into_keys() {
-        held.extend(
-            reader.task(id)?.filter(|task| {
-                task.state.holder.as_ref().is_some_and(|holder| claims.is_holder(holder, name))
-            }),
-        );
-    }
-    Ok(held)
-}
-
-/// Renews every lease that the actor holds.
-pub fn heartbeat_all(tx: &mut Tx) -> Result<Vec<TaskId>> {
-    let held: Vec<TaskId> = held_here(tx, tx.name())?.iter().map(|task| task.id).collect();
-    held.iter().try_for_each(|id| tx.renew_lease(*id))?;
-    Ok(held)
-}
-
-/// Frees each task whose lease expired at least `older_than` ago, which defaults to the grace period. With
-/// `force` it also frees tasks that were claimed on another machine, and any task that is named in `only`.
+/// Frees each task whose lease expired at least `older_than` ago, which defaults to the grace period. By
+/// default it also frees those whose holder is gone. With `force` it also frees tasks that were claimed on another machine, and any task that is named in `only`.
 pub fn reclaim(tx: &mut Tx, only: &[TaskId], older_than: Option<Span>, force: Force) -> Result<Vec<TaskId>> {
     let grace = older_than.unwrap_or(super::config::lease_settings(tx)?.grace);
     let (claims, tasks, mut due) = (ClaimCheck::new(tx)?, tx.tasks(&[Stage::Outstanding])?, Vec::new());
     for task in tasks.iter().filter(|task| only.is_empty() || only.contains(&task.id)) {
         let Some(holder) = &task.state.holder else { continue };
         let is_due = match claims.lease(task.id, holder)?.expires() {
+            _ if claims.is_gone(task.id, holder) && (older_than.is_none() || force == Force::Yes) => true,
             Some(expires) => expires.plus(grace) <= tx.now || force == Force::Yes && !only.is_empty(),
             None => force == Force::Yes,
         };
         if is_due {
             due.push((task, holder));
         } else if !only.is_empty() {
-            return Err(claims.refusal(task.id, holder)?);
+            return Err(claims.refusal(task.id, holder, tx.name())?);
         }
     }
     for (task, holder) in &due {
         tx.event("reclaimed", format!("#{} from {}", task.id, holder.name));
-        status::put(tx, task.id, &task.state.released())?;
+        task::set_state(tx, task.id, &task.state.released())?;
     }
     Ok(due.iter().map(|(task, _)| task.id).collect())
 }

@@ -4,17 +4,20 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use super::config;
+use super::{config, identity};
 use crate::model::index_row::TaskIndexRow;
-use crate::model::lease::{Holder, Lease, LeaseSettings};
-use crate::model::time::Time;
+use crate::model::lease::{Holder, Lease, LeaseSettings, is_same_name};
+use crate::model::session::{Liveness, Session};
+use crate::model::time::{Span, Time};
 use crate::model::{Error, Kind, Result, TaskId, text};
-use crate::store::{Reader, Tx};
+use crate::store::{Reader, SessionClaim};
 
 /// Checks any number of claims on behalf of one actor.
 pub struct ClaimCheck<'r> {
     reader: &'r Reader<'r>,
     origin: String,
+    /// Each session has its liveness as of now.
+    sessions: BTreeMap<TaskId, SessionClaim>,
     /// Read when first needed. The usual check, whether the actor is the holder, does not need it.
     leases: OnceCell<Result<Leases>>,
 }
@@ -26,7 +29,31 @@ struct Leases {
 
 impl<'r> ClaimCheck<'r> {
     pub fn new(reader: &'r Reader<'r>) -> Result<Self> {
-        Ok(Self { reader, origin: reader.origin()?, leases: OnceCell::new() })
+        let mut sessions = reader.session_claims()?;
+        for SessionClaim { session, .. } in sessions.values_mut() {
+            session.liveness = identity::liveness(reader, session);
+            if session.liveness == Liveness::Gone
+                && let Some(child) = live_child(reader, session)?
+            {
+                *session = child;
+            }
+        }
+        Ok(Self { reader, origin: reader.origin()?, sessions, leases: OnceCell::new() })
+    }
+
+    /// How a session is tied to this claim, if one is.
+    pub fn session_claim(&self, id: TaskId, holder: &Holder) -> Option<&SessionClaim> {
+        self.sessions.get(&id).filter(|claim| claim.since == holder.since && holder.origin == self.origin)
+    }
+
+    /// The session that the claim belongs to. Once that has ended cleanly, the claim belongs to its name.
+    pub fn owner(&self, id: TaskId, holder: &Holder) -> Option<&Session> {
+        let claim = self.session_claim(id, holder)?;
+        (claim.owns && claim.session.liveness != Liveness::Ended).then_some(&claim.session)
+    }
+
+    pub fn is_gone(&self, id: TaskId, holder: &Holder) -> bool {
+        self.owner(id, holder).is_some_and(|owner| owner.liveness == Liveness::Gone)
     }
 
     pub fn lease(&self, id: TaskId, holder: &Holder) -> Result<Lease> {
@@ -37,7 +64,11 @@ impl<'r> ClaimCheck<'r> {
             Ok(Leases { settings: config::lease_settings(self.reader)?, renewals: self.reader.renewals()? })
         };
         let Leases { settings, renewals } = self.leases.get_or_init(read).as_ref().map_err(Error::clone)?;
-        Ok(Lease::granted(holder, renewals.get(&id).copied(), *settings))
+        let busy =
+            self.session_claim(id, holder).and_then(|claim| claim.session.busy_until(&self.reader.moment()));
+        // The grace period is for a holder that may only be slow.
+        let grace = if self.is_gone(id, holder) { Span(0) } else { settings.grace };
+        Ok(Lease::granted(holder, renewals.get(&id).copied().max(busy), LeaseSettings { grace, ..*settings }))
     }
 
     /// Whether the task is claimed, and its lease and grace period have both run out.
@@ -46,57 +77,103 @@ impl<'r> ClaimCheck<'r> {
         Ok(self.lease(task.id, holder)?.has_lapsed(self.reader.now))
     }
 
-    /// Whether the claim was made in the actor's work tree.
-    pub fn is_here(&self, holder: &Holder) -> bool {
+    /// Whether the claim was made in the actor's work tree, or its session has moved there.
+    pub fn is_here(&self, id: TaskId, holder: &Holder) -> bool {
+        let moved_to =
+            self.session_claim(id, holder).filter(|claim| claim.owns).map(|claim| &claim.session.tree);
         // It cannot fail, because `new` has read the origin already.
-        self.reader.is_here(&holder.origin, &holder.host, &holder.tree) == Ok(true)
+        let is_here = |tree: &String| self.reader.is_here(&holder.origin, &holder.host, tree) == Ok(true);
+        is_here(&holder.tree) || moved_to.is_some_and(is_here)
     }
 
-    /// Whether an actor here, under this name or under none, is the holder.
-    pub fn is_holder(&self, holder: &Holder, name: Option<&str>) -> bool {
-        self.is_here(holder) && name.is_none_or(|name| holder.is_named(name))
+    /// Whether the claim belongs to the actor's session, or to one that it acts for.
+    pub fn is_own(&self, id: TaskId, holder: &Holder) -> bool {
+        let both = self.owner(id, holder).zip(self.reader.actor.session.as_ref());
+        both.is_some_and(|(owner, session)| session.acts_for.contains(&owner.name))
     }
 
-    /// `alice`, with where she works if that is not here.
-    pub fn describe(&self, holder: &Holder) -> String {
+    /// Whether the actor, under this name or under none, is the holder.
+    pub fn is_holder(&self, id: TaskId, holder: &Holder, name: Option<&str>) -> bool {
+        let is_named = name.is_none_or(|name| holder.is_named(name));
+        match (self.owner(id, holder), &self.reader.actor.session) {
+            (Some(_), Some(_)) => self.is_own(id, holder) && (is_named || self.is_session_name(name)),
+            _ => is_named && self.is_here(id, holder),
+        }
+    }
+
+    /// Whether this name stands for the actor's session, and so is no label of the user's choice.
+    pub fn is_session_name(&self, name: Option<&str>) -> bool {
+        let mut names = self.reader.actor.session.iter().flat_map(|session| &session.acts_for);
+        names.any(|own| name.is_some_and(|name| is_same_name(own, name)))
+    }
+
+    /// Whether the actor is a session in the work tree of a holder that is gone.
+    pub fn may_adopt(&self, id: TaskId, holder: &Holder) -> bool {
+        self.reader.actor.session.is_some() && self.is_gone(id, holder) && self.is_here(id, holder)
+    }
+
+    pub fn may_write(&self, id: TaskId, holder: &Holder, name: Option<&str>) -> bool {
+        self.is_holder(id, holder, name) || self.may_adopt(id, holder)
+    }
+
+    /// `alice`, with her session, and where she works if that is not here.
+    pub fn describe(&self, id: TaskId, holder: &Holder) -> String {
         let Holder { name, tree, host, origin, .. } = holder;
-        let described = match self.is_here(holder) {
-            true => name.clone(),
-            false if *origin == self.origin && *host == self.reader.actor.host => format!("{name} in {tree}"),
-            false => format!("{name} in {tree} on {host}"),
+        let session = self.owner(id, holder).map_or(String::new(), |owner| {
+            let liveness = <&str>::from(owner.liveness);
+            match holder.is_named(&owner.name) {
+                true => format!(" ({liveness} session)"),
+                false => format!(" ({liveness} session {})", owner.name),
+            }
+        });
+        let place = match self.is_here(id, holder) {
+            true => String::new(),
+            false if *origin == self.origin && *host == self.reader.actor.host => format!(" in {tree}"),
+            false => format!(" in {tree} on {host}"),
         };
-        text::one_line(&described).into_owned()
+        text::one_line(&format!("{name}{session}{place}")).into_owned()
     }
 
-    pub fn refusal(&self, id: TaskId, holder: &Holder) -> Result<Error> {
-        let held = format!("task {id} is held by {}", self.describe(holder));
-        let (now, zone) = (self.reader.now, self.reader.zone());
+    /// The error for an actor, under this name or under none, who is not the holder.
+    pub fn refusal(&self, id: TaskId, holder: &Holder, name: Option<&str>) -> Result<Error> {
+        let held = format!("task {id} is held by {}", self.describe(id, holder));
+        let session = self.reader.actor.session.as_ref();
+        let name =
+            name.or(session.map(|session| session.name.as_str())).map_or("NAME".into(), text::shell_word);
+        let (claim, assign) =
+            (format!("`crumbfs claim {id} --as {name}`"), format!("`crumbfs assign {id} {name}`"));
         Ok(match self.lease(id, holder)? {
-            Lease::Elsewhere => {
-                Kind::Busy.because(held, format!("take it over with `crumbfs assign {id} NAME`"))
-            }
-            lease if lease.has_lapsed(now) => Kind::Busy.because(
-                format!("{held}, whose lease has run out"),
-                "claim it first: write your name to its owner",
-            ),
+            _ if self.is_gone(id, holder) => Kind::Busy.because(held, format!("take it with {claim}")),
+            Lease::Elsewhere => Kind::Busy.because(held, format!("take it over with {assign}")),
+            lease if lease.has_lapsed(self.reader.now) => Kind::Busy
+                .because(format!("{held}, whose lease has run out"), format!("take it with {claim}")),
             Lease::Local { grace_ends, .. } => Kind::Busy.because(
                 format!(
                     "{held}, whose lease and grace period last until {}",
-                    grace_ends.format("%H:%M", zone)
+                    grace_ends.format("%H:%M", self.reader.zone())
                 ),
-                "take another task from ready",
+                format!(
+                    "take another task from ready. If the holder has stopped, take this one with {assign}"
+                ),
             ),
         })
     }
 }
 
-/// Refuses a writer who is not the holder of a claimed task.
-pub fn check(tx: &Tx, task: &TaskIndexRow) -> Result<()> {
-    check_as(tx, task, tx.name())
+/// A session that a dead one started, and that still acts for it.
+fn live_child(reader: &Reader, parent: &Session) -> Result<Option<Session>> {
+    let is_live_child = |child: &Session| {
+        child.parent.as_ref() == Some(&parent.name) && identity::liveness(reader, child) == Liveness::Live
+    };
+    Ok(reader.live_sessions()?.into_iter().find(is_live_child))
 }
 
-pub fn check_as(reader: &Reader, task: &TaskIndexRow, name: Option<&str>) -> Result<()> {
+/// Refuses a writer who is neither the holder of a claimed task nor a session that may adopt it.
+pub fn check(reader: &Reader, task: &TaskIndexRow, name: Option<&str>) -> Result<()> {
     let Some(holder) = &task.state.holder else { return Ok(()) };
     let claims = ClaimCheck::new(reader)?;
-    if claims.is_holder(holder, name) { Ok(()) } else { Err(claims.refusal(task.id, holder)?) }
+    if claims.may_write(task.id, holder, name) {
+        return Ok(());
+    }
+    Err(claims.refusal(task.id, holder, name)?)
 }

@@ -3,7 +3,7 @@
 
 use globset::GlobBuilder;
 
-use super::{Mode, claim_check, status, task};
+use super::{Mode, adoption, claim_check, task};
 use crate::model::change::{Address, Scope};
 use crate::model::graph::{self, DisplayStatus};
 use crate::model::index_row::TaskIndexRow;
@@ -27,7 +27,7 @@ pub fn check_writable(reader: &Reader, key: &str, writer: Option<&str>) -> Resul
             if task.state.archived { "restore it first" } else { "write to its notes, or reopen it first" };
         return Err(Kind::Forbidden.because(cause, fix));
     }
-    claim_check::check_as(reader, &task, writer)?;
+    claim_check::check(reader, &task, writer)?;
     Ok(Some(task))
 }
 
@@ -38,6 +38,8 @@ fn owning_task(reader: &Reader, key: &str) -> Result<Option<TaskIndexRow>> {
 /// Saving a breadcrumb also renews its task's lease, or starts a task that has never been claimed.
 pub fn save(tx: &mut Tx, key: &str, bytes: &[u8], mode: Mode) -> Result<()> {
     let address = Scope::Context.address(key);
+    name::split_key(key).map_or(Ok(()), |(id, _)| adoption::before_write(tx, id))?;
+    warn_of_typo(tx, key)?;
     let Some(task) = check_writable(tx, key, tx.name())?.filter(|task| address == breadcrumb(task.id)) else {
         return task::save_bytes(tx, &address, bytes, mode, false);
     };
@@ -49,16 +51,31 @@ pub fn save(tx: &mut Tx, key: &str, bytes: &[u8], mode: Mode) -> Result<()> {
     task::save_bytes(tx, &address, bytes, mode, true)?;
     if starts {
         tx.event("started", format!("#{}", task.id));
-        status::put(tx, task.id, &task.state.with_status(Status::InProgress, None))?;
+        task::set_state(tx, task.id, &task.state.with_status(Status::InProgress, None))?;
     }
     if task.state.holder.is_some() { tx.renew_lease(task.id) } else { Ok(()) }
 }
 
+/// `staus` is a valid key, so it is saved. Its writer is warned the first time.
+fn warn_of_typo(tx: &mut Tx, key: &str) -> Result<()> {
+    let Some((id, written)) = name::split_key(key) else { return Ok(()) };
+    let Some(meant) = name::mistyped(written) else { return Ok(()) };
+    if tx.stat(&Scope::Context.address(key))?.is_some() {
+        return Ok(());
+    }
+    let warning = Kind::Invalid.because(
+        format!("{} was saved as a context key, and did not change the task's {meant}", text::quote(written)),
+        format!("if that was a typo, save tasks/{id}/{meant} and remove the key"),
+    );
+    tx.warn(format!("tasks/{id}/{written}"), Some(id), warning)
+}
+
 pub fn check_deletable(reader: &Reader, key: &str, writer: Option<&str>) -> Result<()> {
-    owning_task(reader, key)?.map_or(Ok(()), |task| claim_check::check_as(reader, &task, writer))
+    owning_task(reader, key)?.map_or(Ok(()), |task| claim_check::check(reader, &task, writer))
 }
 
 pub fn delete(tx: &mut Tx, key: &str) -> Result<()> {
+    name::split_key(key).map_or(Ok(()), |(id, _)| adoption::before_write(tx, id))?;
     check_deletable(tx, key, tx.name())?;
     task::delete_bytes(tx, &Scope::Context.address(key))
 }

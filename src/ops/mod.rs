@@ -1,15 +1,19 @@
 //! Each thing that a user can do, as a function of a transaction that it neither begins nor commits.
 //! Every rule about what may change lives here, so the mount, the CLI and MCP cannot disagree.
 
+pub mod adoption;
 pub mod archive;
 pub mod claim;
 pub mod claim_check;
 pub mod config;
 pub mod context;
 pub mod definition;
+pub mod identity;
 pub mod memory;
 pub mod numbers;
 pub mod plan;
+pub mod renewal;
+pub mod session;
 pub mod status;
 pub mod task;
 pub mod trim;

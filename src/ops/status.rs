@@ -1,6 +1,6 @@
 //! Changing a task's status.
 
-use super::{Force, blank, claim_check, task};
+use super::{Force, adoption, blank, claim_check, task};
 use crate::model::change::{Edit, Scope};
 use crate::model::graph::{self, TaskSource};
 use crate::model::index_row::TaskIndexRow;
@@ -27,6 +27,10 @@ pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, forc
     if reason.as_ref().is_some_and(|reason| reason.len() > REASON_BYTES) {
         return Err(Kind::TooLarge.because("a status's reason holds at most 4 KiB", "put the rest in notes"));
     }
+    // The other statuses end the claim.
+    if status != Status::Open && !status.is_closed() {
+        adoption::before_write(tx, id)?;
+    }
     let task = task::live(tx, id)?;
     let state = task.state.with_status(status, reason);
     let verb = match status {
@@ -42,7 +46,7 @@ pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, forc
 /// Moves a task to a new state, if the rules let it.
 pub(super) fn change(tx: &mut Tx, task: &TaskIndexRow, state: &State, force: Force) -> Result<()> {
     if force == Force::No && *state != task.state {
-        claim_check::check(tx, task)?;
+        claim_check::check(tx, task, tx.name())?;
         check_transition(tx, task, state.status)?;
     }
     if state.status.is_closed() {
@@ -50,16 +54,7 @@ pub(super) fn change(tx: &mut Tx, task: &TaskIndexRow, state: &State, force: For
             tx.apply(&Scope::Context.address(key), Edit::Delete)?;
         }
     }
-    put(tx, task.id, state)
-}
-
-pub(super) fn put(tx: &mut Tx, id: TaskId, state: &State) -> Result<()> {
-    task::edit(tx, id, |_, record| {
-        if record.state() != *state {
-            record.set_state(state);
-        }
-        Ok(())
-    })
+    task::set_state(tx, task.id, state)
 }
 
 fn check_transition(reader: &Reader, task: &TaskIndexRow, status: Status) -> Result<()> {

@@ -5,6 +5,7 @@ use crate::model::change::{Address, Edit, Scope};
 use crate::model::id::{self, TaskRef};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::record::{ALIAS, NOTES, TaskFile, TaskRecord, UID};
+use crate::model::state::State;
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::store::{self, Reader, Tx};
 
@@ -87,6 +88,19 @@ pub fn edit(tx: &mut Tx, id: TaskId, change: impl FnOnce(&Tx, &mut TaskRecord) -
     let mut after = before.clone();
     change(tx, &mut after)?;
     tx.apply_record(&before, &after)
+}
+
+/// Stores a task's state, and checks no rule. A claim that ends here ends for its session too.
+pub(super) fn set_state(tx: &mut Tx, id: TaskId, state: &State) -> Result<()> {
+    if state.holder.is_none() {
+        tx.delete_session_claim(id)?;
+    }
+    edit(tx, id, |_, record| {
+        if record.state() != *state {
+            record.set_state(state);
+        }
+        Ok(())
+    })
 }
 
 /// Keeps a file as it was written, so that it reads back the same.

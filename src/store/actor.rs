@@ -5,15 +5,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::git::Checkout;
+use crate::model::session::Identity;
+use crate::platform::Machine;
 
 #[derive(Clone)]
 pub struct Actor {
-    /// The login, recorded when no agent's name is given.
+    /// The login, recorded when there is no agent's name and no session.
     pub user: String,
     /// An agent's name. It is recorded in the log, and the claim check refuses it on tasks that another name
     /// holds.
     pub name: Option<String>,
+    pub session: Option<Identity>,
     pub host: String,
+    pub machine: Arc<dyn Machine>,
     /// The top of the work tree.
     pub top: PathBuf,
     /// Returns the git branch and revision. It is called at each commit, since they change while a mount
@@ -25,6 +29,16 @@ impl Actor {
     /// The work tree as the store records it.
     pub fn tree(&self) -> Cow<'_, str> {
         self.top.to_string_lossy()
+    }
+
+    /// What the log calls an actor that gives no name.
+    pub(super) fn default_name(&self) -> &str {
+        self.session.as_ref().map_or(&self.user, |session| &session.name)
+    }
+
+    /// Its session, if that gets only an errno for a refusal and must hear the rest from a hook.
+    pub fn session_to_tell(&self) -> Option<String> {
+        self.session.as_ref().filter(|session| session.uses_mount).map(|session| session.name.clone())
     }
 
     pub fn named(&self, name: Option<&str>) -> Self {

@@ -5,12 +5,18 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use jiff::tz::TimeZone;
 
+use crate::model::machine::Uptime;
 use crate::model::time::Time;
 
 #[derive(Clone)]
 pub struct Clock {
     zone: TimeZone,
-    manual: Option<Arc<AtomicI64>>,
+    manual: Option<Arc<ManualTime>>,
+}
+
+struct ManualTime {
+    now: AtomicI64,
+    uptime: AtomicI64,
 }
 
 impl Clock {
@@ -26,10 +32,19 @@ impl Clock {
         self.now_preferring(None)
     }
 
+    pub(super) fn uptime(&self) -> Option<Uptime> {
+        match &self.manual {
+            Some(manual) => {
+                Some(Uptime { clock: String::new(), millis: manual.uptime.load(Ordering::Relaxed) })
+            }
+            None => crate::platform::uptime(),
+        }
+    }
+
     /// The server's time if there is one, so that hosts with skewed clocks agree on when a lease ends.
     pub(super) fn now_preferring(&self, server: Option<Time>) -> Time {
         match &self.manual {
-            Some(millis) => Time(millis.load(Ordering::Relaxed)),
+            Some(manual) => Time(manual.now.load(Ordering::Relaxed)),
             None => server.unwrap_or_else(|| Time(jiff::Timestamp::now().as_millisecond())),
         }
     }
@@ -39,10 +54,17 @@ impl Clock {
 impl Clock {
     /// Stays at 2027-01-15 08:00 UTC until it is moved.
     pub fn manual() -> Self {
-        Self { zone: TimeZone::UTC, manual: Some(Arc::new(AtomicI64::new(1_800_000_000_000))) }
+        let time = ManualTime { now: 1_800_000_000_000.into(), uptime: 0.into() };
+        Self { zone: TimeZone::UTC, manual: Some(Arc::new(time)) }
     }
 
     pub fn advance(&self, millis: i64) {
-        self.manual.as_ref().unwrap().fetch_add(millis, Ordering::Relaxed);
+        self.sleep(millis);
+        self.manual.as_ref().unwrap().uptime.fetch_add(millis, Ordering::Relaxed);
+    }
+
+    /// Lets time pass with the machine asleep.
+    pub fn sleep(&self, millis: i64) {
+        self.manual.as_ref().unwrap().now.fetch_add(millis, Ordering::Relaxed);
     }
 }

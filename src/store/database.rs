@@ -49,6 +49,7 @@ impl Database {
             cause: problem.cause.clone(),
             fix: problem.fix.clone(),
             draft: Vec::new(),
+            session: None,
             ..*problem
         };
         self.unrecorded.lock().iter().map(bare).collect()

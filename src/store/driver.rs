@@ -66,6 +66,9 @@ pub trait Connection: Send {
     /// Runs a statement that commits or sets a savepoint, and waits for all earlier statements.
     fn control(&self, sql: &str) -> Result<()>;
 
+    /// Runs statements that are written with SQLite's types, and waits for them.
+    fn change_schema(&self, statements: &str) -> Result<()>;
+
     /// Runs a rollback statement, whether or not the earlier statements failed.
     fn roll_back(&self, sql: &str) -> Result<()> {
         self.control(sql)

@@ -2,30 +2,64 @@
 
 use std::collections::BTreeMap;
 
-use super::driver::params;
-use super::{Reader, Tx};
+use super::driver::{Row, params};
+use super::{Reader, Stage, Tx};
 use crate::model::change::Seq;
 use crate::model::lease::normalize_name;
+use crate::model::machine::Moment;
 use crate::model::time::Time;
 use crate::model::{Result, TaskId};
 
 impl Reader<'_> {
-    /// When each claim that this store has granted or renewed was last renewed.
+    /// When each claim that this store has granted or renewed was last renewed. The time that this machine
+    /// has slept since is left out.
     pub fn renewals(&self) -> Result<BTreeMap<TaskId, Time>> {
-        let select = "SELECT task, renewed FROM leases";
-        self.sql.all(select, params![], |row| Ok((row.task(0)?, Time(row.int(1)?)))).map(BTreeMap::from_iter)
+        let select = match self.versions()?.format {
+            1 => "SELECT task, renewed, CAST(NULL AS TEXT) FROM leases",
+            _ => "SELECT task, renewed, uptime FROM leases",
+        };
+        let now = self.moment();
+        let renewal = |row: &dyn Row| {
+            let uptime = row.maybe_text(2)?.and_then(|json| serde_json::from_str(json).ok());
+            Ok((row.task(0)?, Moment { at: Time(row.int(1)?), uptime }.without_sleep(&now)))
+        };
+        self.sql.all(select, params![], renewal).map(BTreeMap::from_iter)
     }
 
-    /// The task that this name claimed last in the actor's work tree.
+    /// The outstanding tasks that this store has ever granted a claim on.
+    pub fn claimed_tasks(&self) -> Result<Vec<TaskId>> {
+        let select = "SELECT task FROM leases WHERE EXISTS
+                      (SELECT 1 FROM tasks WHERE number = task AND stage = ?1) ORDER BY task";
+        self.sql.all(select, params![Stage::Outstanding.name()], |row| row.task(0))
+    }
+
+    /// The task that this name claimed last: in the actor's session, or else in its work tree.
     pub fn last_claim(&self, name: &str) -> Result<Option<TaskId>> {
-        let select = "SELECT task FROM claimants WHERE name = ?1 AND place = ?2";
-        self.sql.first(select, params![normalize_name(name), self.own_place()], |row| row.task(0))
+        let select = "SELECT place, task FROM claimants WHERE name = ?1";
+        let claims =
+            self.sql.all(select, params![normalize_name(name)], |row| Ok((row.string(0)?, row.task(1)?)))?;
+        let sessions = self.actor.session.iter().flat_map(|session| &session.acts_for);
+        let mut places = sessions.map(|session| session_place(session)).chain([self.own_place()]);
+        if let Some((_, id)) = places.find_map(|wanted| claims.iter().find(|(place, _)| *place == wanted)) {
+            return Ok(Some(*id));
+        }
+        // The work tree may have been moved or removed.
+        for (_, id) in claims {
+            if let Some(holder) = self.task(id)?.and_then(|task| task.state.holder)
+                && holder.is_named(name)
+                && self.is_here(&holder.origin, &holder.host, &holder.tree)?
+            {
+                return Ok(Some(id));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether a claim or a change was made in the actor's work tree: in this store, and at the same
-    /// [`place`](Self::place).
+    /// [`place`](Self::place). A work tree of this machine that was moved or removed counts as any other.
     pub fn is_here(&self, origin: &str, host: &str, tree: &str) -> Result<bool> {
-        Ok(self.place(host, tree) == self.own_place() && origin == self.origin()?)
+        let has_vanished = || host == self.actor.host && self.actor.machine.has_vanished(tree);
+        Ok(origin == self.origin()? && (self.place(host, tree) == self.own_place() || has_vanished()))
     }
 
     /// Whether commit `seq` was made in the actor's work tree.
@@ -43,15 +77,33 @@ impl Reader<'_> {
     }
 }
 
+fn session_place(session: &str) -> String {
+    format!("session {session}")
+}
+
 impl Tx<'_> {
     pub fn renew_lease(&mut self, id: TaskId) -> Result<()> {
-        let upsert = "INSERT INTO leases (task, renewed) VALUES (?1, ?2) ON CONFLICT (task) DO UPDATE SET renewed = ?2";
-        self.sql.execute(upsert, params![id, self.now])
+        if self.versions()?.format == 1 {
+            let upsert = "INSERT INTO leases (task, renewed) VALUES (?1, ?2)
+                          ON CONFLICT (task) DO UPDATE SET renewed = ?2";
+            return self.sql.execute(upsert, params![id, self.now]);
+        }
+        let upsert = "INSERT INTO leases (task, renewed, uptime) VALUES (?1, ?2, ?3)
+                      ON CONFLICT (task) DO UPDATE SET renewed = ?2, uptime = ?3";
+        let uptime = self.moment().uptime.and_then(|uptime| serde_json::to_string(&uptime).ok());
+        self.sql.execute(upsert, params![id, self.now, uptime])
     }
 
-    pub fn set_last_claim(&mut self, name: &str, id: TaskId) -> Result<()> {
+    /// Two sessions in one work tree may use the same name, so a session's last claim is kept apart too.
+    pub fn set_last_claim(&mut self, name: &str, id: TaskId, session: Option<&str>) -> Result<()> {
+        let name = normalize_name(name);
+        if session.is_none() && self.has_sessions()? {
+            self.sql
+                .execute("DELETE FROM claimants WHERE name = ?1 AND place LIKE 'session %'", params![name])?;
+        }
         let upsert = "INSERT INTO claimants (name, place, task) VALUES (?1, ?2, ?3)
                       ON CONFLICT (name, place) DO UPDATE SET task = ?3";
-        self.sql.execute(upsert, params![normalize_name(name), self.own_place(), id])
+        let mut places = session.map(session_place).into_iter().chain([self.own_place()]);
+        places.try_for_each(|place| self.sql.execute(upsert, params![name, place, id]))
     }
 }

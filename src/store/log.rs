@@ -132,6 +132,16 @@ impl Reader<'_> {
         Ok(addresses)
     }
 
+    /// The latest changes in a scope after commit `seq`, newest first: each one's name and its commit.
+    pub fn changes_after(&self, scope: Scope, seq: Seq) -> Result<Vec<(String, Seq)>> {
+        // The `+ 0` makes SQLite search by the scope, and not read every change since `seq`.
+        let select = "SELECT name, position FROM changes WHERE scope = ?1 AND position + 0 >= ?2
+                      ORDER BY position + 0 DESC LIMIT 100";
+        self.sql.all(select, params![scope.to_string(), (seq + 1) * POSITIONS_PER_COMMIT], |row| {
+            Ok((row.string(0)?, row.int(1)? / POSITIONS_PER_COMMIT))
+        })
+    }
+
     /// Every change of a value, in replay order.
     pub fn logged_edits(&self, address: &Address) -> Result<Vec<LoggedEdit>> {
         let select = "SELECT seq, id, at, edit, value, seen FROM changes JOIN commits ON seq = position / ?3

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::driver::{Row, params};
 use super::{Actor, Reader, Store, Tx};
-use crate::model::problem::{Outcome, Problem};
+use crate::model::problem::{Outcome, Problem, UNMOUNTED};
+use crate::model::session::push_bounded;
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, TaskId, limits, text};
 
@@ -30,6 +31,7 @@ fn problem_at(row: &dyn Row) -> Result<Problem> {
         fix: row.string(6)?,
         has_draft: row.maybe_int(7)?.is_some(),
         draft: Vec::new(),
+        session: None,
     })
 }
 
@@ -41,6 +43,16 @@ impl Reader<'_> {
         problems.reverse();
         problems.extend(self.database.unrecorded());
         Ok(problems)
+    }
+
+    pub fn problem(&self, id: i64) -> Result<Option<Problem>> {
+        self.sql.first(select_problems!("WHERE id = ?1"), params![id], problem_at)
+    }
+
+    /// The files that were found under the mount point since this time, newest first.
+    pub fn unmounted_drafts(&self, since: Time) -> Result<Vec<Problem>> {
+        let select = select_problems!("WHERE at >= ?1 AND cause LIKE ?2 ORDER BY id DESC");
+        self.sql.all(select, params![since, format!("{UNMOUNTED}%")], problem_at)
     }
 
     pub fn last_problem(&self, task: TaskId) -> Result<Option<Problem>> {
@@ -68,7 +80,8 @@ impl Tx<'_> {
     pub fn warn(&mut self, path: String, task: Option<TaskId>, warning: Error) -> Result<()> {
         // A release of format 1 would take the store for damaged if it met a warning.
         let outcome = if self.versions()?.format > 1 { Outcome::Warning } else { Outcome::Refused };
-        self.record_problem(&Problem::new(outcome, path, task, &warning, self.now))?;
+        let session = self.actor.session_to_tell();
+        self.record_problem(&Problem { session, ..Problem::new(outcome, path, task, &warning, self.now) })?;
         self.warnings.push(warning);
         Ok(())
     }
@@ -80,6 +93,12 @@ impl Tx<'_> {
                       VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)";
         let draft = has_draft.then_some(draft.as_slice());
         self.sql.execute(insert, params![id, at, task, path, outcome.name(), cause, fix, draft])?;
+        if let Some(mut session) =
+            problem.session.as_deref().map(|name| self.session(name)).transpose()?.flatten()
+        {
+            push_bounded(&mut session.told.pending_problems, id);
+            self.save_session(&session)?;
+        }
         self.sql.execute("DELETE FROM problems WHERE id = ?1 AND draft IS NULL", params![id - MAX_KEPT])
     }
 }

@@ -21,6 +21,7 @@ pub(super) struct LogEnd {
     pub origin: String,
     pub head: Seq,
     pub latest: CommitId,
+    pub has_sessions: bool,
 }
 
 impl LogEnd {
@@ -30,7 +31,8 @@ impl LogEnd {
         let select = "SELECT (SELECT value FROM meta WHERE name = 'format'),
                              (SELECT value FROM meta WHERE name = 'origin'),
                              (SELECT max(seq) FROM commits), (SELECT max(id) FROM commits),
-                             (SELECT value FROM meta WHERE name = 'index')";
+                             (SELECT value FROM meta WHERE name = 'index'),
+                             (SELECT value FROM meta WHERE name = 'sessions')";
         required(connection.first(select, params![], |row| {
             let versions = Versions::parse(row.maybe_text(0)?, row.maybe_text(4)?)?;
             let latest = row.maybe_text(3)?.map_or(Some(CommitId::default()), CommitId::parse);
@@ -39,6 +41,7 @@ impl LogEnd {
                 origin: row.string(1)?,
                 head: row.maybe_int(2)?.unwrap_or(0),
                 latest: required(latest)?,
+                has_sessions: row.maybe_text(5)?.is_some(),
             })
         })?)
     }

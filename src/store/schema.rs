@@ -12,12 +12,17 @@ const FIRST_FORMAT: u32 = 1;
 /// give other rows. If an older release would then write wrong rows, raise the format too.
 pub const INDEX_VERSION: u32 = 2;
 
-pub const TABLES: &str = include_str!("schema.sql");
+pub const TABLES: &str = concat!(include_str!("schema.sql"), include_str!("sessions.sql"));
+pub const SESSION_TABLES: &str = include_str!("sessions.sql");
 
-/// The statements that take a store from each format to the next. They must suit both engines.
+/// The statements that take a store from each format to the next. They are written as `schema.sql` is.
 pub const UPGRADES: &[&[&str]] = &[
-    // Format 2 has a versioned index, and warnings among its problems.
-    &["INSERT INTO meta (name, value) VALUES ('index', '1') ON CONFLICT (name) DO UPDATE SET value = '1'"],
+    // Format 2 has a versioned index, warnings among its problems, and leases that allow for sleep.
+    &[
+        "INSERT INTO meta (name, value) VALUES ('index', '1') ON CONFLICT (name) DO UPDATE SET value = '1'",
+        "ALTER TABLE leases ADD COLUMN uptime TEXT",
+        SESSION_TABLES,
+    ],
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

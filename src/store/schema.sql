@@ -33,10 +33,8 @@ CREATE TABLE changes (
 CREATE INDEX changes_by_cell ON changes (scope, name, position);
 
 -- The current state. Replaying the log rebuilds every table in this group.
---
--- The stored values. Each is its pieces in order of `start`, so an append never rewrites what came before.
 
--- A value is its pieces in order of `start`, so an append never rewrites what came before.
+-- The stored values. Each is its pieces in order of `start`, so an append never rewrites what came before.
 CREATE TABLE cells (
     scope TEXT NOT NULL,
     name  TEXT NOT NULL,
@@ -70,9 +68,10 @@ CREATE TABLE links (
 
 CREATE TABLE tallies (name TEXT PRIMARY KEY, total INTEGER NOT NULL) STRICT, WITHOUT ROWID;
 
--- Local: never logged, exported or synced.
+-- Local: never logged, exported or synced. sessions.sql has two more tables of this group.
 
-CREATE TABLE leases (task INTEGER PRIMARY KEY, renewed INTEGER NOT NULL) STRICT;
+-- `uptime` is the renewing machine's, as JSON.
+CREATE TABLE leases (task INTEGER PRIMARY KEY, renewed INTEGER NOT NULL, uptime TEXT) STRICT;
 
 CREATE TABLE claimants (
     name  TEXT NOT NULL,

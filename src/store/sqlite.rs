@@ -315,6 +315,10 @@ impl Connection for SqliteConnection {
         self.execute(sql, params![])
     }
 
+    fn change_schema(&self, statements: &str) -> Result<()> {
+        self.raw.execute_batch(statements).map_err(translate)
+    }
+
     fn tidy(&self) {
         self.commits.set(self.commits.get().wrapping_add(1));
         if self.commits.get().is_multiple_of(64)
@@ -370,6 +374,7 @@ fn translate(error: rusqlite::Error) -> Error {
 fn read_only() -> Error {
     Kind::StoreReadOnly.because(
         "the store cannot be written from here, as in a sandbox that protects .git",
-        "write through the mount instead (see .crumbs/README.md), or check the store's permissions",
+        "run this outside the sandbox, or check the store's permissions. Once `crumbfs mount` has run outside \
+        it, the everyday commands write through the mount",
     )
 }

@@ -11,6 +11,7 @@ use super::driver::{Connection, params, required};
 use super::read_cache::{LogEnd, ReadCache};
 use crate::model::calendar::Calendar;
 use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq};
+use crate::model::machine::Moment;
 use crate::model::record::{DEFINITION, NOTES, TaskRecord};
 use crate::model::time::Time;
 use crate::model::{Error, Result, limits, text};
@@ -48,6 +49,10 @@ impl<'a> Reader<'a> {
 
     pub fn calendar(&self) -> Calendar {
         Calendar { now: self.now, zone: self.zone().clone() }
+    }
+
+    pub fn moment(&self) -> Moment {
+        Moment { at: self.now, uptime: self.database.clock.uptime() }
     }
 
     pub(super) fn log_end(&self) -> Result<LogEnd> {
@@ -198,7 +203,7 @@ impl<'a> Tx<'a> {
             id,
             origin: self.origin()?,
             at: self.now,
-            actor: self.name.clone().unwrap_or_else(|| self.actor.user.clone()),
+            actor: self.name.clone().unwrap_or_else(|| self.actor.default_name().to_owned()),
             host: self.actor.host.clone(),
             tree: self.actor.tree().into_owned(),
             branch: checkout.branch,

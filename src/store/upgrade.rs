@@ -7,7 +7,6 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::driver::params;
 use super::schema::{FORMAT, INDEX_VERSION, Versions};
 use super::sqlite::Sqlite;
 use super::{Actor, Reader, Store};
@@ -60,7 +59,7 @@ impl Store {
                     Sqlite::open(file)?.back_up(versions.format).map(|path| path.display().to_string())
                 };
                 done.backup = self.location.file().map(back_up).transpose()?;
-                versions.missing_upgrades().try_for_each(|statement| tx.sql.execute(statement, params![]))?;
+                versions.missing_upgrades().try_for_each(|step| tx.sql.change_schema(step))?;
                 tx.set_meta("format", &FORMAT.to_string())?;
             }
             if tx.is_index_outdated()? {

@@ -123,10 +123,6 @@ pub fn drafts(reader: &Reader, file: &File) -> Result<Vec<Problem>> {
     Ok(reader.drafts_under(&path)?.into_iter().filter(|problem| problem.path == path).collect())
 }
 
-pub fn draft_name(problem: &Problem) -> String {
-    format!("{}-{}", problem.outcome.name(), problem.id)
-}
-
 /// The file whose history a path such as `tasks/42/progress` asks for. Its task may be archived.
 pub fn file_at(reader: &Reader, path: &str) -> Result<Option<File>> {
     let (dir, name) = match path.split('/').collect::<Vec<_>>()[..] {
@@ -189,7 +185,7 @@ pub(super) fn list(reader: &Reader, path: &str) -> Result<Vec<(String, EntryKind
         let saved = versions(reader, &file)?.into_iter().filter(|version| version.size.is_some());
         let names = saved
             .map(|version| version.seq.to_string())
-            .chain(drafts(reader, &file)?.iter().map(draft_name).collect::<Vec<_>>());
+            .chain(drafts(reader, &file)?.iter().map(Problem::draft_name).collect::<Vec<_>>());
         return Ok(names.map(|name| (name, EntryKind::File)).collect());
     }
     let names: Vec<String> = match path.split_once('/') {
@@ -227,7 +223,7 @@ pub(super) fn read(reader: &Reader, path: &str) -> Result<Option<(Vec<u8>, Time)
     let (folder, name) = path.rsplit_once('/').unwrap_or_default();
     let Some(file) = file_at(reader, folder)? else { return Ok(None) };
     let Ok(seq) = name.parse::<Seq>() else {
-        let Some(problem) = drafts(reader, &file)?.into_iter().find(|problem| draft_name(problem) == name)
+        let Some(problem) = drafts(reader, &file)?.into_iter().find(|problem| problem.draft_name() == name)
         else {
             return Ok(None);
         };

@@ -22,8 +22,8 @@ pub fn list(reader: &Reader, dir: &Dir) -> Result<Vec<(String, EntryKind)>> {
     };
     match dir {
         Dir::Root => {
-            let files = View::iter().map(View::name).chain(["next"]);
-            Ok([all(EntryKind::File, files), all(EntryKind::Dir, FIXED_DIRS.map(|(name, _)| name))].concat())
+            let files = View::iter().map(View::name).chain(["next"]).map(str::to_owned).collect();
+            Ok([with_scratch(files)?, all(EntryKind::Dir, FIXED_DIRS.map(|(name, _)| name))].concat())
         }
         Dir::Tasks => Ok(all(EntryKind::Dir, reader.ids(&[Stage::Outstanding, Stage::Closed])?)),
         Dir::Archive => Ok(all(EntryKind::Dir, reader.ids(&[Stage::Archived])?)),

@@ -26,7 +26,12 @@ pub fn file_in(dir: &Dir, name: &str) -> Result<File> {
         Dir::Context => Ok(File::Key(name.to_owned())),
         Dir::Memory => Ok(File::Memory(name.to_owned())),
         Dir::Root if name == name::FORMAT_FILE => Ok(File::Format),
+        Dir::Root if name == name::COMMAND_FILE => Ok(File::Command),
         Dir::Root if name == "next" => Ok(File::Next),
+        // Agents' file tools save `next` through a temporary file beside it.
+        Dir::Root if name.starts_with("next.") && name::is_scratch(name) => {
+            Ok(File::Scratch(Dir::Root, name.to_owned()))
+        }
         Dir::Root => name.parse().map(File::View).map_err(|_| {
             Kind::Forbidden.because(
                 "files cannot be created at the top of the tree",

@@ -48,6 +48,8 @@ pub enum File {
     Next,
     /// The highest store format that this release can use. `crumbfs mount` asks a running mount for it.
     Format,
+    /// It takes a command, and then reads as that command's result. Only a mount serves it.
+    Command,
     Task(TaskDir, TaskEntry),
     Key(String),
     Memory(String),
@@ -116,6 +118,7 @@ impl File {
         match self {
             Self::View(_)
             | Self::Format
+            | Self::Command
             | Self::Version(_)
             | Self::Task(_, TaskEntry::Summary | TaskEntry::Number) => false,
             Self::Task(dir, _) => !dir.archived,
@@ -185,10 +188,12 @@ impl fmt::Display for File {
         match self {
             Self::View(view) => f.write_str(view.name()),
             Self::Format => f.write_str(name::FORMAT_FILE),
+            Self::Command => f.write_str(name::COMMAND_FILE),
             Self::Next => f.write_str("next"),
             Self::Task(dir, part) => write!(f, "{}/{}", Dir::Task(dir.clone()), part.name()),
             Self::Key(key) => Scope::Context.address(key).fmt(f),
             Self::Memory(file) => write!(f, "memory/{file}"),
+            Self::Scratch(Dir::Root, name) => f.write_str(name),
             Self::Scratch(dir, name) => write!(f, "{dir}/{name}"),
             Self::Version(path) => write!(f, ".history/{path}"),
         }

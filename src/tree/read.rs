@@ -42,7 +42,7 @@ pub fn read(reader: &Reader, file: &File) -> Result<Vec<u8>> {
     let content = match file {
         File::View(view) => Some(view.generate(reader)?.into_bytes()),
         File::Format => Some(format_file()),
-        File::Next => Some(Vec::new()),
+        File::Next | File::Command => Some(Vec::new()),
         File::Task(dir, part) => {
             let task = check_there(reader, dir)?;
             match part {

@@ -3,20 +3,67 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::{EntryKind, File, Node, node_at};
 use crate::commands::Runner;
 use crate::git::Checkout;
 use crate::model::error::optional;
 use crate::model::field::Field;
+use crate::model::machine::{MachineId, Process};
+use crate::model::time::Time;
 use crate::model::{Kind, Result};
 use crate::ops::{Mode, definition, task};
+use crate::platform::Machine;
 use crate::store::{Actor, Clock, Location, Reader, Store, Tx};
 
 #[derive(Clone)]
 pub struct Fixture {
     pub store: Arc<Store>,
     pub actor: Actor,
+    pub machine: Arc<FakeMachine>,
     pub folder: Arc<tempfile::TempDir>,
+}
+
+/// Its processes live and its folders exist until a test says otherwise.
+#[derive(Default)]
+pub struct FakeMachine {
+    id: MachineId,
+    pub booted_at: Time,
+    pub dead: Mutex<Vec<u32>>,
+    pub vanished: Mutex<Vec<String>>,
+}
+
+impl FakeMachine {
+    pub fn named(name: &str, boot: &str, namespace: &str) -> Self {
+        Self {
+            id: MachineId { name: name.into(), boot: boot.into(), namespace: namespace.into() },
+            ..Self::default()
+        }
+    }
+}
+
+impl Machine for FakeMachine {
+    fn id(&self) -> &MachineId {
+        &self.id
+    }
+
+    fn booted_at(&self) -> Time {
+        self.booted_at
+    }
+
+    fn has_died(&self, process: &Process) -> bool {
+        self.dead.lock().contains(&process.pid)
+    }
+
+    fn has_vanished(&self, folder: &str) -> bool {
+        self.vanished.lock().iter().any(|vanished| vanished == folder)
+    }
+}
+
+/// Processes whose ids have the same last digit run the same program.
+pub fn process(pid: u32) -> Process {
+    Process { pid, started: 1, command: format!("program {}", pid % 10) }
 }
 
 impl Fixture {
@@ -38,9 +85,18 @@ impl Fixture {
     pub fn open(location: &Location, folder: tempfile::TempDir) -> Self {
         let checkout =
             Arc::new(|| Checkout { branch: Some("main".into()), revision: Some("c0ffee12".repeat(5)) });
-        let actor =
-            Actor { user: "tester".into(), name: None, host: "laptop".into(), top: "/main".into(), checkout };
+        let machine = Arc::new(FakeMachine::named("laptop", "boot 1", "pids 1"));
+        let actor = Actor {
+            user: "tester".into(),
+            name: None,
+            session: None,
+            host: "laptop".into(),
+            machine: machine.clone(),
+            top: "/main".into(),
+            checkout,
+        };
         Self {
+            machine,
             store: Arc::new(Store::open(location, Clock::manual()).unwrap()),
             actor,
             folder: Arc::new(folder),

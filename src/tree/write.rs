@@ -6,8 +6,10 @@ use super::{Dir, File, TaskDir, read};
 use crate::model::id::TaskRef;
 use crate::model::name::{self, TaskEntry};
 use crate::model::record::TaskFile;
-use crate::model::{Error, Kind, Result, TaskId, front_matter, lease, limits, text};
-use crate::ops::{Force, Mode, archive, claim, claim_check, context, definition, memory, status, task};
+use crate::model::{Error, Kind, Result, TaskId, front_matter, limits, text};
+use crate::ops::{
+    Force, Mode, archive, claim, claim_check, context, definition, memory, renewal, status, task,
+};
 use crate::store::{Reader, Tx};
 
 /// Checks that the file can be saved at all. It must not be a view, and its task must exist. A key must also
@@ -87,7 +89,7 @@ pub fn save(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option
     use_name_in_path(tx, file);
     match file {
         File::Next if bytes.is_empty() => {}
-        File::Next => return claim::claim_next(tx, &lease::Claim::parse(text::utf8(bytes)?)?).map(Some),
+        File::Next => return claim::claim_next(tx, &claim::parse(tx, text::utf8(bytes)?)?).map(Some),
         File::Task(dir, TaskEntry::File(TaskFile::Definition)) => {
             definition::save_definition(tx, dir.id, bytes, mode)?
         }
@@ -107,6 +109,7 @@ pub fn save(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option
         }
         File::View(_)
         | File::Format
+        | File::Command
         | File::Version(_)
         | File::Task(_, TaskEntry::Summary | TaskEntry::Number) => {
             return Err(read_only(file));
@@ -125,7 +128,7 @@ fn use_name_in_path(tx: &mut Tx, file: &File) {
 pub fn touch(tx: &mut Tx, file: &File) -> Result<()> {
     use_name_in_path(tx, file);
     match file {
-        File::Task(dir, TaskEntry::File(TaskFile::Owner)) => claim::heartbeat(tx, dir.id),
+        File::Task(dir, TaskEntry::File(TaskFile::Owner)) => renewal::heartbeat(tx, dir.id),
         _ => Ok(()),
     }
 }
@@ -135,10 +138,10 @@ pub fn check_unlink(reader: &Reader, file: &File) -> Result<()> {
     match file {
         File::Task(dir, _) if dir.archived => check_writable(reader, file),
         File::Task(dir, TaskEntry::Key(_) | TaskEntry::File(TaskFile::Owner)) => {
-            claim_check::check_as(reader, &task::live(reader, dir.id)?, writer(reader, dir))
+            claim_check::check(reader, &task::live(reader, dir.id)?, writer(reader, dir))
         }
         File::Task(dir, _) => task::live(reader, dir.id).map(drop),
-        File::Next | File::View(_) | File::Format | File::Version(_) => Err(read_only(file)),
+        File::Next | File::View(_) | File::Format | File::Command | File::Version(_) => Err(read_only(file)),
         File::Key(_) | File::Memory(_) | File::Scratch(..) => Ok(()),
     }
 }

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{HandleId, Pid};
+use crate::commands::Runner;
 use crate::model::time::{Span, Time};
 use crate::tree::{Dir, EntryKind, File};
 
@@ -29,6 +30,7 @@ pub struct OpenDir {
 /// An unlink that has been reported as done, but is held back until its directory's `rmdir`.
 pub struct StagedUnlink {
     pub file: File,
+    pub runner: Arc<Runner>,
     /// Only this version may be deleted, not one saved since.
     pub version: u64,
 }

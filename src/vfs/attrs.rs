@@ -1,6 +1,7 @@
 //! Exact sizes and times.
 
 use super::{Caller, Vfs};
+use crate::commands::Runner;
 use crate::model::time::Time;
 use crate::model::{Kind, Result};
 use crate::tree::{self, Dir, File, Node, Stat};
@@ -29,21 +30,27 @@ impl Vfs {
 
     /// The file as anyone who has not opened it sees it.
     pub fn current(&self, file: &File) -> Result<Attr> {
+        self.current_for(&self.runner, file)
+    }
+
+    fn current_for(&self, runner: &Runner, file: &File) -> Result<Attr> {
         let now = self.now();
         let stat = match file {
-            File::View(view) => self.generate(*view)?.stat,
+            File::View(view) => self.generate(runner, *view)?.stat,
             File::Format => Stat::of(&tree::format_file(), now),
             File::Next => Stat::of(&self.views.next.lock(), now),
             _ => self.read_store(|reader| tree::stat(reader, file))?,
         };
-        Ok(Attr { size: stat.size, mtime: self.mtimes.lock().mtime(&file.to_string(), stat, now) })
+        // Each session's `resume` has its own content, and so its own time.
+        let session = runner.actor().session.as_ref().map_or("", |session| &session.name);
+        Ok(Attr { size: stat.size, mtime: self.mtimes.lock().mtime(&format!("{file}{session}"), stat, now) })
     }
 
     fn file_attr(&self, caller: Caller, file: &File, inode: Option<u64>) -> Result<Attr> {
         let path = file.to_string();
         let current = match self.is_hidden(caller, &path) {
             true => Err(Kind::NotFound.because(format!("{path} was just removed"), "create it again")),
-            false => self.current(file),
+            false => self.reader_of(caller, file).and_then(|runner| self.current_for(&runner, file)),
         };
         let mut handles = self
             .handles_where(|handle| *handle.path == path || Some(handle.identity.inode) == inode)

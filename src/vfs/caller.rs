@@ -1,5 +1,7 @@
 //! What the filesystem needs to know of the processes that call it.
 
+use crate::model::session::Requester;
+
 /// The thread behind a request. `Caller(0)` is one that cannot be seen from here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Caller(pub u32);
@@ -30,6 +32,9 @@ pub trait Processes: Send + Sync {
 
     /// The command's name. It distinguishes a program from the shell that started it with `exec`.
     fn name(&self, pid: Pid) -> String;
+
+    /// Never call it from a flush, because the process may be in `execve`.
+    fn requester(&self, pid: Pid) -> Requester;
 
     fn process_state(&self, caller: Caller) -> ProcessState;
 

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::draft::Draft;
 use super::snapshot::Snapshot;
 use super::{FdIdentity, Pid};
+use crate::commands::Runner;
 use crate::model::time::Time;
 use crate::model::{Error, Result};
 use crate::ops::Mode;
@@ -43,6 +44,8 @@ pub(super) struct Handle {
     pub file: File,
     pub path: Arc<str>,
     pub identity: FdIdentity,
+    /// That of its opener's session. The opener may have exited by the time of the commit.
+    pub runner: Arc<Runner>,
     /// The process whose last close ends the save.
     pub opener: Option<Pid>,
     /// Whether the opener still has a descriptor for the file.

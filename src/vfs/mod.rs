@@ -12,6 +12,7 @@ mod listing;
 mod mtimes;
 mod opening;
 mod reading;
+mod relay;
 mod removal;
 mod renaming;
 mod rewritten;
@@ -26,15 +27,19 @@ use parking_lot::Mutex;
 pub use self::attrs::Attr;
 pub use self::caller::{Caller, FdIdentity, Pid, ProcessState, Processes};
 pub use self::handle::{Access, HandleId};
+pub use self::relay::Relay;
+use crate::commands::sessions::ReportGoneSessions;
 use crate::commands::{Runner, Target, WriteKind};
 use crate::model::problem::Outcome;
+use crate::model::session::Requester;
 use crate::model::time::Time;
 use crate::model::{Error, Result};
 use crate::store::{Reader, Store};
 use crate::tree::{self, Dir, File, Node};
 
 pub struct Vfs {
-    runner: Runner,
+    /// The runner of a request that comes from no session.
+    runner: Arc<Runner>,
     processes: Box<dyn Processes>,
     handles: Mutex<handle::Handles>,
     draft_bytes: Arc<draft::DraftBytes>,
@@ -43,12 +48,13 @@ pub struct Vfs {
     views: snapshot::Views,
     /// When the store last showed that it takes writes.
     last_writable: Mutex<Option<Time>>,
+    relay: Option<Relay>,
 }
 
 impl Vfs {
     pub fn new(runner: Runner, processes: Box<dyn Processes>) -> Self {
         Self {
-            runner,
+            runner: Arc::new(runner),
             processes,
             handles: Mutex::default(),
             draft_bytes: Arc::default(),
@@ -56,6 +62,7 @@ impl Vfs {
             mtimes: Mutex::default(),
             views: snapshot::Views::default(),
             last_writable: Mutex::default(),
+            relay: None,
         }
     }
 
@@ -71,19 +78,40 @@ impl Vfs {
         self.runner.read(read)
     }
 
+    /// The runner for the caller's session. It reads the store and `/proc`, so no lock may be held.
+    fn runner_for(&self, caller: Caller) -> Result<Arc<Runner>> {
+        let requester = || {
+            let seen = self.processes.pid(caller).map(|pid| self.processes.requester(pid));
+            Requester { uses_mount: true, ..seen.unwrap_or_default() }
+        };
+        self.runner.traced_to(requester).map(Arc::new)
+    }
+
+    /// The same for a write. If the store fails here, `errors` names the file.
+    fn writer_of(&self, caller: Caller, file: &File) -> Result<Arc<Runner>> {
+        self.runner_for(caller).map_err(|error| refuse(&self.runner, file, error))
+    }
+
     /// The node with this name. A file that is found may have no value; [`attr`](Self::attr) tells.
-    pub fn find(&self, dir: &Dir, name: &str) -> Result<Node> {
+    pub fn find(&self, caller: Caller, dir: &Dir, name: &str) -> Result<Node> {
         // What needs no store is found without it, so `errors` can be reached when the store cannot.
         match (dir.fixed_child(name), tree::file_in(dir, name)) {
             (Some(fixed), _) => Ok(Node::Dir(fixed)),
             (None, Ok(file)) => Ok(Node::File(file)),
+            // `@alice` can mean another task in each session.
+            (None, Err(_)) if name.starts_with('@') => {
+                self.runner_for(caller)?.read(|reader| tree::child(reader, dir, name))
+            }
             (None, Err(_)) => self.read_store(|reader| tree::child(reader, dir, name)),
         }
     }
 
-    pub fn mkdir(&self, dir: &Dir, name: &str) -> Result<Dir> {
-        let made = self.runner.transact(WriteKind::Durable, |tx| tree::mkdir(tx, dir, name));
-        made.map(Dir::Task).map_err(|error| self.refuse_name(dir, name, error))
+    pub fn mkdir(&self, caller: Caller, dir: &Dir, name: &str) -> Result<Dir> {
+        let make = |runner: Arc<Runner>| runner.transact(WriteKind::Durable, |tx| tree::mkdir(tx, dir, name));
+        self.runner_for(caller)
+            .and_then(make)
+            .map(Dir::Task)
+            .map_err(|error| self.refuse_name(caller, dir, name, error))
     }
 
     pub fn is_idle(&self) -> bool {
@@ -99,19 +127,32 @@ impl Vfs {
         self.mtimes.lock().trim(self.now());
     }
 
+    pub fn report_gone_sessions(&self) -> Result<()> {
+        self.runner.run(ReportGoneSessions)
+    }
+
     /// Explains a refusal that concerns a name and no open file.
-    pub fn refuse_name(&self, dir: &Dir, name: &str, error: Error) -> Error {
-        // Editors probe for places to put scratch files and cope with a refusal, so it is not recorded.
-        if crate::model::name::is_scratch(name) && !error.kind.is_system_failure() {
+    pub fn refuse_name(&self, caller: Caller, dir: &Dir, name: &str, error: Error) -> Error {
+        // Editors probe for places to put scratch files and cope with a refusal, so it is not recorded. But
+        // for an agent's file tool, `f.tmp.1` or `f.1.tmp` is the whole save.
+        let is_probe = crate::model::name::is_scratch(name) && !error.kind.is_system_failure();
+        let runner = self.reporter(caller, &error);
+        if is_probe && (runner.actor().session.is_none() || !name.contains(".tmp")) {
             return error;
         }
         let path = if *dir == Dir::Root { name.to_owned() } else { format!("{dir}/{name}") };
-        self.runner.report(Outcome::Refused, Target::new(path, dir.live_task().map(|task| task.id)), error)
+        runner.report(Outcome::Refused, Target::new(path, dir.live_task().map(|task| task.id)), error)
     }
 
-    fn refuse(&self, file: &File, error: Error) -> Error {
-        self.runner.report(Outcome::Refused, Target::file(file), error)
+    /// The runner that records this error of the caller's. A store that has just failed is not asked again.
+    fn reporter(&self, caller: Caller, error: &Error) -> Arc<Runner> {
+        let traced = (!error.kind.is_system_failure()).then(|| self.runner_for(caller).ok()).flatten();
+        traced.unwrap_or_else(|| Arc::clone(&self.runner))
     }
+}
+
+fn refuse(runner: &Runner, file: &File, error: Error) -> Error {
+    runner.report(Outcome::Refused, Target::file(file), error)
 }
 
 #[cfg(test)]

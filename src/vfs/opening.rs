@@ -6,7 +6,8 @@ use parking_lot::Mutex;
 
 use super::draft::Draft;
 use super::handle::{Handle, HandleState};
-use super::{Access, Caller, HandleId, Vfs};
+use super::snapshot::Snapshot;
+use super::{Access, Caller, HandleId, Vfs, refuse};
 use crate::model::error::optional;
 use crate::model::{Kind, Result};
 use crate::tree::{self, File};
@@ -18,20 +19,26 @@ impl Vfs {
         self.forget_rewritten(opener, &path);
         let was_hidden = access.create && self.is_hidden(caller, &path);
         let (mut snapshot, mut exists) = (None, true);
-        if identity.write || access.truncate || access.create {
-            exists = self
-                .read_store(|reader| {
+        let is_writer = identity.write || access.truncate || access.create;
+        let runner = if is_writer { self.writer_of(caller, file)? } else { self.reader_of(caller, file)? };
+        if *file == File::Command && !access.truncate && !identity.append {
+            snapshot = Some(Snapshot::new(Vec::new(), 0));
+        } else if is_writer {
+            exists = runner
+                .read(|reader| {
                     tree::check_writable(reader, file)?;
                     Ok(*file == File::Next || optional(tree::stat(reader, file))?.is_some())
                 })
-                .map_err(|error| self.refuse(file, error))?;
+                .map_err(|error| refuse(&runner, file, error))?;
             exists &= !was_hidden;
             if !exists && !access.create && self.pending(caller, file).is_none() {
                 return Err(Kind::NotFound.because(format!("there is no {file}"), "create it"));
             }
         } else {
-            snapshot =
-                Some(self.snapshot(file).or_else(|error| self.pending_snapshot(caller, file).ok_or(error))?);
+            snapshot = Some(
+                self.snapshot(&runner, file)
+                    .or_else(|error| self.pending_snapshot(caller, file).ok_or(error))?,
+            );
         }
         let starts_empty = access.truncate || !exists;
         let state = HandleState {
@@ -58,6 +65,7 @@ impl Vfs {
             file: file.clone(),
             path: Arc::clone(&path),
             identity,
+            runner,
             opener,
             opener_holds: true,
             is_creating: !exists,

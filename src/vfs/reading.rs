@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::handle::HandleState;
 use super::snapshot::{GeneratedView, Snapshot};
 use super::{Caller, HandleId, Vfs};
+use crate::commands::Runner;
 use crate::model::Result;
 use crate::model::name::TaskEntry;
 use crate::model::time::Time;
@@ -16,15 +17,30 @@ use crate::view::errors::Errors;
 use crate::view::log::Log;
 
 impl Vfs {
-    pub(super) fn generate(&self, view: View) -> Result<GeneratedView> {
+    /// Only `resume` depends on the reader's session.
+    pub(super) fn reader_of(&self, caller: Caller, file: &File) -> Result<Arc<Runner>> {
+        if *file == File::View(View::Resume) { self.runner_for(caller) } else { Ok(Arc::clone(&self.runner)) }
+    }
+
+    pub(super) fn generate(&self, runner: &Runner, view: View) -> Result<GeneratedView> {
+        let session = runner.actor().session.clone();
         let generate = |key: (Version, i64), text: String, at: Time| {
             let stat = tree::Stat::of(text.as_bytes(), at);
-            GeneratedView { key, snapshot: Snapshot::new(text.into_bytes(), key.0.head), stat }
+            GeneratedView {
+                key,
+                session: session.clone(),
+                snapshot: Snapshot::new(text.into_bytes(), key.0.head),
+                stat,
+            }
         };
-        let generated = self.read_store(|reader| {
+        let generated = runner.read(|reader| {
             let key = (reader.version()?, reader.now.0 / 1000);
-            if let Some(generated) =
-                self.views.generated.lock().get(&view).filter(|generated| generated.key == key)
+            if let Some(generated) = self
+                .views
+                .generated
+                .lock()
+                .get(&view)
+                .filter(|generated| generated.key == key && generated.session == session)
             {
                 return Ok(generated.clone());
             }
@@ -47,9 +63,9 @@ impl Vfs {
         })
     }
 
-    pub(super) fn snapshot(&self, file: &File) -> Result<Snapshot> {
+    pub(super) fn snapshot(&self, runner: &Runner, file: &File) -> Result<Snapshot> {
         match file {
-            File::View(view) => Ok(self.generate(*view)?.snapshot),
+            File::View(view) => Ok(self.generate(runner, *view)?.snapshot),
             File::Format => Ok(Snapshot::new(tree::format_file(), 0)),
             File::Next => Ok(Snapshot::new(self.views.next.lock().clone(), 0)),
             _ => Ok(Snapshot::new(self.read_store(|reader| tree::read(reader, file))?, 0)),
@@ -66,15 +82,22 @@ impl Vfs {
         let handle = self.handle(id)?;
         let mut state = handle.state.lock();
         let offset = usize::try_from(offset).unwrap_or(usize::MAX);
+        if handle.file == File::Command {
+            self.answer(&handle, &mut state);
+            return Ok(state
+                .snapshot
+                .as_ref()
+                .map_or_else(Vec::new, |reply| part(&[&reply.bytes], offset, size)));
+        }
         if state.has_draft && !state.appends {
             return Ok(part(&[state.draft.bytes()], offset, size));
         }
         let mut snapshot = match state.snapshot.take() {
-            None => self.snapshot(&handle.file).or_else(|error| {
+            None => self.snapshot(&handle.runner, &handle.file).or_else(|error| {
                 if handle.is_creating { Ok(Snapshot::new(Vec::new(), 0)) } else { Err(error) }
             })?,
             Some(kept) if offset == 0 && kept.position.is_some() => {
-                self.snapshot(&handle.file).unwrap_or(kept)
+                self.snapshot(&handle.runner, &handle.file).unwrap_or(kept)
             }
             Some(kept) if offset >= kept.bytes.len() && offset > 0 => self.with_appended(&handle.file, kept),
             Some(kept) => kept,
@@ -103,7 +126,7 @@ impl Vfs {
             // Generating a large view twice for one `cat` would double its cost.
             File::View(view) if *view != View::Errors => return kept,
             File::Task(_, TaskEntry::Summary) => return kept,
-            _ => self.snapshot(file),
+            _ => self.snapshot(&self.runner, file),
         };
         match current {
             Ok(current) if current.bytes.starts_with(&kept.bytes) => {

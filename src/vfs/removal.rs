@@ -4,13 +4,16 @@
 //! directory open, its unlinks are staged: reported as done, but not yet applied. Its `rmdir` then commits
 //! the whole removal at once.
 
+use std::sync::Arc;
+
 use super::activity::{Process, StagedUnlink, is_recent};
-use super::{Caller, Vfs};
-use crate::commands::{Target, WriteKind};
+use super::{Caller, Vfs, refuse};
+use crate::commands::{Runner, Target, WriteKind};
 use crate::model::error::optional;
 use crate::model::name::TaskEntry;
 use crate::model::problem::Outcome;
 use crate::model::{Kind, Result};
+use crate::store::Tx;
 use crate::tree::{self, Dir, File, Node};
 
 impl Vfs {
@@ -33,7 +36,13 @@ impl Vfs {
     /// Refuses a process that is deleting recursively from `tasks/`, the root or above. `is_fixed` means that
     /// `path` can never be removed, so this attempt alone shows that a wipe is under way. Only the first
     /// refusal of a wipe goes into `errors`.
-    fn refuse_wipe(&self, process: Option<&Process>, path: &str, is_fixed: bool) -> Result<()> {
+    fn refuse_wipe(
+        &self,
+        caller: Caller,
+        process: Option<&Process>,
+        path: &str,
+        is_fixed: bool,
+    ) -> Result<()> {
         let (mut activity, now) = (self.activity.lock(), self.now());
         let is_above = activity.has_dir_open(process, |open| {
             open.dir == Dir::Tasks || open.dir == Dir::Root && open.listing.is_some()
@@ -57,7 +66,7 @@ impl Vfs {
             "remove tasks one by one, with `rm -r tasks/N`; `crumbfs unmount` ends the mount",
         );
         Err(if is_first {
-            self.runner.report(Outcome::Refused, Target::new(path.to_owned(), None), error)
+            self.reporter(caller, &error).report(Outcome::Refused, Target::new(path.to_owned(), None), error)
         } else {
             error
         })
@@ -65,10 +74,11 @@ impl Vfs {
 
     pub fn unlink(&self, caller: Caller, dir: &Dir, name: &str) -> Result<()> {
         let (process, now) = (self.process(caller), self.now());
-        let file = match self.find(dir, name)? {
-            Node::File(file) if dir.is_writable() => file,
+        let file = match self.find(caller, dir, name)? {
+            Node::File(file) if dir.is_writable() || file.is_scratch() => file,
             _ => {
                 return self.refuse_wipe(
+                    caller,
                     process.as_ref(),
                     format!("{dir}/{name}").trim_start_matches("./"),
                     true,
@@ -76,8 +86,9 @@ impl Vfs {
             }
         };
         if !file.is_scratch() {
-            self.refuse_wipe(process.as_ref(), &file.to_string(), false)?;
+            self.refuse_wipe(caller, process.as_ref(), &file.to_string(), false)?;
         }
+        let runner = self.writer_of(caller, &file)?;
         if let (Some(process), Some(task)) = (&process, dir.live_task()) {
             let mut activity = self.activity.lock();
             activity.of(process, now).unlinked_in.insert(dir.to_string(), now);
@@ -85,13 +96,13 @@ impl Vfs {
                 open.dir.live_task().is_some_and(|held| held.id == task.id)
             }) {
                 drop(activity);
-                return self.stage(process, dir, file);
+                return self.stage(runner, process, dir, file);
             }
         }
         let was_pending = self.discard_drafts(&file);
-        match self.runner.transact(WriteKind::Durable, |tx| tree::unlink(tx, &file)) {
+        match runner.transact(WriteKind::Durable, |tx| tree::unlink(tx, &file)) {
             Err(error) if error.kind == Kind::NotFound && was_pending => {}
-            other => other.map_err(|error| self.refuse(&file, error))?,
+            other => other.map_err(|error| refuse(&runner, &file, error))?,
         }
         // `install` and `git apply` unlink a file and then create it exclusively.
         if file.survives_unlink() {
@@ -113,15 +124,15 @@ impl Vfs {
         !writers.is_empty()
     }
 
-    fn stage(&self, process: &Process, dir: &Dir, file: File) -> Result<()> {
-        let stat = self
-            .read_store(|reader| tree::check_unlink(reader, &file).and_then(|()| tree::stat(reader, &file)));
-        let version = stat.map_err(|error| self.refuse(&file, error))?.version;
+    fn stage(&self, runner: Arc<Runner>, process: &Process, dir: &Dir, file: File) -> Result<()> {
+        let stat =
+            runner.read(|reader| tree::check_unlink(reader, &file).and_then(|()| tree::stat(reader, &file)));
+        let version = stat.map_err(|error| refuse(&runner, &file, error))?.version;
         self.hide(Some(process), &file);
         let (mut activity, now) = (self.activity.lock(), self.now());
         let (last, staged) = activity.of(process, now).staged.entry(dir.to_string()).or_default();
         *last = now;
-        staged.push(StagedUnlink { file, version });
+        staged.push(StagedUnlink { file, runner, version });
         Ok(())
     }
 
@@ -130,23 +141,28 @@ impl Vfs {
     pub(super) fn apply_expired_unlinks(&self) {
         let mut expired = self.activity.lock().expire(self.now());
         expired.retain(|staged| matches!(staged.file, File::Task(_, TaskEntry::Key(_)) | File::Scratch(..)));
-        let Some(first) = expired.first() else { return };
-        let applied = self.runner.transact(WriteKind::Durable, |tx| {
-            for StagedUnlink { file, version } in &expired {
-                if optional(tree::stat(tx, file))?.is_some_and(|stat| stat.version == *version) {
-                    tree::unlink(tx, file)?;
+        let is_same_session = |one: &StagedUnlink, other: &StagedUnlink| {
+            one.runner.actor().session == other.runner.actor().session
+        };
+        for group in expired.chunk_by(is_same_session) {
+            let Some(first) = group.first() else { continue };
+            let applied = first.runner.transact(WriteKind::Durable, |tx| {
+                for StagedUnlink { file, version, .. } in group {
+                    if optional(tree::stat(tx, file))?.is_some_and(|stat| stat.version == *version) {
+                        tree::unlink(tx, file)?;
+                    }
                 }
+                Ok(())
+            });
+            if let Err(error) = applied {
+                refuse(&first.runner, &first.file, error);
             }
-            Ok(())
-        });
-        if let Err(error) = applied {
-            self.refuse(&first.file, error);
         }
     }
 
     pub fn rmdir(&self, caller: Caller, parent: &Dir, name: &str) -> Result<()> {
         let (process, now) = (self.process(caller), self.now());
-        let Node::Dir(dir) = self.find(parent, name)? else {
+        let Node::Dir(dir) = self.find(caller, parent, name)? else {
             return Err(Kind::NotDirectory.because(format!("{name} is not a directory"), "use rm"));
         };
         let path = dir.to_string();
@@ -164,19 +180,18 @@ impl Vfs {
                 return Err(Kind::NotEmpty.because(format!("{path} is not empty"), "use rm -r"));
             }
         }
-        self.refuse_wipe(process.as_ref(), &path, dir.live_task().is_none())?;
-        let removed = self.runner.transact(WriteKind::Durable, |tx| {
+        self.refuse_wipe(caller, process.as_ref(), &path, dir.live_task().is_none())?;
+        let remove = |tx: &mut Tx| {
             for StagedUnlink { file, .. } in staged.iter().filter(|staged| staged.file.is_scratch()) {
                 optional(tree::unlink(tx, file))?;
             }
             tree::rmdir(tx, &dir)
-        });
-        removed.map_err(|error| {
-            self.runner.report(
-                Outcome::Refused,
-                Target::new(path, dir.live_task().map(|task| task.id)),
-                error,
-            )
-        })
+        };
+        self.runner_for(caller).and_then(|runner| runner.transact(WriteKind::Durable, remove)).map_err(
+            |error| {
+                let target = Target::new(path, dir.live_task().map(|task| task.id));
+                self.reporter(caller, &error).report(Outcome::Refused, target, error)
+            },
+        )
     }
 }

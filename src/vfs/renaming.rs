@@ -10,17 +10,17 @@ use crate::tree::{self, Dir, File, Node};
 impl Vfs {
     /// Returns the node under its new name.
     pub fn rename(&self, caller: Caller, from: (&Dir, &str), to: (&Dir, &str)) -> Result<Node> {
-        let refuse = |error| self.refuse_name(to.0, to.1, error);
-        match self.find(from.0, from.1)? {
+        let refuse = |error| self.refuse_name(caller, to.0, to.1, error);
+        match self.find(caller, from.0, from.1)? {
             Node::File(source) => {
                 let target = tree::file_in(to.0, to.1).map_err(refuse)?;
                 self.rename_file(caller, &source, &target).map(|()| Node::File(target))
             }
             Node::Dir(dir) => {
-                let moved = self
-                    .runner
-                    .transact(WriteKind::Durable, |tx| tree::rename_dir(tx, &dir, from.1, to.0, to.1));
-                moved.map(Node::Dir).map_err(|error| self.refuse_name(from.0, from.1, error))
+                let moved = self.runner_for(caller).and_then(|runner| {
+                    runner.transact(WriteKind::Durable, |tx| tree::rename_dir(tx, &dir, from.1, to.0, to.1))
+                });
+                moved.map(Node::Dir).map_err(|error| self.refuse_name(caller, from.0, from.1, error))
             }
             Node::Link(_) => Err(refuse(
                 Kind::ReadOnly.because("board/ is generated and read-only", "write the task's status"),
@@ -30,6 +30,7 @@ impl Vfs {
 
     fn rename_file(&self, caller: Caller, source: &File, target: &File) -> Result<()> {
         let (from, to) = (source.to_string(), target.to_string());
+        let runner = self.writer_of(caller, target)?;
         let is_backup = target.is_scratch() && !source.is_scratch();
         // GIO renames its temporary file before it closes it, so the content may still be a draft.
         let open_writers =
@@ -42,7 +43,7 @@ impl Vfs {
         let mut own_draft = own_draft
             .filter(|state| state.dirty_since.is_some() && !state.appends && !state.writer_was_killed);
         let mut bytes = Vec::new();
-        let moved = self.runner.transact(WriteKind::Durable, |tx| {
+        let moved = runner.transact(WriteKind::Durable, |tx| {
             bytes = own_draft
                 .as_ref()
                 .map_or_else(|| tree::read(tx, source), |state| Ok(state.draft.bytes().to_vec()))?;
@@ -50,7 +51,7 @@ impl Vfs {
             rewritten::detect(tx, target, &bytes)
         });
         let rewritten = moved.map_err(|error| {
-            self.runner.report(Outcome::Refused, Target::file(target).keeping(bytes.clone()), error)
+            runner.report(Outcome::Refused, Target::file(target).keeping(bytes.clone()), error)
         })?;
         self.remember_rewritten(pid, target, rewritten);
         if let Some(state) = &mut own_draft {

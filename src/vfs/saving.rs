@@ -5,7 +5,7 @@
 //! which its opener no longer holds the file. The release is the fallback.
 
 use super::handle::{Handle, HandleState};
-use super::{Caller, HandleId, Pid, ProcessState, Vfs, rewritten};
+use super::{Caller, HandleId, Pid, ProcessState, Vfs, refuse, rewritten};
 use crate::commands::{Target, WriteKind};
 use crate::model::problem::Outcome;
 use crate::model::time::Span;
@@ -106,7 +106,7 @@ impl Vfs {
             // More may yet be written through this handle.
             Err(error) if error.kind == Kind::Blank => {
                 state.dirty_since = None;
-                self.refuse(&handle.file, error);
+                refuse(&handle.runner, &handle.file, error);
                 Ok(())
             }
             other => other.map_err(|error| self.fail(handle, state, Outcome::Refused, error)),
@@ -114,7 +114,7 @@ impl Vfs {
     }
 
     pub(super) fn commit(&self, id: HandleId, handle: &Handle, state: &mut HandleState) -> Result<()> {
-        self.save(state.writer, &handle.file, state.draft.bytes(), state.mode())?;
+        self.save(state.writer, handle, state.draft.bytes(), state.mode())?;
         (state.dirty_since, state.snapshot) = (None, None);
         // What an appender writes next is added to whatever the value is by then.
         state.appends |= handle.identity.append && !handle.file.is_one_value();
@@ -128,8 +128,9 @@ impl Vfs {
         Ok(())
     }
 
-    fn save(&self, writer: Option<Pid>, file: &File, bytes: &[u8], mode: Mode) -> Result<()> {
-        let rewritten = self.runner.transact(WriteKind::of_save(file), |tx| {
+    fn save(&self, writer: Option<Pid>, handle: &Handle, bytes: &[u8], mode: Mode) -> Result<()> {
+        let file = &handle.file;
+        let rewritten = handle.runner.transact(WriteKind::of_save(file), |tx| {
             tree::save(tx, file, bytes, mode)?;
             if mode == Mode::Replace { rewritten::detect(tx, file, bytes) } else { Ok(None) }
         })?;
@@ -152,7 +153,7 @@ impl Vfs {
         let is_too_big = matches!(error.kind, Kind::NoSpace | Kind::TooLarge) && draft.len() > 1 << 20;
         // `next` has no history to keep a draft in.
         let draft = if is_too_big || handle.file == File::Next { Vec::new() } else { draft };
-        self.runner.report(
+        handle.runner.report(
             outcome,
             Target::new(handle.path.to_string(), handle.file.task()).keeping(draft),
             error,
@@ -174,7 +175,7 @@ impl Vfs {
             else {
                 continue;
             };
-            match self.save(state.writer, &handle.file, &state.draft.bytes()[..=last], Mode::Append) {
+            match self.save(state.writer, &handle, &state.draft.bytes()[..=last], Mode::Append) {
                 Ok(()) => {
                     state.draft.take(last + 1);
                     (state.written, state.snapshot) = (state.draft.bytes().len(), None);

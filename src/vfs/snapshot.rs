@@ -6,6 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::model::change::Seq;
+use crate::model::session::Identity;
 use crate::store::Version;
 use crate::tree;
 use crate::view::View;
@@ -41,6 +42,8 @@ pub(super) struct GeneratedView {
     /// Leases and deferrals run out with no change to the store, so a generated view is cached for one second
     /// at most.
     pub key: (Version, i64),
+    /// Whom it was generated for.
+    pub session: Option<Identity>,
     pub snapshot: Snapshot,
     pub stat: tree::Stat,
 }

@@ -33,6 +33,10 @@ impl Processes for FakeProcesses {
         "tool".into()
     }
 
+    fn requester(&self, pid: Pid) -> Requester {
+        Requester { ancestors: vec![crate::tree::testing::process(pid.0)], ..Requester::default() }
+    }
+
     fn process_state(&self, caller: Caller) -> ProcessState {
         if self.0.lock().entry(caller.0).or_default().is_killed {
             ProcessState::Killed
@@ -365,7 +369,7 @@ fn with_no_rmdir_only_the_unlinked_versions_of_keys_are_deleted() {
 #[test]
 fn a_wipe_is_refused_until_two_seconds_after_its_last_attempt() {
     let rig = Rig::new();
-    rig.vfs.close_dir(rig.list(1, "").0);
+    ["", "tasks"].into_iter().for_each(|dir| rig.vfs.close_dir(rig.list(1, dir).0));
     for _ in 0..3 {
         rig.wait(1);
         assert_eq!(

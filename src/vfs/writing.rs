@@ -2,7 +2,7 @@
 //! ignores the result of `close`.
 
 use super::handle::{Handle, HandleState};
-use super::{Caller, HandleId, Vfs};
+use super::{Caller, HandleId, Vfs, refuse};
 use crate::commands::WriteKind;
 use crate::model::error::optional;
 use crate::model::problem::Outcome;
@@ -24,6 +24,9 @@ impl Vfs {
         }
         let mut state = handle.state.lock();
         state.check()?;
+        if handle.file == File::Command {
+            return state.draft.write_at(offset, data);
+        }
         (state.writer, state.writer_was_killed, state.was_used) = (writer, false, true);
         self.apply_write(id, &handle, &mut state, offset, data)
             .map_err(|error| self.fail(&handle, &mut state, Outcome::Refused, error))
@@ -55,7 +58,7 @@ impl Vfs {
             return self.commit_in_write(id, handle, state);
         }
         let size = state.draft.bytes().len() as u64;
-        self.read_store(|reader| {
+        handle.runner.read(|reader| {
             tree::check_writable(reader, file)?;
             let stored = if state.appends { optional(tree::stat(reader, file))? } else { None };
             limits::check_size(size + stored.map_or(0, |stat| stat.size))
@@ -70,7 +73,7 @@ impl Vfs {
             offset as usize,
             state.mode(),
         )? {
-            Some(so_far) => self
+            Some(so_far) => handle
                 .runner
                 .transact(WriteKind::DryRun, |tx| tree::save(tx, file, so_far, state.mode()))
                 .map(drop),
@@ -105,7 +108,7 @@ impl Vfs {
 
     fn begin_draft(&self, file: &File, state: &mut HandleState) -> Result<()> {
         if !state.has_draft && !state.appends {
-            let stored = optional(self.snapshot(file))?;
+            let stored = optional(self.snapshot(&self.runner, file))?;
             stored.map_or(Ok(()), |stored| state.draft.write_at(0, &stored.bytes))?;
         }
         state.has_draft = true;
@@ -129,15 +132,16 @@ impl Vfs {
     }
 
     /// Truncates through a handle. With no handle, the truncation is a save of its own.
-    pub fn truncate(&self, file: &File, id: Option<HandleId>, size: u64) -> Result<()> {
+    pub fn truncate(&self, caller: Caller, file: &File, id: Option<HandleId>, size: u64) -> Result<()> {
         let Some(id) = id else {
-            let saved = self.runner.transact(WriteKind::Durable, |tx| {
+            let runner = self.writer_of(caller, file)?;
+            let saved = runner.transact(WriteKind::Durable, |tx| {
                 limits::check_size(size)?;
                 let mut bytes = tree::read(tx, file)?;
                 bytes.resize(size as usize, 0);
                 tree::save(tx, file, &bytes, Mode::Replace).map(drop)
             });
-            return unless_blank(saved.map_err(|error| self.refuse(file, error)));
+            return unless_blank(saved.map_err(|error| refuse(&runner, file, error)));
         };
         let handle = self.handle(id)?;
         let mut state = handle.state.lock();
@@ -159,12 +163,13 @@ impl Vfs {
         state.draft.resize(size)
     }
 
-    pub fn touch(&self, file: &File) -> Result<()> {
+    pub fn touch(&self, caller: Caller, file: &File) -> Result<()> {
         if !file.may_renew() {
             return Ok(());
         }
-        let renewed = optional(self.runner.transact(WriteKind::Renewal, |tx| tree::touch(tx, file)));
-        renewed.map(drop).map_err(|error| self.refuse(file, error))
+        let runner = self.writer_of(caller, file)?;
+        let renewed = optional(runner.transact(WriteKind::Renewal, |tx| tree::touch(tx, file)));
+        renewed.map(drop).map_err(|error| refuse(&runner, file, error))
     }
 }
 

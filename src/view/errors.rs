@@ -25,16 +25,14 @@ impl Errors {
 
 impl fmt::Display for Errors {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for Problem { id, at, path, outcome, cause, fix, has_draft, .. } in &self.problems {
+        for problem @ Problem { at, path, outcome, cause, fix, .. } in &self.problems {
             writeln!(
                 f,
                 "{} {} {path}\n  cause: {cause}\n  fix: {fix}",
                 at.local(&self.zone),
                 outcome.name()
             )?;
-            if *has_draft && *id > 0 {
-                writeln!(f, "  kept: .history/{path}/{}-{id}", outcome.name())?;
-            }
+            problem.draft_path().map_or(Ok(()), |draft| writeln!(f, "  kept: {draft}"))?;
         }
         Ok(())
     }

@@ -4,13 +4,16 @@
 pub mod errors;
 pub mod graph;
 pub mod log;
+pub mod news;
 pub mod protocol;
+pub mod reminders;
 pub mod resume;
 pub mod roster;
 pub mod search;
 pub mod stats;
 pub mod summary;
 pub mod task_line;
+mod unmounted;
 
 use strum::{EnumIter, EnumString, IntoStaticStr};
 

@@ -25,8 +25,10 @@ printf -- '---\nestimate: 45m\nneeds: [signing]\n---\nTest delivery\n' > tasks/d
     Step {
         name: "Start",
         brief: "write your name to next (the task is then tasks/@NAME) or to tasks/N/owner.",
-        detail: r"If the task has a breadcrumb, go on from it. Write a first one only if it has none. A claim
-lasts while you save breadcrumbs; before a long build, write `alice 30m` to `owner`.
+        detail: r"Use the session name that `resume` gives you in place of `alice`; a subagent that claims picks a
+name of its own. If the task has a breadcrumb, go on from it. Write a first one only if it has none. A session's
+claim lasts while it works. With no session, save breadcrumbs often, and before a long build write `alice 30m`
+to `owner`.
 
 ```sh
 echo alice > next

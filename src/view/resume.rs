@@ -9,6 +9,7 @@ use super::protocol;
 use super::roster::Header;
 use super::summary::{ClaimView, quoted};
 use super::task_line::{TaskLine, TaskLines};
+use super::unmounted::Unmounted;
 use crate::model::breadcrumb::{Breadcrumb, Recovery};
 use crate::model::field::Field;
 use crate::model::graph::{self, TaskSet};
@@ -29,10 +30,13 @@ const READY: usize = 5;
 
 #[derive(Debug, Serialize)]
 pub struct Resume {
+    /// The reader's own.
+    session: Option<String>,
+    unmounted: Unmounted,
     pub tasks: Vec<ActiveTask>,
     /// Further tasks under way.
     omitted: Vec<TaskId>,
-    memory: String,
+    pub memory: String,
     roster: Header,
     ready: TaskLines,
 }
@@ -50,6 +54,12 @@ pub struct ActiveTask {
     recovery: Recovery,
     /// What git has recorded since the breadcrumb. Only the CLI fills this in.
     pub since: Vec<String>,
+    /// Whether the reader must claim the task before it can write to it.
+    #[serde(skip)]
+    needs_claim: bool,
+    /// Whether the claim is that of the reader's session.
+    #[serde(skip)]
+    is_own: bool,
     #[serde(skip)]
     links: Vec<String>,
     #[serde(skip)]
@@ -86,7 +96,7 @@ impl Resume {
         {
             let saved = reader.stat(&context::breadcrumb(task.id))?;
             let is_here = match (&task.state.holder, saved) {
-                (Some(holder), _) => claims.is_here(holder),
+                (Some(holder), _) => claims.may_write(task.id, holder, None),
                 (None, Some(saved)) => reader.was_written_here(saved.seq)?,
                 (None, None) => true,
             };
@@ -97,6 +107,8 @@ impl Resume {
         under_way.sort_by_key(|&(elsewhere, touched, _)| (elsewhere, touched));
         let tasks = || under_way.iter().map(|(.., task)| *task);
         Ok(Self {
+            session: reader.actor.session.as_ref().map(|session| session.name.clone()),
+            unmounted: Unmounted::load(reader)?,
             tasks: tasks()
                 .take(TASKS)
                 .map(|task| ActiveTask::load(reader, &outstanding, &claims, task))
@@ -121,6 +133,10 @@ impl Resume {
         tail.push_str(&format!("\n## Protocol\n{}", protocol::brief()));
 
         let mut page = String::from("# Resume\n");
+        page.extend(
+            self.session.iter().map(|name| format!("You are session {name}. Claim under that name.\n")),
+        );
+        page.push_str(&self.unmounted.to_string());
         let room = limit.saturating_sub(tail.len() + CUT_NOTICE);
         let for_tasks = room.saturating_sub(self.memory.len().min(room / 4) + 100);
         let mut cut: Vec<TaskId> = Vec::new();
@@ -199,7 +215,9 @@ impl ActiveTask {
         }
         let all_notes = reader.text(&task::notes(id))?.unwrap_or_default();
         let all_notes: Vec<&str> = text::lines(&all_notes).filter(|line| !line.trim().is_empty()).collect();
-        let is_held = claim.as_ref().is_some_and(|claim| !claim.here && !claim.lapsed);
+        let holder = task.state.holder.as_ref();
+        let needs_claim = holder.is_some_and(|holder| !claims.may_write(id, holder, None));
+        let is_held = needs_claim && claim.as_ref().is_some_and(|claim| !claim.lapsed && !claim.gone);
         Ok(Self {
             task: TaskLine::new(reader, outstanding, task)?,
             recovery: if is_held { Recovery::Held } else { Breadcrumb::parse(&bytes).recovery() },
@@ -218,6 +236,8 @@ impl ActiveTask {
                 revision: commit.revision,
             }),
             since: Vec::new(),
+            needs_claim,
+            is_own: holder.is_some_and(|holder| claims.is_own(id, holder)),
             claim,
             blocks,
             discovered,
@@ -236,7 +256,14 @@ impl ActiveTask {
                 text::one_line(&text::shorten(reason, 200))
             ));
         }
-        lines.extend(self.claim.as_ref().map(|claim| format!("Owner: {}", claim.described)));
+        lines.extend(self.claim.as_ref().map(|claim| {
+            let remark = match self.is_own {
+                true => ". This claim is yours.",
+                false if claim.gone && !self.needs_claim => ". Its process died, so carry on in its place.",
+                false => "",
+            };
+            format!("Owner: {}{remark}", claim.described)
+        }));
         lines.extend(self.links.iter().cloned());
         let mut page = lines.join("\n") + "\n";
         if !self.notes.is_empty() {
@@ -268,10 +295,8 @@ impl ActiveTask {
 
     fn advice(&self) -> String {
         let id = self.task.id;
-        let take_over = match &self.claim {
-            Some(claim) if !claim.here => format!("write your name to tasks/{id}/owner, "),
-            _ => String::new(),
-        };
+        let take_over =
+            if self.needs_claim { format!("write your name to tasks/{id}/owner, ") } else { String::new() };
         match (self.recovery, &self.claim) {
             (Recovery::Held, Some(ClaimView { described, lease_expires: None, .. })) => {
                 format!(

@@ -30,6 +30,10 @@ pub struct ClaimView {
     pub lease_expires: Option<Time>,
     pub grace_ends: Option<Time>,
     pub lapsed: bool,
+    /// The session that the claim belongs to, if any.
+    pub session: Option<String>,
+    /// Whether that session's process has died.
+    pub gone: bool,
     #[serde(skip)]
     pub described: String,
 }
@@ -54,11 +58,13 @@ impl ClaimView {
             name: holder.name.clone(),
             tree: holder.tree.clone(),
             host: holder.host.clone(),
-            here: claims.is_here(holder),
+            here: claims.is_here(task.id, holder),
+            session: claims.owner(task.id, holder).map(|owner| owner.name.clone()),
+            gone: claims.is_gone(task.id, holder),
             lease_expires: lease.expires(),
             grace_ends,
             lapsed: lease.has_lapsed(reader.now),
-            described: format!("{}, {lease_text}", claims.describe(holder)),
+            described: format!("{}, {lease_text}", claims.describe(task.id, holder)),
         }))
     }
 }

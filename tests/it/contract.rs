@@ -10,7 +10,8 @@
 //! | `> ` | an MCP tool and its arguments | whether it refuses, and otherwise its text |
 //! | two spaces | the output of the step above | |
 //!
-//! A later release may add commands, flags, tools, arguments and JSON keys, and may reword messages.
+//! A later release may add commands, flags, tools, arguments and JSON keys. It may make an argument optional,
+//! and reword messages.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -99,12 +100,14 @@ fn every_released_command_flag_tool_and_argument_is_still_there() {
     for release in releases() {
         let released: Value =
             serde_json::from_slice(&fs::read(release.join("interface.json")).unwrap()).unwrap();
-        assert_eq!(keeps(&now, &released, false), Ok(()), "{}", release.display());
+        let types = |interface: &Value| -> Value {
+            serde_json::from_str(&interface.to_string().replace("\"required ", "\"optional ")).unwrap()
+        };
+        assert_eq!(keeps(&types(&now), &types(&released), false), Ok(()), "{}", release.display());
+        let is_required = |kind: &Value| kind.as_str().is_some_and(|kind| kind.starts_with("required"));
         for (tool, arguments) in released["tools"].as_object().unwrap() {
             for (name, kind) in now["tools"][tool].as_object().unwrap() {
-                let is_newly_required =
-                    arguments[name].is_null() && kind.as_str().unwrap().starts_with("required");
-                assert!(!is_newly_required, "{tool} now requires {name}");
+                assert!(!is_required(kind) || is_required(&arguments[name]), "{tool} now requires {name}");
             }
         }
     }

@@ -87,10 +87,16 @@ impl Project {
                 .env(format!("GIT_{role}_NAME"), "test")
                 .env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
         }
-        command
-            .env_remove("CRUMBFS_DB")
-            .env_remove("CRUMBFS_AGENT")
-            .envs(self.db.iter().map(|db| ("CRUMBFS_DB", db)));
+        // The tests may themselves be run by an agent, for a user who has hooks of their own.
+        let is_ours = |name: &str| {
+            ["CRUMBFS_", "CLAUDE", "CODEX_", "GEMINI_", "CURSOR_", "COPILOT_", "XDG_CONFIG", "XDG_STATE"]
+                .iter()
+                .any(|start| name.starts_with(start) && !name.starts_with("CRUMBFS_TEST"))
+        };
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_ours)) {
+            command.env_remove(name);
+        }
+        command.env("HOME", self.scratch.path()).envs(self.db.iter().map(|db| ("CRUMBFS_DB", db)));
         command
     }
 

@@ -215,6 +215,19 @@ impl Connection for PostgresConnection {
         self.pipeline.call(TIMEOUT, self.client.batch_execute(sql))
     }
 
+    fn change_schema(&self, statements: &str) -> Result<()> {
+        const TYPES: [(&str, &str); 5] = [
+            (" STRICT, WITHOUT ROWID", ""),
+            (" STRICT", ""),
+            ("INTEGER", "BIGINT"),
+            ("BLOB", "BYTEA"),
+            ("TEXT", "TEXT COLLATE \"C\""),
+        ];
+        self.control(
+            &TYPES.iter().fold(statements.to_owned(), |sql, (sqlite, ours)| sql.replace(sqlite, ours)),
+        )
+    }
+
     fn roll_back(&self, sql: &str) -> Result<()> {
         self.pipeline.discard_pending();
         self.control(sql)

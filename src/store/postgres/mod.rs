@@ -48,17 +48,8 @@ impl Postgres {
         if (&connection as &dyn Connection).number(count, params![name])? > 0 {
             return Ok(false);
         }
-        let types = [
-            (" STRICT, WITHOUT ROWID", ""),
-            (" STRICT", ""),
-            ("INTEGER", "BIGINT"),
-            ("BLOB", "BYTEA"),
-            ("TEXT", "TEXT COLLATE \"C\""),
-        ];
-        let tables = types
-            .iter()
-            .fold(schema::TABLES.to_owned(), |tables, (sqlite, postgres)| tables.replace(sqlite, postgres));
-        connection.control(&format!("CREATE SCHEMA IF NOT EXISTS \"{name}\"; {tables}"))?;
+        connection.control(&format!("CREATE SCHEMA IF NOT EXISTS \"{name}\""))?;
+        connection.change_schema(schema::TABLES)?;
         schema::initialize(&connection)?;
         connection.control("COMMIT").map(|()| true)
     }

@@ -1,0 +1,95 @@
+//! Having the mount run a command, when a sandbox keeps this process from the store.
+//!
+//! The mount's process is outside the sandbox. So it runs only commands that touch nothing but the store, and
+//! it never reads a file on their behalf.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+
+use serde::{Deserialize, Serialize};
+
+use super::arguments::CliCommand;
+use super::output::{Output, Printed};
+use super::project::Project;
+use crate::fuse::{self, Health};
+use crate::model::name::COMMAND_FILE;
+use crate::model::{Error, Kind, Result, text};
+
+/// A line of JSON, which the command's input follows.
+#[derive(Serialize, Deserialize)]
+pub struct Request {
+    /// The whole command line.
+    pub words: Vec<OsString>,
+    pub agent: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Reply {
+    pub printed: Printed,
+    pub result: Result<()>,
+}
+
+pub fn is_allowed(command: &CliCommand) -> bool {
+    use CliCommand::*;
+    match command {
+        Edit(edit) => !edit.changes_nothing(),
+        Roster { watch } => !watch,
+        Resume | Ready(_) | Show(_) | List(_) | Search(_) | Stats(_) | Graph(_) | Log(_) | Errors(_) => true,
+        History(_) | Memories(_) | Cat(_) | Ls(_) => true,
+        Add(_) | Start(_) | Done(_) | Cancel(_) | Archive(_) | Restore(_) | Undo(_) => true,
+        Claim(_) | Release(_) | Heartbeat(_) | Assign(_) | Reclaim(_) => true,
+        Write(_) | Append(_) | Mkdir(_) | Rm(_) | Context(_) | Remember(_) | Forget(_) => true,
+        _ => false,
+    }
+}
+
+impl Request {
+    /// The request, and its input.
+    pub fn parse(bytes: &[u8]) -> Result<(Self, &[u8])> {
+        let end = bytes.iter().position(|byte| *byte == b'\n').unwrap_or(bytes.len());
+        let request = serde_json::from_slice(&bytes[..end]).map_err(|error| {
+            Kind::Invalid.because(format!("this is not a command: {error}"), "use the crumbfs CLI")
+        })?;
+        Ok((request, bytes.get(end + 1..).unwrap_or_default()))
+    }
+
+    /// Prints what the command printed, and returns its result. `None` if no mount of this store takes it.
+    pub fn send(&self, input: &[u8], project: &Project, output: &Output) -> Option<Result<()>> {
+        let Health::Answers(mounted) = fuse::health(&project.mount_point) else { return None };
+        let path = (mounted.source == project.location.to_string())
+            .then(|| project.mount_point.join(COMMAND_FILE))?;
+        let mut file = match File::options().read(true).write(true).open(path) {
+            Err(error) if error.kind() == io::ErrorKind::ReadOnlyFilesystem => {
+                return Some(Err(read_only_mount(project)));
+            }
+            opened => opened.ok()?,
+        };
+        let mut exchange = || -> io::Result<Reply> {
+            file.write_all(&[&serde_json::to_vec(self)?, &b"\n"[..], input].concat())?;
+            file.rewind()?;
+            let mut reply = Vec::new();
+            file.read_to_end(&mut reply)?;
+            Ok(serde_json::from_slice(&reply)?)
+        };
+        Some(match exchange() {
+            Ok(Reply { printed, result }) => output.replay(&printed).and(result),
+            Err(error) => Err(Kind::Unavailable.because(
+                format!("the mount did not finish the command: {error}"),
+                "see in `crumbfs log` whether it took effect, before you run it again",
+            )),
+        })
+    }
+}
+
+fn read_only_mount(project: &Project) -> Error {
+    let mount_point = project.mount_point.to_string_lossy();
+    Kind::StoreReadOnly.because(
+        "neither the store nor the mount can be written from here, as in a sandbox that covers only a subfolder",
+        format!(
+            "start the agent in {}, or let it write to the mount, as `codex --add-dir {}` does",
+            project.top.display(),
+            text::shell_word(&mount_point)
+        ),
+    )
+}

@@ -1,0 +1,139 @@
+//! What hooks and mounts report of agent sessions.
+
+use serde::Serialize;
+
+use super::{Command, Runner, WriteKind};
+use crate::model::session::{Activity, Event, Identity, Liveness, Session};
+use crate::model::time::Span;
+use crate::model::{Result, TaskId};
+use crate::ops::{identity, renewal, session};
+use crate::store::Tx;
+use crate::view::{news, reminders};
+
+/// A project's start hook and the user's run within this time of each other.
+const SAME_START: Span = Span(10);
+
+/// Records one hook, and renews its session's leases.
+pub struct RecordHook {
+    pub event: Event,
+    /// Whether the host shows this hook's output to the model.
+    pub can_tell: bool,
+    /// Whether the hook is in the user's settings, and not the project's.
+    pub is_users: bool,
+}
+
+#[derive(Serialize)]
+pub struct Recorded {
+    #[serde(skip)]
+    pub session: Option<Identity>,
+    /// News and reminders.
+    pub message: String,
+    pub needs_resume: bool,
+}
+
+impl Command for RecordHook {
+    type Output = Recorded;
+
+    fn run(self, runner: &Runner) -> Result<Recorded> {
+        runner.transact(WriteKind::Renewal, |tx| {
+            let mut session = session::after(tx, &self.event)?;
+            let is_start = matches!(self.event.activity, Activity::Start | Activity::Restart);
+            let mut recorded = Recorded { session: None, message: String::new(), needs_resume: is_start };
+            let is_after_call = matches!(self.event.activity, Activity::CallEnds(_));
+            // Neither a start nor an end shows that the session works on a claim that it has no tie to.
+            let held = renewal::renew_at_hook(
+                tx,
+                session.as_ref(),
+                !is_start && self.event.activity != Activity::End,
+            )?;
+            if let Some(session) = &mut session {
+                recorded.needs_resume = is_start && self.note_resume(tx, session);
+                recorded.message = self.take_news(tx, session, held.iter().map(|task| task.id).collect())?;
+                tx.save_session(session)?;
+                recorded.session = Some(identity::of(tx, session)?);
+            }
+            if is_after_call {
+                recorded.message.push_str(&reminders::take(tx, &held)?);
+            }
+            Ok(recorded)
+        })
+    }
+}
+
+impl RecordHook {
+    /// Returns `false` if the other of the project's and the user's hooks has just given the resume.
+    fn note_resume(&self, tx: &Tx, session: &mut Session) -> bool {
+        let was_given = session
+            .told
+            .resume
+            .take()
+            .is_some_and(|(at, was_users)| was_users != self.is_users && tx.now < at.plus(SAME_START));
+        session.told.resume = (!was_given).then_some((tx.now, self.is_users));
+        !was_given
+    }
+
+    fn take_news(&self, tx: &Tx, session: &mut Session, held: Vec<TaskId>) -> Result<String> {
+        let mut message = String::new();
+        if self.can_tell {
+            message = news::of_problems(tx, session)?;
+            session.told.pending_problems.clear();
+        }
+        // A subagent may be about other work, and the main agent would never hear.
+        if self.can_tell && self.event.subagent.is_none() || session.told.tasks.is_empty() {
+            message.push_str(&news::of_tasks(tx, session, &held)?);
+            (session.told.head, session.told.tasks) = (tx.head()?, Vec::new());
+        }
+        session.told.tasks.extend(held);
+        session.told.tasks.sort();
+        session.told.tasks.dedup();
+        Ok(message)
+    }
+}
+
+/// Records which of this machine's sessions have died.
+pub struct ReportGoneSessions;
+
+impl Command for ReportGoneSessions {
+    type Output = ();
+
+    fn run(self, runner: &Runner) -> Result<()> {
+        if runner.read(identity::newly_gone)?.is_empty() {
+            return Ok(());
+        }
+        runner.transact(WriteKind::Renewal, session::mark_gone)
+    }
+}
+
+/// Asks whether a live session's main agent is in the actor's work tree, other than this session's.
+pub struct IsTreeInUse<'a> {
+    pub except: Option<&'a str>,
+}
+
+impl Command for IsTreeInUse<'_> {
+    type Output = bool;
+
+    fn run(self, runner: &Runner) -> Result<bool> {
+        runner.read(|reader| {
+            Ok(reader.live_sessions()?.iter().any(|session| {
+                session.tree == reader.actor.tree()
+                    && Some(session.id.as_str()) != self.except
+                    && identity::liveness(reader, session) == Liveness::Live
+            }))
+        })
+    }
+}
+
+/// Asks when a host's hooks last registered a session.
+pub struct LastSession {
+    pub host: &'static str,
+}
+
+impl Command for LastSession {
+    /// The local time.
+    type Output = Option<String>;
+
+    fn run(self, runner: &Runner) -> Result<Option<String>> {
+        runner
+            .read(|reader| Ok(session::last_registered(reader, self.host)?.map(|at| at.local(reader.zone()))))
+    }
+}

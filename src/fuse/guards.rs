@@ -1,0 +1,47 @@
+//! Guards: what the mount point holds on the disk, so that a write fails when nothing is mounted.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use crate::model::{Error, Result};
+
+/// Files, so that `mkdir -p tasks/42` fails, and reading `resume` says what to do.
+const FILES: [&str; 6] = ["tasks", "archive", "context", "memory", "roster", "resume"];
+/// A folder, because root can write any file, and a rename can replace one.
+const FOLDER: &str = "next";
+const NOTICE: &str =
+    "crumbfs is not mounted here. Run `crumbfs mount` in this project, or `crumbfs resume` without FUSE.\n";
+
+/// Makes the mount point, and each guard whose name is free.
+pub fn place(path: &Path) -> Result<()> {
+    fs::create_dir_all(path)
+        .map_err(|error| Error::io(format_args!("prepare {}", path.display()), &error))?;
+    // A full or read-only disk is no reason not to mount.
+    for name in FILES {
+        let made = File::options().write(true).create_new(true).mode(0o444).open(path.join(name));
+        let _ = made.and_then(|mut file| file.write_all(NOTICE.as_bytes()));
+    }
+    let _ = fs::create_dir(path.join(FOLDER));
+    Ok(())
+}
+
+pub fn is_guard(path: &Path) -> bool {
+    if path.ends_with(FOLDER) {
+        return fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
+    }
+    let has_size = || path.symlink_metadata().is_ok_and(|there| there.len() == NOTICE.len() as u64);
+    FILES.iter().any(|name| path.ends_with(name))
+        && has_size()
+        && fs::read(path).is_ok_and(|bytes| bytes == NOTICE.as_bytes())
+}
+
+/// Removes the guards, and the mount point if they were all that it held.
+pub fn remove(path: &Path) {
+    for guard in FILES.map(|name| path.join(name)).iter().filter(|file| is_guard(file)) {
+        let _ = fs::remove_file(guard);
+    }
+    let _ = fs::remove_dir(path.join(FOLDER));
+    let _ = fs::remove_dir(path);
+}

@@ -1,0 +1,202 @@
+//! Editing a JSON file in place, so that its comments and its layout stay.
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use serde_json::Value;
+
+/// What every hook command of ours contains.
+pub const HOOK_MARK: &str = "crumbfs hook ";
+
+pub enum JsonEdit {
+    /// The value at a path. An object that is there already stays as it is, because a user may have added to it.
+    Key { path: Vec<&'static str>, value: Value },
+    /// A value that the file needs. It is removed only if nothing else is left in the file.
+    Default { key: &'static str, value: Value },
+    /// A hook, in the array at a path.
+    Hook { path: Vec<&'static str>, entry: Value },
+    /// Strings in the array at a path.
+    Items { path: Vec<&'static str>, items: Vec<String> },
+}
+
+/// Strict JSON, with comments and trailing commas.
+fn options() -> ParseOptions {
+    ParseOptions {
+        allow_comments: true,
+        allow_trailing_commas: true,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    }
+}
+
+/// Null for a file that is missing or cannot be parsed.
+pub fn read(path: &std::path::Path) -> Value {
+    let source = crate::model::text::decode(&std::fs::read(path).unwrap_or_default()).into_owned();
+    CstRootNode::parse(&source, &options()).ok().and_then(|root| root.to_serde_value()).unwrap_or_default()
+}
+
+/// The error says why the file cannot be edited.
+pub fn apply(source: &str, edits: &[JsonEdit], remove: bool) -> Result<String, String> {
+    let root = CstRootNode::parse(source, &options()).map_err(|error| error.to_string())?;
+    let top = root.object_value_or_create().ok_or("it is not an object")?;
+    let before = top.to_serde_value();
+    for edit in edits {
+        if remove { undo(&top, edit) } else { make(&top, edit)? }
+    }
+    if top.to_serde_value() == before {
+        return Ok(source.to_owned());
+    }
+    let is_default = |name: Option<String>| {
+        edits
+            .iter()
+            .any(|edit| matches!(edit, JsonEdit::Default { key, .. } if Some(*key) == name.as_deref()))
+    };
+    let has_comments = root.children().iter().chain(&top.children()).any(CstNode::is_comment);
+    let is_empty = !has_comments && top.properties().iter().all(|left| is_default(left.decoded_name()));
+    Ok(if is_empty { String::new() } else { root.to_string() })
+}
+
+fn make(top: &CstObject, edit: &JsonEdit) -> Result<(), String> {
+    match edit {
+        JsonEdit::Default { key, value } => {
+            if top.get(key).is_none() {
+                top.append(key, input(value));
+            }
+        }
+        JsonEdit::Key { path, value } => {
+            let (object, key) = make_parent(top, path)?;
+            match object.get(key) {
+                None => drop(object.append(key, input(value))),
+                Some(old) if old.object_value().is_some() && value.is_object() => {}
+                Some(old) if old.to_serde_value().as_ref() == Some(value) => {}
+                Some(old) => old.set_value(input(value)),
+            }
+        }
+        JsonEdit::Hook { path, entry } => {
+            let groups = make_array(top, path)?;
+            if !groups.elements().iter().any(has_our_hook) {
+                groups.append(input(entry));
+            }
+        }
+        JsonEdit::Items { path, items } => {
+            let array = make_array(top, path)?;
+            for item in items.iter().filter(|item| !array.elements().iter().any(|old| is_text(old, item))) {
+                array.ensure_multiline();
+                array.append(item.as_str().into());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Removes our part, and each array or object above it that this leaves empty.
+fn undo(top: &CstObject, edit: &JsonEdit) {
+    let (JsonEdit::Key { path, .. } | JsonEdit::Hook { path, .. } | JsonEdit::Items { path, .. }) = edit
+    else {
+        return;
+    };
+    let mut object = Some(top.clone());
+    let along_path = path
+        .iter()
+        .map_while(|key| object.take()?.get(key).inspect(|property| object = property.object_value()));
+    let mut properties: Vec<_> = along_path.collect();
+    let Some(last) = properties.get(path.len() - 1) else { return };
+    let elements = || last.array_value().map(|array| array.elements()).unwrap_or_default();
+    let was_empty = elements().is_empty();
+    let is_emptied = match edit {
+        // A user may have pointed the setting elsewhere.
+        JsonEdit::Key { value, .. } => value.is_object() || last.to_serde_value().as_ref() == Some(value),
+        JsonEdit::Items { items, .. } => {
+            elements()
+                .into_iter()
+                .filter(|old| items.iter().any(|item| is_text(old, item)))
+                .for_each(CstNode::remove);
+            !was_empty && elements().is_empty()
+        }
+        _ => {
+            elements().into_iter().filter(has_our_hook).for_each(remove_our_hook);
+            !was_empty && elements().is_empty()
+        }
+    };
+    if is_emptied && let Some(last) = properties.pop() {
+        last.remove();
+        while let Some(above) = properties
+            .pop_if(|above| above.object_value().is_some_and(|object| object.properties().is_empty()))
+        {
+            above.remove();
+        }
+    }
+}
+
+/// The object that holds the path's last key, and that key.
+fn make_parent<'p>(top: &CstObject, path: &[&'p str]) -> Result<(CstObject, &'p str), String> {
+    let (last, above) = path.split_last().ok_or("the path is empty")?;
+    let descend = |object: CstObject, key: &&str| match is_unset(&object, key) {
+        true => Ok(object.object_value_or_set(key)),
+        false => object.object_value(key).ok_or(format!("{key} is not an object")),
+    };
+    Ok((above.iter().try_fold(top.clone(), descend)?, last))
+}
+
+fn make_array(top: &CstObject, path: &[&str]) -> Result<CstArray, String> {
+    let (object, key) = make_parent(top, path)?;
+    if is_unset(&object, key) {
+        Ok(object.array_value_or_set(key))
+    } else {
+        object.array_value(key).ok_or(format!("{key} is not an array"))
+    }
+}
+
+fn is_unset(object: &CstObject, key: &str) -> bool {
+    object
+        .get(key)
+        .and_then(|property| property.value())
+        .is_none_or(|value| value.as_null_keyword().is_some())
+}
+
+fn is_text(node: &CstNode, text: &str) -> bool {
+    node.to_serde_value().is_some_and(|value| value == text)
+}
+
+fn is_our_hook(node: &CstNode) -> bool {
+    node.to_serde_value()
+        .is_some_and(|hook| hook["command"].as_str().is_some_and(|command| command.contains(HOOK_MARK)))
+}
+
+fn inner_hooks(group: &CstNode) -> Vec<CstNode> {
+    group
+        .as_object()
+        .and_then(|group| group.array_value("hooks"))
+        .map(|hooks| hooks.elements())
+        .unwrap_or_default()
+}
+
+fn has_our_hook(group: &CstNode) -> bool {
+    is_our_hook(group) || inner_hooks(group).iter().any(is_our_hook)
+}
+
+/// Someone else's hook may share a group with ours.
+fn remove_our_hook(group: CstNode) {
+    inner_hooks(&group).into_iter().filter(is_our_hook).for_each(CstNode::remove);
+    if inner_hooks(&group).is_empty() {
+        group.remove();
+    }
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => CstInputValue::Bool(*flag),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(object) => {
+            CstInputValue::Object(object.iter().map(|(key, value)| (key.clone(), input(value))).collect())
+        }
+    }
+}

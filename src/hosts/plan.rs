@@ -1,0 +1,186 @@
+//! What `crumbfs setup` puts in each of a host's files.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::edits::Edit;
+use super::json::JsonEdit;
+use super::{Hook, Host, auto_memory};
+use crate::view::protocol;
+
+pub const SECTION_MARK: &str = "crumbfs: begin";
+const INSTRUCTIONS: &str = "\
+## Working memory
+
+Tasks and progress are kept in `.crumbs/`, which survives crashes and compaction. Read `.crumbs/resume` before
+you start; if it says that nothing is mounted, run `crumbfs mount`, or `crumbfs resume` where there is no FUSE.
+Rewrite your task's `progress` file after every step. The crumbfs skill and `.crumbs/README.md` have the procedure.
+";
+/// These hosts cannot read an ignored file. The archive, and folders that only repeat other files, stay ignored.
+const READABLE: &str =
+    "!.crumbs/\n.crumbs/.history/\n.crumbs/archive/\n.crumbs/board/\n.crumbs/context/task_#*\n";
+/// This keeps a hundred tasks from pushing the code out of a search's results.
+const UNSEARCHED: &str = ".crumbs/\n";
+
+/// Each is allowed exactly as it stands, because a rule with a wildcard would let `--db` and `--force` through.
+const ALLOWED_COMMANDS: [&str; 7] =
+    ["resume", "roster", "ready", "list", "errors", "claim --next", "heartbeat"];
+const ALLOWED_TOOLS: [&str; 13] = [
+    "context_resume",
+    "context_get",
+    "context_set",
+    "roster",
+    "search",
+    "todo_list",
+    "todo_get",
+    "todo_next",
+    "todo_create",
+    "todo_claim",
+    "todo_heartbeat",
+    "todo_release",
+    "memory_get",
+];
+
+/// What the user asked for.
+#[derive(Clone, Copy, Default)]
+pub struct Choices {
+    pub mcp: bool,
+    pub lean: bool,
+    pub memory: bool,
+    pub permissions: bool,
+    /// opencode 2 keeps MCP servers one level deeper. `None` stands for both versions.
+    pub is_opencode_2: Option<bool>,
+}
+
+impl Choices {
+    /// All that any setup could have added.
+    pub const EVERYTHING: Self =
+        Self { mcp: true, lean: false, memory: true, permissions: true, is_opencode_2: None };
+}
+
+/// Each file, from the top of the work tree, with its edit.
+pub fn for_project(host: Host, choices: Choices, mount_point: &Path) -> Vec<(&'static str, Edit)> {
+    let section = |open, close, body: &str| Edit::Section { open, close, body: body.to_owned() };
+    let ignore = |body| section("# crumbfs: begin", "# crumbfs: end", body);
+    let [instructions, skill_file] = shared_files(host);
+    let mut plan = vec![
+        (host.hook_file(), hooks(host, false)),
+        (instructions, section("<!-- crumbfs: begin -->", "<!-- crumbfs: end -->", INSTRUCTIONS)),
+        (skill_file, Edit::Whole(skill())),
+    ];
+    match host {
+        Host::Gemini => plan.push((".geminiignore", ignore(READABLE))),
+        Host::Cursor => {
+            plan.extend([(".cursorignore", ignore(READABLE)), (".cursorindexingignore", ignore(UNSEARCHED))])
+        }
+        Host::Opencode => plan.push((".ignore", ignore(UNSEARCHED))),
+        Host::Claude | Host::Codex | Host::Copilot => {}
+    }
+    let is_claude = host == Host::Claude;
+    let more = [
+        (is_claude && choices.permissions).then(|| (host.hook_file(), permissions(choices.mcp))),
+        choices.mcp.then(|| server(host, choices)),
+        (is_claude && choices.memory)
+            .then(|| (auto_memory::LOCAL_SETTINGS, auto_memory::setting(mount_point))),
+    ];
+    for (file, edit) in more.into_iter().flatten() {
+        match (&mut plan[0], edit) {
+            ((hook_file, Edit::Json(hooks)), Edit::Json(edits)) if file == *hook_file => hooks.extend(edits),
+            (_, edit) => plan.push((file, edit)),
+        }
+    }
+    plan
+}
+
+/// The files that several hosts may use: the instructions and the skill.
+pub fn shared_files(host: Host) -> [&'static str; 2] {
+    const SKILL: &str = ".agents/skills/crumbfs/SKILL.md";
+    match host {
+        Host::Claude => ["CLAUDE.md", ".claude/skills/crumbfs/SKILL.md"],
+        Host::Gemini => ["GEMINI.md", SKILL],
+        Host::Codex | Host::Cursor | Host::Opencode | Host::Copilot => ["AGENTS.md", SKILL],
+    }
+}
+
+/// The commands never change between releases, since a host asks for trust again when they do.
+pub fn hooks(host: Host, is_users: bool) -> Edit {
+    if host == Host::Opencode {
+        let flags = if is_users { r#"const FLAGS = ["--user"];"# } else { "const FLAGS = [];" };
+        return Edit::Whole(include_str!("opencode.js").replace("const FLAGS = [];", flags));
+    }
+    let hook = |(event, hook): &(&'static str, Hook)| {
+        let flag = if is_users { " --user" } else { "" };
+        let command = format!("crumbfs hook {} {}{flag}", <&str>::from(hook), host.name());
+        let entry = match host {
+            Host::Cursor => json!({ "command": command }),
+            Host::Copilot => json!({ "type": "command", "command": command }),
+            _ => json!({ "hooks": [{ "type": "command", "command": command }] }),
+        };
+        JsonEdit::Hook { path: vec!["hooks", event], entry }
+    };
+    let version = matches!(host, Host::Cursor | Host::Copilot)
+        .then(|| JsonEdit::Default { key: "version", value: json!(1) });
+    Edit::Json(version.into_iter().chain(host.events().iter().map(hook)).collect())
+}
+
+/// What Claude Code may do without asking.
+pub fn allowed(with_mcp: bool) -> Vec<String> {
+    let commands = ALLOWED_COMMANDS.iter().map(|command| format!("Bash(crumbfs {command})"));
+    let tools = ALLOWED_TOOLS.iter().filter(|_| with_mcp).map(|tool| format!("mcp__crumbfs__{tool}"));
+    ["Edit(/.crumbs/**)", "Skill(crumbfs)"]
+        .map(str::to_owned)
+        .into_iter()
+        .chain(commands)
+        .chain(tools)
+        .collect()
+}
+
+fn permissions(with_mcp: bool) -> Edit {
+    Edit::Json(vec![JsonEdit::Items { path: vec!["permissions", "allow"], items: allowed(with_mcp) }])
+}
+
+fn server(host: Host, choices: Choices) -> (&'static str, Edit) {
+    let folder = (host == Host::Cursor).then_some("${workspaceFolder}");
+    let arguments: Vec<&str> =
+        ["mcp"].into_iter().chain(choices.lean.then_some("--lean")).chain(folder).collect();
+    let usual = |value: Value| Edit::Json(vec![JsonEdit::Key { path: vec!["mcpServers", "crumbfs"], value }]);
+    let plain = json!({ "command": "crumbfs", "args": arguments });
+    match host {
+        Host::Claude => (".mcp.json", usual(plain)),
+        Host::Copilot => (
+            ".github/mcp.json",
+            usual(json!({ "type": "stdio", "command": "crumbfs", "args": arguments, "tools": ["*"] })),
+        ),
+        Host::Gemini => (host.hook_file(), usual(plain)),
+        Host::Cursor => {
+            (".cursor/mcp.json", usual(json!({ "type": "stdio", "command": "crumbfs", "args": arguments })))
+        }
+        Host::Codex => (".codex/config.toml", Edit::TomlServer(arguments)),
+        Host::Opencode => {
+            let value = json!({ "type": "local", "command": ([&["crumbfs"], &arguments[..]].concat()) });
+            let paths = [(false, vec!["mcp", "crumbfs"]), (true, vec!["mcp", "servers", "crumbfs"])];
+            let wanted = paths
+                .into_iter()
+                .filter(|(is_2, _)| choices.is_opencode_2.is_none_or(|chosen| chosen == *is_2));
+            (
+                "opencode.json",
+                Edit::Json(wanted.map(|(_, path)| JsonEdit::Key { path, value: value.clone() }).collect()),
+            )
+        }
+    }
+}
+
+fn skill() -> String {
+    format!(
+        "---\nname: crumbfs\n\
+         description: Plan, claim, record and finish work in .crumbs/, so that it survives a crash or a \
+         compaction. Use it at the start of a session, for any work of more than one step, and when \
+         resuming.\n\
+         metadata:\n  version: \"{}\"\n---\n\n# crumbfs\n\n\
+         Paths are under `.crumbs/`. With no mount, `crumbfs cat`, `write`, `append`, `mkdir` \
+         and `rm` take the same paths.\n\n{}",
+        env!("CARGO_PKG_VERSION"),
+        protocol::procedure()
+    )
+}

@@ -1,0 +1,159 @@
+//! A session: one run of an agent host, as its hooks have reported it.
+
+use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
+
+use super::change::Seq;
+use super::machine::{MachineId, Moment, Process};
+use super::time::{Span, Time};
+use super::{TaskId, lease};
+
+/// The variables in which a host gives its shell the session's id. The opencode plugin sets the first.
+pub const ID_VARIABLES: [&str; 4] =
+    ["CRUMBFS_SESSION", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SESSION_ID"];
+/// A call that was denied fires no closing hook, so a call cannot count as running for ever.
+const LONGEST_CALL: Span = Span::minutes(60);
+/// Bounds each of a session's lists.
+const MAX_ITEMS: usize = 32;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Liveness {
+    /// Nothing has proved otherwise.
+    #[default]
+    Live,
+    /// Its host reported a clean end. It may be resumed.
+    Ended,
+    /// Its process died.
+    Gone,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Session {
+    /// Such as `claude-3f2a`. It is unique in its store.
+    pub name: String,
+    /// The agent host, such as `claude`.
+    pub host: String,
+    /// The host's id for it.
+    pub id: String,
+    /// Its ids from before a `/clear`, and those of its subagents.
+    pub other_ids: Vec<String>,
+    /// The names that it has claimed under.
+    pub labels: Vec<String>,
+    /// The session that started it, for as long as it acts for that one.
+    pub parent: Option<String>,
+    /// The work tree that its main agent is in.
+    pub tree: String,
+    pub machine: MachineId,
+    /// The host's process, once two hooks have shown which that is.
+    pub process: Option<Process>,
+    /// Until then, the processes above its first hook, nearest first.
+    pub candidates: Vec<Process>,
+    pub liveness: Liveness,
+    /// When its last hook ran.
+    pub seen: Time,
+    pub calls: Vec<Call>,
+    pub told: Told,
+}
+
+/// A tool call that has begun and not ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub id: String,
+    pub subagent: Option<String>,
+    pub began: Moment,
+}
+
+/// What a session has been told, so that it hears each thing once.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Told {
+    /// It has heard of the changes up to this one.
+    pub head: Seq,
+    /// The tasks that it takes to be its own.
+    pub tasks: Vec<TaskId>,
+    /// Its own entries in `errors` that it has yet to hear of.
+    pub pending_problems: Vec<i64>,
+    /// When it was last given the resume, and whether by a hook in the user's settings.
+    pub resume: Option<(Time, bool)>,
+}
+
+impl Session {
+    pub fn goes_by(&self, name: &str) -> bool {
+        self.labels.iter().chain([&self.name]).any(|own| lease::is_same_name(own, name))
+    }
+
+    /// The latest time at which one of its calls counted as running.
+    pub fn busy_until(&self, now: &Moment) -> Option<Time> {
+        let latest = self.calls.iter().map(|call| call.began.without_sleep(now)).max()?;
+        (self.liveness == Liveness::Live).then(|| latest.plus(LONGEST_CALL).min(now.at))
+    }
+}
+
+/// Adds to the end of one of a session's lists, and drops the oldest item if the list is full.
+pub fn push_bounded<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    list.retain(|other| *other != item);
+    list.push(item);
+    list.drain(..list.len().saturating_sub(MAX_ITEMS));
+}
+
+/// What is known of whoever made a request.
+#[derive(Clone, Debug, Default)]
+pub struct Requester {
+    /// Its process and those above it, nearest first.
+    pub ancestors: Vec<Process>,
+    /// The session ids that came with it.
+    pub ids: Vec<String>,
+    /// It uses the mount, which can refuse only with an errno.
+    pub uses_mount: bool,
+}
+
+/// The session that a request was traced to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub name: String,
+    /// The session that its claims belong to: itself, or the one that it acts for.
+    pub principal: String,
+    /// Every session whose claims it may use: itself, those that it acts for, and those in its process that
+    /// cannot be told from it.
+    pub acts_for: Vec<String>,
+    pub tree: String,
+    /// A hook must explain its refusals.
+    pub uses_mount: bool,
+}
+
+/// What one hook reports.
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub host: &'static str,
+    /// The host's id for the session.
+    pub id: Option<String>,
+    /// The id of a session in the same process that started this one.
+    pub parent_id: Option<String>,
+    /// The subagent that the hook is about, if not the main agent.
+    pub subagent: Option<String>,
+    /// The processes above the hook, nearest first.
+    pub ancestors: Vec<Process>,
+    pub activity: Activity,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Activity {
+    Start,
+    /// A start under a new id, after `/clear`.
+    Restart,
+    CallBegins(String),
+    CallEnds(String),
+    /// A prompt or the end of a turn. Any call that is still open was denied or interrupted.
+    BetweenTurns,
+    End,
+}
+
+impl Event {
+    /// Whether the session itself starts, and not one of its subagents.
+    pub fn is_start(&self) -> bool {
+        matches!(self.activity, Activity::Start | Activity::Restart) && self.subagent.is_none()
+    }
+}

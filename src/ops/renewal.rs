@@ -1,0 +1,83 @@
+//! Renewing leases, on request and at a session's hooks.
+
+use super::claim_check::{self, ClaimCheck};
+use super::{adoption, identity, task};
+use crate::model::index_row::TaskIndexRow;
+use crate::model::lease::Holder;
+use crate::model::session::{Liveness, Session};
+use crate::model::{Error, Kind, Result, TaskId};
+use crate::store::{Reader, Tx};
+
+pub(super) fn unclaimed(id: TaskId) -> Error {
+    Kind::NotFound.because(format!("nobody holds task {id}"), "claim it first")
+}
+
+pub fn heartbeat(tx: &mut Tx, id: TaskId) -> Result<()> {
+    adoption::before_write(tx, id)?;
+    let task = task::live(tx, id)?;
+    task.state.holder.as_ref().ok_or_else(|| unclaimed(id))?;
+    claim_check::check(tx, &task, tx.name())?;
+    tx.renew_lease(id)
+}
+
+/// The claims that this store granted, each with its task.
+fn claims(reader: &Reader) -> Result<Vec<(TaskIndexRow, Holder)>> {
+    let mut found = Vec::new();
+    for id in reader.claimed_tasks()? {
+        found.extend(reader.task(id)?.and_then(|task| Some((task.clone(), *task.state.holder?))));
+    }
+    Ok(found)
+}
+
+/// Renews every lease that the actor holds.
+pub fn heartbeat_all(tx: &mut Tx) -> Result<Vec<TaskId>> {
+    let check = ClaimCheck::new(tx)?;
+    let held: Vec<TaskId> = (claims(tx)?.iter())
+        .filter(|(task, holder)| {
+            check.is_holder(task.id, holder, tx.name()) && !check.is_gone(task.id, holder)
+        })
+        .map(|(task, _)| task.id)
+        .collect();
+    held.iter().try_for_each(|id| tx.renew_lease(*id))?;
+    Ok(held)
+}
+
+/// Renews the leases that a hook's session keeps alive, and returns their tasks. Those are:
+///
+/// - the claims that it owns, or acts for, or has written to;
+/// - claims in its work tree that belong to the name in `CRUMBFS_AGENT`;
+/// - if it `is_working` and has no name and no claim, those of the only name in its work tree. With several
+///   names it renews none, because the others may have died.
+pub fn renew_at_hook(tx: &mut Tx, session: Option<&Session>, is_working: bool) -> Result<Vec<TaskIndexRow>> {
+    let acts_for =
+        session.map(|session| identity::of(tx, session)).transpose()?.map(|identity| identity.acts_for);
+    let (check, all) = (ClaimCheck::new(tx)?, claims(tx)?);
+    let tie = |(task, holder): &(TaskIndexRow, Holder)| check.session_claim(task.id, holder);
+    let (mut own, mut by_name): (Vec<_>, Vec<_>) = all.iter().partition(|claim| {
+        tie(claim).is_some_and(|tie| acts_for.as_ref().is_some_and(|names| names.contains(&tie.session.name)))
+    });
+    by_name.retain(|(task, holder)| check.owner(task.id, holder).is_none() && check.is_here(task.id, holder));
+    match tx.name() {
+        Some(name) => by_name.retain(|(_, holder)| holder.is_named(name)),
+        None if is_working
+            && own.is_empty()
+            && by_name.windows(2).all(|pair| pair[0].1.is_named(&pair[1].1.name)) =>
+        {
+            by_name.retain(|claim| tie(claim).is_none_or(|tie| !tie.owns))
+        }
+        None => by_name.clear(),
+    }
+    // A tie lets this session's running calls count for the lease. Another live session's tie stays.
+    let is_free = |claim: &&&(TaskIndexRow, Holder)| {
+        tie(claim).is_none_or(|tie| tie.session.liveness != Liveness::Live)
+    };
+    let untied: Vec<_> =
+        by_name.iter().filter(is_free).map(|(task, holder)| (task.id, holder.since)).collect();
+    if let Some(session) = session {
+        untied
+            .into_iter()
+            .try_for_each(|(id, since)| tx.set_session_claim(id, since, &session.name, false))?;
+    }
+    own.append(&mut by_name);
+    own.into_iter().map(|(task, _)| tx.renew_lease(task.id).map(|()| task.clone())).collect()
+}

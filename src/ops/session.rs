@@ -1,0 +1,168 @@
+//! Keeping a session's record up to date with what its hooks report.
+
+use super::identity;
+use crate::model::Result;
+use crate::model::machine::Process;
+use crate::model::session::{Activity, Call, Event, Liveness, Session, Told, push_bounded};
+use crate::model::time::{Span, Time};
+use crate::store::{self, Reader, Tx};
+
+/// A session that holds no claim is forgotten this long after its last hook.
+const KEPT: Span = Span::minutes(14 * 24 * 60);
+
+/// The session after this event, which the caller must save. `None` if the host gave no id, or if the event
+/// ends something that is not running.
+pub fn after(tx: &mut Tx, event: &Event) -> Result<Option<Session>> {
+    let Some(id) = &event.id else { return Ok(None) };
+    tx.enable_sessions()?;
+    if event.is_start() {
+        mark_gone(tx)?;
+        tx.delete_sessions_before(tx.now.minus(KEPT))?;
+    }
+    let known = tx.session_with_id(event.host, id)?;
+    if event.activity == Activity::End && known.as_ref().is_none_or(|known| known.liveness == Liveness::Ended)
+    {
+        return Ok(None);
+    }
+    let mut session = match known {
+        Some(known) => known,
+        None => register(tx, event, id)?,
+    };
+    find_process(tx, &mut session, event)?;
+    (session.liveness, session.seen) = (Liveness::Live, tx.now);
+    match &event.subagent {
+        Some(subagent) => push_bounded(&mut session.other_ids, subagent.clone()),
+        None => session.tree = tx.actor.tree().into_owned(),
+    }
+    follow_calls(tx, &mut session, event);
+    if event.activity == Activity::End && event.subagent.is_none() {
+        (session.liveness, session.calls) = (Liveness::Ended, Vec::new());
+    }
+    Ok(Some(session))
+}
+
+/// Records which sessions have died, for the machines and sandboxes that cannot see their processes.
+pub fn mark_gone(tx: &mut Tx) -> Result<()> {
+    let gone = identity::newly_gone(tx)?;
+    gone.into_iter().try_for_each(|session| tx.save_session(&Session { liveness: Liveness::Gone, ..session }))
+}
+
+/// When this host last registered a session.
+pub fn last_registered(reader: &Reader, host: &str) -> Result<Option<Time>> {
+    Ok(reader.meta(&format!("hook {host}"))?.and_then(|at| at.parse().ok()).map(Time))
+}
+
+fn register(tx: &mut Tx, event: &Event, id: &str) -> Result<Session> {
+    tx.set_meta(&format!("hook {}", event.host), &tx.now.0.to_string())?;
+    if event.activity == Activity::Restart
+        && let Some(mut cleared) = nearest_above(tx, &event.ancestors, |other| other.host == event.host)?
+    {
+        let earlier_id = std::mem::replace(&mut cleared.id, id.to_owned());
+        push_bounded(&mut cleared.other_ids, earlier_id);
+        return Ok(cleared);
+    }
+    let told = Told { head: tx.head()?, ..Told::default() };
+    let name = unused_name(tx, event.host)?;
+    Ok(Session { name, host: event.host.to_owned(), id: id.to_owned(), told, ..Session::default() })
+}
+
+fn unused_name(reader: &Reader, host: &str) -> Result<String> {
+    let digits = format!("{:016x}", store::random()?);
+    for length in 4..digits.len() {
+        let name = format!("{host}-{}", &digits[..length]);
+        if reader.session(&name)?.is_none() {
+            return Ok(name);
+        }
+    }
+    Ok(format!("{host}-{digits}"))
+}
+
+/// Hooks run through shells and wrappers, which end with them. So the host's process is the nearest one that
+/// was above two separate hooks.
+fn find_process(reader: &Reader, session: &mut Session, event: &Event) -> Result<()> {
+    let machine = &reader.actor.machine;
+    let is_comparable = session.machine.shares_processes_with(machine.id());
+    let may_be_new_process = event.is_start() || session.liveness != Liveness::Live || !is_comparable;
+    session.process = match &session.process {
+        Some(known) if is_comparable && event.ancestors.contains(known) => return Ok(()),
+        Some(known) if !may_be_new_process && !machine.has_died(known) => return Ok(()),
+        None if !may_be_new_process => {
+            session.candidates.iter().find(|process| event.ancestors.contains(process)).cloned()
+        }
+        _ => None,
+    };
+    session.machine = machine.id().clone();
+    session.candidates = if session.process.is_some() { Vec::new() } else { event.ancestors.clone() };
+    if session.labels.is_empty() {
+        session.parent = find_parent(reader, session, event)?;
+    }
+    Ok(())
+}
+
+/// The session that started this one.
+fn find_parent(reader: &Reader, session: &Session, event: &Event) -> Result<Option<String>> {
+    if let Some(id) = &event.parent_id {
+        return Ok(reader.session_with_id(event.host, id)?.map(|parent| parent.name));
+    }
+    let is_above_our_host = |other: &Session| {
+        let below = event.ancestors.iter().take_while(|process| Some(*process) != other.process.as_ref());
+        let its_process = event.ancestors.get(below.clone().count());
+        match &session.process {
+            Some(own) => below.clone().any(|process| process == own),
+            // Until our process is known, the other one could be serving both sessions. It is not if it is
+            // another host's, or if the same program runs again below it.
+            None => {
+                other.host != session.host
+                    || its_process
+                        .is_some_and(|above| below.clone().any(|ours| ours.command == above.command))
+            }
+        }
+    };
+    let parent = nearest_above(reader, &event.ancestors, |other| {
+        other.name != session.name && is_above_our_host(other)
+    });
+    Ok(parent?.map(|parent| parent.name))
+}
+
+/// Of the live sessions that are `wanted`, the one whose process is nearest among these ancestors.
+fn nearest_above(
+    reader: &Reader,
+    ancestors: &[Process],
+    wanted: impl Fn(&Session) -> bool,
+) -> Result<Option<Session>> {
+    let mut live = reader.live_sessions()?;
+    live.retain(|session| {
+        session.machine.shares_processes_with(reader.actor.machine.id()) && wanted(session)
+    });
+    let served_by = |process: &Process| live.iter().find(|session| session.process.as_ref() == Some(process));
+    Ok(ancestors.iter().find_map(served_by).cloned())
+}
+
+fn follow_calls(reader: &Reader, session: &mut Session, event: &Event) {
+    let calls = &mut session.calls;
+    match &event.activity {
+        Activity::CallBegins(id) => push_bounded(
+            calls,
+            Call { id: id.clone(), subagent: event.subagent.clone(), began: reader.moment() },
+        ),
+        Activity::CallEnds(id) => calls.retain(|call| call.id != *id),
+        // A subagent in the background goes on between the main agent's turns.
+        _ => calls.retain(|call| call.subagent != event.subagent),
+    }
+}
+
+/// The session that a claim under this name belongs to. A session that claims under a name of its own stops
+/// acting for the one that started it.
+pub fn owner_of_claim(tx: &mut Tx, name: &str) -> Result<Option<String>> {
+    let Some(identity) = &tx.actor.session else { return Ok(None) };
+    let (principal, own) = (tx.session(&identity.principal)?, tx.session(&identity.name)?);
+    if let Some(principal) =
+        principal.filter(|principal| principal.name != identity.name && principal.goes_by(name))
+    {
+        return Ok(Some(principal.name));
+    }
+    let Some(mut own) = own else { return Ok(None) };
+    push_bounded(&mut own.labels, name.to_owned());
+    own.parent = own.parent.filter(|_| identity.principal == identity.name);
+    tx.save_session(&own).map(|()| Some(own.name))
+}

@@ -1,0 +1,62 @@
+//! Processes' ancestry, environment and liveness, as `/proc` shows them.
+
+use std::fs::{self, File};
+use std::io::Read;
+
+use procfs_core::FromRead;
+use procfs_core::process::Stat;
+use rustix::io::Errno;
+
+use crate::model::machine::Process;
+use crate::model::session::{ID_VARIABLES, Requester};
+
+/// These are above unrelated programs, so none can be an agent's host.
+const ABOVE_EVERYTHING: [&str; 6] = ["systemd", "init", "sshd", "sshd-session", "tmux: server", "screen"];
+const MAX_ANCESTORS: usize = 64;
+
+/// The start of one of a thread's small files, in one read.
+pub fn read(thread: u32, file: &str) -> Option<String> {
+    let mut buffer = [0; 1024];
+    let length = File::open(format!("/proc/{thread}/{file}")).ok()?.read(&mut buffer).ok()?;
+    Some(String::from_utf8_lossy(&buffer[..length]).into_owned())
+}
+
+pub fn parse<T: FromRead>(thread: u32, file: &str) -> Option<T> {
+    T::from_read(read(thread, file)?.as_bytes()).ok()
+}
+
+/// The process and those above it, nearest first.
+pub fn ancestors(pid: u32) -> Vec<Process> {
+    let parent = |child: &Stat| parse::<Stat>(u32::try_from(child.ppid).ok()?, "stat");
+    std::iter::successors(parse::<Stat>(pid, "stat"), parent)
+        .take_while(|stat| !ABOVE_EVERYTHING.contains(&stat.comm.as_str()))
+        .take(MAX_ANCESTORS)
+        .map(|stat| Process { pid: stat.pid.unsigned_abs(), started: stat.starttime, command: stat.comm })
+        .collect()
+}
+
+pub fn requester(pid: u32) -> Requester {
+    let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+    let id = |variable: &[u8]| {
+        let (name, value) = str::from_utf8(variable).ok()?.split_once('=')?;
+        ID_VARIABLES.contains(&name).then(|| value.to_owned())
+    };
+    let ids = environment.split(|byte| *byte == 0).filter_map(id).collect();
+    Requester { ancestors: ancestors(pid), ids, uses_mount: false }
+}
+
+/// In a sandbox, `/proc` may give this process's id to another. So its environment is not read from there.
+pub fn own_requester() -> Requester {
+    let ids = ID_VARIABLES.iter().filter_map(|name| std::env::var(name).ok()).collect();
+    Requester { ancestors: ancestors(std::process::id()), ids, uses_mount: false }
+}
+
+pub(super) fn has_died(process: &Process) -> bool {
+    match parse::<Stat>(process.pid, "stat") {
+        // A process whose main thread has exited shows as a zombie while its other threads run.
+        Some(stat) => stat.starttime != process.started || stat.state == 'Z' && stat.num_threads <= 1,
+        // `/proc` can be set to hide other users' processes, so a missing entry is no proof.
+        None => (i32::try_from(process.pid).ok().and_then(rustix::process::Pid::from_raw))
+            .is_some_and(|pid| rustix::process::test_kill_process(pid) == Err(Errno::SRCH)),
+    }
+}

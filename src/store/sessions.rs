@@ -1,0 +1,116 @@
+//! Agent sessions, and which claims are theirs. Both are local: they leave no history.
+
+use std::collections::BTreeMap;
+
+use super::driver::{Row, damaged, params};
+use super::{Reader, Tx, schema};
+use crate::model::session::Session;
+use crate::model::time::Time;
+use crate::model::{Result, TaskId};
+
+/// How a session is tied to one claim of a task.
+pub struct SessionClaim {
+    /// When that claim was made.
+    pub since: Time,
+    pub session: Session,
+    /// Otherwise the claim belongs to a name in a work tree, and the session only keeps its lease alive.
+    pub owns: bool,
+}
+
+fn session_at(row: &dyn Row) -> Result<Session> {
+    serde_json::from_str(row.text(0)?).map_err(damaged)
+}
+
+fn full_id(host: &str, id: &str) -> String {
+    format!("{host}:{id}")
+}
+
+impl Reader<'_> {
+    /// Whether a session was ever registered. Until then the tables may be missing, and nothing reads them.
+    pub fn has_sessions(&self) -> Result<bool> {
+        Ok(self.log_end()?.has_sessions)
+    }
+
+    pub fn session(&self, name: &str) -> Result<Option<Session>> {
+        self.sql.first("SELECT details FROM sessions WHERE name = ?1", params![name], session_at)
+    }
+
+    pub fn session_with_id(&self, host: &str, id: &str) -> Result<Option<Session>> {
+        self.sql.first("SELECT details FROM sessions WHERE id = ?1", params![full_id(host, id)], session_at)
+    }
+
+    /// The sessions on this machine and in its containers that are recorded as live, the latest seen first.
+    pub fn live_sessions(&self) -> Result<Vec<Session>> {
+        if !self.has_sessions()? {
+            return Ok(Vec::new());
+        }
+        let select = "SELECT details FROM sessions WHERE liveness = 'live' AND (machine = ?1 OR boot = ?2)
+                      ORDER BY seen DESC, name";
+        let machine = self.actor.machine.id();
+        self.sql.all(select, params![machine.name, machine.boot], session_at)
+    }
+
+    pub fn session_claims(&self) -> Result<BTreeMap<TaskId, SessionClaim>> {
+        if !self.has_sessions()? {
+            return Ok(BTreeMap::new());
+        }
+        let select = "SELECT details, task, since, owns FROM session_claims JOIN sessions ON name = session";
+        let claim = |row: &dyn Row| {
+            let (since, owns) = (Time(row.int(2)?), row.int(3)? != 0);
+            Ok((row.task(1)?, SessionClaim { since, session: session_at(row)?, owns }))
+        };
+        self.sql.all(select, params![], claim).map(BTreeMap::from_iter)
+    }
+}
+
+impl Tx<'_> {
+    /// Call it before the first session is saved.
+    pub fn enable_sessions(&mut self) -> Result<()> {
+        if self.has_sessions()? {
+            return Ok(());
+        }
+        if self.versions()?.format == 1 {
+            self.sql.change_schema(schema::SESSION_TABLES)?;
+        }
+        self.set_meta("sessions", "1")
+    }
+
+    pub fn save_session(&mut self, session: &Session) -> Result<()> {
+        let upsert = "INSERT INTO sessions (name, id, liveness, machine, boot, seen, details)
+                      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (name) DO UPDATE
+                      SET id = ?2, liveness = ?3, machine = ?4, boot = ?5, seen = ?6, details = ?7";
+        let Session { name, host, id, machine, seen, .. } = session;
+        let (liveness, details) =
+            (<&str>::from(session.liveness), serde_json::to_string(session).map_err(damaged)?);
+        self.sql.execute(
+            upsert,
+            params![name, full_id(host, id), liveness, machine.name, machine.boot, seen, details],
+        )
+    }
+
+    pub fn set_session_claim(&mut self, id: TaskId, since: Time, session: &str, owns: bool) -> Result<()> {
+        let upsert = "INSERT INTO session_claims (task, since, session, owns) VALUES (?1, ?2, ?3, ?4)
+                      ON CONFLICT (task) DO UPDATE SET since = ?2, session = ?3, owns = ?4";
+        self.sql.execute(upsert, params![id, since, session, i64::from(owns)])
+    }
+
+    pub fn delete_session_claim(&mut self, id: TaskId) -> Result<()> {
+        if !self.has_sessions()? {
+            return Ok(());
+        }
+        self.sql.execute("DELETE FROM session_claims WHERE task = ?1", params![id])
+    }
+
+    /// Forgets the claims of closed tasks, and then the sessions with no claim that were last seen before
+    /// `cutoff`.
+    pub fn delete_sessions_before(&mut self, cutoff: Time) -> Result<()> {
+        let closed = "DELETE FROM session_claims WHERE NOT EXISTS
+                      (SELECT 1 FROM tasks WHERE number = task AND stage = ?1)";
+        self.sql.execute(closed, params![super::Stage::Outstanding.name()])?;
+        let old = "DELETE FROM sessions WHERE seen < ?1 AND name NOT IN (SELECT session FROM session_claims)";
+        self.sql.execute(old, params![cutoff])?;
+        let unused = "DELETE FROM claimants WHERE place LIKE 'session %' AND substr(place, 9) NOT IN
+                      (SELECT name FROM sessions)";
+        self.sql.execute(unused, params![])
+    }
+}

@@ -1,0 +1,107 @@
+//! What a session's hook tells it, once: its own refused writes, and what others have done to its tasks.
+
+use crate::model::change::{Commit, Scope, Seq};
+use crate::model::problem::{Outcome, Problem};
+use crate::model::record::{NOTES, TaskFile};
+use crate::model::session::Session;
+use crate::model::{Result, TaskId, lease, text};
+use crate::ops::claim_check::ClaimCheck;
+use crate::ops::task;
+use crate::store::Reader;
+
+/// Further items are only counted.
+const MAX_ITEMS: usize = 5;
+
+/// The causes and fixes of the session's own entries in `errors`.
+pub fn of_problems(reader: &Reader, session: &Session) -> Result<String> {
+    let mut problems: Vec<Problem> = Vec::new();
+    for id in &session.told.pending_problems {
+        // A tool may try the same save twice, in different ways.
+        let is_new =
+            |new: &Problem| !problems.iter().any(|old| (&old.path, &old.cause) == (&new.path, &new.cause));
+        let problem = reader.problem(*id)?.filter(is_new);
+        problems.extend(problem);
+    }
+    let line = |problem: &Problem| {
+        let what = if problem.outcome == Outcome::Warning { "warning about" } else { "did not save" };
+        let [path, cause, fix] =
+            [&problem.path, &problem.cause, &problem.fix].map(|part| text::shorten(part, 400));
+        let kept =
+            problem.draft_path().map_or(String::new(), |draft| format!(" Your text is in .crumbs/{draft}."));
+        format!("{what} .crumbs/{path}: {cause}.\n  Fix: {fix}.{kept}")
+    };
+    Ok(list(problems.iter().map(line).collect(), "errors"))
+}
+
+/// What others have done to the session's tasks. `held` are those that it still holds.
+pub fn of_tasks(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<String> {
+    if reader.head()? == session.told.head {
+        return Ok(String::new());
+    }
+    let mut lines = Vec::new();
+    for &id in &session.told.tasks {
+        let changes = reader.changes_after(Scope::Task(id), session.told.head)?;
+        let last_by_others = |wanted: &dyn Fn(&str) -> bool| {
+            by_others(reader, session, changes.iter().filter(|(name, _)| wanted(name)).map(|(_, seq)| *seq))
+        };
+        if !held.contains(&id) {
+            let latest = changes.iter().find(|(name, _)| TaskFile::Owner.depends_on(name));
+            if let Some((_, seq)) = latest {
+                lines.extend(lost(reader, session, id, *seq)?);
+            }
+            continue;
+        }
+        if let Some(commit) = last_by_others(&|name| TaskFile::Definition.depends_on(name))? {
+            lines.push(format!(
+                "{} changed your task {id}. Read .crumbs/tasks/{id}/task.md again.",
+                commit.actor
+            ));
+        }
+        if let Some(commit) = last_by_others(&|name| name == NOTES)? {
+            let edit = reader.edit_in(commit.seq, &task::notes(id))?;
+            let written = text::decode(edit.as_ref().and_then(|edit| edit.bytes()).unwrap_or_default());
+            let last_line = text::lines(text::trim(&written)).last().unwrap_or_default();
+            lines.push(format!(
+                "{} wrote in .crumbs/tasks/{id}/notes: {:?}",
+                commit.actor,
+                text::shorten(last_line, 300)
+            ));
+        }
+    }
+    Ok(list(lines.iter().map(|line| text::one_line(line).into_owned()).collect(), "log"))
+}
+
+/// The first of these commits that the session did not make.
+fn by_others(reader: &Reader, session: &Session, seqs: impl Iterator<Item = Seq>) -> Result<Option<Commit>> {
+    let is_own = |commit: &Commit| {
+        session.goes_by(&commit.actor)
+            || reader.actor.name.as_ref().is_some_and(|name| lease::is_same_name(name, &commit.actor))
+    };
+    for seq in seqs {
+        if let Some(commit) = reader.commit(seq)?.filter(|commit| !is_own(commit)) {
+            return Ok(Some(commit));
+        }
+    }
+    Ok(None)
+}
+
+/// Why a task is no longer the session's, unless the session gave it up itself in commit `seq`.
+fn lost(reader: &Reader, session: &Session, id: TaskId, seq: Seq) -> Result<Option<String>> {
+    let task = reader.task(id)?;
+    // Whoever took it may use the same label, so the log cannot tell.
+    if let Some(holder) = task.as_ref().and_then(|task| task.state.holder.as_ref()) {
+        let holder = ClaimCheck::new(reader)?.describe(id, holder);
+        return Ok(Some(format!("task {id} is now held by {holder}. Stop work on it.")));
+    }
+    let status = task.map_or("removed".to_owned(), |task| task.state.status_line());
+    Ok(by_others(reader, session, [seq].into_iter())?.map(|commit| {
+        let status = text::shorten(&status, 200);
+        format!("{} ended your claim on task {id}, which is now {status}. Stop work on it.", commit.actor)
+    }))
+}
+
+fn list(items: Vec<String>, rest_in: &str) -> String {
+    let more = items.len().saturating_sub(MAX_ITEMS);
+    let rest = (more > 0).then(|| format!("{more} more are in .crumbs/{rest_in}."));
+    items.into_iter().take(MAX_ITEMS).chain(rest).map(|item| format!("crumbfs: {item}\n")).collect()
+}

@@ -1,0 +1,58 @@
+//! The part of `resume` that names files which were written while nothing was mounted.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::model::problem::Problem;
+use crate::model::time::Span;
+use crate::model::{Result, name, text};
+use crate::ops::context;
+use crate::store::Reader;
+
+/// After this long, only `errors` and `.history` have them.
+const SHOWN_FOR: Span = Span::minutes(3 * 24 * 60);
+const MAX_SHOWN: usize = 5;
+
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+pub struct Unmounted(Vec<Problem>);
+
+impl Unmounted {
+    /// Leaves out the drafts of closed tasks, and a breadcrumb that has been saved again.
+    pub fn load(reader: &Reader) -> Result<Self> {
+        let mut drafts = Vec::new();
+        for draft in reader.unmounted_drafts(reader.now.minus(SHOWN_FOR))? {
+            if let Some(id) = draft.task {
+                let is_replaced = draft.path.rsplit('/').next() == Some(name::PROGRESS)
+                    && reader.stat(&context::breadcrumb(id))?.is_some_and(|saved| saved.at > draft.at);
+                if is_replaced || !reader.task(id)?.is_some_and(|task| task.is_outstanding()) {
+                    continue;
+                }
+            }
+            drafts.push(draft);
+        }
+        Ok(Self(drafts))
+    }
+}
+
+impl fmt::Display for Unmounted {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        writeln!(f, "\n## Written while nothing was mounted")?;
+        writeln!(f, "These were not saved. Read each, and save again what still matters.")?;
+        for draft in self.0.iter().take(MAX_SHOWN) {
+            writeln!(
+                f,
+                "- {}",
+                text::shorten(&draft.draft_path().unwrap_or_else(|| draft.path.clone()), 400)
+            )?;
+        }
+        match self.0.len().saturating_sub(MAX_SHOWN) {
+            0 => Ok(()),
+            more => writeln!(f, "- {more} more, in errors and under .history"),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+"""A mock model that a test speaks for, in the APIs of Anthropic, OpenAI and Google.
+
+A prompt holds a conversation's name. Each request of that conversation waits until the test gives its reply.
+"""
+
+import itertools
+import json
+import queue
+import re
+import threading
+from collections import Counter
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+NUMBERS = itertools.count(1)
+
+
+@dataclass
+class ToolCall:
+    name: str
+    arguments: dict | str
+    namespace: str | None = None
+    id: str = field(default_factory=lambda: f"call_{next(NUMBERS)}")
+
+
+def texts(value):
+    """Every string in a request, but for what the model itself has said."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from texts(item)
+    elif isinstance(value, dict):
+        is_reply = value.get("role") in ("assistant", "model") or str(value.get("type")).endswith("_call")
+        yield from texts([] if is_reply else list(value.values()))
+
+
+class Conversation:
+    def __init__(self):
+        self.name = f"conversation-{next(NUMBERS)}-"
+        self.requests, self.replies = queue.Queue(), queue.Queue()
+        self.seen = Counter()
+        self.last_request = None
+
+    def read(self, seconds):
+        """Waits for the next request, and returns the text that is new in it."""
+        self.last_request = self.requests.get(timeout=seconds)
+        before, self.seen = self.seen, Counter(texts(self.last_request))
+        return "\n".join((self.seen - before).elements())
+
+
+def anthropic(reply):
+    if isinstance(reply, ToolCall):
+        block = {"type": "tool_use", "id": reply.id, "name": reply.name, "input": {}}
+        delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}, "tool_use"
+    else:
+        block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply}, "end_turn"
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    start = {"id": f"msg_{next(NUMBERS)}", "type": "message", "role": "assistant", "content": [], "usage": usage}
+    yield {"type": "message_start", "message": start | {"model": "mock"}}
+    yield {"type": "content_block_start", "index": 0, "content_block": block}
+    yield {"type": "content_block_delta", "index": 0, "delta": delta}
+    yield {"type": "content_block_stop", "index": 0}
+    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+def openai_responses(reply):
+    if isinstance(reply, str):
+        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply}]}
+    else:
+        item = {"call_id": reply.id, "name": reply.name} | ({"namespace": reply.namespace} if reply.namespace else {})
+        if isinstance(reply.arguments, str):
+            item |= {"type": "custom_tool_call", "input": reply.arguments}
+        else:
+            item |= {"type": "function_call", "arguments": json.dumps(reply.arguments)}
+    yield {"type": "response.output_item.done", "item": item}
+    yield {"type": "response.completed", "response": {"id": f"resp_{next(NUMBERS)}"}}
+
+
+def openai_chat(reply):
+    if isinstance(reply, ToolCall):
+        function = {"name": reply.name, "arguments": json.dumps(reply.arguments)}
+        delta, reason = {"tool_calls": [{"index": 0, "id": reply.id, "function": function}]}, "tool_calls"
+    else:
+        delta, reason = {"content": reply}, "stop"
+    yield {"choices": [{"index": 0, "delta": delta, "finish_reason": reason}]}
+
+
+def google(reply):
+    is_call = isinstance(reply, ToolCall)
+    part = {"functionCall": {"id": reply.id, "name": reply.name, "args": reply.arguments}} if is_call else {"text": reply}
+    yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+
+
+STREAMS = {
+    "/v1/messages": anthropic,
+    "/v1/responses": openai_responses,
+    "/v1/chat/completions": openai_chat,
+    ":streamGenerateContent": google,
+}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        stream = next((stream for end, stream in STREAMS.items() if self.path.split("?")[0].endswith(end)), None)
+        if not stream:
+            return self.send_error(404)
+        events = stream(self.server.reply_to(request))
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        for event in events:
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+    def log_message(self, *_):
+        pass
+
+
+class Model(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.conversations = {}
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def conversation(self):
+        new = Conversation()
+        self.conversations[new.name] = new
+        return new
+
+    def reply_to(self, request):
+        turns = next(request[key] for key in ("messages", "input", "contents") if key in request)
+        names = re.findall(r"conversation-\d+-", " ".join(texts(turns)))
+        # A request with no tools is the host's own, as for a title.
+        if not names or not (request.get("tools") or "additional_tools" in texts(turns)):
+            return "ok"
+        conversation = self.conversations[names[0]]
+        conversation.requests.put(request)
+        return conversation.replies.get()
+
+    def handle_error(self, *_):
+        """Tests kill hosts in the middle of a request."""
