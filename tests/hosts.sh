@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs real agent hosts with crumbfs set up, against a mock model. It needs root or sudo, and Node.js 20.
 #   tests/hosts.sh [--short] [HOST...] [-k PATTERN]     --short runs the main tests, on Claude Code and Codex.
-# CRUMBFS names the binary to test; the default is a debug build.
+# CRUMBFS names the binary to test; the default is a debug build. KEEP=1 keeps the projects, in /var/tmp.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=mount-scripts/install.sh
@@ -39,7 +39,8 @@ done
 
 # The hosts get no network but loopback, and nothing of this environment. Every process and mount ends with the
 # namespaces.
+python=$(python3 -c 'import sys; print(sys.executable)')
 as_root unshare --net --mount --pid --fork --kill-child --mount-proc \
     env -i PATH="$programs:/usr/sbin:/usr/bin:/sbin:/bin" LANG=C.UTF-8 CRUMBFS="$(realpath "$CRUMBFS")" \
     HOSTS="${hosts[*]}" SHORT="$short" KEEP="${KEEP:-}" \
-    sh -c 'ip link set lo up && "$@"' sh "$(python3 -c 'import sys; print(sys.executable)')" -B -m unittest discover -v -s tests/hosts "$@"
+    sh -c 'ip link set lo up && "$@"' sh "$python" -B -m unittest discover -v -s tests/hosts "$@"

@@ -30,10 +30,10 @@ use crate::platform::processes;
 use crate::store::Store;
 
 pub fn run(command: CliCommand, globals: Globals, output: &Output) -> Result<ExitCode> {
-    let may_relay = relay::is_allowed(&command);
     let cli = Dispatcher {
         globals: &globals,
         output,
+        may_relay: relay::is_allowed(&command),
         relayed: None,
         input: OnceCell::new(),
         has_opened: Cell::new(false),
@@ -46,7 +46,7 @@ pub fn run(command: CliCommand, globals: Globals, output: &Output) -> Result<Exi
         let is_shut_out = error.kind == Kind::StoreReadOnly || is_unreachable;
         let request = Request { words: std::env::args_os().collect(), agent: globals.agent.clone() };
         let send = || request.send(cli.input.get().map_or(&[], Vec::as_slice), &cli.project().ok()?, output);
-        (may_relay && is_shut_out).then(send).flatten().unwrap_or(Err(error)).map(|()| ExitCode::SUCCESS)
+        (cli.may_relay && is_shut_out).then(send).flatten().unwrap_or(Err(error)).map(|()| ExitCode::SUCCESS)
     })
 }
 
@@ -64,6 +64,7 @@ fn run_relayed(runner: Runner, request: &[u8]) -> Vec<u8> {
         let cli = Dispatcher {
             globals: &globals,
             output: &output,
+            may_relay: false,
             relayed,
             input: input.to_vec().into(),
             has_opened: Cell::new(true),
@@ -184,6 +185,8 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
 struct Dispatcher<'a> {
     globals: &'a Globals,
     output: &'a Output,
+    /// Whether the mount may run the command, if this process is shut out of the store.
+    may_relay: bool,
     /// The mount's runner, if this is the mount's process.
     relayed: Option<Runner>,
     /// What the command read from standard input or a file.
@@ -200,9 +203,19 @@ impl Dispatcher<'_> {
         if let Some(runner) = &self.relayed {
             return runner.acting_as(None);
         }
-        let runner = self.project()?.open(self.output)?;
+        let (project, mut has_sessions) = (self.project()?, false);
+        let runner = project.open(self.output)?;
         self.has_opened.set(true);
-        runner.traced_to(processes::own_requester)
+        let runner = runner.traced_to(|| {
+            has_sessions = true;
+            processes::own_requester()
+        })?;
+        // Gemini CLI's sandbox hides the host's process and gives no id. The mount can still see who asks.
+        let is_untraced = has_sessions && runner.actor().session.is_none();
+        if self.may_relay && is_untraced && relay::is_only_way_to_write(&project) {
+            return Err(Kind::StoreReadOnly.because("the mount stopped answering", "run this again"));
+        }
+        Ok(runner)
     }
 
     fn input(&self, read: impl FnOnce() -> Result<Vec<u8>>) -> Result<&[u8]> {

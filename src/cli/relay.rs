@@ -44,6 +44,19 @@ pub fn is_allowed(command: &CliCommand) -> bool {
     }
 }
 
+/// `None` if this store is not mounted.
+fn open_command_file(project: &Project) -> Option<io::Result<File>> {
+    let Health::Answers(mounted) = fuse::health(&project.mount_point) else { return None };
+    let open = || File::options().read(true).write(true).open(project.mount_point.join(COMMAND_FILE));
+    (mounted.source == project.location.to_string()).then(open)
+}
+
+pub fn is_only_way_to_write(project: &Project) -> bool {
+    let is_read_only = |store| rustix::fs::access(store, rustix::fs::Access::WRITE_OK).is_err();
+    project.location.file().is_some_and(is_read_only)
+        && open_command_file(project).is_some_and(|file| file.is_ok())
+}
+
 impl Request {
     /// The request, and its input.
     pub fn parse(bytes: &[u8]) -> Result<(Self, &[u8])> {
@@ -56,10 +69,7 @@ impl Request {
 
     /// Prints what the command printed, and returns its result. `None` if no mount of this store takes it.
     pub fn send(&self, input: &[u8], project: &Project, output: &Output) -> Option<Result<()>> {
-        let Health::Answers(mounted) = fuse::health(&project.mount_point) else { return None };
-        let path = (mounted.source == project.location.to_string())
-            .then(|| project.mount_point.join(COMMAND_FILE))?;
-        let mut file = match File::options().read(true).write(true).open(path) {
+        let mut file = match open_command_file(project)? {
             Err(error) if error.kind() == io::ErrorKind::ReadOnlyFilesystem => {
                 return Some(Err(read_only_mount(project)));
             }
@@ -83,13 +93,10 @@ impl Request {
 }
 
 fn read_only_mount(project: &Project) -> Error {
-    let mount_point = project.mount_point.to_string_lossy();
+    let top = project.top.to_string_lossy();
+    let top = text::shell_word(&top);
     Kind::StoreReadOnly.because(
         "neither the store nor the mount can be written from here, as in a sandbox that covers only a subfolder",
-        format!(
-            "start the agent in {}, or let it write to the mount, as `codex --add-dir {}` does",
-            project.top.display(),
-            text::shell_word(&mount_point)
-        ),
+        format!("start the agent in {top}, or let it write there, as `codex --add-dir {top}` does"),
     )
 }

@@ -129,6 +129,11 @@ impl HookCall {
             _ if text.is_empty() => {
                 String::from(if matches!(self.hook, Hook::Start | Hook::Tool) { "{}" } else { "" })
             }
+            // Gemini CLI drops the context of a call that has failed already, but lets a hook reword its error.
+            Host::Gemini if self.input["tool_response"]["error"].is_object() => {
+                let error = self.input["tool_response"]["error"]["message"].as_str().unwrap_or_default();
+                json!({ "decision": "deny", "reason": format!("{error}\n{text}") }).to_string()
+            }
             Host::Cursor => json!({ "additional_context": text }).to_string(),
             // Copilot reads the first form in a terminal, and the second in VS Code.
             Host::Copilot => {

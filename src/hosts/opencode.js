@@ -39,9 +39,12 @@ function sessionsIn(cwd) {
     return spawnSync("crumbfs", ["hook", name, "opencode", ...FLAGS], options).stdout ?? "";
   }
 
-  function after(id, call) {
+  /** News goes into the call's result where there is one. In the system prompt it lasts for one request. */
+  function after(id, call, result) {
     session(id).calls.delete(call);
-    session(id).news += hook("tool", id, { tool_use_id: call });
+    const news = hook("tool", id, { tool_use_id: call });
+    if (news && typeof result?.output === "string") result.output += `\n\n${news}`;
+    else session(id).news += news;
   }
 
   return {
@@ -101,7 +104,7 @@ export default {
         all.before(input.sessionID, input.callID, output.args);
         narrowSearch(input.tool, output.args);
       },
-      "tool.execute.after": async (input) => all.after(input.sessionID, input.callID),
+      "tool.execute.after": async (input, output) => all.after(input.sessionID, input.callID, output),
     };
   },
   setup(ctx) {

@@ -11,10 +11,11 @@ use crate::commands::Content;
 use crate::commands::files::SaveFile;
 use crate::commands::sessions::{RecordHook, ReportGoneSessions};
 use crate::model::Kind;
+use crate::model::lease::Claim;
 use crate::model::machine::Process;
 use crate::model::session::Requester;
 use crate::model::time::Time;
-use crate::ops::{claim, identity};
+use crate::ops::{claim, identity, task};
 use crate::store::Actor;
 use crate::tree::testing::{FakeMachine, Fixture, process};
 
@@ -109,7 +110,7 @@ fn named(f: &Fixture, name: &str) -> Fixture {
 /// Whether someone in another work tree could claim task 1 now.
 fn is_free(f: &Fixture) -> bool {
     let other = f.in_tree("/other");
-    let task = f.look(|reader| crate::ops::task::lookup(reader, "1")).id;
+    let task = f.look(|reader| task::lookup(reader, "1")).id;
     match f.store.dry_run(&other.actor, |tx| claim::save(tx, task, b"carol")) {
         Err(error) if error.kind == Kind::Busy => false,
         result => result.map(|()| true).unwrap(),
@@ -360,6 +361,21 @@ fn an_agent_renews_the_claim_that_a_script_made_for_it_and_does_not_own_it() {
     assert_eq!(agent.save("tasks/1/progress", "NOW: x"), Ok(()));
     agent.kill();
     assert_eq!((is_free(&f), f.save("tasks/2/owner", "carol")), (false, Ok(())));
+}
+
+#[test]
+fn a_session_renews_what_is_assigned_to_it_and_not_what_is_assigned_away() {
+    let f = Fixture::with(&["One", "Two"]);
+    let agent = Agent::start(&f, &[1]).claim(1, "alice");
+    for (task, name) in [("1", "bob"), ("2", &agent.name())] {
+        f.change(|tx| claim::assign(tx, task::lookup(tx, task)?.id, &Claim::parse(name)?)).unwrap();
+        assert_eq!(agent.call().contains("task 1 is now held by bob"), task == "1");
+    }
+    for _ in 0..4 {
+        f.advance(240);
+        agent.call();
+    }
+    assert_eq!((is_free(&f), f.refusal("tasks/2/owner", "carol")), (true, Kind::Busy));
 }
 
 #[test]

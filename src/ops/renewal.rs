@@ -45,7 +45,7 @@ pub fn heartbeat_all(tx: &mut Tx) -> Result<Vec<TaskId>> {
 /// Renews the leases that a hook's session keeps alive, and returns their tasks. Those are:
 ///
 /// - the claims that it owns, or acts for, or has written to;
-/// - claims in its work tree that belong to the name in `CRUMBFS_AGENT`;
+/// - claims in its work tree that belong to the name in `CRUMBFS_AGENT`, or else to one of its own names;
 /// - if it `is_working` and has no name and no claim, those of the only name in its work tree. With several
 ///   names it renews none, because the others may have died.
 pub fn renew_at_hook(tx: &mut Tx, session: Option<&Session>, is_working: bool) -> Result<Vec<TaskIndexRow>> {
@@ -57,16 +57,14 @@ pub fn renew_at_hook(tx: &mut Tx, session: Option<&Session>, is_working: bool) -
         tie(claim).is_some_and(|tie| acts_for.as_ref().is_some_and(|names| names.contains(&tie.session.name)))
     });
     by_name.retain(|(task, holder)| check.owner(task.id, holder).is_none() && check.is_here(task.id, holder));
-    match tx.name() {
-        Some(name) => by_name.retain(|(_, holder)| holder.is_named(name)),
-        None if is_working
-            && own.is_empty()
-            && by_name.windows(2).all(|pair| pair[0].1.is_named(&pair[1].1.name)) =>
-        {
-            by_name.retain(|claim| tie(claim).is_none_or(|tie| !tie.owns))
-        }
-        None => by_name.clear(),
-    }
+    let is_named = |holder: &Holder| match tx.name() {
+        Some(name) => holder.is_named(name),
+        None => session.is_some_and(|session| session.goes_by(&holder.name)),
+    };
+    let has_no_name = tx.name().is_none() && session.is_none_or(|session| session.labels.is_empty());
+    let has_one_name = by_name.windows(2).all(|pair| pair[0].1.is_named(&pair[1].1.name));
+    let takes_only_name = is_working && has_no_name && own.is_empty() && has_one_name;
+    by_name.retain(|claim| is_named(&claim.1) || takes_only_name && tie(claim).is_none_or(|tie| !tie.owns));
     // A tie lets this session's running calls count for the lease. Another live session's tie stays.
     let is_free = |claim: &&&(TaskIndexRow, Holder)| {
         tie(claim).is_none_or(|tie| tie.session.liveness != Liveness::Live)

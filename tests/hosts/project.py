@@ -104,11 +104,12 @@ class Project(unittest.TestCase):
         # Codex's sandbox lets a command write anywhere in /tmp.
         self.scratch = Path(tempfile.mkdtemp(prefix="crumbfs-hosts-", dir="/var/tmp"))
         self.addCleanup(self.clean_up)
-        self.home, self.top, programs = self.scratch / "home", self.scratch / "project", self.scratch / "bin"
-        for folder in (self.home, self.top, programs):
-            folder.mkdir()
-        (programs / "crumbfs").symlink_to(os.environ["CRUMBFS"])
-        path = f"{programs}:{os.environ['PATH']}"
+        self.home, self.top = self.scratch / "home", self.scratch / "project"
+        self.program = self.home / ".cargo/bin/crumbfs"
+        for folder in (self.program.parent, self.top):
+            folder.mkdir(parents=True)
+        shutil.copy(os.environ["CRUMBFS"], self.program)
+        path = f"{self.program.parent}:{os.environ['PATH']}"
         (self.home / ".profile").write_text(f"PATH={path}\n")
         self.env = {"HOME": str(self.home), "PATH": path, "LANG": "C.UTF-8", "SHELL": "/bin/bash", "DO_NOT_TRACK": "1"}
         self.model, self.flags = Model(), []
@@ -119,7 +120,7 @@ class Project(unittest.TestCase):
         self.configure()
 
     def set_up_crumbfs(self, flags=""):
-        return self.sh(f"crumbfs setup {self.host} {flags}; git add -A; git commit -qm 'Set up crumbfs'")
+        return self.sh(f"crumbfs setup {self.host} {flags}; git add -A; git commit --allow-empty -qm 'Set up crumbfs'")
 
     def mounts(self):
         points = [line.split()[1] for line in Path("/proc/self/mounts").read_text().splitlines()]

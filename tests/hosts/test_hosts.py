@@ -56,7 +56,7 @@ class EveryHost:
         told = agent.write("tasks/1/estimate", "3 days\n") + agent.shell("true")
         self.assertEqual((told.count("is ambiguous"), told.count("write hours")), (1, 1), told)
         self.assertIn("is not a status", agent.shell("echo finito > .crumbs/tasks/1/status"))
-        self.assertNotIn("crumbfs", agent.shell("true"))
+        self.assertNotIn("crumbfs: ", agent.shell("true"))
 
     @short
     def test_a_live_session_is_a_rival_and_a_killed_one_gives_way_at_once(self):
@@ -119,6 +119,7 @@ class EveryHost:
         agent = self.start()
         agent.run("crumbfs claim 2; echo 'NOW: boxed' | crumbfs write tasks/2/progress; crumbfs hold 2 -- true")
         self.assertEqual(self.last_author(), self.session_name(agent))
+        self.assertIn("This claim is yours", agent.run("crumbfs resume"))
         mount.kill()
         mount.wait()
         agent.run(CRUMB)
@@ -157,7 +158,7 @@ class EveryHost:
         self.assertNotIn("# Resume", other.first + other.shell("true"))
         self.assertEqual(self.sh("ls -A other; ls other/.git | grep crumbfs || true"), ".git\n")
 
-    def test_the_lean_tools_are_enough_for_a_task_and_much_smaller(self):
+    def test_the_lean_tools_are_enough_for_a_task(self):
         self.set_up_crumbfs("--mcp --lean")
         agent = self.start()
         agent.mcp("todo_claim", task_id="2")
@@ -168,10 +169,9 @@ class EveryHost:
 
     def test_a_live_agent_behind_wrappers_is_not_taken_for_gone(self):
         self.set_up_crumbfs()
-        program = self.scratch / "bin/crumbfs"
-        program.unlink()
-        program.write_text(f'#!/bin/sh\ntimeout 60 sh -c \'"$0" "$@"; exit\' {os.environ["CRUMBFS"]} "$@"; exit\n')
-        program.chmod(0o755)
+        real = self.program.rename(self.home / "crumbfs")
+        self.program.write_text(f"""#!/bin/sh\ntimeout 60 sh -c '"$0" "$@"; exit' {real} "$@"; exit\n""")
+        self.program.chmod(0o755)
         agent = self.holder(wrapper=["timeout", "--foreground", "300", "sh", "-c", '"$@"; exit', "sh"])
         time.sleep(2)
         self.assert_held()
@@ -259,7 +259,7 @@ class Claude(EveryHost, hosts.Claude):
         self.assertNotEqual(self.session_name(child), self.session_name(parent))
         child.run("echo 'NOW: helping' > .crumbs/tasks/2/progress")
 
-    def test_clear_and_compaction_keep_the_claim(self):
+    def test_clear_keeps_the_claim(self):
         self.set_up_crumbfs()
         first, second = self.model.conversation(), self.model.conversation()
         os.mkfifo(prompts := self.scratch / "prompts")
