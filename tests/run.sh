@@ -17,10 +17,10 @@ tools=(
     "node:nodejs node opencode_plugin is_named_in_errors passes_the_size_check" "inotifywait:inotify-tools ::watching::"
 )
 needs_postgres=(postgres)
-needs_namespaces=(works_without_fuse a_sandbox_makes_read_only cannot_be_upgraded)
+needs_namespaces=(works_without_fuse a_sandbox_makes_read_only sandboxed_ cannot_be_upgraded)
 # The tests that mount nothing.
 needs_no_mount=(
-    layers:: cli:: mcp:: agents::a_hook_never_fails agents::setup_ contract::every_released_command
+    layers:: cli:: mcp:: agents::a_hook_never_fails setup:: contract::every_released_command
     contract::the_released_sessions_run docs::the_reference exchange::a_dry_run postgres::export_and_import
     sync::a_missing_remote sync::a_sync_that_is_killed sync::clones_that_race sync::separately_created
     upgrades::a_format_that upgrades::a_store_in_which upgrades::an_older_index upgrades::an_upgraded_store
@@ -94,7 +94,7 @@ if $has_postgres; then
     export CRUMBFS_TEST_POSTGRES
     cargo test --locked --lib -- "$@"
     # The other modules choose their own engine, and have run already.
-    [ $# -gt 0 ] || set -- core:: work:: cli:: mcp:: conformance:: tools:: docs:: agents::
+    [ $# -gt 0 ] || set -- core:: work:: cli:: mcp:: conformance:: tools:: docs:: agents:: sessions:: unmounted::
     integration "$@"
 fi
 

@@ -118,7 +118,8 @@ pub fn upgrade() {
         let p = Project::empty();
         fs::write(p.top.join("issues.jsonl"), issues(tasks, 0)).unwrap();
         p.cli("crumbfs init; crumbfs import issues.jsonl");
-        let mark_as_old = "UPDATE meta SET value = '1' WHERE name = 'format'";
+        let mark_as_old =
+            "UPDATE meta SET value = '1' WHERE name = 'format'; ALTER TABLE leases DROP COLUMN uptime";
         rusqlite::Connection::open(p.store()).unwrap().execute_batch(mark_as_old).unwrap();
         println!("| {tasks} | {:.1} |", millis(|| run(p.command(BINARY).arg("upgrade"))) / 1000.0);
     }

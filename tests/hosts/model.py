@@ -89,7 +89,9 @@ def openai_chat(reply):
 
 def google(reply):
     is_call = isinstance(reply, ToolCall)
-    part = {"functionCall": {"id": reply.id, "name": reply.name, "args": reply.arguments}} if is_call else {"text": reply}
+    part = (
+        {"functionCall": {"id": reply.id, "name": reply.name, "args": reply.arguments}} if is_call else {"text": reply}
+    )
     yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
 
 

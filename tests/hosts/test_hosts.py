@@ -25,7 +25,9 @@ class EveryHost:
     def assert_held(self):
         """Someone in another work tree cannot take task 2."""
         self.assertFalse(self.claim(2)["gone"])
-        self.sh("git worktree add -fq --detach ../other; cd ../other; crumbfs claim 2 --as carol && exit 1 || test $? = 4")
+        self.sh(
+            "git worktree add -fq --detach ../other; cd ../other; crumbfs claim 2 --as carol && exit 1 || test $? = 4"
+        )
         self.sh("git worktree remove ../other")
 
     @short
@@ -44,9 +46,13 @@ class EveryHost:
             (2, lambda: agent.mcp("context_set", key="task_#2_progress", value="NOW: saved\n")),
         ]:
             save()
-            self.assertEqual((self.sh(f"cat .crumbs/tasks/{task}/progress"), self.last_author()), ("NOW: saved\n", name))
+            self.assertEqual(
+                (self.sh(f"cat .crumbs/tasks/{task}/progress"), self.last_author()), ("NOW: saved\n", name)
+            )
         agent.finish()
-        self.assertRegex(self.sh("crumbfs doctor"), rf"ok +{self.host}: hooks are installed and current; they have fired")
+        self.assertRegex(
+            self.sh("crumbfs doctor"), rf"ok +{self.host}: hooks are installed and current; they have fired"
+        )
 
     @short
     def test_a_refusal_is_explained_once(self):
@@ -82,10 +88,10 @@ class EveryHost:
         self.set_up_crumbfs()
         alice, bob = self.holder(), self.start()
         bob.run("echo bob > .crumbs/tasks/3/owner; echo x > .crumbs/tasks/3/progress")
-        before = [self.claim(task)["lease_expires"] for task in (2, 3)]
+        before = {task: self.claim(task)["lease_expires"] for task in (2, 3)}
         time.sleep(1.1)
         alice.run("cat .crumbs/tasks/@bob/progress")
-        self.assertEqual([self.claim(task)["lease_expires"] > at for task, at in zip((2, 3), before)], [True, False])
+        self.assertEqual([self.claim(task)["lease_expires"] > at for task, at in before.items()], [True, False])
 
     def test_a_running_call_keeps_the_claim(self):
         self.set_up_crumbfs()
@@ -197,11 +203,11 @@ class EveryHost:
     def test_an_agent_renews_the_claim_that_a_script_made_for_it(self):
         self.set_up_crumbfs()
         self.sh("crumbfs claim 2 --as w1; crumbfs claim 3 --as w2")
-        before = [self.claim(task)["lease_expires"] for task in (2, 3)]
+        before = {task: self.claim(task)["lease_expires"] for task in (2, 3)}
         agent = self.start(wrapper=["env", "CRUMBFS_AGENT=w1"])
         time.sleep(1.1)
         agent.run(CRUMB)
-        self.assertEqual([self.claim(task)["lease_expires"] > at for task, at in zip((2, 3), before)], [True, False])
+        self.assertEqual([self.claim(task)["lease_expires"] > at for task, at in before.items()], [True, False])
         agent.kill()
         self.assert_held()
 

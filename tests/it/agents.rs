@@ -1,13 +1,10 @@
-//! Host setup, the installed hooks, and MCP through the official SDK's client.
+//! The installed hooks, and MCP through the official SDK's client.
 
 use rmcp::ServiceExt;
 use rmcp::model::CallToolRequestParams;
 use serde_json::{Value, json};
 
 use crate::harness::{BINARY, Project};
-
-const FILES: &str =
-    "find . -name .git -prune -o -name .crumbs -prune -o -type f -print | sort | xargs -r tail -n +1";
 
 fn working() -> Project {
     let p = Project::mounted();
@@ -100,63 +97,6 @@ fn a_new_worktree_gets_its_own_mount_and_can_still_be_removed() {
             .contains("Recovery: held")
     );
     p.cli("git worktree remove side; test ! -e side; test -d .crumbs/tasks/42");
-}
-
-#[test]
-fn setup_keeps_what_was_there_adds_nothing_twice_and_can_be_removed() {
-    let p = Project::empty();
-    p.cli(
-        r#"mkdir .claude .codex; printf '# Ours\r\n' > AGENTS.md; printf '# mine\nmodel = "x"\n' > .codex/config.toml
-        printf '{\n\t"z": 1,\n\t"hooks": {\n\t\t"Stop": []\n\t}\n}\n' > .claude/settings.json"#,
-    );
-    let each = |flags: &str| {
-        p.cli(&format!(
-            "for host in claude codex gemini cursor opencode; do crumbfs setup $host {flags}; done"
-        ))
-    };
-    let before = p.cli(FILES);
-    assert!(each("--mcp --dry-run").contains("created") && p.cli(FILES) == before);
-    each("--mcp");
-    let installed = p.cli(FILES);
-    for part in [
-        "\t\"z\": 1,",
-        "model = \"x\"",
-        "[mcp_servers.crumbfs]",
-        "# Ours\r\n\r\n<!-- crumbfs",
-        "!.crumbs/",
-        "name: crumbfs",
-    ] {
-        assert!(installed.contains(part), "{part}");
-    }
-    assert!(each("--mcp").lines().all(|line| line.starts_with("unchanged")));
-    p.cli("crumbfs setup codex --remove; grep -q crumbfs AGENTS.md");
-    each("--remove");
-    assert_eq!(p.cli(FILES), before);
-}
-
-#[test]
-fn setup_leaves_alone_a_file_that_it_cannot_parse() {
-    let p = Project::empty();
-    p.cli_refuses(
-        "mkdir .gemini; echo '{ // mine' > .gemini/settings.json; crumbfs setup gemini >&2",
-        1,
-        "cannot be parsed",
-    );
-    assert_eq!(p.cli("test -e GEMINI.md; cat .gemini/settings.json"), "{ // mine\n");
-}
-
-#[test]
-fn setup_brings_auto_memory_along_and_doctor_warns_when_it_is_too_long() {
-    let p = Project::empty();
-    let folder = "$TOP/home/projects/$(printf %s $TOP | tr -c a-zA-Z0-9 -)/memory";
-    p.cli(&format!("mkdir -p {folder}; echo Fact > {folder}/a.md; seq 200 > {folder}/MEMORY.md"));
-    p.cli("for again in 1 2; do CLAUDE_CONFIG_DIR=$TOP/home crumbfs setup claude --memory; done");
-    assert_eq!(
-        p.json("cat .claude/settings.local.json")["autoMemoryDirectory"],
-        json!(p.root.join("memory"))
-    );
-    assert_eq!(p.cli("crumbfs memories"), "- [a](a.md) — Fact\n");
-    assert!(p.cli("crumbfs doctor").contains("warn  memory: the index has 201 lines"));
 }
 
 #[test]

@@ -114,3 +114,41 @@ fn every_schema_is_flat_and_describes_each_argument() {
         }
     }
 }
+
+#[test]
+fn annotations_say_which_tools_read_delete_or_leave_the_store() {
+    let p = Project::unmounted();
+    let tools = McpClient::start(&p).request("tools/list", json!({}));
+    let with = |hint: &str| {
+        let marked = tools["tools"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|tool| tool["annotations"][hint].as_bool().unwrap());
+        let mut names: Vec<&str> = marked.map(|tool| tool["name"].as_str().unwrap()).collect();
+        names.sort();
+        names.join(" ")
+    };
+    assert_eq!(
+        with("readOnlyHint"),
+        "context_get context_get_all context_resume context_stats memory_get project_status roster search todo_get \
+        todo_list todo_next"
+    );
+    assert_eq!(with("destructiveHint"), "context_delete memory_delete project_restore todo_bulk todo_delete");
+    assert_eq!(with("openWorldHint"), "project_dump project_restore");
+}
+
+#[test]
+fn a_line_that_is_not_json_gets_a_parse_error_and_the_server_goes_on() {
+    let p = Project::unmounted();
+    let info = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "t", "version": "0" } });
+    let start = json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": info });
+    let list = json!({ "jsonrpc": "2.0", "id": 2, "method": "tools/list" });
+    let lines = format!(r#"echo '{{'; echo '{start}'; printf '"\377"\n\r\n{{"a":1}} x\n'; echo '{list}'"#);
+    let printed = p.cli(&format!("{{ {lines}; }} | crumbfs mcp --lean"));
+    let replies: Vec<serde_json::Value> =
+        printed.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let (errors, results): (Vec<_>, Vec<_>) = replies.iter().partition(|reply| reply["id"].is_null());
+    assert_eq!(errors.iter().map(|reply| &reply["error"]["code"]).collect::<Vec<_>>(), [&json!(-32700); 3]);
+    assert_eq!(results[1]["result"]["tools"].as_array().unwrap().len(), 9);
+}

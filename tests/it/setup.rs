@@ -1,0 +1,142 @@
+//! `crumbfs setup`, and what `doctor` says of it.
+
+use serde_json::json;
+
+use crate::harness::Project;
+
+const FILES: &str =
+    "find . -name .git -prune -o -name .crumbs -prune -o -type f -print | sort | xargs -r tail -n +1";
+
+#[test]
+fn setup_keeps_what_was_there_adds_nothing_twice_and_can_be_removed() {
+    let p = Project::empty();
+    p.cli(
+        r#"mkdir .claude .codex; printf '# Ours\r\n' > AGENTS.md; printf '# mine\nmodel = "x"\n' > .codex/config.toml
+        printf '{\n\t"z": 1,\n\t"hooks": {\n\t\t"Stop": []\n\t}\n}\n' > .claude/settings.json"#,
+    );
+    let each = |flags: &str| {
+        p.cli(&format!(
+            "for host in claude codex gemini cursor opencode copilot; do crumbfs setup $host {flags}; done"
+        ))
+    };
+    let before = p.cli(FILES);
+    assert!(each("--mcp --dry-run").contains("created") && p.cli(FILES) == before);
+    each("--mcp");
+    let installed = p.cli(FILES);
+    for part in [
+        "\t\"z\": 1,",
+        "model = \"x\"",
+        "[mcp_servers.crumbfs]",
+        "# Ours\r\n\r\n<!-- crumbfs",
+        "!.crumbs/",
+        "name: crumbfs",
+    ] {
+        assert!(installed.contains(part), "{part}");
+    }
+    assert!(each("--mcp").lines().all(|line| line.starts_with("unchanged")));
+    p.cli("crumbfs setup codex --remove; grep -q crumbfs AGENTS.md");
+    each("--remove");
+    assert_eq!(p.cli(FILES), before);
+}
+
+#[test]
+fn setup_leaves_alone_a_file_that_it_cannot_parse() {
+    let p = Project::empty();
+    p.cli_refuses(
+        "mkdir .gemini; echo '{ // mine' > .gemini/settings.json; crumbfs setup gemini >&2",
+        1,
+        "cannot be parsed",
+    );
+    assert_eq!(p.cli("test -e GEMINI.md; cat .gemini/settings.json"), "{ // mine\n");
+}
+
+#[test]
+fn setup_brings_auto_memory_along_and_doctor_warns_when_it_is_too_long() {
+    let p = Project::empty();
+    let folder = "$TOP/home/projects/$(printf %s $TOP | tr -c a-zA-Z0-9 -)/memory";
+    p.cli(&format!("mkdir -p {folder}; echo Fact > {folder}/a.md; seq 200 > {folder}/MEMORY.md"));
+    p.cli("for again in 1 2; do CLAUDE_CONFIG_DIR=$TOP/home crumbfs setup claude --memory; done");
+    assert_eq!(
+        p.json("cat .claude/settings.local.json")["autoMemoryDirectory"],
+        json!(p.root.join("memory"))
+    );
+    assert_eq!(p.cli("crumbfs memories"), "- [a](a.md) — Fact\n");
+    assert!(p.cli("crumbfs doctor").contains("warn  memory: the index has 201 lines"));
+}
+
+#[test]
+fn setup_keeps_comments_and_remove_restores_each_byte() {
+    for original in [
+        "// Ours.\n{\n  \"model\": \"x\", // why\n  /* later */ \"hooks\": {},\n}\n",
+        "\u{feff}{\r\n\t\"permissions\": { \"allow\": [\"Bash(crumbfs roster)\"] }\r\n}",
+        r#"{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"say done"}]}]},"n":1.50}"#,
+        "{}",
+        "",
+    ] {
+        let p = Project::empty();
+        let file = p.top.join(".claude/settings.json");
+        p.cli("mkdir .claude");
+        std::fs::write(&file, original).unwrap();
+        p.cli("crumbfs setup claude; crumbfs setup claude --mcp");
+        let merged = std::fs::read_to_string(&file).unwrap();
+        let kept = ["// Ours.", "// why", "/* later */", "\r\n", "say done", "1.50", "\u{feff}"];
+        assert!(kept.iter().all(|part| original.contains(part) == merged.contains(part)), "{merged}");
+        assert_eq!(
+            [merged.matches("hook before claude").count(), merged.matches("crumbfs roster").count()],
+            [1, 1]
+        );
+        p.cli("crumbfs setup claude --remove");
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), original);
+    }
+}
+
+#[test]
+fn setup_remove_keeps_what_was_added_since() {
+    let p = Project::empty();
+    p.cli(r#"crumbfs setup gemini --mcp; sed -i '1a "theme": "dark",' .gemini/settings.json"#);
+    let left = p.json("crumbfs setup gemini --remove >/dev/null; cat .gemini/settings.json");
+    assert_eq!(left, json!({ "theme": "dark" }));
+}
+
+#[test]
+fn setup_allows_nothing_that_takes_further_arguments_or_leaves_the_store() {
+    let p = Project::empty();
+    let settings = p.json("crumbfs setup claude --mcp >/dev/null; cat .claude/settings.json");
+    let rules =
+        settings["permissions"]["allow"].as_array().unwrap().iter().map(|rule| rule.as_str().unwrap());
+    let (wild, exact): (Vec<_>, Vec<_>) = rules.partition(|rule| rule.contains('*'));
+    assert_eq!(wild, ["Edit(/.crumbs/**)"]);
+    for word in ["hold", "import", "export", "sync", "purge", "gc", "config", "project_", "delete", "undo"] {
+        assert!(!exact.iter().any(|rule| rule.contains(word)), "{word}");
+    }
+    let bare = "crumbfs setup claude --remove >&2; crumbfs setup claude --no-permissions >&2; cat .claude/settings.json";
+    assert!(p.json(bare)["permissions"].is_null());
+}
+
+#[test]
+fn setup_for_the_user_does_nothing_in_a_project_that_has_not_opted_in() {
+    let p = Project::empty();
+    let fire = r#"cd src; for hook in start prompt before tool stop end; do
+        echo '{"session_id":"s"}' | crumbfs hook $hook claude --user; done"#;
+    p.cli(
+        "mkdir src; crumbfs setup claude --user; grep -q 'hook start claude --user' ~/.claude/settings.json",
+    );
+    let before = p.cli("find . | sort");
+    assert_eq!((p.cli(fire), p.cli("find . | sort")), ("{}{}".to_owned(), before));
+    assert!(p.cli(&format!("crumbfs init; crumbfs add One; {fire}")).contains("«#1» ○ One"));
+    p.cli("crumbfs setup claude --user --remove; test ! -e ~/.claude/settings.json");
+}
+
+#[test]
+fn setup_is_followed_by_doctor_from_missing_hooks_to_fired_ones() {
+    let p = Project::empty();
+    let doctor = |first: &str| p.cli(&format!("{first} >&2; crumbfs doctor | grep -A1 'codex: '"));
+    assert!(doctor("crumbfs init").contains("not installed"));
+    let first_release =
+        r#"{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"crumbfs hook start codex"}]}]}}"#;
+    let old = doctor(&format!("mkdir .codex; echo '{first_release}' | tee .codex/hooks.json"));
+    assert!(old.contains("not current") && old.contains("`crumbfs setup codex`"), "{old}");
+    assert!(doctor("crumbfs setup codex").contains("current, but they have never fired"));
+    let fired = doctor(r#"echo '{"session_id":"s"}' | crumbfs hook tool codex"#);
+    assert!(fired.starts_with("ok") && fired.contains("they have fired"), "{fired}");
+}
