@@ -2,7 +2,7 @@
 
 use std::env;
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,6 +21,7 @@ use crate::fuse::{self, Health};
 use crate::git::Repository;
 use crate::hosts::hook::{HookCall, is_hosts_worktree};
 use crate::hosts::{Hook, Host, auto_memory, setup};
+use crate::model::name::MOUNT_POINT;
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::{processes, within};
 use crate::view::resume;
@@ -65,6 +66,11 @@ fn read_input() -> Value {
     }
 }
 
+/// The folder that the host was started in, where it says so.
+fn started_in() -> impl Iterator<Item = PathBuf> {
+    ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"].into_iter().filter_map(env::var_os).map(PathBuf::from)
+}
+
 fn no_answer() -> Error {
     Kind::Locked.because("the store does not answer", "run `crumbfs doctor`")
 }
@@ -87,13 +93,11 @@ impl Run {
         let has_opted_in = |project: &Project| project.is_in_use() || setup::is_installed(host, &project.top);
         let mut found = Project::containing(&self.globals, &here, has_opted_in)?;
         // The agent may have left its project, for a clone inside it or for any other folder.
-        let started_in =
-            ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"].map(|name| env::var_os(name).map(PathBuf::from));
         let above =
             here.ancestors().skip(1).filter(|above| !self.is_users && Repository::at(above).is_some());
-        for folder in started_in.iter().flatten().map(PathBuf::as_path).chain(above) {
+        for folder in started_in().chain(above.map(Path::to_owned)) {
             if found.is_none() {
-                found = Project::containing(&self.globals, folder, has_opted_in)?;
+                found = Project::containing(&self.globals, &folder, has_opted_in)?;
             }
         }
         let project = match found {
@@ -108,30 +112,31 @@ impl Run {
         Ok(if self.call.is_borrowed && has_own_hooks() { None } else { Some(project) })
     }
 
-    fn record(&self, runner: &Runner) -> Result<Recorded> {
+    fn record(&self, runner: &Runner, can_tell: bool) -> Result<Recorded> {
         let ancestors = processes::ancestors(std::os::unix::process::parent_id());
-        runner.run(RecordHook {
-            event: self.call.event(ancestors),
-            can_tell: self.call.can_tell(),
-            is_users: self.is_users,
-        })
+        runner.run(RecordHook { event: self.call.event(ancestors), can_tell, is_users: self.is_users })
     }
 
     /// Mounts, registers the session, and returns its resume.
     fn start(&self) -> Result<String> {
         let Some(project) = self.project()? else { return Ok(String::new()) };
-        let mounted = Mount::default().start(&project);
+        let is_stuck =
+            matches!(fuse::health_within(&project.mount_point, MOUNT_TIMEOUT), Health::Unresponsive);
+        let stuck = || Kind::Locked.because("the mount does not answer", "run `crumbfs unmount`");
+        let mounted = if is_stuck { Err(stuck()) } else { Mount::default().start(&project) };
         let runner = project.open_as_it_is()?;
         let notice = mounted.as_ref().err().map_or(String::new(), |error| {
-            let _ = project.guard(Some(&runner));
+            if !is_stuck {
+                let _ = project.guard(Some(&runner));
+            }
             format!(
-                "Nothing is mounted at .crumbs ({}). Use the same paths through the CLI: crumbfs cat, ls, \
+                "You cannot use .crumbs ({}). Use the same paths through the CLI: crumbfs cat, ls, \
                 write, append, mkdir and rm -r.\n\n",
                 text::shorten(&error.cause, 200)
             )
         });
         // A store that cannot be written can still give its resume.
-        let session = match self.record(&runner) {
+        let session = match self.record(&runner, false) {
             Ok(Recorded { needs_resume: false, .. }) => return Ok(String::new()),
             recorded => recorded.ok().and_then(|recorded| recorded.session),
         };
@@ -156,7 +161,10 @@ impl Run {
         let Ok(Some((runner, project))) = self.limited(STORE_TIMEOUT, open) else { return String::new() };
         let runner = Arc::new(runner);
         let writer = Arc::clone(&runner);
-        let news = self.limited(STORE_TIMEOUT, move |run| run.record(&writer));
+        let news = self.limited(STORE_TIMEOUT, move |run| run.record(&writer, run.call.can_tell()));
+        if let Some(home) = self.home_project(&project) {
+            let _ = self.limited(STORE_TIMEOUT, move |run| run.record(&home.open_as_it_is()?, false));
+        }
         let reader = Arc::clone(&runner);
         let _ = self.limited(MOUNT_TIMEOUT, move |run| run.tend_mounts(&project, &runner));
         let Ok(Recorded { session, message, .. }) = news else { return String::new() };
@@ -183,9 +191,34 @@ impl Run {
                 if is_sibling { heal(&other, runner, true) } else { Ok(()) }
             }
             // The first release's settings have no hook before a call.
-            Hook::Tool => heal(project, runner, self.call.enters_worktree()),
+            Hook::Tool => heal(project, runner, self.call.enters_worktree())
+                .and(self.guard_new_worktrees(project, runner)),
             Hook::Start | Hook::Stop | Hook::End => Ok(()),
         }
+    }
+
+    /// An agent can make a worktree and write in it with no hook running there.
+    fn guard_new_worktrees(&self, project: &Project, runner: &Runner) -> Result<()> {
+        let mut tops = project.repository.as_ref().map(Repository::work_trees).unwrap_or_default();
+        tops.retain(|top| *top != project.top);
+        let mounts = if tops.is_empty() { Vec::new() } else { fuse::mounts() };
+        for top in tops {
+            let path = top.join(MOUNT_POINT);
+            if !mounts.iter().any(|mounted| mounted.path == path) && !fuse::has_guards(&path) {
+                let other = Project::around(&self.globals, &top, None)?;
+                if other.top == top && other.shares_repository_with(project) {
+                    other.guard(Some(runner))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The project that the host was started in, if the agent has left it for one with another store.
+    fn home_project(&self, current: &Project) -> Option<Project> {
+        let mut homes = started_in()
+            .filter_map(|folder| Project::containing(&self.globals, &folder, Project::is_in_use).ok()?);
+        homes.find(|home| home.location.to_string() != current.location.to_string())
     }
 }
 

@@ -84,6 +84,13 @@ impl Setup {
         };
         output.either(&outcomes, text::join(outcomes.iter().map(line), "\n"))?;
         self.advise(output);
+        let is_left =
+            |outcome: &&Outcome| remove && !dry_run && setup::has_entry(&project.top.join(&outcome.file));
+        for Outcome { file, .. } in outcomes.iter().filter(is_left) {
+            output.note(format_args!(
+                "{file} still names crumbfs, in an entry that is not as setup writes it."
+            ));
+        }
         Ok(ExitCode::from(u8::from(outcomes.iter().any(|outcome| outcome.error.is_some()))))
     }
 
@@ -127,7 +134,7 @@ impl Setup {
             output.note("These hooks do nothing in a project until you run `crumbfs init` there.");
         } else if self.host == Host::Claude && !self.no_permissions {
             output.note(format_args!(
-                "Claude Code will not ask before these: {}.\nTo be asked, run setup with --remove, then with --no-permissions.",
+                "Claude Code will not ask before these: {}.\nTo be asked, run setup again with --no-permissions.",
                 setup::allowed(self.mcp).join(", ")
             ));
         }

@@ -11,7 +11,7 @@ use crate::tree::{self, File, Node, history};
 pub struct KeepUnmounted {
     /// Each file's path under the mount point, and its content.
     pub files: Vec<(String, Vec<u8>)>,
-    /// Whether they are a copy of a whole tree. Its generated files are then of no interest.
+    /// Whether they are a copy of a whole tree. Its views are then of no interest.
     pub is_copy: bool,
 }
 
@@ -33,7 +33,11 @@ fn keep(tx: &mut Tx, path: &str, bytes: &[u8], is_copy: bool) -> Result<bool> {
         _ => None,
     };
     let is_generated = found.as_ref().is_some_and(|file| !file.is_writable() || *file == File::Next);
-    if bytes.is_empty() || is_copy && is_generated {
+    // A view has changed since it was copied, so it cannot be compared. Earlier versions and `next` can.
+    let is_view = |file: &File| *file != File::Next && !path.starts_with(".history/");
+    let is_unchanged =
+        |file: &File| is_view(file) || tree::read(tx, file).is_ok_and(|stored| stored == bytes);
+    if bytes.is_empty() || is_copy && is_generated && found.as_ref().is_some_and(is_unchanged) {
         return Ok(false);
     }
     // Only a stored file has a place in `.history`. Any other gets that of a key.

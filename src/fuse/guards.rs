@@ -27,6 +27,11 @@ pub fn place(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Whether no write can have landed here, because the folder of tasks has its guard.
+pub fn has_guards(path: &Path) -> bool {
+    is_guard(&path.join(FILES[0]))
+}
+
 pub fn is_guard(path: &Path) -> bool {
     if path.ends_with(FOLDER) {
         return fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());

@@ -22,6 +22,7 @@ mod unmounted;
 mod watchers;
 
 pub use self::daemon::serve;
+pub use self::guards::has_guards;
 pub use self::mountpoint::{Health, check_available, health, health_within, is_too_old_for, mounts, unmount};
 pub use self::options::Options;
 pub use self::unmounted::{Found, guard};

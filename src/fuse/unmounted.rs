@@ -96,7 +96,7 @@ fn set_aside(path: &Path) -> io::Result<()> {
 /// it then removes all but those that it could not read or that are too large.
 fn keep(top: &Path, start: &Path, runner: &Runner, delete: bool) -> Result<usize> {
     let is_copy = delete && top.join(HISTORY).is_dir();
-    let is_generated = |path: &Path| is_copy && [HISTORY, "board"].iter().any(|name| path == top.join(name));
+    let is_generated = |path: &Path| is_copy && path == top.join("board");
     let walk = WalkDir::new(start).follow_root_links(false).same_file_system(true).sort_by_file_name();
     let mut entries = walk.into_iter().filter_entry(|entry| !is_generated(entry.path())).flatten().peekable();
     let (mut kept, mut folders) = (0, Vec::new());
@@ -120,7 +120,7 @@ fn keep(top: &Path, start: &Path, runner: &Runner, delete: bool) -> Result<usize
         paths.iter().filter(|_| delete).for_each(|path| delete_copy(path));
     }
     if is_copy {
-        ["board", HISTORY].iter().for_each(|name| delete_copy(&top.join(name)));
+        delete_copy(&top.join("board"));
     }
     folders.iter().rev().filter(|_| delete).for_each(|folder| drop(fs::remove_dir(folder)));
     Ok(kept)

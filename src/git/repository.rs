@@ -53,6 +53,18 @@ impl Repository {
         self.common.parent().filter(|_| self.common.ends_with(".git"))
     }
 
+    /// The top of each work tree of this repository. Some may have been deleted.
+    pub fn work_trees(&self) -> Vec<PathBuf> {
+        let linked =
+            fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten().filter_map(|entry| {
+                let dot_git = entry
+                    .path()
+                    .join(fs::read_to_string(entry.path().join("gitdir")).ok()?.trim_end_matches('\n'));
+                dot_git.parent()?.canonicalize().ok()
+            });
+        linked.chain(self.main_tree().map(Path::to_owned)).collect()
+    }
+
     pub fn is_linked_worktree(&self) -> bool {
         self.dir != self.common
     }

@@ -71,9 +71,18 @@ fn toml_server(source: &str, arguments: &[&str], remove: bool) -> Result<String>
     implicit.set_implicit(true);
     let servers = document.entry("mcp_servers").or_insert(Item::Table(implicit));
     let servers = servers.as_table_like_mut().ok_or_else(|| unreadable("mcp_servers is not a table"))?;
+    let words = |(_, item): (&str, &Item)| -> Vec<serde_json::Value> {
+        let each = item.as_array().map(|array| array.iter().map(|word| word.as_str().into()).collect());
+        each.unwrap_or_else(|| vec![item.as_str().into()])
+    };
+    let old: Option<Vec<_>> =
+        servers.get("crumbfs").and_then(Item::as_table_like).map(|old| old.iter().flat_map(words).collect());
+    if old.as_ref().is_some_and(|old| !old.iter().all(json::is_our_server)) {
+        return Ok(source.to_owned());
+    }
     if remove {
         servers.remove("crumbfs");
-    } else if !servers.contains_key("crumbfs") {
+    } else if old.is_none_or(|old| old.get(1..).is_none_or(|old| old != arguments)) {
         let server = Table::from_iter([
             ("command", value("crumbfs")),
             ("args", value(Array::from_iter(arguments.iter().copied()))),

@@ -8,14 +8,16 @@ use serde_json::Value;
 pub const HOOK_MARK: &str = "crumbfs hook ";
 
 pub enum JsonEdit {
-    /// The value at a path. An object that is there already stays as it is, because a user may have added to it.
+    /// The value at a path. A server's entry that the user has changed stays as it is.
     Key { path: Vec<&'static str>, value: Value },
     /// A value that the file needs. It is removed only if nothing else is left in the file.
     Default { key: &'static str, value: Value },
     /// A hook, in the array at a path.
     Hook { path: Vec<&'static str>, entry: Value },
-    /// Strings in the array at a path.
+    /// Strings in the array at a path. Without the first, any others that are there are the user's own.
     Items { path: Vec<&'static str>, items: Vec<String> },
+    /// The undoing of another edit.
+    Without(Box<Self>),
 }
 
 /// Strict JSON, with comments and trailing commas.
@@ -63,6 +65,7 @@ pub fn apply(source: &str, edits: &[JsonEdit], remove: bool) -> Result<String, S
 
 fn make(top: &CstObject, edit: &JsonEdit) -> Result<(), String> {
     match edit {
+        JsonEdit::Without(edit) => undo(top, edit),
         JsonEdit::Default { key, value } => {
             if top.get(key).is_none() {
                 top.append(key, input(value));
@@ -72,14 +75,18 @@ fn make(top: &CstObject, edit: &JsonEdit) -> Result<(), String> {
             let (object, key) = make_parent(top, path)?;
             match object.get(key) {
                 None => drop(object.append(key, input(value))),
-                Some(old) if old.object_value().is_some() && value.is_object() => {}
+                Some(old)
+                    if value.is_object()
+                        && old
+                            .to_serde_value()
+                            .is_some_and(|old| old.is_object() && !is_our_server(&old)) => {}
                 Some(old) if old.to_serde_value().as_ref() == Some(value) => {}
                 Some(old) => old.set_value(input(value)),
             }
         }
         JsonEdit::Hook { path, entry } => {
             let groups = make_array(top, path)?;
-            if !groups.elements().iter().any(has_our_hook) {
+            if !groups.elements().iter().any(|group| has_hook(group, runs_crumbfs)) {
                 groups.append(input(entry));
             }
         }
@@ -110,7 +117,14 @@ fn undo(top: &CstObject, edit: &JsonEdit) {
     let was_empty = elements().is_empty();
     let is_emptied = match edit {
         // A user may have pointed the setting elsewhere.
-        JsonEdit::Key { value, .. } => value.is_object() || last.to_serde_value().as_ref() == Some(value),
+        JsonEdit::Key { value, .. } => {
+            last.to_serde_value().is_some_and(|old| old == *value || value.is_object() && is_our_server(&old))
+        }
+        JsonEdit::Items { items, .. }
+            if !elements().iter().any(|old| items.first().is_some_and(|first| is_text(old, first))) =>
+        {
+            false
+        }
         JsonEdit::Items { items, .. } => {
             elements()
                 .into_iter()
@@ -119,7 +133,7 @@ fn undo(top: &CstObject, edit: &JsonEdit) {
             !was_empty && elements().is_empty()
         }
         _ => {
-            elements().into_iter().filter(has_our_hook).for_each(remove_our_hook);
+            elements().into_iter().filter(|group| has_hook(group, is_our_hook)).for_each(remove_our_hook);
             !was_empty && elements().is_empty()
         }
     };
@@ -163,9 +177,28 @@ fn is_text(node: &CstNode, text: &str) -> bool {
     node.to_serde_value().is_some_and(|value| value == text)
 }
 
-fn is_our_hook(node: &CstNode) -> bool {
-    node.to_serde_value()
-        .is_some_and(|hook| hook["command"].as_str().is_some_and(|command| command.contains(HOOK_MARK)))
+/// Whether a server's entry holds nothing but what setup writes.
+pub fn is_our_server(entry: &Value) -> bool {
+    const WORDS: [&str; 7] = ["crumbfs", "mcp", "--lean", "${workspaceFolder}", "stdio", "local", "*"];
+    match entry {
+        Value::Object(fields) => fields.values().all(is_our_server),
+        Value::Array(items) => items.iter().all(is_our_server),
+        other => WORDS.iter().any(|word| other == word),
+    }
+}
+
+fn command_of(hook: &CstNode) -> String {
+    hook.to_serde_value().and_then(|hook| Some(hook["command"].as_str()?.to_owned())).unwrap_or_default()
+}
+
+fn runs_crumbfs(hook: &CstNode) -> bool {
+    command_of(hook).contains(HOOK_MARK)
+}
+
+/// A command that the user has wrapped or added to is theirs.
+fn is_our_hook(hook: &CstNode) -> bool {
+    let is_plain = |words: &str| words.chars().all(|letter| matches!(letter, 'a'..='z' | ' ' | '-'));
+    command_of(hook).strip_prefix(HOOK_MARK).is_some_and(is_plain)
 }
 
 fn inner_hooks(group: &CstNode) -> Vec<CstNode> {
@@ -176,8 +209,8 @@ fn inner_hooks(group: &CstNode) -> Vec<CstNode> {
         .unwrap_or_default()
 }
 
-fn has_our_hook(group: &CstNode) -> bool {
-    is_our_hook(group) || inner_hooks(group).iter().any(is_our_hook)
+fn has_hook(group: &CstNode, is_wanted: fn(&CstNode) -> bool) -> bool {
+    is_wanted(group) || inner_hooks(group).iter().any(is_wanted)
 }
 
 /// Someone else's hook may share a group with ours.

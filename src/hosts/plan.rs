@@ -79,7 +79,7 @@ pub fn for_project(host: Host, choices: Choices, mount_point: &Path) -> Vec<(&'s
     }
     let is_claude = host == Host::Claude;
     let more = [
-        (is_claude && choices.permissions).then(|| (host.hook_file(), permissions(choices.mcp))),
+        is_claude.then(|| (host.hook_file(), permissions(choices))),
         choices.mcp.then(|| server(host, choices)),
         (is_claude && choices.memory)
             .then(|| (auto_memory::LOCAL_SETTINGS, auto_memory::setting(mount_point))),
@@ -128,7 +128,7 @@ pub fn hooks(host: Host, is_users: bool) -> Edit {
 pub fn allowed(with_mcp: bool) -> Vec<String> {
     let commands = ALLOWED_COMMANDS.iter().map(|command| format!("Bash(crumbfs {command})"));
     let tools = ALLOWED_TOOLS.iter().filter(|_| with_mcp).map(|tool| format!("mcp__crumbfs__{tool}"));
-    ["Edit(/.crumbs/**)", "Skill(crumbfs)"]
+    ["Skill(crumbfs)", "Edit(/.crumbs/**)"]
         .map(str::to_owned)
         .into_iter()
         .chain(commands)
@@ -136,8 +136,13 @@ pub fn allowed(with_mcp: bool) -> Vec<String> {
         .collect()
 }
 
-fn permissions(with_mcp: bool) -> Edit {
-    Edit::Json(vec![JsonEdit::Items { path: vec!["permissions", "allow"], items: allowed(with_mcp) }])
+fn permissions(choices: Choices) -> Edit {
+    let rules = |with_mcp| JsonEdit::Items { path: vec!["permissions", "allow"], items: allowed(with_mcp) };
+    Edit::Json(vec![if choices.permissions {
+        rules(choices.mcp)
+    } else {
+        JsonEdit::Without(rules(true).into())
+    }])
 }
 
 fn server(host: Host, choices: Choices) -> (&'static str, Edit) {

@@ -65,8 +65,11 @@ impl Setup {
         );
         // Hosts share some files, which stay for as long as another needs them.
         let is_needed = |file: &str| {
+            let is_same = |other: &&str| resolve(&top.join(other)) == resolve(&top.join(file));
             Host::iter().any(|other| {
-                other != self.host && plan::shared_files(other).contains(&file) && is_installed(other, top)
+                other != self.host
+                    && plan::shared_files(other).iter().any(is_same)
+                    && is_installed(other, top)
             })
         };
         let change = |(file, edit): &(&str, Edit)| {
@@ -92,15 +95,15 @@ impl Setup {
 
     fn try_change(&self, top: &Path, file: &str, edit: &Edit, undo: &Edit) -> Result<&'static str> {
         let failed = |error| Error::io(format_args!("change {file}"), &error);
-        // CLAUDE.md is often a link to AGENTS.md, and must stay one.
-        let path = top.join(file).canonicalize().unwrap_or_else(|_| top.join(file));
+        let path = resolve(&top.join(file));
         let before = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             bytes => Some(text::utf8(&bytes.map_err(failed)?)?.to_owned()),
         };
         let source = before.as_deref().unwrap_or_default();
         let edited = edits::apply(source, edit, self.remove)?;
-        let record = Original::path(&self.originals, file);
+        let record =
+            Original::path(&self.originals, &path.strip_prefix(top).unwrap_or(&path).to_string_lossy());
         let undone = edits::apply(source, undo, true)?;
         let original = match Original::load(&record).filter(|original| original.undone == undone) {
             Some(original) => original.content,
@@ -136,6 +139,18 @@ impl Setup {
         }
         Ok(action)
     }
+}
+
+/// CLAUDE.md is often a link to AGENTS.md, and must stay one even if that does not exist yet.
+fn resolve(path: &Path) -> PathBuf {
+    let dangling = |_| path.read_link().map(|target| path.with_file_name(target));
+    path.canonicalize().or_else(dangling).unwrap_or_else(|_| path.to_owned())
+}
+
+/// Whether a file of settings names crumbfs. After a removal, that is an entry which the user has changed.
+pub fn has_entry(file: &Path) -> bool {
+    let is_settings = file.extension().is_some_and(|extension| extension == "json" || extension == "toml");
+    is_settings && fs::read_to_string(file).is_ok_and(|content| content.contains("crumbfs"))
 }
 
 /// Deletes a file, and the folders below `top` that this leaves empty.

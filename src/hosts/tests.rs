@@ -15,7 +15,7 @@ use crate::model::lease::Claim;
 use crate::model::machine::Process;
 use crate::model::session::Requester;
 use crate::model::time::Time;
-use crate::ops::{claim, identity, task};
+use crate::ops::{claim, identity, renewal, task};
 use crate::store::Actor;
 use crate::tree::testing::{FakeMachine, Fixture, process};
 
@@ -287,6 +287,42 @@ fn any_hook_revives_a_session_in_its_new_process() {
 }
 
 #[test]
+fn a_session_that_is_continued_in_a_second_terminal_lives_while_either_process_does() {
+    for ends_cleanly in [false, true] {
+        let f = Fixture::with(&["One"]);
+        let first = Agent::start(&f, &[1]).claim(1, "alice");
+        let second = Agent::start_as(&f, Host::Claude, &first.id, &[2]);
+        assert_eq!(second.save("tasks/1/progress", "NOW: x"), Ok(()));
+        if ends_cleanly {
+            second.hook(Hook::End, json!({}));
+        }
+        second.kill();
+        assert_eq!(Agent::start(&f, &[3]).save("tasks/1/owner", "\n"), Err(Kind::Busy));
+        first.kill();
+        assert!(is_free(&f));
+    }
+}
+
+#[test]
+fn what_a_dead_session_left_running_cannot_overwrite_its_heir() {
+    let f = Fixture::with(&["One", "Two"]);
+    let dead = Agent::start(&f, &[1]).claim(1, "alice");
+    dead.kill();
+    let (_heir, orphan) = (Agent::start(&f, &[2]).claim(1, "alice"), Agent { pids: vec![], ..dead });
+    assert_eq!(orphan.save("tasks/1/progress", "NOW: stale"), Err(Kind::Busy));
+    orphan.save("tasks/2/owner", "script").unwrap();
+    assert!(!f.get("tasks/2/summary").contains("gone"));
+}
+
+#[test]
+fn a_heartbeat_from_a_shell_keeps_a_dead_sessions_claim() {
+    let f = Fixture::with(&["One"]);
+    Agent::start(&f, &[1]).claim(1, "alice").kill();
+    f.change(|tx| renewal::heartbeat(tx, task::lookup(tx, "1")?.id)).unwrap();
+    assert!(!is_free(&f));
+}
+
+#[test]
 fn clear_compaction_and_another_worktree_keep_the_claim() {
     let f = Fixture::with(&["One"]);
     let agent = Agent::start(&f, &[1]).claim(1, "alice");
@@ -315,13 +351,19 @@ fn a_session_that_another_starts_acts_for_it_until_it_claims_under_its_own_name(
 }
 
 #[test]
-fn a_dead_sessions_child_keeps_its_claim_alive() {
-    let f = Fixture::with(&["One"]);
-    let (parent, child) = (Agent::start(&f, &[1]).claim(1, "alice"), Agent::start(&f, &[11, 1]));
-    parent.kill();
-    assert!(!is_free(&f));
-    child.kill();
-    assert!(is_free(&f));
+fn a_child_keeps_the_claim_when_its_parent_ends_or_dies() {
+    for ends_cleanly in [false, true] {
+        let f = Fixture::with(&["One"]);
+        let (parent, child) = (Agent::start(&f, &[1]), Agent::start(&f, &[11, 1]).claim(1, "\n"));
+        if ends_cleanly {
+            parent.hook(Hook::End, json!({}));
+        }
+        parent.kill();
+        assert_eq!(Agent::start(&f, &[2]).save("tasks/1/owner", "\n"), Err(Kind::Busy));
+        assert_eq!(child.save("tasks/1/progress", "NOW: x"), Ok(()));
+        child.kill();
+        assert_eq!(is_free(&f), !ends_cleanly);
+    }
 }
 
 #[test]
@@ -336,8 +378,9 @@ fn sessions_in_one_process_are_told_apart_by_id() {
 #[test]
 fn each_turn_of_a_loop_goes_on_with_the_task() {
     let f = Fixture::with(&["One"]);
-    for (pid, name) in [(11, "\n"), (21, "\n"), (31, "\n")] {
-        let turn = Agent::start(&f, &[pid, 5]).claim(1, name);
+    for (pid, claims) in [(11, true), (21, true), (31, false), (41, true)] {
+        let turn = Agent::start(&f, &[pid, 5]);
+        let turn = if claims { turn.claim(1, "\n") } else { turn };
         assert_eq!(turn.save("tasks/1/progress", &format!("NOW: {pid}")), Ok(()));
         turn.hook(Hook::End, json!({}));
         turn.kill();
@@ -361,6 +404,20 @@ fn an_agent_renews_the_claim_that_a_script_made_for_it_and_does_not_own_it() {
     assert_eq!(agent.save("tasks/1/progress", "NOW: x"), Ok(()));
     agent.kill();
     assert_eq!((is_free(&f), f.save("tasks/2/owner", "carol")), (false, Ok(())));
+}
+
+#[test]
+fn a_bystander_neither_hides_the_running_call_of_a_scripts_agent_nor_renews_after_its_death() {
+    let f = Fixture::with(&["One"]);
+    f.put("tasks/1/owner", "w1");
+    let (bystander, agent) = (Agent::start(&f, &[1]), Agent::start(&named(&f, "w1"), &[2]));
+    agent.hook(Hook::Before, json!({ "tool_use_id": "build" }));
+    bystander.call();
+    f.advance(LAPSE);
+    assert!(!is_free(&f));
+    agent.kill();
+    bystander.call();
+    assert!(is_free(&f));
 }
 
 #[test]
@@ -407,6 +464,8 @@ fn each_kind_of_news_is_told_once_and_only_to_its_session() {
     assert_eq!(agent.call(), "");
     lead.append("tasks/1/notes", "Use hex\n").unwrap();
     assert_told("lead wrote in .crumbs/tasks/1/notes: \"Use hex\"");
+    ["One\n", "Two\n"].iter().for_each(|note| lead.append("tasks/1/notes", note).unwrap());
+    assert_told("\"One\"\ncrumbfs: lead wrote in .crumbs/tasks/1/notes: \"Two\"");
     lead.put("tasks/1/task.md", "One, and more");
     assert_told("lead changed your task 1");
     f.put("tasks/1/status", "cancelled");

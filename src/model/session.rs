@@ -47,9 +47,10 @@ pub struct Session {
     /// The work tree that its main agent is in.
     pub tree: String,
     pub machine: MachineId,
-    /// The host's process, once two hooks have shown which that is.
-    pub process: Option<Process>,
-    /// Until then, the processes above its first hook, nearest first.
+    /// The host's process, once two hooks have shown which that is. A session that is continued in a second
+    /// terminal has two.
+    pub processes: Vec<Process>,
+    /// While a process is yet to be found, those above its first hook, nearest first.
     pub candidates: Vec<Process>,
     pub liveness: Liveness,
     /// When its last hook ran.

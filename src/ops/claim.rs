@@ -44,12 +44,7 @@ pub fn claim(tx: &mut Tx, id: TaskId, claim: &Claim) -> Result<()> {
     let is_unnamed = claims.is_session_name(name);
     if let Some(holder) = &task.state.holder {
         let is_gone = claims.is_gone(id, holder);
-        // Each turn of a loop is a new session, with a new name.
-        let follows_ended_session = is_unnamed
-            && claims.is_holder(id, holder, None)
-            && claims
-                .session_claim(id, holder)
-                .is_some_and(|tie| tie.owns || holder.is_named(&tie.session.name));
+        let follows_ended_session = is_unnamed && claims.was_left_by_ended_session(id, holder)?;
         is_renewal = !is_gone && (claims.is_holder(id, holder, name) || follows_ended_session);
         if is_renewal {
             new.since = holder.since;

@@ -32,7 +32,7 @@ impl<'r> ClaimCheck<'r> {
         let mut sessions = reader.session_claims()?;
         for SessionClaim { session, .. } in sessions.values_mut() {
             session.liveness = identity::liveness(reader, session);
-            if session.liveness == Liveness::Gone
+            if session.liveness != Liveness::Live
                 && let Some(child) = live_child(reader, session)?
             {
                 *session = child;
@@ -107,6 +107,16 @@ impl<'r> ClaimCheck<'r> {
         names.any(|own| name.is_some_and(|name| is_same_name(own, name)))
     }
 
+    /// Whether a session in this work tree made the claim and ended cleanly, and no rival works on it. Each
+    /// turn of a loop is a new session, with a new name.
+    pub fn was_left_by_ended_session(&self, id: TaskId, holder: &Holder) -> Result<bool> {
+        let Some(tie) = self.session_claim(id, holder) else { return Ok(false) };
+        let is_rival =
+            tie.session.liveness == Liveness::Live && !self.is_session_name(Some(&tie.session.name));
+        let was_made_by_session = tie.owns || self.reader.session(&holder.name)?.is_some();
+        Ok(was_made_by_session && !is_rival && self.is_holder(id, holder, None))
+    }
+
     /// Whether the actor is a session in the work tree of a holder that is gone.
     pub fn may_adopt(&self, id: TaskId, holder: &Holder) -> bool {
         self.reader.actor.session.is_some() && self.is_gone(id, holder) && self.is_here(id, holder)
@@ -160,7 +170,7 @@ impl<'r> ClaimCheck<'r> {
     }
 }
 
-/// A session that a dead one started, and that still acts for it.
+/// A session that an ended or dead one started, and that still acts for it.
 fn live_child(reader: &Reader, parent: &Session) -> Result<Option<Session>> {
     let is_live_child = |child: &Session| {
         child.parent.as_ref() == Some(&parent.name) && identity::liveness(reader, child) == Liveness::Live

@@ -16,8 +16,7 @@ pub fn identify(reader: &Reader, requester: impl FnOnce() -> Requester) -> Resul
     let Requester { ancestors, ids, uses_mount } = requester();
     let runs_here = |session: &&Session| session.machine.shares_processes_with(reader.actor.machine.id());
     let in_nearest_process = ancestors.iter().find_map(|process| {
-        let sessions =
-            live.iter().filter(runs_here).filter(|session| session.process.as_ref() == Some(process));
+        let sessions = live.iter().filter(runs_here).filter(|session| session.processes.contains(process));
         Some(sessions.collect::<Vec<_>>()).filter(|sessions| !sessions.is_empty())
     });
     let found = match in_nearest_process {
@@ -31,6 +30,10 @@ pub fn identify(reader: &Reader, requester: impl FnOnce() -> Requester) -> Resul
         // Inside a sandbox, the host's process cannot be seen.
         None => with_id(&Vec::from_iter(&live), &ids),
     };
+    // A process that a dead session left running must not pass for a person's shell.
+    let gone =
+        if found.is_empty() && !ids.is_empty() { reader.sessions_here(Liveness::Gone)? } else { Vec::new() };
+    let found = [found, with_id(&Vec::from_iter(&gone), &ids)].concat();
     let Some((first, others)) = found.split_first() else { return Ok(None) };
     let mut identity = Identity { uses_mount, ..of(reader, first)? };
     identity.acts_for.extend(others.iter().map(|other| other.name.clone()));
@@ -67,12 +70,13 @@ pub fn of(reader: &Reader, session: &Session) -> Result<Identity> {
     })
 }
 
-/// A session is gone only with proof: its process has died, or its machine has rebooted since its last hook.
+/// A session is gone only with proof: its processes have died, or its machine has rebooted since its last hook.
 pub fn liveness(reader: &Reader, session: &Session) -> Liveness {
     let machine = &reader.actor.machine;
-    let has_died = || match &session.process {
-        Some(process) if session.machine.shares_processes_with(machine.id()) => machine.has_died(process),
-        _ => session.machine.is_another_boot_of(machine.id()) && session.seen < machine.booted_at(),
+    let are_known = !session.processes.is_empty() && session.candidates.is_empty();
+    let has_died = || match are_known && session.machine.shares_processes_with(machine.id()) {
+        true => session.processes.iter().all(|process| machine.has_died(process)),
+        false => session.machine.is_another_boot_of(machine.id()) && session.seen < machine.booted_at(),
     };
     if session.liveness == Liveness::Live && has_died() { Liveness::Gone } else { session.liveness }
 }

@@ -15,8 +15,12 @@ pub(super) fn unclaimed(id: TaskId) -> Error {
 pub fn heartbeat(tx: &mut Tx, id: TaskId) -> Result<()> {
     adoption::before_write(tx, id)?;
     let task = task::live(tx, id)?;
-    task.state.holder.as_ref().ok_or_else(|| unclaimed(id))?;
+    let holder = task.state.holder.as_ref().ok_or_else(|| unclaimed(id))?;
     claim_check::check(tx, &task, tx.name())?;
+    // Someone goes on in the dead session's place, so the lease decides from now on.
+    if ClaimCheck::new(tx)?.is_gone(id, holder) {
+        tx.delete_session_claim(id)?;
+    }
     tx.renew_lease(id)
 }
 
@@ -46,8 +50,8 @@ pub fn heartbeat_all(tx: &mut Tx) -> Result<Vec<TaskId>> {
 ///
 /// - the claims that it owns, or acts for, or has written to;
 /// - claims in its work tree that belong to the name in `CRUMBFS_AGENT`, or else to one of its own names;
-/// - if it `is_working` and has no name and no claim, those of the only name in its work tree. With several
-///   names it renews none, because the others may have died.
+/// - if it `is_working` and has no name and no claim, those of the only name in its work tree, unless
+///   another session works on them or died doing so. With several names it renews none.
 pub fn renew_at_hook(tx: &mut Tx, session: Option<&Session>, is_working: bool) -> Result<Vec<TaskIndexRow>> {
     let acts_for =
         session.map(|session| identity::of(tx, session)).transpose()?.map(|identity| identity.acts_for);
@@ -64,13 +68,11 @@ pub fn renew_at_hook(tx: &mut Tx, session: Option<&Session>, is_working: bool) -
     let has_no_name = tx.name().is_none() && session.is_none_or(|session| session.labels.is_empty());
     let has_one_name = by_name.windows(2).all(|pair| pair[0].1.is_named(&pair[1].1.name));
     let takes_only_name = is_working && has_no_name && own.is_empty() && has_one_name;
-    by_name.retain(|claim| is_named(&claim.1) || takes_only_name && tie(claim).is_none_or(|tie| !tie.owns));
-    // A tie lets this session's running calls count for the lease. Another live session's tie stays.
-    let is_free = |claim: &&&(TaskIndexRow, Holder)| {
-        tie(claim).is_none_or(|tie| tie.session.liveness != Liveness::Live)
-    };
-    let untied: Vec<_> =
-        by_name.iter().filter(is_free).map(|(task, holder)| (task.id, holder.since)).collect();
+    let is_unattended =
+        |claim| tie(claim).is_none_or(|tie| !tie.owns && tie.session.liveness == Liveness::Ended);
+    by_name.retain(|claim| is_named(&claim.1) || takes_only_name && is_unattended(claim));
+    // A tie lets this session's running calls count for the lease.
+    let untied: Vec<_> = by_name.iter().map(|(task, holder)| (task.id, holder.since)).collect();
     if let Some(session) = session {
         untied
             .into_iter()

@@ -34,9 +34,10 @@ pub fn after(tx: &mut Tx, event: &Event) -> Result<Option<Session>> {
         Some(subagent) => push_bounded(&mut session.other_ids, subagent.clone()),
         None => session.tree = tx.actor.tree().into_owned(),
     }
-    follow_calls(tx, &mut session, event);
     if event.activity == Activity::End && event.subagent.is_none() {
-        (session.liveness, session.calls) = (Liveness::Ended, Vec::new());
+        end(tx, &mut session, event);
+    } else {
+        follow_calls(tx, &mut session, event);
     }
     Ok(Some(session))
 }
@@ -80,23 +81,41 @@ fn unused_name(reader: &Reader, host: &str) -> Result<String> {
 /// Hooks run through shells and wrappers, which end with them. So the host's process is the nearest one that
 /// was above two separate hooks.
 fn find_process(reader: &Reader, session: &mut Session, event: &Event) -> Result<()> {
-    let machine = &reader.actor.machine;
-    let is_comparable = session.machine.shares_processes_with(machine.id());
-    let may_be_new_process = event.is_start() || session.liveness != Liveness::Live || !is_comparable;
-    session.process = match &session.process {
-        Some(known) if is_comparable && event.ancestors.contains(known) => return Ok(()),
-        Some(known) if !may_be_new_process && !machine.has_died(known) => return Ok(()),
-        None if !may_be_new_process => {
-            session.candidates.iter().find(|process| event.ancestors.contains(process)).cloned()
+    let (machine, is_above) = (&reader.actor.machine, |process: &Process| event.ancestors.contains(process));
+    if !session.machine.shares_processes_with(machine.id()) {
+        (session.machine, session.processes, session.candidates) =
+            (machine.id().clone(), Vec::new(), Vec::new());
+    }
+    if session.processes.iter().any(is_above) {
+        return Ok(());
+    }
+    session.processes.retain(|process| !machine.has_died(process));
+    let is_new_run = event.is_start() || session.liveness != Liveness::Live;
+    match session.candidates.iter().find(|process| is_above(process)).filter(|_| !is_new_run).cloned() {
+        Some(process) => {
+            push_bounded(&mut session.processes, process);
+            session.candidates.clear();
         }
-        _ => None,
-    };
-    session.machine = machine.id().clone();
-    session.candidates = if session.process.is_some() { Vec::new() } else { event.ancestors.clone() };
+        None if is_new_run || session.processes.is_empty() => session.candidates.clone_from(&event.ancestors),
+        // The host detached this hook from itself.
+        None => return Ok(()),
+    }
     if session.labels.is_empty() {
         session.parent = find_parent(reader, session, event)?;
     }
     Ok(())
+}
+
+/// The session ends with the last of its processes.
+fn end(reader: &Reader, session: &mut Session, event: &Event) {
+    let goes_on =
+        |process: &Process| !event.ancestors.contains(process) && !reader.actor.machine.has_died(process);
+    let is_from_one = session.processes.iter().any(|process| event.ancestors.contains(process));
+    if is_from_one && session.processes.iter().any(goes_on) {
+        session.processes.retain(goes_on);
+    } else {
+        (session.liveness, session.calls) = (Liveness::Ended, Vec::new());
+    }
 }
 
 /// The session that started this one.
@@ -105,13 +124,13 @@ fn find_parent(reader: &Reader, session: &Session, event: &Event) -> Result<Opti
         return Ok(reader.session_with_id(event.host, id)?.map(|parent| parent.name));
     }
     let is_above_our_host = |other: &Session| {
-        let below = event.ancestors.iter().take_while(|process| Some(*process) != other.process.as_ref());
+        let below = event.ancestors.iter().take_while(|process| !other.processes.contains(process));
         let its_process = event.ancestors.get(below.clone().count());
-        match &session.process {
-            Some(own) => below.clone().any(|process| process == own),
+        match session.candidates.is_empty() {
+            true => below.clone().any(|process| session.processes.contains(process)),
             // Until our process is known, the other one could be serving both sessions. It is not if it is
             // another host's, or if the same program runs again below it.
-            None => {
+            false => {
                 other.host != session.host
                     || its_process
                         .is_some_and(|above| below.clone().any(|ours| ours.command == above.command))
@@ -134,7 +153,7 @@ fn nearest_above(
     live.retain(|session| {
         session.machine.shares_processes_with(reader.actor.machine.id()) && wanted(session)
     });
-    let served_by = |process: &Process| live.iter().find(|session| session.process.as_ref() == Some(process));
+    let served_by = |process: &Process| live.iter().find(|session| session.processes.contains(process));
     Ok(ancestors.iter().find_map(served_by).cloned())
 }
 
@@ -161,7 +180,9 @@ pub fn owner_of_claim(tx: &mut Tx, name: &str) -> Result<Option<String>> {
     {
         return Ok(Some(principal.name));
     }
-    let Some(mut own) = own else { return Ok(None) };
+    let Some(mut own) = own.filter(|own| identity::liveness(tx, own) == Liveness::Live) else {
+        return Ok(None);
+    };
     push_bounded(&mut own.labels, name.to_owned());
     own.parent = own.parent.filter(|_| identity.principal == identity.name);
     tx.save_session(&own).map(|()| Some(own.name))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::driver::{Row, damaged, params};
 use super::{Reader, Tx, schema};
-use crate::model::session::Session;
+use crate::model::session::{Liveness, Session};
 use crate::model::time::Time;
 use crate::model::{Result, TaskId};
 
@@ -39,15 +39,19 @@ impl Reader<'_> {
         self.sql.first("SELECT details FROM sessions WHERE id = ?1", params![full_id(host, id)], session_at)
     }
 
-    /// The sessions on this machine and in its containers that are recorded as live, the latest seen first.
     pub fn live_sessions(&self) -> Result<Vec<Session>> {
+        self.sessions_here(Liveness::Live)
+    }
+
+    /// The sessions on this machine and in its containers that are recorded so, the latest seen first.
+    pub fn sessions_here(&self, liveness: Liveness) -> Result<Vec<Session>> {
         if !self.has_sessions()? {
             return Ok(Vec::new());
         }
-        let select = "SELECT details FROM sessions WHERE liveness = 'live' AND (machine = ?1 OR boot = ?2)
+        let select = "SELECT details FROM sessions WHERE liveness = ?3 AND (machine = ?1 OR boot = ?2)
                       ORDER BY seen DESC, name";
         let machine = self.actor.machine.id();
-        self.sql.all(select, params![machine.name, machine.boot], session_at)
+        self.sql.all(select, params![machine.name, machine.boot, <&str>::from(liveness)], session_at)
     }
 
     pub fn session_claims(&self) -> Result<BTreeMap<TaskId, SessionClaim>> {

@@ -375,6 +375,6 @@ fn read_only() -> Error {
     Kind::StoreReadOnly.because(
         "the store cannot be written from here, as in a sandbox that protects .git",
         "run this outside the sandbox, or check the store's permissions. Once `crumbfs mount` has run outside \
-        it, the everyday commands write through the mount",
+        it, the CLI's everyday commands write through the mount",
     )
 }

@@ -41,9 +41,6 @@ pub fn of_tasks(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<S
     let mut lines = Vec::new();
     for &id in &session.told.tasks {
         let changes = reader.changes_after(Scope::Task(id), session.told.head)?;
-        let last_by_others = |wanted: &dyn Fn(&str) -> bool| {
-            by_others(reader, session, changes.iter().filter(|(name, _)| wanted(name)).map(|(_, seq)| *seq))
-        };
         if !held.contains(&id) {
             let latest = changes.iter().find(|(name, _)| TaskFile::Owner.depends_on(name));
             if let Some((_, seq)) = latest {
@@ -51,13 +48,15 @@ pub fn of_tasks(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<S
             }
             continue;
         }
-        if let Some(commit) = last_by_others(&|name| TaskFile::Definition.depends_on(name))? {
+        let of_definition = changes.iter().filter(|(name, _)| TaskFile::Definition.depends_on(name));
+        if let Some(commit) = by_others(reader, session, of_definition.map(|(_, seq)| *seq))? {
             lines.push(format!(
                 "{} changed your task {id}. Read .crumbs/tasks/{id}/task.md again.",
                 commit.actor
             ));
         }
-        if let Some(commit) = last_by_others(&|name| name == NOTES)? {
+        for (_, seq) in changes.iter().rev().filter(|(name, _)| name == NOTES) {
+            let Some(commit) = by_others(reader, session, [*seq].into_iter())? else { continue };
             let edit = reader.edit_in(commit.seq, &task::notes(id))?;
             let written = text::decode(edit.as_ref().and_then(|edit| edit.bytes()).unwrap_or_default());
             let last_line = text::lines(text::trim(&written)).last().unwrap_or_default();

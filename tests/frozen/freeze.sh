@@ -45,6 +45,8 @@ fill() {
     crumbfs undo
     crumbfs remember 'The vendor signs before it compresses'
     crumbfs config grace 20m
+    crumbfs add 'Due by a flag' --due 2099-02-01
+    echo '{"session_id":"frozen"}' | crumbfs hook tool claude
 }
 
 dump() {

@@ -121,6 +121,7 @@ fn mask(p: &Project, output: &str) -> String {
     let masks = [
         // The dates that the transcript itself gives are in 2099.
         (r"20[0-8]\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?Z?", "TIME"),
+        (r"\b(claude|codex)-[0-9a-f]{4}\b", "$1-HEX"),
         (r"until \d\d:\d\d", "until HH:MM"),
         (r"(under 1m|\dm) old", "AGE old"),
         (r"\b[0-9a-f]{16,40}\b", "HEX"),

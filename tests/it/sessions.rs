@@ -151,6 +151,38 @@ fn a_hook_in_a_submodule_uses_the_store_of_the_project_around_it() {
 }
 
 #[test]
+fn a_write_in_a_worktree_that_the_agent_makes_is_refused_or_kept() {
+    let (p, mut agent) = with_holder();
+    let write = |tree: &str| {
+        format!("cd ../{tree}; mkdir -p .crumbs/tasks/1; echo 'NOW: {tree}' > .crumbs/tasks/1/progress")
+    };
+    agent.call("git commit -q --allow-empty -m start; git worktree add -q ../first").unwrap();
+    assert!(agent.call(&write("first")).unwrap_err().contains("Not a directory"));
+    agent.call(&format!("git worktree add -q ../second; {}", write("second"))).unwrap();
+    agent.call("git worktree remove ../first; git worktree remove ../second").unwrap();
+    assert_eq!(p.sh("cat $(grep -o '.history/.*' resume)"), "NOW: second\n");
+}
+
+#[test]
+fn a_session_renews_its_lease_from_inside_another_project() {
+    let (p, mut agent) = with_holder();
+    agent.ask("export CLAUDE_PROJECT_DIR=$PWD; git init -q clone; cd clone; unset CRUMBFS_DB; crumbfs init");
+    let before = claim(&p)["lease_expires"].clone();
+    // On a server, the environment names one store for every folder.
+    p.db.iter().for_each(|db| drop(agent.ask(&format!("export CRUMBFS_DB='{db}'"))));
+    eventually("the lease is renewed", || agent.hook("tool") == "{}" && claim(&p)["lease_expires"] != before);
+}
+
+#[test]
+fn a_stuck_mount_does_not_keep_the_resume_from_a_new_session() {
+    let (p, _holder) = with_holder();
+    let mount = p.daemon.as_ref().unwrap().id();
+    let printed =
+        p.cli(&format!("kill -STOP {mount}; echo {{}} | crumbfs hook start opencode; kill -CONT {mount}"));
+    assert!(printed.contains("the mount does not answer") && printed.contains("NOW: body"), "{printed}");
+}
+
+#[test]
 fn a_sandboxed_cli_writes_through_the_mount_and_reaches_nothing_else() {
     let (p, mut agent) = with_holder();
     // It has no network, no view of other processes, and no write access to `.git`.

@@ -140,3 +140,51 @@ fn setup_is_followed_by_doctor_from_missing_hooks_to_fired_ones() {
     let fired = doctor(r#"echo '{"session_id":"s"}' | crumbfs hook tool codex"#);
     assert!(fired.starts_with("ok") && fired.contains("they have fired"), "{fired}");
 }
+
+#[test]
+fn setup_remove_leaves_the_entries_that_the_user_wrote_and_says_so() {
+    let p = Project::empty();
+    p.cli(
+        r#"mkdir .claude .codex
+        echo '{"mcpServers":{"crumbfs":{"command":"crumbfs","args":["mcp"],"env":{"CRUMBFS_DB":"x"}}}}' > .mcp.json
+        printf '[mcp_servers.crumbfs]\ncommand = "/opt/crumbfs"\n' > .codex/config.toml
+        echo '{"permissions":{"allow":["Bash(crumbfs list)"]},
+            "hooks":{"PostToolUse":[{"hooks":[{"command":"crumbfs hook tool claude && ./lint"}]}]}}' > .claude/settings.json"#,
+    );
+    let before = p.cli(FILES);
+    for flags in ["", "--mcp", "--no-permissions"] {
+        let each = format!(
+            "for host in claude codex; do crumbfs setup $host {flags}; crumbfs setup $host --remove; done 2>&1"
+        );
+        assert_eq!(
+            (p.cli(&each).matches("still names crumbfs").count(), p.cli(FILES)),
+            (3, before.clone()),
+            "{flags}"
+        );
+    }
+}
+
+#[test]
+fn setup_run_again_follows_its_new_flags() {
+    let p = Project::empty();
+    let lean = |flags: &str| {
+        p.cli(&format!(
+            "for host in claude codex gemini opencode; do crumbfs setup $host --mcp {flags}; done"
+        ));
+        let files = p.cli(FILES);
+        (files.matches("--lean").count(), files.contains("Edit(/.crumbs/**)"))
+    };
+    assert_eq!(["", "--lean --no-permissions", ""].map(lean), [(0, true), (4, false), (0, true)]);
+}
+
+#[test]
+fn setup_follows_a_link_between_two_hosts_instructions() {
+    for (first, second) in [("claude", "codex"), ("codex", "claude")] {
+        let p = Project::empty();
+        p.cli(&format!(
+            "ln -s AGENTS.md CLAUDE.md; crumbfs setup {first}; crumbfs setup {second}
+            crumbfs setup {first} --remove; grep -q crumbfs AGENTS.md; crumbfs setup {second} --remove"
+        ));
+        assert_eq!(p.cli("readlink CLAUDE.md; cat AGENTS.md 2>/dev/null || true"), "AGENTS.md\n");
+    }
+}

@@ -68,3 +68,14 @@ fn a_copy_of_a_mounted_project_keeps_only_what_was_changed_in_it() {
     copy.cli("crumbfs unmount");
     assert_eq!(copy.cli("ls -A .crumbs | xargs"), "archive context memory next resume roster tasks\n");
 }
+
+#[test]
+fn a_copy_keeps_a_claim_and_any_history_that_the_store_lacks() {
+    let p = Project::mounted();
+    p.sh("echo first > context/plan; rm context/plan");
+    let mut copy = Project::inside(p.scratch.clone(), "copy", None);
+    p.cli("cp -a .crumbs ../copy/; echo alice > ../copy/.crumbs/next");
+    copy.mount();
+    let kept: Vec<String> = drafts(&copy).into_iter().map(|(_, text)| text).collect();
+    assert_eq!(kept, ["first\n", "alice\n"]);
+}
