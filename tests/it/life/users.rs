@@ -114,7 +114,7 @@ fn without_fuse_mount_names_the_fix_and_the_other_commands_work() {
 fn the_fstab_helper_mounts_as_the_owner_of_the_store() {
     let printed = on_own_machine(
         r#"
-        alice 'crumbfs init >&2; mkdir .crumbs'
+        alice 'crumbfs init >&2'
         # mount looks for helpers only in /sbin.
         mount -t overlay -o "lowerdir=$PWD/../bin:$(realpath /sbin)" helpers /sbin
         echo "$PWD/.git/crumbfs/store.db $PWD/.crumbs crumbfs nofail,x-systemd.after=local-fs.target 0 0" > fstab
