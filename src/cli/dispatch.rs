@@ -17,11 +17,11 @@ use super::project::Project;
 use super::relay::{self, Reply, Request};
 use super::{doctor, editor, help, hold, hook, mount, watch};
 use crate::commands::add::AddPlan;
-use crate::commands::exchange::{Export, Import, SyncRemote};
+use crate::commands::exchange::{Export, Import, RemoteTracker, SyncRemote};
 use crate::commands::files::SaveFile;
 use crate::commands::keys::SetKey;
 use crate::commands::maintenance::UpgradeStore;
-use crate::commands::views::{ShowResume, ShowRoster};
+use crate::commands::views::{ExplainQueue, ShowReady, ShowResume, ShowRoster};
 use crate::commands::{Command, Content, Runner};
 use crate::model::memory::Memory;
 use crate::model::state::Status;
@@ -79,10 +79,10 @@ fn run_relayed(runner: Runner, request: &[u8]) -> Vec<u8> {
 fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
     let (globals, output) = (cli.globals, cli.output);
     match command {
-        CliCommand::Resume => cli.print(ShowResume { with_git: cli.relayed.is_none() }),
+        CliCommand::Resume => cli.print(ShowResume {}).map_err(|error| cli.with_pull_hint(error)),
         CliCommand::Roster { watch: false } => cli.print(ShowRoster {}),
         CliCommand::Roster { watch: true } => watch::roster(&cli.open()?, output),
-        CliCommand::Ready(command) => cli.print(command),
+        CliCommand::Ready(command) => cli.ready(command),
         CliCommand::Stats(command) => cli.print(command),
         CliCommand::Graph(command) => cli.print(command),
         CliCommand::Log(command) => cli.print(command),
@@ -234,6 +234,25 @@ impl Dispatcher<'_> {
         self.output.view(&self.run(command)?)
     }
 
+    /// Scripts loop on the standard output, so the reason for an empty list goes to standard error.
+    fn ready(&self, command: ShowReady) -> Result<()> {
+        let (wants_any, runner) = (command.limit != Some(0), self.open()?);
+        let ready = runner.run(command)?;
+        if ready.0.is_empty() && wants_any {
+            self.output.note(format_args!("Nothing is ready. {}", runner.run(ExplainQueue {})?.join(" ")));
+        }
+        self.output.view(&ready)
+    }
+
+    /// In a fresh clone there is no store, and the fix is not to make one.
+    fn with_pull_hint(&self, error: Error) -> Error {
+        let project = self.project().ok().filter(|_| self.relayed.is_none());
+        match project.and_then(|project| project.ask_remote_before_making_store()) {
+            Some(tracker @ RemoteTracker::Found(_)) => Error { fix: tracker.to_string(), ..error },
+            _ => error,
+        }
+    }
+
     fn save(&self, command: SaveFile) -> Result<()> {
         let bytes = command.text.map_or_else(
             || self.input(read_stdin).map(<[u8]>::to_vec),
@@ -245,8 +264,10 @@ impl Dispatcher<'_> {
 
     fn init(&self) -> Result<()> {
         let project = Project::at(self.globals, None)?;
+        let on_remote = project.ask_remote_before_making_store();
         let (created, store) = (Store::create(&project.location)?, project.location.to_string());
         self.output.warnings(project.guard(Some(&project.open(self.output)?)).err().as_slice());
+        project.tell_of_remote(on_remote, self.output);
         let message = if created {
             format!("Made the store {store}")
         } else {

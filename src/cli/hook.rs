@@ -15,12 +15,13 @@ use super::output::Output;
 use super::project::Project;
 use super::setup::{claude_folders, user_hook_file};
 use crate::commands::Runner;
+use crate::commands::exchange::{NoteRemoteTracker, RemoteTracker};
 use crate::commands::sessions::{IsTreeInUse, RecordHook, Recorded};
 use crate::commands::views::ShowResume;
 use crate::fuse::{self, Health};
 use crate::git::Repository;
 use crate::hosts::hook::{HookCall, is_hosts_worktree};
-use crate::hosts::{Hook, Host, auto_memory, setup};
+use crate::hosts::{Hook, Host, auto_memory, setup, trail};
 use crate::model::name::MOUNT_POINT;
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::{processes, within};
@@ -114,17 +115,28 @@ impl Run {
 
     fn record(&self, runner: &Runner, can_tell: bool) -> Result<Recorded> {
         let ancestors = processes::ancestors(std::os::unix::process::parent_id());
-        runner.run(RecordHook { event: self.call.event(ancestors), can_tell, is_users: self.is_users })
+        let actor = runner.actor();
+        let seen =
+            actor.trail.is_on().then(|| trail::seen_in(&self.call, &actor.top, &*actor.checkout)).flatten();
+        runner.run(RecordHook { event: self.call.event(ancestors), can_tell, is_users: self.is_users, seen })
     }
 
     /// Mounts, registers the session, and returns its resume.
     fn start(&self) -> Result<String> {
         let Some(project) = self.project()? else { return Ok(String::new()) };
+        let on_remote = project.ask_remote_before_making_store();
+        if let Some(tracker @ RemoteTracker::Found(_)) = &on_remote {
+            let _ = project.guard(None);
+            return Ok(format!("# Resume\n{tracker}\n"));
+        }
         let is_stuck =
             matches!(fuse::health_within(&project.mount_point, MOUNT_TIMEOUT), Health::Unresponsive);
         let stuck = || Kind::Locked.because("the mount does not answer", "run `crumbfs unmount`");
         let mounted = if is_stuck { Err(stuck()) } else { Mount::default().start(&project) };
         let runner = project.open_as_it_is()?;
+        if let Some(tracker) = on_remote {
+            let _ = runner.run(NoteRemoteTracker(tracker));
+        }
         let notice = mounted.as_ref().err().map_or(String::new(), |error| {
             if !is_stuck {
                 let _ = project.guard(Some(&runner));
@@ -140,7 +152,7 @@ impl Run {
             Ok(Recorded { needs_resume: false, .. }) => return Ok(String::new()),
             recorded => recorded.ok().and_then(|recorded| recorded.session),
         };
-        let mut resume = runner.in_session(session).run(ShowResume { with_git: false })?;
+        let mut resume = runner.in_session(session).run(ShowResume {})?;
         // Claude Code loads the index by itself, after this hook.
         if self.call.host == Host::Claude
             && self.call.subagent().is_none()
@@ -171,8 +183,8 @@ impl Run {
         if self.call.starts_subagent_with_prompt().is_none() {
             return message;
         }
-        let resume = move |_: &Self| reader.in_session(session).run(ShowResume { with_git: false });
-        self.limited(STORE_TIMEOUT, resume).map(|resume| resume.to_string()).unwrap_or_default()
+        let resume = move |_: &Self| reader.in_session(session).run(ShowResume {});
+        self.limited(START_TIMEOUT, resume).map(|resume| resume.to_string()).unwrap_or_default()
     }
 
     fn tend_mounts(&self, project: &Project, runner: &Runner) -> Result<()> {

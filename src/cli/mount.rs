@@ -51,7 +51,9 @@ impl Mount {
             return self.be_daemon(globals, output, relay);
         }
         let project = self.project(globals)?;
+        let on_remote = if self.read_only { None } else { project.ask_remote_before_making_store() };
         let tell = |report: &Report| {
+            project.tell_of_remote(on_remote.clone(), output);
             let (path, store) = (project.mount_point.display(), &project.location);
             if report.found.kept > 0 {
                 output.note(format_args!(

@@ -10,13 +10,14 @@ use super::daemon;
 use super::globals::Globals;
 use super::output::Output;
 use crate::commands::Runner;
+use crate::commands::exchange::{NoteRemoteTracker, RemoteTracker};
 use crate::commands::maintenance::UpgradeStore;
 use crate::fuse;
 use crate::git::{Checkout, Repository};
 use crate::model::name::MOUNT_POINT;
 use crate::model::{Error, Kind, Result, lease};
 use crate::platform::ThisMachine;
-use crate::store::{Actor, Clock, FORMAT, Location, Store};
+use crate::store::{Actor, Clock, FORMAT, Location, Store, TrailFolder};
 
 const STORE_IN_GIT: &str = "crumbfs/store.db";
 const STORE_OUTSIDE_GIT: &str = ".crumbs.db";
@@ -117,6 +118,21 @@ impl Project {
         excluded.and(fuse::guard(&self.mount_point, runner))
     }
 
+    /// If this clone has no store yet, whether its remote has the project's tasks. `None` if not.
+    pub fn ask_remote_before_making_store(&self) -> Option<RemoteTracker> {
+        let git = self.repository.as_ref()?;
+        let is_new =
+            self.location.file().is_some_and(|file| *file == git.common.join(STORE_IN_GIT) && !file.exists());
+        is_new.then(|| RemoteTracker::ask(&git.top)).flatten()
+    }
+
+    /// Prints the remote's answer, and has `resume` repeat it until the store has synced.
+    pub fn tell_of_remote(&self, answer: Option<RemoteTracker>, output: &Output) {
+        let Some(tracker) = answer else { return };
+        output.note(format_args!("crumbfs: {tracker}"));
+        let _ = self.open_as_it_is().and_then(|runner| runner.run(NoteRemoteTracker(tracker)));
+    }
+
     pub fn shares_repository_with(&self, other: &Self) -> bool {
         self.repository
             .as_ref()
@@ -189,6 +205,7 @@ impl Project {
             session: None,
             machine: Arc::new(ThisMachine),
             host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            trail: self.trail(),
             top: self.top.clone(),
             checkout: Arc::new(move || {
                 repository.as_ref().map_or_else(Checkout::default, Repository::checkout)
@@ -199,6 +216,10 @@ impl Project {
     /// The folder, beside the log, for saves that a server could not take.
     fn unsaved(&self) -> &'static str {
         if self.repository.is_some() { "unsaved" } else { ".crumbs.unsaved" }
+    }
+
+    fn trail(&self) -> TrailFolder {
+        TrailFolder(self.log_file().with_extension("trail"))
     }
 
     /// Where a mount keeps its log.

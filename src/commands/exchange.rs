@@ -12,6 +12,7 @@ use tempfile::NamedTempFile;
 use super::{Command, Runner, WriteKind};
 use crate::exchange::export;
 use crate::exchange::import::{self, Source};
+pub use crate::exchange::sync::RemoteTracker;
 use crate::exchange::sync::{self, Remote, Request};
 use crate::model::{Error, Kind, Result};
 use crate::platform::{Existing, write_whole};
@@ -184,5 +185,16 @@ impl Command for SyncRemote {
             &remote,
             Request { pull: self.pull, push: self.push, spare: self.reserve },
         )
+    }
+}
+
+/// Keeps what a remote said of its tasks, for `resume`.
+pub struct NoteRemoteTracker(pub RemoteTracker);
+
+impl Command for NoteRemoteTracker {
+    type Output = ();
+
+    fn run(self, runner: &Runner) -> Result<()> {
+        runner.transact(WriteKind::Durable, |tx| self.0.save(tx))
     }
 }

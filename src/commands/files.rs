@@ -4,11 +4,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
 use serde::{Serialize, Serializer};
 
+use super::views::ShowResume;
 use super::{Command, Content, Runner, Target, WriteKind};
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::ops::Mode;
 use crate::store::Tx;
-use crate::tree::{self, Dir, EntryKind, Node, TaskDir};
+use crate::tree::{self, Dir, EntryKind, File, Node, TaskDir};
+use crate::view::View;
 
 /// In JSON it is `text` if it is UTF-8, and otherwise `base64`.
 pub struct Bytes(pub Vec<u8>);
@@ -44,13 +46,20 @@ impl Command for ReadFiles {
     type Output = Vec<FileContent>;
 
     fn run(self, runner: &Runner) -> Result<Vec<FileContent>> {
-        runner.read(|reader| {
-            let read = |path: String| match tree::node_at(reader, &path)? {
-                Node::File(file) => Ok(FileContent { content: Bytes(tree::read(reader, &file)?), path }),
-                _ => Err(is_directory(&path)),
+        // `resume` runs git, which must not hold up a transaction.
+        let stored: Vec<Option<Vec<u8>>> = runner.read(|reader| {
+            let read = |path: &String| match tree::node_at(reader, path)? {
+                Node::File(File::View(View::Resume)) => Ok(None),
+                Node::File(file) => tree::read(reader, &file).map(Some),
+                _ => Err(is_directory(path)),
             };
-            self.paths.into_iter().map(read).collect()
-        })
+            self.paths.iter().map(read).collect()
+        })?;
+        let resume = || Ok(runner.run(ShowResume {})?.to_string().into_bytes());
+        let file = |(path, bytes): (String, Option<Vec<u8>>)| {
+            Ok(FileContent { path, content: Bytes(bytes.map_or_else(resume, Ok)?) })
+        };
+        self.paths.into_iter().zip(stored).map(file).collect()
     }
 }
 

@@ -4,34 +4,43 @@ use std::fmt;
 
 use clap::Args;
 use serde::{Serialize, Serializer};
+use serde_json::json;
 use strum::IntoEnumIterator;
 
 use super::{Command, Runner, WriteKind};
-use crate::model::Result;
 use crate::model::time::Span;
+use crate::model::{Kind, Result, text};
 use crate::ops::config::{self, Setting};
 use crate::store::Upgrade;
 
+/// This setting is about this machine, so it is not kept in the store.
+const TRAIL: &str = "trail";
+
 #[derive(Args)]
 pub struct Configure {
-    /// lease or grace [default: show both]
+    /// lease, grace or trail [default: show them]
     pub setting: Option<String>,
-    /// Its new value, such as 10m
+    /// Its new value, such as 10m. For trail, on or off; off also erases it
     pub value: Option<String>,
 }
 
-pub struct Settings(Vec<(Setting, Span)>);
+pub struct Settings {
+    spans: Vec<(Setting, Span)>,
+    is_trail_on: Option<bool>,
+}
 
 impl Serialize for Settings {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        serializer
-            .collect_map(self.0.iter().map(|(setting, span)| (format!("{}_seconds", setting.name()), span)))
+        let spans =
+            self.spans.iter().map(|(setting, span)| (format!("{}_seconds", setting.name()), json!(span)));
+        serializer.collect_map(spans.chain(self.is_trail_on.map(|is_on| (TRAIL.to_owned(), json!(is_on)))))
     }
 }
 
 impl fmt::Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.iter().try_for_each(|(setting, span)| writeln!(f, "{} {span}", setting.name()))
+        self.spans.iter().try_for_each(|(setting, span)| writeln!(f, "{} {span}", setting.name()))?;
+        self.is_trail_on.map_or(Ok(()), |is_on| writeln!(f, "{TRAIL} {}", if is_on { "on" } else { "off" }))
     }
 }
 
@@ -39,14 +48,31 @@ impl Command for Configure {
     type Output = Settings;
 
     fn run(self, runner: &Runner) -> Result<Settings> {
+        let trail = &runner.actor().trail;
+        if self.setting.as_deref().is_some_and(|name| text::normalize(name) == TRAIL) {
+            self.value.as_deref().map_or(Ok(()), |value| trail.turn(is_on(value)?))?;
+            return Ok(Settings { spans: Vec::new(), is_trail_on: Some(trail.is_on()) });
+        }
         let only = self.setting.as_deref().map(Setting::parse).transpose()?;
         if let (Some(setting), Some(value)) = (only, self.value.as_deref().map(Span::parse).transpose()?) {
             runner.transact(WriteKind::Durable, |tx| config::set(tx, setting, value))?;
         }
         let shown = Setting::iter().filter(|setting| only.is_none_or(|only| only == *setting));
-        runner
-            .read(|reader| shown.map(|setting| Ok((setting, config::get(reader, setting)?))).collect())
-            .map(Settings)
+        let spans = runner
+            .read(|reader| shown.map(|setting| Ok((setting, config::get(reader, setting)?))).collect())?;
+        // The first release printed just two lines, so the third comes only if it is not the default.
+        Ok(Settings { spans, is_trail_on: (only.is_none() && !trail.is_on()).then_some(false) })
+    }
+}
+
+fn is_on(value: &str) -> Result<bool> {
+    match text::normalize(value).as_str() {
+        "on" => Ok(true),
+        "off" => Ok(false),
+        _ => {
+            Err(Kind::Invalid
+                .because(format!("{} is neither on nor off", text::quote(value)), "write on or off"))
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::{Command, Runner, WriteKind};
 use crate::model::session::{Activity, Event, Identity, Liveness, Session};
 use crate::model::time::Span;
+use crate::model::trail::{Entry, Seen};
 use crate::model::{Result, TaskId};
 use crate::ops::{identity, renewal, session};
 use crate::store::Tx;
@@ -20,6 +21,8 @@ pub struct RecordHook {
     pub can_tell: bool,
     /// Whether the hook is in the user's settings, and not the project's.
     pub is_users: bool,
+    /// What it adds to the trail.
+    pub seen: Option<Seen>,
 }
 
 #[derive(Serialize)]
@@ -35,7 +38,7 @@ impl Command for RecordHook {
     type Output = Recorded;
 
     fn run(self, runner: &Runner) -> Result<Recorded> {
-        runner.transact(WriteKind::Renewal, |tx| {
+        let (recorded, tasks, at) = runner.transact(WriteKind::Renewal, |tx| {
             let mut session = session::after(tx, &self.event)?;
             let is_start = matches!(self.event.activity, Activity::Start | Activity::Restart);
             let mut recorded = Recorded { session: None, message: String::new(), needs_resume: is_start };
@@ -55,8 +58,19 @@ impl Command for RecordHook {
             if is_after_call {
                 recorded.message.push_str(&reminders::take(tx, &held)?);
             }
-            Ok(recorded)
-        })
+            Ok((recorded, held.iter().map(|task| task.id).collect(), tx.now))
+        })?;
+        let actor = runner.actor();
+        if self.event.is_start() {
+            actor.trail.expire(at);
+        }
+        if let Some((session, seen)) = recorded.session.as_ref().zip(self.seen) {
+            // A full disk must not cost the session its news.
+            let _ = actor
+                .trail
+                .record(&session.name, &Entry { at, tree: actor.tree().into_owned(), tasks, seen });
+        }
+        Ok(recorded)
     }
 }
 

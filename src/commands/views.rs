@@ -1,16 +1,17 @@
 //! The views, as commands.
 
 use std::fmt;
-use std::path::Path;
 
 use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Command, Runner};
-use crate::git::{self, Repository};
+use crate::exchange::sync;
+use crate::git::{self, Baseline, Changes, Repository};
 use crate::model::Result;
 use crate::model::time::Time;
+use crate::ops::queue;
 use crate::view::errors::Errors;
 use crate::view::graph::Graph;
 use crate::view::log::{self, Log};
@@ -19,28 +20,40 @@ use crate::view::roster::Roster;
 use crate::view::stats::Stats;
 use crate::view::task_line::TaskLines;
 
-pub struct ShowResume {
-    /// Whether to add what git has recorded since each of the first few breadcrumbs.
-    pub with_git: bool,
+pub struct ShowResume {}
+
+impl ShowResume {
+    /// `compare` stands for [`git::changes_since`], so that a mount can keep its answers for a while.
+    pub fn run_with(
+        runner: &Runner,
+        compare: impl FnOnce(&Repository, &[Baseline]) -> Vec<Changes>,
+    ) -> Result<Resume> {
+        let (mut resume, hints) = runner.read(|reader| Ok((Resume::load(reader)?, sync::hints(reader)?)))?;
+        resume.remote = hints;
+        resume.add_git(|baselines| {
+            Repository::at(&runner.actor().top).map_or(Vec::new(), |ours| compare(&ours, baselines))
+        });
+        Ok(resume)
+    }
 }
 
 impl Command for ShowResume {
     type Output = Resume;
 
     fn run(self, runner: &Runner) -> Result<Resume> {
-        const TASKS_WITH_GIT: usize = 5;
-        let mut resume = runner.read(Resume::load)?;
-        let Some(ours) = self.with_git.then(|| Repository::at(&runner.actor().top)).flatten() else {
-            return Ok(resume);
-        };
-        for active in resume.tasks.iter_mut().take(TASKS_WITH_GIT) {
-            let Some(saved) = &active.breadcrumb else { continue };
-            // The work is where the breadcrumb was saved, if that is a work tree of this repository.
-            let there = Repository::at(Path::new(&saved.tree)).filter(|there| there.common == ours.common);
-            active.since =
-                git::changes_since(&there.as_ref().unwrap_or(&ours).top, saved.revision.as_deref(), saved.at);
-        }
-        Ok(resume)
+        Self::run_with(runner, git::changes_since)
+    }
+}
+
+/// Asks why no task is ready.
+pub struct ExplainQueue {}
+
+impl Command for ExplainQueue {
+    type Output = Vec<String>;
+
+    fn run(self, runner: &Runner) -> Result<Vec<String>> {
+        let causes = runner.read(|reader| queue::causes(reader, &reader.outstanding_tasks()?))?;
+        Ok(causes.into_iter().map(|cause| cause.line).collect())
     }
 }
 

@@ -46,6 +46,7 @@ fn vfs(location: &Location, is_buggy: &Arc<AtomicBool>) -> Vfs {
     Store::create(location).unwrap();
     let store = Arc::new(Store::open(location, Clock::system(TimeZone::UTC)).unwrap());
     let actor = Actor {
+        trail: crate::store::TrailFolder("/no/trail".into()),
         user: "tester".into(),
         name: None,
         session: None,

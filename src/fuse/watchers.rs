@@ -25,6 +25,7 @@ use crate::model::time::Time;
 use crate::model::{Result, name};
 use crate::store::Version;
 use crate::tree::{Dir, Node};
+use crate::vfs::Caller;
 use crate::view::View;
 
 const POLL: Duration = Duration::from_millis(300);
@@ -54,6 +55,7 @@ pub fn start(mount: Arc<Mount>, mut notifier: Command) {
         let ended =
             notifier.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().and_then(
                 |mut helper| {
+                    mount.vfs.set_notifier(Caller(helper.id()));
                     let mut input = helper.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
                     let mut send =
                         |path: &PathBuf| input.write_all(&[path.as_os_str().as_bytes(), &[0]].concat());

@@ -32,8 +32,3 @@ pub fn run(top: &Path, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         "nothing is lost; check the network and your rights on the remote, then run this again",
     ))
 }
-
-/// The output of a command that only reads, or `None` if it failed.
-pub(super) fn inspect(top: &Path, arguments: &[&str]) -> Option<String> {
-    run(top, arguments, &[]).ok().map(|output| String::from_utf8_lossy(&output).into_owned())
-}

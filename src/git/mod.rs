@@ -2,8 +2,11 @@
 
 mod changes;
 mod command;
+mod inspection;
 mod repository;
+mod status;
 
-pub use self::changes::changes_since;
+pub use self::changes::{Baseline, Changes, Missing, Place, changes_since};
 pub use self::command::run;
+pub use self::inspection::{Inspection, Unanswered};
 pub use self::repository::{Checkout, Repository};

@@ -3,8 +3,9 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use super::command::inspect;
+use super::inspection::Inspection;
 use crate::model::{Error, Result, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -69,6 +70,31 @@ impl Repository {
         self.dir != self.common
     }
 
+    pub(super) fn has_reftable(&self) -> bool {
+        self.common.join("reftable").exists()
+    }
+
+    /// The git command that has stopped part-way in this work tree, if one has.
+    pub(super) fn unfinished_operation(&self) -> Option<&'static str> {
+        const MARKERS: [(&str, &str); 8] = [
+            ("rebase-apply/applying", "am"),
+            ("rebase-apply", "rebase"),
+            ("rebase-merge", "rebase"),
+            ("MERGE_HEAD", "merge"),
+            ("REVERT_HEAD", "revert"),
+            ("CHERRY_PICK_HEAD", "cherry-pick"),
+            ("sequencer", "cherry-pick"),
+            ("BISECT_LOG", "bisect"),
+        ];
+        MARKERS.iter().find(|(marker, _)| self.dir.join(marker).exists()).map(|(_, name)| *name)
+    }
+
+    /// The index's lock file, if it is older than a git that is running would have it.
+    pub(super) fn stale_lock(&self) -> Option<PathBuf> {
+        let lock = self.dir.join("index.lock");
+        (lock.metadata().ok()?.modified().ok()?.elapsed().ok()? > Duration::from_secs(1)).then_some(lock)
+    }
+
     pub fn checkout(&self) -> Checkout {
         let head = line_of(&self.dir.join("HEAD")).unwrap_or_default();
         let Some(reference) = head.strip_prefix("ref: ") else {
@@ -76,8 +102,10 @@ impl Repository {
         };
         // A repository that keeps its refs in a reftable leaves this in HEAD.
         if reference == "refs/heads/.invalid" {
+            let git = Inspection::lasting(Duration::from_secs(2));
             let ask = |arguments: &[&str]| {
-                inspect(&self.top, arguments)
+                git.ask(&self.top, arguments)
+                    .ok()
                     .map(|line| line.trim().to_owned())
                     .filter(|line| !line.is_empty())
             };

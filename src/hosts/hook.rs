@@ -19,7 +19,7 @@ pub struct HookCall {
     pub host: Host,
     /// Whether it is one of Claude Code's hooks, which Cursor and Copilot run as well as their own.
     pub is_borrowed: bool,
-    input: Value,
+    pub(super) input: Value,
 }
 
 impl HookCall {
@@ -86,14 +86,17 @@ impl HookCall {
         self.input["tool_input"]["prompt"].as_str().filter(|_| is_start)
     }
 
+    /// A host that gives its calls no ids is taken to run one call of a tool at a time.
+    pub(super) fn call_id(&self) -> String {
+        self.id(&["tool_use_id", "tool_name", "toolName"]).unwrap_or_default()
+    }
+
     pub fn event(&self, ancestors: Vec<Process>) -> Event {
-        // A host that gives its calls no ids is taken to run one call of a tool at a time.
-        let call = || self.id(&["tool_use_id", "tool_name", "toolName"]).unwrap_or_default();
         let activity = match self.hook {
             Hook::Start if self.input["source"] == "clear" => Activity::Restart,
             Hook::Start => Activity::Start,
-            Hook::Before => Activity::CallBegins(call()),
-            Hook::Tool => Activity::CallEnds(call()),
+            Hook::Before => Activity::CallBegins(self.call_id()),
+            Hook::Tool => Activity::CallEnds(self.call_id()),
             Hook::End if self.input["reason"] != "clear" => Activity::End,
             Hook::Prompt | Hook::Stop | Hook::End => Activity::BetweenTurns,
         };

@@ -10,5 +10,6 @@ mod plan;
 pub mod setup;
 #[cfg(test)]
 mod tests;
+pub mod trail;
 
 pub use self::host::{Hook, Host};

@@ -29,7 +29,7 @@ function sessionsIn(cwd) {
   const sessions = new Map();
 
   function session(id) {
-    if (!sessions.has(id)) sessions.set(id, { news: "", calls: new Set() });
+    if (!sessions.has(id)) sessions.set(id, { news: "", calls: new Map() });
     return sessions.get(id);
   }
 
@@ -41,8 +41,9 @@ function sessionsIn(cwd) {
 
   /** News goes into the call's result where there is one. In the system prompt it lasts for one request. */
   function after(id, call, result) {
+    const tool_response = result ? { exit: result.metadata?.exit } : { error: "failed" };
+    const news = hook("tool", id, { ...session(id).calls.get(call), tool_use_id: call, tool_response });
     session(id).calls.delete(call);
-    const news = hook("tool", id, { tool_use_id: call });
     if (news && typeof result?.output === "string") result.output += `\n\n${news}`;
     else session(id).news += news;
   }
@@ -50,22 +51,26 @@ function sessionsIn(cwd) {
   return {
     session,
     after,
-    before(id, call, args) {
-      session(id).calls.add(call);
-      hook("before", id, { tool_use_id: call, tool_input: { filePath: args?.filePath } });
+    before(id, call, tool_name, args) {
+      const { command, filePath, patchText, todos } = args ?? {};
+      session(id).calls.set(call, { tool_name, tool_input: { command, filePath, patchText, todos } });
+      hook("before", id, { ...session(id).calls.get(call), tool_use_id: call });
     },
     /** For each request to the model. The resume is read once, and again after a compaction. */
     texts(id) {
       const state = session(id);
       state.resume ??= hook("start", id);
+      if (state.prompt !== undefined) state.news += hook("prompt", id, { prompt: state.prompt });
+      state.prompt = undefined;
       // No hook follows a call that failed.
-      for (const call of state.calls) after(id, call);
+      for (const call of state.calls.keys()) after(id, call);
       const texts = [state.resume, state.news].filter(Boolean);
       state.news = "";
       return texts;
     },
-    prompt(id) {
-      if (session(id).resume !== undefined) session(id).news += hook("prompt", id);
+    /** It is reported with the next request, because a session's first prompt comes before its start. */
+    prompt(id, parts) {
+      session(id).prompt = (parts ?? []).find((part) => part.type === "text" && !part.synthetic)?.text ?? "";
     },
     stop: (id) => hook("stop", id),
     end(...ids) {
@@ -90,7 +95,7 @@ export default {
         if (type === "session.idle") all.stop(properties.sessionID);
         if (type === "session.deleted") all.end(properties.info.id);
       },
-      "chat.message": async (input) => all.prompt(input.sessionID),
+      "chat.message": async (input, output) => all.prompt(input.sessionID, output?.parts),
       async "experimental.chat.system.transform"(input, output) {
         output.system.push(...all.texts(input.sessionID));
       },
@@ -101,7 +106,7 @@ export default {
         if (input.sessionID) output.env.CRUMBFS_SESSION = input.sessionID;
       },
       async "tool.execute.before"(input, output) {
-        all.before(input.sessionID, input.callID, output.args);
+        all.before(input.sessionID, input.callID, input.tool, output.args);
         narrowSearch(input.tool, output.args);
       },
       "tool.execute.after": async (input, output) => all.after(input.sessionID, input.callID, output),
@@ -115,7 +120,7 @@ export default {
     ctx.session.hook("context", (event) => {
       event.system.push(...all.texts(event.sessionID).map((text) => ({ type: "text", text })));
     });
-    ctx.tool.hook("execute.before", (event) => all.before(event.sessionID, event.id, event.input));
-    ctx.tool.hook("execute.after", (event) => all.after(event.sessionID, event.id));
+    ctx.tool.hook("execute.before", (event) => all.before(event.sessionID, event.id, event.tool, event.input));
+    ctx.tool.hook("execute.after", (event) => all.after(event.sessionID, event.id, event.error ? undefined : {}));
   },
 };

@@ -54,8 +54,12 @@ impl Agent {
     fn hook(&self, hook: Hook, mut input: Value) -> String {
         input["session_id"] = json!(self.id);
         let call = HookCall::new(hook, self.host, input, |_| None);
-        let record =
-            RecordHook { event: call.event(self.ancestors()), can_tell: call.can_tell(), is_users: false };
+        let record = RecordHook {
+            event: call.event(self.ancestors()),
+            can_tell: call.can_tell(),
+            is_users: false,
+            seen: None,
+        };
         self.f.runner().run(record).unwrap().message
     }
 

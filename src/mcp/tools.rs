@@ -193,7 +193,7 @@ struct Recent {
 
 fn context_resume(runner: &Runner, recent: Recent) -> Result<String> {
     let age = Span::parse(recent.minutes_back.as_deref().unwrap_or("60"))?;
-    let resume = runner.run(ShowResume { with_git: false })?;
+    let resume = runner.run(ShowResume {})?;
     let keys = read_keys(runner, ReadKeys { pattern: None, within: Some(age) })?;
     Ok(format!("{resume}\n## Keys saved in the last {age}\n{}", text::shorten(&keys, RESULT_BYTES)))
 }

@@ -1,6 +1,7 @@
 //! Reading the labels of a breadcrumb, which is free text and is stored as written.
 
 use serde::Serialize;
+use strum::IntoStaticStr;
 
 use super::text;
 
@@ -14,15 +15,18 @@ pub struct Breadcrumb {
     pub next: String,
     pub build: String,
     pub subtasks: String,
+    /// Whether it says anything more than that work is starting.
     #[serde(skip)]
-    lines: usize,
+    has_content: bool,
 }
 
 /// What an agent that takes over the task should do first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Recovery {
     Held,
+    Wait,
     Finish,
     Start,
     Continue,
@@ -34,9 +38,7 @@ impl Breadcrumb {
         let mut values: [Vec<&str>; 5] = Default::default();
         // The label that the following lines belong to, and whether its text began on the label's own line.
         let mut current: Option<(usize, bool)> = None;
-        let mut lines = 0;
         for line in text::lines(&source).filter(|line| !text::trim(line).is_empty()) {
-            lines += 1;
             if let Some((label, value)) = labelled(line) {
                 values[label] = vec![value];
                 current = Some((label, !value.is_empty()));
@@ -53,7 +55,9 @@ impl Breadcrumb {
         }
         let [done, now, next, build, subtasks] =
             values.map(|parts| text::join(parts.into_iter().filter(|part| !is_nothing(part)), " · "));
-        Self { done, now, next, build, subtasks, lines }
+        let mut lines = text::lines(text::trim(&source));
+        let has_content = lines.next().is_some_and(|first| lines.next().is_some() || !only_starts(first));
+        Self { done, now, next, build, subtasks, has_content }
     }
 
     pub fn recovery(&self) -> Recovery {
@@ -65,16 +69,52 @@ impl Breadcrumb {
             .any(|part| ["now:", "next:", "todo:"].iter().any(|label| part.to_lowercase().contains(label)));
         if has_done
             && !has_more
+            && !self.is_build_failing()
             && self.now.is_empty()
             && self.next.is_empty()
             && !self.has_unfinished_subtask()
         {
             Recovery::Finish
-        } else if self.lines == 0 || self.lines == 1 && !has_done {
+        } else if !self.has_content {
             Recovery::Start
         } else {
             Recovery::Continue
         }
+    }
+
+    /// Whether `BUILD` has a word for failure that is not denied or counted as zero, or denies a success.
+    pub fn is_build_failing(&self) -> bool {
+        const FAILURES: [&str; 9] =
+            ["fail", "error", "broke", "crash", "panic", "timeout", "timed", "hang", "regress"];
+        const SUCCESSES: [&str; 6] = ["pass", "compil", "build", "green", "work", "ok"];
+        let build = self.build.to_lowercase().replace("n't", " not").replace("n’t", " not");
+        let is_failing = |clause: &str| {
+            let words: Vec<&str> = clause
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .filter(|word| !word.is_empty())
+                .collect();
+            let starts = |word: &str, stems: &[&str]| {
+                !word.contains('_') && stems.iter().any(|stem| word.starts_with(stem))
+            };
+            (0..words.len()).any(|at| {
+                let is_denied = words[at.saturating_sub(2)..at]
+                    .iter()
+                    .any(|word| ["no", "not", "0", "zero", "without", "fixed"].contains(word));
+                let is_failure = words[at] == "red" || starts(words[at], &FAILURES);
+                let is_not = words[at.saturating_sub(2)..at].contains(&"not");
+                is_failure && !is_denied && words.get(at + 1) != Some(&"0")
+                    || is_not && starts(words[at], &SUCCESSES)
+            })
+        };
+        let is_partial = |word: &str| {
+            let counts = word
+                .split_once('/')
+                .and_then(|(passed, all)| passed.parse::<u32>().ok().zip(all.parse().ok()));
+            counts.is_some_and(|(passed, all)| passed < all)
+        };
+        build.contains(['✗', '✘', '❌'])
+            || build.split([',', ';', '.', '·']).any(is_failing)
+            || build.split([' ', ',', '(', ')']).any(is_partial)
     }
 
     fn has_unfinished_subtask(&self) -> bool {
@@ -87,6 +127,20 @@ impl Breadcrumb {
             || self.subtasks.contains("[ ]")
             || self.subtasks.split(separators).map(str::trim).any(|item| !item.is_empty() && !is_ticked(item))
     }
+}
+
+/// Whether a line, with or without its label, says only that work is starting or was picked up.
+fn only_starts(line: &str) -> bool {
+    const WORDS: &str = "about began begin beginning claimed claiming get getting i it just next now on picked picking \
+        queue start started starting taken taking task the this to took up work from am will have in progress wip";
+    let value = labelled(line).map_or(line, |(_, value)| value).to_lowercase();
+    // What follows says who picked it up.
+    let said = value
+        .rsplit_once(" by ")
+        .filter(|(_, who)| !who.contains(' '))
+        .map_or(value.as_str(), |(said, _)| said);
+    let mut words = said.split(|c: char| !c.is_alphabetic());
+    is_nothing(&value) || words.all(|word| word.is_empty() || WORDS.split(' ').any(|known| known == word))
 }
 
 const EMPHASIS: [char; 3] = ['*', '_', '`'];

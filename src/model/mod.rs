@@ -20,10 +20,12 @@ pub mod name;
 pub mod plan;
 pub mod problem;
 pub mod record;
+mod secrets;
 pub mod session;
 pub mod state;
 pub mod text;
 pub mod time;
+pub mod trail;
 
 pub use error::{Error, Kind, Result};
 pub use id::TaskId;

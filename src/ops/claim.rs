@@ -1,7 +1,7 @@
 //! Claims: taking a task, keeping it, and giving it up.
 
 use super::claim_check::ClaimCheck;
-use super::{Force, adoption, blank, renewal, status, task};
+use super::{Force, adoption, blank, queue, renewal, status, task};
 use crate::model::graph::{self, TaskSet};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::lease::{Claim, Holder};
@@ -137,9 +137,12 @@ pub fn ready<'b>(reader: &Reader, outstanding: &'b TaskSet) -> Result<Vec<&'b Ta
 
 pub fn claim_next(tx: &mut Tx, request: &Claim) -> Result<TaskId> {
     let outstanding = tx.outstanding_tasks()?;
-    let id = ready(tx, &outstanding)?.first().map(|task| task.id).ok_or_else(|| {
-        Kind::NoneReady.because("no task is ready", "see the roster for what is held, waiting or paused")
-    })?;
+    let Some(id) = ready(tx, &outstanding)?.first().map(|task| task.id) else {
+        let causes = queue::causes(tx, &outstanding)?.into_iter().map(|cause| cause.line);
+        return Err(
+            Kind::NoneReady.because("no task is ready", text::join(causes, " ").trim_end_matches('.'))
+        );
+    };
     claim(tx, id, request).map(|()| id)
 }
 

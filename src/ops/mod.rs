@@ -12,6 +12,7 @@ pub mod identity;
 pub mod memory;
 pub mod numbers;
 pub mod plan;
+pub mod queue;
 pub mod renewal;
 pub mod session;
 pub mod status;

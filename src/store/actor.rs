@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::trail::TrailFolder;
 use crate::git::Checkout;
 use crate::model::session::Identity;
 use crate::platform::Machine;
@@ -18,6 +19,7 @@ pub struct Actor {
     pub session: Option<Identity>,
     pub host: String,
     pub machine: Arc<dyn Machine>,
+    pub trail: TrailFolder,
     /// The top of the work tree.
     pub top: PathBuf,
     /// Returns the git branch and revision. It is called at each commit, since they change while a mount

@@ -62,6 +62,11 @@ impl Reader<'_> {
         Ok(origin == self.origin()? && (self.place(host, tree) == self.own_place() || has_vanished()))
     }
 
+    /// Whether a change was made on the actor's machine.
+    pub fn is_this_machine(&self, origin: &str, host: &str) -> Result<bool> {
+        Ok(origin == self.origin()? && self.place(host, "") == self.place(&self.actor.host, ""))
+    }
+
     /// Whether commit `seq` was made in the actor's work tree.
     pub fn was_written_here(&self, seq: Seq) -> Result<bool> {
         self.commit(seq)?.map_or(Ok(false), |commit| self.is_here(&commit.origin, &commit.host, &commit.tree))

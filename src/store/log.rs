@@ -100,6 +100,20 @@ impl Reader<'_> {
         Ok(commits)
     }
 
+    /// The latest claim or breadcrumb that was made in the actor's work tree, among the last few thousand commits.
+    pub fn last_claim_or_breadcrumb_here(&self) -> Result<Option<Commit>> {
+        let select = select_commits!(
+            "WHERE seq > ?1 AND tree = ?2 AND origin = ?3 AND (verb = 'claimed' OR verb = 'reclaimed' AND subject LIKE '%claimed%'
+             OR verb = 'saved' AND subject LIKE 'tasks/%/progress%') ORDER BY seq DESC LIMIT 1"
+        );
+        let found = self.sql.first(
+            select,
+            params![self.head()? - 3000, self.actor.tree().as_ref(), self.origin()?],
+            commit_at,
+        )?;
+        Ok(found.filter(|commit| self.is_this_machine(&commit.origin, &commit.host) == Ok(true)))
+    }
+
     pub fn changes(&self, seq: Seq) -> Result<Vec<Change>> {
         let select = "SELECT scope, name, edit, value, seen FROM changes
                       WHERE position >= ?1 AND position < ?2 ORDER BY position";

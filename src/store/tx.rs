@@ -90,6 +90,12 @@ impl<'a> Reader<'a> {
     pub fn meta(&self, name: &str) -> Result<Option<String>> {
         self.sql.first("SELECT value FROM meta WHERE name = ?1", params![name], |row| row.string(0))
     }
+
+    /// The local settings whose names match a `LIKE` pattern, each with its value.
+    pub fn metas(&self, pattern: &str) -> Result<Vec<(String, String)>> {
+        let select = "SELECT name, value FROM meta WHERE name LIKE ?1 ORDER BY name";
+        self.sql.all(select, params![pattern], |row| Ok((row.string(0)?, row.string(1)?)))
+    }
 }
 
 pub struct Tx<'a> {

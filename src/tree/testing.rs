@@ -15,7 +15,7 @@ use crate::model::time::Time;
 use crate::model::{Kind, Result};
 use crate::ops::{Mode, definition, task};
 use crate::platform::Machine;
-use crate::store::{Actor, Clock, Location, Reader, Store, Tx};
+use crate::store::{Actor, Clock, Location, Reader, Store, TrailFolder, Tx};
 
 #[derive(Clone)]
 pub struct Fixture {
@@ -92,6 +92,7 @@ impl Fixture {
             session: None,
             host: "laptop".into(),
             machine: machine.clone(),
+            trail: TrailFolder(folder.path().join("trail")),
             top: "/main".into(),
             checkout,
         };

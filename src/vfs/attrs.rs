@@ -1,5 +1,6 @@
 //! Exact sizes and times.
 
+use super::resume::Git;
 use super::{Caller, Vfs};
 use crate::commands::Runner;
 use crate::model::time::Time;
@@ -28,15 +29,15 @@ impl Vfs {
         }
     }
 
-    /// The file as anyone who has not opened it sees it.
+    /// The file as anyone who has not opened it sees it, but for git's part of `resume`.
     pub fn current(&self, file: &File) -> Result<Attr> {
-        self.current_for(&self.runner, file)
+        self.current_for(&self.runner, file, Git::LastAnswers)
     }
 
-    fn current_for(&self, runner: &Runner, file: &File) -> Result<Attr> {
+    fn current_for(&self, runner: &Runner, file: &File, git: Git) -> Result<Attr> {
         let now = self.now();
         let stat = match file {
-            File::View(view) => self.generate(runner, *view)?.stat,
+            File::View(view) => self.generate(runner, *view, git)?.stat,
             File::Format => Stat::of(&tree::format_file(), now),
             File::Next => Stat::of(&self.views.next.lock(), now),
             _ => self.read_store(|reader| tree::stat(reader, file))?,
@@ -50,7 +51,10 @@ impl Vfs {
         let path = file.to_string();
         let current = match self.is_hidden(caller, &path) {
             true => Err(Kind::NotFound.because(format!("{path} was just removed"), "create it again")),
-            false => self.reader_of(caller, file).and_then(|runner| self.current_for(&runner, file)),
+            false if self.notifier.get() == Some(&caller) => self.current(file),
+            false => {
+                self.reader_of(caller, file).and_then(|runner| self.current_for(&runner, file, Git::Fresh))
+            }
         };
         let mut handles = self
             .handles_where(|handle| *handle.path == path || Some(handle.identity.inode) == inode)

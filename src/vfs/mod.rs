@@ -15,12 +15,13 @@ mod reading;
 mod relay;
 mod removal;
 mod renaming;
+mod resume;
 mod rewritten;
 mod saving;
 mod snapshot;
 mod writing;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -49,6 +50,8 @@ pub struct Vfs {
     /// When the store last showed that it takes writes.
     last_writable: Mutex<Option<Time>>,
     relay: Option<Relay>,
+    /// The process that notifies watchers.
+    notifier: OnceLock<Caller>,
 }
 
 impl Vfs {
@@ -63,7 +66,12 @@ impl Vfs {
             views: snapshot::Views::default(),
             last_writable: Mutex::default(),
             relay: None,
+            notifier: OnceLock::new(),
         }
+    }
+
+    pub fn set_notifier(&self, notifier: Caller) {
+        self.notifier.get_or_init(|| notifier);
     }
 
     pub fn store(&self) -> &Store {

@@ -4,13 +4,14 @@
 use std::sync::Arc;
 
 use super::handle::HandleState;
+use super::resume::Git;
 use super::snapshot::{GeneratedView, Snapshot};
 use super::{Caller, HandleId, Vfs};
 use crate::commands::Runner;
 use crate::model::Result;
 use crate::model::name::TaskEntry;
 use crate::model::time::Time;
-use crate::store::Version;
+use crate::store::{Reader, Version};
 use crate::tree::{self, File};
 use crate::view::View;
 use crate::view::errors::Errors;
@@ -22,7 +23,7 @@ impl Vfs {
         if *file == File::View(View::Resume) { self.runner_for(caller) } else { Ok(Arc::clone(&self.runner)) }
     }
 
-    pub(super) fn generate(&self, runner: &Runner, view: View) -> Result<GeneratedView> {
+    pub(super) fn generate(&self, runner: &Runner, view: View, git: Git) -> Result<GeneratedView> {
         let session = runner.actor().session.clone();
         let generate = |key: (Version, i64), text: String, at: Time| {
             let stat = tree::Stat::of(text.as_bytes(), at);
@@ -33,21 +34,35 @@ impl Vfs {
                 stat,
             }
         };
-        let generated = runner.read(|reader| {
-            let key = (reader.version()?, reader.now.0 / 1000);
-            if let Some(generated) = self
-                .views
-                .generated
-                .lock()
-                .get(&view)
-                .filter(|generated| generated.key == key && generated.session == session)
-            {
-                return Ok(generated.clone());
-            }
-            let generated = generate(key, view.generate(reader)?, tree::stat_dir(reader, &tree::Dir::Root)?);
-            self.views.generated.lock().insert(view, generated.clone());
-            Ok(generated)
-        });
+        let kept = |key| {
+            let views = self.views.generated.lock();
+            views.get(&view).filter(|generated| generated.key == key && generated.session == session).cloned()
+        };
+        let keep =
+            |generated: &GeneratedView| drop(self.views.generated.lock().insert(view, generated.clone()));
+        let key_and_time = |reader: &Reader| {
+            Ok(((reader.version()?, reader.now.0 / 1000), tree::stat_dir(reader, &tree::Dir::Root)?))
+        };
+        let generated = match view {
+            // It runs git, which must not hold up a transaction.
+            View::Resume => runner.read(key_and_time).and_then(|(key, at)| {
+                let fresh = || Ok(generate(key, self.views.git.resume(runner, git)?, at));
+                kept(key).map_or_else(
+                    || {
+                        fresh().inspect(|generated| {
+                            if git == Git::Fresh {
+                                keep(generated)
+                            }
+                        })
+                    },
+                    Ok,
+                )
+            }),
+            _ => runner.read(|reader| {
+                let (key, at) = key_and_time(reader)?;
+                kept(key).map_or_else(|| Ok(generate(key, view.generate(reader)?, at)).inspect(keep), Ok)
+            }),
+        };
         // When the store itself has failed, `errors` must still be readable and say so.
         generated.or_else(|error| match view {
             View::Errors => {
@@ -65,7 +80,7 @@ impl Vfs {
 
     pub(super) fn snapshot(&self, runner: &Runner, file: &File) -> Result<Snapshot> {
         match file {
-            File::View(view) => Ok(self.generate(runner, *view)?.snapshot),
+            File::View(view) => Ok(self.generate(runner, *view, Git::Fresh)?.snapshot),
             File::Format => Ok(Snapshot::new(tree::format_file(), 0)),
             File::Next => Ok(Snapshot::new(self.views.next.lock().clone(), 0)),
             _ => Ok(Snapshot::new(self.read_store(|reader| tree::read(reader, file))?, 0)),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::resume::GitAnswers;
 use crate::model::change::Seq;
 use crate::model::session::Identity;
 use crate::store::Version;
@@ -33,6 +34,7 @@ impl Snapshot {
 #[derive(Default)]
 pub(super) struct Views {
     pub generated: Mutex<HashMap<View, GeneratedView>>,
+    pub git: GitAnswers,
     /// What was last written to `next` through this mount, for tools that read a save back.
     pub next: Mutex<Vec<u8>>,
 }

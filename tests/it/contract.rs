@@ -158,10 +158,26 @@ fn run_step(p: &Project, mcp: &mut McpClient, step: &str) -> String {
     mask(p, &output).lines().map(|line| format!("  {line}\n")).collect()
 }
 
+/// Results that a release got wrong, each with the right one.
+const CORRECTED: [(&str, &str); 2] = [
+    // A file has changed since task 6 was claimed, so its work may have begun.
+    (
+        "Recovery: start: read tasks/6/task.md, plan, write",
+        "Recovery: continue: do not start afresh: read tasks/6/task.md, review the work above, do only what is left, write",
+    ),
+    (
+        r#""breadcrumb":null,"recovery":"start","since":[]}],"omitted":[],"memory":"- [the"#,
+        r#""breadcrumb":null,"recovery":"continue","since":[]}],"omitted":[],"memory":"- [the"#,
+    ),
+];
+
 fn check_output(step: &str, now: &str, released: &str) -> Result<(), String> {
     let parse = |line: &str| serde_json::from_str(line).unwrap_or_else(|_| json!(line));
     let lines = |output: &str| output.lines().map(parse).collect::<Value>();
-    keeps(&lines(now), &lines(released), step.starts_with('+'))
+    let released =
+        CORRECTED.iter().fold(released.to_owned(), |released, (wrong, right)| released.replace(wrong, right));
+    // Like every other form of `resume`, this one may gain lines.
+    keeps(&lines(now), &lines(&released), step.starts_with('+') || step.starts_with("> context_resume "))
 }
 
 #[test]

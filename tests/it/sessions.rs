@@ -1,72 +1,13 @@
 //! Sessions with real processes and a real mount. `tests/hosts.sh` runs the real hosts.
 
-use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
-use std::process::{Child, ChildStdout, Stdio};
+use std::io::Write;
 
 use serde_json::{Value, json};
 
+use crate::agent::Agent;
 use crate::harness::{Project, eventually};
 
 const CRUMB: &str = "echo 'NOW: body' > .crumbs/tasks/1/progress";
-
-/// A shell that stands in for a host: it runs the hooks, and the commands between them.
-struct Agent {
-    shell: Child,
-    output: BufReader<ChildStdout>,
-    host: &'static str,
-    id: u64,
-    resume: String,
-}
-
-impl Agent {
-    fn start(p: &Project, host: &'static str, folder: &Path) -> Self {
-        let mut command = p.command("bash");
-        let mut shell =
-            command.current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let output = BufReader::new(shell.stdout.take().unwrap());
-        let mut agent = Self { shell, output, host, id: fastrand::u64(..), resume: String::new() };
-        agent.resume = agent.hook("start");
-        agent
-    }
-
-    /// The output of a line that the host's own process runs.
-    fn ask(&mut self, line: &str) -> String {
-        writeln!(self.shell.stdin.as_mut().unwrap(), "{line} 2>&1; printf '\\0'").unwrap();
-        let mut output = Vec::new();
-        self.output.read_until(0, &mut output).unwrap();
-        String::from_utf8(output).unwrap().replace('\0', "")
-    }
-
-    fn hook(&mut self, name: &str) -> String {
-        let input = json!({ "session_id": self.id.to_string(), "tool_use_id": "1" });
-        self.ask(&format!("echo '{input}' | timeout 20 crumbfs hook {name} {}", self.host))
-    }
-
-    /// A tool call. It gives the command's output and the hooks', as `Err` if the command failed.
-    fn call(&mut self, command: &str) -> Result<String, String> {
-        self.hook("before");
-        let output = self.ask(&format!(
-            "{{ bash -ec {} </dev/null || printf FAILED; }}",
-            shlex::try_quote(command).unwrap()
-        ));
-        let told = self.hook("tool").replace("{}", "");
-        output
-            .strip_suffix("FAILED")
-            .map_or(Ok(output.clone() + &told), |output| Err(format!("{output}{told}")))
-    }
-
-    fn kill(&mut self) {
-        let _ = self.shell.kill();
-        self.shell.wait().unwrap();
-    }
-}
-
-impl Drop for Agent {
-    fn drop(&mut self) {
-        self.kill();
-    }
-}
 
 fn with_holder() -> (Project, Agent) {
     let p = Project::mounted();

@@ -3,6 +3,7 @@
 //! Each step is one transaction or one atomic push, and what has been sent is learned from the remote
 //! itself. So a sync that is killed at any moment is simply run again.
 
+mod hints;
 mod remote;
 mod state;
 
@@ -11,6 +12,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
+pub use self::hints::{RemoteTracker, hints};
 pub use self::remote::Remote;
 use self::state::SyncState;
 use super::merge;

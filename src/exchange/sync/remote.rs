@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::git;
 use crate::model::{Kind, Result, text};
 
-const REF: &str = "refs/crumbfs/log";
+pub(super) const REF: &str = "refs/crumbfs/log";
 const FILE: &str = "records.jsonl";
 
 pub struct Remote<'a> {

@@ -1,0 +1,100 @@
+//! Asking git questions with no one there to answer a prompt or to wait. It may run outside the sandbox of
+//! whoever asks, so it runs no hook, takes no lock and fetches nothing.
+
+use std::io::Read;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group, setsid};
+
+const SETTINGS: [&str; 5] = [
+    "core.fsmonitor=false",
+    "core.hooksPath=/dev/null",
+    "color.ui=never",
+    "log.showSignature=false",
+    "i18n.logOutputEncoding=UTF-8",
+];
+const VARIABLES: [(&str, &str); 5] = [
+    ("GIT_NO_LAZY_FETCH", "1"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_ASKPASS", ""),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("GCM_INTERACTIVE", "never"),
+];
+/// Inside a git hook, these would point git at another repository than the one asked for.
+const REDIRECTIONS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
+/// Any further output is dropped.
+pub(super) const OUTPUT_BYTES: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unanswered {
+    TooSlow,
+    Failed,
+}
+
+/// Questions that share one time limit.
+#[derive(Clone, Copy)]
+pub struct Inspection {
+    deadline: Instant,
+}
+
+impl Inspection {
+    pub fn lasting(limit: Duration) -> Self {
+        Self { deadline: Instant::now() + limit }
+    }
+
+    pub fn ask(self, top: &Path, arguments: &[&str]) -> Result<String, Unanswered> {
+        self.answer(command(top, arguments).process_group(0))
+    }
+
+    /// For a command whose failure means "no".
+    pub(super) fn succeeds(self, top: &Path, arguments: &[&str]) -> Result<bool, Unanswered> {
+        self.ask(top, arguments)
+            .map(|_| true)
+            .or_else(|why| if why == Unanswered::Failed { Ok(false) } else { Err(why) })
+    }
+
+    /// The same as [`ask`](Self::ask) with no terminal, which ssh would otherwise open for a prompt.
+    pub fn ask_remote(self, top: &Path, arguments: &[&str]) -> Result<String, Unanswered> {
+        let mut git = command(top, arguments);
+        // SAFETY: `setsid` is one system call, which is safe between fork and exec.
+        unsafe { git.pre_exec(|| Ok(setsid().map(drop)?)) };
+        self.answer(&mut git)
+    }
+
+    fn answer(self, git: &mut Command) -> Result<String, Unanswered> {
+        let left = self.deadline.checked_duration_since(Instant::now()).ok_or(Unanswered::TooSlow)?;
+        let mut child = git.spawn().map_err(|_| Unanswered::Failed)?;
+        let (group, pipe) = (Pid::from_child(&child), child.stdout.take().ok_or(Unanswered::Failed)?);
+        let read = move || {
+            let mut output = Vec::new();
+            // Closing the pipe ends a git that has more to say.
+            let is_full = pipe
+                .take(OUTPUT_BYTES as u64)
+                .read_to_end(&mut output)
+                .is_ok_and(|size| size == OUTPUT_BYTES);
+            let has_answered = child.wait().is_ok_and(|status| status.success() || is_full);
+            has_answered.then(|| String::from_utf8_lossy(&output).into_owned()).ok_or(Unanswered::Failed)
+        };
+        let (sender, answer) = mpsc::channel();
+        std::thread::spawn(move || sender.send(read()));
+        answer.recv_timeout(left).unwrap_or_else(|_| {
+            let _ = kill_process_group(group, Signal::KILL);
+            Err(Unanswered::TooSlow)
+        })
+    }
+}
+
+fn command(top: &Path, arguments: &[&str]) -> Command {
+    let mut git = Command::new("git");
+    git.arg("--no-optional-locks").args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    git.arg("-C").arg(top).args(arguments).envs(VARIABLES);
+    for name in REDIRECTIONS {
+        git.env_remove(name);
+    }
+    git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    git
+}

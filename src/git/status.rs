@@ -1,0 +1,70 @@
+//! A work tree's uncommitted files, and when each last changed.
+
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use rustix::time::{ClockId, clock_getres};
+use walkdir::WalkDir;
+
+use super::inspection::{Inspection, Unanswered};
+use crate::model::time::Time;
+
+/// How many uncommitted files are dated, and how many inside each untracked folder.
+const MAX_FILES: usize = 5000;
+const MAX_IN_FOLDER: usize = 200;
+
+pub(super) struct Status {
+    /// The latest first.
+    pub files: Vec<UncommittedFile>,
+    pub is_whole: bool,
+}
+
+pub(super) struct UncommittedFile {
+    /// Such as `M src/a.rs`.
+    pub line: String,
+    pub changed: Time,
+    pub has_conflict: bool,
+}
+
+impl Status {
+    pub fn of(top: &Path, git: Inspection) -> Result<Self, Unanswered> {
+        // Looking inside a submodule would run git under that one's settings, which a sandbox does not protect.
+        let flags = [
+            "status",
+            "--porcelain=v1",
+            "-z",
+            "--no-renames",
+            "--untracked-files=normal",
+            "--ignore-submodules=dirty",
+        ];
+        let output = git.ask(top, &flags)?;
+        let mut entries = output.split_inclusive('\0');
+        let file = |entry: &str| {
+            let (code, path) = entry.strip_suffix('\0')?.split_at_checked(3)?;
+            let has_conflict = code.contains('U') || ["AA ", "DD "].contains(&code);
+            Some(UncommittedFile {
+                line: format!("{} {path}", code.trim()),
+                changed: last_change(&top.join(path)),
+                has_conflict,
+            })
+        };
+        let mut files: Vec<_> = entries.by_ref().take(MAX_FILES).filter_map(file).collect();
+        files.sort_by_key(|file| std::cmp::Reverse(file.changed));
+        Ok(Self {
+            files,
+            is_whole: entries.next().is_none() && output.len() < super::inspection::OUTPUT_BYTES,
+        })
+    }
+}
+
+/// The time of a file's last change, which `mv` and `cp -p` cannot set back. A deleted file has its folder's.
+fn last_change(path: &Path) -> Time {
+    let time = |file: Metadata| Time(file.ctime() * 1000 + file.ctime_nsec() / 1_000_000);
+    let walk = WalkDir::new(path).follow_root_links(false).same_file_system(true).into_iter().flatten();
+    let latest =
+        walk.take(MAX_IN_FOLDER).filter_map(|entry| entry.path().symlink_metadata().ok()).map(time).max();
+    let latest = latest.or_else(|| path.ancestors().find_map(|above| above.metadata().ok()).map(time));
+    // Files get their times from a clock that runs up to one tick behind.
+    Time(latest.unwrap_or_default().0 + clock_getres(ClockId::RealtimeCoarse).tv_nsec / 1_000_000 + 1)
+}

@@ -1,0 +1,134 @@
+//! The trail's files: one for each session, in a folder beside the mount's log. They are no part of the store,
+//! so no export, backup, sync or server ever has them. They are never synced to the disk.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use crate::model::time::Time;
+use crate::model::trail::{self, Entry, KEPT, Trail};
+use crate::model::{Error, Result, text};
+
+/// A larger file is cut to about half of this.
+const FILE_BYTES: u64 = 128 << 10;
+/// How many sessions have a file, and how many of the latest a resume reads.
+const MAX_FILES: usize = 200;
+const MAX_READ: usize = 24;
+const EXTENSION: &str = "jsonl";
+/// While this file exists, nothing is recorded.
+const OFF: &str = "off";
+
+#[derive(Clone)]
+pub struct TrailFolder(pub PathBuf);
+
+impl TrailFolder {
+    pub fn is_on(&self) -> bool {
+        !self.0.join(OFF).exists()
+    }
+
+    /// Turning it off erases it.
+    pub fn turn(&self, is_on: bool) -> Result<()> {
+        let change = || match is_on {
+            true if self.is_on() => Ok(()),
+            true => fs::remove_file(self.0.join(OFF)),
+            false => {
+                self.make()?;
+                File::create(self.0.join(OFF))?.sync_all()?;
+                self.files().iter().try_for_each(|(_, path)| fs::remove_file(path))?;
+                File::open(&self.0)?.sync_all()
+            }
+        };
+        change().map_err(|error| Error::io(format_args!("change {}", self.0.display()), &error))
+    }
+
+    fn make(&self) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)
+    }
+
+    pub fn record(&self, session: &str, entry: &Entry) -> io::Result<()> {
+        if !self.is_on() {
+            return Ok(());
+        }
+        self.make()?;
+        let path = self.0.join(text::slug(session, 64)).with_extension(EXTENSION);
+        let mut file = open(&path)?;
+        // The newline comes first, so that a line which a crash has cut spoils no other.
+        file.write_all(format!("\n{}", serde_json::to_string(entry)?).as_bytes())?;
+        if !self.is_on() {
+            return fs::remove_file(path);
+        }
+        if file.metadata()?.len() > FILE_BYTES { rewrite(&mut file, entry.at) } else { Ok(()) }
+    }
+
+    /// Deletes whatever is older than two weeks, and the files of all but the latest sessions.
+    pub fn expire(&self, now: Time) {
+        for (index, (changed, path)) in self.files().iter().enumerate() {
+            let has_expired = |at: Time| at < now.minus(KEPT);
+            let made = path.metadata().and_then(|file| file.created()).map(time_of);
+            if index >= MAX_FILES || has_expired(*changed) {
+                let _ = fs::remove_file(path);
+            } else if made.is_ok_and(has_expired) {
+                let _ = drop_expired(path, now);
+            }
+        }
+    }
+
+    /// The latest sessions' names and trails, the latest first.
+    pub fn read(&self, now: Time) -> Vec<(String, Trail)> {
+        let read = |(_, path): &(Time, PathBuf)| {
+            let entries = parse(&fs::read(path).ok()?, now);
+            Some((entries.last()?.at, path.file_stem()?.to_str()?.to_owned(), entries.into_iter().collect()))
+        };
+        let mut trails: Vec<_> = self.files().iter().take(MAX_READ).filter_map(read).collect();
+        trails.sort_by_key(|(last, ..)| std::cmp::Reverse(*last));
+        trails.into_iter().map(|(_, name, trail)| (name, trail)).collect()
+    }
+
+    /// Each with the time of its last change, the latest first.
+    fn files(&self) -> Vec<(Time, PathBuf)> {
+        let dated =
+            |entry: fs::DirEntry| Some((time_of(entry.metadata().ok()?.modified().ok()?), entry.path()));
+        let mut files: Vec<_> =
+            fs::read_dir(&self.0).into_iter().flatten().flatten().filter_map(dated).collect();
+        files.retain(|(_, path)| path.extension().is_some_and(|extension| extension == EXTENSION));
+        files.sort_by(|one, other| other.cmp(one));
+        files
+    }
+}
+
+fn time_of(time: std::time::SystemTime) -> Time {
+    Time(jiff::Timestamp::try_from(time).unwrap_or_default().as_millisecond())
+}
+
+/// Opens and locks a session's file. Its subagents' hooks run at the same time as its own.
+fn open(path: &Path) -> io::Result<File> {
+    let file = File::options().read(true).append(true).create(true).mode(0o600).open(path)?;
+    file.lock().map(|()| file)
+}
+
+fn parse(bytes: &[u8], now: Time) -> Vec<Entry> {
+    let entries =
+        bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Entry>(line).ok());
+    entries.filter(|entry| entry.at >= now.minus(KEPT)).collect()
+}
+
+/// A file that loses nothing keeps its time, which orders the sessions.
+fn drop_expired(path: &Path, now: Time) -> io::Result<()> {
+    let bytes = fs::read(path)?;
+    let has_expired = parse(&bytes, now).len() < parse(&bytes, Time::EARLIEST.plus(KEPT)).len();
+    if has_expired { rewrite(&mut open(path)?, now) } else { Ok(()) }
+}
+
+fn rewrite(file: &mut File, now: Time) -> io::Result<()> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    let latest = bytes.iter().rev().take(FILE_BYTES as usize / 2).filter(|byte| **byte == b'\n').count();
+    let lines = trail::shortened(parse(&bytes, now), latest)
+        .into_iter()
+        .map(|entry| format!("\n{}", serde_json::json!(entry)));
+    let content: String = lines.collect();
+    file.set_len(0)?;
+    file.write_all(content.as_bytes())
+}

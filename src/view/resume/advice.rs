@@ -1,0 +1,108 @@
+//! The `Recovery:` line, which follows from the facts above it.
+
+use super::activity::Activity;
+use super::layout::sequence;
+use super::task::ActiveTask;
+use crate::model::breadcrumb::Recovery;
+use crate::model::state::Status;
+use crate::model::text;
+use crate::view::summary::ClaimView;
+
+impl ActiveTask {
+    /// Whether git or the trail shows work that is newer than the last record.
+    pub(super) fn has_unrecorded_work(&self) -> bool {
+        self.git.has_work || self.trail.iter().any(|activity| activity.has_work)
+    }
+
+    /// What must be settled before the work can go on, or count as finished.
+    fn first_steps(&self) -> Vec<String> {
+        let id = self.task.id;
+        let reread = self
+            .changed
+            .defined_by
+            .as_ref()
+            .map(|_| format!("read tasks/{id}/task.md again, and fit the work to what it says now"));
+        let failed_here = self.trail.last().is_some_and(|activity| activity.failed.is_some());
+        // Newer work may have mended the build.
+        let build = (self.is_build_failing && !failed_here)
+            .then(|| "run the build, and mend it if it still fails".to_owned());
+        let trail = self.trail.last().into_iter().flat_map(Activity::steps);
+        self.git.steps.iter().cloned().chain(reread).chain(trail).chain(build).collect()
+    }
+
+    pub(super) fn decide(&self) -> Recovery {
+        let is_held =
+            self.needs_claim && self.claim.as_ref().is_some_and(|claim| !claim.lapsed && !claim.gone);
+        match self.recorded {
+            _ if is_held => Recovery::Held,
+            _ if !self.waits.is_empty() || matches!(self.task.status, Status::Blocked | Status::Paused) => {
+                Recovery::Wait
+            }
+            Recovery::Start if self.has_unrecorded_work() => Recovery::Continue,
+            Recovery::Finish if !self.first_steps().is_empty() || self.open_children > 0 => {
+                Recovery::Continue
+            }
+            recorded => recorded,
+        }
+    }
+
+    pub(super) fn advice(&self) -> String {
+        let id = self.task.id;
+        let mut steps = self.first_steps();
+        if !self.changed.noted_by.is_empty() {
+            steps.insert(0, "read the new notes, which may change what follows".to_owned());
+        }
+        let last = match (self.recovery, self.recorded) {
+            (Recovery::Held, _) => return self.advice_when_held(),
+            (Recovery::Wait, _) => return self.advice_when_waiting(),
+            (Recovery::Start, _) => format!("read tasks/{id}/task.md, plan, write tasks/{id}/progress."),
+            (Recovery::Continue, Recovery::Start) => format!(
+                "do not start afresh: read tasks/{id}/task.md, review the work above, do only what is left, write tasks/{id}/progress."
+            ),
+            (Recovery::Continue, Recovery::Finish) if self.open_children > 0 => {
+                format!("it cannot close before its children, which tasks/{id}/summary lists.")
+            }
+            (_, Recovery::Finish) => {
+                let commit = if self.git.has_uncommitted { "see that its files are committed, " } else { "" };
+                format!("verify against tasks/{id}/task.md, {commit}then `rm -r tasks/{id}`.")
+            }
+            _ => "check that DONE landed, go on from NOW.".to_owned(),
+        };
+        let take_over =
+            if self.needs_claim { format!("write your name to tasks/{id}/owner, ") } else { String::new() };
+        format!("Recovery: {}: {take_over}{}\n", <&str>::from(self.recovery), sequence(&steps, &last))
+    }
+
+    fn advice_when_held(&self) -> String {
+        let id = self.task.id;
+        match &self.claim {
+            Some(ClaimView { described, lease_expires: None, .. }) => {
+                format!(
+                    "Recovery: held by {described}. Take another task, or this one with `crumbfs assign {id} NAME`.\n"
+                )
+            }
+            claim => format!(
+                "Recovery: held by {}. Take another task.\n",
+                claim.as_ref().map_or("another", |claim| &claim.described)
+            ),
+        }
+    }
+
+    fn advice_when_waiting(&self) -> String {
+        let id = self.task.id;
+        let until = match self.task.status {
+            _ if !self.waits.is_empty() => {
+                let needs = text::join(self.waits.iter().take(5).map(|need| format!("#{need}")), ", ");
+                return format!(
+                    "Recovery: wait: it cannot go on before {needs}. Take that if it is ready, or another task.\n"
+                );
+            }
+            Status::Paused => "someone takes it up again",
+            _ if !self.changed.noted_by.is_empty() => "the new notes, or later ones, settle what blocks it",
+            _ => "what blocks it is settled",
+        };
+        format!(
+            "Recovery: wait: take another task until {until}. Then write in_progress to tasks/{id}/status.\n"
+        )
+    }
+}

@@ -1,0 +1,235 @@
+//! What an agent needs in order to take over the work under way. It compares the last thing that was recorded
+//! with the world as it is, and says only what differs. It must fit in what a host's hook may inject.
+//!
+//! git is slow and may hang, so it is not run inside the store's transaction: [`Resume::load`] leaves it out,
+//! and [`Resume::add_git`] brings it in.
+
+mod activity;
+mod advice;
+mod crash;
+mod git_report;
+mod last_task;
+mod layout;
+mod record;
+mod task;
+
+use std::collections::HashSet;
+use std::fmt;
+
+use serde::Serialize;
+
+use self::activity::SessionTrail;
+use self::crash::Crash;
+use self::last_task::{ClosedTask, LastTask};
+use self::layout::excerpt;
+use self::task::ActiveTask;
+use super::protocol;
+use super::roster::Header;
+use super::task_line::TaskLines;
+use super::unmounted::Unmounted;
+use crate::git::{Baseline, Changes};
+use crate::model::breadcrumb::Recovery;
+use crate::model::change::Scope;
+use crate::model::graph::TaskSet;
+use crate::model::index_row::TaskIndexRow;
+use crate::model::state::Status;
+use crate::model::{Result, TaskId, name, text};
+use crate::ops::claim_check::ClaimCheck;
+use crate::ops::{context, memory, queue};
+use crate::store::Reader;
+
+pub const BYTES: usize = 10_000;
+/// Tasks beyond this many could not fit in [`BYTES`], so they are only counted, not loaded.
+const TASKS: usize = 40;
+const TASKS_WITH_GIT: usize = 5;
+const READY: usize = 5;
+
+#[derive(Debug, Serialize)]
+pub struct Resume {
+    /// The reader's own.
+    session: Option<String>,
+    unmounted: Unmounted,
+    closed: Option<ClosedTask>,
+    crashed: Option<Crash>,
+    pub tasks: Vec<ActiveTask>,
+    /// Further tasks under way.
+    omitted: Vec<TaskId>,
+    pub memory: String,
+    roster: Header,
+    ready: TaskLines,
+    /// Why no task is ready.
+    not_ready: Vec<String>,
+    /// What to pull from a remote, or push to it.
+    pub remote: Vec<String>,
+}
+
+/// The tasks under way: this work tree's first, and of those the latest.
+fn under_way<'t>(
+    reader: &Reader,
+    outstanding: &'t TaskSet,
+    claims: &ClaimCheck,
+    reclaimed: Option<TaskId>,
+) -> Result<Vec<&'t TaskIndexRow>> {
+    let keys = reader.names(Scope::Context, "task_#")?;
+    let breadcrumbs =
+        keys.iter().filter_map(|key| name::split_key(key)).filter(|(_, key)| *key == name::PROGRESS);
+    let known: HashSet<TaskId> = breadcrumbs.map(|(id, _)| id).chain(reclaimed).collect();
+    let (mut found, mut blocked_looked_at) = (Vec::new(), 0);
+    for task in outstanding.tasks() {
+        let holder = task.state.holder.as_ref();
+        let mut last = match task.state.status {
+            _ if known.contains(&task.id) || holder.is_some() => None,
+            Status::InProgress => None,
+            // It has no claim and no breadcrumb, so only its history tells whether work on it had begun.
+            Status::Blocked if blocked_looked_at < TASKS => {
+                blocked_looked_at += 1;
+                let Some(start) = record::start_of_work(reader, task.id)? else { continue };
+                Some((start.seq, start.at))
+            }
+            _ => continue,
+        };
+        last = reader.stat(&context::breadcrumb(task.id))?.map(|saved| (saved.seq, saved.at)).or(last);
+        let is_here = match (holder, last) {
+            (Some(holder), _) => claims.may_write(task.id, holder, None),
+            (None, Some((seq, _))) => reader.was_written_here(seq)?,
+            (None, None) => true,
+        };
+        // Work whose holder has died is for the reader to take, so it must not be cut for that of live ones.
+        let is_gone = holder.is_some_and(|holder| claims.is_gone(task.id, holder));
+        let touched = last.map(|(_, at)| at).max(holder.map(|holder| holder.since));
+        found.push(((!is_here, !is_here && !is_gone, std::cmp::Reverse(touched)), task));
+    }
+    found.sort_by_key(|(order, _)| *order);
+    Ok(found.into_iter().map(|(_, task)| task).collect())
+}
+
+impl Resume {
+    pub fn load(reader: &Reader) -> Result<Self> {
+        let (outstanding, claims, last) =
+            (reader.outstanding_tasks()?, ClaimCheck::new(reader)?, LastTask::find(reader)?);
+        let all = under_way(reader, &outstanding, &claims, last.as_ref().and_then(LastTask::reclaimed))?;
+        let (session, trails) =
+            (reader.actor.session.as_ref().map(|session| session.name.clone()), SessionTrail::all(reader)?);
+        let mut tasks: Vec<ActiveTask> = Vec::new();
+        for task in all.iter().take(TASKS) {
+            let mut active = ActiveTask::load(reader, &outstanding, &claims, task)?;
+            active.was_taken = active.needs_claim && last.as_ref().is_some_and(|last| last.was_taken(task));
+            // What was done with no claim goes to the latest task in its work tree that has none either.
+            let tree =
+                |active: &ActiveTask| active.baseline.as_ref().and_then(|baseline| baseline.tree.clone());
+            let is_owned = |active: &ActiveTask| {
+                active.claim.as_ref().is_some_and(|claim| claim.session.is_some() && !claim.gone)
+            };
+            let is_latest = !tasks.iter().any(|later| tree(later) == tree(&active) && !is_owned(later));
+            active.add_trail(&trails, session.as_deref(), is_latest && !is_owned(&active));
+            tasks.push(active);
+        }
+        let shown: Vec<&str> =
+            tasks.iter().flat_map(|task| &task.trail).map(|activity| activity.session.as_str()).collect();
+        let ready = TaskLines::ready_in(reader, &outstanding, READY)?;
+        let is_stuck = ready.0.is_empty() && !outstanding.tasks().is_empty();
+        let mut causes = if is_stuck { queue::causes(reader, &outstanding)? } else { Vec::new() };
+        // A reader with work to go on with needs no more.
+        let is_idle = tasks.iter().all(|task| matches!(task.recovery, Recovery::Held | Recovery::Wait));
+        causes.retain(|cause| is_idle || cause.is_finished_epic);
+        Ok(Self {
+            unmounted: Unmounted::load(reader)?,
+            closed: last.as_ref().map(|last| ClosedTask::of(reader, last)).transpose()?.flatten(),
+            crashed: Crash::find(reader, &trails, &shown)?,
+            omitted: all.iter().skip(TASKS).map(|task| task.id).collect(),
+            memory: reader.text(&memory::index())?.unwrap_or_default(),
+            roster: Header::count(outstanding.display_statuses(reader.now)?, reader.counts()?.done),
+            not_ready: causes.into_iter().map(|cause| cause.line).collect(),
+            remote: Vec::new(),
+            session,
+            tasks,
+            ready,
+        })
+    }
+
+    /// Brings in what git shows. `compare` gives the changes since each baseline, or nothing if it has no git.
+    pub fn add_git(&mut self, compare: impl FnOnce(&[Baseline]) -> Vec<Changes>) {
+        let mut tasks: Vec<_> =
+            self.tasks.iter_mut().filter(|task| task.baseline.is_some()).take(TASKS_WITH_GIT).collect();
+        // Another agent's work in another work tree is none of the reader's business, and costs a `git status`.
+        tasks.retain(|task| {
+            task.recovery != Recovery::Held || task.claim.as_ref().is_some_and(|claim| claim.here)
+        });
+        let (closed, crashed) = (self.closed.as_mut(), self.crashed.as_mut());
+        let others = closed
+            .iter()
+            .map(|closed| &closed.baseline)
+            .chain(crashed.iter().map(|crashed| &crashed.baseline));
+        let baselines: Vec<Baseline> =
+            tasks.iter().filter_map(|task| task.baseline.as_ref()).chain(others).cloned().collect();
+        let all = if baselines.is_empty() { Vec::new() } else { compare(&baselines) };
+        let mut changes = all.iter();
+        tasks.into_iter().zip(changes.by_ref()).for_each(|(task, changes)| task.add_git(changes));
+        closed.into_iter().zip(changes.by_ref()).for_each(|(closed, changes)| closed.add_git(changes));
+        crashed.into_iter().zip(changes).for_each(|(crashed, changes)| crashed.add_git(changes));
+    }
+
+    /// At most `limit` bytes. Whatever is cut is named by its path.
+    pub fn text(&self, limit: usize) -> String {
+        const CUT_NOTICE: usize = 300;
+        let mut tail = format!("\n## Roster\n{}\n", self.roster);
+        if !self.ready.0.is_empty() {
+            tail.push_str("Ready next:\n");
+            tail.extend(
+                self.ready.0.iter().map(|line| format!("- {}\n", text::shorten(&line.to_string(), 160))),
+            );
+        }
+        if !self.not_ready.is_empty() {
+            tail.push_str("Nothing is ready:\n");
+            tail.extend(self.not_ready.iter().map(|line| format!("- {}\n", text::shorten(line, 300))));
+        }
+        tail.push_str(&format!("\n## Protocol\n{}", protocol::brief()));
+
+        let mut page = String::from("# Resume\n");
+        page.extend(
+            self.session.iter().map(|name| format!("You are session {name}. Claim under that name.\n")),
+        );
+        page.extend(self.remote.iter().map(|line| format!("{}\n", text::one_line(line))));
+        page.push_str(&self.unmounted.to_string());
+        let room = limit.saturating_sub(tail.len() + CUT_NOTICE);
+        page.extend(self.closed.iter().map(|closed| closed.text(600)));
+        let for_crash = room.saturating_sub(page.len()) / if self.tasks.is_empty() { 1 } else { 2 };
+        let sizes = [for_crash / 2, 600].into_iter();
+        page.extend(self.crashed.iter().filter_map(|crashed| {
+            sizes.clone().map(|size| crashed.text(size)).find(|text| text.len() <= for_crash)
+        }));
+        let for_tasks = room.saturating_sub(self.memory.len().min(room / 4) + 100);
+        let mut cut: Vec<TaskId> = Vec::new();
+        for (index, active) in self.tasks.iter().enumerate() {
+            let left = for_tasks.saturating_sub(page.len());
+            // The first task may take most of the room, and the rest share what it leaves.
+            let share = if index + 1 == self.tasks.len() { left } else { left / 2 };
+            let sections = [share, share / 3, 200].into_iter().map(|size| active.text(size.max(200)));
+            match sections.into_iter().find(|section| section.len() <= left).filter(|_| cut.is_empty()) {
+                Some(section) => page.push_str(&section),
+                None => cut.push(active.task.id),
+            }
+        }
+        cut.extend(&self.omitted);
+        if !cut.is_empty() {
+            let paths = text::join(cut.iter().take(5).map(|id| format!("tasks/{id}/summary")), ", ");
+            page.push_str(&format!(
+                "\n{} under way did not fit: {paths}; all are in roster.\n",
+                text::count(cut.len(), "more task")
+            ));
+        } else if self.tasks.is_empty() && self.crashed.is_none() {
+            page.push_str("No task is under way.\n");
+        }
+        if !self.memory.trim().is_empty() {
+            page.push_str("\n## Memory (files in memory/)\n");
+            page.push_str(&excerpt(&self.memory, room.saturating_sub(page.len()), "memory/MEMORY.md"));
+        }
+        page + &tail
+    }
+}
+
+impl fmt::Display for Resume {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.text(BYTES))
+    }
+}

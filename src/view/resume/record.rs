@@ -1,0 +1,134 @@
+//! The last thing that an agent recorded of a task, and what the store has learned since.
+
+use crate::git::Baseline;
+use crate::model::change::{Commit, Edit, Scope};
+use crate::model::index_row::TaskIndexRow;
+use crate::model::record::{DEFINITION, NOTES, STATE};
+use crate::model::state::{State, Status};
+use crate::model::{Result, TaskId, text};
+use crate::ops::claim_check::ClaimCheck;
+use crate::ops::context;
+use crate::store::Reader;
+
+/// How many changed lines of a definition are shown, and how many changes of a status are followed back.
+const MAX_LINES: usize = 8;
+const MAX_STATES: usize = 20;
+
+/// The breadcrumb, or else the claim or the start.
+pub struct LastRecord {
+    pub commit: Commit,
+    pub is_breadcrumb: bool,
+    pub baseline: Baseline,
+}
+
+pub fn baseline_of(reader: &Reader, commit: &Commit) -> Result<Baseline> {
+    let is_local = reader.is_this_machine(&commit.origin, &commit.host)?;
+    let Commit { tree, branch, revision, at, .. } = commit.clone();
+    Ok(Baseline { tree: is_local.then_some(tree), branch, revision, at, began: at })
+}
+
+/// The commit with which the present spell of work began. Taking the task over in the same work tree goes on
+/// with that spell, so that the earlier holder's work stays in view.
+pub fn start_of_work(reader: &Reader, id: TaskId) -> Result<Option<Commit>> {
+    let mut start: Option<Commit> = None;
+    for logged in reader.logged_edits(&Scope::Task(id).address(STATE))?.iter().rev().take(MAX_STATES) {
+        let (Some(commit), Edit::Set(json)) = (reader.commit(logged.seq)?, &logged.edit) else { break };
+        let state = State::decode(json);
+        match state.status {
+            Status::InProgress => {
+                let is_same_place =
+                    |later: &Commit| (&later.origin, &later.tree) == (&commit.origin, &commit.tree);
+                if !start.as_ref().is_none_or(is_same_place) {
+                    break;
+                }
+                start = Some(commit);
+            }
+            Status::Blocked | Status::Paused => {}
+            Status::Open if commit.verb == "reclaimed" => {}
+            _ => break,
+        }
+    }
+    Ok(start)
+}
+
+impl LastRecord {
+    pub fn of(reader: &Reader, claims: &ClaimCheck, task: &TaskIndexRow) -> Result<Option<Self>> {
+        let breadcrumb = reader
+            .stat(&context::breadcrumb(task.id))?
+            .map(|stat| reader.commit(stat.seq))
+            .transpose()?
+            .flatten();
+        let (is_breadcrumb, start) = (breadcrumb.is_some(), start_of_work(reader, task.id)?);
+        let Some(commit) = breadcrumb.or(start.clone()) else { return Ok(None) };
+        let mut baseline = baseline_of(reader, &commit)?;
+        baseline.began = start.map_or(commit.at, |start| start.at.min(commit.at));
+        // A session may have moved to another worktree since, and its work with it.
+        let holder = task.state.holder.as_ref().filter(|holder| holder.tree == commit.tree);
+        let owner =
+            holder.and_then(|holder| claims.owner(task.id, holder)).filter(|owner| owner.seen > commit.at);
+        if let Some((tree, owner)) = baseline.tree.as_mut().zip(owner) {
+            tree.clone_from(&owner.tree);
+        }
+        Ok(Some(Self { commit, is_breadcrumb, baseline }))
+    }
+}
+
+/// What others have written to a task since its last record.
+#[derive(Debug, Default, serde::Serialize)]
+pub struct StoreChanges {
+    /// Who changed its `task.md`.
+    pub defined_by: Option<String>,
+    /// The lines that were taken out, after `-`, and added, after `+`.
+    pub definition: Vec<String>,
+    /// Who added notes.
+    pub noted_by: Vec<String>,
+}
+
+impl StoreChanges {
+    /// `is_own` tells the names that the worker goes by.
+    pub fn since(
+        reader: &Reader,
+        id: TaskId,
+        record: &Commit,
+        is_own: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
+        let mut found = Self::default();
+        for (name, seq) in reader.changes_after(Scope::Task(id), record.seq)? {
+            let Some(Commit { actor, .. }) = [NOTES, DEFINITION]
+                .contains(&name.as_str())
+                .then(|| reader.commit(seq))
+                .transpose()?
+                .flatten()
+            else {
+                continue;
+            };
+            if name == DEFINITION {
+                found.defined_by.get_or_insert(actor);
+            } else if !is_own(&actor) && !found.noted_by.contains(&actor) {
+                found.noted_by.push(actor);
+            }
+        }
+        if found.defined_by.is_some() {
+            found.definition = changed_lines(reader, id, record)?;
+            found.defined_by.take_if(|_| found.definition.is_empty());
+        }
+        Ok(found)
+    }
+}
+
+fn changed_lines(reader: &Reader, id: TaskId, record: &Commit) -> Result<Vec<String>> {
+    let address = Scope::Task(id).address(DEFINITION);
+    let versions = reader.logged_edits(&address)?;
+    // A task that is defined only after its start has not changed.
+    let Some(then) = versions.iter().rfind(|version| version.seq <= record.seq) else {
+        return Ok(Vec::new());
+    };
+    let (then, now) =
+        (text::decode(then.edit.bytes().unwrap_or_default()), reader.text(&address)?.unwrap_or_default());
+    let only_in = |one: &str, other: &str, sign: char| -> Vec<String> {
+        let known: std::collections::HashSet<&str> = text::lines(other).map(text::trim).chain([""]).collect();
+        let lines = text::lines(one).map(text::trim).filter(|line| !known.contains(line));
+        lines.take(MAX_LINES).map(|line| format!("{sign} {}", text::shorten(line, 200))).collect()
+    };
+    Ok([only_in(&then, &now, '-'), only_in(&now, &then, '+')].concat())
+}

@@ -1,0 +1,288 @@
+//! One task under way: what was recorded of it, and what has happened since.
+
+use serde::Serialize;
+
+use super::activity::{Activity, SessionTrail};
+use super::git_report::GitReport;
+use super::layout::{excerpt, joined};
+use super::record::{LastRecord, StoreChanges};
+use crate::git::{Baseline, Changes};
+use crate::model::breadcrumb::{Breadcrumb, Recovery};
+use crate::model::field::Field;
+use crate::model::graph::{self, TaskSet, TaskSource};
+use crate::model::index_row::TaskIndexRow;
+use crate::model::session::Liveness;
+use crate::model::state::Status;
+use crate::model::time::Time;
+use crate::model::{Result, TaskId, text};
+use crate::ops::claim_check::ClaimCheck;
+use crate::ops::{context, task};
+use crate::store::Reader;
+use crate::view::summary::ClaimView;
+use crate::view::task_line::{TaskLine, TaskLines};
+
+const NOTES: usize = 5;
+const LINKS: usize = 5;
+const SESSIONS: usize = 2;
+const NOTHING_IN_GIT: &str = "no commit and no changed file";
+
+#[derive(Debug, Serialize)]
+pub struct ActiveTask {
+    #[serde(flatten)]
+    pub task: TaskLine,
+    pub(super) claim: Option<ClaimView>,
+    blocks: Vec<TaskId>,
+    discovered: Vec<TaskId>,
+    /// The last few lines.
+    notes: Vec<String>,
+    breadcrumb: Option<SavedBreadcrumb>,
+    pub(super) recovery: Recovery,
+    /// What git shows since the last record.
+    since: Vec<String>,
+    pub(super) changed: StoreChanges,
+    /// What sessions did since then, the earliest first.
+    pub(super) trail: Vec<Activity>,
+    /// Whether this work tree worked on it last, and someone elsewhere has taken it.
+    pub(super) was_taken: bool,
+    #[serde(skip)]
+    pub(super) baseline: Option<Baseline>,
+    #[serde(skip)]
+    pub(super) git: GitReport,
+    /// What the breadcrumb alone would advise.
+    #[serde(skip)]
+    pub(super) recorded: Recovery,
+    #[serde(skip)]
+    pub(super) is_build_failing: bool,
+    #[serde(skip)]
+    pub(super) waits: Vec<TaskId>,
+    #[serde(skip)]
+    pub(super) open_children: usize,
+    /// Whether the reader must claim the task before it can write to it.
+    #[serde(skip)]
+    pub(super) needs_claim: bool,
+    /// Whether the claim is that of the reader's session.
+    #[serde(skip)]
+    is_own: bool,
+    #[serde(skip)]
+    links: Vec<String>,
+    #[serde(skip)]
+    has_more_notes: bool,
+}
+
+#[derive(Debug, Serialize)]
+struct SavedBreadcrumb {
+    text: String,
+    at: Time,
+    tree: String,
+    host: String,
+    branch: Option<String>,
+    revision: Option<String>,
+    #[serde(skip)]
+    age: String,
+}
+
+impl ActiveTask {
+    pub(super) fn load(
+        reader: &Reader,
+        outstanding: &TaskSet,
+        claims: &ClaimCheck,
+        task: &TaskIndexRow,
+    ) -> Result<Self> {
+        let (id, holder) = (task.id, task.state.holder.as_ref());
+        let (record, bytes) = (
+            LastRecord::of(reader, claims, task)?,
+            reader.value(&context::breadcrumb(id))?.unwrap_or_default(),
+        );
+        let blocks = graph::outstanding(outstanding, reader.linking_to(id, Field::Needs)?)?;
+        let (discovered, waits) =
+            (reader.linking_to(id, Field::DiscoveredFrom)?, graph::unmet_needs(outstanding, task)?);
+        let links = [
+            ("Parent", task.parent.as_slice()),
+            ("Waits for", &waits),
+            ("Blocks", &blocks),
+            ("Discovered", &discovered),
+        ];
+        let all_notes = reader.text(&task::notes(id))?.unwrap_or_default();
+        let all_notes: Vec<&str> = text::lines(&all_notes).filter(|line| !line.trim().is_empty()).collect();
+        let changes_since = |record: &LastRecord| {
+            let session = holder.and_then(|holder| claims.session_claim(id, holder));
+            // With no session, the log cannot tell an agent from a person under the same login.
+            let is_own = |actor: &str| {
+                actor == record.commit.actor
+                    || holder.is_some_and(|holder| holder.is_named(actor))
+                    || session.is_some_and(|tie| tie.session.goes_by(actor))
+            };
+            StoreChanges::since(reader, id, &record.commit, is_own)
+        };
+        let breadcrumb = Breadcrumb::parse(&bytes);
+        Ok(Self {
+            task: TaskLine::new(reader, outstanding, task)?,
+            claim: ClaimView::of(reader, claims, task)?,
+            links: link_lines(reader, id, links)?,
+            notes: all_notes[all_notes.len().saturating_sub(NOTES)..]
+                .iter()
+                .map(|line| (*line).to_owned())
+                .collect(),
+            has_more_notes: all_notes.len() > NOTES,
+            changed: record.as_ref().map(changes_since).transpose()?.unwrap_or_default(),
+            baseline: record.as_ref().map(|record| record.baseline.clone()),
+            breadcrumb: record.filter(|record| record.is_breadcrumb).map(|LastRecord { commit, .. }| {
+                SavedBreadcrumb {
+                    text: text::decode(&bytes).into_owned(),
+                    age: reader.now.since(commit.at).roughly(),
+                    at: commit.at,
+                    tree: commit.tree,
+                    host: commit.host,
+                    branch: commit.branch,
+                    revision: commit.revision,
+                }
+            }),
+            recorded: breadcrumb.recovery(),
+            recovery: breadcrumb.recovery(),
+            is_build_failing: breadcrumb.is_build_failing(),
+            open_children: outstanding.children(id)?.len(),
+            needs_claim: holder.is_some_and(|holder| !claims.may_write(id, holder, None)),
+            is_own: holder.is_some_and(|holder| claims.is_own(id, holder)),
+            was_taken: false,
+            since: Vec::new(),
+            trail: Vec::new(),
+            git: GitReport::default(),
+            blocks,
+            discovered,
+            waits,
+        })
+    }
+
+    /// Adds what sessions did while they held the task. With `takes_unclaimed`, it also adds what those with no
+    /// claim did in its work tree, unless they are live sessions other than `reader`.
+    pub(super) fn add_trail(&mut self, trails: &[SessionTrail], reader: Option<&str>, takes_unclaimed: bool) {
+        self.recovery = self.decide();
+        let Some(baseline) = self.baseline.as_ref().filter(|_| self.recovery != Recovery::Held) else {
+            return;
+        };
+        let activity = |from: &SessionTrail| {
+            let is_bystander = from.session.liveness == Liveness::Live && reader != Some(&from.session.name);
+            Activity::of(from, baseline.at, |tree, tasks| match tasks {
+                [] => takes_unclaimed && !is_bystander && baseline.tree.as_deref() == Some(tree),
+                held => held.contains(&self.task.id),
+            })
+        };
+        self.trail = trails.iter().filter_map(activity).take(SESSIONS).collect();
+        self.trail.reverse();
+        self.recovery = self.decide();
+    }
+
+    pub(super) fn add_git(&mut self, changes: &Changes) {
+        let Some(baseline) = &self.baseline else { return };
+        self.git =
+            GitReport::new(baseline, changes, self.recorded != Recovery::Start || self.has_unrecorded_work());
+        self.since.clone_from(&self.git.lines);
+        if self.since.is_empty() && self.git.is_whole && self.breadcrumb.is_some() {
+            self.since.push(NOTHING_IN_GIT.to_owned());
+        }
+        self.recovery = self.decide();
+    }
+
+    /// `size` limits the breadcrumb. Every other part gets a fraction of it.
+    pub(super) fn text(&self, size: usize) -> String {
+        let (id, part) = (self.task.id, (size / 4).max(200));
+        let mut page = self.heading();
+        if !self.notes.is_empty() {
+            let path = format!("tasks/{id}/notes");
+            page.push_str(&if self.has_more_notes {
+                format!("Latest notes (all in {path}):\n")
+            } else {
+                "Notes:\n".to_owned()
+            });
+            page.push_str(&excerpt(&self.notes.join("\n"), part, &path));
+        }
+        if let Some(SavedBreadcrumb { text: content, age, tree, branch, revision, .. }) = &self.breadcrumb {
+            let branch = branch.as_ref().map_or(String::new(), |branch| format!(" on {branch}"));
+            let revision = revision
+                .as_ref()
+                .map_or(String::new(), |hash| format!(" at {}", hash.get(..8).unwrap_or(hash)));
+            page.push_str(&format!(
+                "Breadcrumb, {age} old, from {}:\n",
+                text::one_line(&format!("{tree}{branch}{revision}"))
+            ));
+            let share =
+                if self.trail.is_empty() && self.git.lines.is_empty() { size * 2 / 3 } else { size / 3 };
+            page.push_str(&excerpt(content, share, &format!("tasks/{id}/progress")));
+        }
+        page + &self.since_then(part) + &self.advice()
+    }
+
+    fn heading(&self) -> String {
+        let mut lines = vec![format!("\n## {}", text::shorten(&self.task.to_string(), 300))];
+        if let (Status::Blocked | Status::Paused, Some(reason)) = (self.task.status, &self.task.reason) {
+            lines.push(format!(
+                "Status: {} {}",
+                self.task.status.name(),
+                text::one_line(&text::shorten(reason, 200))
+            ));
+        }
+        lines.extend(self.claim.as_ref().map(|claim| {
+            let remark = match self.is_own {
+                true => ". This claim is yours.",
+                false if claim.gone && !self.needs_claim => ". Its process died, so carry on in its place.",
+                false => "",
+            };
+            format!("Owner: {}{remark}", claim.described)
+        }));
+        lines.extend(
+            self.was_taken.then(|| "This work tree was working on it, until that owner took it.".to_owned()),
+        );
+        lines.extend(self.links.iter().cloned());
+        lines.join("\n") + "\n"
+    }
+
+    fn since_then(&self, size: usize) -> String {
+        let (id, mut page) = (self.task.id, String::new());
+        let since = match (&self.breadcrumb, &self.claim) {
+            (Some(_), _) => "Since then",
+            (None, Some(_)) => "Since the claim",
+            (None, None) => "Since its start",
+        };
+        if let Some(actor) = &self.changed.defined_by {
+            page.push_str(&format!("{since}, {} changed tasks/{id}/task.md:\n", text::one_line(actor)));
+            page.push_str(&excerpt(&joined(&self.changed.definition), size, &format!("tasks/{id}/task.md")));
+        }
+        if !self.changed.noted_by.is_empty() {
+            let actors = text::join(self.changed.noted_by.iter().take(3), ", ");
+            page.push_str(&format!("{since}, {} added to the notes.\n", text::one_line(&actors)));
+        }
+        // That nothing has changed is news only where the work is about to be closed.
+        let lines = if self.recovery == Recovery::Finish { &self.since } else { &self.git.lines };
+        if !lines.is_empty() {
+            page.push_str(&format!(
+                "{since}, in git:\n{}",
+                excerpt(&joined(lines), size, "git log and git status")
+            ));
+        }
+        page.extend(
+            self.trail.iter().map(|activity| {
+                format!("{since}, from {}", activity.text((size / self.trail.len()).max(200)))
+            }),
+        );
+        if self.recorded != Recovery::Start && self.has_unrecorded_work() && self.recovery != Recovery::Held {
+            page.push_str(
+                "The breadcrumb may be out of date. Review that work, and do not redo what is done.\n",
+            );
+        }
+        page
+    }
+}
+
+fn link_lines(reader: &Reader, id: TaskId, links: [(&str, &[TaskId]); 4]) -> Result<Vec<String>> {
+    let mut lines = Vec::new();
+    for (label, ids) in links {
+        let tasks = TaskLines::of_ids(reader, &ids[..ids.len().min(LINKS)])?;
+        lines
+            .extend(tasks.0.iter().map(|task| format!("{label}: {}", text::shorten(&task.to_string(), 100))));
+        lines.extend(
+            (ids.len() > LINKS)
+                .then(|| format!("{label}: {} more, in tasks/{id}/summary", ids.len() - LINKS)),
+        );
+    }
+    Ok(lines)
+}
