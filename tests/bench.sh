@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the peers, runs the benchmark, and redraws docs/performance.svg. It takes about 15 minutes.
-# Arguments choose sections: saves writers peers hooks views walks appends mounts exchange upgrade postgres.
+# Arguments choose sections: saves writers peers hooks resume views walks appends mounts exchange upgrade postgres.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=mount-scripts/install.sh

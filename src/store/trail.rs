@@ -5,6 +5,7 @@ use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::model::time::Time;
 use crate::model::trail::{self, Entry, KEPT, Trail};
@@ -58,7 +59,11 @@ impl TrailFolder {
         if !self.is_on() {
             return fs::remove_file(path);
         }
-        if file.metadata()?.len() > FILE_BYTES { rewrite(&mut file, entry.at) } else { Ok(()) }
+        if file.metadata()?.len() > FILE_BYTES {
+            rewrite(&mut file, entry.at)?;
+        }
+        // The store's clock decides when it expires.
+        file.set_modified(UNIX_EPOCH + Duration::from_millis(entry.at.0.unsigned_abs()))
     }
 
     /// Deletes whatever is older than two weeks, and the files of all but the latest sessions.
@@ -97,7 +102,7 @@ impl TrailFolder {
     }
 }
 
-fn time_of(time: std::time::SystemTime) -> Time {
+fn time_of(time: SystemTime) -> Time {
     Time(jiff::Timestamp::try_from(time).unwrap_or_default().as_millisecond())
 }
 

@@ -200,9 +200,9 @@ pub fn rename(tx: &mut Tx, from: &File, to: &File, bytes: &[u8]) -> Result<()> {
 
 pub fn mkdir(tx: &mut Tx, dir: &Dir, name: &str) -> Result<TaskDir> {
     if *dir != Dir::Tasks {
-        return Err(
-            Kind::Forbidden.because("a directory cannot be made here", "only `mkdir tasks/NAME` makes one")
-        );
+        let place = if *dir == Dir::Root { "the top of the tree".to_owned() } else { dir.to_string() };
+        return Err(Kind::Forbidden
+            .because(format!("{place} cannot have a subdirectory"), "only `mkdir tasks/NAME` makes one"));
     }
     if text::trim(name) != name {
         return Err(Kind::Invalid.because("a task's name cannot begin or end with a space", "drop the space"));

@@ -21,11 +21,12 @@ pub const SIZES: [u64; 3] = [1_000, 10_000, 100_000];
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let stores = std::cell::LazyCell::new(|| SIZES.map(|tasks| backlog(Project::empty(), tasks, 0)));
-    let sections: [(&str, &dyn Fn()); 11] = [
+    let sections: [(&str, &dyn Fn()); 12] = [
         ("saves", &|| saves::saves(&stores)),
         ("writers", &|| saves::writers(&stores[0])),
         ("peers", &peers::peers),
         ("hooks", &hooks::hooks),
+        ("resume", &hooks::resume),
         ("views", &|| scale::views(&stores)),
         ("walks", &|| scale::walks(&stores)),
         ("appends", &|| saves::appends(&stores[0])),

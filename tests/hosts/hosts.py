@@ -34,6 +34,14 @@ class Claude(Project):
     def mcp_call(self, tool, arguments):
         return ToolCall(f"mcp__crumbfs__{tool}", arguments)
 
+    def plan_calls(self):
+        self.env["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
+        return [
+            ToolCall("ToolSearch", {"query": "select:TaskCreate,TaskUpdate"}),
+            ToolCall("TaskCreate", {"subject": "Backfill", "description": "All rows"}),
+            ToolCall("TaskUpdate", {"taskId": "1", "status": "in_progress"}),
+        ]
+
     def search_call(self):
         return ToolCall("Bash", {"command": "rg -l . ."})
 
@@ -82,6 +90,10 @@ class Codex(Project):
     def mcp_call(self, tool, arguments):
         return self.script_call(f"mcp__crumbfs__{tool}", arguments)
 
+    def plan_calls(self):
+        self.flags += ["-c", "tools.update_plan.enabled=true"]
+        return [self.script_call("update_plan", {"plan": [{"step": "Backfill", "status": "in_progress"}]})]
+
     def search_call(self):
         return self.shell_call("rg -l . .")
 
@@ -120,6 +132,9 @@ class Gemini(Project):
     def mcp_call(self, tool, arguments):
         return ToolCall(f"mcp_crumbfs_{tool}", arguments)
 
+    def plan_calls(self):
+        return [ToolCall("write_todos", {"todos": [{"description": "Backfill", "status": "in_progress"}]})]
+
     def search_call(self):
         return ToolCall("grep_search", {"pattern": "signing"})
 
@@ -152,6 +167,9 @@ class Opencode(Project):
 
     def mcp_call(self, tool, arguments):
         return ToolCall(f"crumbfs_{tool}", arguments)
+
+    def plan_calls(self):
+        return [ToolCall("todowrite", {"todos": [{"content": "Backfill", "status": "in_progress", "priority": "low"}]})]
 
     def search_call(self):
         return ToolCall("glob", {"pattern": "**/*"})

@@ -139,7 +139,8 @@ class Model(ThreadingHTTPServer):
         # A request with no tools is the host's own, as for a title.
         if not names or not (request.get("tools") or "additional_tools" in texts(turns)):
             return "ok"
-        conversation = self.conversations[names[0]]
+        # A resume may quote the prompt of an earlier conversation.
+        conversation = self.conversations[max(names, key=lambda name: int(name.split("-")[1]))]
         conversation.requests.put(request)
         return conversation.replies.get()
 

@@ -156,9 +156,9 @@ class Project(unittest.TestCase):
         self.addCleanup(stop, process)
         return process
 
-    def start(self, *flags, cwd=None, wrapper=()):
+    def start(self, *flags, cwd=None, wrapper=(), prompt=""):
         conversation = self.model.conversation()
-        command = [*wrapper, *self.command(conversation.name, [*self.flags, *flags])]
+        command = [*wrapper, *self.command(prompt + conversation.name, [*self.flags, *flags])]
         return Agent(self, conversation, self.spawn(command, cwd))
 
     def claim(self, task):

@@ -84,6 +84,32 @@ class EveryHost:
         heir.write("tasks/@alice/progress", "NOW: going on\n")
         self.assertEqual(self.claim(2)["session"], self.session_name(heir))
 
+    @short
+    def test_the_next_session_is_told_what_a_killed_one_with_no_task_was_doing(self):
+        self.set_up_crumbfs()
+        plan = self.plan_calls()
+        agent = self.start(prompt="Split the users table. ")
+        for call in [*plan, self.write_call(self.top / "split.sql", "PRIVATE\n")]:
+            agent.call(call)
+        agent.shell("API_TOKEN=hunter2 sh -c 'exit 3'")
+        agent.send(self.shell_call("touch started; sleep 60"))
+        self.eventually((self.top / "started").exists)
+        agent.kill()
+        resume = self.start().first
+        # Codex does not tell a hook whether a command failed.
+        failure = "ran" if self.host == "codex" else "still failing"
+        for fact in ["Split the users table", "[now] Backfill", "edited: split.sql", "uncommitted: ?? split.sql"]:
+            self.assertIn(fact, resume)
+        self.assertRegex(resume, rf"(?s)or not at all: touch started; sleep 60.*{failure}: API_TOKEN=\*\*\* sh")
+        self.assertNotRegex(resume, "hunter2|PRIVATE|asked: # Resume")
+
+    def test_a_session_that_ended_well_leaves_no_crash_behind(self):
+        self.set_up_crumbfs()
+        agent = self.start()
+        agent.run("touch new.txt")
+        agent.finish()
+        self.assertNotIn("with no task", self.start().first)
+
     def test_only_its_own_activity_renews_a_lease(self):
         self.set_up_crumbfs()
         alice, bob = self.holder(), self.start()

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::layout::excerpt;
 use crate::model::session::{Liveness, Session};
-use crate::model::time::Time;
+use crate::model::time::{Span, Time};
 use crate::model::trail::{Action, Entry, Outcome, Seen, Step, Trail};
 use crate::model::{Result, TaskId, text};
 use crate::ops::identity;
@@ -14,11 +14,14 @@ const MAX_COMMANDS: usize = 8;
 const MAX_FILES: usize = 12;
 /// A prompt this short, such as "yes, go on", says little without the one before it.
 const SHORT_PROMPT: usize = 40;
+const SILENCE: Span = Span::minutes(15);
 
 pub struct SessionTrail {
     /// With its liveness as of now.
     pub session: Session,
     pub trail: Trail,
+    /// It has ended or died, or its process cannot be seen from here and it has fallen silent in mid-turn.
+    pub has_stopped: bool,
 }
 
 impl SessionTrail {
@@ -29,9 +32,13 @@ impl SessionTrail {
             if reader.has_sessions()? { reader.actor.trail.read(reader.now) } else { Vec::new() }
         {
             let Some(session) = reader.session(&name)? else { continue };
+            let liveness = identity::liveness(reader, &session);
+            let is_hidden = !session.machine.shares_processes_with(reader.actor.machine.id());
+            let is_silent = is_hidden && trail.is_in_turn && session.seen.plus(SILENCE) < reader.now;
             all.push(Self {
-                session: Session { liveness: identity::liveness(reader, &session), ..session },
+                session: Session { liveness, ..session },
                 trail,
+                has_stopped: liveness != Liveness::Live || is_silent,
             });
         }
         Ok(all)
@@ -69,11 +76,11 @@ fn describe(action: &Action) -> String {
 impl Activity {
     /// What the session did after a time. `belongs` picks by the work tree and by the tasks that it held.
     pub fn of(from: &SessionTrail, after: Time, belongs: impl Fn(&str, &[TaskId]) -> bool) -> Option<Self> {
-        let SessionTrail { session, trail } = from;
+        let SessionTrail { session, trail, has_stopped } = from;
         // The call that made the record began before it, and matters only if it then went wrong.
         let is_after = |step: &Step| match step.outcome {
             None => true,
-            Some(Outcome::Failed) => step.at > after,
+            Some(Outcome::Failed) => step.at >= after,
             Some(_) => step.began >= after,
         };
         let is_stale = |step: &Step| {
@@ -90,13 +97,10 @@ impl Activity {
             .todos_changed
             .as_ref()
             .is_some_and(|entry| is_new(entry) || belongs(&entry.tree, &entry.tasks) && !steps.is_empty());
-        if steps.is_empty()
-            && !has_todos
-            && !(has_new_prompt && trail.is_in_turn && session.liveness != Liveness::Live)
-        {
+        if steps.is_empty() && !has_todos && !(has_new_prompt && trail.is_in_turn && *has_stopped) {
             return None;
         }
-        let is_running = session.liveness == Liveness::Live && !session.calls.is_empty();
+        let is_running = !has_stopped && !session.calls.is_empty();
         let unended = steps.iter().rfind(|step| step.outcome.is_none() && step.action.is_work());
         // A call that later ones followed was denied or refused, unless they ran beside it in the last turn.
         let is_last = |step: &&&Step| trail.is_in_turn || steps.last().is_some_and(|last| last.at == step.at);
@@ -131,8 +135,10 @@ impl Activity {
         };
         let files = text::join(self.edited.iter().take(MAX_FILES), ", ")
             + if self.edited.len() > MAX_FILES { ", and more" } else { "" };
+        let prompts: Vec<String> =
+            self.prompts.iter().map(|prompt| text::shorten(prompt, size / 3).into()).collect();
         let lines: [Vec<String>; 6] = [
-            labelled("the user asked: ", &self.prompts),
+            labelled("the user asked: ", &prompts),
             labelled(
                 "never ended, so it may have run wholly, in part or not at all: ",
                 self.never_ended.as_slice(),

@@ -6,14 +6,12 @@ use super::activity::{Activity, SessionTrail};
 use super::git_report::GitReport;
 use super::layout::{excerpt, joined, sequence};
 use crate::git::{Baseline, Changes};
+use crate::model::Result;
 use crate::model::session::Liveness;
-use crate::model::time::{Span, Time};
-use crate::model::trail::Seen;
-use crate::model::{Result, TaskId};
+use crate::model::time::Time;
+use crate::model::trail::{Entry, Seen};
 use crate::store::Reader;
 
-/// A session whose process cannot be seen from here, as in an earlier container, counts after this silence.
-const SILENCE: Span = Span::minutes(15);
 /// One that carries on after a crash may crash as well.
 const MAX_SESSIONS: usize = 2;
 
@@ -35,37 +33,19 @@ pub struct Crash {
 impl Crash {
     /// `shown` are the sessions whose work is shown under a task.
     pub fn find(reader: &Reader, trails: &[SessionTrail], shown: &[&str]) -> Result<Option<Self>> {
-        let (mut crashed, mut carried_on) = (Vec::new(), Time::EARLIEST);
         let is_here = |tree: &str| tree == reader.actor.tree() || reader.actor.machine.has_vanished(tree);
-        for from @ SessionTrail { session, trail } in trails {
-            // Whatever it did for a task is that task's.
-            let for_task = trail.steps.iter().filter(|step| !step.tasks.is_empty()).map(|step| step.at).max();
-            let prompt = trail.prompts.iter().rev().take(2).rfind(|prompt| Some(prompt.at) > for_task);
-            let Some(began) = prompt.map(|prompt| prompt.at).or(trail
-                .steps
-                .iter()
-                .map(|step| step.began)
-                .find(|at| Some(*at) > for_task))
-            else {
+        // A later session has carried on from any crash before this time.
+        let (mut crashed, mut carried_on) = (Vec::new(), Time::EARLIEST);
+        for from in trails {
+            let Some(baseline) = start_without_task(from).filter(|_| has_crashed(from)) else {
                 carried_on = carried_on.max(first_work(from, &is_here));
                 continue;
             };
-            if !has_crashed(reader, from) {
-                carried_on = carried_on.max(first_work(from, &is_here));
-            } else if session.seen > carried_on && !shown.contains(&session.name.as_str()) {
-                let activity =
-                    Activity::of(from, began, |tree, tasks: &[TaskId]| tasks.is_empty() && is_here(tree));
-                let (branch, revision) = match prompt.map(|prompt| &prompt.seen) {
-                    Some(Seen::Prompt { branch, revision, .. }) => (branch.clone(), revision.clone()),
-                    _ => (None, None),
-                };
-                let baseline =
-                    Baseline { tree: Some(session.tree.clone()), branch, revision, at: began, began };
-                crashed.extend(
-                    activity
-                        .filter(|activity| activity.has_work || trail.is_in_turn)
-                        .map(|activity| (from, activity, baseline)),
-                );
+            let is_wanted = from.session.seen > carried_on && !shown.contains(&from.session.name.as_str());
+            let activity =
+                Activity::of(from, baseline.at, |tree, tasks| is_wanted && tasks.is_empty() && is_here(tree));
+            if let Some(activity) = activity.filter(|activity| activity.has_work || from.trail.is_in_turn) {
+                crashed.push((from, activity, baseline));
             }
         }
         crashed.truncate(MAX_SESSIONS);
@@ -123,24 +103,29 @@ impl Crash {
     }
 }
 
-/// Closing a terminal ends a session cleanly, but in the middle of its turn.
-fn has_crashed(reader: &Reader, SessionTrail { session, trail }: &SessionTrail) -> bool {
-    match session.liveness {
-        Liveness::Gone => true,
-        Liveness::Ended => trail.is_in_turn,
-        Liveness::Live => {
-            let is_hidden = !session.machine.shares_processes_with(reader.actor.machine.id());
-            is_hidden && trail.is_in_turn && session.seen.plus(SILENCE) < reader.now
+/// Where its last two prompts, or else its steps, began, as far as they came after its last work on a task.
+fn start_without_task(SessionTrail { session, trail, .. }: &SessionTrail) -> Option<Baseline> {
+    let for_task = trail.steps.iter().filter(|step| !step.tasks.is_empty()).map(|step| step.at).max();
+    let prompt = trail.prompts.iter().rev().take(2).rfind(|prompt| Some(prompt.at) > for_task);
+    let (at, branch, revision) = match prompt {
+        Some(Entry { at, seen: Seen::Prompt { branch, revision, .. }, .. }) => {
+            (*at, branch.clone(), revision.clone())
         }
-    }
+        _ => (trail.steps.iter().map(|step| step.began).find(|at| Some(*at) > for_task)?, None, None),
+    };
+    Some(Baseline { tree: Some(session.tree.clone()), branch, revision, at, began: at })
+}
+
+/// Closing a terminal ends a session cleanly, but in the middle of its turn.
+fn has_crashed(from: &SessionTrail) -> bool {
+    from.session.liveness == Liveness::Gone || from.has_stopped && from.trail.is_in_turn
 }
 
 /// When a session began, if it has worked here. It was told then of any earlier crash.
 fn first_work(from: &SessionTrail, is_here: &impl Fn(&str) -> bool) -> Time {
     let mut steps = from.trail.steps.iter().filter(|step| is_here(&step.tree) && step.action.is_work());
-    let has_ended = from.session.liveness != Liveness::Live;
     steps
-        .find(|step| has_ended || !step.tasks.is_empty())
+        .find(|step| from.has_stopped || !step.tasks.is_empty())
         .and(from.trail.steps.first())
         .map_or(Time::EARLIEST, |step| step.began)
 }

@@ -11,7 +11,6 @@ use crate::model::breadcrumb::{Breadcrumb, Recovery};
 use crate::model::field::Field;
 use crate::model::graph::{self, TaskSet, TaskSource};
 use crate::model::index_row::TaskIndexRow;
-use crate::model::session::Liveness;
 use crate::model::state::Status;
 use crate::model::time::Time;
 use crate::model::{Result, TaskId, text};
@@ -161,7 +160,7 @@ impl ActiveTask {
             return;
         };
         let activity = |from: &SessionTrail| {
-            let is_bystander = from.session.liveness == Liveness::Live && reader != Some(&from.session.name);
+            let is_bystander = !from.has_stopped && reader != Some(&from.session.name);
             Activity::of(from, baseline.at, |tree, tasks| match tasks {
                 [] => takes_unclaimed && !is_bystander && baseline.tree.as_deref() == Some(tree),
                 held => held.contains(&self.task.id),

@@ -1,0 +1,126 @@
+//! Sessions, driven by the input of hooks, on a machine whose processes and clock the test controls.
+
+mod sessions;
+mod trails;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use serde_json::{Value, json};
+
+use super::hook::HookCall;
+use super::{Hook, Host, trail};
+use crate::commands::Content;
+use crate::commands::files::SaveFile;
+use crate::commands::sessions::{RecordHook, ReportGoneSessions};
+use crate::git::Checkout;
+use crate::model::Kind;
+use crate::model::lease::Claim;
+use crate::model::machine::Process;
+use crate::model::session::Requester;
+use crate::model::time::Time;
+use crate::ops::{claim, identity, renewal, task};
+use crate::store::Actor;
+use crate::tree::testing::{FakeMachine, Fixture, process};
+
+/// The default lease and grace period together, in seconds.
+const LAPSE: i64 = 900;
+
+#[derive(Clone)]
+struct Agent {
+    f: Fixture,
+    host: Host,
+    id: String,
+    /// The host's process and those above it.
+    pids: Vec<u32>,
+}
+
+impl Agent {
+    /// A Claude Code session in which one tool call has begun and ended.
+    fn start(f: &Fixture, pids: &[u32]) -> Self {
+        Self::start_as(f, Host::Claude, &format!("id {}", pids[0]), pids)
+    }
+
+    fn start_as(f: &Fixture, host: Host, id: &str, pids: &[u32]) -> Self {
+        let agent = Self { f: f.clone(), host, id: id.to_owned(), pids: pids.to_vec() };
+        agent.hook(Hook::Start, json!({}));
+        agent.call();
+        agent
+    }
+
+    /// Each hook and command runs below a new shell and a new wrapper.
+    fn ancestors(&self) -> Vec<Process> {
+        static NEXT: AtomicU32 = AtomicU32::new(10_000);
+        let shell = NEXT.fetch_add(10, Ordering::Relaxed);
+        [shell + 8, shell + 9].iter().chain(&self.pids).copied().map(process).collect()
+    }
+
+    fn hook(&self, hook: Hook, mut input: Value) -> String {
+        input["session_id"] = json!(self.id);
+        let call = HookCall::new(hook, self.host, input, |_| None);
+        let record = RecordHook {
+            event: call.event(self.ancestors()),
+            can_tell: call.can_tell(),
+            is_users: false,
+            seen: trail::seen_in(&call, &self.f.actor.top, Checkout::default),
+        };
+        self.f.runner().run(record).unwrap().message
+    }
+
+    /// Runs the hooks around a tool call, and returns the news.
+    fn call(&self) -> String {
+        self.hook(Hook::Before, json!({ "tool_use_id": "1" }))
+            + &self.hook(Hook::Tool, json!({ "tool_use_id": "1" }))
+    }
+
+    /// The store as a command in its shell sees it through the mount.
+    fn shell(&self) -> Fixture {
+        let requester =
+            Requester { ancestors: self.ancestors(), ids: vec![self.id.clone()], uses_mount: true };
+        let session = self.f.look(|reader| identity::identify(reader, || requester));
+        Fixture { actor: Actor { session, ..self.f.actor.clone() }, ..self.f.clone() }
+    }
+
+    fn save(&self, path: &str, text: &str) -> Result<(), Kind> {
+        let text = Some(Content(text.into()));
+        let save = SaveFile { path: path.to_owned(), text, append: false };
+        self.shell().runner().run(save).map(drop).map_err(|error| error.kind)
+    }
+
+    fn name(&self) -> String {
+        self.shell().actor.session.unwrap().name
+    }
+
+    fn claim(self, task: u32, name: &str) -> Self {
+        self.save(&format!("tasks/{task}/owner"), name).unwrap();
+        self.call();
+        self
+    }
+
+    fn kill(&self) {
+        self.f.machine.dead.lock().push(self.pids[0]);
+    }
+
+    fn moved_to(&self, tree: &str) -> Self {
+        Self { f: self.f.in_tree(tree), ..self.clone() }
+    }
+}
+
+fn on_machine(f: &Fixture, machine: FakeMachine) -> Fixture {
+    let machine = Arc::new(machine);
+    Fixture { actor: Actor { machine: machine.clone(), ..f.actor.clone() }, machine, ..f.clone() }
+}
+
+fn named(f: &Fixture, name: &str) -> Fixture {
+    Fixture { actor: f.actor.named(Some(name)), ..f.clone() }
+}
+
+/// Whether someone in another work tree could claim task 1 now.
+fn is_free(f: &Fixture) -> bool {
+    let other = f.in_tree("/other");
+    let task = f.look(|reader| task::lookup(reader, "1")).id;
+    match f.store.dry_run(&other.actor, |tx| claim::save(tx, task, b"carol")) {
+        Err(error) if error.kind == Kind::Busy => false,
+        result => result.map(|()| true).unwrap(),
+    }
+}

@@ -1,0 +1,121 @@
+//! What the trail keeps of each host's input, and for how long.
+
+use super::*;
+
+fn on_disk(f: &Fixture) -> String {
+    let files = std::fs::read_dir(&f.actor.trail.0).unwrap();
+    files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect()
+}
+
+fn run(agent: &Agent, command: &str) {
+    let call = json!({ "tool_name": "Bash", "tool_input": { "command": command }, "tool_use_id": "call" });
+    agent.hook(Hook::Before, call.clone());
+    agent.f.advance(1);
+    agent.hook(Hook::Tool, call);
+}
+
+#[test]
+fn cursors_and_copilots_documented_input_is_understood() {
+    for (host, failed, edit) in [
+        (
+            Host::Cursor,
+            json!({ "tool_name": "Shell", "tool_input": { "command": "make" }, "tool_output": "{\"exitCode\":2}" }),
+            json!({ "tool_name": "Write", "tool_input": { "file_path": "/main/src/a.rs" } }),
+        ),
+        (
+            Host::Copilot,
+            json!({ "toolName": "bash", "toolArgs": "{\"command\":\"make\"}", "toolResult": { "resultType": "failure" } }),
+            json!({ "toolName": "edit", "toolArgs": { "path": "src/a.rs" } }),
+        ),
+    ] {
+        let f = Fixture::new();
+        let agent = Agent::start_as(&f, host, "id", &[1]);
+        [failed, edit].into_iter().for_each(|call| drop(agent.hook(Hook::Tool, call)));
+        agent.kill();
+        assert!(
+            f.get("resume").contains("  | still failing: make\n  | edited: src/a.rs\n"),
+            "{}",
+            f.get("resume")
+        );
+    }
+}
+
+#[test]
+fn it_keeps_no_content_of_a_file_and_none_of_crumbfss_own_commands() {
+    let f = Fixture::new();
+    let agent = Agent::start(&f, &[1]);
+    run(&agent, "cat > .env <<'END'\nPRIVATE\nEND\nmake deploy");
+    run(&agent, "cat > .crumbs/tasks/1/progress <<-END\nPRIVATE\n\tEND\ncrumbfs roster | head");
+    let patch = "*** Begin Patch\n*** Update File: a.rs\n+PRIVATE\n*** Add File: .crumbs/context/k\n+PRIVATE";
+    agent.hook(Hook::Tool, json!({ "tool_name": "apply_patch", "tool_input": { "command": patch } }));
+    let kept = on_disk(&f);
+    assert!(kept.contains("make deploy") && kept.contains("a.rs"), "{kept}");
+    assert!(!kept.contains("PRIVATE") && !kept.contains("crumb"), "{kept}");
+}
+
+#[test]
+fn a_secret_that_the_limit_cuts_is_not_kept_in_part() {
+    let f = Fixture::new();
+    let agent = Agent::start(&f, &[1]);
+    for padding in [290, 590] {
+        run(&agent, &format!("A={} sign {}", "x".repeat(padding), "Zq7".repeat(12)));
+        run(&agent, &format!("sign {} {}", "y ".repeat(padding / 2), "Zq7".repeat(12)));
+    }
+    assert!(!on_disk(&f).contains("Zq"), "{}", on_disk(&f));
+}
+
+#[test]
+fn a_long_session_keeps_its_prompt_its_list_and_its_latest_steps_in_a_bounded_file() {
+    let f = Fixture::new();
+    let agent = Agent::start(&f, &[1]);
+    agent.hook(Hook::Prompt, json!({ "prompt": "Port the client" }));
+    agent.hook(
+        Hook::Tool,
+        json!({ "tool_name": "TodoWrite", "tool_input": { "todos": [{ "content": "Plan" }] } }),
+    );
+    (0..200).for_each(|step| run(&agent, &format!("make {step} {}", "file ".repeat(45))));
+    agent.kill();
+    let resume = f.get("resume");
+    assert!(on_disk(&f).len() <= 128 << 10 && !on_disk(&f).contains("make 1 "));
+    assert!(["Port the client", "[ ] Plan", "make 199"].iter().all(|fact| resume.contains(fact)), "{resume}");
+}
+
+#[test]
+fn it_expires_after_two_weeks() {
+    let f = Fixture::new();
+    let agent = Agent::start(&f, &[1]);
+    run(&agent, "make deploy");
+    agent.kill();
+    f.advance(14 * 24 * 3600 - 60);
+    Agent::start(&f, &[2]);
+    assert!(f.get("resume").contains("make deploy"));
+    f.advance(120);
+    assert!(!f.get("resume").contains("make deploy"));
+    Agent::start(&f, &[3]);
+    assert_eq!(on_disk(&f), "");
+}
+
+#[test]
+fn a_session_in_a_container_that_has_fallen_silent_counts_as_crashed() {
+    let f = Fixture::new();
+    let agent = Agent::start(&on_machine(&f, FakeMachine::named("box", "boot 1", "container")), &[1]);
+    agent.hook(Hook::Prompt, json!({ "prompt": "Port the client" }));
+    assert!(!f.get("resume").contains("Port the client"));
+    f.advance(LAPSE + 1);
+    assert!(f.get("resume").contains("Port the client"));
+}
+
+#[test]
+fn a_resume_with_every_part_at_its_largest_still_fits() {
+    let f = Fixture::with(&["é".repeat(900).as_str(); 8]);
+    for task in 0..=8 {
+        let agent = Agent::start(&f.in_tree(if task == 0 { "/main" } else { "/side" }), &[100 + task]);
+        let agent = if task == 0 { agent } else { agent.claim(task, "\n") };
+        agent.hook(Hook::Prompt, json!({ "prompt": "\u{1b} ".repeat(900) }));
+        (0..12).for_each(|step| run(&agent, &format!("make {step} {}", "\u{1b} ".repeat(200))));
+        agent.kill();
+        let resume = f.get("resume");
+        assert!(resume.len() <= 10_000 && resume.contains("with no task"), "{resume}");
+        assert_eq!(resume.contains("## «#"), task > 0);
+    }
+}
