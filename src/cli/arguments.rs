@@ -224,11 +224,7 @@ pub enum CliCommand {
     },
     /// What a host runs as a session starts, works and ends
     #[command(after_help = "Example:\n  echo '{}' | crumbfs hook start claude")]
-    Hook {
-        /// start, prompt, before, tool, stop or end, then the host
-        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-        words: Vec<String>,
-    },
+    Hook(HookWords),
     /// Print completions for a shell
     #[command(after_help = "Example:\n  \
         crumbfs completions bash > ~/.local/share/bash-completion/completions/crumbfs")]
@@ -266,4 +262,29 @@ pub enum Context {
     List(ListKeys),
     /// Delete the keys that match a glob, as one change, and list them
     Delete(DeleteKeys),
+}
+
+#[derive(Args)]
+pub struct HookWords {
+    /// start, prompt, before, tool, stop or end, then the host
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    pub words: Vec<String>,
+}
+
+impl Cli {
+    /// Parses `crumbfs hook WORD…` alone. A hook runs twice for each tool call, and building the parser of
+    /// every command would take a tenth of its time.
+    pub fn of_hook() -> Option<Self> {
+        #[derive(Parser)]
+        struct HookLine {
+            #[command(flatten)]
+            globals: Globals,
+            #[command(flatten)]
+            words: HookWords,
+        }
+        let mut line = std::env::args_os().skip(1).peekable();
+        line.peek().filter(|first| *first == "hook")?;
+        let HookLine { globals, words } = HookLine::try_parse_from(line).ok()?;
+        Some(Self { globals, command: CliCommand::Hook(words) })
+    }
 }

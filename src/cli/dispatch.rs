@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressFinish};
 
-use super::arguments::{Add, Cli, CliCommand, Context};
+use super::arguments::{Add, Cli, CliCommand, Context, HookWords};
 use super::globals::Globals;
 use super::input::{read_file, read_stdin};
 use super::output::{Output, Printed};
@@ -171,7 +171,7 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
         CliCommand::Config(command) => cli.print(command),
         CliCommand::Setup(command) => return command.run(&Project::at(globals, None)?, output),
         CliCommand::Mcp { dir, lean } => cli.serve_mcp(dir, lean),
-        CliCommand::Hook { words } => {
+        CliCommand::Hook(HookWords { words }) => {
             hook::run(globals.clone(), &words, output);
             Ok(())
         }

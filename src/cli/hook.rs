@@ -25,6 +25,7 @@ use crate::hosts::{Hook, Host, auto_memory, setup, trail};
 use crate::model::name::MOUNT_POINT;
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::{processes, within};
+use crate::store::FORMAT;
 use crate::view::resume;
 
 const INPUT_TIMEOUT: Duration = Duration::from_millis(500);
@@ -240,7 +241,11 @@ fn heal(project: &Project, runner: &Runner, if_absent: bool) -> Result<()> {
     let is_due = match fuse::health_within(&project.mount_point, HEALTH_TIMEOUT) {
         Health::Absent => if_absent,
         Health::Dead => true,
-        Health::Answers(_) => fuse::is_too_old_for(&project.mount_point, runner.format()?),
+        // Asking the store costs a second connection, so the mount is asked first.
+        Health::Answers(_) => {
+            fuse::is_too_old_for(&project.mount_point, FORMAT)
+                && fuse::is_too_old_for(&project.mount_point, runner.format()?)
+        }
         Health::Unresponsive => false,
     };
     if !is_due || fuse::check_available().and_then(|()| Mount::default().start(project)).is_ok() {

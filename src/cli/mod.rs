@@ -27,7 +27,8 @@ use self::output::Output;
 use crate::model::Kind;
 
 pub fn run() -> ExitCode {
-    let cli = Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
+    let parse = || Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
+    let cli = Cli::of_hook().unwrap_or_else(parse);
     let output = Output::new(cli.globals.json);
     dispatch::run(cli.command, cli.globals, &output).unwrap_or_else(|error| {
         output.error(&error);
