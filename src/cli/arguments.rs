@@ -36,7 +36,7 @@ pub struct Cli {
 pub enum CliCommand {
     /// Show the work under way and its next step
     #[command(
-        after_help = "It adds what git has recorded since each breadcrumb.\n\nExample:\n  crumbfs resume"
+        after_help = "It also shows what git and the hooks saw after each breadcrumb or claim.\n\nExample:\n  crumbfs resume"
     )]
     Resume,
     /// Show the checklist of outstanding tasks
@@ -100,7 +100,7 @@ pub enum CliCommand {
         Example:\n  crumbfs upgrade")]
     Upgrade(UpgradeStore),
     /// Show or change the lease and grace settings
-    #[command(after_help = "Example:\n  crumbfs config lease 10m")]
+    #[command(after_help = "Example:\n  crumbfs config lease 10m\n  crumbfs config trail off")]
     Config(Configure),
     /// Mark tasks cancelled, and delete their keys
     #[command(after_help = "Example:\n  crumbfs cancel 42 --reason duplicate")]

@@ -79,7 +79,7 @@ fn run_relayed(runner: Runner, request: &[u8]) -> Vec<u8> {
 fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
     let (globals, output) = (cli.globals, cli.output);
     match command {
-        CliCommand::Resume => cli.print(ShowResume {}).map_err(|error| cli.with_pull_hint(error)),
+        CliCommand::Resume => cli.print(ShowResume {}),
         CliCommand::Roster { watch: false } => cli.print(ShowRoster {}),
         CliCommand::Roster { watch: true } => watch::roster(&cli.open()?, output),
         CliCommand::Ready(command) => cli.ready(command),
@@ -204,7 +204,12 @@ impl Dispatcher<'_> {
             return runner.acting_as(None);
         }
         let (project, mut has_sessions) = (self.project()?, false);
-        let runner = project.open(self.output)?;
+        // In a fresh clone there is no store, and the fix is not to make one.
+        let runner =
+            project.open(self.output).map_err(|error| match project.ask_remote_before_making_store() {
+                Some(tracker @ RemoteTracker::Found(_)) => Error { fix: tracker.to_string(), ..error },
+                _ => error,
+            })?;
         self.has_opened.set(true);
         let runner = runner.traced_to(|| {
             has_sessions = true;
@@ -242,15 +247,6 @@ impl Dispatcher<'_> {
             self.output.note(format_args!("Nothing is ready. {}", runner.run(ExplainQueue {})?.join(" ")));
         }
         self.output.view(&ready)
-    }
-
-    /// In a fresh clone there is no store, and the fix is not to make one.
-    fn with_pull_hint(&self, error: Error) -> Error {
-        let project = self.project().ok().filter(|_| self.relayed.is_none());
-        match project.and_then(|project| project.ask_remote_before_making_store()) {
-            Some(tracker @ RemoteTracker::Found(_)) => Error { fix: tracker.to_string(), ..error },
-            _ => error,
-        }
     }
 
     fn save(&self, command: SaveFile) -> Result<()> {

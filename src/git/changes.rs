@@ -33,6 +33,9 @@ pub struct Changes {
     pub stale_lock: Option<PathBuf>,
     /// What is checked out now, if that is another branch.
     pub switched_to: Option<Checkout>,
+    /// Whether the recorded branch still exists.
+    pub can_switch_back: bool,
+    pub has_conflicts: bool,
     pub missing: Option<Missing>,
     /// Each as its short hash and its subject.
     pub commits: Vec<String>,
@@ -152,6 +155,10 @@ impl Comparison<'_> {
             self.found.switched_to =
                 (has_switched && self.found.unfinished.is_none()).then(|| self.now.clone());
         }
+        if let Some(branch) = self.baseline.branch.as_ref().filter(|_| self.found.switched_to.is_some()) {
+            let exists = ["show-ref", "--verify", "--quiet", &format!("refs/heads/{branch}")];
+            self.found.can_switch_back = self.git.succeeds(&self.tree.top, &exists)?;
+        }
         self.compare_commits(is_own_tree)?;
         if self.baseline.tree.is_some() {
             self.find_stashes()?;
@@ -159,7 +166,11 @@ impl Comparison<'_> {
         if !is_own_tree {
             return Ok(());
         }
-        if let (Place::Worktree { to_merge, .. }, Some(revision)) =
+        // A rebase leaves HEAD detached until it is finished.
+        let is_rebasing = self.found.unfinished == Some("rebase");
+        if let (Place::Worktree { to_merge, .. }, true) = (&mut self.found.place, is_rebasing) {
+            to_merge.clone_from(&self.baseline.branch);
+        } else if let (Place::Worktree { to_merge, .. }, Some(revision)) =
             (&mut self.found.place, &self.now.revision)
             && !self.git.succeeds(&ours.top, &["merge-base", "--is-ancestor", revision, "HEAD"])?
         {
@@ -183,19 +194,19 @@ impl Comparison<'_> {
         Ok(output.split_terminator('\0').map(str::to_owned).collect())
     }
 
-    /// A reflog's entries since the baseline, the latest first.
-    fn movements(&self, reference: &str, file: &Path) -> Result<Vec<Movement>, Unanswered> {
+    /// A reflog's entries since a time, the latest first.
+    fn movements(&self, reference: &str, file: &Path, since: Time) -> Result<Vec<Movement>, Unanswered> {
         // A reftable has no such files, and git must be asked.
         let is_unchanged =
             file.metadata().and_then(|file| file.modified()).map_or(!self.tree.has_reftable(), |changed| {
                 jiff::Timestamp::try_from(changed)
-                    .is_ok_and(|changed| changed.as_second() < self.baseline.at.0 / 1000 - 1)
+                    .is_ok_and(|changed| changed.as_second() < since.0 / 1000 - 1)
             });
         let parse = |entry: &String| {
             let mut words = entry.splitn(3, ' ');
             let (commit, name, subject) = (words.next()?.to_owned(), words.next()?, words.next()?.to_owned());
             let seconds: i64 = name.rsplit_once('{')?.1.strip_suffix('}')?.parse().ok()?;
-            (seconds >= self.baseline.at.0 / 1000).then_some(Movement { commit, subject })
+            (seconds >= since.0 / 1000).then_some(Movement { commit, subject })
         };
         match (!is_unchanged).then(|| self.log("%H %gd %gs", &["--walk-reflogs", reference])) {
             None | Some(Err(Unanswered::Failed)) => Ok(Vec::new()),
@@ -241,6 +252,10 @@ impl Comparison<'_> {
             ])?;
             let names: Vec<&str> = names.split_terminator('\0').collect();
             self.found.committed = names.chunks_exact(2).map(|pair| pair.join(" ")).collect();
+        } else if has_moved {
+            // One of these may be the work, squashed.
+            self.found.commits =
+                self.log("%h %s", &[&format!("--since={}", self.baseline.at), &format!("{recorded}..HEAD")])?;
         }
         Ok(())
     }
@@ -248,7 +263,7 @@ impl Comparison<'_> {
     /// Looks for commits of the work that are not checked out. Returns whether the recorded one is.
     fn find_missing(&mut self, recorded: &str, is_own_tree: bool) -> Result<bool, Unanswered> {
         let mut movements = match is_own_tree {
-            true => self.movements("HEAD", &self.tree.dir.join("logs/HEAD"))?,
+            true => self.movements("HEAD", &self.tree.dir.join("logs/HEAD"), self.baseline.at)?,
             false => Vec::new(),
         };
         // A reflog counts whole seconds, so it may reach back before the record.
@@ -318,7 +333,8 @@ impl Comparison<'_> {
 
     /// All work trees share the stashes, so with several only those of the work's branches count.
     fn find_stashes(&mut self) -> Result<(), Unanswered> {
-        let stashes = self.movements("refs/stash", &self.tree.common.join("logs/refs/stash"))?;
+        let stashes =
+            self.movements("refs/stash", &self.tree.common.join("logs/refs/stash"), self.baseline.began)?;
         let is_of_work = |subject: &str| {
             let own = self
                 .now
@@ -345,6 +361,7 @@ impl Comparison<'_> {
         }
         for file in &status.files {
             if file.has_conflict {
+                self.found.has_conflicts = true;
                 self.found.uncommitted.insert(0, file.line.clone());
             } else if file.changed > self.baseline.at {
                 self.found.uncommitted.push(file.line.clone());

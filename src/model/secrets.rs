@@ -5,23 +5,29 @@ use std::sync::LazyLock;
 use regex_lite::{Captures, Regex};
 
 const MASK: &str = "***";
+/// The next agent needs to know such values, and they are no secret.
+const HARMLESS: &str = "0 1 true false dev development test staging prod production debug info";
 const VALUE: &str = r#"(?:"(?:\\.|[^"\\])*"?|'[^']*'?|\\.|[^\s"'\\;&|])+"#;
 const SECRET_NAME: &str =
     r"(?i:[\w.-]*(?:key|token|secret|pass|pwd|auth|credential|cookie|signature)[\w.-]*)";
 
-/// In each alternative, the one group is what stays.
+/// In each alternative, the groups are what stays before and after the mask.
 static KNOWN_FORMS: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let forms = [
-        r"(://)[^\s/]+@".to_owned(),
+        r"(://)(?:[^\s/]+|[^\s/:]+:[^\s\d]\S*)(@)".to_owned(),
         r#"(?i:((?:authorization|cookie|x-[\w-]*(?:key|token|auth)[\w-]*) ?: ?)[^"'\n]+)"#.to_owned(),
         r"(?i:\b(bearer )[\w.~+/=-]{8,})".to_owned(),
         format!(r"\b([A-Z][A-Z0-9_]*=){VALUE}"),
-        format!(r#"({SECRET_NAME}(?: ?= ?|: |\\?["'] ?[:=] ?)){VALUE}"#),
-        format!(r"(--{SECRET_NAME} ){VALUE}"),
-        format!(r"(?i:\b((?:password|passphrase|token|secret|key) is )){VALUE}"),
+        format!(r#"({SECRET_NAME}(?: *= *|:\s+|\\?["'] ?[:=] ?)){VALUE}"#),
+        format!(r"(--{SECRET_NAME} +| set +\S*{SECRET_NAME} +(?:--body +|-b +)?){VALUE}"),
+        r"(\b(?:echo|printf) )[^;&|]+( \|[^;&|]*(?:--password-stdin|--with-token|sudo -S|passwd))".to_owned(),
+        format!(
+            r"(?i:\b((?:password|passphrase|token|secret|key)(?: (?:for|of|to) [\w .-]{{1,30}}?)? is )){VALUE}"
+        ),
+        format!(r"((?i:\bpassword:\s*|with password +|identified by +)|\bAUTH ){VALUE}"),
         format!(r"(\b(?:curl|http|wget)\b[^;&|]* (?:-u|--user) ?){VALUE}"),
         format!(
-            r"(\b(?:mysql\w*|mariadb|sshpass|mongo\w*|login)\b[^;&|]*? -p ?|\bredis-cli\b[^;&|]*? -a ){VALUE}"
+            r"(\b(?:mysql\w*|mariadb|sshpass|mongo\w*|login)\b[^;&|]*? -p ?|\bredis-cli\b[^;&|]*? -a |\bsqlcmd\b[^;&|]*? -P ?){VALUE}"
         ),
         r"\b(sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AKIA|AIza|eyJ)[\w.-]{12,}"
             .to_owned(),
@@ -34,8 +40,11 @@ pub fn mask(text: &str) -> String {
     // A key in this form has many lines, and nothing after its start is kept.
     let text = text.split_once("-----BEGIN").map_or(text.to_owned(), |(before, _)| format!("{before}{MASK}"));
     let masked = forms.replace_all(&text, |found: &Captures| {
-        let kept = found.iter().skip(1).flatten().next().map_or("", |kept| kept.as_str());
-        format!("{kept}{MASK}{}", if kept == "://" { "@" } else { "" })
+        let mut kept = found.iter().skip(1).flatten().map(|kept| kept.as_str());
+        let (before, after) = (kept.next().unwrap_or_default(), kept.next().unwrap_or_default());
+        let is_harmless = before.ends_with('=')
+            && HARMLESS.split(' ').any(|value| found[0].get(before.len()..) == Some(value));
+        if is_harmless { found[0].to_owned() } else { format!("{before}{MASK}{after}") }
     });
     let is_outside_token = |letter: char| !letter.is_ascii_alphanumeric() && !"+/_-".contains(letter);
     let mask_token = |piece: &str| {
@@ -76,6 +85,14 @@ mod tests {
             ("mysql -u root -phunter2 shop", "mysql -u root -p*** shop"),
             ("The password is hunter2 for now", "The password is *** for now"),
             ("use password: hunter2", "use password: ***"),
+            ("password:hunter2, API key:  abc, token:\nabc", "password:*** API key:  *** token:\n***"),
+            ("the password for staging is abc", "the password for staging is ***"),
+            ("git push https://me:hun/ter@host/x", "git push https://***@host/x"),
+            ("echo abc | docker login --password-stdin", "echo *** | docker login --password-stdin"),
+            ("ALTER USER me WITH PASSWORD 'a b'", "ALTER USER me WITH PASSWORD ***"),
+            ("gh secret set DB_PASSWORD --body abc", "gh secret set DB_PASSWORD --body ***"),
+            ("npm config set //host/:_authToken abc", "npm config set //host/:_authToken ***"),
+            ("NODE_ENV=production CI=1 PIN=1234 deploy", "NODE_ENV=production CI=1 PIN=*** deploy"),
             ("use sk-ant-made-up-for-a-test", "use sk-***"),
             ("sign 9f86d081884c7d659a2feaa0c55ad015.", "sign ***."),
             ("id aB3/x9Qr+Zt7/kLm2Pq8/Wv5nY1c/Hd4sJ6", "id ***"),
@@ -86,6 +103,7 @@ mod tests {
         for plain in [
             "cargo test --features=postgres keys::load_the_signing_key_from_2024_archive",
             "git clone git@example.invalid:team/app.git && mkdir -p src/api/v2/handlers/UserAccountController",
+            "curl http://localhost:8080/users/@me",
             "Split the users table in two, and keep the primary key",
             "pytest tests/test_auth.py::test_token -k 'not slow'",
         ] {

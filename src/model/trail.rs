@@ -10,6 +10,7 @@ pub const KEPT: Span = Span::minutes(14 * 24 * 60);
 /// How much is kept of a prompt, of a command, and of a path or an item of a to-do list.
 pub const PROMPT_BYTES: usize = 500;
 const COMMAND_BYTES: usize = 300;
+const MAX_LINES: usize = 5000;
 pub const ITEM_BYTES: usize = 160;
 /// Bounds a call's files, and a to-do list.
 pub const MAX_ITEMS: usize = 30;
@@ -87,8 +88,12 @@ impl Action {
     /// `None` if the command only keeps crumbfs's own records.
     pub fn run(command: &str) -> Option<Self> {
         let command = without_here_documents(command);
-        let is_ours =
-            |part: &str| part.contains(MOUNT_POINT) || part.starts_with("crumbfs ") && !part.contains(" -- ");
+        let is_ours = |part: &str| {
+            let uses_files =
+                starts_with_any(part, READERS) || starts_with_any(part, "mkdir,mv,rm,rmdir,tee,touch");
+            part.contains(MOUNT_POINT) && (uses_files || part.contains(&format!("> {MOUNT_POINT}/")))
+                || part.starts_with("crumbfs ") && !part.contains(" -- ")
+        };
         let is_bookkeeping =
             parts(&command).any(is_ours) && parts(&command).all(|part| is_ours(part) || only_reads(part));
         (!is_bookkeeping).then(|| Self::Run(keepable(&command, COMMAND_BYTES)))
@@ -102,15 +107,17 @@ impl Action {
 
 /// Their text is a file's content, which the trail does not keep.
 fn without_here_documents(command: &str) -> String {
-    let (mut kept, mut lines) = (Vec::new(), text::lines(command));
-    while let Some(line) = lines.next() {
+    let all: Vec<&str> = text::lines(command).take(MAX_LINES).collect();
+    let (mut kept, mut lines) = (Vec::new(), all.iter().copied());
+    while let Some(line) = lines.next().filter(|_| kept.len() < COMMAND_BYTES) {
         kept.push(line);
         let after = line
             .split_once("<<")
             .map_or("", |(_, after)| after.trim_start_matches(['-', ' ', '\'', '"', '\\']));
         let end =
             after.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next().unwrap_or_default();
-        if !end.is_empty() {
+        // With no line that ends it, `<<` was a shift or a string.
+        if !end.is_empty() && (all.len() == MAX_LINES || lines.clone().any(|line| line.trim() == end)) {
             lines.find(|line| line.trim() == end);
         }
     }
@@ -123,32 +130,19 @@ fn parts(command: &str) -> impl Iterator<Item = &str> {
     command.split([';', '&', '|', '\n']).map(str::trim).filter(is_command)
 }
 
+const READERS: &str = "[,cat,cd,command -v,df,diff,du,echo,file,find,git diff,git log,git show,git status,grep,head,jq,\
+    ls,pgrep,printf,ps,pwd,rg,sed -n,set,sort,stat,tail,test,tree,true,type,wc,which";
+
+/// `programs` are separated by commas.
+fn starts_with_any(part: &str, programs: &str) -> bool {
+    programs.split(',').any(|program| {
+        part.strip_prefix(program).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+    })
+}
+
 fn only_reads(part: &str) -> bool {
-    const READERS: [&str; 19] = [
-        "cat",
-        "cd",
-        "echo",
-        "git diff",
-        "git log",
-        "git show",
-        "git status",
-        "grep",
-        "head",
-        "ls",
-        "printf",
-        "pwd",
-        "rg",
-        "sed -n",
-        "set",
-        "tail",
-        "test",
-        "true",
-        "wc",
-    ];
-    let starts_with = |reader: &&str| {
-        part.strip_prefix(reader).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
-    };
-    READERS.iter().any(starts_with) && !part.replace("2>", "").contains('>')
+    let may_write = [">", " -exec", " -delete"].iter().any(|sign| part.replace("2>", "").contains(sign));
+    starts_with_any(part, READERS) && !may_write || part.ends_with(" --version")
 }
 
 /// One session's entries, put together.

@@ -71,10 +71,14 @@ fn explain(
     let deferred = task.defer_until.filter(|until| reader.now < *until);
     Some(match (task.state.status, &task.state.holder, deferred) {
         (Status::Blocked, ..) => {
-            format!("is blocked{reason}. When that is settled, run `crumbfs write tasks/{id}/status open`")
+            format!(
+                "is blocked{reason}. Ask the user; once that is settled, run `crumbfs write tasks/{id}/status open`"
+            )
         }
         (Status::Paused, ..) => {
-            format!("is paused{reason}. `crumbfs write tasks/{id}/status open` brings it back")
+            format!(
+                "is paused{reason}. If the user agrees, `crumbfs write tasks/{id}/status open` brings it back"
+            )
         }
         _ if is_finished_epic => {
             format!("is an epic whose children are all closed. Close it with `crumbfs done {id}`")
@@ -85,7 +89,7 @@ fn explain(
         (_, Some(holder), _) => format!("is held by {}", claims.describe(id, holder)),
         (Status::InProgress, ..) => format!("is in progress, with no holder. `crumbfs claim {id}` takes it"),
         (_, _, Some(until)) => format!(
-            "is deferred until {}. `crumbfs rm tasks/{id}/defer-until` ends that",
+            "is deferred until {}. If the user agrees, `crumbfs rm tasks/{id}/defer-until` ends that",
             until.local(reader.zone())
         ),
         _ if task.kind.as_deref() == Some("epic") => {

@@ -103,7 +103,7 @@ fn every_command_that_reads_can_print_json() {
         let value = p.json(&format!("crumbfs {command} --json"));
         assert!(value.is_object() || value.is_array(), "{command}");
     }
-    assert_eq!(p.json("crumbfs resume --json")["tasks"][0]["recovery"], "start");
+    assert_eq!(p.json("crumbfs resume --json")["tasks"][0]["recovery"], "continue");
 }
 
 #[test]

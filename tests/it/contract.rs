@@ -163,7 +163,7 @@ const CORRECTED: [(&str, &str); 2] = [
     // A file has changed since task 6 was claimed, so its work may have begun.
     (
         "Recovery: start: read tasks/6/task.md, plan, write",
-        "Recovery: continue: do not start afresh: read tasks/6/task.md, review the work above, do only what is left, write",
+        "Recovery: continue: do not start afresh: read tasks/6/task.md, see what of the above is its work, do only what is left, write",
     ),
     (
         r#""breadcrumb":null,"recovery":"start","since":[]}],"omitted":[],"memory":"- [the"#,

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::git_report::GitReport;
 use super::layout::excerpt;
 use crate::model::session::{Liveness, Session};
 use crate::model::time::{Span, Time};
@@ -137,6 +138,12 @@ impl Activity {
             + if self.edited.len() > MAX_FILES { ", and more" } else { "" };
         let prompts: Vec<String> =
             self.prompts.iter().map(|prompt| text::shorten(prompt, size / 3).into()).collect();
+        let is_named = |line: &&String| {
+            line.split_once(": ").is_some_and(|(_, command)| {
+                self.failed.iter().chain(&self.never_ended).any(|named| named == command)
+            })
+        };
+        let others: Vec<String> = self.commands.iter().filter(|line| !is_named(line)).cloned().collect();
         let lines: [Vec<String>; 6] = [
             labelled("the user asked: ", &prompts),
             labelled(
@@ -145,7 +152,7 @@ impl Activity {
             ),
             labelled("still failing: ", self.failed.as_slice()),
             labelled("edited: ", Some(files).filter(|files| !files.is_empty()).as_slice()),
-            labelled("", &self.commands),
+            labelled("", &others),
             labelled("its own to-do list: ", &self.todos),
         ];
         let liveness = <&str>::from(self.liveness);
@@ -157,12 +164,14 @@ impl Activity {
     }
 
     /// What to do before going on with the work.
-    pub fn steps(&self) -> impl Iterator<Item = String> {
+    pub fn steps(&self, git: &GitReport) -> impl Iterator<Item = String> + use<> {
         let check = self
             .never_ended
             .as_ref()
-            .map(|_| "find out what the call that never ended did, before you repeat it");
-        check.into_iter().chain(self.failed.as_ref().map(|_| "mend what is still failing")).map(str::to_owned)
+            .map(|_| "find out what the call that never ended did, and do not repeat it blindly");
+        // A git command that stopped at a conflict has its own step.
+        let failed = self.failed.as_ref().filter(|command| !(git.has_stopped && command.contains("git ")));
+        check.into_iter().chain(failed.map(|_| "mend what is still failing")).map(str::to_owned)
     }
 }
 

@@ -1,6 +1,5 @@
 //! The `Recovery:` line, which follows from the facts above it.
 
-use super::activity::Activity;
 use super::layout::sequence;
 use super::task::ActiveTask;
 use crate::model::breadcrumb::Recovery;
@@ -26,7 +25,7 @@ impl ActiveTask {
         // Newer work may have mended the build.
         let build = (self.is_build_failing && !failed_here)
             .then(|| "run the build, and mend it if it still fails".to_owned());
-        let trail = self.trail.last().into_iter().flat_map(Activity::steps);
+        let trail = self.trail.last().into_iter().flat_map(|activity| activity.steps(&self.git));
         self.git.steps.iter().cloned().chain(reread).chain(trail).chain(build).collect()
     }
 
@@ -57,7 +56,7 @@ impl ActiveTask {
             (Recovery::Wait, _) => return self.advice_when_waiting(),
             (Recovery::Start, _) => format!("read tasks/{id}/task.md, plan, write tasks/{id}/progress."),
             (Recovery::Continue, Recovery::Start) => format!(
-                "do not start afresh: read tasks/{id}/task.md, review the work above, do only what is left, write tasks/{id}/progress."
+                "do not start afresh: read tasks/{id}/task.md, see what of the above is its work, do only what is left, write tasks/{id}/progress."
             ),
             (Recovery::Continue, Recovery::Finish) if self.open_children > 0 => {
                 format!("it cannot close before its children, which tasks/{id}/summary lists.")
@@ -66,10 +65,20 @@ impl ActiveTask {
                 let commit = if self.git.has_uncommitted { "see that its files are committed, " } else { "" };
                 format!("verify against tasks/{id}/task.md, {commit}then `rm -r tasks/{id}`.")
             }
-            _ => "check that DONE landed, go on from NOW.".to_owned(),
+            _ if self.git.has_commits
+                || !self.changed.noted_by.is_empty()
+                || self.trail.iter().any(|activity| activity.has_work) =>
+            {
+                format!("work out from all the above what is left, rewrite tasks/{id}/progress, and do that.")
+            }
+            _ if self.has_labels => "check that DONE landed, go on from NOW.".to_owned(),
+            _ => "check the breadcrumb against the code, and go on from there.".to_owned(),
         };
-        let take_over =
-            if self.needs_claim { format!("write your name to tasks/{id}/owner, ") } else { String::new() };
+        let take_over = if self.needs_claim || self.task.status == Status::Open {
+            format!("write your name to tasks/{id}/owner, ")
+        } else {
+            String::new()
+        };
         format!("Recovery: {}: {take_over}{}\n", <&str>::from(self.recovery), sequence(&steps, &last))
     }
 
@@ -89,7 +98,6 @@ impl ActiveTask {
     }
 
     fn advice_when_waiting(&self) -> String {
-        let id = self.task.id;
         let until = match self.task.status {
             _ if !self.waits.is_empty() => {
                 let needs = text::join(self.waits.iter().take(5).map(|need| format!("#{need}")), ", ");
@@ -101,8 +109,6 @@ impl ActiveTask {
             _ if !self.changed.noted_by.is_empty() => "the new notes, or later ones, settle what blocks it",
             _ => "what blocks it is settled",
         };
-        format!(
-            "Recovery: wait: take another task until {until}. Then write in_progress to tasks/{id}/status.\n"
-        )
+        format!("Recovery: wait: tell the user, and take another task until {until}. Then claim it again.\n")
     }
 }

@@ -7,13 +7,15 @@ use super::git_report::GitReport;
 use super::layout::{excerpt, joined, sequence};
 use crate::git::{Baseline, Changes};
 use crate::model::Result;
+use crate::model::change::Commit;
 use crate::model::session::Liveness;
 use crate::model::time::Time;
-use crate::model::trail::{Entry, Seen};
+use crate::model::trail::{Action, Entry, KEPT, Seen, Step};
 use crate::store::Reader;
 
 /// One that carries on after a crash may crash as well.
 const MAX_SESSIONS: usize = 2;
+const RECENT_COMMITS: u32 = 500;
 
 #[derive(Debug, Serialize)]
 pub struct Crash {
@@ -36,8 +38,13 @@ impl Crash {
         let is_here = |tree: &str| tree == reader.actor.tree() || reader.actor.machine.has_vanished(tree);
         // A later session has carried on from any crash before this time.
         let (mut crashed, mut carried_on) = (Vec::new(), Time::EARLIEST);
+        let recent = if trails.iter().any(has_crashed) {
+            reader.last_commits(RECENT_COMMITS, reader.now.minus(KEPT))?
+        } else {
+            Vec::new()
+        };
         for from in trails {
-            let Some(baseline) = start_without_task(from).filter(|_| has_crashed(from)) else {
+            let Some(baseline) = start_without_task(from, &recent).filter(|_| has_crashed(from)) else {
                 carried_on = carried_on.max(first_work(from, &is_here));
                 continue;
             };
@@ -84,16 +91,17 @@ impl Crash {
             .steps
             .iter()
             .cloned()
-            .chain(self.sessions.last().into_iter().flat_map(Activity::steps))
+            .chain(self.sessions.last().into_iter().flat_map(|session| session.steps(&self.git)))
             .collect();
         let has_work = self.git.has_work || self.sessions.iter().any(|session| session.has_work);
         let (word, last) = match (self.had_answered && steps.is_empty(), has_work) {
             (true, _) => ("finish", "it had answered that request, so only check that its work is complete."),
-            (false, true) => {
-                ("continue", "make a task for that request, review the work above, and do only what is left.")
-            }
+            (false, true) => (
+                "continue",
+                "make a task for the user's request, review the work above, and do only what is left.",
+            ),
             (false, false) => {
-                ("start", "nothing was changed yet. Make a task for that request, and plan it.")
+                ("start", "make a task for the user's request, and plan it. Nothing was changed yet.")
             }
         };
         page + &format!(
@@ -104,8 +112,16 @@ impl Crash {
 }
 
 /// Where its last two prompts, or else its steps, began, as far as they came after its last work on a task.
-fn start_without_task(SessionTrail { session, trail, .. }: &SessionTrail) -> Option<Baseline> {
-    let for_task = trail.steps.iter().filter(|step| !step.tasks.is_empty()).map(|step| step.at).max();
+fn start_without_task(
+    SessionTrail { session, trail, .. }: &SessionTrail,
+    recent: &[Commit],
+) -> Option<Baseline> {
+    let is_record = |commit: &&Commit| {
+        session.goes_by(&commit.actor)
+            && (commit.verb.ends_with("claimed") || commit.subject.contains("/progress"))
+    };
+    let steps = trail.steps.iter().filter(|step| !step.tasks.is_empty()).map(|step| step.at);
+    let for_task = steps.chain(recent.iter().filter(is_record).map(|commit| commit.at)).max();
     let prompt = trail.prompts.iter().rev().take(2).rfind(|prompt| Some(prompt.at) > for_task);
     let (at, branch, revision) = match prompt {
         Some(Entry { at, seen: Seen::Prompt { branch, revision, .. }, .. }) => {
@@ -121,11 +137,15 @@ fn has_crashed(from: &SessionTrail) -> bool {
     from.session.liveness == Liveness::Gone || from.has_stopped && from.trail.is_in_turn
 }
 
-/// When a session began, if it has worked here. It was told then of any earlier crash.
+/// When a session began, if it has edited, committed or worked on a task here. It was told then of any earlier
+/// crash. One that only answered a question has not carried on from it.
 fn first_work(from: &SessionTrail, is_here: &impl Fn(&str) -> bool) -> Time {
-    let mut steps = from.trail.steps.iter().filter(|step| is_here(&step.tree) && step.action.is_work());
-    steps
-        .find(|step| from.has_stopped || !step.tasks.is_empty())
-        .and(from.trail.steps.first())
-        .map_or(Time::EARLIEST, |step| step.began)
+    let is_work = |step: &Step| match &step.action {
+        Action::Edit(_) => true,
+        action => {
+            !step.tasks.is_empty() || matches!(action, Action::Run(command) if command.contains("git commit"))
+        }
+    };
+    let has_worked = from.trail.steps.iter().any(|step| is_here(&step.tree) && is_work(step));
+    from.trail.steps.first().filter(|_| has_worked).map_or(Time::EARLIEST, |step| step.began)
 }

@@ -15,6 +15,9 @@ pub struct GitReport {
     /// Whether anything was made since the record.
     pub has_work: bool,
     pub has_uncommitted: bool,
+    pub has_commits: bool,
+    /// Whether a git command has stopped part-way.
+    pub has_stopped: bool,
     /// Whether git was asked, and answered in full.
     pub is_whole: bool,
 }
@@ -29,6 +32,8 @@ impl GitReport {
         let mut report = Self {
             has_work: changes.has_work(),
             has_uncommitted: changes.uncommitted.len() + changes.uncommitted_before.len() > 0,
+            has_commits: !changes.commits.is_empty() || changes.missing.is_some(),
+            has_stopped: changes.unfinished.is_some() || changes.has_conflicts,
             is_whole: changes.unanswered.is_none(),
             ..Self::default()
         };
@@ -38,21 +43,40 @@ impl GitReport {
         for (name, subject) in changes.stashes.iter().take(3) {
             report.lines.push(format!("stashed: {name} {subject}"));
         }
-        if let Some((name, _)) = changes.stashes.first() {
+        if let Some((name, _)) = changes.stashes.first().filter(|_| !report.has_stopped) {
             report.steps.push(format!("if the stash is this work, get it back with `git stash pop {name}`"));
         }
+        if matches!(changes.missing, Some(Missing::OnBranch { .. } | Missing::OnNoBranch { .. })) {
+            report.list("commit on the branch that is checked out: ", &changes.commits);
+        } else {
+            report.list("commit ", &changes.commits);
+            report.list("committed: ", &changes.committed);
+        }
         report.list("uncommitted: ", &changes.uncommitted);
-        report.list("commit ", &changes.commits);
-        report.list("committed: ", &changes.committed);
         report.list("uncommitted from before that: ", &changes.uncommitted_before);
         report.add_gaps(changes);
         report
     }
 
+    /// Adds what has happened in another work tree since the task was taken over there.
+    pub fn extend(&mut self, tree: &str, later: Self) {
+        self.lines.extend(
+            (!later.lines.is_empty()).then(|| format!("and since the task was taken over in {tree}:")),
+        );
+        self.lines.extend(later.lines);
+        self.steps
+            .extend(later.steps.into_iter().filter(|step| !self.steps.contains(step)).collect::<Vec<_>>());
+        self.has_work |= later.has_work;
+        self.has_commits |= later.has_commits;
+        self.has_uncommitted |= later.has_uncommitted;
+    }
+
     fn list(&mut self, label: &str, items: &[String]) {
         self.lines
             .extend(items.iter().take(MAX_LINES).map(|item| format!("{label}{}", text::shorten(item, 120))));
-        self.lines.extend((items.len() > MAX_LINES).then(|| format!("{label}and more")));
+        self.lines.extend(
+            (items.len() > MAX_LINES).then(|| format!("{label}(at least {} more)", items.len() - MAX_LINES)),
+        );
     }
 
     fn add(&mut self, line: String, step: String) {
@@ -73,10 +97,16 @@ impl GitReport {
             _ => String::new(),
         };
         let step = match changes.unfinished {
+            None if changes.has_conflicts => {
+                let step = "resolve the conflicts and `git add` those files; a stash that caused them is applied already";
+                return self.steps.push(place + step);
+            }
             None => return,
-            Some("bisect") => "finish the bisect, and end it with `git bisect reset`".to_owned(),
+            Some("bisect") => {
+                "note what `git bisect log` shows, and end the bisect with `git bisect reset`".to_owned()
+            }
             Some(name) => format!(
-                "finish the {name}: resolve any conflict that `git status` shows, then `git {name} --continue`"
+                "finish the {name}: resolve any conflict, `git add` those files, then `git {name} --continue`"
             ),
         };
         self.add(
@@ -101,19 +131,29 @@ impl GitReport {
                 .as_deref()
                 .filter(|name| now.branch.is_none() || !["main", "master"].contains(name));
             if let Some(left) = left.filter(|_| {
-                changes.missing.is_none() && changes.commits.is_empty() && changes.place == Place::Here
+                changes.can_switch_back
+                    && changes.missing.is_none()
+                    && changes.commits.is_empty()
+                    && changes.place == Place::Here
             }) {
-                self.steps
-                    .push(format!("go back to the work's branch with `git switch {}`", shell_word(left)));
+                self.steps.push(format!(
+                    "unless that branch is merged already, go back to it with `git switch {}`",
+                    shell_word(left)
+                ));
             }
         }
         match &changes.missing {
             None => {}
             Some(Missing::OnBranch { branch, commits }) => {
-                let verb = if changes.place == Place::Here { "switch" } else { "merge" };
+                let name = shell_word(branch);
+                let how = match changes.place {
+                    Place::Here => format!("`git switch {name}`"),
+                    Place::Vanished if !branch.starts_with("origin/") => format!("`git worktree prune && git switch {name}`, or `git merge {name}`"),
+                    _ => format!("`git merge {name}`"),
+                };
                 self.add(
                     format!("the work is on branch {branch}, whose commits are not checked out"),
-                    format!("get the work with `git {verb} {}`", shell_word(branch)),
+                    format!("unless it was squashed into this branch, get the work with {how}"),
                 );
                 self.list("commit on that branch: ", commits);
             }
@@ -122,8 +162,8 @@ impl GitReport {
             }
             Some(Missing::OnNoBranch { tip, commits }) => {
                 self.add(
-                    format!("commit {} is no longer on the branch, nor on any other, as after a reset", short(tip)),
-                    format!("unless those commits were dropped on purpose, get them back with `git merge {}`", short(tip)),
+                    format!("commit {} is no longer on the branch, nor on any other, as after a reset or a squash", short(tip)),
+                    format!("unless `git reflog` shows that those commits were squashed or dropped on purpose, get them back with `git merge {}`", short(tip)),
                 );
                 self.list("dropped commit ", commits);
             }
@@ -143,12 +183,19 @@ impl GitReport {
                 let branch = to_merge.as_ref().map_or(String::new(), |name| format!(", on {name}"));
                 self.lines.insert(0, format!("the work is in another worktree: {top}{branch}"));
                 let merge = to_merge.as_ref().map(|name| format!("git merge --no-edit {}", shell_word(name)));
-                let carry =
-                    is_dirty.then(|| format!("git -C {} stash -u && git stash pop", shell_word(&top)));
-                self.steps.push(format!(
-                    "bring the work here with `{}`",
-                    text::join(merge.into_iter().chain(carry), " && ")
-                ));
+                // It copies through an index of its own, so that it takes nothing from whoever still works there.
+                let copy = (*is_dirty && !self.has_stopped).then(|| {
+                    format!(
+                        "(cd {} && export GIT_INDEX_FILE=$(mktemp -u) && git read-tree HEAD && git add -A && \
+                        git diff-index -p --binary --cached HEAD) | git apply",
+                        shell_word(&top)
+                    )
+                });
+                let (is_copy, command) = (copy.is_some(), text::join(merge.into_iter().chain(copy), " && "));
+                let remark = if is_copy { ", which copies all its uncommitted files" } else { "" };
+                self.steps.extend((!command.is_empty()).then(|| {
+                    format!("go on in that worktree, or bring the work here with `{command}`{remark}")
+                }));
             }
             Place::Vanished => {
                 let tree = baseline.tree.as_deref().unwrap_or_default();
@@ -156,7 +203,7 @@ impl GitReport {
                     0,
                     format!("the work tree {tree} has vanished, and any uncommitted files with it"),
                 );
-                self.steps.extend(is_under_way.then(|| "redo what was never committed".to_owned()));
+                self.steps.extend(is_under_way.then(|| "redo anything that was not committed".to_owned()));
             }
             Place::OutOfReach if is_under_way => {
                 self.lines.insert(

@@ -20,6 +20,6 @@ pub fn joined(lines: &[String]) -> String {
 
 /// Steps and the sentence that ends them, as one line.
 pub fn sequence(steps: &[String], last: &str) -> String {
-    let steps = steps.iter().map(|step| format!("{}; then ", text::shorten(&text::one_line(step), 400)));
+    let steps = steps.iter().map(|step| format!("{}; then ", text::shorten(&text::one_line(step), 700)));
     steps.collect::<String>() + last
 }

@@ -161,10 +161,10 @@ impl Resume {
             .map(|closed| &closed.baseline)
             .chain(crashed.iter().map(|crashed| &crashed.baseline));
         let baselines: Vec<Baseline> =
-            tasks.iter().filter_map(|task| task.baseline.as_ref()).chain(others).cloned().collect();
+            tasks.iter().flat_map(|task| task.baselines()).chain(others).cloned().collect();
         let all = if baselines.is_empty() { Vec::new() } else { compare(&baselines) };
         let mut changes = all.iter();
-        tasks.into_iter().zip(changes.by_ref()).for_each(|(task, changes)| task.add_git(changes));
+        tasks.into_iter().for_each(|task| task.add_git(&mut changes));
         closed.into_iter().zip(changes.by_ref()).for_each(|(closed, changes)| closed.add_git(changes));
         crashed.into_iter().zip(changes).for_each(|(crashed, changes)| crashed.add_git(changes));
     }

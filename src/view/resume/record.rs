@@ -5,6 +5,7 @@ use crate::model::change::{Commit, Edit, Scope};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::record::{DEFINITION, NOTES, STATE};
 use crate::model::state::{State, Status};
+use crate::model::time::Span;
 use crate::model::{Result, TaskId, text};
 use crate::ops::claim_check::ClaimCheck;
 use crate::ops::context;
@@ -19,6 +20,10 @@ pub struct LastRecord {
     pub commit: Commit,
     pub is_breadcrumb: bool,
     pub baseline: Baseline,
+    /// A later claim in another work tree.
+    pub takeover: Option<Baseline>,
+    /// Whether no git commit was made between the start of the work and this record.
+    pub is_uncommitted: bool,
 }
 
 pub fn baseline_of(reader: &Reader, commit: &Commit) -> Result<Baseline> {
@@ -27,28 +32,26 @@ pub fn baseline_of(reader: &Reader, commit: &Commit) -> Result<Baseline> {
     Ok(Baseline { tree: is_local.then_some(tree), branch, revision, at, began: at })
 }
 
-/// The commit with which the present spell of work began. Taking the task over in the same work tree goes on
-/// with that spell, so that the earlier holder's work stays in view.
-pub fn start_of_work(reader: &Reader, id: TaskId) -> Result<Option<Commit>> {
-    let mut start: Option<Commit> = None;
+/// The claims and starts of the present spell of work, the earliest first. Taking a task over goes on with that
+/// spell, so that the earlier holder's work stays in view. So does a claim within a day of a release.
+fn starts(reader: &Reader, id: TaskId) -> Result<Vec<Commit>> {
+    const PAUSE: Span = Span::minutes(24 * 60);
+    let mut starts: Vec<Commit> = Vec::new();
     for logged in reader.logged_edits(&Scope::Task(id).address(STATE))?.iter().rev().take(MAX_STATES) {
         let (Some(commit), Edit::Set(json)) = (reader.commit(logged.seq)?, &logged.edit) else { break };
-        let state = State::decode(json);
-        match state.status {
-            Status::InProgress => {
-                let is_same_place =
-                    |later: &Commit| (&later.origin, &later.tree) == (&commit.origin, &commit.tree);
-                if !start.as_ref().is_none_or(is_same_place) {
-                    break;
-                }
-                start = Some(commit);
-            }
+        let is_taken_again = starts.first().is_some_and(|later| later.at < commit.at.plus(PAUSE));
+        match State::decode(json).status {
+            Status::InProgress => starts.insert(0, commit),
             Status::Blocked | Status::Paused => {}
-            Status::Open if commit.verb == "reclaimed" => {}
+            Status::Open if commit.verb == "reclaimed" || commit.verb == "released" && is_taken_again => {}
             _ => break,
         }
     }
-    Ok(start)
+    Ok(starts)
+}
+
+pub fn start_of_work(reader: &Reader, id: TaskId) -> Result<Option<Commit>> {
+    Ok(starts(reader, id)?.into_iter().next())
 }
 
 impl LastRecord {
@@ -58,9 +61,15 @@ impl LastRecord {
             .map(|stat| reader.commit(stat.seq))
             .transpose()?
             .flatten();
-        let (is_breadcrumb, start) = (breadcrumb.is_some(), start_of_work(reader, task.id)?);
+        let starts = starts(reader, task.id)?;
+        let (is_breadcrumb, start) = (breadcrumb.is_some(), starts.first().cloned());
         let Some(commit) = breadcrumb.or(start.clone()) else { return Ok(None) };
         let mut baseline = baseline_of(reader, &commit)?;
+        let is_uncommitted = start.as_ref().is_some_and(|start| start.revision == commit.revision);
+        let elsewhere = starts.last().filter(|last| last.seq > commit.seq && last.tree != commit.tree);
+        let takeover = elsewhere
+            .and_then(|last| starts.iter().find(|start| start.seq > commit.seq && start.tree == last.tree));
+        let takeover = takeover.map(|claim| baseline_of(reader, claim)).transpose()?;
         baseline.began = start.map_or(commit.at, |start| start.at.min(commit.at));
         // A session may have moved to another worktree since, and its work with it.
         let holder = task.state.holder.as_ref().filter(|holder| holder.tree == commit.tree);
@@ -69,7 +78,7 @@ impl LastRecord {
         if let Some((tree, owner)) = baseline.tree.as_mut().zip(owner) {
             tree.clone_from(&owner.tree);
         }
-        Ok(Some(Self { commit, is_breadcrumb, baseline }))
+        Ok(Some(Self { commit, is_breadcrumb, baseline, takeover, is_uncommitted }))
     }
 }
 

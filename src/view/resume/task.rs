@@ -6,13 +6,14 @@ use super::activity::{Activity, SessionTrail};
 use super::git_report::GitReport;
 use super::layout::{excerpt, joined};
 use super::record::{LastRecord, StoreChanges};
-use crate::git::{Baseline, Changes};
+use crate::git::{Baseline, Changes, Place};
 use crate::model::breadcrumb::{Breadcrumb, Recovery};
 use crate::model::field::Field;
 use crate::model::graph::{self, TaskSet, TaskSource};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::state::Status;
 use crate::model::time::Time;
+use crate::model::trail::{Action, Outcome, Step};
 use crate::model::{Result, TaskId, text};
 use crate::ops::claim_check::ClaimCheck;
 use crate::ops::{context, task};
@@ -46,12 +47,23 @@ pub struct ActiveTask {
     #[serde(skip)]
     pub(super) baseline: Option<Baseline>,
     #[serde(skip)]
+    takeover: Option<Baseline>,
+    /// Whether the work, as far as it is recorded, was never committed.
+    #[serde(skip)]
+    is_uncommitted: bool,
+    /// Whether a session edited a file of the work tree for it.
+    #[serde(skip)]
+    has_edits: bool,
+    #[serde(skip)]
     pub(super) git: GitReport,
     /// What the breadcrumb alone would advise.
     #[serde(skip)]
     pub(super) recorded: Recovery,
     #[serde(skip)]
     pub(super) is_build_failing: bool,
+    /// Whether the breadcrumb has both `DONE` and `NOW`.
+    #[serde(skip)]
+    pub(super) has_labels: bool,
     #[serde(skip)]
     pub(super) waits: Vec<TaskId>,
     #[serde(skip)]
@@ -125,6 +137,10 @@ impl ActiveTask {
             has_more_notes: all_notes.len() > NOTES,
             changed: record.as_ref().map(changes_since).transpose()?.unwrap_or_default(),
             baseline: record.as_ref().map(|record| record.baseline.clone()),
+            takeover: record.as_ref().and_then(|record| record.takeover.clone()),
+            is_uncommitted: record.as_ref().is_some_and(|record| record.is_uncommitted),
+            has_edits: false,
+            has_labels: !breadcrumb.done.is_empty() && !breadcrumb.now.is_empty(),
             breadcrumb: record.filter(|record| record.is_breadcrumb).map(|LastRecord { commit, .. }| {
                 SavedBreadcrumb {
                     text: text::decode(&bytes).into_owned(),
@@ -168,13 +184,44 @@ impl ActiveTask {
         };
         self.trail = trails.iter().filter_map(activity).take(SESSIONS).collect();
         self.trail.reverse();
+        let is_edit = |step: &Step| {
+            let is_inside = matches!(&step.action, Action::Edit(paths) if paths.iter().any(|path| !path.starts_with('/')));
+            is_inside
+                && step.tasks.contains(&self.task.id)
+                && step.at >= baseline.began
+                && step.outcome.is_some_and(|outcome| outcome != Outcome::Failed)
+        };
+        self.has_edits = trails.iter().flat_map(|from| &from.trail.steps).any(is_edit);
         self.recovery = self.decide();
     }
 
-    pub(super) fn add_git(&mut self, changes: &Changes) {
-        let Some(baseline) = &self.baseline else { return };
+    pub(super) fn baselines(&self) -> impl Iterator<Item = &Baseline> {
+        self.baseline.iter().chain(&self.takeover)
+    }
+
+    /// Takes the changes since each of its [`baselines`](Self::baselines).
+    pub(super) fn add_git<'c>(&mut self, all: &mut impl Iterator<Item = &'c Changes>) {
+        let Some((baseline, changes)) = self.baseline.as_ref().zip(all.next()) else { return };
         self.git =
             GitReport::new(baseline, changes, self.recorded != Recovery::Start || self.has_unrecorded_work());
+        if let Some((takeover, changes)) =
+            self.takeover.as_ref().and_then(|takeover| Some((takeover, all.next()?)))
+        {
+            self.git.extend(
+                takeover.tree.as_deref().unwrap_or("another clone"),
+                GitReport::new(takeover, changes, false),
+            );
+        }
+        if self.has_edits && self.is_uncommitted && changes.place == Place::Here && self.git.lines.is_empty()
+        {
+            self.git
+                .lines
+                .push("the files that were edited for it are neither changed nor committed".to_owned());
+            self.git.steps.push(
+                "unless git ignores those files, their edits were discarded and must be made again"
+                    .to_owned(),
+            );
+        }
         self.since.clone_from(&self.git.lines);
         if self.since.is_empty() && self.git.is_whole && self.breadcrumb.is_some() {
             self.since.push(NOTHING_IN_GIT.to_owned());
@@ -223,7 +270,9 @@ impl ActiveTask {
         lines.extend(self.claim.as_ref().map(|claim| {
             let remark = match self.is_own {
                 true => ". This claim is yours.",
-                false if claim.gone && !self.needs_claim => ". Its process died, so carry on in its place.",
+                false if claim.gone && !self.needs_claim && self.recovery != Recovery::Wait => {
+                    ". Its process died, so carry on in its place: your first write makes the task yours."
+                }
                 false => "",
             };
             format!("Owner: {}{remark}", claim.described)
@@ -248,7 +297,7 @@ impl ActiveTask {
         }
         if !self.changed.noted_by.is_empty() {
             let actors = text::join(self.changed.noted_by.iter().take(3), ", ");
-            page.push_str(&format!("{since}, {} added to the notes.\n", text::one_line(&actors)));
+            page.push_str(&format!("{since}, {} added the last notes above.\n", text::one_line(&actors)));
         }
         // That nothing has changed is news only where the work is about to be closed.
         let lines = if self.recovery == Recovery::Finish { &self.since } else { &self.git.lines };
