@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use model::calendar::Calendar;
 use model::field::Field;
 use model::time::{Span, Time};
-use model::{breadcrumb, change, definition, front_matter, id, lease, memory, name, plan, state, text};
+use model::{breadcrumb, change, definition, front_matter, id, lease, memory, name, plan, state, text, trail};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     breadcrumb::Breadcrumb::parse(bytes).recovery();
@@ -18,13 +18,15 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let line = memory::Memory::parse("a.md", bytes).index_line();
     assert!(!line.trim_end().contains(['\n', '\r']), "a memory forged a line of the index");
     memory::listed_twice(bytes);
-    memory::without_double(bytes, "a.md", &line);
+    memory::without_duplicate(bytes, "a.md", &line);
     memory::without_file(&memory::with_line(bytes, "a.md", None, &line), "a.md");
     assert!(!text::one_line(&text::decode(bytes)).contains(char::is_control));
     if let Ok(source) = text::utf8(bytes) {
         documents(source);
         values(source);
         names(source);
+        trail::Action::run(source).map(|action| action.is_work());
+        assert!(trail::keepable(source, 20).len() <= 20 + "…".len());
     }
 });
 
