@@ -151,11 +151,12 @@ class EveryHost:
         agent = self.start()
         agent.run("crumbfs claim 2; echo 'NOW: boxed' | crumbfs write tasks/2/progress; crumbfs hold 2 -- true")
         self.assertEqual(self.last_author(), self.session_name(agent))
-        self.assertIn("This claim is yours", agent.run("crumbfs resume"))
         mount.kill()
         mount.wait()
         agent.run(CRUMB)
         self.assertEqual(self.sh("crumbfs cat tasks/2/progress"), "NOW: mine\n")
+        # This comes last. It quotes `set -e`, and Gemini CLI asks before a risky flag that a tool has printed.
+        self.assertIn("This claim is yours", agent.run("crumbfs resume"))
 
     def test_with_no_hooks_nothing_lands_on_the_disk(self):
         self.set_up_crumbfs()
