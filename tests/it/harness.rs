@@ -203,12 +203,12 @@ impl Drop for Project {
         self.kill();
         // A background mount ends by itself once it is unmounted.
         let table = fs::read_to_string("/proc/self/mounts").unwrap();
-        for path in table
-            .lines()
-            .filter_map(|line| line.split(' ').nth(1))
-            .filter(|path| Path::new(path).starts_with(&self.top))
-        {
-            let _ = Command::new("fusermount3").args(["-uz", path]).output();
+        // Hooks also mount in worktrees beside this one.
+        let is_last = Arc::strong_count(&self.scratch) == 1;
+        let owned = self.top.parent().filter(|_| is_last).unwrap_or(&self.top);
+        let paths = table.lines().filter_map(|line| Some(line.split(' ').nth(1)?.replace("\\040", " ")));
+        for path in paths.filter(|path| Path::new(path).starts_with(owned)) {
+            let _ = Command::new("fusermount3").args(["-uz", &path]).output();
         }
     }
 }
