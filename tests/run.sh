@@ -37,7 +37,7 @@ can_be_root() { [ "$(id -u)" -eq 0 ] || sudo -n true 2>/dev/null; }
 
 if can_be_root; then
     need_programs fusermount3:fuse3 git:git cc:build-essential python3:python3 mkfs.ext4:e2fsprogs openssl:openssl \
-        setpriv:util-linux unshare:util-linux losetup:mount "${tools[@]%% *}"
+        bindfs:bindfs setpriv:util-linux unshare:util-linux losetup:mount "${tools[@]%% *}"
     tests/postgres.sh install
     include=(--include-ignored)
 else
@@ -94,7 +94,7 @@ if $has_postgres; then
     export CRUMBFS_TEST_POSTGRES
     cargo test --locked --lib -- "$@"
     # The other modules choose their own engine, and have run already.
-    [ $# -gt 0 ] || set -- core:: work:: cli:: mcp:: conformance:: tools:: docs:: agents:: sessions:: unmounted:: drill:: resume::
+    [ $# -gt 0 ] || set -- core:: work:: cli:: mcp:: conformance:: tools:: docs:: agents:: sessions:: unmounted:: drill:: resume:: races::
     integration "$@"
 fi
 

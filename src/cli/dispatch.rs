@@ -27,7 +27,6 @@ use crate::model::memory::Memory;
 use crate::model::state::Status;
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::processes;
-use crate::store::Store;
 
 pub fn run(command: CliCommand, globals: Globals, output: &Output) -> Result<ExitCode> {
     let cli = Dispatcher {
@@ -261,7 +260,7 @@ impl Dispatcher<'_> {
     fn init(&self) -> Result<()> {
         let project = Project::at(self.globals, None)?;
         let on_remote = project.ask_remote_before_making_store();
-        let (created, store) = (Store::create(&project.location)?, project.location.to_string());
+        let (created, store) = (project.create_store()?, project.location.to_string());
         self.output.warnings(project.guard(Some(&project.open(self.output)?)).err().as_slice());
         project.tell_of_remote(on_remote, self.output);
         let message = if created {
@@ -286,7 +285,7 @@ impl Dispatcher<'_> {
             return Err(Kind::Invalid.because("this is not a git work tree", fix));
         }
         if command.pull {
-            Store::create(&project.location)?;
+            project.create_store()?;
         }
         self.print(command)
     }

@@ -23,6 +23,15 @@ pub fn run(project: &Project, check: CheckStore, output: &Output) -> Result<Exit
         Ok(more) => findings.extend(more),
         Err(error) => findings.push(Finding::new("store", Verdict::Failure, Err(error))),
     }
+    let hazards = [
+        ("disk", project.check_store_is_local().err().filter(|_| runner.is_ok())),
+        ("rescue", project.check_none_rescued().err()),
+    ];
+    findings.extend(
+        hazards
+            .into_iter()
+            .filter_map(|(check, error)| Some(Finding::new(check, Verdict::Warning, Err(error?)))),
+    );
     findings.extend(Host::iter().map(|host| hooks(project, host, runner.as_ref().ok())));
     output.list(&findings)?;
     Ok(ExitCode::from(u8::from(findings.iter().any(|finding| finding.verdict == Verdict::Failure))))

@@ -148,6 +148,11 @@ impl Run {
                 text::shorten(&error.cause, 200)
             )
         });
+        let rescued = project
+            .check_none_rescued()
+            .err()
+            .map(|error| format!("Tell the user that {}\n\n", text::shorten(&error.to_string(), 1500)));
+        let notice = notice + &rescued.unwrap_or_default();
         // A store that cannot be written can still give its resume.
         let session = match self.record(&runner, false) {
             Ok(Recorded { needs_resume: false, .. }) => return Ok(String::new()),
@@ -258,7 +263,7 @@ fn heal(project: &Project, runner: &Runner, if_absent: bool) -> Result<()> {
 fn unmount_unless_used(project: &Project, runner: &Runner, except: Option<String>) -> Result<()> {
     let is_worktree = project.repository.as_ref().is_some_and(Repository::is_linked_worktree);
     if is_worktree && !runner.run(IsTreeInUse { except: except.as_deref() })? {
-        fuse::unmount(&project.mount_point)?;
+        fuse::end(&project.mount_point)?;
     }
     Ok(())
 }

@@ -9,6 +9,8 @@ use std::sync::Mutex;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+use crate::store::SideFiles;
+
 const BYTES: u64 = 512 << 10;
 
 /// Opened for each line, since several mounts share it and any of them may rotate it.
@@ -21,9 +23,9 @@ impl Write for LogFile {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         let is_full = fs::metadata(&self.path).is_ok_and(|file| file.len() > BYTES);
         if is_full {
-            fs::rename(&self.path, self.path.with_extension("log.1"))?;
+            fs::rename(&self.path, SideFiles::older_log(&self.path))?;
         }
-        // The last line comes after `unmount` has returned, when the folder may already be being deleted.
+        // When the last line comes, the folder may already be being deleted.
         let mut file =
             File::options().append(true).create(is_full || !self.is_begun).mode(0o600).open(&self.path)?;
         self.is_begun = true;

@@ -5,6 +5,7 @@ mod daemon;
 mod dispatch;
 mod doctor;
 mod editor;
+mod folders;
 mod globals;
 mod help;
 mod hold;

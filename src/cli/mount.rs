@@ -15,7 +15,7 @@ use super::output::Output;
 use super::project::Project;
 use crate::fuse::{self, Health};
 use crate::model::{Error, Kind, Result, text};
-use crate::store::{FORMAT, Store};
+use crate::store::FORMAT;
 use crate::vfs::Relay;
 
 #[derive(Args, Default)]
@@ -37,7 +37,7 @@ pub struct Mount {
 }
 
 pub fn unmount(project: &Project, output: &Output) -> Result<()> {
-    let unmounted = fuse::unmount(&project.mount_point)?;
+    let unmounted = fuse::end(&project.mount_point)?;
     let message = if unmounted { "Unmounted" } else { "Nothing is mounted at" };
     output.either(
         &json!({ "unmounted": unmounted }),
@@ -54,6 +54,7 @@ impl Mount {
         let on_remote = if self.read_only { None } else { project.ask_remote_before_making_store() };
         let tell = |report: &Report| {
             project.tell_of_remote(on_remote.clone(), output);
+            output.warnings(project.check_none_rescued().err().as_slice());
             let (path, store) = (project.mount_point.display(), &project.location);
             if report.found.kept > 0 {
                 output.note(format_args!(
@@ -131,7 +132,7 @@ impl Mount {
         }
         let runner = match self.read_only {
             true => project.open_as_it_is()?,
-            false => Store::create(&project.location).and_then(|_| project.open_to_mount(output))?,
+            false => project.create_store().and_then(|_| project.open_to_mount(output))?,
         };
         if let Some(Err(error)) = project.repository.as_ref().map(|git| git.exclude(&path)) {
             tracing::warn!("{error}");
@@ -150,6 +151,7 @@ impl Mount {
             allow_other: self.allow_other,
             read_only: self.read_only,
             anchor,
+            lock_file: project.log_file().with_extension("locks"),
             notifier,
             relay,
         };

@@ -6,21 +6,22 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
-use super::daemon;
 use super::globals::Globals;
 use super::output::Output;
+use super::{daemon, folders};
 use crate::commands::Runner;
 use crate::commands::exchange::{NoteRemoteTracker, RemoteTracker};
 use crate::commands::maintenance::UpgradeStore;
 use crate::fuse;
 use crate::git::{Checkout, Repository};
 use crate::model::name::MOUNT_POINT;
-use crate::model::{Error, Kind, Result, lease};
-use crate::platform::ThisMachine;
-use crate::store::{Actor, Clock, FORMAT, Location, Store, TrailFolder};
+use crate::model::{Error, Kind, Result, lease, text};
+use crate::platform::{ThisMachine, shared_filesystem};
+use crate::store::{Actor, Clock, FORMAT, Location, SideFiles, Store, TrailFolder};
 
 const STORE_IN_GIT: &str = "crumbfs/store.db";
 const STORE_OUTSIDE_GIT: &str = ".crumbs.db";
+const ALLOW_SHARED_FOLDER: &str = "CRUMBFS_ALLOW_SHARED_FOLDER";
 
 pub struct Project {
     pub top: PathBuf,
@@ -185,11 +186,59 @@ impl Project {
     }
 
     pub fn open_as_it_is(&self) -> Result<Runner> {
-        let mut store = Store::open(&self.location, Clock::system(time_zone()))?;
-        if self.location.file().is_none() {
-            store = store.with_unsaved_folder(self.log_file().with_file_name(self.unsaved()));
-        }
+        self.check_store_is_safe()?;
+        let store =
+            Store::open(&self.location, Clock::system(time_zone()))?.with_side_files(self.side_files());
         Ok(Runner::new(Arc::new(store), self.actor()))
+    }
+
+    /// Makes the store unless it is there. Returns whether it made one.
+    pub fn create_store(&self) -> Result<bool> {
+        self.check_store_is_safe().and_then(|()| Store::create(&self.location))
+    }
+
+    fn check_store_is_safe(&self) -> Result<()> {
+        if env::var_os(ALLOW_SHARED_FOLDER).is_some_and(|value| value == "1") {
+            Ok(())
+        } else {
+            self.check_store_is_local()
+        }
+    }
+
+    /// Even reading a store through a shared folder can undo saves that were made on its other side.
+    pub fn check_store_is_local(&self) -> Result<()> {
+        let Some((file, kind)) = self.location.file().and_then(|file| Some((file, shared_filesystem(file)?)))
+        else {
+            return Ok(());
+        };
+        let name = text::slug(&self.top.file_name().unwrap_or_default().to_string_lossy(), 100);
+        let local = folders::state().unwrap_or_else(|| "/var/lib".into()).join(format!("crumbfs/{name}.db"));
+        let local = text::shell_word(&local.to_string_lossy()).into_owned();
+        let bring = " To bring its tasks, run `crumbfs export` on the machine that has the disk, and `crumbfs import` here.";
+        let bring = if file.exists() { bring } else { "" };
+        Err(Kind::Unavailable.because(
+            format!("{} is in a shared folder ({kind}), where SQLite loses saves if both sides use it", file.display()),
+            format!(
+                "keep the store on this machine's own disk, with `export CRUMBFS_DB={local}`.{bring} If nothing ever opens \
+                 the store from another side, set {ALLOW_SHARED_FOLDER}=1 instead"
+            ),
+        ))
+    }
+
+    /// Fails if a mount of this project has lost its store, and saved a copy that is still there.
+    pub fn check_none_rescued(&self) -> Result<()> {
+        let copies = self.side_files().rescue_copies();
+        let Some(latest) = copies.last() else { return Ok(()) };
+        let earlier = if copies.len() > 1 { ", beside earlier ones" } else { "" };
+        let copy = text::shell_word(&latest.to_string_lossy()).into_owned();
+        let export = text::shell_word(&latest.with_extension("jsonl").to_string_lossy()).into_owned();
+        Err(Kind::Exists.because(
+            format!("this project's store was deleted or replaced while it was mounted, and a rescue copy is at {}{earlier}", latest.display()),
+            format!(
+                "to get its tasks back, run `crumbfs --db {copy} export {export} && crumbfs init && crumbfs import {export}`. \
+                 Then, or if you do not want them, delete those two files"
+            ),
+        ))
     }
 
     fn actor(&self) -> Actor {
@@ -213,9 +262,23 @@ impl Project {
         }
     }
 
-    /// The folder, beside the log, for saves that a server could not take.
-    fn unsaved(&self) -> &'static str {
-        if self.repository.is_some() { "unsaved" } else { ".crumbs.unsaved" }
+    fn side_files(&self) -> SideFiles {
+        let (log, main) =
+            (self.log_file(), self.repository.as_ref().and_then(Repository::main_tree).unwrap_or(&self.top));
+        // A path's end tells it from others, so that is the part to keep.
+        let name =
+            text::join(main.iter().rev().map(|part| text::slug(&part.to_string_lossy(), 60)).take(8), "_");
+        SideFiles {
+            unsaved: log.with_file_name(if self.repository.is_some() {
+                "unsaved"
+            } else {
+                ".crumbs.unsaved"
+            }),
+            rescued: folders::state().map(|state| {
+                state.join("crumbfs/rescued").join(text::shorten(name.trim_end_matches('_'), 200).as_ref())
+            }),
+            log,
+        }
     }
 
     fn trail(&self) -> TrailFolder {

@@ -1,7 +1,7 @@
 //! Having the mount run a command, when a sandbox keeps this process from the store.
 //!
-//! The mount's process is outside the sandbox. So it runs only commands that touch nothing but the store, and
-//! it never reads a file on their behalf.
+//! The mount's process is outside the sandbox. So it runs only commands that change nothing but the store, and
+//! it never reads a file that they name. `resume` has it run git, which only reads.
 
 use std::ffi::OsString;
 use std::fs::File;

@@ -8,6 +8,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::IntoEnumIterator;
 
+use super::folders::{self, folder_in, home};
 use super::output::Output;
 use super::project::Project;
 use crate::commands::memory::AdoptMemories;
@@ -15,7 +16,6 @@ use crate::hosts::Host;
 use crate::hosts::auto_memory::{self, UserFolders};
 use crate::hosts::setup::{self, Choices, Outcome};
 use crate::model::{Kind, Result, text};
-use crate::store::Store;
 
 #[derive(Args)]
 pub struct Setup {
@@ -43,15 +43,6 @@ pub struct Setup {
     /// Put the hooks in your own settings, so that they also run when a host starts in a subfolder
     #[arg(long, conflicts_with_all = ["memory", "mcp"])]
     user: bool,
-}
-
-fn folder_in(variable: &str) -> Option<PathBuf> {
-    env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute())
-}
-
-fn home() -> Result<PathBuf> {
-    let home = env::home_dir().filter(|home| home.is_absolute());
-    home.ok_or_else(|| Kind::Invalid.because("there is no home folder", "set HOME"))
 }
 
 pub fn user_hook_file(host: Host) -> Result<PathBuf> {
@@ -98,10 +89,12 @@ impl Setup {
         if let Some(git) = project.repository.as_ref().filter(|_| !self.user) {
             return git.dir.join("crumbfs-setup");
         }
-        let state = folder_in("XDG_STATE_HOME").or_else(|| Some(home().ok()?.join(".local/state")));
         let place =
             if self.user { "user".to_owned() } else { text::slug(&project.top.to_string_lossy(), 200) };
-        state.unwrap_or_else(|| project.top.join(".crumbs.state")).join("crumbfs/setup").join(place)
+        folders::state()
+            .unwrap_or_else(|| project.top.join(".crumbs.state"))
+            .join("crumbfs/setup")
+            .join(place)
     }
 
     fn in_project(&self, setup: &setup::Setup, project: &Project, output: &Output) -> Result<Vec<Outcome>> {
@@ -176,7 +169,7 @@ impl Setup {
         if self.dry_run {
             return Ok(());
         }
-        Store::create(&project.location)?;
+        project.create_store()?;
         project.open(output)?.run(AdoptMemories { files })
     }
 }

@@ -12,7 +12,8 @@ use crate::model::field::Field;
 use crate::model::name::TaskEntry;
 use crate::model::record::TaskFile;
 use crate::model::state::Status;
-use crate::model::{Kind, Result, TaskId, definition, text};
+use crate::model::{Result, TaskId, definition, text};
+use crate::ops::stale_copy::{CopyHolder, SeenCopy};
 use crate::ops::{self, Force, Mode, status, task};
 use crate::store::{Reader, Tx};
 use crate::tree::{self, File, TaskDir};
@@ -146,7 +147,7 @@ pub struct Definition {
     pub content: Vec<u8>,
 }
 
-/// Saves an edited `task.md`, unless it has changed in the meantime.
+/// Saves an edited `task.md`, merged with whatever has changed in the meantime.
 pub struct SaveDefinition {
     pub opened: Definition,
     pub content: Vec<u8>,
@@ -176,12 +177,14 @@ impl Command for SaveDefinition {
 
     fn run(self, runner: &Runner) -> Result<TaskLines> {
         let (Self { opened, content }, file) = (&self, definition_file(self.opened.id));
-        let save = |tx: &mut Tx, id: TaskId| match current_definition(tx, id)? {
-            _ if *content == opened.content => Ok(()),
-            current if current != opened.content => {
-                Err(Kind::Busy.because("task.md changed while you were editing it", "edit it again"))
+        let save = |tx: &mut Tx, _: TaskId| {
+            if *content == opened.content {
+                return Ok(());
             }
-            _ => tree::save(tx, &file, content, Mode::Replace).map(drop),
+            let copy =
+                SeenCopy { bytes: opened.content.clone().into(), at: tx.now, holder: CopyHolder::Process };
+            let merged = tree::merged(tx, &file, content, &[copy])?;
+            tree::save(tx, &file, &merged, Mode::Replace).map(drop)
         };
         runner.write_each(WriteKind::Durable, &[opened.id.to_string()], save, |_| {
             [Target::file(&file).keeping(content.clone())]

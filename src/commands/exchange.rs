@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
+use super::files::SettleFiles;
 use super::{Command, Runner, WriteKind};
 use crate::exchange::export;
 use crate::exchange::import::{self, Source};
@@ -82,6 +83,8 @@ pub enum Format {
 impl Export {
     /// Writes the export to a stream, and not to its file.
     pub fn write_to(&self, runner: &Runner, out: &mut dyn Write) -> Result<()> {
+        // An export must also work on a store that cannot be written.
+        let _ = runner.run(SettleFiles);
         runner.read(|reader| match self.format {
             Format::Jsonl => export::log(reader, out),
             Format::Markdown => export::markdown(reader, out),
@@ -178,6 +181,7 @@ impl Command for SyncRemote {
     type Output = sync::Report;
 
     fn run(self, runner: &Runner) -> Result<sync::Report> {
+        runner.run(SettleFiles)?;
         let remote = Remote { top: &runner.actor().top, name: &self.remote };
         sync::run(
             runner.store(),

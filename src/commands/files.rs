@@ -1,5 +1,7 @@
 //! The tree's own paths, with no mount.
 
+use std::borrow::Cow;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
 use serde::{Serialize, Serializer};
@@ -7,7 +9,7 @@ use serde::{Serialize, Serializer};
 use super::views::ShowResume;
 use super::{Command, Content, Runner, Target, WriteKind};
 use crate::model::{Error, Kind, Result, TaskId, text};
-use crate::ops::Mode;
+use crate::ops::{Mode, stale_copy};
 use crate::store::Tx;
 use crate::tree::{self, Dir, EntryKind, File, Node, TaskDir};
 use crate::view::View;
@@ -46,15 +48,30 @@ impl Command for ReadFiles {
     type Output = Vec<FileContent>;
 
     fn run(self, runner: &Runner) -> Result<Vec<FileContent>> {
+        let mut definitions = Vec::new();
         // `resume` runs git, which must not hold up a transaction.
         let stored: Vec<Option<Vec<u8>>> = runner.read(|reader| {
             let read = |path: &String| match tree::node_at(reader, path)? {
                 Node::File(File::View(View::Resume)) => Ok(None),
-                Node::File(file) => tree::read(reader, &file).map(Some),
+                Node::File(file) => {
+                    let bytes = tree::read(reader, &file)?;
+                    if let Some(id) = file.definition_of().filter(|_| reader.actor.session.is_some())
+                        && stale_copy::of_session(reader, id)?.is_none_or(|copy| *copy.bytes != bytes)
+                    {
+                        definitions.push((id, bytes.clone()));
+                    }
+                    Ok(Some(bytes))
+                }
                 _ => Err(is_directory(path)),
             };
             self.paths.iter().map(read).collect()
         })?;
+        if !definitions.is_empty() {
+            // A store that cannot be written can still be read.
+            let _ = runner.transact(WriteKind::Renewal, |tx| {
+                definitions.iter().try_for_each(|(id, bytes)| stale_copy::remember(tx, *id, bytes, tx.now))
+            });
+        }
         let resume = || Ok(runner.run(ShowResume {})?.to_string().into_bytes());
         let file = |(path, bytes): (String, Option<Vec<u8>>)| {
             Ok(FileContent { path, content: Bytes(bytes.map_or_else(resume, Ok)?) })
@@ -109,7 +126,14 @@ impl Command for SaveFile {
             (self.text.unwrap_or_default().0, if self.append { Mode::Append } else { Mode::Replace });
         let save = |tx: &mut Tx| {
             let (dir, name) = tree::resolve(tx, &self.path)?.ok_or_else(|| is_directory(&self.path))?;
-            tree::save(tx, &tree::file_in(&dir, name)?, &bytes, mode)
+            let file = tree::file_in(&dir, name)?;
+            let whole =
+                if self.append { Cow::Borrowed(&bytes[..]) } else { tree::merged(tx, &file, &bytes, &[])? };
+            let claimed = tree::save(tx, &file, &whole, mode)?;
+            if let Some(id) = file.definition_of().filter(|_| !self.append) {
+                stale_copy::remember(tx, id, &bytes, tx.now)?;
+            }
+            tree::ambiguous::settle(tx, &file).map(|()| claimed)
         };
         runner.write(WriteKind::Durable, save, || [Target::path(&self.path).keeping(bytes.clone())])
     }
@@ -159,5 +183,19 @@ impl Command for Remove {
             )
         };
         runner.write(WriteKind::Durable, remove, || current.get().map(Target::path))
+    }
+}
+
+/// Makes keys and memories of the files whose names are [ambiguous](tree::ambiguous), without waiting.
+pub struct SettleFiles;
+
+impl Command for SettleFiles {
+    type Output = ();
+
+    fn run(self, runner: &Runner) -> Result<()> {
+        let files = runner.read(tree::ambiguous::unsettled)?;
+        files.iter().try_for_each(|(file, _)| {
+            runner.transact(WriteKind::Durable, |tx| tree::ambiguous::settle(tx, file))
+        })
     }
 }

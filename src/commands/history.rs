@@ -1,4 +1,4 @@
-//! Earlier versions: listing, reverting and erasing them.
+//! Earlier versions: listing and reverting them.
 
 use std::fmt;
 
@@ -9,10 +9,8 @@ use super::{Command, Runner, WriteKind};
 use crate::model::change::Seq;
 use crate::model::time::{Span, Time};
 use crate::model::{Result, text};
-use crate::ops::trim::{self, Trimmed};
-use crate::ops::undo::{self, Selection};
-use crate::store::Tx;
-use crate::tree::{self, history};
+use crate::ops::undo::{self, Reverted, Selection};
+use crate::tree::history;
 use crate::view::log::Log;
 
 #[derive(Args)]
@@ -101,11 +99,18 @@ pub struct Undone {
     changes: Log,
     #[serde(skip)]
     dry_run: bool,
+    #[serde(skip)]
+    has_effect: bool,
 }
 
 impl fmt::Display for Undone {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:\n{}", if self.dry_run { "Would revert" } else { "Reverted" }, self.changes)
+        let heading = match (self.has_effect, self.dry_run) {
+            (false, _) => "Every file is already as it was before",
+            (true, true) => "Would revert",
+            (true, false) => "Reverted",
+        };
+        write!(f, "{heading}:\n{}", self.changes)
     }
 }
 
@@ -123,71 +128,8 @@ impl Command for Undo {
                 ),
                 _ => Selection::Last(self.last.unwrap_or(1)),
             };
-            undo::undo(tx, &selection)
-                .map(|commits| Undone { changes: Log::of(tx, commits), dry_run: self.dry_run })
-        })
-    }
-}
-
-#[derive(Args)]
-pub struct Purge {
-    /// A path as under .crumbs, such as tasks/42/progress
-    pub path: String,
-}
-
-impl Command for Purge {
-    type Output = Erased;
-
-    fn run(self, runner: &Runner) -> Result<Erased> {
-        erase(runner, |tx| tree::purge(tx, &self.path))
-    }
-}
-
-#[derive(Args)]
-pub struct Trim {
-    /// Such as 90d
-    #[arg(long, value_name = "AGE")]
-    pub older_than: String,
-}
-
-impl Command for Trim {
-    type Output = Erased;
-
-    fn run(self, runner: &Runner) -> Result<Erased> {
-        let age = Span::parse(&self.older_than)?;
-        erase(runner, |tx| trim::gc(tx, age))
-    }
-}
-
-#[derive(Serialize)]
-pub struct Erased {
-    #[serde(flatten)]
-    counts: Trimmed,
-    /// Copies that crumbfs made by itself, and that may still hold what was erased.
-    upgrade_backups: Vec<String>,
-}
-
-fn erase(runner: &Runner, work: impl FnMut(&mut Tx) -> Result<Trimmed>) -> Result<Erased> {
-    let counts = runner.transact(WriteKind::Durable, work)?;
-    runner.store().compact()?;
-    Ok(Erased { counts, upgrade_backups: runner.store().upgrade_backups() })
-}
-
-impl fmt::Display for Erased {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Trimmed { versions, drafts, is_synced } = self.counts;
-        write!(
-            f,
-            "Erased {} and {}. ",
-            text::count(versions as usize, "version"),
-            text::count(drafts as usize, "draft")
-        )?;
-        writeln!(f, "Backups and exports made earlier still have them.")?;
-        if is_synced {
-            writeln!(f, "Whatever was pushed stays on the git remote, and on the machines that pulled it.")?;
-        }
-        self.upgrade_backups.iter().try_for_each(|backup| {
-            writeln!(f, "An upgrade left a backup at {backup}. Delete it if you no longer need it.")
+            let Reverted { commits, has_effect } = undo::undo(tx, &selection)?;
+            Ok(Undone { changes: Log::of(tx, commits), dry_run: self.dry_run, has_effect })
         })
     }
 }

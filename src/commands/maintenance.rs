@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 use strum::IntoEnumIterator;
 
+use super::files::SettleFiles;
 use super::{Command, Runner, WriteKind};
 use crate::model::time::Span;
 use crate::model::{Kind, Result, text};
@@ -107,6 +108,7 @@ impl Command for UpgradeStore {
     type Output = Upgraded;
 
     fn run(self, runner: &Runner) -> Result<Upgraded> {
-        runner.store().upgrade(runner.actor()).map(Upgraded)
+        let upgrade = runner.store().upgrade(runner.actor())?;
+        runner.run(SettleFiles).map(|()| Upgraded(upgrade))
     }
 }

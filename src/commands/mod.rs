@@ -9,6 +9,7 @@ mod arguments;
 pub mod claims;
 pub mod doctor;
 pub mod edit;
+pub mod erase;
 pub mod exchange;
 mod fields;
 pub mod files;

@@ -41,7 +41,7 @@ fn keep(tx: &mut Tx, path: &str, bytes: &[u8], is_copy: bool) -> Result<bool> {
         return Ok(false);
     }
     // Only a stored file has a place in `.history`. Any other gets that of a key.
-    let file = match found.filter(|file| !is_generated && !file.is_scratch()) {
+    let file = match found.map(|file| file.settled()).filter(|file| !is_generated && !file.is_scratch()) {
         Some(file) => file,
         None => File::Key(format!("unmounted-{}", text::slug(path, 200))),
     };

@@ -113,16 +113,29 @@ fn a_merged_cycle_waits_and_is_reported_and_a_doubled_alias_is_ambiguous() {
 }
 
 #[test]
+fn an_archiving_is_undone_although_a_merge_left_a_key_in_the_closed_task() {
+    let [a, b] = replicas();
+    b.put("tasks/1/progress", "first");
+    sync_both_ways(&a, &b);
+    a.put("tasks/1/status", "cancelled");
+    b.advance(10);
+    b.put("tasks/1/progress", "second");
+    sync_both_ways(&a, &b);
+    let before = a.tree();
+    a.remove("tasks/1").unwrap();
+    a.change(|tx| crate::ops::undo::undo(tx, &crate::ops::undo::Selection::Last(1))).unwrap();
+    assert_eq!(a.tree(), before);
+}
+
+#[test]
 fn what_was_purged_or_trimmed_does_not_come_back() {
     let [a, b] = replicas();
     for (path, value) in [("context/secret", "hunter2"), ("context/k", "hunter2"), ("context/k", "new")] {
         a.put(path, value);
     }
     sync_both_ways(&a, &b);
-    a.change(|tx| {
-        crate::tree::purge(tx, "context/secret").and_then(|_| trim::gc(tx, crate::model::time::Span(0)))
-    })
-    .unwrap();
+    a.purge("context/secret").unwrap();
+    a.change(|tx| trim::gc(tx, crate::model::time::Span(0))).unwrap();
     sync_both_ways(&a, &b);
     assert!(!String::from_utf8(exported(&a)).unwrap().contains("hunter2"));
 }

@@ -5,6 +5,7 @@
 
 use std::ffi::OsStr;
 use std::io;
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -12,23 +13,25 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use fuser::{
     AccessFlags, BsdFileFlags, Errno, FileAttr, FileHandle, FileType, Filesystem, FopenFlags, Generation,
     INodeNo, InitFlags, KernelConfig, LockOwner, OpenFlags, Owner, RenameFlags, ReplyAttr, ReplyCreate,
-    ReplyData, ReplyDirectory, ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs, ReplyWrite, ReplyXattr,
-    Request, TimeOrNow, WriteFlags,
+    ReplyData, ReplyDirectory, ReplyEmpty, ReplyEntry, ReplyLock, ReplyOpen, ReplyStatfs, ReplyWrite,
+    ReplyXattr, Request, TimeOrNow, WriteFlags,
 };
 
 use super::errno::answer;
+use super::lock_waits::LockWaits;
 use super::mount::Mount;
-use super::{inodes, proc};
+use super::{git_callers, inodes, proc};
 use crate::model::name::TaskEntry;
 use crate::model::time::Time;
 use crate::model::{Kind, Result, limits};
+use crate::platform::{LockKind, processes};
 use crate::tree::{self, Dir, EntryKind, File, Node};
-use crate::vfs::{Access, Attr, Caller, HandleId};
+use crate::vfs::{Access, Attr, Caller, HandleId, LockRequest};
 
 const NEVER: Duration = Duration::ZERO;
 const LONG: Duration = Duration::from_secs(3600);
 
-pub struct Adapter(pub Arc<Mount>);
+pub struct Adapter(Arc<Mount>, LockWaits);
 
 /// Replies with a handler's value or its errno.
 macro_rules! respond {
@@ -44,7 +47,7 @@ macro_rules! respond {
 }
 
 fn caller(request: &Request) -> Caller {
-    Caller(request.pid())
+    Caller(if processes::is_own_proc() { request.pid() } else { 0 })
 }
 
 fn utf8(name: &OsStr) -> Result<&str> {
@@ -64,7 +67,20 @@ fn name_lifetime(name: &str, node: &Node) -> Duration {
     }
 }
 
+fn lock_request(
+    handle: FileHandle,
+    owner: LockOwner,
+    range: Option<RangeInclusive<u64>>,
+    lock_type: i32,
+) -> LockRequest {
+    LockRequest { handle: HandleId(handle.0), owner: owner.0, range, kind: LockKind::from_type(lock_type) }
+}
+
 impl Adapter {
+    pub fn new(mount: Arc<Mount>) -> Self {
+        Self(mount, LockWaits::default())
+    }
+
     fn node(&self, inode: INodeNo) -> Result<Node> {
         self.0.inodes.lock().node(inode.0)
     }
@@ -109,6 +125,9 @@ impl Adapter {
     }
 
     fn attr(&self, request: &Request, inode: INodeNo) -> Result<FileAttr> {
+        if inode.0 == git_callers::MARKER_INODE {
+            return Ok(self.git_marker());
+        }
         let node = self.node(inode)?;
         Ok(self.file_attr(inode.0, &node, self.0.vfs.attr(caller(request), &node, Some(inode.0))?))
     }
@@ -127,6 +146,11 @@ impl Adapter {
 
     fn empty_attr(&self, inode: u64, node: &Node) -> FileAttr {
         self.file_attr(inode, node, Attr { size: 0, mtime: self.0.vfs.now().max(Time(1)) })
+    }
+
+    /// Opening it fails, because no node has its inode.
+    fn git_marker(&self) -> FileAttr {
+        self.empty_attr(git_callers::MARKER_INODE, &Node::File(File::Format))
     }
 
     fn refuse_special(
@@ -156,17 +180,25 @@ impl Filesystem for Adapter {
             .add_capabilities(InitFlags::FUSE_ATOMIC_O_TRUNC)
             .map_err(|_| io::Error::from_raw_os_error(libc::ENOSYS))?;
         let _ = config.add_capabilities(InitFlags::FUSE_PARALLEL_DIROPS);
+        // The kernel would keep locks by itself, and not say when a draft must be saved. A read-only mount has none.
+        if !self.0.is_read_only {
+            let _ = config.add_capabilities(InitFlags::FUSE_FLOCK_LOCKS | InitFlags::FUSE_POSIX_LOCKS);
+        }
         let _ = config.set_max_write(128 << 10);
         let _ = config.set_max_background(64);
         Ok(())
     }
 
-    fn interrupt(&self, _: &Request, _: fuser::RequestId) -> std::result::Result<(), Errno> {
-        Err(Errno::ENOSYS)
+    fn interrupt(&self, _: &Request, id: fuser::RequestId) -> std::result::Result<(), Errno> {
+        self.1.interrupt(id);
+        Ok(())
     }
 
     fn lookup(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
         let Some(name) = name.to_str() else { return reply.error(Errno::ENOENT) };
+        if (parent.0, name) == (inodes::ROOT, ".git") && git_callers::is_sweeping(caller(request)) {
+            return reply_entry(reply, (self.git_marker(), NEVER));
+        }
         respond!(
             reply,
             self.entry(request, parent, name, &self.0.vfs.find(caller(request), &self.dir(parent)?, name)?),
@@ -318,7 +350,6 @@ impl Filesystem for Adapter {
         _: Option<Owner>,
         reply: ReplyEmpty,
     ) {
-        // The kernel has already looked for the target of a RENAME_NOREPLACE.
         if !RenameFlags::RENAME_NOREPLACE.contains(flags) {
             return reply.error(Errno::EINVAL);
         }
@@ -328,6 +359,7 @@ impl Filesystem for Adapter {
                 caller(request),
                 (&self.dir(parent)?, name),
                 (&self.dir(new_parent)?, new_name),
+                flags.is_empty(),
             )?;
             self.0.inodes.lock().rename((parent.0, name), (new_parent.0, new_name), &node);
             Ok(())
@@ -414,8 +446,68 @@ impl Filesystem for Adapter {
             .written(data.len() as u32));
     }
 
-    fn flush(&self, request: &Request, _: INodeNo, handle: FileHandle, _: LockOwner, reply: ReplyEmpty) {
-        respond!(reply, self.0.vfs.flush(caller(request), HandleId(handle.0)));
+    fn flush(&self, request: &Request, _: INodeNo, handle: FileHandle, owner: LockOwner, reply: ReplyEmpty) {
+        let (vfs, id) = (&self.0.vfs, HandleId(handle.0));
+        respond!(
+            reply,
+            vfs.flush(caller(request), id).and(vfs.unlock_at_close(caller(request), id, owner.0))
+        );
+    }
+
+    fn flock(
+        &self,
+        request: &Request,
+        _: INodeNo,
+        handle: FileHandle,
+        owner: LockOwner,
+        lock_type: i32,
+        _: u32,
+        may_wait: bool,
+        reply: ReplyEmpty,
+    ) {
+        let lock = lock_request(handle, owner, None, lock_type);
+        self.1.lock(&self.0, (request.request_id(), caller(request)), lock, may_wait, reply);
+    }
+
+    fn setlk(
+        &self,
+        request: &Request,
+        _: INodeNo,
+        handle: FileHandle,
+        owner: LockOwner,
+        start: u64,
+        end: u64,
+        lock_type: i32,
+        _: u32,
+        may_wait: bool,
+        reply: ReplyEmpty,
+    ) {
+        let lock = lock_request(handle, owner, Some(start..=end), lock_type);
+        self.1.lock(&self.0, (request.request_id(), caller(request)), lock, may_wait, reply);
+    }
+
+    fn getlk(
+        &self,
+        _: &Request,
+        _: INodeNo,
+        handle: FileHandle,
+        owner: LockOwner,
+        start: u64,
+        end: u64,
+        lock_type: i32,
+        _: u32,
+        reply: ReplyLock,
+    ) {
+        let lock = lock_request(handle, owner, Some(start..=end), lock_type);
+        respond!(reply, self.0.vfs.lock_in_the_way(&lock), |found| match found {
+            Some(found) => reply.locked(
+                *found.range.start(),
+                *found.range.end(),
+                LockKind::to_type(Some(found.kind)),
+                found.pid.map_or(0, |pid| pid.0)
+            ),
+            None => reply.locked(start, end, LockKind::to_type(None), 0),
+        });
     }
 
     fn fsync(&self, _: &Request, _: INodeNo, handle: FileHandle, _: bool, reply: ReplyEmpty) {
@@ -441,8 +533,12 @@ impl Filesystem for Adapter {
     fn opendir(&self, request: &Request, inode: INodeNo, _: OpenFlags, reply: ReplyOpen) {
         // git cannot delete a mount point, so the mount unmounts itself and tells git that there is nothing
         // here.
-        if inode.0 == inodes::ROOT && proc::is_removing_worktree(caller(request)) {
+        if inode.0 == inodes::ROOT && git_callers::is_removing_worktree(caller(request)) {
             return self.0.unmount_for_removal(|| reply.error(Errno::ENOENT));
+        }
+        // `git clean -ff` goes into other repositories too. Refused here, it warns once and not for each file.
+        if inode.0 == inodes::ROOT && git_callers::is_sweeping(caller(request)) {
+            return reply.error(Errno::EPERM);
         }
         respond!(reply, self.0.vfs.open_dir(caller(request), &self.dir(inode)?), |id| reply
             .opened(FileHandle(id.0), FopenFlags::empty()));

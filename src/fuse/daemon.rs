@@ -1,6 +1,7 @@
 //! The life cycle of a mount: clearing a dead one, mounting, periodic work, and ending.
 
 use std::os::fd::AsFd;
+use std::process::Stdio;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use fuser::{Config, MountOption, Session, SessionACL};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::adapter::Adapter;
+use super::advice::Circumstances;
 use super::heap::Heap;
 use super::mount::Mount;
 use super::mountpoint::{self, Health, device_at};
@@ -18,7 +20,7 @@ use super::unmounted::{self, Found};
 use super::watchers;
 use crate::commands::Runner;
 use crate::model::{Error, Kind, Result};
-use crate::store::Location;
+use crate::store::{Location, Store};
 use crate::vfs::Vfs;
 
 const TICK: Duration = Duration::from_millis(250);
@@ -47,19 +49,12 @@ pub fn serve(runner: Runner, mut options: Options, on_mounted: impl FnOnce(Found
     let mut heap = Heap::tuned();
     let config = config(&location, &options);
     let device = Arc::new(OnceLock::new());
-    let vfs = Vfs::new(runner, Box::new(Proc { device: Arc::clone(&device) })).with_relay(options.relay);
-    let mount = Arc::new(Mount::new(vfs, path.clone(), device));
-    let session = Session::new(Adapter(Arc::clone(&mount)), path, &config).map_err(|error| {
-        let fix = match options.allow_other {
-            true => "for --allow-other, add user_allow_other to /etc/fuse.conf",
-            false => {
-                "a container needs --device /dev/fuse and --cap-add SYS_ADMIN. \
-                Every other command works without FUSE"
-            }
-        };
-        Kind::Unavailable
-            .because(format!("cannot mount {}: {}", path.display(), error.to_string().trim()), fix)
-    })?;
+    let processes = Box::new(Proc { device: Arc::clone(&device) });
+    let vfs = Vfs::new(runner, processes, options.lock_file).with_relay(options.relay);
+    let mount = Arc::new(Mount { is_read_only: options.read_only, ..Mount::new(vfs, path.clone(), device) });
+    let served = mountpoint::mark_as_served(path);
+    let session = Session::new(Adapter::new(Arc::clone(&mount)), path, &config)
+        .map_err(|error| Circumstances::here().explain(path, &error.to_string()))?;
     let _ = mount.device.set(device_at(path).unwrap_or_default());
     let _ = mount.connection.set(session.as_fd().try_clone_to_owned().map_err(failed)?);
 
@@ -70,9 +65,15 @@ pub fn serve(runner: Runner, mut options: Options, on_mounted: impl FnOnce(Found
         end.send(session.run().map_or_else(|error| error.to_string(), |()| "it was unmounted".to_owned()))
     });
     if !options.read_only {
+        // The helper prints nothing, and so holds the lock as its standard error.
+        options.notifier.stderr(
+            served.as_ref().and_then(|lock| lock.try_clone().ok()).map_or_else(Stdio::null, Stdio::from),
+        );
         watchers::start(Arc::clone(&mount), options.notifier);
-        watch_sessions(Arc::clone(&mount));
+        tend_store(Arc::clone(&mount));
     }
+    // It is released by the end of the process.
+    std::mem::forget(served);
     drop(folder_lock);
     tracing::info!("mounted {location} at {}", path.display());
     on_mounted(found);
@@ -89,18 +90,29 @@ pub fn serve(runner: Runner, mut options: Options, on_mounted: impl FnOnce(Found
     tracing::info!("ending {}: {reason}", path.display());
     mount.detach();
     mount.vfs.shut_down();
+    if mount.vfs.store().check_present().is_err() {
+        rescue(mount.vfs.store());
+    }
     Ok(true)
 }
 
 /// It has a thread of its own, because a server that does not answer would hold up the mount's end.
-fn watch_sessions(mount: Arc<Mount>) {
+fn tend_store(mount: Arc<Mount>) {
     thread::spawn(move || {
         loop {
-            thread::sleep(IDLE_TICK);
             // A failure is tried again in a second, and the next write reports it.
-            let _ = mount.vfs.report_gone_sessions();
+            let _ = mount.vfs.tend_store();
+            thread::sleep(IDLE_TICK);
         }
     });
+}
+
+fn rescue(store: &Store) {
+    match store.rescue() {
+        Ok(Some(copy)) => tracing::warn!("saved a rescue copy as {}", copy.display()),
+        Ok(None) => tracing::info!("moved the deleted write-ahead log into the store"),
+        Err(error) => tracing::error!("the store was not rescued: {error}"),
+    }
 }
 
 /// Clears a dead mount, or one of a release that is too old for the store. Returns `false` if a live one is
@@ -113,7 +125,7 @@ fn clear_mount_point(location: &Location, format: u32, options: &mut Options) ->
             Health::Absent => return Ok(true),
             Health::Dead => {
                 mountpoint::check_available().map_err(|error| error.at("the mount has died"))?;
-                mountpoint::unmount(path)?
+                mountpoint::end(path)?
             }
             Health::Unresponsive => {
                 return in_the_way(format!("the mount at {} does not answer", path.display()));

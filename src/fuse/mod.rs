@@ -5,14 +5,20 @@
 
 #[cfg(feature = "fuse")]
 mod adapter;
+#[cfg(feature = "fuse")]
+mod advice;
 #[cfg_attr(not(feature = "fuse"), path = "disabled.rs")]
 mod daemon;
 #[cfg(feature = "fuse")]
 mod errno;
+#[cfg(feature = "fuse")]
+mod git_callers;
 mod guards;
 #[cfg(feature = "fuse")]
 mod heap;
 mod inodes;
+#[cfg(feature = "fuse")]
+mod lock_waits;
 mod mount;
 mod mountpoint;
 mod options;
@@ -23,7 +29,7 @@ mod watchers;
 
 pub use self::daemon::serve;
 pub use self::guards::has_guards;
-pub use self::mountpoint::{Health, check_available, health, health_within, is_too_old_for, mounts, unmount};
+pub use self::mountpoint::{Health, check_available, end, health, health_within, is_too_old_for, mounts};
 pub use self::options::Options;
 pub use self::unmounted::{Found, guard};
 pub use self::watchers::touch_paths;

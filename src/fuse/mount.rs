@@ -9,8 +9,9 @@ use rustix::fs::StatVfs;
 
 use super::guards;
 use super::inodes::Inodes;
-use super::mountpoint::{self, Device, device_at};
+use super::mountpoint::{self, device_at};
 use crate::model::{Error, Result};
+use crate::platform::Device;
 use crate::vfs::Vfs;
 
 pub struct Mount {
@@ -18,6 +19,7 @@ pub struct Mount {
     pub inodes: Mutex<Inodes>,
     pub owner: (u32, u32),
     pub path: PathBuf,
+    pub is_read_only: bool,
     pub device: Arc<OnceLock<Device>>,
     /// The mount's own `/dev/fuse`.
     pub connection: OnceLock<OwnedFd>,
@@ -33,6 +35,7 @@ impl Mount {
             inodes: Mutex::new(Inodes::new()),
             owner,
             path,
+            is_read_only: false,
             device,
             connection: OnceLock::new(),
             ending: Mutex::new(()),

@@ -1,69 +1,23 @@
 //! The place where a store is mounted: what is there now, and clearing it.
 
-use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
-use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::fs::{AtFlags, CWD, StatxFlags};
 use rustix::mount::UnmountFlags;
 
 use crate::model::name::FORMAT_FILE;
 use crate::model::{Error, Kind, Result};
-use crate::platform::within;
-
-/// A major and a minor device number.
-pub type Device = (u32, u32);
+use crate::platform::{Device, Mounted, mount_table, within};
 
 pub const SUBTYPE: &str = "crumbfs";
 
-pub struct Mounted {
-    pub device: Device,
-    pub path: PathBuf,
-    pub is_read_only: bool,
-    pub allows_other: bool,
-    /// The store, as [`Location`](crate::store::Location) shows it.
-    pub source: String,
-}
-
-/// Every crumbfs mount, oldest first. `procfs-core` cannot read this table: it takes only UTF-8, and leaves
-/// the escapes in a path.
+/// Every crumbfs mount, oldest first.
 pub fn mounts() -> Vec<Mounted> {
-    let table = fs::read("/proc/self/mountinfo").unwrap_or_default();
-    let parse = |line: &[u8]| {
-        let fields: Vec<&[u8]> = line.split(|byte| *byte == b' ').collect();
-        let [kind, source, options, ..] =
-            fields.get(fields.iter().position(|field| *field == b"-")? + 1..)?
-        else {
-            return None;
-        };
-        let (major, minor) = str::from_utf8(fields.get(2)?).ok()?.split_once(':')?;
-        (kind.strip_prefix(b"fuse.")? == SUBTYPE.as_bytes()).then_some(Mounted {
-            device: (major.parse().ok()?, minor.parse().ok()?),
-            path: OsString::from_vec(unescape(fields.get(4)?)).into(),
-            is_read_only: fields.get(5)?.starts_with(b"ro"),
-            allows_other: options.split(|byte| *byte == b',').any(|option| option == b"allow_other"),
-            source: String::from_utf8_lossy(&unescape(source)).into_owned(),
-        })
-    };
-    table.split(|byte| *byte == b'\n').filter_map(parse).collect()
-}
-
-/// The mount table writes a space as `\040`.
-fn unescape(mut field: &[u8]) -> Vec<u8> {
-    let mut plain = Vec::new();
-    while let [first, rest @ ..] = field {
-        let octal = rest
-            .get(..3)
-            .filter(|_| *first == b'\\')
-            .and_then(|digits| u8::from_str_radix(str::from_utf8(digits).ok()?, 8).ok());
-        plain.push(octal.unwrap_or(*first));
-        field = &rest[if octal.is_some() { 3 } else { 0 }..];
-    }
-    plain
+    mount_table().into_iter().filter(|mounted| mounted.kind.strip_prefix("fuse.") == Some(SUBTYPE)).collect()
 }
 
 /// DONT_SYNC makes no request, so this cannot wait on the mount itself.
@@ -129,6 +83,25 @@ pub fn unmount(path: &Path) -> Result<bool> {
         format!("cannot unmount {}: {reason}", path.display()),
         "run this as the user who mounted it, and outside any sandbox",
     ))
+}
+
+/// A mount's processes keep the folder under it locked for as long as they live. Call this before mounting.
+pub(super) fn mark_as_served(path: &Path) -> Option<File> {
+    File::open(path).ok().filter(|folder| folder.lock_shared().is_ok())
+}
+
+/// Unmounts, and waits until the mount's processes have ended. Returns whether there was a mount.
+pub fn end(path: &Path) -> Result<bool> {
+    const TIMEOUT: Duration = Duration::from_secs(15);
+    // One that is stopped will not end by waiting.
+    let answers = !matches!(health_within(path, Duration::from_secs(1)), Health::Unresponsive);
+    let (was_mounted, deadline) = (unmount(path)?, Instant::now() + TIMEOUT);
+    let is_served =
+        || File::open(path).is_ok_and(|folder| matches!(folder.try_lock(), Err(TryLockError::WouldBlock)));
+    while was_mounted && answers && Instant::now() < deadline && is_served() {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    Ok(was_mounted)
 }
 
 /// Why FUSE cannot be used here, if it cannot.

@@ -11,6 +11,8 @@ pub struct Options {
     pub read_only: bool,
     /// The mount ends when this is gone: the work tree's git directory, or the work tree.
     pub anchor: PathBuf,
+    /// An empty file on which the locks of all this store's mounts are taken.
+    pub lock_file: PathBuf,
     /// Runs `touch_paths` on its standard input.
     pub notifier: Command,
     pub relay: Relay,

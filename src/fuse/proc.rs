@@ -6,11 +6,11 @@
 use std::fs;
 use std::sync::{Arc, OnceLock};
 
-use procfs_core::process::{Stat, StatM};
+use procfs_core::process::{Stat, StatFlags, StatM};
 use rustix::fs::{AtFlags, Mode, OFlags, StatxFlags};
 
-use super::mountpoint::Device;
 use crate::model::session::Requester;
+use crate::platform::Device;
 use crate::platform::processes::{self, parse, read};
 use crate::vfs::{Caller, FdIdentity, Pid, ProcessState, Processes};
 
@@ -22,6 +22,22 @@ pub struct Proc {
 /// One line of `status` or `fdinfo`. Every request may need one, so the rest of the file is not parsed.
 fn field<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     text.lines().find_map(|line| line.strip_prefix(name)).map(str::trim)
+}
+
+impl Proc {
+    fn was_killed(&self, thread: u32) -> bool {
+        let Some(stat) = parse::<Stat>(thread, "stat") else { return false };
+        // The low seven bits of the exit status are the signal. It reads as 0 if the process is not ours to examine.
+        if stat.exit_code.is_some_and(|status| status & 0x7f != 0) {
+            return true;
+        }
+        // Anyone may see this flag. A clean exit sets it too, on each thread but the one that called `exit`.
+        let is_signalled = |stat: &Stat| stat.flags & StatFlags::PF_SIGNALED.bits() != 0;
+        let main_thread = || parse::<Stat>(self.pid(Caller(thread))?.0, "stat");
+        is_signalled(&stat)
+            && fs::read_link(format!("/proc/{thread}/cwd")).is_err()
+            && main_thread().is_some_and(|main| is_signalled(&main))
+    }
 }
 
 impl Processes for Proc {
@@ -41,20 +57,25 @@ impl Processes for Proc {
         read(pid, "comm").unwrap_or_default()
     }
 
+    fn started(&self, Pid(pid): Pid) -> Option<u64> {
+        parse::<Stat>(pid, "stat").map(|stat| stat.starttime)
+    }
+
+    fn is_shell(&self, Pid(pid): Pid) -> bool {
+        // A script's process has the script's name.
+        let program = fs::read_link(format!("/proc/{pid}/exe")).unwrap_or_default();
+        ["sh", "bash", "dash", "zsh", "ksh", "fish", "busybox"].iter().any(|shell| program.ends_with(shell))
+    }
+
     fn requester(&self, Pid(pid): Pid) -> Requester {
         processes::requester(pid)
     }
 
     fn process_state(&self, Caller(thread): Caller) -> ProcessState {
         match parse::<StatM>(thread, "statm") {
-            // A process with no memory is exiting. The low seven bits of its exit status are the signal that
-            // killed it.
-            Some(StatM { size: 0, .. }) => {
-                match parse::<Stat>(thread, "stat").and_then(|stat| stat.exit_code) {
-                    Some(status) if status & 0x7f != 0 => ProcessState::Killed,
-                    _ => ProcessState::Exiting,
-                }
-            }
+            // A process with no memory is exiting.
+            Some(StatM { size: 0, .. }) if self.was_killed(thread) => ProcessState::Killed,
+            Some(StatM { size: 0, .. }) => ProcessState::Exiting,
             // It has memory but no program text yet, so it is inside `execve`.
             Some(StatM { text: 0, .. }) => ProcessState::InExec,
             _ => ProcessState::Running,
@@ -117,9 +138,4 @@ pub fn identity(inode: u64, flags: i32) -> FdIdentity {
         write: access != libc::O_RDONLY,
         append: flags & libc::O_APPEND != 0,
     }
-}
-
-pub fn is_removing_worktree(Caller(thread): Caller) -> bool {
-    read(thread, "comm").is_some_and(|name| name == "git\n")
-        && read(thread, "cmdline").is_some_and(|line| line.contains("\0worktree\0remove\0"))
 }

@@ -25,6 +25,14 @@ impl Processes for Buggy {
         String::new()
     }
 
+    fn started(&self, _: Pid) -> Option<u64> {
+        Some(1)
+    }
+
+    fn is_shell(&self, _: Pid) -> bool {
+        false
+    }
+
     fn requester(&self, _: Pid) -> crate::model::session::Requester {
         Default::default()
     }
@@ -55,7 +63,7 @@ fn vfs(location: &Location, is_buggy: &Arc<AtomicBool>) -> Vfs {
         top: "/tree".into(),
         checkout: Arc::new(Checkout::default),
     };
-    Vfs::new(Runner::new(store, actor), Box::new(Buggy(Arc::clone(is_buggy))))
+    Vfs::new(Runner::new(store, actor), Box::new(Buggy(Arc::clone(is_buggy))), "/no/locks".into())
 }
 
 /// What the kernel sends when a writer is killed after the reply to its open, but before that call returns.
@@ -84,7 +92,7 @@ fn a_panic_fails_its_request_and_the_mount_carries_on() {
     std::fs::create_dir(&root).unwrap();
     let is_buggy = Arc::new(AtomicBool::new(false));
     let vfs = vfs(&location, &is_buggy);
-    let adapter = Adapter(Arc::new(Mount::new(vfs, root.clone(), Arc::default())));
+    let adapter = Adapter::new(Arc::new(Mount::new(vfs, root.clone(), Arc::default())));
     // With one worker, losing it would end the mount.
     let _session = fuser::Session::new(adapter, &root, &fuser::Config::default()).unwrap().spawn().unwrap();
     // A process that serves a mount must not open a file in it. If it were killed, closing that file would

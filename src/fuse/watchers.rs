@@ -52,25 +52,21 @@ pub fn touch_paths(input: impl BufRead) {
 pub fn start(mount: Arc<Mount>, mut notifier: Command) {
     let seen = mount.vfs.read_store(|reader| reader.version()).unwrap_or_default();
     std::thread::spawn(move || {
-        let ended =
-            notifier.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().and_then(
-                |mut helper| {
-                    mount.vfs.set_notifier(Caller(helper.id()));
-                    let mut input = helper.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
-                    let mut send =
-                        |path: &PathBuf| input.write_all(&[path.as_os_str().as_bytes(), &[0]].concat());
-                    send(&mount.path)?;
-                    let mut watch = Watch { mount: &mount, seen, notified: HashMap::new() };
-                    loop {
-                        mount.vfs.store().wait_for_change(POLL);
-                        let began = Instant::now();
-                        watch.changed().unwrap_or_default().iter().try_for_each(&mut send)?;
-                        // However large the views, regenerating them for watchers takes a tenth of one core
-                        // at most.
-                        std::thread::sleep(began.elapsed().min(POLL * 5) * 10);
-                    }
-                },
-            );
+        let ended = notifier.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().and_then(|mut helper| {
+            mount.vfs.set_notifier(Caller(helper.id()));
+            let mut input = helper.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+            let mut send = |path: &PathBuf| input.write_all(&[path.as_os_str().as_bytes(), &[0]].concat());
+            send(&mount.path)?;
+            let mut watch = Watch { mount: &mount, seen, notified: HashMap::new() };
+            loop {
+                mount.vfs.store().wait_for_change(POLL);
+                let began = Instant::now();
+                watch.changed().unwrap_or_default().iter().try_for_each(&mut send)?;
+                // However large the views, regenerating them for watchers takes a tenth of one core
+                // at most.
+                std::thread::sleep(began.elapsed().min(POLL * 5) * 10);
+            }
+        });
         ended.unwrap_or_else(|error: io::Error| {
             tracing::warn!("watchers will not be notified of changes: {error}")
         });

@@ -36,9 +36,12 @@ struct Server {
 impl Server {
     fn runner(&self, agent: Option<&str>, thread: Option<String>) -> Result<Runner> {
         let mut kept = self.runner.lock();
-        let usable = kept.take().filter(|runner| runner.store().check_present().is_ok());
-        let runner = kept.insert(usable.map_or_else(&self.open, Ok)?).acting_as(agent)?;
+        let opened = kept.take().map_or_else(&self.open, Ok)?;
+        let runner = opened.acting_as(agent);
+        // A file is quick to open. Held open while idle, it could be deleted with nobody to rescue it.
+        *kept = opened.store().location().file().is_none().then_some(opened);
         drop(kept);
+        let runner = runner?;
         let requester = || {
             let own = processes::own_requester();
             Requester { ids: thread.map_or(own.ids, |id| vec![id]), ..own }

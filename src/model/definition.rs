@@ -6,7 +6,6 @@ use jiff::tz::TimeZone;
 
 use super::calendar::Calendar;
 use super::field::Field;
-use super::field_value::without_comment;
 use super::front_matter::{self, Document};
 use super::state::Status;
 use super::{Error, Kind, Result, limits, text};
@@ -14,13 +13,18 @@ use super::{Error, Kind, Result, limits, text};
 /// The title is copied into every view, so a very long one is cut.
 const TITLE_BYTES: usize = 2000;
 pub const STATUS: &str = "status";
+/// The tasks that need this one. It is no field: each link is stored in the other task's `needs`.
+pub const BLOCKS: &str = "blocks";
 
 /// Canonical items by field name, with the status under [`STATUS`].
 pub type Values = BTreeMap<String, Vec<String>>;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct FrontMatter {
+    /// A field whose line was deleted has no items.
     pub fields: BTreeMap<Field, Vec<String>>,
+    /// The old and the new value of [`BLOCKS`], as written, if they differ.
+    pub blocks: Option<(String, String)>,
     pub status: Option<(Status, Option<String>)>,
     /// The added fields whose values could not be parsed, each with the error. Their lines are kept as text.
     pub unparsed: BTreeMap<Field, Error>,
@@ -28,6 +32,12 @@ pub struct FrontMatter {
 
 /// What the front matter sets, or `None` if there is none.
 pub fn parse(source: &str, zone: &TimeZone) -> Result<Option<FrontMatter>> {
+    parse_changes(source, "", zone)
+}
+
+/// The same for only the entries that differ from those in `before`. Another day, time zone or release could
+/// give a line that was left alone another meaning, or refuse it.
+pub fn parse_changes(source: &str, before: &str, zone: &TimeZone) -> Result<Option<FrontMatter>> {
     let Some(block) = Document::parse(source).block else {
         return match front_matter::unclosed_key(source).filter(|key| {
             [STATUS, "title"].contains(&text::normalize(key).as_str())
@@ -48,17 +58,36 @@ pub fn parse(source: &str, zone: &TimeZone) -> Result<Option<FrontMatter>> {
         return Err(Kind::Invalid.because(cause, "write key: value, or move the line below the closing ---"));
     }
     let mut parsed = FrontMatter::default();
-    for entry in &block.entries {
+    let (old, new) = (values_by_name(before), values_by_name(source));
+    let has_changed = |key: &str| old.get(&name_of(key)) != new.get(&name_of(key));
+    for entry in block.entries.iter().filter(|entry| has_changed(entry.key)) {
         parsed.add_entry(entry, zone).map_err(|error| error.at(format_args!("line {}", entry.line)))?;
     }
-    for field in Field::added().filter(|field| has_entry(source, field.name())) {
+    for field in Field::added().filter(|field| new.contains_key(field.name()) && has_changed(field.name())) {
         let items = added_field(source, field).unwrap_or_else(|error| {
             parsed.unparsed.insert(field, error);
             Vec::new()
         });
         parsed.fields.insert(field, items);
     }
+    for field in
+        Field::all().filter(|field| old.contains_key(field.name()) && !new.contains_key(field.name()))
+    {
+        parsed.fields.insert(field, Vec::new());
+    }
+    let blocks = |values: &BTreeMap<String, Vec<&str>>| {
+        values.get(BLOCKS).map(|lines| lines.join("\n")).unwrap_or_default()
+    };
+    parsed.blocks = has_changed(BLOCKS).then(|| (blocks(&old), blocks(&new)));
     Ok(Some(parsed))
+}
+
+fn values_by_name(source: &str) -> BTreeMap<String, Vec<&str>> {
+    let mut values: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for entry in Document::parse(source).entries() {
+        values.entry(name_of(entry.key)).or_default().push(text::trim(entry.value));
+    }
+    values
 }
 
 impl FrontMatter {
@@ -70,9 +99,9 @@ impl FrontMatter {
                     "drop the line, and write your name to the file owner",
                 ));
             }
-            (STATUS, _) if without_comment(&entry.string()).trim().is_empty() => {}
+            (STATUS, _) if entry.string().is_empty() => {}
             (STATUS, _) if self.status.is_some() => return Err(given_twice(STATUS)),
-            (STATUS, _) => self.status = Some(Status::parse(without_comment(&entry.string()))?),
+            (STATUS, _) => self.status = Some(Status::parse(&entry.string())?),
             (_, Some(field)) if !field.is_added() => {
                 let items = field.parse_absolute(entry.value, zone)?;
                 let known = self.fields.entry(field).or_default();
@@ -128,7 +157,12 @@ pub fn resolve_dates(source: &str, before: &str, calendar: &Calendar) -> String 
     format!("{}{entries}{}", block.opening, &source[block.bytes..])
 }
 
-fn value_name(key: &str) -> Option<&'static str> {
+/// The same for every key that sets the same value.
+pub(super) fn name_of(key: &str) -> String {
+    value_name(key).map_or_else(|| text::normalize(key), str::to_owned)
+}
+
+pub(super) fn value_name(key: &str) -> Option<&'static str> {
     if text::normalize(key) == STATUS { Some(STATUS) } else { Field::from_key(key).map(Field::name) }
 }
 
@@ -159,7 +193,7 @@ pub fn with_title(source: &str, title: &str) -> String {
 pub fn with_description(source: &str, description: &str) -> String {
     let document = Document::parse(source);
     let (head, body) = source.split_at(source.len() - document.body.len());
-    let newline = newline_of(source);
+    let newline = text::newline_of(source);
     let description = text::join(text::lines(description.trim_matches(['\r', '\n'])), newline);
     let headline = text::lines(body).find(|line| !text::trim(line).is_empty());
     // The body's first line stays if it is the title.
@@ -178,10 +212,6 @@ pub fn with_unparsed(source: &str, field: Field, written: Option<&str>) -> Strin
     regenerate(source, &old, &Values::from_iter(new))
 }
 
-fn newline_of(source: &str) -> &'static str {
-    if source.contains("\r\n") { "\r\n" } else { "\n" }
-}
-
 /// Brings the front matter up to date. `saved` holds the fields' values when `source` was saved, and
 /// `current` holds them now. If they are equal, the source is returned unchanged. Otherwise every entry that
 /// is still right keeps its original text.
@@ -190,7 +220,7 @@ pub fn regenerate(source: &str, saved: &Values, current: &Values) -> String {
         return source.to_owned();
     }
     let document = Document::parse(source);
-    let newline = newline_of(source);
+    let newline = text::newline_of(source);
     let mut missing = current.clone();
     let mut entries = String::new();
     for entry in document.entries() {
@@ -212,9 +242,22 @@ pub fn regenerate(source: &str, saved: &Values, current: &Values) -> String {
 }
 
 fn entry_line(key: &str, name: &str, items: &[String], newline: &str) -> String {
-    let listed = text::join(items.iter().map(|item| front_matter::scalar(item)), ", ");
     match Field::from_key(name) {
-        Some(field) if field.is_list() => format!("{key}: [{listed}]{newline}"),
-        _ => format!("{key}: {listed}{newline}"),
+        Some(field) if field.is_list() => list_entry(key, items) + newline,
+        _ => format!("{key}: {}{newline}", scalars(items)),
     }
+}
+
+pub(super) fn list_entry(key: &str, items: &[String]) -> String {
+    format!("{key}: [{}]", scalars(items))
+}
+
+fn scalars(items: &[String]) -> String {
+    text::join(items.iter().map(|item| front_matter::scalar(item)), ", ")
+}
+
+/// The front matter of `source`, above the body of `other`.
+pub fn with_body_of(source: &str, other: &str) -> String {
+    let head = &source[..source.len() - Document::parse(source).body.len()];
+    text::ended(head) + Document::parse(other).body
 }

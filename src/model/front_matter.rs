@@ -8,6 +8,8 @@ use std::collections::HashSet;
 
 use granit_parser::{Event, Parser};
 
+use super::field_value::without_comment;
+use super::line_merge::CONFLICT_START;
 use super::text;
 
 #[derive(Debug)]
@@ -56,7 +58,9 @@ impl<'a> Document<'a> {
 
     /// The body's first line of text, without a leading `# `.
     pub fn headline(&self) -> Option<&'a str> {
-        let line = text::lines(self.body).map(text::trim).find(|line| !line.is_empty())?;
+        let line = text::lines(self.body)
+            .map(text::trim)
+            .find(|line| !line.is_empty() && *line != CONFLICT_START)?;
         Some(line.strip_prefix("# ").map_or(line, str::trim_start))
     }
 }
@@ -72,7 +76,7 @@ impl Block<'_> {
 }
 
 impl Entry<'_> {
-    /// The value as one string: YAML where it is quoted or folded, and otherwise as typed.
+    /// The value as one string: YAML where it is quoted or folded, and otherwise as typed, without comments.
     pub fn string(&self) -> String {
         let typed = text::trim(self.value);
         let yaml = || {
@@ -87,7 +91,10 @@ impl Entry<'_> {
         };
         match typed.starts_with(['"', '\'', '|', '>']).then(yaml).flatten() {
             Some(value) => value.trim().to_owned(),
-            None => text::join(text::lines(typed).map(text::trim).filter(|line| !line.is_empty()), " "),
+            None => {
+                let lines = text::lines(typed).map(without_comment).map(text::trim);
+                text::join(lines.filter(|line| !line.is_empty()), " ")
+            }
         }
     }
 }

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use strum::{EnumIter, IntoStaticStr};
 
 use super::index_row::TaskIndexRow;
@@ -63,6 +63,42 @@ impl TaskSource for TaskSet {
 
     fn children(&self, id: TaskId) -> Result<Vec<TaskId>> {
         Ok(self.children.get(&id).cloned().unwrap_or_default())
+    }
+}
+
+/// A link that makes one task wait for another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Link {
+    Needs { task: TaskId, need: TaskId },
+    Parent { task: TaskId, parent: TaskId },
+}
+
+impl Link {
+    /// The task that stores it.
+    pub fn task(self) -> TaskId {
+        let (Self::Needs { task, .. } | Self::Parent { task, .. }) = self;
+        task
+    }
+}
+
+/// Tasks as they would be with more links.
+pub struct WithLinks<'a, S>(pub &'a S, pub &'a [Link]);
+
+impl<S: TaskSource> TaskSource for WithLinks<'_, S> {
+    fn find(&self, id: TaskId) -> Result<Option<Cow<'_, TaskIndexRow>>> {
+        let Some(mut task) = self.0.find(id)? else { return Ok(None) };
+        for link in self.1.iter().filter(|link| link.task() == id) {
+            match *link {
+                Link::Needs { need, .. } => task.to_mut().needs.push(need),
+                Link::Parent { parent, .. } => task.to_mut().parent = Some(parent),
+            }
+        }
+        Ok(Some(task))
+    }
+
+    fn children(&self, id: TaskId) -> Result<Vec<TaskId>> {
+        let added = self.1.iter().filter(|link| matches!(link, Link::Parent { parent, .. } if *parent == id));
+        Ok(self.0.children(id)?.into_iter().chain(added.map(|link| link.task())).collect())
     }
 }
 

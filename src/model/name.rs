@@ -113,46 +113,46 @@ pub fn check_permanent(name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Names that editors and tools give their temporary, swap, lock and backup files.
+/// Names that only editors and tools give, to their temporary, swap, lock and backup files.
 pub fn is_scratch(name: &str) -> bool {
-    const ENDINGS: [&str; 11] = [
-        "~",
-        ".tmp",
-        ".temp",
-        ".bak",
-        ".bck",
-        ".orig",
-        ".rej",
-        ".crswap",
-        ".kate-swp",
-        "___jb_tmp___",
-        "___jb_old___",
-    ];
-    let is_random = |tail: &str| tail.len() == 6 && tail.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    const ENDINGS: [&str; 6] = ["~", ".tmp", ".crswap", ".kate-swp", "___jb_tmp___", "___jb_old___"];
+    const STARTS: [&str; 5] = [".#", ".goutputstream-", ".DS_Store", "._", ".~"];
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
-    // patch's `f.oXXXXXX`, but not `plan.outline`.
-    let is_patch = extension.strip_prefix(['o', 'r']).is_some_and(|tail| {
-        is_random(tail) && (intended(stem).is_some() || !tail.bytes().all(|byte| byte.is_ascii_lowercase()))
-    });
-    let is_hidden_copy = stem.starts_with('.') && (extension.starts_with("sw") || is_random(extension));
+    let is_swap =
+        stem.starts_with('.') && (extension.len() == 3 && extension.starts_with("sw") || extension == "swpx");
+    ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || STARTS.iter().any(|start| name.starts_with(start))
+        || name.split(".tmp.").skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+        || name.len() > 2 && name.starts_with('#') && name.ends_with('#')
+        || is_swap
+}
+
+/// Names that a tool moves a file to when it is about to create that file again.
+pub fn is_backup(name: &str) -> bool {
+    is_scratch(name) || [".bak", ".bck", ".orig"].iter().any(|ending| name.ends_with(ending))
+}
+
+/// Names that a tool may have made up, or a person may have chosen: `sedAb12Cd` looks just like `sedentary`.
+pub fn is_ambiguous(name: &str) -> bool {
+    let is_random = |tail: &str, length: usize| {
+        tail.len() == length && tail.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    };
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+    // sed, perl, Python's `tempfile` and `mktemp`.
+    let is_generated = [("sed", 6), ("XX", 6), ("tmp", 8), ("tmp.", 10)]
+        .iter()
+        .any(|(start, length)| name.strip_prefix(start).is_some_and(|tail| is_random(tail, *length)));
+    let is_patch = extension.strip_prefix(['o', 'r']).is_some_and(|tail| is_random(tail, 6));
+    let is_rsync = stem.starts_with('.') && is_random(extension, 6);
     // vim probes a directory with 4913, then with every 123rd number after it.
     let is_probe = name.parse::<u32>().is_ok_and(|n| (4913..6000).contains(&n) && (n - 4913) % 123 == 0);
-    // What `mktemp` and Python's `tempfile` make.
-    let is_generated = |tail: &str, length: usize| {
-        tail.len() == length
-            && tail.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-            && !tail.bytes().all(|byte| byte.is_ascii_lowercase())
-    };
-    name.strip_prefix("tmp").is_some_and(|tail| {
-        is_generated(tail, 8) || tail.strip_prefix('.').is_some_and(|tail| is_generated(tail, 10))
-    }) || ENDINGS.iter().any(|ending| name.ends_with(ending))
-        || [".#", ".goutputstream-", ".tmp", ".DS_Store", "._", ".~"]
-            .iter()
-            .any(|start| name.starts_with(start))
-        || ["sed", "XX"].iter().any(|start| name.strip_prefix(start).is_some_and(is_random))
-        || name.contains(".tmp.")
-        || name.len() > 2 && name.starts_with('#') && name.ends_with('#')
-        || is_patch
-        || is_hidden_copy
-        || is_probe
+    let says_so = name.starts_with(".tmp") || name.contains(".tmp.") || ["temp", "rej"].contains(&extension);
+    // Earlier releases took any such name for a swap file's.
+    let is_like_swap = stem.starts_with('.') && extension.starts_with("sw");
+    !is_scratch(name)
+        && (is_generated || is_patch || is_rsync || is_probe || says_so || is_like_swap || is_backup(name))
+}
+
+pub fn may_be_scratch(name: &str) -> bool {
+    is_scratch(name) || is_ambiguous(name)
 }

@@ -29,6 +29,7 @@ static KNOWN_FORMS: LazyLock<Option<Regex>> = LazyLock::new(|| {
         format!(
             r"(\b(?:mysql\w*|mariadb|sshpass|mongo\w*|login)\b[^;&|]*? -p ?|\bredis-cli\b[^;&|]*? -a |\bsqlcmd\b[^;&|]*? -P ?){VALUE}"
         ),
+        format!(r"(\bcrumbfs\b[^;&|]*? purge +(?:--json +)?){VALUE}"),
         r"\b(sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AKIA|AIza|eyJ)[\w.-]{12,}"
             .to_owned(),
     ];
@@ -93,6 +94,7 @@ mod tests {
             ("gh secret set DB_PASSWORD --body abc", "gh secret set DB_PASSWORD --body ***"),
             ("npm config set //host/:_authToken abc", "npm config set //host/:_authToken ***"),
             ("NODE_ENV=production CI=1 PIN=1234 deploy", "NODE_ENV=production CI=1 PIN=*** deploy"),
+            ("crumbfs purge memory/db-hunter2.md; ls", "crumbfs purge ***; ls"),
             ("use sk-ant-made-up-for-a-test", "use sk-***"),
             ("sign 9f86d081884c7d659a2feaa0c55ad015.", "sign ***."),
             ("id aB3/x9Qr+Zt7/kLm2Pq8/Wv5nY1c/Hd4sJ6", "id ***"),

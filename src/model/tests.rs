@@ -166,14 +166,14 @@ fn a_breadcrumb_tells_the_recovery_cases_apart() {
 
 #[test]
 fn scratch_names_are_told_from_keys() {
-    let scratch = ".progress.swp progress~ .#progress #progress# 4913 5036 progress.tmp.1.2 sedAb12Cd XXa1b2c3 .f.Ab12Cd progress.oabcdef tmp.aB3dE5gH7j tmpa_3xk9zq";
-    assert_eq!(scratch.split(' ').find(|name| !name::is_scratch(name)), None);
-    assert_eq!(
-        "progress plan.outline 4914 tmp decisions.md .env template"
-            .split(' ')
-            .find(|name| name::is_scratch(name)),
-        None
-    );
+    let scratch = ".progress.swp progress~ .#progress #progress# progress.tmp.1.2 s.tmp";
+    assert_eq!(scratch.split(' ').find(|name| !name::is_scratch(name) || name::is_ambiguous(name)), None);
+    let of_tools =
+        "4913 5036 sedAb12Cd XXa1b2c3 .f.Ab12Cd progress.oabcdef tmp.aB3dE5gH7j tmpa_3xk9zq .tmpAb12Cd";
+    let of_people = "test.result1 design.rev2024 task.roadmap tmp_results sedentary .env.backup .env.switch a.bak a.tmp.md";
+    assert_eq!(of_tools.split(' ').chain(of_people.split(' ')).find(|name| !name::is_ambiguous(name)), None);
+    let data = "progress plan.draft 4914 tmp decisions.md .env template";
+    assert_eq!(data.split(' ').find(|name| name::may_be_scratch(name)), None);
 }
 
 #[test]
@@ -295,4 +295,11 @@ fn a_description_replaces_all_below_the_title() {
         assert_eq!(definition::with_description(source, "New\n"), expected);
     }
     assert_eq!(definition::with_description("One\n\nOld\n", ""), "One\n");
+}
+
+#[test]
+fn a_replacement_character_is_valid_text() {
+    let valid: [&[u8]; 2] = ["a \u{fffd}".as_bytes(), &[0xff, 0xfe, 0xfd, 0xff]];
+    assert_eq!(valid.map(super::text::is_decodable), [true, true]);
+    assert_eq!([&b"a\xff"[..], &[0xff, 0xfe, 0x00, 0xd8]].map(super::text::is_decodable), [false, false]);
 }

@@ -18,15 +18,29 @@ pub fn utf8(bytes: &[u8]) -> Result<&str> {
 
 /// Decodes any bytes as well as possible, without a byte-order mark.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks::<2>().0.iter().map(|pair| unit(*pair)).collect();
-        Cow::Owned(String::from_utf16_lossy(&units))
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
+    match (utf16_units(bytes), bytes) {
+        (Some(units), _) => Cow::Owned(String::from_utf16_lossy(&units)),
+        (None, [0xef, 0xbb, 0xbf, rest @ ..] | rest) => String::from_utf8_lossy(rest),
     }
+}
+
+/// Whether [`decode`] loses nothing. A replacement character in its result may have been there all along.
+pub fn is_decodable(bytes: &[u8]) -> bool {
+    utf16_units(bytes)
+        .map_or_else(|| str::from_utf8(bytes).is_ok(), |units| String::from_utf16(&units).is_ok())
+}
+
+fn utf16_units(bytes: &[u8]) -> Option<Vec<u16>> {
+    let (unit, rest): (fn([u8; 2]) -> u16, _) = match bytes {
+        [0xff, 0xfe, rest @ ..] => (u16::from_le_bytes, rest),
+        [0xfe, 0xff, rest @ ..] => (u16::from_be_bytes, rest),
+        _ => return None,
+    };
+    Some(rest.as_chunks::<2>().0.iter().map(|pair| unit(*pair)).collect())
+}
+
+pub fn is_blank(bytes: &[u8]) -> bool {
+    trim(&decode(bytes)).is_empty()
 }
 
 pub fn trim(text: &str) -> &str {
@@ -134,4 +148,8 @@ pub fn ended(text: &str) -> String {
 /// One word of a shell command, quoted if it needs to be.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
     shlex::try_quote(word).unwrap_or_default()
+}
+
+pub fn newline_of(text: &str) -> &'static str {
+    if text.contains("\r\n") { "\r\n" } else { "\n" }
 }

@@ -1,7 +1,7 @@
 //! Removing a task to the archive, and bringing it back.
 
 use super::{Force, status, task};
-use crate::model::change::{Edit, Scope, Seq};
+use crate::model::change::{Address, Edit, Scope, Seq};
 use crate::model::id::TaskRef;
 use crate::model::record::{ALIAS, ORIGINAL_TEXT, STATE, TaskFile};
 use crate::model::state::{State, Status};
@@ -23,9 +23,23 @@ pub fn remove_closed(tx: &mut Tx) -> Result<Vec<TaskId>> {
     Ok(closed)
 }
 
-/// The commit that archived a task.
+/// The commit that archived a task, or else that last changed its state.
 pub fn removal(reader: &Reader, id: TaskId) -> Result<Option<Seq>> {
     Ok(reader.stat(&Scope::Task(id).address(STATE))?.map(|stat| stat.seq))
+}
+
+/// The value that a key had before commit `seq` closed its task. A save that was accepted before that, and
+/// logged after it, counts: it is a save and a delete in one commit.
+pub(super) fn key_before_closing(reader: &Reader, key: &Address, seq: Seq) -> Result<Option<Vec<u8>>> {
+    let edits = reader.logged_edits(key)?;
+    Ok(match edits.as_slice() {
+        [.., saved, deleted]
+            if saved.seq > seq && saved.seq == deleted.seq && deleted.edit == Edit::Delete =>
+        {
+            saved.edit.bytes().map(<[u8]>::to_vec)
+        }
+        _ => merge::value_before(key, &edits, seq),
+    })
 }
 
 /// Undoes a removal: the status, the claim and the keys come back.
@@ -67,7 +81,7 @@ pub fn restore(tx: &mut Tx, id: TaskId) -> Result<()> {
     tx.apply_record(&before, &after)?;
     for key in tx.logged_names(Scope::Context, &crate::model::name::key_prefix(id))? {
         let name = Scope::Context.address(&key);
-        if let Some(value) = earlier(tx, Scope::Context, &key)?
+        if let Some(value) = key_before_closing(tx, &name, seq)?
             && tx.stat(&name)?.is_none()
         {
             tx.apply(&name, Edit::Set(value))?;

@@ -1,6 +1,6 @@
 //! Claims: taking a task, keeping it, and giving it up.
 
-use super::claim_check::ClaimCheck;
+use super::claim_check::{self, ClaimCheck};
 use super::{Force, adoption, blank, queue, renewal, status, task};
 use crate::model::graph::{self, TaskSet};
 use crate::model::index_row::TaskIndexRow;
@@ -69,6 +69,17 @@ pub fn claim(tx: &mut Tx, id: TaskId, claim: &Claim) -> Result<()> {
     grant(tx, &task, new)
 }
 
+/// Corrects a claim that was written in pieces. `before` made the claim, and `written` is the text so far.
+pub fn amend(tx: &mut Tx, id: TaskId, before: &[u8], written: &[u8]) -> Result<()> {
+    let (task, first) = (claimable(tx, id)?, parse(tx, text::utf8(before)?)?);
+    claim_check::check(tx, &task, Some(&first.name))?;
+    let name = parse(tx, text::utf8(written)?)?.name;
+    if let Some(holder) = task.state.holder.clone().filter(|_| name != first.name) {
+        task::set_state(tx, id, &State { holder: Some(Holder { name, ..*holder }.into()), ..task.state })?;
+    }
+    save(tx, id, written)
+}
+
 /// Gives a task to a name in this work tree, whoever holds it now.
 pub fn assign(tx: &mut Tx, id: TaskId, claim: &Claim) -> Result<()> {
     let task = claimable(tx, id)?;
@@ -110,10 +121,11 @@ fn holder_here(reader: &Reader, claim: &Claim) -> Result<Holder> {
 }
 
 fn grant(tx: &mut Tx, task: &TaskIndexRow, holder: Holder) -> Result<()> {
-    let reason = task.state.reason.clone().filter(|_| task.state.status == Status::InProgress);
+    // What blocked or paused a held task does not go away when its lease is renewed, or its holder changes.
+    let keeps_status = task.state.status == Status::InProgress || task.state.holder.is_some();
     let state = State {
-        status: Status::InProgress,
-        reason,
+        status: if keeps_status { task.state.status } else { Status::InProgress },
+        reason: task.state.reason.clone().filter(|_| keeps_status),
         holder: Some(holder.into()),
         was_claimed: true,
         ..State::default()

@@ -3,17 +3,34 @@
 
 use globset::GlobBuilder;
 
-use super::{Mode, adoption, claim_check, task};
-use crate::model::change::{Address, Scope};
+use super::{Mode, adoption, archive, claim_check, task};
+use crate::model::change::{Address, Edit, Scope, Seq};
 use crate::model::graph::{self, DisplayStatus};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::name::{self, PROGRESS};
 use crate::model::state::Status;
-use crate::model::{Kind, Result, TaskId, text};
+use crate::model::{Kind, Result, TaskId, merge, text};
 use crate::store::{Reader, Tx};
 
 pub fn breadcrumb(id: TaskId) -> Address {
     Scope::Context.address(name::task_key(id, PROGRESS))
+}
+
+/// A task's last breadcrumb that had text, with the commit that saved it. `None` if it has no breadcrumb now.
+pub fn last_breadcrumb(reader: &Reader, id: TaskId) -> Result<Option<(Seq, Vec<u8>)>> {
+    let address = breadcrumb(id);
+    let Some((stat, bytes)) = reader.stat(&address)?.zip(reader.value(&address)?) else { return Ok(None) };
+    if text::is_blank(&bytes) {
+        let edits = reader.logged_edits(&address)?;
+        let mut kept = edits.iter().rev().take_while(|logged| logged.edit.bytes().is_some());
+        if let Some(last) = kept.find(|logged| !text::is_blank(logged.edit.bytes().unwrap_or_default())) {
+            return Ok(Some((
+                last.seq,
+                merge::value_before(&address, &edits, last.seq + 1).unwrap_or_default(),
+            )));
+        }
+    }
+    Ok(Some((stat.seq, bytes)))
 }
 
 /// Checks that a writer under this name may save the key. Returns its task, if it has one.
@@ -54,6 +71,26 @@ pub fn save(tx: &mut Tx, key: &str, bytes: &[u8], mode: Mode) -> Result<()> {
         task::set_state(tx, task.id, &task.state.with_status(Status::InProgress, None))?;
     }
     if task.state.holder.is_some() { tx.renew_lease(task.id) } else { Ok(()) }
+}
+
+/// Logs a save that was accepted just before its task closed, as if it had come first. So the key ends up
+/// deleted, and is in the history and comes back with a restore.
+pub fn save_late(tx: &mut Tx, id: TaskId, address: &Address, bytes: &[u8], mode: Mode) -> Result<()> {
+    let closing = archive::removal(tx, id)?.unwrap_or_default();
+    let before = if mode == Mode::Append { archive::key_before_closing(tx, address, closing)? } else { None };
+    tx.event("saved", format!("{address} as its task closed"));
+    tx.apply(address, Edit::Set([&before.unwrap_or_default(), bytes].concat()))?;
+    tx.apply(address, Edit::Delete)?;
+    let warning = Kind::Forbidden.because(
+        format!("task {id} was closed during this save, and closing deletes its keys"),
+        format!("what was saved is .history/{address}/{}", tx.next_seq()?),
+    );
+    tx.warn(address.to_string(), Some(id), warning)
+}
+
+/// Saves a key with no claim check. It is for a save that replaces nothing, so that no holder loses by it.
+pub fn add_unchecked(tx: &mut Tx, address: &Address, bytes: &[u8], mode: Mode) -> Result<()> {
+    task::save_bytes(tx, address, bytes, mode, false)
 }
 
 /// `staus` is a valid key, so it is saved. Its writer is warned the first time.

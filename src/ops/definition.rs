@@ -1,17 +1,16 @@
 //! Saving a task's definition and its fields.
 
-use super::{Force, Mode, blank, status, task};
+use super::{Force, Mode, blank, links, status, task, warn_of_blanking};
 use crate::model::definition::{self, FrontMatter};
 use crate::model::error::optional;
 use crate::model::field::Field;
-use crate::model::graph;
 use crate::model::id::TaskRef;
 use crate::model::record::{DEFINITION, TaskFile, TaskRecord};
 use crate::model::{Error, Kind, Result, TaskId, limits, text};
 use crate::store::{Reader, Tx};
 
 pub fn save_definition(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Result<()> {
-    task::live(tx, id)?;
+    task::editable(tx, id)?;
     let shown = tx.record(id)?.file(TaskFile::Definition).unwrap_or_default();
     let source = match (mode, text::utf8(bytes)?) {
         (Mode::Replace, "") if !shown.is_empty() => return Err(blank("task.md")),
@@ -19,23 +18,23 @@ pub fn save_definition(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Res
         (Mode::Append, written) => format!("{shown}{written}"),
     };
     limits::check_size(source.len() as u64)?;
+    if text::trim(&source).is_empty() && !text::trim(&shown).is_empty() {
+        warn_of_blanking(tx, format!("tasks/{id}/{DEFINITION}"), Some(id))?;
+    }
     let source = definition::resolve_dates(&source, &shown, &tx.calendar());
     tx.event("saved", format!("tasks/{id}/task.md"));
-    if let Some(FrontMatter { mut fields, status, unparsed }) = definition::parse(&source, tx.zone())? {
+    if let Some(FrontMatter { fields, blocks, status, unparsed }) =
+        definition::parse_changes(&source, &shown, tx.zone())?
+    {
         for (field, error) in unparsed {
-            // A line that the writer left alone has been reported already.
-            if definition::entries_of(&source, field) != definition::entries_of(&shown, field) {
-                let cause = format!("{}, so it is kept as text and {} is not set", error.cause, field.name());
-                warn(tx, id, Error { cause, ..error })?;
-            }
-        }
-        // Deleting a line clears its field. A field that had no line in the file is kept, because the writer
-        // never saw it.
-        for field in Field::all().filter(|field| definition::has_entry(&shown, field.name())) {
-            fields.entry(field).or_default();
+            let cause = format!("{}, so it is kept as text and {} is not set", error.cause, field.name());
+            warn(tx, id, Error { cause, ..error })?;
         }
         set_fields(tx, id, fields)?;
-        let state = task::live(tx, id)?.state;
+        if let Some((old, new)) = blocks {
+            set_blocks(tx, id, &old, &new)?;
+        }
+        let state = task::editable(tx, id)?.state;
         if let Some((status, reason)) =
             status.filter(|(status, reason)| (*status, reason) != (state.status, &state.shown_reason()))
         {
@@ -45,9 +44,52 @@ pub fn save_definition(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Res
     task::keep_original_text(tx, id, TaskFile::Definition, &source)
 }
 
+/// Makes the tasks in a `blocks:` line need this one, and frees those that were taken off the line. The line could
+/// always hold any text, so what cannot be linked is a warning.
+fn set_blocks(tx: &mut Tx, id: TaskId, old: &str, new: &str) -> Result<()> {
+    let link = |tx: &mut Tx, item: &str, is_wanted: bool| {
+        let other = task::find(tx, &TaskRef::parse(item)?)?;
+        let needs = other.needs.iter().filter(|need| **need != id).chain(is_wanted.then_some(&id));
+        set_fields(tx, other.id, [(Field::Needs, needs.map(TaskId::to_string).collect())])
+    };
+    let wanted = Field::Needs.parse_absolute(new, tx.zone());
+    let mut dropped = Field::Needs.parse_absolute(old, tx.zone()).unwrap_or_default();
+    dropped.retain(|item| wanted.as_ref().is_ok_and(|wanted| !wanted.contains(item)));
+    for item in dropped {
+        // A task that is archived or missing has no link to take away.
+        let _ = tx.attempt(|tx| link(tx, &item, false), Result::is_ok)?;
+    }
+    let mut refusals = Vec::new();
+    match wanted {
+        Err(error) => refusals.push(error),
+        Ok(items) => {
+            for item in items {
+                refusals.extend(tx.attempt(|tx| link(tx, &item, true), Result::is_ok)?.err());
+            }
+        }
+    }
+    refusals.into_iter().try_for_each(|error| match error.kind.is_system_failure() {
+        true => Err(error),
+        false => {
+            warn(tx, id, Error { cause: format!("{}, so blocks makes no link there", error.cause), ..error })
+        }
+    })
+}
+
 /// Appending adds to a list, and replaces a single value.
 pub fn save_field(tx: &mut Tx, id: TaskId, field: Field, bytes: &[u8], mode: Mode) -> Result<()> {
-    let written = text::utf8(bytes)?;
+    let empties = text::is_blank(bytes) && (mode == Mode::Replace || !field.is_list() && !bytes.is_empty());
+    if empties && !tx.record(id)?.field(field).is_empty() {
+        warn_of_blanking(tx, format!("tasks/{id}/{}", field.name()), Some(id))?;
+    }
+    store_field(tx, id, field, text::utf8(bytes)?, mode)
+}
+
+pub fn clear_field(tx: &mut Tx, id: TaskId, field: Field) -> Result<()> {
+    store_field(tx, id, field, "", Mode::Replace)
+}
+
+fn store_field(tx: &mut Tx, id: TaskId, field: Field, written: &str, mode: Mode) -> Result<()> {
     let mut written = field.resolve_date(written, &tx.calendar()).unwrap_or_else(|| written.to_owned());
     let mut items = field.parse_absolute(&written, tx.zone())?;
     if mode == Mode::Append && (field.is_list() || written.is_empty()) {
@@ -81,7 +123,7 @@ pub fn set_fields(
     id: TaskId,
     fields: impl IntoIterator<Item = (Field, Vec<String>)>,
 ) -> Result<()> {
-    let before = task::live(tx, id)?;
+    let before = task::editable(tx, id)?;
     let stored = tx.record(id)?;
     let mut record = stored.clone();
     for (field, mut items) in fields {
@@ -96,31 +138,11 @@ pub fn set_fields(
         }
         record.set_field(field, &items);
     }
-    let after = record.index_row();
-    let may_loop =
-        after.parent != before.parent || after.needs.iter().any(|need| !before.needs.contains(need));
-    // An import or a merge may already have made a loop. That must not block the edits that fix it.
-    let must_check = may_loop
-        && (after.parent.is_some() || is_awaited(tx, id)?)
-        && graph::loop_through(&**tx, id)?.is_none();
-    tx.apply_record(&stored, &record)?;
-    match if must_check { graph::loop_through(&**tx, id)? } else { None } {
-        Some(members) => Err(Kind::Loop.because(
-            format!("tasks would wait on each other: {}", graph::describe_loop(&members)),
-            "drop one of these links, or use related; a parent already waits for its children",
-        )),
-        None => Ok(()),
-    }
+    links::refusing_loops(tx, &before, &record.index_row(), |tx| tx.apply_record(&stored, &record))
 }
 
 pub fn warn(tx: &mut Tx, id: TaskId, warning: Error) -> Result<()> {
     tx.warn(format!("tasks/{id}/{DEFINITION}"), Some(id), warning)
-}
-
-/// Whether any task needs this one, or is its child. If not, and it has no parent, it cannot be in a loop,
-/// however long its own chain of needs is.
-fn is_awaited(reader: &Reader, id: TaskId) -> Result<bool> {
-    Ok(!reader.linking_to(id, Field::Needs)?.is_empty() || !reader.linking_to(id, Field::Parent)?.is_empty())
 }
 
 /// The number of the task that a link names. An existing link keeps its task even if another task has since

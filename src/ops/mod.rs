@@ -9,18 +9,21 @@ pub mod config;
 pub mod context;
 pub mod definition;
 pub mod identity;
+pub mod links;
 pub mod memory;
 pub mod numbers;
 pub mod plan;
 pub mod queue;
 pub mod renewal;
 pub mod session;
+pub mod stale_copy;
 pub mod status;
 pub mod task;
 pub mod trim;
 pub mod undo;
 
-use crate::model::{Error, Kind};
+use crate::model::{Error, Kind, Result, TaskId};
+use crate::store::Tx;
 
 /// Whether a save replaces the current value or adds to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,4 +53,17 @@ fn blank(name: &str) -> Error {
         format!("nothing was written, so {name} keeps its value"),
         "check the command that should have written it; rm clears a file",
     )
+}
+
+/// For a save that leaves nothing but white space in a file that had text. `echo "$(failed-command)" > f` does
+/// that, but so may a program on purpose.
+fn warn_of_blanking(tx: &mut Tx, path: String, task: Option<TaskId>) -> Result<()> {
+    let warning = Kind::Blank.because(
+        "this save left the file blank, as a failed command does",
+        format!(
+            "if that was not meant, run `crumbfs undo {}`; the old text is under .history/{path}",
+            tx.next_seq()?
+        ),
+    );
+    tx.warn(path, task, warning)
 }

@@ -1,6 +1,6 @@
 //! Making and finding tasks, and their notes.
 
-use super::{Mode, blank, numbers};
+use super::{Mode, blank, numbers, warn_of_blanking};
 use crate::model::change::{Address, Edit, Scope};
 use crate::model::id::{self, TaskRef};
 use crate::model::index_row::TaskIndexRow;
@@ -81,9 +81,14 @@ pub fn live(reader: &Reader, id: TaskId) -> Result<TaskIndexRow> {
     Ok(task)
 }
 
+/// A task whose text and fields can be changed.
+pub fn editable(reader: &Reader, id: TaskId) -> Result<TaskIndexRow> {
+    if reader.late_edit == Some(id) { find(reader, &TaskRef::Number(id)) } else { live(reader, id) }
+}
+
 /// Changes a live task's record.
 pub fn edit(tx: &mut Tx, id: TaskId, change: impl FnOnce(&Tx, &mut TaskRecord) -> Result<()>) -> Result<()> {
-    live(tx, id)?;
+    editable(tx, id)?;
     let before = tx.record(id)?;
     let mut after = before.clone();
     change(tx, &mut after)?;
@@ -116,7 +121,7 @@ pub fn notes(id: TaskId) -> Address {
 }
 
 pub fn save_notes(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Result<()> {
-    live(tx, id)?;
+    editable(tx, id)?;
     save_bytes(tx, &notes(id), bytes, mode, true)
 }
 
@@ -135,6 +140,12 @@ pub(super) fn save_bytes(
             Some(stat) if guarded && stat.size > 0 => return Err(blank(&address.to_string())),
             _ => {}
         }
+    }
+    if mode == Mode::Replace
+        && text::is_blank(bytes)
+        && tx.value(address)?.is_some_and(|old| !text::is_blank(&old))
+    {
+        warn_of_blanking(tx, address.to_string(), address.task())?;
     }
     let (verb, edit) = match mode {
         Mode::Replace => ("saved", Edit::Set(bytes.to_vec())),

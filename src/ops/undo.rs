@@ -3,30 +3,45 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::task;
-use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq};
+use crate::model::change::{Address, Change, Commit, CommitId, Edit, Scope, Seq};
 use crate::model::record::{NOTES, UID};
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, TaskId, graph, lease, merge, text};
 use crate::store::{Reader, Tx};
 
+/// The value that each address goes back to.
+type Plan = BTreeMap<Address, Option<Vec<u8>>>;
+
 pub enum Selection {
     Seq(Seq),
-    /// The latest commits that are not undone yet, so that each undo goes one step further back. Under an
-    /// agent's name, this and `Since` select only that agent's commits.
+    /// The latest commits that changed something and are not undone yet, so that each undo goes one step
+    /// further back. In a session or under an agent's name, this and `Since` select only its own commits.
     Last(usize),
     Since(Time),
 }
 
-/// Returns the commits that it reverted, newest first. It changes nothing if a later change would be lost.
-pub fn undo(tx: &mut Tx, selection: &Selection) -> Result<Vec<Commit>> {
+pub struct Reverted {
+    /// Newest first.
+    pub commits: Vec<Commit>,
+    /// Whether any value differs as a result.
+    pub has_effect: bool,
+}
+
+/// It changes nothing if a later change would be lost.
+pub fn undo(tx: &mut Tx, selection: &Selection) -> Result<Reverted> {
     let commits = select(tx, selection)?;
     if commits.is_empty() {
-        return Err(
-            Kind::NotFound.because("there is nothing to undo", "see `crumbfs log` for the changes' numbers")
-        );
+        let whose = if tx.actor.session.is_some() && !matches!(selection, Selection::Seq(_)) {
+            " of this session's"
+        } else {
+            ""
+        };
+        return Err(Kind::NotFound.because(
+            format!("there is nothing{whose} to undo"),
+            "see `crumbfs log` for the changes' numbers",
+        ));
     }
-    // The value that each address goes back to.
-    let mut plan: BTreeMap<Address, Option<Vec<u8>>> = BTreeMap::new();
+    let mut plan = Plan::new();
     let mut touched: BTreeMap<Address, Vec<Seq>> = BTreeMap::new();
     for commit in &commits {
         for change in tx.changes(commit.seq)? {
@@ -39,20 +54,23 @@ pub fn undo(tx: &mut Tx, selection: &Selection) -> Result<Vec<Commit>> {
     }
     let tasks: HashSet<TaskId> = plan.keys().filter_map(Address::task).collect();
     let had_loop = has_loop(tx, &tasks)?;
+    let outstanding = graph::outstanding(&**tx, tasks.iter().copied().collect())?;
+    let mut has_effect = false;
     for (address, value) in &plan {
         if tx.value(address)? != *value {
+            has_effect = true;
             tx.apply(address, Edit::to(value.clone()))?;
         }
     }
     for &id in &tasks {
-        check_nothing_orphaned(tx, id, plan.get(&Scope::Task(id).address(UID)) == Some(&None))?;
+        check_nothing_orphaned(tx, id, &plan, outstanding.contains(&id))?;
     }
     if !had_loop && has_loop(tx, &tasks)? {
         return Err(
             Kind::Loop.because("this would leave tasks waiting on each other", "undo the later link too")
         );
     }
-    commits.iter().for_each(|commit| tx.undoes(commit.id));
+    commits.iter().try_for_each(|commit| tx.undoes(commit.id))?;
     tx.set_summary(
         "undid",
         text::join(
@@ -60,7 +78,7 @@ pub fn undo(tx: &mut Tx, selection: &Selection) -> Result<Vec<Commit>> {
             ", ",
         ),
     );
-    Ok(commits)
+    Ok(Reverted { commits, has_effect })
 }
 
 fn select(reader: &Reader, selection: &Selection) -> Result<Vec<Commit>> {
@@ -69,19 +87,53 @@ fn select(reader: &Reader, selection: &Selection) -> Result<Vec<Commit>> {
         Selection::Last(count) => (count, Time::EARLIEST),
         Selection::Since(since) => (usize::MAX, since),
     };
-    let name = reader.actor.name.as_ref();
-    let is_chosen = |commit: &Commit| name.is_none_or(|name| lease::is_same_name(name, &commit.actor));
+    let names = own_names(reader)?;
+    let is_own = |commit: &Commit| {
+        names.is_empty() || names.iter().any(|name| lease::is_same_name(name, &commit.actor))
+    };
     let (mut found, mut undone) = (Vec::new(), HashSet::<CommitId>::new());
     let mut before = Seq::MAX;
     while let Some(commit) = reader.commit_before(before, since)?.filter(|_| found.len() < count) {
         before = commit.seq;
         match undone.contains(&commit.id) {
             true => {}
-            false if commit.undoes.is_empty() && is_chosen(&commit) => found.push(commit),
+            false if commit.undoes.is_empty() && is_own(&commit) && !is_repeat(reader, commit.seq)? => {
+                found.push(commit)
+            }
             false => undone.extend(commit.undoes),
         }
     }
     Ok(found)
+}
+
+/// The names that the actor's commits are logged under. With none, it takes anyone's.
+fn own_names(reader: &Reader) -> Result<Vec<String>> {
+    let given = reader.actor.name.as_ref();
+    let session = reader.actor.session.as_ref().map(|identity| reader.session(&identity.name)).transpose()?;
+    let Some(session) = session.flatten() else { return Ok(Vec::from_iter(given.cloned())) };
+    // A script may have claimed for the session, under the name in its environment.
+    let mut labels = session.labels.clone();
+    for (id, _) in reader.session_claims()?.iter().filter(|(_, tie)| tie.session.name == session.name) {
+        labels.extend(reader.task(*id)?.and_then(|task| task.state.holder).map(|holder| holder.name));
+    }
+    if let Some(other) = given.filter(|name| !labels.iter().any(|label| lease::is_same_name(label, name))) {
+        return Ok(vec![other.clone()]);
+    }
+    let neighbours = reader.live_sessions()?;
+    labels.retain(|label| neighbours.iter().all(|other| other.name == session.name || !other.goes_by(label)));
+    Ok(labels.into_iter().chain(given.cloned()).chain([session.name]).collect())
+}
+
+/// Whether a commit only saved what was there already.
+fn is_repeat(reader: &Reader, seq: Seq) -> Result<bool> {
+    for Change { address, .. } in &reader.changes(seq)? {
+        let edits = reader.logged_edits(address)?;
+        let before = merge::value_before(address, &edits, seq);
+        if before.is_none() || before != merge::value_before(address, &edits, seq + 1) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// The value as it would be with these commits reverted. `seqs` is newest first.
@@ -105,7 +157,11 @@ fn reverted(reader: &Reader, address: &Address, seqs: &[Seq]) -> Result<Option<V
         if value != merge::value_before(address, &edits, seq + 1) {
             return Err(would_lose(
                 address,
-                edits.iter().map(|logged| logged.seq).filter(|later| !seqs.contains(later)).max(),
+                edits
+                    .iter()
+                    .map(|logged| logged.seq)
+                    .filter(|later| *later > seq && !seqs.contains(later))
+                    .max(),
             ));
         }
         value = merge::value_before(address, &edits, seq);
@@ -122,16 +178,18 @@ fn would_lose(address: &Address, later: Option<Seq>) -> Error {
 }
 
 /// If the undo removed or closed a task, it must not leave behind values that were saved in the task later.
-fn check_nothing_orphaned(tx: &mut Tx, id: TaskId, is_removed: bool) -> Result<()> {
+fn check_nothing_orphaned(tx: &mut Tx, id: TaskId, plan: &Plan, was_outstanding: bool) -> Result<()> {
     let mut orphaned: Vec<Address> = Vec::new();
-    if is_removed {
+    if plan.get(&Scope::Task(id).address(UID)) == Some(&None) {
         orphaned.extend(tx.record(id)?.values.into_keys().map(|name| Scope::Task(id).address(name)));
         orphaned.extend(tx.stat(&task::notes(id))?.map(|_| Scope::Task(id).address(NOTES)));
     }
     match tx.task(id)? {
         Some(task) if task.state.holder.is_some() => tx.renew_lease(id)?,
-        Some(task) if !task.is_outstanding() => {
-            orphaned.extend(tx.keys_of(id)?.into_iter().map(|key| Scope::Context.address(key)))
+        // A merge can leave a key in a closed task, so putting one back is no fault.
+        Some(task) if !task.is_outstanding() && was_outstanding => {
+            let keys = tx.keys_of(id)?.into_iter().map(|key| Scope::Context.address(key));
+            orphaned.extend(keys.filter(|key| !plan.contains_key(key)));
         }
         _ => {}
     }

@@ -37,10 +37,8 @@ static TIME_NAMESPACE: LazyLock<String> = LazyLock::new(|| link("/proc/self/ns/t
 
 static ID: LazyLock<MachineId> = LazyLock::new(|| {
     let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    // A sandbox may have a namespace of its own and still show the outer one's `/proc`.
-    let is_own_proc = link("/proc/self") == std::process::id().to_string();
-    let pids =
-        Some(link("/proc/self/ns/pid")).filter(|pids| is_own_proc && !pids.is_empty() && !BOOT.is_empty());
+    let pids = Some(link("/proc/self/ns/pid"))
+        .filter(|pids| processes::is_own_proc() && !pids.is_empty() && !BOOT.is_empty());
     MachineId {
         name: format!("{host} {}", line_of("/etc/machine-id")),
         boot: BOOT.clone(),

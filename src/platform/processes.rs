@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Read;
+use std::sync::LazyLock;
 
 use procfs_core::FromRead;
 use procfs_core::process::Stat;
@@ -13,6 +14,20 @@ use crate::model::session::{ID_VARIABLES, Requester};
 /// These are above unrelated programs, so none can be an agent's host.
 const ABOVE_EVERYTHING: [&str; 6] = ["systemd", "init", "sshd", "sshd-session", "tmux: server", "screen"];
 const MAX_ANCESTORS: usize = 64;
+
+/// Whether `/proc` uses this process's own ids. A sandbox may have a namespace of its own and still show the
+/// outer one's `/proc`, where the same id means another process.
+pub fn is_own_proc() -> bool {
+    static IS_OWN: LazyLock<bool> = LazyLock::new(|| {
+        let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+        // This line has the process's id in each namespace from that of `/proc` inwards.
+        let ids = ["NSpid:", "Pid:"]
+            .iter()
+            .find_map(|name| status.lines().find_map(|line| line.strip_prefix(name)));
+        ids.is_some_and(|ids| ids.trim() == std::process::id().to_string())
+    });
+    *IS_OWN
+}
 
 /// The start of one of a thread's small files, in one read.
 pub fn read(thread: u32, file: &str) -> Option<String> {
@@ -28,7 +43,7 @@ pub fn parse<T: FromRead>(thread: u32, file: &str) -> Option<T> {
 /// The process and those above it, nearest first.
 pub fn ancestors(pid: u32) -> Vec<Process> {
     let parent = |child: &Stat| parse::<Stat>(u32::try_from(child.ppid).ok()?, "stat");
-    std::iter::successors(parse::<Stat>(pid, "stat"), parent)
+    std::iter::successors(parse::<Stat>(pid, "stat").filter(|_| is_own_proc()), parent)
         .take_while(|stat| !ABOVE_EVERYTHING.contains(&stat.comm.as_str()))
         .take(MAX_ANCESTORS)
         .map(|stat| Process { pid: stat.pid.unsigned_abs(), started: stat.starttime, command: stat.comm })

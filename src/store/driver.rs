@@ -2,6 +2,7 @@
 //! engines, with `?1` placeholders.
 
 use std::fmt::Display;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::model::time::Time;
@@ -16,8 +17,18 @@ pub trait Engine: Send + Sync {
     /// Fails once the store that was opened is no longer the one at its address.
     fn check_present(&self) -> Result<()>;
 
+    /// Whether the store would be whole again if an open connection emptied its write-ahead log into it.
+    fn has_lost_only_its_log(&self) -> bool {
+        false
+    }
+
     /// Whether several hosts use this store at once.
     fn is_shared(&self) -> bool;
+
+    /// A path next to the store's own file, if it has one.
+    fn file_beside(&self, _suffix: &str) -> Option<PathBuf> {
+        None
+    }
 
     fn wait_for_change(&self, timeout: Duration) {
         std::thread::sleep(timeout);
@@ -87,6 +98,17 @@ pub trait Connection: Send {
 
     /// Rewrites the store so that deleted bytes are gone from its files.
     fn compact(&self) -> Result<()>;
+
+    /// Copies one snapshot into a new, empty file while writers carry on.
+    fn copy_into(&self, _target: &Path) -> Result<()> {
+        Err(Kind::Invalid
+            .because("a PostgreSQL store cannot be copied as a file", "use `crumbfs export`, or pg_dump"))
+    }
+
+    /// Moves all that the write-ahead log holds into the store's own file.
+    fn empty_log(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl dyn Connection + '_ {

@@ -24,6 +24,14 @@ impl Tx<'_> {
         self.sql.count(delete, params![address.scope.to_string(), address.name, seq * POSITIONS_PER_COMMIT])
     }
 
+    /// Gives the changes of a deleted and erased value a random name, so that its own is in the log no more.
+    pub fn erase_name(&mut self, address: &Address) -> Result<()> {
+        let folder = &address.name[..address.name.rfind('/').map_or(0, |at| at + 1)];
+        let name = format!("{folder}purged-{:016x}", super::random()?);
+        let update = "UPDATE changes SET name = ?3 WHERE scope = ?1 AND name = ?2";
+        self.sql.execute(update, params![address.scope.to_string(), address.name, name])
+    }
+
     /// The last commit always stays, so that no seq is used twice.
     pub fn drop_empty_commits(&mut self) -> Result<()> {
         let delete = "DELETE FROM commits WHERE seq < ?2 AND NOT EXISTS
@@ -35,7 +43,18 @@ impl Tx<'_> {
         self.sql.count("DELETE FROM problems WHERE at < ?1", params![cutoff])
     }
 
-    pub fn delete_problems_of(&mut self, path: &str) -> Result<u64> {
-        self.sql.count("DELETE FROM problems WHERE path = ?1", params![path])
+    pub fn delete_problem(&mut self, id: i64) -> Result<()> {
+        self.sql.execute("DELETE FROM problems WHERE id = ?1", params![id])
+    }
+
+    /// Replaces each commit's line in the log for which `rewrite` gives another.
+    pub fn rewrite_subjects(&mut self, rewrite: impl Fn(&str) -> Option<String>) -> Result<()> {
+        let mut rewritten = Vec::new();
+        for commit in self.commits_in(0, self.next_seq()?) {
+            let commit = commit?;
+            rewritten.extend(rewrite(&commit.subject).map(|subject| (commit.seq, subject)));
+        }
+        let update = "UPDATE commits SET subject = ?2 WHERE seq = ?1";
+        rewritten.iter().try_for_each(|(seq, subject)| self.sql.execute(update, params![seq, subject]))
     }
 }

@@ -146,6 +146,22 @@ impl Reader<'_> {
         Ok(addresses)
     }
 
+    /// Visits every change that has bytes, a page at a time.
+    pub fn each_logged_value(&self, mut visit: impl FnMut(Address, &[u8])) -> Result<()> {
+        let select =
+            "SELECT position, scope, name, value FROM changes WHERE position > ?1 AND value IS NOT NULL
+                      ORDER BY position LIMIT 200";
+        let mut next = Some(0);
+        while let Some(after) = next.take() {
+            self.sql.query(select, params![after], &mut |row| {
+                next = Some(row.int(0)?);
+                visit(address_at(row, 1)?, row.blob(3)?);
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
     /// The latest changes in a scope after commit `seq`, newest first: each one's name and its commit.
     pub fn changes_after(&self, scope: Scope, seq: Seq) -> Result<Vec<(String, Seq)>> {
         // The `+ 0` makes SQLite search by the scope, and not read every change since `seq`.

@@ -18,9 +18,12 @@ mod problems;
 mod random;
 mod read_cache;
 mod replay;
+mod rescue;
+mod reservations;
 mod schema;
 mod scratch;
 mod sessions;
+mod side_files;
 mod sqlite;
 mod trail;
 mod tx;
@@ -28,7 +31,7 @@ mod upgrade;
 mod values;
 mod writer;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -40,9 +43,11 @@ use self::driver::{Durability, Engine};
 pub use self::index::Stage;
 pub use self::location::Location;
 pub use self::random::random;
+pub use self::reservations::Reservation;
 pub use self::schema::FORMAT;
 use self::schema::Versions;
 pub use self::sessions::SessionClaim;
+pub use self::side_files::SideFiles;
 use self::sqlite::Sqlite;
 pub use self::trail::TrailFolder;
 pub use self::tx::{Reader, Tx, Version};
@@ -55,7 +60,7 @@ pub struct Store {
     location: Location,
     writer: Writer,
     versions_at_open: Versions,
-    unsaved_folder: Option<PathBuf>,
+    side_files: Option<SideFiles>,
 }
 
 impl Store {
@@ -81,8 +86,16 @@ impl Store {
             location: location.clone(),
             writer: Writer::default(),
             versions_at_open,
-            unsaved_folder: None,
+            side_files: None,
         })
+    }
+
+    pub fn with_side_files(self, side_files: SideFiles) -> Self {
+        Self { side_files: Some(side_files), ..self }
+    }
+
+    pub fn side_files(&self) -> Option<&SideFiles> {
+        self.side_files.as_ref()
     }
 
     pub fn location(&self) -> &Location {
@@ -108,8 +121,13 @@ impl Store {
         let idle = self.database.readers.lock().pop();
         let (connection, ()) = self.database.begin(idle, |connection| connection.begin_read())?;
         let result = read(&Reader::new(&self.database, &*connection, actor, None));
-        let ended = connection.end_read().map(|()| self.database.keep_reader(connection));
-        result.and_then(|value| ended.map(|()| value))
+        match connection.end_read() {
+            // That explains any failure of the read, too.
+            Err(error) if error.kind == Kind::Locked => return Err(error),
+            Err(error) => return result.and(Err(error)),
+            Ok(()) => self.database.keep_reader(connection),
+        }
+        result
     }
 
     /// Runs `write` as one transaction, on disk before this returns. An error changes nothing.
@@ -143,14 +161,15 @@ impl Store {
         outcome.unwrap_or(rolled_back)
     }
 
+    /// Fails as a write would if the store is gone, read-only, or kept locked by another process.
+    pub fn check_writable(&self, actor: &Actor) -> Result<()> {
+        // Taking a turn in a batch would mean waiting for its disk sync.
+        if self.writer.has_lock() { self.check_present() } else { self.dry_run(actor, |_| Ok(())) }
+    }
+
     /// Copies one snapshot of the store into an empty file, while writers carry on.
     pub fn copy_into(&self, target: &Path) -> Result<()> {
-        let fix = "use `crumbfs export`, or pg_dump";
-        let path = self
-            .location
-            .file()
-            .ok_or_else(|| Kind::Invalid.because("a PostgreSQL store cannot be copied as a file", fix))?;
-        Sqlite::open(path)?.copy_into(target)
+        self.database.engine.connect()?.copy_into(target)
     }
 
     /// What the database's own integrity check finds.

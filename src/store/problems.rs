@@ -1,15 +1,13 @@
 //! Refusals, abandoned saves and merge conflicts, with the bytes that were not saved. They are never exported
 //! or synced.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-
 use super::driver::{Row, params};
 use super::{Actor, Reader, Store, Tx};
 use crate::model::problem::{Outcome, Problem, UNMOUNTED};
+use crate::model::record::TaskFile;
 use crate::model::session::push_bounded;
 use crate::model::time::Time;
-use crate::model::{Error, Kind, Result, TaskId, limits, text};
+use crate::model::{Error, Kind, Result, TaskId, limits};
 
 /// A problem with no draft is dropped once there are this many newer ones. Drafts stay until `gc`.
 const MAX_KEPT: i64 = 1000;
@@ -43,6 +41,10 @@ impl Reader<'_> {
         problems.reverse();
         problems.extend(self.database.unrecorded());
         Ok(problems)
+    }
+
+    pub fn all_problems(&self) -> Result<Vec<Problem>> {
+        self.sql.all(select_problems!("ORDER BY id"), params![], problem_at)
     }
 
     pub fn problem(&self, id: i64) -> Result<Option<Problem>> {
@@ -80,6 +82,16 @@ impl Tx<'_> {
     pub fn warn(&mut self, path: String, task: Option<TaskId>, warning: Error) -> Result<()> {
         // A release of format 1 would take the store for damaged if it met a warning.
         let outcome = if self.versions()?.format > 1 { Outcome::Warning } else { Outcome::Refused };
+        self.tell_writer(outcome, path, task, warning)
+    }
+
+    pub fn tell_writer(
+        &mut self,
+        outcome: Outcome,
+        path: String,
+        task: Option<TaskId>,
+        warning: Error,
+    ) -> Result<()> {
         let session = self.actor.session_to_tell();
         self.record_problem(&Problem { session, ..Problem::new(outcome, path, task, &warning, self.now) })?;
         self.warnings.push(warning);
@@ -89,6 +101,7 @@ impl Tx<'_> {
     pub fn record_problem(&mut self, problem: &Problem) -> Result<()> {
         let id = self.sql.number("SELECT max(id) FROM problems", params![])? + 1;
         let Problem { at, task, path, outcome, cause, fix, has_draft, draft, .. } = problem;
+        self.delete_repeat(problem, id)?;
         let insert = "INSERT INTO problems (id, at, task, path, outcome, cause, fix, draft)
                       VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)";
         let draft = has_draft.then_some(draft.as_slice());
@@ -101,25 +114,30 @@ impl Tx<'_> {
         }
         self.sql.execute("DELETE FROM problems WHERE id = ?1 AND draft IS NULL", params![id - MAX_KEPT])
     }
-}
 
-/// Keeps a draft on the local disk, where it outlives the mount.
-fn save_to_disk(folder: &Path, problem: &Problem) -> io::Result<PathBuf> {
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new()
-        .prefix(&format!("{}-", text::slug(&problem.path, 100)))
-        .tempfile_in(folder)?;
-    file.write_all(&problem.draft)?;
-    file.as_file().sync_all()?;
-    Ok(file.keep()?.1)
+    /// Deletes an earlier problem that this one repeats, so that a script that polls hides no other. A draft keeps
+    /// its name unless it is only a claim, which is the other thing that scripts poll with.
+    fn delete_repeat(&mut self, problem: &Problem, new_id: i64) -> Result<()> {
+        let Problem { path, outcome, cause, has_draft, draft, .. } = problem;
+        if *outcome != Outcome::Refused
+            || *has_draft && !path.ends_with(&format!("/{}", TaskFile::Owner.name()))
+        {
+            return Ok(());
+        }
+        let select = "SELECT max(id) FROM problems
+                      WHERE path = ?1 AND outcome = ?2 AND cause = ?3 AND (draft = ?4 OR draft IS NULL AND length(?4) = 0)";
+        let old_id = self.sql.number(select, params![path, outcome.name(), cause, draft[..]])?;
+        for mut session in if old_id > 0 { self.live_sessions()? } else { Vec::new() } {
+            if let Some(pending) = session.told.pending_problems.iter_mut().find(|id| **id == old_id) {
+                *pending = new_id;
+                self.save_session(&session)?;
+            }
+        }
+        self.sql.execute("DELETE FROM problems WHERE id = ?1", params![old_id])
+    }
 }
 
 impl Store {
-    /// Names a local folder for saves that the store could not take.
-    pub fn with_unsaved_folder(self, folder: PathBuf) -> Self {
-        Self { unsaved_folder: Some(folder), ..self }
-    }
-
     /// Records a problem that an error of this kind caused, or holds it until the store can take it. A store
     /// that has just failed is not waited on again.
     pub fn report(&self, actor: &Actor, problem: Problem, kind: Kind) {
@@ -130,11 +148,11 @@ impl Store {
 
     /// Keeps a problem in memory until [`record_held`](Self::record_held) can store it.
     fn hold(&self, mut problem: Problem) {
-        if let Some(file) = self
-            .unsaved_folder
-            .as_ref()
-            .filter(|_| problem.has_draft)
-            .and_then(|folder| save_to_disk(folder, &problem).ok())
+        // A store on this machine's own disk is back soon, or has no room for this either.
+        let side_files =
+            self.side_files.as_ref().filter(|_| problem.has_draft && self.location.file().is_none());
+        if let Some(file) =
+            side_files.and_then(|files| files.keep_unsaved(&problem.path, &problem.draft).ok())
         {
             problem.fix = format!("{}; what was written is in {}", problem.fix, file.display());
         }

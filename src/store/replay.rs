@@ -27,11 +27,12 @@ impl Reader<'_> {
                     let stored = self.task(id)?;
                     let mut expected =
                         Some(self.record(id)?).filter(TaskRecord::exists).map(|record| record.index_row());
-                    // An older release leaves added fields out of the rows that it writes.
+                    // An older release leaves added fields out of the rows that it writes, and keeps a title's comment.
                     if let (true, Some(expected), Some(stored)) =
                         (self.is_index_outdated()?, &mut expected, &stored)
                     {
                         expected.added.clone_from(&stored.added);
+                        expected.title.clone_from(&stored.title);
                     }
                     stored != expected
                 }

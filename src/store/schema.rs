@@ -10,7 +10,7 @@ const FIRST_FORMAT: u32 = 1;
 
 /// A store with a lower version has its index rebuilt from the log. Raise it whenever the same log would
 /// give other rows. If an older release would then write wrong rows, raise the format too.
-pub const INDEX_VERSION: u32 = 2;
+pub const INDEX_VERSION: u32 = 3;
 
 pub const TABLES: &str = concat!(include_str!("schema.sql"), include_str!("sessions.sql"));
 pub const SESSION_TABLES: &str = include_str!("sessions.sql");

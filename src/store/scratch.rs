@@ -1,9 +1,12 @@
-//! Editors' scratch files. They are kept, so a wrong guess about a name loses nothing, but never logged.
+//! Bytes that are kept and never logged: editors' scratch files, and each session's copy of a `task.md`.
 
 use super::driver::params;
 use super::{Reader, Tx};
 use crate::model::time::Time;
-use crate::model::{Result, limits};
+use crate::model::{Result, TaskId, limits};
+
+/// A session's copies are in the folder of this name and its own.
+const SESSION_FOLDER: &str = "session/";
 
 impl Reader<'_> {
     pub fn scratch(&self, folder: &str, name: &str) -> Result<Option<(Vec<u8>, Time)>> {
@@ -16,9 +19,36 @@ impl Reader<'_> {
             row.string(0)
         })
     }
+
+    /// Every scratch file's folder, name and time.
+    pub fn scratch_files(&self) -> Result<Vec<(String, String, Time)>> {
+        let select =
+            "SELECT folder, name, at FROM scratch WHERE folder NOT LIKE ?1 ORDER BY at, folder, name";
+        self.sql.all(select, params![format!("{SESSION_FOLDER}%")], |row| {
+            Ok((row.string(0)?, row.string(1)?, Time(row.int(2)?)))
+        })
+    }
+
+    pub fn session_copy(&self, session: &str, id: TaskId) -> Result<Option<(Vec<u8>, Time)>> {
+        self.scratch(&format!("{SESSION_FOLDER}{session}"), &id.to_string())
+    }
 }
 
 impl Tx<'_> {
+    pub fn put_session_copy(&mut self, session: &str, id: TaskId, bytes: &[u8]) -> Result<()> {
+        self.put_scratch(&format!("{SESSION_FOLDER}{session}"), &id.to_string(), bytes)
+    }
+
+    pub fn delete_session_copies(&mut self, id: TaskId) -> Result<()> {
+        let delete = "DELETE FROM scratch WHERE folder LIKE ?1 AND name = ?2";
+        self.sql.execute(delete, params![format!("{SESSION_FOLDER}%"), id.to_string()])
+    }
+
+    pub(super) fn delete_session_copies_before(&mut self, cutoff: Time) -> Result<()> {
+        let delete = "DELETE FROM scratch WHERE folder LIKE ?1 AND at < ?2";
+        self.sql.execute(delete, params![format!("{SESSION_FOLDER}%"), cutoff])
+    }
+
     pub fn put_scratch(&mut self, folder: &str, name: &str, bytes: &[u8]) -> Result<()> {
         limits::check_size(bytes.len() as u64)?;
         let upsert = "INSERT INTO scratch (folder, name, at, value) VALUES (?1, ?2, ?3, ?4)

@@ -113,6 +113,7 @@ impl Tx<'_> {
         self.sql.execute(closed, params![super::Stage::Outstanding.name()])?;
         let old = "DELETE FROM sessions WHERE seen < ?1 AND name NOT IN (SELECT session FROM session_claims)";
         self.sql.execute(old, params![cutoff])?;
+        self.delete_session_copies_before(cutoff)?;
         let unused = "DELETE FROM claimants WHERE place LIKE 'session %' AND substr(place, 9) NOT IN
                       (SELECT name FROM sessions)";
         self.sql.execute(unused, params![])

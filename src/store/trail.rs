@@ -43,6 +43,11 @@ impl TrailFolder {
         change().map_err(|error| Error::io(format_args!("change {}", self.0.display()), &error))
     }
 
+    /// Erases every session's trail. Returns the files that it could not delete.
+    pub fn erase(&self) -> Vec<PathBuf> {
+        self.files().into_iter().map(|(_, path)| path).filter(|path| fs::remove_file(path).is_err()).collect()
+    }
+
     fn make(&self) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.0)
     }

@@ -14,7 +14,7 @@ use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq};
 use crate::model::machine::Moment;
 use crate::model::record::{DEFINITION, NOTES, TaskRecord};
 use crate::model::time::Time;
-use crate::model::{Error, Result, limits, text};
+use crate::model::{Error, Result, TaskId, limits, text};
 
 pub struct Reader<'a> {
     pub(super) database: &'a Database,
@@ -22,6 +22,8 @@ pub struct Reader<'a> {
     pub(super) cache: RefCell<ReadCache>,
     pub actor: &'a Actor,
     pub now: Time,
+    /// A task that may be edited although it is archived, because the edit was accepted before that.
+    pub late_edit: Option<TaskId>,
 }
 
 /// Differs between two snapshots whenever a view generated from them could differ.
@@ -40,7 +42,14 @@ impl<'a> Reader<'a> {
         log_end: Option<LogEnd>,
     ) -> Self {
         let cache = RefCell::new(ReadCache { log_end, task: None });
-        Self { database, sql, cache, actor, now: database.clock.now_preferring(sql.server_time()) }
+        Self {
+            database,
+            sql,
+            cache,
+            actor,
+            now: database.clock.now_preferring(sql.server_time()),
+            late_edit: None,
+        }
     }
 
     pub fn zone(&self) -> &TimeZone {
@@ -144,8 +153,37 @@ impl<'a> Tx<'a> {
         self.event(verb, subject);
     }
 
-    pub fn undoes(&mut self, commit: CommitId) {
+    pub fn allow_late_edit(&mut self, id: TaskId) {
+        self.reader.late_edit = Some(id);
+    }
+
+    /// This is logged even if no value changes, so that the next undo goes further back.
+    pub fn undoes(&mut self, commit: CommitId) -> Result<()> {
         self.undoes.push(commit);
+        self.begin_commit().map(drop)
+    }
+
+    /// Runs `work`, and takes back all that it did unless `is_kept` accepts its result.
+    pub fn attempt<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> T,
+        is_kept: impl FnOnce(&T) -> bool,
+    ) -> Result<T> {
+        let before =
+            (self.name.clone(), self.commit, self.events.clone(), self.undoes.clone(), self.warnings.clone());
+        self.sql.control("SAVEPOINT attempt")?;
+        let result = work(self);
+        if !is_kept(&result) {
+            self.sql.roll_back("ROLLBACK TO attempt")?;
+            self.cache.take();
+            (self.name, self.commit, self.events, self.undoes, self.warnings) = before;
+        }
+        self.sql.control("RELEASE attempt").map(|()| result)
+    }
+
+    /// The number that this transaction's commit will have.
+    pub fn next_seq(&self) -> Result<Seq> {
+        Ok(self.head()? + 1)
     }
 
     pub fn has_changes(&self) -> bool {
@@ -180,14 +218,16 @@ impl<'a> Tx<'a> {
         if before == after { Ok(()) } else { self.reindex(after) }
     }
 
+    fn begin_commit(&mut self) -> Result<(Seq, CommitId, i64)> {
+        if let Some(commit) = self.commit {
+            return Ok(commit);
+        }
+        let LogEnd { head, latest, .. } = self.log_end()?;
+        Ok(*self.commit.insert((head + 1, CommitId::after(latest, self.now, super::random()?), 0)))
+    }
+
     fn log_and_apply(&mut self, address: &Address, edit: Edit) -> Result<()> {
-        let (seq, id, index) = match self.commit {
-            Some(commit) => commit,
-            None => {
-                let LogEnd { head, latest, .. } = self.log_end()?;
-                (head + 1, CommitId::after(latest, self.now, super::random()?), 0)
-            }
-        };
+        let (seq, id, index) = self.begin_commit()?;
         self.commit = Some((seq, id, index + 1));
         let size = self.update_value(address, &edit, seq, self.now)?;
         limits::check_size(size)?;

@@ -2,7 +2,7 @@
 //! commits for all. None returns before that commit is on disk.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -23,6 +23,7 @@ pub struct Writer {
     state: Mutex<WriterState>,
     /// Writers that are about to lock `state`, and so will finish any batch left open for them.
     queued: AtomicUsize,
+    has_lock: AtomicBool,
 }
 
 #[derive(Default)]
@@ -45,6 +46,15 @@ struct Batch {
 }
 
 impl Writer {
+    /// Whether this process holds the store's write lock at this moment.
+    pub fn has_lock(&self) -> bool {
+        self.has_lock.load(Ordering::Relaxed)
+    }
+
+    pub fn take_idle(&self) -> Option<Box<dyn Connection>> {
+        self.state.lock().idle.take()
+    }
+
     pub fn run<T>(
         &self,
         database: &Database,
@@ -62,6 +72,7 @@ impl Writer {
             None => (state.begin(database, durability, arrived)?, durability == Durability::Synced),
         };
         let outcome = Arc::clone(&batch.outcome);
+        self.has_lock.store(true, Ordering::Relaxed);
         let mut result = batch.run_writer(database, actor, write);
         let has_next_writer =
             may_share && batch.writers < BATCH_WRITERS && self.queued.load(Ordering::SeqCst) > 0;
@@ -76,6 +87,7 @@ impl Writer {
             Ok(_) => state.idle = batch.commit(database, actor),
             Err(error) => state.idle = batch.abort(error),
         }
+        self.has_lock.store(state.batch.is_some(), Ordering::Relaxed);
         drop(state);
         // Even a refusal waits, since it may depend on what an earlier writer of the batch did.
         outcome.wait().clone()?;

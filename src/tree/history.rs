@@ -64,7 +64,8 @@ fn each_version(reader: &Reader, file: &File, mut visit: impl FnMut(Version, Opt
                 if is_whole { "deleted" } else { "erased" }
             }
         };
-        if edits.get(index + 1).is_none_or(|next| next.seq != *seq) {
+        // A key that was saved as its task closed is deleted by the same commit.
+        if edits.get(index + 1).is_none_or(|next| next.seq != *seq || next.edit == Edit::Delete) {
             let content = (is_whole && edit.bytes().is_some()).then_some(value.as_slice());
             visit(Version { seq: *seq, at: *at, what, size: content.map(<[u8]>::len) }, content);
         }
@@ -134,7 +135,7 @@ pub fn file_at(reader: &Reader, path: &str) -> Result<Option<File>> {
         },
         _ => return Ok(None),
     };
-    Ok(file_in(&dir, name).ok().filter(File::is_writable))
+    Ok(file_in(&dir, name).ok().map(|file| file.settled()).filter(File::is_writable))
 }
 
 pub fn task_id(reader: &Reader, entry: &str) -> Result<Option<TaskId>> {
@@ -237,8 +238,8 @@ pub(super) fn read(reader: &Reader, path: &str) -> Result<Option<(Vec<u8>, Time)
     }
     let mut found = None;
     each_version(reader, &file, |version, content| {
-        if version.seq == seq {
-            found = content.map(|bytes| (bytes.to_vec(), version.at));
+        if let Some(bytes) = content.filter(|_| version.seq == seq) {
+            found = Some((bytes.to_vec(), version.at));
         }
     })?;
     Ok(found)

@@ -18,7 +18,9 @@ pub fn list(reader: &Reader, dir: &Dir) -> Result<Vec<(String, EntryKind)>> {
         names.into_iter().map(|name| (name.to_string(), kind)).collect()
     }
     let with_scratch = |names: Vec<String>| {
-        Ok(all(EntryKind::File, [names, reader.scratch_names(&dir.to_string())?].concat()))
+        let mut scratch = reader.scratch_names(&dir.to_string())?;
+        scratch.retain(|name| !names.contains(name));
+        Ok(all(EntryKind::File, [names, scratch].concat()))
     };
     match dir {
         Dir::Root => {

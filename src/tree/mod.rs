@@ -1,23 +1,24 @@
 //! The directory tree: paths to nodes, and listing, reading, saving and removing them. It keeps no state,
 //! so the mount and the CLI's file commands share it.
 
+pub mod ambiguous;
 mod find;
 pub mod history;
 mod list;
 mod names;
 mod node;
-mod purge;
+pub mod purge;
 mod read;
 mod write;
 
 pub use self::find::{child, node_at, resolve};
 pub use self::list::list;
-pub use self::names::file_in;
+pub use self::names::{file_in, missing};
 pub use self::node::{Dir, EntryKind, File, Node, TaskDir};
-pub use self::purge::purge;
 pub use self::read::{Stat, format_file, read, stat, stat_dir};
 pub use self::write::{
-    check_draft, check_unlink, check_writable, mkdir, rename, rename_dir, rmdir, save, touch, unlink,
+    check_draft, check_unlink, check_writable, merged, mkdir, rename, rename_dir, rmdir, save, save_accepted,
+    touch, unlink,
 };
 
 #[cfg(test)]

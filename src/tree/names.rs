@@ -8,7 +8,7 @@ use crate::model::index_row::TaskIndexRow;
 use crate::model::name::{self, TaskEntry};
 use crate::model::{Error, Kind, Result, limits, text};
 
-pub(super) fn missing(path: impl std::fmt::Display) -> Error {
+pub fn missing(path: impl std::fmt::Display) -> Error {
     Kind::NotFound.because(
         format!("there is no {}", text::one_line(&path.to_string())),
         "list its directory to see what there is",
@@ -19,7 +19,7 @@ pub(super) fn missing(path: impl std::fmt::Display) -> Error {
 pub fn file_in(dir: &Dir, name: &str) -> Result<File> {
     limits::check_name(name)?;
     match dir {
-        Dir::Task(_) | Dir::Context | Dir::Memory if name::is_scratch(name) => {
+        Dir::Task(_) | Dir::Context | Dir::Memory if name::may_be_scratch(name) => {
             Ok(File::Scratch(dir.clone(), name.to_owned()))
         }
         Dir::Task(task) => Ok(File::Task(task.clone(), TaskEntry::parse(name)?)),
@@ -29,7 +29,7 @@ pub fn file_in(dir: &Dir, name: &str) -> Result<File> {
         Dir::Root if name == name::COMMAND_FILE => Ok(File::Command),
         Dir::Root if name == "next" => Ok(File::Next),
         // Agents' file tools save `next` through a temporary file beside it.
-        Dir::Root if name.starts_with("next.") && name::is_scratch(name) => {
+        Dir::Root if name.starts_with("next.") && name::may_be_scratch(name) => {
             Ok(File::Scratch(Dir::Root, name.to_owned()))
         }
         Dir::Root => name.parse().map(File::View).map_err(|_| {

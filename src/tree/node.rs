@@ -140,7 +140,7 @@ impl File {
     pub fn may_be_rewritten(&self) -> bool {
         match self {
             Self::Task(_, TaskEntry::File(TaskFile::Field(field))) => field.is_date(),
-            other => matches!(other, Self::Task(_, TaskEntry::File(TaskFile::Definition))),
+            other => other.definition_of().is_some(),
         }
     }
 
@@ -164,6 +164,21 @@ impl File {
 
     pub fn is_scratch(&self) -> bool {
         matches!(self, Self::Scratch(..))
+    }
+
+    /// Whether a rename to `target` is a tool's way to keep the old content while it saves this file.
+    pub fn is_backed_up_as(&self, target: &Self) -> bool {
+        let is_backup =
+            |file: &Self| name::is_backup(file.to_string().rsplit('/').next().unwrap_or_default());
+        is_backup(target) && !self.is_scratch() && !is_backup(self)
+    }
+
+    /// The task, if this is its `task.md`.
+    pub fn definition_of(&self) -> Option<TaskId> {
+        match self {
+            Self::Task(dir, TaskEntry::File(TaskFile::Definition)) => Some(dir.id),
+            _ => None,
+        }
     }
 }
 

@@ -1,30 +1,77 @@
-//! Erasing a file completely: its versions, its kept drafts, and the scratch files beside it.
+//! Erasing a file completely: its versions, its kept drafts, the scratch files beside it, and a name that a user chose.
+
+use std::collections::BTreeSet;
 
 use super::{File, history};
-use crate::model::Result;
-use crate::model::change::{Edit, Scope};
+use crate::model::change::{Address, Edit, Scope, Seq};
+use crate::model::field::Field;
 use crate::model::memory::{self, INDEX};
-use crate::model::name::TaskEntry;
-use crate::model::record::{DEFINITION, STATE, TaskFile};
+use crate::model::mentions::{self, Fragments};
+use crate::model::name::{self, PROGRESS, TaskEntry};
+use crate::model::record::{DEFINITION, ORIGINAL_TEXT, STATE, TaskFile};
 use crate::model::state::State;
-use crate::ops::{
-    self,
-    trim::{self, Trimmed},
-};
-use crate::store::Tx;
+use crate::model::{Result, TaskId, definition, text};
+use crate::ops;
+use crate::ops::trim::{self, Trimmed};
+use crate::store::{Reader, Tx};
 
-pub fn purge(tx: &mut Tx, path: &str) -> Result<Trimmed> {
-    let file = history::locate(tx, path)?;
-    if history::versions(tx, &file)?.is_empty() && history::drafts(tx, &file)?.is_empty() {
-        return Err(super::names::missing(&file));
+pub struct Purged {
+    pub counts: Trimmed,
+    /// Whether a name that may be the secret stays in the log, because another machine has the file.
+    pub keeps_name: bool,
+}
+
+/// What a search for the file's text in other places should look for. `None` if the store has nothing of the file.
+pub fn fragments(reader: &Reader, file: &File) -> Result<Option<Fragments>> {
+    let (mut fragments, drafts) = (Fragments::default(), history::drafts(reader, file)?);
+    let is_known = !drafts.is_empty() || !history::versions(reader, file)?.is_empty();
+    for draft in drafts {
+        fragments.add_text(&reader.draft(draft.id)?.unwrap_or_default());
     }
-    let mut addresses = history::addresses_of(tx, &file)?;
+    for address in erased_addresses(reader, file)? {
+        for logged in reader.logged_edits(&address)?.iter().rev() {
+            let bytes = logged.edit.bytes().unwrap_or_default();
+            match address.name.as_str() {
+                STATE => fragments.add_text(State::decode(bytes).reason.unwrap_or_default().as_bytes()),
+                name if name.starts_with(ORIGINAL_TEXT) => {}
+                _ => fragments.add_text(bytes),
+            }
+        }
+        label_of(&address).iter().for_each(|label| fragments.add(label));
+    }
+    Ok(is_known.then_some(fragments))
+}
+
+fn erased_addresses(reader: &Reader, file: &File) -> Result<Vec<Address>> {
+    let mut addresses = history::addresses_of(reader, file)?;
+    addresses.retain(|address| file.definition_of().is_none() || address.name.ends_with(DEFINITION));
+    Ok(addresses)
+}
+
+fn label_of(address: &Address) -> Option<&str> {
+    address
+        .name
+        .strip_prefix(Field::Labels.name())?
+        .strip_prefix('/')
+        .filter(|_| matches!(address.scope, Scope::Task(_)))
+}
+
+/// Whether a user chose the value's name, so that the name itself may be the secret.
+fn has_chosen_name(address: &Address) -> bool {
+    match address.scope {
+        Scope::Context => name::split_key(&address.name).is_none_or(|(_, key)| key != PROGRESS),
+        Scope::Memory => address.name != INDEX,
+        Scope::Task(_) | Scope::Config => label_of(address).is_some(),
+    }
+}
+
+/// `is_on_remote` tells whether a commit of this store has reached a remote, or came from one.
+pub fn purge(tx: &mut Tx, file: &File, is_on_remote: impl Fn(Seq) -> bool) -> Result<Purged> {
+    let (mut addresses, path) = (erased_addresses(tx, file)?, file.to_string());
+    let (folder, name) = path.rsplit_once('/').unwrap_or_default();
     // What must outlive the purge, to be saved again afterwards.
     let mut survivor = None;
-    match &file {
-        File::Task(_, TaskEntry::File(TaskFile::Definition)) => {
-            addresses.retain(|address| address.name.ends_with(DEFINITION))
-        }
+    match file {
         File::Task(dir, TaskEntry::File(TaskFile::Status | TaskFile::Owner)) => {
             let state = State { reason: None, ..tx.record(dir.id)?.state() };
             survivor = Some((Scope::Task(dir.id).address(STATE), state.encode("").into_bytes()));
@@ -37,15 +84,96 @@ pub fn purge(tx: &mut Tx, path: &str) -> Result<Trimmed> {
         }
         _ => {}
     }
-    let path = file.to_string();
-    tx.event("purged", &path);
-    let mut trimmed = trim::purge(tx, &addresses)?;
+    let hides_path = file.address().is_some_and(|address| has_chosen_name(&address));
+    tx.event("purged", if hides_path { format!("a file in {folder}") } else { path.clone() });
+    let mut counts = trim::purge(tx, &addresses)?;
     survivor.map_or(Ok(()), |(address, bytes)| tx.apply(&address, Edit::Set(bytes)))?;
-    trimmed.drafts = tx.delete_problems_of(&path)?;
-    let (folder, name) = path.rsplit_once('/').unwrap_or_default();
-    for scratch in tx.scratch_names(folder)?.iter().filter(|scratch| scratch.contains(name)) {
-        trimmed.drafts += u64::from(tx.delete_scratch(folder, scratch)?)
-            + tx.delete_problems_of(&format!("{folder}/{scratch}"))?;
+    if let File::Task(dir, TaskEntry::File(task_file)) = file {
+        tx.delete_session_copies(dir.id)?;
+        if let TaskFile::Field(field) = task_file {
+            counts.versions += purge_from_definition(tx, dir.id, *field)?;
+        }
     }
-    Ok(trimmed)
+
+    let mut keeps_name = false;
+    for address in addresses.iter().filter(|address| has_chosen_name(address)) {
+        // Other machines learn of the delete by this name.
+        if tx.logged_edits(address)?.iter().any(|logged| is_on_remote(logged.seq)) {
+            keeps_name = true;
+        } else {
+            tx.erase_name(address)?;
+        }
+    }
+    if hides_path {
+        tx.rewrite_subjects(|subject| mentions::without_path(subject, &path))?;
+    }
+
+    let is_scratch_copy = |other: &str| other.contains(name) && name::may_be_scratch(other);
+    for scratch in tx.scratch_names(folder)?.iter().filter(|scratch| is_scratch_copy(scratch)) {
+        counts.drafts += u64::from(tx.delete_scratch(folder, scratch)?);
+    }
+    for problem in tx.all_problems()? {
+        let is_beside = problem
+            .path
+            .rsplit_once('/')
+            .is_some_and(|(other_folder, other)| other_folder == folder && is_scratch_copy(other));
+        let mentions = |message: &str| hides_path && mentions::without_path(message, &path).is_some();
+        if problem.path == path || is_beside || mentions(&problem.cause) || mentions(&problem.fix) {
+            counts.drafts += u64::from(problem.has_draft);
+            tx.delete_problem(problem.id)?;
+        }
+    }
+    Ok(Purged { counts, keeps_name })
+}
+
+/// A `task.md` shows the task's fields, so a field's value is in each version that was saved with it. This saves
+/// the file without that value, erases the earlier versions, and counts them.
+fn purge_from_definition(tx: &mut Tx, id: TaskId, field: Field) -> Result<u64> {
+    let addresses = [DEFINITION.to_owned(), format!("{ORIGINAL_TEXT}{DEFINITION}")]
+        .map(|name| Scope::Task(id).address(name));
+    let edits = [tx.logged_edits(&addresses[0])?, tx.logged_edits(&addresses[1])?].concat();
+    let has_value = |source: &str| {
+        definition::has_entry(source, field.name()) || source.contains(&format!("\"{}\":[", field.name()))
+    };
+    if !edits.iter().any(|logged| has_value(&text::decode(logged.edit.bytes().unwrap_or_default()))) {
+        return Ok(0);
+    }
+    let before = tx.record(id)?;
+    let mut after = before.clone();
+    before
+        .file(TaskFile::Definition)
+        .iter()
+        .for_each(|shown| after.keep_original_text(TaskFile::Definition, shown));
+    tx.apply_record(&before, &after)?;
+    let mut erased = 0;
+    for address in &addresses {
+        tx.apply(address, Edit::to(tx.value(address)?))?;
+        erased += tx.erase_before(address, tx.next_seq()?)?;
+    }
+    Ok(erased)
+}
+
+/// The paths in the tree whose name, versions or drafts have such text.
+pub fn paths_with(reader: &Reader, has_text: impl Fn(&[u8]) -> bool) -> Result<BTreeSet<String>> {
+    let mut paths = BTreeSet::new();
+    reader.each_logged_value(|address, bytes| {
+        if has_text(bytes) || has_text(address.name.as_bytes()) {
+            paths.insert(address.to_string());
+        }
+    })?;
+    for problem in reader.all_problems()? {
+        let draft = if problem.has_draft { reader.draft(problem.id)? } else { None };
+        if [problem.path.as_bytes(), problem.cause.as_bytes(), &draft.unwrap_or_default()]
+            .into_iter()
+            .any(&has_text)
+        {
+            paths.insert(problem.path);
+        }
+    }
+    for (folder, name, _) in reader.scratch_files()? {
+        if reader.scratch(&folder, &name)?.is_some_and(|(bytes, _)| has_text(&bytes)) {
+            paths.insert(format!("{folder}/{name}"));
+        }
+    }
+    Ok(paths)
 }

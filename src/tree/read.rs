@@ -1,5 +1,6 @@
 //! Reading a file, and its size and time.
 
+use super::ambiguous::stored_as;
 use super::names::missing;
 use super::{Dir, File, TaskDir, history};
 use crate::model::Result;
@@ -38,6 +39,7 @@ pub(super) fn check_there(reader: &Reader, dir: &TaskDir) -> Result<TaskIndexRow
 }
 
 pub fn read(reader: &Reader, file: &File) -> Result<Vec<u8>> {
+    let file = &stored_as(reader, file)?;
     let stored = || file.address().map_or(Ok(None), |address| reader.value(&address));
     let content = match file {
         File::View(view) => Some(view.generate(reader)?.into_bytes()),
@@ -65,6 +67,7 @@ pub fn format_file() -> Vec<u8> {
 }
 
 pub fn stat(reader: &Reader, file: &File) -> Result<Stat> {
+    let file = &stored_as(reader, file)?;
     if let Some(address) = file.address() {
         if let File::Task(dir, _) = file {
             check_there(reader, dir)?;

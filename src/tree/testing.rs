@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::{EntryKind, File, Node, node_at};
 use crate::commands::Runner;
+use crate::commands::erase::Purge;
 use crate::git::Checkout;
 use crate::model::error::optional;
 use crate::model::field::Field;
@@ -179,6 +180,10 @@ impl Fixture {
 
     pub fn restore(&self, task: &str) -> Result<()> {
         self.change(|tx| crate::ops::archive::restore(tx, task::lookup(tx, task)?.id))
+    }
+
+    pub fn purge(&self, path: &str) -> Result<serde_json::Value> {
+        self.runner().run(Purge { path: path.to_owned() }).map(|erased| serde_json::json!(erased))
     }
 
     pub fn bytes(&self, path: &str) -> Option<Vec<u8>> {

@@ -1,20 +1,25 @@
 //! Saving, removing and moving nodes: each is translated to an op.
 
+use std::borrow::Cow;
+
+use super::ambiguous::{self, stored_as};
 use super::find::task_dir;
 use super::names::missing;
 use super::{Dir, File, TaskDir, read};
+use crate::model::change::Scope;
 use crate::model::id::TaskRef;
 use crate::model::name::{self, TaskEntry};
 use crate::model::record::TaskFile;
 use crate::model::{Error, Kind, Result, TaskId, front_matter, limits, text};
 use crate::ops::{
-    Force, Mode, archive, claim, claim_check, context, definition, memory, renewal, status, task,
+    Force, Mode, archive, claim, claim_check, context, definition, memory, renewal, stale_copy, status, task,
 };
 use crate::store::{Reader, Tx};
 
 /// Checks that the file can be saved at all. It must not be a view, and its task must exist. A key must also
 /// pass the claim check.
 pub fn check_writable(reader: &Reader, file: &File) -> Result<()> {
+    let file = &stored_as(reader, file)?;
     match file {
         File::Task(dir, _) if dir.archived => task::live(reader, dir.id).and(Err(missing(file))),
         _ if !file.is_writable() => Err(read_only(file)),
@@ -82,10 +87,50 @@ pub fn check_draft<'d>(file: &File, draft: &'d [u8], from: usize, mode: Mode) ->
     }
 }
 
+/// What to save in place of a whole file's new content. Only a `task.md` is merged with later changes.
+pub fn merged<'b>(
+    tx: &mut Tx,
+    file: &File,
+    written: &'b [u8],
+    copies: &[stale_copy::SeenCopy],
+) -> Result<Cow<'b, [u8]>> {
+    let merged =
+        file.definition_of().map(|id| stale_copy::merge(tx, id, written, copies)).transpose()?.flatten();
+    Ok(merged.map_or(Cow::Borrowed(written), |text| Cow::Owned(text.into_bytes())))
+}
+
 /// Returns the task that a save of `next` claimed.
 pub fn save(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option<TaskId>> {
-    limits::check_size(bytes.len() as u64)?;
     check_writable(tx, file)?;
+    apply(tx, &stored_as(tx, file)?, bytes, mode)
+}
+
+/// Saves what `write` calls have accepted. Their caller may never hear of a refusal now, so the save lands even
+/// if its task has just been closed or archived. If another agent has taken the task, only an append does.
+pub fn save_accepted(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option<TaskId>> {
+    let file = &stored_as(tx, file)?;
+    let refusal = match check_writable(tx, file) {
+        Ok(()) => return apply(tx, file, bytes, mode),
+        Err(refusal) => refusal,
+    };
+    let task = file.task().filter(|_| !refusal.kind.is_system_failure()).map(|id| tx.task(id)).transpose()?;
+    let Some(task) = task.flatten() else { return Err(refusal) };
+    use_name_in_path(tx, file);
+    match file.address().filter(|address| address.scope == Scope::Context) {
+        Some(key) if !task.is_outstanding() => {
+            context::save_late(tx, task.id, &key, bytes, mode).map(|()| None)
+        }
+        Some(key) if mode == Mode::Append => context::add_unchecked(tx, &key, bytes, mode).map(|()| None),
+        Some(_) => Err(refusal),
+        None => {
+            tx.allow_late_edit(task.id);
+            apply(tx, file, bytes, mode)
+        }
+    }
+}
+
+fn apply(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option<TaskId>> {
+    limits::check_size(bytes.len() as u64)?;
     use_name_in_path(tx, file);
     match file {
         File::Next if bytes.is_empty() => {}
@@ -135,6 +180,7 @@ pub fn touch(tx: &mut Tx, file: &File) -> Result<()> {
 
 /// Checks an unlink that will be made later.
 pub fn check_unlink(reader: &Reader, file: &File) -> Result<()> {
+    let file = &stored_as(reader, file)?;
     match file {
         File::Task(dir, _) if dir.archived => check_writable(reader, file),
         File::Task(dir, TaskEntry::Key(_) | TaskEntry::File(TaskFile::Owner)) => {
@@ -147,13 +193,14 @@ pub fn check_unlink(reader: &Reader, file: &File) -> Result<()> {
 }
 
 pub fn unlink(tx: &mut Tx, file: &File) -> Result<()> {
+    let file = &stored_as(tx, file)?;
     check_unlink(tx, file)?;
     use_name_in_path(tx, file);
     match file {
         File::Task(dir, TaskEntry::File(TaskFile::Owner)) => claim::release(tx, dir.id, Force::No),
         File::Task(dir, TaskEntry::File(TaskFile::Field(field))) => {
             read(tx, file)?;
-            definition::save_field(tx, dir.id, *field, &[], Mode::Replace)
+            definition::clear_field(tx, dir.id, *field)
         }
         File::Task(dir, TaskEntry::Notes) => task::delete_notes(tx, dir.id),
         File::Task(dir, TaskEntry::Key(key)) => context::delete(tx, &name::task_key(dir.id, key)),
@@ -166,16 +213,17 @@ pub fn unlink(tx: &mut Tx, file: &File) -> Result<()> {
     }
 }
 
-/// Moves `bytes`, the content of `from`, to `to`, checked as a write to it. A file renamed to a scratch name
+/// Moves `bytes`, the content of `from`, to `to`, checked as a write to it. A file renamed to a backup name
 /// is only copied: the editor is about to create it again, and until then the old value must stay current.
 pub fn rename(tx: &mut Tx, from: &File, to: &File, bytes: &[u8]) -> Result<()> {
     if from.to_string() == to.to_string() {
         return Ok(());
     }
+    let (from, to) = (&stored_as(tx, from)?, &stored_as(tx, to)?);
     if !from.is_writable() || *from == File::Next {
         return check_writable(tx, from).and(Err(read_only(from)));
     }
-    if to.is_scratch() && !from.is_scratch() {
+    if from.is_backed_up_as(to) {
         check_unlink(tx, from)?;
         return save(tx, to, bytes, Mode::Replace).map(drop);
     }
@@ -195,7 +243,8 @@ pub fn rename(tx: &mut Tx, from: &File, to: &File, bytes: &[u8]) -> Result<()> {
     {
         return Ok(());
     }
-    save(tx, to, bytes, Mode::Replace).map(drop)
+    save(tx, to, bytes, Mode::Replace)?;
+    if from.is_scratch() { Ok(()) } else { ambiguous::settle(tx, to) }
 }
 
 pub fn mkdir(tx: &mut Tx, dir: &Dir, name: &str) -> Result<TaskDir> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::{HandleId, Pid};
 use crate::commands::Runner;
+use crate::model::change::Seq;
 use crate::model::time::{Span, Time};
 use crate::tree::{Dir, EntryKind, File};
 
@@ -55,15 +56,20 @@ pub struct ProcessActivity {
     pub hidden: HashMap<String, Time>,
     pub rewritten: HashMap<String, (Time, RewrittenSave)>,
     pub staged: HashMap<String, (Time, Vec<StagedUnlink>)>,
+    /// The commits of its unlinks in each task's directory that it has listed, and does not hold open.
+    pub applied: HashMap<String, Vec<Seq>>,
 }
 
 impl ProcessActivity {
     /// Whether it is wiping, or has listed each directory from the root down to this path's. Listing only the
-    /// root does not lead to a task: Python does that for its imports.
-    pub fn may_be_wiping(&self, path: &str, now: Time) -> bool {
+    /// root does not lead to a task: Python does that for its imports. The listings of callers that cannot be
+    /// seen show nothing, because they may be anyone's.
+    pub fn may_be_wiping(&self, pid: Pid, path: &str, now: Time) -> bool {
         let has_listed = |dir: Dir| is_recent(self.listed.get(&dir.to_string()), now);
         is_recent(self.wiping.as_ref(), now)
-            || has_listed(Dir::Root) && (!path.starts_with("tasks/") || has_listed(Dir::Tasks))
+            || pid != Pid::UNSEEN
+                && has_listed(Dir::Root)
+                && (!path.starts_with("tasks/") || has_listed(Dir::Tasks))
     }
 }
 
@@ -84,8 +90,14 @@ impl Activity {
         recent
     }
 
-    pub fn has_dir_open(&self, process: Option<&Process>, wanted: impl Fn(&OpenDir) -> bool) -> bool {
-        self.dirs.values().any(|open| open.process.as_ref() == process && wanted(open))
+    pub fn has_dir_open(&self, process: &Process, wanted: impl Fn(&OpenDir) -> bool) -> bool {
+        self.dirs.values().any(|open| open.process.as_ref() == Some(process) && wanted(open))
+    }
+
+    pub fn is_staged(&self, file: &File) -> bool {
+        let mut staged =
+            self.processes.values().flat_map(|recent| recent.staged.values()).flat_map(|(_, staged)| staged);
+        staged.any(|staged| staged.file.to_string() == file.to_string())
     }
 
     /// The processes from which this file is hidden.
@@ -99,7 +111,9 @@ impl Activity {
     }
 
     pub fn unhide(&mut self, pid: Option<Pid>, path: &str) {
-        for (_, recent) in self.processes.iter_mut().filter(|(process, _)| Some(process.pid) == pid) {
+        for (_, recent) in
+            self.processes.iter_mut().filter(|(process, _)| process.pid == pid.unwrap_or(Pid::UNSEEN))
+        {
             recent.hidden.remove(path);
         }
     }
@@ -117,6 +131,7 @@ impl Activity {
             for times in [&mut recent.listed, &mut recent.unlinked_in, &mut recent.hidden] {
                 times.retain(|_, at| is_recent(Some(at), now));
             }
+            recent.applied.retain(|dir, _| recent.listed.contains_key(dir));
             recent.rewritten.retain(|_, (at, _)| is_recent(Some(at), now));
             is_recent(Some(&recent.last), now)
         });

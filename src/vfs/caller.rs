@@ -9,6 +9,11 @@ pub struct Caller(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Pid(pub u32);
 
+impl Pid {
+    /// All the callers that cannot be seen count as this one process.
+    pub const UNSEEN: Self = Self(0);
+}
+
 /// What distinguishes the descriptors of one open file from others: the inode and the open flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FdIdentity {
@@ -32,6 +37,11 @@ pub trait Processes: Send + Sync {
 
     /// The command's name. It distinguishes a program from the shell that started it with `exec`.
     fn name(&self, pid: Pid) -> String;
+
+    /// With its id, this tells a process from a later one. `None` if it has ended.
+    fn started(&self, pid: Pid) -> Option<u64>;
+
+    fn is_shell(&self, pid: Pid) -> bool;
 
     /// Never call it from a flush, because the process may be in `execve`.
     fn requester(&self, pid: Pid) -> Requester;

@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::copies::DefinitionUser;
 use super::draft::Draft;
 use super::snapshot::Snapshot;
 use super::{FdIdentity, Pid};
 use crate::commands::Runner;
 use crate::model::time::Time;
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, TaskId};
 use crate::ops::Mode;
+use crate::store::{self, Reservation, Tx};
 use crate::tree::File;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,6 +34,10 @@ pub(super) struct Handles {
 }
 
 impl Handles {
+    pub fn is_being_created(&self, path: &str) -> bool {
+        self.open.values().any(|handle| handle.is_creating && *handle.path == *path)
+    }
+
     pub fn next_id(&mut self) -> HandleId {
         self.last += 1;
         HandleId(self.last)
@@ -52,9 +58,18 @@ pub(super) struct Handle {
     pub opener_holds: bool,
     /// This open created the file, which has no value until the first commit.
     pub is_creating: bool,
-    /// A scratch file that was unlinked while open, whose draft is discarded.
+    /// A scratch file or a new one that was unlinked while open, whose draft is discarded.
     pub is_unlinked: bool,
+    pub definition_user: Option<DefinitionUser>,
     pub state: Arc<Mutex<HandleState>>,
+}
+
+/// An open that created or truncated its file, and has done nothing since.
+#[derive(Clone, Copy)]
+pub(super) struct Untouched {
+    pub truncates: bool,
+    /// That of the stored value at the time. On a disk the file was emptied then, so a later save is not wiped.
+    pub version: Option<u64>,
 }
 
 pub(super) struct HandleState {
@@ -75,8 +90,12 @@ pub(super) struct HandleState {
     pub was_used: bool,
     /// Why the draft was refused or abandoned. Later writes fail with the same error.
     pub failure: Option<Error>,
-    /// What this handle last committed during a `write` call.
-    pub committed: Option<Vec<u8>>,
+    /// What this handle last committed during a `write` call, and the task that this claimed.
+    pub committed: Option<(Vec<u8>, Option<TaskId>)>,
+    /// Whether a `write` call has found that the draft may be saved.
+    pub is_accepted: bool,
+    pub untouched: Option<Untouched>,
+    pub reserved: Option<Reserved>,
 }
 
 impl HandleState {
@@ -87,5 +106,25 @@ impl HandleState {
     /// Repeats the refusal, if there has been one.
     pub fn check(&self) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)
+    }
+}
+
+/// An open file's reservation in the store.
+#[derive(Clone)]
+pub(super) struct Reserved {
+    token: u64,
+    pub what: Reservation,
+    pub at: Time,
+}
+
+impl Reserved {
+    /// Makes a reservation in place of the `earlier` one.
+    pub fn make(tx: &mut Tx, earlier: Option<&Self>, what: Reservation) -> Result<Self> {
+        let token = earlier.map_or_else(store::random, |earlier| Ok(earlier.token))?;
+        tx.set_reservation(token, Some(&what)).map(|()| Self { token, what, at: tx.now })
+    }
+
+    pub fn end(&self, tx: &mut Tx) -> Result<()> {
+        tx.set_reservation(self.token, None)
     }
 }

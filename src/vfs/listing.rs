@@ -10,7 +10,7 @@ impl Vfs {
     pub fn open_dir(&self, caller: Caller, dir: &Dir) -> Result<HandleId> {
         self.attr(caller, &Node::Dir(dir.clone()), None)?;
         let matters = matches!(dir, Dir::Root | Dir::Tasks) || dir.live_task().is_some();
-        let process = if matters { self.process(caller) } else { None };
+        let process = matters.then(|| self.process(caller));
         let id = self.handles.lock().next_id();
         self.activity.lock().dirs.insert(id, OpenDir { dir: dir.clone(), process, listing: None });
         Ok(id)

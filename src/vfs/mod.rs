@@ -6,21 +6,29 @@
 mod activity;
 mod attrs;
 mod caller;
+mod copies;
 mod draft;
 mod handle;
 mod listing;
+mod locking;
+mod locks;
 mod mtimes;
 mod opening;
 mod reading;
 mod relay;
+mod remembering;
 mod removal;
 mod renaming;
+mod reserving;
 mod resume;
 mod rewritten;
 mod saving;
+mod settling;
 mod snapshot;
 mod writing;
 
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -28,6 +36,7 @@ use parking_lot::Mutex;
 pub use self::attrs::Attr;
 pub use self::caller::{Caller, FdIdentity, Pid, ProcessState, Processes};
 pub use self::handle::{Access, HandleId};
+pub use self::locks::LockRequest;
 pub use self::relay::Relay;
 use crate::commands::sessions::ReportGoneSessions;
 use crate::commands::{Runner, Target, WriteKind};
@@ -47,15 +56,18 @@ pub struct Vfs {
     activity: Mutex<activity::Activity>,
     mtimes: Mutex<mtimes::Mtimes>,
     views: snapshot::Views,
-    /// When the store last showed that it takes writes.
-    last_writable: Mutex<Option<Time>>,
+    copies: Mutex<copies::Copies>,
+    /// Who saved each file that has yet to settle, and when.
+    authors: Mutex<HashMap<String, (Arc<Runner>, Time)>>,
+    locks: locks::Locks,
     relay: Option<Relay>,
     /// The process that notifies watchers.
     notifier: OnceLock<Caller>,
 }
 
 impl Vfs {
-    pub fn new(runner: Runner, processes: Box<dyn Processes>) -> Self {
+    /// Mounts that share a `lock_file` respect each other's locks.
+    pub fn new(runner: Runner, processes: Box<dyn Processes>, lock_file: PathBuf) -> Self {
         Self {
             runner: Arc::new(runner),
             processes,
@@ -64,7 +76,9 @@ impl Vfs {
             activity: Mutex::default(),
             mtimes: Mutex::default(),
             views: snapshot::Views::default(),
-            last_writable: Mutex::default(),
+            copies: Mutex::default(),
+            authors: Mutex::default(),
+            locks: locks::Locks::new(lock_file),
             relay: None,
             notifier: OnceLock::new(),
         }
@@ -130,20 +144,22 @@ impl Vfs {
     /// Does the periodic work. Call it a few times a second, or once a second if idle.
     pub fn tick(&self) {
         self.commit_lines();
+        self.renew_reservations();
         self.apply_expired_unlinks();
         self.store().record_held(self.runner.actor());
         self.mtimes.lock().trim(self.now());
     }
 
-    pub fn report_gone_sessions(&self) -> Result<()> {
-        self.runner.run(ReportGoneSessions)
+    /// Does the periodic work that asks the store even when the mount is idle. Call it once a second.
+    pub fn tend_store(&self) -> Result<()> {
+        self.tend_copies().and(self.runner.run(ReportGoneSessions)).and_then(|()| self.settle_old_files())
     }
 
     /// Explains a refusal that concerns a name and no open file.
     pub fn refuse_name(&self, caller: Caller, dir: &Dir, name: &str, error: Error) -> Error {
         // Editors probe for places to put scratch files and cope with a refusal, so it is not recorded. But
         // for an agent's file tool, `f.tmp.1` or `f.1.tmp` is the whole save.
-        let is_probe = crate::model::name::is_scratch(name) && !error.kind.is_system_failure();
+        let is_probe = crate::model::name::may_be_scratch(name) && !error.kind.is_system_failure();
         let runner = self.reporter(caller, &error);
         if is_probe && (runner.actor().session.is_none() || !name.contains(".tmp")) {
             return error;

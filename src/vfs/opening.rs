@@ -5,11 +5,13 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::draft::Draft;
-use super::handle::{Handle, HandleState};
+use super::handle::{Handle, HandleState, Reserved, Untouched};
 use super::snapshot::Snapshot;
 use super::{Access, Caller, HandleId, Vfs, refuse};
+use crate::commands::WriteKind;
 use crate::model::error::optional;
-use crate::model::{Kind, Result};
+use crate::model::{Error, Kind, Result};
+use crate::store::{Reader, Reservation};
 use crate::tree::{self, File};
 
 impl Vfs {
@@ -18,20 +20,19 @@ impl Vfs {
         let path: Arc<str> = file.to_string().into();
         self.forget_rewritten(opener, &path);
         let was_hidden = access.create && self.is_hidden(caller, &path);
-        let (mut snapshot, mut exists) = (None, true);
+        let (mut snapshot, mut exists, mut version) = (None, true, None);
         let is_writer = identity.write || access.truncate || access.create;
         let runner = if is_writer { self.writer_of(caller, file)? } else { self.reader_of(caller, file)? };
         if *file == File::Command && !access.truncate && !identity.append {
             snapshot = Some(Snapshot::new(Vec::new(), 0));
         } else if is_writer {
-            exists = runner
-                .read(|reader| {
-                    tree::check_writable(reader, file)?;
-                    Ok(*file == File::Next || optional(tree::stat(reader, file))?.is_some())
-                })
+            // A creator saves and then stops being one, so looking in this order misses none.
+            let is_being_created = self.handles.lock().is_being_created(&path);
+            version = runner
+                .read(|reader| tree::check_writable(reader, file).and_then(|()| stored_version(reader, file)))
                 .map_err(|error| refuse(&runner, file, error))?;
-            exists &= !was_hidden;
-            if !exists && !access.create && self.pending(caller, file).is_none() {
+            exists = version.is_some() && !was_hidden;
+            if !exists && !access.create && !is_being_created {
                 return Err(Kind::NotFound.because(format!("there is no {file}"), "create it"));
             }
         } else {
@@ -53,12 +54,15 @@ impl Vfs {
             was_used: false,
             failure: None,
             committed: None,
+            is_accepted: false,
+            untouched: starts_empty
+                .then_some(Untouched { truncates: access.truncate || was_hidden, version }),
+            reserved: None,
         };
+        let definition_user = self.definition_user(caller, file, is_writer.then_some(&runner));
         let mut handles = self.handles.lock();
-        if access.exclusive
-            && (exists || handles.open.values().any(|handle| handle.is_creating && handle.path == path))
-        {
-            return Err(Kind::Exists.because(format!("{file} exists"), "choose another name"));
+        if access.exclusive && (exists || handles.is_being_created(&path)) {
+            return Err(already_exists(file));
         }
         let (id, state) = (handles.next_id(), Arc::new(Mutex::new(state)));
         let handle = Handle {
@@ -70,14 +74,42 @@ impl Vfs {
             opener_holds: true,
             is_creating: !exists,
             is_unlinked: false,
+            definition_user,
             state,
         };
-        handles.open.insert(id, handle);
+        handles.open.insert(id, handle.clone());
         drop(handles);
+        if access.exclusive && !was_hidden {
+            self.reserve_name(&handle).inspect_err(|_| drop(self.handles.lock().open.remove(&id)))?;
+        }
         if identity.write {
             self.activity.lock().unhide(opener, &path);
         }
         Ok(id)
+    }
+
+    /// Settles an exclusive create. A rival may have saved the file since it was looked for, or may be creating it
+    /// in another mount. From now on, one in this mount finds the handle.
+    fn reserve_name(&self, handle: &Handle) -> Result<()> {
+        let (file, path) = (&handle.file, Some(handle.path.to_string()));
+        let check_missing =
+            |reader: &Reader| stored_version(reader, file)?.map_or(Ok(()), |_| Err(already_exists(file)));
+        // Tools make these names unique, and their saves should not wait for the write lock twice.
+        if file.is_scratch() {
+            return handle.runner.read(check_missing);
+        }
+        let reserved = handle.runner.transact(WriteKind::Renewal, |tx| {
+            check_missing(tx)?;
+            if tx.reservations()?.iter().any(|other| other.path == path) {
+                return Err(already_exists(file));
+            }
+            Reserved::make(tx, None, Reservation { path: path.clone(), links: Vec::new() })
+        });
+        let report = |error: Error| {
+            if error.kind == Kind::Exists { error } else { refuse(&handle.runner, file, error) }
+        };
+        handle.state.lock().reserved = Some(reserved.map_err(report)?);
+        Ok(())
     }
 
     pub(super) fn handle(&self, id: HandleId) -> Result<Handle> {
@@ -116,4 +148,13 @@ impl Vfs {
         handle.opener_holds && handle.opener == self.processes.pid(caller)
             || self.processes.descriptors(caller, handle.identity, 1) == Some(1)
     }
+}
+
+/// `None` if the file has no value.
+pub(super) fn stored_version(reader: &Reader, file: &File) -> Result<Option<u64>> {
+    Ok(optional(tree::stat(reader, file))?.map(|stat| stat.version))
+}
+
+pub(super) fn already_exists(file: &File) -> Error {
+    Kind::Exists.because(format!("{file} exists"), "choose another name")
 }

@@ -117,6 +117,9 @@ impl Vfs {
             Some(kept) if offset >= kept.bytes.len() && offset > 0 => self.with_appended(&handle.file, kept),
             Some(kept) => kept,
         };
+        if let Some(user) = &handle.definition_user {
+            self.remember_read(user, Arc::clone(&snapshot.bytes));
+        }
         let added = if state.appends { state.draft.bytes() } else { &[] };
         let data = part(&[&snapshot.bytes, added], offset, size);
         snapshot.position = Some(offset.saturating_add(data.len()));

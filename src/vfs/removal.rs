@@ -2,59 +2,60 @@
 //!
 //! A recursive removal unlinks a directory's children and then calls `rmdir`. So when a process has a task's
 //! directory open, its unlinks are staged: reported as done, but not yet applied. Its `rmdir` then commits
-//! the whole removal at once.
+//! the whole removal at once. Some tools close the directory first, so their unlinks are applied. Their `rmdir`
+//! then undoes those before it removes the task, or is refused.
 
 use std::sync::Arc;
 
 use super::activity::{Process, StagedUnlink, is_recent};
-use super::{Caller, Vfs, refuse};
+use super::opening::stored_version;
+use super::{Caller, Pid, Vfs, refuse};
 use crate::commands::{Runner, Target, WriteKind};
 use crate::model::error::optional;
 use crate::model::name::TaskEntry;
 use crate::model::problem::Outcome;
 use crate::model::{Kind, Result};
+use crate::ops::undo::{Selection, undo};
 use crate::store::Tx;
+use crate::tree::ambiguous::stored_as;
 use crate::tree::{self, Dir, File, Node};
 
 impl Vfs {
-    pub(super) fn process(&self, caller: Caller) -> Option<Process> {
-        self.processes.pid(caller).map(|pid| Process { pid, name: self.processes.name(pid) })
+    pub(super) fn process(&self, caller: Caller) -> Process {
+        self.process_with(self.processes.pid(caller))
+    }
+
+    pub(super) fn process_with(&self, pid: Option<Pid>) -> Process {
+        Process {
+            pid: pid.unwrap_or(Pid::UNSEEN),
+            name: pid.map(|pid| self.processes.name(pid)).unwrap_or_default(),
+        }
     }
 
     pub(super) fn is_hidden(&self, caller: Caller, path: &str) -> bool {
         let hidden_from = self.activity.lock().hidden_from(path, self.now());
-        !hidden_from.is_empty() && self.process(caller).is_some_and(|process| hidden_from.contains(&process))
+        !hidden_from.is_empty() && hidden_from.contains(&self.process(caller))
     }
 
-    pub(super) fn hide(&self, process: Option<&Process>, file: &File) {
+    pub(super) fn hide(&self, process: &Process, file: &File) {
         let now = self.now();
-        if let Some(process) = process {
-            self.activity.lock().of(process, now).hidden.insert(file.to_string(), now);
-        }
+        self.activity.lock().of(process, now).hidden.insert(file.to_string(), now);
     }
 
     /// Refuses a process that is deleting recursively from `tasks/`, the root or above. `is_fixed` means that
     /// `path` can never be removed, so this attempt alone shows that a wipe is under way. Only the first
     /// refusal of a wipe goes into `errors`.
-    fn refuse_wipe(
-        &self,
-        caller: Caller,
-        process: Option<&Process>,
-        path: &str,
-        is_fixed: bool,
-    ) -> Result<()> {
+    fn refuse_wipe(&self, caller: Caller, process: &Process, path: &str, is_fixed: bool) -> Result<()> {
         let (mut activity, now) = (self.activity.lock(), self.now());
         let is_above = activity.has_dir_open(process, |open| {
             open.dir == Dir::Tasks || open.dir == Dir::Root && open.listing.is_some()
         });
-        let mut recent = process.map(|process| activity.of(process, now));
-        if !is_fixed && !is_above && !recent.as_ref().is_some_and(|recent| recent.may_be_wiping(path, now)) {
+        let recent = activity.of(process, now);
+        if !is_fixed && !is_above && !recent.may_be_wiping(process.pid, path, now) {
             return Ok(());
         }
-        let is_first = recent.as_mut().is_some_and(|recent| {
-            recent.wiping = Some(now);
-            !is_recent(recent.unlinked_in.insert(Dir::Root.to_string(), now).as_ref(), now)
-        });
+        recent.wiping = Some(now);
+        let is_first = !is_recent(recent.unlinked_in.insert(Dir::Root.to_string(), now).as_ref(), now);
         drop(activity);
         let cause = if is_fixed {
             format!("{path} cannot be removed")
@@ -79,44 +80,63 @@ impl Vfs {
             _ => {
                 return self.refuse_wipe(
                     caller,
-                    process.as_ref(),
+                    &process,
                     format!("{dir}/{name}").trim_start_matches("./"),
                     true,
                 );
             }
         };
+        let file =
+            if file.settled() == file { file } else { self.read_store(|reader| stored_as(reader, &file))? };
         if !file.is_scratch() {
-            self.refuse_wipe(caller, process.as_ref(), &file.to_string(), false)?;
+            self.refuse_wipe(caller, &process, &file.to_string(), false)?;
         }
         let runner = self.writer_of(caller, &file)?;
-        if let (Some(process), Some(task)) = (&process, dir.live_task()) {
+        let was_pending = self.discard_drafts(caller, &file);
+        if let Some(task) = dir.live_task() {
             let mut activity = self.activity.lock();
-            activity.of(process, now).unlinked_in.insert(dir.to_string(), now);
-            if activity.has_dir_open(Some(process), |open| {
-                open.dir.live_task().is_some_and(|held| held.id == task.id)
-            }) {
+            activity.of(&process, now).unlinked_in.insert(dir.to_string(), now);
+            if activity
+                .has_dir_open(&process, |open| open.dir.live_task().is_some_and(|held| held.id == task.id))
+                && !was_pending
+            {
                 drop(activity);
-                return self.stage(runner, process, dir, file);
+                return self.stage(runner, &process, dir, file);
             }
         }
-        let was_pending = self.discard_drafts(&file);
-        match runner.transact(WriteKind::Durable, |tx| tree::unlink(tx, &file)) {
-            Err(error) if error.kind == Kind::NotFound && was_pending => {}
-            other => other.map_err(|error| refuse(&runner, &file, error))?,
+        let has_listed = dir.live_task().is_some()
+            && is_recent(self.activity.lock().of(&process, now).listed.get(&dir.to_string()), now);
+        let unlink = |tx: &mut Tx| {
+            tree::unlink(tx, &file).and_then(|()| tx.has_changes().then(|| tx.next_seq()).transpose())
+        };
+        match runner.transact(WriteKind::Durable, unlink) {
+            Ok(Some(seq)) if has_listed => {
+                let mut activity = self.activity.lock();
+                let recent = activity.of(&process, now);
+                recent.listed.insert(dir.to_string(), now);
+                recent.applied.entry(dir.to_string()).or_default().push(seq);
+            }
+            Err(error) if error.kind != Kind::NotFound || !was_pending => {
+                return Err(refuse(&runner, &file, error));
+            }
+            _ => {}
         }
         // `install` and `git apply` unlink a file and then create it exclusively.
         if file.survives_unlink() {
-            self.hide(process.as_ref(), &file);
+            self.hide(&process, &file);
         }
         Ok(())
     }
 
-    /// A scratch file that is unlinked while it is open must not come back at its close.
-    fn discard_drafts(&self, file: &File) -> bool {
+    /// A scratch file that is unlinked while it is open must not come back at its close. Nor must a file that
+    /// the caller is creating, such as a lock file.
+    fn discard_drafts(&self, caller: Caller, file: &File) -> bool {
         let path = file.to_string();
-        let writers =
-            self.handles_where(|handle| *handle.path == path && handle.identity.write && file.is_scratch());
-        for (id, _) in &writers {
+        let mut writers = self
+            .handles_where(|handle| *handle.path == path && (handle.identity.write || handle.is_creating));
+        writers.retain(|(_, handle)| file.is_scratch() || handle.is_creating && self.holds(caller, handle));
+        for (id, handle) in &writers {
+            self.end_reservation(handle, &mut handle.state.lock());
             self.update_handle(*id, |handle| {
                 (handle.is_unlinked, handle.is_creating, handle.path) = (true, false, "".into())
             });
@@ -128,7 +148,7 @@ impl Vfs {
         let stat =
             runner.read(|reader| tree::check_unlink(reader, &file).and_then(|()| tree::stat(reader, &file)));
         let version = stat.map_err(|error| refuse(&runner, &file, error))?.version;
-        self.hide(Some(process), &file);
+        self.hide(process, &file);
         let (mut activity, now) = (self.activity.lock(), self.now());
         let (last, staged) = activity.of(process, now).staged.entry(dir.to_string()).or_default();
         *last = now;
@@ -137,10 +157,10 @@ impl Vfs {
     }
 
     /// Handles staged unlinks whose `rmdir` never came, as after `find -delete`. Keys and scratch files are
-    /// deleted, and the task's own files stay.
+    /// deleted. The task's own files stay, and `errors` says so.
     pub(super) fn apply_expired_unlinks(&self) {
         let mut expired = self.activity.lock().expire(self.now());
-        expired.retain(|staged| matches!(staged.file, File::Task(_, TaskEntry::Key(_)) | File::Scratch(..)));
+        expired.retain(|staged| !staged.file.survives_unlink());
         let is_same_session = |one: &StagedUnlink, other: &StagedUnlink| {
             one.runner.actor().session == other.runner.actor().session
         };
@@ -148,8 +168,16 @@ impl Vfs {
             let Some(first) = group.first() else { continue };
             let applied = first.runner.transact(WriteKind::Durable, |tx| {
                 for StagedUnlink { file, version, .. } in group {
-                    if optional(tree::stat(tx, file))?.is_some_and(|stat| stat.version == *version) {
-                        tree::unlink(tx, file)?;
+                    match file {
+                        _ if stored_version(tx, file)? != Some(*version) => {}
+                        File::Task(_, TaskEntry::Key(_)) | File::Scratch(..) => tree::unlink(tx, file)?,
+                        _ => {
+                            let warning = Kind::Forbidden.because(
+                                "this was unlinked as if its task were being removed, and the task was not, so it stays",
+                                format!("to delete it alone, run `crumbfs rm {file}`"),
+                            );
+                            tx.warn(file.to_string(), file.task(), warning)?;
+                        }
                     }
                 }
                 Ok(())
@@ -166,32 +194,47 @@ impl Vfs {
             return Err(Kind::NotDirectory.because(format!("{name} is not a directory"), "use rm"));
         };
         let path = dir.to_string();
-        let mut staged = Vec::new();
-        if let Some(process) = &process {
-            let mut activity = self.activity.lock();
-            let recent = activity.of(process, now);
-            staged = recent.staged.remove(&path).unwrap_or_default().1;
-            recent.hidden.retain(|hidden, _| !hidden.starts_with(&format!("{path}/")));
-            // `git apply` and `patch` prune the parent of a file that they delete, expecting this answer.
-            if staged.is_empty()
-                && is_recent(recent.unlinked_in.get(&path), now)
-                && !is_recent(recent.listed.get(&path), now)
-            {
-                return Err(Kind::NotEmpty.because(format!("{path} is not empty"), "use rm -r"));
-            }
+        let mut activity = self.activity.lock();
+        let recent = activity.of(&process, now);
+        let (staged, applied) = (
+            recent.staged.remove(&path).unwrap_or_default().1,
+            recent.applied.remove(&path).unwrap_or_default(),
+        );
+        recent.hidden.retain(|hidden, _| !hidden.starts_with(&format!("{path}/")));
+        // `git apply` and `patch` prune the parent of a file that they delete, expecting this answer.
+        if staged.is_empty()
+            && is_recent(recent.unlinked_in.get(&path), now)
+            && !is_recent(recent.listed.get(&path), now)
+        {
+            return Err(Kind::NotEmpty.because(format!("{path} is not empty"), "use rm -r"));
         }
-        self.refuse_wipe(caller, process.as_ref(), &path, dir.live_task().is_none())?;
+        drop(activity);
+        self.refuse_wipe(caller, &process, &path, dir.live_task().is_none())?;
+        self.settle_files_of(&dir);
+        let put_back = |tx: &mut Tx| {
+            // A file that has been saved again since stays as it is.
+            applied.iter().rev().try_for_each(|seq| {
+                tx.attempt(|tx| undo(tx, &Selection::Seq(*seq)), Result::is_ok).map(drop)
+            })?;
+            tx.set_summary("restored", format!("the files of {path}"));
+            Ok(())
+        };
         let remove = |tx: &mut Tx| {
-            for StagedUnlink { file, .. } in staged.iter().filter(|staged| staged.file.is_scratch()) {
+            for StagedUnlink { file, .. } in staged.iter().filter(|staged| staged.file.settled().is_scratch())
+            {
                 optional(tree::unlink(tx, file))?;
             }
             tree::rmdir(tx, &dir)
         };
-        self.runner_for(caller).and_then(|runner| runner.transact(WriteKind::Durable, remove)).map_err(
-            |error| {
-                let target = Target::new(path, dir.live_task().map(|task| task.id));
-                self.reporter(caller, &error).report(Outcome::Refused, target, error)
-            },
-        )
+        let removed = self.runner_for(caller).and_then(|runner| {
+            if !applied.is_empty() {
+                runner.transact(WriteKind::Durable, put_back)?;
+            }
+            runner.transact(WriteKind::Durable, remove)
+        });
+        removed.map_err(|error| {
+            let target = Target::new(path.clone(), dir.live_task().map(|task| task.id));
+            self.reporter(caller, &error).report(Outcome::Refused, target, error)
+        })
     }
 }

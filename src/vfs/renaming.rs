@@ -1,22 +1,31 @@
 //! Renaming. A file that is moved onto another counts as a save of the target. Handles that are open for
 //! writing then refer to the target.
 
+use super::opening::{already_exists, stored_version};
 use super::{Caller, Vfs, rewritten};
 use crate::commands::{Target, WriteKind};
 use crate::model::problem::Outcome;
 use crate::model::{Kind, Result};
+use crate::tree::ambiguous::stored_as;
 use crate::tree::{self, Dir, File, Node};
 
 impl Vfs {
     /// Returns the node under its new name.
-    pub fn rename(&self, caller: Caller, from: (&Dir, &str), to: (&Dir, &str)) -> Result<Node> {
+    pub fn rename(
+        &self,
+        caller: Caller,
+        from: (&Dir, &str),
+        to: (&Dir, &str),
+        may_replace: bool,
+    ) -> Result<Node> {
         let refuse = |error| self.refuse_name(caller, to.0, to.1, error);
         match self.find(caller, from.0, from.1)? {
             Node::File(source) => {
                 let target = tree::file_in(to.0, to.1).map_err(refuse)?;
-                self.rename_file(caller, &source, &target).map(|()| Node::File(target))
+                self.rename_file(caller, &source, &target, may_replace).map(|()| Node::File(target))
             }
             Node::Dir(dir) => {
+                self.settle_files_of(&dir);
                 let moved = self.runner_for(caller).and_then(|runner| {
                     runner.transact(WriteKind::Durable, |tx| tree::rename_dir(tx, &dir, from.1, to.0, to.1))
                 });
@@ -28,10 +37,13 @@ impl Vfs {
         }
     }
 
-    fn rename_file(&self, caller: Caller, source: &File, target: &File) -> Result<()> {
+    fn rename_file(&self, caller: Caller, source: &File, target: &File, may_replace: bool) -> Result<()> {
         let (from, to) = (source.to_string(), target.to_string());
         let runner = self.writer_of(caller, target)?;
-        let is_backup = target.is_scratch() && !source.is_scratch();
+        let is_backup =
+            target.is_scratch() && runner.read(|reader| stored_as(reader, source))?.is_backed_up_as(target);
+        let (user, is_free) =
+            (self.definition_user(caller, target, Some(&runner)), self.is_hidden(caller, &to));
         // GIO renames its temporary file before it closes it, so the content may still be a draft.
         let open_writers =
             self.handles_where(|handle| !is_backup && *handle.path == from && handle.identity.write);
@@ -47,20 +59,29 @@ impl Vfs {
             bytes = own_draft
                 .as_ref()
                 .map_or_else(|| tree::read(tx, source), |state| Ok(state.draft.bytes().to_vec()))?;
-            tree::rename(tx, source, target, &bytes)?;
+            // The kernel has looked, but another mount may have made the file since.
+            if !may_replace && !is_free && stored_version(tx, target)?.is_some() {
+                return Err(already_exists(target));
+            }
+            let merged = tree::merged(tx, target, &bytes, &self.copies_of(user.as_ref()))?;
+            tree::rename(tx, source, target, &merged)?;
+            own_draft.iter().flat_map(|state| &state.reserved).try_for_each(|reserved| reserved.end(tx))?;
             rewritten::detect(tx, target, &bytes)
         });
         let rewritten = moved.map_err(|error| {
             runner.report(Outcome::Refused, Target::file(target).keeping(bytes.clone()), error)
         })?;
         self.remember_rewritten(pid, target, rewritten);
+        self.remember_author(&runner, target);
+        user.iter().for_each(|user| self.remember_written(user, &bytes));
         if let Some(state) = &mut own_draft {
-            state.dirty_since = None;
+            (state.dirty_since, state.untouched, state.reserved) = (None, None, None);
         }
         drop(own_draft);
         for (id, _) in &open_writers {
             self.update_handle(*id, |handle| {
-                (handle.file, handle.path, handle.is_creating) = (target.clone(), to.as_str().into(), false)
+                (handle.file, handle.path, handle.is_creating) = (target.clone(), to.as_str().into(), false);
+                handle.definition_user.clone_from(&user);
             });
         }
         if *target == File::Next {
@@ -68,7 +89,7 @@ impl Vfs {
         }
         self.activity.lock().unhide(pid, &to);
         if is_backup {
-            self.hide(self.process(caller).as_ref(), source);
+            self.hide(&self.process(caller), source);
         }
         Ok(())
     }

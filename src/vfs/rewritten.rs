@@ -4,7 +4,7 @@
 //! seconds the writer's `stat` gives the size that it wrote. That ends as soon as the writer opens the file
 //! or anyone changes it, so no read is ever cut short.
 
-use super::activity::{Process, RewrittenSave, is_recent};
+use super::activity::{RewrittenSave, is_recent};
 use super::{Caller, Pid, Vfs};
 use crate::model::Result;
 use crate::model::error::optional;
@@ -24,8 +24,8 @@ pub(super) fn detect(reader: &Reader, file: &File, written: &[u8]) -> Result<Opt
 
 impl Vfs {
     pub(super) fn remember_rewritten(&self, writer: Option<Pid>, file: &File, save: Option<RewrittenSave>) {
-        let (Some(pid), Some(save), now) = (writer, save, self.now()) else { return };
-        let process = Process { pid, name: self.processes.name(pid) };
+        let Some(save) = save else { return };
+        let (process, now) = (self.process_with(writer), self.now());
         self.activity.lock().of(&process, now).rewritten.insert(file.to_string(), (now, save));
     }
 
@@ -33,15 +33,19 @@ impl Vfs {
     pub(super) fn written_size(&self, caller: Caller, file: &File, path: &str) -> Option<u64> {
         let is_known =
             self.activity.lock().processes.values().any(|recent| recent.rewritten.contains_key(path));
-        let process = is_known.then(|| self.process(caller))??;
+        let process = is_known.then(|| self.process(caller))?;
         let (at, save) = *self.activity.lock().processes.get(&process)?.rewritten.get(path)?;
         let stored = self.read_store(|reader| tree::stat(reader, file)).ok()?;
         (is_recent(Some(&at), self.now()) && stored.version == save.version).then_some(save.size)
     }
 
     pub(super) fn forget_rewritten(&self, pid: Option<Pid>, path: &str) {
-        for (_, recent) in
-            self.activity.lock().processes.iter_mut().filter(|(process, _)| Some(process.pid) == pid)
+        for (_, recent) in self
+            .activity
+            .lock()
+            .processes
+            .iter_mut()
+            .filter(|(process, _)| process.pid == pid.unwrap_or(Pid::UNSEEN))
         {
             recent.rewritten.remove(path);
         }

@@ -5,12 +5,14 @@
 //! which its opener no longer holds the file. The release is the fallback.
 
 use super::handle::{Handle, HandleState};
+use super::opening::stored_version;
 use super::{Caller, HandleId, Pid, ProcessState, Vfs, refuse, rewritten};
 use crate::commands::{Target, WriteKind};
 use crate::model::problem::Outcome;
 use crate::model::time::Span;
-use crate::model::{Error, Kind, Result};
-use crate::ops::Mode;
+use crate::model::{Error, Kind, Result, TaskId};
+use crate::ops::{Mode, claim};
+use crate::store::Tx;
 use crate::tree::{self, File};
 
 impl Vfs {
@@ -85,11 +87,15 @@ impl Vfs {
             // Nobody is left to receive a refusal, but it is in `errors`.
             let _ = self.fsync(id);
         }
+        if let Ok(handle) = self.handle(id) {
+            self.end_reservation(&handle, &mut handle.state.lock());
+        }
+        self.locks.release_handle(id);
         self.handles.lock().open.remove(&id);
     }
 
     /// Commits the draft, or abandons it if its writer was killed.
-    fn finish(&self, id: HandleId, handle: &Handle, state: &mut HandleState) -> Result<()> {
+    pub(super) fn finish(&self, id: HandleId, handle: &Handle, state: &mut HandleState) -> Result<()> {
         state.check()?;
         if state.dirty_since.is_none() || handle.is_unlinked {
             return Ok(());
@@ -102,7 +108,7 @@ impl Vfs {
             self.fail(handle, state, Outcome::Abandoned, killed);
             return Ok(());
         }
-        match self.commit(id, handle, state) {
+        match self.commit(id, handle, state).map(drop) {
             // More may yet be written through this handle.
             Err(error) if error.kind == Kind::Blank => {
                 state.dirty_since = None;
@@ -113,9 +119,15 @@ impl Vfs {
         }
     }
 
-    pub(super) fn commit(&self, id: HandleId, handle: &Handle, state: &mut HandleState) -> Result<()> {
-        self.save(state.writer, handle, state.draft.bytes(), state.mode())?;
-        (state.dirty_since, state.snapshot) = (None, None);
+    /// Returns the task that a save of `next` or `owner` claimed.
+    pub(super) fn commit(
+        &self,
+        id: HandleId,
+        handle: &Handle,
+        state: &mut HandleState,
+    ) -> Result<Option<TaskId>> {
+        let claimed = self.save(handle, state, state.draft.bytes().len())?;
+        state.dirty_since = None;
         // What an appender writes next is added to whatever the value is by then.
         state.appends |= handle.identity.append && !handle.file.is_one_value();
         if state.appends {
@@ -125,18 +137,49 @@ impl Vfs {
         if handle.is_creating {
             self.update_handle(id, |handle| handle.is_creating = false);
         }
-        Ok(())
+        Ok(claimed)
     }
 
-    fn save(&self, writer: Option<Pid>, handle: &Handle, bytes: &[u8], mode: Mode) -> Result<()> {
-        let file = &handle.file;
-        let rewritten = handle.runner.transact(WriteKind::of_save(file), |tx| {
-            tree::save(tx, file, bytes, mode)?;
-            if mode == Mode::Replace { rewritten::detect(tx, file, bytes) } else { Ok(None) }
+    /// Saves the first `length` bytes of the draft.
+    fn save(&self, handle: &Handle, state: &mut HandleState, length: usize) -> Result<Option<TaskId>> {
+        let (file, bytes, is_whole) = (&handle.file, &state.draft.bytes()[..length], !state.appends);
+        let saved = handle.runner.transact(WriteKind::of_save(file), |tx| {
+            state.reserved.iter().try_for_each(|reserved| reserved.end(tx))?;
+            if let Some(untouched) = state.untouched
+                && stored_version(tx, file)? != untouched.version
+            {
+                return Ok(None);
+            }
+            let claimed = self.save_in(tx, handle, state, bytes)?;
+            Ok(Some((claimed, if is_whole { rewritten::detect(tx, file, bytes)? } else { None })))
         })?;
-        self.remember_rewritten(writer, file, rewritten);
-        *self.last_writable.lock() = Some(self.now());
-        Ok(())
+        if let Some(user) = handle.definition_user.as_ref().filter(|_| is_whole && saved.is_some()) {
+            self.remember_written(user, bytes);
+        }
+        let (claimed, rewritten) = saved.unwrap_or_default();
+        self.remember_rewritten(state.writer, file, rewritten);
+        self.remember_author(&handle.runner, file);
+        (state.snapshot, state.reserved, state.untouched, state.is_accepted) = (None, None, None, false);
+        Ok(claimed)
+    }
+
+    pub(super) fn save_in(
+        &self,
+        tx: &mut Tx,
+        handle: &Handle,
+        state: &HandleState,
+        bytes: &[u8],
+    ) -> Result<Option<TaskId>> {
+        let (file, mode) = (&handle.file, state.mode());
+        if let Some((before, Some(id))) = &state.committed {
+            return claim::amend(tx, *id, before, bytes).map(|()| Some(*id));
+        }
+        let bytes = match mode {
+            Mode::Replace => tree::merged(tx, file, bytes, &self.copies_of(handle.definition_user.as_ref()))?,
+            Mode::Append => bytes.into(),
+        };
+        let save = if state.is_accepted { tree::save_accepted } else { tree::save };
+        Ok(save(tx, file, &bytes, mode)?.or(file.task().filter(|_| file.may_renew())))
     }
 
     /// Gives up a draft, keeping its bytes. Later writes through its handle fail too.
@@ -147,6 +190,9 @@ impl Vfs {
         outcome: Outcome,
         error: Error,
     ) -> Error {
+        if !error.kind.is_system_failure() {
+            self.end_reservation(handle, state);
+        }
         let draft = state.draft.take_all();
         (state.failure, state.dirty_since, state.has_draft) = (Some(error.clone()), None, false);
         // Keeping what was refused for its size would defeat the limit.
@@ -175,10 +221,10 @@ impl Vfs {
             else {
                 continue;
             };
-            match self.save(state.writer, &handle, &state.draft.bytes()[..=last], Mode::Append) {
-                Ok(()) => {
+            match self.save(&handle, &mut state, last + 1) {
+                Ok(_) => {
                     state.draft.take(last + 1);
-                    (state.written, state.snapshot) = (state.draft.bytes().len(), None);
+                    state.written = state.draft.bytes().len();
                     state.dirty_since = (state.written > 0).then_some(now);
                     self.update_handle(id, |handle| handle.is_creating = false);
                 }
@@ -198,5 +244,9 @@ impl Vfs {
             }
         }
         self.store().record_held(self.runner.actor());
+        if !self.authors.lock().is_empty() {
+            // Failing that, the next mount does it.
+            let _ = self.settle(|_, _| true);
+        }
     }
 }

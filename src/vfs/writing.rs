@@ -1,18 +1,16 @@
 //! Writing to a draft. Whatever can be refused is refused during the `write` call, because a shell's `echo`
 //! ignores the result of `close`.
 
-use super::handle::{Handle, HandleState};
+use super::handle::{Handle, HandleState, Reserved};
 use super::{Caller, HandleId, Vfs, refuse};
 use crate::commands::WriteKind;
 use crate::model::error::optional;
 use crate::model::problem::Outcome;
-use crate::model::time::Time;
 use crate::model::{Kind, Result, limits};
-use crate::ops::Mode;
+use crate::ops::{Mode, links};
+use crate::store::{Reservation, Tx};
 use crate::tree::{self, File};
 
-/// A store that took a write this recently is trusted to take the next, so a busy mount never probes.
-const RECENTLY_WRITABLE_MILLIS: i64 = 100;
 /// What a commit needs on disk besides its value.
 const COMMIT_BYTES: u64 = 64 << 10;
 
@@ -27,7 +25,8 @@ impl Vfs {
         if handle.file == File::Command {
             return state.draft.write_at(offset, data);
         }
-        (state.writer, state.writer_was_killed, state.was_used) = (writer, false, true);
+        (state.writer, state.writer_was_killed, state.was_used, state.untouched) =
+            (writer, false, true, None);
         self.apply_write(id, &handle, &mut state, offset, data)
             .map_err(|error| self.fail(&handle, &mut state, Outcome::Refused, error))
     }
@@ -49,7 +48,6 @@ impl Vfs {
             state.draft.resize(0)?;
             (state.has_draft, state.written, state.committed) = (true, 0, None);
         }
-        let is_first = state.written == 0;
         self.begin_draft(file, state)?;
         let offset = if handle.identity.append { state.draft.bytes().len() as u64 } else { offset };
         state.draft.write_at(offset, data)?;
@@ -58,27 +56,39 @@ impl Vfs {
             return self.commit_in_write(id, handle, state);
         }
         let size = state.draft.bytes().len() as u64;
+        // An append that was accepted goes on to its end, so that no command adds only its first lines.
+        let goes_on = state.appends && state.is_accepted;
         handle.runner.read(|reader| {
-            tree::check_writable(reader, file)?;
+            if !goes_on {
+                tree::check_writable(reader, file)?;
+            }
             let stored = if state.appends { optional(tree::stat(reader, file))? } else { None };
             limits::check_size(size + stored.map_or(0, |stat| stat.size))
         })?;
         self.check_room(size)?;
-        if is_first {
-            self.check_unlocked()?;
+        let (store, written) = (self.store(), &state.draft.bytes()[..state.written.min(size as usize)]);
+        match tree::check_draft(file, written, offset as usize, state.mode())? {
+            Some(so_far) => state.reserved = self.try_save(handle, state, so_far)?,
+            None if state.is_accepted => store.check_present()?,
+            None => store.check_writable(self.runner.actor())?,
         }
-        match tree::check_draft(
-            file,
-            &state.draft.bytes()[..state.written.min(size as usize)],
-            offset as usize,
-            state.mode(),
-        )? {
-            Some(so_far) => handle
-                .runner
-                .transact(WriteKind::DryRun, |tx| tree::save(tx, file, so_far, state.mode()))
-                .map(drop),
-            None => Ok(()),
-        }
+        state.is_accepted = true;
+        Ok(())
+    }
+
+    /// Saves the draft so far and takes that back, but reserves the links that it makes. Returns the file's
+    /// reservation.
+    fn try_save(&self, handle: &Handle, state: &HandleState, so_far: &[u8]) -> Result<Option<Reserved>> {
+        let earlier = state.reserved.as_ref();
+        handle.runner.transact(WriteKind::Renewal, |tx| {
+            let save = |tx: &mut Tx| self.save_in(tx, handle, state, so_far).and_then(|_| links::made_in(tx));
+            let links = tx.attempt(save, |_| false)??;
+            if links.is_empty() && earlier.is_none() {
+                return Ok(None);
+            }
+            let path = earlier.and_then(|earlier| earlier.what.path.clone());
+            Reserved::make(tx, earlier, Reservation { path, links }).map(Some)
+        })
     }
 
     /// Refuses a disk that is too full for the commit.
@@ -94,21 +104,12 @@ impl Vfs {
         Ok(())
     }
 
-    /// Refuses a store that another process keeps locked.
-    fn check_unlocked(&self) -> Result<()> {
-        let now = self.now();
-        let is_recent = |at: Time| (0..RECENTLY_WRITABLE_MILLIS).contains(&(now.0 - at.0));
-        // On a server, the probe would take the write lock that all machines share. The read before this has
-        // already shown that the server answers.
-        if self.store().location().file().is_none() || self.last_writable.lock().is_some_and(is_recent) {
-            return Ok(());
-        }
-        self.runner.transact(WriteKind::DryRun, |_| Ok(()))
-    }
-
     fn begin_draft(&self, file: &File, state: &mut HandleState) -> Result<()> {
         if !state.has_draft && !state.appends {
-            let stored = optional(self.snapshot(&self.runner, file))?;
+            // A `task.md` is edited as it was read, and merged afterwards.
+            let read = state.snapshot.clone().filter(|_| file.definition_of().is_some());
+            let stored =
+                read.map_or_else(|| optional(self.snapshot(&self.runner, file)), |read| Ok(Some(read)))?;
             stored.map_or(Ok(()), |stored| state.draft.write_at(0, &stored.bytes))?;
         }
         state.has_draft = true;
@@ -118,16 +119,11 @@ impl Vfs {
 
     fn commit_in_write(&self, id: HandleId, handle: &Handle, state: &mut HandleState) -> Result<()> {
         let bytes = state.draft.bytes().to_vec();
-        // A newline that follows the name in a write of its own must not claim a second task.
-        if handle.file != File::Next
-            || state.committed.as_ref().is_none_or(|before| before.trim_ascii() != bytes.trim_ascii())
-        {
-            self.commit(id, handle, state)?;
-        }
+        let claimed = self.commit(id, handle, state)?;
         if handle.file == File::Next {
             self.views.next.lock().clone_from(&bytes);
         }
-        (state.committed, state.dirty_since) = (Some(bytes), None);
+        state.committed = Some((bytes, claimed));
         Ok(())
     }
 
@@ -146,6 +142,7 @@ impl Vfs {
         let handle = self.handle(id)?;
         let mut state = handle.state.lock();
         state.check()?;
+        state.untouched = None;
         self.resize(&handle.file, &mut state, size)
             .map_err(|error| self.fail(&handle, &mut state, Outcome::Refused, error))
     }

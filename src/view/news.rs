@@ -23,7 +23,11 @@ pub fn of_problems(reader: &Reader, session: &Session) -> Result<String> {
         problems.extend(problem);
     }
     let line = |problem: &Problem| {
-        let what = if problem.outcome == Outcome::Warning { "warning about" } else { "did not save" };
+        let what = match problem.outcome {
+            Outcome::Warning => "warning about",
+            Outcome::Conflict => "conflict in",
+            Outcome::Refused | Outcome::Abandoned => "did not save",
+        };
         let [path, cause, fix] =
             [&problem.path, &problem.cause, &problem.fix].map(|part| text::shorten(part, 400));
         let kept =

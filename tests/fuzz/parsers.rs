@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use model::calendar::Calendar;
 use model::field::Field;
 use model::time::{Span, Time};
-use model::{breadcrumb, change, definition, front_matter, id, lease, memory, name, plan, state, text, trail};
+use model::{breadcrumb, change, definition, definition_merge, front_matter, id, lease, memory, mentions, name, plan, state, text, trail};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     breadcrumb::Breadcrumb::parse(bytes).recovery();
@@ -23,6 +23,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert!(!text::one_line(&text::decode(bytes)).contains(char::is_control));
     if let Ok(source) = text::utf8(bytes) {
         documents(source);
+        merges(source);
         values(source);
         names(source);
         trail::Action::run(source).map(|action| action.is_work());
@@ -32,6 +33,16 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
 fn calendar() -> Calendar {
     Calendar { now: Time(1_800_000_000_000), zone: TimeZone::UTC }
+}
+
+/// The input's three parts, between `|`s, are a base and two edits of it.
+fn merges(source: &str) {
+    let mut parts = source.split('|');
+    let [base, written, current] = std::array::from_fn(|_| parts.next().unwrap_or(source));
+    let merged = definition_merge::merge(base, written, current);
+    assert!(merged.conflicts.is_empty() || written != base && current != base && written != current);
+    let _ = definition::parse_changes(written, base, &TimeZone::UTC);
+    mentions::without_path(base, &format!("context/{written}"));
 }
 
 fn documents(source: &str) {
@@ -67,7 +78,7 @@ fn values(source: &str) {
 }
 
 fn names(source: &str) {
-    let _ = (name::TaskEntry::parse(source), name::split_key(source), name::is_scratch(source));
+    let _ = (name::TaskEntry::parse(source), name::split_key(source), name::may_be_scratch(source));
     let _ = (id::TaskRef::parse(source), change::Scope::parse(source), change::CommitId::parse(source));
     let _ =
         (text::slug(source, 40), text::shorten(source, 7), text::quote(source), front_matter::scalar(source));

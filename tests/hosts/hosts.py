@@ -31,6 +31,12 @@ class Claude(Project):
     def write_call(self, path, text):
         return ToolCall("Write", {"file_path": str(path), "content": text})
 
+    def read_call(self, path):
+        return ToolCall("Read", {"file_path": str(path)})
+
+    def edit_call(self, path, old, new):
+        return ToolCall("Edit", {"file_path": str(path), "old_string": old, "new_string": new})
+
     def mcp_call(self, tool, arguments):
         return ToolCall(f"mcp__crumbfs__{tool}", arguments)
 
@@ -87,6 +93,12 @@ class Codex(Project):
         lines = "".join(f"+{line}\n" for line in text.splitlines())
         return self.script_call("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\n")
 
+    def read_call(self, path):
+        return self.shell_call(f"cat {path}")
+
+    def edit_call(self, path, old, new):
+        return self.script_call("apply_patch", f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n")
+
     def mcp_call(self, tool, arguments):
         return self.script_call(f"mcp__crumbfs__{tool}", arguments)
 
@@ -129,6 +141,12 @@ class Gemini(Project):
     def write_call(self, path, text):
         return ToolCall("write_file", {"file_path": str(path), "content": text})
 
+    def read_call(self, path):
+        return ToolCall("read_file", {"file_path": str(path)})
+
+    def edit_call(self, path, old, new):
+        return ToolCall("replace", {"file_path": str(path), "instruction": "edit", "old_string": old, "new_string": new})
+
     def mcp_call(self, tool, arguments):
         return ToolCall(f"mcp_crumbfs_{tool}", arguments)
 
@@ -164,6 +182,12 @@ class Opencode(Project):
 
     def write_call(self, path, text):
         return ToolCall("write", {"filePath": str(path), "content": text})
+
+    def read_call(self, path):
+        return ToolCall("read", {"filePath": str(path)})
+
+    def edit_call(self, path, old, new):
+        return ToolCall("edit", {"filePath": str(path), "oldString": old, "newString": new})
 
     def mcp_call(self, tool, arguments):
         return ToolCall(f"crumbfs_{tool}", arguments)

@@ -76,6 +76,25 @@ class EveryHost:
         second.run("echo carol > .crumbs/tasks/2/owner")
         self.assertEqual(self.claim(2)["session"], self.session_name(second))
 
+    def test_a_save_of_a_stale_definition_keeps_what_others_changed(self):
+        self.set_up_crumbfs()
+        agent, path = self.start(), self.top / ".crumbs/tasks/2/task.md"
+        start = "---\nstatus: open\n---\nSend\n\nfirst\n"
+        saves = {
+            "edit": lambda stale: agent.call(self.edit_call(path, "first", "second")),
+            "shell": lambda stale: agent.run(f"printf -- '{stale}third\n' > {path}"),
+            "write": lambda stale: agent.write("tasks/2/task.md", f"{stale}fourth\n"),
+        }
+        path.write_text(start)
+        for (name, save), line in zip(saves.items(), ["second", "third", "fourth"]):
+            stale = self.sh("crumbfs cat tasks/2/task.md")
+            self.assertIn("Send", agent.call(self.read_call(path)))
+            self.sh(f"crumbfs assign 2 carol; crumbfs append tasks/2/labels {name}")
+            said = save(stale)
+            print(self.host, name, repr(said), repr(self.sh("crumbfs cat tasks/2/task.md")))
+            self.assertIn(name, self.sh("crumbfs cat tasks/2/labels"))
+            self.assertEqual(self.claim(2)["name"], "carol")
+
     def test_a_new_session_adopts_the_task_of_a_killed_one(self):
         self.set_up_crumbfs()
         self.holder().kill()

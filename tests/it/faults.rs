@@ -1,7 +1,8 @@
-//! Kills, power cuts, a full disk, a locked store and the limits. `tests/faults.sh` runs the long versions.
+//! Kills, power cuts, races, a full disk, a locked store and the limits. `tests/faults.sh` runs the long versions.
 
 mod crashes;
 mod disk;
+mod races;
 mod refusals;
 
 /// A number from the environment, by which a run is sized or seeded.

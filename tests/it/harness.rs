@@ -208,6 +208,12 @@ impl Drop for Project {
         let owned = self.top.parent().filter(|_| is_last).unwrap_or(&self.top);
         let paths = table.lines().filter_map(|line| Some(line.split(' ').nth(1)?.replace("\\040", " ")));
         for path in paths.filter(|path| Path::new(path).starts_with(owned)) {
+            // This waits for its process, which would otherwise rescue the store as it is deleted.
+            let _ = Command::new(BINARY)
+                .args(["unmount", &path])
+                .env_clear()
+                .env("PATH", "/usr/bin:/bin")
+                .output();
             let _ = Command::new("fusermount3").args(["-uz", &path]).output();
         }
     }

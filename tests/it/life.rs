@@ -1,6 +1,7 @@
 //! The life cycle of a mount: starting, ending, dying and being replaced.
 
 mod ending;
+mod losing;
 mod starting;
 mod users;
 

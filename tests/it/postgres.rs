@@ -104,6 +104,21 @@ fn a_silent_server_fails_the_save_keeps_it_and_is_reconnected() {
         p.run("cat .history/context/k/refused-*").stdout == b"precious"
     });
     assert_eq!(p.sh("cat context/k; echo new > context/k; cat context/k"), "old\nnew\n");
+    p.cli("crumbfs purge context/k; test -z \"$(grep -rl -e precious -e context/k .git/crumbfs)\"");
+}
+
+#[test]
+fn a_server_whose_lock_is_held_refuses_a_builtins_write() {
+    let server = Server::start();
+    let p = project(&server.url);
+    p.sh("echo old > context/k");
+    let hold = "(echo \"BEGIN; SELECT 'held' FROM crumbfs.meta WHERE name = 'format' FOR UPDATE;\"; read) | psql -XAtq $CRUMBFS_DB";
+    let rival = crate::tools::Background::start(&p, hold);
+    rival.says("held");
+    p.refuses("echo new > context/k", "timed out");
+    assert_eq!(p.read("context/k"), "old\n");
+    drop(rival);
+    assert_eq!(p.sh("echo new > context/k; cat context/k"), "new\n");
 }
 
 #[test]

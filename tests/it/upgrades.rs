@@ -13,7 +13,7 @@ use crate::server::Server;
 const VERSIONS: &str = "SELECT (SELECT value FROM meta WHERE name = 'format') || '/' || \
                         coalesce((SELECT value FROM meta WHERE name = 'index'), 'none')";
 const OLD: &str = "1/none";
-const NEW: &str = "2/2";
+const NEW: &str = "2/3";
 
 fn first_release() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/frozen/1")

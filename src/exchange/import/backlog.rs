@@ -42,7 +42,7 @@ pub fn read(path: &Path) -> Result<Batch> {
                     .map_err(|error| Error::io(format_args!("read {}", file.display()), &error))?;
                 let source = text::decode(&bytes);
                 batch.warnings.extend(
-                    flaw(&source)
+                    flaw(&bytes, &source)
                         .map(|flaw| format!("{folder}/{stem}.md: {flaw}; it is read as well as it can be")),
                 );
                 batch.issues.push(issue(&source, &stem, folder));
@@ -53,9 +53,9 @@ pub fn read(path: &Path) -> Result<Batch> {
     Ok(batch)
 }
 
-fn flaw(source: &str) -> Option<&'static str> {
+fn flaw(bytes: &[u8], source: &str) -> Option<&'static str> {
     match Document::parse(source).block {
-        _ if source.contains('\u{fffd}') => Some("it is not all UTF-8"),
+        _ if !text::is_decodable(bytes) => Some("it is not all UTF-8"),
         None => Some("it has no front matter"),
         Some(block) => (!block.is_valid_yaml()).then_some("its front matter is not valid YAML"),
     }

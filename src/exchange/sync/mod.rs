@@ -15,6 +15,7 @@ use serde::Serialize;
 pub use self::hints::{RemoteTracker, hints};
 pub use self::remote::Remote;
 use self::state::SyncState;
+pub use self::state::on_remotes;
 use super::merge;
 use super::records::{self, LogRecord, Position};
 use crate::model::change::Seq;

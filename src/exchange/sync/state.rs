@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::remote::Remote;
 use crate::model::Result;
 use crate::model::change::Seq;
+use crate::ops::numbers;
 use crate::store::{Reader, Tx};
 
 /// What this store knows of one remote.
@@ -18,6 +19,17 @@ pub struct SyncState {
     pub has: Vec<Range<Seq>>,
     pub reserved: u64,
     pub has_pushed: bool,
+}
+
+/// The commits that a remote may have, as ranges of this store's seqs.
+pub fn on_remotes(reader: &Reader) -> Result<Vec<Range<Seq>>> {
+    let states = reader
+        .metas("remote:%")?
+        .into_iter()
+        .filter_map(|(_, json)| serde_json::from_str::<SyncState>(&json).ok());
+    let states = Vec::from_iter(states);
+    let is_unknown = states.is_empty() && numbers::blocks(reader)?.is_some();
+    Ok(states.into_iter().flat_map(|state| state.has).chain(is_unknown.then_some(0..Seq::MAX)).collect())
 }
 
 impl SyncState {

@@ -404,3 +404,27 @@ fn a_stale_breadcrumb_is_mentioned_once() {
         assert_eq!(here.call(), "");
     }
 }
+
+#[test]
+fn a_plain_undo_takes_back_only_its_own_sessions_changes() {
+    use crate::ops::undo::{Selection, undo};
+    let f = Fixture::with(&["One", "Two"]);
+    let (one, two) = (Agent::start(&f, &[11, 1]).claim(1, "alice"), Agent::start(&f, &[21, 1]));
+    one.save("context/mine", "1").unwrap();
+    two.save("context/theirs", "2").unwrap();
+    named(&f, "bob").put("context/bobs", "3");
+    let undo_as =
+        |f: &Fixture| f.change(|tx| undo(tx, &Selection::Last(1))).map(drop).map_err(|error| error.kind);
+    assert_eq!((undo_as(&one.shell()), f.ls("context")), (Ok(()), vec!["bobs".into(), "theirs".into()]));
+    assert_eq!((undo_as(&one.shell()), f.bytes("tasks/1/owner")), (Ok(()), None));
+    assert_eq!(undo_as(&one.shell()), Err(Kind::NotFound));
+    assert_eq!((undo_as(&named(&one.shell(), "bob")), f.ls("context")), (Ok(()), vec!["theirs".into()]));
+}
+
+#[test]
+fn a_session_hears_that_it_blanked_a_file() {
+    let f = Fixture::with(&["One"]);
+    let agent = Agent::start(&f, &[11, 1]);
+    ["NOW: x", "\n"].iter().for_each(|text| agent.save("tasks/1/progress", text).unwrap());
+    assert!(agent.call().contains(&format!("`crumbfs undo {}`", f.head())));
+}

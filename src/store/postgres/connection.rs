@@ -243,7 +243,8 @@ impl Connection for PostgresConnection {
     }
 
     fn compact(&self) -> Result<()> {
-        let rewrite = self.client.batch_execute("VACUUM FULL changes, cells, tasks, scratch, problems");
+        let rewrite =
+            self.client.batch_execute("VACUUM FULL commits, changes, cells, tasks, scratch, problems");
         self.pipeline.call(Duration::from_secs(600), rewrite)
     }
 }

@@ -95,3 +95,17 @@ fn next_hands_out_each_task_once() {
     assert_eq!((f.bytes("tasks/1/owner"), ready(&f)), (None, vec![1]));
     assert_eq!(f.refusal("next", "Alice Smith"), Kind::Invalid);
 }
+
+#[test]
+fn a_held_task_stays_blocked_or_paused_when_it_is_claimed_again() {
+    for status in ["blocked on keys", "paused"] {
+        let f = Fixture::with(&["One"]);
+        f.put("tasks/1/owner", "alice");
+        f.put("tasks/1/status", status);
+        f.put("tasks/1/owner", "alice 5m");
+        assert_eq!(f.get("tasks/1/status"), status);
+        f.advance(3600);
+        f.in_tree("/other").put("tasks/1/owner", "bob");
+        assert_eq!(f.get("tasks/1/status"), status);
+    }
+}

@@ -6,7 +6,7 @@ use crate::ops::{trim, undo};
 use crate::tree::testing::{Action, Fixture, seeded};
 
 fn undo(f: &Fixture, selection: undo::Selection) -> Result<usize> {
-    f.change(|tx| undo::undo(tx, &selection)).map(|undone| undone.len())
+    f.change(|tx| undo::undo(tx, &selection)).map(|undone| undone.commits.len())
 }
 
 fn versions(f: &Fixture, path: &str) -> Vec<String> {
@@ -81,12 +81,27 @@ fn an_undone_task_keeps_its_number_taken() {
 }
 
 #[test]
+fn undo_steps_past_saves_that_changed_nothing() {
+    let f = Fixture::new();
+    ["first", "good", "bad", "bad", "bad"].iter().for_each(|value| f.put("context/k", value));
+    for expected in ["good", "first"] {
+        undo(&f, undo::Selection::Last(1)).unwrap();
+        assert_eq!(f.get("context/k"), expected);
+    }
+    // These two cancel out, and the next undo must still go further back.
+    ["other", "first"].iter().for_each(|value| f.put("context/k", value));
+    assert!(!f.change(|tx| undo::undo(tx, &undo::Selection::Last(2))).unwrap().has_effect);
+    undo(&f, undo::Selection::Last(1)).unwrap();
+    assert_eq!(f.bytes("context/k"), None);
+}
+
+#[test]
 fn purge_erases_every_version() {
     let f = Fixture::with(&["One"]);
     f.put("tasks/1/progress", "secret");
     f.put("tasks/1/progress~", "secret");
     f.append("tasks/1/progress", "more").unwrap();
-    f.change(|tx| crate::tree::purge(tx, "tasks/1/progress")).unwrap();
+    f.purge("tasks/1/progress").unwrap();
     assert_eq!(
         (f.bytes("tasks/1/progress"), f.bytes("tasks/1/progress~"), versions(&f, "tasks/1/progress").len()),
         (None, None, 0)

@@ -22,7 +22,7 @@ pub struct GitReport {
     pub is_whole: bool,
 }
 
-fn short(commit: &str) -> &str {
+pub fn short(commit: &str) -> &str {
     commit.get(..8).unwrap_or(commit)
 }
 

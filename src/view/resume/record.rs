@@ -56,9 +56,8 @@ pub fn start_of_work(reader: &Reader, id: TaskId) -> Result<Option<Commit>> {
 
 impl LastRecord {
     pub fn of(reader: &Reader, claims: &ClaimCheck, task: &TaskIndexRow) -> Result<Option<Self>> {
-        let breadcrumb = reader
-            .stat(&context::breadcrumb(task.id))?
-            .map(|stat| reader.commit(stat.seq))
+        let breadcrumb = context::last_breadcrumb(reader, task.id)?
+            .map(|(seq, _)| reader.commit(seq))
             .transpose()?
             .flatten();
         let starts = starts(reader, task.id)?;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::activity::{Activity, SessionTrail};
-use super::git_report::GitReport;
+use super::git_report::{self, GitReport};
 use super::layout::{excerpt, joined};
 use super::record::{LastRecord, StoreChanges};
 use crate::git::{Baseline, Changes, Place};
@@ -88,6 +88,9 @@ struct SavedBreadcrumb {
     host: String,
     branch: Option<String>,
     revision: Option<String>,
+    /// Where it can be read, if a blank save has replaced it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kept_at: Option<String>,
     #[serde(skip)]
     age: String,
 }
@@ -100,10 +103,9 @@ impl ActiveTask {
         task: &TaskIndexRow,
     ) -> Result<Self> {
         let (id, holder) = (task.id, task.state.holder.as_ref());
-        let (record, bytes) = (
-            LastRecord::of(reader, claims, task)?,
-            reader.value(&context::breadcrumb(id))?.unwrap_or_default(),
-        );
+        let record = LastRecord::of(reader, claims, task)?;
+        let (seq, bytes) = context::last_breadcrumb(reader, id)?.unwrap_or_default();
+        let is_blanked = reader.stat(&context::breadcrumb(id))?.is_some_and(|stat| stat.seq != seq);
         let blocks = graph::outstanding(outstanding, reader.linking_to(id, Field::Needs)?)?;
         let (discovered, waits) =
             (reader.linking_to(id, Field::DiscoveredFrom)?, graph::unmet_needs(outstanding, task)?);
@@ -150,6 +152,7 @@ impl ActiveTask {
                     host: commit.host,
                     branch: commit.branch,
                     revision: commit.revision,
+                    kept_at: is_blanked.then(|| format!(".history/tasks/{id}/progress/{seq}")),
                 }
             }),
             recorded: breadcrumb.recovery(),
@@ -242,18 +245,23 @@ impl ActiveTask {
             });
             page.push_str(&excerpt(&self.notes.join("\n"), part, &path));
         }
-        if let Some(SavedBreadcrumb { text: content, age, tree, branch, revision, .. }) = &self.breadcrumb {
+        if let Some(SavedBreadcrumb { text: content, age, tree, branch, revision, kept_at, .. }) =
+            &self.breadcrumb
+        {
             let branch = branch.as_ref().map_or(String::new(), |branch| format!(" on {branch}"));
-            let revision = revision
-                .as_ref()
-                .map_or(String::new(), |hash| format!(" at {}", hash.get(..8).unwrap_or(hash)));
+            let revision =
+                revision.as_ref().map_or(String::new(), |hash| format!(" at {}", git_report::short(hash)));
+            if kept_at.is_some() {
+                page.push_str("A blank save has wiped the breadcrumb. This is the last one that had text.\n");
+            }
             page.push_str(&format!(
                 "Breadcrumb, {age} old, from {}:\n",
                 text::one_line(&format!("{tree}{branch}{revision}"))
             ));
             let share =
                 if self.trail.is_empty() && self.git.lines.is_empty() { size * 2 / 3 } else { size / 3 };
-            page.push_str(&excerpt(content, share, &format!("tasks/{id}/progress")));
+            let path = kept_at.clone().unwrap_or_else(|| format!("tasks/{id}/progress"));
+            page.push_str(&excerpt(content, share, &path));
         }
         page + &self.since_then(part) + &self.advice()
     }

@@ -33,8 +33,6 @@ fn a_locked_store_is_read_and_refuses_saves_until_it_is_free() {
     project.sh("echo old > tasks/1/progress");
     let rival = rusqlite::Connection::open(project.store()).unwrap();
     rival.execute_batch("BEGIN IMMEDIATE").unwrap();
-    // A mount that has just saved assumes that its store is not locked.
-    std::thread::sleep(std::time::Duration::from_millis(150));
     std::thread::scope(|scope| {
         scope.spawn(|| project.refuses("/bin/echo new > tasks/1/progress", "timed out"));
         scope.spawn(|| project.refuses("echo new > tasks/1/progress", "timed out"));

@@ -89,7 +89,7 @@ fn a_mount_that_ends_never_takes_a_newer_one_with_it() {
 fn a_mount_whose_store_is_deleted_refuses_writes_and_ends() {
     let mut project = on_sqlite();
     project.sh("echo old > context/k");
-    project.cli("rm .git/crumbfs/store.db; if /bin/echo new > .crumbs/context/k; then exit 1; fi");
+    project.cli("rm .git/crumbfs/store.db; if echo new > .crumbs/context/k; then exit 1; fi");
     wait_for_end(&mut project);
     assert_eq!(project.cli("crumbfs mount >/dev/null; ls .crumbs/context"), "");
 }

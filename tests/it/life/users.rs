@@ -28,10 +28,21 @@ chown 61001 home; cd home; alice 'git init -q 2>/dev/null'
 /// Everything that the script starts or mounts ends with its namespaces.
 #[track_caller]
 fn on_own_machine(script: &str) -> String {
-    let project = Project::empty();
-    let output = as_root(&project)
+    in_namespaces(&Project::empty(), &format!("{MACHINE}{script}"))
+}
+
+#[track_caller]
+pub fn in_namespaces(project: &Project, script: &str) -> String {
+    let path = project
+        .command("env")
+        .get_envs()
+        .filter(|(name, _)| ["PATH", "HOME", "TOP"].iter().any(|kept| name == kept))
+        .map(|(name, value)| format!("{}={}", name.display(), value.unwrap().display()))
+        .collect::<Vec<_>>();
+    let output = as_root(project)
+        .args(path)
         .args(["timeout", "-s", "KILL", "120", "unshare", "--mount", "--pid", "--kill-child", "--mount-proc"])
-        .args(["bash", "-c", &format!("{MACHINE}{script}"), "bash", BINARY, env!("CARGO_MANIFEST_DIR")])
+        .args(["bash", "-c", script, "bash", BINARY, env!("CARGO_MANIFEST_DIR")])
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -128,4 +139,48 @@ fn the_fstab_helper_mounts_as_the_owner_of_the_store() {
         alice 'cat .crumbs/context/k'"#,
     );
     assert_eq!(printed, "alice\nalice\nv\n");
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_killed_writer_that_cannot_be_examined_leaves_the_old_value() {
+    let printed = on_own_machine(
+        r#"
+        cat > writer.py <<'END'
+import ctypes, os, sys, threading, time
+ctypes.CDLL(None).prctl(4, 0)  # PR_SET_DUMPABLE
+threading.Thread(target=time.sleep, args=[9], daemon=True).start()
+os.write(os.open('.crumbs/context/k', os.O_WRONLY | os.O_CREAT | os.O_TRUNC), sys.argv[1].encode())
+os.kill(os.getpid(), 9) if sys.argv[1] == 'half' else os._exit(0)
+END
+        alice 'crumbfs mount >&2; python3 writer.py whole; python3 writer.py half || true; cat .crumbs/context/k; grep -c "abandoned context/k" .crumbs/errors'"#,
+    );
+    assert_eq!(printed, "whole1\n");
+}
+
+#[test]
+#[ignore = "needs root"]
+fn callers_that_the_mount_cannot_see_lose_nothing_by_a_removal() {
+    // Without a `/proc` of its own, the mount must not take the outer processes for its callers.
+    for proc in ["--mount-proc", ""] {
+        let printed = on_own_machine(&format!(
+            r#"
+            mount --make-shared ..
+            unshare --pid --fork --propagation unchanged {proc} bash -c 'crumbfs mount; sleep 100' > said &
+            until test -s said; do sleep 0.05; done; cd .crumbs
+            mkdir tasks/1 tasks/2; echo 1 > tasks/2/parent
+            for file in notes progress; do echo kept > tasks/1/$file; done; echo 1h > tasks/1/estimate
+            fails busy rm -r tasks/1; sleep 2.5; cat tasks/1/progress
+            rm -r tasks/2; before=$(wc -l < log); rm -r tasks/1; echo $(($(wc -l < log) - before))
+            cat archive/1/notes archive/1/estimate; mv archive/1 tasks/
+            fails 'not permitted' rm -rf ../.crumbs; sleep 2.5; cat tasks/1/progress"#
+        ));
+        assert_eq!(printed, "kept\n1\nkept\n1h\nkept\n");
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_mount_that_fails_for_no_new_privs_says_so() {
+    on_own_machine(r#"fails no_new_privs alice 'setpriv --no-new-privs crumbfs mount'"#);
 }

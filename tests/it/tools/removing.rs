@@ -88,7 +88,6 @@ macro_rules! wipes {
 }
 
 wipes! {
-    git_clean_changes_nothing => "git clean -fdx";
     rm_of_the_mount_point_changes_nothing => "rm -rf .crumbs";
     rm_of_everything_in_the_mount_changes_nothing => "rm -rf .crumbs/*";
     rm_of_the_tasks_directory_changes_nothing => "rm -rf .crumbs/tasks";
@@ -101,8 +100,20 @@ wipes! {
 }
 
 #[test]
-fn git_stash_of_everything_changes_nothing() {
-    check_wipe("git commit -q --allow-empty -m first; git stash -a");
+fn git_clean_and_git_stash_pass_over_the_mount_quietly() {
+    let project = filled();
+    let head = project.head();
+    project.cli("git commit -q --allow-empty -m first");
+    for git in
+        ["git clean -fdx", "git -C . -c a.b=c clean -fdX", "git stash -a -q; git stash pop -q; rm junk"]
+    {
+        let printed = project.cli(&format!("touch junk; {{ {git}; }} 2>&1; rm -f junk"));
+        assert!(printed.lines().count() <= 2 && !printed.contains("warning"), "{git}: {printed}");
+    }
+    assert_eq!(project.cli("git clean -ffdx 2>&1 | grep -c .crumbs"), "1\n");
+    project.sh("test ! -e .git");
+    wait_for_staged_unlinks(&project);
+    assert_eq!(project.head(), head + 2, "{}", project.read("log"));
 }
 
 #[test]

@@ -1,17 +1,24 @@
 //! Open files with no mount: the requests that the kernel would send, from processes that are made up.
 
-use std::collections::{BTreeMap, HashMap};
+mod locks;
+mod model;
+mod names;
+mod races;
+mod stale_copies;
+
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use proptest::prelude::*;
 
 use super::*;
 use crate::model::Kind;
 use crate::tree::node_at;
-use crate::tree::testing::{Fixture, file, seeded};
+use crate::tree::testing::{Fixture, file};
 
 const PROGRESS: &str = "tasks/1/progress";
+/// The one made-up process that is a shell.
+const SHELL: u32 = 777;
 
 /// Each made-up process has one thread, and a count of descriptors for each descriptor identity.
 #[derive(Clone, Default)]
@@ -31,6 +38,14 @@ impl Processes for FakeProcesses {
 
     fn name(&self, _: Pid) -> String {
         "tool".into()
+    }
+
+    fn started(&self, _: Pid) -> Option<u64> {
+        Some(1)
+    }
+
+    fn is_shell(&self, pid: Pid) -> bool {
+        pid.0 == SHELL
     }
 
     fn requester(&self, pid: Pid) -> Requester {
@@ -88,14 +103,14 @@ impl Rig {
     /// A new mount, which remembers nothing.
     fn on(f: Fixture) -> Self {
         let table = FakeProcesses::default();
-        Self { vfs: Vfs::new(f.runner(), Box::new(table.clone())), table, f }
+        Self { vfs: Vfs::new(f.runner(), Box::new(table.clone()), f.folder.path().join("locks")), table, f }
     }
 
-    /// `how` is a shell's redirection, or `x` for an exclusive create.
+    /// `how` is a shell's redirection, `<>` among them, or `x` for an exclusive create.
     fn try_open(&self, pid: u32, how: &str, path: &str) -> Result<Fd> {
         let identity = FdIdentity {
             inode: path.bytes().map(u64::from).sum(),
-            read: how == "<",
+            read: how.starts_with('<'),
             write: how != "<",
             append: how == ">>",
         };
@@ -133,6 +148,26 @@ impl Rig {
         self.vfs.flush(Caller(pid), id)
     }
 
+    /// As `echo` does, which ignores the result of `close`.
+    fn echo(&self, pid: u32, how: &str, path: &str, text: &str) -> Result<()> {
+        let fd = self.try_open(pid, how, path)?;
+        let written = self.write(fd, 0, text);
+        self.finish(fd);
+        written
+    }
+
+    fn finish(&self, fd: Fd) {
+        let _ = self.close(fd);
+        self.vfs.release(fd.1);
+    }
+
+    fn cat(&self, pid: u32, path: &str) -> String {
+        let fd = self.open(pid, "<", path);
+        let text = self.read(fd, 0, 1 << 20);
+        self.finish(fd);
+        text
+    }
+
     fn kill(&self, fd: Fd) {
         self.table.0.lock().get_mut(&fd.0).unwrap().is_killed = true;
         let _ = self.close(fd);
@@ -166,6 +201,7 @@ impl Rig {
     fn wait(&self, seconds: i64) {
         self.f.advance(seconds);
         self.vfs.tick();
+        self.vfs.tend_store().unwrap();
     }
 }
 
@@ -241,12 +277,30 @@ fn a_refusal_comes_at_the_write_and_fails_later_ones() {
 }
 
 #[test]
-fn a_name_and_its_newline_claim_one_task() {
-    let rig = Rig::on(Fixture::with(&["One", "Two"]));
-    let fd = rig.open(1, ">", "next");
-    rig.write(fd, 0, "alice").unwrap();
-    rig.write(fd, 5, "\n").unwrap();
-    assert_eq!((rig.f.get("tasks/1/owner"), rig.f.bytes("tasks/2/owner")), ("alice\n".into(), None));
+fn a_claim_that_is_written_in_pieces_claims_one_task() {
+    for pieces in [&["alice", "\n"][..], &["alice", " 30m\n"], &["al", "ice", " 30m", "\n"]] {
+        for path in ["next", "tasks/1/owner"] {
+            let rig = Rig::on(Fixture::with(&["One", "Two"]));
+            let fd = rig.open(1, ">", path);
+            pieces.iter().fold(0, |at, piece| rig.write(fd, at, piece).map(|()| at + piece.len()).unwrap());
+            let holder =
+                rig.f.look(|reader| crate::ops::task::lookup(reader, "@alice")).state.holder.unwrap();
+            assert_eq!((holder.name.as_str(), rig.f.bytes("tasks/2/owner")), ("alice", None));
+            assert_eq!(holder.lease.is_some(), pieces.concat().contains("30m"));
+        }
+    }
+}
+
+#[test]
+fn polling_leaves_one_entry_in_errors() {
+    let rig = Rig::new();
+    rig.f.in_tree("/other").put("tasks/1/owner", "bob");
+    rig.echo(1, ">", "tasks/1/estimate", "3 days").unwrap_err();
+    for _ in 0..30 {
+        ["next", "tasks/1/owner"].iter().for_each(|path| drop(rig.echo(1, ">", path, "alice").unwrap_err()));
+    }
+    let paths = rig.f.look(|reader| reader.all_problems()).into_iter().map(|problem| problem.path);
+    assert_eq!(Vec::from_iter(paths), ["tasks/1/estimate", "next", "tasks/1/owner"]);
 }
 
 #[test]
@@ -310,7 +364,7 @@ fn the_writer_of_a_relative_date_is_told_its_own_size_until_that_could_mislead()
         rig.write(fd, 0, "monday").and_then(|()| rig.close(fd)).unwrap();
         rig.vfs.release(fd.1);
         if name != "defer-until" {
-            rig.vfs.rename(Caller(1), (&dir, name), (&dir, "defer-until")).unwrap();
+            rig.vfs.rename(Caller(1), (&dir, name), (&dir, "defer-until"), true).unwrap();
         }
         assert_eq!([1, 2].map(|pid| rig.attr(pid, PATH).unwrap().size), [6, 10]);
         ending(&rig);
@@ -330,21 +384,28 @@ fn an_exclusive_create_sees_a_file_that_others_do_not() {
 fn a_backup_rename_keeps_the_old_value_until_the_new_one_is_saved() {
     let rig = Rig::new();
     let dir = rig.dir("tasks/1");
-    rig.vfs.rename(Caller(1), (&dir, "progress"), (&dir, "progress~")).unwrap();
+    rig.vfs.rename(Caller(1), (&dir, "progress"), (&dir, "progress~"), true).unwrap();
     assert_eq!((rig.attr(1, PROGRESS).is_err(), rig.f.get(PROGRESS)), (true, "old".into()));
     let fd = rig.open(1, "x", PROGRESS);
     rig.write(fd, 0, "new").unwrap();
     rig.close(fd).unwrap();
-    rig.vfs.rename(Caller(1), (&dir, "progress"), (&dir, "decisions")).unwrap();
+    rig.vfs.rename(Caller(1), (&dir, "progress"), (&dir, "decisions"), true).unwrap();
     assert_eq!((rig.f.bytes(PROGRESS), rig.f.get("tasks/1/decisions")), (None, "new".into()));
 }
 
 #[test]
 fn a_recursive_removal_is_one_commit_and_a_refused_one_is_none() {
+    for pids in [[1, 2], [0, 0]] {
+        check_recursive_removal(pids);
+    }
+}
+
+fn check_recursive_removal(pids: [u32; 2]) {
     let rig = Rig::new();
+    rig.f.put("tasks/1/notes", "n");
     rig.f.mkdir("tasks/2").unwrap();
     rig.f.put("tasks/2/parent", "1");
-    for (pid, succeeds) in [(1, false), (2, true)] {
+    for (pid, succeeds) in pids.into_iter().zip([false, true]) {
         let head = rig.f.head();
         rig.list(pid, "tasks/1").1.iter().for_each(|name| rig.unlink(pid, name).unwrap());
         assert_eq!((rig.list(pid, "tasks/1").1.len(), rig.f.get(PROGRESS)), (0, "old".into()));
@@ -352,6 +413,27 @@ fn a_recursive_removal_is_one_commit_and_a_refused_one_is_none() {
         rig.wait(3);
         assert_eq!(rig.f.head(), head + i64::from(succeeds));
         let _ = rig.f.remove("tasks/2");
+    }
+    assert_eq!(rig.f.get("archive/1/notes"), "n");
+}
+
+#[test]
+fn a_removal_that_closes_the_directory_first_loses_nothing() {
+    let rig = Rig::on(Fixture::with(&["---\nestimate: 1h\n---\nOne", "---\nparent: 1\n---\nTwo"]));
+    ["notes", "progress", "k"].iter().for_each(|name| rig.f.put(&format!("tasks/1/{name}"), name));
+    let before = rig.f.dump(&["tasks/1"]);
+    for (pid, succeeds) in [(1, false), (0, false), (2, true)] {
+        if succeeds {
+            rig.f.remove("tasks/2").unwrap();
+        }
+        let (dir, names) = rig.list(pid, "tasks/1");
+        rig.vfs.close_dir(dir);
+        names.iter().for_each(|name| rig.unlink(pid, name).unwrap());
+        assert_eq!(rig.rmdir(pid).is_ok(), succeeds);
+        if succeeds {
+            rig.f.restore("1").unwrap();
+        }
+        assert_eq!(rig.f.dump(&["tasks/1"]), before);
     }
 }
 
@@ -364,6 +446,7 @@ fn with_no_rmdir_only_the_unlinked_versions_of_keys_are_deleted() {
     rig.f.put("tasks/1/k", "v");
     rig.wait(2);
     assert_eq!(rig.f.ls("tasks/1"), ["task.md", "status", "notes", "summary", "k"]);
+    assert!(rig.f.get("errors").contains("crumbfs rm tasks/1/notes"));
 }
 
 #[test]
@@ -380,68 +463,4 @@ fn a_wipe_is_refused_until_two_seconds_after_its_last_attempt() {
     rig.wait(2);
     rig.unlink(1, "progress").unwrap();
     assert_eq!(rig.rmdir(1).unwrap_err().kind, Kind::NotEmpty);
-}
-
-#[derive(Clone, Debug)]
-enum Step {
-    Open(&'static str, &'static str),
-    Write(usize, String),
-    Sync(usize),
-    Close(usize),
-    Kill(usize),
-    Restart,
-}
-
-proptest! {
-    #![proptest_config(seeded(96))]
-
-    /// The model: a map of values, and for each writer the text that it has yet to commit.
-    #[test]
-    fn random_writers_kills_and_restarts_agree_with_a_simple_model(steps in prop::collection::vec(prop_oneof![
-        3 => (prop::sample::select(vec![">", ">>"]), prop::sample::select(vec![PROGRESS, "tasks/1/notes", "context/k"]))
-            .prop_map(|(how, path)| Step::Open(how, path)),
-        5 => (0..4_usize, "[a-z\n]{1,5}").prop_map(|(which, text)| Step::Write(which, text)),
-        1 => (0..4_usize).prop_map(Step::Sync),
-        3 => (0..4_usize).prop_map(Step::Close),
-        1 => (0..4_usize).prop_map(Step::Kill),
-        1 => Just(Step::Restart),
-    ], 1..60)) {
-        let mut rig = Rig::new();
-        let mut values = BTreeMap::from([(PROGRESS, "old".to_owned())]);
-        let mut writers: Vec<(Fd, &str, String, bool)> = Vec::new();
-        for (step, pid) in steps.into_iter().zip(1..) {
-            match step {
-                Step::Open(how, path) => writers.push((rig.open(pid, how, path), path, String::new(), how == ">" || !values.contains_key(path))),
-                Step::Restart => (rig, writers) = (Rig::on(rig.f.clone()), Vec::new()),
-                Step::Write(which, text) if which < writers.len() => {
-                    let (fd, _, draft, is_dirty) = &mut writers[which];
-                    rig.write(*fd, draft.len(), &text).unwrap();
-                    draft.push_str(&text);
-                    *is_dirty = true;
-                }
-                Step::Kill(which) if which < writers.len() => {
-                    let (fd, ..) = writers.remove(which);
-                    rig.kill(fd);
-                    rig.vfs.release(fd.1);
-                }
-                Step::Sync(which) | Step::Close(which) if which < writers.len() => {
-                    let (fd, path, draft, is_dirty) = &mut writers[which];
-                    if std::mem::take(is_dirty) {
-                        let value = values.entry(path).or_default();
-                        if fd.2.append {
-                            value.push_str(&std::mem::take(draft));
-                        } else if !draft.is_empty() || *path == "context/k" {
-                            value.clone_from(draft);
-                        }
-                    }
-                    if matches!(step, Step::Sync(_)) { rig.vfs.fsync(fd.1) } else { rig.close(writers.remove(which).0) }.unwrap();
-                }
-                _ => {}
-            }
-            for path in [PROGRESS, "tasks/1/notes", "context/k"] {
-                prop_assert_eq!(rig.f.bytes(path), values.get(path).map(|value| value.clone().into_bytes()));
-                prop_assert_eq!(rig.attr(1000, path).ok().map(|attr| attr.size), values.get(path).map(|value| value.len() as u64));
-            }
-        }
-    }
 }

@@ -1,0 +1,153 @@
+//! Erasing a secret, and old versions.
+
+use std::fmt;
+use std::fs;
+use std::path::PathBuf;
+
+use clap::Args;
+use serde::Serialize;
+
+use super::files::SettleFiles;
+use super::{Command, Runner, WriteKind};
+use crate::exchange::sync;
+use crate::model::mentions;
+use crate::model::time::Span;
+use crate::model::{Result, text};
+use crate::ops::trim::{self, Trimmed};
+use crate::store::SideFiles;
+use crate::tree::{self, history, purge};
+
+const PATHS_SHOWN: usize = 20;
+
+#[derive(Args)]
+pub struct Purge {
+    /// A path as under .crumbs, such as tasks/42/progress
+    pub path: String,
+}
+
+#[derive(Serialize)]
+pub struct Erased {
+    #[serde(flatten)]
+    counts: Trimmed,
+    /// Copies that crumbfs made by itself, and that may still hold what was erased.
+    upgrade_backups: Vec<String>,
+    /// Any other such files.
+    other_copies: Vec<String>,
+    /// Paths in the tree that have some of the same text.
+    also_in: Vec<String>,
+    /// The store, if the purged name stays in it.
+    name_stays_in: Option<String>,
+}
+
+impl Command for Purge {
+    type Output = Erased;
+
+    fn run(self, runner: &Runner) -> Result<Erased> {
+        runner.run(SettleFiles)?;
+        let (store, file) = (runner.store(), runner.read(|reader| history::locate(reader, &self.path))?);
+        let (path, side_files) = (file.to_string(), store.side_files());
+        let unsaved = side_files.map(|files| files.unsaved_drafts_of(&path)).unwrap_or_default();
+        let (mut fragments, purged) = runner.transact(WriteKind::Durable, |tx| {
+            let fragments =
+                purge::fragments(tx, &file)?.or_else(|| (!unsaved.is_empty()).then(Default::default));
+            let (fragments, on_remotes) =
+                (fragments.ok_or_else(|| tree::missing(&file))?, sync::on_remotes(tx)?);
+            Ok((
+                fragments,
+                purge::purge(tx, &file, |seq| on_remotes.iter().any(|range| range.contains(&seq)))?,
+            ))
+        })?;
+
+        let (mut counts, mut left) = (purged.counts, runner.actor().trail.erase());
+        for draft in &unsaved {
+            fragments.add_text(&fs::read(draft).unwrap_or_default());
+            counts.drafts += u64::from(fs::remove_file(draft).is_ok());
+        }
+        let has_text = fragments.finder();
+        let may_hold =
+            |file: &PathBuf| unsaved.contains(file) || fs::read(file).map_or(true, |bytes| has_text(&bytes));
+        left.extend(side_files.map(SideFiles::unsaved_files).into_iter().flatten().filter(may_hold));
+        let is_unwanted =
+            |line: &str| mentions::without_path(line, &path).is_some() || has_text(line.as_bytes());
+        left.extend(side_files.into_iter().flat_map(|files| files.filter_log(is_unwanted)));
+        Ok(Erased {
+            also_in: runner.read(|reader| purge::paths_with(reader, &has_text))?.into_iter().collect(),
+            name_stays_in: purged.keeps_name.then(|| store.location().to_string()),
+            ..compact(runner, counts, left)?
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Trim {
+    /// Such as 90d
+    #[arg(long, value_name = "AGE")]
+    pub older_than: String,
+}
+
+impl Command for Trim {
+    type Output = Erased;
+
+    fn run(self, runner: &Runner) -> Result<Erased> {
+        let age = Span::parse(&self.older_than)?;
+        compact(runner, runner.transact(WriteKind::Durable, |tx| trim::gc(tx, age))?, Vec::new())
+    }
+}
+
+/// `left` are files that may hold what was erased.
+fn compact(runner: &Runner, counts: Trimmed, left: Vec<PathBuf>) -> Result<Erased> {
+    let store = runner.store();
+    store.compact()?;
+    Ok(Erased {
+        counts,
+        upgrade_backups: store.upgrade_backups(),
+        other_copies: store
+            .other_copies()
+            .iter()
+            .chain(&left)
+            .map(|file| file.display().to_string())
+            .collect(),
+        also_in: Vec::new(),
+        name_stays_in: None,
+    })
+}
+
+impl fmt::Display for Erased {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Trimmed { versions, drafts, is_synced } = self.counts;
+        write!(
+            f,
+            "Erased {} and {}. ",
+            text::count(versions as usize, "version"),
+            text::count(drafts as usize, "draft")
+        )?;
+        writeln!(f, "Backups and exports made earlier still have them.")?;
+        if is_synced {
+            writeln!(f, "Whatever was pushed stays on the git remote, and on the machines that pulled it.")?;
+        }
+        if let Some(store) = &self.name_stays_in {
+            writeln!(
+                f,
+                "The name or label was pushed, so it stays in {store}: other machines need it to delete theirs."
+            )?;
+        }
+        for backup in &self.upgrade_backups {
+            writeln!(f, "An upgrade left a backup at {backup}. Delete it if you no longer need it.")?;
+        }
+        for copy in &self.other_copies {
+            writeln!(f, "{copy} may still have them. Delete it if you no longer need it.")?;
+        }
+        if !self.also_in.is_empty() {
+            writeln!(
+                f,
+                "Some of the same text is in these files, or in their history. Purge those that have the secret:"
+            )?;
+        }
+        self.also_in
+            .iter()
+            .take(PATHS_SHOWN)
+            .try_for_each(|path| writeln!(f, "  {}", text::one_line(path)))?;
+        let more = self.also_in.len().saturating_sub(PATHS_SHOWN);
+        if more > 0 { writeln!(f, "  and {more} more") } else { Ok(()) }
+    }
+}

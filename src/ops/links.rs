@@ -1,0 +1,61 @@
+//! Keeping tasks from waiting on each other, also through links that open files are about to save.
+
+use crate::model::change::{Change, Edit, Scope};
+use crate::model::field::Field;
+use crate::model::graph::{self, Link, WithLinks};
+use crate::model::index_row::TaskIndexRow;
+use crate::model::{Kind, Result, TaskId, text};
+use crate::store::{Reader, Tx};
+
+/// Runs `change`, which takes a task from `before` to `after`, and fails if that makes a loop.
+pub(super) fn refusing_loops(
+    tx: &mut Tx,
+    before: &TaskIndexRow,
+    after: &TaskIndexRow,
+    change: impl FnOnce(&mut Tx) -> Result<()>,
+) -> Result<()> {
+    let id = after.id;
+    if after.parent == before.parent && after.needs.iter().all(|need| before.needs.contains(need)) {
+        return change(tx);
+    }
+    let reserved = tx.reservations()?.into_iter().flat_map(|reservation| reservation.links);
+    let reserved: Vec<Link> = reserved.filter(|link| link.task() != id).collect();
+    let find_loop = |reader: &Reader| match graph::loop_through(reader, id)? {
+        None if !reserved.is_empty() => graph::loop_through(&WithLinks(reader, &reserved), id),
+        found => Ok(found),
+    };
+    let may_loop = after.parent.is_some() || !reserved.is_empty() || is_awaited(tx, id)?;
+    // An import or a merge may already have made a loop. That must not block the edits that fix it.
+    let must_check = may_loop && find_loop(tx)?.is_none();
+    change(tx)?;
+    match if must_check { find_loop(tx)? } else { None } {
+        Some(members) => Err(Kind::Loop.because(
+            format!("tasks would wait on each other: {}", graph::describe_loop(&members)),
+            "drop one of these links, or use related; a parent already waits for its children",
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Whether any task needs this one, or is its child. If not, and it has no parent, it cannot be in a loop,
+/// however long its own chain of needs is.
+fn is_awaited(reader: &Reader, id: TaskId) -> Result<bool> {
+    Ok(!reader.linking_to(id, Field::Needs)?.is_empty() || !reader.linking_to(id, Field::Parent)?.is_empty())
+}
+
+/// The links that this transaction has made so far.
+pub fn made_in(tx: &Tx) -> Result<Vec<Link>> {
+    let link = |Change { address, edit, .. }: Change| {
+        let (Scope::Task(task), Edit::Set(value)) = (address.scope, edit) else { return None };
+        match address.name.split_once('/') {
+            Some((field, need)) if field == Field::Needs.name() => {
+                Some(Link::Needs { task, need: TaskId::from_canonical(need)? })
+            }
+            None if address.name == Field::Parent.name() => {
+                Some(Link::Parent { task, parent: TaskId::from_canonical(&text::decode(&value))? })
+            }
+            _ => None,
+        }
+    };
+    Ok(tx.changes(tx.next_seq()?)?.into_iter().filter_map(link).collect())
+}

@@ -1,0 +1,86 @@
+//! Merging a save of `task.md` with what others have changed since its writer last read or wrote the file.
+
+use std::sync::Arc;
+
+use crate::model::problem::Outcome;
+use crate::model::record::{DEFINITION, TaskFile};
+use crate::model::time::Time;
+use crate::model::{Kind, Result, TaskId, definition, definition_merge, front_matter, text};
+use crate::store::{Reader, Tx};
+
+/// A `task.md` as a writer last read or wrote it.
+#[derive(Clone, Debug)]
+pub struct SeenCopy {
+    pub bytes: Arc<Vec<u8>>,
+    pub at: Time,
+    pub holder: CopyHolder,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CopyHolder {
+    /// The writing process itself, which counts before anything else in its session.
+    Process,
+    /// A shell that has only written the file. It has no text to edit, so `echo TITLE > task.md` replaces the body.
+    Shell,
+    Session,
+}
+
+/// Records what the actor's session has seen of a `task.md` at this time, unless it has seen a later one.
+pub fn remember(tx: &mut Tx, id: TaskId, bytes: &[u8], at: Time) -> Result<()> {
+    match &tx.actor.session {
+        Some(session) if of_session(tx, id)?.is_none_or(|known| known.at <= at) => {
+            tx.put_session_copy(&session.name, id, bytes)
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn of_session(reader: &Reader, id: TaskId) -> Result<Option<SeenCopy>> {
+    let stored =
+        reader.actor.session.as_ref().map(|session| reader.session_copy(&session.name, id)).transpose()?;
+    Ok(stored.flatten().map(|(bytes, at)| SeenCopy {
+        bytes: Arc::new(bytes),
+        at,
+        holder: CopyHolder::Session,
+    }))
+}
+
+/// What to save in place of `written`, or `None` if nothing has changed under the writer. `known` are the
+/// copies that a mount knows of.
+pub fn merge(tx: &mut Tx, id: TaskId, written: &[u8], known: &[SeenCopy]) -> Result<Option<String>> {
+    let stored = of_session(tx, id)?;
+    let copies = stored.iter().chain(known);
+    let Some(copy) = copies.max_by_key(|copy| (copy.holder == CopyHolder::Process, copy.at)) else {
+        return Ok(None);
+    };
+    let (written, current) =
+        (text::utf8(written)?, tx.record(id)?.file(TaskFile::Definition).unwrap_or_default());
+    let mut base = String::from_utf8_lossy(&copy.bytes).into_owned();
+    if copy.holder == CopyHolder::Shell {
+        base = definition::with_body_of(&base, &current);
+    }
+    // The usual rules refuse these, or warn of them.
+    let is_faulty = text::trim(written).is_empty() || front_matter::unclosed_key(written).is_some();
+    if base == current || is_faulty {
+        return Ok(None);
+    }
+    let (merged, path) =
+        (definition_merge::merge(&base, written, &current), format!("tasks/{id}/{DEFINITION}"));
+    if !merged.conflicts.is_empty() {
+        let conflict = Kind::Exists.because(
+            format!(
+                "{} changed since this writer last read the file, and this save changes the same",
+                text::shorten(&merged.conflicts.join(" and "), 200)
+            ),
+            "the file now has both versions, marked `saved meanwhile`; read it, keep what is right, and save it",
+        );
+        tx.tell_writer(Outcome::Conflict, path, Some(id), conflict)?;
+    } else if written == base && definition::with_body_of(written, &current) != written {
+        let warning = Kind::Invalid.because(
+            "this save is the same as the copy that its writer last read or wrote, so the later text stays",
+            "to replace that text, read the file and then save it",
+        );
+        tx.warn(path, Some(id), warning)?;
+    }
+    Ok(Some(merged.text))
+}

@@ -1,0 +1,84 @@
+//! The mount table, and what kind of filesystem a path is on.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// A major and a minor device number.
+pub type Device = (u32, u32);
+
+pub struct Mounted {
+    pub device: Device,
+    pub path: PathBuf,
+    /// Such as `ext4` or `fuse.sshfs`.
+    pub kind: String,
+    pub is_read_only: bool,
+    pub allows_other: bool,
+    /// For a crumbfs mount, the location of its store.
+    pub source: String,
+}
+
+/// Oldest first. `procfs-core` cannot read this table: it takes only UTF-8, and leaves the escapes in a path.
+pub fn mount_table() -> Vec<Mounted> {
+    let table = fs::read("/proc/self/mountinfo").unwrap_or_default();
+    let parse = |line: &[u8]| {
+        let fields: Vec<&[u8]> = line.split(|byte| *byte == b' ').collect();
+        let [kind, source, options, ..] =
+            fields.get(fields.iter().position(|field| *field == b"-")? + 1..)?
+        else {
+            return None;
+        };
+        let (major, minor) = str::from_utf8(fields.get(2)?).ok()?.split_once(':')?;
+        Some(Mounted {
+            device: (major.parse().ok()?, minor.parse().ok()?),
+            path: OsString::from_vec(unescape(fields.get(4)?)).into(),
+            kind: String::from_utf8_lossy(kind).into_owned(),
+            is_read_only: fields.get(5)?.starts_with(b"ro"),
+            allows_other: options.split(|byte| *byte == b',').any(|option| option == b"allow_other"),
+            source: String::from_utf8_lossy(&unescape(source)).into_owned(),
+        })
+    };
+    table.split(|byte| *byte == b'\n').filter_map(parse).collect()
+}
+
+/// The mount table writes a space as `\040`.
+fn unescape(mut field: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::new();
+    while let [first, rest @ ..] = field {
+        let octal = rest
+            .get(..3)
+            .filter(|_| *first == b'\\')
+            .and_then(|digits| u8::from_str_radix(str::from_utf8(digits).ok()?, 8).ok());
+        plain.push(octal.unwrap_or(*first));
+        field = &rest[if octal.is_some() { 3 } else { 0 }..];
+    }
+    plain
+}
+
+/// The kind of filesystem that a path is on or would be made on, if it is one that shows another machine's
+/// folder, or another view of a folder. Locks and mapped memory do not reach through those.
+pub fn shared_filesystem(path: &Path) -> Option<String> {
+    let device = |path: &Path| {
+        let device = path.ancestors().find_map(|above| above.metadata().ok())?.dev();
+        Some((rustix::fs::major(device), rustix::fs::minor(device)))
+    };
+    // Only a filesystem with no disk of its own has major number 0.
+    let own = device(path).filter(|(major, _)| *major == 0)?;
+    let table = mount_table();
+    let kind_of =
+        |device: Device| table.iter().rfind(|mounted| mounted.device == device).map(|mounted| &mounted.kind);
+    // Where the root is of the same kind, as in gVisor or a rootless container, it is this machine's own disk.
+    kind_of(own)
+        .filter(|kind| is_shared(kind) && Some(*kind) != device(Path::new("/")).and_then(kind_of))
+        .cloned()
+}
+
+fn is_shared(kind: &str) -> bool {
+    const SHARED: &str = "virtiofs 9p drvfs vboxsf prl_fs vmhgfs fakeowner nfs nfs4 cifs smb3 ceph afs lustre gpfs beegfs fuse";
+    /// These are the only way to reach their files.
+    const LOCAL_FUSE: [&str; 4] = ["fuse-overlayfs", "gocryptfs", "encfs", "cryfs"];
+    kind.strip_prefix("fuse.")
+        .map_or_else(|| SHARED.split(' ').any(|shared| shared == kind), |name| !LOCAL_FUSE.contains(&name))
+}

@@ -1,0 +1,63 @@
+//! The `task.md` that each process and session last read or wrote. Its next save is merged against that copy.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::Pid;
+use crate::commands::Runner;
+use crate::model::TaskId;
+use crate::ops::stale_copy::SeenCopy;
+
+/// Past this size the older half of the copies is forgotten.
+const MAX_BYTES: usize = 64 << 20;
+const BYTES_PER_ENTRY: usize = 128;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Holder {
+    Process { pid: Pid, started: u64 },
+    Session(String),
+}
+
+/// A process, and through its runner its session, that uses one task's `task.md`.
+#[derive(Clone)]
+pub(super) struct DefinitionUser {
+    pub task: TaskId,
+    pub process: Holder,
+    pub is_shell: bool,
+    pub runner: Arc<Runner>,
+}
+
+impl DefinitionUser {
+    pub fn session(&self) -> Option<Holder> {
+        self.runner.actor().session.as_ref().map(|session| Holder::Session(session.name.clone()))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Copies {
+    pub all: HashMap<(Holder, TaskId), SeenCopy>,
+    bytes: usize,
+    /// Sessions' copies that the store has yet to hear of.
+    pub unshared: HashMap<(Holder, TaskId), Arc<Runner>>,
+}
+
+fn size(copy: &SeenCopy) -> usize {
+    copy.bytes.len() + BYTES_PER_ENTRY
+}
+
+impl Copies {
+    pub fn insert(&mut self, key: (Holder, TaskId), copy: SeenCopy) {
+        self.bytes += size(&copy);
+        self.bytes -= self.all.insert(key, copy).as_ref().map_or(0, size);
+        if self.bytes > MAX_BYTES {
+            let mut times = Vec::from_iter(self.all.values().map(|copy| copy.at));
+            let median = *times.select_nth_unstable(self.all.len() / 2).1;
+            self.retain(|_, copy| copy.at > median);
+        }
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&Holder, &SeenCopy) -> bool) {
+        self.all.retain(|(holder, _), copy| keep(holder, copy));
+        self.bytes = self.all.values().map(size).sum();
+    }
+}

@@ -1,0 +1,80 @@
+//! Noting who has read or written which `task.md`, and passing that on to the store.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::copies::{DefinitionUser, Holder};
+use super::{Caller, Pid, Vfs};
+use crate::commands::{Runner, WriteKind};
+use crate::model::{Result, TaskId};
+use crate::ops::stale_copy::{self, CopyHolder, SeenCopy};
+use crate::tree::File;
+
+/// A session that reads more definitions than this in a second is searching, so the store need not know of them.
+const MAX_SHARED: usize = 32;
+
+impl Vfs {
+    /// `None` for any other file. It examines the caller, so no lock may be held.
+    pub(super) fn definition_user(
+        &self,
+        caller: Caller,
+        file: &File,
+        writer: Option<&Arc<Runner>>,
+    ) -> Option<DefinitionUser> {
+        let (task, pid) = (file.definition_of()?, self.processes.pid(caller));
+        let started = pid.and_then(|pid| self.processes.started(pid)).unwrap_or(0);
+        Some(DefinitionUser {
+            task,
+            process: Holder::Process { pid: pid.unwrap_or(Pid::UNSEEN), started },
+            is_shell: writer.is_some() && pid.is_some_and(|pid| self.processes.is_shell(pid)),
+            runner: writer.cloned().or_else(|| self.runner_for(caller).ok())?,
+        })
+    }
+
+    pub(super) fn copies_of(&self, user: Option<&DefinitionUser>) -> Vec<SeenCopy> {
+        let Some(user) = user else { return Vec::new() };
+        let (holders, copies) =
+            (user.session().into_iter().chain([user.process.clone()]), self.copies.lock());
+        holders.filter_map(|holder| copies.all.get(&(holder, user.task)).cloned()).collect()
+    }
+
+    pub(super) fn remember_read(&self, user: &DefinitionUser, bytes: Arc<Vec<u8>>) {
+        self.remember_copy(user, bytes, CopyHolder::Process);
+    }
+
+    pub(super) fn remember_written(&self, user: &DefinitionUser, bytes: &[u8]) {
+        let has_read = self.copies_of(Some(user)).iter().any(|copy| copy.holder == CopyHolder::Process);
+        let holder = if user.is_shell && !has_read { CopyHolder::Shell } else { CopyHolder::Process };
+        self.remember_copy(user, Arc::new(bytes.to_vec()), holder);
+    }
+
+    fn remember_copy(&self, user: &DefinitionUser, bytes: Arc<Vec<u8>>, holder: CopyHolder) {
+        let (copy, mut copies) = (SeenCopy { bytes, at: self.now(), holder }, self.copies.lock());
+        if let Some(session) = user.session() {
+            copies.unshared.insert((session.clone(), user.task), Arc::clone(&user.runner));
+            copies.insert((session, user.task), SeenCopy { holder: CopyHolder::Session, ..copy.clone() });
+        }
+        copies.insert((user.process.clone(), user.task), copy);
+    }
+
+    /// Forgets the copies of processes that have ended. It stores those of sessions, for the CLI and a later mount.
+    pub(super) fn tend_copies(&self) -> Result<()> {
+        let mut ended: HashSet<Holder> =
+            self.copies.lock().all.keys().map(|(holder, _)| holder.clone()).collect();
+        ended.retain(|holder| {
+            matches!(*holder, Holder::Process { pid, started } if pid != Pid::UNSEEN && self.processes.started(pid) != Some(started))
+        });
+        let mut copies = self.copies.lock();
+        copies.retain(|holder, _| !ended.contains(holder));
+        let mut by_session: HashMap<Holder, Vec<(Arc<Runner>, TaskId, SeenCopy)>> = HashMap::new();
+        for (key, runner) in std::mem::take(&mut copies.unshared) {
+            let copy = copies.all.get(&key).map(|copy| (runner, key.1, copy.clone()));
+            by_session.entry(key.0).or_default().extend(copy);
+        }
+        drop(copies);
+        let mut shared = by_session.into_values().filter(|copies| copies.len() <= MAX_SHARED).flatten();
+        shared.try_for_each(|(runner, task, copy)| {
+            runner.transact(WriteKind::Renewal, |tx| stale_copy::remember(tx, task, &copy.bytes, copy.at))
+        })
+    }
+}
