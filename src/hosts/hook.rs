@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Hook, Host};
+use super::{Hook, Host, tool_input};
 use crate::model::machine::Process;
 use crate::model::name::MOUNT_POINT;
 use crate::model::session::{Activity, Event};
@@ -95,7 +95,10 @@ impl HookCall {
         let activity = match self.hook {
             Hook::Start if self.input["source"] == "clear" => Activity::Restart,
             Hook::Start => Activity::Start,
-            Hook::Before => Activity::CallBegins(self.call_id()),
+            Hook::Before => Activity::CallBegins {
+                id: self.call_id(),
+                overwrites_definition: tool_input::overwrites_definition(&self.input),
+            },
             Hook::Tool => Activity::CallEnds(self.call_id()),
             Hook::End if self.input["reason"] != "clear" => Activity::End,
             Hook::Prompt | Hook::Stop | Hook::End => Activity::BetweenTurns,

@@ -10,6 +10,7 @@ mod plan;
 pub mod setup;
 #[cfg(test)]
 mod tests;
+mod tool_input;
 pub mod trail;
 
 pub use self::host::{Hook, Host};

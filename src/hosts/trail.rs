@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::hook::HookCall;
+use super::tool_input::{self, ADD_FILE, PATH_KEYS, field, object};
 use super::{Hook, Host};
 use crate::git::Checkout;
 use crate::model::name::MOUNT_POINT;
@@ -25,8 +26,7 @@ const EDITORS: [&str; 11] = [
     "createfile",
     "replacestringinfile",
 ];
-const PATCH_HEADERS: [&str; 4] =
-    ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+const PATCH_HEADERS: [&str; 4] = [ADD_FILE, "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
 /// `top` is the work tree that the hook runs in.
 pub fn seen_in(call: &HookCall, top: &Path, checkout: impl FnOnce() -> Checkout) -> Option<Seen> {
@@ -47,32 +47,15 @@ pub fn seen_in(call: &HookCall, top: &Path, checkout: impl FnOnce() -> Checkout)
     }
 }
 
-/// The first of these keys that has text.
-fn field<'v>(object: &'v Value, keys: &[&str]) -> Option<&'v str> {
-    keys.iter().find_map(|key| object[key].as_str())
-}
-
-/// Cursor and Copilot give some objects as JSON in a string.
-fn object(input: &Value, keys: [&str; 2]) -> Value {
-    let value = keys.iter().map(|key| &input[key]).find(|value| !value.is_null()).unwrap_or(&Value::Null);
-    value
-        .as_str()
-        .and_then(|json| serde_json::from_str(json).ok())
-        .filter(Value::is_object)
-        .unwrap_or_else(|| value.clone())
-}
-
 fn tool_call(call: &HookCall, top: &Path) -> Option<Seen> {
-    let name = field(&call.input, &["tool_name", "toolName"])?;
-    let (tool, arguments) = (text::normalize(name), object(&call.input, ["tool_input", "toolArgs"]));
+    let name = tool_input::name(&call.input)?;
+    let (tool, arguments) = (text::normalize(name), tool_input::arguments(&call.input));
     let outcome = (call.hook == Hook::Tool).then(|| outcome(call, &arguments));
     let action = match tool.as_str() {
         shell if SHELLS.contains(&shell) => Action::run(field(&arguments, &["command"])?)?,
-        editor if EDITORS.contains(&editor) => {
-            edit(call, top, field(&arguments, &["file_path", "filePath", "notebook_path", "path"]))?
-        }
+        editor if EDITORS.contains(&editor) => edit(call, top, field(&arguments, &PATH_KEYS))?,
         "applypatch" => {
-            let patch = field(&arguments, &["command", "patchText", "input"]).or(arguments.as_str())?;
+            let patch = tool_input::patch(&arguments)?;
             edit(
                 call,
                 top,

@@ -65,6 +65,9 @@ pub struct Call {
     pub id: String,
     pub subagent: Option<String>,
     pub began: Moment,
+    /// Whether it replaces a whole `task.md`. Such a tool reads the file first, but its text does not come from that.
+    #[serde(default)]
+    pub overwrites_definition: bool,
 }
 
 /// What a session has been told, so that it hears each thing once.
@@ -123,6 +126,8 @@ pub struct Identity {
     pub tree: String,
     /// A hook must explain its refusals.
     pub uses_mount: bool,
+    /// Whether its latest running call is one that [overwrites](Call::overwrites_definition) a `task.md`.
+    pub is_overwriting: bool,
 }
 
 /// What one hook reports.
@@ -145,7 +150,10 @@ pub enum Activity {
     Start,
     /// A start under a new id, after `/clear`.
     Restart,
-    CallBegins(String),
+    CallBegins {
+        id: String,
+        overwrites_definition: bool,
+    },
     CallEnds(String),
     /// A prompt or the end of a turn. Any call that is still open was denied or interrupted.
     BetweenTurns,

@@ -160,9 +160,14 @@ fn nearest_above(
 fn follow_calls(reader: &Reader, session: &mut Session, event: &Event) {
     let calls = &mut session.calls;
     match &event.activity {
-        Activity::CallBegins(id) => push_bounded(
+        &Activity::CallBegins { ref id, overwrites_definition } => push_bounded(
             calls,
-            Call { id: id.clone(), subagent: event.subagent.clone(), began: reader.moment() },
+            Call {
+                id: id.clone(),
+                subagent: event.subagent.clone(),
+                began: reader.moment(),
+                overwrites_definition,
+            },
         ),
         Activity::CallEnds(id) => calls.retain(|call| call.id != *id),
         // A subagent in the background goes on between the main agent's turns.

@@ -39,7 +39,9 @@ impl Vfs {
     }
 
     pub(super) fn remember_read(&self, user: &DefinitionUser, bytes: Arc<Vec<u8>>) {
-        self.remember_copy(user, bytes, CopyHolder::Process);
+        if !user.runner.actor().session.as_ref().is_some_and(|session| session.is_overwriting) {
+            self.remember_copy(user, bytes, CopyHolder::Process);
+        }
     }
 
     pub(super) fn remember_written(&self, user: &DefinitionUser, bytes: &[u8]) {

@@ -76,6 +76,7 @@ class EveryHost:
         second.run("echo carol > .crumbs/tasks/2/owner")
         self.assertEqual(self.claim(2)["session"], self.session_name(second))
 
+    @short
     def test_a_save_of_a_stale_definition_keeps_what_others_changed(self):
         self.set_up_crumbfs()
         agent, path = self.start(), self.top / ".crumbs/tasks/2/task.md"
@@ -91,7 +92,12 @@ class EveryHost:
             self.assertIn("Send", agent.call(self.read_call(path)))
             self.sh(f"crumbfs assign 2 carol; crumbfs append tasks/2/labels {name}")
             said = save(stale)
-            print(self.host, name, repr(said), repr(self.sh("crumbfs cat tasks/2/task.md")))
+            saved = self.sh("crumbfs cat tasks/2/task.md")
+            # Claude Code's own check comes first.
+            is_refused = "modified since read" in said
+            self.assertEqual(is_refused, (self.host, name) == ("claude", "write"), said)
+            self.assertEqual(line in saved, not is_refused, saved)
+            self.assertTrue(is_refused or not re.search("(?i)error|fail", said), said)
             self.assertIn(name, self.sh("crumbfs cat tasks/2/labels"))
             self.assertEqual(self.claim(2)["name"], "carol")
 

@@ -428,3 +428,29 @@ fn a_session_hears_that_it_blanked_a_file() {
     ["NOW: x", "\n"].iter().for_each(|text| agent.save("tasks/1/progress", text).unwrap());
     assert!(agent.call().contains(&format!("`crumbfs undo {}`", f.head())));
 }
+
+#[test]
+fn a_session_is_known_to_be_overwriting_a_definition_only_during_such_a_call() {
+    let agent = Agent::start(&Fixture::new(), &[11, 1]);
+    for (tool, input, expected) in [
+        ("write_file", json!({ "file_path": ".crumbs/tasks/1/task.md" }), true),
+        (
+            "apply_patch",
+            json!({ "command": "*** Begin Patch\n*** Add File: /p/.crumbs/tasks/1/task.md\n+x" }),
+            true,
+        ),
+        (
+            "apply_patch",
+            json!({ "command": "*** Begin Patch\n*** Update File: /p/.crumbs/tasks/1/task.md\n+x" }),
+            false,
+        ),
+        ("Edit", json!({ "file_path": ".crumbs/tasks/1/task.md" }), false),
+        ("Write", json!({ "file_path": "main.rs" }), false),
+    ] {
+        let is_overwriting = |hook| {
+            agent.hook(hook, json!({ "tool_name": tool, "tool_input": input }));
+            agent.shell().actor.session.unwrap().is_overwriting
+        };
+        assert_eq!([Hook::Before, Hook::Tool].map(is_overwriting), [expected, false], "{input}");
+    }
+}
