@@ -186,8 +186,10 @@ pub enum CliCommand {
     )]
     History(ListVersions),
     /// Revert the latest changes with a new one
-    #[command(after_help = "It reverts anyone's changes, or with --as only that agent's.\n\n\
-        Example:\n  crumbfs undo --since 5m")]
+    #[command(
+        after_help = "In an agent session it reverts that session's changes, and elsewhere anyone's. With --as it reverts only that agent's.\n\n\
+        Example:\n  crumbfs undo --since 5m"
+    )]
     Undo(Undo),
     /// Erase a file and all its versions, permanently
     #[command(after_help = "Example:\n  crumbfs purge tasks/42/progress")]
