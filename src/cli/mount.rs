@@ -151,7 +151,7 @@ impl Mount {
             allow_other: self.allow_other,
             read_only: self.read_only,
             anchor,
-            lock_file: project.log_file().with_extension("locks"),
+            lock_file: project.lock_file(),
             notifier,
             relay,
         };

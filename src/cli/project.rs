@@ -236,7 +236,7 @@ impl Project {
             format!("this project's store was deleted or replaced while it was mounted, and a rescue copy is at {}{earlier}", latest.display()),
             format!(
                 "to get its tasks back, run `crumbfs --db {copy} export {export} && crumbfs init && crumbfs import {export}`. \
-                 Then, or if you do not want them, delete those two files"
+                 If you have made tasks since, give that import --renumber. Then, or if you do not want them, delete those two files"
             ),
         ))
     }
@@ -283,6 +283,16 @@ impl Project {
 
     fn trail(&self) -> TrailFolder {
         TrailFolder(self.log_file().with_extension("trail"))
+    }
+
+    /// Where mounts take their callers' locks. A server's mounts may be in several clones.
+    pub fn lock_file(&self) -> PathBuf {
+        let state = folders::state().filter(|_| self.location.file().is_none());
+        let shared = state.map(|state| state.join("crumbfs/locks"));
+        match shared.filter(|folder| std::fs::create_dir_all(folder).is_ok()) {
+            Some(folder) => folder.join(text::slug(&self.location.to_string(), 200)),
+            None => self.log_file().with_extension("locks"),
+        }
     }
 
     /// Where a mount keeps its log.

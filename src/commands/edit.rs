@@ -181,8 +181,12 @@ impl Command for SaveDefinition {
             if *content == opened.content {
                 return Ok(());
             }
-            let copy =
-                SeenCopy { bytes: opened.content.clone().into(), at: tx.now, holder: CopyHolder::Process };
+            let copy = SeenCopy {
+                bytes: opened.content.clone().into(),
+                at: tx.now,
+                holder: CopyHolder::Process,
+                earlier: None,
+            };
             let merged = tree::merged(tx, &file, content, &[copy])?;
             tree::save(tx, &file, &merged, Mode::Replace).map(drop)
         };

@@ -12,7 +12,7 @@ use super::{Command, Runner, WriteKind};
 use crate::exchange::sync;
 use crate::model::mentions;
 use crate::model::time::Span;
-use crate::model::{Result, text};
+use crate::model::{Kind, Result, text};
 use crate::ops::trim::{self, Trimmed};
 use crate::store::SideFiles;
 use crate::tree::{self, history, purge};
@@ -44,8 +44,18 @@ impl Command for Purge {
 
     fn run(self, runner: &Runner) -> Result<Erased> {
         runner.run(SettleFiles)?;
-        let (store, file) = (runner.store(), runner.read(|reader| history::locate(reader, &self.path))?);
-        let (path, side_files) = (file.to_string(), store.side_files());
+        let (store, side_files) = (runner.store(), runner.store().side_files());
+        let file = match runner.read(|reader| history::locate(reader, &self.path)) {
+            Err(error)
+                if error.kind == Kind::NotFound
+                    && runner.transact(WriteKind::Durable, |tx| purge::purge_refusals(tx, &self.path))? =>
+            {
+                let left = side_files.map(|files| files.filter_log(|line| line.contains(&self.path)));
+                return compact(runner, Trimmed::default(), left.unwrap_or_default());
+            }
+            located => located?,
+        };
+        let path = file.to_string();
         let unsaved = side_files.map(|files| files.unsaved_drafts_of(&path)).unwrap_or_default();
         let (mut fragments, purged) = runner.transact(WriteKind::Durable, |tx| {
             let fragments =

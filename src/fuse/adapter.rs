@@ -537,7 +537,9 @@ impl Filesystem for Adapter {
             return self.0.unmount_for_removal(|| reply.error(Errno::ENOENT));
         }
         // `git clean -ff` goes into other repositories too. Refused here, it warns once and not for each file.
-        if inode.0 == inodes::ROOT && git_callers::is_sweeping(caller(request)) {
+        if inode.0 == inodes::ROOT && git_callers::is_sweeping(caller(request))
+            || git_callers::works_for_stash(caller(request))
+        {
             return reply.error(Errno::EPERM);
         }
         respond!(reply, self.0.vfs.open_dir(caller(request), &self.dir(inode)?), |id| reply

@@ -1,6 +1,8 @@
 //! Recognising the git commands that would delete the whole tree.
 
-use crate::platform::processes::read;
+use procfs_core::process::Stat;
+
+use crate::platform::processes::{parse, read};
 use crate::vfs::Caller;
 
 /// The inode of a `.git` at the top of the tree, which only a [sweep](is_sweeping) is shown. git passes over a
@@ -9,10 +11,8 @@ pub const MARKER_INODE: u64 = u64::MAX - 1;
 
 /// Whether the caller is git, with these words as its command.
 fn runs(Caller(thread): Caller, command: &[&str]) -> bool {
-    let line = read(thread, "comm")
-        .filter(|name| name == "git\n")
-        .and_then(|_| read(thread, "cmdline"))
-        .unwrap_or_default();
+    let line = read(thread, "comm").filter(|name| name == "git\n").and_then(|_| read(thread, "cmdline"));
+    let Some(line) = line else { return false };
     let mut words = line.split('\0').skip(1).peekable();
     while let Some(option) = words.next_if(|word| word.starts_with('-')) {
         if ["-C", "-c", "--git-dir", "--work-tree", "--namespace"].contains(&option) {
@@ -28,4 +28,10 @@ pub fn is_removing_worktree(caller: Caller) -> bool {
 
 pub fn is_sweeping(caller: Caller) -> bool {
     runs(caller, &["clean"]) || runs(caller, &["stash"])
+}
+
+/// Given paths, `git stash` has other git commands collect the files and delete them.
+pub fn works_for_stash(caller: Caller) -> bool {
+    let parent = || u32::try_from(parse::<Stat>(caller.0, "stat")?.ppid).ok();
+    runs(caller, &[]) && parent().is_some_and(|parent| runs(Caller(parent), &["stash"]))
 }

@@ -6,6 +6,7 @@ use jiff::tz::TimeZone;
 
 use super::definition::{self, BLOCKS};
 use super::field::Field;
+use super::field_value::without_comment;
 use super::front_matter::Document;
 use super::{line_merge, text};
 
@@ -38,9 +39,18 @@ fn settings<'a>(document: &Document<'a>) -> Vec<Setting<'a>> {
                 lines: Vec::new(),
             });
         }
+        let mut lines = Vec::from_iter(text::lines(entry.source));
+        let last = lines.iter().rposition(|line| !line.starts_with('#') && !line.trim().is_empty());
+        let comments = lines.split_off(last.map_or(0, |last| last + 1));
         for setting in settings.iter_mut().filter(|setting| setting.name == name) {
             setting.values.push(entry.value);
-            setting.lines.extend(text::lines(entry.source));
+            setting.lines.extend(&lines);
+        }
+        // To edit the comments below an entry is not to edit its value.
+        let name = format!("#{name}");
+        match settings.iter_mut().find(|setting| setting.name == name) {
+            Some(setting) => setting.lines.extend(comments),
+            None => settings.push(Setting { name, key: "a comment", values: Vec::new(), lines: comments }),
         }
     }
     settings
@@ -73,6 +83,9 @@ pub fn merge(base: &str, written: &str, current: &str) -> MergedDefinition {
             lines.extend(owned(our));
         } else if let Some(items) = merge_list(name, sides) {
             lines.extend((!items.is_empty()).then(|| definition::list_entry(key, &items)));
+            let written = their.iter().chain(our.iter().filter(|line| !their.contains(line)));
+            let comments = written.map(|line| &line[without_comment(line).len()..]);
+            lines.extend(comments.filter(|comment| !comment.is_empty()).map(str::to_owned));
         } else {
             conflicts.push((*key).to_owned());
             lines.extend(owned(our));
@@ -102,8 +115,11 @@ fn is_same(one: &[&str], other: &[&str]) -> bool {
 
 /// Their items, with those that we added and without those that we removed. `None` if it is no list.
 fn merge_list(name: &str, sides: [Option<&Setting>; 3]) -> Option<Vec<String>> {
-    let field =
-        if name == BLOCKS { Field::Needs } else { Field::from_key(name).filter(|field| field.is_list())? };
+    let field = if name == BLOCKS {
+        Field::Needs
+    } else {
+        Field::all().find(|field| field.name() == name && field.is_list())?
+    };
     let [base, ours, theirs] = sides.map(|side| {
         let values = side.iter().flat_map(|setting| &setting.values);
         values.map(|value| field.parse_absolute(value, &TimeZone::UTC).ok()).collect::<Option<Vec<_>>>()

@@ -34,7 +34,7 @@ pub(super) fn key_before_closing(reader: &Reader, key: &Address, seq: Seq) -> Re
     let edits = reader.logged_edits(key)?;
     Ok(match edits.as_slice() {
         [.., saved, deleted]
-            if saved.seq > seq && saved.seq == deleted.seq && deleted.edit == Edit::Delete =>
+            if saved.seq >= seq && saved.seq == deleted.seq && deleted.edit == Edit::Delete =>
         {
             saved.edit.bytes().map(<[u8]>::to_vec)
         }

@@ -9,7 +9,7 @@ use crate::model::graph::{self, DisplayStatus};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::name::{self, PROGRESS};
 use crate::model::state::Status;
-use crate::model::{Kind, Result, TaskId, merge, text};
+use crate::model::{Kind, Result, TaskId, limits, merge, text};
 use crate::store::{Reader, Tx};
 
 pub fn breadcrumb(id: TaskId) -> Address {
@@ -44,8 +44,13 @@ pub fn check_writable(reader: &Reader, key: &str, writer: Option<&str>) -> Resul
             if task.state.archived { "restore it first" } else { "write to its notes, or reopen it first" };
         return Err(Kind::Forbidden.because(cause, fix));
     }
-    claim_check::check(reader, &task, writer)?;
-    Ok(Some(task))
+    check_claim(reader, &task, key, writer).map(|()| Some(task))
+}
+
+/// Anyone may edit a task's definition, and a key with an ambiguous name may be their tool's temporary file.
+fn check_claim(reader: &Reader, task: &TaskIndexRow, key: &str, writer: Option<&str>) -> Result<()> {
+    let is_exempt = name::split_key(key).is_some_and(|(_, key)| name::is_ambiguous(key));
+    if is_exempt { Ok(()) } else { claim_check::check(reader, task, writer) }
 }
 
 fn owning_task(reader: &Reader, key: &str) -> Result<Option<TaskIndexRow>> {
@@ -88,6 +93,19 @@ pub fn save_late(tx: &mut Tx, id: TaskId, address: &Address, bytes: &[u8], mode:
     tx.warn(address.to_string(), Some(id), warning)
 }
 
+/// Deletes the keys of a task that is closing. A scratch file that has yet to become a key is logged as one.
+pub(super) fn delete_keys_of(tx: &mut Tx, task: &TaskIndexRow) -> Result<()> {
+    let folder = format!("tasks/{}", task.id);
+    let unsettled = if task.is_outstanding() { tx.scratch_names(&folder)? } else { Vec::new() };
+    for file in unsettled.iter().filter(|file| name::is_ambiguous(file)) {
+        let key = Scope::Context.address(name::task_key(task.id, file));
+        if let (Some((bytes, _)), Ok(())) = (tx.scratch(&folder, file)?, limits::check_name(&key.name)) {
+            tx.apply(&key, Edit::Set(bytes))?;
+        }
+    }
+    tx.keys_of(task.id)?.into_iter().try_for_each(|key| tx.apply(&Scope::Context.address(key), Edit::Delete))
+}
+
 /// Saves a key with no claim check. It is for a save that replaces nothing, so that no holder loses by it.
 pub fn add_unchecked(tx: &mut Tx, address: &Address, bytes: &[u8], mode: Mode) -> Result<()> {
     task::save_bytes(tx, address, bytes, mode, false)
@@ -108,7 +126,7 @@ fn warn_of_typo(tx: &mut Tx, key: &str) -> Result<()> {
 }
 
 pub fn check_deletable(reader: &Reader, key: &str, writer: Option<&str>) -> Result<()> {
-    owning_task(reader, key)?.map_or(Ok(()), |task| claim_check::check(reader, &task, writer))
+    owning_task(reader, key)?.map_or(Ok(()), |task| check_claim(reader, &task, key, writer))
 }
 
 pub fn delete(tx: &mut Tx, key: &str) -> Result<()> {

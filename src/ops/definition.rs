@@ -18,7 +18,9 @@ pub fn save_definition(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Res
         (Mode::Append, written) => format!("{shown}{written}"),
     };
     limits::check_size(source.len() as u64)?;
-    if text::trim(&source).is_empty() && !text::trim(&shown).is_empty() {
+    if text::trim(&source).is_empty() && !text::trim(&shown).is_empty()
+        || definition::title(&source).is_none() && definition::title(&shown).is_some()
+    {
         warn_of_blanking(tx, format!("tasks/{id}/{DEFINITION}"), Some(id))?;
     }
     let source = definition::resolve_dates(&source, &shown, &tx.calendar());

@@ -18,8 +18,8 @@ pub(super) fn refusing_loops(
     if after.parent == before.parent && after.needs.iter().all(|need| before.needs.contains(need)) {
         return change(tx);
     }
-    let reserved = tx.reservations()?.into_iter().flat_map(|reservation| reservation.links);
-    let reserved: Vec<Link> = reserved.filter(|link| link.task() != id).collect();
+    let reserved: Vec<Link> =
+        tx.reservations()?.into_iter().flat_map(|reservation| reservation.links).collect();
     let find_loop = |reader: &Reader| match graph::loop_through(reader, id)? {
         None if !reserved.is_empty() => graph::loop_through(&WithLinks(reader, &reserved), id),
         found => Ok(found),

@@ -1,7 +1,6 @@
 //! Changing a task's status.
 
-use super::{Force, adoption, blank, claim_check, task};
-use crate::model::change::{Edit, Scope};
+use super::{Force, adoption, blank, claim_check, context, task};
 use crate::model::graph::{self, TaskSource};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::record::TaskFile;
@@ -50,9 +49,7 @@ pub(super) fn change(tx: &mut Tx, task: &TaskIndexRow, state: &State, force: For
         check_transition(tx, task, state.status)?;
     }
     if state.status.is_closed() {
-        for key in tx.keys_of(task.id)? {
-            tx.apply(&Scope::Context.address(key), Edit::Delete)?;
-        }
+        context::delete_keys_of(tx, task)?;
     }
     task::set_state(tx, task.id, state)
 }

@@ -97,7 +97,7 @@ fn select(reader: &Reader, selection: &Selection) -> Result<Vec<Commit>> {
         before = commit.seq;
         match undone.contains(&commit.id) {
             true => {}
-            false if commit.undoes.is_empty() && is_own(&commit) && !is_repeat(reader, commit.seq)? => {
+            false if commit.undoes.is_empty() && is_own(&commit) && can_be_last(reader, &commit)? => {
                 found.push(commit)
             }
             false => undone.extend(commit.undoes),
@@ -122,6 +122,12 @@ fn own_names(reader: &Reader) -> Result<Vec<String>> {
     let neighbours = reader.live_sessions()?;
     labels.retain(|label| neighbours.iter().all(|other| other.name == session.name || !other.goes_by(label)));
     Ok(labels.into_iter().chain(given.cloned()).chain([session.name]).collect())
+}
+
+/// A purge cannot be undone, and nor can what it erased. Neither may hide the changes before it.
+fn can_be_last(reader: &Reader, commit: &Commit) -> Result<bool> {
+    let is_erased = reader.changes(commit.seq)?.iter().all(|change| change.edit == Edit::Erased);
+    Ok(commit.verb != "purged" && !is_erased && !is_repeat(reader, commit.seq)?)
 }
 
 /// Whether a commit only saved what was there already.

@@ -18,7 +18,7 @@ pub trait Engine: Send + Sync {
     fn check_present(&self) -> Result<()>;
 
     /// Whether the store would be whole again if an open connection emptied its write-ahead log into it.
-    fn has_lost_only_its_log(&self) -> bool {
+    fn can_be_made_whole(&self) -> bool {
         false
     }
 

@@ -18,7 +18,7 @@ impl Store {
         let connection = self.take_open_connection()?;
         let copy = self.write_rescue_copy(&*connection);
         // With its log deleted, a crash during this would damage the store. So the copy comes first.
-        if self.database.engine.has_lost_only_its_log() && connection.empty_log().is_ok() {
+        if self.database.engine.can_be_made_whole() && connection.empty_log().is_ok() {
             copy.iter().for_each(|copy| drop(fs::remove_file(copy)));
             return Ok(None);
         }

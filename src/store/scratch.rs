@@ -35,8 +35,8 @@ impl Reader<'_> {
 }
 
 impl Tx<'_> {
-    pub fn put_session_copy(&mut self, session: &str, id: TaskId, bytes: &[u8]) -> Result<()> {
-        self.put_scratch(&format!("{SESSION_FOLDER}{session}"), &id.to_string(), bytes)
+    pub fn put_session_copy(&mut self, session: &str, id: TaskId, bytes: &[u8], at: Time) -> Result<()> {
+        self.put_scratch_at(&format!("{SESSION_FOLDER}{session}"), &id.to_string(), bytes, at)
     }
 
     pub fn delete_session_copies(&mut self, id: TaskId) -> Result<()> {
@@ -50,10 +50,14 @@ impl Tx<'_> {
     }
 
     pub fn put_scratch(&mut self, folder: &str, name: &str, bytes: &[u8]) -> Result<()> {
+        self.put_scratch_at(folder, name, bytes, self.now)
+    }
+
+    fn put_scratch_at(&mut self, folder: &str, name: &str, bytes: &[u8], at: Time) -> Result<()> {
         limits::check_size(bytes.len() as u64)?;
         let upsert = "INSERT INTO scratch (folder, name, at, value) VALUES (?1, ?2, ?3, ?4)
                       ON CONFLICT (folder, name) DO UPDATE SET at = excluded.at, value = excluded.value";
-        self.sql.execute(upsert, params![folder, name, self.now, bytes])
+        self.sql.execute(upsert, params![folder, name, at, bytes])
     }
 
     /// Returns whether there was such a file.

@@ -8,7 +8,7 @@ use crate::model::field::Field;
 use crate::model::memory::{self, INDEX};
 use crate::model::mentions::{self, Fragments};
 use crate::model::name::{self, PROGRESS, TaskEntry};
-use crate::model::record::{DEFINITION, ORIGINAL_TEXT, STATE, TaskFile};
+use crate::model::record::{ALIAS, DEFINITION, ORIGINAL_TEXT, STATE, TaskFile};
 use crate::model::state::State;
 use crate::model::{Result, TaskId, definition, text};
 use crate::ops;
@@ -24,7 +24,9 @@ pub struct Purged {
 /// What a search for the file's text in other places should look for. `None` if the store has nothing of the file.
 pub fn fragments(reader: &Reader, file: &File) -> Result<Option<Fragments>> {
     let (mut fragments, drafts) = (Fragments::default(), history::drafts(reader, file)?);
-    let is_known = !drafts.is_empty() || !history::versions(reader, file)?.is_empty();
+    let is_known = !history::versions(reader, file)?.is_empty()
+        || alias_of(reader, file)?.is_some()
+        || reader.all_problems()?.iter().any(|problem| problem.path == file.to_string());
     for draft in drafts {
         fragments.add_text(&reader.draft(draft.id)?.unwrap_or_default());
     }
@@ -45,7 +47,25 @@ pub fn fragments(reader: &Reader, file: &File) -> Result<Option<Fragments>> {
 fn erased_addresses(reader: &Reader, file: &File) -> Result<Vec<Address>> {
     let mut addresses = history::addresses_of(reader, file)?;
     addresses.retain(|address| file.definition_of().is_none() || address.name.ends_with(DEFINITION));
+    addresses.extend(alias_of(reader, file)?);
     Ok(addresses)
+}
+
+/// An alias has no file. Its address is what `tasks/42/alias` means, unless a key has that name.
+fn alias_of(reader: &Reader, file: &File) -> Result<Option<Address>> {
+    let (File::Task(dir, TaskEntry::Key(key)), Some(address)) = (file, file.address()) else {
+        return Ok(None);
+    };
+    let alias = Scope::Task(dir.id).address(ALIAS);
+    Ok((key == ALIAS && !reader.is_logged(&address)? && reader.is_logged(&alias)?).then_some(alias))
+}
+
+/// Deletes what `errors` has under a path that is no file's, such as a name that was refused. Returns whether there
+/// was any.
+pub fn purge_refusals(tx: &mut Tx, path: &str) -> Result<bool> {
+    let mut problems = tx.all_problems()?;
+    problems.retain(|problem| problem.path == path);
+    problems.iter().try_for_each(|problem| tx.delete_problem(problem.id)).map(|()| !problems.is_empty())
 }
 
 fn label_of(address: &Address) -> Option<&str> {
@@ -86,6 +106,11 @@ pub fn purge(tx: &mut Tx, file: &File, is_on_remote: impl Fn(Seq) -> bool) -> Re
     }
     let hides_path = file.address().is_some_and(|address| has_chosen_name(&address));
     tx.event("purged", if hides_path { format!("a file in {folder}") } else { path.clone() });
+    for logged in alias_of(tx, file)?.map(|alias| tx.logged_edits(&alias)).transpose()?.unwrap_or_default() {
+        if let Some(alias) = logged.edit.bytes().map(text::decode) {
+            tx.rewrite_subjects(|subject| mentions::without_path(subject, &alias))?;
+        }
+    }
     let mut counts = trim::purge(tx, &addresses)?;
     survivor.map_or(Ok(()), |(address, bytes)| tx.apply(&address, Edit::Set(bytes)))?;
     if let File::Task(dir, TaskEntry::File(task_file)) = file {

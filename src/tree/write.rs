@@ -183,7 +183,12 @@ pub fn check_unlink(reader: &Reader, file: &File) -> Result<()> {
     let file = &stored_as(reader, file)?;
     match file {
         File::Task(dir, _) if dir.archived => check_writable(reader, file),
-        File::Task(dir, TaskEntry::Key(_) | TaskEntry::File(TaskFile::Owner)) => {
+        File::Task(dir, TaskEntry::Key(key)) => context::check_deletable(
+            reader,
+            &name::task_key(task::live(reader, dir.id)?.id, key),
+            writer(reader, dir),
+        ),
+        File::Task(dir, TaskEntry::File(TaskFile::Owner)) => {
             claim_check::check(reader, &task::live(reader, dir.id)?, writer(reader, dir))
         }
         File::Task(dir, _) => task::live(reader, dir.id).map(drop),

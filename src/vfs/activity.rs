@@ -34,6 +34,8 @@ pub struct StagedUnlink {
     pub runner: Arc<Runner>,
     /// Only this version may be deleted, not one saved since.
     pub version: u64,
+    pub process: Process,
+    pub dir: String,
 }
 
 /// A save whose stored size is not the one that was written.
@@ -56,7 +58,7 @@ pub struct ProcessActivity {
     pub hidden: HashMap<String, Time>,
     pub rewritten: HashMap<String, (Time, RewrittenSave)>,
     pub staged: HashMap<String, (Time, Vec<StagedUnlink>)>,
-    /// The commits of its unlinks in each task's directory that it has listed, and does not hold open.
+    /// The commits of its unlinks in each task's directory. Its `rmdir` there undoes them first.
     pub applied: HashMap<String, Vec<Seq>>,
 }
 
@@ -121,7 +123,12 @@ impl Activity {
     /// Forgets what is past the window, and returns the staged unlinks whose `rmdir` never came.
     pub fn expire(&mut self, now: Time) -> Vec<StagedUnlink> {
         let mut expired = Vec::new();
-        self.processes.retain(|_, recent| {
+        let dirs = &self.dirs;
+        self.processes.retain(|process, recent| {
+            let is_open = |dir: &str| {
+                dirs.values()
+                    .any(|open| open.process.as_ref() == Some(process) && open.dir.to_string() == dir)
+            };
             expired.extend(
                 recent
                     .staged
@@ -131,9 +138,9 @@ impl Activity {
             for times in [&mut recent.listed, &mut recent.unlinked_in, &mut recent.hidden] {
                 times.retain(|_, at| is_recent(Some(at), now));
             }
-            recent.applied.retain(|dir, _| recent.listed.contains_key(dir));
+            recent.applied.retain(|dir, _| recent.unlinked_in.contains_key(dir) || is_open(dir));
             recent.rewritten.retain(|_, (at, _)| is_recent(Some(at), now));
-            is_recent(Some(&recent.last), now)
+            is_recent(Some(&recent.last), now) || !recent.applied.is_empty()
         });
         expired
     }

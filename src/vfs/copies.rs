@@ -42,7 +42,7 @@ pub(super) struct Copies {
 }
 
 fn size(copy: &SeenCopy) -> usize {
-    copy.bytes.len() + BYTES_PER_ENTRY
+    copy.bytes.len() + copy.earlier.as_ref().map_or(0, |earlier| earlier.len()) + BYTES_PER_ENTRY
 }
 
 impl Copies {

@@ -31,6 +31,14 @@ pub struct LockRequest {
 }
 
 impl LockRequest {
+    fn region_of(&self, path: &str) -> i64 {
+        // FNV-1a, because every release must find the same region.
+        let name = path.bytes().chain([u8::from(self.range.is_none())]);
+        let hash =
+            name.fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+        i64::from(hash >> 2) << 32
+    }
+
     fn range_in(&self, region: i64) -> RangeInclusive<i64> {
         let place = |offset: u64| region + offset.min(REGION_END as u64) as i64;
         self.range
@@ -61,10 +69,9 @@ impl Key {
 
 struct Held {
     locks: ByteLocks,
-    /// Where the file's region starts. It stays the same if the file is renamed.
+    /// Where the file's region starts.
     region: i64,
-    /// The last one that a lock was taken through.
-    handle: HandleId,
+    last: LockRequest,
     pid: Option<Pid>,
 }
 
@@ -92,7 +99,7 @@ impl Locks {
             held.locks.set(&request.range_in(held.region), request.kind).map_err(|error| self.failed(&error));
         // Like the kernel's, a `flock` that must wait gives up the lock that it had. Two could otherwise wait for ever.
         if request.kind.is_some() && is_set == Ok(true) || was_held && !key.is_flock {
-            all.insert(key, Held { handle: request.handle, pid, ..held });
+            all.insert(key, Held { last: request.clone(), pid, ..held });
         }
         if was_held {
             self.released.notify_all();
@@ -122,9 +129,24 @@ impl Locks {
     }
 
     pub fn release_handle(&self, id: HandleId) {
-        if self.held.lock().extract_if(|_, held| held.handle == id).count() > 0 {
+        if self.held.lock().extract_if(|_, held| held.last.handle == id).count() > 0 {
             self.released.notify_all();
         }
+    }
+
+    /// Moves each holder's latest lock to the file's new path, unless another lock is in the way there.
+    pub fn follow_rename(&self, from: &str, to: &str) {
+        for Held { locks, region, last, .. } in self.held.lock().values_mut() {
+            let target = last.region_of(to);
+            if *region == last.region_of(from)
+                && *region != target
+                && locks.set(&last.range_in(target), last.kind).is_ok_and(|is_set| is_set)
+            {
+                let _ = locks.set(&(*region..=*region + REGION_END), None);
+                *region = target;
+            }
+        }
+        self.released.notify_all();
     }
 
     pub fn wait_for_release(&self, timeout: Duration) {
@@ -132,12 +154,8 @@ impl Locks {
     }
 
     fn open(&self, handle: &Handle, request: &LockRequest) -> Result<Held> {
-        // FNV-1a, because every release must find the same region.
-        let name = handle.path.bytes().chain([u8::from(request.range.is_none())]);
-        let hash =
-            name.fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
         let locks = ByteLocks::open(&self.file).map_err(|error| self.failed(&error))?;
-        Ok(Held { locks, region: i64::from(hash >> 2) << 32, handle: request.handle, pid: None })
+        Ok(Held { locks, region: request.region_of(&handle.path), last: request.clone(), pid: None })
     }
 
     fn failed(&self, error: &io::Error) -> Error {

@@ -39,22 +39,42 @@ impl Vfs {
     }
 
     pub(super) fn remember_read(&self, user: &DefinitionUser, bytes: Arc<Vec<u8>>) {
-        if !user.runner.actor().session.as_ref().is_some_and(|session| session.is_overwriting) {
-            self.remember_copy(user, bytes, CopyHolder::Process);
+        if user.runner.actor().session.as_ref().is_some_and(|session| session.is_overwriting) {
+            return;
         }
+        let earlier = self
+            .own_copy(user)
+            .and_then(|last| if last.bytes == bytes { last.earlier } else { Some(last.bytes) });
+        self.remember_copy(user, SeenCopy { bytes, at: self.now(), holder: CopyHolder::Process, earlier });
     }
 
     pub(super) fn remember_written(&self, user: &DefinitionUser, bytes: &[u8]) {
-        let has_read = self.copies_of(Some(user)).iter().any(|copy| copy.holder == CopyHolder::Process);
+        let has_read = self.own_copy(user).is_some_and(|copy| copy.holder == CopyHolder::Process);
         let holder = if user.is_shell && !has_read { CopyHolder::Shell } else { CopyHolder::Process };
-        self.remember_copy(user, Arc::new(bytes.to_vec()), holder);
+        self.remember_copy(
+            user,
+            SeenCopy { bytes: Arc::new(bytes.to_vec()), at: self.now(), holder, earlier: None },
+        );
     }
 
-    fn remember_copy(&self, user: &DefinitionUser, bytes: Arc<Vec<u8>>, holder: CopyHolder) {
-        let (copy, mut copies) = (SeenCopy { bytes, at: self.now(), holder }, self.copies.lock());
+    /// A session's appends are found in the log, so only the process's copy grows.
+    pub(super) fn remember_appended(&self, user: &DefinitionUser, added: &[u8]) {
+        if let Some(copy) = self.own_copy(user) {
+            let grown = SeenCopy { bytes: Arc::new([&copy.bytes, added].concat()), earlier: None, ..copy };
+            self.copies.lock().insert((user.process.clone(), user.task), grown);
+        }
+    }
+
+    fn own_copy(&self, user: &DefinitionUser) -> Option<SeenCopy> {
+        self.copies.lock().all.get(&(user.process.clone(), user.task)).cloned()
+    }
+
+    fn remember_copy(&self, user: &DefinitionUser, copy: SeenCopy) {
+        let mut copies = self.copies.lock();
         if let Some(session) = user.session() {
             copies.unshared.insert((session.clone(), user.task), Arc::clone(&user.runner));
-            copies.insert((session, user.task), SeenCopy { holder: CopyHolder::Session, ..copy.clone() });
+            let shared = SeenCopy { holder: CopyHolder::Session, earlier: None, ..copy.clone() };
+            copies.insert((session, user.task), shared);
         }
         copies.insert((user.process.clone(), user.task), copy);
     }

@@ -12,8 +12,10 @@ use super::opening::stored_version;
 use super::{Caller, Pid, Vfs, refuse};
 use crate::commands::{Runner, Target, WriteKind};
 use crate::model::error::optional;
+use crate::model::field::Field;
 use crate::model::name::TaskEntry;
 use crate::model::problem::Outcome;
+use crate::model::record::TaskFile;
 use crate::model::{Kind, Result};
 use crate::ops::undo::{Selection, undo};
 use crate::store::Tx;
@@ -104,16 +106,18 @@ impl Vfs {
                 return self.stage(runner, &process, dir, file);
             }
         }
-        let has_listed = dir.live_task().is_some()
-            && is_recent(self.activity.lock().of(&process, now).listed.get(&dir.to_string()), now);
+        let has_listed = is_recent(self.activity.lock().of(&process, now).listed.get(&dir.to_string()), now);
+        // In `rm -r tasks/42/* tasks/42` the shell did the listing. But a link or a claim may be what is in the way.
+        let may_be_removing = dir.live_task().is_some()
+            && (has_listed || process.pid != Pid::UNSEEN && !can_hold_up_removal(&file));
         let unlink = |tx: &mut Tx| {
             tree::unlink(tx, &file).and_then(|()| tx.has_changes().then(|| tx.next_seq()).transpose())
         };
         match runner.transact(WriteKind::Durable, unlink) {
-            Ok(Some(seq)) if has_listed => {
+            Ok(Some(seq)) if may_be_removing => {
                 let mut activity = self.activity.lock();
                 let recent = activity.of(&process, now);
-                recent.listed.insert(dir.to_string(), now);
+                recent.listed.extend(has_listed.then(|| (dir.to_string(), now)));
                 recent.applied.entry(dir.to_string()).or_default().push(seq);
             }
             Err(error) if error.kind != Kind::NotFound || !was_pending => {
@@ -152,7 +156,7 @@ impl Vfs {
         let (mut activity, now) = (self.activity.lock(), self.now());
         let (last, staged) = activity.of(process, now).staged.entry(dir.to_string()).or_default();
         *last = now;
-        staged.push(StagedUnlink { file, runner, version });
+        staged.push(StagedUnlink { file, runner, version, process: process.clone(), dir: dir.to_string() });
         Ok(())
     }
 
@@ -161,10 +165,11 @@ impl Vfs {
     pub(super) fn apply_expired_unlinks(&self) {
         let mut expired = self.activity.lock().expire(self.now());
         expired.retain(|staged| !staged.file.survives_unlink());
-        let is_same_session = |one: &StagedUnlink, other: &StagedUnlink| {
-            one.runner.actor().session == other.runner.actor().session
+        let is_same_removal = |one: &StagedUnlink, other: &StagedUnlink| {
+            (&one.process, &one.dir, &one.runner.actor().session)
+                == (&other.process, &other.dir, &other.runner.actor().session)
         };
-        for group in expired.chunk_by(is_same_session) {
+        for group in expired.chunk_by(is_same_removal) {
             let Some(first) = group.first() else { continue };
             let applied = first.runner.transact(WriteKind::Durable, |tx| {
                 for StagedUnlink { file, version, .. } in group {
@@ -180,10 +185,20 @@ impl Vfs {
                         }
                     }
                 }
-                Ok(())
+                tx.has_changes().then(|| tx.next_seq()).transpose()
             });
-            if let Err(error) = applied {
-                refuse(&first.runner, &first.file, error);
+            match applied {
+                // `rm -ri` may only be waiting for an answer.
+                Ok(seq) => {
+                    let mut activity = self.activity.lock();
+                    activity
+                        .of(&first.process, self.now())
+                        .applied
+                        .entry(first.dir.clone())
+                        .or_default()
+                        .extend(seq);
+                }
+                Err(error) => drop(refuse(&first.runner, &first.file, error)),
             }
         }
     }
@@ -210,7 +225,6 @@ impl Vfs {
         }
         drop(activity);
         self.refuse_wipe(caller, &process, &path, dir.live_task().is_none())?;
-        self.settle_files_of(&dir);
         let put_back = |tx: &mut Tx| {
             // A file that has been saved again since stays as it is.
             applied.iter().rev().try_for_each(|seq| {
@@ -237,4 +251,8 @@ impl Vfs {
             self.reporter(caller, &error).report(Outcome::Refused, target, error)
         })
     }
+}
+
+fn can_hold_up_removal(file: &File) -> bool {
+    matches!(file, File::Task(_, TaskEntry::File(TaskFile::Owner | TaskFile::Field(Field::Needs))))
 }

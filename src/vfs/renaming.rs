@@ -25,7 +25,6 @@ impl Vfs {
                 self.rename_file(caller, &source, &target, may_replace).map(|()| Node::File(target))
             }
             Node::Dir(dir) => {
-                self.settle_files_of(&dir);
                 let moved = self.runner_for(caller).and_then(|runner| {
                     runner.transact(WriteKind::Durable, |tx| tree::rename_dir(tx, &dir, from.1, to.0, to.1))
                 });
@@ -69,7 +68,9 @@ impl Vfs {
             rewritten::detect(tx, target, &bytes)
         });
         let rewritten = moved.map_err(|error| {
-            runner.report(Outcome::Refused, Target::file(target).keeping(bytes.clone()), error)
+            // `next` has no history to keep a draft in.
+            let draft = if *target == File::Next { Vec::new() } else { bytes.clone() };
+            runner.report(Outcome::Refused, Target::file(target).keeping(draft), error)
         })?;
         self.remember_rewritten(pid, target, rewritten);
         self.remember_author(&runner, target);
@@ -90,6 +91,8 @@ impl Vfs {
         self.activity.lock().unhide(pid, &to);
         if is_backup {
             self.hide(&self.process(caller), source);
+        } else {
+            self.locks.follow_rename(&from, &to);
         }
         Ok(())
     }

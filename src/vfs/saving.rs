@@ -9,7 +9,7 @@ use super::opening::stored_version;
 use super::{Caller, HandleId, Pid, ProcessState, Vfs, refuse, rewritten};
 use crate::commands::{Target, WriteKind};
 use crate::model::problem::Outcome;
-use crate::model::time::Span;
+use crate::model::time::{Span, Time};
 use crate::model::{Error, Kind, Result, TaskId};
 use crate::ops::{Mode, claim};
 use crate::store::Tx;
@@ -119,7 +119,7 @@ impl Vfs {
         }
     }
 
-    /// Returns the task that a save of `next` or `owner` claimed.
+    /// Returns the task that a save of `next` or `owner` newly claimed.
     pub(super) fn commit(
         &self,
         id: HandleId,
@@ -153,8 +153,10 @@ impl Vfs {
             let claimed = self.save_in(tx, handle, state, bytes)?;
             Ok(Some((claimed, if is_whole { rewritten::detect(tx, file, bytes)? } else { None })))
         })?;
-        if let Some(user) = handle.definition_user.as_ref().filter(|_| is_whole && saved.is_some()) {
-            self.remember_written(user, bytes);
+        match handle.definition_user.as_ref().filter(|_| saved.is_some()) {
+            Some(user) if is_whole => self.remember_written(user, bytes),
+            Some(user) => self.remember_appended(user, bytes),
+            None => {}
         }
         let (claimed, rewritten) = saved.unwrap_or_default();
         self.remember_rewritten(state.writer, file, rewritten);
@@ -179,7 +181,14 @@ impl Vfs {
             Mode::Append => bytes.into(),
         };
         let save = if state.is_accepted { tree::save_accepted } else { tree::save };
-        Ok(save(tx, file, &bytes, mode)?.or(file.task().filter(|_| file.may_renew())))
+        // A piece that only renewed a claim may be the start of another agent's name.
+        let claimed_at = |tx: &Tx| -> Result<Option<Time>> {
+            let task = file.task().filter(|_| file.may_renew()).map(|id| tx.task(id)).transpose()?;
+            Ok(task.flatten().and_then(|task| task.state.holder).map(|holder| holder.since))
+        };
+        let before = claimed_at(tx)?;
+        let from_next = save(tx, file, &bytes, mode)?;
+        Ok(if claimed_at(tx)? == before { from_next } else { file.task() })
     }
 
     /// Gives up a draft, keeping its bytes. Later writes through its handle fail too.

@@ -6,7 +6,7 @@ use super::Vfs;
 use crate::commands::{Runner, WriteKind};
 use crate::model::Result;
 use crate::model::time::Time;
-use crate::tree::{Dir, File, ambiguous};
+use crate::tree::{File, ambiguous};
 
 impl Vfs {
     pub(super) fn remember_author(&self, runner: &Arc<Runner>, file: &File) {
@@ -23,12 +23,6 @@ impl Vfs {
             runner.transact(WriteKind::Durable, |tx| ambiguous::settle(tx, file))?;
         }
         Ok(())
-    }
-
-    /// Call it before a task is removed, so that these files have the history that its other keys have.
-    pub(super) fn settle_files_of(&self, dir: &Dir) {
-        // Failing that, they stay scratch files, and come back with a restore.
-        let _ = self.settle(|file, _| dir.live_task().is_some_and(|task| file.task() == Some(task.id)));
     }
 
     pub(super) fn settle_old_files(&self) -> Result<()> {

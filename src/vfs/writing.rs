@@ -81,6 +81,7 @@ impl Vfs {
     fn try_save(&self, handle: &Handle, state: &HandleState, so_far: &[u8]) -> Result<Option<Reserved>> {
         let earlier = state.reserved.as_ref();
         handle.runner.transact(WriteKind::Renewal, |tx| {
+            earlier.iter().try_for_each(|earlier| earlier.end(tx))?;
             let save = |tx: &mut Tx| self.save_in(tx, handle, state, so_far).and_then(|_| links::made_in(tx));
             let links = tx.attempt(save, |_| false)??;
             if links.is_empty() && earlier.is_none() {

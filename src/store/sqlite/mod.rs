@@ -6,7 +6,7 @@ mod files;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
@@ -25,6 +25,8 @@ const APPLICATION_ID: i64 = 0x4352_4d42;
 pub struct Sqlite {
     path: PathBuf,
     identity: FileIdentity,
+    /// Opened with `O_PATH`, because closing any other descriptor would end SQLite's locks on the file.
+    file: File,
     log: Mutex<Weak<LogFiles>>,
 }
 
@@ -51,7 +53,8 @@ impl Sqlite {
                 Kind::Invalid.because(cause, "name another file with --db, or put a backup in its place")
             );
         }
-        Ok(Self { path, identity, log: Mutex::default() })
+        let file = File::options().read(true).custom_flags(libc::O_PATH).open(&path).map_err(failed)?;
+        Ok(Self { path, identity, file, log: Mutex::default() })
     }
 
     /// Makes a store unless one is there. It appears whole or not at all. Returns whether it made one.
@@ -190,8 +193,15 @@ impl Engine for Sqlite {
         Err(Kind::Unavailable.because(cause, "run `crumbfs mount` again"))
     }
 
-    fn has_lost_only_its_log(&self) -> bool {
-        self.has_own_file() && self.lost_log().is_some_and(|log| !log.were_replaced(&self.path))
+    fn can_be_made_whole(&self) -> bool {
+        match self.has_own_file() {
+            true => self.lost_log().is_some_and(|log| !log.were_replaced(&self.path)),
+            // It was moved along with its log.
+            false => {
+                self.file.metadata().is_ok_and(|file| file.nlink() > 0)
+                    && !beside(&self.path, "-wal").exists()
+            }
+        }
     }
 
     fn is_shared(&self) -> bool {

@@ -1,5 +1,6 @@
 use serde_json::json;
 
+use crate::commands::files::SaveFile;
 use crate::commands::memory::Remember;
 use crate::model::mentions::without_path;
 use crate::ops::numbers;
@@ -20,10 +21,29 @@ fn everything(f: &Fixture) -> String {
     )
 }
 
+fn refused(f: &Fixture, path: &str, text: &str) -> String {
+    f.runner()
+        .run(SaveFile { path: path.into(), text: Some(text.to_owned().into()), append: false })
+        .unwrap_err();
+    path.into()
+}
+
+#[test]
+fn undo_passes_over_a_purge() {
+    let f = Fixture::new();
+    ["context/a", "context/secret"].iter().for_each(|path| f.put(path, "v"));
+    f.purge("context/secret").unwrap();
+    f.change(|tx| undo(tx, &Selection::Last(1))).unwrap();
+    assert_eq!(f.ls("context").len(), 0);
+}
+
 #[test]
 fn a_secret_in_a_name_or_a_label_is_erased_with_its_file() {
     type Leak = fn(&Fixture) -> String;
-    let leaks: [Leak; 4] = [
+    let leaks: [Leak; 7] = [
+        |f| f.mkdir(&format!("tasks/{SECRET}")).map(|id| format!("tasks/{id}/alias")).unwrap(),
+        |f| refused(f, "tasks/1/priority", SECRET),
+        |f| refused(f, &format!("context/a/{SECRET}"), "v"),
         |f| {
             let remember = Remember { text: vec![format!("db password {SECRET}")], name: None, kind: None };
             format!("memory/{}", f.runner().run(remember).unwrap())

@@ -62,3 +62,16 @@ fn ranges_kinds_and_files_conflict_as_on_a_disk() {
     rig.finish(two);
     assert!(rig.lock(one, None, Some(Exclusive)));
 }
+
+#[test]
+fn a_lock_follows_a_rename() {
+    let rig = Rig::new();
+    let fd = rig.open(1, "x", "context/pid.tmp");
+    assert!(rig.lock(fd, None, Some(Exclusive)));
+    rig.write(fd, 0, "1").unwrap();
+    rig.vfs.rename(Caller(1), (&Dir::Context, "pid.tmp"), (&Dir::Context, "pid"), true).unwrap();
+    let rival = rig.open(2, "<", "context/pid");
+    assert!(!rig.lock(rival, None, Some(Shared)));
+    rig.finish(fd);
+    assert!(rig.lock(rival, None, Some(Shared)));
+}

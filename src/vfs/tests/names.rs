@@ -80,3 +80,23 @@ fn one_that_an_earlier_release_kept_as_scratch_becomes_a_key_once_its_task_is_op
     rig.wait(1);
     assert_eq!(rig.f.ls("context"), ["task_#1_test.result1"]);
 }
+
+#[test]
+fn a_slow_tools_temporary_file_still_edits_a_task_that_another_agent_holds() {
+    let rig = Rig::new();
+    rig.f.in_tree("/other").put("tasks/1/owner", "bob");
+    let (dir, path) = (rig.dir("tasks/1"), "tasks/1/tmp.Ab12Cd34Ef");
+    rig.echo(1, "x", path, "").unwrap();
+    rig.wait(3);
+    rig.echo(1, ">", path, "New").unwrap();
+    rig.vfs.rename(Caller(1), (&dir, "tmp.Ab12Cd34Ef"), (&dir, "task.md"), true).unwrap();
+    assert_eq!((rig.f.get("tasks/1/task.md"), rig.f.bytes(path)), ("New".into(), None));
+}
+
+#[test]
+fn one_whose_task_closes_at_once_is_in_the_history() {
+    let rig = Rig::new();
+    rig.echo(1, ">", "tasks/1/test.result1", "data").unwrap();
+    rig.f.put("tasks/1/status", "done");
+    assert_eq!(rig.f.get(&format!(".history/tasks/1/test.result1/{}", rig.f.head())), "data");
+}

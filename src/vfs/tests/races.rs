@@ -67,6 +67,7 @@ fn of_two_halves_of_a_loop_the_second_write_is_refused_in_any_mount() {
     for (path, text, other, other_text) in [
         ("tasks/1/needs", "2", "tasks/2/needs", "1"),
         ("tasks/2/parent", "1", "tasks/1/parent", "2"),
+        ("tasks/1/needs", "2", "tasks/1/parent", "2"),
         ("tasks/2/task.md", "---\nblocks: 1\n---\nTwo", "tasks/2/needs", "1"),
     ] {
         let rig = Rig::on(Fixture::with(&["One", "Two"]));
@@ -148,5 +149,42 @@ fn an_open_that_wrote_nothing_does_not_wipe_a_later_save() {
         rig.f.put("context/k", "later");
         rig.finish(fd);
         assert_eq!(rig.f.get("context/k"), "later");
+    }
+}
+
+#[test]
+fn a_name_that_begins_with_the_holders_does_not_take_its_task() {
+    let rig = Rig::new();
+    rig.f.put("tasks/1/owner", "agent1");
+    let fd = rig.open(1, ">", "tasks/1/owner");
+    rig.write(fd, 0, "agent1").unwrap();
+    assert_eq!(
+        (rig.write(fd, 6, "2\n").unwrap_err().kind, rig.f.get("tasks/1/owner")),
+        (Kind::Busy, "agent1".into())
+    );
+}
+
+#[test]
+fn polling_next_by_rename_leaves_one_error() {
+    let rig = Rig::on(Fixture::new());
+    for _ in 0..3 {
+        rig.echo(1, ">", "next.tmp", "al").unwrap();
+        rig.vfs.rename(Caller(1), (&Dir::Root, "next.tmp"), (&Dir::Root, "next"), true).unwrap_err();
+    }
+    assert_eq!(rig.f.look(|reader| reader.all_problems()).len(), 1);
+}
+
+#[test]
+fn a_refused_removal_puts_back_what_a_glob_or_a_slow_answer_deleted() {
+    for is_slow in [false, true] {
+        let rig = Rig::new();
+        rig.f.mkdir("tasks/2").unwrap();
+        rig.f.put("tasks/2/parent", "1");
+        let open = is_slow.then(|| rig.list(1, "tasks/1").0);
+        rig.unlink(1, "progress").unwrap();
+        (0..if is_slow { 9 } else { 0 }).for_each(|_| rig.wait(1));
+        assert_eq!(rig.f.bytes(PROGRESS), None);
+        rig.vfs.close_dir(open.unwrap_or_else(|| rig.list(1, "tasks/1").0));
+        assert_eq!((rig.rmdir(1).unwrap_err().kind, rig.f.get(PROGRESS)), (Kind::Busy, "old".into()));
     }
 }

@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::commands::files::{ReadFiles, SaveFile};
 use crate::model::session::Session;
+use crate::ops::undo::{Selection, undo};
 use crate::tree::testing::{process, seeded};
 
 const PATH: &str = "tasks/1/task.md";
@@ -125,6 +126,63 @@ fn a_session_is_merged_against_what_it_read_through_any_process_front_end_or_mou
             "{saved}"
         );
     }
+}
+
+#[test]
+fn a_writers_own_append_edit_or_undo_is_not_someone_elses_change() {
+    let rig = rig();
+    let read = rig.cat(9, PATH);
+    rig.echo(9, ">>", PATH, "- [ ] third\n").unwrap();
+    rig.echo(9, ">", PATH, &format!("{read}- [x] third\n")).unwrap();
+    assert_eq!(rig.f.get(PATH), format!("{START}- [x] third\n"));
+
+    let (machine, processes) = (rig.f.actor.machine.id().clone(), [1, 2, 3, 4, 5].map(process).into());
+    let session = Session { name: "claude-1".into(), machine, processes, ..Session::default() };
+    rig.f.change(|tx| tx.enable_sessions().and_then(|()| tx.save_session(&session))).unwrap();
+    let read = rig.cat(1, PATH);
+    rig.wait(1);
+    rig.echo(2, ">>", PATH, "Ours\n").unwrap();
+    rig.f.append(PATH, "Theirs\n").unwrap();
+    rig.wait(1);
+    rig.echo(3, ">", PATH, &read.replace("One", "Bad")).unwrap();
+    assert_eq!(rig.f.get(PATH), format!("{}Theirs\n", read.replace("One", "Bad")));
+    rig.wait(1);
+    rig.echo(4, ">", PATH, &read.replace("One", "Worse")).unwrap();
+    rig.wait(1);
+    let cli = rig.vfs.runner_for(Caller(1)).unwrap();
+    cli.transact(crate::commands::WriteKind::Durable, |tx| undo(tx, &Selection::Last(1)).map(drop)).unwrap();
+    rig.echo(5, ">", PATH, &read.replace("One", "Good")).unwrap();
+    assert_eq!(
+        (rig.f.get(PATH), rig.f.get("errors")),
+        (format!("{}Theirs\n", read.replace("One", "Good")), String::new())
+    );
+}
+
+#[test]
+fn a_save_that_takes_back_all_that_a_second_read_brought_is_named() {
+    for is_reloaded in [true, false] {
+        let rig = rig();
+        let first = rig.cat(1, PATH);
+        rig.f.append("tasks/1/labels", "urgent").unwrap();
+        rig.f.append(PATH, "Later\n").unwrap();
+        let second = rig.cat(1, PATH);
+        let buffer = if is_reloaded { second.replace("Later", "Sooner") } else { first };
+        rig.echo(1, ">", PATH, &buffer.replace("One", "Uno")).unwrap();
+        assert_eq!(rig.f.get("errors").contains(&format!("`crumbfs undo {}`", rig.f.head())), !is_reloaded);
+    }
+}
+
+#[test]
+fn comments_in_front_matter_are_merged_apart_from_values() {
+    let start = "---\nestimate: 1h\n# old\nlabels:\n  - a\n---\nOne\n";
+    let rig = Rig::on(Fixture::with(&[start]));
+    rig.cat(1, PATH);
+    rig.f.put(PATH, &start.replace("1h", "2h").replace("- a", "- a\n  - b"));
+    rig.echo(1, ">", PATH, &start.replace("old", "new").replace("- a", "- a # why")).unwrap();
+    assert_eq!(
+        (rig.f.get(PATH), rig.f.get("errors")),
+        ("---\nestimate: 2h\n# new\nlabels: [a, b]\n# why\n---\nOne\n".into(), String::new())
+    );
 }
 
 #[derive(Clone, Debug)]

@@ -37,6 +37,19 @@ fn a_deleted_project_leaves_a_rescue_copy_and_a_way_back() {
 }
 
 #[test]
+fn a_project_that_only_moved_leaves_no_copy() {
+    let mut project = on_sqlite();
+    project.task(1, "Precious");
+    project.cli("mv .git ../aside");
+    wait_for_end(&mut project);
+    assert!(
+        project
+            .cli("mv ../aside .git; test ! -e ~/.local/state/crumbfs/rescued/*/*; crumbfs roster")
+            .contains("Precious")
+    );
+}
+
+#[test]
 fn unmount_returns_once_the_mounts_processes_have_ended() {
     let project = Project::unmounted();
     let script = "for inside in . .crumbs; do

@@ -110,6 +110,9 @@ fn git_clean_and_git_stash_pass_over_the_mount_quietly() {
         let printed = project.cli(&format!("touch junk; {{ {git}; }} 2>&1; rm -f junk"));
         assert!(printed.lines().count() <= 2 && !printed.contains("warning"), "{git}: {printed}");
     }
+    for paths in [".", "-- .crumbs", "-- '*'", "-- .crumbs/tasks/42"] {
+        project.cli(&format!("touch junk; git stash push -a {paths} && git stash pop; rm -f junk"));
+    }
     assert_eq!(project.cli("git clean -ffdx 2>&1 | grep -c .crumbs"), "1\n");
     project.sh("test ! -e .git");
     wait_for_staged_unlinks(&project);
