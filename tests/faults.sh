@@ -15,7 +15,7 @@ export CRUMBFS_TEST_SEED=${CRUMBFS_TEST_SEED:-$((RANDOM + 1))}
 echo "CRUMBFS_TEST_SEED=$CRUMBFS_TEST_SEED"
 
 need_crate() {
-    command -v "$1" >/dev/null || cargo install --debug --root target/tools "$1"
+    command -v "$1" >/dev/null || cargo install --locked --debug --root target/tools "$1"
 }
 
 crashes() {

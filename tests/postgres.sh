@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
 # A throwaway PostgreSQL server on loopback, with TLS, for the tests and the benchmark.
-#   postgres.sh install | check | start DIR | crash DIR | stop DIR
+#   postgres.sh install | check | start DIR | crash DIR | stop DIR | pool DIR MODE SIZE
+# `pool` runs PgBouncer in front of that server, on the socket DIR/.s.PGSQL.6432, until it is killed.
 # `start` prints the server's URL, and keeps its port and data if DIR has been used before.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=mount-scripts/install.sh
 . mount-scripts/install.sh
 
-for bin in /usr/lib/postgresql/*/bin; do PATH=$bin:$PATH; done
-[ "$1" != install ] || { need_programs initdb:postgresql psql:postgresql-client; exit; }
-[ "$1" != check ] || { type initdb pg_ctl psql openssl >/dev/null 2>&1; exit; }
+for bin in /usr/sbin /usr/lib/postgresql/*/bin; do PATH=$bin:$PATH; done
+[ "$1" != install ] || { need_programs initdb:postgresql psql:postgresql-client pgbouncer:pgbouncer; exit; }
+[ "$1" != check ] || { type initdb pg_ctl psql openssl pgbouncer >/dev/null 2>&1; exit; }
 dir=$2
 cd /
 
@@ -40,6 +41,13 @@ start)
     done
     cat "$dir/data/log" >&2
     exit 1
+    ;;
+pool)
+    echo '"tester" ""' >"$dir/users"
+    printf '%s\n' '[databases]' "postgres = host=127.0.0.1 port=$(cat "$dir/port")" '[pgbouncer]' "unix_socket_dir = $dir" \
+        'auth_type = trust' "auth_file = $dir/users" "pool_mode = $3" "default_pool_size = $4" >"$dir/pool.ini"
+    [ "$(id -u)" -eq 0 ] || exec pgbouncer -q "$dir/pool.ini"
+    exec pgbouncer -q -u nobody "$dir/pool.ini"
     ;;
 crash) kill -9 "$(head -n 1 "$dir/data/postmaster.pid")" ;;
 stop) as_owner pg_ctl stop -s -m immediate -D "$dir/data" 2>/dev/null || true ;;

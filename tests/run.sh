@@ -22,7 +22,7 @@ needs_namespaces=(works_without_fuse a_sandbox_makes_read_only sandboxed_ cannot
 needs_no_mount=(
     layers:: cli:: mcp:: agents::a_hook_never_fails setup:: contract::every_released_command
     contract::the_released_sessions_run docs::the_reference exchange::a_dry_run postgres::export_and_import
-    sync::a_missing_remote sync::a_sync_that_is_killed sync::clones_that_race sync::separately_created
+    sync::remotes::a_push_url sync::a_missing_remote sync::a_sync_that_is_killed sync::clones_that_race sync::separately_created
     upgrades::a_format_that upgrades::a_store_in_which upgrades::an_older_index upgrades::an_upgraded_store
     upgrades::the_first_command
 )
@@ -57,7 +57,7 @@ unshare -rm true 2>/dev/null || leave_out "sandboxes, which need user namespaces
 has_postgres=true
 if ! tests/postgres.sh check; then
     has_postgres=false
-    leave_out "all on PostgreSQL; install postgresql and openssl" "${needs_postgres[@]}"
+    leave_out "all on PostgreSQL; install postgresql, pgbouncer and openssl" "${needs_postgres[@]}"
 fi
 can_mount=true
 if [ ! -w /dev/fuse ] || ! command -v fusermount3 >/dev/null; then

@@ -13,7 +13,7 @@ use crate::commands::claims::{Assign, ClaimTask, Heartbeat, Reclaim, Release};
 use crate::commands::doctor::CheckStore;
 use crate::commands::edit::EditTasks;
 use crate::commands::erase::{Purge, Trim};
-use crate::commands::exchange::{Backup, Export, Import, SyncRemote};
+use crate::commands::exchange::{Backup, Export, Import};
 use crate::commands::files::{ListDirectory, MakeDirectory, ReadFiles, Remove, SaveFile};
 use crate::commands::find::{List, Search, Show};
 use crate::commands::history::{ListVersions, Undo};
@@ -21,6 +21,7 @@ use crate::commands::keys::{DeleteKeys, GetKey, ListKeys, SetKey};
 use crate::commands::maintenance::{Configure, UpgradeStore};
 use crate::commands::memory::{Forget, ListMemories, Remember};
 use crate::commands::status::{Archive, Restore, SetStatus};
+use crate::commands::sync::SyncRemote;
 use crate::commands::views::{ShowErrors, ShowGraph, ShowLog, ShowReady, ShowStats};
 
 #[derive(Parser)]
@@ -100,8 +101,10 @@ pub enum CliCommand {
         waits for this command, because older releases cannot use it afterwards. Back it up first.\n\n\
         Example:\n  crumbfs upgrade")]
     Upgrade(UpgradeStore),
-    /// Show or change the lease and grace settings
-    #[command(after_help = "Example:\n  crumbfs config lease 10m\n  crumbfs config trail off")]
+    /// Show or change settings
+    #[command(
+        after_help = "Example:\n  crumbfs config lease 10m\n  crumbfs config sync auto\n  crumbfs config trail off"
+    )]
     Config(Configure),
     /// Mark tasks cancelled, and delete their keys
     #[command(after_help = "Example:\n  crumbfs cancel 42 --reason duplicate")]
@@ -198,7 +201,7 @@ pub enum CliCommand {
     #[command(after_help = "Example:\n  crumbfs gc --older-than 90d")]
     Gc(Trim),
     /// Pull, then push
-    #[command(after_help = "Example:\n  crumbfs sync")]
+    #[command(after_help = "Example:\n  crumbfs sync\n  crumbfs sync --branch crumbfs-log")]
     Sync(SyncRemote),
     /// Send new changes to a git remote
     #[command(after_help = "Whoever can read the remote will see them.\n\nExample:\n  crumbfs push origin")]
@@ -242,6 +245,9 @@ pub enum CliCommand {
     /// A mount's helper process, which notifies watchers of changes
     #[command(hide = true)]
     NudgeWatchers,
+    /// The process that `config sync auto` starts
+    #[command(hide = true)]
+    SyncUnattended,
 }
 
 #[derive(Args)]

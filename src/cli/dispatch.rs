@@ -15,12 +15,13 @@ use super::input::{read_file, read_stdin};
 use super::output::{Output, Printed};
 use super::project::Project;
 use super::relay::{self, Reply, Request};
-use super::{doctor, editor, help, hold, hook, mount, watch};
+use super::{doctor, editor, help, hold, hook, mount, unattended_sync, watch};
 use crate::commands::add::AddPlan;
-use crate::commands::exchange::{Export, Import, RemoteTracker, SyncRemote};
+use crate::commands::exchange::{Export, Import};
 use crate::commands::files::SaveFile;
 use crate::commands::keys::SetKey;
 use crate::commands::maintenance::UpgradeStore;
+use crate::commands::sync::{RemoteTracker, SyncRemote};
 use crate::commands::views::{ExplainQueue, ShowReady, ShowResume, ShowRoster};
 use crate::commands::{Command, Content, Runner};
 use crate::model::memory::Memory;
@@ -154,6 +155,7 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
         CliCommand::Sync(command) => cli.sync(command),
         CliCommand::Push(command) => cli.sync(SyncRemote { pull: false, ..command }),
         CliCommand::Pull(command) => cli.sync(SyncRemote { push: false, ..command }),
+        CliCommand::SyncUnattended => unattended_sync::run(&cli.project()?),
         CliCommand::Backup(command) => cli.print(command),
         CliCommand::Export(command) => cli.export(command),
         CliCommand::Import(command) => cli.import(command),

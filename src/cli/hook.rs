@@ -15,8 +15,8 @@ use super::output::Output;
 use super::project::Project;
 use super::setup::{claude_folders, user_hook_file};
 use crate::commands::Runner;
-use crate::commands::exchange::{NoteRemoteTracker, RemoteTracker};
 use crate::commands::sessions::{IsTreeInUse, RecordHook, Recorded};
+use crate::commands::sync::{NoteRemoteTracker, RemoteTracker};
 use crate::commands::views::ShowResume;
 use crate::fuse::{self, Health};
 use crate::git::Repository;
@@ -32,6 +32,7 @@ const INPUT_TIMEOUT: Duration = Duration::from_millis(500);
 const START_TIMEOUT: Duration = Duration::from_secs(8);
 const STORE_TIMEOUT: Duration = Duration::from_millis(750);
 const HEALTH_TIMEOUT: Duration = Duration::from_millis(300);
+const SYNC_TIMEOUT: Duration = Duration::from_secs(3);
 const MOUNT_TIMEOUT: Duration = Duration::from_secs(3);
 
 struct Run {
@@ -138,6 +139,9 @@ impl Run {
         if let Some(tracker) = on_remote {
             let _ = runner.run(NoteRemoteTracker(tracker));
         }
+        if self.call.subagent().is_none() {
+            project.auto_sync().start(SYNC_TIMEOUT);
+        }
         let notice = mounted.as_ref().err().map_or(String::new(), |error| {
             if !is_stuck {
                 let _ = project.guard(Some(&runner));
@@ -182,6 +186,9 @@ impl Run {
         let news = self.limited(STORE_TIMEOUT, move |run| run.record(&writer, run.call.can_tell()));
         if let Some(home) = self.home_project(&project) {
             let _ = self.limited(STORE_TIMEOUT, move |run| run.record(&home.open_as_it_is()?, false));
+        }
+        if self.call.hook == Hook::End && self.call.subagent().is_none() {
+            project.auto_sync().start(Duration::ZERO);
         }
         let reader = Arc::clone(&runner);
         let _ = self.limited(MOUNT_TIMEOUT, move |run| run.tend_mounts(&project, &runner));

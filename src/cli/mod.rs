@@ -1,6 +1,7 @@
 //! The command line: arguments, the environment and printing.
 
 mod arguments;
+mod auto_sync;
 mod daemon;
 mod dispatch;
 mod doctor;
@@ -17,6 +18,7 @@ mod output;
 mod project;
 mod relay;
 mod setup;
+mod unattended_sync;
 mod watch;
 
 use std::process::ExitCode;

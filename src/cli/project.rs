@@ -3,15 +3,17 @@
 use std::env;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::tz::TimeZone;
 
+use super::auto_sync::AutoSync;
 use super::globals::Globals;
 use super::output::Output;
 use super::{daemon, folders};
 use crate::commands::Runner;
-use crate::commands::exchange::{NoteRemoteTracker, RemoteTracker};
 use crate::commands::maintenance::UpgradeStore;
+use crate::commands::sync::{NoteRemoteTracker, RemoteTracker};
 use crate::fuse;
 use crate::git::{Checkout, Repository};
 use crate::model::name::MOUNT_POINT;
@@ -84,7 +86,14 @@ impl Project {
             Some(db) if db.to_str().is_some_and(Location::is_url) => {
                 Location::server(&db.to_string_lossy(), |name| env::var(name).ok())?
             }
-            Some(db) => Location::File(resolve(&here.join(db))),
+            Some(db) => {
+                let file = resolve(&here.join(db));
+                // An earlier release may have made a store of that name.
+                if !file.exists() {
+                    Location::check_file_name(&db.to_string_lossy())?;
+                }
+                Location::File(file)
+            }
             // A store that was made before `git init` stays in use.
             None => Location::File(in_git.filter(|path| path.exists() || !plain.exists()).unwrap_or(plain)),
         };
@@ -187,8 +196,10 @@ impl Project {
 
     pub fn open_as_it_is(&self) -> Result<Runner> {
         self.check_store_is_safe()?;
-        let store =
-            Store::open(&self.location, Clock::system(time_zone()))?.with_side_files(self.side_files());
+        let auto_sync = self.auto_sync();
+        let store = Store::open(&self.location, Clock::system(time_zone()))?
+            .with_side_files(self.side_files())
+            .after_closing_a_task(move || auto_sync.start(Duration::ZERO));
         Ok(Runner::new(Arc::new(store), self.actor()))
     }
 
@@ -262,9 +273,18 @@ impl Project {
         }
     }
 
+    pub fn auto_sync(&self) -> AutoSync {
+        // A host may be about to remove any other work tree.
+        let work_tree = self.main_tree().to_owned();
+        AutoSync { side_files: self.side_files(), work_tree, store: self.location.address().to_owned() }
+    }
+
+    fn main_tree(&self) -> &Path {
+        self.repository.as_ref().and_then(Repository::main_tree).unwrap_or(&self.top)
+    }
+
     fn side_files(&self) -> SideFiles {
-        let (log, main) =
-            (self.log_file(), self.repository.as_ref().and_then(Repository::main_tree).unwrap_or(&self.top));
+        let (log, main) = (self.log_file(), self.main_tree());
         // A path's end tells it from others, so that is the part to keep.
         let name =
             text::join(main.iter().rev().map(|part| text::slug(&part.to_string_lossy(), 60)).take(8), "_");

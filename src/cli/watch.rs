@@ -19,6 +19,6 @@ pub fn roster(runner: &Runner, output: &Output) -> Result<()> {
                 output.view(&roster)?;
             }
         }
-        runner.store().wait_for_change(Duration::from_millis(200));
+        std::thread::sleep(Duration::from_millis(200));
     }
 }

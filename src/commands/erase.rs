@@ -18,6 +18,7 @@ use crate::store::SideFiles;
 use crate::tree::{self, history, purge};
 
 const PATHS_SHOWN: usize = 20;
+const CLEAR_OBJECTS: &str = "git for-each-ref --format='delete %(refname)' refs/crumbfs | git update-ref --stdin && git gc --prune=now";
 
 #[derive(Args)]
 pub struct Purge {
@@ -134,6 +135,10 @@ impl fmt::Display for Erased {
         writeln!(f, "Backups and exports made earlier still have them.")?;
         if is_synced {
             writeln!(f, "Whatever was pushed stays on the git remote, and on the machines that pulled it.")?;
+            writeln!(
+                f,
+                "A sync also leaves it in this repository's git objects. To clear those, run:\n  {CLEAR_OBJECTS}"
+            )?;
         }
         if let Some(store) = &self.name_stays_in {
             writeln!(

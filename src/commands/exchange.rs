@@ -1,4 +1,4 @@
-//! Backup, export, import and sync.
+//! Backup, export and import.
 
 use std::fmt;
 use std::io::{BufWriter, Write};
@@ -13,10 +13,10 @@ use super::files::SettleFiles;
 use super::{Command, Runner, WriteKind};
 use crate::exchange::export;
 use crate::exchange::import::{self, Source};
-pub use crate::exchange::sync::RemoteTracker;
-use crate::exchange::sync::{self, Remote, Request};
 use crate::model::{Error, Kind, Result};
+use crate::ops::numbers;
 use crate::platform::{Existing, write_whole};
+use crate::store::{Clock, Location, Store};
 
 #[derive(Serialize)]
 pub struct Written {
@@ -53,7 +53,15 @@ impl Command for Backup {
     type Output = Written;
 
     fn run(self, runner: &Runner) -> Result<Written> {
-        write_file(&self.file, Existing::Refuse, |draft| runner.store().copy_into(draft.path()))
+        write_file(&self.file, Existing::Refuse, |draft| {
+            runner.store().copy_into(draft.path())?;
+            if runner.read(numbers::blocks)?.is_none() {
+                return Ok(());
+            }
+            let clock = Clock::system(runner.store().clock().zone().clone());
+            Store::open(&Location::File(draft.path().to_owned()), clock)?
+                .write(runner.actor(), numbers::keep_upper_half)
+        })
     }
 }
 
@@ -160,45 +168,5 @@ impl Command for Import {
         let report = runner
             .transact(WriteKind::durable_unless(self.dry_run), |tx| source.apply(tx, self.renumber, &step))?;
         Ok(Imported { report, dry_run: self.dry_run })
-    }
-}
-
-#[derive(Args)]
-pub struct SyncRemote {
-    /// A git remote's name or URL
-    #[arg(default_value = "origin")]
-    pub remote: String,
-    /// Keep at least this many task numbers reserved, as before a large import
-    #[arg(long, value_name = "N", default_value_t = sync::SPARE, value_parser = clap::value_parser!(u64).range(..=100_000_000))]
-    pub reserve: u64,
-    #[arg(skip = true)]
-    pub pull: bool,
-    #[arg(skip = true)]
-    pub push: bool,
-}
-
-impl Command for SyncRemote {
-    type Output = sync::Report;
-
-    fn run(self, runner: &Runner) -> Result<sync::Report> {
-        runner.run(SettleFiles)?;
-        let remote = Remote { top: &runner.actor().top, name: &self.remote };
-        sync::run(
-            runner.store(),
-            runner.actor(),
-            &remote,
-            Request { pull: self.pull, push: self.push, spare: self.reserve },
-        )
-    }
-}
-
-/// Keeps what a remote said of its tasks, for `resume`.
-pub struct NoteRemoteTracker(pub RemoteTracker);
-
-impl Command for NoteRemoteTracker {
-    type Output = ();
-
-    fn run(self, runner: &Runner) -> Result<()> {
-        runner.transact(WriteKind::Durable, |tx| self.0.save(tx))
     }
 }

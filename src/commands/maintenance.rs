@@ -9,38 +9,44 @@ use strum::IntoEnumIterator;
 
 use super::files::SettleFiles;
 use super::{Command, Runner, WriteKind};
+use crate::exchange::sync;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, text};
 use crate::ops::config::{self, Setting};
-use crate::store::Upgrade;
+use crate::store::{SideFiles, Upgrade};
 
-/// This setting is about this machine, so it is not kept in the store.
+/// These settings are about this machine, so they are not kept in the store.
+const SYNC: &str = "sync";
 const TRAIL: &str = "trail";
 
 #[derive(Args)]
 pub struct Configure {
-    /// lease, grace or trail [default: show them]
+    /// lease, grace, sync or trail [default: show them]
     pub setting: Option<String>,
-    /// Its new value, such as 10m. For trail, on or off; off also erases it
+    /// Its new value, such as 10m. For sync, auto or off. For trail, on or off; off also erases it
     pub value: Option<String>,
 }
 
+#[derive(Default)]
 pub struct Settings {
     spans: Vec<(Setting, Span)>,
     is_trail_on: Option<bool>,
+    sync: Option<&'static str>,
 }
 
 impl Serialize for Settings {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         let spans =
             self.spans.iter().map(|(setting, span)| (format!("{}_seconds", setting.name()), json!(span)));
-        serializer.collect_map(spans.chain(self.is_trail_on.map(|is_on| (TRAIL.to_owned(), json!(is_on)))))
+        let trail = self.is_trail_on.map(|is_on| (TRAIL.to_owned(), json!(is_on)));
+        serializer.collect_map(spans.chain(trail).chain(self.sync.map(|sync| (SYNC.to_owned(), json!(sync)))))
     }
 }
 
 impl fmt::Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.spans.iter().try_for_each(|(setting, span)| writeln!(f, "{} {span}", setting.name()))?;
+        self.sync.map_or(Ok(()), |sync| writeln!(f, "{SYNC} {sync}"))?;
         self.is_trail_on.map_or(Ok(()), |is_on| writeln!(f, "{TRAIL} {}", if is_on { "on" } else { "off" }))
     }
 }
@@ -52,7 +58,18 @@ impl Command for Configure {
         let trail = &runner.actor().trail;
         if self.setting.as_deref().is_some_and(|name| text::normalize(name) == TRAIL) {
             self.value.as_deref().map_or(Ok(()), |value| trail.turn(is_on(value)?))?;
-            return Ok(Settings { spans: Vec::new(), is_trail_on: Some(trail.is_on()) });
+            return Ok(Settings { is_trail_on: Some(trail.is_on()), ..Settings::default() });
+        }
+        let side_files = runner.store().side_files();
+        let is_auto = || side_files.is_some_and(SideFiles::syncs_by_itself);
+        if self.setting.as_deref().is_some_and(|name| text::normalize(name) == SYNC) {
+            if let Some((files, value)) = side_files.zip(self.value.as_deref()) {
+                files.set_syncs_by_itself(is_auto_asked_for(runner, value)?)?;
+            }
+            return Ok(Settings {
+                sync: Some(if is_auto() { "auto" } else { "off" }),
+                ..Settings::default()
+            });
         }
         let only = self.setting.as_deref().map(Setting::parse).transpose()?;
         if let (Some(setting), Some(value)) = (only, self.value.as_deref().map(Span::parse).transpose()?) {
@@ -61,8 +78,22 @@ impl Command for Configure {
         let shown = Setting::iter().filter(|setting| only.is_none_or(|only| only == *setting));
         let spans = runner
             .read(|reader| shown.map(|setting| Ok((setting, config::get(reader, setting)?))).collect())?;
-        // The first release printed just two lines, so the third comes only if it is not the default.
-        Ok(Settings { spans, is_trail_on: (only.is_none() && !trail.is_on()).then_some(false) })
+        // The first release printed just two lines, so the others come only if they are not the default.
+        Ok(Settings {
+            spans,
+            is_trail_on: (only.is_none() && !trail.is_on()).then_some(false),
+            sync: (only.is_none() && is_auto()).then_some("auto"),
+        })
+    }
+}
+
+/// Fails if there would be no remote to sync with.
+fn is_auto_asked_for(runner: &Runner, value: &str) -> Result<bool> {
+    match text::normalize(value).as_str() {
+        "auto" | "on" => runner.read(|reader| sync::usual_remotes(reader, &runner.actor().top)).map(|_| true),
+        "off" | "manual" => Ok(false),
+        _ => Err(Kind::Invalid
+            .because(format!("{} is neither auto nor off", text::quote(value)), "write auto or off")),
     }
 }
 

@@ -21,6 +21,7 @@ pub mod memory;
 mod runner;
 pub mod sessions;
 pub mod status;
+pub mod sync;
 pub mod unmounted;
 pub mod views;
 

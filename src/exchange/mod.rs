@@ -3,7 +3,9 @@
 pub mod export;
 pub mod import;
 mod merge;
+mod numbering;
 mod records;
+mod source;
 pub mod sync;
 
 #[cfg(test)]

@@ -55,6 +55,7 @@ struct JsonChange {
     seen: Vec<CommitId>,
 }
 
+#[derive(Clone)]
 pub struct LogRecord {
     pub commit: Commit,
     pub changes: Vec<Change>,
@@ -64,18 +65,23 @@ pub struct LogRecord {
 /// Where a record was read, for an error.
 #[derive(Clone)]
 pub struct Position {
-    /// The git commit of a push, or `None` in an export.
-    pub push: Option<Rc<str>>,
+    /// `None` in an export.
+    pub push: Option<Rc<Push>>,
     pub line: usize,
+}
+
+pub struct Push {
+    pub git_commit: String,
+    pub git_ref: String,
 }
 
 impl Position {
     /// `fix` is for an export. A bad push has to be taken off the remote.
     pub fn refuse(&self, cause: impl Into<String>, fix: &str) -> Error {
         let error = Kind::Invalid.because(cause, fix).at(format_args!("line {}", self.line));
-        let Some(push) = &self.push else { return error };
+        let Some(Push { git_commit: push, git_ref }) = self.push.as_deref() else { return error };
         let fix = format!(
-            "take it off the remote with `git push --force REMOTE {push}^:refs/crumbfs/log` \
+            "take it off the remote with `git push --force REMOTE {push}^:{git_ref}` \
              (if it is the first, delete that ref), then sync from each machine"
         );
         Error { fix, ..error.at(format_args!("the remote's git commit {push}")) }
@@ -108,6 +114,29 @@ pub fn write(
         count += 1;
     }
     write_line(out, &Footer { commits: count }).map(|()| count)
+}
+
+/// The same as several files. Each is at most `limit` bytes long, unless it has only one commit.
+pub fn write_files(reader: &Reader, reserved: u64, commits: &[Commit], limit: usize) -> Result<Vec<Vec<u8>>> {
+    let mut file = Vec::new();
+    write(reader, &mut file, Some(reserved), commits.iter().cloned().map(Ok))?;
+    if file.len() <= limit || commits.len() < 2 {
+        return Ok(vec![file]);
+    }
+    let mut lines = file.split_inclusive(|byte| *byte == b'\n');
+    let header = lines.next().unwrap_or_default();
+    let (mut lines, mut files) = (lines.take(commits.len()).peekable(), Vec::new());
+    while let Some(first) = lines.next() {
+        const FOOTER_BYTES: usize = 40;
+        let (mut file, mut commits) = ([header, first].concat(), 1);
+        while let Some(line) = lines.next_if(|line| file.len() + line.len() + FOOTER_BYTES <= limit) {
+            file.extend(line);
+            commits += 1;
+        }
+        write_line(&mut file, &Footer { commits })?;
+        files.push(file);
+    }
+    Ok(files)
 }
 
 impl From<Change> for JsonChange {
@@ -165,8 +194,7 @@ pub fn is_header(line: &str) -> bool {
 }
 
 /// Reads an export, or with `push` the file of that git commit.
-pub fn read(source: &str, push: Option<&str>) -> Result<(Header, Vec<LogRecord>)> {
-    let push: Option<Rc<str>> = push.map(Rc::from);
+pub fn read(source: &str, push: Option<Rc<Push>>) -> Result<(Header, Vec<LogRecord>)> {
     let position = |line: usize| Position { push: push.clone(), line };
     let at_line = |line: usize, error: Error| Error {
         kind: error.kind,
@@ -178,7 +206,7 @@ pub fn read(source: &str, push: Option<&str>) -> Result<(Header, Vec<LogRecord>)
     if let Some(newer) = format.filter(|format| *format > FORMAT.into()) {
         let what = if push.is_some() { "the remote" } else { "it" };
         return Err(Kind::Invalid.because(
-            format!("{what} has format {newer}, and this crumbfs reads format {FORMAT}"),
+            format!("{what} has format {newer}, which this crumbfs cannot read"),
             "upgrade crumbfs",
         ));
     }

@@ -59,7 +59,7 @@ pub fn start(mount: Arc<Mount>, mut notifier: Command) {
             send(&mount.path)?;
             let mut watch = Watch { mount: &mount, seen, notified: HashMap::new() };
             loop {
-                mount.vfs.store().wait_for_change(POLL);
+                std::thread::sleep(POLL);
                 let began = Instant::now();
                 watch.changed().unwrap_or_default().iter().try_for_each(&mut send)?;
                 // However large the views, regenerating them for watchers takes a tenth of one core

@@ -6,15 +6,23 @@ use std::process::{Command, Stdio};
 
 use crate::model::{Error, Kind, Result, text};
 
-/// crumbfs's own git commits need an author, and its output must not be quoted or coloured.
-const SETTINGS: [&str; 4] =
-    ["user.name=crumbfs", "user.email=crumbfs@localhost", "core.quotePath=false", "color.ui=never"];
+/// crumbfs's own git commits need an author, and its output must not be quoted, coloured or shortened. Hooks are meant
+/// for the project's code, and a sandboxed agent may have written them.
+const SETTINGS: [&str; 6] = [
+    "user.name=crumbfs",
+    "user.email=crumbfs@localhost",
+    "core.quotePath=false",
+    "color.ui=never",
+    "core.abbrev=40",
+    "core.hooksPath=/dev/null",
+];
 
 /// Runs a git command in the work tree at `top`, gives it `input`, and returns what it printed.
-pub fn run(top: &Path, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+pub fn run(top: &Path, settings: &[String], arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
     let failed = |error| Error::io("run git", &error);
     let mut git = Command::new("git");
     git.arg("--no-optional-locks").args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    git.args(settings.iter().flat_map(|setting| ["-c", setting]));
     git.arg("-C").arg(top).args(arguments);
     let mut child =
         git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
@@ -27,8 +35,13 @@ pub fn run(top: &Path, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         return Ok(output.stdout);
     }
     let message = text::join(String::from_utf8_lossy(&output.stderr).split_whitespace(), " ");
+    let verb = arguments.first().copied().unwrap_or_default();
+    let what = match verb {
+        "ls-remote" | "fetch" | "push" => "check the network and your rights on the remote",
+        _ => "mend what git names",
+    };
     Err(Kind::Unavailable.because(
-        format!("git {} failed: {}", arguments.first().unwrap_or(&""), text::shorten(&message, 600)),
-        "nothing is lost; check the network and your rights on the remote, then run this again",
+        format!("git {verb} failed: {}", text::shorten(&message, 600)),
+        format!("nothing is lost; {what}, then run this again"),
     ))
 }

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group, setsid};
+use rustix::process::{Pid, Signal, kill_process_group};
 
 const SETTINGS: [&str; 5] = [
     "core.fsmonitor=false",
@@ -17,8 +17,8 @@ const SETTINGS: [&str; 5] = [
     "log.showSignature=false",
     "i18n.logOutputEncoding=UTF-8",
 ];
-const VARIABLES: [(&str, &str); 5] = [
-    ("GIT_NO_LAZY_FETCH", "1"),
+/// The environment in which git asks nobody for a password.
+pub const NO_PROMPTS: [(&str, &str); 4] = [
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GIT_ASKPASS", ""),
     ("SSH_ASKPASS_REQUIRE", "never"),
@@ -59,10 +59,7 @@ impl Inspection {
 
     /// The same as [`ask`](Self::ask) with no terminal, which ssh would otherwise open for a prompt.
     pub fn ask_remote(self, top: &Path, arguments: &[&str]) -> Result<String, Unanswered> {
-        let mut git = command(top, arguments);
-        // SAFETY: `setsid` is one system call, which is safe between fork and exec.
-        unsafe { git.pre_exec(|| Ok(setsid().map(drop)?)) };
-        self.answer(&mut git)
+        self.answer(without_terminal(&mut command(top, arguments)))
     }
 
     fn answer(self, git: &mut Command) -> Result<String, Unanswered> {
@@ -91,10 +88,16 @@ impl Inspection {
 fn command(top: &Path, arguments: &[&str]) -> Command {
     let mut git = Command::new("git");
     git.arg("--no-optional-locks").args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-    git.arg("-C").arg(top).args(arguments).envs(VARIABLES);
+    git.arg("-C").arg(top).args(arguments).envs(NO_PROMPTS).env("GIT_NO_LAZY_FETCH", "1");
     for name in REDIRECTIONS {
         git.env_remove(name);
     }
     git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     git
+}
+
+/// Starts the command in a session and a process group of its own.
+pub fn without_terminal(command: &mut Command) -> &mut Command {
+    // SAFETY: `setsid` is one system call, which is safe between fork and exec.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }
 }

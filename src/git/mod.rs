@@ -8,5 +8,5 @@ mod status;
 
 pub use self::changes::{Baseline, Changes, Missing, Place, changes_since};
 pub use self::command::run;
-pub use self::inspection::{Inspection, Unanswered};
+pub use self::inspection::{Inspection, NO_PROMPTS, Unanswered, without_terminal};
 pub use self::repository::{Checkout, Repository};

@@ -148,6 +148,17 @@ impl CommitId {
         Self(u128::from(stamp) << 64 | u128::from(random))
     }
 
+    /// An id that sorts right after this one, and so before any change that is made later.
+    pub fn next(self, random: u64) -> Self {
+        Self::after(self, Time(0), random)
+    }
+
+    /// A name for its version of a file that is the same in every store, and higher than any [`Seq`].
+    pub fn version_number(self) -> i64 {
+        const TWELVE_DIGITS: u64 = 100_000_000_000;
+        (TWELVE_DIGITS + self.0 as u64 % (9 * TWELVE_DIGITS)) as i64
+    }
+
     pub fn parse(hex: &str) -> Option<Self> {
         u128::from_str_radix(hex, 16).ok().filter(|_| hex.len() == 32).map(Self)
     }
@@ -208,4 +219,13 @@ pub struct Commit {
     /// What follows the verb in the log's line.
     pub subject: String,
     pub undoes: Vec<CommitId>,
+}
+
+impl Commit {
+    /// The origin and the actor of a repair: a commit that any replica makes in the same way after a merge.
+    pub const REPAIRER: &str = "crumbfs";
+
+    pub fn is_repair(&self) -> bool {
+        self.origin == Self::REPAIRER
+    }
 }

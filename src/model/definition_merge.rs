@@ -8,7 +8,8 @@ use super::definition::{self, BLOCKS};
 use super::field::Field;
 use super::field_value::without_comment;
 use super::front_matter::Document;
-use super::{line_merge, text};
+use super::line_merge::{self, Keep, MergedText};
+use super::text;
 
 const OTHER_SIDE: &str = "# saved meanwhile: ";
 
@@ -58,14 +59,25 @@ fn settings<'a>(document: &Document<'a>) -> Vec<Setting<'a>> {
 
 /// Applies the changes from `base` to `written` to `current`.
 pub fn merge(base: &str, written: &str, current: &str) -> MergedDefinition {
+    merge_keeping(base, written, current, Keep::Both)
+}
+
+/// The same for two machines' stored texts. The later one wins a conflict, and keeps its lines for fields, because
+/// those are stored and merged by themselves.
+pub fn merge_stored(base: &str, later: &str, earlier: &str) -> MergedText {
+    let MergedDefinition { text, conflicts } = merge_keeping(base, later, earlier, Keep::Written);
+    MergedText { text, has_conflict: !conflicts.is_empty() }
+}
+
+fn merge_keeping(base: &str, written: &str, current: &str, keep: Keep) -> MergedDefinition {
     let documents = [base, written, current].map(Document::parse);
     let [base_body, our_body, their_body] =
         documents.each_ref().map(|document| document.body.trim_start_matches(text::BOM));
-    let body = line_merge::merge(base_body, our_body, their_body);
+    let body = line_merge::merge(base_body, our_body, their_body, keep);
     let [base_settings, mut ours, theirs] = documents.each_ref().map(settings);
     let [base_block, our_block, their_block] = documents.each_ref().map(|document| document.block.as_ref());
     // A save with no front matter leaves the fields alone.
-    if our_block.is_none() {
+    if our_block.is_none() && keep == Keep::Both {
         ours = settings(&documents[0]);
         ours.retain(|setting| definition::value_name(setting.key).is_some());
     }
@@ -77,7 +89,9 @@ pub fn merge(base: &str, written: &str, current: &str) -> MergedDefinition {
             [&base_settings, &ours, &theirs].map(|side| side.iter().find(|setting| setting.name == *name));
         let [base, our, their] = sides.map(|side| side.map_or(&[][..], |setting| &setting.lines));
         let owned = |lines: &[&str]| Vec::from_iter(lines.iter().map(|line| (*line).to_owned()));
-        if is_same(our, base) {
+        if keep == Keep::Written && definition::value_name(key).is_some() {
+            lines.extend(owned(our));
+        } else if is_same(our, base) {
             lines.extend(owned(their));
         } else if is_same(their, base) || is_same(their, our) {
             lines.extend(owned(our));
@@ -90,7 +104,7 @@ pub fn merge(base: &str, written: &str, current: &str) -> MergedDefinition {
             conflicts.push((*key).to_owned());
             lines.extend(owned(our));
             let prefix = if our.is_empty() { "" } else { OTHER_SIDE };
-            lines.extend(their.iter().map(|line| format!("{prefix}{line}")));
+            lines.extend(their.iter().filter(|_| keep == Keep::Both).map(|line| format!("{prefix}{line}")));
         }
     }
     conflicts.extend(body.has_conflict.then(|| "the text".to_owned()));

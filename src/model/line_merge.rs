@@ -12,12 +12,20 @@ const CONFLICT_END: &str = ">>>>>>> this save";
 
 pub struct MergedText {
     pub text: String,
-    /// Whether both sides changed the same lines. The text then has both versions, between git's markers.
+    /// Whether both sides changed the same lines.
     pub has_conflict: bool,
 }
 
+/// What to keep of lines that both sides changed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    /// Between git's markers.
+    Both,
+    Written,
+}
+
 /// Applies the changes from `base` to `written` to `current`. A line's ending does not count as a change.
-pub fn merge(base: &str, written: &str, current: &str) -> MergedText {
+pub fn merge(base: &str, written: &str, current: &str, keep: Keep) -> MergedText {
     let [base_lines, ours, theirs] = [base, written, current].map(|text| Vec::from_iter(text::lines(text)));
     if theirs == base_lines || ours == base_lines {
         let text = if theirs == base_lines { written } else { current };
@@ -37,7 +45,13 @@ pub fn merge(base: &str, written: &str, current: &str) -> MergedText {
                     merge_neighbours(part(&base_lines, region.base_range()), ours, theirs).unwrap_or_else(
                         || {
                             has_conflict = true;
-                            [&[CONFLICT_START], theirs, &[CONFLICT_MIDDLE], ours, &[CONFLICT_END]].concat()
+                            match keep {
+                                Keep::Both => {
+                                    [&[CONFLICT_START], theirs, &[CONFLICT_MIDDLE], ours, &[CONFLICT_END]]
+                                        .concat()
+                                }
+                                Keep::Written => ours.to_vec(),
+                            }
                         },
                     ),
                 );

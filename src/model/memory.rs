@@ -70,14 +70,14 @@ pub fn compose(name: &str, kind: Option<&str>, fact: &str) -> String {
 }
 
 /// The file that a line's first link points to.
-fn linked_file(line: &[u8]) -> Option<String> {
+pub(super) fn linked_file(line: &[u8]) -> Option<String> {
     let line = String::from_utf8_lossy(line);
     let target = line.split_once("](")?.1.split_once(')')?.0.trim().trim_matches(['<', '>']);
     let target = target.strip_prefix("./").unwrap_or(target).to_owned();
     Some(ENCODED.iter().rev().fold(target, |file, (plain, code)| file.replace(code, plain)))
 }
 
-fn lines(index: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(super) fn lines(index: &[u8]) -> impl Iterator<Item = &[u8]> {
     index.split_inclusive(|byte| *byte == b'\n')
 }
 
@@ -102,10 +102,12 @@ pub fn with_line(index: &[u8], file: &str, generated_before: Option<&str>, gener
     lines(index).flat_map(refresh).collect()
 }
 
+/// Whether the line is an item of a list, and not a sentence that has a link in it.
+pub(super) fn is_entry(line: &[u8]) -> bool {
+    matches!(text::decode(line).trim_start().as_bytes(), [b'-' | b'*' | b'+' | b'[' | b'0'..=b'9', ..])
+}
+
 pub fn without_file(index: &[u8], file: &str) -> Vec<u8> {
-    let is_entry = |line: &[u8]| {
-        matches!(text::decode(line).trim_start().as_bytes(), [b'-' | b'*' | b'+' | b'[' | b'0'..=b'9', ..])
-    };
     lines(index).filter(|line| !(is_entry(line) && links_to(line, file))).flatten().copied().collect()
 }
 
@@ -124,4 +126,11 @@ pub fn without_duplicate(index: &[u8], file: &str, generated: &str) -> Vec<u8> {
         !is_duplicate
     };
     lines(index).filter(keep).flatten().copied().collect()
+}
+
+/// The lines that have the same link as this generated one, with the same text in it.
+pub fn lines_like(index: &[u8], generated: &str) -> Vec<String> {
+    let link = generated.split(" — ").next().unwrap_or_default();
+    let like = lines(index).filter(|line| line.starts_with(link.as_bytes()));
+    like.map(|line| String::from_utf8_lossy(line.trim_ascii_end()).into_owned()).collect()
 }

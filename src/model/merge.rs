@@ -30,14 +30,17 @@ pub struct Replayed<'a> {
     parts: Vec<&'a LoggedEdit>,
     /// The latest commits: those that no other commit has seen.
     pub heads: BTreeSet<CommitId>,
-    /// Each save that lost to a concurrent change, paired with the change that won.
-    pub lost_saves: Vec<(&'a LoggedEdit, &'a LoggedEdit)>,
 }
 
 impl<'a> Replayed<'a> {
     pub fn value(&self) -> Option<Vec<u8>> {
         let parts: Vec<&[u8]> = self.parts.iter().filter_map(|logged| logged.edit.bytes()).collect();
         (!parts.is_empty()).then(|| parts.concat())
+    }
+
+    /// The save or the delete that the value starts from.
+    pub fn save(&self) -> Option<&'a LoggedEdit> {
+        self.parts.first().copied().filter(|first| !matches!(first.edit, Edit::Append(_)))
     }
 
     /// The changes that the value is made of.
@@ -48,11 +51,15 @@ impl<'a> Replayed<'a> {
 
 /// `edits` must be sorted by commit id, and within a commit in the order in which they were made.
 pub fn replay<'a>(address: &Address, edits: &'a [LoggedEdit]) -> Replayed<'a> {
+    replay_some(address, &Vec::from_iter(edits))
+}
+
+pub(super) fn replay_some<'a>(address: &Address, edits: &[&'a LoggedEdit]) -> Replayed<'a> {
     let is_state = matches!(address.scope, Scope::Task(_)) && address.name == STATE;
     let closes =
         |logged: &LoggedEdit| logged.edit.bytes().is_some_and(|json| State::decode(json).status.is_closed());
     let mut replayed = Replayed::default();
-    for (index, logged) in edits.iter().enumerate() {
+    for (index, &logged) in edits.iter().enumerate() {
         replayed.heads.retain(|head| *head != logged.id && !logged.seen.contains(head));
         let saw_everything = replayed.heads.is_empty();
         replayed.heads.insert(logged.id);
@@ -62,17 +69,13 @@ pub fn replay<'a>(address: &Address, edits: &'a [LoggedEdit]) -> Replayed<'a> {
             Edit::Set(_) | Edit::Delete if saw_everything => replayed.parts = vec![logged],
             Edit::Set(_) | Edit::Delete => {
                 let oldest = replayed.parts.iter().map(|part| part.id).min().unwrap_or(logged.id);
-                let seen = seen_by_last(&edits[..=index], oldest);
+                let earlier = edits[..=index].iter().rev().take_while(|logged| logged.id >= oldest);
+                let seen = seen_by([logged.id], earlier.copied());
                 let unseen = replayed.parts.iter().copied().filter(|part| !seen.contains(&part.id));
                 let (appends, saves): (Vec<&LoggedEdit>, Vec<&LoggedEdit>) =
                     unseen.partition(|part| matches!(part.edit, Edit::Append(_)));
-                match saves.first().copied().filter(|other| matches!(other.edit, Edit::Set(_))) {
-                    Some(other) if is_state && closes(other) && !closes(logged) => {
-                        replayed.lost_saves.push((logged, other));
-                        continue;
-                    }
-                    Some(other) if other.edit != logged.edit => replayed.lost_saves.push((other, logged)),
-                    _ => {}
+                if is_state && saves.first().is_some_and(|other| closes(other)) && !closes(logged) {
+                    continue;
                 }
                 replayed.parts = [vec![logged], appends].concat();
             }
@@ -81,10 +84,13 @@ pub fn replay<'a>(address: &Address, edits: &'a [LoggedEdit]) -> Replayed<'a> {
     replayed
 }
 
-/// The commits that the last edit had seen, its own included, back as far as `oldest`.
-fn seen_by_last(edits: &[LoggedEdit], oldest: CommitId) -> HashSet<CommitId> {
-    let mut seen: HashSet<CommitId> = edits.last().map(|logged| logged.id).into_iter().collect();
-    for logged in edits.iter().rev().take_while(|logged| logged.id >= oldest) {
+/// These commits, and those that they had seen. `edits` are newest first.
+pub(super) fn seen_by<'a>(
+    commits: impl IntoIterator<Item = CommitId>,
+    edits: impl Iterator<Item = &'a LoggedEdit>,
+) -> HashSet<CommitId> {
+    let mut seen = HashSet::from_iter(commits);
+    for logged in edits {
         if seen.contains(&logged.id) {
             seen.extend(&logged.seen);
         }
@@ -94,6 +100,5 @@ fn seen_by_last(edits: &[LoggedEdit], oldest: CommitId) -> HashSet<CommitId> {
 
 /// The value as it was in this store before commit `seq`.
 pub fn value_before(address: &Address, edits: &[LoggedEdit], seq: Seq) -> Option<Vec<u8>> {
-    let earlier: Vec<LoggedEdit> = edits.iter().filter(|logged| logged.seq < seq).cloned().collect();
-    replay(address, &earlier).value()
+    replay_some(address, &Vec::from_iter(edits.iter().filter(|logged| logged.seq < seq))).value()
 }

@@ -5,6 +5,7 @@
 //! | `id` | a random id, which tells two stores' task 42 apart |
 //! | `alias`, `task.md` | as given |
 //! | `state` | [`State`] as JSON |
+//! | `imported` | for a task from another tracker, what it was there |
 //! | `estimate`, `parent`, … | a one-value field, canonical |
 //! | `labels/ui`, `needs/41`, … | empty. Each item has its own name, so that concurrent additions merge |
 //! | `spelling/FILE` | the file's original text, with the value that this text meant |
@@ -20,6 +21,7 @@ use std::collections::BTreeMap;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+use super::change::{Address, Edit, Scope};
 use super::definition::{self, STATUS, Values};
 use super::field::{DEFAULT_PRIORITY, Field};
 use super::index_row::TaskIndexRow;
@@ -33,6 +35,7 @@ pub const STATE: &str = "state";
 pub const DEFINITION: &str = "task.md";
 /// Notes are in the task's scope but not in its record, because they only grow.
 pub const NOTES: &str = "notes";
+pub const IMPORTED: &str = "imported";
 pub const ORIGINAL_TEXT: &str = "spelling/";
 
 /// The files that are generated from a task's record.
@@ -192,6 +195,24 @@ impl TaskRecord {
             .map(TaskFile::Field)
             .chain([TaskFile::Definition])
             .map(TaskFile::original_text_name)
+    }
+
+    /// The edits that make this record of `before`.
+    pub fn edits_since(&self, before: &Self) -> Vec<(Address, Edit)> {
+        let deleted = before.values.keys().filter(|name| !self.values.contains_key(*name));
+        let changed = self.values.keys().filter(|name| before.get(name) != self.get(name));
+        // These are logged with the new text even if unchanged, so that a merge cannot pair them with a
+        // different text.
+        let has_new_text = before.get(DEFINITION).is_some_and(|old| self.get(DEFINITION) != Some(old));
+        let tied = has_new_text.then(|| self.tied_to_definition()).into_iter().flatten();
+        let names =
+            deleted.chain(changed).cloned().chain(tied.filter(|name| before.get(name) == self.get(name)));
+        names.map(|name| self.edit_of(&name)).collect()
+    }
+
+    /// The edit that gives a stored value what this record has.
+    pub fn edit_of(&self, value_name: &str) -> (Address, Edit) {
+        (Scope::Task(self.id).address(value_name), Edit::to(self.get(value_name).map(Vec::from)))
     }
 
     /// Makes a change, and forgets the original text of each file whose value it changed.

@@ -18,8 +18,10 @@ pub enum Setting {
 impl Setting {
     pub fn parse(name: &str) -> Result<Self> {
         Self::iter().find(|setting| setting.name() == text::normalize(name)).ok_or_else(|| {
-            Kind::Invalid
-                .because(format!("there is no setting {}", text::quote(name)), "use lease, grace or trail")
+            Kind::Invalid.because(
+                format!("there is no setting {}", text::quote(name)),
+                "use lease, grace, sync or trail",
+            )
         })
     }
 

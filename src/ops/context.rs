@@ -9,7 +9,7 @@ use crate::model::graph::{self, DisplayStatus};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::name::{self, PROGRESS};
 use crate::model::state::Status;
-use crate::model::{Kind, Result, TaskId, limits, merge, text};
+use crate::model::{Kind, Result, TaskId, merge, text};
 use crate::store::{Reader, Tx};
 
 pub fn breadcrumb(id: TaskId) -> Address {
@@ -91,19 +91,6 @@ pub fn save_late(tx: &mut Tx, id: TaskId, address: &Address, bytes: &[u8], mode:
         format!("what was saved is .history/{address}/{}", tx.next_seq()?),
     );
     tx.warn(address.to_string(), Some(id), warning)
-}
-
-/// Deletes the keys of a task that is closing. A scratch file that has yet to become a key is logged as one.
-pub(super) fn delete_keys_of(tx: &mut Tx, task: &TaskIndexRow) -> Result<()> {
-    let folder = format!("tasks/{}", task.id);
-    let unsettled = if task.is_outstanding() { tx.scratch_names(&folder)? } else { Vec::new() };
-    for file in unsettled.iter().filter(|file| name::is_ambiguous(file)) {
-        let key = Scope::Context.address(name::task_key(task.id, file));
-        if let (Some((bytes, _)), Ok(())) = (tx.scratch(&folder, file)?, limits::check_name(&key.name)) {
-            tx.apply(&key, Edit::Set(bytes))?;
-        }
-    }
-    tx.keys_of(task.id)?.into_iter().try_for_each(|key| tx.apply(&Scope::Context.address(key), Edit::Delete))
 }
 
 /// Saves a key with no claim check. It is for a save that replaces nothing, so that no holder loses by it.

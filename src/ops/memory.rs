@@ -4,7 +4,7 @@ use super::{Mode, task};
 use crate::model::change::{Address, Edit, Scope};
 use crate::model::error::optional;
 use crate::model::memory::{self, INDEX, Memory};
-use crate::model::{Kind, Result, name, text};
+use crate::model::{Kind, Result, fork, merge, name, text};
 use crate::store::{Reader, Tx};
 
 pub fn index() -> Address {
@@ -21,17 +21,24 @@ pub fn save(tx: &mut Tx, file: &str, bytes: &[u8], mode: Mode) -> Result<()> {
         // A whole save must read back as written, so duplicate lines are dropped only after an append.
         return if mode == Mode::Append { reindex(tx, |lines| lines) } else { Ok(()) };
     }
-    if !memory::is_indexed(file) {
-        return Ok(());
+    update_index(tx, file, before)
+}
+
+/// Brings the index in step with a file that has just changed from `before`.
+pub(super) fn update_index(tx: &mut Tx, file: &str, before: Option<Vec<u8>>) -> Result<()> {
+    let line = |bytes: Vec<u8>| Memory::parse(file, &bytes).index_line();
+    match tx.value(&Scope::Memory.address(file))? {
+        None => reindex(tx, |index| memory::without_file(&index, file)),
+        Some(bytes) if memory::is_indexed(file) => {
+            reindex(tx, |index| memory::with_line(&index, file, before.map(line).as_deref(), &line(bytes)))
+        }
+        Some(_) => Ok(()),
     }
-    let generated_before = before.map(|bytes| Memory::parse(file, &bytes).index_line());
-    let generated = Memory::parse(file, &tx.value(&address)?.unwrap_or_default()).index_line();
-    reindex(tx, |index| memory::with_line(&index, file, generated_before.as_deref(), &generated))
 }
 
 pub fn delete(tx: &mut Tx, file: &str) -> Result<()> {
     task::delete_bytes(tx, &Scope::Memory.address(file))?;
-    if file == INDEX { Ok(()) } else { reindex(tx, |index| memory::without_file(&index, file)) }
+    if file == INDEX { Ok(()) } else { update_index(tx, file, None) }
 }
 
 fn reindex(tx: &mut Tx, change: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Result<()> {
@@ -46,8 +53,25 @@ fn reindex(tx: &mut Tx, change: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Result<()> {
     match after.strip_prefix(before.as_slice()) {
         Some([]) => Ok(()),
         Some(added) => tx.apply(&index(), Edit::Append(added.to_vec())),
-        None => tx.apply(&index(), Edit::Set(after)),
+        None => erase_old_indexes(tx).and_then(|()| tx.apply(&index(), Edit::Set(after))),
     }
+}
+
+/// To change one line is to save the whole index. So only the latest of the versions that came with a memory are
+/// kept. Those that someone wrote stay.
+pub fn erase_old_indexes(tx: &mut Tx) -> Result<()> {
+    const KEPT: usize = 8;
+    let (address, generated) = (index(), tx.saves_with_other_files(&index())?);
+    if generated.len() < 2 * KEPT {
+        return Ok(());
+    }
+    let (old, edits) = (&generated[..generated.len() - KEPT], tx.logged_edits(&address)?);
+    let Some(current) = merge::replay(&address, &edits).save() else { return Ok(()) };
+    // To erase a save that the current one had not seen could change the value.
+    let replaced = fork::past(&edits, current.seen.iter().copied());
+    let due =
+        edits.iter().filter(|logged| replaced.contains(&logged.id) && old.binary_search(&logged.seq).is_ok());
+    due.into_iter().try_for_each(|logged| tx.erase_version(&address, logged.seq))
 }
 
 /// Imports a folder of memories. Nothing here is overwritten: the indexes are joined, and a different file of

@@ -16,7 +16,26 @@ pub fn blocks(reader: &Reader) -> Result<Option<Vec<Range<u64>>>> {
 pub fn add_block(tx: &mut Tx, block: Option<Range<u64>>) -> Result<()> {
     let mut all = blocks(tx)?.unwrap_or_default();
     all.extend(block);
-    tx.set_meta(BLOCKS, &serde_json::to_string(&all).unwrap_or_default())
+    set_blocks(tx, &all)
+}
+
+pub fn set_blocks(tx: &mut Tx, blocks: &[Range<u64>]) -> Result<()> {
+    tx.set_meta(BLOCKS, &serde_json::to_string(blocks).unwrap_or_default())
+}
+
+/// For a backup. Its original goes on using the lower numbers, so it keeps only the upper half of those that are left.
+pub fn keep_upper_half(tx: &mut Tx) -> Result<()> {
+    let Some(all) = blocks(tx)? else { return Ok(()) };
+    let (mut to_skip, mut kept) = (spare(tx)? / 2, Vec::new());
+    for block in &all {
+        let rest = rest_of(tx, block)?;
+        let skipped = to_skip.min(rest.end.saturating_sub(rest.start));
+        to_skip -= skipped;
+        // Its own tasks stay in a block.
+        kept.extend([block.start..rest.start, rest.start + skipped..rest.end]);
+    }
+    kept.retain(|block| !block.is_empty());
+    set_blocks(tx, &kept)
 }
 
 /// The numbers of a block above the highest that was taken from it.

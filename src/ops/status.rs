@@ -1,11 +1,12 @@
 //! Changing a task's status.
 
-use super::{Force, adoption, blank, claim_check, context, task};
+use super::{Force, adoption, blank, claim_check, task};
+use crate::model::change::{Edit, Scope};
 use crate::model::graph::{self, TaskSource};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::record::TaskFile;
 use crate::model::state::{State, Status};
-use crate::model::{Kind, Result, TaskId, id, text};
+use crate::model::{Kind, Result, TaskId, id, limits, name, text};
 use crate::store::{Reader, Tx};
 
 pub fn save(tx: &mut Tx, id: TaskId, bytes: &[u8]) -> Result<()> {
@@ -49,7 +50,8 @@ pub(super) fn change(tx: &mut Tx, task: &TaskIndexRow, state: &State, force: For
         check_transition(tx, task, state.status)?;
     }
     if state.status.is_closed() {
-        context::delete_keys_of(tx, task)?;
+        delete_keys_of(tx, task)?;
+        tx.has_closed_a_task = true;
     }
     task::set_state(tx, task.id, state)
 }
@@ -78,4 +80,17 @@ pub(super) fn check_not_waiting(reader: &Reader, task: &TaskIndexRow) -> Result<
     }
     let cause = format!("task {} waits for {}", task.id, text::shorten(&id::numbers(&needs), 200));
     Err(Kind::Busy.because(cause, "finish that first or drop the need; see ready for what can be taken"))
+}
+
+/// Deletes the keys of a task that is closing. A scratch file that has yet to become a key is logged as one.
+fn delete_keys_of(tx: &mut Tx, task: &TaskIndexRow) -> Result<()> {
+    let folder = format!("tasks/{}", task.id);
+    let unsettled = if task.is_outstanding() { tx.scratch_names(&folder)? } else { Vec::new() };
+    for file in unsettled.iter().filter(|file| name::is_ambiguous(file)) {
+        let key = Scope::Context.address(name::task_key(task.id, file));
+        if let (Some((bytes, _)), Ok(())) = (tx.scratch(&folder, file)?, limits::check_name(&key.name)) {
+            tx.apply(&key, Edit::Set(bytes))?;
+        }
+    }
+    tx.keys_of(task.id)?.into_iter().try_for_each(|key| tx.apply(&Scope::Context.address(key), Edit::Delete))
 }

@@ -1,6 +1,6 @@
 //! Taking bytes out of the log: `purge` for a secret, and `gc` for old versions.
 //!
-//! A store that syncs keeps each change's entry in the log, and erases only its bytes. Merges need the
+//! A store that syncs, or has another's changes, keeps each change's entry in the log, and erases only its bytes. Merges need the
 //! entries. Keeping them also stops the next pull from bringing the commit back.
 
 use serde::Serialize;
@@ -37,6 +37,7 @@ pub fn purge(tx: &mut Tx, addresses: &[Address]) -> Result<Trimmed> {
 pub fn gc(tx: &mut Tx, age: Span) -> Result<Trimmed> {
     let (cutoff, is_synced) = (tx.now.minus(age), numbers::blocks(tx)?.is_some());
     let mut trimmed = Trimmed { drafts: tx.delete_problems_before(cutoff)?, versions: 0, is_synced };
+    let keeps_entries = is_synced || tx.has_commits_from_elsewhere()?;
     // A task's id tells stores apart, and its states decide merges and what a restore returns to.
     let is_kept = |address: &Address| {
         matches!(address.scope, Scope::Task(_)) && [UID, STATE].contains(&address.name.as_str())
@@ -55,13 +56,13 @@ pub fn gc(tx: &mut Tx, age: Span) -> Result<Trimmed> {
             merge::replay(address, edits).parts().iter().map(|logged| logged.seq).min()
         };
         let Some(keep_from) = first_needed(&old).min(first_needed(&edits)) else { continue };
-        trimmed.versions += if is_synced {
+        trimmed.versions += if keeps_entries {
             tx.erase_before(address, keep_from)?
         } else {
             tx.drop_before(address, keep_from)?
         };
     }
-    if !is_synced {
+    if !keeps_entries {
         tx.drop_empty_commits()?;
     }
     Ok(trimmed)

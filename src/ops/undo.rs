@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::task;
+use super::{memory, task};
 use crate::model::change::{Address, Change, Commit, CommitId, Edit, Scope, Seq};
 use crate::model::record::{NOTES, UID};
 use crate::model::time::Time;
@@ -48,18 +48,35 @@ pub fn undo(tx: &mut Tx, selection: &Selection) -> Result<Reverted> {
             touched.entry(change.address).or_default().push(commit.seq);
         }
     }
-    for (address, mut seqs) in touched {
+    let (index, mut must_update_index) = (memory::index(), false);
+    let is_memory = |address: &Address| address.scope == Scope::Memory && *address != index;
+    let saved_memory =
+        |seq: &Seq| touched.iter().any(|(address, seqs)| is_memory(address) && seqs.contains(seq));
+    for (address, seqs) in &touched {
+        let mut seqs = seqs.clone();
         seqs.dedup();
-        plan.insert(address.clone(), reverted(tx, &address, &seqs)?);
+        match reverted(tx, address, &seqs) {
+            // The index has changed since, or its old version is gone. Its lines can still follow the files.
+            Err(error)
+                if *address == index && !error.kind.is_system_failure() && seqs.iter().all(saved_memory) =>
+            {
+                must_update_index = true;
+            }
+            value => drop(plan.insert(address.clone(), value?)),
+        }
     }
     let tasks: HashSet<TaskId> = plan.keys().filter_map(Address::task).collect();
     let had_loop = has_loop(tx, &tasks)?;
     let outstanding = graph::outstanding(&**tx, tasks.iter().copied().collect())?;
     let mut has_effect = false;
     for (address, value) in &plan {
-        if tx.value(address)? != *value {
+        let before = tx.value(address)?;
+        if before != *value {
             has_effect = true;
             tx.apply(address, Edit::to(value.clone()))?;
+            if must_update_index && is_memory(address) {
+                memory::update_index(tx, &address.name, before)?;
+            }
         }
     }
     for &id in &tasks {
@@ -124,10 +141,11 @@ fn own_names(reader: &Reader) -> Result<Vec<String>> {
     Ok(labels.into_iter().chain(given.cloned()).chain([session.name]).collect())
 }
 
-/// A purge cannot be undone, and nor can what it erased. Neither may hide the changes before it.
+/// A purge cannot be undone, and nor can what it erased. Nobody means a merge's repair. None of these may hide the
+/// changes before it.
 fn can_be_last(reader: &Reader, commit: &Commit) -> Result<bool> {
     let is_erased = reader.changes(commit.seq)?.iter().all(|change| change.edit == Edit::Erased);
-    Ok(commit.verb != "purged" && !is_erased && !is_repeat(reader, commit.seq)?)
+    Ok(commit.verb != "purged" && !commit.is_repair() && !is_erased && !is_repeat(reader, commit.seq)?)
 }
 
 /// Whether a commit only saved what was there already.

@@ -29,10 +29,6 @@ pub trait Engine: Send + Sync {
     fn file_beside(&self, _suffix: &str) -> Option<PathBuf> {
         None
     }
-
-    fn wait_for_change(&self, timeout: Duration) {
-        std::thread::sleep(timeout);
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -18,6 +18,15 @@ impl Tx<'_> {
         )
     }
 
+    /// Erases the bytes that one commit gave a value.
+    pub fn erase_version(&mut self, address: &Address, seq: Seq) -> Result<()> {
+        let update = "UPDATE changes SET edit = ?5, value = NULL
+                      WHERE scope = ?1 AND name = ?2 AND position >= ?3 AND position < ?4 AND value IS NOT NULL";
+        let (from, to) = (seq * POSITIONS_PER_COMMIT, (seq + 1) * POSITIONS_PER_COMMIT);
+        self.sql
+            .execute(update, params![address.scope.to_string(), address.name, from, to, Edit::Erased.name()])
+    }
+
     /// Deletes a value's changes before commit `seq`, and counts them.
     pub fn drop_before(&mut self, address: &Address, seq: Seq) -> Result<u64> {
         let delete = "DELETE FROM changes WHERE scope = ?1 AND name = ?2 AND position < ?3";

@@ -131,9 +131,38 @@ impl Reader<'_> {
             .first(select, params![address.scope.to_string(), address.name, from, to], |row| edit_at(row, 0))
     }
 
+    /// A commit that a change in the log belongs to.
+    pub fn commit_of(&self, seq: Seq) -> Result<Commit> {
+        required(self.commit(seq)?)
+    }
+
+    pub fn has_commits_from_elsewhere(&self) -> Result<bool> {
+        let select = "SELECT seq FROM commits WHERE origin <> ?1 LIMIT 1";
+        Ok(self.sql.number(select, params![self.origin()?])? > 0)
+    }
+
+    /// The commits that saved a value whole, still have its bytes, and changed another `.md` file in its scope.
+    pub fn saves_with_other_files(&self, address: &Address) -> Result<Vec<Seq>> {
+        let select = "SELECT position / ?3 FROM changes AS save WHERE scope = ?1 AND name = ?2 AND edit = 'set' AND EXISTS
+                      (SELECT 1 FROM changes WHERE position >= save.position / ?3 * ?3 AND position < (save.position / ?3 + 1) * ?3
+                       AND scope || '' = ?1 AND name <> ?2 AND name LIKE '%.md') ORDER BY position";
+        self.sql.all(select, params![address.scope.to_string(), address.name, POSITIONS_PER_COMMIT], |row| {
+            row.int(0)
+        })
+    }
+
     pub fn is_logged(&self, address: &Address) -> Result<bool> {
         let select = "SELECT position FROM changes WHERE scope = ?1 AND name = ?2 LIMIT 1";
         Ok(self.sql.number(select, params![address.scope.to_string(), address.name])? > 0)
+    }
+
+    /// Those of these addresses, which must be sorted, that have several latest commits.
+    pub fn forked(&self, addresses: &[Address]) -> Result<Vec<Address>> {
+        let mut forked =
+            self.sql.all("SELECT scope, name FROM forks", params![], |row| address_at(row, 0))?;
+        forked.retain(|address| addresses.binary_search(address).is_ok());
+        forked.sort();
+        Ok(forked)
     }
 
     /// The addresses that commits after `seq` changed.

@@ -17,6 +17,7 @@ mod postgres;
 mod problems;
 mod random;
 mod read_cache;
+mod renumber;
 mod replay;
 mod rescue;
 mod reservations;
@@ -32,7 +33,6 @@ mod values;
 mod writer;
 
 use std::path::Path;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -61,6 +61,7 @@ pub struct Store {
     writer: Writer,
     versions_at_open: Versions,
     side_files: Option<SideFiles>,
+    after_closing: Box<dyn Fn() + Send + Sync>,
 }
 
 impl Store {
@@ -78,7 +79,7 @@ impl Store {
             Location::Server(server) => server.engine(),
         };
         let connection = engine.connect()?;
-        let versions_at_open = Versions::read(&*connection)?;
+        let versions_at_open = Versions::read_alone(&*connection)?;
         let database =
             Database { engine, clock, readers: Mutex::new(vec![connection]), unrecorded: Mutex::default() };
         Ok(Self {
@@ -87,11 +88,17 @@ impl Store {
             writer: Writer::default(),
             versions_at_open,
             side_files: None,
+            after_closing: Box::new(|| {}),
         })
     }
 
     pub fn with_side_files(self, side_files: SideFiles) -> Self {
         Self { side_files: Some(side_files), ..self }
+    }
+
+    /// `call` runs after each transaction that has closed a task. It must not wait for anything.
+    pub fn after_closing_a_task(self, call: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { after_closing: Box::new(call), ..self }
     }
 
     pub fn side_files(&self) -> Option<&SideFiles> {
@@ -111,11 +118,6 @@ impl Store {
         self.database.engine.check_present()
     }
 
-    /// Returns when the store may have changed, and after `timeout` at the latest.
-    pub fn wait_for_change(&self, timeout: Duration) {
-        self.database.engine.wait_for_change(timeout);
-    }
-
     /// Runs `read` on one snapshot. It never waits for a writer, and succeeds only if the store answers.
     pub fn read<T>(&self, actor: &Actor, read: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
         let idle = self.database.readers.lock().pop();
@@ -132,7 +134,12 @@ impl Store {
 
     /// Runs `write` as one transaction, on disk before this returns. An error changes nothing.
     pub fn write<T>(&self, actor: &Actor, write: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        self.writer.run(&self.database, actor, Durability::Synced, write)
+        let write = |tx: &mut Tx| Ok((write(tx)?, tx.has_closed_a_task));
+        let (value, has_closed_a_task) = self.writer.run(&self.database, actor, Durability::Synced, write)?;
+        if has_closed_a_task {
+            (self.after_closing)();
+        }
+        Ok(value)
     }
 
     /// Runs a write that usually only renews a lease, and so needs no disk sync. If it turns out to change

@@ -8,14 +8,6 @@ use crate::model::change::{Address, Change, Commit, CommitId, Edit, SEQ_LIMIT, S
 use crate::model::record::{TaskRecord, UID};
 use crate::model::{Result, merge};
 
-/// A save that lost to a change made elsewhere at the same time.
-#[derive(Debug)]
-pub struct LostSave {
-    pub address: Address,
-    pub loser: Seq,
-    pub winner: Seq,
-}
-
 impl Reader<'_> {
     /// The addresses whose current value differs from a replay of the log. A task whose index row differs
     /// from its stored values is listed too.
@@ -61,10 +53,9 @@ impl Tx<'_> {
         self.insert_commit(&Commit { seq, ..commit.clone() })
     }
 
-    /// Replays every value that commits after `seq` changed. Returns the saves that lost a conflict as a
-    /// result.
-    pub fn replay_after(&mut self, seq: Seq) -> Result<Vec<LostSave>> {
-        let (mut lost_saves, mut tasks) = (Vec::new(), BTreeSet::new());
+    /// Replays every value that commits after `seq` changed.
+    pub fn replay_after(&mut self, seq: Seq) -> Result<()> {
+        let mut tasks = BTreeSet::new();
         for address in self.addresses_changed_after(seq)? {
             let edits = self.logged_edits(&address)?;
             let replayed = merge::replay(&address, &edits);
@@ -72,12 +63,6 @@ impl Tx<'_> {
                 replayed.parts().iter().map(|logged| (logged.seq, logged.at)).max().unwrap_or_default();
             self.update_value(&address, &Edit::to(replayed.value()), last_seq, at)?;
             self.set_heads(&address, &replayed.heads.iter().copied().collect::<Vec<CommitId>>())?;
-            let fresh = replayed.lost_saves.iter().filter(|(loser, winner)| loser.seq.max(winner.seq) > seq);
-            lost_saves.extend(fresh.map(|(loser, winner)| LostSave {
-                address: address.clone(),
-                loser: loser.seq,
-                winner: winner.seq,
-            }));
             if let Scope::Task(id) = address.scope {
                 tasks.insert(id);
             }
@@ -85,7 +70,7 @@ impl Tx<'_> {
         for id in tasks {
             self.reindex(&self.record(id)?)?;
         }
-        Ok(lost_saves)
+        Ok(())
     }
 
     /// Throws away the current values and their indexes, and makes them again from the log alone.
@@ -94,6 +79,6 @@ impl Tx<'_> {
             self.sql.execute(&format!("DELETE FROM {table}"), params![])?;
         }
         self.cache.take();
-        self.replay_after(0).map(drop)
+        self.replay_after(0)
     }
 }

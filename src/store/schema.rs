@@ -32,11 +32,13 @@ pub struct Versions {
 }
 
 impl Versions {
-    /// Asks for nothing that a later format could lack.
-    pub(super) fn read(connection: &dyn Connection) -> Result<Self> {
+    /// Reads them in a transaction of its own, and asks for nothing that a later format could lack.
+    pub(super) fn read_alone(connection: &dyn Connection) -> Result<Self> {
+        connection.begin_read()?;
         let select = "SELECT (SELECT value FROM meta WHERE name = 'format'), (SELECT value FROM meta WHERE name = 'index')";
         let versions =
             connection.first(select, params![], |row| Self::parse(row.maybe_text(0)?, row.maybe_text(1)?))?;
+        connection.end_read()?;
         versions.map_or_else(|| Self::parse(None, None), Ok)
     }
 
@@ -66,6 +68,13 @@ impl Versions {
     pub(super) fn missing_upgrades(self) -> impl Iterator<Item = &'static str> {
         UPGRADES.iter().skip((self.format - FIRST_FORMAT) as usize).flat_map(|step| step.iter().copied())
     }
+}
+
+/// The names of a store's tables and indexes.
+#[cfg(feature = "postgres")]
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    let definitions = TABLES.lines().filter_map(|line| line.strip_prefix("CREATE "));
+    definitions.filter_map(|rest| rest.split(' ').find(|word| word.starts_with(char::is_lowercase)))
 }
 
 /// Fills freshly made tables with the current versions and a new origin.

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::model::text;
+use crate::model::{Error, Result, text};
 
 const RANDOM_LETTERS: usize = 6;
 
@@ -33,6 +33,25 @@ impl SideFiles {
     /// Where the log goes when it is full.
     pub fn older_log(log: &Path) -> PathBuf {
         log.with_extension("log.1")
+    }
+
+    /// `crumbfs config sync auto` is about this machine, so it is a file that exists or does not.
+    fn auto_sync(&self) -> PathBuf {
+        self.log.with_extension("auto-sync")
+    }
+
+    pub fn syncs_by_itself(&self) -> bool {
+        self.auto_sync().exists()
+    }
+
+    pub fn set_syncs_by_itself(&self, is_on: bool) -> Result<()> {
+        let file = self.auto_sync();
+        let changed = match is_on {
+            true => file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&file, "")),
+            false if file.exists() => fs::remove_file(&file),
+            false => Ok(()),
+        };
+        changed.map_err(|error| Error::io(format_args!("change {}", file.display()), &error))
     }
 
     /// Keeps a draft on the local disk, where it outlives the mount.

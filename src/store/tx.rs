@@ -12,7 +12,7 @@ use super::read_cache::{LogEnd, ReadCache};
 use crate::model::calendar::Calendar;
 use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq};
 use crate::model::machine::Moment;
-use crate::model::record::{DEFINITION, NOTES, TaskRecord};
+use crate::model::record::{NOTES, TaskRecord};
 use crate::model::time::Time;
 use crate::model::{Error, Result, TaskId, limits, text};
 
@@ -115,6 +115,7 @@ pub struct Tx<'a> {
     undoes: Vec<CommitId>,
     /// From [`warn`](Self::warn).
     pub warnings: Vec<Error>,
+    pub has_closed_a_task: bool,
     /// Set by the first change: the commit's seq, its id and its number of changes.
     commit: Option<(Seq, CommitId, i64)>,
 }
@@ -130,7 +131,15 @@ impl<'a> Deref for Tx<'a> {
 impl<'a> Tx<'a> {
     pub(super) fn new(reader: Reader<'a>) -> Self {
         let name = reader.actor.name.clone();
-        Self { reader, name, events: Vec::new(), undoes: Vec::new(), warnings: Vec::new(), commit: None }
+        Self {
+            reader,
+            name,
+            events: Vec::new(),
+            undoes: Vec::new(),
+            warnings: Vec::new(),
+            has_closed_a_task: false,
+            commit: None,
+        }
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -160,6 +169,11 @@ impl<'a> Tx<'a> {
     /// This is logged even if no value changes, so that the next undo goes further back.
     pub fn undoes(&mut self, commit: CommitId) -> Result<()> {
         self.undoes.push(commit);
+        self.log_anyway()
+    }
+
+    /// Gives this transaction a line in the log, even if no value changes.
+    pub fn log_anyway(&mut self) -> Result<()> {
         self.begin_commit().map(drop)
     }
 
@@ -171,12 +185,14 @@ impl<'a> Tx<'a> {
     ) -> Result<T> {
         let before =
             (self.name.clone(), self.commit, self.events.clone(), self.undoes.clone(), self.warnings.clone());
+        let had_closed_a_task = self.has_closed_a_task;
         self.sql.control("SAVEPOINT attempt")?;
         let result = work(self);
         if !is_kept(&result) {
             self.sql.roll_back("ROLLBACK TO attempt")?;
             self.cache.take();
             (self.name, self.commit, self.events, self.undoes, self.warnings) = before;
+            self.has_closed_a_task = had_closed_a_task;
         }
         self.sql.control("RELEASE attempt").map(|()| result)
     }
@@ -201,19 +217,8 @@ impl<'a> Tx<'a> {
 
     /// Applies the differences between a task's record as it was read and as it should be.
     pub fn apply_record(&mut self, before: &TaskRecord, after: &TaskRecord) -> Result<()> {
-        let scope = Scope::Task(after.id);
-        for name in before.values.keys().filter(|name| !after.values.contains_key(*name)) {
-            self.log_and_apply(&scope.address(name), Edit::Delete)?;
-        }
-        for (name, value) in after.values.iter().filter(|(name, value)| before.get(name) != Some(value)) {
-            self.log_and_apply(&scope.address(name), Edit::Set(value.clone().into_bytes()))?;
-        }
-        // These are logged with the new text even if unchanged, so that a merge cannot pair them with a
-        // different text.
-        if before.get(DEFINITION).is_some_and(|old| after.get(DEFINITION) != Some(old)) {
-            for name in after.tied_to_definition().filter(|name| before.get(name) == after.get(name)) {
-                self.log_and_apply(&scope.address(&name), Edit::to(after.get(&name).map(Vec::from)))?;
-            }
+        for (address, edit) in after.edits_since(before) {
+            self.log_and_apply(&address, edit)?;
         }
         if before == after { Ok(()) } else { self.reindex(after) }
     }

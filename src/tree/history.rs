@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Dir, EntryKind, File, Node, TaskDir, file_in};
-use crate::model::change::{Address, Edit, Scope, Seq};
+use crate::model::change::{Address, Edit, SEQ_LIMIT, Scope, Seq};
 use crate::model::error::optional;
 use crate::model::id::TaskRef;
 use crate::model::merge::{self, LoggedEdit};
@@ -230,6 +230,7 @@ pub(super) fn read(reader: &Reader, path: &str) -> Result<Option<(Vec<u8>, Time)
         };
         return Ok(reader.draft(problem.id)?.map(|bytes| (bytes, problem.at)));
     };
+    let seq = if seq < SEQ_LIMIT { seq } else { seq_of_version(reader, &file, seq)?.unwrap_or_default() };
     // A whole save is its own content, so a long history need not be replayed to read it.
     if let (Some(address), Some(commit)) = (file.address(), reader.commit(seq)?)
         && let Some(Edit::Set(bytes)) = reader.edit_in(seq, &address)?
@@ -243,4 +244,16 @@ pub(super) fn read(reader: &Reader, path: &str) -> Result<Option<(Vec<u8>, Time)
         }
     })?;
     Ok(found)
+}
+
+/// A conflict names a version by a number that is the same on every machine.
+fn seq_of_version(reader: &Reader, file: &File, number: i64) -> Result<Option<Seq>> {
+    for address in addresses_of(reader, file)? {
+        if let Some(logged) =
+            reader.logged_edits(&address)?.iter().find(|logged| logged.id.version_number() == number)
+        {
+            return Ok(Some(logged.seq));
+        }
+    }
+    Ok(None)
 }

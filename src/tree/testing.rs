@@ -318,9 +318,11 @@ impl Action {
     }
 }
 
-/// The same cases at every run. A server is slower, and gets fewer.
+/// The same cases at every run. A server is slower, and gets fewer. `CRUMBFS_TEST_CASES_FACTOR` multiplies them.
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let cases = if std::env::var_os("CRUMBFS_TEST_POSTGRES").is_some() { cases.div_ceil(8) } else { cases };
+    let cases =
+        cases * std::env::var("CRUMBFS_TEST_CASES_FACTOR").map_or(1, |factor| factor.parse().unwrap());
     let rng_seed = proptest::test_runner::RngSeed::Fixed(42);
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
 }

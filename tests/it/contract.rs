@@ -46,7 +46,8 @@ fn collect_flags(p: &Project, command: &str, found: &mut BTreeMap<String, BTreeM
         .captures_iter(section)
         .map(|parts| parts.get(1).unwrap().as_str())
         .collect();
-    for name in names.into_iter().filter(|name| !["help", "nudge-watchers"].contains(name)) {
+    for name in names.into_iter().filter(|name| !["help", "nudge-watchers", "sync-unattended"].contains(name))
+    {
         collect_flags(p, &format!("{command} {name}"), found);
     }
 }

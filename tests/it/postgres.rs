@@ -1,9 +1,12 @@
 //! What only a server can do: go away, freeze, lose a reply, and speak TLS.
 
+mod deployments;
+mod tls;
+
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use crate::harness::{Project, eventually};
 use crate::server::Server;
@@ -20,6 +23,8 @@ fn project(url: &str) -> Project {
 struct Relay {
     loses_next_commit: AtomicBool,
     is_frozen: AtomicBool,
+    /// Connections made before this count rose are closed when their client next speaks, as by a firewall.
+    resets: AtomicUsize,
 }
 
 impl Relay {
@@ -46,7 +51,12 @@ impl Relay {
 
     fn carry(&self, mut from: TcpStream, mut to: TcpStream) {
         let (mut buffer, _) = ([0; 16384], to.set_nodelay(true));
+        let resets = self.resets.load(Ordering::SeqCst);
         while let Ok(length @ 1..) = from.read(&mut buffer) {
+            if self.resets.load(Ordering::SeqCst) > resets {
+                let _ = from.shutdown(Shutdown::Both);
+                break;
+            }
             let confirms_commit = buffer[..length].starts_with(b"C\0\0\0\x0bCOMMIT")
                 || buffer[..length].windows(12).any(|part| part == b"C\0\0\0\x0bCOMMIT\0");
             if confirms_commit && self.loses_next_commit.swap(false, Ordering::SeqCst) {
@@ -84,6 +94,19 @@ fn an_append_whose_reply_was_lost_is_acknowledged_and_saved_once() {
         (p.read("context/k"), relay.loses_next_commit.load(Ordering::SeqCst)),
         ("once\n".into(), false)
     );
+}
+
+#[test]
+fn a_connection_that_was_reset_just_after_its_last_use_fails_no_read_and_no_save() {
+    let server = Server::start();
+    let (relay, url) = Relay::start(&server);
+    let (p, file) = (project(&url), "context/k");
+    for round in 0..10 {
+        std::fs::write(p.root.join(file), round.to_string()).unwrap();
+        relay.resets.fetch_add(1, Ordering::SeqCst);
+        assert_eq!(p.read(file), round.to_string());
+        relay.resets.fetch_add(1, Ordering::SeqCst);
+    }
 }
 
 #[test]

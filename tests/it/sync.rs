@@ -1,5 +1,8 @@
 //! Hand-off through a real bare repository.
 
+mod automatic;
+mod remotes;
+
 use crate::harness::Project;
 
 /// Clones of one remote. The first has a store with a task.
@@ -71,7 +74,7 @@ fn clones_that_race_all_get_through_with_numbers_of_their_own() {
 }
 
 #[test]
-fn separately_created_stores_refuse_to_sync_and_the_suggested_fix_works() {
+fn separately_created_stores_refuse_to_sync_and_an_export_can_be_copied_over() {
     let [a, b] = clones();
     a.cli("crumbfs push");
     b.cli("crumbfs init; crumbfs add 'Other work'");
@@ -121,12 +124,63 @@ fn a_sync_that_is_killed_at_any_step_is_simply_run_again() {
     // A git that kills its caller after its Nth run.
     let git = r#"mkdir bin; printf '#!/bin/sh\n%s "$@"; s=$?; echo >> $TOP/runs; [ $(wc -l < $TOP/runs) -ne $N ] || kill -9 $PPID; exit $s' $(which git) > bin/git; chmod +x bin/git"#;
     a.cli(git);
-    for step in 1..=9 {
+    b.cli("crumbfs append context/k b0; crumbfs sync");
+    let counting = "crumbfs append context/k a0; N=0 PATH=$TOP/bin:$PATH crumbfs sync >&2; wc -l < runs";
+    let steps: usize = a.cli(counting).trim().parse().unwrap();
+    assert!(steps >= 9);
+    for step in 1..=steps {
         b.cli(&format!("crumbfs append context/k b{step}; crumbfs sync"));
         a.cli(&format!("crumbfs append context/k a{step}; : > runs"));
         a.cli_refuses(&format!("N={step} PATH=$TOP/bin:$PATH crumbfs sync; exit $?"), 128 + 9, "");
         a.cli("crumbfs sync");
     }
     let lines = b.cli("crumbfs pull >/dev/null; crumbfs cat context/k");
-    assert_eq!((lines.lines().count(), &lines), (18, &a.cli("crumbfs cat context/k")));
+    assert_eq!((lines.lines().count(), &lines), (2 * steps + 2, &a.cli("crumbfs cat context/k")));
+}
+
+#[test]
+fn stores_that_began_apart_join_with_their_history_links_and_claims() {
+    let [a, mut b, follower] = clones();
+    a.cli("crumbfs push");
+    b.cli("crumbfs init; crumbfs add Epic; crumbfs add First --parent 1; crumbfs add Second --needs 2; crumbfs export ../old.jsonl");
+    follower.cli("crumbfs init; crumbfs import ../old.jsonl; crumbfs append tasks/3/notes theirs");
+    b.mount();
+    b.sh("echo bob > tasks/2/owner; echo one > tasks/2/progress; echo two > tasks/2/progress; echo s > tasks/2/progress~
+        printf -- '---\\nneeds: [2]\\n---\\nSecond\\n' > tasks/3/task.md");
+    assert!(
+        b.cli("crumbfs sync --renumber")
+            .contains("Renumbered 3 tasks: #1 is now #1000, #2 is now #1001, #3 is now #1002.")
+    );
+    assert_eq!(
+        b.sh("ls tasks; cd tasks/@bob; cat id parent progress~ ../1002/task.md ../../.history/tasks/1001/progress/*; echo three > progress"),
+        "1\n1000\n1001\n1002\n1001\n1000\ns\n---\nneeds: [1001]\n---\nSecond\none\ntwo\n"
+    );
+    assert!(b.read("log").contains("claimed #1001") && b.read("errors").contains("#2 is now #1001"));
+    assert_eq!(
+        b.cli("crumbfs import ../old.jsonl; crumbfs add New; crumbfs doctor >&2; crumbfs push >&2"),
+        "crumbfs: nothing new\n1003\n"
+    );
+
+    follower.cli_refuses("crumbfs sync", 4, "task 1 is task 1000 in the other store");
+    follower.cli("crumbfs sync --renumber");
+    let shown = "crumbfs sync >&2; crumbfs cat roster tasks/1002/notes; crumbfs doctor >&2";
+    assert!(a.cli(shown).starts_with("5 of 5") && a.cli(shown).ends_with("theirs\n"));
+    assert_eq!([b.cli(shown), follower.cli(shown)], [a.cli(shown), a.cli(shown)]);
+}
+
+#[test]
+fn a_restored_backup_reuses_no_number_and_a_restored_copy_syncs_all_the_same() {
+    for copy in ["crumbfs backup kept.db", "cp .git/crumbfs/store.db kept.db"] {
+        let [a, b] = clones();
+        a.cli(&format!(
+            "crumbfs sync; {copy}; crumbfs add Before; crumbfs sync; mv kept.db .git/crumbfs/store.db"
+        ));
+        let number = a.cli("crumbfs add After");
+        assert_eq!(
+            (number == "2\n", a.cli("crumbfs sync").contains("#2 is now #1000")),
+            (copy.starts_with("cp"), copy.starts_with("cp"))
+        );
+        let roster = b.cli("crumbfs pull >&2; crumbfs roster");
+        assert!(roster.contains("«#2» ○ Before") && roster.ends_with("After\n"), "{roster}");
+    }
 }

@@ -4,8 +4,8 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-use crate::exchange::import::source_of;
 use crate::exchange::records::write_line;
+use crate::exchange::source::source_of;
 use crate::model::change::Scope;
 use crate::model::field::Field;
 use crate::model::front_matter::Document;

@@ -5,47 +5,24 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::issue::{Batch, Issue};
 use super::json::Object;
 use super::report::Report;
+use crate::exchange::source::{IMPORT_VERB, ImportState, import_state, source_of};
 use crate::model::change::{Edit, Scope};
 use crate::model::field::Field;
 use crate::model::front_matter::scalar;
 use crate::model::id::{TaskRef, is_alias_char};
-use crate::model::record::{DEFINITION, TaskRecord};
+use crate::model::record::{DEFINITION, IMPORTED, TaskRecord};
 use crate::model::state::{State, Status};
 use crate::model::{Result, TaskId, graph, limits, text};
 use crate::ops::{Force, Mode, archive, memory, numbers, status, task};
 use crate::store::{Stage, Tx};
 
-const IMPORTED: &str = "imported";
-
-#[derive(Default, Serialize, Deserialize)]
-struct ImportState {
-    source: String,
-    parts: BTreeMap<String, String>,
-    notes: Vec<String>,
-}
-
-fn import_state(record: &TaskRecord) -> Option<ImportState> {
-    serde_json::from_str(record.get(IMPORTED)?).ok()
-}
-
-/// `beads:bd-7f3a`, for a task that was imported.
-pub fn source_of(record: &TaskRecord) -> Option<String> {
-    import_state(record).map(|state| state.source)
-}
-
-/// FNV-1a, which unlike the standard library's hash is the same in every release.
 fn fingerprint(content: &str) -> String {
-    format!(
-        "{:x}",
-        content.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte))
-            .wrapping_mul(0x100_0000_01b3))
-    )
+    format!("{:x}", text::fingerprint(content.bytes()))
 }
 
 struct Importer<'b> {
@@ -103,7 +80,7 @@ pub fn apply(tx: &mut Tx, batch: &Batch, step: &dyn Fn()) -> Result<Report> {
         importer.report.memories += 1;
     }
     tx.set_summary(
-        "imported",
+        IMPORT_VERB,
         format!(
             "{} from {}",
             text::count(importer.report.created + importer.report.updated, "task"),

@@ -11,12 +11,12 @@ mod taskwarrior;
 
 use std::path::Path;
 
-pub(super) use self::apply::source_of;
 use self::issue::Batch;
 use self::json::{FORMATS, objects};
 pub use self::report::Report;
-use super::merge;
+
 use super::records::{self, Header, LogRecord};
+use super::{merge, numbering};
 use crate::model::{Error, Kind, Result, text};
 use crate::store::Tx;
 
@@ -88,7 +88,7 @@ impl Source {
                 if tx.head()? == 0 && header.host == tx.actor.host {
                     tx.set_meta("origin", &header.origin)?;
                 }
-                let merged = merge::merge(tx, records)?;
+                let merged = merge::merge(tx, &numbering::under_our_numbers(tx, records)?)?;
                 Ok(Report {
                     format: "crumbfs",
                     commits: merged.commits,

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::remote::REF;
+use super::finding;
+use super::remote::parse_refs;
 use super::state::SyncState;
 use crate::git::Inspection;
 use crate::model::{Result, text};
@@ -29,16 +30,31 @@ impl RemoteTracker {
     pub fn ask(top: &Path) -> Option<Self> {
         let git = Inspection::lasting(TIME_LIMIT);
         let names = git.ask(top, &["remote"]).ok()?;
-        let name = names.lines().find(|name| *name == "origin").or(names.lines().next())?.to_owned();
-        match git.ask_remote(top, &["ls-remote", "--", &name, REF]) {
-            Ok(refs) => (!refs.is_empty()).then_some(Self::Found(name)),
-            Err(_) => Some(Self::NoAnswer(name)),
-        }
+        let name = default_remote(&names)?.to_owned();
+        let subjects = git
+            .ask(top, &[&finding::LIST_SUBJECTS[..], &["refs/remotes", "refs/heads"]].concat())
+            .unwrap_or_default();
+        let Ok(listing) =
+            git.ask_remote(top, &[&["ls-remote", "--", &name], &finding::PATTERNS[..]].concat())
+        else {
+            return Some(Self::NoAnswer(name));
+        };
+        let refs = parse_refs(&listing);
+        let (logs, unknown) = finding::sort_branches(&refs, &name, &subjects);
+        let is_there = refs.keys().any(|git_ref| git_ref.starts_with("refs/crumbfs/"))
+            || !logs.is_empty()
+            || unknown.into_iter().any(finding::is_named_like_log);
+        is_there.then_some(Self::Found(name))
     }
 
     pub fn save(&self, tx: &mut Tx) -> Result<()> {
         tx.set_meta(META_NAME, &serde_json::json!(self).to_string())
     }
+}
+
+/// `names` is what `git remote` prints.
+pub(super) fn default_remote(names: &str) -> Option<&str> {
+    names.lines().find(|name| *name == "origin").or(names.lines().next())
 }
 
 fn command(verb: &str, remote: &str) -> String {

@@ -3,37 +3,53 @@
 //! Each step is one transaction or one atomic push, and what has been sent is learned from the remote
 //! itself. So a sync that is killed at any moment is simply run again.
 
+mod finding;
 mod hints;
+mod log;
 mod remote;
+mod renumbering;
 mod state;
+mod turns;
 
 use std::fmt;
 use std::ops::Range;
+use std::path::Path;
 
 use serde::Serialize;
 
+use self::finding::Logs;
 pub use self::hints::{RemoteTracker, hints};
+use self::log::{BLOB_BYTES, Contents, Log, SUGGESTION};
 pub use self::remote::Remote;
-use self::state::SyncState;
+use self::remote::{BRANCHES, REF};
+use self::renumbering::Plan;
 pub use self::state::on_remotes;
-use super::merge;
-use super::records::{self, LogRecord, Position};
-use crate::model::change::Seq;
-use crate::model::{Error, Kind, Result, TaskId, text};
+use self::state::{ONLY_READ, PUSHED_TO, SyncState};
+pub use self::turns::Turn;
+use super::{merge, records};
+use crate::git;
+use crate::model::change::{Commit, Seq};
+use crate::model::renumbering::Renumbering;
+use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::numbers;
 use crate::store::{Actor, Reader, Store};
 
 /// Numbers are reserved in blocks of this many, when fewer than [`SPARE`] are left.
 const BLOCK: u64 = 1000;
 pub const SPARE: u64 = 300;
+/// A deleted log took its reservations with it. Other stores may have made some since this one last synced.
+const SKIPPED_AFTER_LOSS: u64 = 10 * BLOCK;
 const MAX_ATTEMPTS: u32 = 12;
 
 #[derive(Clone, Copy)]
-pub struct Request {
+pub struct Request<'a> {
     pub pull: bool,
     pub push: bool,
     /// How many unused numbers this store should have afterwards.
     pub spare: u64,
+    /// The branch to use from now on. An empty name means none.
+    pub branch: Option<&'a str>,
+    pub renumber: bool,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -42,105 +58,209 @@ pub struct Report {
     pub pushed: usize,
     pub is_first_push: bool,
     pub warnings: Vec<String>,
+    pub renumbered: Renumbering,
 }
 
-pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request) -> Result<Report> {
-    let (mut report, mut tip) = (Report::default(), remote.fetch()?);
-    for attempt in 0..MAX_ATTEMPTS {
-        let mut state = receive(store, actor, remote, tip.as_deref(), request, &mut report)?;
-        if tip.is_none() && !request.push {
-            report
-                .warnings
-                .push("the remote has no task state yet; run `crumbfs push` where the work is".to_owned());
-            return Ok(report);
-        }
-        let mut file = Vec::new();
-        let (head, block, count) = store.read(actor, |reader| {
-            let (head, block) = (reader.head()?, next_block(reader, state.reserved, request.spare)?);
-            let gaps = if request.push { state.gaps(head) } else { Vec::new() };
-            let commits = gaps.into_iter().flat_map(|gap| reader.commits_in(gap.start, gap.end));
-            let reserved = block.as_ref().map_or(state.reserved, |block| block.end);
-            Ok((head, block, records::write(reader, &mut file, Some(reserved), commits)?))
-        })?;
-        if count == 0 && block.is_none() {
-            return Ok(report);
-        }
-        let refusal = match remote.push(tip.as_deref(), &file) {
-            Ok(pushed) => {
-                (report.pushed, report.is_first_push) = (count, count > 0 && !state.has_pushed);
-                state.has_pushed |= count > 0;
-                state.has.extend(request.push.then_some(1..head + 1));
-                state.reserved = block.as_ref().map_or(state.reserved, |block| block.end);
-                state.tip = if state.tip == tip { Some(pushed) } else { state.tip };
-                return store
-                    .write(actor, |tx| numbers::add_block(tx, block).and_then(|()| state.save(tx, remote)))
-                    .map(|()| report);
-            }
-            Err(refusal) => refusal,
+struct Sync<'a> {
+    store: &'a Store,
+    actor: &'a Actor,
+    remote: &'a Remote<'a>,
+    request: Request<'a>,
+    report: Report,
+}
+
+pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request, _: &Turn) -> Result<Report> {
+    let mut sync = Sync { store, actor, remote, request, report: Report::default() };
+    let mut state =
+        store.read(actor, |reader| SyncState::load(reader, format!("{PUSHED_TO}{}", remote.key())))?;
+    let branch = request.branch.map(|branch| checked_branch(remote, branch)).transpose()?;
+    let is_new_branch = branch.as_ref().is_some_and(|branch| *branch != state.branch);
+    state.branch = branch.unwrap_or(state.branch);
+    let Logs { mut target, others } = Logs::fetch(remote, &state, is_new_branch)?;
+    state.found_branch = target.git_ref.strip_prefix(BRANCHES).map(str::to_owned);
+    let is_lost = target.tip.is_none() && state.tip.is_some() && !is_new_branch;
+    if target.tip.is_none() && others.is_empty() && !request.push {
+        let warning = match is_lost {
+            true => "the remote's log has been deleted; `crumbfs push` puts it back",
+            false => "the remote has no task state yet; run `crumbfs push` where the work is",
         };
-        std::thread::sleep(std::time::Duration::from_millis(fastrand::u64(0..=40 * u64::from(attempt))));
-        let moved = remote.fetch()?;
-        match (moved == tip, request.push) {
-            (false, _) => tip = moved,
-            (true, true) => return Err(refusal),
-            (true, false) => {
-                report.warnings.push(format!(
-                    "no task numbers could be reserved, so few or none can be made here: {}",
-                    refusal.cause
-                ));
-                return Ok(report);
-            }
+        sync.report.warnings.push(warning.to_owned());
+        return Ok(sync.report);
+    }
+    if target.tip.is_none() && state.tip.is_some() {
+        state.reserved += SKIPPED_AFTER_LOSS;
+    }
+    for _ in 0..MAX_ATTEMPTS {
+        if sync.attempt(&mut target, &others, &mut state)? {
+            let lost = "the remote's log had been deleted, as by `git push --mirror`, so this store's was pushed again";
+            sync.report.warnings.extend(is_lost.then(|| lost.to_owned()));
+            let hidden =
+                || format!("the remote hides {REF}, so a new clone is not told of its tasks; {SUGGESTION}");
+            sync.report.warnings.extend(target.is_hidden.then(hidden));
+            return Ok(sync.report);
         }
     }
     Err(Kind::Busy.because("other machines kept pushing first", "run this again"))
 }
 
-/// Reads what is new on the remote, and merges it if asked to.
-fn receive(
-    store: &Store,
-    actor: &Actor,
-    remote: &Remote,
-    tip: Option<&str>,
-    request: Request,
-    report: &mut Report,
-) -> Result<SyncState> {
-    let mut state = store.read(actor, |reader| SyncState::load(reader, remote))?;
-    // A ref that was deleted or rewritten may have lost anything, so everything is compared again.
-    if !tip.is_some_and(|tip| state.tip.as_deref().is_none_or(|known| remote.descends(tip, known))) {
-        (state.tip, state.has) = (None, Vec::new());
+fn checked_branch(remote: &Remote, branch: &str) -> Result<Option<String>> {
+    let branch = branch.strip_prefix(BRANCHES).unwrap_or(branch);
+    if !branch.is_empty() && remote.git(&["check-ref-format", &format!("{BRANCHES}{branch}")], &[]).is_err() {
+        return Err(
+            Kind::Invalid.because(format!("{} cannot be a branch's name", text::quote(branch)), SUGGESTION)
+        );
     }
-    let Some(tip) = tip.filter(|tip| state.tip.as_deref() != Some(tip)) else { return Ok(state) };
-    let mut records: Vec<LogRecord> = Vec::new();
-    for (push, file) in remote.read(state.tip.as_deref(), tip)? {
-        let not_text =
-            |error: Error| Position { push: Some(push.as_str().into()), line: 1 }.refuse(error.cause, "");
-        let (header, more) = records::read(text::utf8(&file).map_err(not_text)?, Some(&push))?;
-        state.reserved = state.reserved.max(header.reserved.unwrap_or(0));
-        records.extend(more);
-    }
-    let merged = store.write(actor, |tx| {
-        let merged = if request.pull {
-            merge::merge(tx, &records)?
-        } else {
-            merge::check(tx, &records).map(|()| Default::default())?
-        };
-        let seqs: Vec<Option<Seq>> =
-            records.iter().map(|record| tx.seq_of(record.commit.id)).collect::<Result<_>>()?;
-        state.has.extend(seqs.iter().flatten().map(|seq| *seq..seq + 1));
-        if seqs.iter().all(Option::is_some) {
-            state.tip = Some(tip.to_owned());
-        }
-        numbers::add_block(tx, None)?;
-        state.save(tx, remote).map(|()| merged)
-    })?;
-    report.pulled += merged.commits;
-    report.warnings.extend(merged.conflicts);
-    Ok(state)
+    Ok((!branch.is_empty()).then(|| branch.to_owned()))
 }
 
-/// The block to reserve, if this store is short of numbers. It ends on a round number.
-fn next_block(reader: &Reader, reserved: u64, wanted: u64) -> Result<Option<Range<u64>>> {
-    let lacking = wanted.saturating_sub(numbers::spare(reader)?);
+/// The remotes to sync with when nobody names one: those that this store has synced with, or else the usual one.
+pub fn usual_remotes(reader: &Reader, top: &Path) -> Result<Vec<String>> {
+    let names = String::from_utf8_lossy(&git::run(top, &[], &["remote"], &[])?).into_owned();
+    let known = reader.metas(&format!("{PUSHED_TO}%"))?;
+    let is_known =
+        |name: &&str| known.iter().any(|(key, _)| *key == format!("{PUSHED_TO}{}", remote::key(name)));
+    let usual =
+        names.lines().filter(is_known).chain(hints::default_remote(&names).filter(|_| known.is_empty()));
+    Some(Vec::from_iter(usual.map(str::to_owned))).filter(|usual| !usual.is_empty()).ok_or_else(|| {
+        Kind::NotFound.because(
+            "there is no named git remote that this store syncs with",
+            "add one with `git remote add NAME URL`, and run `crumbfs sync NAME` once",
+        )
+    })
+}
+
+impl Sync<'_> {
+    /// Returns `false` if it must be run again.
+    fn attempt(&mut self, target: &mut Log, others: &[Log], state: &mut SyncState) -> Result<bool> {
+        let contents = self.read(target, state)?;
+        let plan = self
+            .store
+            .read(self.actor, |reader| Plan::new(reader, state, &contents, self.request.renumber))?;
+        if let Some(plan) = plan {
+            return self.renumber(target, state, &plan, contents.reserved).map(|()| false);
+        }
+        let reserved_on_target = if state.tip.is_some() { state.reserved } else { 0 }.max(contents.reserved);
+        self.receive(target, state, &contents)?;
+        for other in others {
+            let mut read = self
+                .store
+                .read(self.actor, |reader| SyncState::load(reader, format!("{ONLY_READ}{}", other.copy)))?;
+            match self.read(other, &mut read).and_then(|contents| self.receive(other, &mut read, &contents)) {
+                Err(error) if !error.kind.is_system_failure() => {
+                    self.report
+                        .warnings
+                        .push(format!("the remote's {} was not merged: {}", other.git_ref, error.cause));
+                }
+                received => received?,
+            }
+            state.reserved = state.reserved.max(read.reserved);
+        }
+        self.send(target, state, self.request.push && (reserved_on_target < state.reserved || !target.exists))
+    }
+
+    fn read(&self, log: &Log, state: &mut SyncState) -> Result<Contents> {
+        // A ref that was deleted or rewritten may have lost anything, so everything is compared again.
+        if !log
+            .tip
+            .as_ref()
+            .is_some_and(|tip| state.tip.as_ref().is_none_or(|known| self.remote.descends(tip, known)))
+        {
+            state.forget_log();
+        }
+        log.read(state.tip.as_deref())
+    }
+
+    /// Notes what the log has, and merges it if asked to.
+    fn receive(
+        &mut self,
+        log: &Log,
+        state: &mut SyncState,
+        Contents { records, reserved }: &Contents,
+    ) -> Result<()> {
+        if log.tip.is_none() || log.tip == state.tip {
+            return Ok(());
+        }
+        state.reserved = state.reserved.max(*reserved);
+        let merged = self.store.write(self.actor, |tx| {
+            let merged = match self.request.pull {
+                true => merge::merge(tx, records)?,
+                false => merge::check(tx, records).map(|()| Default::default())?,
+            };
+            let seqs: Vec<Option<Seq>> =
+                records.iter().map(|record| tx.seq_of(record.commit.id)).collect::<Result<_>>()?;
+            state.has.extend(seqs.iter().flatten().map(|seq| *seq..seq + 1));
+            if seqs.iter().all(Option::is_some) {
+                state.tip.clone_from(&log.tip);
+            }
+            numbers::add_block(tx, None)?;
+            state.save(tx).map(|()| merged)
+        })?;
+        self.report.pulled += merged.commits;
+        self.report.warnings.extend(merged.conflicts);
+        Ok(())
+    }
+
+    /// Pushes what the log lacks, and reserves numbers if they are short. Returns `false` if the log has moved.
+    fn send(&mut self, log: &mut Log, state: &mut SyncState, is_due_anyway: bool) -> Result<bool> {
+        let (head, block, count, files) = self.store.read(self.actor, |reader| {
+            let lacking = self.request.spare.saturating_sub(numbers::spare(reader)?);
+            let (head, block) = (reader.head()?, next_block(reader, state.reserved, lacking)?);
+            let gaps = if self.request.push { state.gaps(head) } else { Vec::new() };
+            let commits = gaps.into_iter().flat_map(|gap| reader.commits_in(gap.start, gap.end));
+            let commits: Vec<Commit> = commits.collect::<Result<_>>()?;
+            let reserved = block.as_ref().map_or(state.reserved, |block| block.end);
+            Ok((head, block, commits.len(), records::write_files(reader, reserved, &commits, BLOB_BYTES)?))
+        })?;
+        if count > 0 || block.is_some() || is_due_anyway {
+            let is_merged = state.tip == log.tip;
+            match log.push(&files) {
+                Ok(true) => {}
+                Ok(false) => return Ok(false),
+                Err(refusal) if self.request.push => return Err(refusal),
+                Err(refusal) => {
+                    let warning = format!(
+                        "no task numbers could be reserved, so few or none can be made here: {refusal}"
+                    );
+                    self.report.warnings.push(warning);
+                    return Ok(true);
+                }
+            }
+            (self.report.pushed, self.report.is_first_push) = (count, count > 0 && !state.has_pushed);
+            state.has_pushed |= count > 0;
+            state.has.extend(self.request.push.then_some(1..head + 1));
+            state.reserved = block.as_ref().map_or(state.reserved, |block| block.end);
+            state.tip = if is_merged { log.tip.clone() } else { state.tip.take() };
+        }
+        self.store
+            .write(self.actor, |tx| numbers::add_block(tx, block).and_then(|()| state.save(tx)))
+            .map(|()| true)
+    }
+
+    /// Reserves numbers and moves tasks to them, unless the log has moved.
+    fn renumber(&mut self, log: &mut Log, state: &mut SyncState, plan: &Plan, reserved: u64) -> Result<()> {
+        let wanted = plan.in_need_of_numbers.len() as u64 + self.request.spare.max(1);
+        let (block, files) = self.store.read(self.actor, |reader| {
+            let block = next_block(reader, state.reserved.max(reserved).max(plan.first_free), wanted)?;
+            let block = block.filter(|block| block.end - block.start >= wanted).ok_or_else(|| {
+                Kind::TooLarge.because(
+                    "too few task numbers are left",
+                    "copy the tasks into a new store, with `crumbfs import --renumber`",
+                )
+            })?;
+            let files = records::write_files(reader, block.end, &[], BLOB_BYTES)?;
+            Ok((block, files))
+        })?;
+        if log.push(&files)? {
+            let moves = self.store.write(self.actor, |tx| plan.apply(tx, block))?;
+            self.report.renumbered.0.extend(moves.0);
+            state.forget_log();
+        }
+        Ok(())
+    }
+}
+
+/// The block to reserve for `lacking` more numbers. It ends on a round number.
+fn next_block(reader: &Reader, reserved: u64, lacking: u64) -> Result<Option<Range<u64>>> {
     // A number that was chosen by hand near the limit must not use up all those below it.
     let taken = reader.highest_taken(&(0..TaskId::LIMIT / 2))?.map_or(1, |id| id.get() + 1);
     let start =
@@ -152,6 +272,9 @@ fn next_block(reader: &Reader, reserved: u64, wanted: u64) -> Result<Option<Rang
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         writeln!(f, "Pulled {}, pushed {}.", text::count(self.pulled, "change"), self.pushed)?;
+        if !self.renumbered.0.is_empty() {
+            writeln!(f, "Renumbered {}: {}.", text::count(self.renumbered.0.len(), "task"), self.renumbered)?;
+        }
         if self.is_first_push {
             writeln!(
                 f,

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::remote::Remote;
 use crate::model::Result;
 use crate::model::change::Seq;
 use crate::ops::numbers;
@@ -19,35 +18,56 @@ pub struct SyncState {
     pub has: Vec<Range<Seq>>,
     pub reserved: u64,
     pub has_pushed: bool,
+    /// From `--branch`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// The branch that another machine chose.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub found_branch: Option<String>,
+    /// Its name among the store's local settings.
+    #[serde(skip)]
+    name: String,
 }
+
+/// How that name begins for the log that this store pushes to, and for one that it only reads.
+pub const PUSHED_TO: &str = "remote:";
+pub const ONLY_READ: &str = "fetched:";
 
 /// The commits that a remote may have, as ranges of this store's seqs.
 pub fn on_remotes(reader: &Reader) -> Result<Vec<Range<Seq>>> {
-    let states = reader
-        .metas("remote:%")?
-        .into_iter()
-        .filter_map(|(_, json)| serde_json::from_str::<SyncState>(&json).ok());
-    let states = Vec::from_iter(states);
+    let states = SyncState::all(reader)?;
     let is_unknown = states.is_empty() && numbers::blocks(reader)?.is_some();
     Ok(states.into_iter().flat_map(|state| state.has).chain(is_unknown.then_some(0..Seq::MAX)).collect())
 }
 
 impl SyncState {
-    pub fn load(reader: &Reader, remote: &Remote) -> Result<Self> {
-        Ok(reader
-            .meta(&format!("remote:{}", remote.key()))?
-            .and_then(|json| serde_json::from_str(&json).ok())
-            .unwrap_or_default())
+    pub fn load(reader: &Reader, name: String) -> Result<Self> {
+        let stored = reader.meta(&name)?.and_then(|json| serde_json::from_str(&json).ok());
+        Ok(Self { name, ..stored.unwrap_or_default() })
     }
 
-    pub fn save(&mut self, tx: &mut Tx, remote: &Remote) -> Result<()> {
+    pub fn all(reader: &Reader) -> Result<Vec<Self>> {
+        let stored =
+            [reader.metas(&format!("{PUSHED_TO}%"))?, reader.metas(&format!("{ONLY_READ}%"))?].concat();
+        Ok(stored
+            .into_iter()
+            .filter_map(|(name, json)| Some(Self { name, ..serde_json::from_str(&json).ok()? }))
+            .collect())
+    }
+
+    /// So that the next sync compares everything again.
+    pub fn forget_log(&mut self) {
+        (self.tip, self.has) = (None, Vec::new());
+    }
+
+    pub fn save(&mut self, tx: &mut Tx) -> Result<()> {
         self.has.sort_by_key(|range| range.start);
         self.has.dedup_by(|next, kept| {
             let touches = next.start <= kept.end;
             kept.end = if touches { kept.end.max(next.end) } else { kept.end };
             touches
         });
-        tx.set_meta(&format!("remote:{}", remote.key()), &serde_json::to_string(self).unwrap_or_default())
+        tx.set_meta(&self.name, &serde_json::to_string(self).unwrap_or_default())
     }
 
     /// The seqs that the remote lacks, up to `head`.

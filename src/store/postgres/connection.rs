@@ -1,23 +1,25 @@
 //! One connection to the server, as the store's driver.
+//!
+//! A pooler may run each transaction on another session, and share that session with other programs. So nothing here
+//! outlives a transaction: every setting is `SET LOCAL`, no statement has a name, and nothing listens.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
-use std::future::poll_fn;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use tokio::sync::Notify;
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{AsyncMessage, Client, Statement};
 
-use super::pipeline::{Outage, Pipeline};
+use super::link::Link;
+use super::pipeline::Outage;
 use super::server::Server;
-use super::tls;
-use crate::model::Result;
 use crate::model::time::Time;
+use crate::model::{Kind, Result, text};
 use crate::store::driver::{Connection, Durability, Param, Row, TIMEOUT, damaged, params};
 use crate::store::schema::Versions;
 
+const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+/// The tables that can hold what a user wrote.
+const TABLES_WITH_TEXT: [&str; 7] = ["commits", "changes", "cells", "forks", "tasks", "scratch", "problems"];
 /// How long one statement may take. A long job, such as an import, is many statements.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(8);
 /// A writer that is cut off in mid-transaction loses the write lock, which all machines share, after this
@@ -27,12 +29,12 @@ const IDLE_WRITER_TIMEOUT: &str = "20s";
 const CLOCK_CACHE: Duration = Duration::from_secs(1);
 
 pub struct PostgresConnection {
-    client: Arc<Client>,
-    statements: RefCell<HashMap<String, Statement>>,
+    server: Arc<Server>,
+    outage: Outage,
+    link: RefCell<Link>,
     clock_sample: Cell<Option<ClockSample>>,
-    notified: Arc<Notify>,
-    channel: String,
-    pipeline: Pipeline,
+    /// Whether a read has begun, and the server has yet to answer anything in it.
+    is_read_unconfirmed: Cell<bool>,
 }
 
 /// The server's time, and this machine's clocks at the moment that it arrived.
@@ -51,82 +53,60 @@ impl ClockSample {
 }
 
 impl PostgresConnection {
-    pub fn open(server: &Server, outage: &Outage) -> Result<Self> {
-        let pipeline = Pipeline::new(server.to_string(), outage)?;
-        let (client, mut socket) =
-            pipeline.call(TIMEOUT, server.config.connect(tls::connector(&server.trust)?))?;
-        let notified = Arc::new(Notify::new());
-        let notifier = Arc::clone(&notified);
-        pipeline.runtime.spawn(async move {
-            while let Some(Ok(message)) = poll_fn(|context| socket.poll_message(context)).await {
-                if matches!(message, AsyncMessage::Notification(_)) {
-                    notifier.notify_one();
-                }
-            }
-        });
-        let connection = Self {
-            client: Arc::new(client),
-            statements: RefCell::default(),
+    pub fn open(server: &Arc<Server>, outage: &Outage) -> Result<Self> {
+        Ok(Self {
+            link: RefCell::new(Link::open(server, outage)?),
+            server: Arc::clone(server),
+            outage: outage.clone(),
             clock_sample: Cell::new(None),
-            notified,
-            channel: server.schema.clone(),
-            pipeline,
-        };
-        connection.control_later(format!(
-            "SET search_path = \"{}\"; SET lock_timeout = {}; SET synchronous_commit = on;
-             SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan",
-            server.schema,
-            (TIMEOUT - Duration::from_millis(500)).as_millis(),
-        ))?;
-        Ok(connection)
-    }
-
-    pub fn listen(self) -> Result<Self> {
-        self.control(&format!("LISTEN \"{}\"", self.channel)).map(|()| self)
-    }
-
-    pub fn wait_for_notification(&self, timeout: Duration) {
-        let _ = self
-            .pipeline
-            .runtime
-            .block_on(async { tokio::time::timeout(timeout, self.notified.notified()).await });
+            is_read_unconfirmed: Cell::new(false),
+        })
     }
 
     /// If the connection died while it was idle, this fails at once, while the caller can still open another.
-    fn begin(&self, sql: String) -> Result<()> {
-        self.pipeline.poll_socket();
+    pub fn begin(&self, begin: &str) -> Result<()> {
+        let link = self.link.borrow();
+        link.pipeline.poll_socket();
         self.check_open()?;
         if !self.clock_sample.get().is_some_and(|sample| sample.is_fresh()) {
-            let select =
-                self.prepare("SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)", &[])?;
-            let server = Time(self.pipeline.call(TIMEOUT, self.client.query_one(&select, &[]))?.int(0)?);
+            let select = "SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)";
+            let server = Time(link.pipeline.call(TIMEOUT, link.client.query_typed_one(select, &[]))?.int(0)?);
             self.clock_sample.set(Some(ClockSample {
                 server,
                 monotonic: Instant::now(),
                 wall: SystemTime::now(),
             }));
         }
-        self.control_later(sql)
+        self.control_later(format!(
+            "{begin}; SET LOCAL search_path = \"{}\"; SET LOCAL enable_seqscan = off; SET LOCAL jit = off;
+             SET LOCAL lock_timeout = {}",
+            self.server.schema,
+            (TIMEOUT - Duration::from_millis(500)).as_millis(),
+        ))
     }
 
     fn check_open(&self) -> Result<()> {
-        if self.is_broken() { Err(self.pipeline.unreachable("the connection was lost")) } else { Ok(()) }
+        let link = self.link.borrow();
+        if link.is_broken() { Err(link.pipeline.unreachable("the connection was lost")) } else { Ok(()) }
     }
 
     fn control_later(&self, sql: String) -> Result<()> {
-        let client = Arc::clone(&self.client);
-        self.pipeline.send_later(TIMEOUT, async move { client.batch_execute(&sql).await })
+        let link = self.link.borrow();
+        let client = Arc::clone(&link.client);
+        link.pipeline.send_later(TIMEOUT, async move { client.batch_execute(&sql).await })
     }
 
-    fn prepare(&self, sql: &str, params: &[Param]) -> Result<Statement> {
-        if let Some(statement) = self.statements.borrow().get(sql) {
-            return Ok(statement.clone());
-        }
-        let types: Vec<Type> = params.iter().map(type_of).collect();
-        let statement =
-            self.pipeline.call(TIMEOUT, self.client.prepare_typed(&sql.replace('?', "$"), &types))?;
-        self.statements.borrow_mut().insert(sql.to_owned(), statement.clone());
-        Ok(statement)
+    /// A connection that was reset may look open until it is used. So the first request of a read is repeated on a
+    /// new one. A write learns of that as it begins.
+    fn confirming<T>(&self, request: impl Fn() -> Result<T>) -> Result<T> {
+        let may_repeat = self.is_read_unconfirmed.replace(false);
+        request().or_else(|error| {
+            if !may_repeat || !self.is_broken() {
+                return Err(error);
+            }
+            self.link.replace(Link::open(&self.server, &self.outage)?);
+            self.begin(BEGIN_READ).and_then(|()| request())
+        })
     }
 
     /// The request that runs a statement. It borrows nothing, so it can outlive the call that makes it.
@@ -134,52 +114,60 @@ impl PostgresConnection {
         &self,
         sql: &str,
         params: &[Param],
-    ) -> Result<impl Future<Output = std::result::Result<u64, tokio_postgres::Error>> + use<>> {
-        let (client, statement) = (Arc::clone(&self.client), self.prepare(sql, params)?);
-        let values: Vec<Value> = params.iter().map(value_of).collect();
-        Ok(async move { client.execute_raw(&statement, values).await })
+    ) -> impl Future<Output = std::result::Result<u64, tokio_postgres::Error>> + use<> {
+        let (client, sql, values) =
+            (Arc::clone(&self.link.borrow().client), sql.replace('?', "$"), values_of(params));
+        async move { client.execute_typed(&sql, &borrowed(&values)).await }
+    }
+
+    /// Each table's name, and the number of its file on the server.
+    fn table_files(&self) -> Result<Vec<(String, i64)>> {
+        let select = "SELECT CAST(relname AS TEXT), CAST(relfilenode AS BIGINT) FROM pg_catalog.pg_class
+                      WHERE relnamespace = (SELECT oid FROM pg_catalog.pg_namespace WHERE nspname = ?1)";
+        (self as &dyn Connection)
+            .all(select, params![self.server.schema], |row| Ok((row.string(0)?, row.int(1)?)))
     }
 }
 
-type Value = Box<dyn ToSql + Send + Sync>;
+type Value = (Box<dyn ToSql + Send + Sync>, Type);
 
-fn type_of(param: &Param) -> Type {
-    match param {
-        Param::Int(_) => Type::INT8,
-        Param::Text(_) => Type::TEXT,
-        Param::Blob(_) => Type::BYTEA,
-    }
+fn values_of(params: &[Param]) -> Vec<Value> {
+    let value = |param: &Param| -> Value {
+        match *param {
+            Param::Int(value) => (Box::new(value), Type::INT8),
+            Param::Text(value) => (Box::new(value.map(str::to_owned)), Type::TEXT),
+            Param::Blob(value) => (Box::new(value.map(<[u8]>::to_vec)), Type::BYTEA),
+        }
+    };
+    params.iter().map(value).collect()
 }
 
-fn value_of(param: &Param) -> Value {
-    match *param {
-        Param::Int(value) => Box::new(value),
-        Param::Text(value) => Box::new(value.map(str::to_owned)),
-        Param::Blob(value) => Box::new(value.map(<[u8]>::to_vec)),
-    }
+fn borrowed(values: &[Value]) -> Vec<(&(dyn ToSql + Sync), Type)> {
+    values.iter().map(|(value, kind)| (&**value as _, kind.clone())).collect()
 }
 
 impl Connection for PostgresConnection {
     fn begin_read(&self) -> Result<()> {
-        self.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY".to_owned())
+        self.begin(BEGIN_READ).map(|()| self.is_read_unconfirmed.set(true))
     }
 
     fn end_read(&self) -> Result<()> {
         // A read that ran no query must still prove that the server answers.
-        if self.pipeline.has_pending() {
-            return self.control("ROLLBACK");
+        if self.is_read_unconfirmed.get() {
+            return self.confirming(|| self.control("ROLLBACK"));
         }
         // Send this now, because a snapshot that is left open would hold up the server's vacuuming.
-        self.control_later("ROLLBACK".to_owned()).map(|()| self.pipeline.poll_socket())
+        self.control_later("ROLLBACK".to_owned()).map(|()| self.link.borrow().pipeline.poll_socket())
     }
 
-    /// Every writer first locks the same row, so the log's order is the order in which transactions commit.
+    /// Every writer first locks the same row, so the log's order is the order in which transactions commit. Older
+    /// releases' mounts listen for the notification.
     fn begin_write(&self, durability: Durability, _: Instant) -> Result<()> {
-        let sync = if durability == Durability::Synced { "" } else { "SET LOCAL synchronous_commit = off;" };
-        self.begin(format!(
-            "BEGIN ISOLATION LEVEL READ COMMITTED; {sync}
+        let sync = if durability == Durability::Synced { "on" } else { "off" };
+        self.begin(&format!(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = {sync};
              SET LOCAL idle_in_transaction_session_timeout = '{IDLE_WRITER_TIMEOUT}'; NOTIFY \"{}\"",
-            self.channel
+            self.server.schema
         ))?;
         self.execute("SELECT 1 FROM meta WHERE name = 'format' FOR UPDATE", params![])
     }
@@ -191,28 +179,31 @@ impl Connection for PostgresConnection {
     }
 
     fn execute(&self, sql: &str, params: &[Param]) -> Result<()> {
-        let request = self.request(sql, params)?;
-        self.pipeline.send_later(STATEMENT_TIMEOUT, async { request.await.map(drop) })
+        let request = self.request(sql, params);
+        self.link.borrow().pipeline.send_later(STATEMENT_TIMEOUT, async { request.await.map(drop) })
     }
 
     fn wait_for_pending(&self) -> Result<()> {
-        self.pipeline.wait_for_pending()
+        self.link.borrow().pipeline.wait_for_pending()
     }
 
     fn count(&self, sql: &str, params: &[Param]) -> Result<u64> {
-        self.pipeline.call(STATEMENT_TIMEOUT, self.request(sql, params)?)
+        self.link.borrow().pipeline.call(STATEMENT_TIMEOUT, self.request(sql, params))
     }
 
     fn query(&self, sql: &str, params: &[Param], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
-        let (statement, values) = (self.prepare(sql, params)?, Vec::from_iter(params.iter().map(value_of)));
-        let values: Vec<&(dyn ToSql + Sync)> = values.iter().map(|value| &**value as _).collect();
-        let rows = self.pipeline.call(STATEMENT_TIMEOUT, self.client.query(&statement, &values))?;
+        let (sql, values) = (sql.replace('?', "$"), values_of(params));
+        let rows = self.confirming(|| {
+            let link = self.link.borrow();
+            link.pipeline.call(STATEMENT_TIMEOUT, link.client.query_typed(&sql, &borrowed(&values)))
+        })?;
         rows.iter().try_for_each(|row| each(row))
     }
 
     fn control(&self, sql: &str) -> Result<()> {
         self.check_open()?;
-        self.pipeline.call(TIMEOUT, self.client.batch_execute(sql))
+        let link = self.link.borrow();
+        link.pipeline.call(TIMEOUT, link.client.batch_execute(sql))
     }
 
     fn change_schema(&self, statements: &str) -> Result<()> {
@@ -229,23 +220,37 @@ impl Connection for PostgresConnection {
     }
 
     fn roll_back(&self, sql: &str) -> Result<()> {
-        self.pipeline.discard_pending();
+        self.link.borrow().pipeline.discard_pending();
         self.control(sql)
     }
 
     fn is_broken(&self) -> bool {
-        self.pipeline.is_lost() || self.client.is_closed()
+        self.link.borrow().is_broken()
     }
 
     /// The server looks after the integrity of its own files, so this only checks the format.
     fn integrity_errors(&self) -> Result<Vec<String>> {
-        Versions::read(self).map(|_| Vec::new())
+        Versions::read_alone(self).map(|_| Vec::new())
     }
 
+    /// The server passes over a table that is not this role's with only a warning, so the files are compared.
     fn compact(&self) -> Result<()> {
-        let rewrite =
-            self.client.batch_execute("VACUUM FULL commits, changes, cells, tasks, scratch, problems");
-        self.pipeline.call(Duration::from_secs(600), rewrite)
+        let tables =
+            text::join(TABLES_WITH_TEXT.map(|table| format!("\"{}\".{table}", self.server.schema)), ", ");
+        let (vacuum, before) = (format!("VACUUM FULL {tables}"), self.table_files()?);
+        let link = self.link.borrow();
+        link.pipeline.call(Duration::from_secs(600), link.client.batch_execute(&vacuum))?;
+        if !self
+            .table_files()?
+            .iter()
+            .any(|file| TABLES_WITH_TEXT.contains(&file.0.as_str()) && before.contains(file))
+        {
+            return Ok(());
+        }
+        Err(Kind::Forbidden.because(
+            "it is gone from the store, but stays in the server's files, which only the tables' owner may rewrite",
+            format!("have the owner run `{vacuum}`"),
+        ))
     }
 }
 

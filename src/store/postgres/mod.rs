@@ -4,20 +4,23 @@
 //! client, cannot put a deadline on a call. A server that has frozen must not hang a shell.
 
 mod connection;
+mod link;
+mod options;
+mod passfile;
 mod pipeline;
+mod private_ca;
 mod server;
 mod tls;
+mod verifier;
 
-use std::time::Duration;
-
-use parking_lot::Mutex;
+use std::sync::Arc;
 
 use self::connection::PostgresConnection;
 use self::pipeline::Outage;
 pub use self::server::Server;
 use super::driver::{Connection, Engine, params};
 use super::schema;
-use crate::model::Result;
+use crate::model::{Kind, Result, text};
 
 impl Server {
     /// Makes the store unless it is there. Returns whether it made one.
@@ -31,37 +34,63 @@ impl Server {
 }
 
 struct Postgres {
-    server: Server,
-    listener: Mutex<Option<PostgresConnection>>,
+    server: Arc<Server>,
     outage: Outage,
 }
 
 impl Postgres {
     fn new(server: &Server) -> Self {
-        Self { server: server.clone(), listener: Mutex::new(None), outage: Outage::default() }
+        Self { server: Arc::new(server.clone()), outage: Outage::default() }
     }
 
+    /// The schema may be there already, with another program's tables in it.
     fn create(&self) -> Result<bool> {
-        let (connection, name) = (self.connection()?, &self.server.schema);
-        connection.control("BEGIN; SELECT pg_advisory_xact_lock(hashtext('crumbfs'))")?;
-        let count = "SELECT count(*) FROM pg_tables WHERE schemaname = ?1";
-        if (&connection as &dyn Connection).number(count, params![name])? > 0 {
-            return Ok(false);
+        let (connection, name) = (PostgresConnection::open(&self.server, &self.outage)?, &self.server.schema);
+        connection.begin(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('crumbfs'))",
+        )?;
+        let sql: &dyn Connection = &connection;
+        let namespace =
+            sql.number("SELECT CAST(oid AS BIGINT) FROM pg_namespace WHERE nspname = ?1", params![name])?;
+        let select =
+            "SELECT CAST(relname AS TEXT) FROM pg_class WHERE relnamespace = CAST(?1 AS oid) ORDER BY 1";
+        let mut taken = sql.all(select, params![namespace], |row| row.string(0))?;
+        if ["meta", "commits", "changes_by_cell"].iter().all(|own| taken.iter().any(|name| name == own)) {
+            return sql.control("ROLLBACK").map(|()| false);
         }
-        connection.control(&format!("CREATE SCHEMA IF NOT EXISTS \"{name}\""))?;
-        connection.change_schema(schema::TABLES)?;
-        schema::initialize(&connection)?;
-        connection.control("COMMIT").map(|()| true)
-    }
-
-    fn connection(&self) -> Result<PostgresConnection> {
-        PostgresConnection::open(&self.server, &self.outage)
+        taken.retain(|name| schema::names().any(|own| own == name));
+        if !taken.is_empty() {
+            return Err(Kind::Exists.because(
+                format!(
+                    "the schema {name} already has {}, and crumbfs needs those names",
+                    text::join(taken, ", ")
+                ),
+                "give it a schema of its own, with ?schema=NAME in the URL",
+            ));
+        }
+        // With `IF NOT EXISTS` it would still take the right to make schemas.
+        if namespace == 0 {
+            sql.control(&format!("CREATE SCHEMA \"{name}\"")).map_err(|error| {
+                match connection.is_broken() {
+                    true => error,
+                    false => Kind::Forbidden.because(
+                        error.cause,
+                        format!(
+                            "have an administrator run `CREATE SCHEMA \"{name}\" AUTHORIZATION YOUR_ROLE`"
+                        ),
+                    ),
+                }
+            })?;
+        }
+        sql.change_schema(schema::TABLES)?;
+        schema::initialize(sql)?;
+        sql.control("COMMIT").map(|()| true)
     }
 }
 
 impl Engine for Postgres {
     fn connect(&self) -> Result<Box<dyn Connection>> {
-        Ok(Box::new(self.connection()?))
+        Ok(Box::new(PostgresConnection::open(&self.server, &self.outage)?))
     }
 
     /// A server that is unreachable may come back, so its mount waits for it.
@@ -71,18 +100,5 @@ impl Engine for Postgres {
 
     fn is_shared(&self) -> bool {
         true
-    }
-
-    fn wait_for_change(&self, timeout: Duration) {
-        let mut listener = self.listener.lock();
-        if listener.as_ref().is_none_or(PostgresConnection::is_broken) {
-            *listener = self.connection().and_then(PostgresConnection::listen).ok();
-        }
-        match &*listener {
-            // The server notifies each change, so polling is needed only in case the connection has died
-            // silently.
-            Some(connection) => connection.wait_for_notification(timeout * 10),
-            None => std::thread::sleep(timeout),
-        }
     }
 }

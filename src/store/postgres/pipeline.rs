@@ -61,10 +61,6 @@ impl Pipeline {
         self.is_lost.get()
     }
 
-    pub fn has_pending(&self) -> bool {
-        !self.pending.borrow().is_empty()
-    }
-
     /// Queues a request to be sent with the next [`call`](Self::call). If the request fails, so does that
     /// call.
     pub fn send_later(
@@ -144,11 +140,7 @@ impl Pipeline {
     }
 
     fn translate(&self, error: &tokio_postgres::Error) -> Error {
-        let Some(refusal) = error.as_db_error() else {
-            let source = std::error::Error::source(error);
-            return self
-                .unreachable(&source.map_or(error.to_string(), |source| format!("{error}: {source}")));
-        };
+        let Some(refusal) = error.as_db_error() else { return self.unreachable(&describe(error)) };
         match *refusal.code() {
             SqlState::LOCK_NOT_AVAILABLE => locked(),
             SqlState::DISK_FULL => {
@@ -164,5 +156,13 @@ impl Pipeline {
                 "check its log and your role's rights",
             ),
         }
+    }
+}
+
+pub fn describe(error: &tokio_postgres::Error) -> String {
+    match (error.as_db_error(), std::error::Error::source(error)) {
+        (Some(refusal), _) => refusal.message().to_owned(),
+        (None, Some(source)) => format!("{error}: {source}"),
+        (None, None) => error.to_string(),
     }
 }

@@ -1,27 +1,39 @@
 //! The address of a PostgreSQL store. Its password is never displayed, and no error quotes the URL.
 
-use std::collections::HashMap;
 use std::fmt;
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
-use tokio_postgres::config::{Config, Host, SslMode};
+use tokio_postgres::config::{Config, LoadBalanceHosts, SslMode};
 
-use super::tls::Trust;
-use crate::model::{Error, Kind, Result};
+use super::options::{Options, invalid};
+use super::passfile;
+use super::tls::Tls;
+use crate::model::Result;
+use crate::store::driver::TIMEOUT;
+
+const SOCKET_FOLDER: &str = "/var/run/postgresql";
+const PORT: u16 = 5432;
 
 #[derive(Clone)]
 pub struct Server {
     url: String,
-    pub(super) config: Config,
+    /// All but the host, the port and the use of TLS.
+    config: Config,
+    hosts: Vec<Host>,
+    pub(super) passfile: Option<PathBuf>,
     /// Holds this store's tables, so that one database can serve many projects.
     pub(super) schema: String,
-    pub(super) trust: Trust,
+    pub(super) tls: Tls,
 }
 
-fn invalid(cause: &str) -> Error {
-    Kind::Invalid
-        .because(cause, "write it like postgres://user@host:5432/database?sslmode=require&schema=name")
+#[derive(Clone)]
+struct Host {
+    /// Or the folder of a socket.
+    name: String,
+    address: Option<IpAddr>,
+    port: u16,
 }
 
 impl Server {
@@ -31,109 +43,101 @@ impl Server {
     }
 
     pub fn parse(url: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
-        let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
-        // crumbfs handles these options itself; the client library handles the rest.
-        let (base, query) =
-            url.rsplit_once('?').filter(|(_, query)| query.contains('=')).unwrap_or((url, ""));
-        let (ours, theirs): (Vec<&str>, Vec<&str>) = query.split('&').partition(|pair| {
-            ["schema=", "sslmode=", "sslrootcert="].iter().any(|key| pair.starts_with(key))
-        });
-        let ours: HashMap<&str, &str> = ours.iter().filter_map(|pair| pair.split_once('=')).collect();
-        let option =
-            |key: &str| ours.get(key).map(|value| percent_decode_str(value).decode_utf8_lossy().into_owned());
-        // An unescaped @ or / would make part of a password read as the host or the database, and be shown.
-        let authority = base.split_once("://").map_or("", |(_, rest)| rest);
-        if authority.rsplit_once('@').is_some_and(|(credentials, _)| credentials.contains(['@', '/']))
-            || query.contains('@') && !authority.contains('/')
-        {
-            return Err(invalid("the URL's password has a character that must be escaped, such as @ as %40"));
-        }
-        let plain = format!("{base}?{}", theirs.join("&"));
-        let mut config: Config =
-            plain.trim_end_matches('?').parse().map_err(|_| invalid("the PostgreSQL URL cannot be read"))?;
-
-        if config.get_hosts().is_empty() {
-            config.host(variable("PGHOST").as_deref().unwrap_or("/var/run/postgresql"));
-        }
-        let names_port = authority
-            .split('/')
-            .next()
-            .and_then(|part| part.rsplit('@').next()?.rsplit(']').next())
-            .is_some_and(|host| host.contains(':'));
-        if let Some(port) = variable("PGPORT").filter(|_| !names_port && !query.contains("port=")) {
-            config = with_port(&config, port.parse().map_err(|_| invalid("PGPORT is not a port"))?);
-        }
-        if let (None, Some(user)) = (config.get_user(), variable("PGUSER").or_else(|| variable("USER"))) {
+        let variable = |name: &str| {
+            (!name.is_empty()).then(|| variable(name)).flatten().filter(|value| !value.is_empty())
+        };
+        let (options, home) = (Options::parse(url, &variable)?, variable("HOME").map(PathBuf::from));
+        let mut config: Config = options.for_library().parse().map_err(|error: tokio_postgres::Error| {
+            let which = std::error::Error::source(&error).map(ToString::to_string).unwrap_or_default();
+            invalid(format!("a PostgreSQL option has a value that is wrong or not supported: {which}"))
+        })?;
+        if let (None, Some(user)) = (config.get_user(), variable("USER")) {
             config.user(user);
         }
-        if let (None, Some(password)) = (config.get_password(), variable("PGPASSWORD")) {
-            config.password(password);
+        config.application_name(options.get("application_name").unwrap_or("crumbfs"));
+        if options.get("keepalives_idle").is_none() {
+            config.keepalives_idle(Duration::from_secs(10));
         }
-        if let (None, Some(database)) = (config.get_dbname(), variable("PGDATABASE")) {
-            config.dbname(database);
-        }
-        config.application_name("crumbfs").keepalives_idle(Duration::from_secs(10));
-
-        let roots = option("sslrootcert")
-            .or_else(|| variable("PGSSLROOTCERT"))
-            .filter(|roots| roots != "system")
-            .map(Into::into);
-        let (mode, trust) =
-            match option("sslmode").or_else(|| variable("PGSSLMODE")).as_deref().unwrap_or("prefer") {
-                "disable" => (SslMode::Disable, Trust::Anyone),
-                "allow" | "prefer" => (SslMode::Prefer, Trust::Anyone),
-                "require" if roots.is_none() => (SslMode::Require, Trust::Anyone),
-                "require" | "verify-ca" => (SslMode::Require, Trust::Signed { roots, checks_name: false }),
-                "verify-full" => (SslMode::Require, Trust::Signed { roots, checks_name: true }),
-                _ => {
-                    return Err(invalid(
-                        "sslmode is not disable, allow, prefer, require, verify-ca or verify-full",
-                    ));
-                }
-            };
-        config.ssl_mode(mode);
-        let schema = option("schema").unwrap_or_else(|| "crumbfs".to_owned());
-        if schema.is_empty()
-            || schema.len() > 63
+        let schema = options.get("schema").unwrap_or("crumbfs").to_owned();
+        if schema.len() > 63
             || !schema.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_')
         {
             return Err(invalid("a schema's name has only lower-case letters, digits and _"));
         }
-        Ok(Self { url: url.to_owned(), config, schema, trust })
+        let passfile = options.get("passfile").and_then(|file| std::path::absolute(file).ok());
+        Ok(Self {
+            url: url.to_owned(),
+            config,
+            hosts: hosts(&options)?,
+            passfile: passfile.or_else(|| Some(home.as_ref()?.join(".pgpass"))),
+            schema,
+            tls: Tls::new(&options, home.as_deref())?,
+        })
+    }
+
+    fn database(&self) -> &str {
+        self.config.get_dbname().or(self.config.get_user()).unwrap_or_default()
+    }
+
+    /// The ways to connect, in the order in which to try them.
+    pub(super) fn attempts(&self) -> Vec<Config> {
+        let (mut hosts, mut attempts) = (self.hosts.clone(), Vec::new());
+        if self.config.get_load_balance_hosts() == LoadBalanceHosts::Random {
+            fastrand::shuffle(&mut hosts);
+        }
+        for Host { name, address, port } in &hosts {
+            let mut config = self.config.clone();
+            config.host(name).port(*port);
+            if let Some(address) = address {
+                config.hostaddr(*address);
+            }
+            if hosts.len() > 1 && config.get_connect_timeout().is_none() {
+                config.connect_timeout(TIMEOUT / hosts.len() as u32);
+            }
+            let host = if name == SOCKET_FOLDER { "localhost" } else { name };
+            let login =
+                [host, &port.to_string(), self.database(), self.config.get_user().unwrap_or_default()];
+            let file = self.passfile.as_deref().filter(|_| self.config.get_password().is_none());
+            if let Some(password) = file.and_then(|file| passfile::find(file, login)) {
+                config.password(password);
+            }
+            let modes = if Path::new(name).is_absolute() { &[SslMode::Disable] } else { self.tls.modes };
+            attempts.extend(modes.iter().map(|mode| config.ssl_mode(*mode).clone()));
+        }
+        attempts
     }
 }
 
-/// The library gives a URL's host the default port, and has no way to replace it.
-fn with_port(config: &Config, port: u16) -> Config {
-    let mut fresh = Config::new();
-    for host in config.get_hosts() {
-        fresh.host(host_name(host)).port(port);
+fn hosts(options: &Options) -> Result<Vec<Host>> {
+    let [names, addresses, ports] = ["host", "hostaddr", "port"].map(|key| options.list(key));
+    let count = names.len().max(addresses.len()).max(1);
+    if ![0, count].contains(&names.len())
+        || ![0, count].contains(&addresses.len())
+        || ![0, 1, count].contains(&ports.len())
+    {
+        return Err(invalid("there are not as many ports or addresses as hosts"));
     }
-    config.get_user().map(|user| fresh.user(user));
-    config.get_password().map(|password| fresh.password(password));
-    config.get_dbname().map(|database| fresh.dbname(database));
-    config.get_options().map(|options| fresh.options(options));
-    fresh
-}
-
-fn host_name(host: &Host) -> String {
-    match host {
-        Host::Tcp(name) => name.clone(),
-        Host::Unix(folder) => folder.display().to_string(),
-    }
+    let host = |index: usize| {
+        let [name, address, port] = [&names, &addresses, &ports]
+            .map(|list| list.get(index).or(list.first()).copied().filter(|item| !item.is_empty()));
+        Ok(Host {
+            name: name.or(address).unwrap_or(SOCKET_FOLDER).to_owned(),
+            address: address
+                .map(str::parse)
+                .transpose()
+                .map_err(|_| invalid("hostaddr is not an IP address"))?,
+            port: port
+                .map_or(Ok(PORT), str::parse)
+                .map_err(|_| invalid("the URL's port, or PGPORT, is not a port"))?,
+        })
+    };
+    (0..count).map(host).collect()
 }
 
 impl fmt::Display for Server {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let host = self.config.get_hosts().first().map(host_name).unwrap_or_default();
-        let (port, user) =
-            (self.config.get_ports().first().unwrap_or(&5432), self.config.get_user().unwrap_or_default());
-        write!(
-            f,
-            "postgres://{host}:{port}/{}?schema={}",
-            self.config.get_dbname().unwrap_or(user),
-            self.schema
-        )
+        let (host, port) = self.hosts.first().map_or(("", PORT), |host| (&host.name, host.port));
+        write!(f, "postgres://{host}:{port}/{}?schema={}", self.database(), self.schema)
     }
 }
 

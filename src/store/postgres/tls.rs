@@ -1,103 +1,136 @@
 //! TLS to a PostgreSQL server, trusting it as far as libpq's `sslmode` does.
 
-use std::path::PathBuf;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::ClientConfig;
+use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::model::{Kind, Result};
+use super::options::{Options, invalid, unsupported};
+use super::verifier::{Roots, Verifier};
+use crate::model::{Error, Kind, Result};
 
 #[derive(Clone)]
-pub enum Trust {
-    /// `prefer` and `require` encrypt, but do not verify the server's identity.
-    Anyone,
-    /// The certificate must be signed by these roots, or by the system's if there are none.
-    Signed { roots: Option<PathBuf>, checks_name: bool },
-}
-
-pub fn connector(trust: &Trust) -> Result<MakeRustlsConnect> {
-    let unusable = |error: &dyn std::fmt::Display| {
-        Kind::Invalid.because(format!("TLS cannot be set up: {error}"), "check sslrootcert")
-    };
-    #[allow(
-        deprecated,
-        reason = "ring has no post-quantum key exchange, but builds quickly with only a C compiler"
-    )]
-    let provider = Arc::new(crypto::ring::default_provider());
-    let mut verifier =
-        Verifier { roots: None, checks_name: false, algorithms: provider.signature_verification_algorithms };
-    if let Trust::Signed { roots, checks_name } = trust {
-        let certificates = match roots {
-            Some(file) => CertificateDer::pem_file_iter(file)
-                .and_then(Iterator::collect)
-                .map_err(|error| unusable(&error))?,
-            None => rustls_native_certs::load_native_certs().certs,
-        };
-        verifier.roots.insert(RootCertStore::empty()).add_parsable_certificates(certificates);
-        verifier.checks_name = *checks_name;
-    }
-    let builder = ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .map_err(|error| unusable(&error))?;
-    Ok(MakeRustlsConnect::new(
-        builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth(),
-    ))
-}
-
-#[derive(Debug)]
-struct Verifier {
-    roots: Option<RootCertStore>,
+pub struct Tls {
+    /// In the order in which to try them.
+    pub modes: &'static [SslMode],
+    trust: Trust,
     checks_name: bool,
-    algorithms: WebPkiSupportedAlgorithms,
+    needs_version_1_3: bool,
+    /// A certificate and its key.
+    client: Option<(PathBuf, PathBuf)>,
 }
 
-type TlsResult<T> = std::result::Result<T, rustls::Error>;
+#[derive(Clone)]
+enum Trust {
+    /// The connection is encrypted, but the server's identity is not verified.
+    Anyone,
+    System,
+    File(PathBuf),
+}
 
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        leaf: &CertificateDer,
-        chain: &[CertificateDer],
-        name: &ServerName,
-        _: &[u8],
-        now: UnixTime,
-    ) -> TlsResult<ServerCertVerified> {
-        if let Some(roots) = &self.roots {
-            let leaf = ParsedCertificate::try_from(leaf)?;
-            verify_server_cert_signed_by_trust_anchor(&leaf, roots, chain, now, self.algorithms.all)?;
-            if self.checks_name {
-                verify_server_name(&leaf, name)?;
+impl Tls {
+    pub fn new(options: &Options, home: Option<&Path>) -> Result<Self> {
+        let in_home = |name: &str| home.map(|home| home.join(".postgresql").join(name));
+        // A mount leaves its directory, and connects again later.
+        let named = |key: &str| options.get(key).and_then(|file| std::path::absolute(file).ok());
+        let file = |key: &str, name: &str| named(key).or_else(|| in_home(name).filter(|file| file.exists()));
+        let is_system = options.get("sslrootcert") == Some("system");
+        let mode = options.get("sslmode").unwrap_or(if is_system { "verify-full" } else { "prefer" });
+        let modes: &[SslMode] = match mode {
+            "disable" => &[SslMode::Disable],
+            "allow" => &[SslMode::Disable, SslMode::Require],
+            "prefer" => &[SslMode::Prefer, SslMode::Disable],
+            "require" | "verify-ca" | "verify-full" => &[SslMode::Require],
+            _ => {
+                return Err(invalid(
+                    "sslmode is not disable, allow, prefer, require, verify-ca or verify-full",
+                ));
             }
+        };
+        let trust = match file("sslrootcert", "root.crt") {
+            _ if is_system && mode != "verify-full" => {
+                let cause = format!("with sslrootcert=system, sslmode={mode} would accept anyone's server");
+                return Err(Kind::Invalid.because(cause, "use sslmode=verify-full"));
+            }
+            _ if is_system => Trust::System,
+            Some(file) if mode != "disable" && (modes.len() == 1 || file.exists()) => Trust::File(file),
+            _ if mode.starts_with("verify") => Trust::System,
+            _ => Trust::Anyone,
+        };
+        if matches!(trust, Trust::File(_)) && in_home("root.crl").is_some_and(|list| list.exists()) {
+            return Err(unsupported("the revocation list ~/.postgresql/root.crl"));
         }
-        Ok(ServerCertVerified::assertion())
+        let needs_version_1_3 =
+            match options.get("ssl_min_protocol_version").map(str::to_lowercase).as_deref() {
+                None | Some("tlsv1" | "tlsv1.1" | "tlsv1.2") => false,
+                Some("tlsv1.3") => true,
+                Some(_) => return Err(invalid("ssl_min_protocol_version is not TLSv1.2 or TLSv1.3")),
+            };
+        let key = named("sslkey").or_else(|| in_home("postgresql.key")).unwrap_or_default();
+        let client = file("sslcert", "postgresql.crt")
+            .filter(|_| mode != "disable")
+            .map(|certificate| (certificate, key));
+        Ok(Self { modes, trust, checks_name: mode == "verify-full", needs_version_1_3, client })
     }
 
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        leaf: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> TlsResult<HandshakeSignatureValid> {
-        crypto::verify_tls12_signature(message, leaf, signed, &self.algorithms)
+    pub fn connector(&self) -> Result<MakeRustlsConnect> {
+        #[allow(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but builds quickly with only a C compiler"
+        )]
+        let provider = Arc::new(crypto::ring::default_provider());
+        let roots = match &self.trust {
+            Trust::Anyone => None,
+            Trust::System => Some(Roots::System(rustls_native_certs::load_native_certs().certs)),
+            Trust::File(file) => Some(Roots::Own(certificates(file, "sslrootcert")?)),
+        };
+        let verifier = Verifier::new(roots, self.checks_name, provider.signature_verification_algorithms);
+        let client = self
+            .client
+            .as_ref()
+            .map(|(certificate, key)| client_key(&provider, certificate, key))
+            .transpose()?;
+        let versions =
+            if self.needs_version_1_3 { &[&rustls::version::TLS13] } else { rustls::DEFAULT_VERSIONS };
+        let builder = ClientConfig::builder_with_provider(provider)
+            .with_protocol_versions(versions)
+            .map_err(|error| invalid(format!("TLS cannot be set up: {error}")))?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier));
+        let mut config = match client {
+            Some(client) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(client))),
+            None => builder.with_no_client_auth(),
+        };
+        // `sslnegotiation=direct` requires it.
+        config.alpn_protocols = vec![b"postgresql".to_vec()];
+        Ok(MakeRustlsConnect::new(config))
     }
+}
 
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        leaf: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> TlsResult<HandshakeSignatureValid> {
-        crypto::verify_tls13_signature(message, leaf, signed, &self.algorithms)
-    }
+fn unusable(file: &Path, error: impl Display, fix: &str) -> Error {
+    Kind::Invalid.because(format!("TLS cannot be set up with {}: {error}", file.display()), fix)
+}
 
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
+fn certificates(file: &Path, option: &str) -> Result<Vec<CertificateDer<'static>>> {
+    let fix = format!("check {option}");
+    let all: Vec<CertificateDer> = CertificateDer::pem_file_iter(file)
+        .and_then(Iterator::collect)
+        .map_err(|error| unusable(file, error, &fix))?;
+    if all.is_empty() { Err(unusable(file, "it has no certificate in PEM form", &fix)) } else { Ok(all) }
+}
+
+/// The usual constructor would refuse the certificates that the PostgreSQL manual makes.
+fn client_key(provider: &CryptoProvider, certificate: &Path, key: &Path) -> Result<CertifiedKey> {
+    let (chain, fix) =
+        (certificates(certificate, "sslcert")?, "check sslkey; it must be a PEM key with no password");
+    let secret = PrivateKeyDer::from_pem_file(key).map_err(|error| unusable(key, error, fix))?;
+    let signer = provider.key_provider.load_private_key(secret).map_err(|error| unusable(key, error, fix))?;
+    Ok(CertifiedKey::new(chain, signer))
 }

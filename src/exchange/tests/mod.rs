@@ -1,3 +1,6 @@
+mod histories;
+mod merges;
+
 use proptest::prelude::*;
 
 use super::import::{Report, Source};
@@ -36,6 +39,12 @@ fn replicas<const N: usize>() -> [Fixture; N] {
     })
 }
 
+/// The entries of `errors`, without their times.
+fn messages(f: &Fixture) -> Vec<String> {
+    let problems = f.look(|reader| reader.all_problems());
+    problems.iter().map(|problem| format!("{}: {}; {}", problem.path, problem.cause, problem.fix)).collect()
+}
+
 fn sync_both_ways(a: &Fixture, b: &Fixture) {
     send(a, b);
     send(b, a);
@@ -56,9 +65,13 @@ fn a_merge_keeps_edits_of_different_fields_and_all_appends_and_the_later_save_wi
     sync_both_ways(&a, &b);
     assert_eq!(a.get("tasks/1/task.md"), "---\nestimate: 3h\nlabels: [ui]\n---\nOne, reworded");
     assert_eq!((a.get("tasks/1/notes"), a.get("context/k")), ("rewritten\nfrom a\n".into(), "later".into()));
+    assert_eq!(messages(&a), messages(&b));
     for replica in [&a, &b] {
         let errors = replica.get("errors");
-        assert!(errors.contains("cause: tester's edit replaced tester's (changes "), "{errors}");
+        assert!(
+            errors.contains("cause: tester's edit replaced tester's (made on laptop and laptop)"),
+            "{errors}"
+        );
         let kept = errors
             .split("the other version is ")
             .find(|rest| rest.starts_with(".history/context/k"))
@@ -109,6 +122,7 @@ fn a_merged_cycle_waits_and_is_reported_and_a_doubled_alias_is_ambiguous() {
             && a.get("errors").contains("wait on each other")
     );
     assert!(a.save("tasks/same/notes", "x").unwrap_err().cause.contains("ambiguous"));
+    assert!(b.get("errors").contains("#1000, #2000 all have the alias same"), "{}", b.get("errors"));
     a.remove("tasks/1/needs").unwrap();
 }
 

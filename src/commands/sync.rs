@@ -1,0 +1,87 @@
+//! Syncing through a git remote.
+
+use clap::Args;
+
+use super::files::SettleFiles;
+use super::{Command, Runner, WriteKind};
+pub use crate::exchange::sync::RemoteTracker;
+use crate::exchange::sync::{self, Remote, Request, Turn};
+use crate::model::problem::{Outcome, Problem};
+use crate::model::{Error, Result};
+
+#[derive(Args)]
+pub struct SyncRemote {
+    /// A git remote's name or URL
+    #[arg(default_value = "origin")]
+    pub remote: String,
+    /// Use this branch from now on, for a remote that takes only branches. '' forgets it
+    #[arg(long, value_name = "NAME")]
+    pub branch: Option<String>,
+    /// Join a remote whose tasks began apart from these: move these to new numbers, with their history and links
+    #[arg(long)]
+    pub renumber: bool,
+    /// Keep at least this many task numbers reserved, as before a large import
+    #[arg(long, value_name = "N", default_value_t = sync::SPARE, value_parser = clap::value_parser!(u64).range(..=100_000_000))]
+    pub reserve: u64,
+    #[arg(skip = true)]
+    pub pull: bool,
+    #[arg(skip = true)]
+    pub push: bool,
+}
+
+impl Command for SyncRemote {
+    type Output = sync::Report;
+
+    fn run(self, runner: &Runner) -> Result<sync::Report> {
+        let Self { remote, branch, renumber, reserve, pull, push } = self;
+        let request = Request { pull, push, spare: reserve, branch: branch.as_deref(), renumber };
+        sync_with(runner, &remote, request, &Turn::wait(&runner.actor().top)?)
+    }
+}
+
+fn sync_with(runner: &Runner, remote: &str, request: Request, turn: &Turn) -> Result<sync::Report> {
+    runner.run(SettleFiles)?;
+    sync::run(runner.store(), runner.actor(), &Remote::new(&runner.actor().top, remote), request, turn)
+}
+
+/// What `crumbfs config sync auto` runs.
+pub struct SyncUnattended;
+
+impl Command for SyncUnattended {
+    type Output = ();
+
+    fn run(self, runner: &Runner) -> Result<()> {
+        let top = &runner.actor().top;
+        let Some(turn) = Turn::wait_unless_queued(top)? else { return Ok(()) };
+        let request = Request { pull: true, push: true, spare: sync::SPARE, branch: None, renumber: false };
+        let remotes = runner.read(|reader| sync::usual_remotes(reader, top))?;
+        remotes
+            .iter()
+            .map(|remote| sync_with(runner, remote, request, &turn).map(drop))
+            .fold(Ok(()), Result::and)
+    }
+}
+
+/// Nobody sees such a sync fail, so this puts its error in `errors`.
+pub struct NoteFailedSync(pub Error);
+
+impl Command for NoteFailedSync {
+    type Output = ();
+
+    fn run(self, runner: &Runner) -> Result<()> {
+        runner.transact(WriteKind::Durable, |tx| {
+            tx.record_problem(&Problem::new(Outcome::Refused, "sync".to_owned(), None, &self.0, tx.now))
+        })
+    }
+}
+
+/// Keeps what a remote said of its tasks, for `resume`.
+pub struct NoteRemoteTracker(pub RemoteTracker);
+
+impl Command for NoteRemoteTracker {
+    type Output = ();
+
+    fn run(self, runner: &Runner) -> Result<()> {
+        runner.transact(WriteKind::Durable, |tx| self.0.save(tx))
+    }
+}

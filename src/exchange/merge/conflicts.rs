@@ -1,0 +1,88 @@
+//! Naming what a merge leaves for a person to decide. Every machine uses the same words.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::notice::{Notice, author};
+use super::trimmed;
+use crate::model::change::{Address, CommitId, Edit, Scope, Seq};
+use crate::model::fork::{Fork, LostSave};
+use crate::model::record::{ALIAS, IMPORTED, ORIGINAL_TEXT, STATE, UID};
+use crate::model::{Kind, Result, graph, id, merge, text};
+use crate::ops::memory;
+use crate::store::Reader;
+
+/// The saves that lost to a concurrent one, now that the commits after `head` are here.
+pub fn lost_saves(reader: &Reader, address: &Address, head: Seq) -> Result<Vec<Notice>> {
+    let is_internal = matches!(address.scope, Scope::Task(_))
+        && (address.name.starts_with(ORIGINAL_TEXT) || [UID, IMPORTED].contains(&address.name.as_str()));
+    if is_internal || *address == memory::index() {
+        return Ok(Vec::new());
+    }
+    let edits = reader.logged_edits(address)?;
+    let is_new: HashMap<CommitId, bool> = edits.iter().map(|logged| (logged.id, logged.seq > head)).collect();
+    let has = |heads: &[CommitId], new: bool| heads.iter().any(|id| is_new.get(id) == Some(&new));
+    let mut forks = vec![Vec::from_iter(merge::replay(address, &edits).heads)];
+    // The other machine may have met the conflict first, and saved over it. A repair gives its own notice.
+    for join in edits.iter().filter(|logged| has(&logged.seen, true) && has(&logged.seen, false)) {
+        if !reader.commit_of(join.seq)?.is_repair() {
+            forks.push(join.seen.clone());
+        }
+    }
+    let mut notices = Vec::new();
+    for heads in forks.into_iter().filter(|heads| heads.len() > 1) {
+        let heads = trimmed::concurrent(reader, &edits, heads)?;
+        for lost in Fork::new(address, &edits, &heads).lost_saves() {
+            if lost.loser.seq.max(lost.winner.seq) > head && !reader.commit_of(lost.loser.seq)?.is_repair() {
+                notices.push(describe(reader, address, &lost)?);
+            }
+        }
+    }
+    Ok(notices)
+}
+
+pub fn describe(reader: &Reader, address: &Address, lost: &LostSave) -> Result<Notice> {
+    let (winner, loser) = (reader.commit_of(lost.winner.seq)?, reader.commit_of(lost.loser.seq)?);
+    let hosts = [&winner, &loser].map(|commit| text::shorten(&commit.host, 128)).join(" and ");
+    let cause = format!("{}'s edit replaced {}'s (made on {hosts})", author(&winner), author(&loser));
+    let fix = match (address.scope, &lost.loser.edit) {
+        (Scope::Config, _) => "see `crumbfs config`, and set it again if you prefer the other".to_owned(),
+        (_, Edit::Delete) => "the other edit deleted it; delete it again if you prefer that".to_owned(),
+        _ => format!(
+            "the other version is .history/{address}/{}; save it again if you prefer it",
+            loser.id.version_number()
+        ),
+    };
+    Ok(Notice { path: address.to_string(), error: Kind::Exists.because(cause, fix) })
+}
+
+/// Loops, and aliases that several tasks have. To choose would send some agent to the wrong task.
+pub fn of_links_and_aliases(reader: &Reader, changed: &[Address]) -> Result<Vec<Notice>> {
+    let of_tasks = || changed.iter().filter(|address| matches!(address.scope, Scope::Task(_)));
+    let links = of_tasks().filter(|address| address.name.starts_with("needs/") || address.name == "parent");
+    let mut notices = Vec::new();
+    for members in graph::loops(reader, links.filter_map(Address::task))? {
+        let cause = format!("tasks now wait on each other: {}", graph::describe_loop(&members));
+        let path = format!("tasks/{}/needs", members[0]);
+        notices.push(Notice { path, error: Kind::Loop.because(cause, "drop one of these links") });
+    }
+    let mut aliases = BTreeSet::new();
+    for id in BTreeSet::from_iter(
+        of_tasks()
+            .filter(|address| [ALIAS, STATE].contains(&address.name.as_str()))
+            .filter_map(Address::task),
+    ) {
+        aliases.extend(reader.task(id)?.and_then(|task| Some(task.alias?.to_lowercase())));
+    }
+    for alias in aliases {
+        let live = Vec::from_iter(
+            reader.aliased(&alias)?.iter().filter(|task| !task.state.archived).map(|task| task.id),
+        );
+        if let [first, _, ..] = live[..] {
+            let cause = format!("{} all have the alias {alias}, which is now ambiguous", id::numbers(&live));
+            let error = Kind::Exists
+                .because(cause, "use their numbers; the alias works again when only one is not archived");
+            notices.push(Notice { path: format!("tasks/{first}"), error });
+        }
+    }
+    Ok(notices)
+}

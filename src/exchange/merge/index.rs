@@ -1,0 +1,113 @@
+//! Keeping `MEMORY.md` in step with the memories through a merge.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::repair::Repair;
+use super::trimmed;
+use crate::model::change::{Address, CommitId, Edit, Scope};
+use crate::model::fork::Fork;
+use crate::model::index_merge::{self, Listing};
+use crate::model::memory::{self, Memory};
+use crate::model::merge::{self, LoggedEdit};
+use crate::model::{Result, limits};
+use crate::ops;
+use crate::store::{Reader, Tx};
+
+/// How many of a memory's latest versions are looked at.
+const VERSIONS: usize = 50;
+
+/// `forked` are the values that this merge found changed on several machines.
+pub fn repair(tx: &mut Tx, forked: &[Address]) -> Result<()> {
+    let forked = Vec::from_iter(
+        forked.iter().filter(|address| address.scope == Scope::Memory).map(|address| &address.name),
+    );
+    if forked.is_empty() {
+        return Ok(());
+    }
+    let address = ops::memory::index();
+    let (edits, current) = (tx.logged_edits(&address)?, tx.value(&address)?.unwrap_or_default());
+    let fork =
+        Fork::new(&address, &edits, &trimmed::concurrent(tx, &edits, merge::replay(&address, &edits).heads)?);
+    let by_hand = saved_by_hand(tx, &address, &edits)?;
+    let (joined, mut files) = join_sides(&fork, &edits, &by_hand, &current);
+    files.extend(forked.iter().map(|file| (*file).clone()));
+
+    let mut listings = BTreeMap::new();
+    for file in files.into_iter().filter(|file| memory::is_indexed(file)) {
+        // Whoever last saved the index may have left out a memory on purpose, if it was there by then.
+        let since = by_hand.last().copied().filter(|_| !forked.contains(&&file));
+        listings.extend(listing(tx, &file, since, &joined)?.map(|listing| (file, listing)));
+    }
+    let merged = index_merge::with_listings(&joined, &listings);
+    if merged == current || merged.len() > limits::FILE_BYTES {
+        return Ok(());
+    }
+    Repair::new(tx, [(address.clone(), Edit::Set(merged))])?.save_silently(tx, address.to_string())
+}
+
+/// The commits in which someone saved or deleted the index itself, in order.
+fn saved_by_hand(reader: &Reader, address: &Address, edits: &[LoggedEdit]) -> Result<Vec<CommitId>> {
+    let (generated, mut found) = (reader.saves_with_other_files(address)?, Vec::new());
+    for logged in edits.iter().filter(|logged| matches!(logged.edit, Edit::Set(_) | Edit::Delete)) {
+        if generated.binary_search(&logged.seq).is_err() && !reader.commit_of(logged.seq)?.is_repair() {
+            found.push(logged.id);
+        }
+    }
+    Ok(found)
+}
+
+/// The lines of all sides, and the files that they disagree about.
+fn join_sides(
+    fork: &Fork,
+    edits: &[LoggedEdit],
+    by_hand: &[CommitId],
+    current: &[u8],
+) -> (Vec<u8>, BTreeSet<String>) {
+    let base = fork.base().unwrap_or_default();
+    let sides = Vec::from_iter(fork.sides.iter().map(|side| {
+        let is_by_hand = by_hand.iter().any(|id| side.past.contains(id) && !fork.is_common(id));
+        let is_new = |logged: &&LoggedEdit| side.past.contains(&logged.id) && !fork.is_common(&logged.id);
+        let appends = edits.iter().filter(is_new).filter(|logged| matches!(logged.edit, Edit::Append(_)));
+        let appended = Vec::from_iter(appends.filter_map(|logged| logged.edit.bytes()).flatten().copied());
+        let value = side.replayed.value().unwrap_or_default();
+        // With the base erased, any line would look new. But crumbfs adds only links.
+        let old = if is_by_hand {
+            base.clone()
+        } else {
+            [&base[..], b"\n", &index_merge::prose(&value, &appended)].concat()
+        };
+        (value, old, is_by_hand)
+    }));
+    // A person's order and spacing count for more than crumbfs's.
+    let start = sides.iter().find(|(.., is_by_hand)| *is_by_hand).map_or(current, |(side, ..)| side);
+    let mut joined = sides
+        .iter()
+        .fold(start.to_vec(), |joined, (side, old, _)| index_merge::with_additions(&joined, old, side));
+    for (side, ..) in sides.iter().filter(|(.., is_by_hand)| *is_by_hand) {
+        joined = index_merge::without_removals(&joined, &base, side);
+    }
+    let differing = sides.iter().flat_map(|(side, ..)| index_merge::differing_files(side, &joined));
+    let files = differing.chain(memory::listed_twice(&joined)).collect();
+    (joined, files)
+}
+
+/// `None` for a file that never existed. A memory needs a line if it was saved after commit `since`.
+fn listing(reader: &Reader, file: &str, since: Option<CommitId>, index: &[u8]) -> Result<Option<Listing>> {
+    let address = Scope::Memory.address(file);
+    let edits = reader.logged_edits(&address)?;
+    let Some(bytes) = reader.value(&address)? else { return Ok(edits.last().map(|_| Listing::Forgotten)) };
+    let line_of = |bytes: &[u8]| Memory::parse(file, bytes).index_line();
+    let versions = edits
+        .iter()
+        .rev()
+        .take(VERSIONS)
+        .filter_map(|logged| Fork::new(&address, &edits, &[logged.id]).base());
+    let line = line_of(&bytes);
+    let mut generated = Vec::from_iter(versions.map(|bytes| line_of(&bytes)).chain([line.clone()]));
+    // Without all versions, only a line's form can show that it was generated.
+    let is_trimmed = edits.first().is_some_and(|first| !first.seen.is_empty());
+    if is_trimmed || edits.len() > VERSIONS || edits.iter().any(|logged| logged.edit == Edit::Erased) {
+        generated.extend(memory::lines_like(index, &line));
+    }
+    Ok(Some(Listing::Present { line, generated, is_required: edits.last().map(|last| last.id) > since }))
+}

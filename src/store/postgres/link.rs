@@ -1,0 +1,56 @@
+//! Opening a socket to the server, and logging in.
+
+use std::sync::Arc;
+
+use tokio_postgres::Client;
+
+use super::passfile;
+use super::pipeline::{Outage, Pipeline};
+use super::server::Server;
+use crate::model::{Error, Result, text};
+use crate::store::driver::TIMEOUT;
+
+pub struct Link {
+    pub client: Arc<Client>,
+    pub pipeline: Pipeline,
+}
+
+impl Link {
+    pub fn open(server: &Server, outage: &Outage) -> Result<Self> {
+        let (pipeline, tls) = (Pipeline::new(server.to_string(), outage)?, server.tls.connector()?);
+        let mut failures: Vec<String> = Vec::new();
+        let connect = async {
+            for config in server.attempts() {
+                match config.connect(tls.clone()).await {
+                    Ok(connected) => return Ok(Some(connected)),
+                    Err(error) => failures.push(super::pipeline::describe(&error)),
+                }
+            }
+            Ok(None)
+        };
+        let Some((client, socket)) = pipeline.call(TIMEOUT, connect)? else {
+            failures.dedup();
+            return Err(with_login_fix(server, pipeline.unreachable(&failures.join(", and then "))));
+        };
+        pipeline.runtime.spawn(socket);
+        Ok(Self { client: Arc::new(client), pipeline })
+    }
+
+    pub fn is_broken(&self) -> bool {
+        self.pipeline.is_lost() || self.client.is_closed()
+    }
+}
+
+fn with_login_fix(server: &Server, error: Error) -> Error {
+    let ignored = server.passfile.as_ref().filter(|file| passfile::is_readable_by_others(file));
+    let fix = match ignored {
+        _ if error.cause.contains("certificate") => "check sslmode, sslrootcert and sslcert".to_owned(),
+        _ if !error.cause.contains("password") => return error,
+        Some(file) => format!(
+            "others can read the password file, so it is ignored; run `chmod 600 {}`",
+            text::shell_word(&file.to_string_lossy())
+        ),
+        None => "give the password in ~/.pgpass or PGPASSWORD".to_owned(),
+    };
+    Error { fix, ..error }
+}

@@ -1,0 +1,112 @@
+//! Checking a server's certificate. rustls does that, but by the rules of the web, which the certificates of the
+//! PostgreSQL manual do not meet. One that rustls refuses gets a [second check](super::private_ca) against the
+//! user's own roots.
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{CertificateError, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use x509_cert::Certificate;
+use x509_cert::der::{Decode, Encode};
+
+use super::private_ca;
+
+type TlsResult<T> = Result<T, rustls::Error>;
+
+pub enum Roots {
+    System(Vec<CertificateDer<'static>>),
+    Own(Vec<CertificateDer<'static>>),
+}
+
+#[derive(Debug)]
+pub struct Verifier {
+    /// `None` trusts anyone.
+    roots: Option<RootCertStore>,
+    own_roots: Vec<Certificate>,
+    checks_name: bool,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+fn parse_all(certificates: &[CertificateDer]) -> Vec<Certificate> {
+    certificates.iter().filter_map(|certificate| Certificate::from_der(certificate).ok()).collect()
+}
+
+impl Verifier {
+    pub fn new(roots: Option<Roots>, checks_name: bool, algorithms: WebPkiSupportedAlgorithms) -> Self {
+        let own_roots = if let Some(Roots::Own(own)) = &roots { parse_all(own) } else { Vec::new() };
+        let roots = roots.map(|(Roots::System(certificates) | Roots::Own(certificates))| {
+            let mut store = RootCertStore::empty();
+            store.add_parsable_certificates(certificates);
+            store
+        });
+        Self { roots, own_roots, checks_name, algorithms }
+    }
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        leaf: &CertificateDer,
+        chain: &[CertificateDer],
+        name: &ServerName,
+        _: &[u8],
+        now: UnixTime,
+    ) -> TlsResult<ServerCertVerified> {
+        let Some(roots) = &self.roots else { return Ok(ServerCertVerified::assertion()) };
+        let by_web_rules = ParsedCertificate::try_from(leaf).and_then(|leaf| {
+            verify_server_cert_signed_by_trust_anchor(&leaf, roots, chain, now, self.algorithms.all)?;
+            if self.checks_name { verify_server_name(&leaf, name) } else { Ok(()) }
+        });
+        let checked = by_web_rules.or_else(|refusal| {
+            // The web's rules may have failed on a matter of form, which would say nothing to the user.
+            let is_form = matches!(refusal, rustls::Error::InvalidCertificate(CertificateError::Other(_)));
+            let leaf = Certificate::from_der(leaf).map_err(|_| refusal.clone())?;
+            let trust = private_ca::Trust { roots: &self.own_roots, algorithms: self.algorithms.all, now };
+            match trust.check(&leaf, &parse_all(chain)) {
+                Ok(()) if !self.checks_name || private_ca::has_name(&leaf, name) => Ok(()),
+                Ok(()) => Err(CertificateError::NotValidForName.into()),
+                Err(error) => Err(if is_form { error.into() } else { refusal }),
+            }
+        });
+        checked.map(|()| ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> TlsResult<HandshakeSignatureValid> {
+        crypto::verify_tls12_signature(message, leaf, signed, &self.algorithms).or_else(|refusal| {
+            let of_scheme = self.algorithms.mapping.iter().filter(|(scheme, _)| *scheme == signed.scheme);
+            let algorithms = of_scheme.flat_map(|(_, algorithms)| algorithms.iter().copied());
+            let is_valid = Certificate::from_der(leaf)
+                .is_ok_and(|leaf| private_ca::has_signed(&leaf, algorithms, message, signed.signature()));
+            is_valid.then(HandshakeSignatureValid::assertion).ok_or(refusal)
+        })
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> TlsResult<HandshakeSignatureValid> {
+        crypto::verify_tls13_signature(message, leaf, signed, &self.algorithms).or_else(|refusal| {
+            let key = Certificate::from_der(leaf)
+                .and_then(|leaf| leaf.tbs_certificate.subject_public_key_info.to_der());
+            crypto::verify_tls13_signature_with_raw_key(
+                message,
+                &key.map_err(|_| refusal)?.into(),
+                signed,
+                &self.algorithms,
+            )
+        })
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}

@@ -1,0 +1,113 @@
+//! Poolers, roles and schemas as hosted servers have them.
+
+use std::process::{Child, Command};
+
+use super::project;
+use crate::harness::{Project, eventually};
+use crate::server::Server;
+
+struct Pooler(Child);
+
+impl Pooler {
+    fn start(server: &Server, mode: &str, size: u32) -> (Self, String) {
+        let (mut script, dir) =
+            (Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/postgres.sh")), server.dir.path());
+        let pooler = Self(script.arg("pool").arg(dir).args([mode, &size.to_string()]).spawn().unwrap());
+        eventually("the pooler's socket", || dir.join(".s.PGSQL.6432").exists());
+        (pooler, format!("postgres://tester@/postgres?host={}&port=6432", dir.display()))
+    }
+}
+
+impl Drop for Pooler {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+#[test]
+fn projects_behind_a_pooler_stay_apart_and_leave_nothing_in_its_sessions() {
+    for (mode, size) in [("transaction", 1), ("transaction", 3), ("session", 60)] {
+        let server = Server::start();
+        let (_pooler, url) = Pooler::start(&server, mode, size);
+        let projects = ["a", "b"].map(|schema| project(&format!("{url}&schema={schema}")));
+        std::thread::scope(|scope| {
+            for (p, name) in projects.iter().zip(["a", "b"]) {
+                scope.spawn(move || {
+                    p.sh(&format!(
+                        "for writer in 1 2 3; do for n in $(seq 10); do
+                            echo {name} >> context/k; crumbfs add T >&2; echo w$writer$n > next; cat roster >&2
+                        done & done; wait; echo x > context/secret; crumbfs purge context/secret; crumbfs doctor"
+                    ))
+                });
+            }
+        });
+        for (p, name) in projects.iter().zip(["a\n", "b\n"]) {
+            assert_eq!(
+                (p.read("context/k"), p.sh("cat tasks/*/owner | sort -u | wc -l")),
+                (name.repeat(30), "30\n".into())
+            );
+        }
+        let left = "SELECT (SELECT count(*) FROM pg_settings WHERE source = 'session' AND name <> 'application_name'),
+            (SELECT count(*) FROM pg_prepared_statements), (SELECT count(*) FROM pg_listening_channels())";
+        assert_eq!(projects[0].cli(&format!("psql -XAt '{url}' -c \"{left}\"")), "0|0|0\n");
+    }
+}
+
+#[test]
+fn init_uses_a_schema_that_is_there_and_takes_over_no_table() {
+    let (server, p) = (Server::start(), Project::empty());
+    server.sql("CREATE ROLE agent LOGIN; CREATE SCHEMA ready AUTHORIZATION agent; CREATE TABLE public.customers (id int);
+        CREATE SCHEMA app; CREATE TABLE app.sessions (id int)");
+    let store = |role: &str, schema: &str| {
+        format!("export CRUMBFS_DB='{}?schema={schema}'", server.url.replace("tester", role))
+    };
+    for store in [store("agent", "ready"), store("tester", "public")] {
+        assert_eq!(p.cli(&format!("{store}; crumbfs init >&2; crumbfs init >&2; crumbfs add One")), "1\n");
+    }
+    p.cli_refuses(&format!("{}; crumbfs init", store("tester", "app")), 4, "already has sessions");
+    p.cli_refuses(&format!("{}; crumbfs init", store("agent", "missing")), 2, "CREATE SCHEMA \"missing\"");
+}
+
+#[test]
+fn a_purge_by_a_role_that_owns_nothing_says_what_is_left_to_do() {
+    let (server, p) = (Server::start(), Project::empty());
+    p.cli(&format!("export CRUMBFS_DB={}; crumbfs init; crumbfs context set k hunter2abc", server.url));
+    server.sql("CREATE ROLE agent LOGIN; GRANT USAGE ON SCHEMA crumbfs TO agent; GRANT ALL ON ALL TABLES IN SCHEMA crumbfs TO agent");
+    let files = || {
+        server.sql("CHECKPOINT");
+        p.cli(&format!("grep -rl hunter2abc {}/data/base || true", server.dir.path().display()))
+    };
+    let said = p.cli(&format!(
+        "if crumbfs --db {} purge context/k 2>&1; then exit 1; fi",
+        server.url.replace("tester", "agent")
+    ));
+    assert!(said.contains("stays in the server's files") && !files().is_empty(), "{said}");
+    server.sql(said.split('`').nth(1).unwrap());
+    assert_eq!(files(), "");
+}
+
+#[test]
+fn what_is_meant_for_a_server_never_becomes_a_file_and_an_unknown_option_is_named() {
+    let p = Project::empty();
+    for (db, cause) in [
+        ("host=127.0.0.1 port=1 password=hunter2", "connection string"),
+        ("Server = db; Password = hunter2", "connection string"),
+        ("postgresql+psycopg://al:hunter2@127.0.0.1:1/db", "does not begin with postgres://"),
+        ("jdbc:postgresql://127.0.0.1:1/db?password=hunter2", "does not begin with postgres://"),
+        (" postgres://al:hunter2@127.0.0.1:1/db", "does not begin with postgres://"),
+        ("postgres://al:hunter2@127.0.0.1:1/db?pgbouncer=true", "option pgbouncer is not supported"),
+        ("postgres://al:hunter2@127.0.0.1:1/db?sslcrl=list", "option sslcrl is not supported"),
+        ("postgres://al:hunter2@127.0.0.1:1/db?target_session_attrs=standby", "target_session_attrs"),
+    ] {
+        let said = p.cli(&format!(
+            "for verb in init mount; do if crumbfs --db '{db}' $verb 2>&1; then exit 1; fi; done; ls -RA"
+        ));
+        assert!(said.contains(cause) && !said.contains("hunter2"), "{said}");
+    }
+    p.cli_refuses(
+        "PGREQUIREAUTH=md5 crumbfs --db postgres://127.0.0.1:1 init",
+        2,
+        "PGREQUIREAUTH is not supported",
+    );
+    p.cli("crumbfs --db user=al.db init 2>&1 | grep -F ./; crumbfs --db ./user=al.db init; crumbfs --db user=al.db add One");
+}
