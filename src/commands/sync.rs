@@ -8,6 +8,7 @@ pub use crate::exchange::sync::RemoteTracker;
 use crate::exchange::sync::{self, Remote, Request, Turn};
 use crate::model::problem::{Outcome, Problem};
 use crate::model::{Error, Result};
+use crate::tree::purge::purge_refusals;
 
 #[derive(Args)]
 pub struct SyncRemote {
@@ -62,15 +63,17 @@ impl Command for SyncUnattended {
     }
 }
 
-/// Nobody sees such a sync fail, so this puts its error in `errors`.
+/// Nobody sees such a sync fail, so this puts its error in `errors`, in place of the last one.
 pub struct NoteFailedSync(pub Error);
 
 impl Command for NoteFailedSync {
     type Output = ();
 
     fn run(self, runner: &Runner) -> Result<()> {
+        const PATH: &str = "sync";
         runner.transact(WriteKind::Durable, |tx| {
-            tx.record_problem(&Problem::new(Outcome::Refused, "sync".to_owned(), None, &self.0, tx.now))
+            purge_refusals(tx, PATH)?;
+            tx.record_problem(&Problem::new(Outcome::Refused, PATH.to_owned(), None, &self.0, tx.now))
         })
     }
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::TaskId;
 use super::field::Field;
+use super::record::TaskRecord;
 use super::time::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -122,6 +123,13 @@ impl Edit {
             _ => None,
         }
     }
+}
+
+/// The edits that give these stored values of a task what its record has.
+pub fn edits_of(record: &TaskRecord, names: impl IntoIterator<Item = String>) -> Vec<(Address, Edit)> {
+    let edit =
+        |name: String| (Scope::Task(record.id).address(&name), Edit::to(record.get(&name).map(Vec::from)));
+    names.into_iter().map(edit).collect()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -21,7 +21,6 @@ use std::collections::BTreeMap;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::change::{Address, Edit, Scope};
 use super::definition::{self, STATUS, Values};
 use super::field::{DEFAULT_PRIORITY, Field};
 use super::index_row::TaskIndexRow;
@@ -197,22 +196,19 @@ impl TaskRecord {
             .map(TaskFile::original_text_name)
     }
 
-    /// The edits that make this record of `before`.
-    pub fn edits_since(&self, before: &Self) -> Vec<(Address, Edit)> {
+    /// The names of the values to log, to make this record of `before`.
+    pub fn changed_since(&self, before: &Self) -> Vec<String> {
         let deleted = before.values.keys().filter(|name| !self.values.contains_key(*name));
         let changed = self.values.keys().filter(|name| before.get(name) != self.get(name));
         // These are logged with the new text even if unchanged, so that a merge cannot pair them with a
         // different text.
         let has_new_text = before.get(DEFINITION).is_some_and(|old| self.get(DEFINITION) != Some(old));
         let tied = has_new_text.then(|| self.tied_to_definition()).into_iter().flatten();
-        let names =
-            deleted.chain(changed).cloned().chain(tied.filter(|name| before.get(name) == self.get(name)));
-        names.map(|name| self.edit_of(&name)).collect()
-    }
-
-    /// The edit that gives a stored value what this record has.
-    pub fn edit_of(&self, value_name: &str) -> (Address, Edit) {
-        (Scope::Task(self.id).address(value_name), Edit::to(self.get(value_name).map(Vec::from)))
+        deleted
+            .chain(changed)
+            .cloned()
+            .chain(tied.filter(|name| before.get(name) == self.get(name)))
+            .collect()
     }
 
     /// Makes a change, and forgets the original text of each file whose value it changed.

@@ -10,7 +10,7 @@ use super::database::Database;
 use super::driver::{Connection, params, required};
 use super::read_cache::{LogEnd, ReadCache};
 use crate::model::calendar::Calendar;
-use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq};
+use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq, edits_of};
 use crate::model::machine::Moment;
 use crate::model::record::{NOTES, TaskRecord};
 use crate::model::time::Time;
@@ -217,7 +217,7 @@ impl<'a> Tx<'a> {
 
     /// Applies the differences between a task's record as it was read and as it should be.
     pub fn apply_record(&mut self, before: &TaskRecord, after: &TaskRecord) -> Result<()> {
-        for (address, edit) in after.edits_since(before) {
+        for (address, edit) in edits_of(after, after.changed_since(before)) {
             self.log_and_apply(&address, edit)?;
         }
         if before == after { Ok(()) } else { self.reindex(after) }

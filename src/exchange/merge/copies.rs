@@ -10,7 +10,7 @@ use super::repair::Repair;
 use super::tasks;
 use crate::exchange::numbering;
 use crate::exchange::source::{IMPORT_VERB, source_of};
-use crate::model::change::{Address, Edit, Scope, Seq};
+use crate::model::change::{Address, Edit, Scope, Seq, edits_of};
 use crate::model::field::Field;
 use crate::model::record::{DEFINITION, UID};
 use crate::model::renumbering::Renumbering;
@@ -124,7 +124,7 @@ fn removal(reader: &Reader, moves: &Renumbering) -> Result<Vec<(Address, Edit)>>
                 .filter(|target| *target != id);
             after.set_field(field, &Vec::from_iter(targets.map(|target| target.to_string())));
         }
-        edits.extend(after.edits_since(&before));
+        edits.extend(edits_of(&after, after.changed_since(&before)));
     }
     Ok(edits)
 }

@@ -2,7 +2,7 @@
 
 use super::repair::Repair;
 use super::{conflicts, trimmed};
-use crate::model::change::{Address, Edit, Scope};
+use crate::model::change::{Address, Edit, Scope, edits_of};
 use crate::model::field::Field;
 use crate::model::fork::Fork;
 use crate::model::line_merge::{self, Keep, MergedText};
@@ -19,7 +19,7 @@ pub fn join(tx: &mut Tx, address: &Address) -> Result<()> {
     let (merged, tied) = match (address.scope, address.name.as_str()) {
         (Scope::Task(id), DEFINITION) => {
             let record = tx.record(id)?;
-            let tied = record.tied_to_definition().map(|name| record.edit_of(&name)).collect();
+            let tied = edits_of(&record, record.tied_to_definition());
             (fork.merged_text(|base, later, earlier| merge_definition(&record, base, later, earlier)), tied)
         }
         (Scope::Task(_), NOTES) => (fork.merged_text(merge_lines), Vec::new()),
