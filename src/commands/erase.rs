@@ -38,6 +38,8 @@ pub struct Erased {
     also_in: Vec<String>,
     /// The store, if the purged name stays in it.
     name_stays_in: Option<String>,
+    /// Why `gc` could not free the space.
+    not_rewritten: Option<String>,
 }
 
 impl Command for Purge {
@@ -101,15 +103,23 @@ impl Command for Trim {
 
     fn run(self, runner: &Runner) -> Result<Erased> {
         let age = Span::parse(&self.older_than)?;
-        compact(runner, runner.transact(WriteKind::Durable, |tx| trim::gc(tx, age))?, Vec::new())
+        let counts = runner.transact(WriteKind::Durable, |tx| trim::gc(tx, age))?;
+        let not_rewritten = match runner.store().compact() {
+            Err(error) if !error.kind.is_system_failure() => Some(error.to_string()),
+            compacted => compacted.map(|()| None)?,
+        };
+        Ok(Erased { not_rewritten, ..erased(runner, counts, Vec::new()) })
     }
 }
 
-/// `left` are files that may hold what was erased.
 fn compact(runner: &Runner, counts: Trimmed, left: Vec<PathBuf>) -> Result<Erased> {
+    runner.store().compact().map(|()| erased(runner, counts, left))
+}
+
+/// `left` are files that may hold what was erased.
+fn erased(runner: &Runner, counts: Trimmed, left: Vec<PathBuf>) -> Erased {
     let store = runner.store();
-    store.compact()?;
-    Ok(Erased {
+    Erased {
         counts,
         upgrade_backups: store.upgrade_backups(),
         other_copies: store
@@ -120,7 +130,8 @@ fn compact(runner: &Runner, counts: Trimmed, left: Vec<PathBuf>) -> Result<Erase
             .collect(),
         also_in: Vec::new(),
         name_stays_in: None,
-    })
+        not_rewritten: None,
+    }
 }
 
 impl fmt::Display for Erased {
@@ -133,6 +144,7 @@ impl fmt::Display for Erased {
             text::count(drafts as usize, "draft")
         )?;
         writeln!(f, "Backups and exports made earlier still have them.")?;
+        self.not_rewritten.iter().try_for_each(|why| writeln!(f, "warning: {why}"))?;
         if is_synced {
             writeln!(f, "Whatever was pushed stays on the git remote, and on the machines that pulled it.")?;
             writeln!(

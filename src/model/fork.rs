@@ -75,27 +75,50 @@ impl<'a> Fork<'a> {
         losers.into_iter().map(|loser| LostSave { loser, winner }).collect()
     }
 
-    /// Joins the sides with `merge`, which is given a base, a later text and an earlier one. `None` if any of those
-    /// is missing, or is no text.
-    pub fn merged_text(&self, merge: impl Fn(&str, &str, &str) -> MergedText) -> Option<MergedText> {
-        let text = |replayed: &Replayed| String::from_utf8(replayed.value()?).ok();
-        let (first, others) = self.sides.split_first()?;
-        let (mut merged, mut past) =
-            (MergedText { text: text(&first.replayed)?, has_conflict: false }, first.past.clone());
-        for side in others {
-            let is_shared = |id: &CommitId| past.contains(id) && side.past.contains(id);
-            let base = self.replay(is_shared);
-            let start = base.save().map(|save| save.id);
-            let is_missing = |logged: &LoggedEdit| {
-                logged.edit == Edit::Erased && is_shared(&logged.id) && Some(logged.id) > start
-            };
-            if self.edits.iter().any(is_missing) {
-                return None;
+    /// Joins the sides with `merge`, which is given a base, a later text and an earlier one. Returns the text, and
+    /// the saves that lost some line to a later one. `None` if a version is missing, or is no text.
+    pub fn merged_text(
+        &self,
+        merge: impl Fn(Option<&str>, &str, &str) -> Option<MergedText>,
+    ) -> Option<(String, Vec<LostSave<'a>>)> {
+        let text = |side: &Side| String::from_utf8(side.replayed.value()?).ok();
+        let join = |past: &Past, later: &str, side: &Side| {
+            merge(self.shared_text(past, &side.past)?.as_deref(), later, &text(side)?)
+        };
+        let first = self.sides.first()?;
+        let (mut merged, mut past, mut lost) = (text(first)?, first.past.clone(), Vec::new());
+        for (index, side) in self.sides.iter().enumerate().skip(1) {
+            let next = join(&past, &merged, side)?;
+            if next.has_conflict {
+                let clashes = |later: &&Side| {
+                    text(later)
+                        .and_then(|text| join(&later.past, &text, side))
+                        .is_some_and(|pair| pair.has_conflict)
+                };
+                let winner = self.sides[..index].iter().find(clashes).unwrap_or(first);
+                lost.push(LostSave {
+                    loser: side.replayed.parts().first()?,
+                    winner: winner.replayed.parts().first()?,
+                });
             }
-            let next = merge(&text(&base)?, &merged.text, &text(&side.replayed)?);
-            merged = MergedText { has_conflict: merged.has_conflict || next.has_conflict, ..next };
+            merged = next.text;
             past.extend(&side.past);
         }
-        Some(merged)
+        Some((merged, lost))
+    }
+
+    /// The value that two sides both had, if they had one. `None` if it has been erased, or is no text.
+    fn shared_text(&self, one: &Past, other: &Past) -> Option<Option<String>> {
+        let is_shared = |id: &CommitId| one.contains(id) && other.contains(id);
+        let base = self.replay(is_shared);
+        let start = base.save().map(|save| save.id);
+        let is_missing = |logged: &LoggedEdit| {
+            logged.edit == Edit::Erased && is_shared(&logged.id) && Some(logged.id) > start
+        };
+        let is_trimmed = self.edits.first().is_some_and(|first| !first.seen.is_empty()) && start.is_none();
+        if is_trimmed || self.edits.iter().any(is_missing) {
+            return None;
+        }
+        base.value().map(String::from_utf8).transpose().ok()
     }
 }

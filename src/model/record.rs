@@ -6,6 +6,7 @@
 //! | `alias`, `task.md` | as given |
 //! | `state` | [`State`] as JSON |
 //! | `imported` | for a task from another tracker, what it was there |
+//! | `replaces` | a deleted copy of it. While this is set, an undo of its import elsewhere cannot delete it too |
 //! | `estimate`, `parent`, … | a one-value field, canonical |
 //! | `labels/ui`, `needs/41`, … | empty. Each item has its own name, so that concurrent additions merge |
 //! | `spelling/FILE` | the file's original text, with the value that this text meant |
@@ -35,6 +36,7 @@ pub const DEFINITION: &str = "task.md";
 /// Notes are in the task's scope but not in its record, because they only grow.
 pub const NOTES: &str = "notes";
 pub const IMPORTED: &str = "imported";
+pub const REPLACES: &str = "replaces";
 pub const ORIGINAL_TEXT: &str = "spelling/";
 
 /// The files that are generated from a task's record.

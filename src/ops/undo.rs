@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{memory, task};
 use crate::model::change::{Address, Change, Commit, CommitId, Edit, Scope, Seq};
+use crate::model::line_merge::{self, Keep};
+use crate::model::merge::LoggedEdit;
 use crate::model::record::{NOTES, UID};
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, TaskId, graph, lease, merge, text};
@@ -179,6 +181,10 @@ fn reverted(reader: &Reader, address: &Address, seqs: &[Seq]) -> Result<Option<V
             ));
         }
         if value != merge::value_before(address, &edits, seq + 1) {
+            if let Some(unmerged) = without_merged_lines(reader, address, &edits, seq, value.as_deref())? {
+                value = Some(unmerged);
+                continue;
+            }
             return Err(would_lose(
                 address,
                 edits
@@ -191,6 +197,26 @@ fn reverted(reader: &Reader, address: &Address, seqs: &[Seq]) -> Result<Option<V
         value = merge::value_before(address, &edits, seq);
     }
     Ok(value)
+}
+
+/// If a sync has just merged commit `seq` with another machine's edit, the text without that commit's lines.
+fn without_merged_lines(
+    reader: &Reader,
+    address: &Address,
+    edits: &[LoggedEdit],
+    seq: Seq,
+    current: Option<&[u8]>,
+) -> Result<Option<Vec<u8>>> {
+    let last = edits.last().map(|logged| reader.commit_of(logged.seq)).transpose()?;
+    if *address == memory::index() || !last.is_some_and(|last| last.is_repair()) {
+        return Ok(None);
+    }
+    let [before, after] =
+        [seq, seq + 1].map(|seq| String::from_utf8(merge::value_before(address, edits, seq)?).ok());
+    let texts = before.zip(after).zip(current.and_then(|bytes| str::from_utf8(bytes).ok()));
+    let merged =
+        texts.map(|((before, after), current)| line_merge::merge(&after, &before, current, Keep::Written));
+    Ok(merged.filter(|merged| !merged.has_conflict).map(|merged| merged.text.into_bytes()))
 }
 
 fn would_lose(address: &Address, later: Option<Seq>) -> Error {

@@ -3,6 +3,9 @@
 use std::ffi::OsStr;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
 
 use super::postgres::Server;
 use crate::model::{Kind, Result};
@@ -20,21 +23,21 @@ impl Location {
 
     /// Refuses what is meant for a database, and would otherwise make a file with its password in the name.
     pub fn check_file_name(address: &str) -> Result<()> {
-        const KEYS: [&str; 9] =
-            ["host", "hostaddr", "server", "port", "dbname", "user", "password", "sslmode", "service"];
-        let is_scheme = |scheme: &str| !scheme.contains('/');
-        let address = if address.starts_with(['/', '.']) { String::new() } else { address.to_lowercase() };
-        let mut keys = address
-            .split('=')
-            .rev()
-            .skip(1)
-            .filter_map(|before| before.trim_end().rsplit([' ', ';', '\t', '\n']).next());
-        let cause = match address.split_once("://") {
-            Some((scheme, _)) if is_scheme(scheme) => {
-                "the store's URL does not begin with postgres:// or postgresql://"
-            }
-            _ if keys.any(|key| KEYS.contains(&key)) => "the store is named by a connection string",
-            _ => return Ok(()),
+        static URL: LazyLock<Option<Regex>> =
+            LazyLock::new(|| Regex::new(r"(?i)^[^/]*://|^\W*(jdbc:|postgres(ql)?(:|//))|^[^/]*:[^/]*@").ok());
+        static SETTINGS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+            Regex::new(
+                r"(?i)(^|[\s;?&])(host(addr)?|server|port|dbname|user|password|pwd|sslmode|service)\s*=",
+            )
+            .ok()
+        });
+        let is_like = |form: &Option<Regex>| form.as_ref().is_some_and(|form| form.is_match(address));
+        if address.starts_with(['/', '.']) || !is_like(&URL) && !is_like(&SETTINGS) {
+            return Ok(());
+        }
+        let cause = match is_like(&URL) {
+            true => "the store's URL does not begin with postgres:// or postgresql://",
+            false => "the store is named by a connection string",
         };
         Err(Kind::Invalid.because(
             cause,

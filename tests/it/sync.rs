@@ -169,6 +169,18 @@ fn stores_that_began_apart_join_with_their_history_links_and_claims() {
 }
 
 #[test]
+fn a_store_with_numbers_above_the_remotes_joins_too_and_keeps_its_order() {
+    let [a, b] = clones();
+    a.cli("crumbfs push");
+    let said = b.cli("crumbfs init; crumbfs add Low; crumbfs mkdir tasks/4711; crumbfs sync --renumber; crumbfs sync --renumber");
+    assert!(
+        said.contains("Renumbered 2 tasks: #1 is now #4712, #4711 is now #4713.")
+            && said.ends_with("pushed 0.\n"),
+        "{said}"
+    );
+}
+
+#[test]
 fn a_restored_backup_reuses_no_number_and_a_restored_copy_syncs_all_the_same() {
     for copy in ["crumbfs backup kept.db", "cp .git/crumbfs/store.db kept.db"] {
         let [a, b] = clones();

@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::notice::{Notice, author};
 use super::trimmed;
-use crate::model::change::{Address, CommitId, Edit, Scope, Seq};
-use crate::model::fork::{Fork, LostSave};
+use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq};
+use crate::model::fork::{self, Fork, LostSave};
+use crate::model::merge::LoggedEdit;
 use crate::model::record::{ALIAS, IMPORTED, ORIGINAL_TEXT, STATE, UID};
 use crate::model::{Kind, Result, graph, id, merge, text};
 use crate::ops::memory;
@@ -32,16 +33,47 @@ pub fn lost_saves(reader: &Reader, address: &Address, head: Seq) -> Result<Vec<N
     for heads in forks.into_iter().filter(|heads| heads.len() > 1) {
         let heads = trimmed::concurrent(reader, &edits, heads)?;
         for lost in Fork::new(address, &edits, &heads).lost_saves() {
-            if lost.loser.seq.max(lost.winner.seq) > head && !reader.commit_of(lost.loser.seq)?.is_repair() {
-                notices.push(describe(reader, address, &lost)?);
+            if lost.loser.seq.max(lost.winner.seq) > head {
+                notices.extend(describe(reader, address, &edits, &lost)?);
             }
         }
     }
     Ok(notices)
 }
 
-pub fn describe(reader: &Reader, address: &Address, lost: &LostSave) -> Result<Notice> {
-    let (winner, loser) = (reader.commit_of(lost.winner.seq)?, reader.commit_of(lost.loser.seq)?);
+/// Whose work a save is. For a repair, that is the last change in it which `rival` had not seen, if there is one.
+pub fn work_in(
+    reader: &Reader,
+    edits: &[LoggedEdit],
+    save: &LoggedEdit,
+    rival: &LoggedEdit,
+) -> Result<Option<Commit>> {
+    let own = reader.commit_of(save.seq)?;
+    if !own.is_repair() {
+        return Ok(Some(own));
+    }
+    let unseen = &fork::past(edits, [save.id]) - &fork::past(edits, [rival.id]);
+    for logged in
+        edits.iter().rev().filter(|logged| unseen.contains(&logged.id) && logged.edit != Edit::Delete)
+    {
+        let commit = reader.commit_of(logged.seq)?;
+        if !commit.is_repair() {
+            return Ok(Some(commit));
+        }
+    }
+    Ok(None)
+}
+
+/// `None` if nobody's work was lost.
+pub fn describe(
+    reader: &Reader,
+    address: &Address,
+    edits: &[LoggedEdit],
+    lost: &LostSave,
+) -> Result<Option<Notice>> {
+    let Some(loser) = work_in(reader, edits, lost.loser, lost.winner)? else { return Ok(None) };
+    let winner = work_in(reader, edits, lost.winner, lost.loser)?
+        .map_or_else(|| reader.commit_of(lost.winner.seq), Ok)?;
     let hosts = [&winner, &loser].map(|commit| text::shorten(&commit.host, 128)).join(" and ");
     let cause = format!("{}'s edit replaced {}'s (made on {hosts})", author(&winner), author(&loser));
     let fix = match (address.scope, &lost.loser.edit) {
@@ -49,10 +81,10 @@ pub fn describe(reader: &Reader, address: &Address, lost: &LostSave) -> Result<N
         (_, Edit::Delete) => "the other edit deleted it; delete it again if you prefer that".to_owned(),
         _ => format!(
             "the other version is .history/{address}/{}; save it again if you prefer it",
-            loser.id.version_number()
+            lost.loser.id.version_number()
         ),
     };
-    Ok(Notice { path: address.to_string(), error: Kind::Exists.because(cause, fix) })
+    Ok(Some(Notice { path: address.to_string(), error: Kind::Exists.because(cause, fix) }))
 }
 
 /// Loops, and aliases that several tasks have. To choose would send some agent to the wrong task.

@@ -9,12 +9,13 @@ use super::notice::Notice;
 use super::repair::Repair;
 use super::tasks;
 use crate::exchange::numbering;
-use crate::exchange::source::{IMPORT_VERB, source_of};
-use crate::model::change::{Address, Edit, Scope, Seq, edits_of};
+use crate::exchange::source::{IMPORT_VERB, import_state, source_of};
+use crate::model::change::{Address, CommitId, Edit, Scope, Seq, edits_of};
 use crate::model::field::Field;
-use crate::model::record::{DEFINITION, UID};
+use crate::model::record::{ALIAS, DEFINITION, IMPORTED, REPLACES, TaskRecord, UID};
 use crate::model::renumbering::Renumbering;
 use crate::model::{Kind, Result, TaskId, definition, id, text};
+use crate::ops::task;
 use crate::store::{Reader, Stage, Tx};
 
 /// Looks at the tasks that commits after `head` imported or brought back. Returns a notice for those that stay twice.
@@ -44,13 +45,19 @@ pub fn remove_unused(tx: &mut Tx, head: Seq) -> Result<Vec<Notice>> {
         }
     }
     if !moves.0.is_empty() {
-        let error = Kind::Exists.because(
-            format!(
-                "the same tasks were imported on several machines, so the unused copies are gone: {moves}"
+        let Removal { edits, differing } = removal(tx, &moves)?;
+        let fix = match differing.is_empty() {
+            true => "use the numbers that stay".to_owned(),
+            false => format!(
+                "use the numbers that stay; the files differed about {}, so import the newest again",
+                text::shorten(&id::numbers(&differing), 200)
             ),
-            "use the numbers that stay; if the imported files differed, import the newest again",
+        };
+        let cause = format!(
+            "the same tasks were imported on several machines, so the unused copies are gone: {moves}"
         );
-        Repair::new(tx, removal(tx, &moves)?)?.save(tx, Notice { path: "tasks".to_owned(), error })?;
+        Repair::new(tx, edits)?
+            .save(tx, &[Notice { path: "tasks".to_owned(), error: Kind::Exists.because(cause, fix) }])?;
     }
     Ok(notices)
 }
@@ -101,30 +108,60 @@ fn has_had_title_of(reader: &Reader, id: TaskId, other: TaskId) -> Result<bool> 
     Ok(title.is_none() || titles.any(|earlier| earlier == title))
 }
 
-/// The edits that delete the copies, and point the links to them at the tasks that stay.
-fn removal(reader: &Reader, moves: &Renumbering) -> Result<Vec<(Address, Edit)>> {
+struct Removal {
+    /// They delete the copies, and point the links to them at the tasks that stay.
+    edits: Vec<(Address, Edit)>,
+    /// The tasks whose copies came from another version of the file.
+    differing: Vec<TaskId>,
+}
+
+fn removal(reader: &Reader, moves: &Renumbering) -> Result<Removal> {
     let links = || Field::all().filter(|field| field.is_link());
-    let (mut edits, mut linking) = (Vec::new(), BTreeSet::new());
-    for id in moves.0.keys() {
-        for address in tasks::addresses_of(reader, *id)? {
+    let (mut edits, mut differing, mut records) = (Vec::new(), Vec::new(), BTreeMap::new());
+    for (copy, kept) in &moves.0 {
+        for address in tasks::addresses_of(reader, *copy)? {
             edits.extend(reader.stat(&address)?.map(|_| (address, Edit::Delete)));
         }
-        for field in links() {
-            linking.extend(reader.linking_to(*id, field)?);
+        let (mut record, other) = (reader.record(*kept)?, reader.record(*copy)?);
+        if imported_parts(&record) != imported_parts(&other) {
+            differing.push(*kept);
+            // As in one store, the later import wins.
+            if !is_used(reader, *kept)? && last_import(reader, *copy)? > last_import(reader, *kept)? {
+                let own = record.values.into_iter().filter(|(name, _)| [UID, ALIAS].contains(&name.as_str()));
+                record.values = other.values.into_iter().chain(own).collect();
+                let notes = reader.value(&task::notes(*copy))?;
+                edits.extend(notes.map(|notes| (task::notes(*kept), Edit::Set(notes))));
+            }
+        }
+        record.set(REPLACES, Some(copy.to_string()));
+        records.insert(*kept, record);
+    }
+    for (copy, field) in moves.0.keys().flat_map(|copy| links().map(move |field| (*copy, field))) {
+        for id in reader.linking_to(copy, field)?.into_iter().filter(|id| !moves.0.contains_key(id)) {
+            records.entry(id).or_insert(reader.record(id)?);
         }
     }
-    for id in linking.into_iter().filter(|id| !moves.0.contains_key(id)) {
-        let before = reader.record(id)?;
-        let mut after = before.clone();
+    for (id, mut after) in records {
         for field in links() {
-            let targets = before
+            let targets = after
                 .links(field)
                 .into_iter()
                 .map(|target| moves.task(target))
                 .filter(|target| *target != id);
             after.set_field(field, &Vec::from_iter(targets.map(|target| target.to_string())));
         }
-        edits.extend(edits_of(&after, after.changed_since(&before)));
+        edits.extend(edits_of(&after, after.changed_since(&reader.record(id)?)));
     }
-    Ok(edits)
+    Ok(Removal { edits, differing })
+}
+
+/// Links are left out, because their fingerprints are of each machine's own numbers.
+fn imported_parts(record: &TaskRecord) -> Option<(BTreeMap<String, String>, Vec<String>)> {
+    let mut state = import_state(record)?;
+    state.parts.retain(|part, _| !Field::from_key(part).is_some_and(Field::is_link));
+    Some((state.parts, state.notes))
+}
+
+fn last_import(reader: &Reader, id: TaskId) -> Result<Option<CommitId>> {
+    Ok(reader.logged_edits(&Scope::Task(id).address(IMPORTED))?.last().map(|logged| logged.id))
 }

@@ -1,42 +1,49 @@
 //! Keeping `MEMORY.md` in step with the memories through a merge.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::repair::Repair;
 use super::trimmed;
-use crate::model::change::{Address, CommitId, Edit, Scope};
+use crate::model::change::{Address, CommitId, Edit, Scope, Seq};
 use crate::model::fork::Fork;
 use crate::model::index_merge::{self, Listing};
+use crate::model::line_merge::{self, Keep};
 use crate::model::memory::{self, Memory};
 use crate::model::merge::{self, LoggedEdit};
 use crate::model::{Result, limits};
 use crate::ops;
 use crate::store::{Reader, Tx};
 
-/// How many of a memory's latest versions are looked at.
+/// How many of a file's latest versions are looked at.
 const VERSIONS: usize = 50;
 
 /// `forked` are the values that this merge found changed on several machines.
-pub fn repair(tx: &mut Tx, forked: &[Address]) -> Result<()> {
+pub fn repair(tx: &mut Tx, head: Seq, forked: &[Address]) -> Result<()> {
     let forked = Vec::from_iter(
         forked.iter().filter(|address| address.scope == Scope::Memory).map(|address| &address.name),
     );
-    if forked.is_empty() {
-        return Ok(());
-    }
     let address = ops::memory::index();
     let (edits, current) = (tx.logged_edits(&address)?, tx.value(&address)?.unwrap_or_default());
+    let joins = edits.iter().rev().filter(|logged| logged.seq > head && logged.seen.len() > 1);
+    let joins = Vec::from_iter(joins.take(VERSIONS).map(|join| Fork::new(&address, &edits, &join.seen)));
+    if forked.is_empty() && joins.is_empty() {
+        return Ok(());
+    }
     let fork =
         Fork::new(&address, &edits, &trimmed::concurrent(tx, &edits, merge::replay(&address, &edits).heads)?);
     let by_hand = saved_by_hand(tx, &address, &edits)?;
     let (joined, mut files) = join_sides(&fork, &edits, &by_hand, &current);
+    // An older release may have met a fork, kept one side, and saved over it.
+    for side in joins.iter().flat_map(|join| &join.sides) {
+        files.extend(index_merge::differing_files(&side.replayed.value().unwrap_or_default(), &joined));
+    }
     files.extend(forked.iter().map(|file| (*file).clone()));
 
-    let mut listings = BTreeMap::new();
+    let (mut listings, from_repairs) = (BTreeMap::new(), lines_from_repairs(tx, &edits)?);
     for file in files.into_iter().filter(|file| memory::is_indexed(file)) {
         // Whoever last saved the index may have left out a memory on purpose, if it was there by then.
         let since = by_hand.last().copied().filter(|_| !forked.contains(&&file));
-        listings.extend(listing(tx, &file, since, &joined)?.map(|listing| (file, listing)));
+        listings.extend(listing(tx, &file, since, &joined, &from_repairs)?.map(|listing| (file, listing)));
     }
     let merged = index_merge::with_listings(&joined, &listings);
     if merged == current || merged.len() > limits::FILE_BYTES {
@@ -51,6 +58,20 @@ fn saved_by_hand(reader: &Reader, address: &Address, edits: &[LoggedEdit]) -> Re
     for logged in edits.iter().filter(|logged| matches!(logged.edit, Edit::Set(_) | Edit::Delete)) {
         if generated.binary_search(&logged.seq).is_err() && !reader.commit_of(logged.seq)?.is_repair() {
             found.push(logged.id);
+        }
+    }
+    Ok(found)
+}
+
+/// The lines that earlier repairs generated. A merged memory may since have had others.
+fn lines_from_repairs(reader: &Reader, edits: &[LoggedEdit]) -> Result<Vec<u8>> {
+    let (mut known, mut found) = (HashSet::new(), Vec::new());
+    for logged in edits {
+        let lines = logged.edit.bytes().unwrap_or_default().split_inclusive(|byte| *byte == b'\n');
+        let new = Vec::from_iter(lines.filter(|line| known.insert(line.trim_ascii_end())));
+        if matches!(logged.edit, Edit::Set(_)) && !new.is_empty() && reader.commit_of(logged.seq)?.is_repair()
+        {
+            found.extend(new.concat());
         }
     }
     Ok(found)
@@ -86,13 +107,28 @@ fn join_sides(
     for (side, ..) in sides.iter().filter(|(.., is_by_hand)| *is_by_hand) {
         joined = index_merge::without_removals(&joined, &base, side);
     }
+    // Where they do not clash, a merge by lines keeps people's paragraphs whole.
+    let by_lines = |base: Option<&str>, later: &str, earlier: &str| {
+        Some(line_merge::merge(base.unwrap_or_default(), later, earlier, Keep::Written))
+    };
+    if fork.lost_saves().is_empty() {
+        joined = current.to_vec();
+    } else if let Some((text, _)) = fork.merged_text(by_lines).filter(|(_, lost)| lost.is_empty()) {
+        joined = text.into_bytes();
+    }
     let differing = sides.iter().flat_map(|(side, ..)| index_merge::differing_files(side, &joined));
     let files = differing.chain(memory::listed_twice(&joined)).collect();
     (joined, files)
 }
 
 /// `None` for a file that never existed. A memory needs a line if it was saved after commit `since`.
-fn listing(reader: &Reader, file: &str, since: Option<CommitId>, index: &[u8]) -> Result<Option<Listing>> {
+fn listing(
+    reader: &Reader,
+    file: &str,
+    since: Option<CommitId>,
+    index: &[u8],
+    from_repairs: &[u8],
+) -> Result<Option<Listing>> {
     let address = Scope::Memory.address(file);
     let edits = reader.logged_edits(&address)?;
     let Some(bytes) = reader.value(&address)? else { return Ok(edits.last().map(|_| Listing::Forgotten)) };
@@ -106,8 +142,8 @@ fn listing(reader: &Reader, file: &str, since: Option<CommitId>, index: &[u8]) -
     let mut generated = Vec::from_iter(versions.map(|bytes| line_of(&bytes)).chain([line.clone()]));
     // Without all versions, only a line's form can show that it was generated.
     let is_trimmed = edits.first().is_some_and(|first| !first.seen.is_empty());
-    if is_trimmed || edits.len() > VERSIONS || edits.iter().any(|logged| logged.edit == Edit::Erased) {
-        generated.extend(memory::lines_like(index, &line));
-    }
+    let lacks_versions =
+        is_trimmed || edits.len() > VERSIONS || edits.iter().any(|logged| logged.edit == Edit::Erased);
+    generated.extend(memory::lines_like(if lacks_versions { index } else { from_repairs }, &line));
     Ok(Some(Listing::Present { line, generated, is_required: edits.last().map(|last| last.id) > since }))
 }

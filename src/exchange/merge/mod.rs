@@ -12,12 +12,12 @@ mod tasks;
 mod texts;
 mod trimmed;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use self::notice::Notice;
 use super::numbering::Differences;
 use super::records::LogRecord;
-use crate::model::change::{Address, Seq};
+use crate::model::change::{Address, Scope, Seq};
 use crate::model::problem::{Outcome, Problem};
 use crate::model::{Result, TaskId};
 use crate::ops::memory;
@@ -78,8 +78,13 @@ pub fn merge(tx: &mut Tx, records: &[LogRecord]) -> Result<Merged> {
         notices.extend(conflicts::lost_saves(tx, address, head)?);
     }
     notices.extend(conflicts::of_links_and_aliases(tx, &changed)?);
-    notices.dedup();
-    for Notice { path, error } in notices {
+    let mut told = HashSet::new();
+    // A text that is merged again brings up its earlier conflicts again.
+    let earlier = tx.problems(50)?.into_iter().filter(|problem| problem.fix.contains(".history/"));
+    told.extend(earlier.map(|problem| format!("{}: {}; {}", problem.path, problem.cause, problem.fix)));
+    for Notice { path, error } in
+        notices.into_iter().filter(|Notice { path, error }| told.insert(format!("{path}: {error}")))
+    {
         merged.conflicts.push(format!("{path}: {error}"));
         let task =
             path.split('/').nth(1).filter(|_| path.starts_with("tasks/")).and_then(TaskId::from_canonical);
@@ -94,7 +99,9 @@ fn make_repairs(tx: &mut Tx, head: Seq, changed: &[Address]) -> Result<Vec<Notic
     tasks::bring_back(tx, &tasks)?;
     let forked = tx.forked(changed)?;
     forked.iter().try_for_each(|address| texts::join(tx, address))?;
-    index::repair(tx, &forked)?;
+    if changed.iter().any(|address| address.scope == Scope::Memory) {
+        index::repair(tx, head, &forked)?;
+    }
     if changed.contains(&memory::index()) {
         memory::erase_old_indexes(tx)?;
     }

@@ -3,7 +3,6 @@
 use crate::model::change::Commit;
 use crate::model::{Error, text};
 
-#[derive(PartialEq)]
 pub struct Notice {
     pub path: String,
     pub error: Error,

@@ -9,9 +9,10 @@ use crate::model::time::Time;
 use crate::model::{Kind, Result, merge, text};
 use crate::store::{Reader, Tx};
 
-/// Its subject is a [`Notice`], so that each replica gives the same one.
+/// Its subject holds its [`Notice`]s, so that each replica gives the same ones.
 const WITH_NOTICE: &str = "repaired";
 const SILENT: &str = "merged";
+const BETWEEN_NOTICES: &str = " || ";
 const BEFORE_CAUSE: &str = " :: ";
 const BEFORE_FIX: &str = "; fix: ";
 
@@ -47,8 +48,11 @@ impl Repair {
         self.save_as(tx, SILENT, path)
     }
 
-    pub fn save(self, tx: &mut Tx, Notice { path, error }: Notice) -> Result<()> {
-        self.save_as(tx, WITH_NOTICE, format!("{path}{BEFORE_CAUSE}{}{BEFORE_FIX}{}", error.cause, error.fix))
+    pub fn save(self, tx: &mut Tx, notices: &[Notice]) -> Result<()> {
+        let line = |Notice { path, error }: &Notice| {
+            format!("{path}{BEFORE_CAUSE}{}{BEFORE_FIX}{}", error.cause, error.fix)
+        };
+        self.save_as(tx, WITH_NOTICE, text::join(notices.iter().map(line), BETWEEN_NOTICES))
     }
 
     fn save_as(self, tx: &mut Tx, verb: &str, subject: String) -> Result<()> {
@@ -76,12 +80,17 @@ impl Repair {
 
 /// What the repairs after commit `seq` have to say, wherever they were made.
 pub fn notices(reader: &Reader, seq: Seq) -> Result<Vec<Notice>> {
-    let notice = |commit: Commit| {
-        let subject = text::shorten(&commit.subject, 2000);
-        let (path, rest) =
-            subject.split_once(BEFORE_CAUSE).filter(|_| commit.is_repair() && commit.verb == WITH_NOTICE)?;
+    let notice = |line: &str| {
+        let (path, rest) = line.split_once(BEFORE_CAUSE)?;
         let (cause, fix) = rest.rsplit_once(BEFORE_FIX)?;
         Some(Notice { path: path.to_owned(), error: Kind::Exists.because(cause, fix) })
     };
-    reader.commits_in(seq + 1, Seq::MAX).filter_map(|commit| commit.map(notice).transpose()).collect()
+    let mut notices = Vec::new();
+    for commit in reader.commits_in(seq + 1, Seq::MAX) {
+        let commit = commit?;
+        if commit.is_repair() && commit.verb == WITH_NOTICE {
+            notices.extend(text::shorten(&commit.subject, 10_000).split(BETWEEN_NOTICES).filter_map(notice));
+        }
+    }
+    Ok(notices)
 }

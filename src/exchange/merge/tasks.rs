@@ -59,7 +59,7 @@ fn bring_back_one(tx: &mut Tx, id: TaskId) -> Result<bool> {
     if deletion.is_repair() {
         repair.save_silently(tx, path)?;
     } else {
-        let user = if user.is_repair() { "another task".to_owned() } else { author(&user) };
+        let user = if user.is_repair() { "another machine".to_owned() } else { author(&user) };
         let error = Kind::Exists.because(
             format!(
                 "{} undid the creation of #{id} while {user} was using it, so the task is back",
@@ -67,7 +67,7 @@ fn bring_back_one(tx: &mut Tx, id: TaskId) -> Result<bool> {
             ),
             format!("if it is not wanted, run `crumbfs cancel {id}`"),
         );
-        repair.save(tx, Notice { path, error })?;
+        repair.save(tx, &[Notice { path, error }])?;
     }
     Ok(tx.task(id)?.is_some())
 }
@@ -137,7 +137,7 @@ pub fn delete_late_keys(tx: &mut Tx, id: TaskId) -> Result<()> {
             format!("{writer} saved this while {closer} closed #{id}, and closing a task deletes its keys"),
             format!("what was saved is .history/{address}/{}", repair.id.version_number()),
         );
-        repair.save(tx, Notice { path: address.to_string(), error })?;
+        repair.save(tx, &[Notice { path: address.to_string(), error }])?;
     }
     Ok(())
 }

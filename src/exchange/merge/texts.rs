@@ -1,47 +1,59 @@
 //! Joining concurrent saves of one value. A definition, notes and a memory are merged by lines.
 
+use std::collections::BTreeSet;
+
 use super::repair::Repair;
 use super::{conflicts, trimmed};
-use crate::model::change::{Address, Edit, Scope, edits_of};
+use crate::model::change::{Address, CommitId, Edit, Scope, edits_of};
 use crate::model::field::Field;
-use crate::model::fork::Fork;
+use crate::model::fork::{self, Fork};
 use crate::model::line_merge::{self, Keep, MergedText};
+use crate::model::merge::LoggedEdit;
 use crate::model::record::{DEFINITION, NOTES, ORIGINAL_TEXT, TaskRecord};
 use crate::model::{Result, definition, definition_merge, limits, memory, merge};
-use crate::store::Tx;
+use crate::ops;
+use crate::store::{Reader, Tx};
 
 pub fn join(tx: &mut Tx, address: &Address) -> Result<()> {
     let edits = tx.logged_edits(address)?;
-    let fork =
-        Fork::new(address, &edits, &trimmed::concurrent(tx, &edits, merge::replay(address, &edits).heads)?);
+    let heads = trimmed::concurrent(tx, &edits, merge::replay(address, &edits).heads)?;
+    let fork = Fork::new(address, &edits, &heads);
     let lost = fork.lost_saves();
-    let Some(first) = lost.first().filter(|_| *address != crate::ops::memory::index()) else { return Ok(()) };
-    let (merged, tied) = match (address.scope, address.name.as_str()) {
-        (Scope::Task(id), DEFINITION) => {
-            let record = tx.record(id)?;
-            let tied = edits_of(&record, record.tied_to_definition());
-            (fork.merged_text(|base, later, earlier| merge_definition(&record, base, later, earlier)), tied)
-        }
-        (Scope::Task(_), NOTES) => (fork.merged_text(merge_lines), Vec::new()),
-        (Scope::Memory, file) if memory::is_indexed(file) => (fork.merged_text(merge_lines), Vec::new()),
-        _ => (None, Vec::new()),
+    let Some(first) = lost.first().filter(|_| *address != ops::memory::index()) else { return Ok(()) };
+    let (record, is_text) = match (address.scope, address.name.as_str()) {
+        (Scope::Task(id), DEFINITION) => (Some(tx.record(id)?), true),
+        (Scope::Task(_), name) => (None, name == NOTES),
+        (scope, file) => (None, scope == Scope::Memory && memory::is_indexed(file)),
     };
-    if let Some(merged) = merged.filter(|merged| merged.text.len() <= limits::FILE_BYTES) {
-        let repair = Repair::new(
-            tx,
-            [(address.clone(), Edit::Set(merged.text.into_bytes()))].into_iter().chain(tied),
-        )?;
-        return match merged.has_conflict {
-            true => repair.save(tx, conflicts::describe(tx, address, first)?),
-            false => repair.save_silently(tx, address.to_string()),
+    let merge = |base: Option<&str>, later: &str, earlier: &str| {
+        let base = base.filter(|_| is_text)?;
+        Some(match &record {
+            Some(record) => merge_definition(record, base, later, earlier),
+            None => line_merge::merge(base, later, earlier, Keep::Written),
+        })
+    };
+    // Starting again from what people saved makes the result the same in whatever order they synced.
+    let by_people = Fork::new(address, &edits, &without_repairs(tx, &edits, heads)?);
+    let merged = by_people.merged_text(merge).or_else(|| fork.merged_text(merge));
+    if let Some((text, lost)) = merged.filter(|(text, _)| text.len() <= limits::FILE_BYTES) {
+        let tied = record.iter().flat_map(|record| edits_of(record, record.tied_to_definition()));
+        let repair =
+            Repair::new(tx, [(address.clone(), Edit::Set(text.into_bytes()))].into_iter().chain(tied))?;
+        let notices =
+            lost.iter().filter_map(|lost| conflicts::describe(tx, address, &edits, lost).transpose());
+        let notices = notices.collect::<Result<Vec<_>>>()?;
+        return if notices.is_empty() {
+            repair.save_silently(tx, address.to_string())
+        } else {
+            repair.save(tx, &notices)
         };
     }
     // A repair that was made without knowing of someone's save must not replace it.
     if lost.len() == 1
         && matches!(first.loser.edit, Edit::Set(_))
         && !address.name.starts_with(ORIGINAL_TEXT)
-        && tx.commit_of(first.winner.seq)?.is_repair()
-        && !tx.commit_of(first.loser.seq)?.is_repair()
+        && conflicts::work_in(tx, &edits, first.winner, first.loser)?.is_none()
+        && conflicts::work_in(tx, &edits, first.loser, first.winner)?.is_some()
     {
         let side = fork.sides.iter().find(|side| side.past.contains(&first.loser.id));
         let value = side.and_then(|side| side.replayed.value());
@@ -50,8 +62,20 @@ pub fn join(tx: &mut Tx, address: &Address) -> Result<()> {
     Ok(())
 }
 
-fn merge_lines(base: &str, later: &str, earlier: &str) -> MergedText {
-    line_merge::merge(base, later, earlier, Keep::Written)
+/// The latest commits, with those that a repair joined in place of that repair.
+fn without_repairs(reader: &Reader, edits: &[LoggedEdit], heads: Vec<CommitId>) -> Result<Vec<CommitId>> {
+    let (mut due, mut found) = (BTreeSet::from_iter(heads), Vec::new());
+    for logged in edits.iter().rev() {
+        if !due.remove(&logged.id) || fork::past(edits, found.iter().copied()).contains(&logged.id) {
+            continue;
+        }
+        if reader.commit_of(logged.seq)?.is_repair() {
+            due.extend(&logged.seen)
+        } else {
+            found.push(logged.id)
+        }
+    }
+    Ok(found)
 }
 
 fn merge_definition(record: &TaskRecord, base: &str, later: &str, earlier: &str) -> MergedText {

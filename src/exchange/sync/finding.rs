@@ -60,7 +60,8 @@ impl<'a> Logs<'a> {
             None => (list(remote.name)?, None),
         };
         let found = log_refs(remote, address, &refs, state)?;
-        let branch = state.branch.as_ref().map(|branch| format!("{BRANCHES}{branch}"));
+        let branch = state.branch.as_ref().or(state.found_branch.as_ref().filter(|_| found.is_empty()));
+        let branch = branch.map(|branch| format!("{BRANCHES}{branch}"));
         let git_ref = branch.or_else(|| found.iter().find(|name| name.starts_with(BRANCHES)).cloned());
         let mut target = Log::new(remote, address, git_ref.unwrap_or_else(|| REF.to_owned()), "log");
         target.fetch(refs.get(&target.git_ref).cloned())?;

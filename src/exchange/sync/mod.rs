@@ -19,7 +19,7 @@ use serde::Serialize;
 
 use self::finding::Logs;
 pub use self::hints::{RemoteTracker, hints};
-use self::log::{BLOB_BYTES, Contents, Log, SUGGESTION};
+use self::log::{BLOB_BYTES, Contents, Log, SUBJECT, SUGGESTION};
 pub use self::remote::Remote;
 use self::remote::{BRANCHES, REF};
 use self::renumbering::Plan;
@@ -29,16 +29,17 @@ pub use self::turns::Turn;
 use super::{merge, records};
 use crate::git;
 use crate::model::change::{Commit, Seq};
+use crate::model::problem::{Outcome, Problem};
 use crate::model::renumbering::Renumbering;
-use crate::model::{Kind, Result, TaskId, text};
+use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::ops::numbers;
 use crate::store::{Actor, Reader, Store};
 
 /// Numbers are reserved in blocks of this many, when fewer than [`SPARE`] are left.
 const BLOCK: u64 = 1000;
 pub const SPARE: u64 = 300;
-/// A deleted log took its reservations with it. Other stores may have made some since this one last synced.
-const SKIPPED_AFTER_LOSS: u64 = 10 * BLOCK;
+/// A log that replaces or continues another leaves room for reservations that it does not know of.
+const SKIPPED: u64 = 10 * BLOCK;
 const MAX_ATTEMPTS: u32 = 12;
 
 #[derive(Clone, Copy)]
@@ -75,7 +76,9 @@ pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request, _: &
         store.read(actor, |reader| SyncState::load(reader, format!("{PUSHED_TO}{}", remote.key())))?;
     let branch = request.branch.map(|branch| checked_branch(remote, branch)).transpose()?;
     let is_new_branch = branch.as_ref().is_some_and(|branch| *branch != state.branch);
-    state.branch = branch.unwrap_or(state.branch);
+    if let Some(branch) = branch {
+        (state.branch, state.found_branch) = (branch, None);
+    }
     let Logs { mut target, others } = Logs::fetch(remote, &state, is_new_branch)?;
     state.found_branch = target.git_ref.strip_prefix(BRANCHES).map(str::to_owned);
     let is_lost = target.tip.is_none() && state.tip.is_some() && !is_new_branch;
@@ -86,9 +89,6 @@ pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request, _: &
         };
         sync.report.warnings.push(warning.to_owned());
         return Ok(sync.report);
-    }
-    if target.tip.is_none() && state.tip.is_some() {
-        state.reserved += SKIPPED_AFTER_LOSS;
     }
     for _ in 0..MAX_ATTEMPTS {
         if sync.attempt(&mut target, &others, &mut state)? {
@@ -105,26 +105,42 @@ pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request, _: &
 
 fn checked_branch(remote: &Remote, branch: &str) -> Result<Option<String>> {
     let branch = branch.strip_prefix(BRANCHES).unwrap_or(branch);
-    if !branch.is_empty() && remote.git(&["check-ref-format", &format!("{BRANCHES}{branch}")], &[]).is_err() {
+    if branch.is_empty() {
+        return Ok(None);
+    }
+    let git_ref = format!("{BRANCHES}{branch}");
+    if branch == "HEAD" || remote.git(&["check-ref-format", &git_ref], &[]).is_err() {
         return Err(
             Kind::Invalid.because(format!("{} cannot be a branch's name", text::quote(branch)), SUGGESTION)
         );
     }
-    Ok((!branch.is_empty()).then(|| branch.to_owned()))
+    if remote
+        .line(&["for-each-ref", "--format=%(subject)", &git_ref], &[])?
+        .lines()
+        .any(|subject| subject != SUBJECT)
+    {
+        return Err(Kind::Exists
+            .because(format!("your branch {branch} has git commits that are not crumbfs's"), SUGGESTION));
+    }
+    Ok(Some(branch.to_owned()))
 }
 
-/// The remotes to sync with when nobody names one: those that this store has synced with, or else the usual one.
+/// The remotes to sync with when nobody names one: those that this store has pushed to. If it never has, that is the
+/// usual one, unless it has pulled only from others.
 pub fn usual_remotes(reader: &Reader, top: &Path) -> Result<Vec<String>> {
     let names = String::from_utf8_lossy(&git::run(top, &[], &["remote"], &[])?).into_owned();
-    let known = reader.metas(&format!("{PUSHED_TO}%"))?;
-    let is_known =
-        |name: &&str| known.iter().any(|(key, _)| *key == format!("{PUSHED_TO}{}", remote::key(name)));
-    let usual =
-        names.lines().filter(is_known).chain(hints::default_remote(&names).filter(|_| known.is_empty()));
+    let states = SyncState::all(reader)?;
+    let state =
+        |name: &str| states.iter().find(|state| state.name == format!("{PUSHED_TO}{}", remote::key(name)));
+    let is_new = |name: &&str| {
+        !states.iter().any(|state| state.has_pushed) && (states.is_empty() || state(name).is_some())
+    };
+    let usual = names.lines().filter(|name| state(name).is_some_and(|state| state.has_pushed));
+    let usual = usual.chain(hints::default_remote(&names).filter(is_new));
     Some(Vec::from_iter(usual.map(str::to_owned))).filter(|usual| !usual.is_empty()).ok_or_else(|| {
         Kind::NotFound.because(
-            "there is no named git remote that this store syncs with",
-            "add one with `git remote add NAME URL`, and run `crumbfs sync NAME` once",
+            "there is no named git remote that this store has pushed to",
+            "add one with `git remote add NAME URL`, and push a change with `crumbfs sync NAME`",
         )
     })
 }
@@ -146,16 +162,27 @@ impl Sync<'_> {
                 .store
                 .read(self.actor, |reader| SyncState::load(reader, format!("{ONLY_READ}{}", other.copy)))?;
             match self.read(other, &mut read).and_then(|contents| self.receive(other, &mut read, &contents)) {
-                Err(error) if !error.kind.is_system_failure() => {
-                    self.report
-                        .warnings
-                        .push(format!("the remote's {} was not merged: {}", other.git_ref, error.cause));
-                }
+                Err(error) if !error.kind.is_system_failure() => self.pass_over(other, &error)?,
                 received => received?,
             }
             state.reserved = state.reserved.max(read.reserved);
         }
+        if !target.exists && (target.tip.is_some() || state.reserved > 0) {
+            state.reserved += SKIPPED;
+        }
         self.send(target, state, self.request.push && (reserved_on_target < state.reserved || !target.exists))
+    }
+
+    /// A second log that cannot be merged must not stop the first.
+    fn pass_over(&mut self, log: &Log, error: &Error) -> Result<()> {
+        let error = Kind::Invalid.because(
+            format!("the remote's {} was not merged: {}", log.git_ref, error.cause),
+            "on each machine that pushes there, upgrade crumbfs and run `crumbfs sync --renumber`; then delete that ref",
+        );
+        self.report.warnings.push(error.to_string());
+        self.store.write(self.actor, |tx| {
+            tx.record_problem(&Problem::new(Outcome::Refused, log.git_ref.clone(), None, &error, tx.now))
+        })
     }
 
     fn read(&self, log: &Log, state: &mut SyncState) -> Result<Contents> {

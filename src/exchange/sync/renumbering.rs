@@ -37,7 +37,16 @@ impl Plan {
         }
         let mut moving = differences.colliding;
         if is_asked_for {
-            moving.extend(in_others_blocks(reader, state, contents)?);
+            let (unpushed, blocks) =
+                (unpushed(reader, state, contents)?, numbers::blocks(reader)?.unwrap_or_default());
+            let is_others = |id: &TaskId| {
+                id.get() < state.reserved.max(contents.reserved)
+                    && !blocks.iter().any(|block| block.contains(&id.get()))
+            };
+            // They all move, so that they keep their order.
+            if !moving.is_empty() || !differences.moved.0.is_empty() || unpushed.iter().any(is_others) {
+                moving.extend(unpushed);
+            }
         }
         let theirs = contents.records.iter().flat_map(|record| numbering::created(&record.changes));
         let first_free =
@@ -66,15 +75,11 @@ impl Plan {
     }
 }
 
-/// The tasks that the remote lacks, and whose numbers it has reserved for other stores.
-fn in_others_blocks(reader: &Reader, state: &SyncState, contents: &Contents) -> Result<Vec<TaskId>> {
-    let (blocks, mut found) = (numbers::blocks(reader)?.unwrap_or_default(), Vec::new());
+/// The tasks that the remote lacks.
+fn unpushed(reader: &Reader, state: &SyncState, contents: &Contents) -> Result<Vec<TaskId>> {
     let pushed: HashSet<_> = contents.records.iter().map(|record| record.commit.id).collect();
-    let is_others = |id: &TaskId| {
-        id.get() < state.reserved.max(contents.reserved)
-            && !blocks.iter().any(|block| block.contains(&id.get()))
-    };
-    for id in reader.taken_numbers()?.into_iter().filter(is_others) {
+    let mut found = Vec::new();
+    for id in reader.taken_numbers()? {
         let edits = reader.logged_edits(&Scope::Task(id).address(UID))?;
         if !edits.iter().any(|logged| {
             pushed.contains(&logged.id) || state.has.iter().any(|has| has.contains(&logged.seq))

@@ -26,7 +26,7 @@ pub struct SyncState {
     pub found_branch: Option<String>,
     /// Its name among the store's local settings.
     #[serde(skip)]
-    name: String,
+    pub name: String,
 }
 
 /// How that name begins for the log that this store pushes to, and for one that it only reads.

@@ -9,10 +9,10 @@ use super::*;
 use crate::commands::exchange::Backup;
 use crate::exchange::source::source_of;
 use crate::exchange::sync::{self, Remote, Request, Turn};
-use crate::model::graph;
 use crate::model::memory::Memory;
 use crate::model::state::Status;
 use crate::model::time::Span;
+use crate::model::{graph, text};
 use crate::ops::memory;
 use crate::ops::undo::{Selection, undo};
 use crate::store::{Location, Stage};
@@ -117,6 +117,8 @@ struct World {
     shown: [BTreeSet<String>; 3],
     /// The paths that any replica has had a conflict about.
     named: BTreeSet<String>,
+    /// All that `errors` has ever said, since `gc` empties it.
+    told: BTreeSet<String>,
 }
 
 impl World {
@@ -134,8 +136,8 @@ impl World {
             replicas()
         };
         all.iter().zip(skews).for_each(|(replica, skew)| replica.advance(skew));
-        let (exports, backups, removed, brought_back, shown, named) = Default::default();
-        let mut world = Self { all, repository, exports, backups, removed, brought_back, shown, named };
+        let (exports, backups, removed, brought_back, shown, named, told) = Default::default();
+        let mut world = Self { all, repository, exports, backups, removed, brought_back, shown, named, told };
         (0..3).for_each(|which| world.run(which, &Step::Sync(0), 0));
         world
     }
@@ -228,7 +230,8 @@ impl World {
         let f = &self.all[which];
         let problems = f.look(|reader| reader.all_problems());
         self.named.extend(problems.iter().map(|problem| problem.path.clone()));
-        check_tasks(f, &messages(f).join("\n"));
+        self.told.extend(messages(f));
+        check_tasks(f, &text::join(&self.told, "\n"));
         check_index(f);
         assert_eq!(f.look(|reader| reader.mismatches()), []);
 

@@ -39,7 +39,7 @@ fn the_index_follows_the_memories_whichever_machine_is_later() {
         edit(&b, INDEX, "- [m3](m3.md) — old\n", "Ask first.\n");
         sync_both_ways(&a, &b);
         let expected =
-            "# Lessons\n\n- [m2](m2.md) — corrected\n- [new](new.md) — Never on a Friday\nAsk first.\n";
+            "# Lessons\n\n- [m2](m2.md) — corrected\nAsk first.\n- [new](new.md) — Never on a Friday\n";
         assert_eq!((a.get(INDEX), messages(&a)), (expected.into(), vec![]));
     }
 }
@@ -239,4 +239,101 @@ fn an_older_export_changes_nothing_in_a_store_that_has_been_trimmed_since() {
         );
     }
     assert!(!String::from_utf8(exported(&f)).unwrap().contains("stale"));
+}
+
+#[test]
+fn of_three_edits_the_lost_one_and_its_rival_are_named_in_any_order_of_syncs() {
+    for order in [[0, 1, 2], [0, 2, 1], [2, 1, 0]] {
+        let (mut all, path) = (replicas::<3>(), "tasks/1/task.md");
+        all[0].put(path, "l1\nl2\nl3\n");
+        for (index, (user, from, to)) in
+            [("alice", "l3", "A3"), ("bob", "l3", "B3"), ("carol", "l1", "C1")].into_iter().enumerate().rev()
+        {
+            send(&all[0], &all[index]);
+            all[index].actor.user = user.into();
+            all[index].advance(10 * (index as i64 + 1));
+            edit(&all[index], path, from, to);
+        }
+        let [first, second, third] = order.map(|index| &all[index]);
+        [(first, second), (second, third), (third, first), (third, second)]
+            .iter()
+            .for_each(|(from, to)| send(from, to));
+        for f in &all {
+            assert_eq!(
+                (f.get(path), messages(f).len(), other_version(f)),
+                ("C1\nl2\nB3\n".into(), 1, "l1\nl2\nA3\n".into())
+            );
+            assert!(messages(f)[0].contains("bob's edit replaced alice's"));
+        }
+    }
+}
+
+#[test]
+fn an_undo_after_a_merge_takes_back_only_its_own_lines() {
+    let ([a, b], path) = (replicas(), "tasks/1/task.md");
+    a.put(path, "l1\nl2\nl3\n");
+    sync_both_ways(&a, &b);
+    edit(&a, path, "l1", "A1");
+    edit(&b, path, "l3", "B3");
+    let own = b.head();
+    sync_both_ways(&a, &b);
+    b.change(|tx| undo(tx, &Selection::Seq(own))).unwrap();
+    assert_eq!(b.get(path), "A1\nl2\nl3\n");
+}
+
+#[test]
+fn paragraphs_that_two_people_add_to_the_index_stay_whole() {
+    let [a, b] = replicas();
+    remember(&a, "m", "fact");
+    sync_both_ways(&a, &b);
+    b.advance(10);
+    let [start, build, test] =
+        ["- [m](m.md) — fact\n", "\n## Build\n```\nmake\n```\n", "\n## Test\n```\nmake test\n```\n"];
+    a.put(INDEX, &[start, build].concat());
+    b.put(INDEX, &[start, test].concat());
+    sync_both_ways(&a, &b);
+    assert!(
+        [[start, build, test].concat(), [start, test, build].concat()].contains(&a.get(INDEX)),
+        "{}",
+        a.get(INDEX)
+    );
+}
+
+#[test]
+fn the_index_is_mended_after_an_older_release_has_merged_it() {
+    let [a, old] = replicas();
+    ["a", "b"].iter().for_each(|name| remember(&a, name, "fact"));
+    sync_both_ways(&a, &old);
+    remember(&a, "c", "fact");
+    a.remove("memory/a.md").unwrap();
+    old.advance(10);
+    remember(&old, "b", "newer");
+    let (_, records) = records::read(str::from_utf8(&exported(&a)).unwrap(), None).unwrap();
+    let head = old.head();
+    let adopt = |tx: &mut Tx| {
+        records[head as usize - 1..].iter().try_for_each(|new| tx.adopt(&new.commit, &new.changes, false))
+    };
+    old.change(|tx| adopt(tx).and_then(|()| tx.replay_after(head))).unwrap();
+    remember(&old, "d", "fact");
+    assert!(old.get(INDEX).contains("a.md"));
+    send(&old, &a);
+    assert_eq!(a.get(INDEX), "- [b](b.md) — newer\n- [d](d.md) — fact\n- [c](c.md) — fact\n");
+}
+
+#[test]
+fn a_task_that_replaced_a_copy_takes_the_later_import_and_outlives_an_undo_of_its_own() {
+    let [a, b] = replicas();
+    import(&a, ISSUES, false).unwrap();
+    b.advance(10);
+    import(
+        &b,
+        String::from_utf8_lossy(ISSUES).replace(r#""X""#, r#""X","status":"closed""#).as_bytes(),
+        false,
+    )
+    .unwrap();
+    send(&a, &b);
+    assert!(messages(&b)[0].contains("the files differed about #1000,"));
+    undo_last(&a, 1);
+    sync_both_ways(&a, &b);
+    assert_eq!((a.get("archive/1000/status"), a.get("tasks/z/needs")), ("done\n".into(), "1001\n".into()));
 }

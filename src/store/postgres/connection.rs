@@ -9,17 +9,16 @@ use std::time::{Duration, Instant, SystemTime};
 
 use tokio_postgres::types::{ToSql, Type};
 
+use super::erasing;
 use super::link::Link;
 use super::pipeline::Outage;
 use super::server::Server;
+use crate::model::Result;
 use crate::model::time::Time;
-use crate::model::{Kind, Result, text};
 use crate::store::driver::{Connection, Durability, Param, Row, TIMEOUT, damaged, params};
 use crate::store::schema::Versions;
 
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
-/// The tables that can hold what a user wrote.
-const TABLES_WITH_TEXT: [&str; 7] = ["commits", "changes", "cells", "forks", "tasks", "scratch", "problems"];
 /// How long one statement may take. A long job, such as an import, is many statements.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(8);
 /// A writer that is cut off in mid-transaction loses the write lock, which all machines share, after this
@@ -78,7 +77,7 @@ impl PostgresConnection {
             }));
         }
         self.control_later(format!(
-            "{begin}; SET LOCAL search_path = \"{}\"; SET LOCAL enable_seqscan = off; SET LOCAL jit = off;
+            "{begin}; SET LOCAL search_path = \"{}\", pg_temp; SET LOCAL enable_seqscan = off; SET LOCAL jit = off;
              SET LOCAL lock_timeout = {}",
             self.server.schema,
             (TIMEOUT - Duration::from_millis(500)).as_millis(),
@@ -118,14 +117,6 @@ impl PostgresConnection {
         let (client, sql, values) =
             (Arc::clone(&self.link.borrow().client), sql.replace('?', "$"), values_of(params));
         async move { client.execute_typed(&sql, &borrowed(&values)).await }
-    }
-
-    /// Each table's name, and the number of its file on the server.
-    fn table_files(&self) -> Result<Vec<(String, i64)>> {
-        let select = "SELECT CAST(relname AS TEXT), CAST(relfilenode AS BIGINT) FROM pg_catalog.pg_class
-                      WHERE relnamespace = (SELECT oid FROM pg_catalog.pg_namespace WHERE nspname = ?1)";
-        (self as &dyn Connection)
-            .all(select, params![self.server.schema], |row| Ok((row.string(0)?, row.int(1)?)))
     }
 }
 
@@ -233,24 +224,12 @@ impl Connection for PostgresConnection {
         Versions::read_alone(self).map(|_| Vec::new())
     }
 
-    /// The server passes over a table that is not this role's with only a warning, so the files are compared.
     fn compact(&self) -> Result<()> {
-        let tables =
-            text::join(TABLES_WITH_TEXT.map(|table| format!("\"{}\".{table}", self.server.schema)), ", ");
-        let (vacuum, before) = (format!("VACUUM FULL {tables}"), self.table_files()?);
-        let link = self.link.borrow();
-        link.pipeline.call(Duration::from_secs(600), link.client.batch_execute(&vacuum))?;
-        if !self
-            .table_files()?
-            .iter()
-            .any(|file| TABLES_WITH_TEXT.contains(&file.0.as_str()) && before.contains(file))
-        {
-            return Ok(());
-        }
-        Err(Kind::Forbidden.because(
-            "it is gone from the store, but stays in the server's files, which only the tables' owner may rewrite",
-            format!("have the owner run `{vacuum}`"),
-        ))
+        let vacuum = |sql: &str| {
+            let link = self.link.borrow();
+            link.pipeline.call(Duration::from_secs(600), link.client.batch_execute(sql))
+        };
+        erasing::rewrite_tables(self, &self.server.schema, vacuum)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio_postgres::Client;
 
 use super::passfile;
-use super::pipeline::{Outage, Pipeline};
+use super::pipeline::{Outage, Pipeline, describe};
 use super::server::Server;
 use crate::model::{Error, Result, text};
 use crate::store::driver::TIMEOUT;
@@ -20,10 +20,17 @@ impl Link {
         let (pipeline, tls) = (Pipeline::new(server.to_string(), outage)?, server.tls.connector()?);
         let mut failures: Vec<String> = Vec::new();
         let connect = async {
-            for config in server.attempts() {
-                match config.connect(tls.clone()).await {
-                    Ok(connected) => return Ok(Some(connected)),
-                    Err(error) => failures.push(super::pipeline::describe(&error)),
+            for ways in server.attempts() {
+                for config in ways {
+                    let error = match config.connect(tls.clone()).await {
+                        Ok(connected) => return Ok(Some(connected)),
+                        Err(error) => error,
+                    };
+                    failures.push(describe(&error));
+                    // Only the server's own refusal is a reason to go without TLS.
+                    if error.as_db_error().is_none() {
+                        break;
+                    }
                 }
             }
             Ok(None)
@@ -44,7 +51,9 @@ impl Link {
 fn with_login_fix(server: &Server, error: Error) -> Error {
     let ignored = server.passfile.as_ref().filter(|file| passfile::is_readable_by_others(file));
     let fix = match ignored {
-        _ if error.cause.contains("certificate") => "check sslmode, sslrootcert and sslcert".to_owned(),
+        _ if ["certificate", "TLS", "alert"].iter().any(|word| error.cause.contains(word)) => {
+            "check sslmode, sslrootcert, sslcert and sslkey".to_owned()
+        }
         _ if !error.cause.contains("password") => return error,
         Some(file) => format!(
             "others can read the password file, so it is ignored; run `chmod 600 {}`",

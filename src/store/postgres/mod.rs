@@ -4,6 +4,7 @@
 //! client, cannot put a deadline on a call. A server that has frozen must not hang a shell.
 
 mod connection;
+mod erasing;
 mod link;
 mod options;
 mod passfile;
@@ -83,6 +84,7 @@ impl Postgres {
             })?;
         }
         sql.change_schema(schema::TABLES)?;
+        sql.change_schema(&text::join(erasing::without_samples(), "; "))?;
         schema::initialize(sql)?;
         sql.control("COMMIT").map(|()| true)
     }

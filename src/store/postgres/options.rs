@@ -44,7 +44,6 @@ const OPTIONS: &[(&str, &str, Support)] = &[
     ("sslkey", "PGSSLKEY", Own),
     ("ssl_min_protocol_version", "PGSSLMINPROTOCOLVERSION", Own),
     ("ssl_max_protocol_version", "PGSSLMAXPROTOCOLVERSION", Only(&["TLSv1.3"])),
-    ("requiressl", "PGREQUIRESSL", Only(&["0"])),
     ("sslcertmode", "PGSSLCERTMODE", Only(&["allow"])),
     ("sslcompression", "", Only(&["0"])),
     ("sslsni", "", Only(&["1"])),
@@ -71,7 +70,15 @@ pub struct Options(BTreeMap<String, String>);
 impl Options {
     pub fn parse(url: &str, variable: &impl Fn(&str) -> Option<String>) -> Result<Self> {
         let mut options = parse_url(url)?;
-        options.retain(|_, value| !value.is_empty());
+        // An empty one of these two is a mistake, such as a variable that is not set.
+        options.retain(|key, value| !value.is_empty() || ["schema", "sslmode"].contains(&key.as_str()));
+        let old_ways =
+            [options.remove("ssl"), options.remove("requiressl").or_else(|| variable("PGREQUIRESSL"))];
+        if old_ways.iter().flatten().any(|value| ["true", "1"].contains(&value.as_str()))
+            && variable("PGSSLMODE").is_none()
+        {
+            options.entry("sslmode".to_owned()).or_insert_with(|| "require".to_owned());
+        }
         if let Some(count) = options.remove("keepalives_count") {
             options.insert("keepalives_retries".to_owned(), count);
         }
@@ -121,15 +128,16 @@ fn unreadable() -> Error {
 
 /// The client library cannot be used for this, because it fills in a port and does not say so.
 fn parse_url(url: &str) -> Result<BTreeMap<String, String>> {
-    let (base, query) = url
-        .rsplit_once('?')
-        .filter(|(_, query)| query.contains('=') || query.is_empty())
-        .unwrap_or((url, ""));
-    let rest = base.split_once("://").map_or("", |(_, rest)| rest);
-    let (credentials, place) = rest.rsplit_once('@').unwrap_or(("", rest));
-    // An unescaped @ or / would make part of a password read as the host or the database, and be shown.
-    if credentials.contains(['@', '/']) || query.contains('@') && !rest.contains('/') {
-        return Err(invalid("the URL's password has a character that must be escaped, such as @ as %40"));
+    let rest = url.split_once("://").map_or("", |(_, rest)| rest);
+    let (credentials, rest) =
+        rest.split_once('@').filter(|(before, _)| !before.contains('/')).unwrap_or(("", rest));
+    let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
+    // Part of a password would be read as the host or the database, and be shown.
+    if place.contains(['@', '=']) || credentials.split_once('?').is_some_and(|(_, after)| after.contains('='))
+    {
+        return Err(invalid(
+            "the URL has a character out of place; in a password, write @ as %40, / as %2F and ? as %3F",
+        ));
     }
     let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
     let (hosts, database) = place.split_once('/').unwrap_or((place, ""));

@@ -148,8 +148,11 @@ impl Pipeline {
             }
             SqlState::UNDEFINED_TABLE => Kind::NotFound.because(
                 format!("there is no store at {}", self.display_url),
-                "make one with `crumbfs mount` or `crumbfs init`",
+                "make one with `crumbfs mount` or `crumbfs init`; if it is there, have its owner GRANT you USAGE ON its SCHEMA",
             ),
+            SqlState::INSUFFICIENT_PRIVILEGE if refusal.message().contains("owner") => {
+                Kind::Forbidden.because(refusal.message(), "use the role that owns the store")
+            }
             _ if refusal.severity() != "ERROR" => self.unreachable(refusal.message()),
             _ => Kind::Unavailable.because(
                 format!("the server refused: {}", refusal.message()),

@@ -25,6 +25,12 @@ pub struct Trust<'a> {
 impl Trust<'_> {
     /// Checks that `leaf` is a root, or is signed by one through the certificates in `chain`.
     pub fn check(&self, leaf: &Certificate, chain: &[Certificate]) -> Result<(), CertificateError> {
+        let may_serve = |(_, usage): (bool, KeyUsage)| {
+            usage.digital_signature() || usage.key_encipherment() || usage.key_agreement()
+        };
+        if !leaf.tbs_certificate.get().is_ok_and(|usage| usage.is_none_or(may_serve)) {
+            return Err(CertificateError::InvalidPurpose);
+        }
         let mut current = leaf;
         for depth in 0..MAX_DEPTH {
             self.check_alone(current)?;
@@ -32,9 +38,11 @@ impl Trust<'_> {
                 return Ok(());
             }
             let roots = self.roots.iter().filter(|root| may_sign(root, depth, true));
-            let mut signers = roots.chain(chain.iter().filter(|other| may_sign(other, depth, false)));
-            current = signers
-                .find(|signer| self.has_issued(signer, current))
+            let signers = roots.chain(chain.iter().filter(|other| may_sign(other, depth, false)));
+            // A file may have a root both before and after its renewal.
+            let issuers = signers.filter(|signer| self.has_issued(signer, current));
+            current = issuers
+                .min_by_key(|issuer| self.check_alone(issuer).is_err())
                 .ok_or(CertificateError::UnknownIssuer)?;
         }
         Err(CertificateError::UnknownIssuer)

@@ -59,10 +59,13 @@ impl Server {
             config.keepalives_idle(Duration::from_secs(10));
         }
         let schema = options.get("schema").unwrap_or("crumbfs").to_owned();
-        if schema.len() > 63
+        if !(1..=63).contains(&schema.len())
+            || schema.starts_with("pg_")
             || !schema.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_')
         {
-            return Err(invalid("a schema's name has only lower-case letters, digits and _"));
+            return Err(invalid(
+                "a schema's name has 1 to 63 lower-case letters, digits and _, and does not begin with pg_",
+            ));
         }
         let passfile = options.get("passfile").and_then(|file| std::path::absolute(file).ok());
         Ok(Self {
@@ -79,8 +82,8 @@ impl Server {
         self.config.get_dbname().or(self.config.get_user()).unwrap_or_default()
     }
 
-    /// The ways to connect, in the order in which to try them.
-    pub(super) fn attempts(&self) -> Vec<Config> {
+    /// For each host, the ways to connect to it. Both are in the order in which to try them.
+    pub(super) fn attempts(&self) -> Vec<Vec<Config>> {
         let (mut hosts, mut attempts) = (self.hosts.clone(), Vec::new());
         if self.config.get_load_balance_hosts() == LoadBalanceHosts::Random {
             fastrand::shuffle(&mut hosts);
@@ -102,7 +105,7 @@ impl Server {
                 config.password(password);
             }
             let modes = if Path::new(name).is_absolute() { &[SslMode::Disable] } else { self.tls.modes };
-            attempts.extend(modes.iter().map(|mode| config.ssl_mode(*mode).clone()));
+            attempts.push(modes.iter().map(|mode| config.ssl_mode(*mode).clone()).collect());
         }
         attempts
     }
@@ -163,11 +166,20 @@ mod tests {
             (server.to_string().as_str(), server.config.get_password()),
             ("postgres://localhost:6543/work?schema=x", Some(&b"hunter2"[..]))
         );
+        for url in ["postgres://al:hun?ter2@localhost/db", "postgres://localhost/db?password=hun?ter2"] {
+            assert_eq!(Server::parse(url, |_| None).unwrap().config.get_password(), Some(&b"hun?ter2"[..]));
+        }
         for url in [
             "postgres://al:hun@ter2@localhost/db",
             "postgres://al:hun/ter2@localhost/db",
             "postgres://al:hunter2@localhost:x/db",
             "postgres://localhost/?schema=a;b",
+            "postgres://localhost/?schema=",
+            "postgres://localhost/?sslmode=",
+            "postgres://localhost/?sslnegotiation=direct",
+            "postgres://localhost?password=hun@ter2",
+            "postgres://localhost/db&password=hunter2",
+            "postgres://localhost/db?password=hunter2&sslmode=require?schema=x",
         ] {
             assert!(!Server::parse(url, |_| None).err().unwrap().to_string().contains("ter2"));
         }

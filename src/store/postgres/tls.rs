@@ -54,6 +54,9 @@ impl Tls {
                 ));
             }
         };
+        if options.get("sslnegotiation") == Some("direct") && modes != [SslMode::Require] {
+            return Err(invalid("sslnegotiation=direct needs sslmode=require or stronger"));
+        }
         let trust = match file("sslrootcert", "root.crt") {
             _ if is_system && mode != "verify-full" => {
                 let cause = format!("with sslrootcert=system, sslmode={mode} would accept anyone's server");

@@ -1,6 +1,6 @@
-//! Checking a server's certificate. rustls does that, but by the rules of the web, which the certificates of the
-//! PostgreSQL manual do not meet. One that rustls refuses gets a [second check](super::private_ca) against the
-//! user's own roots.
+//! Checking a server's certificate. rustls does that by the rules of the web. The certificates of the PostgreSQL manual
+//! do not meet those, and they let any root sign anything. So a user's own roots get [libpq's rules](super::private_ca),
+//! and rustls decides only what those do not cover.
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
@@ -24,7 +24,8 @@ pub enum Roots {
 pub struct Verifier {
     /// `None` trusts anyone.
     roots: Option<RootCertStore>,
-    own_roots: Vec<Certificate>,
+    /// `None` unless all could be read.
+    own_roots: Option<Vec<Certificate>>,
     checks_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
@@ -35,7 +36,10 @@ fn parse_all(certificates: &[CertificateDer]) -> Vec<Certificate> {
 
 impl Verifier {
     pub fn new(roots: Option<Roots>, checks_name: bool, algorithms: WebPkiSupportedAlgorithms) -> Self {
-        let own_roots = if let Some(Roots::Own(own)) = &roots { parse_all(own) } else { Vec::new() };
+        let own_roots = match &roots {
+            Some(Roots::Own(own)) => Some(parse_all(own)).filter(|parsed| parsed.len() == own.len()),
+            _ => None,
+        };
         let roots = roots.map(|(Roots::System(certificates) | Roots::Own(certificates))| {
             let mut store = RootCertStore::empty();
             store.add_parsable_certificates(certificates);
@@ -59,17 +63,17 @@ impl ServerCertVerifier for Verifier {
             verify_server_cert_signed_by_trust_anchor(&leaf, roots, chain, now, self.algorithms.all)?;
             if self.checks_name { verify_server_name(&leaf, name) } else { Ok(()) }
         });
-        let checked = by_web_rules.or_else(|refusal| {
-            // The web's rules may have failed on a matter of form, which would say nothing to the user.
-            let is_form = matches!(refusal, rustls::Error::InvalidCertificate(CertificateError::Other(_)));
-            let leaf = Certificate::from_der(leaf).map_err(|_| refusal.clone())?;
-            let trust = private_ca::Trust { roots: &self.own_roots, algorithms: self.algorithms.all, now };
-            match trust.check(&leaf, &parse_all(chain)) {
-                Ok(()) if !self.checks_name || private_ca::has_name(&leaf, name) => Ok(()),
-                Ok(()) => Err(CertificateError::NotValidForName.into()),
-                Err(error) => Err(if is_form { error.into() } else { refusal }),
-            }
-        });
+        let by_own_rules =
+            Certificate::from_der(leaf).ok().zip(self.own_roots.as_ref()).map(|(leaf, roots)| {
+                private_ca::Trust { roots, algorithms: self.algorithms.all, now }
+                    .check(&leaf, &parse_all(chain))?;
+                let has_name = !self.checks_name || private_ca::has_name(&leaf, name);
+                has_name.then_some(()).ok_or(CertificateError::NotValidForName)
+            });
+        let checked = match by_own_rules {
+            None | Some(Err(CertificateError::UnhandledCriticalExtension)) => by_web_rules,
+            Some(checked) => checked.map_err(rustls::Error::from),
+        };
         checked.map(|()| ServerCertVerified::assertion())
     }
 

@@ -29,6 +29,8 @@ fn projects_behind_a_pooler_stay_apart_and_leave_nothing_in_its_sessions() {
     for (mode, size) in [("transaction", 1), ("transaction", 3), ("session", 60)] {
         let server = Server::start();
         let (_pooler, url) = Pooler::start(&server, mode, size);
+        let temporary = format!("psql -X '{url}' -c 'CREATE TEMP TABLE tasks (id int)'");
+        Project::empty().cli(&temporary);
         let projects = ["a", "b"].map(|schema| project(&format!("{url}&schema={schema}")));
         std::thread::scope(|scope| {
             for (p, name) in projects.iter().zip(["a", "b"]) {
@@ -82,8 +84,31 @@ fn a_purge_by_a_role_that_owns_nothing_says_what_is_left_to_do() {
         server.url.replace("tester", "agent")
     ));
     assert!(said.contains("stays in the server's files") && !files().is_empty(), "{said}");
-    server.sql(said.split('`').nth(1).unwrap());
+    p.cli(&format!("CRUMBFS_DB={} {}", server.url, said.split('`').nth(1).unwrap()));
     assert_eq!(files(), "");
+}
+
+#[test]
+fn a_purge_outwaits_an_older_snapshot_and_drops_the_planners_samples() {
+    let server = Server::start();
+    let p = project(&server.url);
+    p.sh("echo hunter2abc > context/k; echo other > context/other");
+    let files = format!(
+        "psql -Xqc CHECKPOINT $CRUMBFS_DB; grep -rl hunter2abc {}/data/base || true",
+        server.dir.path().display()
+    );
+    let hold = "psql -XAtq $CRUMBFS_DB -c 'BEGIN ISOLATION LEVEL REPEATABLE READ' -c \"SELECT 'held'\" -c 'SELECT pg_sleep(2)'";
+    server.sql("ANALYZE");
+    let reader = crate::tools::Background::start(&p, hold);
+    reader.says("held");
+    assert_eq!(p.cli(&format!("crumbfs purge context/k >&2; {files}")), "");
+
+    // As in a store that an earlier release made.
+    let samples = "SELECT count(*) FROM pg_stats WHERE schemaname = 'crumbfs' AND tablename = 'cells' AND attname = 'value'";
+    server.sql("ALTER TABLE crumbfs.cells ALTER value SET STATISTICS -1; ANALYZE");
+    assert_eq!(server.sql(samples), "1");
+    p.cli("crumbfs purge context/other");
+    assert_eq!(server.sql(&format!("ANALYZE; {samples}")).lines().last(), Some("0"));
 }
 
 #[test]
@@ -94,6 +119,9 @@ fn what_is_meant_for_a_server_never_becomes_a_file_and_an_unknown_option_is_name
         ("Server = db; Password = hunter2", "connection string"),
         ("postgresql+psycopg://al:hunter2@127.0.0.1:1/db", "does not begin with postgres://"),
         ("jdbc:postgresql://127.0.0.1:1/db?password=hunter2", "does not begin with postgres://"),
+        ("postgres:/al:hunter2@127.0.0.1:1/db", "does not begin with postgres://"),
+        ("al:hunter2@127.0.0.1:1/db", "does not begin with postgres://"),
+        ("Data Source=x;Pwd=hunter2", "connection string"),
         (" postgres://al:hunter2@127.0.0.1:1/db", "does not begin with postgres://"),
         ("postgres://al:hunter2@127.0.0.1:1/db?pgbouncer=true", "option pgbouncer is not supported"),
         ("postgres://al:hunter2@127.0.0.1:1/db?sslcrl=list", "option sslcrl is not supported"),

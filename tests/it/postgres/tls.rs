@@ -18,6 +18,9 @@ const CERTIFICATES: &str = r#"set -e; exec 2>/dev/null
     request expired localhost; DAYS=-1 sign expired root
     request forged localhost; sign forged signed; cat signed.crt >> forged.crt
     request modern localhost; sign modern root -extfile <(echo 'subjectAltName=DNS:elsewhere.example,IP:127.0.0.1')
+    request pinned pinned.example
+    openssl req -x509 -key pinned.key -days 2 -subj /CN=pinned.example -addext basicConstraints=critical,CA:FALSE -out pinned.crt
+    request vouched localhost; sign vouched pinned -extfile <(echo 'subjectAltName=DNS:localhost')
     request client holder; sign client root; chmod 600 ./*.key"#;
 
 const ACCESS: &str = "hostssl all holder all cert\nhost all keeper all scram-sha-256\nhostssl all secure all trust\n\
@@ -76,6 +79,7 @@ fn a_server_is_trusted_exactly_where_psql_trusts_it() {
         ("chained", "TLSv1.3", "root", true, [true, false]),
         ("modern", "TLSv1.3", "root", true, [false, true]),
         ("expired", "TLSv1.3", "root", false, [false, false]),
+        ("vouched", "TLSv1.3", "pinned", false, [false, false]),
         ("forged", "TLSv1.3", "root", false, [false, false]),
     ] {
         table.serve(name, version);
@@ -103,13 +107,12 @@ fn a_server_is_trusted_exactly_where_psql_trusts_it() {
         check("cp other.crt ~/.postgresql/root.crt", "secure@localhost?sslmode=require", false);
         check("", "secure@localhost?sslmode=verify-full", false);
         check("", "secure@localhost?ssl_min_protocol_version=TLSv1.3", version == "TLSv1.3");
-        // `psql` knows this value from version 16 on.
-        for mode in ["", "&sslmode=prefer", "&sslmode=require", "&sslmode=verify-ca", "&sslmode=verify-full"]
-        {
-            assert!(table.connect("", &format!("secure@localhost?sslrootcert=system{mode}")).ends_with('0'));
-        }
     }
     table.serve("modern", "TLSv1.3");
+    // `psql` knows this value from version 16 on.
+    for mode in ["", "&sslmode=prefer", "&sslmode=require", "&sslmode=verify-ca", "&sslmode=verify-full"] {
+        assert!(table.connect("", &format!("secure@127.0.0.1?sslrootcert=system{mode}")).ends_with('0'));
+    }
     assert!(
         table.connect("export SSL_CERT_FILE=root.crt", "secure@127.0.0.1?sslrootcert=system").ends_with('1')
     );
@@ -128,6 +131,8 @@ fn a_client_logs_in_exactly_where_psql_does() {
     for (setup, place, connects) in [
         ("", "plain@localhost", true),
         ("", "plain@localhost?sslmode=require", false),
+        ("", "plain@localhost?ssl=true", false),
+        ("export PGREQUIRESSL=1", "plain@localhost", false),
         ("", "secure@localhost?sslmode=disable", false),
         ("", "secure@localhost:1,localhost:2", false),
         ("PGPORT=1,$PGPORT", "secure@/?host=localhost,localhost", true),

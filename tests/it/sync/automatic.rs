@@ -55,10 +55,10 @@ fn it_never_pushes_to_a_remote_that_the_store_has_not_chosen() {
         3,
         "no named git remote",
     );
-    a.cli("git remote add private ../private.git; crumbfs sync private; crumbfs config sync auto; crumbfs done 1");
+    a.cli("git remote add private ../private.git; crumbfs add T; crumbfs sync private; git -C ../private.git push -q ../remote.git refs/crumbfs/log; crumbfs pull; crumbfs config sync auto; crumbfs done 1");
     wait_for_syncs(&a);
     assert_eq!(
-        a.cli("git ls-remote origin 'refs/crumbfs/*'; crumbfs push private"),
-        "Pulled 0 changes, pushed 0.\n"
+        a.cli("crumbfs push private; crumbfs push origin | head -1"),
+        "Pulled 0 changes, pushed 0.\nPulled 0 changes, pushed 1.\n"
     );
 }

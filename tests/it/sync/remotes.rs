@@ -28,7 +28,9 @@ fn a_refused_ref_suggests_a_branch_which_is_remembered_and_which_every_kind_of_c
     a.cli(ONLY_BRANCHES);
     a.cli_refuses("crumbfs sync", 1, "`crumbfs sync --branch crumbfs-log`");
     a.cli_refuses("crumbfs sync --branch main", 4, "not crumbfs's");
-    a.cli_refuses("crumbfs sync --branch 'a b'", 2, "cannot be a branch's name");
+    a.cli_refuses("git branch unpushed; crumbfs sync --branch unpushed", 4, "not crumbfs's");
+    a.cli_refuses("git push -q origin unpushed:gone; git update-ref -d refs/remotes/origin/gone; crumbfs sync --branch gone", 4, "not crumbfs's");
+    a.cli_refuses("git push -q origin :gone; crumbfs sync --branch 'a b'", 2, "cannot be a branch's name");
     a.cli("crumbfs sync --branch agent/tasks; crumbfs add Second; crumbfs sync");
     for (number, options) in
         ["", "--single-branch", "--depth 1", "--depth 1 --no-single-branch", "--filter=tree:0"]
@@ -55,7 +57,7 @@ fn a_clone_that_uses_the_ref_follows_one_that_has_moved_to_a_branch() {
     sandbox.cli("crumbfs pull; crumbfs add 'On the branch'; crumbfs sync --branch crumbfs-log");
     // As an older release would, which knows only the ref.
     laptop.cli("git -C ../remote.git branch -m crumbfs-log aside; git -C ../remote.git config uploadpack.hideRefs refs/heads/aside
-        crumbfs add 'On the ref'; crumbfs sync; git -C ../remote.git branch -m aside crumbfs-log");
+        crumbfs sync --reserve 2000; crumbfs add 'On the ref'; crumbfs sync; git -C ../remote.git branch -m aside crumbfs-log");
     assert!(sandbox.cli("crumbfs sync; crumbfs roster").contains("On the ref"));
     take_turns(&laptop, &sandbox);
 }
