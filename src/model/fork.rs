@@ -20,6 +20,12 @@ pub struct Side<'a> {
     pub replayed: Replayed<'a>,
 }
 
+impl Side<'_> {
+    pub fn value(&self) -> Vec<u8> {
+        self.replayed.value().unwrap_or_default()
+    }
+}
+
 pub struct LostSave<'a> {
     pub loser: &'a LoggedEdit,
     pub winner: &'a LoggedEdit,
@@ -51,14 +57,9 @@ impl<'a> Fork<'a> {
         )
     }
 
-    /// Whether every side had seen this commit.
-    pub fn is_common(&self, id: &CommitId) -> bool {
-        self.sides.iter().all(|side| side.past.contains(id))
-    }
-
-    /// The value before the sides parted, or an earlier one if that has been erased.
-    pub fn base(&self) -> Option<Vec<u8>> {
-        self.replay(|id| self.is_common(id)).value()
+    /// The value that two sides both had, or an earlier one if that has been erased.
+    pub fn base(&self, one: &Past, other: &Past) -> Vec<u8> {
+        self.replay(|id| one.contains(id) && other.contains(id)).value().unwrap_or_default()
     }
 
     /// The saves and deletes that a replay drops, although nobody had replaced them.

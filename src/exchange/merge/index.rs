@@ -1,5 +1,6 @@
 //! Keeping `MEMORY.md` in step with the memories through a merge.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::repair::Repair;
@@ -32,10 +33,11 @@ pub fn repair(tx: &mut Tx, head: Seq, forked: &[Address]) -> Result<()> {
     let fork =
         Fork::new(&address, &edits, &trimmed::concurrent(tx, &edits, merge::replay(&address, &edits).heads)?);
     let by_hand = saved_by_hand(tx, &address, &edits)?;
-    let (joined, mut files) = join_sides(&fork, &edits, &by_hand, &current);
+    let joined = join_sides(&fork, &edits, &by_hand, &current);
+    let mut files = BTreeSet::from_iter(memory::listed_twice(&joined));
     // An older release may have met a fork, kept one side, and saved over it.
-    for side in joins.iter().flat_map(|join| &join.sides) {
-        files.extend(index_merge::differing_files(&side.replayed.value().unwrap_or_default(), &joined));
+    for side in joins.iter().chain([&fork]).flat_map(|fork| &fork.sides) {
+        files.extend(index_merge::differing_files(&side.value(), &joined));
     }
     files.extend(forked.iter().map(|file| (*file).clone()));
 
@@ -52,11 +54,12 @@ pub fn repair(tx: &mut Tx, head: Seq, forked: &[Address]) -> Result<()> {
     Repair::new(tx, [(address.clone(), Edit::Set(merged))])?.save_silently(tx, address.to_string())
 }
 
-/// The commits in which someone saved or deleted the index itself, in order.
+/// The commits in which someone saved or deleted the index itself, or may have by an undo, in order.
 fn saved_by_hand(reader: &Reader, address: &Address, edits: &[LoggedEdit]) -> Result<Vec<CommitId>> {
     let (generated, mut found) = (reader.saves_with_other_files(address)?, Vec::new());
     for logged in edits.iter().filter(|logged| matches!(logged.edit, Edit::Set(_) | Edit::Delete)) {
-        if generated.binary_search(&logged.seq).is_err() && !reader.commit_of(logged.seq)?.is_repair() {
+        let commit = reader.commit_of(logged.seq)?;
+        if !commit.undoes.is_empty() || generated.binary_search(&logged.seq).is_err() && !commit.is_repair() {
             found.push(logged.id);
         }
     }
@@ -77,48 +80,41 @@ fn lines_from_repairs(reader: &Reader, edits: &[LoggedEdit]) -> Result<Vec<u8>> 
     Ok(found)
 }
 
-/// The lines of all sides, and the files that they disagree about.
-fn join_sides(
-    fork: &Fork,
-    edits: &[LoggedEdit],
-    by_hand: &[CommitId],
-    current: &[u8],
-) -> (Vec<u8>, BTreeSet<String>) {
-    let base = fork.base().unwrap_or_default();
-    let sides = Vec::from_iter(fork.sides.iter().map(|side| {
-        let is_by_hand = by_hand.iter().any(|id| side.past.contains(id) && !fork.is_common(id));
-        let is_new = |logged: &&LoggedEdit| side.past.contains(&logged.id) && !fork.is_common(&logged.id);
-        let appends = edits.iter().filter(is_new).filter(|logged| matches!(logged.edit, Edit::Append(_)));
-        let appended = Vec::from_iter(appends.filter_map(|logged| logged.edit.bytes()).flatten().copied());
-        let value = side.replayed.value().unwrap_or_default();
-        // With the base erased, any line would look new. But crumbfs adds only links.
-        let old = if is_by_hand {
-            base.clone()
-        } else {
-            [&base[..], b"\n", &index_merge::prose(&value, &appended)].concat()
-        };
-        (value, old, is_by_hand)
-    }));
-    // A person's order and spacing count for more than crumbfs's.
-    let start = sides.iter().find(|(.., is_by_hand)| *is_by_hand).map_or(current, |(side, ..)| side);
-    let mut joined = sides
-        .iter()
-        .fold(start.to_vec(), |joined, (side, old, _)| index_merge::with_additions(&joined, old, side));
-    for (side, ..) in sides.iter().filter(|(.., is_by_hand)| *is_by_hand) {
-        joined = index_merge::without_removals(&joined, &base, side);
+fn join_sides(fork: &Fork, edits: &[LoggedEdit], by_hand: &[CommitId], current: &[u8]) -> Vec<u8> {
+    if fork.lost_saves().is_empty() {
+        return current.to_vec();
     }
     // Where they do not clash, a merge by lines keeps people's paragraphs whole.
     let by_lines = |base: Option<&str>, later: &str, earlier: &str| {
         Some(line_merge::merge(base.unwrap_or_default(), later, earlier, Keep::Written))
     };
-    if fork.lost_saves().is_empty() {
-        joined = current.to_vec();
-    } else if let Some((text, _)) = fork.merged_text(by_lines).filter(|(_, lost)| lost.is_empty()) {
-        joined = text.into_bytes();
+    let merged = fork.merged_text(by_lines).filter(|(_, lost)| lost.is_empty());
+    merged.map_or_else(|| join_as_sets(fork, edits, by_hand), |(text, _)| text.into_bytes())
+}
+
+fn join_as_sets(fork: &Fork, edits: &[LoggedEdit], by_hand: &[CommitId]) -> Vec<u8> {
+    // A person's order and spacing count for more than crumbfs's.
+    let mut sides = Vec::from_iter(&fork.sides);
+    sides.sort_by_key(|side| Reverse(by_hand.iter().rfind(|id| side.past.contains(id))));
+    let Some((first, others)) = sides.split_first() else { return Vec::new() };
+    let (mut joined, mut past) = (first.value(), first.past.clone());
+    for side in others {
+        let (value, base) = (side.value(), fork.base(&past, &side.past));
+        let is_new = |id: &CommitId| side.past.contains(id) && !past.contains(id);
+        joined = if by_hand.iter().any(is_new) {
+            index_merge::without_removals(&index_merge::with_additions(&joined, &base, &value), &base, &value)
+        } else {
+            // With the base erased, any line would look new. But crumbfs adds only links.
+            let appends =
+                edits.iter().filter(|logged| is_new(&logged.id) && matches!(logged.edit, Edit::Append(_)));
+            let appended =
+                Vec::from_iter(appends.filter_map(|logged| logged.edit.bytes()).flatten().copied());
+            let old = [&base[..], b"\n", &index_merge::prose(&value, &appended)].concat();
+            index_merge::with_additions(&joined, &old, &value)
+        };
+        past.extend(&side.past);
     }
-    let differing = sides.iter().flat_map(|(side, ..)| index_merge::differing_files(side, &joined));
-    let files = differing.chain(memory::listed_twice(&joined)).collect();
-    (joined, files)
+    joined
 }
 
 /// `None` for a file that never existed. A memory needs a line if it was saved after commit `since`.
@@ -137,7 +133,7 @@ fn listing(
         .iter()
         .rev()
         .take(VERSIONS)
-        .filter_map(|logged| Fork::new(&address, &edits, &[logged.id]).base());
+        .filter_map(|logged| Fork::new(&address, &edits, &[logged.id]).sides.pop()?.replayed.value());
     let line = line_of(&bytes);
     let mut generated = Vec::from_iter(versions.map(|bytes| line_of(&bytes)).chain([line.clone()]));
     // Without all versions, only a line's form can show that it was generated.
