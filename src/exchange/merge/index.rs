@@ -103,6 +103,9 @@ fn join_as_sets(fork: &Fork, edits: &[LoggedEdit], by_hand: &[CommitId]) -> Vec<
         let is_new = |id: &CommitId| side.past.contains(id) && !past.contains(id);
         joined = if by_hand.iter().any(is_new) {
             index_merge::without_removals(&index_merge::with_additions(&joined, &base, &value), &base, &value)
+        } else if edits.iter().any(|logged| is_new(&logged.id) && logged.edit == Edit::Erased) {
+            // Nothing shows any more who added what.
+            index_merge::with_additions(&joined, &base, &value)
         } else {
             // With the base erased, any line would look new. But crumbfs adds only links.
             let appends =

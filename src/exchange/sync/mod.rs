@@ -3,6 +3,7 @@
 //! Each step is one transaction or one atomic push, and what has been sent is learned from the remote
 //! itself. So a sync that is killed at any moment is simply run again.
 
+mod choosing;
 mod finding;
 mod hints;
 mod log;
@@ -13,13 +14,14 @@ mod turns;
 
 use std::fmt;
 use std::ops::Range;
-use std::path::Path;
 
 use serde::Serialize;
 
+use self::choosing::checked_branch;
+pub use self::choosing::usual_remotes;
 use self::finding::Logs;
 pub use self::hints::{RemoteTracker, hints};
-use self::log::{BLOB_BYTES, Contents, Log, SUBJECT, SUGGESTION};
+use self::log::{BLOB_BYTES, Contents, Log, SUGGESTION};
 pub use self::remote::Remote;
 use self::remote::{BRANCHES, REF};
 use self::renumbering::Plan;
@@ -27,7 +29,6 @@ pub use self::state::on_remotes;
 use self::state::{ONLY_READ, PUSHED_TO, SyncState};
 pub use self::turns::Turn;
 use super::{merge, records};
-use crate::git;
 use crate::model::change::{Commit, Seq};
 use crate::model::problem::{Outcome, Problem};
 use crate::model::renumbering::Renumbering;
@@ -101,48 +102,6 @@ pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request, _: &
         }
     }
     Err(Kind::Busy.because("other machines kept pushing first", "run this again"))
-}
-
-fn checked_branch(remote: &Remote, branch: &str) -> Result<Option<String>> {
-    let branch = branch.strip_prefix(BRANCHES).unwrap_or(branch);
-    if branch.is_empty() {
-        return Ok(None);
-    }
-    let git_ref = format!("{BRANCHES}{branch}");
-    if branch == "HEAD" || remote.git(&["check-ref-format", &git_ref], &[]).is_err() {
-        return Err(
-            Kind::Invalid.because(format!("{} cannot be a branch's name", text::quote(branch)), SUGGESTION)
-        );
-    }
-    if remote
-        .line(&["for-each-ref", "--format=%(subject)", &git_ref], &[])?
-        .lines()
-        .any(|subject| subject != SUBJECT)
-    {
-        return Err(Kind::Exists
-            .because(format!("your branch {branch} has git commits that are not crumbfs's"), SUGGESTION));
-    }
-    Ok(Some(branch.to_owned()))
-}
-
-/// The remotes to sync with when nobody names one: those that this store has pushed to. If it never has, that is the
-/// usual one, unless it has pulled only from others.
-pub fn usual_remotes(reader: &Reader, top: &Path) -> Result<Vec<String>> {
-    let names = String::from_utf8_lossy(&git::run(top, &[], &["remote"], &[])?).into_owned();
-    let states = SyncState::all(reader)?;
-    let state =
-        |name: &str| states.iter().find(|state| state.name == format!("{PUSHED_TO}{}", remote::key(name)));
-    let is_new = |name: &&str| {
-        !states.iter().any(|state| state.has_pushed) && (states.is_empty() || state(name).is_some())
-    };
-    let usual = names.lines().filter(|name| state(name).is_some_and(|state| state.has_pushed));
-    let usual = usual.chain(hints::default_remote(&names).filter(is_new));
-    Some(Vec::from_iter(usual.map(str::to_owned))).filter(|usual| !usual.is_empty()).ok_or_else(|| {
-        Kind::NotFound.because(
-            "there is no named git remote that this store has pushed to",
-            "add one with `git remote add NAME URL`, and push a change with `crumbfs sync NAME`",
-        )
-    })
 }
 
 impl Sync<'_> {
