@@ -97,7 +97,9 @@ class Codex(Project):
         return self.shell_call(f"cat {path}")
 
     def edit_call(self, path, old, new):
-        return self.script_call("apply_patch", f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n")
+        return self.script_call(
+            "apply_patch", f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n"
+        )
 
     def mcp_call(self, tool, arguments):
         return self.script_call(f"mcp__crumbfs__{tool}", arguments)
@@ -145,7 +147,9 @@ class Gemini(Project):
         return ToolCall("read_file", {"file_path": str(path)})
 
     def edit_call(self, path, old, new):
-        return ToolCall("replace", {"file_path": str(path), "instruction": "edit", "old_string": old, "new_string": new})
+        return ToolCall(
+            "replace", {"file_path": str(path), "instruction": "edit", "old_string": old, "new_string": new}
+        )
 
     def mcp_call(self, tool, arguments):
         return ToolCall(f"mcp_crumbfs_{tool}", arguments)

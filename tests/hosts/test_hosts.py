@@ -87,7 +87,7 @@ class EveryHost:
             "write": lambda stale: agent.write("tasks/2/task.md", f"{stale}fourth\n"),
         }
         path.write_text(start)
-        for (name, save), line in zip(saves.items(), ["second", "third", "fourth"]):
+        for (name, save), line in zip(saves.items(), ["second", "third", "fourth"], strict=True):
             stale = self.sh("crumbfs cat tasks/2/task.md")
             self.assertIn("Send", agent.call(self.read_call(path)))
             self.sh(f"crumbfs assign 2 carol; crumbfs append tasks/2/labels {name}")
