@@ -94,7 +94,7 @@ if $has_postgres; then
     export CRUMBFS_TEST_POSTGRES
     cargo test --locked --lib -- "$@"
     # The other modules choose their own engine, and have run already.
-    [ $# -gt 0 ] || set -- core:: work:: cli:: mcp:: conformance:: tools:: docs:: agents:: sessions:: unmounted:: drill:: resume:: races::
+    [ $# -gt 0 ] || set -- core:: work:: lead:: cli:: mcp:: conformance:: tools:: docs:: agents:: sessions:: unmounted:: drill:: resume:: races::
     integration "$@"
 fi
 

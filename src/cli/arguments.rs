@@ -3,7 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 use super::globals::Globals;
 use super::mount::Mount;
@@ -18,9 +19,10 @@ use crate::commands::files::{ListDirectory, MakeDirectory, ReadFiles, Remove, Sa
 use crate::commands::find::{List, Search, Show};
 use crate::commands::history::{ListVersions, Undo};
 use crate::commands::keys::{DeleteKeys, GetKey, ListKeys, SetKey};
+use crate::commands::lead::{Remark, ShowInbox};
 use crate::commands::maintenance::{Configure, UpgradeStore};
 use crate::commands::memory::{Forget, ListMemories, Remember};
-use crate::commands::status::{Archive, Restore, SetStatus};
+use crate::commands::status::{Archive, Block, Restore, SetStatus};
 use crate::commands::sync::SyncRemote;
 use crate::commands::views::{ShowErrors, ShowGraph, ShowLog, ShowReady, ShowStats};
 
@@ -43,13 +45,9 @@ pub enum CliCommand {
     Resume,
     /// Show the checklist of outstanding tasks
     #[command(after_help = "Example:\n  crumbfs roster --watch")]
-    Roster {
-        /// Show it again at each change
-        #[arg(long)]
-        watch: bool,
-    },
+    Roster(Watch),
     /// Show the tasks that can be taken now, best first
-    #[command(after_help = "Example:\n  crumbfs ready -n 1 --json")]
+    #[command(after_help = "Example:\n  crumbfs ready -n 1 --label api --json")]
     Ready(ShowReady),
     /// Make a task or a whole plan, and print the numbers
     #[command(after_help = "Examples:\n  \
@@ -60,7 +58,9 @@ pub enum CliCommand {
     #[command(after_help = "Example:\n  crumbfs show 42")]
     Show(Show),
     /// List outstanding tasks, or those that match
-    #[command(after_help = "Example:\n  crumbfs list --status waiting --label ui")]
+    #[command(
+        after_help = "Examples:\n  crumbfs list --status waiting --label ui\n  crumbfs list --long --tree\n  crumbfs list --status done --since yesterday"
+    )]
     List(List),
     /// Change tasks, or with no option open task.md in $EDITOR
     #[command(after_help = "Example:\n  crumbfs edit 42 --priority high --due +3d --needs ''")]
@@ -103,14 +103,65 @@ pub enum CliCommand {
     Upgrade(UpgradeStore),
     /// Show or change settings
     #[command(
-        after_help = "Example:\n  crumbfs config lease 10m\n  crumbfs config sync auto\n  crumbfs config trail off"
+        after_help = "Example:\n  crumbfs config lease 10m\n  crumbfs config done-needs criteria,verify\n  crumbfs config sync auto\n  crumbfs config trail off"
     )]
     Config(Configure),
-    /// Mark tasks cancelled, and delete their keys
+    /// Add a line to a task's notes
+    #[command(after_help = "Example:\n  crumbfs note 42 'HMAC, not RSA'")]
+    Note(Remark),
+    /// Mark a task blocked, and say why
+    #[command(
+        after_help = "For something that a person must decide, use `ask`.\n\nExample:\n  crumbfs block 42 'the vendor is down'"
+    )]
+    Block(Block),
+    /// Make tasks open again, even from the archive
+    #[command(
+        after_help = "A task that is blocked in someone else's hands goes back to them.\n\nExample:\n  crumbfs reopen 42"
+    )]
+    Reopen(SetStatus),
+    /// Show who is working, idle or gone, and on what
+    #[command(after_help = "Example:\n  crumbfs agents --watch")]
+    Agents(Watch),
+    /// Show what waits on a person
+    #[command(after_help = "Example:\n  crumbfs inbox --watch")]
+    Inbox {
+        #[command(flatten)]
+        watch: Watch,
+        #[command(flatten)]
+        inbox: ShowInbox,
+    },
+    /// Block a task until someone answers a question
+    #[command(after_help = "Example:\n  crumbfs ask 42 'hex or base64?'")]
+    Ask(Remark),
+    /// Block a task until someone else approves it
+    #[command(
+        after_help = "`done` by anyone else approves it, and `answer` sends it back.\n\nExample:\n  crumbfs review 42 'see branch signing'"
+    )]
+    Review(Remark),
+    /// Reply to a blocked task, which goes back to its holder
+    #[command(after_help = "Example:\n  crumbfs answer 42 base64")]
+    Answer(Remark),
+    /// Run a task's test, and record the result
+    #[command(
+        after_help = "It exits with the command's status.\n\nExamples:\n  crumbfs verify 42\n  crumbfs verify 42 -- cargo test signing"
+    )]
+    Verify {
+        /// A task's number or alias
+        task: String,
+        /// The command, for a task that has none, or whose own came by import or sync
+        #[arg(last = true)]
+        command: Vec<String>,
+    },
+    /// One step of `verify`, which a sandbox may have the mount run
+    #[command(hide = true)]
+    VerifyStep,
+    /// Drop tasks without counting them as done
     #[command(after_help = "Example:\n  crumbfs cancel 42 --reason duplicate")]
     Cancel(SetStatus),
     /// Finish tasks and move them to the archive, as rm -r does
-    #[command(after_help = "Example:\n  crumbfs archive --closed")]
+    #[command(
+        after_help = "To drop a mistaken task without counting it as done, `cancel` it first.\n\nExample:\n  crumbfs archive --closed"
+    )]
     Archive(Archive),
     /// Bring tasks back from the archive, with their keys
     #[command(after_help = "Example:\n  crumbfs restore 42")]
@@ -163,7 +214,9 @@ pub enum CliCommand {
     #[command(after_help = "Example:\n  crumbfs mkdir tasks/signing")]
     Mkdir(MakeDirectory),
     /// Remove files or tasks, as one change
-    #[command(after_help = "Example:\n  crumbfs rm -r tasks/42")]
+    #[command(
+        after_help = "A task that is removed counts as done. To drop a mistaken one, `cancel` it first.\n\nExample:\n  crumbfs rm -r tasks/42"
+    )]
     Rm(Remove),
     /// Get, set, list and delete context keys
     #[command(subcommand, after_help = "Example:\n  crumbfs context delete 'task_#42_*'")]
@@ -178,7 +231,7 @@ pub enum CliCommand {
     #[command(after_help = "Example:\n  crumbfs forget signing")]
     Forget(Forget),
     /// Show recent changes: number, time, who and what
-    #[command(after_help = "Example:\n  crumbfs log -n 10")]
+    #[command(after_help = "Examples:\n  crumbfs log -n 10\n  crumbfs log 42 --since yesterday")]
     Log(ShowLog),
     /// Show recent refusals, abandoned saves, conflicts and warnings
     #[command(after_help = "Example:\n  crumbfs errors")]
@@ -251,10 +304,17 @@ pub enum CliCommand {
 }
 
 #[derive(Args)]
+pub struct Watch {
+    /// Show it again at each change
+    #[arg(long)]
+    pub watch: bool,
+}
+
+#[derive(Args)]
 #[command(mut_arg("title", |title| title.required_unless_present("from")))]
 pub struct Add {
     /// A nested Markdown checklist, or - for standard input
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["title", "alias", "description"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["title", "alias", "description", "verify"])]
     pub from: Option<PathBuf>,
     #[command(flatten)]
     pub task: AddTask,
@@ -281,6 +341,26 @@ pub struct HookWords {
 }
 
 impl Cli {
+    /// A word such as `- [ ] step` or `--force is ignored` has a space, so it is no flag. clap takes it for one
+    /// where it is a title or the like. Those are trimmed, so a space in front makes it a value and changes nothing.
+    pub fn parse_with(mut command: clap::Command, mut words: Vec<OsString>) -> Result<Self, clap::Error> {
+        let matches = command.try_get_matches_from_mut(&words).or_else(|error| {
+            let mut follows_flag = false;
+            for word in words.iter_mut().filter(|_| error.kind() == ErrorKind::UnknownArgument) {
+                let written = word.to_string_lossy().into_owned();
+                let has_space =
+                    written.split('=').next().is_some_and(|name| name.contains(char::is_whitespace));
+                if written.starts_with('-') && has_space && !follows_flag {
+                    *word = format!(" {written}").into();
+                }
+                follows_flag =
+                    written.starts_with('-') && !has_space && !written.contains('=') && written != "--json";
+            }
+            command.try_get_matches_from_mut(&words).map_err(|_| error)
+        });
+        Self::from_arg_matches(&matches?)
+    }
+
     /// Parses `crumbfs hook WORD…` alone. A hook runs twice for each tool call, and building the parser of
     /// every command would take a tenth of its time.
     pub fn of_hook() -> Option<Self> {

@@ -1,41 +1,60 @@
 //! Running the command that was asked for, and printing its result.
 
 use std::cell::{Cell, OnceCell};
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::CommandFactory;
 use indicatif::{ProgressBar, ProgressFinish};
+use serde::Serialize;
 
-use super::arguments::{Add, Cli, CliCommand, Context, HookWords};
+use super::arguments::{Add, Cli, CliCommand, Context, HookWords, Watch};
 use super::globals::Globals;
 use super::input::{read_file, read_stdin};
 use super::output::{Output, Printed};
 use super::project::Project;
 use super::relay::{self, Reply, Request};
-use super::{doctor, editor, help, hold, hook, mount, unattended_sync, watch};
+use super::{doctor, editor, help, hold, hook, mount, unattended_sync, verify, watch};
 use crate::commands::add::AddPlan;
 use crate::commands::exchange::{Export, Import};
 use crate::commands::files::SaveFile;
 use crate::commands::keys::SetKey;
+use crate::commands::lead::{AddNote, ShowAgents};
 use crate::commands::maintenance::UpgradeStore;
 use crate::commands::sync::{RemoteTracker, SyncRemote};
+use crate::commands::verify::{Planned, VerifyStep};
 use crate::commands::views::{ExplainQueue, ShowReady, ShowResume, ShowRoster};
 use crate::commands::{Command, Content, Runner};
 use crate::model::memory::Memory;
 use crate::model::state::Status;
+use crate::model::time::Span;
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::processes;
 
+const NO_AGENTS: &str = "No session is running, and no task is claimed.";
+const EMPTY_INBOX: &str = "Nothing waits on you.";
+
 pub fn run(command: CliCommand, globals: Globals, output: &Output) -> Result<ExitCode> {
+    run_or_relay(command, std::env::args_os().collect(), None, &globals, output)
+}
+
+/// `words` are the command's line, for the mount. `input` stands in for standard input.
+fn run_or_relay(
+    command: CliCommand,
+    words: Vec<OsString>,
+    input: Option<Vec<u8>>,
+    globals: &Globals,
+    output: &Output,
+) -> Result<ExitCode> {
     let cli = Dispatcher {
-        globals: &globals,
+        globals,
         output,
         may_relay: relay::is_allowed(&command),
         relayed: None,
-        input: OnceCell::new(),
+        input: input.map(OnceCell::from).unwrap_or_default(),
         has_opened: Cell::new(false),
     };
     execute(&cli, command).or_else(|error| {
@@ -44,10 +63,22 @@ pub fn run(command: CliCommand, globals: Globals, output: &Output) -> Result<Exi
         let is_typed = globals.db != std::env::var_os("CRUMBFS_DB").map(PathBuf::from);
         let is_unreachable = error.kind == Kind::Unavailable && !cli.has_opened.get() && !is_typed;
         let is_shut_out = error.kind == Kind::StoreReadOnly || is_unreachable;
-        let request = Request { words: std::env::args_os().collect(), agent: globals.agent.clone() };
+        let request = Request { words, agent: globals.agent.clone() };
         let send = || request.send(cli.input.get().map_or(&[], Vec::as_slice), &cli.project().ok()?, output);
         (cli.may_relay && is_shut_out).then(send).flatten().unwrap_or(Err(error)).map(|()| ExitCode::SUCCESS)
     })
+}
+
+/// `verify` must run its command inside any sandbox, so each of its steps is relayed alone.
+fn take_verify_step(step: &VerifyStep, globals: &Globals) -> Result<Option<Planned>> {
+    let (words, output) = (["crumbfs", "verify-step", "--json"].map(OsString::from), Output::captured(true));
+    let input = serde_json::to_vec(step).map_err(not_a_step)?;
+    run_or_relay(CliCommand::VerifyStep, words.into(), Some(input), globals, &output)?;
+    serde_json::from_slice(&output.into_printed().output).map_err(not_a_step)
+}
+
+fn not_a_step(error: serde_json::Error) -> Error {
+    Kind::Invalid.because(format!("this is not a step of verify: {error}"), "use `crumbfs verify`")
 }
 
 /// Runs, in the mount's process, what a sandboxed CLI has sent.
@@ -56,8 +87,9 @@ fn run_relayed(runner: Runner, request: &[u8]) -> Vec<u8> {
         let (request, input) = Request::parse(request)?;
         let refuse =
             || Kind::Forbidden.because("the mount does not run this command", "run it outside the sandbox");
-        let parsed =
-            Cli::try_parse_from(request.words).ok().filter(|parsed| relay::is_allowed(&parsed.command));
+        let parsed = Cli::parse_with(Cli::command(), request.words)
+            .ok()
+            .filter(|parsed| relay::is_allowed(&parsed.command));
         let Cli { globals, command } = parsed.ok_or_else(refuse)?;
         let output = Output::captured(globals.json);
         let relayed = Some(runner.acting_as(request.agent.as_deref().filter(|name| !name.is_empty()))?);
@@ -80,15 +112,16 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
     let (globals, output) = (cli.globals, cli.output);
     match command {
         CliCommand::Resume => cli.print(ShowResume {}),
-        CliCommand::Roster { watch: false } => cli.print(ShowRoster {}),
-        CliCommand::Roster { watch: true } => watch::roster(&cli.open()?, output),
+        CliCommand::Roster(watch) => cli.follow(ShowRoster {}, watch, Span::minutes(1), ""),
+        CliCommand::Agents(watch) => cli.follow(ShowAgents {}, watch, Span(1), NO_AGENTS),
+        CliCommand::Inbox { watch, inbox } => cli.follow(inbox, watch, Span(1), EMPTY_INBOX),
         CliCommand::Ready(command) => cli.ready(command),
         CliCommand::Stats(command) => cli.print(command),
         CliCommand::Graph(command) => cli.print(command),
         CliCommand::Log(command) => cli.print(command),
         CliCommand::Errors(command) => cli.print(command),
         CliCommand::Show(command) => cli.print(command),
-        CliCommand::List(command) => cli.print(command),
+        CliCommand::List(command) => cli.print_tasks(&cli.run(command)?, ""),
         CliCommand::Search(command) => cli.print(command),
 
         CliCommand::Add(Add { from: None, task }) => output.list(&cli.run(task)?.ids),
@@ -103,6 +136,19 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
         CliCommand::Start(command) => cli.print(command.to(Status::InProgress)),
         CliCommand::Done(command) => cli.print(command.to(Status::Done)),
         CliCommand::Cancel(command) => cli.print(command.to(Status::Cancelled)),
+        CliCommand::Reopen(command) => cli.print(command.to(Status::Open)),
+        CliCommand::Block(command) => cli.print(command),
+        CliCommand::Note(remark) => cli.print(AddNote(remark)),
+        CliCommand::Ask(remark) => cli.print(remark.into_question()),
+        CliCommand::Review(remark) => cli.print(remark.into_review()),
+        CliCommand::Answer(remark) => cli.print(remark.into_answer()),
+        CliCommand::Verify { task, command } => {
+            return verify::run(task, command, |step| take_verify_step(&step, globals), output);
+        }
+        CliCommand::VerifyStep => {
+            let step: VerifyStep = serde_json::from_slice(cli.input(read_stdin)?).map_err(not_a_step)?;
+            output.either(&cli.run(step)?, "")
+        }
         CliCommand::Archive(command) => cli.print(command),
         CliCommand::Restore(command) => cli.print(command),
 
@@ -202,7 +248,7 @@ impl Dispatcher<'_> {
 
     fn open(&self) -> Result<Runner> {
         if let Some(runner) = &self.relayed {
-            return runner.acting_as(None);
+            return Ok(runner.acting_as(None)?.wanting_times(self.output.json));
         }
         let (project, mut has_sessions) = (self.project()?, false);
         // In a fresh clone there is no store, and the fix is not to make one.
@@ -221,7 +267,7 @@ impl Dispatcher<'_> {
         if self.may_relay && is_untraced && relay::is_only_way_to_write(&project) {
             return Err(Kind::StoreReadOnly.because("the mount stopped answering", "run this again"));
         }
-        Ok(runner)
+        Ok(runner.wanting_times(self.output.json))
     }
 
     fn input(&self, read: impl FnOnce() -> Result<Vec<u8>>) -> Result<&[u8]> {
@@ -240,14 +286,38 @@ impl Dispatcher<'_> {
         self.output.view(&self.run(command)?)
     }
 
-    /// Scripts loop on the standard output, so the reason for an empty list goes to standard error.
-    fn ready(&self, command: ShowReady) -> Result<()> {
-        let (wants_any, runner) = (command.limit != Some(0), self.open()?);
-        let ready = runner.run(command)?;
-        if ready.0.is_empty() && wants_any {
-            self.output.note(format_args!("Nothing is ready. {}", runner.run(ExplainQueue {})?.join(" ")));
+    /// Scripts loop on the standard output, so what an empty list means goes to standard error.
+    fn print_tasks(&self, view: &(impl Serialize + Display), if_empty: &str) -> Result<()> {
+        let text = view.to_string();
+        if text.is_empty() && !if_empty.is_empty() {
+            self.output.note(if_empty);
         }
-        self.output.view(&ready)
+        self.output.either(view, &text).map(|()| self.output.explain_glyphs(&text))
+    }
+
+    fn follow<C: Command<Output: Display> + Clone>(
+        &self,
+        command: C,
+        watch: Watch,
+        every: Span,
+        if_empty: &str,
+    ) -> Result<()> {
+        match watch.watch {
+            true => watch::show(&self.open()?, &command, every, if_empty, self.output),
+            false => self.print_tasks(&self.run(command)?, if self.output.json { "" } else { if_empty }),
+        }
+    }
+
+    fn ready(&self, command: ShowReady) -> Result<()> {
+        let (wants_any, is_filtered, runner) =
+            (command.limit != Some(0), !command.filter.is_empty(), self.open()?);
+        let ready = runner.run(command)?;
+        let why = match ready.0.is_empty() && wants_any {
+            false => String::new(),
+            true if is_filtered => "No ready task matches.".to_owned(),
+            true => format!("Nothing is ready. {}", runner.run(ExplainQueue {})?.join(" ")),
+        };
+        self.print_tasks(&ready, &why)
     }
 
     fn save(&self, command: SaveFile) -> Result<()> {
@@ -318,7 +388,10 @@ impl Dispatcher<'_> {
     }
 
     fn serve_mcp(&self, dir: Option<PathBuf>, is_lean: bool) -> Result<()> {
-        if let Some(dir) = dir.or_else(|| std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from)) {
+        let from_host = std::env::var_os("CLAUDE_PROJECT_DIR")
+            .map(PathBuf::from)
+            .filter(|_| self.globals.directory.is_none());
+        if let Some(dir) = dir.or(from_host) {
             std::env::set_current_dir(&dir)
                 .map_err(|error| Error::io(format_args!("enter {}", dir.display()), &error))?;
         }

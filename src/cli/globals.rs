@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use crate::model::{Error, Result};
+
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Global options")]
 pub struct Globals {
@@ -16,4 +18,17 @@ pub struct Globals {
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
+    /// Run as if started in this directory
+    #[arg(short = 'C', long = "dir", global = true, value_name = "DIR")]
+    pub directory: Option<PathBuf>,
+}
+
+impl Globals {
+    pub fn enter_directory(&self) -> Result<()> {
+        let Some(dir) = self.directory.as_deref().filter(|dir| !dir.as_os_str().is_empty()) else {
+            return Ok(());
+        };
+        std::env::set_current_dir(dir)
+            .map_err(|error| Error::io(format_args!("enter {}", dir.display()), &error))
+    }
 }

@@ -6,11 +6,12 @@ use super::arguments::Cli;
 use crate::model::{Error, Result};
 
 /// The everyday commands come first.
-const GROUPS: [(&str, &[&str]); 9] = [
+const GROUPS: [(&str, &[&str]); 10] = [
     ("Everyday", &["resume", "roster", "ready", "add", "show", "list", "edit", "start", "done", "search"]),
     ("Setting up", &["mount", "unmount", "setup", "init", "doctor", "upgrade", "config"]),
-    ("More on tasks", &["cancel", "archive", "restore", "stats", "graph"]),
+    ("More on tasks", &["note", "block", "cancel", "reopen", "archive", "restore", "stats", "graph"]),
     ("Several agents", &["claim", "release", "heartbeat", "hold", "assign", "reclaim"]),
+    ("Leading agents", &["agents", "inbox", "ask", "answer", "review", "verify"]),
     ("Files, with no mount", &["cat", "ls", "write", "append", "mkdir", "rm", "context"]),
     ("Memory", &["remember", "memories", "forget"]),
     ("History", &["log", "errors", "history", "undo", "purge", "gc"]),
@@ -99,13 +100,17 @@ pub fn reference() -> String {
     let mut page = String::from(
         "# Commands\n\n<!-- Generated: crumbfs man --markdown > docs/cli.md -->\n\n\
          Only `mount` needs FUSE. \
-         A task is named by its number, its alias, or `@NAME` for that name's last claim.\n\n\
+         A task is named by its number, its alias, or `@NAME` for the task that this agent claimed last, or holds.\n\n\
          | Option on every command | Variable | Meaning |\n|---|---|---|\n",
     );
     for option in Cli::command().get_arguments() {
         let variable = option.get_env().map_or(String::new(), |name| format!("`{}`", name.display()));
         let help = option.get_help().map(ToString::to_string).unwrap_or_default();
-        page.push_str(&format!("| `--{}` | {variable} | {help} |\n", option.get_long().unwrap_or_default()));
+        let short = option.get_short().map_or(String::new(), |short| format!("`-{short}`, "));
+        page.push_str(&format!(
+            "| {short}`--{}` | {variable} | {help} |\n",
+            option.get_long().unwrap_or_default()
+        ));
     }
     page.push_str(
         "\nWith `--json`, an error is `{\"error\": {\"kind\", \"cause\", \"fix\"}}` on standard error. \
@@ -114,7 +119,7 @@ pub fn reference() -> String {
          | Exit code | Meaning |\n|---|---|\n",
     );
     page.extend(EXIT_CODES.map(|(code, meaning)| format!("| {code} | {meaning} |\n")));
-    page.push_str("\n`hold` exits with its command's status, and `hook` always with 0.\n");
+    page.push_str("\n`hold` and `verify` exit with their command's status, and `hook` always with 0.\n");
     for (title, commands) in pages() {
         page.push_str(&format!("\n## {title}\n"));
         page.extend(commands.iter().map(|(name, help)| format!("\n### {name}\n\n```text\n{help}```\n")));

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{self, ExitCode};
+use std::process::{self, Child, ExitCode};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -11,6 +11,7 @@ use super::project::Project;
 use super::relay::Request;
 use crate::commands::Runner;
 use crate::commands::claims::{Heartbeat, ShowLease};
+use crate::model::time::Span;
 use crate::model::{Error, Kind, Result};
 
 /// Ends with the command's own status. Losing the claim is reported, and does not stop the command.
@@ -38,20 +39,21 @@ pub fn run(
         .split_first()
         .ok_or_else(|| Kind::Invalid.because("there is no command", "give one after --"))?;
     let failed = |error| Error::io(format_args!("run {}", program.display()), &error);
-    let mut child = process::Command::new(program).args(arguments).spawn().map_err(failed)?;
+    let child = process::Command::new(program).args(arguments).spawn().map_err(failed)?;
+    wait(child, lease.length, || renew(&holder), output).map(ExitCode::from)
+}
+
+/// Returns the child's exit code as a shell gives it. Until then it renews a lease of this length.
+pub fn wait(mut child: Child, lease: Span, renew: impl Fn() -> Result<()>, output: &Output) -> Result<u8> {
     let (sender, finished) = mpsc::channel();
     std::thread::spawn(move || sender.send(child.wait()));
     let mut has_warned = false;
     loop {
-        if let Ok(status) =
-            finished.recv_timeout(Duration::from_millis(lease.length.millis().unsigned_abs() / 3))
-        {
-            let status = status.map_err(failed)?;
-            return Ok(ExitCode::from(
-                status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8,
-            ));
+        if let Ok(status) = finished.recv_timeout(Duration::from_millis(lease.millis().unsigned_abs() / 3)) {
+            let status = status.map_err(|error| Error::io("wait for the command", &error))?;
+            return Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8);
         }
-        if let Err(error) = renew(&holder)
+        if let Err(error) = renew()
             && !std::mem::replace(&mut has_warned, true)
         {
             output.error(&error);

@@ -19,24 +19,28 @@ mod project;
 mod relay;
 mod setup;
 mod unattended_sync;
+mod verify;
 mod watch;
 
 use std::process::ExitCode;
-
-use clap::FromArgMatches;
 
 use self::arguments::Cli;
 use self::output::Output;
 use crate::model::Kind;
 
 pub fn run() -> ExitCode {
-    let parse = || Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
+    let parse = || {
+        Cli::parse_with(help::command(), std::env::args_os().collect()).unwrap_or_else(|error| error.exit())
+    };
     let cli = Cli::of_hook().unwrap_or_else(parse);
     let output = Output::new(cli.globals.json);
-    dispatch::run(cli.command, cli.globals, &output).unwrap_or_else(|error| {
-        output.error(&error);
-        ExitCode::from(exit_code(error.kind))
-    })
+    cli.globals
+        .enter_directory()
+        .and_then(|()| dispatch::run(cli.command, cli.globals, &output))
+        .unwrap_or_else(|error| {
+            output.error(&error);
+            ExitCode::from(exit_code(error.kind))
+        })
 }
 
 /// Documented in [`help::EXIT_CODES`].

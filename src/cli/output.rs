@@ -20,7 +20,7 @@ pub struct Output {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Printed {
-    output: Vec<u8>,
+    pub output: Vec<u8>,
     notes: Vec<String>,
 }
 
@@ -108,6 +108,22 @@ impl Output {
         match &self.captured {
             Some(captured) => captured.lock().notes.push(remark.to_string()),
             None => drop(writeln!(io::stderr(), "{}", text::printable(&remark.to_string()))),
+        }
+    }
+
+    /// On a terminal, one line below a list that says what its glyphs mean. The list's own format stays as it is.
+    pub fn explain_glyphs(&self, shown: &str) {
+        if !self.is_terminal || self.json {
+            return;
+        }
+        let used = DisplayStatus::iter().filter(|status| shown.contains(&format!("» {}", status.glyph())));
+        let meaning = |status: DisplayStatus| match status {
+            DisplayStatus::Waiting => "waits for a task".to_owned(),
+            other => other.name().replace('-', " "),
+        };
+        let legend = text::join(used.map(|status| format!("{} {}", status.glyph(), meaning(status))), "   ");
+        if !legend.is_empty() {
+            self.note(format_args!("\n{legend}"));
         }
     }
 

@@ -1,7 +1,7 @@
 //! Having the mount run a command, when a sandbox keeps this process from the store.
 //!
 //! The mount's process is outside the sandbox. So it runs only commands that change nothing but the store, and
-//! it never reads a file that they name. `resume` has it run git, which only reads.
+//! it never reads a file that they name. `resume` and `show` have it run git, which only reads.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -34,7 +34,8 @@ pub fn is_allowed(command: &CliCommand) -> bool {
     use CliCommand::*;
     match command {
         Edit(edit) => !edit.changes_nothing(),
-        Roster { watch } => !watch,
+        Roster(view) | Agents(view) | Inbox { watch: view, .. } => !view.watch,
+        Note(_) | Block(_) | Reopen(_) | Ask(_) | Review(_) | Answer(_) | VerifyStep => true,
         Resume | Ready(_) | Show(_) | List(_) | Search(_) | Stats(_) | Graph(_) | Log(_) | Errors(_) => true,
         History(_) | Memories(_) | Cat(_) | Ls(_) => true,
         Add(_) | Start(_) | Done(_) | Cancel(_) | Archive(_) | Restore(_) | Undo(_) => true,

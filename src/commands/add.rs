@@ -25,8 +25,11 @@ pub struct AddTask {
     #[arg(long)]
     pub alias: Option<String>,
     /// The text below the title
-    #[arg(long, short, value_name = "TEXT")]
+    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
     pub description: Option<String>,
+    /// The command that tests it
+    #[arg(long, value_name = "COMMAND")]
+    pub verify: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
     pub fields: FieldArguments,
@@ -61,6 +64,7 @@ impl AddTask {
             title: self.title.join(" "),
             description: self.description.clone().unwrap_or_default(),
             name: self.alias.as_deref().map(TaskRef::parse).transpose()?,
+            verify: self.verify.clone().unwrap_or_default(),
             fields: self.fields.parse(calendar)?,
             ..Item::default()
         })

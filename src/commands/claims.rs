@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::task_names;
+use super::filter::FilterArguments;
 use super::{Command, Runner, Target, WriteKind};
 use crate::model::lease::Claim;
 use crate::model::time::Span;
@@ -20,7 +21,7 @@ fn owner_file(dir: String) -> [Target; 1] {
 #[derive(Args, Deserialize, JsonSchema)]
 pub struct ClaimTask {
     /// A task's number or alias
-    #[arg(required_unless_present = "next")]
+    #[arg(required_unless_present = "next", conflicts_with_all = ["labels", "kind", "parent"])]
     #[serde(rename = "task_id")]
     pub task: Option<String>,
     /// The first ready task
@@ -31,6 +32,9 @@ pub struct ClaimTask {
     /// How long the claim lasts without a renewal, such as 30m
     #[arg(long, value_name = "TIME")]
     pub lease: Option<String>,
+    #[command(flatten, next_help_heading = "With --next")]
+    #[serde(flatten)]
+    pub filter: FilterArguments,
 }
 
 /// In JSON, the task's number.
@@ -61,7 +65,7 @@ impl Command for ClaimTask {
             let id = match &self.task {
                 Some(name) => task::lookup(tx, name)
                     .and_then(|task| claim::claim(tx, task.id, &request).map(|()| task.id)),
-                None => claim::claim_next(tx, &request),
+                None => claim::claim_next(tx, &request, &self.filter.parse(tx)?),
             }?;
             Ok(Claimed { id, task: TaskLines::of_ids(tx, &[id])? })
         };

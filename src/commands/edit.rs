@@ -4,17 +4,16 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{task_names, text_of};
+use super::arguments::{task_names, text_of, words};
 use super::fields::FieldArguments;
 use super::{Command, Runner, Target, WriteKind};
 use crate::model::error::optional;
 use crate::model::field::Field;
 use crate::model::name::TaskEntry;
 use crate::model::record::TaskFile;
-use crate::model::state::Status;
-use crate::model::{Result, TaskId, definition, text};
+use crate::model::{Kind, Result, TaskId, criteria, definition, text, verify};
 use crate::ops::stale_copy::{CopyHolder, SeenCopy};
-use crate::ops::{self, Force, Mode, status, task};
+use crate::ops::{self, Mode, requests, task};
 use crate::store::{Reader, Tx};
 use crate::tree::{self, File, TaskDir};
 use crate::view::task_line::TaskLines;
@@ -27,7 +26,7 @@ pub struct EditTasks {
     #[schemars(with = "String")]
     pub tasks: Vec<String>,
     /// A new title
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     #[serde(rename = "content")]
     pub title: Option<String>,
     /// New text to replace everything below the title
@@ -39,6 +38,16 @@ pub struct EditTasks {
     /// A line to add to the task's notes
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub note: Option<String>,
+    /// A new alias
+    #[arg(long)]
+    pub alias: Option<String>,
+    /// The command that tests it
+    #[arg(long, value_name = "COMMAND")]
+    pub verify: Option<String>,
+    /// Acceptance criteria to tick, counted from 1
+    #[arg(long, value_name = "NUMBERS", value_delimiter = ',')]
+    #[serde(default, deserialize_with = "words")]
+    pub tick: Vec<String>,
     #[command(flatten)]
     #[serde(flatten)]
     pub fields: FieldArguments,
@@ -46,33 +55,43 @@ pub struct EditTasks {
 
 impl EditTasks {
     pub fn changes_nothing(&self) -> bool {
-        self.fields.is_empty() && !self.changes_text() && self.status.is_none() && self.note.is_none()
+        self.fields.is_empty()
+            && !self.changes_text()
+            && [&self.status, &self.note, &self.alias].iter().all(|given| given.is_none())
     }
 
     fn changes_text(&self) -> bool {
-        self.title.is_some() || self.description.is_some()
+        self.title.is_some() || self.description.is_some() || self.verify.is_some() || !self.tick.is_empty()
+    }
+
+    fn changed_text(&self, source: &str) -> Result<String> {
+        let mut source = source.to_owned();
+        if let Some(title) = &self.title {
+            source = definition::with_title(&source, text::trim(title));
+        }
+        if let Some(description) = &self.description {
+            source = definition::with_description(&source, description);
+        }
+        if let Some(command) = &self.verify {
+            source = verify::with_command(&source, command);
+        }
+        let number = |written: &String| {
+            let cause = format!("{} is not a criterion's number", text::quote(written));
+            written.trim().parse().map_err(|_| Kind::Invalid.because(cause, "write numbers such as 1,3"))
+        };
+        criteria::tick(&source, &self.tick.iter().map(number).collect::<Result<Vec<usize>>>()?)
     }
 
     fn apply(&self, tx: &mut Tx, id: TaskId) -> Result<()> {
         ops::definition::edit(tx, id, self.fields.parse(&tx.calendar())?)?;
         self.fields.save_unparsed(tx, id)?;
+        self.alias.iter().try_for_each(|alias| task::set_alias(tx, id, alias))?;
         if self.changes_text() {
-            ops::definition::rewrite(tx, id, |source| {
-                let titled =
-                    self.title.as_ref().map(|title| definition::with_title(source, text::trim(title)));
-                let titled = titled.as_deref().unwrap_or(source);
-                self.description
-                    .as_ref()
-                    .map_or_else(|| titled.to_owned(), |text| definition::with_description(titled, text))
-            })?;
+            let source = self.changed_text(&tx.record(id)?.file(TaskFile::Definition).unwrap_or_default())?;
+            ops::definition::save_definition(tx, id, source.as_bytes(), Mode::Replace)?;
         }
-        if let Some(note) = &self.note {
-            task::save_notes(tx, id, text::ended(note).as_bytes(), Mode::Append)?;
-        }
-        let Some((status, reason)) = self.status.as_deref().map(Status::parse).transpose()? else {
-            return Ok(());
-        };
-        status::set(tx, id, status, reason, Force::No)
+        self.note.iter().try_for_each(|note| task::add_note(tx, id, note))?;
+        self.status.iter().try_for_each(|status| requests::write_status(tx, id, status).map(drop))
     }
 
     /// Each file that it would have changed, with the text that was meant for it.

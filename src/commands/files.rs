@@ -6,13 +6,16 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
 use serde::{Serialize, Serializer};
 
+use super::find::commits_of;
 use super::views::ShowResume;
 use super::{Command, Content, Runner, Target, WriteKind};
+use crate::model::name::TaskEntry;
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::ops::{Mode, stale_copy};
 use crate::store::Tx;
 use crate::tree::{self, Dir, EntryKind, File, Node, TaskDir};
 use crate::view::View;
+use crate::view::summary::Summary;
 
 /// In JSON it is `text` if it is UTF-8, and otherwise `base64`.
 pub struct Bytes(pub Vec<u8>);
@@ -44,15 +47,24 @@ pub struct FileContent {
     pub content: Bytes,
 }
 
+/// Two files have a part from git, which must not hold up a transaction.
+enum Stored {
+    Bytes(Vec<u8>),
+    Resume,
+    Summary(Box<Summary>),
+}
+
 impl Command for ReadFiles {
     type Output = Vec<FileContent>;
 
     fn run(self, runner: &Runner) -> Result<Vec<FileContent>> {
         let mut definitions = Vec::new();
-        // `resume` runs git, which must not hold up a transaction.
-        let stored: Vec<Option<Vec<u8>>> = runner.read(|reader| {
+        let stored: Vec<Stored> = runner.read(|reader| {
             let read = |path: &String| match tree::node_at(reader, path)? {
-                Node::File(File::View(View::Resume)) => Ok(None),
+                Node::File(File::View(View::Resume)) => Ok(Stored::Resume),
+                Node::File(File::Task(dir, TaskEntry::Summary)) => {
+                    Ok(Stored::Summary(tree::summary(reader, &dir)?.into()))
+                }
                 Node::File(file) => {
                     let bytes = tree::read(reader, &file)?;
                     if let Some(id) = file.definition_of().filter(|_| reader.actor.session.is_some())
@@ -60,7 +72,7 @@ impl Command for ReadFiles {
                     {
                         definitions.push((id, bytes.clone()));
                     }
-                    Ok(Some(bytes))
+                    Ok(Stored::Bytes(bytes))
                 }
                 _ => Err(is_directory(path)),
             };
@@ -72,9 +84,16 @@ impl Command for ReadFiles {
                 definitions.iter().try_for_each(|(id, bytes)| stale_copy::remember(tx, *id, bytes, tx.now))
             });
         }
-        let resume = || Ok(runner.run(ShowResume {})?.to_string().into_bytes());
-        let file = |(path, bytes): (String, Option<Vec<u8>>)| {
-            Ok(FileContent { path, content: Bytes(bytes.map_or_else(resume, Ok)?) })
+        let file = |(path, stored): (String, Stored)| {
+            let bytes = match stored {
+                Stored::Bytes(bytes) => bytes,
+                Stored::Resume => runner.run(ShowResume {})?.to_string().into_bytes(),
+                Stored::Summary(mut summary) => {
+                    summary.add_commits(|work| commits_of(runner, work));
+                    summary.to_string().into_bytes()
+                }
+            };
+            Ok(FileContent { path, content: Bytes(bytes) })
         };
         self.paths.into_iter().zip(stored).map(file).collect()
     }

@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::arguments::{comma_separated, one_string, words};
+use super::filter::FilterArguments;
 use super::{Command, Runner};
+use crate::git::{self, Repository, Work};
 use crate::model::field::Field;
 use crate::model::graph::{DisplayStatus, TaskSet};
 use crate::model::index_row::TaskIndexRow;
@@ -13,9 +15,10 @@ use crate::model::state::Status;
 use crate::model::{Result, text};
 use crate::ops::task;
 use crate::store::{Reader, Stage};
+use crate::view::listing::{self, Listing};
 use crate::view::search::Hits;
 use crate::view::summary::Summary;
-use crate::view::task_line::TaskLines;
+use crate::view::task_line::{self, TaskLines};
 
 #[derive(Args, Deserialize, JsonSchema)]
 pub struct Show {
@@ -28,13 +31,21 @@ impl Command for Show {
     type Output = Summary;
 
     fn run(self, runner: &Runner) -> Result<Summary> {
-        runner.read(|reader| Summary::load(reader, &task::lookup(reader, &self.task)?))
+        let mut summary = runner.read(|reader| Summary::load(reader, &task::lookup(reader, &self.task)?))?;
+        summary.add_commits(|work| commits_of(runner, work));
+        Ok(summary)
     }
+}
+
+/// `None` if git did not answer. Outside git there are no commits.
+pub fn commits_of(runner: &Runner, work: &Work) -> Option<Vec<String>> {
+    Repository::at(&runner.actor().top)
+        .map_or(Some(Vec::new()), |repository| git::commits_of(&repository, work).ok())
 }
 
 #[derive(Args, Deserialize, JsonSchema)]
 pub struct Search {
-    /// Words that a file must all contain, in any letter case
+    /// Words that a file must all contain, in any letter case and with any accents
     #[arg(required = true)]
     #[serde(rename = "query", deserialize_with = "one_string")]
     #[schemars(with = "String")]
@@ -74,7 +85,7 @@ pub struct List {
     #[arg(long, value_name = "NAME")]
     #[serde(skip)]
     pub owner: Option<String>,
-    /// Is a child of this task
+    /// Is a child of this task; with --tree, is anywhere below it
     #[arg(long, value_name = "TASK")]
     #[serde(skip)]
     pub parent: Option<String>,
@@ -86,43 +97,65 @@ pub struct List {
     #[arg(long)]
     #[serde(skip)]
     pub archived: bool,
+    /// Was closed, or is outstanding and was changed, since a time such as yesterday, monday or 2h
+    #[arg(long, value_name = "TIME")]
+    #[serde(skip)]
+    pub since: Option<String>,
+    /// Is outstanding and past its due date
+    #[arg(long)]
+    #[serde(skip)]
+    pub overdue: bool,
+    /// Also show priority, owner and liveness, due date, criteria and reason
+    #[arg(long, short)]
+    #[serde(skip)]
+    pub long: bool,
+    /// Show children under their parents
+    #[arg(long)]
+    #[serde(skip)]
+    pub tree: bool,
 }
 
 impl Command for List {
-    type Output = TaskLines;
+    type Output = Listing;
 
-    fn run(mut self, runner: &Runner) -> Result<TaskLines> {
+    fn run(mut self, runner: &Runner) -> Result<Listing> {
         if self.statuses == ["all"] {
             (self.all, self.statuses) = (true, Vec::new());
         }
-        runner.read(|reader| self.find(reader))
+        runner.read(|reader| {
+            let listing = Listing::new(self.find(reader)?, self.tree);
+            if self.long { listing.with_details(reader) } else { Ok(listing) }
+        })
     }
 }
 
 impl List {
     fn find(&self, reader: &Reader) -> Result<TaskLines> {
-        let parse = |field: Field, written: Option<&str>| {
-            field.parse_absolute(written.unwrap_or_default(), reader.zone())
-        };
-        let labels = parse(Field::Labels, Some(&self.labels.join(",")))?;
-        let (kind, priority) = (
-            parse(Field::Type, self.kind.as_deref())?.pop(),
-            parse(Field::Priority, self.priority.as_deref())?.pop(),
-        );
-        let parent =
-            self.parent.as_ref().map(|parent| task::lookup(reader, parent)).transpose()?.map(|task| task.id);
+        let mut filter = FilterArguments {
+            labels: self.labels.clone(),
+            kind: self.kind.clone(),
+            parent: self.parent.clone(),
+        }
+        .parse(reader)?;
+        let parent = if self.tree { filter.below } else { filter.below.take() };
+        let priority = Field::Priority
+            .parse_absolute(self.priority.as_deref().unwrap_or_default(), reader.zone())?
+            .pop();
+        let since = self.since.as_ref().map(|since| reader.calendar().past(since)).transpose()?;
         let wants_waiting = self.statuses.iter().any(|word| text::normalize(word) == "waiting");
         let words = self.statuses.iter().filter(|word| text::normalize(word) != "waiting");
         let statuses: Vec<Status> = words.map(|word| Ok(Status::parse(word)?.0)).collect::<Result<_>>()?;
 
-        let wants_closed = self.all || self.archived || statuses.iter().any(|status| status.is_closed());
+        let wants_closed =
+            self.all || self.archived || since.is_some() || statuses.iter().any(|status| status.is_closed());
         let tasks = reader.tasks(if wants_closed { &Stage::ALL } else { &[Stage::Outstanding] })?;
         let candidates = TaskSet::new(tasks);
+        let passes_filter = filter.test(&candidates);
         let matches = |task: &&TaskIndexRow| {
-            labels.iter().all(|label| task.labels.contains(label))
-                && (kind.is_none() || task.kind == kind)
+            passes_filter(task)
+                && (!self.overdue || listing::is_overdue(reader, task))
                 && priority.as_ref().is_none_or(|priority| task.priority.to_string() == *priority)
-                && (parent.is_none() || task.parent == parent)
+                && (parent.is_none() || task.parent == parent || self.tree)
                 && self
                     .owner
                     .as_ref()
@@ -136,6 +169,12 @@ impl List {
             DisplayStatus::Waiting => wants_waiting || statuses.contains(&Status::Blocked),
             DisplayStatus::Paused => statuses.contains(&Status::Paused),
             _ => statuses.contains(&line.status),
+        });
+        if since.is_some() || self.long && wants_closed {
+            task_line::add_times(reader, &mut lines.0)?;
+        }
+        lines.0.retain(|line| {
+            since.is_none() || line.times.and_then(|times| times.closed.or(times.updated)) >= since
         });
         Ok(lines)
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Command, Runner, WriteKind};
 use crate::model::change::Seq;
-use crate::model::time::{Span, Time};
+use crate::model::time::Time;
 use crate::model::{Result, text};
 use crate::ops::undo::{self, Reverted, Selection};
 use crate::tree::history;
@@ -121,11 +121,7 @@ impl Command for Undo {
         runner.transact(WriteKind::durable_unless(self.dry_run), |tx| {
             let selection = match (self.seq, &self.since) {
                 (Some(seq), _) => Selection::Seq(seq),
-                (_, Some(since)) => Selection::Since(
-                    Span::parse(since)
-                        .map(|age| tx.now.minus(age))
-                        .or_else(|_| Time::parse(since, tx.zone()))?,
-                ),
+                (_, Some(since)) => Selection::Since(tx.calendar().past(since)?),
                 _ => Selection::Last(self.last.unwrap_or(1)),
             };
             let Reverted { commits, has_effect } = undo::undo(tx, &selection)?;

@@ -14,7 +14,7 @@ use crate::model::{Result, text};
 use crate::ops::{Mode, context};
 use crate::store::Tx;
 use crate::tree::{self, File};
-use crate::view::summary::quoted;
+use crate::view::quoting::quoted;
 
 #[derive(Args, Deserialize, JsonSchema)]
 pub struct SetKey {

@@ -10,9 +10,10 @@ use strum::IntoEnumIterator;
 use super::files::SettleFiles;
 use super::{Command, Runner, WriteKind};
 use crate::exchange::sync;
+use crate::model::proof::Requirement;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, text};
-use crate::ops::config::{self, Setting};
+use crate::ops::config::{self, DONE_NEEDS, Setting};
 use crate::store::{SideFiles, Upgrade};
 
 /// These settings are about this machine, so they are not kept in the store.
@@ -21,15 +22,16 @@ const TRAIL: &str = "trail";
 
 #[derive(Args)]
 pub struct Configure {
-    /// lease, grace, sync or trail [default: show them]
+    /// lease, grace, done-needs, sync or trail [default: show them]
     pub setting: Option<String>,
-    /// Its new value, such as 10m. For sync, auto or off. For trail, on or off; off also erases it
+    /// Its new value, such as 10m. For done-needs, any of criteria,verify,review, or off. For sync, auto or off. For trail, on or off; off also erases it
     pub value: Option<String>,
 }
 
 #[derive(Default)]
 pub struct Settings {
     spans: Vec<(Setting, Span)>,
+    done_needs: Option<Vec<Requirement>>,
     is_trail_on: Option<bool>,
     sync: Option<&'static str>,
 }
@@ -39,13 +41,19 @@ impl Serialize for Settings {
         let spans =
             self.spans.iter().map(|(setting, span)| (format!("{}_seconds", setting.name()), json!(span)));
         let trail = self.is_trail_on.map(|is_on| (TRAIL.to_owned(), json!(is_on)));
-        serializer.collect_map(spans.chain(trail).chain(self.sync.map(|sync| (SYNC.to_owned(), json!(sync)))))
+        let done_needs = self.done_needs.as_ref().map(|needs| ("done_needs".to_owned(), json!(needs)));
+        serializer.collect_map(
+            spans.chain(done_needs).chain(trail).chain(self.sync.map(|sync| (SYNC.to_owned(), json!(sync)))),
+        )
     }
 }
 
 impl fmt::Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.spans.iter().try_for_each(|(setting, span)| writeln!(f, "{} {span}", setting.name()))?;
+        self.done_needs
+            .iter()
+            .try_for_each(|needs| writeln!(f, "{DONE_NEEDS} {}", Requirement::setting(needs)))?;
         self.sync.map_or(Ok(()), |sync| writeln!(f, "{SYNC} {sync}"))?;
         self.is_trail_on.map_or(Ok(()), |is_on| writeln!(f, "{TRAIL} {}", if is_on { "on" } else { "off" }))
     }
@@ -71,6 +79,15 @@ impl Command for Configure {
                 ..Settings::default()
             });
         }
+        if self.setting.as_deref().is_some_and(|name| text::normalize(name) == text::normalize(DONE_NEEDS)) {
+            if let Some(needs) = self.value.as_deref().map(Requirement::parse_list).transpose()? {
+                runner.transact(WriteKind::Durable, |tx| config::set_done_needs(tx, &needs))?;
+            }
+            return Ok(Settings {
+                done_needs: Some(runner.read(config::done_needs)?),
+                ..Settings::default()
+            });
+        }
         let only = self.setting.as_deref().map(Setting::parse).transpose()?;
         if let (Some(setting), Some(value)) = (only, self.value.as_deref().map(Span::parse).transpose()?) {
             runner.transact(WriteKind::Durable, |tx| config::set(tx, setting, value))?;
@@ -81,6 +98,8 @@ impl Command for Configure {
         // The first release printed just two lines, so the others come only if they are not the default.
         Ok(Settings {
             spans,
+            done_needs: Some(runner.read(config::done_needs)?)
+                .filter(|needs| only.is_none() && !needs.is_empty()),
             is_trail_on: (only.is_none() && !trail.is_on()).then_some(false),
             sync: (only.is_none() && is_auto()).then_some("auto"),
         })

@@ -1,17 +1,17 @@
 //! The one place that names the actor, begins a transaction and records a refusal.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use crate::git::Repository;
+use crate::git::{Contents, Repository};
 use crate::model::problem::{Outcome, Problem};
 use crate::model::session::{Identity, Requester};
 use crate::model::{Error, Kind, Result, TaskId, lease};
 use crate::ops::{identity, task};
-use crate::store::{Actor, Reader, Store, Tx};
+use crate::store::{Actor, FileHashes, Reader, Store, Tx};
 use crate::tree::{self, Dir, File, Node};
 use crate::view::task_line::TaskLines;
 
@@ -128,6 +128,18 @@ impl Runner {
         Self::new(self.store, actor)
     }
 
+    /// A runner whose results will be read as JSON.
+    pub fn wanting_times(self, wants_times: bool) -> Self {
+        Self { actor: Actor { wants_times, ..self.actor }, ..self }
+    }
+
+    /// The store and the files beside it. They may lie in the work tree, and are no part of its code.
+    pub(super) fn own_files(&self) -> Vec<PathBuf> {
+        let (store, log) =
+            (self.store.location().file(), self.store.side_files().map(|files| files.log.clone()));
+        store.map(Path::to_owned).into_iter().chain(log).chain([self.actor.trail.0.clone()]).collect()
+    }
+
     pub fn store(&self) -> &Store {
         &self.store
     }
@@ -157,12 +169,22 @@ impl Runner {
     /// Runs `work` as one transaction. Recording a refusal is left to the caller.
     pub fn transact<T>(&self, kind: WriteKind, mut work: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
         // Through one trait object, the store's write path is compiled once and not for every command.
-        let mut value = None;
-        let work: &mut dyn FnMut(&mut Tx) -> Result<()> = &mut |tx| work(tx).map(|done| value = Some(done));
-        match kind {
-            WriteKind::Durable => self.store.write(&self.actor, work),
-            WriteKind::Renewal => self.store.renew(&self.actor, work),
-            WriteKind::DryRun => self.store.dry_run(&self.actor, work),
+        let (mut value, mut hashes) = (None, FileHashes::default());
+        loop {
+            let work: &mut dyn FnMut(&mut Tx) -> Result<()> = &mut |tx| {
+                tx.file_hashes = std::mem::take(&mut hashes);
+                let result = work(tx).map(|done| value = Some(done));
+                hashes = std::mem::take(&mut tx.file_hashes);
+                result
+            };
+            let result = match kind {
+                WriteKind::Durable => self.store.write(&self.actor, work),
+                WriteKind::Renewal => self.store.renew(&self.actor, work),
+                WriteKind::DryRun => self.store.dry_run(&self.actor, work),
+            };
+            let Some(tree) = hashes.wanted.take().filter(|_| result.is_err()) else { break result };
+            let hash = Contents::read(Path::new(&tree), &self.own_files()).map(|contents| contents.hash());
+            hashes.known.insert(tree, hash);
         }?;
         value.ok_or_else(|| {
             Kind::Unavailable.because("crumbfs hit a bug: a write never ran", "please report it")

@@ -93,9 +93,15 @@ impl RecordHook {
             session.told.pending_problems.clear();
         }
         // A subagent may be about other work, and the main agent would never hear.
-        if self.can_tell && self.event.subagent.is_none() || session.told.tasks.is_empty() {
+        if self.can_tell && self.event.subagent.is_none()
+            || session.told.tasks.is_empty() && session.told.awaited.is_empty()
+        {
             message.push_str(&news::of_tasks(tx, session, &held)?);
             (session.told.head, session.told.tasks) = (tx.head()?, Vec::new());
+            for id in std::mem::take(&mut session.told.awaited) {
+                let request = tx.task(id)?.map(|task| tx.request(&task)).transpose()?.flatten();
+                session.told.awaited.extend(request.map(|_| id));
+            }
         }
         session.told.tasks.extend(held);
         session.told.tasks.sort();

@@ -5,10 +5,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::arguments::task_names;
+use super::lead::Remark;
 use super::{Command, Runner, Target, WriteKind};
+use crate::model::id::TaskRef;
 use crate::model::state::Status;
 use crate::model::{Result, TaskId};
-use crate::ops::{Force, archive, status, task};
+use crate::ops::{Force, archive, requests, status, task};
 use crate::store::Tx;
 use crate::view::task_line::TaskLines;
 
@@ -20,9 +22,9 @@ pub struct SetStatus {
     #[schemars(with = "String")]
     pub tasks: Vec<String>,
     /// Why; it is shown after the status
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     pub reason: Option<String>,
-    /// Even if it waits for another task, has outstanding children or is held by another agent
+    /// Even if it waits for a task, has outstanding children, is held by another agent or lacks proof
     #[arg(long)]
     #[serde(skip)]
     pub force: bool,
@@ -37,7 +39,12 @@ impl SetStatus {
     }
 
     fn apply(&self, tx: &mut Tx, id: TaskId) -> Result<()> {
-        status::set(tx, id, self.status, self.reason.clone(), self.force.into())
+        if self.status == Status::Open && task::find(tx, &TaskRef::Number(id))?.state.archived {
+            archive::restore(tx, id)?;
+            // A restore may bring back a claim, and that is no rival of whoever reopens the task.
+            return status::set(tx, id, Status::Open, self.reason.clone(), Force::Yes);
+        }
+        requests::set_status(tx, id, self.status, self.reason.clone(), self.force.into()).map(drop)
     }
 
     fn target(&self, dir: &str) -> [Target; 1] {
@@ -56,6 +63,32 @@ impl Command for SetStatus {
             |tx, id| self.apply(tx, id),
             |dir| self.target(&dir),
         )
+    }
+}
+
+#[derive(Args)]
+pub struct Block {
+    #[command(flatten)]
+    remark: Remark,
+    /// The same as TEXT
+    #[arg(long, allow_hyphen_values = true, conflicts_with = "text")]
+    reason: Option<String>,
+    /// Even if it is held by another agent
+    #[arg(long)]
+    force: bool,
+}
+
+impl Command for Block {
+    type Output = TaskLines;
+
+    fn run(self, runner: &Runner) -> Result<TaskLines> {
+        let reason = self.reason.or(Some(self.remark.text())).filter(|reason| !reason.is_empty());
+        runner.run(SetStatus {
+            tasks: vec![self.remark.task],
+            reason,
+            force: self.force,
+            status: Status::Blocked,
+        })
     }
 }
 
@@ -91,7 +124,7 @@ pub struct Archive {
     #[serde(skip)]
     #[allow(dead_code, reason = "the flag only allows naming no task, and `run` checks for that instead")]
     closed: bool,
-    /// Even if it waits for another task, has outstanding children or is held by another agent
+    /// Even if it waits for a task, has outstanding children, is held by another agent or lacks proof
     #[arg(long)]
     #[serde(skip)]
     pub force: bool,

@@ -6,12 +6,13 @@ use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use super::filter::FilterArguments;
 use super::{Command, Runner};
 use crate::exchange::sync;
 use crate::git::{self, Baseline, Changes, Repository};
 use crate::model::Result;
 use crate::model::time::Time;
-use crate::ops::queue;
+use crate::ops::{queue, task};
 use crate::view::errors::Errors;
 use crate::view::graph::Graph;
 use crate::view::log::{self, Log};
@@ -57,7 +58,7 @@ impl Command for ExplainQueue {
     }
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 pub struct ShowRoster {}
 
 impl Command for ShowRoster {
@@ -73,13 +74,22 @@ pub struct ShowReady {
     /// At most this many
     #[arg(short = 'n', long)]
     pub limit: Option<usize>,
+    #[command(flatten)]
+    pub filter: FilterArguments,
 }
 
 impl Command for ShowReady {
     type Output = TaskLines;
 
     fn run(self, runner: &Runner) -> Result<TaskLines> {
-        runner.read(|reader| TaskLines::ready(reader, self.limit.unwrap_or(usize::MAX)))
+        runner.read(|reader| {
+            TaskLines::ready(
+                reader,
+                &reader.outstanding_tasks()?,
+                &self.filter.parse(reader)?,
+                self.limit.unwrap_or(usize::MAX),
+            )
+        })
     }
 }
 
@@ -96,16 +106,33 @@ impl Command for ShowStats {
 
 #[derive(Args)]
 pub struct ShowLog {
-    /// The last this many
-    #[arg(short = 'n', long, default_value_t = log::LINES)]
-    pub limit: u32,
+    /// Only the changes of this task and its keys
+    pub task: Option<String>,
+    /// Only those since a time, such as yesterday, monday or 2h
+    #[arg(long, value_name = "TIME")]
+    pub since: Option<String>,
+    /// The last this many [default: 200, or with a task or --since all of them]
+    #[arg(short = 'n', long)]
+    pub limit: Option<u32>,
 }
 
 impl Command for ShowLog {
     type Output = Log;
 
     fn run(self, runner: &Runner) -> Result<Log> {
-        runner.read(|reader| Ok(Log::of(reader, reader.last_commits(self.limit, Time::EARLIEST)?)))
+        runner.read(|reader| {
+            let since =
+                self.since.as_ref().map_or(Ok(Time::EARLIEST), |since| reader.calendar().past(since))?;
+            let limit = self.limit.unwrap_or(if self.task.is_none() && self.since.is_none() {
+                log::LINES
+            } else {
+                u32::MAX
+            });
+            match &self.task {
+                Some(name) => Log::of_task(reader, task::lookup(reader, name)?.id, limit, since),
+                None => Ok(Log::of(reader, reader.last_commits(limit, since)?)),
+            }
+        })
     }
 }
 

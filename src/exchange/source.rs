@@ -6,9 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::record::{IMPORTED, TaskRecord};
 
-/// The verb of an import's commit.
-pub const IMPORT_VERB: &str = "imported";
-
 #[derive(Default, Serialize, Deserialize)]
 pub struct ImportState {
     pub source: String,

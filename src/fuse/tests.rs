@@ -58,6 +58,7 @@ fn vfs(location: &Location, is_buggy: &Arc<AtomicBool>) -> Vfs {
         user: "tester".into(),
         name: None,
         session: None,
+        wants_times: false,
         machine: Arc::new(crate::platform::ThisMachine),
         host: "here".into(),
         top: "/tree".into(),

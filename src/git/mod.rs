@@ -2,11 +2,15 @@
 
 mod changes;
 mod command;
+mod contents;
 mod inspection;
 mod repository;
 mod status;
+mod work;
 
 pub use self::changes::{Baseline, Changes, Missing, Place, changes_since};
 pub use self::command::run;
+pub use self::contents::Contents;
 pub use self::inspection::{Inspection, NO_PROMPTS, Unanswered, without_terminal};
 pub use self::repository::{Checkout, Repository};
+pub use self::work::{Work, commits_of};

@@ -101,7 +101,8 @@ impl HookCall {
             },
             Hook::Tool => Activity::CallEnds(self.call_id()),
             Hook::End if self.input["reason"] != "clear" => Activity::End,
-            Hook::Prompt | Hook::Stop | Hook::End => Activity::BetweenTurns,
+            Hook::Prompt => Activity::TurnBegins,
+            Hook::Stop | Hook::End => Activity::TurnEnds,
         };
         let (id, parent_id) = (self.session_id(), self.id(&["parent_session_id"]));
         Event { host: self.host.name(), id, parent_id, subagent: self.subagent(), ancestors, activity }

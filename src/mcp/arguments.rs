@@ -6,7 +6,8 @@ use crate::commands::text_of;
 use crate::model::{Error, Kind, Result, text};
 
 /// Other names that instructions written for Todo-MCP may use.
-const SYNONYMS: [(&str, &[&str]); 6] = [
+const SYNONYMS: [(&str, &[&str]); 7] = [
+    ("text", &["question", "answer", "content", "reason"]),
     ("content", &["title", "text", "task"]),
     ("estimate", &["time_estimate", "estimated_minutes", "time_minutes"]),
     ("tags", &["tag", "labels"]),

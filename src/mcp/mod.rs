@@ -1,6 +1,7 @@
 //! The MCP front end: a server on standard input and output.
 
 mod arguments;
+mod paging;
 mod schema;
 mod stdio;
 mod tool;
@@ -21,8 +22,10 @@ use self::tool::{AGENT, Tool};
 use self::tools::TOOLS;
 use crate::commands::{Runner, text_of};
 use crate::model::session::Requester;
-use crate::model::{Error, Kind, Result};
+use crate::model::{Error, Kind, Result, text};
 use crate::platform::processes;
+
+const MAX_WARNINGS: usize = 5;
 
 /// Opens the store. The server may start before there is one, and outlive it.
 pub type Opener = dyn Fn() -> Result<Runner> + Send + Sync;
@@ -55,8 +58,18 @@ impl Server {
         let result = self.runner(agent.as_deref(), thread).and_then(|runner| {
             tool.call(&runner, given, &mut warnings).inspect(|_| warnings.extend(runner.take_warnings()))
         });
-        let explain = |error: &Error| format!("{}\nfix: {}", error.cause, error.fix);
-        let warnings = warnings.iter().map(|warning| format!("warning: {}", explain(warning)));
+        let explain = |error: &Error| {
+            format!("{}\nfix: {}", text::shorten(&error.cause, 4000), text::shorten(&error.fix, 4000))
+        };
+        let more = warnings.len().saturating_sub(MAX_WARNINGS);
+        let left_out = (more > 0).then(|| {
+            format!("Left out: {}. `crumbfs errors` has the latest.", text::count(more, "more warning"))
+        });
+        let warnings = warnings
+            .iter()
+            .take(MAX_WARNINGS)
+            .map(|warning| format!("warning: {}", explain(warning)))
+            .chain(left_out);
         let blocks = |first: String| [first].into_iter().chain(warnings).map(ContentBlock::text).collect();
         match result {
             Ok(text) => CallToolResult::success(blocks(text)),
@@ -83,7 +96,11 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> std::result::Result<ListToolsResult, ErrorData> {
         let listed = TOOLS.iter().filter(|tool| !self.0.is_lean || tools::LEAN.contains(&tool.name));
-        Ok(ListToolsResult::with_all_items(listed.map(Tool::describe).collect()))
+        Ok(ListToolsResult::with_all_items(
+            listed
+                .map(|tool| tool.describe(if self.0.is_lean { tools::unlisted_when_lean(tool) } else { &[] }))
+                .collect(),
+        ))
     }
 
     async fn call_tool(

@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
+use super::paging::{self, OFFSET, RESULT_BYTES};
 use super::{arguments, schema};
-use crate::commands::Runner;
+use crate::commands::{Runner, text_of};
 use crate::model::{Error, Kind, Result};
 
 /// The name that a call is made under. Every tool accepts it, and those that write list it.
@@ -95,12 +96,23 @@ impl Tool {
         Self { effect, ..self }
     }
 
-    pub fn describe(&self) -> rmcp::model::Tool {
+    /// For a tool whose result can be long.
+    pub fn listing_offset(mut self) -> Self {
+        self.schema["properties"][OFFSET] = json!({ "type": "integer", "description": "Where to go on" });
+        self
+    }
+
+    /// It still accepts the `unlisted` arguments.
+    pub fn describe(&self, unlisted: &[&str]) -> rmcp::model::Tool {
+        let mut schema = self.schema.clone();
+        if let Some(properties) = schema["properties"].as_object_mut() {
+            properties.retain(|name, _| !unlisted.contains(&name.as_str()));
+        }
         let annotations = rmcp::model::ToolAnnotations::new()
             .read_only(self.effect == Effect::Reads)
             .destructive(matches!(self.effect, Effect::Deletes | Effect::Imports))
             .open_world(matches!(self.effect, Effect::Exports | Effect::Imports));
-        rmcp::model::Tool::new(self.name, self.about, self.schema.clone()).with_annotations(annotations)
+        rmcp::model::Tool::new(self.name, self.about, schema).with_annotations(annotations)
     }
 
     pub fn listing_agent(mut self) -> Self {
@@ -109,6 +121,26 @@ impl Tool {
     }
 
     pub fn call(
+        &self,
+        runner: &Runner,
+        mut given: Map<String, Value>,
+        warnings: &mut Vec<Error>,
+    ) -> Result<String> {
+        if self.effect != Effect::Reads {
+            let made =
+                |_| "The whole change was made, so do not repeat it; todo_list shows the tasks".to_owned();
+            return Ok(paging::page(&self.call_unbounded(runner, given, warnings)?, 0, RESULT_BYTES, made));
+        }
+        let offset =
+            arguments::take(&mut given, OFFSET).map_or(Ok(0), |offset| text_of(offset).trim().parse());
+        let offset = offset.map_err(|_| {
+            Kind::Invalid.because("offset is not a whole number", "give the one from the last result")
+        })?;
+        let again = |next: usize| format!("For the rest, call {} again with \"{OFFSET}\": {next}", self.name);
+        Ok(paging::page(&self.call_unbounded(runner, given, warnings)?, offset, RESULT_BYTES, again))
+    }
+
+    pub fn call_unbounded(
         &self,
         runner: &Runner,
         given: Map<String, Value>,

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::arguments::{missing, take};
+use super::paging::{self, RESULT_BYTES};
 use super::tool::{Effect, Tool};
 use crate::commands::add::{AddTask, AddTasks};
 use crate::commands::claims::{ClaimTask, Heartbeat, Release};
@@ -15,16 +16,17 @@ use crate::commands::edit::{ChangeLabels, EditTasks};
 use crate::commands::exchange::{Export, Import};
 use crate::commands::find::{List, Search, Show};
 use crate::commands::keys::{DeleteKey, DeleteKeys, GetKey, MeasureKeys, ReadKeys, SetKey};
+use crate::commands::lead::{Remark, ShowAgents, ShowInbox};
 use crate::commands::memory::{Forget, Recall, Remember};
 use crate::commands::status::{Archive, Discard, SetStatus};
-use crate::commands::views::{ShowReady, ShowResume, ShowRoster, ShowStats};
+use crate::commands::views::{FilterArguments, ShowReady, ShowResume, ShowRoster, ShowStats};
 use crate::commands::{Command, Runner, text_of};
 use crate::model::state::Status;
 use crate::model::time::Span;
 use crate::model::{Error, Kind, Result, text};
 
-/// Where a result that has no bound of its own is cut.
-const RESULT_BYTES: usize = 10_000;
+/// With the resume's own limit, this fits in one result.
+const RECENT_KEYS_BYTES: usize = 10_000;
 
 /// Enough for the whole working procedure. Some hosts send every listed schema with every request.
 pub const LEAN: [&str; 9] = [
@@ -39,6 +41,10 @@ pub const LEAN: [&str; 9] = [
     "memory_save",
 ];
 
+pub fn unlisted_when_lean(tool: &Tool) -> &'static [&'static str] {
+    if tool.name == "todo_claim" { &["tags", "type", "parent"] } else { &[] }
+}
+
 pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     vec![
         Tool::action(
@@ -49,8 +55,8 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
                 runner.run(set).map(|()| saved)
             },
         ),
-        Tool::query("context_get", "Read a key, or those that match a glob", context_get),
-        Tool::query("context_get_all", "Read all keys", read_keys),
+        Tool::query("context_get", "Read a key, or those that match a glob", context_get).listing_offset(),
+        Tool::query("context_get_all", "Read all keys", read_keys).listing_offset(),
         Tool::action("context_delete", "Delete a key, or those that match a glob", context_delete)
             .that(Effect::Deletes),
         Tool::query(
@@ -65,10 +71,11 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::action("todo_batch_create", "Make several tasks at once", |runner, add: AddTasks| {
             Ok(or_none(runner.run(add)?.tasks))
         }),
-        Tool::query("todo_list", "List outstanding tasks, or those that match", show::<List>),
-        Tool::query("todo_get", "One task in full", show::<Show>),
-        Tool::query("todo_next", "The first ready task", |runner, _: NoArguments| {
-            show(runner, ShowReady { limit: Some(1) })
+        Tool::query("todo_list", "List outstanding tasks, or those that match", show::<List>)
+            .listing_offset(),
+        Tool::query("todo_get", "One task in full", show::<Show>).listing_offset(),
+        Tool::query("todo_next", "The first ready task", |runner, filter: FilterArguments| {
+            show(runner, ShowReady { limit: Some(1), filter })
         }),
         Tool::task_action("todo_start", "Start a task", start),
         Tool::task_action("todo_pause", "Pause a task", |runner, set: SetStatus| {
@@ -108,10 +115,27 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
             Ok(format!("Renewed {}", text::count(runner.run(heartbeat)?.0.len(), "lease")))
         }),
         Tool::task_action("todo_release", "Give up a claim", show::<Release>),
-        Tool::query("roster", "The checklist", show::<ShowRoster>),
+        Tool::query("roster", "The checklist", show::<ShowRoster>).listing_offset(),
+        Tool::query("agents", "Who is working, idle or gone, and on what", show::<ShowAgents>)
+            .listing_offset(),
+        Tool::query("inbox", "What waits on a person", show::<ShowInbox>).listing_offset(),
+        Tool::action(
+            "todo_ask",
+            "Block a task until someone answers a question",
+            |runner, remark: Remark| show(runner, remark.into_question()),
+        ),
+        Tool::action(
+            "todo_review",
+            "Block a task until someone else completes it",
+            |runner, remark: Remark| show(runner, remark.into_review()),
+        ),
+        Tool::action("todo_answer", "Reply to a blocked task, and hand it back", |runner, remark: Remark| {
+            show(runner, remark.into_answer())
+        }),
         Tool::query("project_status", "Counts by status, and the checklist", |runner, _: NoArguments| {
             Ok(format!("{}\n{}", runner.run(ShowStats {})?, runner.run(ShowRoster {})?))
-        }),
+        })
+        .listing_offset(),
         Tool::query("project_dump", "Export everything to a new file", |runner, mut export: Export| {
             export.file = export.file.map(|file| runner.actor().top.join(file));
             show(runner, export)
@@ -122,12 +146,15 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         })
         .that(Effect::Imports),
         Tool::query("search", "Find words in tasks, keys and memory", |runner, search: Search| {
-            Ok(text::shorten(&show(runner, search)?, RESULT_BYTES).into_owned())
-        }),
+            let hits = runner.run(search)?;
+            Ok(or_none(if hits.to_string().len() > RESULT_BYTES { hits.spread() } else { hits }))
+        })
+        .listing_offset(),
         Tool::action("memory_save", "Save a long-term lesson", |runner, remember: Remember| {
             Ok(format!("Saved {}", runner.run(remember)?))
         }),
-        Tool::query("memory_get", "Read a memory, or the index", |runner, recall: Recall| runner.run(recall)),
+        Tool::query("memory_get", "Read a memory, or the index", |runner, recall: Recall| runner.run(recall))
+            .listing_offset(),
         Tool::action("memory_delete", "Forget a memory", |runner, forget: Forget| {
             Ok(format!("Deleted {}", runner.run(forget)?))
         })
@@ -195,7 +222,8 @@ fn context_resume(runner: &Runner, recent: Recent) -> Result<String> {
     let age = Span::parse(recent.minutes_back.as_deref().unwrap_or("60"))?;
     let resume = runner.run(ShowResume {})?;
     let keys = read_keys(runner, ReadKeys { pattern: None, within: Some(age) })?;
-    Ok(format!("{resume}\n## Keys saved in the last {age}\n{}", text::shorten(&keys, RESULT_BYTES)))
+    let keys = paging::page(&keys, 0, RECENT_KEYS_BYTES, |_| "context_get reads any of them".to_owned());
+    Ok(format!("{resume}\n## Keys saved in the last {age}\n{keys}"))
 }
 
 #[derive(JsonSchema)]
@@ -238,6 +266,6 @@ fn bulk(runner: &Runner, mut given: Map<String, Value>, warnings: &mut Vec<Error
         // With no task named, `todo_archive` would archive every closed one.
         None => Err(missing("task_ids")),
         Some(Value::Array(tasks)) if tasks.is_empty() => Ok(or_none("")),
-        Some(_) => tool.call(runner, given, warnings),
+        Some(_) => tool.call_unbounded(runner, given, warnings),
     }
 }

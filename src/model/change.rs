@@ -70,6 +70,7 @@ impl fmt::Display for Address {
         use super::{name, record};
         match (self.scope, name::split_key(&self.name)) {
             (Scope::Task(id), _) if self.name == record::STATE => write!(f, "tasks/{id}/status"),
+            (Scope::Task(id), _) if self.name == record::VERIFIED => write!(f, "tasks/{id}/summary"),
             (Scope::Task(id), _) => {
                 let file = self.name.strip_prefix(record::ORIGINAL_TEXT).unwrap_or(&self.name);
                 let file = file.split_once('/').map_or(file, |(field, _)| field);
@@ -232,6 +233,9 @@ pub struct Commit {
 impl Commit {
     /// The origin and the actor of a repair: a commit that any replica makes in the same way after a merge.
     pub const REPAIRER: &str = "crumbfs";
+
+    /// The verb of an import from another tracker.
+    pub const IMPORT_VERB: &str = "imported";
 
     pub fn is_repair(&self) -> bool {
         self.origin == Self::REPAIRER

@@ -189,6 +189,15 @@ pub fn with_title(source: &str, title: &str) -> String {
     }
 }
 
+/// All that follows the title.
+pub fn description(source: &str) -> &str {
+    let document = Document::parse(source);
+    if document.string("title").is_some() {
+        return document.body;
+    }
+    document.body.trim_start().split_once('\n').map_or("", |(_, rest)| rest.trim_start_matches(['\r', '\n']))
+}
+
 /// The source with another description: all that follows the title.
 pub fn with_description(source: &str, description: &str) -> String {
     let document = Document::parse(source);
@@ -207,8 +216,13 @@ pub fn with_description(source: &str, description: &str) -> String {
 /// The source with `written` as the line of an added field, or with no such line. It is for text that the
 /// field could not parse.
 pub fn with_unparsed(source: &str, field: Field, written: Option<&str>) -> String {
+    with_items(source, field, written.map(str::to_owned).into_iter().collect())
+}
+
+/// The source with the field's line written anew from these items.
+pub fn with_items(source: &str, field: Field, items: Vec<String>) -> String {
     let old = Values::from([(field.name().to_owned(), Vec::new())]);
-    let new = written.map(|written| (field.name().to_owned(), vec![written.to_owned()]));
+    let new = (!items.is_empty()).then(|| (field.name().to_owned(), items));
     regenerate(source, &old, &Values::from_iter(new))
 }
 

@@ -79,24 +79,26 @@ impl Entry<'_> {
     /// The value as one string: YAML where it is quoted or folded, and otherwise as typed, without comments.
     pub fn string(&self) -> String {
         let typed = text::trim(self.value);
-        let yaml = || {
-            let source = format!("value:{}", text::join(text::lines(self.value), "\n"));
-            let events: Vec<_> = Parser::new_from_str(&source).collect::<Result<_, _>>().ok()?;
-            let mut scalars = events.into_iter().filter_map(|(event, _)| match event {
-                Event::Scalar { value, .. } => Some(value.into_owned()),
-                _ => None,
-            });
-            // The first scalar is the key.
-            scalars.nth(1)
-        };
-        match typed.starts_with(['"', '\'', '|', '>']).then(yaml).flatten() {
-            Some(value) => value.trim().to_owned(),
+        match typed.starts_with(['"', '\'', '|', '>']).then(|| parse_scalar(self.value)).flatten() {
+            Some(value) => value,
             None => {
                 let lines = text::lines(typed).map(without_comment).map(text::trim);
                 text::join(lines.filter(|line| !line.is_empty()), " ")
             }
         }
     }
+}
+
+/// What follows a key's colon, read as YAML.
+pub fn parse_scalar(value: &str) -> Option<String> {
+    let source = format!("value: {}", text::join(text::lines(value), "\n"));
+    let events: Vec<_> = Parser::new_from_str(&source).collect::<Result<_, _>>().ok()?;
+    let mut scalars = events.into_iter().filter_map(|(event, _)| match event {
+        Event::Scalar { value, .. } => Some(value.trim().to_owned()),
+        _ => None,
+    });
+    // The first scalar is the key.
+    scalars.nth(1)
 }
 
 /// The first key of a block that opens and never closes.

@@ -1,10 +1,10 @@
-//! The ways to name a task: its permanent number, or an alias.
+//! The ways to name a task: its permanent number, an alias, or the agent that claimed it.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Result, limits, text};
+use super::{Kind, Result, lease, limits, text};
 
 /// Below 2^53, so that it survives any JSON reader.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -48,11 +48,16 @@ pub enum TaskRef {
     Number(TaskId),
     /// Matched in any letter case.
     Alias(String),
+    /// `@alice`: the task that she claimed last.
+    ClaimOf(String),
 }
 
 impl TaskRef {
-    /// `42`, `#42`, `«#42»` as the roster writes it, or an alias.
+    /// `42`, `#42`, `«#42»` as the roster writes it, an alias, or `@alice`.
     pub fn parse(written: &str) -> Result<Self> {
+        if text::trim(written).starts_with('@') {
+            return lease::agent_name(text::trim(written)).map(Self::ClaimOf);
+        }
         let word = text::trim(written).trim_start_matches('«').trim_end_matches('»');
         let word = word.strip_prefix('#').unwrap_or(word);
         if is_digits(word) {
@@ -82,6 +87,7 @@ impl fmt::Display for TaskRef {
         match self {
             Self::Number(id) => id.fmt(f),
             Self::Alias(alias) => alias.fmt(f),
+            Self::ClaimOf(name) => write!(f, "@{name}"),
         }
     }
 }

@@ -103,6 +103,8 @@ pub enum Lease {
     },
     /// Granted by another replica, so never taken as expired.
     Elsewhere,
+    /// The task awaits an answer or a review, which may take any time.
+    Suspended,
 }
 
 impl Lease {
@@ -120,7 +122,7 @@ impl Lease {
     pub fn expires(self) -> Option<Time> {
         match self {
             Self::Local { expires, .. } => Some(expires),
-            Self::Elsewhere => None,
+            Self::Elsewhere | Self::Suspended => None,
         }
     }
 }

@@ -19,6 +19,7 @@ use super::{Kind, Result, text};
 pub struct Item {
     pub title: String,
     pub description: String,
+    pub verify: String,
     pub name: Option<TaskRef>,
     pub fields: Vec<(Field, Vec<String>)>,
     pub is_done: bool,

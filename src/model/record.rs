@@ -4,7 +4,8 @@
 //! |---|---|
 //! | `id` | a random id, which tells two stores' task 42 apart |
 //! | `alias`, `task.md` | as given |
-//! | `state` | [`State`] as JSON |
+//! | `state` | [`State`] as JSON, with what a blocked task awaits or a done one had as proof |
+//! | `verified` | the last [run](super::verify::Run) of its `verify` command |
 //! | `imported` | for a task from another tracker, what it was there |
 //! | `replaces` | a deleted copy of it. While this is set, an undo of its import elsewhere cannot delete it too |
 //! | `estimate`, `parent`, … | a one-value field, canonical |
@@ -37,6 +38,7 @@ pub const DEFINITION: &str = "task.md";
 pub const NOTES: &str = "notes";
 pub const IMPORTED: &str = "imported";
 pub const REPLACES: &str = "replaces";
+pub const VERIFIED: &str = "verified";
 pub const ORIGINAL_TEXT: &str = "spelling/";
 
 /// The files that are generated from a task's record.

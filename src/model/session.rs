@@ -56,6 +56,8 @@ pub struct Session {
     /// When its last hook ran.
     pub seen: Time,
     pub calls: Vec<Call>,
+    /// Whether it has yet to finish answering its last prompt.
+    pub is_in_turn: bool,
     pub told: Told,
 }
 
@@ -78,6 +80,8 @@ pub struct Told {
     pub head: Seq,
     /// The tasks that it takes to be its own.
     pub tasks: Vec<TaskId>,
+    /// The tasks on which it awaits an answer or a review, without holding them.
+    pub awaited: Vec<TaskId>,
     /// Its own entries in `errors` that it has yet to hear of.
     pub pending_problems: Vec<i64>,
     /// When it was last given the resume, and whether by a hook in the user's settings.
@@ -155,8 +159,9 @@ pub enum Activity {
         overwrites_definition: bool,
     },
     CallEnds(String),
-    /// A prompt or the end of a turn. Any call that is still open was denied or interrupted.
-    BetweenTurns,
+    /// At this and the next, any call that is still open was denied or interrupted.
+    TurnBegins,
+    TurnEnds,
     End,
 }
 

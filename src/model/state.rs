@@ -1,6 +1,7 @@
 //! A task's status, its holder and whether it is archived. They are stored as one value, so that no merge can
 //! give "open but owned".
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use strum::IntoStaticStr;
@@ -66,7 +67,8 @@ impl Status {
         }
         Err(Kind::Invalid.because(
             format!("{} is not a status", text::quote(written)),
-            "write open, in_progress, blocked, paused, done or cancelled, then an optional reason",
+            "write open, in_progress, blocked, paused, done or cancelled, then an optional reason; \
+             or ask: TEXT, review: TEXT or answer: TEXT",
         ))
     }
 }
@@ -131,8 +133,8 @@ impl State {
         })
     }
 
-    /// The JSON to store in place of `before`. What a later release put there is kept until the status
-    /// changes.
+    /// The JSON to store in place of `before`. Any other key, such as a [`detail`] or one from a later release, is
+    /// kept until the status changes.
     pub fn encode(&self, before: &str) -> String {
         const KNOWN: [&str; 6] = ["status", "reason", "holder", "was_claimed", "archived", "unknown_status"];
         let Ok(Value::Object(mut stored)) = serde_json::to_value(self) else { return before.to_owned() };
@@ -145,4 +147,19 @@ impl State {
         }
         Value::Object(stored).to_string()
     }
+}
+
+/// What a state's JSON has under a key that is no part of [`State`]. Such a detail merges and is undone together
+/// with the status. It stays out of the index, so an older release still writes the right rows.
+pub fn detail<T: DeserializeOwned>(json: &[u8], key: &str) -> Option<T> {
+    serde_json::from_value(serde_json::from_slice::<Map<String, Value>>(json).ok()?.remove(key)?).ok()
+}
+
+pub fn with_detail(json: &str, key: &str, detail: Option<Value>) -> String {
+    let mut stored: Map<String, Value> = serde_json::from_str(json).unwrap_or_default();
+    match detail {
+        Some(detail) => stored.insert(key.to_owned(), detail),
+        None => stored.shift_remove(key),
+    };
+    Value::Object(stored).to_string()
 }

@@ -110,6 +110,13 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{}…", &text[..end]))
 }
 
+/// At most the last `limit` bytes of the text. It begins with a whole line if it can, or else a whole word.
+pub fn tail(text: &str, limit: usize) -> &str {
+    let Some(start) = text.len().checked_sub(limit).filter(|start| *start > 0) else { return text };
+    let end = (start..text.len()).find_map(|at| text.get(at..)).unwrap_or_default();
+    end.split_once('\n').or(end.split_once(' ')).map_or(end, |(_, rest)| rest)
+}
+
 /// Users' text inside a message.
 pub fn quote(text: &str) -> String {
     format!("\"{}\"", one_line(&shorten(trim(text), 80)))

@@ -10,6 +10,7 @@ pub const KEPT: Span = Span::minutes(14 * 24 * 60);
 /// How much is kept of a prompt, of a command, and of a path or an item of a to-do list.
 pub const PROMPT_BYTES: usize = 500;
 const COMMAND_BYTES: usize = 300;
+pub const OUTPUT_BYTES: usize = 2000;
 const MAX_LINES: usize = 5000;
 pub const ITEM_BYTES: usize = 160;
 /// Bounds a call's files, and a to-do list.
@@ -43,6 +44,8 @@ pub enum Seen {
     /// One item of it, new or changed.
     Todo(Todo),
     TurnEnded,
+    /// The end of what a failing `verify` command printed.
+    Output(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,6 +87,11 @@ pub fn keepable(written: &str, limit: usize) -> String {
     text::shorten(&whole_words.map_or(masked.clone(), |start| format!("{start}…")), limit).into_owned()
 }
 
+/// The last lines of a command's output, with likely secrets masked.
+pub fn keepable_end(output: &str) -> String {
+    text::tail(&secrets::mask(text::tail(output.trim_end(), OUTPUT_BYTES * 2)), OUTPUT_BYTES).to_owned()
+}
+
 impl Action {
     /// `None` if the command only keeps crumbfs's own records.
     pub fn run(command: &str) -> Option<Self> {
@@ -92,7 +100,9 @@ impl Action {
             let uses_files =
                 starts_with_any(part, READERS) || starts_with_any(part, "mkdir,mv,rm,rmdir,tee,touch");
             part.contains(MOUNT_POINT) && (uses_files || part.contains(&format!("> {MOUNT_POINT}/")))
-                || part.starts_with("crumbfs ") && !part.contains(" -- ")
+                || part.starts_with("crumbfs ")
+                    && !part.contains(" -- ")
+                    && !part.starts_with("crumbfs verify")
         };
         let is_bookkeeping =
             parts(&command).any(is_ours) && parts(&command).all(|part| is_ours(part) || only_reads(part));
@@ -188,6 +198,7 @@ impl Trail {
                 self.prompts.push(entry);
             }
             Seen::TurnEnded => self.is_in_turn = false,
+            Seen::Output(_) => {}
             Seen::Call { id, action, outcome } => {
                 let Entry { at, tree, mut tasks, .. } = entry;
                 // The project's hooks and the user's may both report a call.

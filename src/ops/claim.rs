@@ -2,9 +2,10 @@
 
 use super::claim_check::{self, ClaimCheck};
 use super::{Force, adoption, blank, queue, renewal, status, task};
+use crate::model::filter::Filter;
 use crate::model::graph::{self, TaskSet};
 use crate::model::index_row::TaskIndexRow;
-use crate::model::lease::{Claim, Holder};
+use crate::model::lease::{Claim, Holder, Lease};
 use crate::model::record::TaskFile;
 use crate::model::state::{State, Status};
 use crate::model::time::Span;
@@ -54,7 +55,7 @@ pub fn claim(tx: &mut Tx, id: TaskId, claim: &Claim) -> Result<()> {
         } else if is_gone || claims.has_lapsed(&task)? {
             tx.event("reclaimed", format!("#{id} from {}", holder.name));
         } else {
-            return Err(claims.refusal(id, holder, name)?);
+            return Err(claims.refusal(&task, holder, name)?);
         }
     }
     if !is_renewal {
@@ -122,7 +123,8 @@ fn holder_here(reader: &Reader, claim: &Claim) -> Result<Holder> {
 
 fn grant(tx: &mut Tx, task: &TaskIndexRow, holder: Holder) -> Result<()> {
     // What blocked or paused a held task does not go away when its lease is renewed, or its holder changes.
-    let keeps_status = task.state.status == Status::InProgress || task.state.holder.is_some();
+    let keeps_status =
+        task.state.status == Status::InProgress || task.state.holder.is_some() || tx.request(task)?.is_some();
     let state = State {
         status: if keeps_status { task.state.status } else { Status::InProgress },
         reason: task.state.reason.clone().filter(|_| keeps_status),
@@ -147,9 +149,13 @@ pub fn ready<'b>(reader: &Reader, outstanding: &'b TaskSet) -> Result<Vec<&'b Ta
     Ok(ready)
 }
 
-pub fn claim_next(tx: &mut Tx, request: &Claim) -> Result<TaskId> {
+pub fn claim_next(tx: &mut Tx, request: &Claim, filter: &Filter) -> Result<TaskId> {
     let outstanding = tx.outstanding_tasks()?;
-    let Some(id) = ready(tx, &outstanding)?.first().map(|task| task.id) else {
+    let (ready, is_wanted) = (ready(tx, &outstanding)?, filter.test(&outstanding));
+    let Some(id) = ready.iter().find(|task| is_wanted(task)).map(|task| task.id) else {
+        if !ready.is_empty() {
+            return Err(Kind::NoneReady.because("no ready task matches", "see ready for the others"));
+        }
         let causes = queue::causes(tx, &outstanding)?.into_iter().map(|cause| cause.line);
         return Err(
             Kind::NoneReady.because("no task is ready", text::join(causes, " ").trim_end_matches('.'))
@@ -174,7 +180,9 @@ pub fn reclaim(tx: &mut Tx, only: &[TaskId], older_than: Option<Span>, force: Fo
     let (claims, tasks, mut due) = (ClaimCheck::new(tx)?, tx.tasks(&[Stage::Outstanding])?, Vec::new());
     for task in tasks.iter().filter(|task| only.is_empty() || only.contains(&task.id)) {
         let Some(holder) = &task.state.holder else { continue };
-        let is_due = match claims.lease(task.id, holder)?.expires() {
+        let lease = claims.lease(task, holder)?;
+        let is_due = match lease.expires() {
+            _ if lease == Lease::Suspended => force == Force::Yes && !only.is_empty(),
             _ if claims.is_gone(task.id, holder) && (older_than.is_none() || force == Force::Yes) => true,
             Some(expires) => expires.plus(grace) <= tx.now || force == Force::Yes && !only.is_empty(),
             None => force == Force::Yes,
@@ -182,7 +190,7 @@ pub fn reclaim(tx: &mut Tx, only: &[TaskId], older_than: Option<Span>, force: Fo
         if is_due {
             due.push((task, holder));
         } else if !only.is_empty() {
-            return Err(claims.refusal(task.id, holder, tx.name())?);
+            return Err(claims.refusal(task, holder, tx.name())?);
         }
     }
     for (task, holder) in &due {

@@ -56,7 +56,17 @@ impl<'r> ClaimCheck<'r> {
         self.owner(id, holder).is_some_and(|owner| owner.liveness == Liveness::Gone)
     }
 
-    pub fn lease(&self, id: TaskId, holder: &Holder) -> Result<Lease> {
+    /// Whether there is a live session of this name.
+    pub fn is_live(&self, session: Option<&str>) -> Result<bool> {
+        let session = session.map(|name| self.reader.session(name)).transpose()?.flatten();
+        Ok(session.is_some_and(|session| identity::liveness(self.reader, &session) == Liveness::Live))
+    }
+
+    pub fn lease(&self, task: &TaskIndexRow, holder: &Holder) -> Result<Lease> {
+        let id = task.id;
+        if self.reader.request(task)?.is_some() {
+            return Ok(Lease::Suspended);
+        }
         if holder.origin != self.origin {
             return Ok(Lease::Elsewhere);
         }
@@ -74,7 +84,7 @@ impl<'r> ClaimCheck<'r> {
     /// Whether the task is claimed, and its lease and grace period have both run out.
     pub fn has_lapsed(&self, task: &TaskIndexRow) -> Result<bool> {
         let Some(holder) = &task.state.holder else { return Ok(false) };
-        Ok(self.lease(task.id, holder)?.has_lapsed(self.reader.now))
+        Ok(self.lease(task, holder)?.has_lapsed(self.reader.now))
     }
 
     /// Whether the claim was made in the actor's work tree, or its session has moved there.
@@ -145,15 +155,20 @@ impl<'r> ClaimCheck<'r> {
     }
 
     /// The error for an actor, under this name or under none, who is not the holder.
-    pub fn refusal(&self, id: TaskId, holder: &Holder, name: Option<&str>) -> Result<Error> {
+    pub fn refusal(&self, task: &TaskIndexRow, holder: &Holder, name: Option<&str>) -> Result<Error> {
+        let id = task.id;
         let held = format!("task {id} is held by {}", self.describe(id, holder));
         let session = self.reader.actor.session.as_ref();
         let name =
             name.or(session.map(|session| session.name.as_str())).map_or("NAME".into(), text::shell_word);
         let (claim, assign) =
             (format!("`crumbfs claim {id} --as {name}`"), format!("`crumbfs assign {id} {name}`"));
-        Ok(match self.lease(id, holder)? {
+        Ok(match self.lease(task, holder)? {
             _ if self.is_gone(id, holder) => Kind::Busy.because(held, format!("take it with {claim}")),
+            Lease::Suspended => Kind::Busy.because(
+                format!("{held}, who waits for an answer or a review"),
+                format!("take another task from ready, or reply with `crumbfs answer {id} TEXT`"),
+            ),
             Lease::Elsewhere => Kind::Busy.because(held, format!("take it over with {assign}")),
             lease if lease.has_lapsed(self.reader.now) => Kind::Busy
                 .because(format!("{held}, whose lease has run out"), format!("take it with {claim}")),
@@ -185,5 +200,5 @@ pub fn check(reader: &Reader, task: &TaskIndexRow, name: Option<&str>) -> Result
     if claims.may_write(task.id, holder, name) {
         return Ok(());
     }
-    Err(claims.refusal(task.id, holder, name)?)
+    Err(claims.refusal(task, holder, name)?)
 }

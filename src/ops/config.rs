@@ -4,10 +4,14 @@ use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use crate::model::change::{Edit, Scope};
 use crate::model::lease::LeaseSettings;
+use crate::model::proof::Requirement;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, text};
 use crate::store::{Reader, Tx};
 
+pub const DONE_NEEDS: &str = "done-needs";
+
+/// The settings that are lengths of time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Setting {
@@ -20,7 +24,7 @@ impl Setting {
         Self::iter().find(|setting| setting.name() == text::normalize(name)).ok_or_else(|| {
             Kind::Invalid.because(
                 format!("there is no setting {}", text::quote(name)),
-                "use lease, grace, sync or trail",
+                "use lease, grace, done-needs, sync or trail",
             )
         })
     }
@@ -48,4 +52,15 @@ pub fn set(tx: &mut Tx, setting: Setting, span: Span) -> Result<()> {
     }
     tx.event("set", format!("{} to {span}", setting.name()));
     tx.apply(&Scope::Config.address(setting.name()), Edit::Set(span.to_string().into_bytes()))
+}
+
+/// What a task must show before it can be marked done.
+pub fn done_needs(reader: &Reader) -> Result<Vec<Requirement>> {
+    Ok(Requirement::known_in(&reader.text(&Scope::Config.address(DONE_NEEDS))?.unwrap_or_default()))
+}
+
+pub fn set_done_needs(tx: &mut Tx, requirements: &[Requirement]) -> Result<()> {
+    let list = Requirement::setting(requirements);
+    tx.event("set", format!("{DONE_NEEDS} to {list}"));
+    tx.apply(&Scope::Config.address(DONE_NEEDS), Edit::Set(list.into_bytes()))
 }

@@ -1,6 +1,6 @@
 //! Saving a task's definition and its fields.
 
-use super::{Force, Mode, blank, links, status, task, warn_of_blanking};
+use super::{Force, Mode, blank, links, status, task, verify, warn_of_blanking};
 use crate::model::definition::{self, FrontMatter};
 use crate::model::error::optional;
 use crate::model::field::Field;
@@ -23,7 +23,8 @@ pub fn save_definition(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Res
     {
         warn_of_blanking(tx, format!("tasks/{id}/{DEFINITION}"), Some(id))?;
     }
-    let source = definition::resolve_dates(&source, &shown, &tx.calendar());
+    let mut source = definition::resolve_dates(&source, &shown, &tx.calendar());
+    verify::trust_if_new(tx, &source, &shown)?;
     tx.event("saved", format!("tasks/{id}/task.md"));
     if let Some(FrontMatter { fields, blocks, status, unparsed }) =
         definition::parse_changes(&source, &shown, tx.zone())?
@@ -32,7 +33,13 @@ pub fn save_definition(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Res
             let cause = format!("{}, so it is kept as text and {} is not set", error.cause, field.name());
             warn(tx, id, Error { cause, ..error })?;
         }
+        let with_claims = Vec::from_iter(
+            fields.iter().filter(|(field, items)| names_a_claim(**field, items)).map(|(field, _)| *field),
+        );
         set_fields(tx, id, fields)?;
+        for field in with_claims {
+            source = definition::with_items(&source, field, tx.record(id)?.field(field));
+        }
         if let Some((old, new)) = blocks {
             set_blocks(tx, id, &old, &new)?;
         }
@@ -40,10 +47,17 @@ pub fn save_definition(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Res
         if let Some((status, reason)) =
             status.filter(|(status, reason)| (*status, reason) != (state.status, &state.shown_reason()))
         {
+            // Closing the task checks the criteria in its new text.
+            task::keep_original_text(tx, id, TaskFile::Definition, &source)?;
             status::set(tx, id, status, reason, Force::No)?;
         }
     }
     task::keep_original_text(tx, id, TaskFile::Definition, &source)
+}
+
+/// `@alice` means another task after her next claim. So its number is kept, and not what was written.
+fn names_a_claim(field: Field, items: &[String]) -> bool {
+    field.is_link() && items.iter().any(|item| item.starts_with('@'))
 }
 
 /// Makes the tasks in a `blocks:` line need this one, and frees those that were taken off the line. The line could
@@ -101,8 +115,9 @@ fn store_field(tx: &mut Tx, id: TaskId, field: Field, written: &str, mode: Mode)
         items.extend(record.field(field));
     }
     tx.event(if items.is_empty() { "cleared" } else { "saved" }, format!("tasks/{id}/{}", field.name()));
+    let keeps_text = !names_a_claim(field, &items);
     set_fields(tx, id, [(field, items)])?;
-    task::keep_original_text(tx, id, TaskFile::Field(field), &written)
+    if keeps_text { task::keep_original_text(tx, id, TaskFile::Field(field), &written) } else { Ok(()) }
 }
 
 /// Saves `task.md` after changing its text, such as its title.
@@ -153,6 +168,7 @@ fn target(reader: &Reader, record: &TaskRecord, field: Field, item: &str) -> Res
     let (name, linked) = (TaskRef::parse(item)?, record.links(field));
     let candidates = match &name {
         TaskRef::Number(id) => vec![*id],
+        TaskRef::ClaimOf(_) => vec![task::find(reader, &name)?.id],
         TaskRef::Alias(alias) => reader.aliased(alias)?.iter().map(|task| task.id).collect(),
     };
     if let Some(known) = candidates.iter().find(|id| linked.contains(id)) {

@@ -13,14 +13,17 @@ pub mod links;
 pub mod memory;
 pub mod numbers;
 pub mod plan;
+pub mod proof;
 pub mod queue;
 pub mod renewal;
+pub mod requests;
 pub mod session;
 pub mod stale_copy;
 pub mod status;
 pub mod task;
 pub mod trim;
 pub mod undo;
+pub mod verify;
 
 use crate::model::{Error, Kind, Result, TaskId};
 use crate::store::Tx;
@@ -33,7 +36,7 @@ pub enum Mode {
 }
 
 /// Whether to skip the checks that protect other agents' work: the claim check, unmet needs and outstanding
-/// children.
+/// children. Outside an agent's session it also skips `done-needs`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Force {
     No,

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Force, Mode, definition, status, task};
+use super::{Mode, definition, status, task};
 use crate::model::field::Field;
 use crate::model::plan::Item;
-use crate::model::state::Status;
-use crate::model::{Error, Kind, Result, TaskId, text};
+use crate::model::{Error, Kind, Result, TaskId, text, verify};
 use crate::store::Tx;
 
 /// Makes every task before it sets any link, so an item may name one that comes later.
@@ -22,7 +21,7 @@ pub fn add(tx: &mut Tx, items: &[Item]) -> Result<Vec<TaskId>> {
         fill(tx, id, item, item.parent.map(|index| ids[index])).map_err(|error| located(item, error))?;
     }
     for (_, &id) in items.iter().zip(&ids).filter(|(item, _)| item.is_done) {
-        status::set(tx, id, Status::Done, None, Force::Yes)?;
+        status::enter_as_done(tx, id)?;
     }
     match ids.as_slice() {
         [id] => tx.set_summary("created", format!("#{id}")),
@@ -41,7 +40,12 @@ fn fill(tx: &mut Tx, id: TaskId, item: &Item, parent: Option<TaskId>) -> Result<
     }
     let source =
         if description.is_empty() { format!("{title}\n") } else { format!("{title}\n\n{description}\n") };
-    definition::save_definition(tx, id, source.as_bytes(), Mode::Replace)?;
+    definition::save_definition(
+        tx,
+        id,
+        verify::with_command(&source, &item.verify).as_bytes(),
+        Mode::Replace,
+    )?;
     let mut fields: BTreeMap<Field, Vec<String>> =
         parent.map(|parent| (Field::Parent, vec![parent.to_string()])).into_iter().collect();
     for (field, items) in &item.fields {

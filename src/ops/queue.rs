@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::claim_check::ClaimCheck;
 use crate::model::graph::{self, TaskSet, TaskSource};
 use crate::model::index_row::TaskIndexRow;
+use crate::model::request::Request;
 use crate::model::state::Status;
 use crate::model::{Result, TaskId, text};
 use crate::store::Reader;
@@ -30,14 +31,13 @@ pub fn causes(reader: &Reader, outstanding: &TaskSet) -> Result<Vec<Cause>> {
             roots.push(task);
         }
     }
-    let is_epic =
-        |task: &TaskIndexRow| task.kind.as_deref() == Some("epic") && task.state.status != Status::Paused;
     roots.sort_by_key(|task| (!is_epic(task), std::cmp::Reverse(waiting.get(&task.id).map(Vec::len))));
     let mut causes = Vec::new();
     for task in roots.iter().take(MAX_CAUSES) {
-        let is_finished_epic =
-            is_epic(task) && !reader.linking_to(task.id, crate::model::field::Field::Parent)?.is_empty();
-        let Some(why) = explain(reader, &claims, task, is_finished_epic) else { continue };
+        let is_finished_epic = is_finished_epic(reader, outstanding, task)?;
+        let Some(why) = explain(reader, &claims, task, is_finished_epic, reader.request(task)?) else {
+            continue;
+        };
         let frees = waiting.get(&task.id).map_or(String::new(), |ids| {
             let more = if ids.len() > 3 { " and more" } else { "" };
             format!(" It holds up {}{more}.", text::join(ids.iter().take(3).map(|id| format!("#{id}")), ", "))
@@ -56,12 +56,25 @@ pub fn causes(reader: &Reader, outstanding: &TaskSet) -> Result<Vec<Cause>> {
     Ok(causes)
 }
 
+fn is_epic(task: &TaskIndexRow) -> bool {
+    task.kind.as_deref() == Some("epic") && task.state.status != Status::Paused
+}
+
+/// Whether it is an epic whose children are all closed, and that only needs closing itself.
+pub fn is_finished_epic(reader: &Reader, outstanding: &TaskSet, task: &TaskIndexRow) -> Result<bool> {
+    Ok(is_epic(task)
+        && outstanding.children(task.id)?.is_empty()
+        && graph::unmet_needs(outstanding, task)?.is_empty()
+        && !reader.children(task.id)?.is_empty())
+}
+
 /// `None` for a task that is held back only by a paused ancestor, which has its own line.
 fn explain(
     reader: &Reader,
     claims: &ClaimCheck,
     task: &TaskIndexRow,
     is_finished_epic: bool,
+    request: Option<Request>,
 ) -> Option<String> {
     let id = task.id;
     let reason = task
@@ -70,11 +83,14 @@ fn explain(
         .map_or(String::new(), |reason| format!(" ({})", text::shorten(&reason, 100)));
     let deferred = task.defer_until.filter(|until| reader.now < *until);
     Some(match (task.state.status, &task.state.holder, deferred) {
-        (Status::Blocked, ..) => {
-            format!(
+        (Status::Blocked, ..) => match request {
+            Some(request) => {
+                format!("{}{reason}. Tell the user, who finds it in the inbox", request.awaits.phrase())
+            }
+            None => format!(
                 "is blocked{reason}. Ask the user; once that is settled, run `crumbfs write tasks/{id}/status open`"
-            )
-        }
+            ),
+        },
         (Status::Paused, ..) => {
             format!(
                 "is paused{reason}. If the user agrees, `crumbfs write tasks/{id}/status open` brings it back"

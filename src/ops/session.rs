@@ -32,7 +32,13 @@ pub fn after(tx: &mut Tx, event: &Event) -> Result<Option<Session>> {
     (session.liveness, session.seen) = (Liveness::Live, tx.now);
     match &event.subagent {
         Some(subagent) => push_bounded(&mut session.other_ids, subagent.clone()),
-        None => session.tree = tx.actor.tree().into_owned(),
+        None => {
+            session.tree = tx.actor.tree().into_owned();
+            session.is_in_turn = matches!(
+                event.activity,
+                Activity::TurnBegins | Activity::CallBegins { .. } | Activity::CallEnds(_)
+            );
+        }
     }
     if event.activity == Activity::End && event.subagent.is_none() {
         end(tx, &mut session, event);

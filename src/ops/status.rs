@@ -1,23 +1,16 @@
 //! Changing a task's status.
 
-use super::{Force, adoption, blank, claim_check, task};
+use serde_json::json;
+
+use super::{Force, adoption, claim_check, proof, task};
 use crate::model::change::{Edit, Scope};
 use crate::model::graph::{self, TaskSource};
 use crate::model::index_row::TaskIndexRow;
-use crate::model::record::TaskFile;
+use crate::model::proof::Proof;
+use crate::model::request::{Request, labelled};
 use crate::model::state::{State, Status};
 use crate::model::{Kind, Result, TaskId, id, limits, name, text};
 use crate::store::{Reader, Tx};
-
-pub fn save(tx: &mut Tx, id: TaskId, bytes: &[u8]) -> Result<()> {
-    if bytes.is_empty() {
-        return Err(blank("status"));
-    }
-    let written = text::utf8(bytes)?;
-    let (status, reason) = Status::parse(written)?;
-    set(tx, id, status, reason, Force::No)?;
-    task::keep_original_text(tx, id, TaskFile::Status, written)
-}
 
 /// Closing a task deletes its keys and ends its claim. The reason is kept on one line.
 pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, force: Force) -> Result<()> {
@@ -40,20 +33,58 @@ pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, forc
         other => other.name(),
     };
     tx.event(verb, format!("#{id}"));
-    change(tx, &task, &state, force)
+    let was_awaiting = tx.request(&task)?.is_some();
+    change(tx, &task, &state, force)?;
+    // Any other status or reason withdraws a question or a review.
+    if was_awaiting && state != task.state && state.holder.is_some() {
+        restart_lease(tx, &task)?;
+    }
+    if was_awaiting && state != task.state && status == Status::Blocked {
+        task::set_state_with(tx, id, &state, Request::KEY, None)?;
+    }
+    Ok(())
+}
+
+/// For a task whose claim no longer waits on a person. Only the store that granted a lease keeps its time.
+pub(super) fn restart_lease(tx: &mut Tx, task: &TaskIndexRow) -> Result<()> {
+    let origin = tx.origin()?;
+    let is_local = task.state.holder.as_ref().is_some_and(|holder| holder.origin == origin);
+    if is_local { tx.renew_lease(task.id) } else { Ok(()) }
+}
+
+/// For a task that was done before it was entered, which needs no proof.
+pub(super) fn enter_as_done(tx: &mut Tx, id: TaskId) -> Result<()> {
+    tx.has_closed_a_task = true;
+    task::set_state(tx, id, &State { status: Status::Done, ..State::default() })
 }
 
 /// Moves a task to a new state, if the rules let it.
 pub(super) fn change(tx: &mut Tx, task: &TaskIndexRow, state: &State, force: Force) -> Result<()> {
+    let is_reviewer = state.status.is_closed() && proof::is_reviewer(tx, task, tx.name())?;
     if force == Force::No && *state != task.state {
-        claim_check::check(tx, task, tx.name())?;
+        if !is_reviewer {
+            claim_check::check(tx, task, tx.name())?;
+        }
         check_transition(tx, task, state.status)?;
+    }
+    let finishes = state.status == Status::Done && task.state.status != Status::Done;
+    let proof = finishes.then(|| proof::check(tx, task, is_reviewer, force)).transpose()?;
+    if finishes && is_reviewer {
+        tx.event("approved", format!("#{}", task.id));
+        task::add_signed_note(
+            tx,
+            task.id,
+            &labelled("Approved", state.reason.as_deref().unwrap_or_default()),
+        )?;
     }
     if state.status.is_closed() {
         delete_keys_of(tx, task)?;
         tx.has_closed_a_task = true;
     }
-    task::set_state(tx, task.id, state)
+    match proof.filter(|proof| *proof != Proof::default()) {
+        Some(proof) => task::set_state_with(tx, task.id, state, Proof::KEY, Some(json!(proof))),
+        None => task::set_state(tx, task.id, state),
+    }
 }
 
 fn check_transition(reader: &Reader, task: &TaskIndexRow, status: Status) -> Result<()> {

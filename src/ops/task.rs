@@ -1,30 +1,55 @@
 //! Making and finding tasks, and their notes.
 
+use serde_json::Value;
+
 use super::{Mode, blank, numbers, warn_of_blanking};
 use crate::model::change::{Address, Edit, Scope};
 use crate::model::id::{self, TaskRef};
 use crate::model::index_row::TaskIndexRow;
-use crate::model::record::{ALIAS, NOTES, TaskFile, TaskRecord, UID};
-use crate::model::state::State;
-use crate::model::{Error, Kind, Result, TaskId, text};
-use crate::store::{self, Reader, Tx};
+use crate::model::record::{ALIAS, NOTES, STATE, TaskFile, TaskRecord, UID};
+use crate::model::state::{self, State};
+use crate::model::{Error, Kind, Result, TaskId, lease, notes, text};
+use crate::store::{self, Reader, Stage, Tx};
 
 /// Makes a task with this number, or with an unused number and this alias.
 pub fn create(tx: &mut Tx, name: Option<&TaskRef>) -> Result<TaskId> {
     let (id, alias) = match name {
         Some(TaskRef::Number(id)) => (numbers::check_free(tx, *id)?, None),
-        Some(TaskRef::Alias(alias)) => {
-            if let Some(owner) = tx.aliased(alias)?.iter().find(|task| !task.state.archived) {
-                let cause = format!("task {} already has the alias {alias}", owner.id);
-                return Err(Kind::Exists.because(cause, "use that task, or choose another alias"));
-            }
-            (numbers::next(tx)?, Some(alias.clone()))
+        Some(name) => {
+            let alias = free_alias(tx, name, None)?;
+            (numbers::next(tx)?, Some(alias))
         }
         None => (numbers::next(tx)?, None),
     };
     tx.event("created", alias.as_ref().map_or_else(|| format!("#{id}"), |alias| format!("#{id} {alias}")));
     tx.apply_record(&TaskRecord::empty(id), &fresh(id, alias)?)?;
     Ok(id)
+}
+
+/// The alias, if it is one and no task but `own` has it.
+fn free_alias(reader: &Reader, name: &TaskRef, own: Option<TaskId>) -> Result<String> {
+    let TaskRef::Alias(alias) = name else {
+        return Err(Kind::Invalid.because(format!("{name} cannot be an alias"), "use a word such as signing"));
+    };
+    match reader.aliased(alias)?.iter().find(|task| !task.state.archived && Some(task.id) != own) {
+        Some(owner) => Err(Kind::Exists.because(
+            format!("task {} already has the alias {alias}", owner.id),
+            "use that task, or choose another alias",
+        )),
+        None => Ok(alias.clone()),
+    }
+}
+
+/// A blank alias removes it.
+pub fn set_alias(tx: &mut Tx, id: TaskId, written: &str) -> Result<()> {
+    let name =
+        Some(written).filter(|written| !text::trim(written).is_empty()).map(TaskRef::parse).transpose()?;
+    let alias = name.map(|name| free_alias(tx, &name, Some(id))).transpose()?;
+    tx.event("edited", format!("#{id}: alias"));
+    edit(tx, id, |_, record| {
+        record.set(ALIAS, alias);
+        Ok(())
+    })
 }
 
 /// The record of a task that has just been made.
@@ -35,11 +60,12 @@ pub fn fresh(id: TaskId, alias: Option<String>) -> Result<TaskRecord> {
     Ok(record)
 }
 
-/// The task that a number or an alias names. An alias means the task under `tasks/` that has it, or else
+/// The task that has this name. An alias means the task under `tasks/` that has it, or else
 /// the latest archived one.
 pub fn find(reader: &Reader, name: &TaskRef) -> Result<TaskIndexRow> {
     let found = match name {
         TaskRef::Number(id) => reader.task(*id)?,
+        TaskRef::ClaimOf(name) => Some(claim_of(reader, name)?),
         TaskRef::Alias(alias) => {
             let (mut archived, mut live): (Vec<TaskIndexRow>, Vec<TaskIndexRow>) =
                 reader.aliased(alias)?.into_iter().partition(|task| task.state.archived);
@@ -57,14 +83,31 @@ pub fn find(reader: &Reader, name: &TaskRef) -> Result<TaskIndexRow> {
 
 /// The task that a user typed: `42`, `#42`, an alias, or `@alice` for her last claim.
 pub fn lookup(reader: &Reader, written: &str) -> Result<TaskIndexRow> {
-    let Some(name) = text::trim(written).strip_prefix('@') else {
-        return find(reader, &TaskRef::parse(written)?);
-    };
-    let id = reader.last_claim(name)?.ok_or_else(|| {
+    find(reader, &TaskRef::parse(written)?)
+}
+
+/// The task that an agent claimed last in this work tree. Failing that it is the one that the agent or session
+/// holds anywhere, so that a lead can name it. An agent's own name never means a namesake's task.
+fn claim_of(reader: &Reader, name: &str) -> Result<TaskIndexRow> {
+    if let Some(task) = reader.last_claim(name)?.map(|id| reader.task(id)).transpose()?.flatten() {
+        return Ok(task);
+    }
+    let (sessions, mut held) = (reader.session_claims()?, reader.tasks(&[Stage::Outstanding])?);
+    let is_own_name = reader.actor.name.as_ref().is_some_and(|own| lease::is_same_name(own, name));
+    held.retain(|task| {
+        let Some(holder) = task.state.holder.as_ref().filter(|_| !is_own_name) else { return false };
+        let tie = sessions.get(&task.id).filter(|tie| tie.since == holder.since);
+        holder.is_named(name) || tie.is_some_and(|tie| lease::is_same_name(&tie.session.name, name))
+    });
+    if held.len() > 1 {
+        let all = id::numbers(&Vec::from_iter(held.iter().map(|task| task.id)));
+        let cause = format!("@{name} is ambiguous: {}", text::shorten(&all, 200));
+        return Err(Kind::Invalid.because(cause, "use the number"));
+    }
+    held.pop().ok_or_else(|| {
         let cause = format!("{} has claimed nothing in this work tree", text::quote(name));
-        Kind::NotFound.because(cause, "claim a task first")
-    })?;
-    find(reader, &TaskRef::Number(id))
+        Kind::NotFound.because(cause, "claim a task first; `crumbfs agents` shows who holds what")
+    })
 }
 
 fn missing(name: &TaskRef) -> Error {
@@ -108,6 +151,24 @@ pub(super) fn set_state(tx: &mut Tx, id: TaskId, state: &State) -> Result<()> {
     })
 }
 
+/// The same, and sets or removes one [detail](state::detail) of it.
+pub(super) fn set_state_with(
+    tx: &mut Tx,
+    id: TaskId,
+    state: &State,
+    key: &str,
+    detail: Option<Value>,
+) -> Result<()> {
+    if state.holder.is_none() {
+        tx.delete_session_claim(id)?;
+    }
+    edit(tx, id, |_, record| {
+        record.set_state(state);
+        record.set(STATE, Some(state::with_detail(record.get(STATE).unwrap_or_default(), key, detail)));
+        Ok(())
+    })
+}
+
 /// Keeps a file as it was written, so that it reads back the same.
 pub(super) fn keep_original_text(tx: &mut Tx, id: TaskId, task_file: TaskFile, written: &str) -> Result<()> {
     edit(tx, id, |_, record| {
@@ -123,6 +184,24 @@ pub fn notes(id: TaskId) -> Address {
 pub fn save_notes(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Result<()> {
     editable(tx, id)?;
     save_bytes(tx, &notes(id), bytes, mode, true)
+}
+
+/// Adds a note on a line of its own.
+pub fn add_note(tx: &mut Tx, id: TaskId, note: &str) -> Result<()> {
+    save_notes(tx, id, &on_own_line(tx, id, note)?, Mode::Append)
+}
+
+/// The same with the actor's name and the time. The caller gives the log its line.
+pub(super) fn add_signed_note(tx: &mut Tx, id: TaskId, note: &str) -> Result<()> {
+    let note = on_own_line(tx, id, &notes::signed(tx.author_name(), tx.now, note))?;
+    tx.apply(&notes(id), Edit::Append(note))
+}
+
+fn on_own_line(reader: &Reader, id: TaskId, note: &str) -> Result<Vec<u8>> {
+    let is_unended =
+        reader.value(&notes(id))?.is_some_and(|notes| notes.last().is_some_and(|last| *last != b'\n'));
+    Ok(format!("{}{}", if is_unended && !note.is_empty() { "\n" } else { "" }, text::ended(note))
+        .into_bytes())
 }
 
 /// Saves a file that is stored as written. If it is `guarded`, an empty save over existing content is

@@ -25,6 +25,8 @@ pub struct Actor {
     /// Returns the git branch and revision. It is called at each commit, since they change while a mount
     /// runs.
     pub checkout: Arc<dyn Fn() -> Checkout + Send + Sync>,
+    /// Whether it reads JSON. Only that shows tasks' times, which cost a walk through the log.
+    pub wants_times: bool,
 }
 
 impl Actor {
@@ -34,7 +36,7 @@ impl Actor {
     }
 
     /// What the log calls an actor that gives no name.
-    pub(super) fn default_name(&self) -> &str {
+    pub fn default_name(&self) -> &str {
         self.session.as_ref().map_or(&self.user, |session| &session.name)
     }
 

@@ -59,7 +59,7 @@ pub(super) fn address_at(row: &dyn Row, column: usize) -> Result<Address> {
 }
 
 /// An edit's name in this column and its bytes in the next.
-fn edit_at(row: &dyn Row, column: usize) -> Result<Edit> {
+pub(super) fn edit_at(row: &dyn Row, column: usize) -> Result<Edit> {
     required(Edit::from_parts(row.text(column)?, row.maybe_blob(column + 1)?.map(<[u8]>::to_vec)))
 }
 

@@ -57,6 +57,15 @@ impl Reader<'_> {
         self.sql.all(select, params![since, format!("{UNMOUNTED}%")], problem_at)
     }
 
+    /// The conflicts that were recorded after this time, oldest first.
+    pub fn conflicts_after(&self, time: Time) -> Result<Vec<Problem>> {
+        self.sql.all(
+            select_problems!("WHERE at > ?1 AND outcome = 'conflict' ORDER BY id"),
+            params![time],
+            problem_at,
+        )
+    }
+
     pub fn last_problem(&self, task: TaskId) -> Result<Option<Problem>> {
         self.sql.first(
             select_problems!("WHERE task = ?1 AND outcome <> 'warning' ORDER BY id DESC LIMIT 1"),

@@ -54,6 +54,18 @@ impl Reader<'_> {
         self.sql.all(select, params![machine.name, machine.boot, <&str>::from(liveness)], session_at)
     }
 
+    /// The sessions on any machine that were last seen at this time or later, the latest first.
+    pub fn sessions_since(&self, since: Time) -> Result<Vec<Session>> {
+        if !self.has_sessions()? {
+            return Ok(Vec::new());
+        }
+        self.sql.all(
+            "SELECT details FROM sessions WHERE seen >= ?1 ORDER BY seen DESC, name",
+            params![since],
+            session_at,
+        )
+    }
+
     pub fn session_claims(&self) -> Result<BTreeMap<TaskId, SessionClaim>> {
         if !self.has_sessions()? {
             return Ok(BTreeMap::new());

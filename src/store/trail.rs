@@ -1,4 +1,4 @@
-//! The trail's files: one for each session, in a folder beside the mount's log. They are no part of the store,
+//! The trail's files: one for each session, and one for each task whose `verify` failed, in a folder beside the mount's log. They are no part of the store,
 //! so no export, backup, sync or server ever has them. They are never synced to the disk.
 
 use std::fs::{self, DirBuilder, File};
@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::model::time::Time;
-use crate::model::trail::{self, Entry, KEPT, Trail};
-use crate::model::{Error, Result, text};
+use crate::model::trail::{self, Entry, KEPT, Seen, Trail};
+use crate::model::{Error, Result, TaskId, text};
 
 /// A larger file is cut to about half of this.
 const FILE_BYTES: u64 = 128 << 10;
@@ -19,6 +19,8 @@ const MAX_READ: usize = 24;
 const EXTENSION: &str = "jsonl";
 /// While this file exists, nothing is recorded.
 const OFF: &str = "off";
+/// With a task's number, the name of the file for its `verify` command.
+const VERIFY: &str = "verify-";
 
 #[derive(Clone)]
 pub struct TrailFolder(pub PathBuf);
@@ -71,6 +73,19 @@ impl TrailFolder {
         file.set_modified(UNIX_EPOCH + Duration::from_millis(entry.at.0.unsigned_abs()))
     }
 
+    pub fn record_verify_output(&self, id: TaskId, entry: &Entry) -> io::Result<()> {
+        self.record(&format!("{VERIFY}{id}"), entry)
+    }
+
+    /// The end of what a task's `verify` command printed in the run that failed at this time.
+    pub fn verify_output(&self, id: TaskId, at: Time, now: Time) -> Option<String> {
+        let bytes = fs::read(self.0.join(format!("{VERIFY}{id}.{EXTENSION}"))).ok()?;
+        match parse(&bytes, now).into_iter().rfind(|entry| entry.at == at)?.seen {
+            Seen::Output(output) => Some(output),
+            _ => None,
+        }
+    }
+
     /// Deletes whatever is older than two weeks, and the files of all but the latest sessions.
     pub fn expire(&self, now: Time) {
         for (index, (changed, path)) in self.files().iter().enumerate() {
@@ -90,7 +105,11 @@ impl TrailFolder {
             let entries = parse(&fs::read(path).ok()?, now);
             Some((entries.last()?.at, path.file_stem()?.to_str()?.to_owned(), entries.into_iter().collect()))
         };
-        let mut trails: Vec<_> = self.files().iter().take(MAX_READ).filter_map(read).collect();
+        let is_sessions = |(_, path): &&(Time, PathBuf)| {
+            !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(VERIFY.as_bytes()))
+        };
+        let mut trails: Vec<_> =
+            self.files().iter().filter(is_sessions).take(MAX_READ).filter_map(read).collect();
         trails.sort_by_key(|(last, ..)| std::cmp::Reverse(*last));
         trails.into_iter().map(|(_, name, trail)| (name, trail)).collect()
     }

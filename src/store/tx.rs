@@ -1,6 +1,7 @@
 //! A snapshot to read from, and a transaction to write in. [`Tx::apply`] is the only way to change a value.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use jiff::tz::TimeZone;
@@ -13,6 +14,7 @@ use crate::model::calendar::Calendar;
 use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq, edits_of};
 use crate::model::machine::Moment;
 use crate::model::record::{NOTES, TaskRecord};
+use crate::model::request::Author;
 use crate::model::time::Time;
 use crate::model::{Error, Result, TaskId, limits, text};
 
@@ -107,6 +109,14 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Hashes of work trees' files. Reading a whole tree must not hold the write lock. So a rule that lacks a hash
+/// names the tree and fails, and the runner tries again with it.
+#[derive(Clone, Default)]
+pub struct FileHashes {
+    pub known: BTreeMap<String, Result<String>>,
+    pub wanted: Option<String>,
+}
+
 pub struct Tx<'a> {
     reader: Reader<'a>,
     /// The agent's name that this transaction is made under.
@@ -116,6 +126,7 @@ pub struct Tx<'a> {
     /// From [`warn`](Self::warn).
     pub warnings: Vec<Error>,
     pub has_closed_a_task: bool,
+    pub file_hashes: FileHashes,
     /// Set by the first change: the commit's seq, its id and its number of changes.
     commit: Option<(Seq, CommitId, i64)>,
 }
@@ -138,12 +149,29 @@ impl<'a> Tx<'a> {
             undoes: Vec::new(),
             warnings: Vec::new(),
             has_closed_a_task: false,
+            file_hashes: FileHashes::default(),
             commit: None,
         }
     }
 
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
+    }
+
+    /// The name that the log will show.
+    pub fn author_name(&self) -> &str {
+        self.name().unwrap_or_else(|| self.actor.default_name())
+    }
+
+    pub fn author(&self) -> Result<Author> {
+        Ok(Author {
+            name: self.author_name().to_owned(),
+            session: self.actor.session.as_ref().map(|session| session.principal.clone()),
+            origin: self.origin()?,
+            host: self.actor.host.clone(),
+            tree: self.actor.tree().into_owned(),
+            at: self.now,
+        })
     }
 
     pub fn act_as(&mut self, name: &str) {
@@ -254,7 +282,7 @@ impl<'a> Tx<'a> {
             id,
             origin: self.origin()?,
             at: self.now,
-            actor: self.name.clone().unwrap_or_else(|| self.actor.default_name().to_owned()),
+            actor: self.author_name().to_owned(),
             host: self.actor.host.clone(),
             tree: self.actor.tree().into_owned(),
             branch: checkout.branch,

@@ -1,9 +1,15 @@
 //! Current values: the result of replaying the log. They are kept in the `cells` table.
 
+use serde::de::DeserializeOwned;
+
 use super::driver::params;
 use super::{Reader, Tx};
 use crate::model::change::{Address, Edit, Scope, Seq};
-use crate::model::record::{NOTES, TaskRecord};
+use crate::model::index_row::TaskIndexRow;
+use crate::model::proof::Proof;
+use crate::model::record::{NOTES, STATE, TaskRecord};
+use crate::model::request::Request;
+use crate::model::state::{self, Status};
 use crate::model::time::Time;
 use crate::model::{Result, TaskId, name, text};
 
@@ -71,6 +77,20 @@ impl Reader<'_> {
         Ok(record)
     }
 
+    /// What a blocked task awaits, if anything.
+    pub fn request(&self, task: &TaskIndexRow) -> Result<Option<Request>> {
+        if task.state.status == Status::Blocked { self.state_detail(task.id, Request::KEY) } else { Ok(None) }
+    }
+
+    /// What a done task had to show, if anything.
+    pub fn proof(&self, task: &TaskIndexRow) -> Result<Option<Proof>> {
+        if task.state.status == Status::Done { self.state_detail(task.id, Proof::KEY) } else { Ok(None) }
+    }
+
+    fn state_detail<T: DeserializeOwned>(&self, id: TaskId, key: &str) -> Result<Option<T>> {
+        Ok(self.value(&Scope::Task(id).address(STATE))?.and_then(|json| state::detail(&json, key)))
+    }
+
     /// When a task's own values last changed, counting only the names that `include` accepts.
     pub fn changed_at(&self, id: TaskId, include: impl Fn(&str) -> bool) -> Result<Time> {
         let mut latest = Time::default();
@@ -89,7 +109,7 @@ impl Reader<'_> {
         self.names(Scope::Context, &name::key_prefix(id))
     }
 
-    /// Visits every stored value, in no particular order.
+    /// Visits every stored value, one scope after another.
     pub fn each_value(&self, mut visit: impl FnMut(&Address, &[u8]) -> Result<()>) -> Result<()> {
         let mut current: Option<(Address, Vec<u8>)> = None;
         let select = "SELECT scope, name, start, value FROM cells ORDER BY scope, name, start";

@@ -45,7 +45,11 @@ pub(super) fn task_dir(reader: &Reader, entry: &str, archived: bool) -> Result<O
         None => (entry, None),
     };
     let found: Result<TaskIndexRow> = match (TaskRef::parse(task), &name) {
-        (_, Some(_)) if task.is_empty() => task::lookup(reader, entry),
+        // A path also names its writer, so it never leads to the claim of a namesake in another work tree.
+        (_, Some(name)) if task.is_empty() => reader
+            .last_claim(name)?
+            .ok_or_else(|| missing(entry))
+            .and_then(|id| task::find(reader, &TaskRef::Number(id))),
         (Ok(TaskRef::Alias(alias)), _) if archived => reader
             .aliased(&alias)?
             .into_iter()

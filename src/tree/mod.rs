@@ -15,10 +15,10 @@ pub use self::find::{child, node_at, resolve};
 pub use self::list::list;
 pub use self::names::{file_in, missing};
 pub use self::node::{Dir, EntryKind, File, Node, TaskDir};
-pub use self::read::{Stat, format_file, read, stat, stat_dir};
+pub use self::read::{Stat, format_file, read, stat, stat_dir, summary};
 pub use self::write::{
-    check_draft, check_unlink, check_writable, merged, mkdir, rename, rename_dir, rmdir, save, save_accepted,
-    touch, unlink,
+    amend_message, check_draft, check_unlink, check_writable, merged, mkdir, rename, rename_dir, rmdir, save,
+    save_accepted, touch, unlink,
 };
 
 #[cfg(test)]

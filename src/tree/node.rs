@@ -136,10 +136,11 @@ impl File {
         self.commits_in_write() || matches!(self, Self::Task(_, TaskEntry::File(TaskFile::Field(_))))
     }
 
-    /// Whether a save can be stored as other bytes, with a date in place of `tomorrow`.
+    /// Whether a save can be stored as other bytes, such as a date in place of `tomorrow`.
     pub fn may_be_rewritten(&self) -> bool {
         match self {
-            Self::Task(_, TaskEntry::File(TaskFile::Field(field))) => field.is_date(),
+            Self::Task(_, TaskEntry::File(TaskFile::Field(field))) => field.is_date() || field.is_link(),
+            Self::Task(_, TaskEntry::File(TaskFile::Status)) => true,
             other => other.definition_of().is_some(),
         }
     }

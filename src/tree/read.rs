@@ -61,6 +61,11 @@ pub fn read(reader: &Reader, file: &File) -> Result<Vec<u8>> {
     content.ok_or_else(|| missing(file))
 }
 
+/// A task's `summary`, for a caller that adds git's part.
+pub fn summary(reader: &Reader, dir: &TaskDir) -> Result<Summary> {
+    Summary::load(reader, &check_there(reader, dir)?)
+}
+
 /// Needs no store, so that a mount can answer when its store has become too new for it.
 pub fn format_file() -> Vec<u8> {
     format!("{FORMAT}\n").into_bytes()

@@ -91,6 +91,7 @@ impl Fixture {
             user: "tester".into(),
             name: None,
             session: None,
+            wants_times: false,
             host: "laptop".into(),
             machine: machine.clone(),
             trail: TrailFolder(folder.path().join("trail")),

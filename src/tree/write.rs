@@ -7,12 +7,14 @@ use super::find::task_dir;
 use super::names::missing;
 use super::{Dir, File, TaskDir, read};
 use crate::model::change::Scope;
+use crate::model::filter::Filter;
 use crate::model::id::TaskRef;
 use crate::model::name::{self, TaskEntry};
 use crate::model::record::TaskFile;
 use crate::model::{Error, Kind, Result, TaskId, front_matter, limits, text};
 use crate::ops::{
-    Force, Mode, archive, claim, claim_check, context, definition, memory, renewal, stale_copy, status, task,
+    Force, Mode, archive, claim, claim_check, context, definition, memory, proof, renewal, requests,
+    stale_copy, task,
 };
 use crate::store::{Reader, Tx};
 
@@ -134,11 +136,14 @@ fn apply(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option<Ta
     use_name_in_path(tx, file);
     match file {
         File::Next if bytes.is_empty() => {}
-        File::Next => return claim::claim_next(tx, &claim::parse(tx, text::utf8(bytes)?)?).map(Some),
+        File::Next => {
+            return claim::claim_next(tx, &claim::parse(tx, text::utf8(bytes)?)?, &Filter::default())
+                .map(Some);
+        }
         File::Task(dir, TaskEntry::File(TaskFile::Definition)) => {
             definition::save_definition(tx, dir.id, bytes, mode)?
         }
-        File::Task(dir, TaskEntry::File(TaskFile::Status)) => status::save(tx, dir.id, bytes)?,
+        File::Task(dir, TaskEntry::File(TaskFile::Status)) => requests::save_status(tx, dir.id, bytes)?,
         File::Task(dir, TaskEntry::File(TaskFile::Owner)) => claim::save(tx, dir.id, bytes)?,
         File::Task(dir, TaskEntry::File(TaskFile::Field(field))) => {
             definition::save_field(tx, dir.id, *field, bytes, mode)?
@@ -163,6 +168,14 @@ fn apply(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option<Ta
     Ok(None)
 }
 
+/// Saves the text so far of a file that [commits at each write](File::commits_in_write), if it only goes on with the
+/// message in `before`. Returns whether it did.
+pub fn amend_message(tx: &mut Tx, file: &File, before: &[u8], bytes: &[u8]) -> Result<bool> {
+    let File::Task(dir, TaskEntry::File(TaskFile::Status)) = file else { return Ok(false) };
+    use_name_in_path(tx, file);
+    requests::amend(tx, dir.id, before, bytes)
+}
+
 fn use_name_in_path(tx: &mut Tx, file: &File) {
     if let File::Task(TaskDir { name: Some(name), .. }, _) = file {
         tx.act_as(name);
@@ -183,6 +196,12 @@ pub fn check_unlink(reader: &Reader, file: &File) -> Result<()> {
     let file = &stored_as(reader, file)?;
     match file {
         File::Task(dir, _) if dir.archived => check_writable(reader, file),
+        // It may be part of an `rm -r` that approves the review. An unlink on its own is checked when it is made.
+        File::Task(dir, _)
+            if proof::is_reviewer(reader, &task::live(reader, dir.id)?, writer(reader, dir))? =>
+        {
+            Ok(())
+        }
         File::Task(dir, TaskEntry::Key(key)) => context::check_deletable(
             reader,
             &name::task_key(task::live(reader, dir.id)?.id, key),

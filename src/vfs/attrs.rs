@@ -3,6 +3,7 @@
 use super::resume::Git;
 use super::{Caller, Vfs};
 use crate::commands::Runner;
+use crate::model::name::TaskEntry;
 use crate::model::time::Time;
 use crate::model::{Kind, Result};
 use crate::tree::{self, Dir, File, Node, Stat};
@@ -29,7 +30,7 @@ impl Vfs {
         }
     }
 
-    /// The file as anyone who has not opened it sees it, but for git's part of `resume`.
+    /// The file as anyone who has not opened it sees it, but for git's part of `resume` and `summary`.
     pub fn current(&self, file: &File) -> Result<Attr> {
         self.current_for(&self.runner, file, Git::LastAnswers)
     }
@@ -38,6 +39,9 @@ impl Vfs {
         let now = self.now();
         let stat = match file {
             File::View(view) => self.generate(runner, *view, git)?.stat,
+            File::Task(dir, TaskEntry::Summary) => {
+                self.views.summaries.generate(runner, dir, git).map(|(content, at)| Stat::of(&content, at))?
+            }
             File::Format => Stat::of(&tree::format_file(), now),
             File::Next => Stat::of(&self.views.next.lock(), now),
             _ => self.read_store(|reader| tree::stat(reader, file))?,

@@ -25,6 +25,7 @@ mod rewritten;
 mod saving;
 mod settling;
 mod snapshot;
+mod summaries;
 mod writing;
 
 use std::collections::HashMap;

@@ -81,6 +81,9 @@ impl Vfs {
     pub(super) fn snapshot(&self, runner: &Runner, file: &File) -> Result<Snapshot> {
         match file {
             File::View(view) => Ok(self.generate(runner, *view, Git::Fresh)?.snapshot),
+            File::Task(dir, TaskEntry::Summary) => {
+                Ok(Snapshot::new(self.views.summaries.generate(runner, dir, Git::Fresh)?.0, 0))
+            }
             File::Format => Ok(Snapshot::new(tree::format_file(), 0)),
             File::Next => Ok(Snapshot::new(self.views.next.lock().clone(), 0)),
             _ => Ok(Snapshot::new(self.read_store(|reader| tree::read(reader, file))?, 0)),

@@ -176,6 +176,11 @@ impl Vfs {
         if let Some((before, Some(id))) = &state.committed {
             return claim::amend(tx, *id, before, bytes).map(|()| Some(*id));
         }
+        if let Some((before, None)) = &state.committed
+            && tree::amend_message(tx, file, before, bytes)?
+        {
+            return Ok(None);
+        }
         let bytes = match mode {
             Mode::Replace => tree::merged(tx, file, bytes, &self.copies_of(handle.definition_user.as_ref()))?,
             Mode::Append => bytes.into(),

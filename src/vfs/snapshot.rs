@@ -6,6 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::resume::GitAnswers;
+use super::summaries::Summaries;
 use crate::model::change::Seq;
 use crate::model::session::Identity;
 use crate::store::Version;
@@ -35,6 +36,7 @@ impl Snapshot {
 pub(super) struct Views {
     pub generated: Mutex<HashMap<View, GeneratedView>>,
     pub git: GitAnswers,
+    pub summaries: Summaries,
     /// What was last written to `next` through this mount, for tools that read a save back.
     pub next: Mutex<Vec<u8>>,
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::model::change::{Commit, Seq};
 use crate::model::time::Time;
-use crate::model::{Result, text};
+use crate::model::{Result, TaskId, text};
 use crate::store::Reader;
 
 pub const LINES: u32 = 200;
@@ -27,6 +27,19 @@ impl Log {
 
     pub fn recent(reader: &Reader) -> Result<Self> {
         Ok(Self::of(reader, reader.last_commits(LINES, Time::EARLIEST)?))
+    }
+
+    /// The last `limit` changes of a task or its keys that were made at or after `since`.
+    pub fn of_task(reader: &Reader, id: TaskId, limit: u32, since: Time) -> Result<Self> {
+        let mut commits = Vec::new();
+        for seq in reader.seqs_of_task(id)?.into_iter().rev() {
+            if commits.len() >= limit as usize {
+                break;
+            }
+            commits.extend(reader.commit(seq)?.filter(|commit| commit.at >= since));
+        }
+        commits.reverse();
+        Ok(Self::of(reader, commits))
     }
 
     /// What a reader that has seen commit `seq` has yet to see.

@@ -1,11 +1,17 @@
 //! Views: what is generated from the store and never kept in it. Each view is one serde struct and its text,
 //! so the mount, `--json` and MCP show the same facts. Users' text passes through `text::one_line`.
 
+pub mod agents;
+pub mod claim;
 pub mod errors;
 pub mod graph;
+pub mod inbox;
+pub mod listing;
 pub mod log;
 pub mod news;
+pub mod notes;
 pub mod protocol;
+pub mod quoting;
 pub mod reminders;
 pub mod resume;
 pub mod roster;
@@ -14,10 +20,12 @@ pub mod stats;
 pub mod summary;
 pub mod task_line;
 mod unmounted;
+pub mod work_record;
 
 use strum::{EnumIter, EnumString, IntoStaticStr};
 
 use crate::model::Result;
+use crate::model::filter::Filter;
 use crate::store::Reader;
 
 /// The views at the top of the tree.
@@ -29,6 +37,8 @@ pub enum View {
     Resume,
     Roster,
     Ready,
+    Agents,
+    Inbox,
     Stats,
     #[strum(serialize = "graph.md")]
     Graph,
@@ -46,7 +56,15 @@ impl View {
             Self::Readme => protocol::readme(),
             Self::Resume => resume::Resume::load(reader)?.to_string(),
             Self::Roster => roster::Roster::load(reader)?.to_string(),
-            Self::Ready => task_line::TaskLines::ready(reader, usize::MAX)?.to_string(),
+            Self::Ready => task_line::TaskLines::ready(
+                reader,
+                &reader.outstanding_tasks()?,
+                &Filter::default(),
+                usize::MAX,
+            )?
+            .to_string(),
+            Self::Agents => agents::Agents::load(reader)?.to_string(),
+            Self::Inbox => inbox::Inbox::load(reader)?.to_string(),
             Self::Stats => stats::Stats::load(reader)?.to_string(),
             Self::Graph => graph::Graph::load(reader, graph::TASKS)?.markdown(),
             Self::Log => log::Log::recent(reader)?.to_string(),

@@ -2,11 +2,11 @@
 
 use crate::model::change::{Commit, Scope, Seq};
 use crate::model::problem::{Outcome, Problem};
-use crate::model::record::{NOTES, TaskFile};
+use crate::model::record::{NOTES, STATE, TaskFile};
 use crate::model::session::Session;
 use crate::model::{Result, TaskId, lease, text};
 use crate::ops::claim_check::ClaimCheck;
-use crate::ops::task;
+use crate::ops::{requests, task};
 use crate::store::Reader;
 
 /// Further items are only counted.
@@ -61,17 +61,43 @@ pub fn of_tasks(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<S
         }
         for (_, seq) in changes.iter().rev().filter(|(name, _)| name == NOTES) {
             let Some(commit) = by_others(reader, session, [*seq].into_iter())? else { continue };
-            let edit = reader.edit_in(commit.seq, &task::notes(id))?;
-            let written = text::decode(edit.as_ref().and_then(|edit| edit.bytes()).unwrap_or_default());
-            let last_line = text::lines(text::trim(&written)).last().unwrap_or_default();
-            lines.push(format!(
-                "{} wrote in .crumbs/tasks/{id}/notes: {:?}",
-                commit.actor,
-                text::shorten(last_line, 300)
-            ));
+            lines.push(note(reader, id, &commit)?);
         }
     }
+    for &id in session.told.awaited.iter().filter(|id| !session.told.tasks.contains(id)) {
+        let changes = reader.changes_after(Scope::Task(id), session.told.head)?;
+        let Some(commit) = by_others(
+            reader,
+            session,
+            changes.iter().filter(|(name, _)| name == STATE).map(|(_, seq)| *seq),
+        )?
+        else {
+            continue;
+        };
+        let status = reader.task(id)?.map_or("removed".to_owned(), |task| task.state.status_line());
+        lines.push(match commit.verb == requests::ANSWERED {
+            true => note(reader, id, &commit)?,
+            false => {
+                format!("{} changed task {id}, which is now {}.", commit.actor, text::shorten(&status, 200))
+            }
+        });
+    }
     Ok(list(lines.iter().map(|line| text::one_line(line).into_owned()).collect(), "log"))
+}
+
+fn note(reader: &Reader, id: TaskId, commit: &Commit) -> Result<String> {
+    let edit = reader.edit_in(commit.seq, &task::notes(id))?;
+    let written = text::decode(edit.as_ref().and_then(|edit| edit.bytes()).unwrap_or_default());
+    let (actor, written) = (&commit.actor, text::trim(&written));
+    if commit.verb != requests::ANSWERED {
+        let last_line = text::lines(written).last().unwrap_or_default();
+        return Ok(format!("{actor} wrote in .crumbs/tasks/{id}/notes: {:?}", text::shorten(last_line, 300)));
+    }
+    let answer = written.split_once("] Answer: ").map_or(written, |(_, answer)| answer);
+    Ok(format!(
+        "{actor} answered on task {id}: {:?}. All of it is in .crumbs/tasks/{id}/notes.",
+        text::shorten(answer, 1000)
+    ))
 }
 
 /// The first of these commits that the session did not make.
@@ -95,6 +121,10 @@ fn lost(reader: &Reader, session: &Session, id: TaskId, seq: Seq) -> Result<Opti
     if let Some(holder) = task.as_ref().and_then(|task| task.state.holder.as_ref()) {
         let holder = ClaimCheck::new(reader)?.describe(id, holder);
         return Ok(Some(format!("task {id} is now held by {holder}. Stop work on it.")));
+    }
+    let proof = task.as_ref().map(|task| reader.proof(task)).transpose()?.flatten();
+    if let Some(reviewer) = proof.and_then(|proof| proof.approved_by) {
+        return Ok(Some(format!("{reviewer} approved task {id}, which is now done.")));
     }
     let status = task.map_or("removed".to_owned(), |task| task.state.status_line());
     Ok(by_others(reader, session, [seq].into_iter())?.map(|commit| {

@@ -9,7 +9,7 @@ struct Step {
     detail: &'static str,
 }
 
-const STEPS: [Step; 5] = [
+const STEPS: [Step; 6] = [
     Step {
         name: "Plan",
         brief: "mkdir tasks/NAME, then write its task.md.",
@@ -55,13 +55,33 @@ echo 'HMAC, not RSA: the vendor takes nothing else' >> tasks/@alice/notes
 ```",
     },
     Step {
+        name: "Ask",
+        brief: "write ask: TEXT or review: TEXT to status; take another task.",
+        detail: r"When only a person can decide, ask. The task is blocked and shows in `inbox`, and your claim does not
+lapse. Anyone may answer: the task comes back to you, with the answer in `notes`.
+
+```sh
+echo 'ask: hex or base64?' > tasks/@alice/status
+cat inbox
+echo 'answer: base64' > tasks/@alice/status
+```
+
+`review: see branch signing` asks for a review in the same way. Someone else approves it by closing the task, or
+sends it back with an answer. Never close a task that awaits its review.",
+    },
+    Step {
         name: "Complete",
-        brief: "rm -r tasks/N marks it done, deletes its keys and archives it.",
-        detail: r"Check the work against `task.md` first. `mv archive/N tasks/` undoes this.
+        brief: "rm -r tasks/N marks it done, deletes its keys and archives it. Cancel a mistaken one.",
+        detail: r#"Check the work against `task.md` first. Tick each box under "Acceptance criteria" that you have met.
+If its front matter has `verify: COMMAND`, run `crumbfs verify N` after your last edit. A project can require
+these, and a review, before a task closes.
+
+`rm -r` counts the task as done, so to drop a mistaken one write `cancelled` to its `status`, or run
+`crumbfs cancel N`. `mv archive/N tasks/` undoes a removal.
 
 ```sh
 rm -r tasks/@alice
-```",
+```"#,
     },
     Step {
         name: "Reflect",
@@ -79,6 +99,7 @@ const FILES: &str = "\
 |---|---|
 | `resume` | work under way and its next step. Read it first |
 | `roster`, `ready` | the checklist; what can be taken now. Both are generated and read-only |
+| `agents`, `inbox` | who is working, idle or gone; what waits on a person |
 | `errors` | why a write was refused, and the fix |
 | `tasks/N/` | `task.md`, `status`, `owner`, `notes`, `progress` (the breadcrumb), `summary`; any other file is a key that is deleted with the task |
 | `tasks/N@NAME/` | the same files, but your saves are refused once another agent holds the task. Use it when agents share a work tree |
@@ -86,7 +107,7 @@ const FILES: &str = "\
 | `archive/`, `.history/`, `log` | removed tasks; earlier versions; recent changes |
 
 Fields, in `task.md`'s front matter or as files: `estimate`, `priority` (0 to 4), `sequence`, `type`, `labels`,
-`defer-until`, `needs`, `parent`, `discovered-from`, `related`. `due` goes in front matter only.
+`defer-until`, `needs`, `parent`, `discovered-from`, `related`. `due` and `verify` go in front matter only.
 Statuses: ○ `open`, ◐ `in_progress`, ⊘ `blocked REASON`, ⏸ `paused`, `done`, `cancelled`; ⛔ waits on a need.
 
 Code belongs in git, work in tasks, current steps in the breadcrumb, and lessons in memory. Secrets belong

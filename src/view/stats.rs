@@ -73,6 +73,10 @@ impl fmt::Display for Stats {
             ("unestimated", self.unestimated),
         ];
         counts.iter().try_for_each(|(name, count)| writeln!(f, "{name}: {count}"))?;
-        writeln!(f, "estimate left: {}", Span::minutes(self.estimate_left_minutes))
+        writeln!(f, "estimate left: {}", Span::minutes(self.estimate_left_minutes))?;
+        match self.waiting {
+            0 => Ok(()),
+            waiting => writeln!(f, "the roster's blocked (waiting + blocked): {}", waiting + self.blocked),
+        }
     }
 }

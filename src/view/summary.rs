@@ -5,69 +5,27 @@ use std::fmt;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
+use super::claim::ClaimView;
+use super::notes::Notes;
+use super::quoting::quoted;
 use super::roster::Roster;
 use super::task_line::{AddedFields, TaskLine, TaskLines};
+use super::work_record::WorkRecord;
+use crate::git::Work;
+use crate::model::criteria::Count;
 use crate::model::field::Field;
 use crate::model::front_matter::Document;
 use crate::model::index_row::TaskIndexRow;
-use crate::model::lease::Lease;
 use crate::model::problem::Problem;
+use crate::model::proof::{Requirement, Verdict};
 use crate::model::record::DEFINITION;
+use crate::model::request::Awaits;
 use crate::model::time::Time;
 use crate::model::{Result, graph, name, text};
 use crate::ops::claim_check::ClaimCheck;
+use crate::ops::proof::Evidence;
 use crate::ops::{context, task};
 use crate::store::Reader;
-
-/// A claim, as seen from the reader's work tree.
-#[derive(Debug, Serialize)]
-pub struct ClaimView {
-    pub name: String,
-    pub tree: String,
-    pub host: String,
-    pub here: bool,
-    /// `None` for a claim from another machine.
-    pub lease_expires: Option<Time>,
-    pub grace_ends: Option<Time>,
-    pub lapsed: bool,
-    /// The session that the claim belongs to, if any.
-    pub session: Option<String>,
-    /// Whether that session's process has died.
-    pub gone: bool,
-    #[serde(skip)]
-    pub described: String,
-}
-
-impl ClaimView {
-    pub fn of(reader: &Reader, claims: &ClaimCheck, task: &TaskIndexRow) -> Result<Option<Self>> {
-        let Some(holder) = &task.state.holder else { return Ok(None) };
-        let lease = claims.lease(task.id, holder)?;
-        let clock = |at: Time| at.format("%H:%M", reader.zone());
-        let (grace_ends, lease_text) = match lease {
-            Lease::Elsewhere => (None, "claimed on another machine".to_owned()),
-            Lease::Local { expires, grace_ends } => (
-                Some(grace_ends),
-                match reader.now {
-                    now if now < expires => format!("lease until {}", clock(expires)),
-                    now if now < grace_ends => format!("lease expired, grace until {}", clock(grace_ends)),
-                    _ => "lease and grace have run out".to_owned(),
-                },
-            ),
-        };
-        Ok(Some(Self {
-            name: holder.name.clone(),
-            tree: holder.tree.clone(),
-            host: holder.host.clone(),
-            here: claims.is_here(task.id, holder),
-            session: claims.owner(task.id, holder).map(|owner| owner.name.clone()),
-            gone: claims.is_gone(task.id, holder),
-            lease_expires: lease.expires(),
-            grace_ends,
-            lapsed: lease.has_lapsed(reader.now),
-            described: format!("{}, {lease_text}", claims.describe(task.id, holder)),
-        }))
-    }
-}
 
 #[derive(Debug, Serialize)]
 pub struct Summary {
@@ -80,10 +38,26 @@ pub struct Summary {
     children: Option<Roster>,
     progress: Option<String>,
     notes: Option<String>,
+    /// The same, split by author.
+    note_entries: Notes,
+    criteria: Option<Count>,
+    /// Its `verify` command.
+    verify: Option<String>,
+    last_verify: Option<LastVerify>,
+    record: Option<WorkRecord>,
     keys: Vec<String>,
     last_error: Option<Problem>,
     #[serde(skip)]
     zone: TimeZone,
+}
+
+#[derive(Debug, Serialize)]
+struct LastVerify {
+    /// It does not compare any files.
+    result: Verdict,
+    exit_code: u8,
+    by: String,
+    at: Time,
 }
 
 #[derive(Debug, Serialize)]
@@ -112,13 +86,13 @@ impl Summary {
         let links = (relations.into_iter().filter(|(_, ids)| !ids.is_empty()))
             .map(|(kind, ids)| Ok(Relation { kind, tasks: TaskLines::of_ids(reader, &ids)? }));
         let children = TaskLines::of_ids(reader, &reader.linking_to(id, Field::Parent)?)?;
-        let record = reader.record(id)?;
+        let (record, evidence, line) =
+            (reader.record(id)?, Evidence::of(reader, id)?, TaskLine::new(reader, reader, task)?);
+        let has_record = !task.is_outstanding() || line.awaits == Some(Awaits::Review);
+        let last_run = evidence.last_run.zip(evidence.verdict.filter(|verdict| *verdict != Verdict::NotRun));
         Ok(Self {
             // The record is right even where an older release has written the index.
-            task: TaskLine {
-                added: AddedFields(record.added_fields()),
-                ..TaskLine::new(reader, reader, task)?
-            },
+            task: TaskLine { added: AddedFields(record.added_fields()), ..line },
             claim: if task.state.holder.is_some() {
                 ClaimView::of(reader, &ClaimCheck::new(reader)?, task)?
             } else {
@@ -130,22 +104,50 @@ impl Summary {
             children: (!children.0.is_empty()).then(|| Roster::among(children)),
             progress: reader.text(&context::breadcrumb(id))?,
             notes: reader.text(&task::notes(id))?,
+            note_entries: Notes::load(reader, id)?,
+            criteria: Count::of(&evidence.criteria),
+            verify: evidence.command,
+            last_verify: last_run.map(|(run, result)| LastVerify {
+                result,
+                exit_code: run.exit_code,
+                by: run.by.name,
+                at: run.by.at,
+            }),
+            record: has_record.then(|| WorkRecord::load(reader, task)).transpose()?,
             keys: reader
                 .keys_of(id)?
                 .iter()
                 .filter_map(|key| Some(name::split_key(key)?.1.to_owned()))
                 .collect(),
-            last_error: reader.last_problem(id)?,
+            last_error: if task.is_outstanding() { reader.last_problem(id)? } else { None },
             zone: reader.zone().clone(),
         })
     }
-}
 
-/// Users' text with `|` before each line, so that no line can be mistaken for one of ours.
-pub fn quoted(content: &str) -> String {
-    text::lines(content.trim_end())
-        .map(|line| format!("  | {}", text::one_line(line)).trim_end().to_owned() + "\n")
-        .collect()
+    /// Brings in the task's commits. git is slow, so this is no part of [`load`](Self::load), which runs inside
+    /// the store's transaction.
+    pub fn add_commits(&mut self, find: impl FnOnce(&Work) -> Option<Vec<String>>) {
+        if let Some(WorkRecord { work: Some(work), commits, .. }) = &mut self.record {
+            *commits = find(work);
+        }
+    }
+
+    fn proof_facts(&self) -> [(&'static str, Option<String>); 4] {
+        let proof = self.record.as_ref().map(|record| &record.proof);
+        let at_closing = proof.and_then(|proof| proof.criteria).filter(|then| Some(*then) != self.criteria);
+        let criteria = self.criteria.map(|count| count.to_string()).into_iter();
+        let criteria = criteria.chain(at_closing.map(|then| format!("{then} when it was closed")));
+        let result = self.last_verify.as_ref().map(|LastVerify { result, exit_code, by, at }| {
+            let result = proof.and_then(|proof| proof.verify).unwrap_or(*result).phrase();
+            format!("{result} (exit code {exit_code}, run by {by} at {})", at.local(&self.zone))
+        });
+        [
+            ("criteria", Some(text::join(criteria, "; "))),
+            ("verify", self.verify.clone()),
+            ("verify result", result.or(self.verify.as_ref().map(|_| Verdict::NotRun.phrase().to_owned()))),
+            ("not met", proof.map(|proof| Requirement::list(&proof.not_met, ", "))),
+        ]
+    }
 }
 
 impl fmt::Display for Summary {
@@ -162,6 +164,7 @@ impl fmt::Display for Summary {
                     if task.archived { " (archived)" } else { "" }
                 )),
             ),
+            ("awaits", task.awaits.map(|awaits| <&str>::from(awaits).to_owned())),
             ("owner", self.claim.as_ref().map(|claim| claim.described.clone())),
             ("alias", task.alias.clone()),
             ("priority", Some(task.priority.to_string())),
@@ -171,7 +174,15 @@ impl fmt::Display for Summary {
             ("defer until", task.defer_until.map(|until| until.local(&self.zone))),
         ];
         let added = Field::added().map(|field| (field.name(), Some(task.added.get(field).join(", "))));
-        for (label, value) in facts.into_iter().chain(added).chain([("keys", Some(self.keys.join(", ")))]) {
+        let record = self
+            .record
+            .iter()
+            .flat_map(|record| record.facts(&self.zone))
+            .map(|(label, value)| (label, Some(value)));
+        let keys = ("keys", Some(self.keys.join(", ")));
+        for (label, value) in
+            facts.into_iter().chain(added).chain([keys]).chain(record).chain(self.proof_facts())
+        {
             value
                 .filter(|value| !value.is_empty())
                 .map_or(Ok(()), |value| writeln!(f, "{label}: {}", text::one_line(&value)))?;
@@ -183,12 +194,22 @@ impl fmt::Display for Summary {
             write!(f, "\nchildren: {children}")?;
         }
         let description = Some(&self.description).filter(|body| body.trim_start_matches("# ") != task.title);
-        for (label, content) in
-            [("task.md", description), ("progress", self.progress.as_ref()), ("notes", self.notes.as_ref())]
-        {
+        let last_breadcrumb = self
+            .record
+            .as_ref()
+            .and_then(|record| record.last_breadcrumb.as_ref())
+            .filter(|_| self.progress.is_none());
+        for (label, content) in [
+            ("task.md", description),
+            ("progress", self.progress.as_ref()),
+            ("last breadcrumb", last_breadcrumb),
+        ] {
             content
                 .filter(|content| !content.is_empty())
                 .map_or(Ok(()), |content| write!(f, "\n{label}:\n{}", quoted(content)))?;
+        }
+        if !self.note_entries.notes.is_empty() {
+            write!(f, "\nnotes:\n{}", self.note_entries.text())?;
         }
         self.last_error.as_ref().map_or(Ok(()), |Problem { at, outcome, path, cause, fix, .. }| {
             writeln!(f, "\nlast error: {} {} {path}: {cause}; {fix}", at.local(&self.zone), outcome.name())

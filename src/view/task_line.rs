@@ -1,6 +1,6 @@
 //! One task as a line of a checklist. This is also a task's shape in JSON.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use serde::{Serialize, Serializer};
@@ -8,10 +8,13 @@ use serde_json::json;
 
 use crate::model::breadcrumb::Breadcrumb;
 use crate::model::field::Field;
+use crate::model::filter::Filter;
 use crate::model::graph::{self, DisplayStatus, TaskSet, TaskSource};
 use crate::model::index_row::TaskIndexRow;
+use crate::model::request::{self, Awaits};
 use crate::model::state::Status;
 use crate::model::time::{Span, Time};
+use crate::model::timeline::Times;
 use crate::model::{Result, TaskId, text};
 use crate::ops::{claim, context};
 use crate::store::Reader;
@@ -24,6 +27,7 @@ pub struct TaskLine {
     pub title: String,
     pub status: Status,
     pub reason: Option<String>,
+    pub awaits: Option<Awaits>,
     #[serde(rename = "standing")]
     pub display_status: DisplayStatus,
     pub archived: bool,
@@ -43,6 +47,9 @@ pub struct TaskLine {
     pub added: AddedFields,
     /// From the breadcrumb of a task in progress.
     pub subtasks: Option<String>,
+    /// Loaded only for an actor who wants them.
+    #[serde(flatten)]
+    pub times: Option<Times>,
 }
 
 /// The values of the added fields, by name. JSON has a key for each field, with or without a value.
@@ -66,7 +73,16 @@ impl Serialize for AddedFields {
 
 impl TaskLine {
     pub fn new(reader: &Reader, source: &impl TaskSource, task: &TaskIndexRow) -> Result<Self> {
-        Self::from_row(reader, task.clone(), graph::display_status(source, task, reader.now)?)
+        let mut line =
+            Self::from_row(reader, task.clone(), graph::display_status(source, task, reader.now)?)?;
+        add_wanted_times(reader, std::slice::from_mut(&mut line)).map(|()| line)
+    }
+
+    /// Why a blocked or paused task does not go on, such as `awaits an answer: hex or base64?`.
+    pub fn holdup(&self) -> Option<String> {
+        let stopped = matches!(self.status, Status::Blocked | Status::Paused).then(|| self.status.name());
+        let reason = text::shorten(self.reason.as_deref().unwrap_or_default(), 200);
+        Some(request::labelled(self.awaits.map(Awaits::phrase).or(stopped)?, &reason))
     }
 
     fn from_row(reader: &Reader, task: TaskIndexRow, display_status: DisplayStatus) -> Result<Self> {
@@ -77,7 +93,8 @@ impl TaskLine {
         };
         let subtasks = breadcrumb
             .map(|bytes| text::shorten(&Breadcrumb::parse(&bytes).subtasks, SUBTASKS_BYTES).into_owned());
-        let reason = task.state.shown_reason();
+        let (reason, awaits) =
+            (task.state.shown_reason(), reader.request(&task)?.map(|request| request.awaits));
         Ok(Self {
             id: task.id,
             title: match task.title {
@@ -87,6 +104,8 @@ impl TaskLine {
             alias: task.alias,
             status: task.state.status,
             reason,
+            awaits,
+            times: None,
             display_status,
             archived: task.state.archived,
             owner: task.state.holder.map(|holder| holder.name),
@@ -106,6 +125,19 @@ impl TaskLine {
     }
 }
 
+fn add_wanted_times(reader: &Reader, lines: &mut [TaskLine]) -> Result<()> {
+    if reader.actor.wants_times { add_times(reader, lines) } else { Ok(()) }
+}
+
+pub fn add_times(reader: &Reader, lines: &mut [TaskLine]) -> Result<()> {
+    let missing = Vec::from_iter(lines.iter().filter(|line| line.times.is_none()).map(|line| line.id));
+    let timelines = reader.timelines(&missing)?;
+    for line in lines {
+        line.times = line.times.or_else(|| Some(timelines.get(&line.id)?.times(line.status)));
+    }
+    Ok(())
+}
+
 /// `«#41» ◐ Add request signing — est 1h 30m`.
 impl fmt::Display for TaskLine {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -123,7 +155,11 @@ impl TaskLines {
         source: &impl TaskSource,
         tasks: impl IntoIterator<Item = &'c TaskIndexRow>,
     ) -> Result<Self> {
-        tasks.into_iter().map(|task| TaskLine::new(reader, source, task)).collect::<Result<_>>().map(Self)
+        let line = |task: &TaskIndexRow| {
+            TaskLine::from_row(reader, task.clone(), graph::display_status(source, task, reader.now)?)
+        };
+        let mut lines: Vec<TaskLine> = tasks.into_iter().map(line).collect::<Result<_>>()?;
+        add_wanted_times(reader, &mut lines).map(|()| Self(lines))
     }
 
     /// A line for every task in the set. It consumes the set, so that nothing is copied.
@@ -133,7 +169,7 @@ impl TaskLines {
         for (task, display_status) in task_set.into_tasks().into_iter().zip(display_statuses) {
             lines.push(TaskLine::from_row(reader, task, display_status)?);
         }
-        Ok(Self(lines))
+        add_wanted_times(reader, &mut lines).map(|()| Self(lines))
     }
 
     /// These tasks, in the roster's order, leaving out any that is gone.
@@ -144,12 +180,36 @@ impl TaskLines {
         Self::of(reader, reader, &tasks)
     }
 
-    pub fn ready(reader: &Reader, limit: usize) -> Result<Self> {
-        Self::ready_in(reader, &reader.outstanding_tasks()?, limit)
+    pub fn ready(reader: &Reader, task_set: &TaskSet, filter: &Filter, limit: usize) -> Result<Self> {
+        let is_wanted = filter.test(task_set);
+        Self::of(
+            reader,
+            task_set,
+            claim::ready(reader, task_set)?.into_iter().filter(|task| is_wanted(task)).take(limit),
+        )
     }
 
-    pub fn ready_in(reader: &Reader, task_set: &TaskSet, limit: usize) -> Result<Self> {
-        Self::of(reader, task_set, claim::ready(reader, task_set)?.into_iter().take(limit))
+    /// Each task after its parent, if that is here, and with its depth. Siblings keep their order.
+    pub fn nested(self) -> Vec<(usize, TaskLine)> {
+        let positions: HashMap<TaskId, usize> =
+            self.0.iter().zip(0..).map(|(line, at)| (line.id, at)).collect();
+        let (mut roots, mut children) = (Vec::new(), vec![Vec::new(); self.0.len()]);
+        for (at, line) in self.0.iter().enumerate() {
+            line.parent
+                .and_then(|parent| positions.get(&parent))
+                .map_or(&mut roots, |parent| &mut children[*parent])
+                .push(at);
+        }
+        let (mut lines, mut nested) = (Vec::from_iter(self.0.into_iter().map(Some)), Vec::new());
+        // A merge can make a loop of parents, which no root leads to.
+        let mut due = Vec::from_iter(roots.into_iter().chain(0..lines.len()).rev().map(|at| (0, at)));
+        while let Some((depth, at)) = due.pop() {
+            if let Some(line) = lines[at].take() {
+                nested.push((depth, line));
+                due.extend(children[at].iter().rev().map(|child| (depth + 1, *child)));
+            }
+        }
+        nested
     }
 }
 

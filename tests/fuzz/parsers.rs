@@ -10,7 +10,8 @@ use jiff::tz::TimeZone;
 use model::calendar::Calendar;
 use model::field::Field;
 use model::time::{Span, Time};
-use model::{breadcrumb, change, definition, definition_merge, front_matter, id, lease, memory, mentions, name, plan, state, text, trail};
+use model::{breadcrumb, change, criteria, definition, definition_merge, front_matter, id, lease, memory, mentions, name, plan};
+use model::{request, state, text, trail, verify};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     breadcrumb::Breadcrumb::parse(bytes).recovery();
@@ -55,6 +56,12 @@ fn documents(source: &str) {
     document.entries().iter().for_each(|entry| drop(entry.string()));
     definition::title(source);
     let _ = plan::parse(source, &calendar());
+    for source in [source.to_owned(), format!("Title\n\n# Acceptance criteria\n{source}")] {
+        let ticked = criteria::tick(&source, &Vec::from_iter(1..=criteria::parse(&source).len())).unwrap();
+        assert!(criteria::parse(&ticked).iter().all(|criterion| criterion.ticked), "{source:?}");
+    }
+    verify::command(source);
+    verify::command(&verify::with_command("Title", source));
     if definition::parse(source, &TimeZone::UTC).is_ok() {
         let current = [("priority".to_owned(), vec!["1".to_owned()])].into();
         let regenerated = definition::regenerate(source, &definition::Values::new(), &current);
@@ -70,6 +77,7 @@ fn values(source: &str) {
         }
     }
     let _ = (state::Status::parse(source), lease::Claim::parse(source));
+    let _ = (request::Message::parse(source), calendar().past(source), trail::keepable_end(source));
     let _ = Time::parse(source, &TimeZone::UTC).map(|time| time.to_string());
     if let Ok(span) = Span::parse(source) {
         Time(0).plus(span).local(&TimeZone::UTC);

@@ -65,6 +65,24 @@ class EveryHost:
         self.assertNotIn("crumbfs: ", agent.shell("true"))
 
     @short
+    def test_an_agent_asks_proves_its_work_and_waits_for_its_review(self):
+        self.set_up_crumbfs("--mcp")
+        self.sh("crumbfs config done-needs verify,review; crumbfs edit 2 --verify 'echo unsigned; test -e signed'")
+        agent = self.holder()
+        agent.write("tasks/2/status", "ask: hex or base64?\n")
+        self.assertIn("hex or base64?", self.sh("crumbfs inbox"))
+        self.assertRegex(self.sh("crumbfs agents"), rf"alice \({self.session_name(agent)}\): working")
+        self.sh("echo 'answer: base64' > .crumbs/tasks/2/status")
+        self.assertIn('answered on task 2: "base64"', agent.shell("true"))
+        self.assertIn("failed with exit code 1", agent.shell("crumbfs verify 2"))
+        self.assertIn("| unsigned", self.sh("crumbfs resume"))
+        agent.run("touch signed; crumbfs verify 2")
+        agent.mcp("todo_review", task_id="2", text="see signed")
+        self.assertIn("cannot approve", agent.shell("crumbfs done 2 --force"))
+        self.sh("rm -r .crumbs/tasks/2")
+        self.assertIn("approved task 2", agent.shell("true"))
+
+    @short
     def test_a_live_session_is_a_rival_and_a_killed_one_gives_way_at_once(self):
         self.set_up_crumbfs()
         first, second = self.holder(), self.start()

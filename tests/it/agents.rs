@@ -165,6 +165,11 @@ fn the_sdks_client_drives_a_task_from_creation_to_cleanup() {
         call("context_delete", json!({ "key": "plan" }), "Deleted 1 key").await;
         call("todo_archive", json!({}), "«#1»").await;
         call("todo_bulk", json!({ "task_ids": ["#2", 3], "action": "start" }), "◐ Test\n- «#3» ◐").await;
+        call("todo_ask", json!({ "task_id": 3, "text": "Why?" }), "⊘").await;
+        call("inbox", json!({}), "Why?").await;
+        call("todo_review", json!({ "task_id": 3 }), "⊘").await;
+        call("todo_answer", json!({ "task_id": 3, "text": "No" }), "«#3»").await;
+        call("agents", json!({}), "").await;
         call("todo_delete", json!({ "task_id": "#3" }), "✗").await;
         call("todo_list", json!({ "status": "completed" }), "Seal").await;
         call("roster", json!({}), "1 of 2 outstanding").await;

@@ -88,7 +88,7 @@ fn list_and_search_find_what_was_asked_for() {
     }
     let hits = p.cli("crumbfs search token");
     assert!(
-        hits.contains("archive/3/task.md:1: Old token bug\n")
+        hits.contains("archive/3/task.md:4: Old token bug\n")
             && hits.contains("memory/a-token-lasts-an-hour.md:"),
         "{hits}"
     );
@@ -98,7 +98,7 @@ fn list_and_search_find_what_was_asked_for() {
 fn every_command_that_reads_can_print_json() {
     let p = project();
     p.cli("crumbfs context set k v; crumbfs claim 1 --as al; crumbfs write tasks/1/progress x");
-    let commands = "resume,roster,ready,stats,log,graph,errors,show 1,list,search v,ls,config,memories,history context/k,context list,context get k";
+    let commands = "resume,roster,ready,stats,agents,inbox,log,log 1,list --long --tree,graph,errors,show 1,list,search v,ls,config,memories,history context/k,context list,context get k";
     for command in commands.split(',') {
         let value = p.json(&format!("crumbfs {command} --json"));
         assert!(value.is_object() || value.is_array(), "{command}");

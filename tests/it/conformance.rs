@@ -1,5 +1,6 @@
 //! The same request has the same outcome through a file, the CLI and MCP.
 
+use regex_lite::Regex;
 use serde_json::{Value, json};
 
 use crate::harness::Project;
@@ -19,7 +20,10 @@ struct Request {
 /// The tasks, their text and their states; the keys; the memories; and who made the last change.
 fn state(p: &Project) -> Value {
     let task = |id: u64| {
-        let mut task = p.json(&format!("crumbfs show {id} --json 2>/dev/null || echo {{}}"));
+        let shown = p.cli(&format!("crumbfs show {id} --json 2>/dev/null || echo {{}}"));
+        // Each store is made at another time.
+        let now = Regex::new(r"20[0-8]\d-\d\d-\d\d[T ][\d:.]+").unwrap();
+        let mut task: Value = serde_json::from_str(&now.replace_all(&shown, "TIME")).unwrap();
         task["last_error"].take();
         task["claim"] = json!([task["claim"]["name"], task["claim"]["here"]]);
         task
@@ -141,6 +145,26 @@ cases! { check_accepted:
         "edit 1 --status 'blocked: on keys'",
         todo_update { "task_id": 1, "status": "blocked: on keys" }
         => ("/tasks/0/reason", json!("on keys"));
+    a_question:
+        "echo 'ask: hex?' > tasks/3@Zoë/status",
+        "ask 3 hex? --as Zoë",
+        todo_ask { "task_id": 3, "text": "hex?", "agent": "Zoë" }
+        => ("/tasks/2/notes", json!("[Zoë, TIME UTC] Question: hex?\n"));
+    a_review:
+        "echo review > tasks/1/status",
+        "review 1",
+        todo_review { "task_id": 1 }
+        => ("/tasks/0/awaits", json!("review"));
+    a_link_to_an_agents_task:
+        "echo @zoë > tasks/1/related",
+        "edit 1 --related @zoë",
+        todo_update { "task_id": 1, "related": ["@zoë"] }
+        => ("/tasks/0/related", json!([3]));
+    a_verify_command:
+        "sed -i '1a verify: make test' tasks/1/task.md",
+        "edit 1 --verify 'make test'",
+        todo_update { "task_id": 1, "verify": "make test" }
+        => ("/tasks/0/verify", json!("make test"));
     a_claim_of_the_next_task:
         "echo bob > next",
         "claim --next --as bob",
@@ -199,6 +223,11 @@ cases! { check_refused:
         "edit 1 --status finito",
         todo_update { "task_id": 1, "status": "finito" }
         => "tasks/1/status", Some("finito\n");
+    an_answer_to_no_question_is_refused_and_kept:
+        "echo 'answer: yes' > tasks/1/status",
+        "answer 1 yes",
+        todo_answer { "task_id": 1, "text": "yes" }
+        => "tasks/1/status", Some("answer: yes\n");
     a_loop_is_refused:
         "echo 2 > tasks/1/needs",
         "edit 1 --needs 2",

@@ -46,7 +46,9 @@ fn collect_flags(p: &Project, command: &str, found: &mut BTreeMap<String, BTreeM
         .captures_iter(section)
         .map(|parts| parts.get(1).unwrap().as_str())
         .collect();
-    for name in names.into_iter().filter(|name| !["help", "nudge-watchers", "sync-unattended"].contains(name))
+    for name in names
+        .into_iter()
+        .filter(|name| !["help", "nudge-watchers", "sync-unattended", "verify-step"].contains(name))
     {
         collect_flags(p, &format!("{command} {name}"), found);
     }
@@ -159,8 +161,15 @@ fn run_step(p: &Project, mcp: &mut McpClient, step: &str) -> String {
     mask(p, &output).lines().map(|line| format!("  {line}\n")).collect()
 }
 
-/// Results that a release got wrong, each with the right one.
-const CORRECTED: [(&str, &str); 2] = [
+/// Results that a release got wrong, or that lacked a line, each with the right one.
+const CORRECTED: [(&str, &str); 6] = [
+    // The line's number left out the front matter.
+    ("tasks/1/task.md:3: With HMAC.", "tasks/1/task.md:9: With HMAC."),
+    // Notes had no author.
+    ("  notes:\n    | note 1\n", "  notes:\n    tester, TIME:\n    | note 1\n"),
+    ("  notes:\n    | Asked\n", "  notes:\n    tester, TIME:\n    | Asked\n"),
+    // `stats` seemed to contradict the roster.
+    ("  estimate left: 4h 15m\n", "  estimate left: 4h 15m\n  the roster's blocked (waiting + blocked): 1\n"),
     // A file has changed since task 6 was claimed, so its work may have begun.
     (
         "Recovery: start: read tasks/6/task.md, plan, write",
@@ -174,6 +183,12 @@ const CORRECTED: [(&str, &str); 2] = [
 
 fn check_output(step: &str, now: &str, released: &str) -> Result<(), String> {
     let parse = |line: &str| serde_json::from_str(line).unwrap_or_else(|_| json!(line));
+    // This page is for people, and its layout is free. It must still have every task.
+    if step == "$ crumbfs export --format markdown" {
+        let numbers = released.lines().filter_map(|line| line.strip_prefix("  ## «#")?.split('»').next());
+        let mut missing = numbers.filter(|number| !now.contains(&format!("### Task {number}\n")));
+        return missing.next().map_or(Ok(()), |number| Err(format!("task {number} is gone")));
+    }
     let lines = |output: &str| output.lines().map(parse).collect::<Value>();
     let released =
         CORRECTED.iter().fold(released.to_owned(), |released, (wrong, right)| released.replace(wrong, right));

@@ -37,6 +37,6 @@ fn a_dry_run_or_a_broken_file_changes_nothing() {
     assert_eq!(p.head(), 0);
     assert!(
         p.cli("crumbfs import .beads; crumbfs export --format markdown")
-            .contains("## «#1» ○ A ``` &lt;b>\n\nStatus: open\n\n### task.md\n\n````\n")
+            .contains("\n- [ ] [#1](#task-1) A \\`\\`\\` &lt;b>\n")
     );
 }

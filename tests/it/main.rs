@@ -17,6 +17,7 @@ mod exchange;
 mod faults;
 mod frozen;
 mod layers;
+mod lead;
 mod life;
 mod mcp;
 mod postgres;

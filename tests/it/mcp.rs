@@ -131,8 +131,8 @@ fn annotations_say_which_tools_read_delete_or_leave_the_store() {
     };
     assert_eq!(
         with("readOnlyHint"),
-        "context_get context_get_all context_resume context_stats memory_get project_status roster search todo_get \
-        todo_list todo_next"
+        "agents context_get context_get_all context_resume context_stats inbox memory_get project_status roster search \
+        todo_get todo_list todo_next"
     );
     assert_eq!(with("destructiveHint"), "context_delete memory_delete project_restore todo_bulk todo_delete");
     assert_eq!(with("openWorldHint"), "project_dump project_restore");

@@ -8,11 +8,10 @@ use crate::exchange::records::write_line;
 use crate::exchange::source::source_of;
 use crate::model::change::Scope;
 use crate::model::field::Field;
-use crate::model::front_matter::Document;
 use crate::model::record::{DEFINITION, STATE, UID};
 use crate::model::state::Status;
 use crate::model::time::Time;
-use crate::model::{Error, Result, TaskId, memory, name};
+use crate::model::{Error, Result, TaskId, definition, memory, name};
 use crate::ops::task;
 use crate::store::{Reader, Stage};
 
@@ -48,19 +47,10 @@ pub fn beads(reader: &Reader, out: &mut dyn Write) -> Result<()> {
             comments
                 .push(json!({ "issue_id": id, "author": "crumbfs", "text": comment, "created_at": created }));
         }
-        let document = Document::parse(record.get(DEFINITION).unwrap_or_default());
-        let body = match document.string("title") {
-            Some(_) => document.body,
-            None => document
-                .body
-                .trim_start()
-                .split_once('\n')
-                .map_or("", |(_, rest)| rest.trim_start_matches(['\r', '\n'])),
-        };
         let mut issue = json!({
             "id": id,
             "title": task.display_title(),
-            "description": body,
+            "description": definition::description(record.get(DEFINITION).unwrap_or_default()),
             "notes": reader.text(&task::notes(task.id))?,
             "status": match task.state.status {
                 Status::Done | Status::Cancelled => "closed",

@@ -1,6 +1,7 @@
 //! Writing a store out: whole, for people, or for Beads.
 
 mod beads;
+mod escape;
 mod markdown;
 
 use std::io::Write;

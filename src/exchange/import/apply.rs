@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::issue::{Batch, Issue};
 use super::json::Object;
 use super::report::Report;
-use crate::exchange::source::{IMPORT_VERB, ImportState, import_state, source_of};
-use crate::model::change::{Edit, Scope};
+use crate::exchange::source::{ImportState, import_state, source_of};
+use crate::model::change::{Commit, Edit, Scope};
 use crate::model::field::Field;
 use crate::model::front_matter::scalar;
 use crate::model::id::{TaskRef, is_alias_char};
@@ -80,7 +80,7 @@ pub fn apply(tx: &mut Tx, batch: &Batch, step: &dyn Fn()) -> Result<Report> {
         importer.report.memories += 1;
     }
     tx.set_summary(
-        IMPORT_VERB,
+        Commit::IMPORT_VERB,
         format!(
             "{} from {}",
             text::count(importer.report.created + importer.report.updated, "task"),

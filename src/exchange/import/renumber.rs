@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::report::Report;
 use crate::exchange::records;
-use crate::exchange::source::IMPORT_VERB;
-use crate::model::change::{Address, Edit, Scope};
+use crate::model::change::{Address, Commit, Edit, Scope};
 use crate::model::field::Field;
 use crate::model::merge::{self, LoggedEdit};
 use crate::model::record::{ALIAS, NOTES, TaskRecord, UID};
@@ -104,7 +103,7 @@ pub fn copy(tx: &mut Tx, records: &[records::LogRecord]) -> Result<Report> {
         };
         keep(tx, address.scope, name, bytes, &mut report)?;
     }
-    tx.set_summary(IMPORT_VERB, format!("{} under new numbers", text::count(report.created, "task")));
+    tx.set_summary(Commit::IMPORT_VERB, format!("{} under new numbers", text::count(report.created, "task")));
     Ok(report)
 }
 

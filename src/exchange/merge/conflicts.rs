@@ -7,7 +7,7 @@ use super::trimmed;
 use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq};
 use crate::model::fork::{self, Fork, LostSave};
 use crate::model::merge::LoggedEdit;
-use crate::model::record::{ALIAS, IMPORTED, ORIGINAL_TEXT, STATE, UID};
+use crate::model::record::{ALIAS, IMPORTED, ORIGINAL_TEXT, STATE, UID, VERIFIED};
 use crate::model::{Kind, Result, graph, id, merge, text};
 use crate::ops::memory;
 use crate::store::Reader;
@@ -15,7 +15,8 @@ use crate::store::Reader;
 /// The saves that lost to a concurrent one, now that the commits after `head` are here.
 pub fn lost_saves(reader: &Reader, address: &Address, head: Seq) -> Result<Vec<Notice>> {
     let is_internal = matches!(address.scope, Scope::Task(_))
-        && (address.name.starts_with(ORIGINAL_TEXT) || [UID, IMPORTED].contains(&address.name.as_str()));
+        && (address.name.starts_with(ORIGINAL_TEXT)
+            || [UID, IMPORTED, VERIFIED].contains(&address.name.as_str()));
     if is_internal || *address == memory::index() {
         return Ok(Vec::new());
     }

@@ -9,8 +9,8 @@ use super::notice::Notice;
 use super::repair::Repair;
 use super::tasks;
 use crate::exchange::numbering;
-use crate::exchange::source::{IMPORT_VERB, import_state, source_of};
-use crate::model::change::{Address, CommitId, Edit, Scope, Seq, edits_of};
+use crate::exchange::source::{import_state, source_of};
+use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq, edits_of};
 use crate::model::field::Field;
 use crate::model::record::{ALIAS, DEFINITION, IMPORTED, REPLACES, TaskRecord, UID};
 use crate::model::renumbering::Renumbering;
@@ -67,7 +67,7 @@ fn copies(reader: &Reader, head: Seq) -> Result<Vec<Vec<TaskId>>> {
     let mut new = BTreeSet::new();
     for commit in reader.commits_in(head + 1, Seq::MAX) {
         let commit = commit?;
-        if commit.verb == IMPORT_VERB || commit.is_repair() {
+        if commit.verb == Commit::IMPORT_VERB || commit.is_repair() {
             new.extend(numbering::created(&reader.changes(commit.seq)?).map(|(id, _)| id));
         }
     }
@@ -91,7 +91,7 @@ fn is_used(reader: &Reader, id: TaskId) -> Result<bool> {
     }
     for seq in seqs {
         let commit = reader.commit_of(seq)?;
-        if commit.verb != IMPORT_VERB && !commit.is_repair() {
+        if commit.verb != Commit::IMPORT_VERB && !commit.is_repair() {
             return Ok(true);
         }
     }

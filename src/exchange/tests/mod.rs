@@ -1,4 +1,5 @@
 mod histories;
+mod leading;
 mod merges;
 
 use proptest::prelude::*;

@@ -1,5 +1,7 @@
 //! Sessions, driven by the input of hooks, on a machine whose processes and clock the test controls.
 
+mod leading;
+mod proof;
 mod sessions;
 mod trails;
 

@@ -8,5 +8,8 @@ mod files;
 mod graph;
 mod history;
 mod memory;
+mod notes;
+mod proof;
 mod purge;
+mod search;
 mod views;

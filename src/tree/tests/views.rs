@@ -31,7 +31,8 @@ fn the_roster_has_exactly_the_expected_text() {
     f.put("tasks/4/sequence", "1");
     f.mkdir("tasks/9").unwrap();
     assert!(f.get("roster").contains("\n\n- «#4» ○") && f.get("roster").ends_with("- «#9» ○ (untitled)\n"));
-    assert!(f.get("stats").contains("waiting: 1\n") && f.get("stats").ends_with("estimate left: 2h 15m\n"));
+    let end = "estimate left: 2h 15m\nthe roster's blocked (waiting + blocked): 1\n";
+    assert!(f.get("stats").contains("waiting: 1\n") && f.get("stats").ends_with(end));
 }
 
 #[test]
@@ -46,6 +47,7 @@ Owner: alice, lease until 08:05
 Blocks: «#3» ⛔ End-to-end delivery tests — est 45m
 Discovered: «#4» ○ Retry reuses an expired token
 Notes:
+  tester, 2027-01-15 08:00:00:
   | Not RSA
 Breadcrumb, 2m old, from /main on main at c0ffee12:
   | DONE: keys

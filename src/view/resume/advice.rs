@@ -5,7 +5,7 @@ use super::task::ActiveTask;
 use crate::model::breadcrumb::Recovery;
 use crate::model::state::Status;
 use crate::model::text;
-use crate::view::summary::ClaimView;
+use crate::view::claim::ClaimView;
 
 impl ActiveTask {
     /// Whether git or the trail shows work that is newer than the last record.
@@ -26,13 +26,26 @@ impl ActiveTask {
         let build = (self.is_build_failing && !failed_here)
             .then(|| "run the build, and mend it if it still fails".to_owned());
         let trail = self.trail.last().into_iter().flat_map(|activity| activity.steps(&self.git));
-        self.git.steps.iter().cloned().chain(reread).chain(trail).chain(build).collect()
+        let answer =
+            self.changed.answered_by.as_ref().map(|_| "do as the answer in the notes says".to_owned());
+        let verify = self.proof.has_failed().then(|| format!("make `crumbfs verify {id}` pass"));
+        self.git
+            .steps
+            .iter()
+            .cloned()
+            .chain(reread)
+            .chain(answer)
+            .chain(trail)
+            .chain(build)
+            .chain(verify)
+            .collect()
     }
 
     pub(super) fn decide(&self) -> Recovery {
         let is_held =
             self.needs_claim && self.claim.as_ref().is_some_and(|claim| !claim.lapsed && !claim.gone);
         match self.recorded {
+            _ if self.task.awaits.is_some() => Recovery::Wait,
             _ if is_held => Recovery::Held,
             _ if !self.waits.is_empty() || matches!(self.task.status, Status::Blocked | Status::Paused) => {
                 Recovery::Wait
@@ -63,7 +76,11 @@ impl ActiveTask {
             }
             (_, Recovery::Finish) => {
                 let commit = if self.git.has_uncommitted { "see that its files are committed, " } else { "" };
-                format!("verify against tasks/{id}/task.md, {commit}then `rm -r tasks/{id}`.")
+                let end = match self.proof.needs_review {
+                    true => format!("write `review: TEXT` to tasks/{id}/status"),
+                    false => format!("`rm -r tasks/{id}`"),
+                };
+                format!("verify against tasks/{id}/task.md, {}{commit}then {end}.", self.proof.last_steps(id))
             }
             _ if self.git.has_commits
                 || !self.changed.noted_by.is_empty()
@@ -98,6 +115,12 @@ impl ActiveTask {
     }
 
     fn advice_when_waiting(&self) -> String {
+        if let Some(awaits) = self.task.awaits {
+            return format!(
+                "Recovery: wait: it {}, and the user finds that in the inbox. Leave it as it is, and take another task.\n",
+                awaits.phrase()
+            );
+        }
         let until = match self.task.status {
             _ if !self.waits.is_empty() => {
                 let needs = text::join(self.waits.iter().take(5).map(|need| format!("#{need}")), ", ");

@@ -1,7 +1,7 @@
 //! Fitting users' text into `resume`, so that it can neither fill the page nor forge a line.
 
 use crate::model::text;
-use crate::view::summary::quoted;
+use crate::view::quoting::quoted;
 
 /// Quoted text in about `limit` bytes, ending with where to find the rest.
 pub fn excerpt(content: &str, limit: usize, path: &str) -> String {

@@ -10,6 +10,7 @@ mod crash;
 mod git_report;
 mod last_task;
 mod layout;
+mod proof;
 mod record;
 mod task;
 
@@ -30,6 +31,7 @@ use super::unmounted::Unmounted;
 use crate::git::{Baseline, Changes};
 use crate::model::breadcrumb::Recovery;
 use crate::model::change::Scope;
+use crate::model::filter::Filter;
 use crate::model::graph::TaskSet;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::state::Status;
@@ -126,7 +128,7 @@ impl Resume {
         }
         let shown: Vec<&str> =
             tasks.iter().flat_map(|task| &task.trail).map(|activity| activity.session.as_str()).collect();
-        let ready = TaskLines::ready_in(reader, &outstanding, READY)?;
+        let ready = TaskLines::ready(reader, &outstanding, &Filter::default(), READY)?;
         let is_stuck = ready.0.is_empty() && !outstanding.tasks().is_empty();
         let mut causes = if is_stuck { queue::causes(reader, &outstanding)? } else { Vec::new() };
         // A reader with work to go on with needs no more.

@@ -8,7 +8,7 @@ use crate::model::state::{State, Status};
 use crate::model::time::Span;
 use crate::model::{Result, TaskId, text};
 use crate::ops::claim_check::ClaimCheck;
-use crate::ops::context;
+use crate::ops::{context, requests};
 use crate::store::Reader;
 
 /// How many changed lines of a definition are shown, and how many changes of a status are followed back.
@@ -41,6 +41,8 @@ fn starts(reader: &Reader, id: TaskId) -> Result<Vec<Commit>> {
         let (Some(commit), Edit::Set(json)) = (reader.commit(logged.seq)?, &logged.edit) else { break };
         let is_taken_again = starts.first().is_some_and(|later| later.at < commit.at.plus(PAUSE));
         match State::decode(json).status {
+            // Whoever answers hands the task back, and does not take it over.
+            Status::InProgress | Status::Open if commit.verb == requests::ANSWERED => {}
             Status::InProgress => starts.insert(0, commit),
             Status::Blocked | Status::Paused => {}
             Status::Open if commit.verb == "reclaimed" || commit.verb == "released" && is_taken_again => {}
@@ -90,6 +92,8 @@ pub struct StoreChanges {
     pub definition: Vec<String>,
     /// Who added notes.
     pub noted_by: Vec<String>,
+    /// Who answered its question, or sent its review back.
+    pub answered_by: Option<String>,
 }
 
 impl StoreChanges {
@@ -102,7 +106,7 @@ impl StoreChanges {
     ) -> Result<Self> {
         let mut found = Self::default();
         for (name, seq) in reader.changes_after(Scope::Task(id), record.seq)? {
-            let Some(Commit { actor, .. }) = [NOTES, DEFINITION]
+            let Some(Commit { actor, verb, .. }) = [NOTES, DEFINITION]
                 .contains(&name.as_str())
                 .then(|| reader.commit(seq))
                 .transpose()?
@@ -112,6 +116,8 @@ impl StoreChanges {
             };
             if name == DEFINITION {
                 found.defined_by.get_or_insert(actor);
+            } else if verb == requests::ANSWERED {
+                found.answered_by.get_or_insert(actor);
             } else if !is_own(&actor) && !found.noted_by.contains(&actor) {
                 found.noted_by.push(actor);
             }

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::activity::{Activity, SessionTrail};
 use super::git_report::{self, GitReport};
 use super::layout::{excerpt, joined};
+use super::proof::OpenProof;
 use super::record::{LastRecord, StoreChanges};
 use crate::git::{Baseline, Changes, Place};
 use crate::model::breadcrumb::{Breadcrumb, Recovery};
@@ -16,9 +17,10 @@ use crate::model::time::Time;
 use crate::model::trail::{Action, Outcome, Step};
 use crate::model::{Result, TaskId, text};
 use crate::ops::claim_check::ClaimCheck;
-use crate::ops::{context, task};
+use crate::ops::context;
 use crate::store::Reader;
-use crate::view::summary::ClaimView;
+use crate::view::claim::ClaimView;
+use crate::view::notes::Notes;
 use crate::view::task_line::{TaskLine, TaskLines};
 
 const NOTES: usize = 5;
@@ -35,6 +37,9 @@ pub struct ActiveTask {
     discovered: Vec<TaskId>,
     /// The last few lines.
     notes: Vec<String>,
+    /// The same, split by author.
+    note_entries: Notes,
+    pub(super) proof: OpenProof,
     breadcrumb: Option<SavedBreadcrumb>,
     pub(super) recovery: Recovery,
     /// What git shows since the last record.
@@ -115,8 +120,8 @@ impl ActiveTask {
             ("Blocks", &blocks),
             ("Discovered", &discovered),
         ];
-        let all_notes = reader.text(&task::notes(id))?.unwrap_or_default();
-        let all_notes: Vec<&str> = text::lines(&all_notes).filter(|line| !line.trim().is_empty()).collect();
+        let all_notes = Notes::load(reader, id)?;
+        let note_entries = all_notes.latest(NOTES);
         let changes_since = |record: &LastRecord| {
             let session = holder.and_then(|holder| claims.session_claim(id, holder));
             // With no session, the log cannot tell an agent from a person under the same login.
@@ -132,11 +137,10 @@ impl ActiveTask {
             task: TaskLine::new(reader, outstanding, task)?,
             claim: ClaimView::of(reader, claims, task)?,
             links: link_lines(reader, id, links)?,
-            notes: all_notes[all_notes.len().saturating_sub(NOTES)..]
-                .iter()
-                .map(|line| (*line).to_owned())
-                .collect(),
-            has_more_notes: all_notes.len() > NOTES,
+            notes: note_entries.lines().map(str::to_owned).collect(),
+            note_entries,
+            has_more_notes: all_notes.lines().count() > NOTES,
+            proof: OpenProof::load(reader, id)?,
             changed: record.as_ref().map(changes_since).transpose()?.unwrap_or_default(),
             baseline: record.as_ref().map(|record| record.baseline.clone()),
             takeover: record.as_ref().and_then(|record| record.takeover.clone()),
@@ -243,7 +247,7 @@ impl ActiveTask {
             } else {
                 "Notes:\n".to_owned()
             });
-            page.push_str(&excerpt(&self.notes.join("\n"), part, &path));
+            page.push_str(&self.note_entries.excerpt(part, |note, size| excerpt(note, size, &path)));
         }
         if let Some(SavedBreadcrumb { text: content, age, tree, branch, revision, kept_at, .. }) =
             &self.breadcrumb
@@ -263,12 +267,15 @@ impl ActiveTask {
             let path = kept_at.clone().unwrap_or_else(|| format!("tasks/{id}/progress"));
             page.push_str(&excerpt(content, share, &path));
         }
-        page + &self.since_then(part) + &self.advice()
+        page + &self.since_then(part) + &self.proof.text(id, part * 2) + &self.advice()
     }
 
     fn heading(&self) -> String {
         let mut lines = vec![format!("\n## {}", text::shorten(&self.task.to_string(), 300))];
-        if let (Status::Blocked | Status::Paused, Some(reason)) = (self.task.status, &self.task.reason) {
+        if let Some(holdup) = self.task.holdup().filter(|_| self.task.awaits.is_some()) {
+            lines.push(format!("Status: {}", text::one_line(&holdup)));
+        } else if let (Status::Blocked | Status::Paused, Some(reason)) = (self.task.status, &self.task.reason)
+        {
             lines.push(format!(
                 "Status: {} {}",
                 self.task.status.name(),
@@ -302,6 +309,12 @@ impl ActiveTask {
         if let Some(actor) = &self.changed.defined_by {
             page.push_str(&format!("{since}, {} changed tasks/{id}/task.md:\n", text::one_line(actor)));
             page.push_str(&excerpt(&joined(&self.changed.definition), size, &format!("tasks/{id}/task.md")));
+        }
+        if let Some(actor) = &self.changed.answered_by {
+            page.push_str(&format!(
+                "{since}, {} answered in the notes, and handed the task back.\n",
+                text::one_line(actor)
+            ));
         }
         if !self.changed.noted_by.is_empty() {
             let actors = text::join(self.changed.noted_by.iter().take(3), ", ");

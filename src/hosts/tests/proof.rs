@@ -1,0 +1,211 @@
+//! What `done-needs` asks, and the record of a closed task.
+
+use std::fs;
+
+use super::{Agent, named};
+use crate::commands::files::Remove;
+use crate::commands::maintenance::Configure;
+use crate::commands::verify::VerifyStep;
+use crate::git::Contents;
+use crate::model::state::Status;
+use crate::model::{Error, Kind, TaskId};
+use crate::ops::{Force, status};
+use crate::tree::testing::Fixture;
+
+const TASK: &str =
+    "---\nestimate: 1h\nverify: make test\n---\nSign\n\n## Acceptance criteria\n- [ ] signs\n- [x] fast\n";
+
+/// In a real folder, which has the file `code`.
+fn needing(needs: &str) -> Fixture {
+    let f = Fixture::with(&[TASK]);
+    f.runner().run(Configure { setting: Some("done-needs".into()), value: Some(needs.into()) }).unwrap();
+    in_new_tree(&f, "main")
+}
+
+fn in_new_tree(f: &Fixture, name: &str) -> Fixture {
+    let top = f.folder.path().join(name);
+    fs::create_dir(&top).unwrap();
+    fs::write(top.join("code"), name).unwrap();
+    f.in_tree(top.to_str().unwrap())
+}
+
+fn verify(f: &Fixture, exit_code: u8, output: &str) {
+    let planned = f.runner().run(VerifyStep::Begin { task: "1".into(), typed: vec![] }).unwrap().unwrap();
+    let files = (exit_code == 0).then(|| Contents::read(&planned.top, &[]).unwrap().hash());
+    let record = VerifyStep::Record {
+        task: planned.task,
+        command: planned.command,
+        exit_code,
+        files,
+        output: output.into(),
+    };
+    f.runner().run(record).unwrap();
+}
+
+fn remove(f: &Fixture) -> Result<(), Error> {
+    f.runner().run(Remove { recursive: true, paths: vec!["tasks/1".into()] })
+}
+
+fn tick(f: &Fixture) {
+    f.put("tasks/1/task.md", &f.get("tasks/1/task.md").replace("[ ]", "[x]"));
+}
+
+#[test]
+fn a_refusal_says_exactly_what_is_unmet_and_how_to_meet_it() {
+    let f = needing("Review, criteria verify");
+    assert_eq!(
+        remove(&f).unwrap_err(),
+        Kind::Busy.because(
+            "task 1 cannot be done yet: criteria not ticked, 1 of 2: 1 \"signs\"; its verify command has not been run; \
+             it has not been reviewed",
+            "meet them, and tick their boxes in tasks/1/task.md or with `crumbfs edit 1 --tick 1`; then run \
+             `crumbfs verify 1`; then ask for a review with `crumbfs review 1`, or write `review: TEXT` to its status"
+        )
+    );
+    f.put("tasks/1/status", "cancelled");
+    assert_eq!(f.refusal("tasks/1/status", "done"), Kind::Busy);
+}
+
+#[test]
+fn a_pass_counts_only_for_the_same_command_on_the_same_files() {
+    let (f, cause) = (needing("verify"), |f: &Fixture| remove(f).unwrap_err().cause);
+    verify(&f, 2, "");
+    assert!(cause(&f).ends_with("its verify command failed"));
+    verify(&f, 0, "");
+    for (file, content) in [("code", "changed"), ("new", "")] {
+        fs::write(f.actor.top.join(file), content).unwrap();
+        assert!(cause(&f).ends_with("passed on code that has changed since"));
+        verify(&f, 0, "");
+    }
+    assert!(cause(&in_new_tree(&f, "other")).ends_with("changed since"));
+    f.put("tasks/1/task.md", &TASK.replace("make test", "true"));
+    assert!(cause(&f).ends_with("has not been run"));
+    f.put("tasks/1/task.md", TASK);
+    remove(&f).unwrap();
+}
+
+#[test]
+fn one_save_can_tick_the_last_box_and_close_but_cannot_untick_one_and_close() {
+    let (f, closing) = (needing("criteria"), TASK.replacen("---\n", "---\nstatus: done\n", 1));
+    tick(&f);
+    assert_eq!(f.refusal("tasks/1/task.md", &closing), Kind::Busy);
+    f.put("tasks/1/task.md", TASK);
+    f.put("tasks/1/task.md", &closing.replace("[ ]", "[x]"));
+    assert_eq!(f.get("tasks/1/status"), "done\n");
+}
+
+#[test]
+fn an_agent_cannot_approve_its_own_review_by_any_name_or_after_a_crash() {
+    let f = needing("review");
+    let bob = Agent::start(&f, &[101]).claim(1, "bob");
+    bob.save("tasks/1/status", "review").unwrap();
+    let force =
+        |f: &Fixture| f.change(|tx| status::set(tx, TaskId::new(1).unwrap(), Status::Done, None, Force::Yes));
+    let child = Agent::start_as(&f, crate::hosts::Host::Codex, "child", &[202, 101]);
+    for own in [bob.shell(), named(&bob.shell(), "lead"), child.shell(), named(&f, "bob")] {
+        assert_eq!(remove(&own).unwrap_err().kind, Kind::Busy);
+    }
+    assert!(force(&bob.shell()).unwrap_err().cause.contains("cannot approve"));
+    bob.kill();
+    child.kill();
+    assert!(remove(&Agent::start(&f, &[103]).shell()).unwrap_err().cause.contains("cannot approve"));
+    remove(&f).unwrap();
+    assert!(f.get("archive/1/summary").contains("approved by: tester\n"));
+}
+
+#[test]
+fn with_no_sessions_a_reviewer_is_told_from_the_requester_by_name_or_by_work_tree() {
+    for reviewer in [|f: &Fixture| named(f, "lead"), |f: &Fixture| f.in_tree("/lead")] {
+        let f = needing("review");
+        f.put("tasks/1/owner", "bob");
+        f.put("tasks/1/status", "review");
+        assert!(remove(&f).unwrap_err().fix.contains("`crumbfs done 1 --as NAME`"));
+        remove(&reviewer(&f)).unwrap();
+    }
+}
+
+#[test]
+fn a_reviewer_judges_the_files_where_they_passed() {
+    let lead = needing("criteria,verify,review");
+    let bob = named(&in_new_tree(&lead, "bob"), "bob");
+    bob.put("tasks/1/owner", "bob");
+    bob.put("tasks/1/status", "review");
+    assert!(lead.get("errors").contains("cannot be approved yet: criteria not ticked"));
+    tick(&bob);
+    verify(&bob, 0, "");
+    assert!(lead.get("inbox").contains("\n  criteria 2 of 2 ticked · verify passed\n"));
+    fs::write(bob.actor.top.join("code"), "changed").unwrap();
+    assert!(remove(&lead).unwrap_err().cause.ends_with("changed since"));
+    verify(&bob, 0, "");
+    remove(&lead).unwrap();
+}
+
+#[test]
+fn with_the_setting_off_the_record_says_what_was_not_met() {
+    let f = needing("off");
+    let bob = named(&f, "bob");
+    bob.put("tasks/1/owner", "bob");
+    f.advance(3000);
+    bob.put("tasks/1/status", "ask: hex?");
+    f.advance(7200);
+    f.put("tasks/1/status", "answer: yes");
+    bob.put("tasks/1/progress", "DONE: signing");
+    verify(&bob, 0, "");
+    fs::write(f.actor.top.join("code"), "changed").unwrap();
+    f.advance(1200);
+    bob.put("tasks/1/status", "review");
+    bob.runner().run(Remove { recursive: false, paths: vec!["tasks/1/summary/x".into()] }).unwrap_err();
+    remove(&bob).unwrap();
+    let summary = f.get("archive/1/summary");
+    let expected = "\
+worked on by: bob
+closed: 2027-01-15 11:10:00 by bob
+took: 1h 10m, against an estimate of 1h
+branch: main
+criteria: 1 of 2 ticked
+verify: make test
+verify result: passed on code that has changed since (exit code 0, run by bob at 2027-01-15 10:50:00)
+not met: criteria, verify, review
+";
+    assert!(
+        summary.contains(expected) && summary.contains("last breadcrumb:\n  | DONE: signing\n"),
+        "{summary}"
+    );
+    f.restore("1").unwrap();
+    assert!(f.get("inbox").starts_with("Review for bob"));
+}
+
+#[test]
+fn a_closed_task_shows_no_last_error() {
+    let f = needing("criteria");
+    remove(&f).unwrap_err();
+    assert!(f.get("tasks/1/summary").contains("last error"));
+    tick(&f);
+    remove(&f).unwrap();
+    assert!(!f.get("archive/1/summary").contains("last error"));
+}
+
+#[test]
+fn resume_has_the_masked_end_of_a_failure_and_nothing_else_does() {
+    let f = needing("review");
+    f.put("tasks/1/progress", "DONE: all of it");
+    verify(
+        &f,
+        3,
+        &format!("{}API_KEY=hunter2abc\nassertion failed: left != right\n", "compiling\n".repeat(900)),
+    );
+    let resume = f.get("resume");
+    assert!(resume.contains("  | API_KEY=***\n  | assertion failed: left != right\nRecovery: continue: make `crumbfs verify 1` pass"), "{resume}");
+    f.look(|reader| {
+        reader.each_logged_value(|_, bytes| assert!(!String::from_utf8_lossy(bytes).contains("assertion")))
+    });
+    f.actor.trail.turn(false).unwrap();
+    assert!(f.get("resume").contains("with exit code 3.\n"));
+    verify(&f, 0, "");
+    let resume = f.get("resume");
+    assert!(
+        resume.contains("tick its remaining criteria")
+            && resume.contains("then write `review: TEXT` to tasks/1/status."),
+        "{resume}"
+    );
+}

@@ -1,0 +1,184 @@
+//! Proof of done: whether a task meets what `done-needs` asks, and who may approve its review.
+
+use super::claim_check::ClaimCheck;
+use super::{Force, config, verify};
+use crate::model::criteria::{self, Count, Criterion};
+use crate::model::index_row::TaskIndexRow;
+use crate::model::lease::is_same_name;
+use crate::model::proof::{Proof, Requirement, Verdict};
+use crate::model::record::DEFINITION;
+use crate::model::request::{Awaits, Request};
+use crate::model::verify::Run;
+use crate::model::{self, Error, Kind, Result, TaskId, text};
+use crate::store::{Reader, Tx};
+
+const MAX_NAMED_CRITERIA: usize = 5;
+
+/// What a task has to show, as far as the store alone can tell.
+#[derive(Debug, Default)]
+pub struct Evidence {
+    pub criteria: Vec<Criterion>,
+    pub command: Option<String>,
+    pub last_run: Option<Run>,
+    /// A pass may be on files that have changed since.
+    pub verdict: Option<Verdict>,
+}
+
+impl Evidence {
+    pub fn of(reader: &Reader, id: TaskId) -> Result<Self> {
+        let record = reader.record(id)?;
+        let source = record.get(DEFINITION).unwrap_or_default();
+        let (command, last_run) = (model::verify::command(source), verify::last_run(&record));
+        let verdict = Verdict::of(command.as_deref(), last_run.as_ref());
+        Ok(Self { criteria: criteria::parse(source), command, last_run, verdict })
+    }
+
+    /// Of criteria and verify, the ones that it does not meet. A task that has neither meets both.
+    fn unmet(&self) -> Vec<Requirement> {
+        let has_unticked = self.criteria.iter().any(|criterion| !criterion.ticked);
+        let is_unverified = self.verdict.is_some_and(|verdict| verdict != Verdict::Passed);
+        [has_unticked.then_some(Requirement::Criteria), is_unverified.then_some(Requirement::Verify)]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+}
+
+/// Whether the actor is the agent that made a request, or one that carries on in its place.
+pub fn is_requester(tx: &Tx, task: &TaskIndexRow, request: &Request) -> Result<bool> {
+    is_requester_as(tx, task, request, tx.name())
+}
+
+fn is_requester_as(
+    reader: &Reader,
+    task: &TaskIndexRow,
+    request: &Request,
+    name: Option<&str>,
+) -> Result<bool> {
+    let (by, holder) = (&request.by, task.state.holder.as_ref());
+    let has_its_name = name.is_some_and(|name| {
+        is_same_name(name, &by.name) || holder.is_some_and(|holder| holder.is_named(name))
+    });
+    let is_in_its_tree = reader.is_here(&by.origin, &by.host, &by.tree)?;
+    let Some(session) = &reader.actor.session else {
+        // With no name and no session, all that tells two writers apart is their login and their work tree.
+        return Ok(has_its_name
+            || name.is_none() && is_in_its_tree && by.session.is_none() && by.name == reader.actor.user);
+    };
+    let claims = ClaimCheck::new(reader)?;
+    let carries_on = match holder {
+        Some(holder) => claims.may_write(task.id, holder, None),
+        None => is_in_its_tree && !claims.is_live(by.session.as_deref())?,
+    };
+    Ok(has_its_name
+        || by.session.as_ref().is_some_and(|own| session.acts_for.contains(own))
+        || name.is_none() && carries_on)
+}
+
+/// Whether the task awaits a review that an actor under this name may give.
+pub fn is_reviewer(reader: &Reader, task: &TaskIndexRow, name: Option<&str>) -> Result<bool> {
+    let Some(request) = reader.request(task)?.filter(|request| request.awaits == Awaits::Review) else {
+        return Ok(false);
+    };
+    Ok(!is_requester_as(reader, task, &request, name)?)
+}
+
+/// The proof of a task that is about to be marked done. It fails if that lacks something which `done-needs` asks.
+pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, is_approval: bool, force: Force) -> Result<Proof> {
+    let (mut evidence, required) = (Evidence::of(tx, task.id)?, config::done_needs(tx)?);
+    if let (Some(Verdict::Passed), Some(run)) = (evidence.verdict, &evidence.last_run) {
+        let is_current = match verify::hash_of_files(tx, run, is_approval) {
+            Ok(hash) => Some(hash) == run.files,
+            // Files that cannot be read must not stop a closing that needs no proof.
+            Err(_) if tx.file_hashes.wanted.is_none() && !required.contains(&Requirement::Verify) => false,
+            Err(error) => return Err(error),
+        };
+        evidence.verdict = Some(if is_current { Verdict::Passed } else { Verdict::Outdated });
+    }
+    let awaits_review = tx.request(task)?.is_some_and(|request| request.awaits == Awaits::Review);
+    let mut not_met = evidence.unmet();
+    not_met.extend(
+        (!is_approval && (awaits_review || required.contains(&Requirement::Review)))
+            .then_some(Requirement::Review),
+    );
+    let blocking =
+        Vec::from_iter(not_met.iter().copied().filter(|unmet| is_blocking(*unmet, &required, &evidence)));
+    // The setting is there to hold agents to it, so only a person can override it.
+    if !blocking.is_empty() && (force == Force::No || tx.actor.session.is_some()) {
+        let (cause, fix) = explain(tx, task.id, &blocking, &evidence, awaits_review);
+        return Err(Kind::Busy.because(format!("task {} cannot be done yet: {cause}", task.id), fix));
+    }
+    Ok(Proof {
+        criteria: Count::of(&evidence.criteria),
+        verify: evidence.verdict,
+        approved_by: is_approval.then(|| tx.author_name().to_owned()),
+        not_met,
+    })
+}
+
+/// A command that was removed cannot be made to pass. The record still tells of it.
+fn is_blocking(unmet: Requirement, required: &[Requirement], evidence: &Evidence) -> bool {
+    required.contains(&unmet) && !(unmet == Requirement::Verify && evidence.verdict == Some(Verdict::Removed))
+}
+
+/// Tells the worker now what would stop its reviewer later.
+pub(super) fn warn_before_review(tx: &mut Tx, task: &TaskIndexRow) -> Result<()> {
+    let (id, evidence, required) = (task.id, Evidence::of(tx, task.id)?, config::done_needs(tx)?);
+    let mut blocking = evidence.unmet();
+    blocking.retain(|unmet| is_blocking(*unmet, &required, &evidence));
+    if blocking.is_empty() {
+        return Ok(());
+    }
+    let (cause, fix) = explain(tx, id, &blocking, &evidence, true);
+    let cause = format!("the review is requested, but task {id} cannot be approved yet: {cause}");
+    tx.warn(format!("tasks/{id}/status"), Some(id), Error { kind: Kind::Busy, cause, fix })
+}
+
+/// The cause and the fix.
+fn explain(
+    reader: &Reader,
+    id: TaskId,
+    unmet: &[Requirement],
+    evidence: &Evidence,
+    awaits_review: bool,
+) -> (String, String) {
+    let explain_one = |unmet: &Requirement| match unmet {
+        Requirement::Criteria => explain_criteria(id, &evidence.criteria),
+        Requirement::Verify => {
+            let (verdict, run) =
+                (evidence.verdict.unwrap_or(Verdict::NotRun), format!("run `crumbfs verify {id}`"));
+            let fix = if verdict == Verdict::Failed { format!("mend the failure and {run}") } else { run };
+            (format!("its verify command {}", verdict.phrase()), fix)
+        }
+        Requirement::Review if awaits_review => (
+            "its review is still open, and whoever asked for a review cannot approve it".to_owned(),
+            match reader.actor.session {
+                Some(_) => "leave it for the reviewer, and take another task".to_owned(),
+                None => format!("leave it for the reviewer, who runs `crumbfs done {id} --as NAME`"),
+            },
+        ),
+        Requirement::Review => (
+            "it has not been reviewed".to_owned(),
+            format!("ask for a review with `crumbfs review {id}`, or write `review: TEXT` to its status"),
+        ),
+    };
+    let (causes, fixes): (Vec<String>, Vec<String>) = unmet.iter().map(explain_one).unzip();
+    (causes.join("; "), fixes.join("; then "))
+}
+
+fn explain_criteria(id: TaskId, criteria: &[Criterion]) -> (String, String) {
+    let open = Vec::from_iter(criteria.iter().zip(1..).filter(|(criterion, _)| !criterion.ticked));
+    let named = &open[..open.len().min(MAX_NAMED_CRITERIA)];
+    let names = text::join(
+        named.iter().map(|(criterion, number)| format!("{number} {}", text::quote(&criterion.text))),
+        ", ",
+    );
+    let more = if open.len() > named.len() { ", and more" } else { "" };
+    let numbers = text::join(named.iter().map(|(_, number): &(_, usize)| number), ",");
+    (
+        format!("criteria not ticked, {} of {}: {names}{more}", open.len(), criteria.len()),
+        format!(
+            "meet them, and tick their boxes in tasks/{id}/task.md or with `crumbfs edit {id} --tick {numbers}`"
+        ),
+    )
+}

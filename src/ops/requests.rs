@@ -1,0 +1,181 @@
+//! Asking a question, asking for a review, and answering either.
+
+use serde_json::json;
+
+use super::claim_check::{self, ClaimCheck};
+use super::{Force, Mode, adoption, blank, proof, status, task};
+use crate::model::index_row::TaskIndexRow;
+use crate::model::record::TaskFile;
+use crate::model::request::{Awaits, Message, MessageKind, Request};
+use crate::model::session::push_bounded;
+use crate::model::state::Status;
+use crate::model::{Kind, Result, TaskId, text};
+use crate::store::Tx;
+
+pub const ANSWERED: &str = "answered";
+/// The notes have the whole text.
+const REASON_BYTES: usize = 1000;
+
+/// A save of `status`.
+pub fn save_status(tx: &mut Tx, id: TaskId, bytes: &[u8]) -> Result<()> {
+    if bytes.is_empty() {
+        return Err(blank("status"));
+    }
+    let written = text::utf8(bytes)?;
+    // An answer is no status, so the file must not go on showing it.
+    if write_status(tx, id, written)? {
+        Ok(())
+    } else {
+        task::keep_original_text(tx, id, TaskFile::Status, written)
+    }
+}
+
+/// A status and its reason, or a message. Returns whether it was an answer.
+pub fn write_status(tx: &mut Tx, id: TaskId, written: &str) -> Result<bool> {
+    match Message::parse(written) {
+        Some(message) => send(tx, id, &message).map(|()| message.kind == MessageKind::Answer),
+        None => {
+            Status::parse(written).and_then(|(status, reason)| set_status(tx, id, status, reason, Force::No))
+        }
+    }
+}
+
+/// Reopening a task that is blocked in someone else's hands gives it back to them, as an answer does. Returns
+/// whether that happened.
+pub fn set_status(
+    tx: &mut Tx,
+    id: TaskId,
+    status: Status,
+    reason: Option<String>,
+    force: Force,
+) -> Result<bool> {
+    let task = task::live(tx, id)?;
+    if status == Status::Open && force == Force::No && unblocks_for_another(tx, &task)? {
+        let text = reason.unwrap_or_else(|| "Go on; it is unblocked.".to_owned());
+        return send(tx, id, &Message::new(MessageKind::Answer, &text)).map(|()| true);
+    }
+    status::set(tx, id, status, reason, force).map(|()| false)
+}
+
+fn unblocks_for_another(tx: &Tx, task: &TaskIndexRow) -> Result<bool> {
+    if let Some(request) = tx.request(task)? {
+        return Ok(!proof::is_requester(tx, task, &request)?);
+    }
+    let Some(holder) = task.state.holder.as_ref().filter(|_| task.state.status == Status::Blocked) else {
+        return Ok(false);
+    };
+    // An agent that has lost its claim must still be refused. It can write `answer:` if it means that.
+    let (claims, is_person) = (ClaimCheck::new(tx)?, tx.name().is_none() && tx.actor.session.is_none());
+    let is_live_sessions = claims.owner(task.id, holder).is_some() && !claims.is_gone(task.id, holder);
+    Ok(is_person && (is_live_sessions || !claims.is_holder(task.id, holder, None)))
+}
+
+pub fn send(tx: &mut Tx, id: TaskId, message: &Message) -> Result<()> {
+    if message.text.is_empty() && message.kind != MessageKind::Request(Awaits::Review) {
+        return Err(Kind::Invalid
+            .because("a question or an answer needs its text", "write it like `ask: hex or base64?`"));
+    }
+    match message.kind {
+        MessageKind::Request(awaits) => request(tx, id, awaits, message),
+        MessageKind::Answer => answer(tx, id, message),
+    }
+}
+
+fn request(tx: &mut Tx, id: TaskId, awaits: Awaits, message: &Message) -> Result<()> {
+    adoption::before_write(tx, id)?;
+    let task = task::live(tx, id)?;
+    if !task.is_outstanding() {
+        let cause = format!("task {id} is {}", task.state.status.name());
+        return Err(
+            Kind::Busy.because(cause, format!("run `crumbfs reopen {id}` first, or write to its notes"))
+        );
+    }
+    claim_check::check(tx, &task, tx.name())?;
+    let earlier = tx.request(&task)?;
+    let pending = task
+        .state
+        .reason
+        .as_deref()
+        .filter(|_| earlier.as_ref().is_some_and(|earlier| earlier.awaits == awaits));
+    let new = as_reason(&message.text);
+    let reason = match pending {
+        // A tool may make the same save twice.
+        Some(pending) if pending.split(" · ").any(|part| Some(part) == new.as_deref()) => return Ok(()),
+        // A second question must not hide the first from the inbox.
+        Some(pending) if awaits == Awaits::Answer => as_reason(&format!("{pending} · {}", message.text)),
+        _ => new,
+    };
+    let is_in_progress = task.state.status == Status::InProgress && task.state.holder.is_none();
+    let was_unclaimed_work = earlier.map_or(is_in_progress, |earlier| earlier.was_unclaimed_work);
+    tx.event(
+        "asked",
+        if awaits == Awaits::Review { format!("for a review of #{id}") } else { format!("about #{id}") },
+    );
+    let request = Request { awaits, by: tx.author()?, was_unclaimed_work };
+    let state = task.state.with_status(Status::Blocked, reason);
+    task::set_state_with(tx, id, &state, Request::KEY, Some(json!(request)))?;
+    task::add_signed_note(tx, id, &message.note())?;
+    if task.state.holder.is_none() {
+        tell_session_later(tx, id)?;
+    }
+    if awaits == Awaits::Review { proof::warn_before_review(tx, &task) } else { Ok(()) }
+}
+
+fn as_reason(written: &str) -> Option<String> {
+    let line = text::join(written.split_whitespace(), " ");
+    (!line.is_empty()).then(|| text::shorten(&line, REASON_BYTES).into_owned())
+}
+
+/// A session hears of the tasks that it holds. This makes it hear of this one too.
+fn tell_session_later(tx: &mut Tx, id: TaskId) -> Result<()> {
+    let Some(identity) = &tx.actor.session else { return Ok(()) };
+    let Some(mut session) = tx.session(&identity.principal)? else { return Ok(()) };
+    push_bounded(&mut session.told.awaited, id);
+    tx.save_session(&session)
+}
+
+/// Anyone may answer. The task goes back to its holder with a fresh lease, or else back to the queue.
+fn answer(tx: &mut Tx, id: TaskId, message: &Message) -> Result<()> {
+    let task = task::live(tx, id)?;
+    if task.state.status != Status::Blocked {
+        return Err(Kind::Busy.because(
+            format!("task {id} is {}, and awaits no answer", task.state.status.name()),
+            format!(
+                "see in its notes whether someone has answered, and add yours with `crumbfs note {id} TEXT`"
+            ),
+        ));
+    }
+    let goes_on =
+        task.state.holder.is_some() || tx.request(&task)?.is_some_and(|request| request.was_unclaimed_work);
+    tx.event(ANSWERED, format!("#{id}"));
+    let status = if goes_on { Status::InProgress } else { Status::Open };
+    task::set_state(tx, id, &task.state.with_status(status, None))?;
+    task::add_signed_note(tx, id, &message.note())?;
+    status::restart_lease(tx, &task)
+}
+
+/// Adds to a message that is written in pieces, as a shell writes each line. `before` is what was sent already.
+/// Returns `false` if that was no message.
+pub fn amend(tx: &mut Tx, id: TaskId, before: &[u8], written: &[u8]) -> Result<bool> {
+    let (before, written) = (text::utf8(before)?, text::utf8(written)?);
+    let (Some(first), Some(rest)) = (Message::parse(before), written.strip_prefix(before)) else {
+        return Ok(false);
+    };
+    let Some(whole) = Message::parse(written).filter(|whole| whole.kind == first.kind) else {
+        return Ok(false);
+    };
+    if whole == first {
+        return Ok(true);
+    }
+    let task = task::live(tx, id)?;
+    if first.kind == MessageKind::Answer {
+        tx.event(ANSWERED, format!("#{id}"));
+    } else if tx.request(&task)?.is_some() {
+        let (reason, start) =
+            (task.state.reason.clone().unwrap_or_default(), as_reason(&first.text).unwrap_or_default());
+        let reason = as_reason(&format!("{}{}", reason.strip_suffix(&start).unwrap_or(&reason), whole.text));
+        task::set_state(tx, id, &task.state.with_status(Status::Blocked, reason))?;
+        task::keep_original_text(tx, id, TaskFile::Status, written)?;
+    }
+    task::save_notes(tx, id, text::ended(rest).as_bytes(), Mode::Append).map(|()| true)
+}

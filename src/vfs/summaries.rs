@@ -1,0 +1,51 @@
+//! A task's mounted `summary`. Each `stat` generates it, so the commits that git found are kept for a while.
+
+use std::collections::HashMap;
+
+use parking_lot::Mutex;
+
+use super::resume::Git;
+use crate::commands::Runner;
+use crate::commands::find::commits_of;
+use crate::git::Work;
+use crate::model::Result;
+use crate::model::time::{Span, Time};
+use crate::tree::{self, TaskDir};
+
+/// A commit in the mount's own work tree shows at once, and one in another after this long at most.
+const KEPT: Span = Span::minutes(1);
+
+struct Answer {
+    at: Time,
+    revision: Option<String>,
+    commits: Option<Vec<String>>,
+}
+
+#[derive(Default)]
+pub(super) struct Summaries(Mutex<HashMap<Work, Answer>>);
+
+impl Summaries {
+    /// Also gives the time of the task's last change.
+    pub fn generate(&self, runner: &Runner, dir: &TaskDir, git: Git) -> Result<(Vec<u8>, Time)> {
+        let (mut summary, changed, now) = runner.read(|reader| {
+            Ok((tree::summary(reader, dir)?, reader.changed_at(dir.id, |_| true)?, reader.now))
+        })?;
+        summary.add_commits(|work| {
+            let (revision, is_recent) =
+                ((runner.actor().checkout)().revision, |at: Time| (at..at.plus(KEPT)).contains(&now));
+            match self.0.lock().get(work) {
+                Some(kept) if git == Git::LastAnswers || is_recent(kept.at) && kept.revision == revision => {
+                    return kept.commits.clone();
+                }
+                None if git == Git::LastAnswers => return Some(Vec::new()),
+                _ => {}
+            }
+            let commits = commits_of(runner, work);
+            let mut answers = self.0.lock();
+            answers.retain(|_, kept| is_recent(kept.at));
+            answers.insert(work.clone(), Answer { at: now, revision, commits: commits.clone() });
+            commits
+        });
+        Ok((summary.to_string().into_bytes(), changed))
+    }
+}

@@ -1,0 +1,196 @@
+//! What waits on a person, each with the command that settles it.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::quoting::quoted;
+use super::task_line::TaskLine;
+use crate::model::change::Scope;
+use crate::model::criteria::Count;
+use crate::model::graph::TaskSet;
+use crate::model::index_row::TaskIndexRow;
+use crate::model::name::{self, TaskEntry};
+use crate::model::problem::Problem;
+use crate::model::record::STATE;
+use crate::model::request::{Awaits, Request};
+use crate::model::state::Status;
+use crate::model::time::{Span, Time};
+use crate::model::{Result, text};
+use crate::ops::claim_check::ClaimCheck;
+use crate::ops::proof::Evidence;
+use crate::ops::{queue, task};
+use crate::store::Reader;
+
+/// The local setting that says up to when conflicts have been dismissed.
+pub const DISMISSED: &str = "conflicts dismissed";
+
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+pub struct Inbox(pub Vec<Item>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum ItemKind {
+    Question,
+    Review,
+    GoneHolder,
+    Conflict,
+    FinishedEpic,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Item {
+    kind: ItemKind,
+    task: Option<TaskLine>,
+    /// The file that a conflict is in.
+    path: Option<String>,
+    /// The agent that it comes from, or is about.
+    from: Option<String>,
+    since: Time,
+    text: String,
+    /// For a review, how its criteria and its `verify` command stand.
+    proof: Option<String>,
+    fix: String,
+    #[serde(skip)]
+    age: Span,
+}
+
+impl Item {
+    fn new(kind: ItemKind, since: Time, text: String, fix: String) -> Self {
+        Self { kind, task: None, path: None, from: None, since, text, proof: None, fix, age: Span(0) }
+    }
+}
+
+impl Inbox {
+    pub fn load(reader: &Reader) -> Result<Self> {
+        let (outstanding, claims, mut items) =
+            (reader.outstanding_tasks()?, ClaimCheck::new(reader)?, conflicts(reader)?);
+        for task in outstanding.tasks() {
+            let item = match reader.request(task)? {
+                Some(request) => Some(of_request(reader, task, request)?),
+                None => gone_holder(reader, &claims, task)?.or(finished_epic(reader, &outstanding, task)?),
+            };
+            if let Some(item) = item {
+                items.push(Item { task: Some(TaskLine::new(reader, &outstanding, task)?), ..item });
+            }
+        }
+        for item in &mut items {
+            item.age = reader.now.since(item.since);
+        }
+        items.sort_by_key(|item| (item.kind, item.since));
+        Ok(Self(items))
+    }
+}
+
+fn of_request(reader: &Reader, task: &TaskIndexRow, request: Request) -> Result<Item> {
+    let (id, said) = (task.id, task.state.reason.clone().unwrap_or_default());
+    let answer = format!("`crumbfs answer {id} TEXT`");
+    let item = match request.awaits {
+        Awaits::Answer => Item::new(ItemKind::Question, request.by.at, said, format!("reply with {answer}")),
+        Awaits::Review => {
+            let evidence = Evidence::of(reader, id)?;
+            let criteria = Count::of(&evidence.criteria).map(|count| format!("criteria {count}"));
+            let verify = evidence.verdict.map(|verdict| format!("verify {}", verdict.phrase()));
+            let fix = format!(
+                "see `crumbfs show {id}`; approve with `crumbfs done {id}`, or send it back with {answer}"
+            );
+            let proof =
+                Some(text::join(criteria.into_iter().chain(verify), " · ")).filter(|proof| !proof.is_empty());
+            Item { proof, ..Item::new(ItemKind::Review, request.by.at, said, fix) }
+        }
+    };
+    let holder = task.state.holder.as_ref().map(|holder| holder.name.clone());
+    Ok(Item { from: holder.or(Some(request.by.name)), ..item })
+}
+
+/// A holder whose process died, or who has let a task in progress lapse.
+fn gone_holder(reader: &Reader, claims: &ClaimCheck, task: &TaskIndexRow) -> Result<Option<Item>> {
+    let (id, Some(holder)) = (task.id, &task.state.holder) else { return Ok(None) };
+    let lease = claims.lease(task, holder)?;
+    let (since, what) = match (claims.owner(id, holder), lease.expires()) {
+        (Some(session), _) if claims.is_gone(id, holder) => (session.seen, "its process died"),
+        (_, Some(expires)) if lease.has_lapsed(reader.now) && task.state.status == Status::InProgress => {
+            (expires, "its lease and grace period have run out")
+        }
+        _ => return Ok(None),
+    };
+    let text = format!("{what}, in {}", holder.tree);
+    let fix = format!("start an agent there to carry on, or free the task with `crumbfs reclaim {id}`");
+    Ok(Some(Item { from: Some(holder.name.clone()), ..Item::new(ItemKind::GoneHolder, since, text, fix) }))
+}
+
+fn finished_epic(reader: &Reader, outstanding: &TaskSet, task: &TaskIndexRow) -> Result<Option<Item>> {
+    if !queue::is_finished_epic(reader, outstanding, task)? {
+        return Ok(None);
+    }
+    let mut since = Time::default();
+    for child in reader.linking_to(task.id, crate::model::field::Field::Parent)? {
+        since = since
+            .max(reader.stat(&Scope::Task(child).address(STATE))?.map(|stat| stat.at).unwrap_or_default());
+    }
+    let fix = format!("close it with `crumbfs done {}`", task.id);
+    Ok(Some(Item::new(ItemKind::FinishedEpic, since, String::new(), fix)))
+}
+
+/// Those that nobody has dismissed, or settled by saving the file again or by closing its task.
+fn conflicts(reader: &Reader) -> Result<Vec<Item>> {
+    let dismissed = reader.meta(DISMISSED)?.and_then(|at| at.parse().ok()).map_or(Time::EARLIEST, Time);
+    let mut items = Vec::new();
+    for problem in reader.conflicts_after(dismissed)? {
+        if last_change(reader, &problem)? > Some(problem.at) {
+            continue;
+        }
+        let task = problem.task.map(|id| reader.task(id)).transpose()?.flatten();
+        let fix = format!("{}. `crumbfs inbox --dismiss` leaves every conflict as it is", problem.fix);
+        items.push(Item {
+            task: task.map(|task| TaskLine::new(reader, reader, &task)).transpose()?,
+            path: Some(problem.path),
+            ..Item::new(ItemKind::Conflict, problem.at, problem.cause, fix)
+        });
+    }
+    Ok(items)
+}
+
+fn last_change(reader: &Reader, problem: &Problem) -> Result<Option<Time>> {
+    let time_of = |address| Ok(reader.stat(&address)?.map(|stat| stat.at));
+    let (folder, file) = problem.path.rsplit_once('/').unwrap_or_default();
+    let Some(id) = problem.task.filter(|_| folder.starts_with("tasks")) else {
+        return Scope::parse(folder).map_or(Ok(None), |scope| time_of(scope.address(file)));
+    };
+    let is_closed = reader.task(id)?.is_some_and(|task| !task.is_outstanding());
+    let closed = if is_closed { time_of(Scope::Task(id).address(STATE))? } else { None };
+    Ok(closed.max(match TaskEntry::parse(file) {
+        Ok(TaskEntry::File(task_file)) => Some(reader.changed_at(id, |name| task_file.depends_on(name))?),
+        Ok(TaskEntry::Notes) => time_of(task::notes(id))?,
+        _ => time_of(Scope::Context.address(name::task_key(id, file)))?,
+    }))
+}
+
+impl fmt::Display for Inbox {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for (index, item) in self.0.iter().enumerate() {
+            let (from, path) =
+                (item.from.as_deref().unwrap_or_default(), item.path.as_deref().unwrap_or_default());
+            let heading = match item.kind {
+                ItemKind::Question => format!("Question from {from}"),
+                ItemKind::Review => format!("Review for {from}"),
+                ItemKind::GoneHolder => format!("Holder gone: {from}"),
+                ItemKind::Conflict => format!("Conflict in {path}"),
+                ItemKind::FinishedEpic => "Finished epic".to_owned(),
+            };
+            writeln!(
+                f,
+                "{}{}, {} ago",
+                if index > 0 { "\n" } else { "" },
+                text::one_line(&heading),
+                item.age.roughly()
+            )?;
+            item.task.iter().try_for_each(|task| writeln!(f, "  {task}"))?;
+            write!(f, "{}", quoted(&item.text))?;
+            item.proof.iter().try_for_each(|proof| writeln!(f, "  {proof}"))?;
+            writeln!(f, "  → {}", text::one_line(&item.fix))?;
+        }
+        Ok(())
+    }
+}
