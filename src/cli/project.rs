@@ -264,6 +264,7 @@ impl Project {
             name: self.agent.clone(),
             session: None,
             wants_times: false,
+            connection: None,
             machine: Arc::new(ThisMachine),
             host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
             trail: self.trail(),

@@ -30,6 +30,12 @@ pub fn run(
         || Kind::Unavailable.because("the mount gave no command to run", "run `crumbfs mount` again");
     let planned = step(VerifyStep::Begin { task, typed })?.ok_or_else(no_plan)?;
     let (id, read) = (planned.task, || Contents::read(&planned.top, &planned.own_files));
+    if let Some(tree) = &planned.work_elsewhere {
+        output.note(&format!(
+            "crumbfs: task {id} is worked on in {}, and this tests the files here.",
+            text::one_line(tree)
+        ));
+    }
     let before = planned.unrecorded.is_none().then(read).transpose()?;
     let (exit_code, printed) = execute(&planned, || step(VerifyStep::Renew(id)).map(drop), output)?;
     let mut remark = planned.unrecorded.as_ref().map(|why| format!("It is not recorded: {why}."));
@@ -42,7 +48,7 @@ pub fn run(
                 file.display()
             )
         });
-        let files = after.filter(|_| remark.is_none()).map(|after| after.hash());
+        let files = remark.is_none().then(|| after.unwrap_or(before).hash());
         step(VerifyStep::Record {
             task: id,
             command: planned.command.clone(),

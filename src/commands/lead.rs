@@ -13,7 +13,7 @@ use crate::view::agents::Agents;
 use crate::view::inbox::{self, Inbox};
 use crate::view::task_line::TaskLines;
 
-/// A task, and something to say about it.
+// A doc comment here would replace the help of each command that takes this.
 #[derive(Args, Deserialize, JsonSchema)]
 pub struct Remark {
     /// A task's number or alias

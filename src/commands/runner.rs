@@ -128,6 +128,10 @@ impl Runner {
         Self::new(self.store, actor)
     }
 
+    pub fn on_connection(self, connection: String) -> Self {
+        Self { actor: Actor { connection: Some(connection), ..self.actor }, ..self }
+    }
+
     /// A runner whose results will be read as JSON.
     pub fn wanting_times(self, wants_times: bool) -> Self {
         Self { actor: Actor { wants_times, ..self.actor }, ..self }

@@ -40,6 +40,8 @@ pub struct Planned {
     pub lease: Span,
     /// Why its result will not be recorded, if it will not.
     pub unrecorded: Option<String>,
+    /// The work tree in which the task is worked on, if that is another.
+    pub work_elsewhere: Option<String>,
 }
 
 impl Command for VerifyStep {
@@ -98,6 +100,7 @@ fn begin(runner: &Runner, tx: &mut Tx, name: &str, typed: &[String]) -> Result<P
         }
     };
     renew(tx, id)?;
+    let work_elsewhere = verify::tree_of_work(tx, &task)?.filter(|tree| *tree != tx.actor.tree());
     let own_lease = task.state.holder.and_then(|holder| holder.lease);
     let lease = own_lease.unwrap_or(config::lease_settings(tx)?.lease);
     Ok(Planned {
@@ -107,6 +110,7 @@ fn begin(runner: &Runner, tx: &mut Tx, name: &str, typed: &[String]) -> Result<P
         own_files: runner.own_files(),
         lease,
         unrecorded,
+        work_elsewhere,
     })
 }
 

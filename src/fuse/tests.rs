@@ -59,6 +59,7 @@ fn vfs(location: &Location, is_buggy: &Arc<AtomicBool>) -> Vfs {
         name: None,
         session: None,
         wants_times: false,
+        connection: None,
         machine: Arc::new(crate::platform::ThisMachine),
         host: "here".into(),
         top: "/tree".into(),

@@ -22,6 +22,7 @@ use self::tool::{AGENT, Tool};
 use self::tools::TOOLS;
 use crate::commands::{Runner, text_of};
 use crate::model::session::Requester;
+use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::processes;
 
@@ -34,6 +35,8 @@ struct Server {
     open: Box<Opener>,
     runner: Mutex<Option<Runner>>,
     is_lean: bool,
+    /// When it started, which with its process id tells it from every other server.
+    started: Time,
 }
 
 impl Server {
@@ -44,7 +47,9 @@ impl Server {
         // A file is quick to open. Held open while idle, it could be deleted with nobody to rescue it.
         *kept = opened.store().location().file().is_none().then_some(opened);
         drop(kept);
-        let runner = runner?;
+        let client =
+            format!("{}-{}-{}", std::process::id(), self.started.0, thread.as_deref().unwrap_or_default());
+        let runner = runner?.on_connection(client);
         let requester = || {
             let own = processes::own_requester();
             Requester { ids: thread.map_or(own.ids, |id| vec![id]), ..own }
@@ -127,7 +132,12 @@ pub fn serve(open: Box<Opener>, is_lean: bool) -> Result<()> {
         .enable_all()
         .build()
         .map_err(|error| Error::io("start", &error))?;
-    let server = Arc::new(Server { open, runner: Mutex::default(), is_lean });
+    let server = Arc::new(Server {
+        open,
+        runner: Mutex::default(),
+        is_lean,
+        started: Time(jiff::Timestamp::now().as_millisecond()),
+    });
     let served = runtime.block_on(async {
         let failed = |why: String| {
             Kind::Unavailable.because(format!("the MCP session failed: {why}"), "run this from an MCP client")

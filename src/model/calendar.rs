@@ -39,7 +39,7 @@ impl Calendar {
         let age = Span::parse(word.trim_end_matches("ago")).map(|age| self.now.minus(age));
         age.or_else(|_| Time::parse(&day.map_or(word, |day| day.to_string()), &self.zone)).map_err(|_| {
             Kind::Invalid.because(
-                format!("{} is not a time in the past", text::quote(written)),
+                format!("{} is not an age, a day or a date", text::quote(written)),
                 "write it like 2h, 3d, today, yesterday, monday or 2027-01-31 14:00",
             )
         })

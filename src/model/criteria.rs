@@ -42,15 +42,16 @@ impl fmt::Display for Count {
 }
 
 /// The section ends at the next heading of its level or above. A line of text such as `**Acceptance criteria:**`
-/// begins one too, which ends at any heading, or at the next such label.
+/// begins one too, which ends at any heading, or at the next label that is as strong.
 pub fn parse(source: &str) -> Vec<Criterion> {
     let body = Document::parse(source).body.trim_start_matches(text::BOM);
     let (start, mut found) = (source.len() - body.len(), Vec::new());
     if !body.contains('[') {
         return found;
     }
-    // A lone CR becomes a line feed, and every offset stays the same.
-    let body: String = text::raw_lines(body)
+    // A lone CR becomes a line feed and a no-break space two spaces, so every offset stays the same.
+    let body = body.replace('\u{a0}', "  ");
+    let body: String = text::raw_lines(&body)
         .map(|line| line.strip_suffix('\r').map_or(line.into(), |line| format!("{line}\n")))
         .collect();
     let (mut section, mut depth) = (None::<Section>, 0_usize);
@@ -63,9 +64,12 @@ pub fn parse(source: &str) -> Vec<Criterion> {
             }
             Event::Start(Tag::Paragraph) if depth == 0 && !matches!(section, Some(Section::Heading(_))) => {
                 let last_line = text::lines(written).last().unwrap_or_default();
+                let is_bold = last_line.trim_end().trim_end_matches(':').ends_with('*');
                 if text::normalize(last_line) == HEADING {
-                    section = Some(Section::Label);
-                } else if last_line.trim_end().ends_with([':', '*']) {
+                    section = Some(if is_bold { Section::Bold } else { Section::Label });
+                } else if is_bold
+                    || last_line.trim_end().ends_with(':') && !matches!(section, Some(Section::Bold))
+                {
                     section = None;
                 }
             }
@@ -83,6 +87,7 @@ pub fn parse(source: &str) -> Vec<Criterion> {
 #[derive(Clone, Copy)]
 enum Section {
     Heading(HeadingLevel),
+    Bold,
     Label,
 }
 
@@ -119,11 +124,19 @@ pub fn tick(source: &str, numbers: &[usize]) -> Result<String> {
             "count the boxes under \"Acceptance criteria\" in its task.md, from 1",
         ));
     }
+    Ok(tick_where(source, criteria, |number| numbers.contains(&number)))
+}
+
+pub fn tick_all(source: &str) -> String {
+    tick_where(source, parse(source), |_| true)
+}
+
+fn tick_where(source: &str, criteria: Vec<Criterion>, is_chosen: impl Fn(usize) -> bool) -> String {
     let mut ticked = source.to_owned();
     for (index, criterion) in criteria.into_iter().enumerate().rev() {
-        if numbers.contains(&(index + 1)) && !criterion.ticked {
+        if is_chosen(index + 1) && !criterion.ticked {
             ticked.replace_range(criterion.mark, "x");
         }
     }
-    Ok(ticked)
+    ticked
 }

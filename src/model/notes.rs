@@ -11,6 +11,8 @@ use super::time::{Span, Time};
 
 /// One author's lines that were written within this time are shown as one note.
 const SITTING: Span = Span::minutes(5);
+/// A signed note has its time in its text, and only the lines that a shell wrote one by one go on with it.
+const ONE_COMMAND: Span = Span(2);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Note {
@@ -75,7 +77,8 @@ pub fn attribute(notes: &str, edits: &[NotesEdit]) -> Vec<Note> {
         let writer = writers.get_mut(line).and_then(VecDeque::pop_front).or_else(|| writer_of(line));
         let Some(NotesEdit { author, at, .. }) = writer else { continue };
         let goes_on = |note: &&mut Note| {
-            let is_same_sitting = note.author == *author && (note.at..note.at.plus(SITTING)).contains(at);
+            let sitting = if note.is_signed() { ONE_COMMAND } else { SITTING };
+            let is_same_sitting = note.author == *author && (note.at..note.at.plus(sitting)).contains(at);
             line.trim().is_empty() || is_same_sitting && !has_signature(line, author)
         };
         match found.last_mut().filter(goes_on) {

@@ -30,10 +30,20 @@ pub struct Author {
     /// As in the log.
     pub name: String,
     pub session: Option<String>,
+    /// See `Actor::connection`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub connection: Option<String>,
     pub origin: String,
     pub host: String,
     pub tree: String,
     pub at: Time,
+}
+
+impl Author {
+    /// Its store, its machine and its work tree.
+    pub fn place(&self) -> [&str; 3] {
+        [&self.origin, &self.host, &self.tree]
+    }
 }
 
 /// It is stored inside the task's state, under [`Request::KEY`]. Its text is the status's reason.

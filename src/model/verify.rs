@@ -1,4 +1,4 @@
-//! A task's `verify` command, and the record of its last run.
+//! A task's `verify` command, and the record of its last runs.
 //!
 //! The command is only a line of front matter, with no stored value of its own. So the index's rows are the same
 //! in every release, and a purge of `task.md` erases it.
@@ -12,18 +12,27 @@ use super::text;
 
 const KEY: &str = "verify";
 
-/// The command that a `task.md` names. A list of commands becomes one for each line.
+/// The command that a `task.md` names. A list of commands becomes a chain that stops at the first failure.
 pub fn command(source: &str) -> Option<String> {
     let document = Document::parse(source);
     let entry = document.entry(KEY)?;
     let lines = Vec::from_iter(text::lines(entry.value).map(text::trim).filter(|line| !line.is_empty()));
     let items: Option<Vec<String>> = lines.iter().map(|line| line.strip_prefix("- ").map(scalar)).collect();
     let command = match items {
-        Some(items) => items.join("\n"),
+        Some(items) => chain(&items),
         None if lines.len() > 1 => entry.string(),
         None => scalar(text::trim(entry.value)),
     };
     Some(command).filter(|command| !["", "~", "null", "none"].contains(&command.as_str()))
+}
+
+/// An item with an operator or a comment of its own is kept apart by `eval`.
+fn chain(commands: &[String]) -> String {
+    let link = |command: &String| match commands.len() > 1 && command.contains([';', '&', '|', '#', '\n']) {
+        true => format!("eval {}", text::shell_word(command)),
+        false => command.clone(),
+    };
+    text::join(commands.iter().map(link), " && ")
 }
 
 /// Unlike YAML, this leaves a `#` for the shell, which knows when one is inside quotes.
@@ -78,7 +87,14 @@ pub struct Run {
     /// The command's [`digest`].
     pub command: String,
     pub exit_code: u8,
-    /// A hash of the work tree's files. `None` if it failed, or if they changed while it ran.
+    /// A hash of the work tree's files. `None` if they changed while it passed.
     pub files: Option<String>,
     pub by: Author,
+}
+
+impl Run {
+    /// Whether it says all that an earlier run did: it was in the same work tree, or on the same files.
+    pub fn replaces(&self, earlier: &Self) -> bool {
+        self.by.place() == earlier.by.place() || self.files.is_some() && self.files == earlier.files
+    }
 }

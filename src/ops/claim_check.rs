@@ -167,7 +167,14 @@ impl<'r> ClaimCheck<'r> {
             _ if self.is_gone(id, holder) => Kind::Busy.because(held, format!("take it with {claim}")),
             Lease::Suspended => Kind::Busy.because(
                 format!("{held}, who waits for an answer or a review"),
-                format!("take another task from ready, or reply with `crumbfs answer {id} TEXT`"),
+                match session {
+                    Some(_) => {
+                        format!("take another task from ready, or reply with `crumbfs answer {id} TEXT`")
+                    }
+                    None => format!(
+                        "reply with `crumbfs answer {id} TEXT`, or drop it with `crumbfs cancel {id} --force`"
+                    ),
+                },
             ),
             Lease::Elsewhere => Kind::Busy.because(held, format!("take it over with {assign}")),
             lease if lease.has_lapsed(self.reader.now) => Kind::Busy

@@ -3,6 +3,7 @@
 use super::claim_check::ClaimCheck;
 use super::{Force, config, verify};
 use crate::model::criteria::{self, Count, Criterion};
+use crate::model::graph::TaskSource;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::lease::is_same_name;
 use crate::model::proof::{Proof, Requirement, Verdict};
@@ -19,7 +20,9 @@ const MAX_NAMED_CRITERIA: usize = 5;
 pub struct Evidence {
     pub criteria: Vec<Criterion>,
     pub command: Option<String>,
+    /// The last run in the work tree of the work, or else the last of all.
     pub last_run: Option<Run>,
+    runs: Vec<Run>,
     /// A pass may be on files that have changed since.
     pub verdict: Option<Verdict>,
 }
@@ -28,9 +31,26 @@ impl Evidence {
     pub fn of(reader: &Reader, id: TaskId) -> Result<Self> {
         let record = reader.record(id)?;
         let source = record.get(DEFINITION).unwrap_or_default();
-        let (command, last_run) = (model::verify::command(source), verify::last_run(&record));
+        let (command, runs) = (model::verify::command(source), verify::runs(&record));
+        let task = if runs.len() > 1 { reader.task(id)? } else { None };
+        let tree = task.map(|task| verify::tree_of_work(reader, &task)).transpose()?.flatten();
+        let last_run = runs.iter().rfind(|run| Some(&run.by.tree) == tree.as_ref()).or(runs.last()).cloned();
         let verdict = Verdict::of(command.as_deref(), last_run.as_ref());
-        Ok(Self { criteria: criteria::parse(source), command, last_run, verdict })
+        Ok(Self { criteria: criteria::parse(source), command, last_run, runs, verdict })
+    }
+
+    /// Lets a pass count only if it was on the files as they are now.
+    fn compare_files(&mut self, tx: &mut Tx, is_approval: bool) -> Result<()> {
+        self.verdict =
+            self.verdict.map(|verdict| if verdict == Verdict::Passed { Verdict::Outdated } else { verdict });
+        for run in self.runs.iter().rev() {
+            let has_passed = Verdict::of(self.command.as_deref(), Some(run)) == Some(Verdict::Passed);
+            if has_passed && verify::is_current(tx, run, is_approval)? {
+                (self.last_run, self.verdict) = (Some(run.clone()), Some(Verdict::Passed));
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Of criteria and verify, the ones that it does not meet. A task that has neither meets both.
@@ -63,6 +83,7 @@ fn is_requester_as(
     let Some(session) = &reader.actor.session else {
         // With no name and no session, all that tells two writers apart is their login and their work tree.
         return Ok(has_its_name
+            || by.connection.is_some() && by.connection == reader.actor.connection
             || name.is_none() && is_in_its_tree && by.session.is_none() && by.name == reader.actor.user);
     };
     let claims = ClaimCheck::new(reader)?;
@@ -86,27 +107,27 @@ pub fn is_reviewer(reader: &Reader, task: &TaskIndexRow, name: Option<&str>) -> 
 /// The proof of a task that is about to be marked done. It fails if that lacks something which `done-needs` asks.
 pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, is_approval: bool, force: Force) -> Result<Proof> {
     let (mut evidence, required) = (Evidence::of(tx, task.id)?, config::done_needs(tx)?);
-    if let (Some(Verdict::Passed), Some(run)) = (evidence.verdict, &evidence.last_run) {
-        let is_current = match verify::hash_of_files(tx, run, is_approval) {
-            Ok(hash) => Some(hash) == run.files,
-            // Files that cannot be read must not stop a closing that needs no proof.
-            Err(_) if tx.file_hashes.wanted.is_none() && !required.contains(&Requirement::Verify) => false,
-            Err(error) => return Err(error),
-        };
-        evidence.verdict = Some(if is_current { Verdict::Passed } else { Verdict::Outdated });
+    match evidence.compare_files(tx, is_approval) {
+        // Files that cannot be read must not stop a closing that needs no proof.
+        Err(_) if tx.file_hashes.wanted.is_none() && !required.contains(&Requirement::Verify) => {}
+        compared => compared?,
     }
     let awaits_review = tx.request(task)?.is_some_and(|request| request.awaits == Awaits::Review);
     let mut not_met = evidence.unmet();
-    not_met.extend(
-        (!is_approval && (awaits_review || required.contains(&Requirement::Review)))
-            .then_some(Requirement::Review),
-    );
+    // A parent that nobody claimed has no work of its own, and its children were each reviewed.
+    let needs_review = required.contains(&Requirement::Review)
+        && (task.state.was_claimed || tx.children(task.id)?.is_empty());
+    not_met.extend((!is_approval && (awaits_review || needs_review)).then_some(Requirement::Review));
     let blocking =
         Vec::from_iter(not_met.iter().copied().filter(|unmet| is_blocking(*unmet, &required, &evidence)));
     // The setting is there to hold agents to it, so only a person can override it.
     if !blocking.is_empty() && (force == Force::No || tx.actor.session.is_some()) {
         let (cause, fix) = explain(tx, task.id, &blocking, &evidence, awaits_review);
         return Err(Kind::Busy.because(format!("task {} cannot be done yet: {cause}", task.id), fix));
+    }
+    // The record shows the run that decided.
+    if evidence.runs.len() > 1 {
+        verify::keep_runs(tx, task.id, evidence.last_run.as_slice())?;
     }
     Ok(Proof {
         criteria: Count::of(&evidence.criteria),
@@ -148,7 +169,17 @@ fn explain(
             let (verdict, run) =
                 (evidence.verdict.unwrap_or(Verdict::NotRun), format!("run `crumbfs verify {id}`"));
             let fix = if verdict == Verdict::Failed { format!("mend the failure and {run}") } else { run };
-            (format!("its verify command {}", verdict.phrase()), fix)
+            match evidence
+                .last_run
+                .as_ref()
+                .filter(|run| run.by.tree != reader.actor.tree() && verdict != Verdict::NotRun)
+            {
+                Some(run) => (
+                    format!("in {} its verify command {}", run.by.tree, verdict.phrase()),
+                    format!("{fix} there, or check out its work here and run it here"),
+                ),
+                None => (format!("its verify command {}", verdict.phrase()), fix),
+            }
         }
         Requirement::Review if awaits_review => (
             "its review is still open, and whoever asked for a review cannot approve it".to_owned(),

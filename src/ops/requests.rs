@@ -22,12 +22,24 @@ pub fn save_status(tx: &mut Tx, id: TaskId, bytes: &[u8]) -> Result<()> {
         return Err(blank("status"));
     }
     let written = text::utf8(bytes)?;
+    let written = reply_below(tx, id, written)?.unwrap_or(written);
     // An answer is no status, so the file must not go on showing it.
     if write_status(tx, id, written)? {
         Ok(())
     } else {
         task::keep_original_text(tx, id, TaskFile::Status, written)
     }
+}
+
+/// What someone added, in an editor, below the line of a task that awaits a reply.
+fn reply_below<'w>(tx: &Tx, id: TaskId, written: &'w str) -> Result<Option<&'w str>> {
+    if tx.request(&task::live(tx, id)?)?.is_none() {
+        return Ok(None);
+    }
+    let shown = tx.record(id)?.file(TaskFile::Status).unwrap_or_default();
+    let below =
+        text::trim(written).strip_prefix(text::trim(&shown)).filter(|rest| rest.starts_with(['\r', '\n']));
+    Ok(below.map(text::trim).filter(|reply| Message::parse(reply).is_some() || Status::parse(reply).is_ok()))
 }
 
 /// A status and its reason, or a message. Returns whether it was an answer.
@@ -73,7 +85,7 @@ fn unblocks_for_another(tx: &Tx, task: &TaskIndexRow) -> Result<bool> {
 pub fn send(tx: &mut Tx, id: TaskId, message: &Message) -> Result<()> {
     if message.text.is_empty() && message.kind != MessageKind::Request(Awaits::Review) {
         return Err(Kind::Invalid
-            .because("a question or an answer needs its text", "write it like `ask: hex or base64?`"));
+            .because("a question or an answer needs its text", format!("give it after the task, as in `crumbfs ask {id} 'hex or base64?'`, or in status after `ask:` or `answer:`")));
     }
     match message.kind {
         MessageKind::Request(awaits) => request(tx, id, awaits, message),

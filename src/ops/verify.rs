@@ -3,11 +3,15 @@
 //! A command may run once someone has written it through this store's own front ends. That is kept outside the
 //! log, so no import or sync can claim it, whatever origin its changes name.
 
+use super::claim_check::ClaimCheck;
 use super::task;
+use crate::model::index_row::TaskIndexRow;
 use crate::model::record::{TaskRecord, VERIFIED};
 use crate::model::verify::{self, Run};
 use crate::model::{Kind, Result, TaskId, text};
 use crate::store::{Reader, Tx};
+
+const MAX_RUNS: usize = 8;
 
 fn trust_name(command: &str) -> String {
     format!("verify {}", verify::digest(command))
@@ -38,8 +42,26 @@ pub fn check_trusted(reader: &Reader, id: TaskId, command: &str) -> Result<()> {
     ))
 }
 
-pub fn last_run(record: &TaskRecord) -> Option<Run> {
-    serde_json::from_str(record.get(VERIFIED)?).ok()
+/// The last run in each work tree, the latest last. So a reviewer's run elsewhere cannot hide the worker's.
+pub fn runs(record: &TaskRecord) -> Vec<Run> {
+    record.get(VERIFIED).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+}
+
+pub(super) fn keep_runs(tx: &mut Tx, id: TaskId, runs: &[Run]) -> Result<()> {
+    task::edit(tx, id, |_, record| {
+        record.set(VERIFIED, serde_json::to_string(&runs[runs.len().saturating_sub(MAX_RUNS)..]).ok());
+        Ok(())
+    })
+}
+
+/// The work tree in which a task is being worked on, if it is claimed or awaits a reply.
+pub fn tree_of_work(reader: &Reader, task: &TaskIndexRow) -> Result<Option<String>> {
+    if let Some(request) = reader.request(task)? {
+        return Ok(Some(request.by.tree));
+    }
+    let Some(holder) = &task.state.holder else { return Ok(None) };
+    let claims = ClaimCheck::new(reader)?;
+    Ok(Some(claims.owner(task.id, holder).map_or(&holder.tree, |session| &session.tree).clone()))
 }
 
 pub fn record_run(
@@ -53,19 +75,29 @@ pub fn record_run(
     let outcome =
         if exit_code == 0 { "passed".to_owned() } else { format!("failed with exit code {exit_code}") };
     tx.event("verified", format!("#{id}: {outcome}"));
-    task::edit(tx, id, |_, record| {
-        record.set(VERIFIED, serde_json::to_string(&run).ok());
-        Ok(())
-    })
+    let mut runs = runs(&tx.record(id)?);
+    runs.retain(|earlier| earlier.command == run.command && !run.replaces(earlier));
+    runs.push(run);
+    keep_runs(tx, id, &runs)
 }
 
-/// The hash of the files that a pass must still match: those in the actor's work tree. A reviewer judges the
-/// work where it passed, if that work tree is on this machine.
-pub(super) fn hash_of_files(tx: &mut Tx, run: &Run, is_reviewer: bool) -> Result<String> {
+/// Whether a run was on the files that are now in the actor's work tree. A reviewer may also judge the work where
+/// it ran, if that work tree is on this machine.
+pub(super) fn is_current(tx: &mut Tx, run: &Run, is_reviewer: bool) -> Result<bool> {
     let there = &run.by;
     let is_in_reach =
         tx.is_this_machine(&there.origin, &there.host)? && !tx.actor.machine.has_vanished(&there.tree);
-    let tree = if is_reviewer && is_in_reach { there.tree.clone() } else { tx.actor.tree().into_owned() };
+    let trees =
+        [(is_reviewer && is_in_reach).then(|| there.tree.clone()), Some(tx.actor.tree().into_owned())];
+    for tree in trees.into_iter().flatten() {
+        if Some(hash_of_files(tx, tree)?) == run.files {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn hash_of_files(tx: &mut Tx, tree: String) -> Result<String> {
     tx.file_hashes.known.get(&tree).cloned().unwrap_or_else(|| {
         let error =
             Kind::Unavailable.because(format!("the files in {tree} have yet to be read"), "run this again");

@@ -17,6 +17,8 @@ pub struct Actor {
     /// holds.
     pub name: Option<String>,
     pub session: Option<Identity>,
+    /// Stands for one client of an MCP server, which without hooks has no session.
+    pub connection: Option<String>,
     pub host: String,
     pub machine: Arc<dyn Machine>,
     pub trail: TrailFolder,

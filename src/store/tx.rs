@@ -167,6 +167,7 @@ impl<'a> Tx<'a> {
         Ok(Author {
             name: self.author_name().to_owned(),
             session: self.actor.session.as_ref().map(|session| session.principal.clone()),
+            connection: self.actor.connection.clone(),
             origin: self.origin()?,
             host: self.actor.host.clone(),
             tree: self.actor.tree().into_owned(),

@@ -92,6 +92,7 @@ impl Fixture {
             name: None,
             session: None,
             wants_times: false,
+            connection: None,
             host: "laptop".into(),
             machine: machine.clone(),
             trail: TrailFolder(folder.path().join("trail")),

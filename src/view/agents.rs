@@ -86,6 +86,7 @@ impl Agents {
 impl Agent {
     fn of_session(reader: &Reader, session: &Session) -> Self {
         let ours = reader.actor.machine.id();
+        let is_on_this_machine = session.machine.name == ours.name || session.machine.boot == ours.boot;
         Self {
             name: session.name.clone(),
             session: Some(session.name.clone()),
@@ -93,10 +94,10 @@ impl Agent {
             remark: (session.liveness == Liveness::Ended).then_some("its session has ended"),
             last_active: session.seen,
             tree: session.tree.clone(),
-            host: session.machine.name.clone(),
+            host: if is_on_this_machine { &reader.actor.host } else { &session.machine.name }.clone(),
             tasks: Vec::new(),
             age: Span(0),
-            is_on_this_machine: session.machine.name == ours.name || session.machine.boot == ours.boot,
+            is_on_this_machine,
         }
     }
 

@@ -12,6 +12,7 @@ use crate::model::graph::TaskSet;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::name::{self, TaskEntry};
 use crate::model::problem::Problem;
+use crate::model::proof::Verdict;
 use crate::model::record::STATE;
 use crate::model::request::{Awaits, Request};
 use crate::model::state::Status;
@@ -91,7 +92,13 @@ fn of_request(reader: &Reader, task: &TaskIndexRow, request: Request) -> Result<
         Awaits::Review => {
             let evidence = Evidence::of(reader, id)?;
             let criteria = Count::of(&evidence.criteria).map(|count| format!("criteria {count}"));
-            let verify = evidence.verdict.map(|verdict| format!("verify {}", verdict.phrase()));
+            let verify = evidence.verdict.map(|verdict| match (verdict, &evidence.last_run) {
+                // Comparing the files is left to the closing, since it reads them all.
+                (Verdict::Passed, Some(run)) => {
+                    format!("verify passed at its last run, by {}", text::one_line(&run.by.name))
+                }
+                _ => format!("verify {}", verdict.phrase()),
+            });
             let fix = format!(
                 "see `crumbfs show {id}`; approve with `crumbfs done {id}`, or send it back with {answer}"
             );
@@ -100,7 +107,13 @@ fn of_request(reader: &Reader, task: &TaskIndexRow, request: Request) -> Result<
             Item { proof, ..Item::new(ItemKind::Review, request.by.at, said, fix) }
         }
     };
-    let holder = task.state.holder.as_ref().map(|holder| holder.name.clone());
+    // Its holder asked, perhaps under no name, unless it has changed hands since.
+    let holder = task
+        .state
+        .holder
+        .as_ref()
+        .filter(|holder| holder.since <= request.by.at)
+        .map(|holder| holder.name.clone());
     Ok(Item { from: holder.or(Some(request.by.name)), ..item })
 }
 
@@ -174,7 +187,7 @@ impl fmt::Display for Inbox {
                 (item.from.as_deref().unwrap_or_default(), item.path.as_deref().unwrap_or_default());
             let heading = match item.kind {
                 ItemKind::Question => format!("Question from {from}"),
-                ItemKind::Review => format!("Review for {from}"),
+                ItemKind::Review => format!("Review requested by {from}"),
                 ItemKind::GoneHolder => format!("Holder gone: {from}"),
                 ItemKind::Conflict => format!("Conflict in {path}"),
                 ItemKind::FinishedEpic => "Finished epic".to_owned(),

@@ -4,6 +4,7 @@ use crate::model::change::{Commit, Scope, Seq};
 use crate::model::problem::{Outcome, Problem};
 use crate::model::record::{NOTES, STATE, TaskFile};
 use crate::model::session::Session;
+use crate::model::state::State;
 use crate::model::{Result, TaskId, lease, text};
 use crate::ops::claim_check::ClaimCheck;
 use crate::ops::{requests, task};
@@ -74,11 +75,11 @@ pub fn of_tasks(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<S
         else {
             continue;
         };
-        let status = reader.task(id)?.map_or("removed".to_owned(), |task| task.state.status_line());
+        let status = reader.task(id)?.map_or("removed".to_owned(), |task| status_of(&task.state));
         lines.push(match commit.verb == requests::ANSWERED {
             true => note(reader, id, &commit)?,
             false => {
-                format!("{} changed task {id}, which is now {}.", commit.actor, text::shorten(&status, 200))
+                format!("{} changed task {id}, which is now {status}.", commit.actor)
             }
         });
     }
@@ -89,6 +90,10 @@ fn note(reader: &Reader, id: TaskId, commit: &Commit) -> Result<String> {
     let edit = reader.edit_in(commit.seq, &task::notes(id))?;
     let written = text::decode(edit.as_ref().and_then(|edit| edit.bytes()).unwrap_or_default());
     let (actor, written) = (&commit.actor, text::trim(&written));
+    if commit.verb == "undid" {
+        let status = reader.task(id)?.map_or("removed".to_owned(), |task| status_of(&task.state));
+        return Ok(format!("{actor} took back a note or an answer on task {id}, which is now {status}."));
+    }
     if commit.verb != requests::ANSWERED {
         let last_line = text::lines(written).last().unwrap_or_default();
         return Ok(format!("{actor} wrote in .crumbs/tasks/{id}/notes: {:?}", text::shorten(last_line, 300)));
@@ -126,11 +131,16 @@ fn lost(reader: &Reader, session: &Session, id: TaskId, seq: Seq) -> Result<Opti
     if let Some(reviewer) = proof.and_then(|proof| proof.approved_by) {
         return Ok(Some(format!("{reviewer} approved task {id}, which is now done.")));
     }
-    let status = task.map_or("removed".to_owned(), |task| task.state.status_line());
+    let status = task.map_or("removed".to_owned(), |task| status_of(&task.state));
     Ok(by_others(reader, session, [seq].into_iter())?.map(|commit| {
-        let status = text::shorten(&status, 200);
         format!("{} ended your claim on task {id}, which is now {status}. Stop work on it.", commit.actor)
     }))
+}
+
+fn status_of(state: &State) -> String {
+    let reason =
+        state.shown_reason().map_or(String::new(), |reason| format!(" ({})", text::shorten(&reason, 200)));
+    format!("{}{reason}", state.status.name())
 }
 
 fn list(items: Vec<String>, rest_in: &str) -> String {

@@ -91,7 +91,22 @@ impl Query {
         format!("…{}", text::shorten(&line[before - lead_in.len()..], LINE_BYTES))
     }
 
+    /// A quick test, because generating every task's files would take most of a search's time.
+    fn may_be_in(&self, record: &TaskRecord) -> bool {
+        let stored = simplify(&String::from_iter(
+            record.values.iter().flat_map(|(name, value)| [name.as_str(), value]),
+        ));
+        // Some values are JSON, and a file has its own punctuation.
+        self.0
+            .iter()
+            .flat_map(|word| word.split(|c: char| !c.is_alphanumeric()))
+            .all(|part| stored.contains(part))
+    }
+
     fn in_record(&self, record: &TaskRecord) -> Vec<Match> {
+        if !self.may_be_in(record) {
+            return Vec::new();
+        }
         let content = |task_file: TaskFile| match task_file {
             TaskFile::Owner => None,
             TaskFile::Status => record.state().reason.and_then(|_| record.file(task_file)),

@@ -154,7 +154,8 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let task = &self.task;
         writeln!(f, "{task}")?;
-        let reason = task.reason.as_ref().map_or(String::new(), |reason| format!(" {reason}"));
+        let gap = if task.awaits.is_some() { ": " } else { " " };
+        let reason = task.reason.as_ref().map_or(String::new(), |reason| format!("{gap}{reason}"));
         let facts = [
             (
                 "status",

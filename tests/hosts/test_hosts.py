@@ -67,7 +67,7 @@ class EveryHost:
     @short
     def test_an_agent_asks_proves_its_work_and_waits_for_its_review(self):
         self.set_up_crumbfs("--mcp")
-        self.sh("crumbfs config done-needs verify,review; crumbfs edit 2 --verify 'echo unsigned; test -e signed'")
+        self.sh("crumbfs config done-needs verify,review; crumbfs edit 2 --verify 'echo unsigned; cat signed'")
         agent = self.holder()
         agent.write("tasks/2/status", "ask: hex or base64?\n")
         self.assertIn("hex or base64?", self.sh("crumbfs inbox"))
@@ -76,7 +76,8 @@ class EveryHost:
         self.assertIn('answered on task 2: "base64"', agent.shell("true"))
         self.assertIn("failed with exit code 1", agent.shell("crumbfs verify 2"))
         self.assertIn("| unsigned", self.sh("crumbfs resume"))
-        agent.run("touch signed; crumbfs verify 2")
+        self.sh("touch signed")
+        agent.run("crumbfs verify 2")
         agent.mcp("todo_review", task_id="2", text="see signed")
         self.assertIn("cannot approve", agent.shell("crumbfs done 2 --force"))
         self.sh("rm -r .crumbs/tasks/2")

@@ -9,7 +9,7 @@ use crate::commands::verify::VerifyStep;
 use crate::git::Contents;
 use crate::model::state::Status;
 use crate::model::{Error, Kind, TaskId};
-use crate::ops::{Force, status};
+use crate::ops::{Force, status, undo};
 use crate::tree::testing::Fixture;
 
 const TASK: &str =
@@ -31,7 +31,7 @@ fn in_new_tree(f: &Fixture, name: &str) -> Fixture {
 
 fn verify(f: &Fixture, exit_code: u8, output: &str) {
     let planned = f.runner().run(VerifyStep::Begin { task: "1".into(), typed: vec![] }).unwrap().unwrap();
-    let files = (exit_code == 0).then(|| Contents::read(&planned.top, &[]).unwrap().hash());
+    let files = Some(Contents::read(&planned.top, &[]).unwrap().hash());
     let record = VerifyStep::Record {
         task: planned.task,
         command: planned.command,
@@ -133,7 +133,9 @@ fn a_reviewer_judges_the_files_where_they_passed() {
     assert!(lead.get("errors").contains("cannot be approved yet: criteria not ticked"));
     tick(&bob);
     verify(&bob, 0, "");
-    assert!(lead.get("inbox").contains("\n  criteria 2 of 2 ticked · verify passed\n"));
+    assert!(
+        lead.get("inbox").contains("\n  criteria 2 of 2 ticked · verify passed at its last run, by bob\n")
+    );
     fs::write(bob.actor.top.join("code"), "changed").unwrap();
     assert!(remove(&lead).unwrap_err().cause.ends_with("changed since"));
     verify(&bob, 0, "");
@@ -172,7 +174,7 @@ not met: criteria, verify, review
         "{summary}"
     );
     f.restore("1").unwrap();
-    assert!(f.get("inbox").starts_with("Review for bob"));
+    assert!(f.get("inbox").starts_with("Review requested by bob"));
 }
 
 #[test]
@@ -208,4 +210,85 @@ fn resume_has_the_masked_end_of_a_failure_and_nothing_else_does() {
             && resume.contains("then write `review: TEXT` to tasks/1/status."),
         "{resume}"
     );
+}
+
+/// Bob has passed in his own work tree, and asked for a review.
+fn lead_and_bob() -> (Fixture, Fixture) {
+    let lead = needing("verify,review");
+    let bob = named(&in_new_tree(&lead, "bob"), "bob");
+    bob.put("tasks/1/owner", "bob");
+    verify(&bob, 0, "");
+    bob.put("tasks/1/status", "review");
+    (lead, bob)
+}
+
+#[test]
+fn a_reviewers_failure_hides_the_workers_pass_only_if_it_was_on_the_same_files() {
+    let (lead, bob) = lead_and_bob();
+    verify(&lead, 1, "");
+    assert!(!bob.get("resume").contains("failed"));
+    remove(&lead).unwrap();
+    assert!(lead.get("archive/1/summary").contains("passed (exit code 0, run by bob"));
+
+    let (lead, bob) = lead_and_bob();
+    fs::write(lead.actor.top.join("code"), "bob").unwrap();
+    verify(&lead, 1, "");
+    assert!(remove(&lead).unwrap_err().cause.ends_with("its verify command failed"));
+    assert!(bob.get("resume").contains("failed for tester in /"));
+}
+
+#[test]
+fn a_reviewer_can_check_out_the_work_of_a_worker_that_has_moved_on() {
+    let (lead, bob) = lead_and_bob();
+    fs::write(bob.actor.top.join("code"), "the next task").unwrap();
+    assert!(
+        remove(&lead).unwrap_err().cause.contains("/bob its verify command passed on code that has changed")
+    );
+    fs::write(lead.actor.top.join("code"), "bob").unwrap();
+    remove(&lead).unwrap();
+}
+
+#[test]
+fn one_mcp_client_cannot_approve_its_own_review_under_another_name() {
+    let f = needing("review");
+    let client = |connection: &str, name: &str| {
+        let mut client = named(&f, name);
+        client.actor.connection = Some(connection.into());
+        client
+    };
+    client("a", "bob").put("tasks/1/status", "review");
+    assert!(remove(&client("a", "lead")).unwrap_err().cause.contains("cannot approve"));
+    remove(&client("b", "lead")).unwrap();
+}
+
+#[test]
+fn a_parent_that_nobody_claimed_needs_no_review_of_its_own() {
+    let f = needing("review");
+    f.put("tasks/1/status", "review");
+    f.mkdir("tasks/2").unwrap();
+    f.put("tasks/1/parent", "2");
+    remove(&named(&f, "lead")).unwrap();
+    f.put("tasks/2/status", "done");
+    assert!(!f.get("tasks/2/summary").contains("not met"));
+}
+
+#[test]
+fn a_reply_below_the_question_counts_and_an_undone_answer_is_no_answer() {
+    let f = needing("off");
+    let bob = Agent::start(&f, &[101]).claim(1, "bob");
+    bob.save("tasks/1/status", "ask: hex?\n").unwrap();
+    f.put("tasks/1/status", "ask: hex?\r\nanswer: yes\r\n");
+    assert!(bob.call().contains("answered on task 1: \"yes\""));
+    f.change(|tx| undo::undo(tx, &undo::Selection::Last(1))).unwrap();
+    assert!(bob.call().contains("took back a note or an answer on task 1, which is now blocked (hex?)."));
+    assert!(!bob.shell().get("resume").contains("answered"));
+}
+
+#[test]
+fn resume_does_not_report_a_workers_own_ticks() {
+    let f = named(&needing("off"), "bob");
+    f.put("tasks/1/priority", "1");
+    f.put("tasks/1/owner", "bob");
+    tick(&f);
+    assert!(!f.get("resume").contains("| + "), "{}", f.get("resume"));
 }

@@ -28,6 +28,8 @@ fn criteria_are_the_boxes_under_their_heading_however_it_is_written() {
     }
     assert_eq!(marks("T\n# Acceptance criteria\n## API\n- [x] a\n\n**UI:**\n- [] b\n# Next\n- [ ] c"), "x-");
     assert_eq!(marks("T\nAcceptance criteria:\n- [x] a\n\nSteps:\n- [ ] b"), "x");
+    assert_eq!(marks("T\n#\u{a0}Acceptance criteria\n-\u{a0}[\u{a0}]\u{a0}a"), "-");
+    assert_eq!(marks("T\n\n**Acceptance criteria**\n- [x] a\n\nAlso:\n- [ ] b\n\n**Steps**:\n- [ ] c"), "x-");
     assert!(criteria::tick("T", &[0]).is_err());
 }
 
@@ -39,7 +41,8 @@ fn a_verify_command_reads_as_its_writer_meant_it() {
         ("verify: \"./my test\" --all", "\"./my test\" --all"),
         ("verify: [ -e built ] && grep 'a # b' f", "[ -e built ] && grep 'a # b' f"),
         ("verify: |\n  make\n  make test", "make\nmake test"),
-        ("verify:\n  - make\n  - 'make test'", "make\nmake test"),
+        ("verify:\n  - make\n  - 'make test'", "make && make test"),
+        ("verify:\n  - a && b\n  - c", "eval 'a && b' && c"),
     ] {
         let source = format!("---\n{line}\ntype: bug\n---\nTitle\n");
         for saved in [source.clone(), source.replace('\n', "\r\n")] {

@@ -227,9 +227,13 @@ fn commands(steps: &[&Step], is_running: bool) -> Vec<String> {
 
 fn last_failure(steps: &[&Step]) -> Option<String> {
     let is_command = |step: &Step| matches!(step.action, Action::Run(_)) && step.action.is_work();
+    // `resume` has the task's own result, however the command line was written.
+    let runs_verify =
+        |step: &Step| matches!(&step.action, Action::Run(line) if line.contains("crumbfs verify "));
     let was_mended = |step: &Step| {
         steps.iter().any(|later| {
-            later.at >= step.at && later.action == step.action && later.outcome == Some(Outcome::Succeeded)
+            let is_same = later.action == step.action || runs_verify(step) && runs_verify(later);
+            later.at >= step.at && is_same && later.outcome == Some(Outcome::Succeeded)
         })
     };
     let failed = steps

@@ -21,6 +21,8 @@ pub struct OpenProof {
 #[derive(Debug, Serialize)]
 struct Failure {
     exit_code: u8,
+    /// Who ran it and where, if that was in another work tree.
+    elsewhere: Option<String>,
     /// The end of what it printed, if this machine's trail has that.
     output: Option<String>,
     #[serde(skip)]
@@ -32,6 +34,8 @@ impl OpenProof {
         let Evidence { criteria, last_run, verdict, .. } = Evidence::of(reader, id)?;
         let failure = last_run.filter(|_| verdict == Some(Verdict::Failed)).map(|run| Failure {
             exit_code: run.exit_code,
+            elsewhere: (run.by.tree != reader.actor.tree())
+                .then(|| format!("{} in {}", run.by.name, run.by.tree)),
             output: reader.actor.trail.verify_output(id, run.by.at, reader.now),
             age: reader.now.since(run.by.at).roughly(),
         });
@@ -59,8 +63,11 @@ impl OpenProof {
 
     pub fn text(&self, id: TaskId, size: usize) -> String {
         let mut page = self.criteria.map_or(String::new(), |count| format!("Criteria: {count}\n"));
-        if let Some(Failure { exit_code, output, age }) = &self.failure {
-            page.push_str(&format!("`crumbfs verify {id}` failed {age} ago, with exit code {exit_code}"));
+        if let Some(Failure { exit_code, elsewhere, output, age }) = &self.failure {
+            let who = elsewhere.as_ref().map_or(String::new(), |who| format!(" for {}", text::one_line(who)));
+            page.push_str(&format!(
+                "`crumbfs verify {id}` failed{who} {age} ago, with exit code {exit_code}"
+            ));
             page.push_str(&match output.as_deref().filter(|output| !output.is_empty()) {
                 // Quoting makes each line longer, and it is the end that must fit.
                 Some(output) => format!(

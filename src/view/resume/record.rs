@@ -2,11 +2,13 @@
 
 use crate::git::Baseline;
 use crate::model::change::{Commit, Edit, Scope};
+use crate::model::field::Field;
+use crate::model::front_matter::Document;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::record::{DEFINITION, NOTES, STATE};
 use crate::model::state::{State, Status};
 use crate::model::time::Span;
-use crate::model::{Result, TaskId, text};
+use crate::model::{Result, TaskId, criteria, text};
 use crate::ops::claim_check::ClaimCheck;
 use crate::ops::{context, requests};
 use crate::store::Reader;
@@ -104,7 +106,7 @@ impl StoreChanges {
         record: &Commit,
         is_own: impl Fn(&str) -> bool,
     ) -> Result<Self> {
-        let mut found = Self::default();
+        let (mut found, mut is_notes_undone) = (Self::default(), false);
         for (name, seq) in reader.changes_after(Scope::Task(id), record.seq)? {
             let Some(Commit { actor, verb, .. }) = [NOTES, DEFINITION]
                 .contains(&name.as_str())
@@ -116,6 +118,9 @@ impl StoreChanges {
             };
             if name == DEFINITION {
                 found.defined_by.get_or_insert(actor);
+            } else if verb == "undid" || std::mem::take(&mut is_notes_undone) {
+                // The changes come latest first, so the next one of the notes is what was undone.
+                is_notes_undone = verb == "undid";
             } else if verb == requests::ANSWERED {
                 found.answered_by.get_or_insert(actor);
             } else if !is_own(&actor) && !found.noted_by.contains(&actor) {
@@ -123,14 +128,16 @@ impl StoreChanges {
             }
         }
         if found.defined_by.is_some() {
-            found.definition = changed_lines(reader, id, record)?;
+            found.definition =
+                changed_lines(reader, id, record, found.defined_by.as_deref().is_some_and(&is_own))?;
             found.defined_by.take_if(|_| found.definition.is_empty());
         }
         Ok(found)
     }
 }
 
-fn changed_lines(reader: &Reader, id: TaskId, record: &Commit) -> Result<Vec<String>> {
+/// A worker's own ticks are no news to it.
+fn changed_lines(reader: &Reader, id: TaskId, record: &Commit, is_own: bool) -> Result<Vec<String>> {
     let address = Scope::Task(id).address(DEFINITION);
     let versions = reader.logged_edits(&address)?;
     // A task that is defined only after its start has not changed.
@@ -139,9 +146,19 @@ fn changed_lines(reader: &Reader, id: TaskId, record: &Commit) -> Result<Vec<Str
     };
     let (then, now) =
         (text::decode(then.edit.bytes().unwrap_or_default()), reader.text(&address)?.unwrap_or_default());
+    let (then, now) =
+        if is_own { (criteria::tick_all(&then), criteria::tick_all(&now)) } else { (then.into_owned(), now) };
+    // A field has a value of its own, and its line may be written out long after that was set.
+    let changed = reader.changes_after(Scope::Task(id), record.seq)?;
+    let is_unchanged_field = |line: &str| {
+        let field = line.split_once(':').and_then(|(key, _)| Field::from_key(key));
+        field.is_some_and(|field| !changed.iter().any(|(name, _)| name.starts_with(field.name())))
+    };
     let only_in = |one: &str, other: &str, sign: char| -> Vec<String> {
         let known: std::collections::HashSet<&str> = text::lines(other).map(text::trim).chain([""]).collect();
-        let lines = text::lines(one).map(text::trim).filter(|line| !known.contains(line));
+        let (front, body) = one.split_at(one.len() - Document::parse(one).body.len());
+        let front = text::lines(front).filter(|line| *line != "---" && !is_unchanged_field(line));
+        let lines = front.chain(text::lines(body)).map(text::trim).filter(|line| !known.contains(line));
         lines.take(MAX_LINES).map(|line| format!("{sign} {}", text::shorten(line, 200))).collect()
     };
     Ok([only_in(&then, &now, '-'), only_in(&now, &then, '+')].concat())
