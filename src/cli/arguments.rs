@@ -269,8 +269,13 @@ pub enum CliCommand {
     #[command(after_help = "With no file, or with -, it writes to standard output.\n\n\
         Example:\n  crumbfs export tasks.jsonl")]
     Export(Export),
-    /// Read an export, or another tracker's tasks
-    #[command(after_help = "Example:\n  crumbfs import .beads/issues.jsonl --dry-run")]
+    /// Read a plan, another tracker's tasks, or an export
+    #[command(
+        after_help = "It reads spec-kit, Kiro, OpenSpec, Task Master, Claude Code's task lists and plans, TODO.md \
+        and other Markdown plans, gh issue list --json, Beads, Taskwarrior and Backlog.md. To import a source again \
+        brings its changes, and keeps those made here.\n\n\
+        Example:\n  crumbfs import specs/001-accounts/tasks.md --dry-run"
+    )]
     Import(Import),
     /// Serve MCP on standard input and output
     #[command(after_help = "Example:\n  crumbfs mcp")]
@@ -316,6 +321,9 @@ pub struct Add {
     /// A nested Markdown checklist, or - for standard input
     #[arg(long, value_name = "FILE", conflicts_with_all = ["title", "alias", "description", "verify"])]
     pub from: Option<PathBuf>,
+    /// Only show the tasks that --from would make
+    #[arg(long, requires = "from", conflicts_with = "title")]
+    pub dry_run: bool,
     #[command(flatten)]
     pub task: AddTask,
 }

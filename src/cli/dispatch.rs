@@ -33,6 +33,7 @@ use crate::model::state::Status;
 use crate::model::time::Span;
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::processes;
+use crate::view::preview::Preview;
 
 const NO_AGENTS: &str = "No session is running, and no task is claimed.";
 const EMPTY_INBOX: &str = "Nothing waits on you.";
@@ -124,10 +125,11 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
         CliCommand::List(command) => cli.print_tasks(&cli.run(command)?, ""),
         CliCommand::Search(command) => cli.print(command),
 
-        CliCommand::Add(Add { from: None, task }) => output.list(&cli.run(task)?.ids),
-        CliCommand::Add(Add { from: Some(file), task }) => {
+        CliCommand::Add(Add { from: None, task, .. }) => output.list(&cli.run(task)?.ids),
+        CliCommand::Add(Add { from: Some(file), task, dry_run }) => {
             let source = text::decode(cli.input(|| read_file(&file))?).into_owned();
-            output.list(&cli.run(AddPlan { source, fields: task.fields })?.ids)
+            let added = cli.run(AddPlan { source, fields: task.fields, dry_run })?;
+            if dry_run { cli.print_tasks(&Preview::new(added.tasks), "") } else { output.list(&added.ids) }
         }
         CliCommand::Edit(command) if command.changes_nothing() => {
             editor::edit(&cli.open()?, command.tasks, output)

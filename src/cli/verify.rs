@@ -31,7 +31,7 @@ pub fn run(
     let planned = step(VerifyStep::Begin { task, typed })?.ok_or_else(no_plan)?;
     let (id, read) = (planned.task, || Contents::read(&planned.top, &planned.own_files));
     if let Some(tree) = &planned.work_elsewhere {
-        output.note(&format!(
+        output.note(format!(
             "crumbfs: task {id} is worked on in {}, and this tests the files here.",
             text::one_line(tree)
         ));

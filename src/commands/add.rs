@@ -46,6 +46,7 @@ pub struct AddPlan {
     pub source: String,
     /// Applied to each of the plan's top-level items.
     pub fields: FieldArguments,
+    pub dry_run: bool,
 }
 
 /// In JSON, the new tasks' numbers.
@@ -83,7 +84,7 @@ impl Command for AddTasks {
     type Output = Added;
 
     fn run(self, runner: &Runner) -> Result<Added> {
-        add(runner, |tx| {
+        add(runner, WriteKind::Durable, |tx| {
             let items: Vec<Item> =
                 self.tasks.iter().map(|task| task.item(&tx.calendar())).collect::<Result<_>>()?;
             let ids = ops::plan::add(tx, &items)?;
@@ -97,9 +98,11 @@ impl Command for AddPlan {
     type Output = Added;
 
     fn run(self, runner: &Runner) -> Result<Added> {
-        add(runner, |tx| {
+        add(runner, WriteKind::durable_unless(self.dry_run), |tx| {
             let calendar = tx.calendar();
-            let (mut items, fields) = (plan::parse(&self.source, &calendar)?, self.fields.parse(&calendar)?);
+            let ((mut items, warnings), fields) =
+                (plan::parse(&self.source, &calendar)?, self.fields.parse(&calendar)?);
+            tx.warnings.extend(warnings);
             for item in items.iter_mut().filter(|item| item.parent.is_none()) {
                 item.fields.splice(..0, fields.clone());
             }
@@ -108,7 +111,7 @@ impl Command for AddPlan {
     }
 }
 
-fn add(runner: &Runner, make: impl Fn(&mut Tx) -> Result<Vec<TaskId>>) -> Result<Added> {
+fn add(runner: &Runner, kind: WriteKind, make: impl Fn(&mut Tx) -> Result<Vec<TaskId>>) -> Result<Added> {
     let work = |tx: &mut Tx| make(tx).and_then(|ids| Ok(Added { tasks: TaskLines::of_ids(tx, &ids)?, ids }));
-    runner.write(WriteKind::Durable, work, || [Target::path("tasks")])
+    runner.write(kind, work, || [Target::path("tasks")])
 }

@@ -12,11 +12,13 @@ use tempfile::NamedTempFile;
 use super::files::SettleFiles;
 use super::{Command, Runner, WriteKind};
 use crate::exchange::export;
-use crate::exchange::import::{self, Source};
+use crate::exchange::import::{self, Options, Source, WriteBack};
 use crate::model::{Error, Kind, Result};
 use crate::ops::numbers;
 use crate::platform::{Existing, write_whole};
 use crate::store::{Clock, Location, Store};
+use crate::view::preview::Preview;
+use crate::view::task_line::TaskLines;
 
 #[derive(Serialize)]
 pub struct Written {
@@ -122,7 +124,7 @@ impl Command for Export {
 
 #[derive(Args, Deserialize, JsonSchema)]
 pub struct Import {
-    /// A crumbfs export, Beads' JSONL, a Taskwarrior export or a Backlog.md folder
+    /// A plan, another tracker's file or folder, or a crumbfs export
     pub path: PathBuf,
     /// Only report what would happen
     #[arg(long)]
@@ -132,6 +134,14 @@ pub struct Import {
     #[arg(long)]
     #[serde(default)]
     pub renumber: bool,
+    /// Cancel the imported tasks that are no longer in the source
+    #[arg(long)]
+    #[serde(skip)]
+    pub prune: bool,
+    /// Then tick the plan's boxes for the tasks that are done here
+    #[arg(long)]
+    #[serde(skip)]
+    pub write_back: bool,
     #[arg(skip)]
     #[serde(skip)]
     pub on_progress: Option<OnProgress>,
@@ -141,21 +151,20 @@ pub struct Import {
 pub type OnProgress = Box<dyn Fn(usize)>;
 
 #[derive(Serialize)]
-#[serde(transparent)]
 pub struct Imported {
+    #[serde(flatten)]
     report: import::Report,
-    #[serde(skip)]
-    dry_run: bool,
+    /// What a dry run would create.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tasks: Option<Preview>,
 }
 
 impl fmt::Display for Imported {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "{}{}",
-            self.report,
-            if self.dry_run { "This was a dry run; nothing was changed." } else { "" }
-        )
+        match &self.tasks {
+            Some(tasks) => write!(f, "{tasks}{}This was a dry run; nothing was changed.", self.report),
+            None => self.report.fmt(f),
+        }
     }
 }
 
@@ -165,8 +174,13 @@ impl Command for Import {
     fn run(self, runner: &Runner) -> Result<Imported> {
         let source = Source::read(&self.path)?;
         let step = || self.on_progress.iter().for_each(|on_progress| on_progress(source.steps()));
-        let report = runner
-            .transact(WriteKind::durable_unless(self.dry_run), |tx| source.apply(tx, self.renumber, &step))?;
-        Ok(Imported { report, dry_run: self.dry_run })
+        let options =
+            Options { renumber: self.renumber, prune: self.prune, write_back: self.write_back, step: &step };
+        let (imported, plans) = runner.transact(WriteKind::durable_unless(self.dry_run), |tx| {
+            let (report, plans) = source.apply(tx, &options)?;
+            let tasks = self.dry_run.then(|| TaskLines::of_ids(tx, &report.new_tasks)).transpose()?;
+            Ok((Imported { report, tasks: tasks.map(Preview::new) }, plans))
+        })?;
+        plans.iter().filter(|_| !self.dry_run).try_for_each(WriteBack::save).map(|()| imported)
     }
 }

@@ -10,7 +10,7 @@ use super::front_matter::Document;
 use super::{Kind, Result, text};
 
 const HEADING: &str = "acceptancecriteria";
-const TICKS: [&str; 5] = ["x", "X", "✓", "✔", "✅"];
+pub const TICKS: [&str; 5] = ["x", "X", "✓", "✔", "✅"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Criterion {
@@ -92,7 +92,7 @@ enum Section {
 }
 
 /// A heading may have a number before those words, and a remark in brackets after them.
-fn names_criteria(heading: &str) -> bool {
+pub fn names_criteria(heading: &str) -> bool {
     text::normalize(heading.split('(').next().unwrap_or_default()).trim_start_matches(char::is_numeric)
         == HEADING
 }

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use jiff::tz::TimeZone;
+use serde_json::{Map, Value};
 
 use super::calendar::Calendar;
 use super::field::Field;
 use super::front_matter::{self, Document};
+use super::record::IMPORTED;
 use super::state::Status;
 use super::{Error, Kind, Result, limits, text};
 
@@ -15,6 +17,9 @@ const TITLE_BYTES: usize = 2000;
 pub const STATUS: &str = "status";
 /// The tasks that need this one. It is no field: each link is stored in the other task's `needs`.
 pub const BLOCKS: &str = "blocks";
+
+/// With the value `true`, the task closes with its last child.
+pub const AUTO_CLOSE: &str = "auto-close";
 
 /// Canonical items by field name, with the status under [`STATUS`].
 pub type Values = BTreeMap<String, Vec<String>>;
@@ -172,9 +177,27 @@ pub fn has_entry(source: &str, name: &str) -> bool {
 }
 
 pub fn title(source: &str) -> Option<String> {
+    Some(text::shorten(&whole_title(source)?, TITLE_BYTES).into_owned())
+}
+
+pub fn whole_title(source: &str) -> Option<String> {
     let document = Document::parse(source);
-    let found = document.string("title").or_else(|| document.headline().map(str::to_owned))?;
-    Some(text::shorten(&found, TITLE_BYTES).into_owned())
+    document.string("title").or_else(|| document.headline().map(str::to_owned))
+}
+
+pub fn closes_with_children(source: &str) -> bool {
+    let value = Document::parse(source).string(&text::normalize(AUTO_CLOSE)).unwrap_or_default();
+    matches!(text::normalize(&value).as_str(), "true" | "yes")
+}
+
+/// What an import kept under `imported:`, because no field holds it.
+pub fn imported(source: &str) -> Map<String, Value> {
+    let entry = |line: &str| {
+        let (key, value) = line.trim().split_once(": ")?;
+        Some((key.to_owned(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
+    };
+    let kept = Document::parse(source).entry(IMPORTED).map_or("", |kept| kept.value);
+    text::lines(kept).filter_map(entry).collect()
 }
 
 pub fn with_title(source: &str, title: &str) -> String {

@@ -4,8 +4,6 @@
 //! not taken for a comment, and one entry of invalid YAML does not affect the others. An entry can also be
 //! replaced while the rest keep every byte.
 
-use std::collections::HashSet;
-
 use granit_parser::{Event, Parser};
 
 use super::field_value::without_comment;
@@ -62,16 +60,6 @@ impl<'a> Document<'a> {
             .map(text::trim)
             .find(|line| !line.is_empty() && *line != CONFLICT_START)?;
         Some(line.strip_prefix("# ").map_or(line, str::trim_start))
-    }
-}
-
-impl Block<'_> {
-    pub fn is_valid_yaml(&self) -> bool {
-        let (yaml, mut keys) =
-            (String::from_iter(self.entries.iter().map(|entry| entry.source)), HashSet::new());
-        self.unparsed_line.is_none()
-            && self.entries.iter().all(|entry| keys.insert(entry.key))
-            && Parser::new_from_str(&yaml).all(|event| event.is_ok())
     }
 }
 

@@ -6,6 +6,10 @@ pub const FILE_BYTES: usize = 16 << 20;
 pub const FRONT_MATTER_BYTES: usize = 64 << 10;
 pub const NAME_BYTES: usize = 255;
 pub const DRAFT_BYTES: usize = 256 << 20;
+/// Of all the files of one import. A crumbfs export has no limit, and a Markdown plan has [`FILE_BYTES`].
+pub const IMPORT_BYTES: u64 = 256 << 20;
+pub const PLAN_ITEMS: usize = 50_000;
+pub const PLAN_DEPTH: usize = 64;
 
 pub fn check_size(bytes: u64) -> Result<()> {
     if bytes <= FILE_BYTES as u64 {

@@ -12,7 +12,7 @@ use super::field::Field;
 use super::front_matter::Document;
 use super::id::TaskRef;
 use super::time::Span;
-use super::{Kind, Result, text};
+use super::{Error, Kind, Result, text};
 
 /// A task to be made.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -28,7 +28,8 @@ pub struct Item {
     pub line: Option<usize>,
 }
 
-pub fn parse(source: &str, calendar: &Calendar) -> Result<Vec<Item>> {
+/// Returns the items, and warnings of what was not read as it may have been meant.
+pub fn parse(source: &str, calendar: &Calendar) -> Result<(Vec<Item>, Vec<Error>)> {
     let body = Document::parse(source).body;
     let skipped = text::lines(&source[..source.len() - body.len()]).count();
     let lines: Vec<String> =
@@ -39,6 +40,7 @@ pub fn parse(source: &str, calendar: &Calendar) -> Result<Vec<Item>> {
     // The items that the current line may belong to, with their indents.
     let mut open: Vec<(usize, usize)> = Vec::new();
     let (mut in_code_block, mut in_comment) = (false, false);
+    let (mut warnings, mut headings) = (Vec::new(), Vec::new());
     for (line, number) in lines.iter().zip(skipped + 1..) {
         let content = text::trim(line);
         if in_comment || !in_code_block && content.starts_with("<!--") {
@@ -63,6 +65,9 @@ pub fn parse(source: &str, calendar: &Calendar) -> Result<Vec<Item>> {
                 };
                 item.read_title(written, calendar)
                     .map_err(|error| error.at(format_args!("line {number}")))?;
+                warnings.extend(
+                    unread_settings(&item.title).map(|error| error.at(format_args!("line {number}"))),
+                );
                 open.push((items.len(), indent));
                 items.push(item);
             }
@@ -70,17 +75,24 @@ pub fn parse(source: &str, calendar: &Calendar) -> Result<Vec<Item>> {
                 let text: String = line.chars().skip(indent.min(margin + 2)).collect();
                 items[index].description.push_str(&format!("{}\n", text.trim_end()));
             }
+            (None, None) if content.starts_with('#') && !in_code_block => headings.push(number),
             (None, None) => {}
         }
+    }
+    if let Some(first) = headings.first() {
+        let cause = format!("line {first}: headings are dropped ({} in all)", headings.len());
+        warnings
+            .push(Kind::Invalid.because(cause, "`crumbfs import FILE` makes them parents of their tasks"));
     }
     if items.is_empty() {
         return Err(Kind::Invalid
             .because("the plan has no list item", "write one task a line, as in `- [ ] Add signing`"));
     }
-    Ok(items)
+    Ok((items, warnings))
 }
 
-fn bullet(line: &str) -> Option<&str> {
+/// What follows the bullet or the number of a list's item.
+pub fn bullet(line: &str) -> Option<&str> {
     let line = text::trim(line);
     let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let rest = if numbered.len() < line.len() {
@@ -102,19 +114,20 @@ impl Item {
     /// Strips settings, such as `(est: 2h)`, from the end of the line until none is left. Any other brackets
     /// are part of the title.
     fn read_title(&mut self, written: &str, calendar: &Calendar) -> Result<()> {
+        // An added field that cannot parse its value leaves the brackets in the title.
+        let is_unparsed = |(field, value): &(Option<Field>, String)| {
+            field.is_some_and(|field| field.is_added() && field.parse(value, calendar).is_err())
+        };
         let mut title = written.trim_end();
         loop {
             let group = title.strip_suffix(')').and_then(|rest| rest.rsplit_once('('));
-            let dashed =
-                ["— est ", "– est ", " - est "].iter().find_map(|separator| title.rsplit_once(separator));
-            let (rest, settings) =
-                match (group.and_then(|(rest, group)| Some((rest, settings(group, calendar)?))), dashed) {
-                    (Some(found), _) => found,
-                    (None, Some((rest, estimate))) => {
-                        (rest, vec![(Some(Field::Estimate), estimate.to_owned())])
-                    }
-                    (None, None) => break,
-                };
+            let found = group.and_then(|(rest, group)| Some((rest, settings(group)?)));
+            let found = found.filter(|(_, settings)| !settings.iter().any(is_unparsed));
+            let (rest, settings) = match (found, split_estimate(title)) {
+                (Some(found), _) => found,
+                (None, Some((rest, estimate))) => (rest, vec![(Some(Field::Estimate), estimate.to_owned())]),
+                (None, None) => break,
+            };
             for (field, value) in settings {
                 match field {
                     Some(field) => self.fields.push((field, field.parse(&value, calendar)?)),
@@ -131,8 +144,31 @@ impl Item {
     }
 }
 
+/// `Title — est 2h`, as the roster writes it.
+pub fn split_estimate(title: &str) -> Option<(&str, &str)> {
+    ["— est ", "– est ", " - est "].iter().find_map(|separator| title.rsplit_once(separator))
+}
+
+/// The brackets at the end of a title, if they look like settings and are none.
+fn unread_settings(title: &str) -> Option<Error> {
+    let (_, group) = title.strip_suffix(')')?.rsplit_once('(')?;
+    let mut keys =
+        group.split([';', ',']).filter_map(|part| Some(part.split_once(": ")?.0.trim())).peekable();
+    keys.peek()?;
+    let is_known = |key: &str| Field::from_key(key).is_some() || text::normalize(key) == "alias";
+    let cause = match keys.find(|key| !is_known(key)) {
+        Some(key) => format!("{} is not a field", text::quote(key)),
+        None => format!("{} cannot be read as fields", text::quote(group)),
+    };
+    let names = text::join(Field::all().map(Field::name), ", ");
+    Some(Kind::Invalid.because(
+        format!("{cause}, so the whole bracket stays in the title"),
+        format!("write (key: value; key: value) with the keys alias, {names}"),
+    ))
+}
+
 /// `est: 2h; needs: a, b; alias: c`, or a lone `2h`. An alias is returned with `None` as its field.
-fn settings(group: &str, calendar: &Calendar) -> Option<Vec<(Option<Field>, String)>> {
+pub fn settings(group: &str) -> Option<Vec<(Option<Field>, String)>> {
     let mut found: Vec<(Option<Field>, String)> = Vec::new();
     for part in group.split(';').flat_map(|part| part.split(", ")).map(str::trim) {
         let keyed = part
@@ -154,9 +190,5 @@ fn settings(group: &str, calendar: &Calendar) -> Option<Vec<(Option<Field>, Stri
             _ => found.last_mut()?.1.push_str(&format!(", {part}")),
         }
     }
-    // An added field that cannot parse its value leaves the brackets in the title.
-    let is_unparsed = |(field, value): &(Option<Field>, String)| {
-        field.is_some_and(|field| field.is_added() && field.parse(value, calendar).is_err())
-    };
-    (!found.iter().any(is_unparsed)).then_some(found)
+    Some(found)
 }

@@ -198,7 +198,7 @@ fn users_text_cannot_end_a_line_or_control_a_terminal() {
 #[test]
 fn a_plan_is_read_with_its_nesting_settings_and_descriptions() {
     let source = "# Plan\r\n- [ ] Hooks (type: epic)\r\n\t- [x] Test (est 45m, needs: sign, 7)\r\n\t- [ ] Sign (v2) (alias: sign) — est 1h\r\n\t  Why.\r\n\t  - detail\r\n1. [ ] Ship (2h)";
-    let items = plan::parse(source, &friday()).unwrap();
+    let (items, _) = plan::parse(source, &friday()).unwrap();
     let shape: Vec<_> = items.iter().map(|item| (item.title.as_str(), item.parent, item.is_done)).collect();
     assert_eq!(
         shape,
@@ -224,7 +224,7 @@ fn a_plan_is_read_with_its_nesting_settings_and_descriptions() {
 fn a_plan_loses_no_item_and_no_part_of_a_title() {
     let source = "- Phase\n  - [~] Wait (5 minutes)\n-[✓] Expire (30 days)\n<!--\n- [ ] No\n-->\n- [ ] Fix (id: 7)\n- [ ] X (tags: a, due: whenever)";
     let titles: Vec<String> =
-        plan::parse(source, &friday()).unwrap().into_iter().map(|item| item.title).collect();
+        plan::parse(source, &friday()).unwrap().0.into_iter().map(|item| item.title).collect();
     assert_eq!(
         titles,
         ["Phase", "Wait (5 minutes)", "Expire (30 days)", "Fix (id: 7)", "X (tags: a, due: whenever)"]
@@ -268,9 +268,9 @@ fn a_date_may_be_relative_to_the_writers_day() {
     let still_thursday = Calendar { zone: TimeZone::fixed(jiff::tz::offset(-10)), ..friday() };
     assert_eq!(date("tomorrow", &still_thursday).as_deref(), Ok("2027-01-15"));
     assert_eq!(Field::DeferUntil.parse("friday", &still_thursday), Ok(vec!["2027-01-15T10:00:00Z".into()]));
-    assert_eq!(plan::parse("- Go (due: monday, p1)", &friday()).unwrap()[0].title, "Go (due: monday, p1)");
+    assert_eq!(plan::parse("- Go (due: monday, p1)", &friday()).unwrap().0[0].title, "Go (due: monday, p1)");
     assert_eq!(
-        plan::parse("- Ship (due: monday)", &friday()).unwrap()[0].fields,
+        plan::parse("- Ship (due: monday)", &friday()).unwrap().0[0].fields,
         [(Field::Due, vec!["2027-01-18".into()])]
     );
 }

@@ -2,11 +2,10 @@
 
 use jiff::tz::TimeZone;
 use serde::Serialize;
+use serde_json::{Map, Value};
 
-use super::front_matter::Document;
-use super::record::IMPORTED;
+use super::definition;
 use super::state::Status;
-use super::text;
 use super::time::{Span, Time};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -18,6 +17,17 @@ pub struct Times {
     pub closed: Option<Time>,
     /// The last change of the task, its notes or its keys.
     pub updated: Option<Time>,
+}
+
+impl Times {
+    /// From the entries of another tracker's issue. An issue with no time of closing closed at its last change.
+    pub fn at_source(entries: &Map<String, Value>, zone: &TimeZone) -> Self {
+        let time =
+            |keys: &[&str]| keys.iter().find_map(|key| Time::parse(entries.get(*key)?.as_str()?, zone).ok());
+        let (created, closed) = (time(&["created_at", "entry", "created_date"]), time(&["closed_at", "end"]));
+        let updated = time(&["updated_at", "modified", "updated_date"]).max(closed).or(created);
+        Self { created, started: time(&["started_at", "start"]), closed: closed.or(updated), updated }
+    }
 }
 
 /// What the log has of one task, oldest first.
@@ -53,17 +63,10 @@ impl Timeline {
     /// Takes the times that an import kept in `task.md`. Otherwise a year's closed issues would all count as
     /// finished on the day of their import.
     pub fn add_imported_definition(&mut self, source: &str, zone: &TimeZone) {
-        let document = Document::parse(source);
-        let Some(kept) = document.entry(IMPORTED) else { return };
-        let time = |keys: &[&str]| {
-            let mut entries = text::lines(kept.value).filter_map(|line| line.trim().split_once(": "));
-            let (_, value) = entries.find(|(key, _)| keys.contains(key))?;
-            Time::parse(value.trim_matches('"'), zone).ok()
-        };
-        let (created, closed) = (time(&["created_at", "entry", "created_date"]), time(&["closed_at", "end"]));
-        let updated = time(&["updated_at", "modified", "updated_date"]).max(closed).or(created);
-        self.at_source =
-            Times { created, started: time(&["started_at", "start"]), closed: closed.or(updated), updated };
+        let kept = definition::imported(source);
+        if !kept.is_empty() {
+            self.at_source = Times::at_source(&kept, zone);
+        }
     }
 
     /// `status` is the current one, which after a merge need not be the last that was logged.

@@ -1,9 +1,9 @@
 //! Removing a task to the archive, and bringing it back.
 
-use super::{Force, status, task};
+use super::{Force, parents, status, task};
 use crate::model::change::{Address, Edit, Scope, Seq};
 use crate::model::id::TaskRef;
-use crate::model::record::{ALIAS, ORIGINAL_TEXT, STATE, TaskFile};
+use crate::model::record::{ALIAS, ORIGINAL_TEXT, STATE, TaskFile, TaskRecord};
 use crate::model::state::{State, Status};
 use crate::model::{Kind, Result, TaskId, merge};
 use crate::store::{Reader, Stage, Tx};
@@ -67,18 +67,13 @@ pub fn restore(tx: &mut Tx, id: TaskId) -> Result<()> {
         None if was_created_archived => task.state.clone(),
         None => State::default(),
     };
-    after.set_state(&State { archived: false, ..state });
+    set_state(tx, &mut after, &State { archived: false, ..state })?;
     for task_file in [TaskFile::Status, TaskFile::Owner] {
         let name = format!("{ORIGINAL_TEXT}{}", task_file.name());
         after.set(&name, earlier(tx, Scope::Task(id), &name)?.and_then(|json| String::from_utf8(json).ok()));
     }
-    // The alias stays with a task that has taken it since.
-    if let Some(alias) = &task.alias
-        && tx.aliased(alias)?.iter().any(|other| !other.state.archived)
-    {
-        after.set(ALIAS, None);
-    }
     tx.apply_record(&before, &after)?;
+    parents::follow_children(tx, task.parent)?;
     for key in tx.logged_names(Scope::Context, &crate::model::name::key_prefix(id))? {
         let name = Scope::Context.address(&key);
         if let Some(value) = key_before_closing(tx, &name, seq)?
@@ -88,4 +83,15 @@ pub fn restore(tx: &mut Tx, id: TaskId) -> Result<()> {
         }
     }
     if after.state().holder.is_some() { tx.renew_lease(id) } else { Ok(()) }
+}
+
+/// Gives a record a state that may take it out of the archive. Its alias stays with a task that has taken it since.
+pub fn set_state(reader: &Reader, record: &mut TaskRecord, state: &State) -> Result<()> {
+    if let Some(alias) = record.get(ALIAS).filter(|_| !state.archived)
+        && reader.aliased(alias)?.iter().any(|other| other.id != record.id && !other.state.archived)
+    {
+        record.set(ALIAS, None);
+    }
+    record.set_state(state);
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! Saving a task's definition and its fields.
 
-use super::{Force, Mode, blank, links, status, task, verify, warn_of_blanking};
+use super::{Force, Mode, blank, links, parents, status, task, verify, warn_of_blanking};
 use crate::model::definition::{self, FrontMatter};
 use crate::model::error::optional;
 use crate::model::field::Field;
@@ -155,7 +155,12 @@ pub fn set_fields(
         }
         record.set_field(field, &items);
     }
-    links::refusing_loops(tx, &before, &record.index_row(), |tx| tx.apply_record(&stored, &record))
+    let after = record.index_row();
+    links::refusing_loops(tx, &before, &after, |tx| tx.apply_record(&stored, &record))?;
+    for parent in [before.parent, after.parent].into_iter().filter(|_| before.parent != after.parent) {
+        parents::follow_children(tx, parent)?;
+    }
+    Ok(())
 }
 
 pub fn warn(tx: &mut Tx, id: TaskId, warning: Error) -> Result<()> {

@@ -12,6 +12,7 @@ pub mod identity;
 pub mod links;
 pub mod memory;
 pub mod numbers;
+pub mod parents;
 pub mod plan;
 pub mod proof;
 pub mod queue;

@@ -137,6 +137,19 @@ pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, is_approval: bool, force: 
     })
 }
 
+/// The proof of a parent that closes by itself, or `None` if `done-needs` asks for something that takes a person
+/// or an agent.
+pub(super) fn unattended(reader: &Reader, id: TaskId) -> Result<Option<Proof>> {
+    let (evidence, required) = (Evidence::of(reader, id)?, config::done_needs(reader)?);
+    let not_met = evidence.unmet();
+    let was_claimed = reader.task(id)?.is_some_and(|task| task.state.was_claimed);
+    let takes_someone = not_met.iter().any(|unmet| is_blocking(*unmet, &required, &evidence))
+        || evidence.command.is_some() && required.contains(&Requirement::Verify)
+        || was_claimed && required.contains(&Requirement::Review);
+    let (criteria, verify) = (Count::of(&evidence.criteria), evidence.verdict);
+    Ok((!takes_someone).then_some(Proof { criteria, verify, approved_by: None, not_met }))
+}
+
 /// A command that was removed cannot be made to pass. The record still tells of it.
 fn is_blocking(unmet: Requirement, required: &[Requirement], evidence: &Evidence) -> bool {
     required.contains(&unmet) && !(unmet == Requirement::Verify && evidence.verdict == Some(Verdict::Removed))

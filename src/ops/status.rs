@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Force, adoption, claim_check, proof, task};
+use super::{Force, adoption, claim_check, parents, proof, task};
 use crate::model::change::{Edit, Scope};
 use crate::model::graph::{self, TaskSource};
 use crate::model::index_row::TaskIndexRow;
@@ -55,7 +55,8 @@ pub(super) fn restart_lease(tx: &mut Tx, task: &TaskIndexRow) -> Result<()> {
 /// For a task that was done before it was entered, which needs no proof.
 pub(super) fn enter_as_done(tx: &mut Tx, id: TaskId) -> Result<()> {
     tx.has_closed_a_task = true;
-    task::set_state(tx, id, &State { status: Status::Done, ..State::default() })
+    task::set_state(tx, id, &State { status: Status::Done, ..State::default() })?;
+    parents::follow_children(tx, task::live(tx, id)?.parent).map(drop)
 }
 
 /// Moves a task to a new state, if the rules let it.
@@ -84,7 +85,9 @@ pub(super) fn change(tx: &mut Tx, task: &TaskIndexRow, state: &State, force: For
     match proof.filter(|proof| *proof != Proof::default()) {
         Some(proof) => task::set_state_with(tx, task.id, state, Proof::KEY, Some(json!(proof))),
         None => task::set_state(tx, task.id, state),
-    }
+    }?;
+    let has_closed_or_opened = state.status.is_closed() == task.is_outstanding();
+    parents::follow_children(tx, task.parent.filter(|_| has_closed_or_opened)).map(drop)
 }
 
 fn check_transition(reader: &Reader, task: &TaskIndexRow, status: Status) -> Result<()> {

@@ -197,7 +197,8 @@ pub(super) fn add_signed_note(tx: &mut Tx, id: TaskId, note: &str) -> Result<()>
     tx.apply(&notes(id), Edit::Append(note))
 }
 
-fn on_own_line(reader: &Reader, id: TaskId, note: &str) -> Result<Vec<u8>> {
+/// The bytes to append, so that a note begins and ends a line.
+pub fn on_own_line(reader: &Reader, id: TaskId, note: &str) -> Result<Vec<u8>> {
     let is_unended =
         reader.value(&notes(id))?.is_some_and(|notes| notes.last().is_some_and(|last| *last != b'\n'));
     Ok(format!("{}{}", if is_unended && !note.is_empty() { "\n" } else { "" }, text::ended(note))

@@ -18,6 +18,10 @@ use crate::store::Reader;
 /// Deeper tasks are indented no further.
 const MAX_DEPTH: usize = 16;
 
+pub(super) fn indent(depth: usize) -> String {
+    "  ".repeat(depth.min(MAX_DEPTH))
+}
+
 #[derive(Debug, Serialize)]
 #[serde(transparent)]
 pub struct Listing(Vec<Row>);
@@ -102,7 +106,7 @@ impl Details {
 impl fmt::Display for Listing {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for Row { task, details, depth } in &self.0 {
-            let indent = "  ".repeat((*depth).min(MAX_DEPTH));
+            let indent = indent(*depth);
             writeln!(f, "{indent}- {task}")?;
             details.iter().try_for_each(|details| writeln!(f, "{indent}  {}", details.line(task)))?;
             task.subtasks

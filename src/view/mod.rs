@@ -10,6 +10,7 @@ pub mod listing;
 pub mod log;
 pub mod news;
 pub mod notes;
+pub mod preview;
 pub mod protocol;
 pub mod quoting;
 pub mod reminders;

@@ -1,84 +1,210 @@
-//! The store as Beads' `issues.jsonl`.
+//! The store as Beads' `issues.jsonl`. What an import kept of an issue goes back with it.
 
+use std::collections::{HashMap, HashSet};
 use std::io::Write;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::exchange::records::write_line;
 use crate::exchange::source::source_of;
 use crate::model::change::Scope;
 use crate::model::field::Field;
-use crate::model::record::{DEFINITION, STATE, UID};
+use crate::model::index_row::TaskIndexRow;
+use crate::model::record::DEFINITION;
 use crate::model::state::Status;
 use crate::model::time::Time;
-use crate::model::{Error, Result, TaskId, definition, memory, name};
+use crate::model::timeline::Times;
+use crate::model::{Result, TaskId, definition, memory, name, text};
 use crate::ops::task;
 use crate::store::{Reader, Stage};
 
-/// Keys become comments, since Beads has no other place for them.
+/// Beads refuses any other type, and a longer title.
+const TYPES: [&str; 12] = [
+    "bug",
+    "feature",
+    "task",
+    "epic",
+    "chore",
+    "decision",
+    "message",
+    "molecule",
+    "gate",
+    "spike",
+    "story",
+    "milestone",
+];
+const TITLE_BYTES: usize = 500;
+
 pub fn beads(reader: &Reader, out: &mut dyn Write) -> Result<()> {
-    let foreign_id = |id: TaskId| -> Result<String> {
-        let imported =
-            source_of(&reader.record(id)?).and_then(|source| Some(source.strip_prefix("beads:")?.to_owned()));
-        Ok(imported.unwrap_or_else(|| format!("crumb-{id}")))
-    };
-    for task in reader.tasks(&Stage::ALL)? {
-        let (id, record) = (foreign_id(task.id)?, reader.record(task.id)?);
-        let time_of = |name: &str| {
-            Ok::<_, Error>(reader.stat(&Scope::Task(task.id).address(name))?.map(|stat| stat.at))
-        };
-        let (created, closed) = (time_of(UID)?, time_of(STATE)?.filter(|_| !task.is_outstanding()));
-        let mut links = Vec::new();
-        for (field, target) in task.links() {
-            let kind = match field {
-                Field::Needs => "blocks",
-                Field::Parent => "parent-child",
-                other => other.name(),
-            };
-            links.push(json!({ "issue_id": id, "depends_on_id": foreign_id(target)?, "type": kind, "created_at": created }));
-        }
-        let mut comments = Vec::new();
-        for key in reader.keys_of(task.id)? {
-            let comment = format!(
-                "{}:\n{}",
-                name::split_key(&key).map_or("", |(_, key)| key),
-                reader.text(&Scope::Context.address(&key))?.unwrap_or_default()
-            );
-            comments
-                .push(json!({ "issue_id": id, "author": "crumbfs", "text": comment, "created_at": created }));
-        }
-        let mut issue = json!({
-            "id": id,
-            "title": task.display_title(),
-            "description": definition::description(record.get(DEFINITION).unwrap_or_default()),
-            "notes": reader.text(&task::notes(task.id))?,
-            "status": match task.state.status {
-                Status::Done | Status::Cancelled => "closed",
-                Status::Paused => "deferred",
-                other => other.name(),
-            },
-            "close_reason": closed.map(|_| task.state.status_line()),
-            "priority": task.priority,
-            "issue_type": task.kind.as_deref().unwrap_or("task"),
-            "assignee": task.state.holder.as_ref().map(|holder| &holder.name),
-            "estimated_minutes": task.estimate.map(|span| span.0 / 60),
-            "labels": task.labels,
-            "created_at": created,
-            "updated_at": reader.changed_at(task.id, |_| true)?,
-            "closed_at": closed,
-            "defer_until": task.defer_until,
-            "due_at": record.field(Field::Due).first().and_then(|due| Time::parse(due, reader.zone()).ok()),
-            "dependencies": links,
-            "comments": comments,
-        });
-        if let Value::Object(fields) = &mut issue {
-            fields.retain(|_, value| !value.is_null() && *value != json!([]));
-        }
-        write_line(out, &issue)?;
+    let tasks = reader.tasks(&Stage::ALL)?;
+    let timelines = reader.timelines(&Vec::from_iter(tasks.iter().map(|task| task.id)))?;
+    let mut ids = HashMap::new();
+    for task in &tasks {
+        let source = source_of(&reader.record(task.id)?);
+        ids.extend(source.and_then(|source| Some((task.id, source.strip_prefix("beads:")?.to_owned()))));
+    }
+    for task in &tasks {
+        let times =
+            timelines.get(&task.id).map(|timeline| timeline.times(task.state.status)).unwrap_or_default();
+        write_line(out, &Issue::new(reader, task, times, &ids)?.to_json(reader)?)?;
     }
     for file in reader.names(Scope::Memory, "")?.iter().filter(|file| memory::is_indexed(file)) {
         let value = reader.text(&Scope::Memory.address(file))?;
         write_line(out, &json!({ "_type": "memory", "key": file.trim_end_matches(".md"), "value": value }))?;
     }
     Ok(())
+}
+
+struct Issue<'a> {
+    task: &'a TaskIndexRow,
+    times: Times,
+    /// Of the tasks that came from Beads.
+    ids: &'a HashMap<TaskId, String>,
+    source: String,
+    /// What its `task.md` has under `imported:`.
+    kept: Map<String, Value>,
+}
+
+impl<'a> Issue<'a> {
+    fn new(
+        reader: &Reader,
+        task: &'a TaskIndexRow,
+        times: Times,
+        ids: &'a HashMap<TaskId, String>,
+    ) -> Result<Self> {
+        let source = reader.text(&Scope::Task(task.id).address(DEFINITION))?.unwrap_or_default();
+        Ok(Self { task, times, ids, kept: definition::imported(&source), source })
+    }
+
+    fn id_of(&self, id: TaskId) -> String {
+        self.ids.get(&id).cloned().unwrap_or_else(|| format!("crumb-{id}"))
+    }
+
+    fn to_json(&self, reader: &Reader) -> Result<Map<String, Value>> {
+        let (task, state) = (self.task, &self.task.state);
+        let (title, description) = self.title_and_description();
+        let kind =
+            self.kept.get("issue_type").and_then(Value::as_str).or(task.kind.as_deref()).unwrap_or("task");
+        let is_known_type = TYPES.contains(&kind);
+        let labels = task.labels.iter().cloned().chain((!is_known_type).then(|| format!("type:{kind}")));
+        let due =
+            task.added.get(Field::Due.name()).and_then(|due| Time::parse(due.first()?, reader.zone()).ok());
+        let ours = json!({
+            "id": self.id_of(task.id),
+            "title": title,
+            "description": description,
+            "notes": reader.text(&task::notes(task.id))?,
+            "status": self.status(kind),
+            "close_reason": (!task.is_outstanding()).then(|| self.close_reason()),
+            "priority": task.priority,
+            "issue_type": if is_known_type { kind } else { "task" },
+            "assignee": state.holder.as_ref().map(|holder| holder.name.as_str()).or_else(|| self.first_assignee()),
+            "estimated_minutes": task.estimate.map(|span| span.0 / 60),
+            "labels": Vec::from_iter(labels),
+            "created_at": self.time("created_at", self.times.created),
+            "updated_at": self.time("updated_at", self.times.updated),
+            "closed_at": self.time("closed_at", self.times.closed),
+            "defer_until": task.defer_until,
+            "due_at": due,
+            "dependencies": self.links(),
+            "comments": self.comments(reader)?,
+        });
+        let mut issue = ours.as_object().cloned().unwrap_or_default();
+        let theirs = self
+            .kept
+            .iter()
+            .filter(|(key, _)| self.ids.contains_key(&task.id) && !key.starts_with("original-"));
+        for (key, value) in theirs {
+            issue.entry(key).or_insert_with(|| value.clone());
+        }
+        issue.retain(|_, value| !value.is_null() && *value != json!([]));
+        Ok(issue)
+    }
+
+    /// A title that must be cut begins the description, whole.
+    fn title_and_description(&self) -> (String, String) {
+        let (title, description) = (self.task.display_title(), definition::description(&self.source));
+        if title.len() <= TITLE_BYTES {
+            return (title.to_owned(), description.to_owned());
+        }
+        let whole = definition::whole_title(&self.source).unwrap_or_default();
+        (text::shorten(title, TITLE_BYTES - '…'.len_utf8()).into_owned(), format!("{whole}\n\n{description}"))
+    }
+
+    fn status(&self, kind: &str) -> &str {
+        let reason = self.task.state.reason.as_deref().unwrap_or_default();
+        match self.task.state.status {
+            Status::Done | Status::Cancelled => "closed",
+            // It was paused only to keep it out of `ready`, which Beads does by itself.
+            Status::Paused if reason == kind || self.kept.get(reason) == Some(&Value::Bool(true)) => "open",
+            Status::Paused if reason == "pinned" => reason,
+            Status::InProgress if reason == "hooked" => reason,
+            Status::Paused => "deferred",
+            other => other.name(),
+        }
+    }
+
+    fn close_reason(&self) -> String {
+        let is_as_imported = self.task.state.status == Status::Done && self.task.state.reason.is_none();
+        let original = self.kept.get("close_reason").and_then(Value::as_str).filter(|_| is_as_imported);
+        original.map_or_else(|| self.task.state.status_line(), str::to_owned)
+    }
+
+    fn first_assignee(&self) -> Option<&str> {
+        let assignees = self.kept.get("assignee").or(self.kept.get("assignees"))?;
+        assignees.get(0).unwrap_or(assignees).as_str()
+    }
+
+    /// As Beads wrote it, if it is still that moment. Ours has only milliseconds.
+    fn time(&self, key: &str, time: Option<Time>) -> Value {
+        let is_same = |original: &&Value| serde_json::from_value::<Time>((*original).clone()).ok() == time;
+        self.kept
+            .get(key)
+            .filter(|original| time.is_some() && is_same(original))
+            .cloned()
+            .unwrap_or(json!(time))
+    }
+
+    /// Beads holds one link between two issues. One that came from there keeps its exact type and its date.
+    fn links(&self) -> Vec<Value> {
+        let originals =
+            self.kept.get("dependencies").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+        let (mut links, mut linked) = (Vec::new(), HashSet::new());
+        let parent = self.task.parent.map(|parent| (Field::Parent, parent));
+        for (field, target) in
+            parent.into_iter().chain(self.task.links()).filter(|(_, target)| linked.insert(*target))
+        {
+            let target = self.id_of(target);
+            let kind = match field {
+                Field::Needs => "blocks",
+                Field::Parent => "parent-child",
+                other => other.name(),
+            };
+            let original = originals.iter().find(|link| link["depends_on_id"] == target);
+            let is_same_kind = |link: &&Value| match link["type"].as_str().unwrap_or_default() {
+                "conditional-blocks" => field == Field::Needs,
+                own => own == kind || field == Field::Related,
+            };
+            let mut link = original.filter(is_same_kind).cloned().unwrap_or_else(|| {
+                json!({ "issue_id": "", "depends_on_id": target, "type": kind, "created_at": self.times.created })
+            });
+            link["issue_id"] = self.id_of(self.task.id).into();
+            links.push(link);
+        }
+        links
+    }
+
+    /// Keys become comments, since Beads has no other place for them.
+    fn comments(&self, reader: &Reader) -> Result<Vec<Value>> {
+        let comment = |key: String| {
+            let comment = format!(
+                "{}:\n{}",
+                name::split_key(&key).map_or("", |(_, key)| key),
+                reader.text(&Scope::Context.address(&key))?.unwrap_or_default()
+            );
+            let (id, at) = (self.id_of(self.task.id), self.times.created);
+            Ok(json!({ "issue_id": id, "author": "crumbfs", "text": comment, "created_at": at }))
+        };
+        reader.keys_of(self.task.id)?.into_iter().map(comment).collect()
+    }
 }

@@ -1,275 +1,259 @@
-//! Turning another tracker's issues into tasks.
-//!
-//! Each task keeps a fingerprint of every part that was imported. A later import touches only the parts that
-//! changed at the source, so what was done here in the meantime stays.
+//! Making a batch's items into tasks, or bringing the tasks of an earlier import up to date.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::cmp::Ordering;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use serde_json::Value;
-
-use super::issue::{Batch, Issue};
-use super::json::Object;
+use super::absent::{self, ABSENT, DELETED};
+use super::aliases::Aliases;
+use super::batch::{Batch, Ids, Issue};
+use super::earlier::{Earlier, Lineage, title_fingerprint};
+use super::fields::{Fields, Targets};
 use super::report::Report;
-use crate::exchange::source::{ImportState, import_state, source_of};
-use crate::model::change::{Commit, Edit, Scope};
-use crate::model::field::Field;
-use crate::model::front_matter::scalar;
-use crate::model::id::{TaskRef, is_alias_char};
-use crate::model::record::{DEFINITION, IMPORTED, TaskRecord};
-use crate::model::state::{State, Status};
-use crate::model::{Result, TaskId, graph, limits, text};
-use crate::ops::{Force, Mode, archive, memory, numbers, status, task};
-use crate::store::{Stage, Tx};
+use super::update::{Update, Updated};
+use super::{Options, matching, memories};
+use crate::exchange::source::{Details, ImportState};
+use crate::model::record::TaskRecord;
+use crate::model::{Result, TaskId, graph, id, text};
+use crate::ops::{Force, archive, numbers, parents, task};
+use crate::store::Tx;
 
-fn fingerprint(content: &str) -> String {
-    format!("{:x}", text::fingerprint(content.bytes()))
+/// An item's task, and what that task is to remember.
+struct Placed<'e> {
+    id: TaskId,
+    earlier: Option<&'e Earlier>,
+    source: String,
+    details: Details,
+    has_new_alias: bool,
 }
 
-struct Importer<'b> {
-    format: &'b str,
-    /// By source, in lower case: this batch's tasks, and those of earlier imports.
-    tasks: HashMap<String, TaskId>,
-    report: Report,
+struct Importer<'a> {
+    batch: &'a Batch,
+    /// The earlier imports of this format, from any source.
+    all: &'a [Earlier],
+    lineage: Lineage<'a>,
+    pairs: Vec<Option<&'a Earlier>>,
+    /// The tasks of this source that no item is paired with.
+    unpaired: Vec<&'a Earlier>,
+    report: &'a mut Report,
 }
 
-pub fn apply(tx: &mut Tx, batch: &Batch, step: &dyn Fn()) -> Result<Report> {
-    let report = Report {
-        format: batch.format,
-        skipped: batch.deleted.len(),
-        warnings: batch.warnings.clone(),
-        ..Report::default()
-    };
-    let mut importer = Importer { format: batch.format, tasks: HashMap::new(), report };
-    for id in tx.ids(&Stage::ALL)? {
-        importer.tasks.extend(source_of(&tx.record(id)?).map(|source| (source.to_lowercase(), id)));
-    }
-    // Every issue gets its number first, so that a link may point forward.
-    let (mut seen, mut placed) = (HashSet::new(), Vec::new());
-    for issue in &batch.issues {
-        let mut name = issue.id.clone();
-        for copy in 2.. {
-            if seen.insert(name.to_lowercase()) {
-                break;
-            }
-            name = format!("{}-copy{copy}", issue.id);
-        }
-        if name != issue.id {
-            importer.warn(issue, format_args!("the id is used twice; this one is {name}"));
-        }
-        placed.push((importer.find_or_create(tx, issue, &name)?, name));
-    }
-    for (issue, (id, name)) in batch.issues.iter().zip(&placed) {
-        importer.fill(tx, *id, name, issue).map_err(|error| error.at(&issue.id))?;
-        step();
-    }
-    for name in batch.deleted.iter().filter(|name| !seen.contains(&name.to_lowercase())) {
-        importer.cancel_deleted(tx, name)?;
-    }
-    let outstanding = tx.outstanding_tasks()?;
-    for members in graph::loops(&outstanding, placed.iter().map(|(id, _)| *id))? {
-        importer
-            .report
+/// Returns the task of each item.
+pub fn apply(tx: &mut Tx, batch: &Batch, options: &Options, report: &mut Report) -> Result<Vec<TaskId>> {
+    report.skipped += batch.deleted.len();
+    report.warnings.extend_from_slice(&batch.warnings);
+    let all = Earlier::all(tx, batch.format.key)?;
+    let lineage = Lineage::of(batch, &all, &tx.actor.top);
+    if let Some(other) = &lineage.lookalike {
+        let fix = "if it is only a copy, run `crumbfs undo` and import that one";
+        report
             .warnings
-            .push(format!("tasks wait on each other: {}", graph::describe_loop(&members)));
+            .push(format!("this is taken for a new plan, although it is much like {other}; {fix}"));
     }
-    for (key, value) in &batch.memories {
-        let file = format!("{}.md", text::slug(key, 100));
-        if tx.value(&Scope::Memory.address(&file))?.as_deref() != Some(value.as_bytes()) {
-            memory::save(tx, &file, value.as_bytes(), Mode::Replace)?;
-        }
-        importer.report.memories += 1;
+    let pairs = matching::pair(batch, &lineage.tasks);
+    let paired: HashSet<TaskId> = pairs.iter().flatten().map(|earlier| earlier.task.id).collect();
+    let unpaired =
+        lineage.tasks.iter().copied().filter(|earlier| !paired.contains(&earlier.task.id)).collect();
+    let mut importer = Importer { batch, all: &all, lineage, pairs, unpaired, report };
+
+    // Every item gets its number first, so that a link may point forward.
+    let placed = importer.place(tx)?;
+    let is_older = importer.is_older();
+    importer.fill(tx, &placed, is_older, options.step)?;
+    let ids = Vec::from_iter(placed.iter().map(|placed| placed.id));
+    importer.settle_parents(tx, &ids)?;
+    importer.drop_or_report_unpaired(tx, is_older, options.prune)?;
+    for members in graph::loops(&tx.outstanding_tasks()?, ids.iter().copied())? {
+        report.warnings.push(format!("tasks wait on each other: {}", graph::describe_loop(&members)));
     }
-    tx.set_summary(
-        Commit::IMPORT_VERB,
-        format!(
-            "{} from {}",
-            text::count(importer.report.created + importer.report.updated, "task"),
-            batch.format
-        ),
-    );
-    Ok(importer.report)
+    memories::import(tx, &batch.memories, is_older, report).map(|()| ids)
 }
 
-impl Importer<'_> {
-    fn warn(&mut self, issue: &Issue, warning: std::fmt::Arguments) {
-        self.report.warnings.push(format!("{}: {warning}", issue.id));
-    }
+/// The name itself, or else `NAME-copy2` and so on.
+struct UniqueNames(HashMap<String, usize>);
 
-    fn key(&self, name: &str) -> String {
-        format!("{}:{name}", self.format).to_lowercase()
+impl UniqueNames {
+    fn take(&mut self, wanted: &str) -> String {
+        let mut name = wanted.to_owned();
+        while self.0.contains_key(&name.to_lowercase()) {
+            let copies = self.0.entry(wanted.to_lowercase()).or_insert(1);
+            *copies += 1;
+            name = format!("{wanted}-copy{copies}");
+        }
+        self.0.insert(name.to_lowercase(), 1);
+        name
     }
+}
 
-    fn find_or_create(&mut self, tx: &mut Tx, issue: &Issue, name: &str) -> Result<TaskId> {
-        if let Some(id) = self.tasks.get(&self.key(name)) {
-            return Ok(*id);
+impl<'a> Importer<'a> {
+    fn place(&mut self, tx: &mut Tx) -> Result<Vec<Placed<'a>>> {
+        let aliases = Aliases::new(tx, self.batch, &self.lineage.tasks)?;
+        if aliases.is_prefixed && self.lineage.tasks.is_empty() {
+            let example = aliases.prefixed("ID");
+            self.report
+                .warnings
+                .push(format!("other tasks have some of these ids, so the aliases are like {example}"));
         }
-        let tidy: String =
-            text::shorten(name, 200).chars().map(|c| if is_alias_char(c) { c } else { '-' }).collect();
-        let mut alias =
-            if matches!(TaskRef::parse(&tidy), Ok(TaskRef::Alias(_))) { tidy } else { format!("id-{tidy}") };
-        while tx.aliased(&alias)?.iter().any(|task| !task.state.archived) {
-            alias.push('+');
-        }
-        if alias != name {
-            self.warn(issue, format_args!("its alias is {alias}"));
-        }
-        let id = numbers::next(tx)?;
-        tx.apply_record(&TaskRecord::empty(id), &task::fresh(id, Some(alias))?)?;
-        self.tasks.insert(self.key(name), id);
-        Ok(id)
-    }
-
-    /// Cancels and archives, once, a task that was imported earlier and has since been deleted at its source.
-    fn cancel_deleted(&mut self, tx: &mut Tx, name: &str) -> Result<()> {
-        let Some(&id) = self.tasks.get(&self.key(name)) else { return Ok(()) };
-        let before = tx.record(id)?;
-        let mut known = import_state(&before).unwrap_or_default();
-        if known.parts.remove("status").is_none() || before.state().archived {
-            return Ok(());
-        }
-        let mut after = before.clone();
-        after.set(IMPORTED, serde_json::to_string(&known).ok());
-        tx.apply_record(&before, &after)?;
-        status::set(tx, id, Status::Cancelled, Some("deleted at its source".to_owned()), Force::Yes)?;
-        self.report.updated += 1;
-        archive::remove(tx, id, Force::Yes)
-    }
-
-    /// The canonical items of each field. A value that cannot be used is added to `rest`.
-    fn fields(
-        &mut self,
-        tx: &Tx,
-        id: TaskId,
-        issue: &Issue,
-        rest: &mut Object,
-    ) -> BTreeMap<Field, Vec<String>> {
-        let mut fields: BTreeMap<Field, Vec<String>> =
-            Field::all().map(|field| (field, Vec::new())).collect();
-        let mut keep = |field: Field, written: &str| {
-            if let Value::Array(kept) =
-                rest.entry(format!("original-{}", field.name())).or_insert(Value::Array(Vec::new()))
-            {
-                kept.push(written.into());
-            }
-        };
-        for (field, written) in &issue.values {
-            let is_word = matches!(field, Field::Labels | Field::Type);
-            let tidy = if is_word {
-                text::join(written.split([' ', ',']).filter(|word| !word.is_empty()), "-")
-            } else {
-                written.clone()
+        let shifted = aliases.free_shifted(tx, &self.pairs, &self.unpaired)?;
+        let mut names = UniqueNames(HashMap::new());
+        let mut sources =
+            UniqueNames(self.all.iter().map(|earlier| (earlier.state.source.to_lowercase(), 1)).collect());
+        let mut placed = Vec::new();
+        for (issue, earlier) in self.batch.issues.iter().zip(self.pairs.clone()) {
+            let name = names.take(&issue.id);
+            let (id, source, details) = match earlier {
+                Some(earlier) => (earlier.task.id, earlier.state.source.clone(), earlier.details.clone()),
+                None => (create(tx)?, sources.take(&self.source_of(issue)), Details::default()),
             };
-            match field.parse_absolute(&tidy, tx.zone()) {
-                Ok(items) if is_word && items != [written.as_str()] => {
-                    keep(*field, written);
-                    fields.entry(*field).or_default().extend(items);
+            let mut details =
+                Details { origin: self.lineage.origin.clone(), id: issue.id.clone(), ..details };
+            let has_new_alias = earlier.is_none() || shifted.contains(&id);
+            if has_new_alias {
+                if name != issue.id && !issue.id.is_empty() {
+                    self.report.warn(issue, format_args!("the id is used twice; this one is {name}"));
                 }
-                Ok(items) => fields.entry(*field).or_default().extend(items),
-                Err(error) => {
-                    // An added field's value is in `rest` already.
-                    if !field.is_added() {
-                        keep(*field, written);
-                    }
-                    self.warn(issue, format_args!("{}; it is kept in task.md", error.cause));
+                let given = aliases.give(tx, id, issue, &name)?;
+                if let Some((alias, true)) = &given {
+                    self.report.warn(issue, format_args!("its alias is {alias}"));
                 }
+                details.alias = given.map(|(alias, _)| alias);
             }
+            placed.push(Placed { id, earlier, source, details, has_new_alias });
         }
-        for (field, name) in &issue.links {
-            let linked = fields.entry(*field).or_default();
-            let why = match self.tasks.get(&self.key(name.trim())) {
-                None => "is not there",
-                Some(target) if *target == id => "is the issue itself",
-                Some(target)
-                    if *field == Field::Parent && linked.iter().any(|first| *first != target.to_string()) =>
-                {
-                    "is a second parent"
-                }
-                Some(target) => {
-                    linked.push(target.to_string());
-                    self.report.links += 1;
-                    continue;
-                }
-            };
-            keep(*field, name);
-            self.report.links_kept_as_text += 1;
-            self.warn(issue, format_args!("{name}, in {}, {why}; it is kept in task.md", field.name()));
-        }
-        fields
+        Ok(placed)
     }
 
-    fn fill(&mut self, tx: &mut Tx, id: TaskId, name: &str, issue: &Issue) -> Result<()> {
-        let before = tx.record(id)?;
-        let known = import_state(&before);
-        let is_new = known.is_none();
-        let mut known = known.unwrap_or_else(|| ImportState {
-            source: format!("{}:{name}", self.format),
-            ..ImportState::default()
-        });
-        let mut has_changed = |part: &str, content: &str| {
-            let earlier = known.parts.remove(part);
-            known.parts.extend((!content.is_empty()).then(|| (part.to_owned(), fingerprint(content))));
-            earlier.as_ref() != known.parts.get(part)
-        };
-        let (mut after, mut rest) = (before.clone(), issue.rest.clone());
-        for (field, items) in self.fields(tx, id, issue, &mut rest) {
-            if has_changed(field.name(), &items.join(" ")) {
-                after.set_field(field, &items);
+    fn source_of(&self, issue: &Issue) -> String {
+        let format = self.batch.format;
+        match format.ids {
+            Ids::Shifting => {
+                format!("{}:{}:{}", format.key, self.lineage.origin.key, title_fingerprint(&issue.title))
             }
+            _ => format!("{}:{}", format.key, issue.id),
         }
-        let source = definition(issue, &rest);
-        if has_changed(DEFINITION, &source) {
-            after.set_definition(source);
-        }
-        let state = State {
-            archived: issue.status.is_closed(),
-            ..before.state().with_status(issue.status, issue.reason.clone())
-        };
-        if has_changed("status", &state.status_line()) && state != before.state() {
-            after.set_state(&state);
-            for key in tx.keys_of(id)?.into_iter().filter(|_| state.archived) {
-                tx.apply(&Scope::Context.address(key), Edit::Delete)?;
-            }
-        }
-        let fresh: Vec<&String> = issue
-            .notes
+    }
+
+    /// Whether the file is older than the one that was imported last: some item is, and none is newer.
+    fn is_older(&self) -> bool {
+        let ages = self
+            .batch
+            .issues
             .iter()
-            .chain(&issue.comments)
-            .filter(|note| !known.notes.contains(&fingerprint(note)))
-            .collect();
-        if !fresh.is_empty() {
-            known.notes.extend(fresh.iter().map(|note| fingerprint(note)));
-            tx.apply(
-                &task::notes(id),
-                Edit::Append(fresh.iter().map(|note| text::ended(note)).collect::<String>().into_bytes()),
-            )?;
+            .zip(&self.pairs)
+            .filter_map(|(issue, earlier)| issue.age((*earlier)?.details.updated));
+        let ages: BTreeSet<Ordering> = ages.collect();
+        ages.contains(&Ordering::Less) && !ages.contains(&Ordering::Greater)
+    }
+
+    fn targets(&self, placed: &[Placed]) -> Targets {
+        // A later entry replaces an earlier one. An id that shifts names nothing outside its own file.
+        let elsewhere = self.all.iter().filter(|_| self.batch.format.ids == Ids::Unique);
+        let has_lasting_ids = self.batch.format.ids != Ids::Shifting || self.batch.forgets_finished;
+        let gone = self.unpaired.iter().copied().filter(|_| has_lasting_ids);
+        let earlier = elsewhere.chain(gone).map(|earlier| (&earlier.details.id, earlier.task.id));
+        let present = placed.iter().rev().map(|placed| (&placed.details.id, placed.id));
+        let named = earlier.chain(present).filter(|(name, _)| !name.is_empty());
+        Targets {
+            by_id: named.map(|(name, id)| (name.to_lowercase(), id)).collect(),
+            items: placed.iter().map(|placed| placed.id).collect(),
         }
-        after.set(IMPORTED, serde_json::to_string(&known).ok());
-        self.report.comments += issue.comments.len();
-        *match (is_new, after == before) {
-            (true, _) => &mut self.report.created,
-            (false, false) => &mut self.report.updated,
-            (false, true) => &mut self.report.unchanged,
-        } += 1;
-        tx.apply_record(&before, &after)
+    }
+
+    fn fill(&mut self, tx: &mut Tx, placed: &[Placed], is_older: bool, step: &dyn Fn()) -> Result<()> {
+        let targets = self.targets(placed);
+        let earlier = self.all.iter().map(|earlier| (earlier.task.id, earlier.state.source.clone()));
+        let sources = earlier.chain(placed.iter().map(|placed| (placed.id, placed.source.clone()))).collect();
+        let mut older = 0;
+        for (issue, Placed { id, earlier, source, details, has_new_alias }) in
+            self.batch.issues.iter().zip(placed)
+        {
+            step();
+            // A new link or comment need not change an item's time, so in an older file the same time is older too.
+            let age = earlier.and_then(|earlier| issue.age(earlier.details.updated));
+            if age == Some(Ordering::Less) || age.is_some() && is_older {
+                older += usize::from(age == Some(Ordering::Less));
+                self.report.unchanged += 1;
+                continue;
+            }
+            let new = (ImportState { source: source.clone(), ..ImportState::default() }, Details::default());
+            let base = earlier.map_or((&new.0, &new.1), |earlier| (&earlier.state, &earlier.details));
+            let fields = Fields::of(issue, *id, &targets, tx.zone(), self.report);
+            let update = Update::new(tx.record(*id)?, issue, base, details.clone(), &sources);
+            let Updated { has_changed, conflicts } =
+                update.apply(tx, fields).map_err(|error| error.at(issue))?;
+            conflicts.iter().for_each(|conflict| self.report.warn(format_args!("{issue} (#{id})"), conflict));
+            self.report.comments += issue.comments.len();
+            match earlier {
+                None => self.report.add_created(*id),
+                Some(_) if has_changed || *has_new_alias => self.report.updated += 1,
+                Some(_) => self.report.unchanged += 1,
+            }
+        }
+        if older > 0 {
+            let items = text::count(older, "item");
+            self.report
+                .warnings
+                .push(format!("an earlier import had a newer version of {items}, which stays"));
+        }
+        Ok(())
+    }
+
+    /// Like the items that arrive closed, a parent that closes with them is archived.
+    fn settle_parents(&mut self, tx: &mut Tx, ids: &[TaskId]) -> Result<()> {
+        let mut due =
+            BTreeSet::from_iter(self.lineage.tasks.iter().filter_map(|earlier| earlier.task.parent));
+        for id in ids {
+            due.extend(tx.task(*id)?.and_then(|task| task.parent));
+        }
+        let mut changed = BTreeSet::new();
+        for parent in due.into_iter().rev() {
+            changed.extend(parents::follow_children(tx, Some(parent))?);
+        }
+        for id in changed {
+            if tx.task(id)?.is_some_and(|task| !task.is_outstanding() && !task.state.archived) {
+                archive::remove(tx, id, Force::Yes)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn drop_or_report_unpaired(&mut self, tx: &mut Tx, is_older: bool, prune: bool) -> Result<()> {
+        let deleted: HashSet<String> = self.batch.deleted.iter().map(|id| id.to_lowercase()).collect();
+        let mut absent = Vec::new();
+        // Children usually have the higher numbers, and must go first.
+        for earlier in self.unpaired.iter().rev().filter(|earlier| absent::may_drop(earlier)) {
+            let (id, is_deleted) = (earlier.task.id, deleted.contains(&earlier.details.id.to_lowercase()));
+            if !is_deleted && self.batch.forgets_finished {
+                continue;
+            }
+            if is_older || !is_deleted && !prune {
+                absent.extend(tx.task(id)?.filter(|task| task.is_outstanding()).map(|task| task.id));
+                continue;
+            }
+            let reason = if is_deleted { DELETED } else { ABSENT };
+            match absent::drop_task(tx, id, reason)? {
+                Some(in_use) => self
+                    .report
+                    .warn(format_args!("#{id}"), format_args!("it is {reason}, but stays: {in_use}")),
+                None if is_deleted => self.report.updated += 1,
+                None => self.report.pruned += 1,
+            }
+        }
+        absent.reverse();
+        if !absent.is_empty() {
+            let tasks = text::shorten(&id::numbers(&absent), 300).into_owned();
+            self.report.warnings.push(match is_older {
+                true => format!("not in this file, and left alone because it is an older one: {tasks}"),
+                false => {
+                    format!("no longer in the source: {tasks}; import again with --prune to cancel them")
+                }
+            });
+        }
+        self.report.absent.extend(absent);
+        Ok(())
     }
 }
 
-/// The text of `task.md`. The fields are left out, because they are added when `task.md` is generated.
-fn definition(issue: &Issue, rest: &Object) -> String {
-    let is_empty =
-        |value: &Value| value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty);
-    let mut kept: Vec<String> = rest
-        .iter()
-        .filter(|(_, value)| !is_empty(value))
-        .map(|(key, value)| format!("  {}: {value}\n", scalar(key)))
-        .collect();
-    kept.sort();
-    let kept = if kept.is_empty() { String::new() } else { format!("{IMPORTED}:\n{}", kept.concat()) };
-    let title = text::shorten(issue.title.trim(), 4000);
-    let overflow = if title == issue.title.trim() { String::new() } else { format!("{}\n\n", issue.title) };
-    let (title, body) = (scalar(&title), format!("{overflow}{}", issue.body).replace('\0', "\u{fffd}"));
-    match kept.len() < limits::FRONT_MATTER_BYTES / 2 {
-        true => format!("---\ntitle: {title}\n{kept}---\n{body}"),
-        false => format!("---\ntitle: {title}\n---\n{}\n```yaml\n{kept}```\n", text::ended(&body)),
-    }
+fn create(tx: &mut Tx) -> Result<TaskId> {
+    let id = numbers::next(tx)?;
+    tx.apply_record(&TaskRecord::empty(id), &task::fresh(id, None)?).map(|()| id)
 }

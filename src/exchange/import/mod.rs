@@ -1,101 +1,109 @@
-//! Recognising what is to be imported, and applying it.
+//! Importing: [`formats`] reads a file or a folder into batches, and [`apply`] makes tasks of each.
 
+mod absent;
+mod aliases;
 mod apply;
-mod backlog;
-mod beads;
-mod issue;
-mod json;
+mod batch;
+mod earlier;
+mod fields;
+mod formats;
+mod matching;
+mod memories;
 mod renumber;
 mod report;
-mod taskwarrior;
+mod update;
+mod write_back;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use self::issue::Batch;
-use self::json::{FORMATS, objects};
+use self::formats::Content;
 pub use self::report::Report;
+pub use self::write_back::WriteBack;
 
-use super::records::{self, Header, LogRecord};
 use super::{merge, numbering};
-use crate::model::{Error, Kind, Result, text};
+use crate::model::change::Commit;
+use crate::model::{Kind, Result, text};
 use crate::store::Tx;
 
 /// A file or folder, read whole and checked before the store is touched.
 pub struct Source(Content);
 
-enum Content {
-    Export(Header, Vec<LogRecord>),
-    Foreign(Batch),
+pub struct Options<'a> {
+    /// Copy an export's tasks under new numbers, instead of merging its log.
+    pub renumber: bool,
+    /// Cancel the tasks whose items are no longer in the source.
+    pub prune: bool,
+    pub write_back: bool,
+    /// Called for each of the source's [steps](Source::steps).
+    pub step: &'a dyn Fn(),
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self { renumber: false, prune: false, write_back: false, step: &|| {} }
+    }
 }
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self> {
-        let inner = ["issues.jsonl", ".beads/issues.jsonl"]
-            .iter()
-            .map(|name| path.join(name))
-            .find(|file| file.is_file());
-        if path.is_dir() && inner.is_none() {
-            return backlog::read(path).map(Content::Foreign).map(Self);
-        }
-        let path = inner.as_deref().unwrap_or(path);
-        let bytes = std::fs::read(path)
-            .map_err(|error| Error::io(format_args!("read {}", path.display()), &error))?;
-        Self::parse(&bytes).map_err(|error| error.at(path.display()))
+        formats::read(path).map(Self)
     }
 
+    #[cfg(test)]
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let is_utf16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-        if let Some(error) = str::from_utf8(bytes).err().filter(|_| !is_utf16) {
-            let line = bytes[..error.valid_up_to()].iter().filter(|byte| **byte == b'\n').count() + 1;
-            return Err(Kind::Invalid.because(format!("line {line} is not UTF-8"), "save the file as UTF-8"));
-        }
-        let source = text::decode(bytes);
-        if text::lines(source.trim_start()).next().is_some_and(records::is_header) {
-            return records::read(&source, None)
-                .map(|(header, records)| Self(Content::Export(header, records)));
-        }
-        let objects = objects(&source)?;
-        let is_taskwarrior = objects
-            .first()
-            .is_some_and(|(_, first)| first.contains_key("uuid") && !first.contains_key("title"));
-        let is_unknown = !is_taskwarrior
-            && source.trim_start().starts_with('[')
-            && objects.iter().any(|(_, object)| !object.contains_key("id"));
-        if is_unknown || source.trim().is_empty() {
-            return Err(Kind::Invalid
-                .because(if is_unknown { "its format is unknown" } else { "it is empty" }, FORMATS));
-        }
-        if is_taskwarrior { taskwarrior::read(objects) } else { beads::read(objects) }
-            .map(Content::Foreign)
-            .map(Self)
+        formats::parse(bytes.to_vec(), Path::new("")).map(Self)
     }
 
-    /// How many steps [`apply`](Self::apply) will report.
     pub fn steps(&self) -> usize {
         match &self.0 {
             Content::Export(..) => 1,
-            Content::Foreign(batch) => batch.issues.len(),
+            Content::Batches(batches, _) => batches.iter().map(|batch| batch.issues.len()).sum(),
         }
     }
 
-    /// With `renumber`, an export's tasks are copied under new numbers instead of its log being merged.
-    pub fn apply(&self, tx: &mut Tx, renumber: bool, step: &dyn Fn()) -> Result<Report> {
+    /// The plans that it returns are to be saved once the transaction has committed.
+    pub fn apply(&self, tx: &mut Tx, options: &Options) -> Result<(Report, Vec<WriteBack>)> {
+        let (mut report, mut plans) = (Report::default(), Vec::new());
         match &self.0 {
-            Content::Foreign(batch) => apply::apply(tx, batch, step),
-            Content::Export(_, records) if renumber => renumber::copy(tx, records),
+            Content::Batches(batches, unread) => {
+                report.warnings.clone_from(unread);
+                for batch in batches {
+                    let first_warning = report.warnings.len();
+                    let ids = apply::apply(tx, batch, options, &mut report)?;
+                    plans
+                        .extend(options.write_back.then(|| WriteBack::prepare(tx, batch, &ids)).transpose()?);
+                    for warning in
+                        report.warnings.iter_mut().skip(first_warning).filter(|_| batches.len() > 1)
+                    {
+                        *warning = format!("{}: {warning}", batch.prefix);
+                    }
+                }
+                let names = BTreeSet::from_iter(batches.iter().map(|batch| batch.format.name));
+                report.format = names.first().filter(|_| names.len() == 1).unwrap_or(&"plans");
+                report.ticked = plans.iter().map(|plan| plan.ticked).sum();
+                let tasks = text::count(report.created + report.updated + report.pruned, "task");
+                tx.set_summary(Commit::IMPORT_VERB, format!("{tasks} from {}", report.format));
+            }
+            Content::Export(..) if options.prune || options.write_back => {
+                let cause = "--prune and --write-back do not apply to a crumbfs export";
+                return Err(Kind::Invalid.because(cause, "import it without them"));
+            }
+            Content::Export(_, records) if options.renumber => report = renumber::copy(tx, records)?,
             Content::Export(header, records) => {
                 // An empty store on the same machine takes the old one's place, so its claims stay local.
                 if tx.head()? == 0 && header.host == tx.actor.host {
                     tx.set_meta("origin", &header.origin)?;
                 }
                 let merged = merge::merge(tx, &numbering::under_our_numbers(tx, records)?)?;
-                Ok(Report {
+                report = Report {
                     format: "crumbfs",
                     commits: merged.commits,
                     warnings: merged.conflicts,
-                    ..Report::default()
-                })
+                    ..report
+                };
             }
         }
+        Ok((report, plans))
     }
 }

@@ -87,7 +87,7 @@ pub fn copy(tx: &mut Tx, records: &[records::LogRecord]) -> Result<Report> {
         values
             .get(&task::notes(*old))
             .map_or(Ok(()), |notes| tx.apply(&task::notes(*new), Edit::Set(notes.clone())))?;
-        report.created += 1;
+        report.add_created(*new);
         report.warnings.push(format!("#{old} is now #{new}"));
     }
     for (address, bytes) in

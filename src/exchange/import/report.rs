@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::model::text;
+use crate::model::{TaskId, text};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
@@ -15,12 +15,30 @@ pub struct Report {
     pub unchanged: usize,
     /// Tombstones, and tasks that their tracker had deleted.
     pub skipped: usize,
+    /// Outstanding tasks whose items are no longer in the source.
+    pub absent: Vec<TaskId>,
+    pub pruned: usize,
+    /// Boxes that were ticked in the source.
+    pub ticked: usize,
     pub links: usize,
     /// Links that could only be kept as text, in the task's front matter.
     pub links_kept_as_text: usize,
     pub comments: usize,
     pub memories: usize,
     pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub new_tasks: Vec<TaskId>,
+}
+
+impl Report {
+    pub(super) fn warn(&mut self, place: impl fmt::Display, warning: impl fmt::Display) {
+        self.warnings.push(format!("{place}: {warning}"));
+    }
+
+    pub(super) fn add_created(&mut self, id: TaskId) {
+        self.created += 1;
+        self.new_tasks.push(id);
+    }
 }
 
 impl fmt::Display for Report {
@@ -32,6 +50,9 @@ impl fmt::Display for Report {
             (self.updated, "updated"),
             (self.unchanged, "unchanged"),
             (self.skipped, "deleted ones skipped"),
+            (self.absent.len(), "absent"),
+            (self.pruned, "pruned"),
+            (self.ticked, "boxes ticked"),
             (self.links, "links"),
             (self.links_kept_as_text, "links kept as text"),
             (self.comments, "comments"),

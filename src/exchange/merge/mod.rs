@@ -106,5 +106,6 @@ fn make_repairs(tx: &mut Tx, head: Seq, changed: &[Address]) -> Result<Vec<Notic
         memory::erase_old_indexes(tx)?;
     }
     let notices = copies::remove_unused(tx, head)?;
-    tasks.iter().try_for_each(|id| tasks::delete_late_keys(tx, *id)).map(|()| notices)
+    let parents = tasks::settle_parents(tx, &tasks)?;
+    tasks.union(&parents).try_for_each(|id| tasks::delete_late_keys(tx, *id)).map(|()| notices)
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use super::notice::{Notice, author};
 use super::repair::Repair;
-use crate::model::change::{Address, Commit, Edit, Scope};
+use crate::model::change::{Address, Commit, Edit, Scope, edits_of};
 use crate::model::field::Field;
 use crate::model::merge::{self, LoggedEdit};
 use crate::model::record::{DEFINITION, STATE, UID};
 use crate::model::{Kind, Result, TaskId, fork, limits, name};
+use crate::ops::parents;
 use crate::store::{Reader, Tx};
 
 /// Brings back each deleted task, among these and those that they link to, that someone else was still using.
@@ -120,6 +121,21 @@ fn unseen_use(reader: &Reader, id: TaskId, deletions: &[Commit]) -> Result<Optio
         }
     }
     Ok(None)
+}
+
+/// Two machines may each have closed one of a parent's last children. Returns the parents that changed.
+pub fn settle_parents(tx: &mut Tx, tasks: &BTreeSet<TaskId>) -> Result<BTreeSet<TaskId>> {
+    let (mut due, mut changed) = (BTreeSet::new(), BTreeSet::new());
+    for id in tasks {
+        due.extend(tx.task(*id)?.and_then(|task| task.parent));
+    }
+    while let Some(id) = due.pop_last() {
+        let Some(after) = parents::in_step(tx, id)?.filter(|_| changed.insert(id)) else { continue };
+        let edits = edits_of(&after, after.changed_since(&tx.record(id)?));
+        Repair::new(tx, edits)?.save_silently(tx, format!("tasks/{id}"))?;
+        due.extend(after.index_row().parent);
+    }
+    Ok(changed)
 }
 
 /// A closed task has no keys. Each is saved and deleted in one commit, as if it had come just before the closing. So

@@ -1,10 +1,14 @@
 mod histories;
 mod leading;
 mod merges;
+mod plans;
+mod project;
+mod reimports;
+mod trackers;
 
 use proptest::prelude::*;
 
-use super::import::{Report, Source};
+use super::import::{Options, Report, Source};
 use super::{export, merge, records};
 use crate::model::change::{Edit, Scope};
 use crate::model::{Kind, Result};
@@ -20,7 +24,7 @@ fn exported(f: &Fixture) -> Vec<u8> {
 
 fn import(f: &Fixture, file: &[u8], renumber: bool) -> Result<Report> {
     let source = Source::parse(file)?;
-    f.change(|tx| source.apply(tx, renumber, &|| {}))
+    f.change(|tx| Ok(source.apply(tx, &Options { renumber, ..Options::default() })?.0))
 }
 
 /// What a sync does, without git.
@@ -181,127 +185,10 @@ fn a_broken_cut_or_newer_export_is_refused_with_its_line() {
         (file.replace("{\"crumbfs\":1", "{\"crumbfs\":2"), "format 2"),
         ("{\"title\":\"a\"}\n\n{\"title\": oops}\n".into(), "line 3"),
         (String::new(), "empty"),
-        (r#"[{"number":1,"title":"a"}]"#.into(), "unknown"),
+        (r#"[{"key":1,"title":"a"}]"#.into(), "unknown"),
     ] {
         assert!(Source::parse(broken.as_bytes()).err().unwrap().cause.contains(cause), "{cause}");
     }
-}
-
-const BEADS: &str = r#"{"id":"bd-1","title":"Two\nlines","description":"As is.","design":"D","status":"open","priority":0,"labels":["Needs Review"],"owner":"x","dependencies":[{"depends_on_id":"bd-2","type":"blocks"},{"depends_on_id":"gone","type":"blocks"},{"depends_on_id":"bd-3","type":"parent_child"},{"depends_on_id":"bd-2","type":"parent-child"}],"comments":[{"author":"al","text":"hi"}]}
-{"id":"bd-2","title":"Loop","status":"pinned","notes":null,"dependencies":[{"depends_on_id":"bd-1","type":"waits-for"}]}
-{"id":"bd-3","title":"Shut","status":"closed","closed_at":"2026-01-01T00:00:00Z"}
-{"id":"bd-3","title":"Duplicate"}
-{"id":"bd-4","title":"Deleted","status":"tombstone"}
-{"_type":"memory","key":"Build Tip","value":"Use make"}
-"#;
-
-#[test]
-fn untidy_beads_issues_are_kept_and_reported() {
-    let f = Fixture::new();
-    let report = import(&f, BEADS.replace('\n', "\r\n").as_bytes(), false).unwrap();
-    assert_eq!(
-        (report.created, report.skipped, report.links, report.links_kept_as_text, report.comments, f.head()),
-        (4, 1, 3, 2, 1, 1)
-    );
-    for warning in ["used twice", "gone, in needs", "second parent", "wait on each other"] {
-        assert!(report.warnings.iter().any(|reported| reported.contains(warning)), "{warning}");
-    }
-    let source = f.get("tasks/bd-1/task.md");
-    assert!(
-        source.ends_with("---\nAs is.\n\n## Design\n\nD\n")
-            && source.contains("  original-needs: [\"gone\"]\n")
-            && source.contains("  owner: \"x\"")
-    );
-    assert_eq!(
-        [f.get("tasks/bd-1/notes"), f.get("archive/bd-3/status"), f.get("tasks/bd-2/status")],
-        ["[al] hi\n", "done\n", "paused pinned\n"]
-    );
-    assert_eq!(
-        (f.get("tasks/bd-1/labels"), f.get("memory/build-tip.md")),
-        ("needs-review\n".into(), "Use make".into())
-    );
-    f.put("tasks/bd-1/task.md", &source);
-}
-
-#[test]
-fn a_second_import_changes_only_what_changed_at_the_source() {
-    let f = Fixture::new();
-    import(&f, BEADS.as_bytes(), false).unwrap();
-    f.put("tasks/bd-1/priority", "3");
-    let head = f.head();
-    assert_eq!((import(&f, BEADS.as_bytes(), false).unwrap().unchanged, f.head()), (4, head));
-    let newer = BEADS
-        .replace("\"pinned\"", "\"closed\"")
-        .replace(r#""text":"hi"}"#, r#""text":"hi"},{"text":"more"}"#);
-    assert_eq!(import(&f, newer.as_bytes(), false).unwrap().updated, 2);
-    assert_eq!(
-        [f.get("archive/bd-2/status"), f.get("tasks/bd-1/priority"), f.get("tasks/bd-1/notes")],
-        ["done\n", "3", "[al] hi\nmore\n"]
-    );
-}
-
-#[test]
-fn an_issue_that_was_deleted_at_its_source_is_cancelled_once() {
-    let (f, tombstone) = (Fixture::new(), br#"{"id":"a","title":"x","status":"tombstone"}"#);
-    import(&f, br#"{"id":"a","title":"x"}"#, false).unwrap();
-    import(&f, tombstone, false).unwrap();
-    assert_eq!(f.get("archive/a/status"), "cancelled deleted at its source\n");
-    f.restore("a").unwrap();
-    assert_eq!(
-        (import(&f, tombstone, false).unwrap().updated, f.get("tasks/a/status")),
-        (0, "open\n".into())
-    );
-}
-
-#[test]
-fn a_taskwarrior_export_is_recognised() {
-    let file = r#"[
-{"id":1,"uuid":"a-1","description":"Pay","status":"pending","start":"20230811T170722Z","priority":"H","project":"home","tags":["x"],"annotations":[{"entry":"20230811T170722Z","description":"late"}]},
-{"uuid":"a-2","description":"Then","status":"waiting","wait":"20300101T000000Z","depends":"a-1"},
-{"uuid":"a-3","description":"No","status":"deleted"}]"#;
-    let f = Fixture::new();
-    assert_eq!(import(&f, file.as_bytes(), false).unwrap().skipped, 1);
-    assert_eq!(f.get("roster"), "2 of 2 outstanding · 0 blocked\n\n- «#1» ◐ Pay\n- «#2» ⏸ Then\n");
-    assert_eq!(
-        [f.get("tasks/a-1/labels"), f.get("tasks/a-1/priority"), f.get("tasks/a-2/needs")],
-        ["project:home\nx\n", "1\n", "1\n"]
-    );
-}
-
-#[test]
-fn a_backlog_folder_is_read_flaws_and_all() {
-    let f = Fixture::new();
-    for (path, source) in [
-        (
-            "tasks/back-1 - A.md",
-            "---\nid: BACK-1\ntitle: 'It''s A'\nstatus: To Do # soon\nassignee:\n  - @al\ndependencies: [task-002] # first\npriority: high\n---\nBody\n",
-        ),
-        ("tasks/back-2 - Bare.md", "No front matter\n"),
-        ("completed/back-3 - C.md", "---\r\nid: BACK-3\r\ntitle: C\r\nparent_task_id: back-1\r\n---\r\n"),
-    ] {
-        let file = f.folder.path().join("backlog").join(path);
-        std::fs::create_dir_all(file.parent().unwrap()).and_then(|()| std::fs::write(file, source)).unwrap();
-    }
-    let source = Source::read(f.folder.path()).unwrap();
-    assert_eq!(f.change(|tx| source.apply(tx, false, &|| {})).unwrap().warnings.len(), 2);
-    assert_eq!(f.get("roster"), "2 of 3 outstanding · 1 blocked\n\n- «#1» ⛔ It's A\n- «#2» ○ Bare\n");
-    assert!(
-        f.get("tasks/BACK-1/task.md").contains("assignee: [\"@al\"]")
-            && f.get("archive/BACK-3/parent") == "1\n"
-    );
-}
-
-#[test]
-fn a_beads_export_comes_back_as_the_same_roster() {
-    let (f, back, mut file) = (
-        Fixture::with(&["# One\n\nMore", "---\nneeds: 1\nestimate: 2h\n---\nTwo", "Three"]),
-        Fixture::new(),
-        Vec::new(),
-    );
-    f.remove("tasks/3").unwrap();
-    f.look(|reader| export::beads(reader, &mut file));
-    import(&back, &file, false).unwrap();
-    assert_eq!(back.get("roster"), f.get("roster"));
 }
 
 #[test]
@@ -355,38 +242,6 @@ fn a_conflict_of_two_due_dates_names_a_version_that_can_be_read() {
         let other = errors.split("the other version is ").nth(1).unwrap().split(';').next().unwrap();
         assert_eq!(replica.get(other), "---\ndue: 2027-02-01\n---\nOne");
     }
-}
-
-#[test]
-fn importers_bring_due_dates_and_leave_them_where_the_first_release_kept_them() {
-    let f = Fixture::new();
-    let beads = br#"{"id":"b","title":"B","due_at":"2027-02-01T09:00:00+01:00"} {"id":"v","title":"V","due_at":"tomorrow"}"#;
-    assert!(import(&f, beads, false).unwrap().warnings[0].starts_with("v: \"tomorrow\" is not a date"));
-    import(&f, br#"[{"uuid":"t","description":"T","due":"20270202T170722Z"}]"#, false).unwrap();
-    let folder = f.folder.path().join("backlog/tasks");
-    std::fs::create_dir_all(&folder).unwrap();
-    std::fs::write(folder.join("k - K.md"), "---\nid: k\nDue_Date: '2027-02-03'\n---\n").unwrap();
-    f.change(|tx| Source::read(f.folder.path())?.apply(tx, false, &|| {})).unwrap();
-    let due = |task: &str| {
-        f.get(&format!("tasks/{task}/summary"))
-            .lines()
-            .find_map(|line| Some(line.strip_prefix("due: ")?.to_owned()))
-    };
-    assert_eq!(
-        ["b", "t", "k", "v"].map(due).each_ref().map(Option::as_deref),
-        [Some("2027-02-01T08:00:00Z"), Some("2027-02-02T17:07:22Z"), Some("2027-02-03"), None]
-    );
-    assert_eq!(f.get("tasks/v/task.md"), "---\ntitle: V\nimported:\n  due_at: \"tomorrow\"\n---\n");
-
-    f.put(
-        "tasks/b/task.md",
-        &f.get("tasks/b/task.md").replace("due: 2027-02-01T08:00:00Z", "due: 2027-03-01"),
-    );
-    import(&f, br#"{"id":"b","title":"Renamed","due_at":"2027-02-01T09:00:00+01:00"}"#, false).unwrap();
-    assert_eq!(due("b").as_deref(), Some("2027-03-01"));
-    let mut file = Vec::new();
-    f.look(|reader| export::beads(reader, &mut file));
-    assert!(String::from_utf8(file).unwrap().contains(r#""due_at":"2027-03-01T00:00:00Z""#));
 }
 
 #[test]

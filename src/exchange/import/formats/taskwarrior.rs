@@ -1,20 +1,25 @@
 //! What Taskwarrior's `task export` writes.
 
+use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::issue::{Batch, Issue};
-use super::json::{Object, items, text_of};
+use super::json::{self, take_items, text_of};
+use crate::exchange::import::batch::{Batch, Format, Ids, Issue, Object};
 use crate::model::field::Field;
 use crate::model::state::Status;
+use crate::model::time::Time;
 use crate::model::{Kind, Result, text};
 
+const FORMAT: Format = Format { name: "taskwarrior", key: "taskwarrior", ids: Ids::Unique };
+
 pub fn read(objects: Vec<(usize, Object)>) -> Result<Batch> {
-    let mut batch = Batch { format: "taskwarrior", ..Batch::default() };
+    let mut batch = Batch { format: FORMAT, prefix: "task".to_owned(), ..Batch::default() };
+    let time = |written: &String| Time::parse(written, &TimeZone::UTC).ok();
     for (line, mut object) in objects {
         // Its `id` and `urgency` change from one export to the next, and mean nothing later.
         object.retain(|key, _| key != "id" && key != "urgency");
         let is_started = object.contains_key("start");
-        let mut take = |key: &str| text_of(object.shift_remove(key).as_ref());
+        let mut take = |key: &str| json::take(&mut object, key);
         let id = take("uuid").ok_or_else(|| {
             Kind::Invalid.because(format!("line {line}: the task has no uuid"), "run `task export` again")
         })?;
@@ -38,17 +43,17 @@ pub fn read(objects: Vec<(usize, Object)>) -> Result<Batch> {
             "l" => "low".to_owned(),
             _ => letter,
         });
-        issue.values.extend(priority.map(|priority| (Field::Priority, priority)));
-        issue.values.extend(take("wait").map(|until| (Field::DeferUntil, until)));
-        issue.values.extend(
-            text_of(object.get("project")).map(|project| (Field::Labels, format!("project:{project}"))),
+        issue.add_values(Field::Priority, priority);
+        let starts = [take("wait"), text_of(object.get("scheduled"))];
+        issue.add_values(Field::DeferUntil, starts.into_iter().flatten().max_by_key(time));
+        issue.expires = text_of(object.get("until")).as_ref().and_then(time);
+        issue.add_values(Field::Due, text_of(object.get("due")));
+        issue.add_values(
+            Field::Labels,
+            text_of(object.get("project")).map(|project| format!("project:{project}")),
         );
-        issue
-            .values
-            .extend(items(object.shift_remove("tags").as_ref()).into_iter().map(|tag| (Field::Labels, tag)));
-        issue.links.extend(
-            items(object.shift_remove("depends").as_ref()).into_iter().map(|uuid| (Field::Needs, uuid)),
-        );
+        issue.add_values(Field::Labels, take_items(&mut object, "tags"));
+        issue.link(Field::Needs, take_items(&mut object, "depends"));
         if let Some(Value::Array(annotations)) = object.get("annotations") {
             for note in annotations {
                 issue.add_comment(
@@ -58,9 +63,7 @@ pub fn read(objects: Vec<(usize, Object)>) -> Result<Batch> {
             }
             object.shift_remove("annotations");
         }
-        issue.rest = object;
-        issue.copy_from_rest(Field::Due, &["due"]);
-        batch.issues.push(issue);
+        batch.issues.push(Issue { rest: object, ..issue });
     }
     Ok(batch)
 }

@@ -1,17 +1,21 @@
 //! Reading other trackers' JSON.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use crate::exchange::import::batch::Object;
 use crate::model::{Kind, Result, text};
 
-pub const FORMATS: &str =
-    "import takes a whole crumbfs export, Beads' JSONL, a Taskwarrior export or a Backlog.md folder";
-
-pub type Object = Map<String, Value>;
+/// A Markdown plan may begin with `[` too, as a link or a badge.
+pub fn is_json(start: &str) -> bool {
+    let mut marks = start.chars().filter(|c| !c.is_whitespace());
+    matches!((marks.next(), marks.next()), (Some('{'), _) | (Some('['), Some('{' | ']') | None))
+}
 
 /// The objects of JSON Lines or of a JSON array, each with its line and with its keys in lower case.
 pub fn objects(source: &str) -> Result<Vec<(usize, Object)>> {
-    let refuse = |line: usize, why: &str| Kind::Invalid.because(format!("line {line}: {why}"), FORMATS);
+    let refuse = |line: usize, why: &str| {
+        Kind::Invalid.because(format!("line {line}: {why}"), "mend the JSON there, or export the file again")
+    };
     let is_array = source.trim_start().starts_with('[');
     let (mut rest, mut line, mut found) = (source, 1, Vec::new());
     let skip = |rest: &mut &str, line: &mut usize, bytes: usize| {
@@ -32,16 +36,37 @@ pub fn objects(source: &str) -> Result<Vec<(usize, Object)>> {
             _ => {}
         }
         let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<Object>();
-        let object = stream
-            .next()
-            .and_then(|object| object.ok())
-            .ok_or_else(|| refuse(line, "this is not a whole JSON object"))?;
-        found.push((
-            line,
-            object.into_iter().map(|(key, value)| (key.trim().to_lowercase(), value)).collect(),
-        ));
+        // In JSON Lines a cut object is noticed only on the next line.
+        let is_one_line = text::lines(rest).next().is_some_and(|first| first.starts_with("{\"")) && !is_array;
+        let object = stream.next().transpose().map_err(|error| {
+            let fault = if is_one_line { line } else { line + error.line().saturating_sub(1) };
+            refuse(fault, "this is not a whole JSON object")
+        })?;
+        found.push((line, lower_keys(object.unwrap_or_default())));
         let used = stream.byte_offset();
         skip(&mut rest, &mut line, used);
+    }
+}
+
+pub fn lower_keys(object: Object) -> Object {
+    object.into_iter().map(|(key, value)| (key.trim().to_lowercase(), value)).collect()
+}
+
+/// Removes an entry, and returns it as text.
+pub fn take(object: &mut Object, key: &str) -> Option<String> {
+    text_of(object.shift_remove(key).as_ref())
+}
+
+pub fn take_items(object: &mut Object, key: &str) -> Vec<String> {
+    items(object.shift_remove(key).as_ref())
+}
+
+/// Gives times the names that [`Times::at_source`](crate::model::timeline::Times::at_source) knows.
+pub fn rename_times(object: &mut Object) {
+    for (key, name) in [("createdat", "created_at"), ("updatedat", "updated_at"), ("closedat", "closed_at")] {
+        // Go writes a time that is not set as the year 1.
+        let time = take(object, key).filter(|time| !time.starts_with("0001-"));
+        object.extend(time.map(|time| (name.to_owned(), time.into())));
     }
 }
 

@@ -1,0 +1,160 @@
+//! Recognising a file or a folder, and reading it whole.
+
+mod backlog;
+mod beads;
+mod claude_tasks;
+mod files;
+mod github;
+mod json;
+pub mod plan;
+mod task_master;
+mod taskwarrior;
+mod yaml;
+
+use std::path::{Path, PathBuf};
+
+use self::files::Files;
+use super::batch::Batch;
+use crate::exchange::records::{self, Header, LogRecord};
+use crate::model::{Error, Kind, Result, text};
+
+const KNOWN: &str = "import reads spec-kit, Kiro and OpenSpec tasks.md, TODO.md and other Markdown plans, Task \
+    Master's tasks.json, Claude Code's task lists and plans, `gh issue list --json number,title,body,state`, Beads' \
+    JSONL, `task export` from Taskwarrior, a Backlog.md folder, and a crumbfs export";
+
+/// Where each program keeps its one file, from the folders that people name.
+const FILES: [&str; 6] = [
+    "issues.jsonl",
+    ".beads/issues.jsonl",
+    "tasks.json",
+    "tasks/tasks.json",
+    ".taskmaster/tasks/tasks.json",
+    "tasks.md",
+];
+
+pub enum Content {
+    Export(Header, Vec<LogRecord>),
+    /// With warnings about the files beside them that were not read.
+    Batches(Vec<Batch>, Vec<String>),
+}
+
+fn unknown(cause: &str) -> Error {
+    Kind::Invalid.because(cause, KNOWN)
+}
+
+pub fn read(path: &Path) -> Result<Content> {
+    let mut files = Files::default();
+    if path.is_dir() { read_folder(path, &mut files) } else { read_file(path, &mut files) }
+}
+
+fn read_file(path: &Path, files: &mut Files) -> Result<Content> {
+    let canonical = path.canonicalize().ok().filter(|path| path.is_file());
+    let mut content = parse(files.read(path)?, canonical.as_deref().unwrap_or(path))
+        .map_err(|error| error.at(path.display()))?;
+    if let Content::Batches(batches, _) = &mut content {
+        batches.iter_mut().for_each(|batch| batch.path = batch.path.take().or(canonical.clone()));
+    }
+    Ok(content)
+}
+
+/// A project may hold several sources. The first is read, and the others are named.
+fn read_folder(folder: &Path, files: &mut Files) -> Result<Content> {
+    let mut single =
+        FILES.iter().map(|name| folder.join(name)).filter(|file| file.is_file()).collect::<Vec<_>>();
+    let has_tasks_folder = single.iter().any(|file| file.starts_with(folder.join("tasks")));
+    let backlog = backlog::find(folder, files)?.filter(|project| !has_tasks_folder || project.top != folder);
+    let is_beads = single.first().is_some_and(|file| file.ends_with("issues.jsonl"));
+    let mut content = match backlog {
+        Some(project) if !is_beads => Content::Batches(vec![backlog::read(&project, files)?], Vec::new()),
+        _ if single.is_empty() => return read_many(folder, files),
+        other => {
+            single.extend(other.map(|project| project.top));
+            read_file(&single.remove(0), files)?
+        }
+    };
+    if let Content::Batches(_, unread) = &mut content {
+        unread
+            .extend(single.iter().map(|other| format!("{} is not read; import it by name", other.display())));
+    }
+    Ok(content)
+}
+
+/// The plans under `specs/`, `.kiro/` or `openspec/`, or Claude Code's plans or task lists.
+fn read_many(folder: &Path, files: &mut Files) -> Result<Content> {
+    let is_named =
+        |path: &Path, name: &str| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name));
+    let is_plan = |path: &&PathBuf| {
+        let is_in_plans = path.parent().is_some_and(|parent| parent == folder && is_named(parent, "plans"));
+        is_named(path, "tasks.md") || is_in_plans && plan::is_markdown(path)
+    };
+    let all = files::under(folder, 3)?;
+    let (archived, plans): (Vec<&PathBuf>, Vec<&PathBuf>) = all.iter().filter(is_plan).partition(|path| {
+        path.strip_prefix(folder).is_ok_and(|inside| inside.iter().any(|name| name == "archive"))
+    });
+    let mut batches = claude_tasks::read_lists(&all, files)?;
+    for plan in plans {
+        if let Content::Batches(read, _) = read_file(plan, files)? {
+            batches.extend(read);
+        }
+    }
+    let unread = archived.first().map(|example| {
+        format!(
+            "not read: {} under archive/, such as {}",
+            text::count(archived.len(), "plan"),
+            example.display()
+        )
+    });
+    match unread {
+        _ if !batches.is_empty() => Ok(Content::Batches(batches, Vec::from_iter(unread))),
+        Some(unread) => Err(Kind::Invalid.because(
+            format!("{} has no current plan; {unread}", folder.display()),
+            "to import one, name its file",
+        )),
+        None => Err(unknown("it holds nothing of a known format; if a file in it is a plan, name that file")
+            .at(folder.display())),
+    }
+}
+
+/// `path` is only a hint of the format.
+pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<Content> {
+    let source = files::decode(&bytes)?;
+    let start = text::trim(&source);
+    if text::lines(start).next().is_some_and(records::is_header) {
+        return records::read(&source, None).map(|(header, records)| Content::Export(header, records));
+    }
+    if start.is_empty() {
+        return Err(unknown("it is empty"));
+    }
+    if !json::is_json(start) {
+        let batch = plan::read(&source, path)?.ok_or_else(|| unknown("its format is unknown"))?;
+        return Ok(Content::Batches(vec![Batch { plan_bytes: Some(bytes), ..batch }], Vec::new()));
+    }
+    let objects = json::objects(&source)?;
+    let has = |key: &str| objects.first().is_some_and(|(_, first)| first.contains_key(key));
+    let all_have = |key: &str| objects.iter().all(|(_, object)| object.contains_key(key));
+    let is_beads =
+        if start.starts_with('[') { all_have("id") } else { has("id") || has("title") || has("_type") };
+    let batches = if has("uuid") && !has("title") {
+        vec![taskwarrior::read(objects)?]
+    } else if has("number") && !has("issue_type") {
+        vec![github::read(objects, path)?]
+    } else if has("subject") && has("id") && !has("title") {
+        vec![claude_tasks::read(objects, path.parent().filter(|_| path.is_file()))?]
+    } else if let [(_, file)] = objects.as_slice()
+        && task_master::is_its_file(file)
+    {
+        task_master::read(file)?
+    } else if is_beads {
+        vec![beads::read(objects, path)?]
+    } else {
+        return Err(unknown("its format is unknown"));
+    };
+    Ok(Content::Batches(batches, Vec::new()))
+}
+
+/// The name of the nearest folder that says which project or plan a path belongs to.
+fn folder_name(path: &Path) -> String {
+    const GENERIC: [&str; 4] = [".beads", "backlog", ".backlog", "docs"];
+    let mut names = path.ancestors().skip(1).filter_map(Path::file_name).map(|name| name.to_string_lossy());
+    names.find(|name| !GENERIC.contains(&name.as_ref())).unwrap_or_default().into_owned()
+}

@@ -1,0 +1,120 @@
+//! What each line of a plan is.
+//!
+//! The Markdown parser finds headings, code and comments. Lists nest by their indentation alone, as their authors
+//! meant: by Markdown's own rules, an item that is indented a little too much or too little is no item.
+
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+
+use crate::model::criteria::TICKS;
+use crate::model::front_matter::Document;
+use crate::model::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LineKind {
+    Text,
+    Heading(usize),
+    /// The `===` below a heading.
+    Underline,
+    /// Fenced code.
+    Code,
+    /// Front matter, or an HTML comment.
+    Hidden,
+}
+
+pub struct Line<'a> {
+    /// From 1.
+    pub number: usize,
+    pub kind: LineKind,
+    /// In columns.
+    pub indent: usize,
+    /// Without the white space around it.
+    pub text: &'a str,
+}
+
+pub fn read(source: &str) -> Vec<Line<'_>> {
+    let column =
+        |at: usize, c: char| if c == '\t' { at + 4 - at % 4 } else { at + usize::from(c != text::BOM) };
+    let mut lines = Vec::from_iter(text::lines(source).zip(1..).map(|(line, number)| {
+        let indent = line.chars().take_while(|c| c.is_whitespace() || *c == text::BOM).fold(0, column);
+        Line { number, kind: LineKind::Text, indent, text: text::trim(line) }
+    }));
+    let document = Document::parse(source);
+    if document.block.is_some_and(|block| {
+        block.unparsed_line.is_none() && !block.entries.iter().any(|entry| entry.value.contains("[ ]"))
+    }) {
+        let count = text::lines(&source[..source.len() - document.body.len()]).count();
+        lines.iter_mut().take(count).for_each(|line| line.kind = LineKind::Hidden);
+    }
+    // Without its indentation, a fence is a fence at any depth.
+    let (mut flat, mut starts) = (String::new(), Vec::new());
+    for line in &lines {
+        starts.push(flat.len());
+        // A no-break space after `#` is meant as a space, and `<details>` would hide the heading below it.
+        let is_tag =
+            line.text.starts_with('<') && !line.text.starts_with("<!--") && !line.text.contains("-->");
+        let is_blanked = line.kind == LineKind::Hidden || is_tag;
+        flat.push_str(&if is_blanked { String::new() } else { line.text.replace('\u{a0}', " ") });
+        flat.push('\n');
+    }
+    let mut depth = 0_usize;
+    for (event, range) in Parser::new(&flat).into_offset_iter() {
+        let kind = match event {
+            Event::Start(Tag::Heading { level, .. }) if depth == 0 => Some(LineKind::Heading(level as usize)),
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) if depth == 0 => Some(LineKind::Code),
+            Event::Start(Tag::HtmlBlock) if flat[range.clone()].starts_with("<!--") => Some(LineKind::Hidden),
+            _ => None,
+        };
+        match event {
+            Event::Start(_) => depth += 1,
+            Event::End(_) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        let Some(kind) = kind else { continue };
+        let [first, end] = [range.start + 1, range.end].map(|at| starts.partition_point(|start| *start < at));
+        match (kind, lines.get_mut(first - 1..end).unwrap_or_default()) {
+            (LineKind::Heading(_), [heading, underline]) => {
+                (heading.kind, underline.kind) = (kind, LineKind::Underline)
+            }
+            // A rule below a whole paragraph is meant as a rule.
+            (LineKind::Heading(_), [_, _, ..]) => {}
+            (_, block) => block.iter_mut().for_each(|line| line.kind = kind),
+        }
+    }
+    lines
+}
+
+/// What follows a line's bullet or number, if it has one.
+pub fn after_bullet(line: &str) -> Option<&str> {
+    let line = line.trim_start_matches(|c: char| c.is_whitespace() || c == text::BOM);
+    let is_rule = line.chars().all(|c| "-* ".contains(c));
+    crate::model::plan::bullet(line).filter(|_| !is_rule)
+}
+
+/// Where the inside of a line's checkbox is. The box follows a bullet, or the marks of a heading.
+pub fn find_box(line: &str) -> Option<Range<usize>> {
+    let (before, rest) = line.split_once('[')?;
+    let (mark, after) = rest.split_once(']')?;
+    let lead = text::trim(before);
+    let bullet = lead.trim_start_matches('#').trim_start();
+    let has_bullet =
+        after_bullet(&format!("{bullet} x")) == Some("x") || bullet.is_empty() && !lead.is_empty();
+    let is_mark =
+        TICKS.contains(&mark.trim()) || ["", "v", "-", "~", "/", ">", "!", "?"].contains(&mark.trim());
+    let is_link = after.starts_with('(');
+    (has_bullet && is_mark && !is_link).then(|| before.len() + 1..before.len() + 1 + mark.len())
+}
+
+impl<'a> Line<'a> {
+    /// The mark in its box, and what follows the box.
+    pub fn checkbox(&self) -> Option<(&'a str, &'a str)> {
+        let mark = find_box(self.text)?;
+        Some((self.text[mark.clone()].trim(), &self.text[mark.end + 1..]))
+    }
+
+    pub fn heading_text(&self) -> &'a str {
+        let text = self.text.trim_start_matches('#').trim();
+        text.trim_end_matches('#').strip_suffix(' ').map_or(text, str::trim_end)
+    }
+}

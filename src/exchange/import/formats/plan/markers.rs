@@ -1,0 +1,236 @@
+//! Taking an item's id and markers out of its title: `T012 [P] [US1] Add the form (depends on T010) #ui`.
+
+use std::sync::LazyLock;
+
+use jiff::tz::TimeZone;
+use regex_lite::Regex;
+
+use crate::model::field::Field;
+use crate::model::{plan, text};
+
+type Pattern = LazyLock<Option<Regex>>;
+
+/// `T012`, `1.2`, `3.`, `Task 4:` or `API-7:`, perhaps in bold or in brackets. `UTF-8 support` has no id.
+static ID: Pattern = LazyLock::new(|| {
+    let forms = r"(T\d+[a-z]?(?:[.-][0-9A-Z]+)*|\d+(?:\.\d+)+[a-z]?)\.?|(\d+)[.)]|Task (\d+(?:\.\d+)*)|([A-Z]{1,10}-?\d+)[*\]]*:";
+    Regex::new(&format!(r"^(?:\*\*|\[)?(?:{forms})[*\]:]*(?: +[-–—:])?(?: +|$)")).ok()
+});
+static BRACKETS: Pattern = LazyLock::new(|| Regex::new(r"(?:^| )[*_]{0,2}\(([^()]*)\)[*_]{0,2}").ok());
+static DEPENDS: Pattern = LazyLock::new(|| {
+    Regex::new(r"(?i)^(?:depends(?: on)?|blocked by|needs|requires|after)(:? +|:)(.+)$").ok()
+});
+static SEPARATOR: Pattern = LazyLock::new(|| Regex::new(r"(?i) *(?:,|;|&|\+| and )(?: *and )? *").ok());
+
+#[derive(Debug, Default)]
+pub struct Markers {
+    pub id: String,
+    pub title: String,
+    /// `[P]`: it may run beside its neighbours.
+    pub is_parallel: bool,
+    /// Kiro's `[ ]*`.
+    pub is_optional: bool,
+    pub is_struck_out: bool,
+    pub values: Vec<(Field, String)>,
+    /// Each names an id, a title, or a range of ids.
+    pub links: Vec<(Field, String)>,
+    /// For `imported:`.
+    pub kept: Vec<(&'static str, String)>,
+}
+
+/// What a kind of plan writes in its titles.
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub has_ids: bool,
+    /// Whether every `[Word]` after the id is a label, as in spec-kit.
+    pub has_tags: bool,
+    /// `#tag @name 2027-01-31` at the end, as in `TODO.md`.
+    pub has_endings: bool,
+}
+
+fn tidy(written: &str) -> (bool, String) {
+    let optional =
+        written.strip_prefix('*').or(written.strip_prefix("\\*")).filter(|rest| !rest.starts_with('*'));
+    (optional.is_some(), text::join(optional.unwrap_or(written).split_whitespace(), " "))
+}
+
+fn split_id(title: &str) -> Option<(&str, &str)> {
+    let found = ID.as_ref()?.captures(title)?;
+    let id = found.iter().skip(1).flatten().next()?;
+    Some((id.as_str(), &title[found.get(0)?.end()..]))
+}
+
+pub fn id_of(written: &str) -> Option<String> {
+    split_id(&tidy(written).1).map(|(id, _)| id.to_owned())
+}
+
+/// Whether it begins with one of spec-kit's ids.
+pub fn has_task_number(written: &str) -> bool {
+    id_of(written).and_then(|id| id.strip_prefix('T')?.get(..3)?.parse::<u32>().ok()).is_some()
+}
+
+impl Markers {
+    /// `is_item` says whether a name means an item of the plan. `(after lunch)` is part of a title.
+    pub fn read(written: &str, style: Style, is_item: &dyn Fn(&str) -> bool) -> Self {
+        let (is_optional, whole) = tidy(written);
+        let mut markers = Self { is_optional, ..Self::default() };
+        let struck = whole
+            .strip_prefix("~~")
+            .and_then(|rest| rest.strip_suffix("~~"))
+            .filter(|rest| !rest.contains("~~"));
+        markers.is_struck_out = struck.is_some();
+        let mut rest = markers.take_tags(struck.unwrap_or(&whole), false);
+        if let Some((id, after)) = split_id(rest).filter(|_| style.has_ids) {
+            id.clone_into(&mut markers.id);
+            rest = markers.take_tags(after, style.has_tags);
+        }
+        let title = markers.take_brackets(rest, is_item);
+        let title = markers.take_endings(&title, style.has_endings).trim();
+        // Bold may have begun before the id.
+        let bare = title.strip_suffix("**").map(|inner| inner.strip_prefix("**").unwrap_or(inner));
+        markers.title = bare.filter(|bare| !bare.contains("**")).unwrap_or(title).trim().to_owned();
+        if markers.title.is_empty() {
+            markers.title = if markers.id.is_empty() { whole } else { markers.id.clone() };
+        }
+        markers
+    }
+
+    fn take_tags<'t>(&mut self, mut rest: &'t str, takes_any: bool) -> &'t str {
+        while let Some((tag, after)) = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+            let is_word = tag.len() <= 24 && tag.chars().all(|c| c.is_alphanumeric() || "-_,".contains(c));
+            match tag.to_uppercase().as_str() {
+                _ if after.starts_with('(') || !is_word || tag.is_empty() => break,
+                "P" => self.is_parallel = true,
+                upper if number_after("P", upper).is_some() => self.values.extend(priority(upper)),
+                upper if takes_any || number_after("US", upper).is_some() => {
+                    self.values.extend(tag.split(',').map(|label| (Field::Labels, label.to_lowercase())))
+                }
+                _ => break,
+            }
+            rest = after.trim_start();
+        }
+        rest
+    }
+
+    fn take_brackets(&mut self, title: &str, is_item: &dyn Fn(&str) -> bool) -> String {
+        let (mut kept, mut done) = (String::new(), 0);
+        for found in BRACKETS.iter().flat_map(|pattern| pattern.captures_iter(title)).take(50) {
+            let (Some(whole), Some(inside)) = (found.get(0), found.get(1)) else { continue };
+            let is_code = title[..whole.start()].matches('`').count() % 2 == 1;
+            if !is_code && self.take_settings(inside.as_str().trim(), is_item) {
+                kept.push_str(&title[done..whole.start()]);
+                // Emphasis that only ends here belongs to the title.
+                let is_wrapped = !whole.as_str().trim_start().starts_with('(');
+                done = if is_wrapped { whole.end() } else { inside.end() + 1 };
+            }
+        }
+        kept + &title[done..]
+    }
+
+    /// Returns whether all that is in a pair of brackets was understood.
+    fn take_settings(&mut self, inside: &str, is_item: &dyn Fn(&str) -> bool) -> bool {
+        let level = inside.split_once(':').filter(|(key, _)| Field::from_key(key) == Some(Field::Priority));
+        if let Some(level) = priority(&level.map_or(inside, |(_, level)| level.trim()).to_uppercase()) {
+            self.values.push(level);
+            return true;
+        }
+        let is_valid = |(field, value): &(Option<Field>, String)| {
+            field.is_none_or(|field| field.is_link() || field.parse_absolute(value, &TimeZone::UTC).is_ok())
+        };
+        if let Some(settings) = plan::settings(inside).filter(|settings| settings.iter().all(is_valid)) {
+            for (field, value) in settings {
+                match field {
+                    None => self.id = value,
+                    Some(field) if field.is_link() => self.link(field, &value, is_item),
+                    Some(field) if field.is_list() => {
+                        self.values.extend(names(&value).map(|name| (field, name)))
+                    }
+                    Some(field) => self.values.push((field, value)),
+                }
+            }
+            return true;
+        }
+        let Some(found) = DEPENDS.as_ref().and_then(|pattern| pattern.captures(inside)) else { return false };
+        let is_link =
+            found[1].contains(':') || is_item(&found[2]) || names(&found[2]).any(|name| is_item(&name));
+        if is_link {
+            self.link(Field::Needs, &found[2], is_item);
+        }
+        is_link
+    }
+
+    /// A title may itself have a comma or an "and".
+    fn link(&mut self, field: Field, list: &str, is_item: &dyn Fn(&str) -> bool) {
+        let mut targets = Vec::from_iter(names(list));
+        if is_item(list) && !targets.iter().any(|name| is_item(name)) {
+            targets = vec![list.to_owned()];
+        }
+        targets.retain(|name| !["none", "nothing", "na", ""].contains(&text::normalize(name).as_str()));
+        self.links.extend(targets.into_iter().map(|name| (field, name)));
+    }
+
+    fn take_endings<'t>(&mut self, mut title: &'t str, has_endings: bool) -> &'t str {
+        if let Some((rest, estimate)) =
+            plan::split_estimate(title).filter(|(_, estimate)| is_value(Field::Estimate, estimate))
+        {
+            self.values.push((Field::Estimate, estimate.to_owned()));
+            title = rest;
+        }
+        // In `Ask @ann` and `Ship by 2027-01-31`, the last word is part of the sentence.
+        const LEADS_ON: [&str; 14] = [
+            "by", "on", "before", "after", "until", "from", "to", "for", "with", "of", "since", "ask", "and",
+            "in",
+        ];
+        while let Some((rest, word)) = title.trim_end().rsplit_once(' ').filter(|_| has_endings) {
+            let is_name = |name: &str| {
+                name.starts_with(char::is_alphabetic)
+                    && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
+            };
+            match word.split_at_checked(1).unwrap_or_default() {
+                _ if rest
+                    .rsplit(' ')
+                    .next()
+                    .is_some_and(|last| LEADS_ON.contains(&last.to_lowercase().as_str())) =>
+                {
+                    break;
+                }
+                ("#", tag) if is_name(tag) => self.values.push((Field::Labels, tag.to_lowercase())),
+                ("@", name) if is_name(name) => self.kept.push(("assignee", name.to_owned())),
+                ("~", time) if is_value(Field::Estimate, time) && time.ends_with(['h', 'm']) => {
+                    self.values.push((Field::Estimate, time.to_owned()))
+                }
+                // A day of work has no agreed length.
+                ("~", time)
+                    if time.strip_suffix(['d', 'w']).is_some_and(|days| days.parse::<f32>().is_ok()) =>
+                {
+                    self.kept.push(("estimate", time.to_owned()))
+                }
+                _ if word.len() == 10 && word.contains('-') && is_value(Field::Due, word) => {
+                    self.values.push((Field::Due, word.to_owned()))
+                }
+                _ => break,
+            }
+            title = rest;
+        }
+        title
+    }
+}
+
+fn is_value(field: Field, written: &str) -> bool {
+    field.parse_absolute(written, &TimeZone::UTC).is_ok_and(|items| !items.is_empty())
+}
+
+fn names(list: &str) -> impl Iterator<Item = String> {
+    let names = SEPARATOR.iter().flat_map(move |separator| separator.split(list));
+    names
+        .map(|name| name.trim_matches([' ', '`', '*', '"', '#', '.']).to_owned())
+        .filter(|name| !name.is_empty())
+}
+
+fn number_after(prefix: &str, word: &str) -> Option<u8> {
+    word.strip_prefix(prefix)?.parse().ok()
+}
+
+/// spec-kit numbers as many priorities as it has stories, and 4 is our last.
+fn priority(word: &str) -> Option<(Field, String)> {
+    Some((Field::Priority, number_after("P", word)?.min(4).to_string()))
+}

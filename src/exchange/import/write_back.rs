@@ -1,0 +1,78 @@
+//! Ticking a plan's boxes for the tasks that are done here. No other byte changes.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+use super::batch::Batch;
+use super::formats::plan;
+use crate::exchange::source::{fingerprint, import_state};
+use crate::model::definition::STATUS;
+use crate::model::state::Status;
+use crate::model::{Error, Kind, Result, TaskId, text};
+use crate::platform::{Existing, write_whole};
+use crate::store::Tx;
+
+/// A plan as it was read, and as it should be.
+pub struct WriteBack {
+    path: PathBuf,
+    before: String,
+    after: String,
+    pub ticked: usize,
+}
+
+/// The plan's file and its text, if it is one that can be written back.
+fn check(batch: &Batch) -> Result<(&PathBuf, &str)> {
+    let refuse = |cause: String, fix: &str| Err(Kind::Invalid.because(cause, fix));
+    match (&batch.path, batch.plan_bytes.as_deref().map(str::from_utf8)) {
+        (Some(path), Some(Ok(source))) => Ok((path, source)),
+        (Some(path), Some(Err(_))) => refuse(format!("{} is UTF-16", path.display()), "save it as UTF-8"),
+        (None, Some(_)) => refuse("a pipe cannot be written back".to_owned(), "name the plan's file"),
+        (_, None) => refuse(
+            format!("--write-back ticks the boxes of a Markdown plan, and this is {}", batch.format.name),
+            "import it without that flag",
+        ),
+    }
+}
+
+impl WriteBack {
+    /// `ids` are the tasks of the batch's items. They remember the ticks, so that the next import does not take
+    /// them for news from the source and close a task that was reopened since.
+    pub fn prepare(tx: &mut Tx, batch: &Batch, ids: &[TaskId]) -> Result<Self> {
+        let (path, source) = check(batch)?;
+        let mut lines = Vec::from_iter(text::raw_lines(source).map(str::to_owned));
+        let mut ticked = 0;
+        for (issue, id) in batch.issues.iter().zip(ids).filter(|(issue, _)| !issue.status.is_closed()) {
+            let before = tx.record(*id)?;
+            let line = issue.line.and_then(|line| lines.get_mut(line - 1));
+            let Some(line) = line.filter(|_| before.state().status == Status::Done) else { continue };
+            let Some(mark) = plan::find_box(line) else { continue };
+            line.replace_range(mark, "x");
+            let (mut after, mut state) = (before.clone(), import_state(&before).unwrap_or_default());
+            state.parts.insert(STATUS.to_owned(), fingerprint(Status::Done.name()));
+            state.save_in(&mut after);
+            tx.apply_record(&before, &after)?;
+            ticked += 1;
+        }
+        Ok(Self { path: path.clone(), before: source.to_owned(), after: lines.concat(), ticked })
+    }
+
+    pub fn save(&self) -> Result<()> {
+        if self.ticked == 0 {
+            return Ok(());
+        }
+        let failed = |error| Error::io(format_args!("write {}", self.path.display()), &error);
+        let permissions = fs::metadata(&self.path).map_err(failed)?.permissions();
+        write_whole(&self.path, Existing::Replace, |draft| {
+            draft.as_file().write_all(self.after.as_bytes()).map_err(failed)?;
+            draft.as_file().set_permissions(permissions).map_err(failed)?;
+            match fs::read(&self.path).map_err(failed)? == self.before.as_bytes() {
+                true => Ok(()),
+                false => Err(Kind::Busy.because(
+                    format!("{} changed during its import, so no box was ticked", self.path.display()),
+                    "run this again",
+                )),
+            }
+        })
+    }
+}
