@@ -141,9 +141,13 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
             show(runner, export)
         })
         .that(Effect::Exports),
-        Tool::action("project_restore", "Merge an export into the store", |runner, import: Import| {
-            show(runner, Import { path: runner.actor().top.join(&import.path), ..import })
-        })
+        Tool::action(
+            "project_restore",
+            "Import an export, a plan or another tracker",
+            |runner, import: Import| {
+                show(runner, Import { path: runner.actor().top.join(&import.path), ..import })
+            },
+        )
         .that(Effect::Imports),
         Tool::query("search", "Find words in tasks, keys and memory", |runner, search: Search| {
             let hits = runner.run(search)?;

@@ -8,7 +8,6 @@ use serde_json::{Map, Value};
 use super::calendar::Calendar;
 use super::field::Field;
 use super::front_matter::{self, Document};
-use super::record::IMPORTED;
 use super::state::Status;
 use super::{Error, Kind, Result, limits, text};
 
@@ -20,6 +19,9 @@ pub const BLOCKS: &str = "blocks";
 
 /// With the value `true`, the task closes with its last child.
 pub const AUTO_CLOSE: &str = "auto-close";
+
+/// What an import brought that no field holds.
+pub const KEPT: &str = "imported";
 
 /// Canonical items by field name, with the status under [`STATUS`].
 pub type Values = BTreeMap<String, Vec<String>>;
@@ -196,7 +198,7 @@ pub fn imported(source: &str) -> Map<String, Value> {
         let (key, value) = line.trim().split_once(": ")?;
         Some((key.to_owned(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
     };
-    let kept = Document::parse(source).entry(IMPORTED).map_or("", |kept| kept.value);
+    let kept = Document::parse(source).entry(KEPT).map_or("", |kept| kept.value);
     text::lines(kept).filter_map(entry).collect()
 }
 

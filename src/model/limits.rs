@@ -10,6 +10,7 @@ pub const DRAFT_BYTES: usize = 256 << 20;
 pub const IMPORT_BYTES: u64 = 256 << 20;
 pub const PLAN_ITEMS: usize = 50_000;
 pub const PLAN_DEPTH: usize = 64;
+pub const PLAN_LINKS: usize = 200_000;
 
 pub fn check_size(bytes: u64) -> Result<()> {
     if bytes <= FILE_BYTES as u64 {

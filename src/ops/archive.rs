@@ -3,7 +3,7 @@
 use super::{Force, parents, status, task};
 use crate::model::change::{Address, Edit, Scope, Seq};
 use crate::model::id::TaskRef;
-use crate::model::record::{ALIAS, ORIGINAL_TEXT, STATE, TaskFile, TaskRecord};
+use crate::model::record::{ORIGINAL_TEXT, STATE, TaskFile};
 use crate::model::state::{State, Status};
 use crate::model::{Kind, Result, TaskId, merge};
 use crate::store::{Reader, Stage, Tx};
@@ -67,7 +67,7 @@ pub fn restore(tx: &mut Tx, id: TaskId) -> Result<()> {
         None if was_created_archived => task.state.clone(),
         None => State::default(),
     };
-    set_state(tx, &mut after, &State { archived: false, ..state })?;
+    task::set_state_in(tx, &mut after, &State { archived: false, ..state })?;
     for task_file in [TaskFile::Status, TaskFile::Owner] {
         let name = format!("{ORIGINAL_TEXT}{}", task_file.name());
         after.set(&name, earlier(tx, Scope::Task(id), &name)?.and_then(|json| String::from_utf8(json).ok()));
@@ -83,15 +83,4 @@ pub fn restore(tx: &mut Tx, id: TaskId) -> Result<()> {
         }
     }
     if after.state().holder.is_some() { tx.renew_lease(id) } else { Ok(()) }
-}
-
-/// Gives a record a state that may take it out of the archive. Its alias stays with a task that has taken it since.
-pub fn set_state(reader: &Reader, record: &mut TaskRecord, state: &State) -> Result<()> {
-    if let Some(alias) = record.get(ALIAS).filter(|_| !state.archived)
-        && reader.aliased(alias)?.iter().any(|other| other.id != record.id && !other.state.archived)
-    {
-        record.set(ALIAS, None);
-    }
-    record.set_state(state);
-    Ok(())
 }

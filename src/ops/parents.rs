@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::json;
 
-use super::{archive, proof};
+use super::{proof, task};
 use crate::model::change::{Edit, Scope};
 use crate::model::definition;
 use crate::model::graph::TaskSource;
@@ -43,7 +43,7 @@ pub fn in_step(reader: &Reader, id: TaskId) -> Result<Option<TaskRecord>> {
     let now = record.state();
     match status_of_children(reader, id)? {
         Some(Status::Open) if now.status.is_closed() && now.reason.as_deref() == Some(REASON) => {
-            archive::set_state(
+            task::set_state_in(
                 reader,
                 &mut record,
                 &State { archived: false, ..now.with_status(Status::Open, None) },

@@ -248,3 +248,14 @@ pub fn delete_notes(tx: &mut Tx, id: TaskId) -> Result<()> {
     live(tx, id)?;
     delete_bytes(tx, &notes(id))
 }
+
+/// Gives a record a state that may take it out of the archive. Its alias stays with a task that has taken it since.
+pub fn set_state_in(reader: &Reader, record: &mut TaskRecord, state: &State) -> Result<()> {
+    if let Some(alias) = record.get(ALIAS).filter(|_| !state.archived)
+        && reader.aliased(alias)?.iter().any(|other| other.id != record.id && !other.state.archived)
+    {
+        record.set(ALIAS, None);
+    }
+    record.set_state(state);
+    Ok(())
+}

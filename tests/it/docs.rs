@@ -26,7 +26,7 @@ fn the_readmes_walk_through_works() {
 
 #[test]
 fn the_manuals_examples_work() {
-    for name in ["semantics", "tasks", "recovery", "memory", "history", "leading", "proof"] {
+    for name in ["semantics", "tasks", "recovery", "memory", "history", "leading", "proof", "plans"] {
         run_examples(&Project::mounted(), ".crumbs", &page(&format!("docs/{name}.md")));
     }
 }

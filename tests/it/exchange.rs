@@ -40,3 +40,47 @@ fn a_dry_run_or_a_broken_file_changes_nothing() {
             .contains("\n- [ ] [#1](#task-1) A \\`\\`\\` &lt;b>\n")
     );
 }
+
+const PLAN: &str =
+    r"printf '\xef\xbb\xbf# Shop\r\n\r\n* [ ] T001 Cart\r\n* [ ] T002 Pay \033[2J\r\n' > tasks.md";
+
+#[test]
+fn a_plan_is_shown_imported_worked_through_the_mount_and_ticked() {
+    let p = Project::mounted();
+    p.cli(&format!("{PLAN}; chmod 640 tasks.md; cp tasks.md before"));
+    let tree = p.cli("crumbfs import tasks.md --dry-run --write-back");
+    assert!(tree.starts_with("- «#1» ○ Shop\n  - «#2» ○ Cart  (alias: T001)\n  - «#3» ⛔ Pay "), "{tree}");
+    assert!(!tree.contains('\x1b'));
+    assert_eq!(p.json("crumbfs import tasks.md --dry-run --json")["tasks"][2]["needs"][0], 2);
+    assert_eq!(p.head(), 0);
+
+    p.cli("crumbfs import tasks.md");
+    p.sh("rm -r tasks/T001");
+    p.cli("crumbfs import tasks.md --write-back --dry-run; cmp tasks.md before");
+    assert_eq!(p.json("crumbfs import tasks.md --write-back --json")["ticked"], 1);
+    assert_eq!(p.cli("cmp -l before tasks.md | wc -l; stat -c %a tasks.md"), "1\n640\n");
+    p.sh("echo done > tasks/T002/status");
+    assert_eq!(p.read("tasks/1/status"), "done with its last task\n");
+}
+
+#[test]
+fn an_endless_source_is_refused() {
+    Project::unmounted().cli_refuses("crumbfs import /dev/zero", 2, "at most 256 MiB");
+}
+
+#[test]
+fn a_checklist_can_be_tried_first_and_what_it_drops_is_named() {
+    let p = Project::unmounted();
+    p.cli(r"printf '# Week 1\n- [ ] One (est: 1h; owner: ann)\n  - [ ] Two (alias: two)\n' > list.md");
+    let shown = p.cli("crumbfs add --from list.md --dry-run 2>&1");
+    for part in [
+        "- «#1» ○ One (est: 1h; owner: ann)\n  - «#2» ○ Two  (alias: two)\n",
+        "line 2: \"owner\" is not a field",
+        "line 1: headings are dropped",
+        "crumbfs import",
+    ] {
+        assert!(shown.contains(part), "{part}\n{shown}");
+    }
+    assert_eq!(p.head(), 0);
+    assert_eq!(p.cli("crumbfs add --from list.md 2> /dev/null"), "1\n2\n");
+}

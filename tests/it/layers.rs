@@ -152,14 +152,14 @@ fn violations(modules: &[Module]) -> Vec<String> {
             }
         }
     }
-    // Remove every module that imports nothing or that nothing imports. Whatever is left is in a cycle.
-    while let Some(end) = imports.keys().copied().find(|name| {
-        !imports[name].iter().any(|to| imports.contains_key(to))
-            || !imports.values().any(|targets| targets.contains(name))
-    }) {
-        imports.remove(end);
+    for start in imports.keys() {
+        let (mut reached, mut next) = (BTreeSet::new(), Vec::from_iter(&imports[start]));
+        while let Some(name) = next.pop() {
+            next.extend(imports[name].iter().filter(|_| !reached.contains(name)));
+            reached.insert(name);
+        }
+        found.extend(reached.contains(start).then(|| format!("{} is in a cycle", start.join("/"))));
     }
-    found.extend(imports.keys().map(|name| format!("{} is in a cycle", name.join("/"))));
     found
 }
 

@@ -1,6 +1,6 @@
 //! The store as Beads' `issues.jsonl`. What an import kept of an issue goes back with it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io::Write;
 
 use serde_json::{Map, Value, json};
@@ -165,27 +165,25 @@ impl<'a> Issue<'a> {
             .unwrap_or(json!(time))
     }
 
-    /// Beads holds one link between two issues. One that came from there keeps its exact type and its date.
+    /// One that came from Beads keeps its exact type and its date.
     fn links(&self) -> Vec<Value> {
         let originals =
             self.kept.get("dependencies").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
-        let (mut links, mut linked) = (Vec::new(), HashSet::new());
-        let parent = self.task.parent.map(|parent| (Field::Parent, parent));
-        for (field, target) in
-            parent.into_iter().chain(self.task.links()).filter(|(_, target)| linked.insert(*target))
-        {
+        let mut links = Vec::new();
+        for (field, target) in self.task.links() {
             let target = self.id_of(target);
             let kind = match field {
                 Field::Needs => "blocks",
                 Field::Parent => "parent-child",
                 other => other.name(),
             };
-            let original = originals.iter().find(|link| link["depends_on_id"] == target);
+            let mut same_target = originals.iter().filter(|link| link["depends_on_id"] == target);
             let is_same_kind = |link: &&Value| match link["type"].as_str().unwrap_or_default() {
                 "conditional-blocks" => field == Field::Needs,
+                "parent-child" | "discovered-from" if field == Field::Related => false,
                 own => own == kind || field == Field::Related,
             };
-            let mut link = original.filter(is_same_kind).cloned().unwrap_or_else(|| {
+            let mut link = same_target.find(is_same_kind).cloned().unwrap_or_else(|| {
                 json!({ "issue_id": "", "depends_on_id": target, "type": kind, "created_at": self.times.created })
             });
             link["issue_id"] = self.id_of(self.task.id).into();

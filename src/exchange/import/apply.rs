@@ -8,9 +8,10 @@ use super::aliases::Aliases;
 use super::batch::{Batch, Ids, Issue};
 use super::earlier::{Earlier, Lineage, title_fingerprint};
 use super::fields::{Fields, Targets};
+use super::options::Options;
 use super::report::Report;
 use super::update::{Update, Updated};
-use super::{Options, matching, memories};
+use super::{matching, memories};
 use crate::exchange::source::{Details, ImportState};
 use crate::model::record::TaskRecord;
 use crate::model::{Result, TaskId, graph, id, text};
@@ -44,7 +45,7 @@ pub fn apply(tx: &mut Tx, batch: &Batch, options: &Options, report: &mut Report)
     let all = Earlier::all(tx, batch.format.key)?;
     let lineage = Lineage::of(batch, &all, &tx.actor.top);
     if let Some(other) = &lineage.lookalike {
-        let fix = "if it is only a copy, run `crumbfs undo` and import that one";
+        let fix = "if it is only a copy, undo this import with `crumbfs undo`, and leave it out";
         report
             .warnings
             .push(format!("this is taken for a new plan, although it is much like {other}; {fix}"));

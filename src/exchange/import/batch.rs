@@ -7,10 +7,9 @@ use std::path::PathBuf;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
 
-use crate::model::definition::AUTO_CLOSE;
+use crate::model::definition::{AUTO_CLOSE, KEPT};
 use crate::model::field::Field;
 use crate::model::front_matter::scalar;
-use crate::model::record::IMPORTED;
 use crate::model::state::Status;
 use crate::model::time::Time;
 use crate::model::timeline::Times;
@@ -150,7 +149,7 @@ impl Issue {
             .map(|(key, value)| format!("  {}: {value}\n", scalar(key)))
             .collect();
         kept.sort();
-        let kept = if kept.is_empty() { String::new() } else { format!("{IMPORTED}:\n{}", kept.concat()) };
+        let kept = if kept.is_empty() { String::new() } else { format!("{KEPT}:\n{}", kept.concat()) };
         let title = self.short_title();
         let overflow = if title == self.title.trim() { String::new() } else { format!("{}\n\n", self.title) };
         let closing = if self.closes_with_children { format!("{AUTO_CLOSE}: true\n") } else { String::new() };

@@ -9,6 +9,7 @@ mod fields;
 mod formats;
 mod matching;
 mod memories;
+mod options;
 mod renumber;
 mod report;
 mod update;
@@ -18,6 +19,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use self::formats::Content;
+pub use self::options::Options;
 pub use self::report::Report;
 pub use self::write_back::WriteBack;
 
@@ -28,22 +30,6 @@ use crate::store::Tx;
 
 /// A file or folder, read whole and checked before the store is touched.
 pub struct Source(Content);
-
-pub struct Options<'a> {
-    /// Copy an export's tasks under new numbers, instead of merging its log.
-    pub renumber: bool,
-    /// Cancel the tasks whose items are no longer in the source.
-    pub prune: bool,
-    pub write_back: bool,
-    /// Called for each of the source's [steps](Source::steps).
-    pub step: &'a dyn Fn(),
-}
-
-impl Default for Options<'_> {
-    fn default() -> Self {
-        Self { renumber: false, prune: false, write_back: false, step: &|| {} }
-    }
-}
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self> {
@@ -71,8 +57,9 @@ impl Source {
                 for batch in batches {
                     let first_warning = report.warnings.len();
                     let ids = apply::apply(tx, batch, options, &mut report)?;
-                    plans
-                        .extend(options.write_back.then(|| WriteBack::prepare(tx, batch, &ids)).transpose()?);
+                    if options.write_back {
+                        plans.push(WriteBack::prepare(tx, batch, &ids, &mut report)?);
+                    }
                     for warning in
                         report.warnings.iter_mut().skip(first_warning).filter(|_| batches.len() > 1)
                     {

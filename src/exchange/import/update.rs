@@ -11,12 +11,12 @@ use super::earlier::{line_fingerprints, title_fingerprint};
 use super::fields::Fields;
 use crate::exchange::source::{Details, ImportState, fingerprint, short_fingerprint};
 use crate::model::change::{Commit, Edit, Scope};
-use crate::model::definition::{self, STATUS};
+use crate::model::definition::{self, KEPT, STATUS};
 use crate::model::field::Field;
 use crate::model::record::{DEFINITION, IMPORTED, TaskFile, TaskRecord};
 use crate::model::state::{State, Status};
 use crate::model::{Kind, Result, TaskId, definition_merge, text};
-use crate::ops::{self, archive, task};
+use crate::ops::{self, task};
 use crate::store::{Reader, Tx};
 
 pub struct Update<'a> {
@@ -108,7 +108,7 @@ impl<'a> Update<'a> {
         let merged = definition_merge::merge(&rebuild(&self.base.1.lines, [source, &here]), &here, source);
         self.after.keep_original_text(TaskFile::Definition, &merged.text);
         let had_kept_entries = !definition::imported(&here).is_empty();
-        let conflicts = merged.conflicts.iter().filter(|key| *key != IMPORTED || had_kept_entries);
+        let conflicts = merged.conflicts.iter().filter(|key| *key != KEPT || had_kept_entries);
         let (id, conflicts) = (self.before.id, text::join(conflicts, " and "));
         if !conflicts.is_empty() {
             let warning = Kind::Exists.because(
@@ -250,7 +250,7 @@ impl<'a> Update<'a> {
         for key in tx.keys_of(self.before.id)?.into_iter().filter(|_| state.archived) {
             tx.apply(&Scope::Context.address(key), Edit::Delete)?;
         }
-        if *state == self.before.state() { Ok(()) } else { archive::set_state(tx, &mut self.after, state) }
+        if *state == self.before.state() { Ok(()) } else { task::set_state_in(tx, &mut self.after, state) }
     }
 
     /// Returns whether any was new.

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::batch::Batch;
 use super::formats::plan;
+use super::report::Report;
 use crate::exchange::source::{fingerprint, import_state};
 use crate::model::definition::STATUS;
 use crate::model::state::Status;
@@ -38,7 +39,7 @@ fn check(batch: &Batch) -> Result<(&PathBuf, &str)> {
 impl WriteBack {
     /// `ids` are the tasks of the batch's items. They remember the ticks, so that the next import does not take
     /// them for news from the source and close a task that was reopened since.
-    pub fn prepare(tx: &mut Tx, batch: &Batch, ids: &[TaskId]) -> Result<Self> {
+    pub fn prepare(tx: &mut Tx, batch: &Batch, ids: &[TaskId], report: &mut Report) -> Result<Self> {
         let (path, source) = check(batch)?;
         let mut lines = Vec::from_iter(text::raw_lines(source).map(str::to_owned));
         let mut ticked = 0;
@@ -46,7 +47,12 @@ impl WriteBack {
             let before = tx.record(*id)?;
             let line = issue.line.and_then(|line| lines.get_mut(line - 1));
             let Some(line) = line.filter(|_| before.state().status == Status::Done) else { continue };
-            let Some(mark) = plan::find_box(line) else { continue };
+            let Some(mark) = plan::find_box(line) else {
+                if !issue.closes_with_children {
+                    report.warn(issue, format_args!("#{id} is done, but has no box to tick"));
+                }
+                continue;
+            };
             line.replace_range(mark, "x");
             let (mut after, mut state) = (before.clone(), import_state(&before).unwrap_or_default());
             state.parts.insert(STATUS.to_owned(), fingerprint(Status::Done.name()));

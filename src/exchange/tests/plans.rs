@@ -2,6 +2,7 @@
 
 use super::project::{Project, assert_warns};
 use super::sync_both_ways;
+use crate::commands::maintenance::Configure;
 use crate::exchange::import::Options;
 use crate::model::Kind;
 
@@ -68,6 +69,38 @@ Tasks: Accounts
     assert!(p.get("tasks/1/task.md").ends_with("## Notes\n- Commit after each task\n"));
     assert_eq!(p.rounds(), ["Schema", "Linter, Formatter", "Form, Button", "Session", "Manual"]);
     assert!(p.get("roster").starts_with("0 of 13 outstanding"));
+}
+
+#[test]
+fn spec_kit_may_have_numbers_in_place_of_boxes() {
+    let forms = [
+        "- T001 [X] One\n  - Files: a\n- T002 [P] Two\n- T003 [P] Three\n- T004 Four\n",
+        "T001. One [X]\n- Files: a\n\nT002. Two [P]\nT003. [P] Three\nT004. Four\n",
+        "### T001: One [X]\n- Files: a\n### T002: Two [P]\n### T003 [P]: Three\n### T004 - Four\n",
+        "1. **T001 [X]** – One\n   - Files: a\n2. **T002 [P]** – Two\n3. **T003 [P]** – Three\n4. **T004** – Four\n",
+    ];
+    for form in forms {
+        let p = Project::new();
+        p.load(
+            SPEC,
+            &format!("# Shop\n- Test first\n- T001 → T002\n## Tasks\n{form}## Notes\n- T002 is hard\n"),
+        );
+        assert_eq!(
+            p.outline(),
+            "Shop\n  [done] T001: One\n  T002: Two\n  T003: Three\n  T004: Four\n",
+            "{form}"
+        );
+        assert!(p.get("archive/T001/task.md").contains("\n- Files: a\n"), "{form}");
+        assert_eq!(p.rounds(), ["Two, Three", "Four"], "{form}");
+        assert_warns(&p.write_back(SPEC).unwrap(), "#3 is done, but has no box to tick");
+    }
+}
+
+#[test]
+fn a_legend_a_stray_space_or_another_letter_makes_no_difference() {
+    let plan = "- [ ] = Not started\n- [ ] U001 One\n - [ ] T-002 Two\n";
+    assert_eq!(outline_of(SPEC, plan), "U001: One\nT-002: Two\n");
+    assert_eq!(outline_of("TODO.md", "- [ ] X509 support\n- [ ] Fill a [i]\n"), "X509 support\nFill a [i]\n");
 }
 
 #[test]
@@ -315,6 +348,18 @@ fn a_parent_that_is_paused_or_has_lost_its_mark_stays_open() {
     p.put("tasks/2/task.md", &p.get("tasks/2/task.md").replace("auto-close: true\n", ""));
     p.rounds();
     assert_eq!(p.get("tasks/2/status"), "open\n");
+}
+
+#[test]
+fn a_parent_does_not_close_past_the_proof_that_the_project_needs() {
+    let plan = "# Top\n- [ ] T001 One\n## Acceptance criteria\n- [ ] It is fast\n";
+    for (needs, status) in [("criteria", "open\n"), ("verify", "done with its last task\n")] {
+        let p = Project::new();
+        p.runner().run(Configure { setting: Some("done-needs".into()), value: Some(needs.into()) }).unwrap();
+        p.load("plan.md", plan);
+        p.put("tasks/T001/status", "done");
+        assert_eq!(p.get("tasks/1/status"), status);
+    }
 }
 
 #[test]

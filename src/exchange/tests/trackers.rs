@@ -280,6 +280,17 @@ fn a_claude_code_list_has_links_at_either_end_and_forgets_what_is_finished() {
 }
 
 #[test]
+fn an_older_claude_code_has_one_file_of_todos() {
+    let p = Project::new();
+    let todos = r#"[{"content":"One\nIn detail","status":"pending","priority":"high","id":"a"},
+        {"content":"Two","status":"completed","activeForm":"Doing two"}]"#;
+    assert_eq!(p.load("todos/x.json", todos).format, "claude-code");
+    assert_eq!(p.outline(), "a: One\n[done] Two\n");
+    assert!(p.get("tasks/a/task.md").ends_with("priority: 1\n---\nIn detail\n"));
+    assert_eq!(p.import("todos/x.json").unchanged, 2);
+}
+
+#[test]
 fn a_github_list_changes_only_the_fields_that_it_has() {
     let p = Project::new();
     let file = json!([

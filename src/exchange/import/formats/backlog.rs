@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::files::{self, Files};
+use super::files::{self, Files, folder_name};
 use super::json::{items, text_of};
-use super::{folder_name, plan, yaml};
+use super::{plan, yaml};
 use crate::exchange::import::batch::{Batch, Format, Ids, Issue, Object, Target};
 use crate::model::field::Field;
 use crate::model::field_value::without_comment;

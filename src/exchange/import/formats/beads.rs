@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::folder_name;
+use super::files::folder_name;
 use super::json::{take, take_items, text_of};
 use crate::exchange::import::batch::{Batch, Format, Ids, Issue, Object};
 use crate::model::field::Field;

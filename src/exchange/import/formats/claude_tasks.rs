@@ -63,6 +63,7 @@ pub fn read(objects: Vec<(usize, Object)>, folder: Option<&Path>) -> Result<Batc
             }
             other => issue.set_status(other),
         }
+        issue.add_values(Field::Priority, take(&mut object, "priority"));
         issue.link(Field::Needs, take_items(&mut object, "blockedby"));
         for blocked in take_items(&mut object, "blocks") {
             blockers.entry(blocked).or_default().push(issue.id.clone());
@@ -76,4 +77,15 @@ pub fn read(objects: Vec<(usize, Object)>, folder: Option<&Path>) -> Result<Batc
         issue.link(Field::Needs, more);
     }
     Ok(batch)
+}
+
+/// The one file that a session of an older Claude Code kept under `todos/`.
+pub fn read_todos(mut objects: Vec<(usize, Object)>) -> Result<Batch> {
+    for (_, object) in &mut objects {
+        let content = take(object, "content").unwrap_or_default();
+        let (subject, description) = content.trim().split_once('\n').unwrap_or((&content, ""));
+        object
+            .extend([("subject".to_owned(), subject.into()), ("description".to_owned(), description.into())]);
+    }
+    read(objects, None)
 }

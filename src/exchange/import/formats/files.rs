@@ -64,3 +64,10 @@ pub fn under(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     }
     Ok(files)
 }
+
+/// The name of the nearest folder that says which project or plan a path belongs to.
+pub fn folder_name(path: &Path) -> String {
+    const GENERIC: [&str; 4] = [".beads", "backlog", ".backlog", "docs"];
+    let mut names = path.ancestors().skip(1).filter_map(Path::file_name).map(|name| name.to_string_lossy());
+    names.find(|name| !GENERIC.contains(&name.as_ref())).unwrap_or_default().into_owned()
+}

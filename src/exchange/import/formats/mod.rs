@@ -132,14 +132,19 @@ pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<Content> {
     let objects = json::objects(&source)?;
     let has = |key: &str| objects.first().is_some_and(|(_, first)| first.contains_key(key));
     let all_have = |key: &str| objects.iter().all(|(_, object)| object.contains_key(key));
-    let is_beads =
-        if start.starts_with('[') { all_have("id") } else { has("id") || has("title") || has("_type") };
+    let is_beads = if start.starts_with('[') {
+        all_have("id") && (has("title") || objects.is_empty())
+    } else {
+        has("id") || has("title") || has("_type")
+    };
     let batches = if has("uuid") && !has("title") {
         vec![taskwarrior::read(objects)?]
     } else if has("number") && !has("issue_type") {
         vec![github::read(objects, path)?]
     } else if has("subject") && has("id") && !has("title") {
         vec![claude_tasks::read(objects, path.parent().filter(|_| path.is_file()))?]
+    } else if has("content") && has("status") && !has("title") {
+        vec![claude_tasks::read_todos(objects)?]
     } else if let [(_, file)] = objects.as_slice()
         && task_master::is_its_file(file)
     {
@@ -150,11 +155,4 @@ pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<Content> {
         return Err(unknown("its format is unknown"));
     };
     Ok(Content::Batches(batches, Vec::new()))
-}
-
-/// The name of the nearest folder that says which project or plan a path belongs to.
-fn folder_name(path: &Path) -> String {
-    const GENERIC: [&str; 4] = [".beads", "backlog", ".backlog", "docs"];
-    let mut names = path.ancestors().skip(1).filter_map(Path::file_name).map(|name| name.to_string_lossy());
-    names.find(|name| !GENERIC.contains(&name.as_ref())).unwrap_or_default().into_owned()
 }

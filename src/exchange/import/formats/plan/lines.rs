@@ -9,6 +9,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use crate::model::criteria::TICKS;
 use crate::model::front_matter::Document;
+use crate::model::state::Status;
 use crate::model::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,8 +103,8 @@ pub fn find_box(line: &str) -> Option<Range<usize>> {
         after_bullet(&format!("{bullet} x")) == Some("x") || bullet.is_empty() && !lead.is_empty();
     let is_mark =
         TICKS.contains(&mark.trim()) || ["", "v", "-", "~", "/", ">", "!", "?"].contains(&mark.trim());
-    let is_link = after.starts_with('(');
-    (has_bullet && is_mark && !is_link).then(|| before.len() + 1..before.len() + 1 + mark.len())
+    let (is_link, is_legend) = (after.starts_with('('), after.starts_with(" = "));
+    (has_bullet && is_mark && !is_link && !is_legend).then(|| before.len() + 1..before.len() + 1 + mark.len())
 }
 
 impl<'a> Line<'a> {
@@ -113,8 +114,20 @@ impl<'a> Line<'a> {
         Some((self.text[mark.clone()].trim(), &self.text[mark.end + 1..]))
     }
 
+    pub fn is_heading(&self) -> bool {
+        matches!(self.kind, LineKind::Heading(_))
+    }
+
     pub fn heading_text(&self) -> &'a str {
         let text = self.text.trim_start_matches('#').trim();
         text.trim_end_matches('#').strip_suffix(' ').map_or(text, str::trim_end)
+    }
+}
+
+pub fn status_of_heading(heading: &str) -> Option<Status> {
+    match text::normalize(heading).as_str() {
+        // What is listed as active is what is left to do.
+        "todos" | "next" | "upnext" | "backlog" | "active" => Some(Status::Open),
+        word => Status::from_word(word),
     }
 }

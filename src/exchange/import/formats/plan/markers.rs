@@ -10,9 +10,9 @@ use crate::model::{plan, text};
 
 type Pattern = LazyLock<Option<Regex>>;
 
-/// `T012`, `1.2`, `3.`, `Task 4:` or `API-7:`, perhaps in bold or in brackets. `UTF-8 support` has no id.
+/// `T012`, `U-012`, `1.2`, `3.`, `Task 4:` or `API-7:`, perhaps in bold or in brackets. `UTF-8 support` has no id.
 static ID: Pattern = LazyLock::new(|| {
-    let forms = r"(T\d+[a-z]?(?:[.-][0-9A-Z]+)*|\d+(?:\.\d+)+[a-z]?)\.?|(\d+)[.)]|Task (\d+(?:\.\d+)*)|([A-Z]{1,10}-?\d+)[*\]]*:";
+    let forms = r"((?:T\d+|[A-Z]-?\d{3})[a-z]?(?:[.-][0-9A-Z]+)*|\d+(?:\.\d+)+[a-z]?)\.?|(\d+)[.)]|Task (\d+(?:\.\d+)*)|([A-Z]{1,10}-?\d+)[*\]]*:";
     Regex::new(&format!(r"^(?:\*\*|\[)?(?:{forms})[*\]:]*(?: +[-–—:])?(?: +|$)")).ok()
 });
 static BRACKETS: Pattern = LazyLock::new(|| Regex::new(r"(?:^| )[*_]{0,2}\(([^()]*)\)[*_]{0,2}").ok());
@@ -30,6 +30,8 @@ pub struct Markers {
     /// Kiro's `[ ]*`.
     pub is_optional: bool,
     pub is_struck_out: bool,
+    /// `[X]` after the id, or at the end.
+    pub is_ticked: bool,
     pub values: Vec<(Field, String)>,
     /// Each names an id, a title, or a range of ids.
     pub links: Vec<(Field, String)>,
@@ -65,7 +67,9 @@ pub fn id_of(written: &str) -> Option<String> {
 
 /// Whether it begins with one of spec-kit's ids.
 pub fn has_task_number(written: &str) -> bool {
-    id_of(written).and_then(|id| id.strip_prefix('T')?.get(..3)?.parse::<u32>().ok()).is_some()
+    id_of(written)
+        .and_then(|id| id.strip_prefix('T')?.trim_start_matches('-').get(..3)?.parse::<u32>().ok())
+        .is_some()
 }
 
 impl Markers {
@@ -82,6 +86,10 @@ impl Markers {
         if let Some((id, after)) = split_id(rest).filter(|_| style.has_ids) {
             id.clone_into(&mut markers.id);
             rest = markers.take_tags(after, style.has_tags);
+            // `**T001 [P]** – Title`
+            rest = (rest.strip_prefix("** ").or(rest.strip_prefix(": ")))
+                .map_or(rest, |rest| rest.trim_start_matches(['-', '–', '—', ' ']));
+            rest = markers.take_last_tags(rest);
         }
         let title = markers.take_brackets(rest, is_item);
         let title = markers.take_endings(&title, style.has_endings).trim();
@@ -100,6 +108,7 @@ impl Markers {
             match tag.to_uppercase().as_str() {
                 _ if after.starts_with('(') || !is_word || tag.is_empty() => break,
                 "P" => self.is_parallel = true,
+                "X" => self.is_ticked = true,
                 upper if number_after("P", upper).is_some() => self.values.extend(priority(upper)),
                 upper if takes_any || number_after("US", upper).is_some() => {
                     self.values.extend(tag.split(',').map(|label| (Field::Labels, label.to_lowercase())))
@@ -109,6 +118,17 @@ impl Markers {
             rest = after.trim_start();
         }
         rest
+    }
+
+    /// Only those that mean something: a title may well end with `array[i]`.
+    fn take_last_tags<'t>(&mut self, mut title: &'t str) -> &'t str {
+        while let Some(start) = title.rfind(" [")
+            && title.ends_with(']')
+            && self.take_tags(&title[start + 1..], false).is_empty()
+        {
+            title = &title[..start];
+        }
+        title
     }
 
     fn take_brackets(&mut self, title: &str, is_item: &dyn Fn(&str) -> bool) -> String {

@@ -5,23 +5,23 @@ mod markers;
 mod names;
 mod order;
 mod outline;
+mod unboxed;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 pub use self::lines::find_box;
-use self::lines::{Line, LineKind, after_bullet};
+use self::lines::{Line, LineKind, status_of_heading};
 use self::markers::{Markers, Style};
 use self::names::Names;
 use self::outline::Node;
-use super::folder_name;
+use self::unboxed::Unboxed;
+use super::files::folder_name;
 use crate::exchange::import::batch::{Batch, Format, Ids, Issue, Target};
 use crate::model::criteria::{self, TICKS};
 use crate::model::field::Field;
 use crate::model::state::Status;
 use crate::model::{Kind, Result, limits, text};
-
-const MAX_LINKS: usize = 200_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Dialect {
@@ -49,21 +49,13 @@ pub fn read(source: &str, path: &Path) -> Result<Option<Batch>> {
         return Err(Kind::TooLarge.because("a plan holds at most 16 MiB", "split it, and import each part"));
     }
     let (lines, stem) = (lines::read(source), path.file_stem().unwrap_or_default().to_string_lossy());
-    let visible = || lines.iter().filter(|line| !matches!(line.kind, LineKind::Code | LineKind::Hidden));
-    let has_boxes = visible().any(|line| line.checkbox().is_some());
-    let is_named_list = ["todo", "task", "backlog"].iter().any(|word| text::normalize(&stem).contains(word));
+    let visible =
+        Vec::from_iter(lines.iter().filter(|line| !matches!(line.kind, LineKind::Code | LineKind::Hidden)));
+    let has_boxes = visible.iter().any(|line| line.checkbox().is_some());
     if !has_boxes && !is_markdown(path) && text::normalize(&stem) != "todo" {
         return Ok(None);
     }
-    let is_heading = |line: &Line| matches!(line.kind, LineKind::Heading(_) | LineKind::Underline);
-    let is_list = is_named_list
-        || visible()
-            .any(|line| is_heading(line) && outline::status_of_heading(line.heading_text()).is_some())
-        || visible().all(|line| {
-            is_heading(line) || line.text.is_empty() || line.indent > 0 || after_bullet(line.text).is_some()
-        });
-    let is_claude_plan = path.parent().is_some_and(|parent| parent.ends_with("plans"));
-    let outline = outline::read(&lines, !has_boxes && is_list && !is_claude_plan)?;
+    let outline = outline::read(&lines, Unboxed::of(&visible, path))?;
     let dialect = Dialect::of(&outline.nodes, source, path);
     let prefix = match stem.eq_ignore_ascii_case("tasks") {
         true => folder_name(path).trim_start_matches(|c: char| c.is_ascii_digit() || c == '-').to_owned(),
@@ -94,9 +86,8 @@ fn name_the_top(batch: &mut Batch) {
 
 /// A plan with no items is one task, unless it is only the headings of a list that has been emptied.
 fn whole_plan(lines: &[Line], file_name: &str) -> Option<Issue> {
-    let is_status =
-        |line: &Line| line.kind == LineKind::Underline || outline::status_of_heading(line.text).is_some();
-    let heading = lines.iter().find(|line| matches!(line.kind, LineKind::Heading(_)));
+    let is_status = |line: &Line| line.kind == LineKind::Underline || status_of_heading(line.text).is_some();
+    let heading = lines.iter().find(|line| line.is_heading());
     let rest = lines.iter().filter(|line| heading.is_none_or(|heading| heading.number != line.number));
     let body = String::from_iter(rest.map(|line| outline::dedented(line, 0)));
     let title = heading.map_or(file_name, Line::heading_text).to_owned();
@@ -111,14 +102,23 @@ fn whole_plan(lines: &[Line], file_name: &str) -> Option<Issue> {
 
 impl Dialect {
     fn of(nodes: &[Node], source: &str, path: &Path) -> Self {
-        let items = || nodes.iter().filter(|node| node.mark.is_some());
-        let numbered = items().filter(|item| markers::has_task_number(&item.text)).count();
+        let items = || nodes.iter().filter(|node| node.mark.is_some() || node.is_numbered);
+        // Where spec-kit keeps its plans, an id may begin with another letter.
+        let is_in_specs =
+            path.parent().and_then(Path::parent).is_some_and(|folder| folder.ends_with("specs"));
+        let is_numbered = |item: &&Node| {
+            markers::has_task_number(&item.text)
+                || is_in_specs
+                    && markers::id_of(&item.text).is_some_and(|id| id.starts_with(char::is_alphabetic))
+        };
+        let has_numbers =
+            3 * items().filter(is_numbered).count() > items().count() || items().any(|item| item.is_numbered);
         let begins_numbered = items().next().is_some_and(|first| first.text.trim_start().starts_with("1. "));
         if is_inside(path, ".kiro") {
             Self::Kiro
         } else if is_inside(path, "openspec") {
             Self::OpenSpec
-        } else if 3 * numbered > items().count() {
+        } else if has_numbers {
             Self::SpecKit
         } else if begins_numbered && (source.contains("_Requirements:") || source.contains("\"waves\"")) {
             Self::Kiro
@@ -137,11 +137,11 @@ impl Dialect {
     }
 
     fn style(self, nodes: &[Node]) -> Style {
-        // One `1.5 GB limit` among other items has no id.
+        // One `1.5 GB limit` or `X509 support` among other items has no id.
         let items = || nodes.iter().filter(|node| !node.is_heading);
         let ids = Vec::from_iter(items().filter_map(|item| markers::id_of(&item.text)));
         let is_clear =
-            ids.len() > 1 || ids.iter().any(|id| id.starts_with(char::is_alphabetic) || id == "1.1");
+            ids.len() > 1 || ids.iter().any(|id| id.starts_with('T') || id.contains('-') || id == "1.1");
         let has_ids = self != Self::Other || is_clear && 2 * ids.len() >= items().count();
         Style { has_ids, has_tags: self == Self::SpecKit, has_endings: self == Self::Other }
     }
@@ -171,13 +171,13 @@ fn issues(
     for ((node, markers), index) in nodes.iter().zip(&markers).zip(0..) {
         let mut issue = issue(node, markers, dialect, node.parent.map(|parent| &issues[parent]));
         for (field, name) in &markers.links {
-            let Some(range) = names.find(name).filter(|_| stated.len() <= MAX_LINKS) else {
+            let Some(range) = names.find(name).filter(|_| stated.len() <= limits::PLAN_LINKS) else {
                 issue.link(*field, [name.clone()]);
                 continue;
             };
             // A range of items may span headings, and the item itself.
             let is_one = range.start() == range.end();
-            let targets = range.filter(|target| is_one || !nodes[*target].is_heading && *target != index);
+            let targets = range.filter(|target| is_one || !nodes[*target].is_group() && *target != index);
             match field {
                 Field::Needs => stated.extend(targets.map(|target| (index, target))),
                 _ => issue.links.extend(targets.take(1).map(|target| (*field, Target::Item(target)))),
@@ -193,7 +193,7 @@ fn issues(
         Dialect::OpenSpec | Dialect::Other => Vec::new(),
     };
     let needs = BTreeSet::from_iter(stated.into_iter().chain(implied));
-    if needs.len() > MAX_LINKS {
+    if needs.len() > limits::PLAN_LINKS {
         return Err(
             Kind::TooLarge.because("a plan holds at most 200,000 links", "split it, and import each part")
         );
@@ -205,7 +205,9 @@ fn issues(
         if issue.closes_with_children {
             issue.values.push((Field::Type, "epic".to_owned()));
             issue.status = Status::Open;
-        } else if criteria::parse(&issue.body).iter().all(|criterion| criterion.ticked) {
+        } else if !node.criteria.is_empty()
+            && criteria::parse(&issue.body).iter().all(|criterion| criterion.ticked)
+        {
             issue.status = node.section.unwrap_or(Status::Done);
         }
     }
@@ -241,6 +243,7 @@ fn issue(node: &Node, markers: &Markers, dialect: Dialect, parent: Option<&Issue
     );
     issue.status = match node.mark.as_deref() {
         Some(mark) if TICKS.contains(&mark) || mark == "v" => Status::Done,
+        None if markers.is_ticked => Status::Done,
         _ if markers.is_struck_out => Status::Cancelled,
         // Kiro marks what it has queued.
         Some("~") if dialect == Dialect::Kiro => Status::Open,

@@ -10,7 +10,7 @@ use super::names::Names;
 use super::outline::Node;
 use crate::exchange::import::formats::json::items;
 use crate::model::field::Field;
-use crate::model::text;
+use crate::model::{limits, text};
 
 pub type Needs = Vec<(usize, usize)>;
 
@@ -50,7 +50,7 @@ impl Plan<'_> {
         let (children, looks_ahead, mut needs) = (self.children(), self.looks_ahead(), Needs::new());
         let story = |node: usize| self.story_of(node, &children);
         let is_beside =
-            |one: usize, other: usize| match (self.nodes[one].is_heading, self.nodes[other].is_heading) {
+            |one: usize, other: usize| match (self.nodes[one].is_group(), self.nodes[other].is_group()) {
                 (true, true) => story(one).zip(story(other)).is_some_and(|(one, other)| one != other),
                 // A checklist without ids has no order.
                 (false, false) => [one, other]
@@ -73,7 +73,7 @@ impl Plan<'_> {
             item.values.iter().find_map(|(field, label)| number(label).filter(|_| *field == Field::Labels))
         };
         title.split(|c: char| !c.is_ascii_alphanumeric()).find_map(number).or_else(|| {
-            let story = |child: &usize| match self.nodes[*child].is_heading {
+            let story = |child: &usize| match self.nodes[*child].is_group() {
                 true => self.story_of(*child, children),
                 false => labelled(&self.markers[*child]),
             };
@@ -117,7 +117,7 @@ fn in_order<'s>(steps: impl Iterator<Item = &'s [usize]>, is_awaited: impl Fn(us
     let (mut needs, mut before) = (Needs::new(), Vec::new());
     for step in steps {
         let pairs = step.iter().flat_map(|item| before.iter().map(move |need| (*item, *need)));
-        needs.extend(pairs.take((super::MAX_LINKS + 1).saturating_sub(needs.len())));
+        needs.extend(pairs.take((limits::PLAN_LINKS + 1).saturating_sub(needs.len())));
         let awaited = Vec::from_iter(step.iter().copied().filter(|item| is_awaited(*item)));
         if !awaited.is_empty() {
             before = awaited;

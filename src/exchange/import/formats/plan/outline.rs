@@ -2,11 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::lines::{Line, LineKind, after_bullet};
+use super::lines::{Line, LineKind, after_bullet, status_of_heading};
 use super::markers;
+use super::unboxed::Unboxed;
 use crate::model::criteria::names_criteria;
 use crate::model::state::Status;
 use crate::model::{Kind, Result, limits, text};
+
+const BELOW_ALL_HEADINGS: usize = 7;
 
 #[derive(Debug, Default)]
 pub struct Node {
@@ -16,6 +19,8 @@ pub struct Node {
     /// The mark in its box. A heading or a plain bullet has no box.
     pub mark: Option<String>,
     pub is_heading: bool,
+    /// Whether it has a [task number](Unboxed::numbered) in place of a box.
+    pub is_numbered: bool,
     /// What the heading above it says, if that is a status such as "Done".
     pub section: Option<Status>,
     /// Its index, which is lower than this node's.
@@ -24,14 +29,20 @@ pub struct Node {
     pub criteria: String,
 }
 
+impl Node {
+    /// A heading that only holds other things.
+    pub fn is_group(&self) -> bool {
+        self.is_heading && self.mark.is_none() && !self.is_numbered
+    }
+}
+
 pub struct Outline {
     pub nodes: Vec<Node>,
     pub warnings: Vec<String>,
 }
 
-/// With `bullets_are_tasks`, each plain bullet that is under no other is an item too.
-pub fn read(lines: &[Line], bullets_are_tasks: bool) -> Result<Outline> {
-    let mut reader = Reader { bullets_are_tasks, ..Reader::default() };
+pub fn read(lines: &[Line], unboxed: Unboxed) -> Result<Outline> {
+    let mut reader = Reader { unboxed, ..Reader::default() };
     for (index, line) in lines.iter().enumerate() {
         reader.add(line, &lines[index + 1..]);
         if reader.nodes.len() > limits::PLAN_ITEMS || reader.items.len() > limits::PLAN_DEPTH {
@@ -51,7 +62,7 @@ enum Criteria {
 
 #[derive(Default)]
 struct Reader<'a> {
-    bullets_are_tasks: bool,
+    unboxed: Unboxed,
     nodes: Vec<Node>,
     /// The headings and the items that the next line may belong to, with their levels and indents.
     headings: Vec<(usize, usize)>,
@@ -73,6 +84,12 @@ impl<'a> Reader<'a> {
         match line.kind {
             LineKind::Underline => {}
             LineKind::Heading(level) if !is_in_item => self.add_heading(line, level, following),
+            // Like a heading, it owns the lines below it.
+            LineKind::Text
+                if self.unboxed.numbered.contains(&line.number) && after_bullet(line.text).is_none() =>
+            {
+                self.add_heading(line, BELOW_ALL_HEADINGS, following)
+            }
             LineKind::Code | LineKind::Hidden => {
                 self.boxes_in_code
                     .extend(line.checkbox().filter(|_| line.kind == LineKind::Code).map(|_| line.number));
@@ -123,7 +140,9 @@ impl<'a> Reader<'a> {
     }
 
     fn add_text(&mut self, line: &'a Line, following: &[Line]) {
-        self.items.retain(|(_, indent)| *indent < line.indent);
+        // spec-kit's lists are flat, so there a single space is a slip.
+        let slack = usize::from(line.checkbox().is_some_and(|(_, text)| markers::has_task_number(text)));
+        self.items.retain(|(_, indent)| indent + slack < line.indent);
         let bullet = after_bullet(line.text);
         let mut next = following.iter().filter(|line| !line.text.is_empty());
         let is_label = names_criteria(bullet.unwrap_or(line.text)) && line.checkbox().is_none();
@@ -137,7 +156,8 @@ impl<'a> Reader<'a> {
         let is_note = |node: usize| {
             ["notes", "note", "legend"].contains(&text::normalize(&self.nodes[node].text).as_str())
         };
-        let is_task = self.bullets_are_tasks && self.items.is_empty() && !self.owner().is_some_and(is_note);
+        let is_task = self.unboxed.numbered.contains(&line.number)
+            || self.unboxed.has_bullets && self.items.is_empty() && !self.owner().is_some_and(is_note);
         let item = line
             .checkbox()
             .map(|(mark, rest)| (Some(mark), rest))
@@ -153,7 +173,8 @@ impl<'a> Reader<'a> {
 
     fn push(&mut self, line: &Line, text: &str, mark: Option<&str>) -> usize {
         let (text, mark) = (text.to_owned(), mark.map(str::to_owned));
-        self.nodes.push(Node { line: line.number, text, mark, parent: self.owner(), ..Node::default() });
+        let (parent, is_numbered) = (self.owner(), self.unboxed.numbered.contains(&line.number));
+        self.nodes.push(Node { line: line.number, text, mark, is_numbered, parent, ..Node::default() });
         self.nodes.len() - 1
     }
 
@@ -197,7 +218,7 @@ impl<'a> Reader<'a> {
     /// Keeps the items, and the headings that hold items or criteria. A heading that is a status only gives it, and
     /// "Tasks" below another heading adds nothing.
     fn finish(mut self) -> Outline {
-        let is_task = |node: &Node| !node.is_heading || node.mark.is_some() || !node.criteria.is_empty();
+        let is_task = |node: &Node| !node.is_group() || !node.criteria.is_empty();
         let mut holds_tasks = Vec::from_iter(self.nodes.iter().map(is_task));
         for index in (0..self.nodes.len()).rev() {
             if let Some(parent) = self.nodes[index].parent.filter(|_| holds_tasks[index]) {
@@ -276,14 +297,6 @@ impl Outline {
 pub fn dedented(line: &Line, margin: usize) -> String {
     let indent = if line.text.is_empty() { 0 } else { line.indent.saturating_sub(margin) };
     format!("{}{}\n", " ".repeat(indent), line.text)
-}
-
-pub fn status_of_heading(heading: &str) -> Option<Status> {
-    match text::normalize(heading).as_str() {
-        // What is listed as active is what is left to do.
-        "todos" | "next" | "upnext" | "backlog" | "active" => Some(Status::Open),
-        word => Status::from_word(word),
-    }
 }
 
 /// Whether `line` carries on the title that ends with `previous`, and does not begin its description.

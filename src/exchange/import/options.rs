@@ -1,0 +1,17 @@
+//! What the caller asks of an import.
+
+pub struct Options<'a> {
+    /// Copy an export's tasks under new numbers, instead of merging its log.
+    pub renumber: bool,
+    /// Cancel the tasks whose items are no longer in the source.
+    pub prune: bool,
+    pub write_back: bool,
+    /// Called for each of the source's [steps](super::Source::steps).
+    pub step: &'a dyn Fn(),
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self { renumber: false, prune: false, write_back: false, step: &|| {} }
+    }
+}
