@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 use super::files::SettleFiles;
 use super::{Command, Runner, WriteKind};
 use crate::exchange::export;
-use crate::exchange::import::{self, Options, Source, WriteBack};
+use crate::exchange::import::{self, Options, Source};
 use crate::model::{Error, Kind, Result};
 use crate::ops::numbers;
 use crate::platform::{Existing, write_whole};
@@ -174,13 +174,12 @@ impl Command for Import {
     fn run(self, runner: &Runner) -> Result<Imported> {
         let source = Source::read(&self.path)?;
         let step = || self.on_progress.iter().for_each(|on_progress| on_progress(source.steps()));
-        let options =
-            Options { renumber: self.renumber, prune: self.prune, write_back: self.write_back, step: &step };
-        let (imported, plans) = runner.transact(WriteKind::durable_unless(self.dry_run), |tx| {
-            let (report, plans) = source.apply(tx, &options)?;
-            let tasks = self.dry_run.then(|| TaskLines::of_ids(tx, &report.new_tasks)).transpose()?;
-            Ok((Imported { report, tasks: tasks.map(Preview::new) }, plans))
-        })?;
-        plans.iter().filter(|_| !self.dry_run).try_for_each(WriteBack::save).map(|()| imported)
+        let Self { renumber, prune, write_back, dry_run, .. } = self;
+        let options = Options { renumber, prune, write_back, dry_run, step: &step };
+        runner.transact(WriteKind::durable_unless(dry_run), |tx| {
+            let report = source.apply(tx, &options)?;
+            let tasks = dry_run.then(|| TaskLines::of_ids(tx, &report.new_tasks)).transpose()?;
+            Ok(Imported { report, tasks: tasks.map(Preview::new) })
+        })
     }
 }

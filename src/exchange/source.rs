@@ -10,6 +10,9 @@ use crate::model::record::{IMPORTED, TaskRecord};
 use crate::model::text;
 use crate::model::time::Time;
 
+/// In a Beads export, the id of a task that did not come from Beads is this and its number.
+pub const OWN_BEADS_PREFIX: &str = "crumb-";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ImportState {
     /// Such as `beads:bd-7f3a`. No other task has it, and every clone that imports the item makes the same one.

@@ -2,15 +2,13 @@
 
 use std::collections::HashSet;
 
-use serde_json::json;
-
 use super::{proof, task};
 use crate::model::change::{Edit, Scope};
 use crate::model::definition;
 use crate::model::graph::TaskSource;
 use crate::model::proof::Proof;
-use crate::model::record::{DEFINITION, STATE, TaskRecord};
-use crate::model::state::{self, State, Status};
+use crate::model::record::{DEFINITION, TaskRecord};
+use crate::model::state::{State, Status};
 use crate::model::{Result, TaskId};
 use crate::store::{Reader, Tx};
 
@@ -54,11 +52,7 @@ pub fn in_step(reader: &Reader, id: TaskId) -> Result<Option<TaskRecord>> {
                 if status == Status::Done { proof::unattended(reader, id)? } else { Some(Proof::default()) };
             let Some(proof) = proof else { return Ok(None) };
             record.set_state(&now.with_status(status, Some(REASON.to_owned())));
-            let proof = (proof != Proof::default()).then(|| json!(proof));
-            record.set(
-                STATE,
-                Some(state::with_detail(record.get(STATE).unwrap_or_default(), Proof::KEY, proof)),
-            );
+            proof::keep_in(&mut record, &proof);
         }
         _ => return Ok(None),
     }

@@ -1,5 +1,7 @@
 //! Proof of done: whether a task meets what `done-needs` asks, and who may approve its review.
 
+use serde_json::json;
+
 use super::claim_check::ClaimCheck;
 use super::{Force, config, verify};
 use crate::model::criteria::{self, Count, Criterion};
@@ -7,10 +9,10 @@ use crate::model::graph::TaskSource;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::lease::is_same_name;
 use crate::model::proof::{Proof, Requirement, Verdict};
-use crate::model::record::DEFINITION;
+use crate::model::record::{DEFINITION, STATE, TaskRecord};
 use crate::model::request::{Awaits, Request};
 use crate::model::verify::Run;
-use crate::model::{self, Error, Kind, Result, TaskId, text};
+use crate::model::{self, Error, Kind, Result, TaskId, state, text};
 use crate::store::{Reader, Tx};
 
 const MAX_NAMED_CRITERIA: usize = 5;
@@ -139,15 +141,26 @@ pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, is_approval: bool, force: 
 
 /// The proof of a parent that closes by itself, or `None` if `done-needs` asks for something that takes a person
 /// or an agent.
-pub(super) fn unattended(reader: &Reader, id: TaskId) -> Result<Option<Proof>> {
+pub fn unattended(reader: &Reader, id: TaskId) -> Result<Option<Proof>> {
     let (evidence, required) = (Evidence::of(reader, id)?, config::done_needs(reader)?);
     let not_met = evidence.unmet();
-    let was_claimed = reader.task(id)?.is_some_and(|task| task.state.was_claimed);
+    let has_own_work =
+        reader.task(id)?.is_some_and(|task| task.state.was_claimed) || reader.children(id)?.is_empty();
     let takes_someone = not_met.iter().any(|unmet| is_blocking(*unmet, &required, &evidence))
         || evidence.command.is_some() && required.contains(&Requirement::Verify)
-        || was_claimed && required.contains(&Requirement::Review);
+        || has_own_work && required.contains(&Requirement::Review);
     let (criteria, verify) = (Count::of(&evidence.criteria), evidence.verdict);
     Ok((!takes_someone).then_some(Proof { criteria, verify, approved_by: None, not_met }))
+}
+
+/// For a record that has just been closed.
+pub fn keep_in(record: &mut TaskRecord, proof: &Proof) {
+    if *proof != Proof::default() {
+        record.set(
+            STATE,
+            Some(state::with_detail(record.get(STATE).unwrap_or_default(), Proof::KEY, Some(json!(proof)))),
+        );
+    }
 }
 
 /// A command that was removed cannot be made to pass. The record still tells of it.

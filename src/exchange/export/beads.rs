@@ -1,12 +1,12 @@
 //! The store as Beads' `issues.jsonl`. What an import kept of an issue goes back with it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Write;
 
 use serde_json::{Map, Value, json};
 
 use crate::exchange::records::write_line;
-use crate::exchange::source::source_of;
+use crate::exchange::source::{OWN_BEADS_PREFIX, source_of};
 use crate::model::change::Scope;
 use crate::model::field::Field;
 use crate::model::index_row::TaskIndexRow;
@@ -43,10 +43,17 @@ pub fn beads(reader: &Reader, out: &mut dyn Write) -> Result<()> {
         let source = source_of(&reader.record(task.id)?);
         ids.extend(source.and_then(|source| Some((task.id, source.strip_prefix("beads:")?.to_owned()))));
     }
+    // An issue may have come from another store's export.
+    let taken: HashSet<String> = ids.values().cloned().collect();
+    let own = |task: &TaskIndexRow| {
+        let first = format!("{OWN_BEADS_PREFIX}{}", task.id);
+        std::iter::successors(Some(first), |id| Some(format!("{id}-2"))).find(|id| !taken.contains(id))
+    };
+    let own_ids = HashMap::from_iter(tasks.iter().filter_map(|task| Some((task.id, own(task)?))));
     for task in &tasks {
         let times =
             timelines.get(&task.id).map(|timeline| timeline.times(task.state.status)).unwrap_or_default();
-        write_line(out, &Issue::new(reader, task, times, &ids)?.to_json(reader)?)?;
+        write_line(out, &Issue::new(reader, task, times, [&ids, &own_ids])?.to_json(reader)?)?;
     }
     for file in reader.names(Scope::Memory, "")?.iter().filter(|file| memory::is_indexed(file)) {
         let value = reader.text(&Scope::Memory.address(file))?;
@@ -60,6 +67,7 @@ struct Issue<'a> {
     times: Times,
     /// Of the tasks that came from Beads.
     ids: &'a HashMap<TaskId, String>,
+    own_ids: &'a HashMap<TaskId, String>,
     source: String,
     /// What its `task.md` has under `imported:`.
     kept: Map<String, Value>,
@@ -70,14 +78,18 @@ impl<'a> Issue<'a> {
         reader: &Reader,
         task: &'a TaskIndexRow,
         times: Times,
-        ids: &'a HashMap<TaskId, String>,
+        [ids, own_ids]: [&'a HashMap<TaskId, String>; 2],
     ) -> Result<Self> {
         let source = reader.text(&Scope::Task(task.id).address(DEFINITION))?.unwrap_or_default();
-        Ok(Self { task, times, ids, kept: definition::imported(&source), source })
+        Ok(Self { task, times, ids, own_ids, kept: definition::imported(&source), source })
     }
 
     fn id_of(&self, id: TaskId) -> String {
-        self.ids.get(&id).cloned().unwrap_or_else(|| format!("crumb-{id}"))
+        self.ids
+            .get(&id)
+            .or(self.own_ids.get(&id))
+            .cloned()
+            .unwrap_or_else(|| format!("{OWN_BEADS_PREFIX}{id}"))
     }
 
     fn to_json(&self, reader: &Reader) -> Result<Map<String, Value>> {

@@ -3,20 +3,21 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::absent::{self, ABSENT, DELETED};
+use super::absent::Absence;
 use super::aliases::Aliases;
 use super::batch::{Batch, Ids, Issue};
-use super::earlier::{Earlier, Lineage, title_fingerprint};
+use super::earlier::{Earlier, title_fingerprint};
 use super::fields::{Fields, Targets};
+use super::lineage::Lineage;
 use super::options::Options;
 use super::report::Report;
-use super::update::{Update, Updated};
+use super::update::{Update, Updated, reopen_command};
 use super::{matching, memories};
-use crate::exchange::source::{Details, ImportState};
+use crate::exchange::source::{Details, ImportState, OWN_BEADS_PREFIX};
 use crate::model::record::TaskRecord;
-use crate::model::{Result, TaskId, graph, id, text};
+use crate::model::{Result, TaskId, text};
 use crate::ops::{Force, archive, numbers, parents, task};
-use crate::store::Tx;
+use crate::store::{Reader, Tx};
 
 /// An item's task, and what that task is to remember.
 struct Placed<'e> {
@@ -25,6 +26,8 @@ struct Placed<'e> {
     source: String,
     details: Details,
     has_new_alias: bool,
+    /// Whether the task was made here, and has only come back from an export.
+    is_own: bool,
 }
 
 struct Importer<'a> {
@@ -38,14 +41,26 @@ struct Importer<'a> {
     report: &'a mut Report,
 }
 
-/// Returns the task of each item.
-pub fn apply(tx: &mut Tx, batch: &Batch, options: &Options, report: &mut Report) -> Result<Vec<TaskId>> {
+pub struct Applied {
+    /// The task of each item.
+    pub ids: Vec<TaskId>,
+    /// Those, and the source's earlier tasks.
+    pub touched: BTreeSet<TaskId>,
+}
+
+/// `all` are the earlier imports of the batch's format.
+pub fn apply(
+    tx: &mut Tx,
+    batch: &Batch,
+    all: &[Earlier],
+    options: &Options,
+    report: &mut Report,
+) -> Result<Applied> {
     report.skipped += batch.deleted.len();
     report.warnings.extend_from_slice(&batch.warnings);
-    let all = Earlier::all(tx, batch.format.key)?;
-    let lineage = Lineage::of(batch, &all, &tx.actor.top);
+    let lineage = Lineage::of(batch, all, &tx.actor.top);
     if let Some(other) = &lineage.lookalike {
-        let fix = "if it is only a copy, undo this import with `crumbfs undo`, and leave it out";
+        let fix = "if it is that plan, run `crumbfs undo`, and import it from that path first";
         report
             .warnings
             .push(format!("this is taken for a new plan, although it is much like {other}; {fix}"));
@@ -54,7 +69,7 @@ pub fn apply(tx: &mut Tx, batch: &Batch, options: &Options, report: &mut Report)
     let paired: HashSet<TaskId> = pairs.iter().flatten().map(|earlier| earlier.task.id).collect();
     let unpaired =
         lineage.tasks.iter().copied().filter(|earlier| !paired.contains(&earlier.task.id)).collect();
-    let mut importer = Importer { batch, all: &all, lineage, pairs, unpaired, report };
+    let mut importer = Importer { batch, all, lineage, pairs, unpaired, report };
 
     // Every item gets its number first, so that a link may point forward.
     let placed = importer.place(tx)?;
@@ -62,11 +77,17 @@ pub fn apply(tx: &mut Tx, batch: &Batch, options: &Options, report: &mut Report)
     importer.fill(tx, &placed, is_older, options.step)?;
     let ids = Vec::from_iter(placed.iter().map(|placed| placed.id));
     importer.settle_parents(tx, &ids)?;
-    importer.drop_or_report_unpaired(tx, is_older, options.prune)?;
-    for members in graph::loops(&tx.outstanding_tasks()?, ids.iter().copied())? {
-        report.warnings.push(format!("tasks wait on each other: {}", graph::describe_loop(&members)));
-    }
-    memories::import(tx, &batch.memories, is_older, report).map(|()| ids)
+    let absence = Absence {
+        deleted: &batch.deleted,
+        is_expected: batch.forgets_finished,
+        is_older,
+        prune: options.prune,
+    };
+    absence.drop_or_report(tx, &importer.unpaired, importer.report)?;
+    memories::import(tx, &batch.memories, is_older, importer.report)?;
+    let touched =
+        importer.unpaired.iter().map(|earlier| earlier.task.id).chain(ids.iter().copied()).collect();
+    Ok(Applied { ids, touched })
 }
 
 /// The name itself, or else `NAME-copy2` and so on.
@@ -101,6 +122,18 @@ impl<'a> Importer<'a> {
         let mut placed = Vec::new();
         for (issue, earlier) in self.batch.issues.iter().zip(self.pairs.clone()) {
             let name = names.take(&issue.id);
+            if let Some(id) = exported_as(tx, issue)?.filter(|_| earlier.is_none()) {
+                let details = Details { id: name, ..Details::default() };
+                placed.push(Placed {
+                    id,
+                    earlier,
+                    source: String::new(),
+                    details,
+                    has_new_alias: false,
+                    is_own: true,
+                });
+                continue;
+            }
             let (id, source, details) = match earlier {
                 Some(earlier) => (earlier.task.id, earlier.state.source.clone(), earlier.details.clone()),
                 None => (create(tx)?, sources.take(&self.source_of(issue)), Details::default()),
@@ -118,7 +151,7 @@ impl<'a> Importer<'a> {
                 }
                 details.alias = given.map(|(alias, _)| alias);
             }
-            placed.push(Placed { id, earlier, source, details, has_new_alias });
+            placed.push(Placed { id, earlier, source, details, has_new_alias, is_own: false });
         }
         Ok(placed)
     }
@@ -162,12 +195,30 @@ impl<'a> Importer<'a> {
     fn fill(&mut self, tx: &mut Tx, placed: &[Placed], is_older: bool, step: &dyn Fn()) -> Result<()> {
         let targets = self.targets(placed);
         let earlier = self.all.iter().map(|earlier| (earlier.task.id, earlier.state.source.clone()));
-        let sources = earlier.chain(placed.iter().map(|placed| (placed.id, placed.source.clone()))).collect();
+        let sources = earlier
+            .chain(
+                placed
+                    .iter()
+                    .filter(|placed| !placed.is_own)
+                    .map(|placed| (placed.id, placed.source.clone())),
+            )
+            .collect();
         let mut older = 0;
-        for (issue, Placed { id, earlier, source, details, has_new_alias }) in
-            self.batch.issues.iter().zip(placed)
-        {
+        for (index, (issue, placed)) in self.batch.issues.iter().zip(placed).enumerate() {
+            let Placed { id, earlier, source, details, has_new_alias, is_own } = placed;
             step();
+            if *is_own {
+                self.report.warn(issue, format_args!("it is #{id} of this store, which stays as it is"));
+                continue;
+            }
+            if matching::is_doubtful(self.batch, &self.pairs, index) {
+                let (task, fix) = (tx.record(*id)?.index_row(), "if it is new work, run");
+                let (title, command) = (text::quote(task.display_title()), reopen_command(&task.state, *id));
+                self.report.warn(
+                    issue,
+                    format_args!("it is taken for #{id} {title}, which is closed; {fix} {command}"),
+                );
+            }
             // A new link or comment need not change an item's time, so in an older file the same time is older too.
             let age = earlier.and_then(|earlier| issue.age(earlier.details.updated));
             if age == Some(Ordering::Less) || age.is_some() && is_older {
@@ -216,45 +267,24 @@ impl<'a> Importer<'a> {
         }
         Ok(())
     }
-
-    fn drop_or_report_unpaired(&mut self, tx: &mut Tx, is_older: bool, prune: bool) -> Result<()> {
-        let deleted: HashSet<String> = self.batch.deleted.iter().map(|id| id.to_lowercase()).collect();
-        let mut absent = Vec::new();
-        // Children usually have the higher numbers, and must go first.
-        for earlier in self.unpaired.iter().rev().filter(|earlier| absent::may_drop(earlier)) {
-            let (id, is_deleted) = (earlier.task.id, deleted.contains(&earlier.details.id.to_lowercase()));
-            if !is_deleted && self.batch.forgets_finished {
-                continue;
-            }
-            if is_older || !is_deleted && !prune {
-                absent.extend(tx.task(id)?.filter(|task| task.is_outstanding()).map(|task| task.id));
-                continue;
-            }
-            let reason = if is_deleted { DELETED } else { ABSENT };
-            match absent::drop_task(tx, id, reason)? {
-                Some(in_use) => self
-                    .report
-                    .warn(format_args!("#{id}"), format_args!("it is {reason}, but stays: {in_use}")),
-                None if is_deleted => self.report.updated += 1,
-                None => self.report.pruned += 1,
-            }
-        }
-        absent.reverse();
-        if !absent.is_empty() {
-            let tasks = text::shorten(&id::numbers(&absent), 300).into_owned();
-            self.report.warnings.push(match is_older {
-                true => format!("not in this file, and left alone because it is an older one: {tasks}"),
-                false => {
-                    format!("no longer in the source: {tasks}; import again with --prune to cancel them")
-                }
-            });
-        }
-        self.report.absent.extend(absent);
-        Ok(())
-    }
 }
 
 fn create(tx: &mut Tx) -> Result<TaskId> {
     let id = numbers::next(tx)?;
     tx.apply_record(&TaskRecord::empty(id), &task::fresh(id, None)?).map(|()| id)
+}
+
+/// The task that `export --format beads` wrote as this issue, if it is of this store.
+fn exported_as(reader: &Reader, issue: &Issue) -> Result<Option<TaskId>> {
+    let number = issue.id.strip_prefix(OWN_BEADS_PREFIX).and_then(|rest| rest.split('-').next());
+    let Some(task) = number.and_then(TaskId::from_canonical).map(|id| reader.task(id)).transpose()?.flatten()
+    else {
+        return Ok(None);
+    };
+    let created =
+        reader.timelines(&[task.id])?.get(&task.id).and_then(|times| times.times(task.state.status).created);
+    // Beads may keep only seconds.
+    let is_same =
+        created.zip(issue.times().created).is_some_and(|(ours, theirs)| (ours.0 - theirs.0).abs() < 1000);
+    Ok(is_same.then_some(task.id))
 }

@@ -47,6 +47,8 @@ pub struct Batch {
     pub format: Format,
     /// Its file or folder, in canonical form. A pipe has none.
     pub path: Option<PathBuf>,
+    /// Whether its file holds any number of batches, so that one which is not there has been deleted.
+    pub is_one_of_its_file: bool,
     /// The file itself, if it is a Markdown plan.
     pub plan_bytes: Option<Vec<u8>>,
     /// The name of the project, the tag or the list.
@@ -108,6 +110,14 @@ impl Issue {
 
     pub fn link(&mut self, field: Field, ids: impl IntoIterator<Item = String>) {
         self.links.extend(ids.into_iter().map(|id| (field, Target::Id(id))));
+    }
+
+    /// The index of the item that it stands inside.
+    pub fn parent(&self) -> Option<usize> {
+        self.links.iter().find_map(|link| match link {
+            (Field::Parent, Target::Item(parent)) => Some(*parent),
+            _ => None,
+        })
     }
 
     pub fn add_values(&mut self, field: Field, values: impl IntoIterator<Item = String>) {

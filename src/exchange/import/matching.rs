@@ -5,10 +5,8 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use super::batch::{Batch, Ids, Issue, Target};
-use super::earlier::{Earlier, title_fingerprint};
-use crate::model::TaskId;
-use crate::model::field::Field;
+use super::batch::{Batch, Ids, Issue};
+use super::earlier::{Earlier, imported_parents, title_fingerprint};
 
 /// For each item, its task if it has one.
 pub fn pair<'e>(batch: &Batch, tasks: &[&'e Earlier]) -> Vec<Option<&'e Earlier>> {
@@ -55,10 +53,7 @@ struct Pairs<'a> {
 impl<'a> Pairs<'a> {
     fn new(batch: &'a Batch, tasks: &'a [&'a Earlier]) -> Self {
         let of_issue = |issue: &Issue| {
-            let parent = issue.links.iter().find_map(|link| match link {
-                (Field::Parent, Target::Item(parent)) => Some(*parent),
-                _ => None,
-            });
+            let parent = issue.parent();
             Traits {
                 id: issue.id.to_lowercase(),
                 title: title_fingerprint(&issue.title),
@@ -69,23 +64,18 @@ impl<'a> Pairs<'a> {
                 parent,
             }
         };
-        let positions: HashMap<TaskId, usize> =
-            tasks.iter().map(|earlier| earlier.task.id).zip(0..).collect();
-        let of_task = |Earlier { task, details, .. }: &Earlier| {
-            let parent = task.parent.and_then(|parent| positions.get(&parent).copied());
-            Traits {
-                id: details.id.to_lowercase(),
-                title: details.title.clone(),
-                created: format!("{:?}", details.created),
-                parent_title: parent.map(|parent| tasks[parent].details.title.clone()).unwrap_or_default(),
-                parent,
-            }
+        let of_task = |(Earlier { details, .. }, parent): (&Earlier, Option<usize>)| Traits {
+            id: details.id.to_lowercase(),
+            title: details.title.clone(),
+            created: format!("{:?}", details.created),
+            parent_title: parent.map(|parent| tasks[parent].details.title.clone()).unwrap_or_default(),
+            parent,
         };
         Self {
             issues: &batch.issues,
             tasks,
             of_issues: batch.issues.iter().map(of_issue).collect(),
-            of_tasks: tasks.iter().copied().map(of_task).collect(),
+            of_tasks: tasks.iter().copied().zip(imported_parents(tasks)).map(of_task).collect(),
             task_of: vec![None; batch.issues.len()],
             is_taken: vec![false; tasks.len()],
         }
@@ -178,6 +168,9 @@ impl<'a> Pairs<'a> {
 
 /// The share of their words that two titles have in common, from 0 to 1. The task's title as it is now stands in for
 /// the imported one, of which only a fingerprint is kept.
+///
+/// `Create the Order model` is much like `Create the User model`. So an open item is like a closed task only if words
+/// were just added, or just removed.
 fn likeness(issue: &Issue, earlier: &Earlier) -> f64 {
     if title_fingerprint(&issue.title) == earlier.details.title {
         return 1.0;
@@ -186,5 +179,27 @@ fn likeness(issue: &Issue, earlier: &Earlier) -> f64 {
         let words = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
         HashSet::<String>::from_iter(words.take(100).map(str::to_lowercase))
     });
+    if !issue.status.is_closed()
+        && !earlier.task.is_outstanding()
+        && !new.is_subset(&old)
+        && !old.is_subset(&new)
+    {
+        return 0.0;
+    }
     2.0 * new.intersection(&old).count() as f64 / (new.len() + old.len()).max(1) as f64
+}
+
+/// Whether an open item was paired with a closed task by less than its own title and its parent's.
+pub fn is_doubtful(batch: &Batch, pairs: &[Option<&Earlier>], index: usize) -> bool {
+    let is_retitled = |at: usize| {
+        pairs[at].is_none_or(|earlier| earlier.details.title != title_fingerprint(&batch.issues[at].title))
+    };
+    let issue = &batch.issues[index];
+    let is_undecided =
+        |earlier: &Earlier| !earlier.task.is_outstanding() && earlier.was_created_with(issue).is_none();
+    pairs[index].is_some_and(is_undecided)
+        && batch.format.ids != Ids::Unique
+        && !issue.status.is_closed()
+        && !issue.closes_with_children
+        && (is_retitled(index) || issue.parent().is_some_and(is_retitled))
 }

@@ -4,9 +4,11 @@ mod absent;
 mod aliases;
 mod apply;
 mod batch;
+mod batches;
 mod earlier;
 mod fields;
 mod formats;
+mod lineage;
 mod matching;
 mod memories;
 mod options;
@@ -15,62 +17,46 @@ mod report;
 mod update;
 mod write_back;
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use self::formats::Content;
 pub use self::options::Options;
 pub use self::report::Report;
-pub use self::write_back::WriteBack;
 
 use super::{merge, numbering};
-use crate::model::change::Commit;
-use crate::model::{Kind, Result, text};
+use crate::model::{Kind, Result};
 use crate::store::Tx;
 
 /// A file or folder, read whole and checked before the store is touched.
-pub struct Source(Content);
+pub struct Source {
+    content: Content,
+    /// In canonical form. A pipe has none.
+    root: Option<PathBuf>,
+}
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self> {
-        formats::read(path).map(Self)
+        Ok(Self { content: formats::read(path)?, root: path.canonicalize().ok() })
     }
 
     #[cfg(test)]
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        formats::parse(bytes.to_vec(), Path::new("")).map(Self)
+        Ok(Self { content: formats::parse(bytes.to_vec(), Path::new(""))?, root: None })
     }
 
     pub fn steps(&self) -> usize {
-        match &self.0 {
+        match &self.content {
             Content::Export(..) => 1,
             Content::Batches(batches, _) => batches.iter().map(|batch| batch.issues.len()).sum(),
         }
     }
 
-    /// The plans that it returns are to be saved once the transaction has committed.
-    pub fn apply(&self, tx: &mut Tx, options: &Options) -> Result<(Report, Vec<WriteBack>)> {
-        let (mut report, mut plans) = (Report::default(), Vec::new());
-        match &self.0 {
+    pub fn apply(&self, tx: &mut Tx, options: &Options) -> Result<Report> {
+        let mut report = Report::default();
+        match &self.content {
             Content::Batches(batches, unread) => {
                 report.warnings.clone_from(unread);
-                for batch in batches {
-                    let first_warning = report.warnings.len();
-                    let ids = apply::apply(tx, batch, options, &mut report)?;
-                    if options.write_back {
-                        plans.push(WriteBack::prepare(tx, batch, &ids, &mut report)?);
-                    }
-                    for warning in
-                        report.warnings.iter_mut().skip(first_warning).filter(|_| batches.len() > 1)
-                    {
-                        *warning = format!("{}: {warning}", batch.prefix);
-                    }
-                }
-                let names = BTreeSet::from_iter(batches.iter().map(|batch| batch.format.name));
-                report.format = names.first().filter(|_| names.len() == 1).unwrap_or(&"plans");
-                report.ticked = plans.iter().map(|plan| plan.ticked).sum();
-                let tasks = text::count(report.created + report.updated + report.pruned, "task");
-                tx.set_summary(Commit::IMPORT_VERB, format!("{tasks} from {}", report.format));
+                batches::import(tx, batches, self.root.as_deref(), options, &mut report)?;
             }
             Content::Export(..) if options.prune || options.write_back => {
                 let cause = "--prune and --write-back do not apply to a crumbfs export";
@@ -91,6 +77,6 @@ impl Source {
                 };
             }
         }
-        Ok((report, plans))
+        Ok(report)
     }
 }

@@ -6,12 +6,14 @@ pub struct Options<'a> {
     /// Cancel the tasks whose items are no longer in the source.
     pub prune: bool,
     pub write_back: bool,
+    /// The transaction will be rolled back, so no file may change.
+    pub dry_run: bool,
     /// Called for each of the source's [steps](super::Source::steps).
     pub step: &'a dyn Fn(),
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { renumber: false, prune: false, write_back: false, step: &|| {} }
+        Self { renumber: false, prune: false, write_back: false, dry_run: false, step: &|| {} }
     }
 }

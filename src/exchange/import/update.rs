@@ -13,10 +13,11 @@ use crate::exchange::source::{Details, ImportState, fingerprint, short_fingerpri
 use crate::model::change::{Commit, Edit, Scope};
 use crate::model::definition::{self, KEPT, STATUS};
 use crate::model::field::Field;
+use crate::model::proof::Proof;
 use crate::model::record::{DEFINITION, IMPORTED, TaskFile, TaskRecord};
 use crate::model::state::{State, Status};
 use crate::model::{Kind, Result, TaskId, definition_merge, text};
-use crate::ops::{self, task};
+use crate::ops::{self, proof, task};
 use crate::store::{Reader, Tx};
 
 pub struct Update<'a> {
@@ -76,7 +77,7 @@ impl<'a> Update<'a> {
             self.state.details = Some(self.details);
         }
         self.state.save_in(&mut self.after);
-        tx.apply_record(&self.before, &self.after)?;
+        tx.apply_record(&tx.record(self.before.id)?, &self.after)?;
         Ok(Updated { has_changed, conflicts: self.conflicts })
     }
 
@@ -217,16 +218,14 @@ impl<'a> Update<'a> {
         let mut keep =
             |why: &str| self.conflicts.push(format!("it is {} at the source, but {why}", status.name()));
         if is_back || is_untouched && (!reopens || is_later) {
-            self.set_state(tx, &theirs)?;
+            if !self.set_state(tx, &theirs)? {
+                return Ok(());
+            }
         } else if here.status == status {
             // Both sides did the same.
         } else if reopens {
-            let verb =
-                if here.archived { format!("restore {id}; crumbfs reopen") } else { "reopen".to_owned() };
-            keep(&format!(
-                "stays {} here; to take it up again, run `crumbfs {verb} {id}`",
-                here.status.name()
-            ));
+            let command = reopen_command(&here, id);
+            keep(&format!("stays {} here; to take it up again, run {command}", here.status.name()));
             if is_untouched {
                 return Ok(());
             }
@@ -238,7 +237,9 @@ impl<'a> Update<'a> {
             ));
             return Ok(());
         } else if status.is_closed() && !here.status.is_closed() {
-            self.set_state(tx, &theirs)?;
+            if !self.set_state(tx, &theirs)? {
+                return Ok(());
+            }
         } else {
             keep(&format!("stays {}, as it was set here", here.status.name()));
         }
@@ -246,11 +247,34 @@ impl<'a> Update<'a> {
         Ok(())
     }
 
-    fn set_state(&mut self, tx: &mut Tx, state: &State) -> Result<()> {
+    /// Returns false if the task may not be closed yet, so that the next import tries again.
+    fn set_state(&mut self, tx: &mut Tx, state: &State) -> Result<bool> {
+        let (id, mut proof) = (self.before.id, Some(Proof::default()));
+        if state.status.is_closed() && !self.before.state().status.is_closed() && !self.is_new() {
+            let request = tx.request(&self.before.index_row())?;
+            // The source may have ticked the criteria too.
+            tx.apply_record(&tx.record(id)?, &self.after)?;
+            if state.status == Status::Done {
+                proof = proof::unattended(tx, id)?;
+            }
+            if request.is_some() || proof.is_none() {
+                let why = request
+                    .map_or("lacks the proof that done-needs asks for", |request| request.awaits.phrase());
+                let status = state.status.name();
+                self.conflicts.push(format!(
+                    "it is {status} at the source, but here it {why}; close it with `crumbfs done {id}`"
+                ));
+                return Ok(false);
+            }
+        }
         for key in tx.keys_of(self.before.id)?.into_iter().filter(|_| state.archived) {
             tx.apply(&Scope::Context.address(key), Edit::Delete)?;
         }
-        if *state == self.before.state() { Ok(()) } else { task::set_state_in(tx, &mut self.after, state) }
+        if *state != self.before.state() {
+            task::set_state_in(tx, &mut self.after, state)?;
+            proof::keep_in(&mut self.after, &proof.unwrap_or_default());
+        }
+        Ok(true)
     }
 
     /// Returns whether any was new.
@@ -266,6 +290,11 @@ impl<'a> Update<'a> {
         let notes = task::on_own_line(tx, self.before.id, &notes)?;
         tx.apply(&task::notes(self.before.id), Edit::Append(notes)).map(|()| true)
     }
+}
+
+pub fn reopen_command(state: &State, id: TaskId) -> String {
+    let restore = if state.archived { format!("crumbfs restore {id}; ") } else { String::new() };
+    format!("`{restore}crumbfs reopen {id}`")
 }
 
 /// The text that had these lines. A line that neither side still has only needs to differ from all of theirs.

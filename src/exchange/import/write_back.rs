@@ -1,8 +1,9 @@
 //! Ticking a plan's boxes for the tasks that are done here. No other byte changes.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::Write;
-use std::path::PathBuf;
+use std::os::unix::fs::{MetadataExt, fchown};
+use std::path::{Path, PathBuf};
 
 use super::batch::Batch;
 use super::formats::plan;
@@ -13,14 +14,6 @@ use crate::model::state::Status;
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::platform::{Existing, write_whole};
 use crate::store::Tx;
-
-/// A plan as it was read, and as it should be.
-pub struct WriteBack {
-    path: PathBuf,
-    before: String,
-    after: String,
-    pub ticked: usize,
-}
 
 /// The plan's file and its text, if it is one that can be written back.
 fn check(batch: &Batch) -> Result<(&PathBuf, &str)> {
@@ -36,49 +29,48 @@ fn check(batch: &Batch) -> Result<(&PathBuf, &str)> {
     }
 }
 
-impl WriteBack {
-    /// `ids` are the tasks of the batch's items. They remember the ticks, so that the next import does not take
-    /// them for news from the source and close a task that was reopened since.
-    pub fn prepare(tx: &mut Tx, batch: &Batch, ids: &[TaskId], report: &mut Report) -> Result<Self> {
-        let (path, source) = check(batch)?;
-        let mut lines = Vec::from_iter(text::raw_lines(source).map(str::to_owned));
-        let mut ticked = 0;
-        for (issue, id) in batch.issues.iter().zip(ids).filter(|(issue, _)| !issue.status.is_closed()) {
-            let before = tx.record(*id)?;
-            let line = issue.line.and_then(|line| lines.get_mut(line - 1));
-            let Some(line) = line.filter(|_| before.state().status == Status::Done) else { continue };
-            let Some(mark) = plan::find_box(line) else {
-                if !issue.closes_with_children {
-                    report.warn(issue, format_args!("#{id} is done, but has no box to tick"));
-                }
-                continue;
-            };
-            line.replace_range(mark, "x");
-            let (mut after, mut state) = (before.clone(), import_state(&before).unwrap_or_default());
-            state.parts.insert(STATUS.to_owned(), fingerprint(Status::Done.name()));
-            state.save_in(&mut after);
-            tx.apply_record(&before, &after)?;
-            ticked += 1;
-        }
-        Ok(Self { path: path.clone(), before: source.to_owned(), after: lines.concat(), ticked })
-    }
-
-    pub fn save(&self) -> Result<()> {
-        if self.ticked == 0 {
-            return Ok(());
-        }
-        let failed = |error| Error::io(format_args!("write {}", self.path.display()), &error);
-        let permissions = fs::metadata(&self.path).map_err(failed)?.permissions();
-        write_whole(&self.path, Existing::Replace, |draft| {
-            draft.as_file().write_all(self.after.as_bytes()).map_err(failed)?;
-            draft.as_file().set_permissions(permissions).map_err(failed)?;
-            match fs::read(&self.path).map_err(failed)? == self.before.as_bytes() {
-                true => Ok(()),
-                false => Err(Kind::Busy.because(
-                    format!("{} changed during its import, so no box was ticked", self.path.display()),
-                    "run this again",
-                )),
+/// `ids` are the tasks of the batch's items. They remember the ticks, so that the next import does not take them for
+/// news from the source and close a task that was reopened since. The file is saved before they are committed: a tick
+/// that they do not remember is still true.
+pub fn tick(tx: &mut Tx, batch: &Batch, ids: &[TaskId], dry_run: bool, report: &mut Report) -> Result<()> {
+    let (path, source) = check(batch)?;
+    let mut lines = Vec::from_iter(text::raw_lines(source).map(str::to_owned));
+    for (issue, id) in batch.issues.iter().zip(ids).filter(|(issue, _)| !issue.status.is_closed()) {
+        let before = tx.record(*id)?;
+        let line = issue.line.and_then(|line| lines.get_mut(line - 1));
+        let Some(line) = line.filter(|_| before.state().status == Status::Done) else { continue };
+        let Some(mark) = plan::find_box(line) else {
+            if !issue.closes_with_children {
+                report.warn(issue, format_args!("#{id} is done, but has no box to tick"));
             }
-        })
+            continue;
+        };
+        line.replace_range(mark, "x");
+        let (mut after, mut state) = (before.clone(), import_state(&before).unwrap_or_default());
+        state.parts.insert(STATUS.to_owned(), fingerprint(Status::Done.name()));
+        state.save_in(&mut after);
+        tx.apply_record(&before, &after)?;
+        report.ticked += 1;
     }
+    let ticked = lines.concat();
+    if dry_run || ticked == source { Ok(()) } else { save(path, source, &ticked) }
+}
+
+fn save(path: &Path, before: &str, after: &str) -> Result<()> {
+    let failed = |error| Error::io(format_args!("write {}", path.display()), &error);
+    // A rename would replace even a file that is read-only.
+    let old = File::options().append(true).open(path).and_then(|file| file.metadata()).map_err(failed)?;
+    write_whole(path, Existing::Replace, |draft| {
+        draft.as_file().write_all(after.as_bytes()).map_err(failed)?;
+        // Only root may give a file away.
+        fchown(draft.as_file(), Some(old.uid()), Some(old.gid())).ok();
+        draft.as_file().set_permissions(old.permissions()).map_err(failed)?;
+        match [before.as_bytes(), after.as_bytes()].contains(&fs::read(path).map_err(failed)?.as_slice()) {
+            true => Ok(()),
+            false => {
+                Err(Kind::Busy
+                    .because(format!("{} changed during its import", path.display()), "run this again"))
+            }
+        }
+    })
 }

@@ -24,7 +24,7 @@ fn exported(f: &Fixture) -> Vec<u8> {
 
 fn import(f: &Fixture, file: &[u8], renumber: bool) -> Result<Report> {
     let source = Source::parse(file)?;
-    f.change(|tx| Ok(source.apply(tx, &Options { renumber, ..Options::default() })?.0))
+    f.change(|tx| source.apply(tx, &Options { renumber, ..Options::default() }))
 }
 
 /// What a sync does, without git.

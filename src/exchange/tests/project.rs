@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::Deref;
 use std::path::PathBuf;
 
-use crate::exchange::import::{Options, Report, Source, WriteBack};
+use crate::exchange::import::{Options, Report, Source};
 use crate::model::Result;
 use crate::store::Stage;
 use crate::tree::testing::Fixture;
@@ -45,8 +45,7 @@ impl Project {
 
     pub fn import_with(&self, name: &str, options: Options) -> Result<Report> {
         let source = Source::read(&self.path(name))?;
-        let (report, plans) = self.change(|tx| source.apply(tx, &options))?;
-        plans.iter().try_for_each(WriteBack::save).map(|()| report)
+        self.change(|tx| source.apply(tx, &options))
     }
 
     #[track_caller]

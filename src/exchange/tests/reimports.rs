@@ -9,6 +9,9 @@ use super::plans::{SPEC, SPEC_KIT};
 use super::project::{Project, assert_warns};
 use super::trackers::lines;
 use super::{replicas, sync_both_ways};
+use crate::commands::add::AddPlan;
+use crate::commands::maintenance::Configure;
+use crate::exchange::export;
 use crate::exchange::import::Report;
 use crate::store::Stage;
 use crate::tree::testing::seeded;
@@ -139,6 +142,115 @@ fn a_moved_plan_is_the_same_one_and_a_copy_is_not() {
     let copy = p.load("copy.md", SPEC_KIT);
     assert_eq!(copy.created, 13);
     assert_warns(&copy, "much like specs/001-users/tasks.md");
+}
+
+#[test]
+fn another_plan_from_the_same_template_is_new_and_a_small_one_that_moved_is_not() {
+    let p = Project::new();
+    let plan = "# Implementation Plan\n- [ ] 1.1 Add login\n- [ ] 1.2 Write tests\n- [ ] 1.3 Update docs\n";
+    p.write("openspec/changes/login/tasks.md", plan);
+    p.import("openspec");
+    p.rounds();
+    std::fs::rename(p.path("openspec/changes/login"), p.path("openspec/changes/auth")).unwrap();
+    assert_eq!(p.import("openspec").created, 0);
+    std::fs::rename(p.path("openspec/changes/auth"), p.path("openspec/changes/archive")).unwrap();
+    p.write("openspec/changes/export/tasks.md", plan.replace("login", "export"));
+    let report = p.write_back("openspec").unwrap();
+    assert_eq!((report.created, report.ticked), (4, 0));
+}
+
+#[test]
+fn new_work_does_not_hide_behind_a_closed_task_without_a_word() {
+    let p = Project::new();
+    p.load(SPEC, "- [ ] T001 Create the User model in src/models\n");
+    p.rounds();
+    p.load(SPEC, "- [ ] T001 Create the Order model in src/models\n");
+    assert_eq!(p.ready(), ["Create the Order model in src/models"]);
+
+    let p = Project::new();
+    p.load("TODO.md", "# Sprint\n- [ ] Login\n- [ ] Write tests\n");
+    p.rounds();
+    let report = p.load("TODO.md", "# Sprint 2\n- [ ] Billing\n- [ ] Write tests\n");
+    assert_warns(
+        &report,
+        "line 3: it is taken for #3 \"Write tests\", which is closed; if it is new work, run `crumbfs reopen 3`",
+    );
+}
+
+#[test]
+fn a_task_that_has_another_parent_here_keeps_its_item() {
+    let p = Project::new();
+    p.load("TODO.md", "## A\n- [ ] Build A\n- [ ] Write tests\n## B\n- [ ] Build B\n- [ ] Write tests\n");
+    p.put("tasks/3/parent", "4");
+    let report = p.import("TODO.md");
+    assert_eq!((report.unchanged, report.warnings.len(), p.get("tasks/3/parent").trim()), (6, 0, "4"));
+}
+
+#[test]
+fn a_source_closes_no_task_past_its_proof_or_its_question() {
+    let p = Project::new();
+    p.runner().run(Configure { setting: Some("done-needs".into()), value: Some("criteria".into()) }).unwrap();
+    let plan = |task: char, criterion: char| {
+        format!("- [{task}] T001 One\n  Acceptance criteria:\n  - [{criterion}] Fast\n- [{task}] T002 Two\n")
+    };
+    p.load(SPEC, &format!("{}- [ ] T003 Three\n", plan(' ', ' ')));
+    ["T002", "T003"].iter().for_each(|task| p.put(&format!("tasks/{task}/status"), "ask: why?"));
+    p.write(SPEC, plan('x', ' '));
+    let report = p.prune(SPEC);
+    ["lacks the proof", "here it awaits an answer", "stays: it awaits"]
+        .iter()
+        .for_each(|why| assert_warns(&report, why));
+    assert_eq!(p.outline(), "T001: One\n[blocked] T002: Two\n[blocked] T003: Three\n");
+    p.load(SPEC, &plan('x', 'x'));
+    assert!(p.get("archive/T001/summary").contains("criteria: 1 of 1 ticked"));
+}
+
+#[test]
+fn a_whole_plan_or_tag_or_list_that_is_gone_is_absent() {
+    let p = Project::new();
+    ["specs/1-a", "specs/2-b", "other/3-c"]
+        .iter()
+        .for_each(|at| p.write(&format!("{at}/tasks.md"), format!("- [ ] {at}\n")));
+    ["specs", "other"].iter().for_each(|folder| drop(p.import(folder)));
+    ["specs/2-b", "other"].iter().for_each(|folder| std::fs::remove_dir_all(p.path(folder)).unwrap());
+    assert_eq!((p.import("specs").absent.len(), p.prune("specs").pruned), (1, 1));
+
+    let tag = |title: &str| json!({ "tasks": [{ "id": 1, "title": title }] });
+    p.load("tasks.json", &json!({ "master": tag("Kept"), "side": tag("Gone") }).to_string());
+    p.write("tasks.json", json!({ "master": tag("Kept") }).to_string());
+    p.load("issues.json", r#"[{"number":1,"title":"Closed since"}]"#);
+    p.write("issues.json", "[]");
+    assert_eq!([p.prune("tasks.json").pruned, p.prune("issues.json").pruned], [1, 1]);
+    assert_eq!(p.ready(), ["specs/1-a", "other/3-c", "Kept"]);
+}
+
+#[test]
+fn two_projects_stay_apart_although_they_share_a_name_or_a_file() {
+    let p = Project::new();
+    for project in ["a", "b"] {
+        p.write(&format!("{project}/backlog/config.yml"), "project_name: app\n");
+        for (id, title) in [(1, "Setup"), (2, project)] {
+            let task = format!("---\nid: task-{id}\ntitle: {title}\ncreated_date: 2026-01-01\n---\n");
+            p.write(&format!("{project}/backlog/tasks/task-{id}.md"), task);
+        }
+        let issues = [1, 2].map(|number| json!({ "number": number, "title": format!("{project}{number}") }));
+        assert_eq!(
+            [p.import(project).created, p.load("issues.json", &json!(issues).to_string()).created],
+            [2, 2]
+        );
+    }
+}
+
+#[test]
+fn a_stores_own_beads_export_makes_no_copies() {
+    let p = Project::new();
+    p.load("theirs.jsonl", r#"{"id":"crumb-2","title":"Theirs"}"#);
+    p.runner().run(AddPlan { source: "- Mine".into(), fields: Default::default(), dry_run: false }).unwrap();
+    let mut exported = Vec::new();
+    p.look(|reader| export::beads(reader, &mut exported));
+    let report = p.load("ours.jsonl", str::from_utf8(&exported).unwrap());
+    assert_warns(&report, "crumb-2-2: it is #2 of this store");
+    assert_eq!(p.outline(), "crumb-2: Theirs\nMine\n");
 }
 
 #[test]

@@ -104,7 +104,7 @@ fn a_backlog_folder_is_read_flaws_and_all() {
         std::fs::create_dir_all(file.parent().unwrap()).and_then(|()| std::fs::write(file, source)).unwrap();
     }
     let source = Source::read(f.folder.path()).unwrap();
-    assert_eq!(f.change(|tx| source.apply(tx, &Options::default())).unwrap().0.warnings.len(), 2);
+    assert_eq!(f.change(|tx| source.apply(tx, &Options::default())).unwrap().warnings.len(), 2);
     assert_eq!(f.get("roster"), "2 of 3 outstanding · 1 blocked\n\n- «#1» ⛔ It's A\n- «#2» ○ Bare\n");
     assert!(
         f.get("tasks/BACK-1/task.md").contains("assignee: [\"@al\"]")

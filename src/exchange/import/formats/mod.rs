@@ -19,7 +19,7 @@ use crate::exchange::records::{self, Header, LogRecord};
 use crate::model::{Error, Kind, Result, text};
 
 const KNOWN: &str = "import reads spec-kit, Kiro and OpenSpec tasks.md, TODO.md and other Markdown plans, Task \
-    Master's tasks.json, Claude Code's task lists and plans, `gh issue list --json number,title,body,state`, Beads' \
+    Master's tasks.json, Claude Code's task lists and plans, `gh issue list --json number,title,body,state,url`, Beads' \
     JSONL, `task export` from Taskwarrior, a Backlog.md folder, and a crumbfs export";
 
 /// Where each program keeps its one file, from the folders that people name.
@@ -126,6 +126,12 @@ pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<Content> {
         return Err(unknown("it is empty"));
     }
     if !json::is_json(start) {
+        if let Some((before, _)) = source.split_once('\0') {
+            let line = before.matches('\n').count() + 1;
+            return Err(unknown(&format!(
+                "its format is unknown: line {line} has a NUL byte, which text does not"
+            )));
+        }
         let batch = plan::read(&source, path)?.ok_or_else(|| unknown("its format is unknown"))?;
         return Ok(Content::Batches(vec![Batch { plan_bytes: Some(bytes), ..batch }], Vec::new()));
     }
@@ -133,13 +139,13 @@ pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<Content> {
     let has = |key: &str| objects.first().is_some_and(|(_, first)| first.contains_key(key));
     let all_have = |key: &str| objects.iter().all(|(_, object)| object.contains_key(key));
     let is_beads = if start.starts_with('[') {
-        all_have("id") && (has("title") || objects.is_empty())
+        all_have("id") && has("title")
     } else {
         has("id") || has("title") || has("_type")
     };
     let batches = if has("uuid") && !has("title") {
         vec![taskwarrior::read(objects)?]
-    } else if has("number") && !has("issue_type") {
+    } else if objects.is_empty() || has("number") && !has("issue_type") {
         vec![github::read(objects, path)?]
     } else if has("subject") && has("id") && !has("title") {
         vec![claude_tasks::read(objects, path.parent().filter(|_| path.is_file()))?]

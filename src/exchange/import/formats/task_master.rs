@@ -29,7 +29,13 @@ pub fn read(file: &Object) -> Result<Vec<Batch>> {
     let has_many = tags(file).filter(|(_, tasks)| !tasks.is_empty()).count() > 1;
     let read_tag = |(tag, tasks): (&str, &Vec<Value>)| {
         let prefix = if tag == DEFAULT_TAG { "tm" } else { tag }.to_owned();
-        let mut batch = Batch { format: FORMAT, name: Some(tag.to_owned()), prefix, ..Batch::default() };
+        let mut batch = Batch {
+            format: FORMAT,
+            name: Some(tag.to_owned()),
+            prefix,
+            is_one_of_its_file: true,
+            ..Batch::default()
+        };
         add_tasks(&mut batch.issues, tasks, None).map_err(|error| error.at(format_args!("tag {tag}")))?;
         for issue in batch.issues.iter_mut().filter(|_| has_many || tag != DEFAULT_TAG) {
             issue.add_values(Field::Labels, [format!("tag:{tag}")]);

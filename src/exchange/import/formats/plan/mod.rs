@@ -23,6 +23,8 @@ use crate::model::field::Field;
 use crate::model::state::Status;
 use crate::model::{Kind, Result, limits, text};
 
+pub const KEY: &str = "plan";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Dialect {
     SpecKit,
@@ -42,9 +44,6 @@ fn is_inside(path: &Path, folder: &str) -> bool {
 
 /// `None` if it is no plan.
 pub fn read(source: &str, path: &Path) -> Result<Option<Batch>> {
-    if source.contains('\0') {
-        return Ok(None);
-    }
     if source.len() > limits::FILE_BYTES {
         return Err(Kind::TooLarge.because("a plan holds at most 16 MiB", "split it, and import each part"));
     }
@@ -61,7 +60,7 @@ pub fn read(source: &str, path: &Path) -> Result<Option<Batch>> {
         true => folder_name(path).trim_start_matches(|c: char| c.is_ascii_digit() || c == '-').to_owned(),
         false => stem.clone().into_owned(),
     };
-    let format = Format { name: dialect.name(), key: "plan", ids: Ids::Shifting };
+    let format = Format { name: dialect.name(), key: KEY, ids: Ids::Shifting };
     let mut batch = Batch { format, prefix, ..Batch::default() };
     if outline.nodes.is_empty() {
         batch.issues.extend(whole_plan(&lines, &stem));

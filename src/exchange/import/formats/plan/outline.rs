@@ -100,10 +100,7 @@ impl<'a> Reader<'a> {
             _ if title_end
                 .is_some_and(|end| is_wrapped(end, line, self.items.last().map_or(0, |item| item.1))) =>
             {
-                self.nodes
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|node| node.text = format!("{} {}", node.text, line.text));
+                self.nodes.last_mut().into_iter().for_each(|node| node.text.extend([" ", line.text]));
                 self.title_end = Some(line.text);
             }
             _ => self.add_text(line, following),

@@ -1,0 +1,78 @@
+//! Importing all the batches of one file or folder.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use super::absent::Absence;
+use super::batch::Batch;
+use super::earlier::Earlier;
+use super::formats::plan;
+use super::lineage::portable;
+use super::options::Options;
+use super::report::Report;
+use super::{apply, write_back};
+use crate::model::change::Commit;
+use crate::model::{Result, graph, text};
+use crate::store::{Stage, Tx};
+
+/// `root` is the file or the folder that was named, in canonical form.
+pub fn import(
+    tx: &mut Tx,
+    batches: &[Batch],
+    root: Option<&Path>,
+    options: &Options,
+    report: &mut Report,
+) -> Result<()> {
+    let mut by_format: HashMap<&str, Vec<Earlier>> = HashMap::new();
+    for key in BTreeSet::from_iter(batches.iter().map(|batch| batch.format.key)) {
+        by_format.insert(key, Earlier::read(tx, tx.ids(&Stage::ALL)?, key)?);
+    }
+    let mut touched = BTreeSet::new();
+    for batch in batches {
+        let (all, first_warning) = (by_format.entry(batch.format.key).or_default(), report.warnings.len());
+        let applied = apply::apply(tx, batch, all, options, report)?;
+        if options.write_back {
+            write_back::tick(tx, batch, &applied.ids, options.dry_run, report)?;
+        }
+        all.retain(|earlier| !applied.touched.contains(&earlier.task.id));
+        if batches.len() > 1 {
+            all.extend(Earlier::read(tx, applied.touched.iter().copied(), batch.format.key)?);
+            all.sort_by_key(|earlier| earlier.task.id);
+            for warning in report.warnings.iter_mut().skip(first_warning) {
+                *warning = format!("{}: {warning}", batch.prefix);
+            }
+        }
+        touched.extend(applied.touched);
+    }
+    let absence = Absence { prune: options.prune, ..Absence::default() };
+    let others = by_format.values().flatten().filter(|earlier| !touched.contains(&earlier.task.id));
+    absence.drop_or_report(tx, &vanished(others, batches, root, &tx.actor.top), report)?;
+    for members in graph::loops(&tx.outstanding_tasks()?, touched)? {
+        report.warnings.push(format!("tasks wait on each other: {}", graph::describe_loop(&members)));
+    }
+    let names = BTreeSet::from_iter(batches.iter().map(|batch| batch.format.name));
+    report.format = names.first().filter(|_| names.len() == 1).unwrap_or(&"plans");
+    let tasks = text::count(report.created + report.updated + report.pruned, "task");
+    tx.set_summary(Commit::IMPORT_VERB, format!("{tasks} from {}", report.format));
+    Ok(())
+}
+
+/// The tasks of a plan that has left the folder, or of a tag that has left Task Master's file.
+fn vanished<'e>(
+    others: impl Iterator<Item = &'e Earlier>,
+    batches: &[Batch],
+    root: Option<&Path>,
+    top: &Path,
+) -> Vec<&'e Earlier> {
+    let folder = root.filter(|root| root.is_dir()).map(|root| portable(root, top));
+    let shared =
+        batches.first().filter(|batch| batch.is_one_of_its_file).and_then(|batch| batch.path.as_deref());
+    let shared = shared.map(|file| portable(file, top));
+    let has_plans = batches.iter().any(|batch| batch.format.key == plan::KEY);
+    let has_left = |path: &String| {
+        let inside = folder.as_ref().and_then(|folder| Path::new(path).strip_prefix(folder).ok());
+        shared.as_ref() == Some(path)
+            || has_plans && inside.zip(root).is_some_and(|(inside, root)| !root.join(inside).exists())
+    };
+    others.filter(|earlier| earlier.details.origin.path.as_ref().is_some_and(has_left)).collect()
+}
