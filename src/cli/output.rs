@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
-use crate::model::graph::DisplayStatus;
+use crate::model::standing::DisplayStatus;
 use crate::model::{Error, Kind, Result, text};
 
 pub struct Output {

@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::arguments::task_names;
 use super::filter::FilterArguments;
 use super::{Command, Runner, Target, WriteKind};
+use crate::model::error::optional;
 use crate::model::lease::Claim;
+use crate::model::problem::Outcome;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, TaskId};
-use crate::ops::{claim, config, renewal, task};
+use crate::ops::{ahead, claim, config, renewal, task};
 use crate::store::Tx;
 use crate::view::task_line::TaskLines;
 
@@ -60,8 +62,21 @@ impl Command for ClaimTask {
                     )
                 },
             )?;
+        let request = || Claim::new(name, self.lease.as_deref().map(Span::parse).transpose()?);
+        let claim_ahead =
+            || runner.ahead(&mut |tx| ahead::claim_next(tx, &request()?, &self.filter.parse(tx)?));
+        if self.task.is_none()
+            && let Some(id) =
+                claim_ahead().map_err(|error| runner.report(Outcome::Refused, Target::path("next"), error))?
+        {
+            // The claim is made, so a failure to describe it must not look like a refusal.
+            return Ok(Claimed {
+                id,
+                task: runner.read(|reader| TaskLines::of_ids(reader, &[id])).unwrap_or_default(),
+            });
+        }
         let work = |tx: &mut Tx| {
-            let request = Claim::new(name, self.lease.as_deref().map(Span::parse).transpose()?)?;
+            let request = request()?;
             let id = match &self.task {
                 Some(name) => task::lookup(tx, name)
                     .and_then(|task| claim::claim(tx, task.id, &request).map(|()| task.id)),
@@ -87,6 +102,14 @@ impl Command for Heartbeat {
     type Output = TaskLines;
 
     fn run(self, runner: &Runner) -> Result<TaskLines> {
+        let only = |tx: &Tx| match self.tasks.as_slice() {
+            [] => renewal::held(tx).map(|held| held.first().copied().filter(|_| held.len() == 1)),
+            [name] => Ok(optional(task::lookup(tx, name))?.map(|task| task.id)),
+            _ => Ok(None),
+        };
+        if let Some(id) = runner.ahead(&mut |tx| only(tx)?.map_or(Ok(None), |id| ahead::heartbeat(tx, id)))? {
+            return runner.read(|reader| TaskLines::of_ids(reader, &[id]));
+        }
         if !self.tasks.is_empty() {
             return runner.write_each(WriteKind::Renewal, &self.tasks, renewal::heartbeat, owner_file);
         }

@@ -6,7 +6,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::{Command, Runner, WriteKind};
-use crate::model::{Kind, Result, graph, text};
+use crate::model::{Kind, Result, loops, text};
 use crate::ops::memory;
 use crate::store::{FORMAT, Reader};
 
@@ -104,10 +104,10 @@ fn replay(runner: &Runner, rebuild: bool) -> Result<String> {
 
 fn loops(reader: &Reader) -> Result<String> {
     let outstanding = reader.outstanding_tasks()?;
-    match graph::loops(&outstanding, outstanding.tasks().iter().map(|task| task.id))?.first() {
+    match loops::from(&outstanding, outstanding.tasks().iter().map(|task| task.id))?.first() {
         None => Ok("no tasks wait on each other".to_owned()),
         Some(members) => Err(Kind::Loop.because(
-            format!("tasks wait on each other: {}", graph::describe_loop(members)),
+            format!("tasks wait on each other: {}", loops::describe(members)),
             "drop one of these links",
         )),
     }

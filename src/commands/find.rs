@@ -9,8 +9,9 @@ use super::filter::FilterArguments;
 use super::{Command, Runner};
 use crate::git::{self, Repository, Work};
 use crate::model::field::Field;
-use crate::model::graph::{DisplayStatus, TaskSet};
+use crate::model::graph::TaskSet;
 use crate::model::index_row::TaskIndexRow;
+use crate::model::standing::DisplayStatus;
 use crate::model::state::Status;
 use crate::model::{Result, text};
 use crate::ops::task;
@@ -150,10 +151,9 @@ impl List {
             self.all || self.archived || since.is_some() || statuses.iter().any(|status| status.is_closed());
         let tasks = reader.tasks(if wants_closed { &Stage::ALL } else { &[Stage::Outstanding] })?;
         let candidates = TaskSet::new(tasks);
-        let passes_filter = filter.test(&candidates);
+        let mut passes_filter = filter.test(&candidates);
         let matches = |task: &&TaskIndexRow| {
-            passes_filter(task)
-                && (!self.overdue || listing::is_overdue(reader, task))
+            (!self.overdue || listing::is_overdue(reader, task))
                 && priority.as_ref().is_none_or(|priority| task.priority.to_string() == *priority)
                 && (parent.is_none() || task.parent == parent || self.tree)
                 && self
@@ -162,7 +162,11 @@ impl List {
                     .is_none_or(|name| task.state.holder.as_ref().is_some_and(|holder| holder.is_named(name)))
                 && (task.state.archived || !self.archived)
         };
-        let mut lines = TaskLines::of(reader, &candidates, candidates.tasks().iter().filter(matches))?;
+        let mut found = Vec::new();
+        for task in candidates.tasks().iter().filter(matches) {
+            found.extend(passes_filter(task)?.then_some(task));
+        }
+        let mut lines = TaskLines::of(reader, &candidates, found)?;
         lines.0.retain(|line| match line.display_status {
             _ if self.statuses.is_empty() => true,
             // As in the roster's header, a waiting task counts as blocked.

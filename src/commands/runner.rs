@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::git::{Contents, Repository};
 use crate::model::problem::{Outcome, Problem};
 use crate::model::session::{Identity, Requester};
-use crate::model::{Error, Kind, Result, TaskId, lease};
+use crate::model::{Error, Kind, Result, TaskId, lease, name};
 use crate::ops::{identity, task};
 use crate::store::{Actor, FileHashes, Reader, Store, Tx};
 use crate::tree::{self, Dir, File, Node};
@@ -32,7 +32,7 @@ pub struct Runner {
 pub enum WriteKind {
     /// On disk before it returns.
     Durable,
-    /// Usually only a lease's renewal, which needs no disk sync. It is durable if it changes anything else.
+    /// Usually only a lease's renewal or a temporary file, which need no disk sync. It is durable if it changes the log.
     Renewal,
     /// Run, and then rolled back.
     DryRun,
@@ -40,7 +40,11 @@ pub enum WriteKind {
 
 impl WriteKind {
     pub fn of_save(file: &File) -> Self {
-        if file.may_renew() { Self::Renewal } else { Self::Durable }
+        if file.may_renew() || matches!(file, File::Scratch(_, name) if name::is_temporary(name)) {
+            Self::Renewal
+        } else {
+            Self::Durable
+        }
     }
 
     pub(super) fn durable_unless(dry_run: bool) -> Self {
@@ -193,6 +197,11 @@ impl Runner {
         value.ok_or_else(|| {
             Kind::Unavailable.because("crumbfs hit a bug: a write never ran", "please report it")
         })
+    }
+
+    /// See [`Store::write_ahead`].
+    pub fn ahead(&self, work: &mut dyn FnMut(&mut Tx) -> Result<Option<TaskId>>) -> Result<Option<TaskId>> {
+        self.store.write_ahead(&self.actor, work)
     }
 
     /// Runs `work` as one transaction. If it is refused, `errors` gets an entry for each of the `targets`.

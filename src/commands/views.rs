@@ -53,7 +53,7 @@ impl Command for ExplainQueue {
     type Output = Vec<String>;
 
     fn run(self, runner: &Runner) -> Result<Vec<String>> {
-        let causes = runner.read(|reader| queue::causes(reader, &reader.outstanding_tasks()?))?;
+        let causes = runner.read(queue::causes)?;
         Ok(causes.into_iter().map(|cause| cause.line).collect())
     }
 }
@@ -83,12 +83,7 @@ impl Command for ShowReady {
 
     fn run(self, runner: &Runner) -> Result<TaskLines> {
         runner.read(|reader| {
-            TaskLines::ready(
-                reader,
-                &reader.outstanding_tasks()?,
-                &self.filter.parse(reader)?,
-                self.limit.unwrap_or(usize::MAX),
-            )
+            TaskLines::ready(reader, &self.filter.parse(reader)?, self.limit.unwrap_or(usize::MAX))
         })
     }
 }

@@ -20,6 +20,7 @@ use fuser::{
 use super::errno::answer;
 use super::lock_waits::LockWaits;
 use super::mount::Mount;
+use super::overflow::Overflow;
 use super::{git_callers, inodes, proc};
 use crate::model::name::TaskEntry;
 use crate::model::time::Time;
@@ -31,7 +32,8 @@ use crate::vfs::{Access, Attr, Caller, HandleId, LockRequest};
 const NEVER: Duration = Duration::ZERO;
 const LONG: Duration = Duration::from_secs(3600);
 
-pub struct Adapter(Arc<Mount>, LockWaits);
+#[derive(Clone)]
+pub struct Adapter(Arc<Mount>, LockWaits, Overflow);
 
 /// Replies with a handler's value or its errno.
 macro_rules! respond {
@@ -78,7 +80,13 @@ fn lock_request(
 
 impl Adapter {
     pub fn new(mount: Arc<Mount>) -> Self {
-        Self(mount, LockWaits::default())
+        Self(mount, LockWaits::default(), Overflow::default())
+    }
+
+    /// For a request that may write to the store.
+    fn may_wait(&self, request: &Request, handle: impl FnOnce(&Self, Caller) + Send + 'static) {
+        let (adapter, caller) = (self.clone(), caller(request));
+        self.2.run(move || handle(&adapter, caller));
     }
 
     fn node(&self, inode: INodeNo) -> Result<Node> {
@@ -124,22 +132,22 @@ impl Adapter {
         }
     }
 
-    fn attr(&self, request: &Request, inode: INodeNo) -> Result<FileAttr> {
+    fn attr(&self, caller: Caller, inode: INodeNo) -> Result<FileAttr> {
         if inode.0 == git_callers::MARKER_INODE {
             return Ok(self.git_marker());
         }
         let node = self.node(inode)?;
-        Ok(self.file_attr(inode.0, &node, self.0.vfs.attr(caller(request), &node, Some(inode.0))?))
+        Ok(self.file_attr(inode.0, &node, self.0.vfs.attr(caller, &node, Some(inode.0))?))
     }
 
     fn entry(
         &self,
-        request: &Request,
+        caller: Caller,
         parent: INodeNo,
         name: &str,
         node: &Node,
     ) -> Result<(FileAttr, Duration)> {
-        let attr = self.0.vfs.attr(caller(request), node, None)?;
+        let attr = self.0.vfs.attr(caller, node, None)?;
         let inode = self.0.inodes.lock().remember(parent.0, name, node);
         Ok((self.file_attr(inode, node, attr), name_lifetime(name, node)))
     }
@@ -201,7 +209,12 @@ impl Filesystem for Adapter {
         }
         respond!(
             reply,
-            self.entry(request, parent, name, &self.0.vfs.find(caller(request), &self.dir(parent)?, name)?),
+            self.entry(
+                caller(request),
+                parent,
+                name,
+                &self.0.vfs.find(caller(request), &self.dir(parent)?, name)?
+            ),
             |entry| reply_entry(reply, entry)
         );
     }
@@ -211,7 +224,7 @@ impl Filesystem for Adapter {
     }
 
     fn getattr(&self, request: &Request, inode: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
-        respond!(reply, self.attr(request, inode), |attr| reply.attr(&NEVER, &attr));
+        respond!(reply, self.attr(caller(request), inode), |attr| reply.attr(&NEVER, &attr));
     }
 
     fn setattr(
@@ -233,26 +246,30 @@ impl Filesystem for Adapter {
         _kill_suid_gid: bool,
         reply: ReplyAttr,
     ) {
-        let set = || {
-            let node = self.node(inode)?;
-            match (size, mtime, &node) {
-                (Some(size), ..) => self.0.vfs.truncate(
-                    caller(request),
-                    &self.file(inode)?,
-                    handle.map(|handle| HandleId(handle.0)),
-                    size,
-                )?,
-                // Our helper sets this time only to notify watchers. That must not renew a lease, and must
-                // also succeed for a deleted file.
-                (_, Some(TimeOrNow::SpecificTime(UNIX_EPOCH)), _) => {
-                    return Ok(self.attr(request, inode).unwrap_or_else(|_| self.empty_attr(inode.0, &node)));
+        self.may_wait(request, move |this, caller| {
+            let set = || {
+                let node = this.node(inode)?;
+                match (size, mtime, &node) {
+                    (Some(size), ..) => this.0.vfs.truncate(
+                        caller,
+                        &this.file(inode)?,
+                        handle.map(|handle| HandleId(handle.0)),
+                        size,
+                    )?,
+                    // Our helper sets this time only to notify watchers. That must not renew a lease, and must
+                    // also succeed for a deleted file.
+                    (_, Some(TimeOrNow::SpecificTime(UNIX_EPOCH)), _) => {
+                        return Ok(this
+                            .attr(caller, inode)
+                            .unwrap_or_else(|_| this.empty_attr(inode.0, &node)));
+                    }
+                    (_, Some(_), Node::File(file)) => this.0.vfs.touch(caller, file)?,
+                    _ => {}
                 }
-                (_, Some(_), Node::File(file)) => self.0.vfs.touch(caller(request), file)?,
-                _ => {}
-            }
-            self.attr(request, inode)
-        };
-        respond!(reply, set(), |attr| reply.attr(&NEVER, &attr));
+                this.attr(caller, inode)
+            };
+            respond!(reply, set(), |attr| reply.attr(&NEVER, &attr));
+        });
     }
 
     fn access(&self, request: &Request, inode: INodeNo, mask: AccessFlags, reply: ReplyEmpty) {
@@ -260,7 +277,7 @@ impl Filesystem for Adapter {
             mask.contains(AccessFlags::W_OK) && attr.perm & 0o200 == 0
                 || mask.contains(AccessFlags::X_OK) && attr.perm & 0o100 == 0
         };
-        respond!(reply, self.attr(request, inode), |attr| if denied(&attr) {
+        respond!(reply, self.attr(caller(request), inode), |attr| if denied(&attr) {
             reply.error(Errno::EACCES)
         } else {
             reply.ok()
@@ -311,31 +328,40 @@ impl Filesystem for Adapter {
         _: Owner,
         reply: ReplyEntry,
     ) {
-        let make = || {
-            let name = utf8(name)?;
-            self.entry(
-                request,
-                parent,
-                name,
-                &Node::Dir(self.0.vfs.mkdir(caller(request), &self.dir(parent)?, name)?),
-            )
-        };
-        respond!(reply, make(), |entry| reply_entry(reply, entry));
+        let name = name.to_owned();
+        self.may_wait(request, move |this, caller| {
+            let make = || {
+                let name = utf8(&name)?;
+                this.entry(
+                    caller,
+                    parent,
+                    name,
+                    &Node::Dir(this.0.vfs.mkdir(caller, &this.dir(parent)?, name)?),
+                )
+            };
+            respond!(reply, make(), |entry| reply_entry(reply, entry));
+        });
     }
 
     fn unlink(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
-        respond!(reply, {
-            self.0.vfs.unlink(caller(request), &self.dir(parent)?, utf8(name)?)?;
-            self.0.inodes.lock().unlink(parent.0, utf8(name)?);
-            Ok(())
+        let name = name.to_owned();
+        self.may_wait(request, move |this, caller| {
+            respond!(reply, {
+                this.0.vfs.unlink(caller, &this.dir(parent)?, utf8(&name)?)?;
+                this.0.inodes.lock().unlink(parent.0, utf8(&name)?);
+                Ok(())
+            });
         });
     }
 
     fn rmdir(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
-        respond!(reply, {
-            self.0.vfs.rmdir(caller(request), &self.dir(parent)?, utf8(name)?)?;
-            self.0.inodes.lock().unlink(parent.0, utf8(name)?);
-            Ok(())
+        let name = name.to_owned();
+        self.may_wait(request, move |this, caller| {
+            respond!(reply, {
+                this.0.vfs.rmdir(caller, &this.dir(parent)?, utf8(&name)?)?;
+                this.0.inodes.lock().unlink(parent.0, utf8(&name)?);
+                Ok(())
+            });
         });
     }
 
@@ -350,19 +376,23 @@ impl Filesystem for Adapter {
         _: Option<Owner>,
         reply: ReplyEmpty,
     ) {
-        if !RenameFlags::RENAME_NOREPLACE.contains(flags) {
-            return reply.error(Errno::EINVAL);
-        }
-        respond!(reply, {
-            let (name, new_name) = (utf8(name)?, utf8(new_name)?);
-            let node = self.0.vfs.rename(
-                caller(request),
-                (&self.dir(parent)?, name),
-                (&self.dir(new_parent)?, new_name),
-                flags.is_empty(),
-            )?;
-            self.0.inodes.lock().rename((parent.0, name), (new_parent.0, new_name), &node);
-            Ok(())
+        let name = name.to_owned();
+        let new_name = new_name.to_owned();
+        self.may_wait(request, move |this, caller| {
+            if !RenameFlags::RENAME_NOREPLACE.contains(flags) {
+                return reply.error(Errno::EINVAL);
+            }
+            respond!(reply, {
+                let (name, new_name) = (utf8(&name)?, utf8(&new_name)?);
+                let node = this.0.vfs.rename(
+                    caller,
+                    (&this.dir(parent)?, name),
+                    (&this.dir(new_parent)?, new_name),
+                    flags.is_empty(),
+                )?;
+                this.0.inodes.lock().rename((parent.0, name), (new_parent.0, new_name), &node);
+                Ok(())
+            });
         });
     }
 
@@ -393,33 +423,36 @@ impl Filesystem for Adapter {
         _: Owner,
         reply: ReplyCreate,
     ) {
-        let create = || {
-            let (dir, vfs) = (self.dir(parent)?, &self.0.vfs);
-            let refuse = |error| vfs.refuse_name(caller(request), &dir, &name.to_string_lossy(), error);
-            let name = utf8(name).map_err(refuse)?;
-            let file = tree::file_in(&dir, name).map_err(refuse)?;
-            let node = Node::File(file.clone());
-            let inode = self.0.inodes.lock().remember(parent.0, name, &node);
-            let opened = vfs.open(caller(request), &file, access(inode, flags, true));
-            let id = opened.inspect_err(|_| self.0.inodes.lock().forget(inode, 1))?;
-            Ok((self.empty_attr(inode, &node), id))
-        };
-        respond!(reply, create(), |(attr, id)| {
-            reply.created_with_ttls(
-                &NEVER,
-                &NEVER,
-                &attr,
-                Generation(0),
-                FileHandle(id.0),
-                FopenFlags::FOPEN_DIRECT_IO,
-            );
+        let name = name.to_owned();
+        self.may_wait(request, move |this, caller| {
+            let create = || {
+                let (dir, vfs) = (this.dir(parent)?, &this.0.vfs);
+                let refuse = |error| vfs.refuse_name(caller, &dir, &name.to_string_lossy(), error);
+                let name = utf8(&name).map_err(refuse)?;
+                let file = tree::file_in(&dir, name).map_err(refuse)?;
+                let node = Node::File(file.clone());
+                let inode = this.0.inodes.lock().remember(parent.0, name, &node);
+                let opened = vfs.open(caller, &file, access(inode, flags, true));
+                let id = opened.inspect_err(|_| this.0.inodes.lock().forget(inode, 1))?;
+                Ok((this.empty_attr(inode, &node), id))
+            };
+            respond!(reply, create(), |(attr, id)| {
+                reply.created_with_ttls(
+                    &NEVER,
+                    &NEVER,
+                    &attr,
+                    Generation(0),
+                    FileHandle(id.0),
+                    FopenFlags::FOPEN_DIRECT_IO,
+                );
+            });
         });
     }
 
     fn read(
         &self,
-        _: &Request,
-        _: INodeNo,
+        request: &Request,
+        inode: INodeNo,
         handle: FileHandle,
         offset: u64,
         size: u32,
@@ -427,7 +460,15 @@ impl Filesystem for Adapter {
         _: Option<LockOwner>,
         reply: ReplyData,
     ) {
-        respond!(reply, self.0.vfs.read(HandleId(handle.0), offset, size as usize), |data| reply.data(&data));
+        let read = move |this: &Self, _| {
+            respond!(reply, this.0.vfs.read(HandleId(handle.0), offset, size as usize), |data| reply
+                .data(&data))
+        };
+        // Reading this file runs a command.
+        match self.node(inode) {
+            Ok(Node::File(File::Command)) => self.may_wait(request, read),
+            _ => read(self, caller(request)),
+        }
     }
 
     fn write(
@@ -442,16 +483,18 @@ impl Filesystem for Adapter {
         _: Option<LockOwner>,
         reply: ReplyWrite,
     ) {
-        respond!(reply, self.0.vfs.write(caller(request), HandleId(handle.0), offset, data), |()| reply
-            .written(data.len() as u32));
+        let data = data.to_owned();
+        self.may_wait(request, move |this, caller| {
+            respond!(reply, this.0.vfs.write(caller, HandleId(handle.0), offset, &data), |()| reply
+                .written(data.len() as u32));
+        });
     }
 
     fn flush(&self, request: &Request, _: INodeNo, handle: FileHandle, owner: LockOwner, reply: ReplyEmpty) {
-        let (vfs, id) = (&self.0.vfs, HandleId(handle.0));
-        respond!(
-            reply,
-            vfs.flush(caller(request), id).and(vfs.unlock_at_close(caller(request), id, owner.0))
-        );
+        self.may_wait(request, move |this, caller| {
+            let (vfs, id) = (&this.0.vfs, HandleId(handle.0));
+            respond!(reply, vfs.flush(caller, id).and(vfs.unlock_at_close(caller, id, owner.0)));
+        });
     }
 
     fn flock(
@@ -510,13 +553,15 @@ impl Filesystem for Adapter {
         });
     }
 
-    fn fsync(&self, _: &Request, _: INodeNo, handle: FileHandle, _: bool, reply: ReplyEmpty) {
-        respond!(reply, self.0.vfs.fsync(HandleId(handle.0)));
+    fn fsync(&self, request: &Request, _: INodeNo, handle: FileHandle, _: bool, reply: ReplyEmpty) {
+        self.may_wait(request, move |this, _| {
+            respond!(reply, this.0.vfs.fsync(HandleId(handle.0)));
+        });
     }
 
     fn release(
         &self,
-        _: &Request,
+        request: &Request,
         _: INodeNo,
         handle: FileHandle,
         _: OpenFlags,
@@ -524,9 +569,11 @@ impl Filesystem for Adapter {
         _: bool,
         reply: ReplyEmpty,
     ) {
-        respond!(reply, {
-            self.0.vfs.release(HandleId(handle.0));
-            Ok(())
+        self.may_wait(request, move |this, _| {
+            respond!(reply, {
+                this.0.vfs.release(HandleId(handle.0));
+                Ok(())
+            });
         });
     }
 

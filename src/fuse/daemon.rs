@@ -15,6 +15,7 @@ use super::heap::Heap;
 use super::mount::Mount;
 use super::mountpoint::{self, Health, device_at};
 use super::options::Options;
+use super::overflow::THREADS;
 use super::proc::Proc;
 use super::unmounted::{self, Found};
 use super::watchers;
@@ -26,8 +27,6 @@ use crate::vfs::Vfs;
 const TICK: Duration = Duration::from_millis(250);
 /// With nothing open or staged, nothing falls due sooner than this, and each wake-up costs CPU time.
 const IDLE_TICK: Duration = Duration::from_secs(1);
-/// Writers wait for the disk on these threads, so there must be enough left over for readers.
-const THREADS: usize = 24;
 /// The kernel faults in this much of a reader's buffer before it sends a read, however short the file. With
 /// `cat`'s whole 128 KiB buffer, that takes as long as answering the read.
 const READ_BYTES: usize = 16 << 10;

@@ -23,6 +23,7 @@ mod mount;
 mod mountpoint;
 mod options;
 #[cfg(feature = "fuse")]
+mod overflow;
 mod proc;
 mod unmounted;
 mod watchers;

@@ -1,13 +1,13 @@
-//! Waiting, readiness and loops. Every traversal tolerates a cycle, since an import or a merge can create
-//! one.
+//! What tasks do to each other through `needs` and `parent`. Every walk is linear, and tolerates a cycle, since an
+//! import or a merge can create one.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
-use strum::{EnumIter, IntoStaticStr};
-
+use super::ancestry::{Ancestry, Place};
 use super::index_row::TaskIndexRow;
+use super::standing::{DisplayStatus, Hold, Standing, paused_until};
 use super::state::Status;
 use super::time::Time;
 use super::{Result, TaskId};
@@ -17,6 +17,17 @@ use super::{Result, TaskId};
 pub trait TaskSource {
     fn find(&self, id: TaskId) -> Result<Option<Cow<'_, TaskIndexRow>>>;
     fn children(&self, id: TaskId) -> Result<Vec<TaskId>>;
+
+    /// Those of these tasks that are outstanding.
+    fn outstanding(&self, ids: &[TaskId]) -> Result<Vec<TaskId>> {
+        let is_outstanding =
+            |id: &TaskId| Ok(self.find(*id)?.filter(|task| task.is_outstanding()).map(|_| *id));
+        ids.iter().filter_map(|id| is_outstanding(id).transpose()).collect()
+    }
+
+    fn outstanding_children(&self, id: TaskId) -> Result<Vec<TaskId>> {
+        self.outstanding(&self.children(id)?)
+    }
 }
 
 /// Tasks held in memory, usually the outstanding ones.
@@ -48,7 +59,8 @@ impl TaskSet {
 
     /// One for each of [`tasks`](Self::tasks).
     pub fn display_statuses(&self, now: Time) -> Result<Vec<DisplayStatus>> {
-        self.tasks.iter().map(|task| display_status(self, task, now)).collect()
+        let graph = Graph::new(self);
+        self.tasks.iter().map(|task| graph.status(task, now)).collect()
     }
 
     pub fn get(&self, id: TaskId) -> Option<&TaskIndexRow> {
@@ -66,213 +78,111 @@ impl TaskSource for TaskSet {
     }
 }
 
-/// A link that makes one task wait for another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Link {
-    Needs { task: TaskId, need: TaskId },
-    Parent { task: TaskId, parent: TaskId },
+/// Answers any number of questions about tasks that do not change meanwhile. It looks at each ancestor once.
+pub struct Graph<'s, S> {
+    pub source: &'s S,
+    /// A task's ancestors end before the first one that does not count.
+    counts: fn(&TaskIndexRow) -> bool,
+    ancestry: RefCell<Ancestry>,
+    handed_down: RefCell<HashMap<Place, Hold>>,
 }
 
-impl Link {
-    /// The task that stores it.
-    pub fn task(self) -> TaskId {
-        let (Self::Needs { task, .. } | Self::Parent { task, .. }) = self;
-        task
-    }
-}
-
-/// Tasks as they would be with more links.
-pub struct WithLinks<'a, S>(pub &'a S, pub &'a [Link]);
-
-impl<S: TaskSource> TaskSource for WithLinks<'_, S> {
-    fn find(&self, id: TaskId) -> Result<Option<Cow<'_, TaskIndexRow>>> {
-        let Some(mut task) = self.0.find(id)? else { return Ok(None) };
-        for link in self.1.iter().filter(|link| link.task() == id) {
-            match *link {
-                Link::Needs { need, .. } => task.to_mut().needs.push(need),
-                Link::Parent { parent, .. } => task.to_mut().parent = Some(parent),
-            }
-        }
-        Ok(Some(task))
+impl<'s, S: TaskSource> Graph<'s, S> {
+    /// Of the outstanding tasks.
+    pub fn new(source: &'s S) -> Self {
+        Self { counts: TaskIndexRow::is_outstanding, ..Self::with_closed(source) }
     }
 
-    fn children(&self, id: TaskId) -> Result<Vec<TaskId>> {
-        let added = self.1.iter().filter(|link| matches!(link, Link::Parent { parent, .. } if *parent == id));
-        Ok(self.0.children(id)?.into_iter().chain(added.map(|link| link.task())).collect())
-    }
-}
-
-/// A status as views show it: the stored status, adjusted for unmet needs and for `defer-until`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, EnumIter, IntoStaticStr)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum DisplayStatus {
-    Open,
-    InProgress,
-    Waiting,
-    Blocked,
-    Paused,
-    Done,
-    Cancelled,
-}
-
-impl DisplayStatus {
-    pub fn glyph(self) -> char {
-        match self {
-            Self::Open => '○',
-            Self::InProgress => '◐',
-            Self::Waiting => '⛔',
-            Self::Blocked => '⊘',
-            Self::Paused => '⏸',
-            Self::Done => '✓',
-            Self::Cancelled => '✗',
-        }
+    pub fn with_closed(source: &'s S) -> Self {
+        Self { source, counts: |_| true, ancestry: RefCell::default(), handed_down: RefCell::default() }
     }
 
-    /// Its folder under `board/`.
-    pub fn name(self) -> &'static str {
-        self.into()
+    /// `None` for no task, and for one that does not count.
+    pub fn place(&self, id: Option<TaskId>) -> Result<Option<Place>> {
+        let parent_of =
+            |id| Ok(self.source.find(id)?.filter(|task| (self.counts)(task)).map(|task| task.parent));
+        id.map_or(Ok(None), |id| self.ancestry.borrow_mut().place(id, parent_of))
     }
-}
 
-pub fn display_status(source: &impl TaskSource, task: &TaskIndexRow, now: Time) -> Result<DisplayStatus> {
-    Ok(match task.state.status {
-        _ if is_paused(task, now) => DisplayStatus::Paused,
-        Status::Open | Status::InProgress if !unmet_needs(source, task)?.is_empty() => DisplayStatus::Waiting,
-        Status::Open => DisplayStatus::Open,
-        Status::InProgress => DisplayStatus::InProgress,
-        Status::Blocked => DisplayStatus::Blocked,
-        Status::Paused => DisplayStatus::Paused,
-        Status::Done => DisplayStatus::Done,
-        Status::Cancelled => DisplayStatus::Cancelled,
-    })
-}
+    pub fn above(&self, place: Place) -> Option<Place> {
+        self.ancestry.borrow().parent(place)
+    }
 
-fn is_paused(task: &TaskIndexRow, now: Time) -> bool {
-    let status = task.state.status;
-    status == Status::Paused || status == Status::Open && task.defer_until.is_some_and(|until| now < until)
-}
+    /// Whether the task is the one at `root`, or one of its descendants.
+    pub fn is_within(&self, id: TaskId, root: Place) -> Result<bool> {
+        Ok(self.place(Some(id))?.is_some_and(|inner| self.ancestry.borrow().is_within(inner, root)))
+    }
 
-/// Whether the task can be taken now. `has_lapsed` says that its claim's lease and grace period have both run
-/// out.
-pub fn is_ready(source: &impl TaskSource, task: &TaskIndexRow, has_lapsed: bool, now: Time) -> Result<bool> {
-    let is_free = task.state.status == Status::Open || task.state.status == Status::InProgress && has_lapsed;
-    Ok(is_free
-        && task.title.is_some()
-        && task.kind.as_deref() != Some("epic")
-        && !is_paused(task, now)
-        && unmet_needs(source, task)?.is_empty()
-        && !ancestors(source, task, TaskIndexRow::is_outstanding)?
+    fn tasks_at(&self, place: Place) -> Result<Vec<Cow<'s, TaskIndexRow>>> {
+        self.ancestry
+            .borrow()
+            .members(place)
             .iter()
-            .any(|ancestor| is_paused(ancestor, now))
-        && outstanding(source, source.children(task.id)?)?.is_empty())
-}
+            .filter_map(|id| self.source.find(*id).transpose())
+            .collect()
+    }
 
-/// The outstanding tasks that hold this one back, its ancestors' needs included.
-pub fn unmet_needs(source: &impl TaskSource, task: &TaskIndexRow) -> Result<Vec<TaskId>> {
-    outstanding(source, needs(source, task, TaskIndexRow::is_outstanding)?)
-}
+    /// Those of these needs of an ancestor that hold back its descendants: the ones that point outside its subtree.
+    fn pointing_out(&self, place: Place, needs: Vec<TaskId>) -> impl Iterator<Item = Result<TaskId>> {
+        let outside = move |need| self.is_within(need, place).map(|is_within| (!is_within).then_some(need));
+        needs.into_iter().filter_map(move |need| outside(need).transpose())
+    }
 
-pub fn outstanding(source: &impl TaskSource, ids: Vec<TaskId>) -> Result<Vec<TaskId>> {
-    let mut found = Vec::new();
-    for id in ids {
-        if source.find(id)?.is_some_and(|task| task.is_outstanding()) {
-            found.push(id);
+    fn needs_at(&self, place: Place) -> Result<Vec<TaskId>> {
+        Ok(self.tasks_at(place)?.iter().flat_map(|task| task.needs.iter().copied()).collect())
+    }
+
+    /// The needs that the task at this place hands down, met or not.
+    pub fn needs_handed_down(&self, place: Place) -> Result<Vec<TaskId>> {
+        self.pointing_out(place, self.needs_at(place)?).collect()
+    }
+
+    /// What the task at this place and its ancestors do to its descendants.
+    fn hold_below(&self, place: Option<Place>) -> Result<Hold> {
+        let known = |place: &Place| self.handed_down.borrow().get(place).copied();
+        let upwards = std::iter::successors(place, |place| self.above(*place));
+        let unknown = Vec::from_iter(upwards.take_while(|place| known(place).is_none()));
+        let first_known = unknown.last().map_or(place, |top| self.above(*top));
+        let mut hold = first_known.as_ref().and_then(known).unwrap_or_default();
+        for place in unknown.into_iter().rev() {
+            let unmet = self.source.outstanding(&self.needs_at(place)?)?;
+            hold = hold.and(Hold {
+                is_waiting: self.pointing_out(place, unmet).next().transpose()?.is_some(),
+                paused_until: self.tasks_at(place)?.iter().filter_map(|task| paused_until(task)).max(),
+            });
+            self.handed_down.borrow_mut().insert(place, hold);
         }
+        Ok(hold)
     }
-    Ok(found)
-}
 
-/// The task's ancestors, parent first. It stops at the first one that `include` rejects.
-fn ancestors<'t>(
-    source: &'t impl TaskSource,
-    task: &TaskIndexRow,
-    include: fn(&TaskIndexRow) -> bool,
-) -> Result<Vec<Cow<'t, TaskIndexRow>>> {
-    let (mut found, mut seen, mut next) = (Vec::new(), HashSet::new(), task.parent);
-    while let Some(id) = next.filter(|id| *id != task.id && seen.insert(*id)) {
-        let Some(parent) = source.find(id)?.filter(|parent| include(parent)) else { break };
-        next = parent.parent;
-        found.push(parent);
+    fn hold(&self, task: &TaskIndexRow) -> Result<Hold> {
+        let inherited = self.hold_below(self.place(task.parent)?)?;
+        let is_waiting = inherited.is_waiting || !self.source.outstanding(&task.needs)?.is_empty();
+        Ok(Hold { is_waiting, ..inherited })
     }
-    Ok(found)
-}
 
-/// A task's own needs, and those of each ancestor that point outside that ancestor's subtree.
-fn needs(
-    source: &impl TaskSource,
-    task: &TaskIndexRow,
-    include: fn(&TaskIndexRow) -> bool,
-) -> Result<Vec<TaskId>> {
-    let mut all = task.needs.clone();
-    for ancestor in ancestors(source, task, include)? {
-        for &need in &ancestor.needs {
-            if !is_within(source, need, ancestor.id, include)? && !all.contains(&need) {
-                all.push(need);
+    pub fn standing(&self, task: &TaskIndexRow) -> Result<Standing> {
+        let has_children = !self.source.outstanding_children(task.id)?.is_empty();
+        let below = has_children.then(|| self.hold_below(self.place(Some(task.id))?)).transpose()?;
+        Ok(Standing { hold: self.hold(task)?, below })
+    }
+
+    pub fn status(&self, task: &TaskIndexRow, now: Time) -> Result<DisplayStatus> {
+        let may_wait = matches!(task.state.status, Status::Open | Status::InProgress);
+        let hold = if may_wait { self.hold(task)? } else { Hold::default() };
+        Ok(Standing { hold, below: None }.status(task, now))
+    }
+
+    /// The outstanding tasks that hold this one back, its ancestors' needs included.
+    pub fn unmet_needs(&self, task: &TaskIndexRow) -> Result<Vec<TaskId>> {
+        let mut all = self.source.outstanding(&task.needs)?;
+        for place in std::iter::successors(self.place(task.parent)?, |place| self.above(*place)) {
+            for need in self.pointing_out(place, self.source.outstanding(&self.needs_at(place)?)?) {
+                all.push(need?);
             }
         }
+        let mut seen = HashSet::new();
+        all.retain(|need| seen.insert(*need));
+        Ok(all)
     }
-    Ok(all)
-}
-
-fn is_within(
-    source: &impl TaskSource,
-    id: TaskId,
-    root: TaskId,
-    include: fn(&TaskIndexRow) -> bool,
-) -> Result<bool> {
-    let Some(task) = source.find(id)? else { return Ok(false) };
-    Ok(id == root || ancestors(source, &task, include)?.iter().any(|ancestor| ancestor.id == root))
-}
-
-/// A loop of waiting that passes through this task or one of its descendants. Closed tasks count, since
-/// any of them can be reopened.
-pub fn loop_through(source: &impl TaskSource, id: TaskId) -> Result<Option<Vec<TaskId>>> {
-    for found in loops(source, [id])? {
-        for &member in &found {
-            if is_within(source, member, id, |_| true)? {
-                return Ok(Some(found));
-            }
-        }
-    }
-    Ok(None)
-}
-
-/// Loops that can be reached from these tasks. A task waits for its needs and for its children.
-pub fn loops(source: &impl TaskSource, from: impl IntoIterator<Item = TaskId>) -> Result<Vec<Vec<TaskId>>> {
-    /// Enough to report. A dense graph can have far more.
-    const MAX_LOOPS: usize = 100;
-    let awaited = |id: TaskId| -> Result<Vec<TaskId>> {
-        let Some(task) = source.find(id)? else { return Ok(Vec::new()) };
-        Ok([needs(source, &task, |_| true)?, source.children(id)?].concat())
-    };
-    // A task maps to its depth while it is on the path, and to `None` once it is finished.
-    let mut depths: HashMap<TaskId, Option<usize>> = HashMap::new();
-    let mut path: Vec<(TaskId, Vec<TaskId>)> = Vec::new();
-    let (mut found, mut roots) = (Vec::new(), from.into_iter());
-    while found.len() < MAX_LOOPS {
-        let next = match path.last_mut() {
-            Some((_, rest)) => rest.pop(),
-            None => roots.next(),
-        };
-        match next.map(|id| (id, depths.get(&id))) {
-            Some((id, None)) => {
-                depths.insert(id, Some(path.len()));
-                path.push((id, awaited(id)?));
-            }
-            Some((_, Some(Some(depth)))) => found.push(path[*depth..].iter().map(|step| step.0).collect()),
-            Some((_, Some(None))) => {}
-            None => {
-                let Some((id, _)) = path.pop() else { break };
-                depths.insert(id, None);
-            }
-        }
-    }
-    Ok(found)
-}
-
-/// `#1 → #2 → #1`.
-pub fn describe_loop(members: &[TaskId]) -> String {
-    let steps = super::text::join(members.iter().chain(members.first()).map(|id| format!("#{id}")), " → ");
-    super::text::shorten(&steps, 200).into_owned()
 }

@@ -53,6 +53,10 @@ impl TaskIndexRow {
         !self.state.status.is_closed()
     }
 
+    pub fn is_epic(&self) -> bool {
+        self.kind.as_deref() == Some("epic")
+    }
+
     pub fn links(&self) -> impl Iterator<Item = (Field, TaskId)> {
         [
             (Field::Needs, self.needs.as_slice()),

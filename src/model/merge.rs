@@ -100,5 +100,9 @@ pub(super) fn seen_by<'a>(
 
 /// The value as it was in this store before commit `seq`.
 pub fn value_before(address: &Address, edits: &[LoggedEdit], seq: Seq) -> Option<Vec<u8>> {
-    replay_some(address, &Vec::from_iter(edits.iter().filter(|logged| logged.seq < seq))).value()
+    replay_before(address, edits, seq).value()
+}
+
+pub fn replay_before<'a>(address: &Address, edits: &'a [LoggedEdit], seq: Seq) -> Replayed<'a> {
+    replay_some(address, &Vec::from_iter(edits.iter().filter(|logged| logged.seq < seq)))
 }

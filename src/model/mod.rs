@@ -1,5 +1,6 @@
 //! The rules that need no store: values, names, readiness, leases. Pure, with no I/O and no clock.
 
+pub mod ancestry;
 pub mod breadcrumb;
 pub mod calendar;
 pub mod change;
@@ -19,6 +20,7 @@ pub mod index_row;
 pub mod lease;
 pub mod limits;
 pub mod line_merge;
+pub mod loops;
 pub mod machine;
 pub mod memory;
 pub mod mentions;
@@ -33,6 +35,7 @@ pub mod renumbering;
 pub mod request;
 mod secrets;
 pub mod session;
+pub mod standing;
 pub mod state;
 pub mod text;
 pub mod time;

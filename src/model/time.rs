@@ -15,6 +15,7 @@ pub struct Time(pub i64);
 
 impl Time {
     pub const EARLIEST: Self = Self(i64::MIN);
+    pub const NEVER: Self = Self(i64::MAX);
 
     pub fn plus(self, span: Span) -> Self {
         Self(self.0.saturating_add(span.millis()))

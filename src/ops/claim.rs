@@ -3,14 +3,13 @@
 use super::claim_check::{self, ClaimCheck};
 use super::{Force, adoption, blank, queue, renewal, status, task};
 use crate::model::filter::Filter;
-use crate::model::graph::{self, TaskSet};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::lease::{Claim, Holder, Lease};
 use crate::model::record::TaskFile;
 use crate::model::state::{State, Status};
 use crate::model::time::Span;
 use crate::model::{Kind, Result, TaskId, text};
-use crate::store::{Reader, Stage, Tx};
+use crate::store::{Reader, Tx};
 
 /// A save of `owner`.
 pub fn save(tx: &mut Tx, id: TaskId, bytes: &[u8]) -> Result<()> {
@@ -136,30 +135,9 @@ fn grant(tx: &mut Tx, task: &TaskIndexRow, holder: Holder) -> Result<()> {
     tx.renew_lease(task.id)
 }
 
-/// The tasks that can be taken now, best first.
-pub fn ready<'b>(reader: &Reader, outstanding: &'b TaskSet) -> Result<Vec<&'b TaskIndexRow>> {
-    let claims = ClaimCheck::new(reader)?;
-    let mut ready = Vec::new();
-    for task in outstanding.tasks() {
-        if graph::is_ready(outstanding, task, claims.has_lapsed(task)?, reader.now)? {
-            ready.push(task);
-        }
-    }
-    ready.sort_by_key(|task| task.ready_order());
-    Ok(ready)
-}
-
 pub fn claim_next(tx: &mut Tx, request: &Claim, filter: &Filter) -> Result<TaskId> {
-    let outstanding = tx.outstanding_tasks()?;
-    let (ready, is_wanted) = (ready(tx, &outstanding)?, filter.test(&outstanding));
-    let Some(id) = ready.iter().find(|task| is_wanted(task)).map(|task| task.id) else {
-        if !ready.is_empty() {
-            return Err(Kind::NoneReady.because("no ready task matches", "see ready for the others"));
-        }
-        let causes = queue::causes(tx, &outstanding)?.into_iter().map(|cause| cause.line);
-        return Err(
-            Kind::NoneReady.because("no task is ready", text::join(causes, " ").trim_end_matches('.'))
-        );
+    let Some(id) = queue::ready(tx, filter, 1)?.pop().map(|first| first.task.id) else {
+        return Err(queue::none_ready(tx)?);
     };
     claim(tx, id, request).map(|()| id)
 }
@@ -177,7 +155,7 @@ pub fn release(tx: &mut Tx, id: TaskId, force: Force) -> Result<()> {
 /// default it also frees those whose holder is gone. With `force` it also frees tasks that were claimed on another machine, and any task that is named in `only`.
 pub fn reclaim(tx: &mut Tx, only: &[TaskId], older_than: Option<Span>, force: Force) -> Result<Vec<TaskId>> {
     let grace = older_than.unwrap_or(super::config::lease_settings(tx)?.grace);
-    let (claims, tasks, mut due) = (ClaimCheck::new(tx)?, tx.tasks(&[Stage::Outstanding])?, Vec::new());
+    let (claims, tasks, mut due) = (ClaimCheck::new(tx)?, tx.watched_tasks()?, Vec::new());
     for task in tasks.iter().filter(|task| only.is_empty() || only.contains(&task.id)) {
         let Some(holder) = &task.state.holder else { continue };
         let lease = claims.lease(task, holder)?;

@@ -5,9 +5,10 @@ use globset::GlobBuilder;
 
 use super::{Mode, adoption, archive, claim_check, task};
 use crate::model::change::{Address, Edit, Scope, Seq};
-use crate::model::graph::{self, DisplayStatus};
+use crate::model::graph::Graph;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::name::{self, PROGRESS};
+use crate::model::standing::DisplayStatus;
 use crate::model::state::Status;
 use crate::model::{Kind, Result, TaskId, merge, text};
 use crate::store::{Reader, Tx};
@@ -69,7 +70,7 @@ pub fn save(tx: &mut Tx, key: &str, bytes: &[u8], mode: Mode) -> Result<()> {
         && !task.state.was_claimed
         && !bytes.is_empty()
         && tx.stat(&address)?.is_none_or(|stat| stat.size == 0)
-        && graph::display_status(&**tx, &task, tx.now)? == DisplayStatus::Open;
+        && Graph::new(&**tx).status(&task, tx.now)? == DisplayStatus::Open;
     task::save_bytes(tx, &address, bytes, mode, true)?;
     if starts {
         tx.event("started", format!("#{}", task.id));

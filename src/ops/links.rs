@@ -1,9 +1,11 @@
 //! Keeping tasks from waiting on each other, also through links that open files are about to save.
 
+use std::collections::HashSet;
+
 use crate::model::change::{Change, Edit, Scope};
 use crate::model::field::Field;
-use crate::model::graph::{self, Link, WithLinks};
 use crate::model::index_row::TaskIndexRow;
+use crate::model::loops::{self, Link, WithLinks};
 use crate::model::{Kind, Result, TaskId, text};
 use crate::store::{Reader, Tx};
 
@@ -15,30 +17,32 @@ pub(super) fn refusing_loops(
     change: impl FnOnce(&mut Tx) -> Result<()>,
 ) -> Result<()> {
     let id = after.id;
-    if after.parent == before.parent && after.needs.iter().all(|need| before.needs.contains(need)) {
+    let old_needs = HashSet::<&TaskId>::from_iter(&before.needs);
+    if after.parent == before.parent && after.needs.iter().all(|need| old_needs.contains(need)) {
         return change(tx);
     }
     let reserved: Vec<Link> =
         tx.reservations()?.into_iter().flat_map(|reservation| reservation.links).collect();
-    let find_loop = |reader: &Reader| match graph::loop_through(reader, id)? {
-        None if !reserved.is_empty() => graph::loop_through(&WithLinks(reader, &reserved), id),
+    let find_loop = |reader: &Reader| match loops::through(reader, id)? {
+        None if !reserved.is_empty() => loops::through(&WithLinks(reader, &reserved), id),
         found => Ok(found),
     };
-    let may_loop = after.parent.is_some() || !reserved.is_empty() || is_awaited(tx, id)?;
+    let may_loop =
+        after.parent.is_some() && !after.needs.is_empty() || !reserved.is_empty() || is_awaited(tx, id)?;
     // An import or a merge may already have made a loop. That must not block the edits that fix it.
     let must_check = may_loop && find_loop(tx)?.is_none();
     change(tx)?;
     match if must_check { find_loop(tx)? } else { None } {
         Some(members) => Err(Kind::Loop.because(
-            format!("tasks would wait on each other: {}", graph::describe_loop(&members)),
+            format!("tasks would wait on each other: {}", loops::describe(&members)),
             "drop one of these links, or use related; a parent already waits for its children",
         )),
         None => Ok(()),
     }
 }
 
-/// Whether any task needs this one, or is its child. If not, and it has no parent, it cannot be in a loop,
-/// however long its own chain of needs is.
+/// Whether any task needs this one, or is its child. If not, only its parent waits for it. So it is in no new
+/// loop unless it has both a parent and needs.
 fn is_awaited(reader: &Reader, id: TaskId) -> Result<bool> {
     Ok(!reader.linking_to(id, Field::Needs)?.is_empty() || !reader.linking_to(id, Field::Parent)?.is_empty())
 }

@@ -2,6 +2,7 @@
 //! Every rule about what may change lives here, so the mount, the CLI and MCP cannot disagree.
 
 pub mod adoption;
+pub mod ahead;
 pub mod archive;
 pub mod claim;
 pub mod claim_check;

@@ -26,22 +26,23 @@ pub fn heartbeat(tx: &mut Tx, id: TaskId) -> Result<()> {
 
 /// The claims that this store granted, each with its task.
 fn claims(reader: &Reader) -> Result<Vec<(TaskIndexRow, Holder)>> {
-    let mut found = Vec::new();
-    for id in reader.claimed_tasks()? {
-        found.extend(reader.task(id)?.and_then(|task| Some((task.clone(), *task.state.holder?))));
-    }
-    Ok(found)
+    let held = |task: TaskIndexRow| Some((task.clone(), *task.state.holder?));
+    Ok(reader.claimed_tasks()?.into_iter().filter_map(held).collect())
 }
 
-/// Renews every lease that the actor holds.
-pub fn heartbeat_all(tx: &mut Tx) -> Result<Vec<TaskId>> {
+/// The tasks whose leases are the actor's to renew.
+pub fn held(tx: &Tx) -> Result<Vec<TaskId>> {
     let check = ClaimCheck::new(tx)?;
-    let held: Vec<TaskId> = (claims(tx)?.iter())
+    Ok((claims(tx)?.iter())
         .filter(|(task, holder)| {
             check.is_holder(task.id, holder, tx.name()) && !check.is_gone(task.id, holder)
         })
         .map(|(task, _)| task.id)
-        .collect();
+        .collect())
+}
+
+pub fn heartbeat_all(tx: &mut Tx) -> Result<Vec<TaskId>> {
+    let held = held(tx)?;
     held.iter().try_for_each(|id| tx.renew_lease(*id))?;
     Ok(held)
 }

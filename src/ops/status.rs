@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Force, adoption, claim_check, parents, proof, task};
 use crate::model::change::{Edit, Scope};
-use crate::model::graph::{self, TaskSource};
+use crate::model::graph::{Graph, TaskSource};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::proof::Proof;
 use crate::model::request::{Request, labelled};
@@ -97,8 +97,7 @@ fn check_transition(reader: &Reader, task: &TaskIndexRow, status: Status) -> Res
     if matches!(status, Status::InProgress | Status::Done) {
         check_not_waiting(reader, task)?;
     }
-    let children =
-        if status.is_closed() { graph::outstanding(reader, reader.children(task.id)?)? } else { Vec::new() };
+    let children = if status.is_closed() { reader.outstanding_children(task.id)? } else { Vec::new() };
     if children.is_empty() {
         return Ok(());
     }
@@ -108,7 +107,7 @@ fn check_transition(reader: &Reader, task: &TaskIndexRow, status: Status) -> Res
 }
 
 pub(super) fn check_not_waiting(reader: &Reader, task: &TaskIndexRow) -> Result<()> {
-    let needs = graph::unmet_needs(reader, task)?;
+    let needs = Graph::new(reader).unmet_needs(task)?;
     if needs.is_empty() {
         return Ok(());
     }

@@ -9,7 +9,7 @@ use crate::model::index_row::TaskIndexRow;
 use crate::model::record::{ALIAS, NOTES, STATE, TaskFile, TaskRecord, UID};
 use crate::model::state::{self, State};
 use crate::model::{Error, Kind, Result, TaskId, lease, notes, text};
-use crate::store::{self, Reader, Stage, Tx};
+use crate::store::{self, Reader, Tx};
 
 /// Makes a task with this number, or with an unused number and this alias.
 pub fn create(tx: &mut Tx, name: Option<&TaskRef>) -> Result<TaskId> {
@@ -92,7 +92,7 @@ fn claim_of(reader: &Reader, name: &str) -> Result<TaskIndexRow> {
     if let Some(task) = reader.last_claim(name)?.map(|id| reader.task(id)).transpose()?.flatten() {
         return Ok(task);
     }
-    let (sessions, mut held) = (reader.session_claims()?, reader.tasks(&[Stage::Outstanding])?);
+    let (sessions, mut held) = (reader.session_claims()?, reader.watched_tasks()?);
     let is_own_name = reader.actor.name.as_ref().is_some_and(|own| lease::is_same_name(own, name));
     held.retain(|task| {
         let Some(holder) = task.state.holder.as_ref().filter(|_| !is_own_name) else { return false };

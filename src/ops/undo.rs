@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{memory, task};
 use crate::model::change::{Address, Change, Commit, CommitId, Edit, Scope, Seq};
+use crate::model::graph::TaskSource;
 use crate::model::line_merge::{self, Keep};
-use crate::model::merge::LoggedEdit;
 use crate::model::record::{NOTES, UID};
 use crate::model::time::Time;
-use crate::model::{Error, Kind, Result, TaskId, graph, lease, merge, text};
-use crate::store::{Reader, Tx};
+use crate::model::{Error, Kind, Result, TaskId, lease, loops, text};
+use crate::store::{History, Reader, Tx};
 
 /// The value that each address goes back to.
 type Plan = BTreeMap<Address, Option<Vec<u8>>>;
@@ -69,7 +69,7 @@ pub fn undo(tx: &mut Tx, selection: &Selection) -> Result<Reverted> {
     }
     let tasks: HashSet<TaskId> = plan.keys().filter_map(Address::task).collect();
     let had_loop = has_loop(tx, &tasks)?;
-    let outstanding = graph::outstanding(&**tx, tasks.iter().copied().collect())?;
+    let outstanding = HashSet::<TaskId>::from_iter(tx.outstanding(&Vec::from_iter(tasks.iter().copied()))?);
     let mut has_effect = false;
     for (address, value) in &plan {
         let before = tx.value(address)?;
@@ -153,9 +153,9 @@ fn can_be_last(reader: &Reader, commit: &Commit) -> Result<bool> {
 /// Whether a commit only saved what was there already.
 fn is_repeat(reader: &Reader, seq: Seq) -> Result<bool> {
     for Change { address, .. } in &reader.changes(seq)? {
-        let edits = reader.logged_edits(address)?;
-        let before = merge::value_before(address, &edits, seq);
-        if before.is_none() || before != merge::value_before(address, &edits, seq + 1) {
+        let history = reader.history(address)?;
+        let before = history.value_before(seq)?;
+        if before.is_none() || before != history.value_before(seq + 1)? {
             return Ok(false);
         }
     }
@@ -164,8 +164,8 @@ fn is_repeat(reader: &Reader, seq: Seq) -> Result<bool> {
 
 /// The value as it would be with these commits reverted. `seqs` is newest first.
 fn reverted(reader: &Reader, address: &Address, seqs: &[Seq]) -> Result<Option<Vec<u8>>> {
-    let edits = reader.logged_edits(address)?;
-    let mut value = reader.value(address)?;
+    let history = reader.history(address)?;
+    let (edits, mut value) = (&history.edits, reader.value(address)?);
     for &seq in seqs {
         let earlier = edits.iter().filter(|logged| logged.seq < seq).max_by_key(|logged| logged.seq);
         let mut own = edits.iter().filter(|logged| logged.seq == seq);
@@ -180,8 +180,8 @@ fn reverted(reader: &Reader, address: &Address, seqs: &[Seq]) -> Result<Option<V
                 "save the value by hand",
             ));
         }
-        if value != merge::value_before(address, &edits, seq + 1) {
-            if let Some(unmerged) = without_merged_lines(reader, address, &edits, seq, value.as_deref())? {
+        if value != history.value_before(seq + 1)? {
+            if let Some(unmerged) = without_merged_lines(reader, address, &history, seq, value.as_deref())? {
                 value = Some(unmerged);
                 continue;
             }
@@ -194,7 +194,7 @@ fn reverted(reader: &Reader, address: &Address, seqs: &[Seq]) -> Result<Option<V
                     .max(),
             ));
         }
-        value = merge::value_before(address, &edits, seq);
+        value = history.value_before(seq)?;
     }
     Ok(value)
 }
@@ -203,16 +203,16 @@ fn reverted(reader: &Reader, address: &Address, seqs: &[Seq]) -> Result<Option<V
 fn without_merged_lines(
     reader: &Reader,
     address: &Address,
-    edits: &[LoggedEdit],
+    history: &History,
     seq: Seq,
     current: Option<&[u8]>,
 ) -> Result<Option<Vec<u8>>> {
-    let last = edits.last().map(|logged| reader.commit_of(logged.seq)).transpose()?;
+    let last = history.edits.last().map(|logged| reader.commit_of(logged.seq)).transpose()?;
     if *address == memory::index() || !last.is_some_and(|last| last.is_repair()) {
         return Ok(None);
     }
-    let [before, after] =
-        [seq, seq + 1].map(|seq| String::from_utf8(merge::value_before(address, edits, seq)?).ok());
+    let [before, after] = [history.value_before(seq)?, history.value_before(seq + 1)?]
+        .map(|bytes| String::from_utf8(bytes?).ok());
     let texts = before.zip(after).zip(current.and_then(|bytes| str::from_utf8(bytes).ok()));
     let merged =
         texts.map(|((before, after), current)| line_merge::merge(&after, &before, current, Keep::Written));
@@ -250,5 +250,5 @@ fn check_nothing_orphaned(tx: &mut Tx, id: TaskId, plan: &Plan, was_outstanding:
 }
 
 fn has_loop(reader: &Reader, tasks: &HashSet<TaskId>) -> Result<bool> {
-    Ok(!graph::loops(reader, tasks.iter().copied())?.is_empty())
+    Ok(!loops::from(reader, tasks.iter().copied())?.is_empty())
 }

@@ -50,6 +50,22 @@ pub trait Connection: Send {
     /// it may return early. The next call that needs a reply then does the waiting.
     fn begin_write(&self, durability: Durability, deadline: Instant) -> Result<()>;
 
+    /// On a server, sends the queries that `reads` makes, which get no rows. Their answers arrive together, and serve
+    /// the same queries until something is written.
+    fn prefetch(&self, _reads: &mut dyn FnMut()) {}
+
+    /// Begins a transaction that takes no lock and holds its writes back. Only a server can. Its reads see what others
+    /// commit meanwhile, and none of its own writes.
+    fn begin_ahead(&self) -> Result<()> {
+        Err(Kind::Invalid.because("only a server takes writes ahead of its lock", "make an ordinary write"))
+    }
+
+    /// Sends the writes that were held back, and the commit, all at once. If they are `Synced`, the write lock is taken
+    /// before them.
+    fn commit_ahead(&self, _durability: Durability) -> Result<()> {
+        self.control("COMMIT")
+    }
+
     /// Known once a transaction has begun, if there is a server.
     fn server_time(&self) -> Option<Time> {
         None
@@ -206,6 +222,9 @@ macro_rules! to_param {
 
 to_param! {
     i64: value => Param::Int(Some(*value)),
+    bool: value => Param::Int(Some(i64::from(*value))),
+    Option<i64>: value => Param::Int(*value),
+    Option<Time>: value => Param::Int(value.map(|time| time.0)),
     Time: value => Param::Int(Some(value.0)),
     TaskId: value => Param::Int(Some(value.get() as i64)),
     Option<TaskId>: value => Param::Int(value.map(|id| id.get() as i64)),

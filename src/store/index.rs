@@ -4,17 +4,18 @@
 //! The `card` column holds a [`TaskIndexRow`] as JSON, and the `tallies` table holds the counts.
 
 use std::borrow::Cow;
+use std::collections::{BTreeSet, HashSet};
 
 use strum::IntoStaticStr;
 
-use super::driver::{Row, damaged, params};
+use super::driver::{Row, ToParam, damaged, params};
 use super::{Reader, Tx};
 use crate::model::field::Field;
 use crate::model::graph::{TaskSet, TaskSource};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::record::TaskRecord;
 use crate::model::state::Status;
-use crate::model::{Result, TaskId};
+use crate::model::{Result, TaskId, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
@@ -52,18 +53,23 @@ pub struct Counts {
     pub archived: usize,
 }
 
+pub(super) fn task_at(row: &dyn Row, column: usize) -> Result<TaskIndexRow> {
+    serde_json::from_str(row.text(column)?).map_err(damaged)
+}
+
 fn task_from_row(row: &dyn Row) -> Result<TaskIndexRow> {
-    serde_json::from_str(row.text(0)?).map_err(damaged)
+    task_at(row, 0)
 }
 
 impl Reader<'_> {
     pub fn task(&self, id: TaskId) -> Result<Option<TaskIndexRow>> {
-        let mut cache = self.cache.borrow_mut();
-        if cache.task.as_ref().is_none_or(|task| task.id != id) {
-            let select = "SELECT card FROM tasks WHERE number = ?1 AND stage <> ?2";
-            cache.task = self.sql.first(select, params![id, GONE], task_from_row)?;
+        if let Some(task) = self.cache.borrow().tasks.get(&id) {
+            return Ok(task.clone());
         }
-        Ok(cache.task.clone())
+        let select = "SELECT card FROM tasks WHERE number = ?1 AND stage <> ?2";
+        let task = self.sql.first(select, params![id, GONE], task_from_row)?;
+        self.cache.borrow_mut().keep_task(id, task.clone());
+        Ok(task)
     }
 
     /// In order of number.
@@ -134,6 +140,12 @@ impl Reader<'_> {
         self.sql.all(select, params![target, field.name()], |row| row.task(0))
     }
 
+    pub fn outstanding_linking_to(&self, target: TaskId, field: Field) -> Result<Vec<TaskId>> {
+        let select = "SELECT source FROM links WHERE target = ?1 AND kind = ?2
+                      AND (SELECT stage FROM tasks WHERE number = source) = ?3 ORDER BY source";
+        self.sql.all(select, params![target, field.name(), Stage::Outstanding.name()], |row| row.task(0))
+    }
+
     pub fn counts(&self) -> Result<Counts> {
         let totals = self.sql.all("SELECT name, total FROM tallies", params![], |row| {
             Ok((row.string(0)?, usize::try_from(row.int(1)?).unwrap_or(0)))
@@ -156,6 +168,24 @@ impl TaskSource for Reader<'_> {
     fn children(&self, id: TaskId) -> Result<Vec<TaskId>> {
         self.linking_to(id, Field::Parent)
     }
+
+    fn outstanding(&self, ids: &[TaskId]) -> Result<Vec<TaskId>> {
+        const AT_ONCE: usize = 500;
+        let (mut found, stage) = (HashSet::new(), Stage::Outstanding.name());
+        for ids in ids.chunks(AT_ONCE) {
+            let marks = text::join((1..=ids.len()).map(|at| format!("?{at}")), ", ");
+            let select = format!("SELECT number, stage FROM tasks WHERE number IN ({marks})");
+            self.sql.query(&select, &Vec::from_iter(ids.iter().map(ToParam::to_param)), &mut |row| {
+                found.extend((row.text(1)? == stage).then_some(row.task(0)?));
+                Ok(())
+            })?;
+        }
+        Ok(ids.iter().copied().filter(|id| found.contains(id)).collect())
+    }
+
+    fn outstanding_children(&self, id: TaskId) -> Result<Vec<TaskId>> {
+        self.outstanding_linking_to(id, Field::Parent)
+    }
 }
 
 impl Tx<'_> {
@@ -171,19 +201,19 @@ impl Tx<'_> {
                       ON CONFLICT (number) DO UPDATE SET stage = ?2, alias = ?3, card = ?4";
         self.sql
             .execute(upsert, params![id, stage, alias, serde_json::to_string(&after).map_err(damaged)?])?;
-        self.cache.borrow_mut().task.clone_from(&after);
+        self.cache.borrow_mut().keep_task(id, after.clone());
+        self.stale.borrow_mut().add(id, before.as_ref(), after.as_ref());
 
         let links =
-            |task: &Option<TaskIndexRow>| task.iter().flat_map(TaskIndexRow::links).collect::<Vec<_>>();
-        if links(&before) != links(&after) {
-            for (field, target) in links(&before) {
-                let delete = "DELETE FROM links WHERE target = ?1 AND kind = ?2 AND source = ?3";
-                self.sql.execute(delete, params![target, field.name(), id])?;
-            }
-            for (field, target) in links(&after) {
-                let insert = "INSERT INTO links (target, kind, source) VALUES (?1, ?2, ?3)";
-                self.sql.execute(insert, params![target, field.name(), id])?;
-            }
+            |task: &Option<TaskIndexRow>| task.iter().flat_map(TaskIndexRow::links).collect::<BTreeSet<_>>();
+        let (old, new) = (links(&before), links(&after));
+        for (field, target) in old.difference(&new) {
+            let delete = "DELETE FROM links WHERE target = ?1 AND kind = ?2 AND source = ?3";
+            self.sql.execute(delete, params![target, field.name(), id])?;
+        }
+        for (field, target) in new.difference(&old) {
+            let insert = "INSERT INTO links (target, kind, source) VALUES (?1, ?2, ?3)";
+            self.sql.execute(insert, params![target, field.name(), id])?;
         }
         for (task, delta) in [(before, -1_i64), (after, 1)] {
             let Some(task) = task else { continue };

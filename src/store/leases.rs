@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::driver::{Row, params};
+use super::index::task_at;
 use super::{Reader, Stage, Tx};
 use crate::model::change::Seq;
+use crate::model::index_row::TaskIndexRow;
 use crate::model::lease::normalize_name;
 use crate::model::machine::Moment;
 use crate::model::time::Time;
@@ -27,10 +29,10 @@ impl Reader<'_> {
     }
 
     /// The outstanding tasks that this store has ever granted a claim on.
-    pub fn claimed_tasks(&self) -> Result<Vec<TaskId>> {
-        let select = "SELECT task FROM leases WHERE EXISTS
-                      (SELECT 1 FROM tasks WHERE number = task AND stage = ?1) ORDER BY task";
-        self.sql.all(select, params![Stage::Outstanding.name()], |row| row.task(0))
+    pub fn claimed_tasks(&self) -> Result<Vec<TaskIndexRow>> {
+        let select = "SELECT card FROM (SELECT task, (SELECT card FROM tasks WHERE number = task AND stage = ?1) AS card
+                      FROM leases) AS claimed WHERE card IS NOT NULL ORDER BY task";
+        self.sql.all(select, params![Stage::Outstanding.name()], |row| task_at(row, 0))
     }
 
     /// The task that this name claimed last: in the actor's session, or else in its work tree.

@@ -45,11 +45,11 @@ fn commit_at(row: &dyn Row) -> Result<Commit> {
     })
 }
 
-fn id_at(row: &dyn Row, column: usize) -> Result<CommitId> {
+pub(super) fn id_at(row: &dyn Row, column: usize) -> Result<CommitId> {
     required(CommitId::parse(row.text(column)?))
 }
 
-fn ids_at(row: &dyn Row, column: usize) -> Result<Vec<CommitId>> {
+pub(super) fn ids_at(row: &dyn Row, column: usize) -> Result<Vec<CommitId>> {
     row.text(column)?.split_whitespace().map(|id| required(CommitId::parse(id))).collect()
 }
 
@@ -244,15 +244,16 @@ impl Tx<'_> {
         edit: &Edit,
     ) -> Result<()> {
         let insert = "INSERT INTO changes (position, scope, name, edit, value, seen)
-                      VALUES (?1, ?2, ?3, ?4, ?5, coalesce(
+                      VALUES (coalesce(?1, (SELECT max(seq) + 1 FROM commits) * ?6 + ?7), ?2, ?3, ?4, ?5, coalesce(
                           (SELECT heads FROM forks WHERE scope = ?2 AND name = ?3),
                           (SELECT id FROM commits WHERE seq = (SELECT position / ?6 FROM changes
                               WHERE scope = ?2 AND name = ?3 ORDER BY position DESC LIMIT 1)),
                           ''))";
-        let (position, scope) = (position(seq, index)?, address.scope.to_string());
+        let position = self.known_seq(seq).map(|seq| position(seq, index)).transpose()?;
+        let scope = address.scope.to_string();
         self.sql.execute(
             insert,
-            params![position, scope, address.name, edit.name(), edit.bytes(), POSITIONS_PER_COMMIT],
+            params![position, scope, address.name, edit.name(), edit.bytes(), POSITIONS_PER_COMMIT, index],
         )?;
         self.set_heads(address, &[])
     }
@@ -281,7 +282,7 @@ impl Tx<'_> {
 
     pub(super) fn insert_commit(&self, commit: &Commit) -> Result<()> {
         let insert = "INSERT INTO commits (seq, id, origin, at, actor, host, tree, branch, revision, verb, subject, undoes)
-                      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)";
+                      VALUES (coalesce(?1, (SELECT max(seq) + 1 FROM commits)), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)";
         let Commit { seq, id, origin, at, actor, host, tree, branch, revision, verb, subject, undoes } =
             commit;
         if let Some(log_end) = &mut self.cache.borrow_mut().log_end {
@@ -290,7 +291,20 @@ impl Tx<'_> {
         let (id, undoes) = (id.to_string(), text::join(undoes, " "));
         self.sql.execute(
             insert,
-            params![seq, id, origin, at, actor, host, tree, branch, revision, verb, subject, undoes],
+            params![
+                self.known_seq(*seq),
+                id,
+                origin,
+                at,
+                actor,
+                host,
+                tree,
+                branch,
+                revision,
+                verb,
+                subject,
+                undoes
+            ],
         )
     }
 }

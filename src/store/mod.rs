@@ -4,17 +4,21 @@
 //! closure has no effect outside its transaction, so concurrent writes can share one disk sync.
 
 mod actor;
+mod ahead;
 mod clock;
 mod database;
 mod driver;
 mod erase;
+mod history;
 mod index;
 mod leases;
 mod location;
 mod log;
+mod long_write;
 #[cfg_attr(not(feature = "postgres"), path = "postgres/disabled.rs")]
 mod postgres;
 mod problems;
+mod queue;
 mod random;
 mod read_cache;
 mod renumber;
@@ -26,6 +30,7 @@ mod scratch;
 mod sessions;
 mod side_files;
 mod sqlite;
+mod stale;
 mod task_history;
 mod trail;
 mod tx;
@@ -41,8 +46,10 @@ pub use self::actor::Actor;
 pub use self::clock::Clock;
 use self::database::Database;
 use self::driver::{Durability, Engine};
+pub use self::history::History;
 pub use self::index::Stage;
 pub use self::location::Location;
+pub use self::queue::{Queued, Totals};
 pub use self::random::random;
 pub use self::reservations::Reservation;
 pub use self::schema::FORMAT;

@@ -1,17 +1,29 @@
 //! A cache of what one transaction reads repeatedly. On a server each read would be a round trip.
 
+use std::collections::HashMap;
+
 use super::driver::{Connection, params, required};
 use super::schema::Versions;
-use crate::model::Result;
 use crate::model::change::{CommitId, Seq};
 use crate::model::index_row::TaskIndexRow;
+use crate::model::{Result, TaskId};
 
 /// Code that changes one of these values must update its cached copy or drop it.
 #[derive(Default)]
 pub(super) struct ReadCache {
     pub log_end: Option<LogEnd>,
-    /// The task that was read last.
-    pub task: Option<TaskIndexRow>,
+    /// Some of the tasks that have been read.
+    pub tasks: HashMap<TaskId, Option<TaskIndexRow>>,
+}
+
+impl ReadCache {
+    pub fn keep_task(&mut self, id: TaskId, task: Option<TaskIndexRow>) {
+        const MAX_TASKS: usize = 4096;
+        if self.tasks.len() >= MAX_TASKS {
+            self.tasks.clear();
+        }
+        self.tasks.insert(id, task);
+    }
 }
 
 /// What a new commit needs to know: the end of the log, and the store's origin and versions.

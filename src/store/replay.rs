@@ -36,6 +36,12 @@ impl Reader<'_> {
                 mismatches.push(address);
             }
         }
+        // Wrong totals belong to no task.
+        let (wrong_rows, has_wrong_totals) = self.queue_mismatches()?;
+        mismatches.extend(wrong_rows.into_iter().map(|id| Scope::Task(id).address(UID)));
+        mismatches.extend(has_wrong_totals.then(|| Scope::Config.address("totals")));
+        mismatches.sort();
+        mismatches.dedup();
         Ok(mismatches)
     }
 }
@@ -79,6 +85,6 @@ impl Tx<'_> {
             self.sql.execute(&format!("DELETE FROM {table}"), params![])?;
         }
         self.cache.take();
-        self.replay_after(0)
+        self.replay_after(0).and_then(|()| self.fill_queue())
     }
 }

@@ -10,7 +10,7 @@ use std::fs;
 use serde::{Deserialize, Serialize};
 
 use super::Tx;
-use crate::model::graph::Link;
+use crate::model::loops::Link;
 use crate::model::time::{Span, Time};
 use crate::model::{Error, Result};
 

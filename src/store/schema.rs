@@ -12,7 +12,8 @@ const FIRST_FORMAT: u32 = 1;
 /// give other rows. If an older release would then write wrong rows, raise the format too.
 pub const INDEX_VERSION: u32 = 3;
 
-pub const TABLES: &str = concat!(include_str!("schema.sql"), include_str!("sessions.sql"));
+pub const TABLES: &str =
+    concat!(include_str!("schema.sql"), include_str!("sessions.sql"), include_str!("queue.sql"));
 pub const SESSION_TABLES: &str = include_str!("sessions.sql");
 
 /// The statements that take a store from each format to the next. They are written as `schema.sql` is.
@@ -23,6 +24,8 @@ pub const UPGRADES: &[&[&str]] = &[
         "ALTER TABLE leases ADD COLUMN uptime TEXT",
         SESSION_TABLES,
     ],
+    // Format 3 keeps where each outstanding task stands.
+    &[include_str!("queue.sql")],
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +62,10 @@ impl Versions {
                 "upgrade crumbfs, then mount again",
             )),
         }
+    }
+
+    pub fn has_queue(self) -> bool {
+        self.format >= 3
     }
 
     pub fn is_current(self) -> bool {

@@ -32,7 +32,7 @@ CREATE TABLE changes (
 ) STRICT;
 CREATE INDEX changes_by_cell ON changes (scope, name, position);
 
--- The current state. Replaying the log rebuilds every table in this group.
+-- The current state. Replaying the log rebuilds every table in this group. queue.sql has two more.
 
 -- The stored values. Each is its pieces in order of `start`, so an append never rewrites what came before.
 CREATE TABLE cells (

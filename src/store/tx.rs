@@ -10,6 +10,7 @@ use super::Actor;
 use super::database::Database;
 use super::driver::{Connection, params, required};
 use super::read_cache::{LogEnd, ReadCache};
+use super::stale::Stale;
 use crate::model::calendar::Calendar;
 use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq, edits_of};
 use crate::model::machine::Moment;
@@ -22,6 +23,9 @@ pub struct Reader<'a> {
     pub(super) database: &'a Database,
     pub(super) sql: &'a dyn Connection,
     pub(super) cache: RefCell<ReadCache>,
+    pub(super) stale: RefCell<Stale>,
+    /// Whether the transaction runs [ahead](super::ahead) of the write lock.
+    pub(super) is_ahead: bool,
     pub actor: &'a Actor,
     pub now: Time,
     /// A task that may be edited although it is archived, because the edit was accepted before that.
@@ -43,11 +47,13 @@ impl<'a> Reader<'a> {
         actor: &'a Actor,
         log_end: Option<LogEnd>,
     ) -> Self {
-        let cache = RefCell::new(ReadCache { log_end, task: None });
+        let cache = RefCell::new(ReadCache { log_end, ..ReadCache::default() });
         Self {
             database,
             sql,
             cache,
+            stale: RefCell::default(),
+            is_ahead: false,
             actor,
             now: database.clock.now_preferring(sql.server_time()),
             late_edit: None,
@@ -70,6 +76,11 @@ impl<'a> Reader<'a> {
         let mut cache = self.cache.borrow_mut();
         let log_end = cache.log_end.take().map_or_else(|| LogEnd::read(self.sql), Ok)?;
         Ok(cache.log_end.insert(log_end).clone())
+    }
+
+    /// What to write as a commit's seq. With `None` the statement takes the next one itself.
+    pub(super) fn known_seq(&self, seq: Seq) -> Option<Seq> {
+        (!self.is_ahead).then_some(seq)
     }
 
     /// The random id that tells this store from its replicas.
@@ -215,11 +226,13 @@ impl<'a> Tx<'a> {
         let before =
             (self.name.clone(), self.commit, self.events.clone(), self.undoes.clone(), self.warnings.clone());
         let had_closed_a_task = self.has_closed_a_task;
+        self.update_queue()?;
         self.sql.control("SAVEPOINT attempt")?;
         let result = work(self);
         if !is_kept(&result) {
             self.sql.roll_back("ROLLBACK TO attempt")?;
             self.cache.take();
+            self.stale.take();
             (self.name, self.commit, self.events, self.undoes, self.warnings) = before;
             self.has_closed_a_task = had_closed_a_task;
         }
@@ -271,6 +284,7 @@ impl<'a> Tx<'a> {
     /// Writes the commit's own row, if anything changed.
     pub(super) fn finish(&mut self) -> Result<Option<CommitId>> {
         const SUBJECT_BYTES: usize = 400;
+        self.update_queue()?;
         let Some((seq, id, _)) = self.commit else { return Ok(None) };
         let (verb, mut subject) =
             self.events.first().cloned().unwrap_or_else(|| ("changed".to_owned(), String::new()));

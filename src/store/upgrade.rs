@@ -66,6 +66,8 @@ impl Store {
                 tx.rebuild()?;
                 tx.set_meta("index", &INDEX_VERSION.to_string())?;
                 done.index_rebuilt = true;
+            } else if !versions.has_queue() {
+                tx.fill_queue()?;
             }
             Ok(done)
         })

@@ -129,11 +129,11 @@ impl Tx<'_> {
     pub(super) fn update_value(&self, address: &Address, edit: &Edit, seq: Seq, at: Time) -> Result<u64> {
         let (scope, name) = (address.scope.to_string(), &address.name);
         let put = |start: i64, bytes: &[u8]| {
-            let upsert =
-                "INSERT INTO cells (scope, name, start, seq, at, value) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+            let upsert = "INSERT INTO cells (scope, name, start, seq, at, value)
+                          VALUES (?1, ?2, ?3, coalesce(?4, (SELECT max(seq) + 1 FROM commits)), ?5, ?6)
                           ON CONFLICT (scope, name, start)
                           DO UPDATE SET seq = excluded.seq, at = excluded.at, value = excluded.value";
-            self.sql.execute(upsert, params![scope, name, start, seq, at, bytes])?;
+            self.sql.execute(upsert, params![scope, name, start, self.known_seq(seq), at, bytes])?;
             Ok(start.unsigned_abs() + bytes.len() as u64)
         };
         let delete_from = |start: i64| {

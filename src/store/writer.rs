@@ -32,6 +32,8 @@ struct WriterState {
     batch: Option<Batch>,
     /// Why the last transaction could not begin, and when.
     failure: Option<(Instant, Error)>,
+    /// When a long write was last seen to have the lock. The time before that does not count against a writer.
+    waited_until: Option<Instant>,
 }
 
 struct Batch {
@@ -103,11 +105,18 @@ impl WriterState {
             return Err(error.clone());
         }
         database.engine.check_present()?;
-        let kept = self.idle.take().or_else(|| database.readers.lock().pop());
-        let begun = database.begin(kept, |connection| {
-            connection.begin_write(durability, arrived + TIMEOUT)?;
-            LogEnd::read(connection)
-        });
+        let begun = loop {
+            let deadline = self.waited_until.map_or(arrived, |until| until.max(arrived)) + TIMEOUT;
+            let kept = self.idle.take().or_else(|| database.readers.lock().pop());
+            match database.begin(kept, |connection| {
+                connection.begin_write(durability, deadline).and_then(|()| LogEnd::read(connection))
+            }) {
+                Err(error) if error.kind == Kind::Locked && database.is_long_write_running() => {
+                    self.waited_until = Some(Instant::now())
+                }
+                other => break other,
+            }
+        };
         self.failure = begun.as_ref().err().map(|error| (Instant::now(), error.clone()));
         let (connection, log_end) = begun?;
         Ok(Batch { connection, log_end: Some(log_end), writers: 0, commit_id: None, outcome: Arc::default() })
@@ -177,7 +186,12 @@ impl Batch {
 
 /// Finds out whether a commit whose reply was lost was saved. It takes the write lock first, which waits
 /// until that transaction has either committed or rolled back.
-fn check_committed(database: &Database, actor: &Actor, commit_id: CommitId, error: Error) -> Result<()> {
+pub(super) fn check_committed(
+    database: &Database,
+    actor: &Actor,
+    commit_id: CommitId,
+    error: Error,
+) -> Result<()> {
     let deadline = Instant::now() + TIMEOUT;
     while Instant::now() < deadline {
         let found = database.engine.connect().and_then(|connection| {

@@ -2,7 +2,7 @@
 
 use super::names::{file_in, link_name, missing, names_in_path};
 use super::{Dir, Node, TaskDir, history};
-use crate::model::graph;
+use crate::model::graph::Graph;
 use crate::model::id::TaskRef;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::{Kind, Result, TaskId, lease, limits, text};
@@ -28,7 +28,7 @@ pub fn child(reader: &Reader, dir: &Dir, name: &str) -> Result<Node> {
                 .task(id)?
                 .filter(|task| !task.state.archived && link_name(task) == name)
                 .ok_or_else(absent)?;
-            (graph::display_status(reader, &task, reader.now)? == *display_status)
+            (Graph::new(reader).status(&task, reader.now)? == *display_status)
                 .then_some(Node::Link(id))
                 .ok_or_else(absent)
         }

@@ -1,6 +1,6 @@
 //! Earlier versions of every stored file: `.history/tasks/42/progress/SEQ`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{Dir, EntryKind, File, Node, TaskDir, file_in};
 use crate::model::change::{Address, Edit, SEQ_LIMIT, Scope, Seq};
@@ -39,40 +39,35 @@ pub fn addresses_of(reader: &Reader, file: &File) -> Result<Vec<Address>> {
         .collect())
 }
 
-/// Visits each version of a file, oldest first, with its content.
-fn each_version(reader: &Reader, file: &File, mut visit: impl FnMut(Version, Option<&[u8]>)) -> Result<()> {
-    if let File::Task(dir, TaskEntry::File(task_file)) = file {
-        return each_task_file_version(reader, dir.id, *task_file, &addresses_of(reader, file)?, visit);
-    }
-    let Some(address) = file.address() else { return Ok(()) };
-    let mut edits = reader.logged_edits(&address)?;
-    edits.sort_by_key(|logged| logged.seq);
-    let (mut value, mut is_whole) = (Vec::new(), true);
-    for (index, LoggedEdit { seq, at, edit, .. }) in edits.iter().enumerate() {
-        let what = match edit {
-            Edit::Set(bytes) => {
-                (value, is_whole) = (bytes.clone(), true);
-                "saved"
-            }
-            Edit::Append(bytes) => {
-                value.extend(bytes);
-                "appended"
-            }
-            Edit::Delete | Edit::Erased => {
-                value.clear();
-                is_whole = *edit == Edit::Delete;
-                if is_whole { "deleted" } else { "erased" }
-            }
+/// The versions of a file that is one stored value, oldest first.
+fn value_versions(reader: &Reader, address: &Address) -> Result<Vec<Version>> {
+    let history = reader.history(address)?;
+    let mut edits = Vec::from_iter(history.edits.iter().zip(&history.sizes));
+    edits.sort_by_key(|(logged, _)| logged.seq);
+    // The size is unknown from an erased change until the next save.
+    let (mut versions, mut total) = (Vec::new(), Some(0));
+    for (index, (LoggedEdit { seq, at, edit, .. }, size)) in edits.iter().enumerate() {
+        let what;
+        (what, total) = match edit {
+            Edit::Set(_) => ("saved", Some(**size)),
+            Edit::Append(_) => ("appended", total.map(|total| total + **size)),
+            Edit::Delete => ("deleted", Some(0)),
+            Edit::Erased => ("erased", None),
         };
         // A key that was saved as its task closed is deleted by the same commit.
-        if edits.get(index + 1).is_none_or(|next| next.seq != *seq || next.edit == Edit::Delete) {
-            let content = (is_whole && edit.bytes().is_some()).then_some(value.as_slice());
-            visit(Version { seq: *seq, at: *at, what, size: content.map(<[u8]>::len) }, content);
+        if edits.get(index + 1).is_none_or(|(next, _)| next.seq != *seq || next.edit == Edit::Delete) {
+            versions.push(Version {
+                seq: *seq,
+                at: *at,
+                what,
+                size: total.filter(|_| edit.bytes().is_some()),
+            });
         }
     }
-    Ok(())
+    Ok(versions)
 }
 
+/// Visits each version of one of a task's own files, oldest first, with its content.
 fn each_task_file_version(
     reader: &Reader,
     id: TaskId,
@@ -113,9 +108,47 @@ fn each_task_file_version(
 }
 
 pub fn versions(reader: &Reader, file: &File) -> Result<Vec<Version>> {
+    let File::Task(dir, TaskEntry::File(task_file)) = file else {
+        return file.address().map_or(Ok(Vec::new()), |address| value_versions(reader, &address));
+    };
     let mut all = Vec::new();
-    each_version(reader, file, |version, _| all.push(version))?;
+    each_task_file_version(reader, dir.id, *task_file, &addresses_of(reader, file)?, |version, _| {
+        all.push(version)
+    })?;
     Ok(all)
+}
+
+/// The sizes and times of the versions of the file that was asked about last. Each takes the whole history to work out,
+/// and `ls -l` asks for them all.
+#[derive(Default)]
+pub struct VersionSizes {
+    folder: String,
+    head: Seq,
+    by_name: HashMap<String, (u64, Time)>,
+}
+
+impl VersionSizes {
+    /// `None` for anything but a version's number, and for a version that is quick to read.
+    pub fn find(&mut self, reader: &Reader, path: &str) -> Result<Option<(u64, Time)>> {
+        let ((folder, name), head) = (path.rsplit_once('/').unwrap_or_default(), reader.head()?);
+        if (self.folder.as_str(), self.head) != (folder, head) {
+            let seq = name.parse::<Seq>().ok().filter(|seq| (1..SEQ_LIMIT).contains(seq));
+            let Some((file, seq)) = file_at(reader, folder)?.zip(seq) else { return Ok(None) };
+            if let Some(address) = file.address()
+                && !matches!(reader.edit_in(seq, &address)?, Some(Edit::Append(_)))
+            {
+                return Ok(None);
+            }
+            let sized =
+                |version: Version| Some((version.seq.to_string(), (version.size? as u64, version.at)));
+            *self = Self {
+                folder: folder.to_owned(),
+                head,
+                by_name: versions(reader, &file)?.into_iter().filter_map(sized).collect(),
+            };
+        }
+        Ok(self.by_name.get(name).copied())
+    }
 }
 
 /// The refused and abandoned drafts of a file.
@@ -231,19 +264,22 @@ pub(super) fn read(reader: &Reader, path: &str) -> Result<Option<(Vec<u8>, Time)
         return Ok(reader.draft(problem.id)?.map(|bytes| (bytes, problem.at)));
     };
     let seq = if seq < SEQ_LIMIT { seq } else { seq_of_version(reader, &file, seq)?.unwrap_or_default() };
-    // A whole save is its own content, so a long history need not be replayed to read it.
-    if let (Some(address), Some(commit)) = (file.address(), reader.commit(seq)?)
-        && let Some(Edit::Set(bytes)) = reader.edit_in(seq, &address)?
-    {
-        return Ok(Some((bytes, commit.at)));
-    }
+    let Some(commit) = reader.commit(seq)? else { return Ok(None) };
     let mut found = None;
-    each_version(reader, &file, |version, content| {
-        if let Some(bytes) = content.filter(|_| version.seq == seq) {
-            found = Some((bytes.to_vec(), version.at));
-        }
-    })?;
-    Ok(found)
+    if let File::Task(dir, TaskEntry::File(task_file)) = &file {
+        each_task_file_version(
+            reader,
+            dir.id,
+            *task_file,
+            &addresses_of(reader, &file)?,
+            |version, content| {
+                found = found.take().or_else(|| Some(content.filter(|_| version.seq == seq)?.to_vec()));
+            },
+        )?;
+    } else if let Some(address) = file.address() {
+        found = reader.content_at(&address, seq)?;
+    }
+    Ok(found.map(|bytes| (bytes, commit.at)))
 }
 
 /// A conflict names a version by a number that is the same on every machine.

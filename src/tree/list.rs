@@ -6,8 +6,9 @@ use super::names::link_name;
 use super::node::FIXED_DIRS;
 use super::{Dir, EntryKind, TaskDir, history, read};
 use crate::model::change::Scope;
-use crate::model::graph::{self, DisplayStatus};
+use crate::model::graph::TaskSet;
 use crate::model::record::{NOTES, TaskFile};
+use crate::model::standing::DisplayStatus;
 use crate::model::{Result, name};
 use crate::ops::task;
 use crate::store::{Reader, Stage};
@@ -56,12 +57,7 @@ fn task_files(reader: &Reader, dir: &TaskDir) -> Result<Vec<String>> {
 fn column(reader: &Reader, display_status: DisplayStatus) -> Result<Vec<String>> {
     let is_closed = matches!(display_status, DisplayStatus::Done | DisplayStatus::Cancelled);
     let candidates =
-        graph::TaskSet::new(reader.tasks(&[if is_closed { Stage::Closed } else { Stage::Outstanding }])?);
-    let mut names = Vec::new();
-    for task in candidates.tasks() {
-        if graph::display_status(&candidates, task, reader.now)? == display_status {
-            names.push(link_name(task));
-        }
-    }
-    Ok(names)
+        TaskSet::new(reader.tasks(&[if is_closed { Stage::Closed } else { Stage::Outstanding }])?);
+    let tasks = candidates.tasks().iter().zip(candidates.display_statuses(reader.now)?);
+    Ok(tasks.filter(|(_, status)| *status == display_status).map(|(task, _)| link_name(task)).collect())
 }

@@ -17,8 +17,8 @@ pub use self::names::{file_in, missing};
 pub use self::node::{Dir, EntryKind, File, Node, TaskDir};
 pub use self::read::{Stat, format_file, read, stat, stat_dir, summary};
 pub use self::write::{
-    amend_message, check_draft, check_unlink, check_writable, merged, mkdir, rename, rename_dir, rmdir, save,
-    save_accepted, touch, unlink,
+    amend_message, check_draft, check_unlink, check_writable, claim_ahead, merged, mkdir, rename, rename_dir,
+    rmdir, save, save_accepted, touch, touch_ahead, unlink,
 };
 
 #[cfg(test)]

@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use crate::model::TaskId;
 use crate::model::change::{Address, Scope};
-use crate::model::graph::DisplayStatus;
 use crate::model::name::{self, TaskEntry};
 use crate::model::record::TaskFile;
+use crate::model::standing::DisplayStatus;
 use crate::ops::task;
 use crate::view::View;
 

@@ -13,7 +13,7 @@ use crate::model::name::{self, TaskEntry};
 use crate::model::record::TaskFile;
 use crate::model::{Error, Kind, Result, TaskId, front_matter, limits, text};
 use crate::ops::{
-    Force, Mode, archive, claim, claim_check, context, definition, memory, proof, renewal, requests,
+    Force, Mode, ahead, archive, claim, claim_check, context, definition, memory, proof, renewal, requests,
     stale_copy, task,
 };
 use crate::store::{Reader, Tx};
@@ -189,6 +189,19 @@ pub fn touch(tx: &mut Tx, file: &File) -> Result<()> {
         File::Task(dir, TaskEntry::File(TaskFile::Owner)) => renewal::heartbeat(tx, dir.id),
         _ => Ok(()),
     }
+}
+
+/// A save of `next`, [`ahead`] of a server's lock.
+pub fn claim_ahead(tx: &mut Tx, bytes: &[u8]) -> Result<Option<TaskId>> {
+    let request =
+        text::utf8(bytes).and_then(|written| claim::parse(tx, written)).ok().filter(|_| !bytes.is_empty());
+    request.map_or(Ok(None), |request| ahead::claim_next(tx, &request, &Filter::default()))
+}
+
+/// A [`touch`], likewise.
+pub fn touch_ahead(tx: &mut Tx, file: &File) -> Result<Option<TaskId>> {
+    use_name_in_path(tx, file);
+    file.task().filter(|_| file.may_renew()).map_or(Ok(None), |id| ahead::heartbeat(tx, id))
 }
 
 /// Checks an unlink that will be made later.

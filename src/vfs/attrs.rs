@@ -44,6 +44,13 @@ impl Vfs {
             }
             File::Format => Stat::of(&tree::format_file(), now),
             File::Next => Stat::of(&self.views.next.lock(), now),
+            File::Version(path) => self.read_store(|reader| {
+                let known = self.views.versions.lock().find(reader, path)?;
+                known.map_or_else(
+                    || tree::stat(reader, file),
+                    |(size, at)| Ok(Stat { size, at, version: size }),
+                )
+            })?,
             _ => self.read_store(|reader| tree::stat(reader, file))?,
         };
         // Each session's `resume` has its own content, and so its own time.

@@ -8,6 +8,7 @@ mod attrs;
 mod caller;
 mod copies;
 mod draft;
+mod generating;
 mod handle;
 mod listing;
 mod locking;
@@ -56,7 +57,7 @@ pub struct Vfs {
     draft_bytes: Arc<draft::DraftBytes>,
     activity: Mutex<activity::Activity>,
     mtimes: Mutex<mtimes::Mtimes>,
-    views: snapshot::Views,
+    views: Views,
     copies: Mutex<copies::Copies>,
     /// Who saved each file that has yet to settle, and when.
     authors: Mutex<HashMap<String, (Arc<Runner>, Time)>>,
@@ -64,6 +65,18 @@ pub struct Vfs {
     relay: Option<Relay>,
     /// The process that notifies watchers.
     notifier: OnceLock<Caller>,
+}
+
+/// What is kept of the files that cost much to make.
+#[derive(Default)]
+struct Views {
+    generated: generating::Generated,
+    git: resume::GitAnswers,
+    summaries: summaries::Summaries,
+    large_files: snapshot::LargeFiles,
+    versions: Mutex<tree::history::VersionSizes>,
+    /// What was last written to `next` through this mount, for tools that read a save back.
+    next: Mutex<Vec<u8>>,
 }
 
 impl Vfs {
@@ -76,7 +89,7 @@ impl Vfs {
             draft_bytes: Arc::default(),
             activity: Mutex::default(),
             mtimes: Mutex::default(),
-            views: snapshot::Views::default(),
+            views: Views::default(),
             copies: Mutex::default(),
             authors: Mutex::default(),
             locks: locks::Locks::new(lock_file),

@@ -25,6 +25,8 @@ impl Vfs {
         let runner = if is_writer { self.writer_of(caller, file)? } else { self.reader_of(caller, file)? };
         if *file == File::Command && !access.truncate && !identity.append {
             snapshot = Some(Snapshot::new(Vec::new(), 0));
+        } else if is_writer && *file == File::Next {
+            // It is always there, and tracing the caller has shown that the store answers.
         } else if is_writer {
             // A creator saves and then stops being one, so looking in this order misses none.
             let is_being_created = self.handles.lock().is_being_created(&path);

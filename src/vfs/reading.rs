@@ -1,81 +1,22 @@
-//! Reading: a reader keeps the snapshot that it opened, and views are generated once for each state of the
-//! store.
+//! Reading: a reader keeps the snapshot that it opened.
 
 use std::sync::Arc;
 
 use super::handle::HandleState;
 use super::resume::Git;
-use super::snapshot::{GeneratedView, Snapshot};
+use super::snapshot::Snapshot;
 use super::{Caller, HandleId, Vfs};
 use crate::commands::Runner;
 use crate::model::Result;
 use crate::model::name::TaskEntry;
-use crate::model::time::Time;
-use crate::store::{Reader, Version};
 use crate::tree::{self, File};
 use crate::view::View;
-use crate::view::errors::Errors;
 use crate::view::log::Log;
 
 impl Vfs {
     /// Only `resume` depends on the reader's session.
     pub(super) fn reader_of(&self, caller: Caller, file: &File) -> Result<Arc<Runner>> {
         if *file == File::View(View::Resume) { self.runner_for(caller) } else { Ok(Arc::clone(&self.runner)) }
-    }
-
-    pub(super) fn generate(&self, runner: &Runner, view: View, git: Git) -> Result<GeneratedView> {
-        let session = runner.actor().session.clone();
-        let generate = |key: (Version, i64), text: String, at: Time| {
-            let stat = tree::Stat::of(text.as_bytes(), at);
-            GeneratedView {
-                key,
-                session: session.clone(),
-                snapshot: Snapshot::new(text.into_bytes(), key.0.head),
-                stat,
-            }
-        };
-        let kept = |key| {
-            let views = self.views.generated.lock();
-            views.get(&view).filter(|generated| generated.key == key && generated.session == session).cloned()
-        };
-        let keep =
-            |generated: &GeneratedView| drop(self.views.generated.lock().insert(view, generated.clone()));
-        let key_and_time = |reader: &Reader| {
-            Ok(((reader.version()?, reader.now.0 / 1000), tree::stat_dir(reader, &tree::Dir::Root)?))
-        };
-        let generated = match view {
-            // It runs git, which must not hold up a transaction.
-            View::Resume => runner.read(key_and_time).and_then(|(key, at)| {
-                let fresh = || Ok(generate(key, self.views.git.resume(runner, git)?, at));
-                kept(key).map_or_else(
-                    || {
-                        fresh().inspect(|generated| {
-                            if git == Git::Fresh {
-                                keep(generated)
-                            }
-                        })
-                    },
-                    Ok,
-                )
-            }),
-            _ => runner.read(|reader| {
-                let (key, at) = key_and_time(reader)?;
-                kept(key).map_or_else(|| Ok(generate(key, view.generate(reader)?, at)).inspect(keep), Ok)
-            }),
-        };
-        // When the store itself has failed, `errors` must still be readable and say so.
-        generated.or_else(|error| match view {
-            View::Errors => {
-                let held =
-                    Errors { problems: self.store().unrecorded(), zone: self.store().clock().zone().clone() };
-                Ok(generate(
-                    Default::default(),
-                    format!("{held}The store cannot be read: {error}\n"),
-                    self.now(),
-                ))
-            }
-            _ => Err(error),
-        })
     }
 
     pub(super) fn snapshot(&self, runner: &Runner, file: &File) -> Result<Snapshot> {
@@ -86,7 +27,7 @@ impl Vfs {
             }
             File::Format => Ok(Snapshot::new(tree::format_file(), 0)),
             File::Next => Ok(Snapshot::new(self.views.next.lock().clone(), 0)),
-            _ => Ok(Snapshot::new(self.read_store(|reader| tree::read(reader, file))?, 0)),
+            _ => self.read_store(|reader| self.views.large_files.read(reader, file)),
         }
     }
 

@@ -143,7 +143,11 @@ impl Vfs {
     /// Saves the first `length` bytes of the draft.
     fn save(&self, handle: &Handle, state: &mut HandleState, length: usize) -> Result<Option<TaskId>> {
         let (file, bytes, is_whole) = (&handle.file, &state.draft.bytes()[..length], !state.appends);
-        let saved = handle.runner.transact(WriteKind::of_save(file), |tx| {
+        let is_first_claim = *file == File::Next && state.committed.is_none() && state.reserved.is_none();
+        let early = is_first_claim
+            .then(|| handle.runner.ahead(&mut |tx| tree::claim_ahead(tx, bytes)))
+            .transpose()?;
+        let save = |tx: &mut Tx| {
             state.reserved.iter().try_for_each(|reserved| reserved.end(tx))?;
             if let Some(untouched) = state.untouched
                 && stored_version(tx, file)? != untouched.version
@@ -152,7 +156,11 @@ impl Vfs {
             }
             let claimed = self.save_in(tx, handle, state, bytes)?;
             Ok(Some((claimed, if is_whole { rewritten::detect(tx, file, bytes)? } else { None })))
-        })?;
+        };
+        let saved = match early.flatten() {
+            Some(id) => Some((Some(id), None)),
+            None => handle.runner.transact(WriteKind::of_save(file), save)?,
+        };
         match handle.definition_user.as_ref().filter(|_| saved.is_some()) {
             Some(user) if is_whole => self.remember_written(user, bytes),
             Some(user) => self.remember_appended(user, bytes),

@@ -1,17 +1,14 @@
-//! The content that a reader sees, and the views that have been generated.
+//! The content that a reader sees.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::resume::GitAnswers;
-use super::summaries::Summaries;
+use crate::model::Result;
 use crate::model::change::Seq;
-use crate::model::session::Identity;
-use crate::store::Version;
-use crate::tree;
-use crate::view::View;
+use crate::store::Reader;
+use crate::tree::{self, File};
 
 #[derive(Clone)]
 pub(super) struct Snapshot {
@@ -32,22 +29,21 @@ impl Snapshot {
     }
 }
 
+/// The content of each large file that is open, by its path and version. Its readers share one copy.
 #[derive(Default)]
-pub(super) struct Views {
-    pub generated: Mutex<HashMap<View, GeneratedView>>,
-    pub git: GitAnswers,
-    pub summaries: Summaries,
-    /// What was last written to `next` through this mount, for tools that read a save back.
-    pub next: Mutex<Vec<u8>>,
-}
+pub(super) struct LargeFiles(Mutex<HashMap<String, Weak<Vec<u8>>>>);
 
-#[derive(Clone)]
-pub(super) struct GeneratedView {
-    /// Leases and deferrals run out with no change to the store, so a generated view is cached for one second
-    /// at most.
-    pub key: (Version, i64),
-    /// Whom it was generated for.
-    pub session: Option<Identity>,
-    pub snapshot: Snapshot,
-    pub stat: tree::Stat,
+impl LargeFiles {
+    pub fn read(&self, reader: &Reader, file: &File) -> Result<Snapshot> {
+        const LARGE_BYTES: u64 = 64 << 10;
+        let (stat, read) = (tree::stat(reader, file)?, || tree::read(reader, file));
+        if stat.size < LARGE_BYTES {
+            return Ok(Snapshot::new(read()?, 0));
+        }
+        let (mut open, key) = (self.0.lock(), format!("{file}/{}", stat.version));
+        open.retain(|_, bytes| bytes.strong_count() > 0);
+        let bytes = open.get(&key).and_then(Weak::upgrade).map_or_else(|| read().map(Arc::new), Ok)?;
+        open.insert(key, Arc::downgrade(&bytes));
+        Ok(Snapshot { bytes, head: 0, position: None })
+    }
 }

@@ -166,7 +166,10 @@ impl Vfs {
             return Ok(());
         }
         let runner = self.writer_of(caller, file)?;
-        let renewed = optional(runner.transact(WriteKind::Renewal, |tx| tree::touch(tx, file)));
+        let renewed = runner.ahead(&mut |tx| tree::touch_ahead(tx, file)).and_then(|done| match done {
+            Some(_) => Ok(None),
+            None => optional(runner.transact(WriteKind::Renewal, |tx| tree::touch(tx, file))),
+        });
         renewed.map(drop).map_err(|error| refuse(&runner, file, error))
     }
 }

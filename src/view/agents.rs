@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::claim::Presence;
 use super::task_line::TaskLine;
 use crate::model::breadcrumb::Breadcrumb;
-use crate::model::graph::TaskSet;
+use crate::model::graph::Graph;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::lease::{Holder, Lease};
 use crate::model::session::{Liveness, Session};
@@ -52,12 +52,11 @@ struct HeldTask {
 
 impl Agents {
     pub fn load(reader: &Reader) -> Result<Self> {
-        let (outstanding, claims, renewals) =
-            (reader.outstanding_tasks()?, ClaimCheck::new(reader)?, reader.renewals()?);
+        let (graph, claims, renewals) = (Graph::new(reader), ClaimCheck::new(reader)?, reader.renewals()?);
         let mut agents: Vec<Agent> = Vec::new();
-        for task in outstanding.tasks() {
+        for task in &reader.watched_tasks()? {
             let Some(holder) = &task.state.holder else { continue };
-            let mut new = Agent::holding(reader, &claims, &outstanding, task, holder)?;
+            let mut new = Agent::holding(reader, &claims, &graph, task, holder)?;
             new.last_active = new
                 .last_active
                 .max(renewals.get(&task.id).copied().filter(|_| new.session.is_none()).unwrap_or_default());
@@ -104,7 +103,7 @@ impl Agent {
     fn holding(
         reader: &Reader,
         claims: &ClaimCheck,
-        outstanding: &TaskSet,
+        graph: &Graph<Reader>,
         task: &TaskIndexRow,
         holder: &Holder,
     ) -> Result<Self> {
@@ -131,7 +130,7 @@ impl Agent {
             last_active: saved.max(session.map(|session| session.seen)).unwrap_or_default().max(holder.since),
             tree: session.map_or(&holder.tree, |session| &session.tree).clone(),
             host: holder.host.clone(),
-            tasks: vec![HeldTask { task: TaskLine::new(reader, outstanding, task)?, now }],
+            tasks: vec![HeldTask { task: TaskLine::new(graph, task)?, now }],
             age: Span(0),
             is_on_this_machine: reader.is_this_machine(&holder.origin, &holder.host)?,
         })

@@ -8,7 +8,7 @@ use super::quoting::quoted;
 use super::task_line::TaskLine;
 use crate::model::change::Scope;
 use crate::model::criteria::Count;
-use crate::model::graph::TaskSet;
+use crate::model::graph::Graph;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::name::{self, TaskEntry};
 use crate::model::problem::Problem;
@@ -65,15 +65,14 @@ impl Item {
 
 impl Inbox {
     pub fn load(reader: &Reader) -> Result<Self> {
-        let (outstanding, claims, mut items) =
-            (reader.outstanding_tasks()?, ClaimCheck::new(reader)?, conflicts(reader)?);
-        for task in outstanding.tasks() {
+        let (graph, claims, mut items) = (Graph::new(reader), ClaimCheck::new(reader)?, conflicts(reader)?);
+        for task in &reader.watched_tasks()? {
             let item = match reader.request(task)? {
                 Some(request) => Some(of_request(reader, task, request)?),
-                None => gone_holder(reader, &claims, task)?.or(finished_epic(reader, &outstanding, task)?),
+                None => gone_holder(reader, &claims, task)?.or(finished_epic(reader, task)?),
             };
             if let Some(item) = item {
-                items.push(Item { task: Some(TaskLine::new(reader, &outstanding, task)?), ..item });
+                items.push(Item { task: Some(TaskLine::new(&graph, task)?), ..item });
             }
         }
         for item in &mut items {
@@ -133,8 +132,8 @@ fn gone_holder(reader: &Reader, claims: &ClaimCheck, task: &TaskIndexRow) -> Res
     Ok(Some(Item { from: Some(holder.name.clone()), ..Item::new(ItemKind::GoneHolder, since, text, fix) }))
 }
 
-fn finished_epic(reader: &Reader, outstanding: &TaskSet, task: &TaskIndexRow) -> Result<Option<Item>> {
-    if !queue::is_finished_epic(reader, outstanding, task)? {
+fn finished_epic(reader: &Reader, task: &TaskIndexRow) -> Result<Option<Item>> {
+    if !queue::is_finished_epic(reader, task)? {
         return Ok(None);
     }
     let mut since = Time::default();
@@ -157,7 +156,7 @@ fn conflicts(reader: &Reader) -> Result<Vec<Item>> {
         let task = problem.task.map(|id| reader.task(id)).transpose()?.flatten();
         let fix = format!("{}. `crumbfs inbox --dismiss` leaves every conflict as it is", problem.fix);
         items.push(Item {
-            task: task.map(|task| TaskLine::new(reader, reader, &task)).transpose()?,
+            task: task.map(|task| TaskLine::new(&Graph::new(reader), &task)).transpose()?,
             path: Some(problem.path),
             ..Item::new(ItemKind::Conflict, problem.at, problem.cause, fix)
         });

@@ -23,10 +23,13 @@ pub mod task_line;
 mod unmounted;
 pub mod work_record;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use strum::{EnumIter, EnumString, IntoStaticStr};
 
 use crate::model::Result;
 use crate::model::filter::Filter;
+use crate::ops::queue;
 use crate::store::Reader;
 
 /// The views at the top of the tree.
@@ -52,18 +55,31 @@ impl View {
         self.into()
     }
 
+    /// For a view that grows with the store: a hash of all that it shows, which is much cheaper than generating it.
+    pub fn inputs(self, reader: &Reader) -> Result<Option<u64>> {
+        let is_large = matches!(self, Self::Roster | Self::Ready | Self::Graph);
+        let Some(tasks) = is_large.then(|| reader.queue_version()).transpose()?.flatten() else {
+            return Ok(None);
+        };
+        let mut hasher = DefaultHasher::new();
+        tasks.hash(&mut hasher);
+        let with_subtasks = match self {
+            Self::Roster => reader.watched_tasks()?,
+            Self::Ready => queue::lapsed(reader)?.into_iter().map(|lapsed| lapsed.task).collect(),
+            _ => Vec::new(),
+        };
+        for task in with_subtasks {
+            (task.id, task_line::subtasks(reader, &task)?).hash(&mut hasher);
+        }
+        Ok(Some(hasher.finish()))
+    }
+
     pub fn generate(self, reader: &Reader) -> Result<String> {
         Ok(match self {
             Self::Readme => protocol::readme(),
             Self::Resume => resume::Resume::load(reader)?.to_string(),
             Self::Roster => roster::Roster::load(reader)?.to_string(),
-            Self::Ready => task_line::TaskLines::ready(
-                reader,
-                &reader.outstanding_tasks()?,
-                &Filter::default(),
-                usize::MAX,
-            )?
-            .to_string(),
+            Self::Ready => task_line::TaskLines::ready(reader, &Filter::default(), usize::MAX)?.to_string(),
             Self::Agents => agents::Agents::load(reader)?.to_string(),
             Self::Inbox => inbox::Inbox::load(reader)?.to_string(),
             Self::Stats => stats::Stats::load(reader)?.to_string(),

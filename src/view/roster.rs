@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::task_line::TaskLines;
 use crate::model::Result;
-use crate::model::graph::DisplayStatus;
+use crate::model::standing::DisplayStatus;
 use crate::store::Reader;
 
 #[derive(Debug, Serialize)]
@@ -19,6 +19,13 @@ pub struct Header {
 }
 
 impl Header {
+    pub fn load(reader: &Reader) -> Result<Self> {
+        let totals = reader.totals()?;
+        let (outstanding, blocked) =
+            (totals.outstanding() as usize, (totals.blocked + totals.waiting) as usize);
+        Ok(Self { outstanding, total: outstanding + reader.counts()?.done, blocked })
+    }
+
     pub fn count(outstanding: impl IntoIterator<Item = DisplayStatus>, done: usize) -> Self {
         let mut header = Self { outstanding: 0, total: done, blocked: 0 };
         for display_status in outstanding {

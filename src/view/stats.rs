@@ -5,55 +5,44 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::model::Result;
-use crate::model::graph::{self, DisplayStatus};
 use crate::model::time::Span;
-use crate::ops::claim;
-use crate::store::Reader;
+use crate::ops::queue;
+use crate::store::{Reader, Totals};
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Stats {
-    open: usize,
-    in_progress: usize,
-    waiting: usize,
-    blocked: usize,
-    paused: usize,
-    done: usize,
-    cancelled: usize,
-    outstanding: usize,
-    ready: usize,
-    archived: usize,
+    open: i64,
+    in_progress: i64,
+    waiting: i64,
+    blocked: i64,
+    paused: i64,
+    done: i64,
+    cancelled: i64,
+    outstanding: i64,
+    ready: i64,
+    archived: i64,
     estimate_left_minutes: u32,
-    unestimated: usize,
+    unestimated: i64,
 }
 
 impl Stats {
     pub fn load(reader: &Reader) -> Result<Self> {
-        let (outstanding, counts) = (reader.outstanding_tasks()?, reader.counts()?);
-        let mut stats = Self {
-            done: counts.done,
-            cancelled: counts.cancelled,
-            archived: counts.archived,
-            outstanding: outstanding.tasks().len(),
-            ready: claim::ready(reader, &outstanding)?.len(),
-            ..Self::default()
-        };
-        for task in outstanding.tasks() {
-            match graph::display_status(&outstanding, task, reader.now)? {
-                DisplayStatus::Open => stats.open += 1,
-                DisplayStatus::InProgress => stats.in_progress += 1,
-                DisplayStatus::Waiting => stats.waiting += 1,
-                DisplayStatus::Blocked => stats.blocked += 1,
-                DisplayStatus::Paused => stats.paused += 1,
-                DisplayStatus::Done | DisplayStatus::Cancelled => {}
-            }
-            match task.estimate {
-                Some(span) => {
-                    stats.estimate_left_minutes = stats.estimate_left_minutes.saturating_add(span.0 / 60)
-                }
-                None => stats.unestimated += 1,
-            }
-        }
-        Ok(stats)
+        let (totals, counts) = (reader.totals()?, reader.counts()?);
+        let Totals { open, in_progress, waiting, blocked, paused, ready, minutes, unestimated } = totals;
+        Ok(Self {
+            open,
+            in_progress,
+            waiting,
+            blocked,
+            paused,
+            done: counts.done as i64,
+            cancelled: counts.cancelled as i64,
+            outstanding: totals.outstanding(),
+            ready: ready + queue::lapsed(reader)?.len() as i64,
+            archived: counts.archived as i64,
+            estimate_left_minutes: u32::try_from(minutes).unwrap_or(u32::MAX),
+            unestimated,
+        })
     }
 }
 

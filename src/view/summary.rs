@@ -15,13 +15,14 @@ use crate::git::Work;
 use crate::model::criteria::Count;
 use crate::model::field::Field;
 use crate::model::front_matter::Document;
+use crate::model::graph::Graph;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::problem::Problem;
 use crate::model::proof::{Requirement, Verdict};
 use crate::model::record::DEFINITION;
 use crate::model::request::Awaits;
 use crate::model::time::Time;
-use crate::model::{Result, graph, name, text};
+use crate::model::{Result, name, text};
 use crate::ops::claim_check::ClaimCheck;
 use crate::ops::proof::Evidence;
 use crate::ops::{context, task};
@@ -69,7 +70,7 @@ struct Relation {
 impl Summary {
     pub fn load(reader: &Reader, task: &TaskIndexRow) -> Result<Self> {
         let id = task.id;
-        let mut inherited = graph::unmet_needs(reader, task)?;
+        let mut inherited = Graph::new(reader).unmet_needs(task)?;
         inherited.retain(|need| !task.needs.contains(need));
         let mut related = [task.related.clone(), reader.linking_to(id, Field::Related)?].concat();
         related.sort();
@@ -87,7 +88,7 @@ impl Summary {
             .map(|(kind, ids)| Ok(Relation { kind, tasks: TaskLines::of_ids(reader, &ids)? }));
         let children = TaskLines::of_ids(reader, &reader.linking_to(id, Field::Parent)?)?;
         let (record, evidence, line) =
-            (reader.record(id)?, Evidence::of(reader, id)?, TaskLine::new(reader, reader, task)?);
+            (reader.record(id)?, Evidence::of(reader, id)?, TaskLine::new(&Graph::new(reader), task)?);
         let has_record = !task.is_outstanding() || line.awaits == Some(Awaits::Review);
         let last_run = evidence.last_run.zip(evidence.verdict.filter(|verdict| *verdict != Verdict::NotRun));
         Ok(Self {

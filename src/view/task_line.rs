@@ -9,15 +9,16 @@ use serde_json::json;
 use crate::model::breadcrumb::Breadcrumb;
 use crate::model::field::Field;
 use crate::model::filter::Filter;
-use crate::model::graph::{self, DisplayStatus, TaskSet, TaskSource};
+use crate::model::graph::{Graph, TaskSet, TaskSource};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::request::{self, Awaits};
+use crate::model::standing::DisplayStatus;
 use crate::model::state::Status;
 use crate::model::time::{Span, Time};
 use crate::model::timeline::Times;
 use crate::model::{Result, TaskId, text};
-use crate::ops::{claim, context};
-use crate::store::Reader;
+use crate::ops::{context, queue};
+use crate::store::{Queued, Reader};
 
 #[derive(Debug, Serialize)]
 pub struct TaskLine {
@@ -72,9 +73,9 @@ impl Serialize for AddedFields {
 }
 
 impl TaskLine {
-    pub fn new(reader: &Reader, source: &impl TaskSource, task: &TaskIndexRow) -> Result<Self> {
-        let mut line =
-            Self::from_row(reader, task.clone(), graph::display_status(source, task, reader.now)?)?;
+    pub fn new(graph: &Graph<Reader>, task: &TaskIndexRow) -> Result<Self> {
+        let reader = graph.source;
+        let mut line = Self::from_row(reader, task.clone(), graph.status(task, reader.now)?)?;
         add_wanted_times(reader, std::slice::from_mut(&mut line)).map(|()| line)
     }
 
@@ -86,13 +87,7 @@ impl TaskLine {
     }
 
     fn from_row(reader: &Reader, task: TaskIndexRow, display_status: DisplayStatus) -> Result<Self> {
-        const SUBTASKS_BYTES: usize = 4000;
-        let breadcrumb = match task.state.status {
-            Status::InProgress => reader.value(&context::breadcrumb(task.id))?,
-            _ => None,
-        };
-        let subtasks = breadcrumb
-            .map(|bytes| text::shorten(&Breadcrumb::parse(&bytes).subtasks, SUBTASKS_BYTES).into_owned());
+        let subtasks = subtasks(reader, &task)?;
         let (reason, awaits) =
             (task.state.shown_reason(), reader.request(&task)?.map(|request| request.awaits));
         Ok(Self {
@@ -120,9 +115,21 @@ impl TaskLine {
             discovered_from: task.discovered_from,
             related: task.related,
             added: AddedFields(task.added),
-            subtasks: subtasks.filter(|subtasks| !subtasks.is_empty()),
+            subtasks,
         })
     }
+}
+
+/// From the breadcrumb of a task in progress.
+pub fn subtasks(reader: &Reader, task: &TaskIndexRow) -> Result<Option<String>> {
+    const BYTES: usize = 4000;
+    let breadcrumb = match task.state.status {
+        Status::InProgress => reader.value(&context::breadcrumb(task.id))?,
+        _ => None,
+    };
+    let subtasks =
+        breadcrumb.map(|bytes| text::shorten(&Breadcrumb::parse(&bytes).subtasks, BYTES).into_owned());
+    Ok(subtasks.filter(|subtasks| !subtasks.is_empty()))
 }
 
 fn add_wanted_times(reader: &Reader, lines: &mut [TaskLine]) -> Result<()> {
@@ -155,9 +162,9 @@ impl TaskLines {
         source: &impl TaskSource,
         tasks: impl IntoIterator<Item = &'c TaskIndexRow>,
     ) -> Result<Self> {
-        let line = |task: &TaskIndexRow| {
-            TaskLine::from_row(reader, task.clone(), graph::display_status(source, task, reader.now)?)
-        };
+        let graph = Graph::new(source);
+        let line =
+            |task: &TaskIndexRow| TaskLine::from_row(reader, task.clone(), graph.status(task, reader.now)?);
         let mut lines: Vec<TaskLine> = tasks.into_iter().map(line).collect::<Result<_>>()?;
         add_wanted_times(reader, &mut lines).map(|()| Self(lines))
     }
@@ -180,13 +187,14 @@ impl TaskLines {
         Self::of(reader, reader, &tasks)
     }
 
-    pub fn ready(reader: &Reader, task_set: &TaskSet, filter: &Filter, limit: usize) -> Result<Self> {
-        let is_wanted = filter.test(task_set);
-        Self::of(
-            reader,
-            task_set,
-            claim::ready(reader, task_set)?.into_iter().filter(|task| is_wanted(task)).take(limit),
-        )
+    pub fn ready(reader: &Reader, filter: &Filter, limit: usize) -> Result<Self> {
+        let line = |Queued { task, standing }| {
+            let status = standing.status(&task, reader.now);
+            TaskLine::from_row(reader, task, status)
+        };
+        let mut lines: Vec<TaskLine> =
+            queue::ready(reader, filter, limit)?.into_iter().map(line).collect::<Result<_>>()?;
+        add_wanted_times(reader, &mut lines).map(|()| Self(lines))
     }
 
     /// Each task after its parent, if that is here, and with its depth. Siblings keep their order.

@@ -1,17 +1,25 @@
-//! A shared PostgreSQL server: the cost of a save, and how far its one write lock goes.
+//! A shared PostgreSQL server: the cost of a save, and how claims scale over a network.
 
-use std::time::Instant;
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use crate::harness::Project;
 use crate::measure::{contender, race, table};
 use crate::saves::{breadcrumb, through_mount};
 
+const ROUND_TRIP: Duration = Duration::from_millis(4);
+const CLAIMS: usize = 480;
+
 pub fn postgres() {
     let server = std::env::var("CRUMBFS_BENCH_POSTGRES").expect("run this through tests/bench.sh");
-    let store = |schema: &str| {
+    let url = |server: &str, schema: &str| Some(format!("{server}?sslmode=disable&schema={schema}"));
+    let store = |schema: &str, tasks: u64| {
         let mut p = Project::empty();
-        p.db = Some(format!("{server}?sslmode=disable&schema={schema}"));
-        crate::backlog(p, 1000, 0)
+        p.db = url(&server, schema);
+        crate::backlog(p, tasks, 0)
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let (client, connection) =
@@ -21,24 +29,63 @@ pub fn postgres() {
     let upsert = runtime
         .block_on(client.prepare("INSERT INTO t VALUES ('k', $1) ON CONFLICT (k) DO UPDATE SET v = $1"))
         .unwrap();
-    let p = store("saves");
+    let p = store("saves", 1000);
     let bare = contender("bare PostgreSQL upsert", || {
         assert_eq!(runtime.block_on(client.execute(&upsert, &[&breadcrumb()])).unwrap(), 1)
     });
     table(&race(20, 50, vec![bare, through_mount("crumbfs on PostgreSQL", &p)]), 0);
 
-    println!("| mounts | claims a second |\n|--:|--:|");
+    println!("| mounts | claims a second, over a round trip of {ROUND_TRIP:?} |\n|--:|--:|");
+    let distant = behind_delay(&server);
     for count in [1, 4, 16] {
-        let p = store(&format!("claims{count}"));
+        let schema = format!("claims{count}");
+        let mut p = store(&schema, 5000);
+        p.cli("crumbfs unmount");
+        p.db = url(&distant, &schema);
         let mounts: Vec<Project> = (0..count).map(|index| p.sibling(&format!("m{index}"))).collect();
         let began = Instant::now();
-        std::thread::scope(|scope| {
+        thread::scope(|scope| {
             for mount in &mounts {
                 scope.spawn(|| {
-                    (0..96 / count).for_each(|_| std::fs::write(mount.root.join("next"), "alice").unwrap())
+                    (0..CLAIMS / count)
+                        .for_each(|_| std::fs::write(mount.root.join("next"), "alice").unwrap())
                 });
             }
         });
-        println!("| {count} | {:.0} |", 96.0 / began.elapsed().as_secs_f64());
+        println!("| {count} | {:.0} |", CLAIMS as f64 / began.elapsed().as_secs_f64());
+        assert_eq!(p.json("crumbfs stats --json")["in_progress"], CLAIMS);
     }
+}
+
+/// The server's URL through a relay on loopback that adds the round trip.
+fn behind_delay(server: &str) -> String {
+    let address = server.split(['@', '/']).find(|part| part.starts_with("127.0.0.1:")).unwrap().to_owned();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = server.replace(&address, &listener.local_addr().unwrap().to_string());
+    thread::spawn(move || {
+        for near in listener.incoming().flatten() {
+            let far = TcpStream::connect(&address).unwrap();
+            carry(near.try_clone().unwrap(), far.try_clone().unwrap());
+            carry(far, near);
+        }
+    });
+    url
+}
+
+fn carry(mut from: TcpStream, mut to: TcpStream) {
+    let (send, receive) = mpsc::channel::<(Instant, Vec<u8>)>();
+    to.set_nodelay(true).unwrap();
+    thread::spawn(move || {
+        let mut buffer = vec![0; 1 << 16];
+        while let Ok(size @ 1..) = from.read(&mut buffer) {
+            let _ = send.send((Instant::now() + ROUND_TRIP / 2, buffer[..size].to_vec()));
+        }
+    });
+    thread::spawn(move || {
+        for (due, bytes) in receive {
+            thread::sleep(due.saturating_duration_since(Instant::now()));
+            let _ = to.write_all(&bytes);
+        }
+        let _ = to.shutdown(Shutdown::Both);
+    });
 }

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 
 use crate::harness::{BINARY, Project};
 use crate::measure::{contender, race, run, table};
+use crate::saves::{safe_save, ways_of_saving};
 use crate::{SIZES, backlog};
 
 const CALL: &str = r#"{"session_id":"s","tool_use_id":"1","tool_name":"Bash","tool_input":{"command":"TOKEN=x cargo test --lib keys::"}}"#;
@@ -33,19 +34,18 @@ pub fn hooks() {
         contender("after a call, no trail", || hook(&no_trail, "tool")),
     ];
     table(&race(200, 1, processes), 0);
-    let plain = backlog(Project::empty(), SIZES[0], 0);
-    fs::write(plain.root.join("tasks/1/owner"), "alice").unwrap();
-    let save = |p: &Project| {
-        fs::write(p.root.join("tasks/1/progress"), format!("NOW: {}", fastrand::u64(..))).unwrap()
-    };
+    // A save is traced to its session, and each tool call has a hook before it and one after.
+    let [_, _, (_, mut save)] = ways_of_saving(&small);
+    let call = contender("a whole call: the hooks and that save", || {
+        hook(&small, "before");
+        save();
+        hook(&small, "tool");
+    });
     table(
         &race(
             20,
-            50,
-            vec![
-                contender("a save with no session", || save(&plain)),
-                contender("in a session", || save(&small)),
-            ],
+            20,
+            [safe_save(&small.top)].into_iter().chain(ways_of_saving(&small)).chain([call]).collect(),
         ),
         0,
     );

@@ -8,7 +8,9 @@ mod harness;
 mod fleet;
 mod hooks;
 mod measure;
+mod memory;
 mod peers;
+mod queue;
 mod saves;
 mod scale;
 
@@ -21,8 +23,14 @@ pub const SIZES: [u64; 3] = [1_000, 10_000, 100_000];
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let stores = std::cell::LazyCell::new(|| SIZES.map(|tasks| backlog(Project::empty(), tasks, 0)));
-    let sections: [(&str, &dyn Fn()); 12] = [
+    let sections: [(&str, &dyn Fn()); 18] = [
         ("saves", &|| saves::saves(&stores)),
+        ("ways", &saves::ways),
+        ("locked", &|| saves::locked(&backlog(Project::empty(), SIZES[0], 0))),
+        ("flat", &queue::flat),
+        ("shapes", &queue::shapes),
+        ("memory", &memory::memory),
+        ("history", &memory::history),
         ("writers", &|| saves::writers(&stores[0])),
         ("peers", &peers::peers),
         ("hooks", &hooks::hooks),

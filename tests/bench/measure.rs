@@ -3,6 +3,8 @@
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use crate::harness::{BINARY, Project, succeeded};
+
 pub type Contender<'a> = (String, Box<dyn FnMut() + 'a>);
 
 pub fn contender<'a>(name: impl Into<String>, run: impl FnMut() + 'a) -> Contender<'a> {
@@ -59,6 +61,21 @@ pub fn table(timings: &[Timing], base: usize) {
 
 pub fn run(command: &mut Command) {
     assert!(command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success(), "{command:?}");
+}
+
+/// A line of the mount's `/proc/PID/status`.
+pub fn daemon_megabytes(p: &Project, line: &str) -> u64 {
+    let status =
+        std::fs::read_to_string(format!("/proc/{}/status", p.daemon.as_ref().unwrap().id())).unwrap();
+    status.split(line).nth(1).unwrap().split_whitespace().next().unwrap().parse::<u64>().unwrap() / 1000
+}
+
+/// Of one crumbfs command.
+pub fn peak_megabytes(p: &Project, words: &str) -> u64 {
+    let script = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL, check=True); \
+                  print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss // 1000)";
+    let output = p.command("python3").args(["-c", script, BINARY]).args(words.split(' ')).output().unwrap();
+    succeeded(words, output).trim().parse().unwrap()
 }
 
 pub fn chart(timings: &[Timing]) -> String {

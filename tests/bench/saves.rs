@@ -1,8 +1,9 @@
 //! What a durable save costs: alone, with concurrent writers, and as an append.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{IsTerminal, Seek, Write};
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -18,6 +19,42 @@ pub fn breadcrumb() -> String {
 pub fn through_mount<'a>(name: &str, p: &Project) -> Contender<'a> {
     let path = p.root.join("tasks/1/progress");
     contender(name, move || fs::write(&path, breadcrumb()).unwrap())
+}
+
+/// The system calls that each program makes, without the program.
+pub fn ways_of_saving<'a>(p: &Project) -> [Contender<'a>; 3] {
+    let path = p.root.join("tasks/1/progress");
+    let (python_path, bare) = (path.clone(), through_mount("crumbfs, bare", p));
+    let python = contender("crumbfs, as Python's write_text", move || {
+        let mut file = File::create(&python_path).unwrap();
+        assert!(file.metadata().unwrap().is_file() && !file.is_terminal());
+        file.stream_position().and_then(|_| file.write_all(breadcrumb().as_bytes())).unwrap();
+    });
+    let claude = contender("crumbfs, as Claude Code", move || {
+        let temporary = path.with_extension(format!("tmp.{}.{}", std::process::id(), fastrand::u64(..)));
+        let mut file = File::create(&temporary).unwrap();
+        file.write_all(breadcrumb().as_bytes()).and_then(|()| file.sync_all()).unwrap();
+        drop(file);
+        fs::rename(&temporary, &path).unwrap();
+    });
+    [bare, python, claude]
+}
+
+pub fn safe_save<'a>(dir: &'a Path) -> Contender<'a> {
+    contender("safe save of a plain file", move || {
+        let mut draft = File::create(dir.join("plain.tmp")).unwrap();
+        draft.write_all(breadcrumb().as_bytes()).and_then(|()| draft.sync_all()).unwrap();
+        drop(draft);
+        fs::rename(dir.join("plain.tmp"), dir.join("plain"))
+            .and_then(|()| File::open(dir)?.sync_all())
+            .unwrap();
+    })
+}
+
+/// The quick part of [`saves`].
+pub fn ways() {
+    let p = crate::backlog(Project::empty(), SIZES[0], 0);
+    table(&race(60, 50, [safe_save(&p.top)].into_iter().chain(ways_of_saving(&p)).collect()), 0);
 }
 
 pub fn saves(stores: &[Project; 3]) {
@@ -36,19 +73,11 @@ pub fn saves(stores: &[Project; 3]) {
         contender("bare SQLite upsert", || {
             assert_eq!(db.prepare_cached(upsert).unwrap().execute([breadcrumb()]).unwrap(), 1)
         }),
-        contender("safe save of a plain file", || {
-            let mut draft = File::create(dir.join("plain.tmp")).unwrap();
-            draft.write_all(breadcrumb().as_bytes()).and_then(|()| draft.sync_all()).unwrap();
-            drop(draft);
-            fs::rename(dir.join("plain.tmp"), dir.join("plain"))
-                .and_then(|()| File::open(dir)?.sync_all())
-                .unwrap();
-        }),
+        safe_save(dir),
     ];
-    contenders.extend(
-        stores.iter().zip(SIZES).map(|(p, tasks)| through_mount(&format!("crumbfs, {tasks} tasks"), p)),
-    );
-    contenders.push(through_mount("crumbfs, after 1000000 commits", &aged));
+    contenders.extend(ways_of_saving(&stores[0]));
+    contenders.push(through_mount("crumbfs, bare, 100000 tasks", &stores[2]));
+    contenders.push(through_mount("crumbfs, bare, after 1000000 changes", &aged));
     let timings = race(60, 50, contenders);
     table(&timings, 2);
     fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/performance.svg"), chart(&timings)).unwrap();
@@ -122,6 +151,30 @@ pub fn writers(p: &Project) {
         "A read among them: median {median:.3} ms, p99 {p99:.3} ms. The write-ahead log peaked at {} MB.",
         wal.into_inner() >> 20
     );
+}
+
+/// Another process has the write lock, and the writers wait for it.
+pub fn locked(p: &Project) {
+    let reads = |name: &str| {
+        let read = |_| {
+            std::thread::sleep(Duration::from_millis(10));
+            millis(|| drop(p.read("tasks/1/task.md")))
+        };
+        Timing::of(name, (0..150).map(read).collect())
+    };
+    let alone = reads("a read");
+    let db = rusqlite::Connection::open(p.store()).unwrap();
+    db.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let crowded = std::thread::scope(|scope| {
+        for writer in 0..30 {
+            scope.spawn(move || fs::write(p.root.join(format!("context/k{writer}")), "v"));
+        }
+        std::thread::sleep(Duration::from_millis(300));
+        let timing = reads("while 30 writers wait");
+        db.execute_batch("ROLLBACK").unwrap();
+        timing
+    });
+    table(&[alone, crowded], 0);
 }
 
 pub fn appends(p: &Project) {

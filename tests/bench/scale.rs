@@ -4,30 +4,41 @@ use std::fs;
 use std::time::Duration;
 
 use crate::harness::{BINARY, Project};
-use crate::measure::{Contender, Timing, contender, millis, race, run, table};
+use crate::measure::{
+    Contender, Timing, contender, daemon_megabytes, millis, peak_megabytes, race, run, table,
+};
 use crate::{SIZES, backlog, issues};
 
-/// A small save, then the view; or for `next`, a claim.
+/// A change of a task, and then the view.
 pub fn after_change<'a>(view: &'a str, p: &'a Project, label: &str) -> Contender<'a> {
-    contender(format!("{view}, {label}"), move || match view {
-        "next" => fs::write(p.root.join("next"), "alice").unwrap(),
-        _ => fs::write(p.root.join("context/k"), "v")
+    let mut turn = 0;
+    contender(format!("{view}, {label}"), move || {
+        turn += 1;
+        fs::write(p.root.join("tasks/2/estimate"), format!("{turn}m"))
             .and_then(|()| fs::read(p.root.join(view)))
-            .map(drop)
-            .unwrap(),
+            .unwrap();
     })
 }
 
 pub fn views(stores: &[Project; 3]) {
     let archive = backlog(Project::empty(), 1000, 100_000);
-    for view in ["roster", "ready", "resume", "next"] {
-        let mut timings = Vec::new();
-        let sized = stores.iter().zip(SIZES).map(|(p, tasks)| (p, format!("{tasks} tasks")));
-        for (p, label) in sized.chain([(&archive, "1000 tasks and 100000 archived".to_owned())]) {
-            timings.extend(race(41, 1, vec![after_change(view, p, &label)]));
-        }
-        table(&timings, 0);
+    let sized = stores.iter().zip(SIZES).map(|(p, tasks)| (p, format!("{tasks} tasks")));
+    let all = Vec::from_iter(sized.chain([(&archive, "1000 tasks and 100000 archived".to_owned())]));
+    for view in ["roster", "ready"] {
+        table(
+            &Vec::from_iter(
+                all.iter().flat_map(|(p, label)| race(41, 1, vec![after_change(view, p, label)])),
+            ),
+            0,
+        );
     }
+    let stats = all.iter().map(|(p, label)| {
+        contender(format!("a breadcrumb, then `stat roster`, {label}"), || {
+            fs::write(p.root.join("tasks/1/progress"), crate::saves::breadcrumb()).unwrap();
+            fs::metadata(p.root.join("roster")).unwrap();
+        })
+    });
+    table(&race(41, 1, stats.collect()), 0);
 }
 
 fn daemon(p: &Project, file: &str) -> String {
@@ -43,10 +54,7 @@ pub fn walks(stores: &[Project; 3]) {
             (each(&["ls", "-l", ".crumbs/tasks"]), each(&["grep", "-r", "signing", ".crumbs/tasks"]));
         // A remount makes the kernel forget this one filesystem's unused names.
         p.cli("$([ $(id -u) = 0 ] || echo sudo) mount -i -o remount .crumbs; sleep 4");
-        let status = fs::read_to_string(daemon(p, "status")).unwrap();
-        let kilobytes: u64 =
-            status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
-        println!("| {tasks} | {ls:.0} | {grep:.0} | {} |", kilobytes / 1000);
+        println!("| {tasks} | {ls:.0} | {grep:.0} | {} |", daemon_megabytes(p, "VmRSS:"));
     }
 }
 
@@ -83,16 +91,10 @@ pub fn exchange() {
     for tasks in SIZES {
         let p = Project::empty();
         fs::write(p.top.join("issues.jsonl"), issues(tasks, 0)).unwrap();
-        let script = "import resource as r, subprocess as s, time; t = time.time(); s.run(['crumbfs', 'import', 'issues.jsonl'], capture_output=True, check=True); \
-                      print(round((time.time() - t) * 1e6 / TASKS), '|', r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss // 1000)";
-        println!(
-            "| {tasks} | {} |",
-            p.cli(&format!(
-                "crumbfs init >/dev/null; python3 -c \"{}\"",
-                script.replace("TASKS", &tasks.to_string())
-            ))
-            .trim()
-        );
+        p.cli("crumbfs init");
+        let mut peak = 0;
+        let each = millis(|| peak = peak_megabytes(&p, "import issues.jsonl")) * 1000.0 / tasks as f64;
+        println!("| {tasks} | {each:.0} | {peak} |");
     }
     println!();
     let synced = [100, 10_000].map(|tasks| {
@@ -111,7 +113,7 @@ pub fn exchange() {
     table(&race(20, 1, synced.iter().map(sync).collect()), 0);
 }
 
-/// Format 1 has the same tables, so a new store that is marked as format 1 takes the whole upgrade.
+/// A new store that is stripped to format 1 takes the whole upgrade.
 pub fn upgrade() {
     println!("| tasks | upgrade, s |\n|--:|--:|");
     for tasks in SIZES {
@@ -119,7 +121,8 @@ pub fn upgrade() {
         fs::write(p.top.join("issues.jsonl"), issues(tasks, 0)).unwrap();
         p.cli("crumbfs init; crumbfs import issues.jsonl");
         let mark_as_old =
-            "UPDATE meta SET value = '1' WHERE name = 'format'; ALTER TABLE leases DROP COLUMN uptime";
+            "UPDATE meta SET value = '1' WHERE name = 'format'; ALTER TABLE leases DROP COLUMN uptime;
+                DELETE FROM meta WHERE name = 'index'; DROP TABLE queue; DROP TABLE queue_totals";
         rusqlite::Connection::open(p.store()).unwrap().execute_batch(mark_as_old).unwrap();
         println!("| {tasks} | {:.1} |", millis(|| run(p.command(BINARY).arg("upgrade"))) / 1000.0);
     }

@@ -13,7 +13,7 @@ use crate::server::Server;
 const VERSIONS: &str = "SELECT (SELECT value FROM meta WHERE name = 'format') || '/' || \
                         coalesce((SELECT value FROM meta WHERE name = 'index'), 'none')";
 const OLD: &str = "1/none";
-const NEW: &str = "2/3";
+const NEW: &str = "3/3";
 
 fn first_release() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/frozen/1")
@@ -71,7 +71,7 @@ fn the_first_command_backs_a_sqlite_store_up_and_upgrades_it_once() {
     assert_eq!((contents(&backup_of(&p)), p.cli("stat -c %a .git/crumbfs/*.bak")), (before, "600\n".into()));
     assert_eq!(
         p.json("crumbfs upgrade --json"),
-        json!({ "from_format": 2, "to_format": 2, "index_rebuilt": false, "backup": null })
+        json!({ "from_format": 3, "to_format": 3, "index_rebuilt": false, "backup": null })
     );
     p.cli("crumbfs roster --db .git/crumbfs/store.db.format-1.bak");
     assert_eq!(query(&backup_of(&p), VERSIONS), OLD);
@@ -190,7 +190,7 @@ fn an_older_index_is_rebuilt_from_the_log_with_no_change_of_format() {
     assert_eq!((p.cli("crumbfs list --json"), p.cli("ls .git/crumbfs")), (before, "store.db\n".into()));
     execute(&p, "UPDATE meta SET value = '99' WHERE name = 'index'");
     p.cli("crumbfs add Three");
-    assert_eq!(query(&p.store(), VERSIONS), "2/99");
+    assert_eq!(query(&p.store(), VERSIONS), "3/99");
 }
 
 #[test]
@@ -263,7 +263,7 @@ fn whatever_upgrades_the_store_replaces_a_mount_of_the_first_release_and_so_do_t
         eventually(replace, || {
             old.is_finished() && p.run_in(&p.top, "echo v > .crumbs/context/k").status.success()
         });
-        assert_eq!((p.read(".format"), p.read("context/k")), ("2\n".into(), "v\n".into()));
+        assert_eq!((p.read(".format"), p.read("context/k")), ("3\n".into(), "v\n".into()));
     }
 }
 
@@ -273,7 +273,7 @@ fn a_mount_refuses_writes_once_its_store_is_newer_and_still_says_which_format_it
     execute(&p, "UPDATE meta SET value = '99' WHERE name = 'format'");
     p.refuses("echo v > context/k", "Input/output error");
     assert!(
-        p.read("errors").contains("upgrade crumbfs") && p.read(".format") == "2\n",
+        p.read("errors").contains("upgrade crumbfs") && p.read(".format") == "3\n",
         "{}",
         p.read("errors")
     );

@@ -7,7 +7,7 @@ use super::earlier::Earlier;
 use super::report::Report;
 use crate::exchange::source::import_state;
 use crate::model::definition::STATUS;
-use crate::model::graph::{self, TaskSource};
+use crate::model::graph::TaskSource;
 use crate::model::request::Awaits;
 use crate::model::state::{State, Status};
 use crate::model::{Result, TaskId, id, text};
@@ -96,7 +96,7 @@ impl fmt::Display for InUse {
 /// Cancels and archives a task. One that has just closed with its last child is only archived.
 fn drop_task(tx: &mut Tx, id: TaskId, reason: &str) -> Result<Option<InUse>> {
     let before = tx.record(id)?;
-    let children = graph::outstanding(&**tx, tx.children(id)?)?;
+    let children = tx.outstanding_children(id)?;
     if let Some(request) = tx.request(&before.index_row())? {
         return Ok(Some(InUse::Awaits(request.awaits)));
     }

@@ -12,7 +12,7 @@ use super::options::Options;
 use super::report::Report;
 use super::{apply, write_back};
 use crate::model::change::Commit;
-use crate::model::{Result, graph, text};
+use crate::model::{Result, loops, text};
 use crate::store::{Stage, Tx};
 
 /// `root` is the file or the folder that was named, in canonical form.
@@ -47,8 +47,8 @@ pub fn import(
     let absence = Absence { prune: options.prune, ..Absence::default() };
     let others = by_format.values().flatten().filter(|earlier| !touched.contains(&earlier.task.id));
     absence.drop_or_report(tx, &vanished(others, batches, root, &tx.actor.top), report)?;
-    for members in graph::loops(&tx.outstanding_tasks()?, touched)? {
-        report.warnings.push(format!("tasks wait on each other: {}", graph::describe_loop(&members)));
+    for members in loops::from(&tx.outstanding_tasks()?, touched)? {
+        report.warnings.push(format!("tasks wait on each other: {}", loops::describe(&members)));
     }
     let names = BTreeSet::from_iter(batches.iter().map(|batch| batch.format.name));
     report.format = names.first().filter(|_| names.len() == 1).unwrap_or(&"plans");

@@ -8,7 +8,7 @@ use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq};
 use crate::model::fork::{self, Fork, LostSave};
 use crate::model::merge::LoggedEdit;
 use crate::model::record::{ALIAS, IMPORTED, ORIGINAL_TEXT, STATE, UID, VERIFIED};
-use crate::model::{Kind, Result, graph, id, merge, text};
+use crate::model::{Kind, Result, id, loops, merge, text};
 use crate::ops::memory;
 use crate::store::Reader;
 
@@ -93,8 +93,8 @@ pub fn of_links_and_aliases(reader: &Reader, changed: &[Address]) -> Result<Vec<
     let of_tasks = || changed.iter().filter(|address| matches!(address.scope, Scope::Task(_)));
     let links = of_tasks().filter(|address| address.name.starts_with("needs/") || address.name == "parent");
     let mut notices = Vec::new();
-    for members in graph::loops(reader, links.filter_map(Address::task))? {
-        let cause = format!("tasks now wait on each other: {}", graph::describe_loop(&members));
+    for members in loops::from(reader, links.filter_map(Address::task))? {
+        let cause = format!("tasks now wait on each other: {}", loops::describe(&members));
         let path = format!("tasks/{}/needs", members[0]);
         notices.push(Notice { path, error: Kind::Loop.because(cause, "drop one of these links") });
     }

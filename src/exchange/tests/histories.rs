@@ -12,7 +12,7 @@ use crate::exchange::sync::{self, Remote, Request, Turn};
 use crate::model::memory::Memory;
 use crate::model::state::Status;
 use crate::model::time::Span;
-use crate::model::{graph, text};
+use crate::model::{loops, text};
 use crate::ops::memory;
 use crate::ops::undo::{Selection, undo};
 use crate::store::{Location, Stage};
@@ -279,7 +279,7 @@ fn check_tasks(f: &Fixture, errors: &str) {
                 !task.state.archived && task.alias.as_ref().is_some_and(|alias| !aliases.insert(alias));
             assert!(!is_ambiguous || errors.contains("ambiguous"), "{task:?} shares its alias");
         }
-        let loops = graph::loops(reader, tasks.iter().map(|task| task.id))?;
+        let loops = loops::from(reader, tasks.iter().map(|task| task.id))?;
         assert!(loops.is_empty() || errors.contains("wait on each other"));
         Ok(())
     });

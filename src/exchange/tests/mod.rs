@@ -3,6 +3,7 @@ mod leading;
 mod merges;
 mod plans;
 mod project;
+mod queue;
 mod reimports;
 mod trackers;
 

@@ -4,14 +4,15 @@
 //! outlives a transaction: every setting is `SET LOCAL`, no statement has a name, and nothing listens.
 
 use std::cell::{Cell, RefCell};
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use tokio_postgres::types::{ToSql, Type};
 
 use super::erasing;
 use super::link::Link;
-use super::pipeline::Outage;
+use super::pipeline::{Outage, Request};
 use super::server::Server;
 use crate::model::Result;
 use crate::model::time::Time;
@@ -21,9 +22,10 @@ use crate::store::schema::Versions;
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 /// How long one statement may take. A long job, such as an import, is many statements.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(8);
-/// A writer that is cut off in mid-transaction loses the write lock, which all machines share, after this
-/// long.
-const IDLE_WRITER_TIMEOUT: &str = "20s";
+/// A writer that is cut off in mid-transaction must not keep the write lock, which all machines share.
+const BEGIN_WRITE: &str =
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s'";
+const LOCK: &str = "SELECT 1 FROM meta WHERE name = 'format' FOR UPDATE";
 /// How long the server's time is cached. Meanwhile it is advanced by this machine's clock.
 const CLOCK_CACHE: Duration = Duration::from_secs(1);
 
@@ -34,6 +36,11 @@ pub struct PostgresConnection {
     clock_sample: Cell<Option<ClockSample>>,
     /// Whether a read has begun, and the server has yet to answer anything in it.
     is_read_unconfirmed: Cell<bool>,
+    is_prefetching: Cell<bool>,
+    /// By query and parameters. Each is filled when its answer arrives.
+    prefetched: RefCell<HashMap<String, Arc<OnceLock<Vec<tokio_postgres::Row>>>>>,
+    /// The writes of a transaction that began ahead of the lock.
+    held_back: RefCell<Option<Vec<Request>>>,
 }
 
 /// The server's time, and this machine's clocks at the moment that it arrived.
@@ -59,6 +66,9 @@ impl PostgresConnection {
             outage: outage.clone(),
             clock_sample: Cell::new(None),
             is_read_unconfirmed: Cell::new(false),
+            is_prefetching: Cell::new(false),
+            prefetched: RefCell::default(),
+            held_back: RefCell::default(),
         })
     }
 
@@ -66,6 +76,7 @@ impl PostgresConnection {
     pub fn begin(&self, begin: &str) -> Result<()> {
         let link = self.link.borrow();
         link.pipeline.poll_socket();
+        self.prefetched.take();
         self.check_open()?;
         if !self.clock_sample.get().is_some_and(|sample| sample.is_fresh()) {
             let select = "SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)";
@@ -120,6 +131,13 @@ impl PostgresConnection {
     }
 }
 
+fn sync_setting(durability: Durability) -> &'static str {
+    match durability {
+        Durability::Synced => "SET LOCAL synchronous_commit = on",
+        Durability::Unsynced => "SET LOCAL synchronous_commit = off",
+    }
+}
+
 type Value = (Box<dyn ToSql + Send + Sync>, Type);
 
 fn values_of(params: &[Param]) -> Vec<Value> {
@@ -154,13 +172,37 @@ impl Connection for PostgresConnection {
     /// Every writer first locks the same row, so the log's order is the order in which transactions commit. Older
     /// releases' mounts listen for the notification.
     fn begin_write(&self, durability: Durability, _: Instant) -> Result<()> {
-        let sync = if durability == Durability::Synced { "on" } else { "off" };
         self.begin(&format!(
-            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = {sync};
-             SET LOCAL idle_in_transaction_session_timeout = '{IDLE_WRITER_TIMEOUT}'; NOTIFY \"{}\"",
+            "{BEGIN_WRITE}; {}; NOTIFY \"{}\"",
+            sync_setting(durability),
             self.server.schema
         ))?;
-        self.execute("SELECT 1 FROM meta WHERE name = 'format' FOR UPDATE", params![])
+        self.execute(LOCK, params![])
+    }
+
+    fn prefetch(&self, reads: &mut dyn FnMut()) {
+        // The first request of a read may have to be repeated.
+        if !self.is_read_unconfirmed.get() {
+            self.is_prefetching.set(true);
+            reads();
+            self.is_prefetching.set(false);
+        }
+    }
+
+    fn begin_ahead(&self) -> Result<()> {
+        self.begin(BEGIN_WRITE)?;
+        self.held_back.replace(Some(Vec::new()));
+        Ok(())
+    }
+
+    fn commit_ahead(&self, durability: Durability) -> Result<()> {
+        let writes = self.held_back.take().unwrap_or_default();
+        let lock = if durability == Durability::Synced { LOCK } else { "" };
+        self.control_later(format!("{}; {lock}", sync_setting(durability)))?;
+        for write in writes {
+            self.link.borrow().pipeline.send_later(STATEMENT_TIMEOUT, write)?;
+        }
+        self.control("COMMIT")
     }
 
     fn server_time(&self) -> Option<Time> {
@@ -171,7 +213,13 @@ impl Connection for PostgresConnection {
 
     fn execute(&self, sql: &str, params: &[Param]) -> Result<()> {
         let request = self.request(sql, params);
-        self.link.borrow().pipeline.send_later(STATEMENT_TIMEOUT, async { request.await.map(drop) })
+        let request = async { request.await.map(drop) };
+        if let Some(held_back) = &mut *self.held_back.borrow_mut() {
+            held_back.push(Box::pin(request));
+            return Ok(());
+        }
+        self.prefetched.take();
+        self.link.borrow().pipeline.send_later(STATEMENT_TIMEOUT, request)
     }
 
     fn wait_for_pending(&self) -> Result<()> {
@@ -179,11 +227,27 @@ impl Connection for PostgresConnection {
     }
 
     fn count(&self, sql: &str, params: &[Param]) -> Result<u64> {
+        self.prefetched.take();
         self.link.borrow().pipeline.call(STATEMENT_TIMEOUT, self.request(sql, params))
     }
 
     fn query(&self, sql: &str, params: &[Param], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
-        let (sql, values) = (sql.replace('?', "$"), values_of(params));
+        let (key, sql, values) = (|| format!("{sql} {params:?}"), sql.replace('?', "$"), values_of(params));
+        if self.is_prefetching.get() {
+            let (link, answer) = (self.link.borrow(), Arc::<OnceLock<_>>::default());
+            self.prefetched.borrow_mut().insert(key(), Arc::clone(&answer));
+            let client = Arc::clone(&link.client);
+            return link.pipeline.send_later(STATEMENT_TIMEOUT, async move {
+                client.query_typed(&sql, &borrowed(&values)).await.map(|rows| drop(answer.set(rows)))
+            });
+        }
+        let answer = Some(self.prefetched.borrow())
+            .filter(|all| !all.is_empty())
+            .and_then(|all| all.get(&key()).cloned());
+        if let Some(answer) = answer {
+            self.wait_for_pending()?;
+            return answer.get().into_iter().flatten().try_for_each(|row| each(row));
+        }
         let rows = self.confirming(|| {
             let link = self.link.borrow();
             link.pipeline.call(STATEMENT_TIMEOUT, link.client.query_typed(&sql, &borrowed(&values)))
@@ -212,6 +276,8 @@ impl Connection for PostgresConnection {
 
     fn roll_back(&self, sql: &str) -> Result<()> {
         self.link.borrow().pipeline.discard_pending();
+        self.prefetched.take();
+        self.held_back.take();
         self.control(sql)
     }
 

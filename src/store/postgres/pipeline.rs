@@ -18,7 +18,7 @@ use crate::model::{Error, Kind, Result};
 use crate::store::driver::{TIMEOUT, locked};
 
 type Reply<T> = std::result::Result<T, tokio_postgres::Error>;
-type Request = Pin<Box<dyn Future<Output = Reply<()>> + Send>>;
+pub type Request = Pin<Box<dyn Future<Output = Reply<()>> + Send>>;
 
 /// With this many replies pending, it waits for them. That bounds the memory of an import.
 const MAX_PENDING: usize = 128;

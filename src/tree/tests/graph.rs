@@ -2,18 +2,11 @@ use crate::model::Kind;
 use crate::tree::testing::Fixture;
 
 pub fn ready(f: &Fixture) -> Vec<u64> {
-    f.look(|reader| {
-        crate::view::task_line::TaskLines::ready(
-            reader,
-            &reader.outstanding_tasks()?,
-            &Default::default(),
-            usize::MAX,
-        )
-    })
-    .0
-    .iter()
-    .map(|line| line.id.get())
-    .collect()
+    f.look(|reader| crate::view::task_line::TaskLines::ready(reader, &Default::default(), usize::MAX))
+        .0
+        .iter()
+        .map(|line| line.id.get())
+        .collect()
 }
 
 #[test]

@@ -7,6 +7,7 @@ use super::layout::{excerpt, joined};
 use super::record::{baseline_of, start_of_work};
 use crate::git::{Baseline, Changes};
 use crate::model::change::{Change, Commit, Scope};
+use crate::model::graph::Graph;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::record::STATE;
 use crate::model::state::Status;
@@ -95,7 +96,7 @@ impl ClosedTask {
         }
         let began = start_of_work(reader, last.task.id)?.map_or(last.worked.at, |start| start.at);
         Ok(Some(Self {
-            task: TaskLine::new(reader, reader, &last.task)?,
+            task: TaskLine::new(&Graph::new(reader), &last.task)?,
             closed_by: last.changed.actor.clone(),
             since: Vec::new(),
             age: reader.now.since(last.changed.at).roughly(),

@@ -32,7 +32,7 @@ use crate::git::{Baseline, Changes};
 use crate::model::breadcrumb::Recovery;
 use crate::model::change::Scope;
 use crate::model::filter::Filter;
-use crate::model::graph::TaskSet;
+use crate::model::graph::Graph;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::state::Status;
 use crate::model::{Result, TaskId, name, text};
@@ -66,18 +66,18 @@ pub struct Resume {
 }
 
 /// The tasks under way: this work tree's first, and of those the latest.
-fn under_way<'t>(
-    reader: &Reader,
-    outstanding: &'t TaskSet,
-    claims: &ClaimCheck,
-    reclaimed: Option<TaskId>,
-) -> Result<Vec<&'t TaskIndexRow>> {
+fn under_way(reader: &Reader, claims: &ClaimCheck, reclaimed: Option<TaskId>) -> Result<Vec<TaskIndexRow>> {
     let keys = reader.names(Scope::Context, "task_#")?;
     let breadcrumbs =
         keys.iter().filter_map(|key| name::split_key(key)).filter(|(_, key)| *key == name::PROGRESS);
     let known: HashSet<TaskId> = breadcrumbs.map(|(id, _)| id).chain(reclaimed).collect();
     let (mut found, mut blocked_looked_at) = (Vec::new(), 0);
-    for task in outstanding.tasks() {
+    let mut candidates = reader.watched_tasks()?;
+    for id in known.difference(&candidates.iter().map(|task| task.id).collect()) {
+        candidates.extend(reader.task(*id)?.filter(TaskIndexRow::is_outstanding));
+    }
+    candidates.sort_by_key(TaskIndexRow::roster_order);
+    for task in candidates {
         let holder = task.state.holder.as_ref();
         let mut last = match task.state.status {
             _ if known.contains(&task.id) || holder.is_some() => None,
@@ -107,14 +107,13 @@ fn under_way<'t>(
 
 impl Resume {
     pub fn load(reader: &Reader) -> Result<Self> {
-        let (outstanding, claims, last) =
-            (reader.outstanding_tasks()?, ClaimCheck::new(reader)?, LastTask::find(reader)?);
-        let all = under_way(reader, &outstanding, &claims, last.as_ref().and_then(LastTask::reclaimed))?;
+        let (graph, claims, last) = (Graph::new(reader), ClaimCheck::new(reader)?, LastTask::find(reader)?);
+        let all = under_way(reader, &claims, last.as_ref().and_then(LastTask::reclaimed))?;
         let (session, trails) =
             (reader.actor.session.as_ref().map(|session| session.name.clone()), SessionTrail::all(reader)?);
         let mut tasks: Vec<ActiveTask> = Vec::new();
         for task in all.iter().take(TASKS) {
-            let mut active = ActiveTask::load(reader, &outstanding, &claims, task)?;
+            let mut active = ActiveTask::load(reader, &graph, &claims, task)?;
             active.was_taken = active.needs_claim && last.as_ref().is_some_and(|last| last.was_taken(task));
             // What was done with no claim goes to the latest task in its work tree that has none either.
             let tree =
@@ -128,9 +127,9 @@ impl Resume {
         }
         let shown: Vec<&str> =
             tasks.iter().flat_map(|task| &task.trail).map(|activity| activity.session.as_str()).collect();
-        let ready = TaskLines::ready(reader, &outstanding, &Filter::default(), READY)?;
-        let is_stuck = ready.0.is_empty() && !outstanding.tasks().is_empty();
-        let mut causes = if is_stuck { queue::causes(reader, &outstanding)? } else { Vec::new() };
+        let (ready, roster) = (TaskLines::ready(reader, &Filter::default(), READY)?, Header::load(reader)?);
+        let is_stuck = ready.0.is_empty() && roster.outstanding > 0;
+        let mut causes = if is_stuck { queue::causes(reader)? } else { Vec::new() };
         // A reader with work to go on with needs no more.
         let is_idle = tasks.iter().all(|task| matches!(task.recovery, Recovery::Held | Recovery::Wait));
         causes.retain(|cause| is_idle || cause.is_finished_epic);
@@ -140,7 +139,7 @@ impl Resume {
             crashed: Crash::find(reader, &trails, &shown)?,
             omitted: all.iter().skip(TASKS).map(|task| task.id).collect(),
             memory: reader.text(&memory::index())?.unwrap_or_default(),
-            roster: Header::count(outstanding.display_statuses(reader.now)?, reader.counts()?.done),
+            roster,
             not_ready: causes.into_iter().map(|cause| cause.line).collect(),
             remote: Vec::new(),
             session,

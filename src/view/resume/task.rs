@@ -10,7 +10,7 @@ use super::record::{LastRecord, StoreChanges};
 use crate::git::{Baseline, Changes, Place};
 use crate::model::breadcrumb::{Breadcrumb, Recovery};
 use crate::model::field::Field;
-use crate::model::graph::{self, TaskSet, TaskSource};
+use crate::model::graph::{Graph, TaskSource};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::state::Status;
 use crate::model::time::Time;
@@ -103,7 +103,7 @@ struct SavedBreadcrumb {
 impl ActiveTask {
     pub(super) fn load(
         reader: &Reader,
-        outstanding: &TaskSet,
+        graph: &Graph<Reader>,
         claims: &ClaimCheck,
         task: &TaskIndexRow,
     ) -> Result<Self> {
@@ -111,9 +111,8 @@ impl ActiveTask {
         let record = LastRecord::of(reader, claims, task)?;
         let (seq, bytes) = context::last_breadcrumb(reader, id)?.unwrap_or_default();
         let is_blanked = reader.stat(&context::breadcrumb(id))?.is_some_and(|stat| stat.seq != seq);
-        let blocks = graph::outstanding(outstanding, reader.linking_to(id, Field::Needs)?)?;
-        let (discovered, waits) =
-            (reader.linking_to(id, Field::DiscoveredFrom)?, graph::unmet_needs(outstanding, task)?);
+        let blocks = reader.outstanding_linking_to(id, Field::Needs)?;
+        let (discovered, waits) = (reader.linking_to(id, Field::DiscoveredFrom)?, graph.unmet_needs(task)?);
         let links = [
             ("Parent", task.parent.as_slice()),
             ("Waits for", &waits),
@@ -134,7 +133,7 @@ impl ActiveTask {
         };
         let breadcrumb = Breadcrumb::parse(&bytes);
         Ok(Self {
-            task: TaskLine::new(reader, outstanding, task)?,
+            task: TaskLine::new(graph, task)?,
             claim: ClaimView::of(reader, claims, task)?,
             links: link_lines(reader, id, links)?,
             notes: note_entries.lines().map(str::to_owned).collect(),
@@ -162,7 +161,7 @@ impl ActiveTask {
             recorded: breadcrumb.recovery(),
             recovery: breadcrumb.recovery(),
             is_build_failing: breadcrumb.is_build_failing(),
-            open_children: outstanding.children(id)?.len(),
+            open_children: reader.outstanding_children(id)?.len(),
             needs_claim: holder.is_some_and(|holder| !claims.may_write(id, holder, None)),
             is_own: holder.is_some_and(|holder| claims.is_own(id, holder)),
             was_taken: false,

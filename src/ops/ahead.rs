@@ -1,0 +1,88 @@
+//! The two writes that a fleet makes most, in the form that runs [ahead](crate::store::Store::write_ahead) of a server's
+//! write lock. Each takes only the plain case, and gives `None` for any other.
+
+use super::claim_check::ClaimCheck;
+use super::config::{self, Setting};
+use super::{claim, queue};
+use crate::model::filter::Filter;
+use crate::model::graph::TaskSource;
+use crate::model::index_row::TaskIndexRow;
+use crate::model::lease::{Claim, Lease};
+use crate::model::time::Span;
+use crate::model::{Kind, Result, TaskId};
+use crate::store::{Reader, Tx};
+
+/// So many rivals can each pick a task at the same moment.
+const CANDIDATES: usize = 32;
+/// A claim that is this far from lapsing cannot be taken over while it is renewed.
+const SAFE_MARGIN: Span = Span(60);
+
+/// Claims the first ready task that no rival is claiming, unless that would take over a lapsed claim.
+pub fn claim_next(tx: &mut Tx, request: &Claim, filter: &Filter) -> Result<Option<TaskId>> {
+    tx.prefetch(&[&|reader| reader.head().map(drop), &|reader| {
+        config::get(reader, Setting::Lease).map(drop)
+    }]);
+    if !tx.versions()?.has_queue() {
+        return Ok(None);
+    }
+    let lease = config::get(tx, Setting::Lease)?;
+    tx.prefetch(&[&|reader| reader.free_tasks(CANDIDATES).next().transpose().map(drop), &|reader| {
+        reader.maybe_lapsed(lease).map(drop)
+    }]);
+    let ready = queue::ready(tx, filter, CANDIDATES)?;
+    if ready.is_empty() {
+        // Its reads have no one snapshot, so a task may have become ready just now.
+        let refusal = queue::none_ready(tx)?;
+        return if queue::ready(tx, filter, 1)?.is_empty() { Err(refusal) } else { Ok(None) };
+    }
+    let free = Vec::from_iter(
+        ready.into_iter().map(|queued| queued.task).take_while(|task| task.state.holder.is_none()),
+    );
+    let (Some(first), ids) = (free.first(), Vec::from_iter(free.iter().map(|task| task.id))) else {
+        return Ok(None);
+    };
+    tx.prefetch(&[&|reader| reader.pick(&ids).map(drop)]);
+    // With no rival it is the first.
+    prefetch_claim(tx, first);
+    let picked = tx.pick(&ids)?;
+    let Some(task) = free.iter().find(|task| Some(task.id) == picked) else {
+        return Err(Kind::Busy.because("rivals are claiming these tasks", "try again"));
+    };
+    if task.id != first.id {
+        prefetch_claim(tx, task);
+    }
+    tx.rely_on(task.id).and_then(|()| tx.check_free(task.id))?;
+    claim::claim(tx, task.id, request).map(|()| Some(task.id))
+}
+
+/// Most of what a claim of this task reads.
+fn prefetch_claim(reader: &Reader, task: &TaskIndexRow) {
+    reader.prefetch(&[
+        &|reader| reader.rely_on(task.id),
+        &|reader| reader.check_free(task.id),
+        &|reader| reader.task(task.id).map(drop),
+        &|reader| reader.record(task.id).map(drop),
+        &|reader| reader.outstanding(&task.needs).map(drop),
+        &|reader| task.parent.map_or(Ok(None), |parent| reader.task(parent)).map(drop),
+        &|reader| reader.session_claims().map(drop),
+    ]);
+}
+
+/// Renews one lease of the actor's. That changes nothing in the log, so it takes the write lock at no time.
+pub fn heartbeat(tx: &mut Tx, id: TaskId) -> Result<Option<TaskId>> {
+    let (claims, task) = (ClaimCheck::new(tx)?, tx.task(id)?);
+    let Some((task, holder)) = task.as_ref().and_then(|task| Some((task, task.state.holder.as_ref()?)))
+    else {
+        return Ok(None);
+    };
+    let tie = claims.session_claim(id, holder);
+    let is_tied = tx
+        .actor
+        .session
+        .as_ref()
+        .is_none_or(|own| tie.is_some_and(|tie| own.acts_for.contains(&tie.session.name)));
+    let is_safe = matches!(claims.lease(task, holder)?, Lease::Local { grace_ends, .. } if grace_ends > tx.now.plus(SAFE_MARGIN));
+    let is_plain =
+        is_tied && is_safe && claims.is_holder(id, holder, tx.name()) && !claims.is_gone(id, holder);
+    is_plain.then(|| tx.renew_lease(id).map(|()| id)).transpose()
+}
