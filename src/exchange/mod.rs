@@ -6,6 +6,7 @@ mod merge;
 mod numbering;
 mod records;
 mod source;
+mod streamed;
 pub mod sync;
 
 #[cfg(test)]

@@ -1,10 +1,9 @@
 //! Comparing another store's task numbers with ours.
 
-use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
 use super::records::LogRecord;
-use crate::model::change::{Change, Edit, Scope};
+use crate::model::change::{Change, Edit, Scope, Seq};
 use crate::model::record::UID;
 use crate::model::renumbering::Renumbering;
 use crate::model::{Kind, Result, TaskId};
@@ -28,14 +27,32 @@ pub fn created(changes: &[Change]) -> impl Iterator<Item = (TaskId, &[u8])> {
     })
 }
 
+/// The changes of a commit that create tasks.
+pub fn creations_in(reader: &Reader, seq: Seq) -> Result<Vec<Change>> {
+    let mut found = Vec::new();
+    reader.each_change(seq, &mut |change| {
+        found.extend(if_creation(change));
+        Ok(())
+    })?;
+    Ok(found)
+}
+
+pub fn if_creation(change: Change) -> Option<Change> {
+    let creates = created(std::slice::from_ref(&change)).next().is_some();
+    creates.then_some(change)
+}
+
 impl Differences {
     pub fn with(reader: &Reader, records: &[LogRecord]) -> Result<Self> {
         let mut found = Self::default();
         for LogRecord { commit, changes, .. } in
             records.iter().filter(|record| created(&record.changes).next().is_some())
         {
-            let known =
-                reader.seq_of(commit.id)?.map(|seq| reader.changes(seq)).transpose()?.unwrap_or_default();
+            let known = reader
+                .seq_of(commit.id)?
+                .map(|seq| creations_in(reader, seq))
+                .transpose()?
+                .unwrap_or_default();
             let ours: HashMap<&[u8], TaskId> = created(&known).map(|(id, uid)| (uid, id)).collect();
             for (id, uid) in created(changes) {
                 let here = ours.get(uid).copied();
@@ -70,16 +87,8 @@ impl Differences {
     }
 }
 
-/// An export from before this store renumbered its tasks, as it would be now.
-pub fn under_our_numbers<'r>(reader: &Reader, records: &'r [LogRecord]) -> Result<Cow<'r, [LogRecord]>> {
+/// What brings an export from before this store renumbered its tasks up to date.
+pub fn to_our_numbers(reader: &Reader, records: &[LogRecord]) -> Result<Renumbering> {
     let moved = Differences::with(reader, records)?.moved;
-    let back = Renumbering(moved.0.into_iter().map(|(here, there)| (there, here)).collect());
-    let mut records = Cow::Borrowed(records);
-    if !back.0.is_empty() {
-        for LogRecord { commit, changes, .. } in records.to_mut() {
-            commit.subject = back.message(&commit.subject);
-            *changes = changes.iter().map(|change| back.change(change)).collect();
-        }
-    }
-    Ok(records)
+    Ok(Renumbering(moved.0.into_iter().map(|(here, there)| (there, here)).collect()))
 }

@@ -1,13 +1,14 @@
 //! The log as JSON Lines: a header, one commit a line, and a last line that shows nothing was cut off.
 //! An export is the whole log, and each push is a part of it.
 
-use std::io::Write;
+use std::io::{BufReader, Read, Write};
 use std::rc::Rc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::streamed::Streamed;
 use crate::model::change::{Change, Commit, CommitId, Edit, SEQ_LIMIT, Scope};
 use crate::model::record::NOTES;
 use crate::model::{Error, Kind, Result, TaskId, limits, text};
@@ -18,6 +19,7 @@ use crate::store::Reader;
 const FORMAT: u32 = 1;
 /// Reservations begin in the lower half of the task numbers, so none ends this high.
 const MAX_RESERVED: u64 = TaskId::LIMIT / 4 * 3;
+const CHANGES: &str = "changes";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Header {
@@ -33,13 +35,6 @@ pub struct Header {
 #[derive(Serialize, Deserialize)]
 struct Footer {
     commits: usize,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Line {
-    #[serde(flatten)]
-    commit: Commit,
-    changes: Vec<JsonChange>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -108,12 +103,23 @@ pub fn write(
     )?;
     let mut count = 0;
     for commit in commits {
-        let commit = commit?;
-        let changes = reader.changes(commit.seq)?.into_iter().map(JsonChange::from).collect();
-        write_line(out, &Line { commit, changes })?;
+        write_commit(reader, out, &commit?)?;
         count += 1;
     }
     write_line(out, &Footer { commits: count }).map(|()| count)
+}
+
+/// One commit can hold a whole store, so its changes are written as they are read.
+fn write_commit(reader: &Reader, out: &mut dyn Write, commit: &Commit) -> Result<()> {
+    let mut put =
+        |piece: &str| out.write_all(piece.as_bytes()).map_err(|error| Error::io("write the export", &error));
+    let (head, mut separator) = (json!(commit).to_string(), "");
+    put(&format!("{},\"{CHANGES}\":[", head.strip_suffix('}').unwrap_or_default()))?;
+    reader.each_change(commit.seq, &mut |change| {
+        put(std::mem::replace(&mut separator, ","))?;
+        put(&serde_json::to_string(&JsonChange::from(change)).map_err(broken)?)
+    })?;
+    put("]}\n")
 }
 
 /// The same as several files. Each is at most `limit` bytes long, unless it has only one commit.
@@ -163,7 +169,7 @@ fn broken(why: impl std::fmt::Display) -> Error {
 
 impl JsonChange {
     /// Refuses any change that a store could not have written itself.
-    fn checked(self, commit: CommitId) -> Result<Change> {
+    fn checked(self) -> Result<Change> {
         let scope = Scope::parse(&self.scope)
             .ok_or_else(|| broken(format_args!("there is no scope {}", self.scope)))?;
         let is_record = matches!(scope, Scope::Task(_)) && self.name != NOTES;
@@ -180,7 +186,7 @@ impl JsonChange {
         })?;
         let edit =
             Edit::from_parts(&self.edit, bytes).filter(|edit| !is_record || !matches!(edit, Edit::Append(_)));
-        let edit = edit.filter(|_| !self.name.contains('\0') && self.seen.iter().all(|seen| *seen <= commit));
+        let edit = edit.filter(|_| !self.name.contains('\0'));
         Ok(Change {
             edit: edit.ok_or_else(|| broken(format_args!("the edit of {} is not valid", self.name)))?,
             address: scope.address(self.name),
@@ -195,30 +201,49 @@ pub fn is_header(line: &str) -> bool {
 
 /// Reads an export, or with `push` the file of that git commit.
 pub fn read(source: &str, push: Option<Rc<Push>>) -> Result<(Header, Vec<LogRecord>)> {
+    scan(&mut source.as_bytes(), push, &mut |_, change| Ok(Some(change)))
+}
+
+/// Gets each change, with the index of its record. The record keeps only what it returns.
+pub type Visitor<'f> = &'f mut dyn FnMut(usize, Change) -> Result<Option<Change>>;
+
+/// The same as a stream.
+pub fn scan(
+    input: &mut dyn Read,
+    push: Option<Rc<Push>>,
+    visit: Visitor,
+) -> Result<(Header, Vec<LogRecord>)> {
     let position = |line: usize| Position { push: push.clone(), line };
-    let at_line = |line: usize, error: Error| Error {
-        kind: error.kind,
-        ..position(line).refuse(error.cause, &error.fix)
+    let at_line = |line: usize, error: Error| match error.kind.is_system_failure() {
+        true => error,
+        false => Error { kind: error.kind, ..position(line).refuse(error.cause, &error.fix) },
     };
-    let mut lines = text::lines(source).zip(1..).filter(|(line, _)| !line.trim().is_empty());
-    let first = lines.next().map_or("", |(line, _)| line);
-    let format = serde_json::from_str::<Value>(first).ok().and_then(|header| header.get("crumbfs")?.as_u64());
-    if let Some(newer) = format.filter(|format| *format > FORMAT.into()) {
+    let mut json = serde_json::Deserializer::from_reader(BufReader::new(input));
+    let first = Value::deserialize(&mut json).map_err(|error| at_line(1, broken(error)))?;
+    if let Some(newer) = first["crumbfs"].as_u64().filter(|format| *format > FORMAT.into()) {
         let what = if push.is_some() { "the remote" } else { "it" };
         return Err(Kind::Invalid.because(
             format!("{what} has format {newer}, which this crumbfs cannot read"),
             "upgrade crumbfs",
         ));
     }
-    let header: Header = serde_json::from_str(first).map_err(|error| at_line(1, broken(error)))?;
+    let header = Header::deserialize(first).map_err(|error| at_line(1, broken(error)))?;
     if header.reserved.is_some_and(|reserved| reserved > MAX_RESERVED) {
         return Err(at_line(1, broken("it reserves nearly every task number")));
     }
     let (mut records, mut footer) = (Vec::new(), None);
-    for (line, number) in lines {
-        footer = serde_json::from_str::<Footer>(line).ok();
+    // That there is more is an error, which knows its line.
+    while let Some(line) = json.end().err().map(|more| more.line()) {
+        let (mut changes, mut latest_seen) = (Vec::new(), CommitId::default());
+        let read = Streamed::read(&mut json, CHANGES, &mut |change: JsonChange| {
+            latest_seen = change.seen.iter().copied().fold(latest_seen, CommitId::max);
+            visit(records.len(), change.checked()?).map(|kept| changes.extend(kept))
+        });
+        let rest = read.map_err(broken).and_then(|read| read).map_err(|error| at_line(line, error))?;
+        footer = Footer::deserialize(&rest).ok();
         if footer.is_none() {
-            records.push(record(line, position(number)).map_err(|error| at_line(number, error))?);
+            let commit = checked_commit(&rest, latest_seen).map_err(|error| at_line(line, error))?;
+            records.push(LogRecord { commit, changes, source: position(line) });
         }
     }
     match footer {
@@ -227,11 +252,12 @@ pub fn read(source: &str, push: Option<Rc<Push>>) -> Result<(Header, Vec<LogReco
     }
 }
 
-fn record(line: &str, source: Position) -> Result<LogRecord> {
-    let Line { commit, changes } = serde_json::from_str(line).map_err(broken)?;
-    if !(1..SEQ_LIMIT).contains(&commit.seq) {
-        return Err(broken("the change's number is out of range"));
+fn checked_commit(json: &Value, latest_seen: CommitId) -> Result<Commit> {
+    let commit = Commit::deserialize(json).map_err(broken)?;
+    match json.get(CHANGES) {
+        None => Err(broken("it has no list of changes")),
+        _ if !(1..SEQ_LIMIT).contains(&commit.seq) => Err(broken("the change's number is out of range")),
+        _ if latest_seen > commit.id => Err(broken("an edit is not valid, since it has seen a later change")),
+        _ => Ok(commit),
     }
-    let changes = changes.into_iter().map(|change| change.checked(commit.id)).collect::<Result<_>>()?;
-    Ok(LogRecord { commit, changes, source })
 }

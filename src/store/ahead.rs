@@ -27,7 +27,7 @@ impl Store {
     ) -> Result<Option<T>> {
         let database = &self.database;
         for _ in (0..TRIES).filter(|_| database.engine.is_shared()) {
-            let idle = database.readers.lock().pop();
+            let idle = database.idle.lock().pop();
             let (connection, ()) = database.begin(idle, |connection| connection.begin_ahead())?;
             let mut tx =
                 Tx::new(Reader { is_ahead: true, ..Reader::new(database, &*connection, actor, None) });
@@ -39,7 +39,7 @@ impl Store {
                     let durability = commit_id.map_or(Durability::Unsynced, |_| Durability::Synced);
                     match (connection.commit_ahead(durability), commit_id) {
                         (Ok(()), _) => {
-                            database.keep_reader(connection);
+                            database.keep(connection);
                             return Ok(Some(value));
                         }
                         (Err(error), Some(id)) if connection.is_broken() => {
@@ -52,7 +52,7 @@ impl Store {
                 Err(error) => Some(error),
             };
             if !connection.is_broken() && connection.roll_back("ROLLBACK").is_ok() {
-                database.keep_reader(connection);
+                database.keep(connection);
             }
             match failure {
                 Some(error) if error.kind == Kind::NoneReady => return Err(error),

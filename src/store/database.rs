@@ -7,13 +7,13 @@ use super::driver::{Connection, Engine};
 use crate::model::Result;
 use crate::model::problem::Problem;
 
-/// Connections kept for the next read. Each holds a page cache.
-const IDLE_READERS: usize = 4;
+/// Each holds a page cache, which another connection's write empties. So the one that was used last is used next.
+const MAX_IDLE: usize = 5;
 
 pub(super) struct Database {
     pub engine: Box<dyn Engine>,
     pub clock: Clock,
-    pub readers: Mutex<Vec<Box<dyn Connection>>>,
+    pub idle: Mutex<Vec<Box<dyn Connection>>>,
     /// Problems that could not be recorded, because the store itself had failed.
     pub unrecorded: Mutex<Vec<Problem>>,
 }
@@ -35,10 +35,10 @@ impl Database {
         begin(&*connection).map(|value| (connection, value))
     }
 
-    pub fn keep_reader(&self, connection: Box<dyn Connection>) {
-        let mut readers = self.readers.lock();
-        if readers.len() < IDLE_READERS {
-            readers.push(connection);
+    pub fn keep(&self, connection: Box<dyn Connection>) {
+        let mut idle = self.idle.lock();
+        if idle.len() < MAX_IDLE {
+            idle.push(connection);
         }
     }
 

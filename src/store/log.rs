@@ -115,11 +115,36 @@ impl Reader<'_> {
     }
 
     pub fn changes(&self, seq: Seq) -> Result<Vec<Change>> {
-        let select = "SELECT scope, name, edit, value, seen FROM changes
-                      WHERE position >= ?1 AND position < ?2 ORDER BY position";
-        self.sql.all(select, params![seq * POSITIONS_PER_COMMIT, (seq + 1) * POSITIONS_PER_COMMIT], |row| {
-            Ok(Change { address: address_at(row, 0)?, edit: edit_at(row, 2)?, seen: ids_at(row, 4)? })
-        })
+        let mut changes = Vec::new();
+        self.each_change(seq, &mut |change| {
+            changes.push(change);
+            Ok(())
+        })?;
+        Ok(changes)
+    }
+
+    /// Reads a page at a time, since an import is one commit.
+    pub fn each_change(&self, seq: Seq, visit: &mut dyn FnMut(Change) -> Result<()>) -> Result<()> {
+        const PAGE: usize = 1000;
+        let select = "SELECT scope, name, edit, value, seen, position FROM changes
+                      WHERE position >= ?1 AND position < ?2 ORDER BY position LIMIT ?3";
+        let (mut next, mut count) = (seq * POSITIONS_PER_COMMIT, PAGE);
+        while std::mem::take(&mut count) == PAGE {
+            let from = next;
+            self.sql.query(
+                select,
+                params![from, (seq + 1) * POSITIONS_PER_COMMIT, PAGE as i64],
+                &mut |row| {
+                    (next, count) = (row.int(5)? + 1, count + 1);
+                    visit(Change {
+                        address: address_at(row, 0)?,
+                        edit: edit_at(row, 2)?,
+                        seen: ids_at(row, 4)?,
+                    })
+                },
+            )?;
+        }
+        Ok(())
     }
 
     /// The last edit that a commit made to a value.
@@ -170,7 +195,7 @@ impl Reader<'_> {
         let select = "SELECT scope, name FROM changes WHERE position >= ?1";
         let mut addresses =
             self.sql.all(select, params![(seq + 1) * POSITIONS_PER_COMMIT], |row| address_at(row, 0))?;
-        addresses.sort();
+        addresses.sort_unstable();
         addresses.dedup();
         Ok(addresses)
     }
@@ -269,7 +294,8 @@ impl Tx<'_> {
         Ok(())
     }
 
-    pub(super) fn insert_change(&self, seq: Seq, index: i64, change: &Change) -> Result<()> {
+    /// For a commit that was [adopted](Self::adopt).
+    pub fn insert_change(&self, seq: Seq, index: i64, change: &Change) -> Result<()> {
         let Change { address, edit, seen } = change;
         let insert =
             "INSERT INTO changes (position, scope, name, edit, seen, value) VALUES (?1, ?2, ?3, ?4, ?5, ?6)";

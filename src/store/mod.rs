@@ -89,7 +89,7 @@ impl Store {
         let connection = engine.connect()?;
         let versions_at_open = Versions::read_alone(&*connection)?;
         let database =
-            Database { engine, clock, readers: Mutex::new(vec![connection]), unrecorded: Mutex::default() };
+            Database { engine, clock, idle: Mutex::new(vec![connection]), unrecorded: Mutex::default() };
         Ok(Self {
             database,
             location: location.clone(),
@@ -128,14 +128,14 @@ impl Store {
 
     /// Runs `read` on one snapshot. It never waits for a writer, and succeeds only if the store answers.
     pub fn read<T>(&self, actor: &Actor, read: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
-        let idle = self.database.readers.lock().pop();
+        let idle = self.database.idle.lock().pop();
         let (connection, ()) = self.database.begin(idle, |connection| connection.begin_read())?;
         let result = read(&Reader::new(&self.database, &*connection, actor, None));
         match connection.end_read() {
             // That explains any failure of the read, too.
             Err(error) if error.kind == Kind::Locked => return Err(error),
             Err(error) => return result.and(Err(error)),
-            Ok(()) => self.database.keep_reader(connection),
+            Ok(()) => self.database.keep(connection),
         }
         result
     }

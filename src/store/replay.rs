@@ -47,28 +47,34 @@ impl Reader<'_> {
 }
 
 impl Tx<'_> {
-    /// Adds another store's commit to the log, without updating the current values. With `keep_seq` the
+    /// Adds another store's commit to the log, without updating the current values, and returns its seq. With `keep_seq` the
     /// commit keeps its number, unless this log has already passed that number.
-    pub fn adopt(&mut self, commit: &Commit, changes: &[Change], keep_seq: bool) -> Result<()> {
+    pub fn adopt(&mut self, commit: &Commit, changes: &[Change], keep_seq: bool) -> Result<Seq> {
         // A number near the limit would leave the next ones past it, and other stores would refuse those.
         let keep_seq = keep_seq && commit.seq < SEQ_LIMIT / 2;
         let seq = (self.head()? + 1).max(if keep_seq { commit.seq } else { 0 });
-        for (change, index) in changes.iter().zip(0..) {
-            self.insert_change(seq, index, change)?;
-        }
-        self.insert_commit(&Commit { seq, ..commit.clone() })
+        self.insert_changes(seq, changes)?;
+        self.insert_commit(&Commit { seq, ..commit.clone() }).map(|()| seq)
+    }
+
+    pub fn insert_changes(&self, seq: Seq, changes: &[Change]) -> Result<()> {
+        changes.iter().zip(0..).try_for_each(|(change, index)| self.insert_change(seq, index, change))
     }
 
     /// Replays every value that commits after `seq` changed.
     pub fn replay_after(&mut self, seq: Seq) -> Result<()> {
+        self.replay(&self.addresses_changed_after(seq)?)
+    }
+
+    pub fn replay(&mut self, addresses: &[Address]) -> Result<()> {
         let mut tasks = BTreeSet::new();
-        for address in self.addresses_changed_after(seq)? {
-            let edits = self.logged_edits(&address)?;
-            let replayed = merge::replay(&address, &edits);
+        for address in addresses {
+            let edits = self.logged_edits(address)?;
+            let replayed = merge::replay(address, &edits);
             let (last_seq, at) =
                 replayed.parts().iter().map(|logged| (logged.seq, logged.at)).max().unwrap_or_default();
-            self.update_value(&address, &Edit::to(replayed.value()), last_seq, at)?;
-            self.set_heads(&address, &replayed.heads.iter().copied().collect::<Vec<CommitId>>())?;
+            self.update_value(address, &Edit::to(replayed.value()), last_seq, at)?;
+            self.set_heads(address, &replayed.heads.iter().copied().collect::<Vec<CommitId>>())?;
             if let Scope::Task(id) = address.scope {
                 tasks.insert(id);
             }

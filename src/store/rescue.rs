@@ -31,8 +31,7 @@ impl Store {
     fn take_open_connection(&self) -> Result<Box<dyn Connection>> {
         let deadline = Instant::now() + TIMEOUT;
         while Instant::now() < deadline {
-            let idle = self.database.readers.lock().pop();
-            if let Some(connection) = idle.or_else(|| self.writer.take_idle()) {
+            if let Some(connection) = self.database.idle.lock().pop() {
                 return Ok(connection);
             }
             std::thread::sleep(TIMEOUT / 400);

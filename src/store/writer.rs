@@ -28,7 +28,6 @@ pub struct Writer {
 
 #[derive(Default)]
 struct WriterState {
-    idle: Option<Box<dyn Connection>>,
     batch: Option<Batch>,
     /// Why the last transaction could not begin, and when.
     failure: Option<(Instant, Error)>,
@@ -51,10 +50,6 @@ impl Writer {
     /// Whether this process holds the store's write lock at this moment.
     pub fn has_lock(&self) -> bool {
         self.has_lock.load(Ordering::Relaxed)
-    }
-
-    pub fn take_idle(&self) -> Option<Box<dyn Connection>> {
-        self.state.lock().idle.take()
     }
 
     pub fn run<T>(
@@ -86,8 +81,8 @@ impl Writer {
         }
         match &result {
             Ok(_) if has_next_writer => state.batch = Some(batch),
-            Ok(_) => state.idle = batch.commit(database, actor),
-            Err(error) => state.idle = batch.abort(error),
+            Ok(_) => batch.commit(database, actor),
+            Err(error) => batch.abort(database, error),
         }
         self.has_lock.store(state.batch.is_some(), Ordering::Relaxed);
         drop(state);
@@ -107,7 +102,7 @@ impl WriterState {
         database.engine.check_present()?;
         let begun = loop {
             let deadline = self.waited_until.map_or(arrived, |until| until.max(arrived)) + TIMEOUT;
-            let kept = self.idle.take().or_else(|| database.readers.lock().pop());
+            let kept = database.idle.lock().pop();
             match database.begin(kept, |connection| {
                 connection.begin_write(durability, deadline).and_then(|()| LogEnd::read(connection))
             }) {
@@ -160,19 +155,19 @@ impl Batch {
         Ok(result.map(|(value, _)| value))
     }
 
-    /// Returns the connection if it is still usable.
-    fn abort(self, error: &Error) -> Option<Box<dyn Connection>> {
+    fn abort(self, database: &Database, error: &Error) {
         let _ = self.outcome.set(Err(error.clone()));
-        self.connection.roll_back("ROLLBACK").is_ok().then_some(self.connection)
+        if self.connection.roll_back("ROLLBACK").is_ok() {
+            database.keep(self.connection);
+        }
     }
 
-    /// Returns the connection if it is still usable.
-    fn commit(self, database: &Database, actor: &Actor) -> Option<Box<dyn Connection>> {
+    fn commit(self, database: &Database, actor: &Actor) {
         let result = match (self.connection.control("COMMIT"), self.commit_id) {
             (Ok(()), _) => {
                 let _ = self.outcome.set(Ok(()));
                 self.connection.tidy();
-                return Some(self.connection);
+                return database.keep(self.connection);
             }
             (Err(error), Some(commit_id)) if self.connection.is_broken() => {
                 check_committed(database, actor, commit_id, error)
@@ -180,7 +175,6 @@ impl Batch {
             (Err(error), _) => Err(error),
         };
         let _ = self.outcome.set(result);
-        None
     }
 }
 

@@ -24,8 +24,8 @@ struct Placed<'e> {
     id: TaskId,
     earlier: Option<&'e Earlier>,
     source: String,
-    details: Details,
-    has_new_alias: bool,
+    /// The alias that this import has given it, if it has looked for a new one.
+    new_alias: Option<Option<String>>,
     /// Whether the task was made here, and has only come back from an export.
     is_own: bool,
 }
@@ -119,29 +119,19 @@ impl<'a> Importer<'a> {
         let mut names = UniqueNames(HashMap::new());
         let mut sources =
             UniqueNames(self.all.iter().map(|earlier| (earlier.state.source.to_lowercase(), 1)).collect());
-        let mut placed = Vec::new();
+        let mut placed = Vec::with_capacity(self.pairs.len());
         for (issue, earlier) in self.batch.issues.iter().zip(self.pairs.clone()) {
             let name = names.take(&issue.id);
             if let Some(id) = exported_as(tx, issue)?.filter(|_| earlier.is_none()) {
-                let details = Details { id: name, ..Details::default() };
-                placed.push(Placed {
-                    id,
-                    earlier,
-                    source: String::new(),
-                    details,
-                    has_new_alias: false,
-                    is_own: true,
-                });
+                placed.push(Placed { id, earlier, source: String::new(), new_alias: None, is_own: true });
                 continue;
             }
-            let (id, source, details) = match earlier {
-                Some(earlier) => (earlier.task.id, earlier.state.source.clone(), earlier.details.clone()),
-                None => (create(tx)?, sources.take(&self.source_of(issue)), Details::default()),
+            let (id, source) = match earlier {
+                Some(earlier) => (earlier.task.id, earlier.state.source.clone()),
+                None => (create(tx)?, sources.take(&self.source_of(issue))),
             };
-            let mut details =
-                Details { origin: self.lineage.origin.clone(), id: issue.id.clone(), ..details };
-            let has_new_alias = earlier.is_none() || shifted.contains(&id);
-            if has_new_alias {
+            let mut new_alias = None;
+            if earlier.is_none() || shifted.contains(&id) {
                 if name != issue.id && !issue.id.is_empty() {
                     self.report.warn(issue, format_args!("the id is used twice; this one is {name}"));
                 }
@@ -149,9 +139,9 @@ impl<'a> Importer<'a> {
                 if let Some((alias, true)) = &given {
                     self.report.warn(issue, format_args!("its alias is {alias}"));
                 }
-                details.alias = given.map(|(alias, _)| alias);
+                new_alias = Some(given.map(|(alias, _)| alias));
             }
-            placed.push(Placed { id, earlier, source, details, has_new_alias, is_own: false });
+            placed.push(Placed { id, earlier, source, new_alias, is_own: false });
         }
         Ok(placed)
     }
@@ -184,7 +174,8 @@ impl<'a> Importer<'a> {
         let has_lasting_ids = self.batch.format.ids != Ids::Shifting || self.batch.forgets_finished;
         let gone = self.unpaired.iter().copied().filter(|_| has_lasting_ids);
         let earlier = elsewhere.chain(gone).map(|earlier| (&earlier.details.id, earlier.task.id));
-        let present = placed.iter().rev().map(|placed| (&placed.details.id, placed.id));
+        let present =
+            self.batch.issues.iter().zip(placed).rev().map(|(issue, placed)| (&issue.id, placed.id));
         let named = earlier.chain(present).filter(|(name, _)| !name.is_empty());
         Targets {
             by_id: named.map(|(name, id)| (name.to_lowercase(), id)).collect(),
@@ -205,7 +196,7 @@ impl<'a> Importer<'a> {
             .collect();
         let mut older = 0;
         for (index, (issue, placed)) in self.batch.issues.iter().zip(placed).enumerate() {
-            let Placed { id, earlier, source, details, has_new_alias, is_own } = placed;
+            let Placed { id, earlier, source, new_alias, is_own } = placed;
             step();
             if *is_own {
                 self.report.warn(issue, format_args!("it is #{id} of this store, which stays as it is"));
@@ -229,14 +220,21 @@ impl<'a> Importer<'a> {
             let new = (ImportState { source: source.clone(), ..ImportState::default() }, Details::default());
             let base = earlier.map_or((&new.0, &new.1), |earlier| (&earlier.state, &earlier.details));
             let fields = Fields::of(issue, *id, &targets, tx.zone(), self.report);
-            let update = Update::new(tx.record(*id)?, issue, base, details.clone(), &sources);
+            let alias = new_alias.clone().unwrap_or_else(|| base.1.alias.clone());
+            let details = Details {
+                origin: self.lineage.origin.clone(),
+                id: issue.id.clone(),
+                alias,
+                ..base.1.clone()
+            };
+            let update = Update::new(tx.record(*id)?, issue, base, details, &sources);
             let Updated { has_changed, conflicts } =
                 update.apply(tx, fields).map_err(|error| error.at(issue))?;
             conflicts.iter().for_each(|conflict| self.report.warn(format_args!("{issue} (#{id})"), conflict));
             self.report.comments += issue.comments.len();
             match earlier {
                 None => self.report.add_created(*id),
-                Some(_) if has_changed || *has_new_alias => self.report.updated += 1,
+                Some(_) if has_changed || new_alias.is_some() => self.report.updated += 1,
                 Some(_) => self.report.unchanged += 1,
             }
         }

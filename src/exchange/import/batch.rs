@@ -90,9 +90,31 @@ pub struct Issue {
     pub notes: Option<String>,
     pub comments: Vec<String>,
     /// Whatever maps to none of our fields. It goes under `imported:` in the front matter.
-    pub rest: Object,
+    pub rest: Rest,
     /// The parts that the file leaves out although the item may have them, such as `status` or `labels`.
     pub left_out: Vec<&'static str>,
+}
+
+/// An [`Object`] as text, which takes a fraction of the memory.
+#[derive(Default)]
+pub struct Rest {
+    json: Box<str>,
+    times: Option<Box<Times>>,
+}
+
+impl From<Object> for Rest {
+    /// Times are only compared with each other, so one with no offset is read alike on every machine.
+    fn from(object: Object) -> Self {
+        let times =
+            Some(Times::at_source(&object, &TimeZone::UTC)).filter(|times| *times != Times::default());
+        Self { json: Value::Object(object).to_string().into(), times: times.map(Box::new) }
+    }
+}
+
+impl Rest {
+    pub fn to_object(&self) -> Object {
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
 }
 
 impl Issue {
@@ -135,9 +157,8 @@ impl Issue {
         self.comments.push(if heading.is_empty() { body.to_owned() } else { format!("[{heading}] {body}") });
     }
 
-    /// They are only compared with each other, so a time with no offset is read alike on every machine.
     pub fn times(&self) -> Times {
-        Times::at_source(&self.rest, &TimeZone::UTC)
+        self.rest.times.as_deref().copied().unwrap_or_default()
     }
 
     /// How its last change compares with that of another version, if both are known.

@@ -12,6 +12,7 @@ use super::options::Options;
 use super::report::Report;
 use super::{apply, write_back};
 use crate::model::change::Commit;
+use crate::model::graph::TaskSource;
 use crate::model::{Result, loops, text};
 use crate::store::{Stage, Tx};
 
@@ -47,8 +48,10 @@ pub fn import(
     let absence = Absence { prune: options.prune, ..Absence::default() };
     let others = by_format.values().flatten().filter(|earlier| !touched.contains(&earlier.task.id));
     absence.drop_or_report(tx, &vanished(others, batches, root, &tx.actor.top), report)?;
-    for members in loops::from(&tx.outstanding_tasks()?, touched)? {
-        report.warnings.push(format!("tasks wait on each other: {}", loops::describe(&members)));
+    for members in loops::from(&**tx, tx.outstanding(&Vec::from_iter(touched))?)? {
+        if tx.outstanding(&members)? == members {
+            report.warnings.push(format!("tasks wait on each other: {}", loops::describe(&members)));
+        }
     }
     let names = BTreeSet::from_iter(batches.iter().map(|batch| batch.format.name));
     report.format = names.first().filter(|_| names.len() == 1).unwrap_or(&"plans");

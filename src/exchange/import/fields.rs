@@ -28,7 +28,7 @@ pub struct Fields {
 impl Fields {
     pub fn of(issue: &Issue, id: TaskId, targets: &Targets, zone: &TimeZone, report: &mut Report) -> Self {
         let items = Field::all().map(|field| (field, Vec::new())).collect();
-        let mut fields = Self { items, rest: issue.rest.clone() };
+        let mut fields = Self { items, rest: issue.rest.to_object() };
         for (field, written) in &issue.values {
             if let Err(error) = fields.add_value(*field, written, zone) {
                 report.warn(issue, format_args!("{}; it is kept in task.md", error.cause));

@@ -10,6 +10,9 @@ use super::earlier::{Earlier, imported_parents, title_fingerprint};
 
 /// For each item, its task if it has one.
 pub fn pair<'e>(batch: &Batch, tasks: &[&'e Earlier]) -> Vec<Option<&'e Earlier>> {
+    if tasks.is_empty() {
+        return vec![None; batch.issues.len()];
+    }
     let mut pairs = Pairs::new(batch, tasks);
     if batch.format.ids == Ids::Shifting {
         pairs.by(|item| Some([&item.title, &item.parent_title, &item.id]), |_, _| true);

@@ -12,6 +12,7 @@ mod lineage;
 mod matching;
 mod memories;
 mod options;
+mod own_export;
 mod renumber;
 mod report;
 mod update;
@@ -23,7 +24,6 @@ use self::formats::Content;
 pub use self::options::Options;
 pub use self::report::Report;
 
-use super::{merge, numbering};
 use crate::model::{Kind, Result};
 use crate::store::Tx;
 
@@ -62,13 +62,9 @@ impl Source {
                 let cause = "--prune and --write-back do not apply to a crumbfs export";
                 return Err(Kind::Invalid.because(cause, "import it without them"));
             }
-            Content::Export(_, records) if options.renumber => report = renumber::copy(tx, records)?,
-            Content::Export(header, records) => {
-                // An empty store on the same machine takes the old one's place, so its claims stay local.
-                if tx.head()? == 0 && header.host == tx.actor.host {
-                    tx.set_meta("origin", &header.origin)?;
-                }
-                let merged = merge::merge(tx, &numbering::under_our_numbers(tx, records)?)?;
+            Content::Export(export) if options.renumber => report = renumber::copy(tx, &export.records()?)?,
+            Content::Export(export) => {
+                let merged = export.merge(tx)?;
                 report = Report {
                     format: "crumbfs",
                     commits: merged.commits,

@@ -68,7 +68,7 @@ fn copies(reader: &Reader, head: Seq) -> Result<Vec<Vec<TaskId>>> {
     for commit in reader.commits_in(head + 1, Seq::MAX) {
         let commit = commit?;
         if commit.verb == Commit::IMPORT_VERB || commit.is_repair() {
-            new.extend(numbering::created(&reader.changes(commit.seq)?).map(|(id, _)| id));
+            new.extend(numbering::created(&numbering::creations_in(reader, commit.seq)?).map(|(id, _)| id));
         }
     }
     let mut groups: BTreeMap<String, Vec<TaskId>> = BTreeMap::new();

@@ -56,24 +56,41 @@ fn check_ids(reader: &Reader, records: &[LogRecord]) -> Result<()> {
 
 /// Adds the commits that are new here, replays the values that they changed, and repairs what that breaks.
 pub fn merge(tx: &mut Tx, records: &[LogRecord]) -> Result<Merged> {
+    merge_with(tx, records, |tx, seqs| {
+        let insert = |(record, seq): (&LogRecord, &Option<Seq>)| {
+            seq.map_or(Ok(()), |seq| tx.insert_changes(seq, &record.changes))
+        };
+        records.iter().zip(seqs).try_for_each(insert)
+    })
+}
+
+/// The same for records that have only the changes that create tasks. `insert` logs all changes; it gets the seq of each
+/// record that is new here.
+pub fn merge_with(
+    tx: &mut Tx,
+    records: &[LogRecord],
+    insert: impl FnOnce(&Tx, &[Option<Seq>]) -> Result<()>,
+) -> Result<Merged> {
     check(tx, records)?;
     let (head, mut merged) = (tx.head()?, Merged::default());
-    for LogRecord { commit, changes, .. } in records {
-        if tx.seq_of(commit.id)?.is_none() {
-            tx.adopt(commit, changes, head == 0)?;
-            merged.commits += 1;
-        }
-    }
-    let (adopted, changed) = (tx.head()?, tx.addresses_changed_after(head)?);
+    let adopt = |LogRecord { commit, .. }: &LogRecord| {
+        tx.seq_of(commit.id)?.is_none().then(|| tx.adopt(commit, &[], head == 0)).transpose()
+    };
+    let seqs: Vec<Option<Seq>> = records.iter().map(adopt).collect::<Result<_>>()?;
+    merged.commits = seqs.iter().flatten().count();
+    insert(tx, &seqs)?;
+    let (adopted, mut changed) = (tx.head()?, tx.addresses_changed_after(head)?);
     if head > 0 {
         changed.iter().try_for_each(|address| trimmed::erase_replaced(tx, address, head))?;
     }
-    tx.replay_after(head)?;
+    tx.replay(&changed)?;
     let mut notices = make_repairs(tx, head, &changed)?;
 
     // A new replica is not told of all the conflicts that there ever were.
     notices.extend(repair::notices(tx, if head > 0 { head } else { adopted })?);
-    let changed = tx.addresses_changed_after(head)?;
+    changed.extend(tx.addresses_changed_after(adopted)?);
+    changed.sort_unstable();
+    changed.dedup();
     for address in changed.iter().filter(|_| head > 0) {
         notices.extend(conflicts::lost_saves(tx, address, head)?);
     }

@@ -311,7 +311,9 @@ fn the_index_is_mended_after_an_older_release_has_merged_it() {
     let (_, records) = records::read(str::from_utf8(&exported(&a)).unwrap(), None).unwrap();
     let head = old.head();
     let adopt = |tx: &mut Tx| {
-        records[head as usize - 1..].iter().try_for_each(|new| tx.adopt(&new.commit, &new.changes, false))
+        records[head as usize - 1..]
+            .iter()
+            .try_for_each(|new| tx.adopt(&new.commit, &new.changes, false).map(drop))
     };
     old.change(|tx| adopt(tx).and_then(|()| tx.replay_after(head))).unwrap();
     remember(&old, "d", "fact");

@@ -12,6 +12,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use rusqlite::OpenFlags;
+use rusqlite::config::DbConfig;
 
 use self::connection::{Access, SqliteConnection, WAL_BYTES, read_only, translate};
 use self::files::{FileIdentity, LogFiles, QuietStore, REPLACED_WAL, beside, exists, identity};
@@ -137,7 +138,9 @@ impl Sqlite {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let configure = |raw: rusqlite::Connection| {
             raw.busy_timeout(TIMEOUT)?;
-            raw.set_prepared_statement_cache_capacity(96);
+            raw.set_prepared_statement_cache_capacity(128);
+            // Otherwise some statements are compiled again for each value of a parameter.
+            raw.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
             raw.execute_batch(&format!(
                 "PRAGMA synchronous = FULL; PRAGMA cache_size = -1024; PRAGMA journal_size_limit = {WAL_BYTES}"
             ))?;

@@ -216,11 +216,10 @@ fn issue(source: &str, stem: &str, statuses: &Statuses) -> Issue {
         }
         entries.shift_remove(&key);
     }
-    issue.rest = entries;
     if let Some(block) = document.block.as_ref().filter(|block| block.unparsed_line.is_some()) {
-        issue.rest.insert("front-matter".to_owned(), source[..block.bytes].into());
+        entries.insert("front-matter".to_owned(), source[..block.bytes].into());
     }
-    issue
+    Issue { rest: entries.into(), ..issue }
 }
 
 /// A link may still use an older prefix, as `task-208` for `BACK-208`.

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::files::folder_name;
-use super::json::{take, take_items, text_of};
+use super::json::{self, take, take_items, text_of};
 use crate::exchange::import::batch::{Batch, Format, Ids, Issue, Object};
 use crate::model::field::Field;
 use crate::model::state::Status;
@@ -16,10 +16,12 @@ const FORMAT: Format = Format { name: "beads", key: "beads", ids: Ids::Unique };
 /// Beads keeps its own machinery as issues of these types.
 const NOT_WORK: [&str; 7] = ["molecule", "gate", "message", "mergerequest", "agent", "role", "rig"];
 
-pub fn read(objects: Vec<(usize, Object)>, path: &Path) -> Result<Batch> {
+/// The file is parsed twice, because its objects would take many times its size.
+pub fn read(source: &str, path: &Path) -> Result<Batch> {
     let mut batch = Batch { format: FORMAT, prefix: folder_name(path), ..Batch::default() };
-    let graph = Graph::of(&objects);
-    for (line, object) in objects {
+    let graph = Graph::of(source)?;
+    for found in json::objects(source) {
+        let (line, object) = found?;
         if word(object.get("_type")) == "memory" {
             batch.memories.push((
                 text_of(object.get("key")).unwrap_or_else(|| format!("line-{line}")),
@@ -62,16 +64,18 @@ struct Graph {
 }
 
 impl Graph {
-    fn of(objects: &[(usize, Object)]) -> Self {
+    fn of(source: &str) -> Result<Self> {
         let mut graph = Self::default();
-        for (_, object) in objects.iter().filter(|(_, object)| word(object.get("status")) != "tombstone") {
-            let Some(id) = text_of(object.get("id")) else { continue };
-            for (_, parent, _) in links(object).filter(|(kind, ..)| kind == "parentchild") {
+        for found in json::objects(source) {
+            let (_, object) = found?;
+            let is_there = word(object.get("status")) != "tombstone";
+            let Some(id) = text_of(object.get("id")).filter(|_| is_there) else { continue };
+            for (_, parent, _) in links(&object).filter(|(kind, ..)| kind == "parentchild") {
                 graph.children.entry(parent).or_default().push(id.clone());
             }
             graph.statuses.insert(id, word(object.get("status")));
         }
-        graph
+        Ok(graph)
     }
 
     fn has_status(&self, id: &str, status: &str) -> bool {
@@ -143,7 +147,9 @@ fn issue(mut object: Object, graph: &Graph) -> Issue {
         }
         object.shift_remove("comments");
     }
-    Issue { rest: object, ..issue }
+    issue.values.shrink_to_fit();
+    issue.links.shrink_to_fit();
+    Issue { rest: object.into(), ..issue }
 }
 
 /// What `bd ready` leaves out is paused. But that would hide its children too, so a parent becomes an epic instead.

@@ -23,7 +23,8 @@ pub fn read_lists(all: &[PathBuf], files: &mut Files) -> Result<Vec<Batch>> {
         let mut objects = Vec::new();
         for file in list.values() {
             let bytes = files.read(file)?;
-            let read = files::decode(&bytes).and_then(|source| json::objects(&source));
+            let read =
+                files::decode(&bytes).and_then(|source| json::objects(&source).collect::<Result<Vec<_>>>());
             objects.extend(read.map_err(|error| error.at(file.display()))?);
         }
         if objects.iter().any(|(_, object)| object.contains_key("subject")) {
@@ -68,7 +69,7 @@ pub fn read(objects: Vec<(usize, Object)>, folder: Option<&Path>) -> Result<Batc
         for blocked in take_items(&mut object, "blocks") {
             blockers.entry(blocked).or_default().push(issue.id.clone());
         }
-        batch.issues.push(Issue { rest: object, ..issue });
+        batch.issues.push(Issue { rest: object.into(), ..issue });
     }
     // A link is usually written at both of its ends.
     for issue in &mut batch.issues {

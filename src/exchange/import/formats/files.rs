@@ -17,12 +17,15 @@ pub struct Files {
 
 impl Files {
     pub fn read(&mut self, path: &Path) -> Result<Vec<u8>> {
-        const START_BYTES: u64 = 64 << 10;
+        let (file, start) = open(path)?;
+        self.read_rest(path, file, start)
+    }
+
+    /// `bytes` are from [`open`].
+    pub fn read_rest(&mut self, path: &Path, mut file: File, mut bytes: Vec<u8>) -> Result<Vec<u8>> {
         let failed = |error| Error::io(format_args!("read {}", path.display()), &error);
-        let (mut file, mut bytes) = (File::open(path).map_err(failed)?, Vec::new());
-        (&mut file).take(START_BYTES).read_to_end(&mut bytes).map_err(failed)?;
         // Whatever crumbfs has exported must come back, however large.
-        if text::lines(text::trim(&text::decode(&bytes))).next().is_some_and(records::is_header) {
+        if is_export(&text::decode(&bytes)) {
             return file.read_to_end(&mut bytes).map(|_| bytes).map_err(failed);
         }
         let (room, size) = (limits::IMPORT_BYTES - self.bytes_read, file.metadata().map_err(failed)?.len());
@@ -37,6 +40,19 @@ impl Files {
         self.bytes_read += bytes.len() as u64;
         Ok(bytes)
     }
+}
+
+/// The file, and the bytes at its start, which have been read.
+pub fn open(path: &Path) -> Result<(File, Vec<u8>)> {
+    const START_BYTES: u64 = 64 << 10;
+    let failed = |error| Error::io(format_args!("read {}", path.display()), &error);
+    let (mut file, mut start) = (File::open(path).map_err(failed)?, Vec::new());
+    (&mut file).take(START_BYTES).read_to_end(&mut start).map_err(failed)?;
+    Ok((file, start))
+}
+
+pub fn is_export(start: &str) -> bool {
+    text::lines(text::trim(start)).next().is_some_and(records::is_header)
 }
 
 /// UTF-8, or UTF-16 with a byte-order mark, as PowerShell saves a command's output.

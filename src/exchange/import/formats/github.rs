@@ -83,5 +83,5 @@ fn issue(mut object: Object) -> Result<Issue> {
         object.insert(key.to_owned(), if key == "assignees" { names.into() } else { names.concat().into() });
     }
     rename_times(&mut object);
-    Ok(Issue { rest: object, ..issue })
+    Ok(Issue { rest: object.into(), ..issue })
 }

@@ -12,26 +12,26 @@ pub fn is_json(start: &str) -> bool {
 }
 
 /// The objects of JSON Lines or of a JSON array, each with its line and with its keys in lower case.
-pub fn objects(source: &str) -> Result<Vec<(usize, Object)>> {
+pub fn objects(source: &str) -> impl Iterator<Item = Result<(usize, Object)>> {
     let refuse = |line: usize, why: &str| {
         Kind::Invalid.because(format!("line {line}: {why}"), "mend the JSON there, or export the file again")
     };
     let is_array = source.trim_start().starts_with('[');
-    let (mut rest, mut line, mut found) = (source, 1, Vec::new());
+    let (mut rest, mut line, mut is_first) = (source, 1, true);
     let skip = |rest: &mut &str, line: &mut usize, bytes: usize| {
         *line += rest[..bytes].matches('\n').count();
         *rest = &rest[bytes..];
     };
-    loop {
+    let mut next = move || {
         let gap = rest.len()
             - rest
                 .trim_start_matches(|c: char| {
-                    c.is_whitespace() || c == ',' || c == text::BOM || c == '[' && found.is_empty()
+                    c.is_whitespace() || c == ',' || c == text::BOM || c == '[' && is_first
                 })
                 .len();
         skip(&mut rest, &mut line, gap);
         match (rest.trim_end(), is_array) {
-            ("", false) | ("]", true) => return Ok(found),
+            ("", false) | ("]", true) => return Ok(None),
             ("", true) => return Err(refuse(line, "the file ends too soon")),
             _ => {}
         }
@@ -42,10 +42,16 @@ pub fn objects(source: &str) -> Result<Vec<(usize, Object)>> {
             let fault = if is_one_line { line } else { line + error.line().saturating_sub(1) };
             refuse(fault, "this is not a whole JSON object")
         })?;
-        found.push((line, lower_keys(object.unwrap_or_default())));
-        let used = stream.byte_offset();
+        let (found, used) = ((line, lower_keys(object.unwrap_or_default())), stream.byte_offset());
         skip(&mut rest, &mut line, used);
-    }
+        is_first = false;
+        Ok(Some(found))
+    };
+    let mut has_failed = false;
+    std::iter::from_fn(move || {
+        let found = if has_failed { None } else { next().transpose() };
+        found.inspect(|found| has_failed = found.is_err())
+    })
 }
 
 pub fn lower_keys(object: Object) -> Object {

@@ -11,11 +11,12 @@ mod task_master;
 mod taskwarrior;
 mod yaml;
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use self::files::Files;
 use super::batch::Batch;
-use crate::exchange::records::{self, Header, LogRecord};
+use super::own_export::OwnExport;
 use crate::model::{Error, Kind, Result, text};
 
 const KNOWN: &str = "import reads spec-kit, Kiro and OpenSpec tasks.md, TODO.md and other Markdown plans, Task \
@@ -33,7 +34,7 @@ const FILES: [&str; 6] = [
 ];
 
 pub enum Content {
-    Export(Header, Vec<LogRecord>),
+    Export(OwnExport),
     /// With warnings about the files beside them that were not read.
     Batches(Vec<Batch>, Vec<String>),
 }
@@ -49,8 +50,13 @@ pub fn read(path: &Path) -> Result<Content> {
 
 fn read_file(path: &Path, files: &mut Files) -> Result<Content> {
     let canonical = path.canonicalize().ok().filter(|path| path.is_file());
-    let mut content = parse(files.read(path)?, canonical.as_deref().unwrap_or(path))
-        .map_err(|error| error.at(path.display()))?;
+    let (file, start) = files::open(path)?;
+    // An export as crumbfs wrote it needs no decoding, and so is never held whole.
+    let content = match start.starts_with(b"{\"") && files::is_export(&text::decode(&start)) {
+        true => OwnExport::read(&mut start.as_slice().chain(file)).map(Content::Export),
+        false => parse(files.read_rest(path, file, start)?, canonical.as_deref().unwrap_or(path)),
+    };
+    let mut content = content.map_err(|error| error.at(path.display()))?;
     if let Content::Batches(batches, _) = &mut content {
         batches.iter_mut().for_each(|batch| batch.path = batch.path.take().or(canonical.clone()));
     }
@@ -119,8 +125,8 @@ fn read_many(folder: &Path, files: &mut Files) -> Result<Content> {
 pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<Content> {
     let source = files::decode(&bytes)?;
     let start = text::trim(&source);
-    if text::lines(start).next().is_some_and(records::is_header) {
-        return records::read(&source, None).map(|(header, records)| Content::Export(header, records));
+    if files::is_export(start) {
+        return OwnExport::read(&mut source.as_bytes()).map(Content::Export);
     }
     if start.is_empty() {
         return Err(unknown("it is empty"));
@@ -135,28 +141,27 @@ pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<Content> {
         let batch = plan::read(&source, path)?.ok_or_else(|| unknown("its format is unknown"))?;
         return Ok(Content::Batches(vec![Batch { plan_bytes: Some(bytes), ..batch }], Vec::new()));
     }
-    let objects = json::objects(&source)?;
-    let has = |key: &str| objects.first().is_some_and(|(_, first)| first.contains_key(key));
-    let all_have = |key: &str| objects.iter().all(|(_, object)| object.contains_key(key));
-    let is_beads = if start.starts_with('[') {
-        all_have("id") && has("title")
-    } else {
-        has("id") || has("title") || has("_type")
+    let (objects, all) = (|| json::objects(&source), || json::objects(&source).collect::<Result<Vec<_>>>());
+    let Some((_, first)) = objects().next().transpose()? else {
+        return Ok(Content::Batches(vec![github::read(Vec::new(), path)?], Vec::new()));
+    };
+    let has = |key: &str| first.contains_key(key);
+    let is_beads = || match start.starts_with('[') {
+        true => has("title") && objects().flatten().all(|(_, object)| object.contains_key("id")),
+        false => has("id") || has("title") || has("_type"),
     };
     let batches = if has("uuid") && !has("title") {
-        vec![taskwarrior::read(objects)?]
-    } else if objects.is_empty() || has("number") && !has("issue_type") {
-        vec![github::read(objects, path)?]
+        vec![taskwarrior::read(all()?)?]
+    } else if has("number") && !has("issue_type") {
+        vec![github::read(all()?, path)?]
     } else if has("subject") && has("id") && !has("title") {
-        vec![claude_tasks::read(objects, path.parent().filter(|_| path.is_file()))?]
+        vec![claude_tasks::read(all()?, path.parent().filter(|_| path.is_file()))?]
     } else if has("content") && has("status") && !has("title") {
-        vec![claude_tasks::read_todos(objects)?]
-    } else if let [(_, file)] = objects.as_slice()
-        && task_master::is_its_file(file)
-    {
-        task_master::read(file)?
-    } else if is_beads {
-        vec![beads::read(objects, path)?]
+        vec![claude_tasks::read_todos(all()?)?]
+    } else if task_master::is_its_file(&first) && objects().nth(1).transpose()?.is_none() {
+        task_master::read(&first)?
+    } else if is_beads() {
+        vec![beads::read(&source, path)?]
     } else {
         return Err(unknown("its format is unknown"));
     };

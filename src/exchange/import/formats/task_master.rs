@@ -93,7 +93,7 @@ fn add_tasks(issues: &mut Vec<Issue>, tasks: &[Value], parent: Option<usize>) ->
         let subtasks = object.get_mut("subtasks").and_then(Value::as_array_mut).map(std::mem::take);
         rename_times(&mut object);
         let index = issues.len();
-        issues.push(Issue { rest: object, ..issue });
+        issues.push(Issue { rest: object.into(), ..issue });
         add_tasks(issues, &subtasks.unwrap_or_default(), Some(index))?;
     }
     Ok(())

@@ -63,7 +63,7 @@ pub fn read(objects: Vec<(usize, Object)>) -> Result<Batch> {
             }
             object.shift_remove("annotations");
         }
-        batch.issues.push(Issue { rest: object, ..issue });
+        batch.issues.push(Issue { rest: object.into(), ..issue });
     }
     Ok(batch)
 }

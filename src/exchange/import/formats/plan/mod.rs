@@ -17,7 +17,7 @@ use self::names::Names;
 use self::outline::Node;
 use self::unboxed::Unboxed;
 use super::files::folder_name;
-use crate::exchange::import::batch::{Batch, Format, Ids, Issue, Target};
+use crate::exchange::import::batch::{Batch, Format, Ids, Issue, Object, Target};
 use crate::model::criteria::{self, TICKS};
 use crate::model::field::Field;
 use crate::model::state::Status;
@@ -256,10 +256,11 @@ fn issue(node: &Node, markers: &Markers, dialect: Dialect, parent: Option<&Issue
     }
     let priority = |issue: &Issue| issue.values.iter().find(|(field, _)| *field == Field::Priority).cloned();
     issue.values.extend(parent.filter(|_| priority(&issue).is_none()).and_then(priority));
+    let mut rest = Object::new();
     for (key, value) in &markers.kept {
-        let earlier = issue.rest.get(*key).and_then(|earlier| earlier.as_str());
+        let earlier = rest.get(*key).and_then(|earlier| earlier.as_str());
         let joined = text::join([Some(value.as_str()), earlier].into_iter().flatten(), ", ");
-        issue.rest.insert((*key).to_owned(), joined.into());
+        rest.insert((*key).to_owned(), joined.into());
     }
-    issue
+    Issue { rest: rest.into(), ..issue }
 }
