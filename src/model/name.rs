@@ -130,10 +130,14 @@ pub fn is_scratch(name: &str) -> bool {
 /// The names of files that a tool writes only to rename them at once. A swap file or a backup is none: it is there for
 /// after a crash.
 pub fn is_temporary(name: &str) -> bool {
-    let is_numbered = name.split(".tmp.").skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    let is_made_up = |rest: &str| {
+        rest.starts_with(|c: char| c.is_ascii_digit())
+            && rest.chars().all(|c| c.is_ascii_hexdigit() || c == '.')
+    };
+    let is_numbered = name.rsplit_once(".tmp.").is_some_and(|(_, rest)| is_made_up(rest));
     let has_mark =
         name.ends_with(".tmp") || name.ends_with("___jb_tmp___") || name.starts_with(".goutputstream-");
-    is_numbered && !name.ends_with('~') && !name.starts_with(['.', '#']) || has_mark
+    is_numbered || has_mark
 }
 
 /// Names that a tool moves a file to when it is about to create that file again.

@@ -24,7 +24,7 @@ impl Tx<'_> {
         let Some(file) = self.database.engine.file_beside(FILE) else {
             // The server ends the transaction of a client that has gone silent.
             let lock = "SELECT pg_advisory_xact_lock(hashtext(current_schema()), 0)";
-            return self.sql.execute(lock, params![]).map(|()| LongWrite(None));
+            return self.sql.count(lock, params![]).map(|_| LongWrite(None));
         };
         let (stop, stopped) = mpsc::channel();
         Ok(LongWrite(Some((stop, thread::spawn(move || keep_touching(&file, &stopped))))))

@@ -33,7 +33,18 @@ pub fn postgres() {
     let bare = contender("bare PostgreSQL upsert", || {
         assert_eq!(runtime.block_on(client.execute(&upsert, &[&breadcrumb()])).unwrap(), 1)
     });
-    table(&race(20, 50, vec![bare, through_mount("crumbfs on PostgreSQL", &p)]), 0);
+    runtime.block_on(client.batch_execute("CREATE TABLE log (seq BIGSERIAL PRIMARY KEY, v TEXT)")).unwrap();
+    let floor = contender("the floor: three requests, and a bare commit in one round trip", || {
+        let value = breadcrumb();
+        let commit = format!(
+            "BEGIN; SET LOCAL lock_timeout = 3500; SELECT 1 FROM t WHERE k = 'k' FOR UPDATE;
+             INSERT INTO t VALUES ('k', '{value}') ON CONFLICT (k) DO UPDATE SET v = '{value}';
+             INSERT INTO log (v) VALUES ('{value}'); INSERT INTO log (v) VALUES ('saved'); COMMIT"
+        );
+        (0..3).for_each(|_| drop(std::fs::metadata(p.root.join(".format")).unwrap()));
+        runtime.block_on(client.batch_execute(&commit)).unwrap()
+    });
+    table(&race(20, 50, vec![bare, floor, through_mount("crumbfs on PostgreSQL", &p)]), 0);
 
     println!("| mounts | claims a second, over a round trip of {ROUND_TRIP:?} |\n|--:|--:|");
     let distant = behind_delay(&server);

@@ -23,9 +23,8 @@ pub const SIZES: [u64; 3] = [1_000, 10_000, 100_000];
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let stores = std::cell::LazyCell::new(|| SIZES.map(|tasks| backlog(Project::empty(), tasks, 0)));
-    let sections: [(&str, &dyn Fn()); 18] = [
+    let sections: [(&str, &dyn Fn()); 17] = [
         ("saves", &|| saves::saves(&stores)),
-        ("ways", &saves::ways),
         ("locked", &|| saves::locked(&backlog(Project::empty(), SIZES[0], 0))),
         ("flat", &queue::flat),
         ("shapes", &queue::shapes),

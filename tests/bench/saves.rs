@@ -51,10 +51,27 @@ pub fn safe_save<'a>(dir: &'a Path) -> Contender<'a> {
     })
 }
 
-/// The quick part of [`saves`].
-pub fn ways() {
-    let p = crate::backlog(Project::empty(), SIZES[0], 0);
-    table(&race(60, 50, [safe_save(&p.top)].into_iter().chain(ways_of_saving(&p)).collect()), 0);
+/// What no save can do without: the requests for `open`, `write` and `close`, answered from memory, and a commit with a
+/// value, its line in the log and that line's indexes.
+fn floor<'a>(p: &'a Project) -> Contender<'a> {
+    let db = rusqlite::Connection::open(p.top.join("floor.db")).unwrap();
+    db.execute_batch(
+        "PRAGMA page_size = 2048; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE cells (k INTEGER PRIMARY KEY, v);
+         CREATE TABLE changes (v UNIQUE); CREATE TABLE commits (v UNIQUE)",
+    )
+    .unwrap();
+    let (mut seq, unstored) = (0, p.root.join(".format"));
+    contender("the floor: three requests and a bare commit", move || {
+        (0..3).for_each(|_| drop(fs::metadata(&unstored).unwrap()));
+        let run = |sql: &str| db.prepare_cached(sql).unwrap().raw_execute().unwrap();
+        seq += 1;
+        run("BEGIN IMMEDIATE");
+        db.prepare_cached("REPLACE INTO cells VALUES (1, ?1)").unwrap().execute([breadcrumb()]).unwrap();
+        for insert in ["INSERT INTO changes VALUES (?1)", "INSERT INTO commits VALUES (?1)"] {
+            db.prepare_cached(insert).unwrap().execute([seq]).unwrap();
+        }
+        run("COMMIT");
+    })
 }
 
 pub fn saves(stores: &[Project; 3]) {
@@ -74,6 +91,7 @@ pub fn saves(stores: &[Project; 3]) {
             assert_eq!(db.prepare_cached(upsert).unwrap().execute([breadcrumb()]).unwrap(), 1)
         }),
         safe_save(dir),
+        floor(&stores[0]),
     ];
     contenders.extend(ways_of_saving(&stores[0]));
     contenders.push(through_mount("crumbfs, bare, 100000 tasks", &stores[2]));

@@ -162,7 +162,10 @@ fn run_step(p: &Project, mcp: &mut McpClient, step: &str) -> String {
 }
 
 /// Results that a release got wrong, or that lacked a line, each with the right one.
-const CORRECTED: [(&str, &str); 6] = [
+const CORRECTED: [(&str, &str); 8] = [
+    // These report the store's format, which has risen.
+    (r#""from_format":2,"to_format":2"#, r#""from_format":3,"to_format":3"#),
+    ("\"already_mounted\":false}\n  2\n", "\"already_mounted\":false}\n  3\n"),
     // The line's number left out the front matter.
     ("tasks/1/task.md:3: With HMAC.", "tasks/1/task.md:9: With HMAC."),
     // Notes had no author.

@@ -59,6 +59,13 @@ fn every_released_postgres_store_opens_whole() {
     let server = Server::start();
     for release in releases() {
         assert_whole(&mut with_postgres_store(&release, &server), &release.join("postgres.txt"));
+        // A store with no queue gives the same answers as one that has just got it.
+        let (p, views) =
+            (with_postgres_store(&release, &server), "crumbfs ready; crumbfs stats; crumbfs inbox");
+        assert_eq!(
+            p.cli(views),
+            p.cli(&format!("crumbfs upgrade > /dev/null; crumbfs doctor > /dev/null; {views}"))
+        );
     }
 }
 

@@ -97,6 +97,20 @@ fn an_append_whose_reply_was_lost_is_acknowledged_and_saved_once() {
 }
 
 #[test]
+fn a_claim_whose_reply_was_lost_is_acknowledged_and_made_once() {
+    let server = Server::start();
+    let (relay, url) = Relay::start(&server);
+    let p = project(&url);
+    p.cli("crumbfs add One; crumbfs add Two");
+    relay.loses_next_commit.store(true, Ordering::SeqCst);
+    p.sh("echo alice > next");
+    assert_eq!(
+        (p.read("ready"), relay.loses_next_commit.load(Ordering::SeqCst)),
+        ("- «#2» ○ Two\n".into(), false)
+    );
+}
+
+#[test]
 fn a_connection_that_was_reset_just_after_its_last_use_fails_no_read_and_no_save() {
     let server = Server::start();
     let (relay, url) = Relay::start(&server);
@@ -134,12 +148,19 @@ fn a_silent_server_fails_the_save_keeps_it_and_is_reconnected() {
 fn a_server_whose_lock_is_held_refuses_a_builtins_write() {
     let server = Server::start();
     let p = project(&server.url);
-    p.sh("echo old > context/k");
+    p.sh("echo old > context/k; crumbfs add One; echo alice > next");
     let hold = "(echo \"BEGIN; SELECT 'held' FROM crumbfs.meta WHERE name = 'format' FOR UPDATE;\"; read) | psql -XAtq $CRUMBFS_DB";
     let rival = crate::tools::Background::start(&p, hold);
     rival.says("held");
     p.refuses("echo new > context/k", "timed out");
     assert_eq!(p.read("context/k"), "old\n");
+    // A heartbeat takes no lock.
+    let renewed = || server.sql("SELECT renewed FROM crumbfs.leases");
+    for heartbeat in ["crumbfs heartbeat --as alice", "crumbfs heartbeat 1", "touch tasks/1/owner"] {
+        let before = renewed();
+        p.sh(heartbeat);
+        assert!(renewed() > before, "{heartbeat}");
+    }
     drop(rival);
     assert_eq!(p.sh("echo new > context/k; cat context/k"), "new\n");
 }

@@ -194,6 +194,21 @@ fn an_older_index_is_rebuilt_from_the_log_with_no_change_of_format() {
 }
 
 #[test]
+fn doctor_finds_a_wrong_queue_and_rebuilds_it() {
+    for damage in ["DELETE FROM queue", "UPDATE queue SET ready_from = 0", "UPDATE queue_totals SET open = 9"]
+    {
+        let p = Project::empty();
+        let before =
+            p.cli("crumbfs init; crumbfs add One; crumbfs add Two --needs 1; crumbfs stats; crumbfs ready");
+        execute(&p, damage);
+        assert!(p.cli("crumbfs doctor || true").contains("doctor --rebuild"), "{damage}");
+        assert!(
+            before.ends_with(&p.cli("crumbfs doctor --rebuild > /dev/null; crumbfs stats; crumbfs ready"))
+        );
+    }
+}
+
+#[test]
 fn a_format_that_is_too_old_is_not_called_damaged() {
     let p = with_sqlite_store(&first_release());
     execute(&p, "UPDATE meta SET value = '0' WHERE name = 'format'");

@@ -233,6 +233,7 @@ impl World {
         self.told.extend(messages(f));
         check_tasks(f, &text::join(&self.told, "\n"));
         check_index(f);
+        check_histories(f);
         assert_eq!(f.look(|reader| reader.mismatches()), []);
 
         let after = words(f);
@@ -281,6 +282,24 @@ fn check_tasks(f: &Fixture, errors: &str) {
         }
         let loops = loops::from(reader, tasks.iter().map(|task| task.id))?;
         assert!(loops.is_empty() || errors.contains("wait on each other"));
+        Ok(())
+    });
+}
+
+/// A history that reads only the bytes of one version gives what a replay of them all does.
+fn check_histories(f: &Fixture) {
+    f.look(|reader| {
+        for address in
+            [Scope::Task(crate::model::TaskId::new(1).unwrap()).address("notes"), Scope::Context.address("k")]
+        {
+            let (history, edits) = (reader.history(&address)?, reader.logged_edits(&address)?);
+            for seq in edits.iter().map(|logged| logged.seq + 1) {
+                assert_eq!(
+                    history.value_before(seq)?,
+                    crate::model::merge::value_before(&address, &edits, seq)
+                );
+            }
+        }
         Ok(())
     });
 }

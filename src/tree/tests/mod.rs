@@ -11,5 +11,6 @@ mod memory;
 mod notes;
 mod proof;
 mod purge;
+mod scale;
 mod search;
 mod views;

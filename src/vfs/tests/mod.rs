@@ -464,3 +464,15 @@ fn a_wipe_is_refused_until_two_seconds_after_its_last_attempt() {
     rig.unlink(1, "progress").unwrap();
     assert_eq!(rig.rmdir(1).unwrap_err().kind, Kind::NotEmpty);
 }
+
+#[test]
+fn readers_of_a_large_file_share_one_copy_of_each_version() {
+    let rig = Rig::new();
+    let bytes = |fd: Fd| rig.vfs.handle(fd.1).unwrap().state.lock().snapshot.clone().unwrap().bytes;
+    rig.f.put(PROGRESS, &"a".repeat(100_000));
+    let old = [1, 2].map(|pid| rig.open(pid, "<", PROGRESS));
+    rig.f.put(PROGRESS, &"b".repeat(100_000));
+    let new = rig.open(3, "<", PROGRESS);
+    assert!(Arc::ptr_eq(&bytes(old[0]), &bytes(old[1])));
+    assert_eq!([rig.read(old[1], 0, 1), rig.read(new, 0, 1)], ["a", "b"]);
+}

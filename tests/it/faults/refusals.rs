@@ -120,3 +120,24 @@ for n in range(40):
     assert_eq!(project.sh("ls context"), "k\n");
     assert!(project.read("errors").contains("256 MiB"));
 }
+
+/// If the readers had to wait for a thread, the lock would be held until the writers had given up.
+#[test]
+fn any_number_of_writers_that_wait_for_the_lock_hold_up_no_reader() {
+    let project = crate::life::on_sqlite();
+    project.sh("echo old > context/k");
+    let rival = rusqlite::Connection::open(project.store()).unwrap();
+    rival.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let files = Vec::from_iter(
+        (0..60).map(|n| std::fs::File::create(project.root.join(format!("context/k{n}"))).unwrap()),
+    );
+    std::thread::scope(|scope| {
+        for mut file in files {
+            scope.spawn(move || std::io::Write::write_all(&mut file, b"new").unwrap());
+        }
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        assert_eq!(std::fs::read(project.root.join("context/k")).unwrap(), b"old\n");
+        rival.execute_batch("ROLLBACK").unwrap();
+    });
+    assert_eq!(project.sh("grep -l new context/* | wc -l"), "60\n");
+}
