@@ -1,52 +1,18 @@
 //! Generating a view, and keeping it until what it shows has changed.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::Vfs;
 use super::resume::Git;
-use super::snapshot::Snapshot;
+use super::views::{GeneratedView, StoreState};
 use crate::commands::Runner;
 use crate::model::Result;
-use crate::model::session::Identity;
-use crate::model::time::Time;
-use crate::store::{Reader, Version};
-use crate::tree::{self, Dir, Stat};
+use crate::store::Reader;
+use crate::tree::{self, Dir};
 use crate::view::View;
 use crate::view::errors::Errors;
-
-/// Leases run out with no change to the store, so the second is part of its state.
-type StoreState = (Version, i64);
-
-#[derive(Clone)]
-pub(super) struct GeneratedView {
-    /// The last state in which it was known to be right.
-    state: StoreState,
-    /// See [`View::inputs`].
-    inputs: Option<u64>,
-    /// Whom it was generated for.
-    session: Option<Identity>,
-    pub snapshot: Snapshot,
-    pub stat: Stat,
-}
-
-#[derive(Default)]
-pub(super) struct Generated(Mutex<HashMap<View, Arc<Mutex<Option<GeneratedView>>>>>);
-
-impl GeneratedView {
-    fn new(text: String, state: StoreState, at: Time) -> Self {
-        let stat = Stat::of(text.as_bytes(), at);
-        Self {
-            state,
-            inputs: None,
-            session: None,
-            snapshot: Snapshot::new(text.into_bytes(), state.0.head),
-            stat,
-        }
-    }
-}
 
 fn state_of(reader: &Reader) -> Result<StoreState> {
     Ok((reader.version()?, reader.now.0 / 1000))
@@ -54,7 +20,7 @@ fn state_of(reader: &Reader) -> Result<StoreState> {
 
 impl Vfs {
     pub(super) fn generate(&self, runner: &Runner, view: View, git: Git) -> Result<GeneratedView> {
-        let kept = Arc::clone(self.views.generated.0.lock().entry(view).or_default());
+        let kept = Arc::clone(self.views.generated.lock().entry(view).or_default());
         if view == View::Resume {
             return self.resume(runner, &kept, git);
         }

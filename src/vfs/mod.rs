@@ -27,6 +27,7 @@ mod saving;
 mod settling;
 mod snapshot;
 mod summaries;
+mod views;
 mod writing;
 
 use std::collections::HashMap;
@@ -57,7 +58,7 @@ pub struct Vfs {
     draft_bytes: Arc<draft::DraftBytes>,
     activity: Mutex<activity::Activity>,
     mtimes: Mutex<mtimes::Mtimes>,
-    views: Views,
+    views: views::Views,
     copies: Mutex<copies::Copies>,
     /// Who saved each file that has yet to settle, and when.
     authors: Mutex<HashMap<String, (Arc<Runner>, Time)>>,
@@ -65,18 +66,6 @@ pub struct Vfs {
     relay: Option<Relay>,
     /// The process that notifies watchers.
     notifier: OnceLock<Caller>,
-}
-
-/// What is kept of the files that cost much to make.
-#[derive(Default)]
-struct Views {
-    generated: generating::Generated,
-    git: resume::GitAnswers,
-    summaries: summaries::Summaries,
-    large_files: snapshot::LargeFiles,
-    versions: Mutex<tree::history::VersionSizes>,
-    /// What was last written to `next` through this mount, for tools that read a save back.
-    next: Mutex<Vec<u8>>,
 }
 
 impl Vfs {
@@ -89,7 +78,7 @@ impl Vfs {
             draft_bytes: Arc::default(),
             activity: Mutex::default(),
             mtimes: Mutex::default(),
-            views: Views::default(),
+            views: views::Views::default(),
             copies: Mutex::default(),
             authors: Mutex::default(),
             locks: locks::Locks::new(lock_file),

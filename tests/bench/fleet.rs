@@ -41,7 +41,7 @@ pub fn postgres() {
              INSERT INTO t VALUES ('k', '{value}') ON CONFLICT (k) DO UPDATE SET v = '{value}';
              INSERT INTO log (v) VALUES ('{value}'); INSERT INTO log (v) VALUES ('saved'); COMMIT"
         );
-        (0..3).for_each(|_| drop(std::fs::metadata(p.root.join(".format")).unwrap()));
+        (0..3).for_each(|_| assert!(p.root.join(".format").exists()));
         runtime.block_on(client.batch_execute(&commit)).unwrap()
     });
     table(&race(20, 50, vec![bare, floor, through_mount("crumbfs on PostgreSQL", &p)]), 0);

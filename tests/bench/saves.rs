@@ -7,7 +7,6 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::SIZES;
 use crate::harness::Project;
 use crate::measure::{Contender, Timing, chart, contender, millis, race, run, table};
 
@@ -62,7 +61,7 @@ fn floor<'a>(p: &'a Project) -> Contender<'a> {
     .unwrap();
     let (mut seq, unstored) = (0, p.root.join(".format"));
     contender("the floor: three requests and a bare commit", move || {
-        (0..3).for_each(|_| drop(fs::metadata(&unstored).unwrap()));
+        (0..3).for_each(|_| assert!(unstored.exists()));
         let run = |sql: &str| db.prepare_cached(sql).unwrap().raw_execute().unwrap();
         seq += 1;
         run("BEGIN IMMEDIATE");
