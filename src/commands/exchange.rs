@@ -176,9 +176,9 @@ impl Command for Import {
         let step = || self.on_progress.iter().for_each(|on_progress| on_progress(source.steps()));
         let Self { renumber, prune, write_back, dry_run, .. } = self;
         let options = Options { renumber, prune, write_back, dry_run, step: &step };
-        let mut announced = None;
         runner.transact(WriteKind::durable_unless(dry_run), |tx| {
-            announced = Some(tx.announce_long_write()?);
+            // Even a small file is compared with every task.
+            tx.announce_work(usize::MAX)?;
             let report = source.apply(tx, &options)?;
             let tasks = dry_run.then(|| TaskLines::of_ids(tx, &report.new_tasks)).transpose()?;
             Ok(Imported { report, tasks: tasks.map(Preview::new) })

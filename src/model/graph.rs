@@ -18,6 +18,11 @@ pub trait TaskSource {
     fn find(&self, id: TaskId) -> Result<Option<Cow<'_, TaskIndexRow>>>;
     fn children(&self, id: TaskId) -> Result<Vec<TaskId>>;
 
+    /// Says that these tasks and their children are about to be asked for, so that they can be read together.
+    fn expect(&self, _ids: &[TaskId]) -> Result<()> {
+        Ok(())
+    }
+
     /// Those of these tasks that are outstanding.
     fn outstanding(&self, ids: &[TaskId]) -> Result<Vec<TaskId>> {
         let is_outstanding =

@@ -82,6 +82,7 @@ impl Step {
             },
             Self::NeedsOf(place) => (graph.needs_handed_down(place)?, graph.above(place), Vec::new()),
         };
+        [&needs, &children].into_iter().try_for_each(|ids| graph.source.expect(ids))?;
         let tasks = |ids: Vec<TaskId>| ids.into_iter().map(Self::Task);
         Ok(tasks(needs).chain(above.map(Self::NeedsOf)).chain(tasks(children)).collect())
     }

@@ -10,6 +10,7 @@ use crate::store::Tx;
 
 /// Makes every task before it sets any link, so an item may name one that comes later.
 pub fn add(tx: &mut Tx, items: &[Item]) -> Result<Vec<TaskId>> {
+    tx.announce_work(items.len())?;
     let located = |item: &Item, error: Error| {
         item.line.map_or(error.clone(), |line| error.at(format_args!("line {line}")))
     };

@@ -113,7 +113,11 @@ impl Reader<'_> {
 
     /// Fails unless the task is ready and unclaimed.
     pub fn check_free(&self, id: TaskId) -> Result<()> {
-        self.queue_row(id)?.filter(|row| row.is_free_at(self.now)).map(drop).ok_or_else(|| overtaken(id))
+        self.queue_rows(&[id])?
+            .get(&id)
+            .filter(|row| row.is_free_at(self.now))
+            .map(drop)
+            .ok_or_else(|| overtaken(id))
     }
 }
 

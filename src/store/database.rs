@@ -4,6 +4,7 @@ use parking_lot::Mutex;
 
 use super::clock::Clock;
 use super::driver::{Connection, Engine};
+use super::toucher::Toucher;
 use crate::model::Result;
 use crate::model::problem::Problem;
 
@@ -16,6 +17,8 @@ pub(super) struct Database {
     pub idle: Mutex<Vec<Box<dyn Connection>>>,
     /// Problems that could not be recorded, because the store itself had failed.
     pub unrecorded: Mutex<Vec<Problem>>,
+    /// During a [long write](super::long_write).
+    pub toucher: Mutex<Option<Toucher>>,
 }
 
 impl Database {

@@ -222,9 +222,7 @@ macro_rules! to_param {
 
 to_param! {
     i64: value => Param::Int(Some(*value)),
-    bool: value => Param::Int(Some(i64::from(*value))),
     Option<i64>: value => Param::Int(*value),
-    Option<Time>: value => Param::Int(value.map(|time| time.0)),
     Time: value => Param::Int(Some(value.0)),
     TaskId: value => Param::Int(Some(value.get() as i64)),
     Option<TaskId>: value => Param::Int(value.map(|id| id.get() as i64)),

@@ -3,19 +3,18 @@
 //!
 //! The `card` column holds a [`TaskIndexRow`] as JSON, and the `tallies` table holds the counts.
 
-use std::borrow::Cow;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use strum::IntoStaticStr;
 
-use super::driver::{Row, ToParam, damaged, params};
+use super::driver::{Row, damaged, params};
 use super::{Reader, Tx};
 use crate::model::field::Field;
-use crate::model::graph::{TaskSet, TaskSource};
+use crate::model::graph::TaskSet;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::record::TaskRecord;
 use crate::model::state::Status;
-use crate::model::{Result, TaskId, text};
+use crate::model::{Result, TaskId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
@@ -43,7 +42,7 @@ impl Stage {
 }
 
 /// The stage of a task whose creation was undone.
-const GONE: &str = "gone";
+pub(super) const GONE: &str = "gone";
 
 /// `done` and `cancelled` count archived tasks too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -140,12 +139,6 @@ impl Reader<'_> {
         self.sql.all(select, params![target, field.name()], |row| row.task(0))
     }
 
-    pub fn outstanding_linking_to(&self, target: TaskId, field: Field) -> Result<Vec<TaskId>> {
-        let select = "SELECT source FROM links WHERE target = ?1 AND kind = ?2
-                      AND (SELECT stage FROM tasks WHERE number = source) = ?3 ORDER BY source";
-        self.sql.all(select, params![target, field.name(), Stage::Outstanding.name()], |row| row.task(0))
-    }
-
     pub fn counts(&self) -> Result<Counts> {
         let totals = self.sql.all("SELECT name, total FROM tallies", params![], |row| {
             Ok((row.string(0)?, usize::try_from(row.int(1)?).unwrap_or(0)))
@@ -157,34 +150,6 @@ impl Reader<'_> {
             cancelled: total(Status::Cancelled.name()),
             archived: total(Stage::Archived.name()),
         })
-    }
-}
-
-impl TaskSource for Reader<'_> {
-    fn find(&self, id: TaskId) -> Result<Option<Cow<'_, TaskIndexRow>>> {
-        Ok(self.task(id)?.map(Cow::Owned))
-    }
-
-    fn children(&self, id: TaskId) -> Result<Vec<TaskId>> {
-        self.linking_to(id, Field::Parent)
-    }
-
-    fn outstanding(&self, ids: &[TaskId]) -> Result<Vec<TaskId>> {
-        const AT_ONCE: usize = 500;
-        let (mut found, stage) = (HashSet::new(), Stage::Outstanding.name());
-        for ids in ids.chunks(AT_ONCE) {
-            let marks = text::join((1..=ids.len()).map(|at| format!("?{at}")), ", ");
-            let select = format!("SELECT number, stage FROM tasks WHERE number IN ({marks})");
-            self.sql.query(&select, &Vec::from_iter(ids.iter().map(ToParam::to_param)), &mut |row| {
-                found.extend((row.text(1)? == stage).then_some(row.task(0)?));
-                Ok(())
-            })?;
-        }
-        Ok(ids.iter().copied().filter(|id| found.contains(id)).collect())
-    }
-
-    fn outstanding_children(&self, id: TaskId) -> Result<Vec<TaskId>> {
-        self.outstanding_linking_to(id, Field::Parent)
     }
 }
 
@@ -202,6 +167,9 @@ impl Tx<'_> {
         self.sql
             .execute(upsert, params![id, stage, alias, serde_json::to_string(&after).map_err(damaged)?])?;
         self.cache.borrow_mut().keep_task(id, after.clone());
+        for parent in [&before, &after].into_iter().filter_map(|task| task.as_ref()?.parent) {
+            self.cache.borrow_mut().children.remove(&parent);
+        }
         self.stale.borrow_mut().add(id, before.as_ref(), after.as_ref());
 
         let links =

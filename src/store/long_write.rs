@@ -1,50 +1,40 @@
 //! A transaction that may keep the write lock for long, such as an import. Other writers wait for as long as its process
 //! runs, and not just for a few seconds.
 
-use std::fs::{self, File};
-use std::path::Path;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread::{self, JoinHandle};
-use std::time::{Duration, SystemTime};
+use std::fs;
 
-use super::Tx;
+use super::Reader;
 use super::database::Database;
 use super::driver::{TIMEOUT, params};
+use super::toucher::Toucher;
 use crate::model::Result;
 
 /// Beside a SQLite store, this file is touched all the while. So a process that is stopped or killed holds nobody up.
 const FILE: &str = "long-write";
-const TOUCH_EVERY: Duration = Duration::from_millis(500);
+/// Fewer tasks or changes than this take no time to speak of.
+const MANY: usize = 200;
 
-/// Keep it until the transaction has ended.
-pub struct LongWrite(Option<(mpsc::Sender<()>, JoinHandle<()>)>);
-
-impl Tx<'_> {
-    pub fn announce_long_write(&self) -> Result<LongWrite> {
-        let Some(file) = self.database.engine.file_beside(FILE) else {
+impl Reader<'_> {
+    /// Call it in a write, before working on this many tasks or changes. It lasts until the transaction ends.
+    pub fn announce_work(&self, count: usize) -> Result<()> {
+        match self.database.engine.file_beside(FILE) {
+            _ if count < MANY => {}
+            Some(file) => {
+                self.database.toucher.lock().get_or_insert_with(|| Toucher::start(file));
+            }
             // The server ends the transaction of a client that has gone silent.
-            let lock = "SELECT pg_advisory_xact_lock(hashtext(current_schema()), 0)";
-            return self.sql.count(lock, params![]).map(|_| LongWrite(None));
-        };
-        let (stop, stopped) = mpsc::channel();
-        Ok(LongWrite(Some((stop, thread::spawn(move || keep_touching(&file, &stopped))))))
-    }
-}
-
-/// A write that ends soon makes no file. If none can be made, other writers only give up sooner.
-fn keep_touching(file: &Path, stopped: &mpsc::Receiver<()>) {
-    while stopped.recv_timeout(TOUCH_EVERY) == Err(RecvTimeoutError::Timeout) {
-        let _ = File::create(file).and_then(|file| file.set_modified(SystemTime::now()));
-    }
-    let _ = fs::remove_file(file);
-}
-
-impl Drop for LongWrite {
-    fn drop(&mut self) {
-        if let Some((stop, toucher)) = self.0.take() {
-            drop(stop);
-            let _ = toucher.join();
+            None => {
+                self.sql.count("SELECT pg_advisory_xact_lock(hashtext(current_schema()), 0)", params![])?;
+            }
         }
+        Ok(())
+    }
+
+    pub(super) fn announce_work_on_all(&self) -> Result<()> {
+        let count = self
+            .sql
+            .number("SELECT (SELECT count(*) FROM tasks) + (SELECT count(*) FROM commits)", params![])?;
+        self.announce_work(count as usize)
     }
 }
 

@@ -32,6 +32,8 @@ mod side_files;
 mod sqlite;
 mod stale;
 mod task_history;
+mod task_source;
+mod toucher;
 mod trail;
 mod tx;
 mod upgrade;
@@ -88,8 +90,13 @@ impl Store {
         };
         let connection = engine.connect()?;
         let versions_at_open = Versions::read_alone(&*connection)?;
-        let database =
-            Database { engine, clock, idle: Mutex::new(vec![connection]), unrecorded: Mutex::default() };
+        let database = Database {
+            engine,
+            clock,
+            idle: Mutex::new(vec![connection]),
+            unrecorded: Mutex::default(),
+            toucher: Mutex::default(),
+        };
         Ok(Self {
             database,
             location: location.clone(),

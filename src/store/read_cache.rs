@@ -14,13 +14,17 @@ pub(super) struct ReadCache {
     pub log_end: Option<LogEnd>,
     /// Some of the tasks that have been read.
     pub tasks: HashMap<TaskId, Option<TaskIndexRow>>,
+    /// The children of some, each with whether it is outstanding.
+    pub children: HashMap<TaskId, Vec<(TaskId, bool)>>,
 }
 
 impl ReadCache {
+    pub const MAX_TASKS: usize = 16_384;
+
     pub fn keep_task(&mut self, id: TaskId, task: Option<TaskIndexRow>) {
-        const MAX_TASKS: usize = 4096;
-        if self.tasks.len() >= MAX_TASKS {
+        if self.tasks.len() >= Self::MAX_TASKS {
             self.tasks.clear();
+            self.children.clear();
         }
         self.tasks.insert(id, task);
     }

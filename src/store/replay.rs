@@ -87,6 +87,7 @@ impl Tx<'_> {
 
     /// Throws away the current values and their indexes, and makes them again from the log alone.
     pub fn rebuild(&mut self) -> Result<()> {
+        self.announce_work_on_all()?;
         for table in ["cells", "forks", "tasks", "links", "tallies"] {
             self.sql.execute(&format!("DELETE FROM {table}"), params![])?;
         }

@@ -55,6 +55,7 @@ impl Store {
                 backup: None,
             };
             if versions.format < FORMAT {
+                tx.announce_work_on_all()?;
                 let back_up = |file| {
                     Sqlite::open(file)?.back_up(versions.format).map(|path| path.display().to_string())
                 };

@@ -85,6 +85,7 @@ impl Writer {
             Err(error) => batch.abort(database, error),
         }
         self.has_lock.store(state.batch.is_some(), Ordering::Relaxed);
+        database.toucher.lock().take_if(|_| state.batch.is_none());
         drop(state);
         // Even a refusal waits, since it may depend on what an earlier writer of the batch did.
         outcome.wait().clone()?;

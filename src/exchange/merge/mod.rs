@@ -71,6 +71,7 @@ pub fn merge_with(
     records: &[LogRecord],
     insert: impl FnOnce(&Tx, &[Option<Seq>]) -> Result<()>,
 ) -> Result<Merged> {
+    tx.announce_work(records.iter().map(|record| record.changes.len()).sum())?;
     check(tx, records)?;
     let (head, mut merged) = (tx.head()?, Merged::default());
     let adopt = |LogRecord { commit, .. }: &LogRecord| {

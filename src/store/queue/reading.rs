@@ -8,9 +8,9 @@ use crate::model::index_row::TaskIndexRow;
 use crate::model::standing::Standing;
 use crate::model::time::{Span, Time};
 use crate::model::{Result, TaskId};
-use crate::store::Reader;
 use crate::store::driver::{Param, Row, params, required};
 use crate::store::index::task_at;
+use crate::store::{Reader, Stage};
 
 macro_rules! select_queued {
     ($rest:literal) => {
@@ -51,7 +51,9 @@ impl Reader<'_> {
     ) -> Result<Vec<Queued>> {
         let queued = |(row, task): (QueueRow, TaskIndexRow)| Queued { task, standing: row.standing };
         if self.has_queue()? {
-            return self.sql.all(select, params, |row| Ok(queued((QueueRow::read(row)?, task_at(row, 13)?))));
+            return self.sql.all(select, params, |row| {
+                Ok(queued((QueueRow::read(row)?, task_at(row, QueueRow::COLUMNS)?)))
+            });
         }
         Ok(self.worked_out_queue()?.into_iter().filter(|(row, _)| is_wanted(row)).map(queued).collect())
     }
@@ -160,9 +162,10 @@ impl Reader<'_> {
                        (SELECT 1 FROM tasks WHERE tasks.number = queue.number AND stage = 'outstanding')";
         let (mut wrong, mut totals) =
             (self.sql.all(orphans, params![], |row| row.task(0))?, Totals::default());
+        let stored = self.queue_rows(&self.ids(&[Stage::Outstanding])?)?;
         for (row, task) in self.worked_out_queue()? {
             totals.add(&row, self.now, 1);
-            wrong.extend((self.queue_row(task.id)? != Some(row)).then_some(task.id));
+            wrong.extend((stored.get(&task.id) != Some(&row)).then_some(task.id));
         }
         Ok((wrong, totals != self.totals()?))
     }

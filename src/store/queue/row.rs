@@ -5,7 +5,7 @@ use crate::model::index_row::TaskIndexRow;
 use crate::model::standing::{DisplayStatus, Hold, Standing, paused_until};
 use crate::model::state::Status;
 use crate::model::time::Time;
-use crate::store::driver::{Row, required};
+use crate::store::driver::{Param, Row, required};
 
 /// In the order of [`QueueRow::read`].
 macro_rules! queue_columns {
@@ -32,6 +32,8 @@ pub struct QueueRow {
 }
 
 impl QueueRow {
+    pub const COLUMNS: usize = 13;
+
     pub fn new(task: &TaskIndexRow, standing: Standing) -> Self {
         let (state, deferral) = (&task.state, paused_until(task).filter(|until| *until != Time::NEVER));
         let holder = state.holder.as_ref().filter(|_| state.status != Status::Open);
@@ -69,6 +71,30 @@ impl QueueRow {
                 below: row.maybe_int(11)?.map(|is_waiting| hold(is_waiting, 12)).transpose()?,
             },
         })
+    }
+
+    /// In the order of [`read`](Self::read).
+    pub fn params(&self) -> [Param<'static>; Self::COLUMNS] {
+        let (time, flag) = (
+            |time: Option<Time>| Param::Int(time.map(|time| time.0)),
+            |flag: bool| Param::Int(Some(flag.into())),
+        );
+        let Standing { hold, below } = self.standing;
+        [
+            Param::Text(Some(self.status.name())),
+            time(self.deferred_until),
+            time(self.ready_from),
+            Param::Int(self.lease),
+            flag(self.is_watched),
+            Param::Int(Some(self.priority)),
+            flag(self.sequence.is_none()),
+            Param::Int(self.sequence.or(Some(0))),
+            Param::Int(self.minutes),
+            flag(hold.is_waiting),
+            time(hold.paused_until),
+            Param::Int(below.map(|below| below.is_waiting.into())),
+            time(below.and_then(|below| below.paused_until)),
+        ]
     }
 
     /// Whether it is ready, and would be so with no claim having lapsed.

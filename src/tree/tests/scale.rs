@@ -156,13 +156,13 @@ fn a_writer_waits_for_a_long_write_and_for_no_other() {
                 let other = Fixture::open(f.store.location(), tempfile::tempdir().unwrap());
                 let mut waiter = None;
                 let long = f.change(|tx| {
-                    let announced = is_announced.then(|| tx.announce_long_write()).transpose()?;
+                    tx.announce_work(if is_announced { 1000 } else { 1 })?;
                     let other = other.clone();
                     waiter = Some(std::thread::spawn(move || other.save("context/k", "v")));
                     std::thread::sleep(Duration::from_secs(6));
-                    Ok(announced)
+                    Ok(())
                 });
-                drop(long.unwrap());
+                long.unwrap();
                 assert_eq!(waiter.unwrap().join().unwrap().map_err(|error| error.kind), outcome);
             });
         }

@@ -111,7 +111,7 @@ impl ActiveTask {
         let record = LastRecord::of(reader, claims, task)?;
         let (seq, bytes) = context::last_breadcrumb(reader, id)?.unwrap_or_default();
         let is_blanked = reader.stat(&context::breadcrumb(id))?.is_some_and(|stat| stat.seq != seq);
-        let blocks = reader.outstanding_linking_to(id, Field::Needs)?;
+        let blocks = reader.outstanding_linking_to(&[id], Field::Needs)?;
         let (discovered, waits) = (reader.linking_to(id, Field::DiscoveredFrom)?, graph.unmet_needs(task)?);
         let links = [
             ("Parent", task.parent.as_slice()),
