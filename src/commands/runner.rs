@@ -11,7 +11,7 @@ use crate::model::problem::{Outcome, Problem};
 use crate::model::session::{Identity, Requester};
 use crate::model::{Error, Kind, Result, TaskId, lease, name};
 use crate::ops::{identity, task};
-use crate::store::{Actor, FileHashes, Reader, Store, Tx};
+use crate::store::{Actor, FileHashes, Reader, Reads, Store, Tx};
 use crate::tree::{self, Dir, File, Node};
 use crate::view::task_line::TaskLines;
 
@@ -110,7 +110,20 @@ impl Runner {
 
     /// A runner for the session that a request comes from, if it comes from one.
     pub fn traced_to(&self, requester: impl FnOnce() -> Requester) -> Result<Self> {
-        Ok(self.in_session(self.read(|reader| identity::identify(reader, requester))?))
+        self.traced_and_read(requester, |_| ()).map(|(runner, ())| runner)
+    }
+
+    /// The same, with what `read` finds for that session in the same snapshot.
+    pub fn traced_and_read<T>(
+        &self,
+        requester: impl FnOnce() -> Requester,
+        read: impl FnOnce(&Reader) -> T,
+    ) -> Result<(Self, T)> {
+        self.read(|reader| {
+            let runner = self.in_session(identity::identify(reader, requester)?);
+            let found = read(&reader.for_actor(&runner.actor));
+            Ok((runner, found))
+        })
     }
 
     pub fn in_session(&self, session: Option<Identity>) -> Self {
@@ -201,7 +214,7 @@ impl Runner {
 
     /// See [`Store::write_ahead`].
     pub fn ahead(&self, work: &mut dyn FnMut(&mut Tx) -> Result<Option<TaskId>>) -> Result<Option<TaskId>> {
-        self.store.write_ahead(&self.actor, work)
+        self.store.write_ahead(&self.actor, Reads::Latest, work)
     }
 
     /// Runs `work` as one transaction. If it is refused, `errors` gets an entry for each of the `targets`.

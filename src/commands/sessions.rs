@@ -4,11 +4,11 @@ use serde::Serialize;
 
 use super::{Command, Runner, WriteKind};
 use crate::model::session::{Activity, Event, Identity, Liveness, Session};
-use crate::model::time::Span;
+use crate::model::time::{Span, Time};
 use crate::model::trail::{Entry, Seen};
 use crate::model::{Result, TaskId};
-use crate::ops::{identity, renewal, session};
-use crate::store::Tx;
+use crate::ops::{ahead, identity, renewal, session};
+use crate::store::{Reads, Tx};
 use crate::view::{news, reminders};
 
 /// A project's start hook and the user's run within this time of each other.
@@ -38,28 +38,11 @@ impl Command for RecordHook {
     type Output = Recorded;
 
     fn run(self, runner: &Runner) -> Result<Recorded> {
-        let (recorded, tasks, at) = runner.transact(WriteKind::Renewal, |tx| {
-            let mut session = session::after(tx, &self.event)?;
-            let is_start = matches!(self.event.activity, Activity::Start | Activity::Restart);
-            let mut recorded = Recorded { session: None, message: String::new(), needs_resume: is_start };
-            let is_after_call = matches!(self.event.activity, Activity::CallEnds(_));
-            // Neither a start nor an end shows that the session works on a claim that it has no tie to.
-            let held = renewal::renew_at_hook(
-                tx,
-                session.as_ref(),
-                !is_start && self.event.activity != Activity::End,
-            )?;
-            if let Some(session) = &mut session {
-                recorded.needs_resume = is_start && self.note_resume(tx, session);
-                recorded.message = self.take_news(tx, session, held.iter().map(|task| task.id).collect())?;
-                tx.save_session(session)?;
-                recorded.session = Some(identity::of(tx, session)?);
-            }
-            if is_after_call {
-                recorded.message.push_str(&reminders::take(tx, &held)?);
-            }
-            Ok((recorded, held.iter().map(|task| task.id).collect(), tx.now))
+        let ahead = runner.store().write_ahead(runner.actor(), Reads::Snapshot, |tx| {
+            ahead::is_plain_hook(tx, &self.event)?.then(|| self.record(tx)).transpose()
         })?;
+        let (recorded, tasks, at) =
+            ahead.map_or_else(|| runner.transact(WriteKind::Renewal, |tx| self.record(tx)), Ok)?;
         let actor = runner.actor();
         if self.event.is_start() {
             actor.trail.expire(at);
@@ -75,6 +58,28 @@ impl Command for RecordHook {
 }
 
 impl RecordHook {
+    /// Also returns the session's tasks, and the time. On a server it may run [`ahead`] of the write lock, so it must
+    /// not read what it has written.
+    fn record(&self, tx: &mut Tx) -> Result<(Recorded, Vec<TaskId>, Time)> {
+        let mut session = session::after(tx, &self.event)?;
+        let is_start = matches!(self.event.activity, Activity::Start | Activity::Restart);
+        let mut recorded = Recorded { session: None, message: String::new(), needs_resume: is_start };
+        // Neither a start nor an end shows that the session works on a claim that it has no tie to.
+        let is_working = !is_start && self.event.activity != Activity::End;
+        let held = renewal::renew_at_hook(tx, session.as_ref(), is_working)?;
+        let ids = Vec::from_iter(held.iter().map(|task| task.id));
+        if let Some(session) = &mut session {
+            recorded.needs_resume = is_start && self.note_resume(tx, session);
+            recorded.message = self.take_news(tx, session, ids.clone())?;
+            tx.save_session(session)?;
+            recorded.session = Some(identity::of(tx, session)?);
+        }
+        if matches!(self.event.activity, Activity::CallEnds(_)) {
+            recorded.message.push_str(&reminders::take(tx, &held)?);
+        }
+        Ok((recorded, ids, tx.now))
+    }
+
     /// Returns `false` if the other of the project's and the user's hooks has just given the resume.
     fn note_resume(&self, tx: &Tx, session: &mut Session) -> bool {
         let was_given = session

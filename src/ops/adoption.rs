@@ -13,7 +13,7 @@ pub fn before_write(tx: &mut Tx, id: TaskId) -> Result<()> {
     let Some(identity) = tx.actor.session.clone() else { return Ok(()) };
     let Some(task) = tx.task(id)? else { return Ok(()) };
     let Some(holder) = &task.state.holder else { return Ok(()) };
-    let claims = ClaimCheck::new(tx)?;
+    let claims = ClaimCheck::of_task(tx, id)?;
     let Some(owner) = claims.owner(id, holder) else {
         let is_holder = claims.is_holder(id, holder, tx.name());
         return if is_holder {

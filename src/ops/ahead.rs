@@ -1,4 +1,4 @@
-//! The two writes that a fleet makes most, in the form that runs [ahead](crate::store::Store::write_ahead) of a server's
+//! The writes that a fleet makes most, in the form that runs [ahead](crate::store::Store::write_ahead) of a server's
 //! write lock. Each takes only the plain case, and gives `None` for any other.
 
 use super::claim_check::ClaimCheck;
@@ -8,6 +8,7 @@ use crate::model::filter::Filter;
 use crate::model::graph::TaskSource;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::lease::{Claim, Lease};
+use crate::model::session::Event;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, TaskId};
 use crate::store::{Reader, Tx};
@@ -64,13 +65,13 @@ fn prefetch_claim(reader: &Reader, task: &TaskIndexRow) {
         &|reader| reader.record(task.id).map(drop),
         &|reader| reader.outstanding(&task.needs).map(drop),
         &|reader| task.parent.map_or(Ok(None), |parent| reader.task(parent)).map(drop),
-        &|reader| reader.session_claims().map(drop),
+        &|reader| reader.session_claim(task.id).map(drop),
     ]);
 }
 
 /// Renews one lease of the actor's. That changes nothing in the log, so it takes the write lock at no time.
 pub fn heartbeat(tx: &mut Tx, id: TaskId) -> Result<Option<TaskId>> {
-    let (claims, task) = (ClaimCheck::new(tx)?, tx.task(id)?);
+    let (claims, task) = (ClaimCheck::of_task(tx, id)?, tx.task(id)?);
     let Some((task, holder)) = task.as_ref().and_then(|task| Some((task, task.state.holder.as_ref()?)))
     else {
         return Ok(None);
@@ -85,4 +86,20 @@ pub fn heartbeat(tx: &mut Tx, id: TaskId) -> Result<Option<TaskId>> {
     let is_plain =
         is_tied && is_safe && claims.is_holder(id, holder, tx.name()) && !claims.is_gone(id, holder);
     is_plain.then(|| tx.renew_lease(id).map(|()| id)).transpose()
+}
+
+/// Whether a hook only carries on a known session. In a store with no queue, an older release's writers may be about,
+/// who count on the write lock to keep hooks out.
+pub fn is_plain_hook(reader: &Reader, event: &Event) -> Result<bool> {
+    let Some(id) = event.id.as_ref().filter(|_| !event.is_start()) else { return Ok(false) };
+    if !reader.versions()?.has_queue() || !reader.has_sessions()? {
+        return Ok(false);
+    }
+    reader.prefetch(&[
+        &|reader| reader.session_with_id(event.host, id).map(drop),
+        &|reader| reader.session_claims().map(drop),
+        &|reader| reader.claimed_tasks().map(drop),
+        &|reader| reader.started_without_claim().map(drop),
+    ]);
+    Ok(reader.session_with_id(event.host, id)?.is_some())
 }

@@ -40,7 +40,7 @@ pub fn parse(reader: &Reader, written: &str) -> Result<Claim> {
 pub fn claim(tx: &mut Tx, id: TaskId, claim: &Claim) -> Result<()> {
     let task = claimable(tx, id)?;
     let (mut new, mut is_renewal) = (holder_here(tx, claim)?, false);
-    let (claims, name) = (ClaimCheck::new(tx)?, Some(claim.name.as_str()));
+    let (claims, name) = (ClaimCheck::of_task(tx, id)?, Some(claim.name.as_str()));
     let is_unnamed = claims.is_session_name(name);
     if let Some(holder) = &task.state.holder {
         let is_gone = claims.is_gone(id, holder);

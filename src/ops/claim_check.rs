@@ -29,7 +29,15 @@ struct Leases {
 
 impl<'r> ClaimCheck<'r> {
     pub fn new(reader: &'r Reader<'r>) -> Result<Self> {
-        let mut sessions = reader.session_claims()?;
+        Self::of(reader, reader.session_claims()?)
+    }
+
+    /// For this task's claim alone. Its cost does not grow with the number of other claims.
+    pub fn of_task(reader: &'r Reader<'r>, id: TaskId) -> Result<Self> {
+        Self::of(reader, reader.session_claim(id)?.map(|claim| (id, claim)).into_iter().collect())
+    }
+
+    fn of(reader: &'r Reader<'r>, mut sessions: BTreeMap<TaskId, SessionClaim>) -> Result<Self> {
         for SessionClaim { session, .. } in sessions.values_mut() {
             session.liveness = identity::liveness(reader, session);
             if session.liveness != Liveness::Live
@@ -203,7 +211,7 @@ fn live_child(reader: &Reader, parent: &Session) -> Result<Option<Session>> {
 /// Refuses a writer who is neither the holder of a claimed task nor a session that may adopt it.
 pub fn check(reader: &Reader, task: &TaskIndexRow, name: Option<&str>) -> Result<()> {
     let Some(holder) = &task.state.holder else { return Ok(()) };
-    let claims = ClaimCheck::new(reader)?;
+    let claims = ClaimCheck::of_task(reader, task.id)?;
     if claims.may_write(task.id, holder, name) {
         return Ok(());
     }

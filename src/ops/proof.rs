@@ -88,7 +88,7 @@ fn is_requester_as(
             || by.connection.is_some() && by.connection == reader.actor.connection
             || name.is_none() && is_in_its_tree && by.session.is_none() && by.name == reader.actor.user);
     };
-    let claims = ClaimCheck::new(reader)?;
+    let claims = ClaimCheck::of_task(reader, task.id)?;
     let carries_on = match holder {
         Some(holder) => claims.may_write(task.id, holder, None),
         None => is_in_its_tree && !claims.is_live(by.session.as_deref())?,

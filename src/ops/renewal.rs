@@ -18,7 +18,7 @@ pub fn heartbeat(tx: &mut Tx, id: TaskId) -> Result<()> {
     let holder = task.state.holder.as_ref().ok_or_else(|| unclaimed(id))?;
     claim_check::check(tx, &task, tx.name())?;
     // Someone goes on in the dead session's place, so the lease decides from now on.
-    if ClaimCheck::new(tx)?.is_gone(id, holder) {
+    if ClaimCheck::of_task(tx, id)?.is_gone(id, holder) {
         tx.delete_session_claim(id)?;
     }
     tx.renew_lease(id)

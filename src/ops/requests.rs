@@ -77,7 +77,8 @@ fn unblocks_for_another(tx: &Tx, task: &TaskIndexRow) -> Result<bool> {
         return Ok(false);
     };
     // An agent that has lost its claim must still be refused. It can write `answer:` if it means that.
-    let (claims, is_person) = (ClaimCheck::new(tx)?, tx.name().is_none() && tx.actor.session.is_none());
+    let (claims, is_person) =
+        (ClaimCheck::of_task(tx, task.id)?, tx.name().is_none() && tx.actor.session.is_none());
     let is_live_sessions = claims.owner(task.id, holder).is_some() && !claims.is_gone(task.id, holder);
     Ok(is_person && (is_live_sessions || !claims.is_holder(task.id, holder, None)))
 }
@@ -141,7 +142,7 @@ fn as_reason(written: &str) -> Option<String> {
 /// A session hears of the tasks that it holds. This makes it hear of this one too.
 fn tell_session_later(tx: &mut Tx, id: TaskId) -> Result<()> {
     let Some(identity) = &tx.actor.session else { return Ok(()) };
-    let Some(mut session) = tx.session(&identity.principal)? else { return Ok(()) };
+    let Some(mut session) = tx.session_to_change(&identity.principal)? else { return Ok(()) };
     push_bounded(&mut session.told.awaited, id);
     tx.save_session(&session)
 }

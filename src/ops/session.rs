@@ -19,7 +19,7 @@ pub fn after(tx: &mut Tx, event: &Event) -> Result<Option<Session>> {
         mark_gone(tx)?;
         tx.delete_sessions_before(tx.now.minus(KEPT))?;
     }
-    let known = tx.session_with_id(event.host, id)?;
+    let known = tx.session_with_id(event.host, id)?.map(|known| tx.reread_to_change(known)).transpose()?;
     if event.activity == Activity::End && known.as_ref().is_none_or(|known| known.liveness == Liveness::Ended)
     {
         return Ok(None);
@@ -50,8 +50,11 @@ pub fn after(tx: &mut Tx, event: &Event) -> Result<Option<Session>> {
 
 /// Records which sessions have died, for the machines and sandboxes that cannot see their processes.
 pub fn mark_gone(tx: &mut Tx) -> Result<()> {
-    let gone = identity::newly_gone(tx)?;
-    gone.into_iter().try_for_each(|session| tx.save_session(&Session { liveness: Liveness::Gone, ..session }))
+    for session in identity::newly_gone(tx)? {
+        let session = tx.reread_to_change(session)?;
+        tx.save_session(&Session { liveness: identity::liveness(tx, &session), ..session })?;
+    }
+    Ok(())
 }
 
 /// When this host last registered a session.
@@ -62,8 +65,9 @@ pub fn last_registered(reader: &Reader, host: &str) -> Result<Option<Time>> {
 fn register(tx: &mut Tx, event: &Event, id: &str) -> Result<Session> {
     tx.set_meta(&format!("hook {}", event.host), &tx.now.0.to_string())?;
     if event.activity == Activity::Restart
-        && let Some(mut cleared) = nearest_above(tx, &event.ancestors, |other| other.host == event.host)?
+        && let Some(cleared) = nearest_above(tx, &event.ancestors, |other| other.host == event.host)?
     {
+        let mut cleared = tx.reread_to_change(cleared)?;
         let earlier_id = std::mem::replace(&mut cleared.id, id.to_owned());
         push_bounded(&mut cleared.other_ids, earlier_id);
         return Ok(cleared);
@@ -185,7 +189,7 @@ fn follow_calls(reader: &Reader, session: &mut Session, event: &Event) {
 /// acting for the one that started it.
 pub fn owner_of_claim(tx: &mut Tx, name: &str) -> Result<Option<String>> {
     let Some(identity) = &tx.actor.session else { return Ok(None) };
-    let (principal, own) = (tx.session(&identity.principal)?, tx.session(&identity.name)?);
+    let (principal, own) = (tx.session(&identity.principal)?, tx.session_to_change(&identity.name)?);
     if let Some(principal) =
         principal.filter(|principal| principal.name != identity.name && principal.goes_by(name))
     {

@@ -60,7 +60,7 @@ pub fn tree_of_work(reader: &Reader, task: &TaskIndexRow) -> Result<Option<Strin
         return Ok(Some(request.by.tree));
     }
     let Some(holder) = &task.state.holder else { return Ok(None) };
-    let claims = ClaimCheck::new(reader)?;
+    let claims = ClaimCheck::of_task(reader, task.id)?;
     Ok(Some(claims.owner(task.id, holder).map_or(&holder.tree, |session| &session.tree).clone()))
 }
 

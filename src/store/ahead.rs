@@ -6,7 +6,7 @@
 //! Its reads do not see its own writes, and its commit's seq is not known until the end. So only code that was written
 //! for this may run in it.
 
-use super::driver::{Durability, Param, ToParam, params};
+use super::driver::{Durability, Param, Reads, ToParam, params};
 use super::log::POSITIONS_PER_COMMIT;
 use super::writer::check_committed;
 use super::{Actor, Reader, Store, Tx};
@@ -23,18 +23,20 @@ impl Store {
     pub fn write_ahead<T>(
         &self,
         actor: &Actor,
+        reads: Reads,
         mut write: impl FnMut(&mut Tx) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
         let database = &self.database;
         for _ in (0..TRIES).filter(|_| database.engine.is_shared()) {
             let idle = database.idle.lock().pop();
-            let (connection, ()) = database.begin(idle, |connection| connection.begin_ahead())?;
+            let (connection, ()) = database.begin(idle, |connection| connection.begin_ahead(reads))?;
             let mut tx =
                 Tx::new(Reader { is_ahead: true, ..Reader::new(database, &*connection, actor, None) });
             let prepared =
                 write(&mut tx).and_then(|value| value.map(|value| Ok((value, tx.finish()?))).transpose());
             drop(tx);
             let failure = match prepared {
+                Ok(Some((_, Some(_)))) if reads == Reads::Snapshot => None,
                 Ok(Some((value, commit_id))) => {
                     let durability = commit_id.map_or(Durability::Unsynced, |_| Durability::Synced);
                     match (connection.commit_ahead(durability), commit_id) {
@@ -56,6 +58,8 @@ impl Store {
             }
             match failure {
                 Some(error) if error.kind == Kind::NoneReady => return Err(error),
+                // A snapshot gives way at once, so it has not waited yet.
+                Some(error) if error.kind == Kind::Locked && reads == Reads::Snapshot => break,
                 Some(error) if error.kind == Kind::Locked && !database.is_long_write_running() => {
                     return Err(error);
                 }
@@ -72,8 +76,7 @@ impl Reader<'_> {
     /// nothing, and its failures are ignored.
     pub fn prefetch(&self, reads: &[Read]) {
         self.sql.prefetch(&mut || {
-            let log_end = self.cache.borrow().log_end.clone();
-            let blind = Reader { now: self.now, ..Reader::new(self.database, self.sql, self.actor, log_end) };
+            let blind = self.for_actor(self.actor);
             reads.iter().for_each(|read| drop(read(&blind)));
         });
     }
@@ -93,7 +96,7 @@ impl Reader<'_> {
     /// Call it before the task is read. The commit then fails if the task, its standing, the actor's sessions or the
     /// store's format have changed.
     pub fn rely_on(&self, id: TaskId) -> Result<()> {
-        let sessions = self.actor.session.iter().flat_map(|session| &session.acts_for);
+        let sessions = self.actor.session.as_ref().map_or(&[][..], |session| &session.acts_for);
         let (names, scope) = (text::join(sessions, " "), Scope::Task(id).to_string());
         let newer = (self.head()? + 1) * POSITIONS_PER_COMMIT;
         let facts = "(SELECT concat(queue, (SELECT value FROM meta WHERE name = 'format'),
@@ -104,6 +107,7 @@ impl Reader<'_> {
             .sql
             .first(&format!("SELECT {facts}"), &known, |row| Ok(row.maybe_text(0)?.map(str::to_owned)))?;
         let now = now.flatten().ok_or_else(|| overtaken(id))?;
+        sessions.iter().try_for_each(|name| self.lock_session(name))?;
         // Plain SQL has no other way to fail on purpose.
         self.sql.execute(
             &format!("SELECT 1 / count(*) WHERE {facts} = ?5"),

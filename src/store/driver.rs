@@ -39,6 +39,16 @@ pub enum Durability {
     Unsynced,
 }
 
+/// What a transaction that runs [ahead](super::ahead) of a server's write lock reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reads {
+    /// Each read sees what others have committed by then.
+    Latest,
+    /// One snapshot. The commit fails if a row that it writes has been changed since, or stays locked for a moment. It
+    /// cannot change the log.
+    Snapshot,
+}
+
 pub trait Connection: Send {
     fn begin_read(&self) -> Result<()>;
 
@@ -54,9 +64,9 @@ pub trait Connection: Send {
     /// the same queries until something is written.
     fn prefetch(&self, _reads: &mut dyn FnMut()) {}
 
-    /// Begins a transaction that takes no lock and holds its writes back. Only a server can. Its reads see what others
-    /// commit meanwhile, and none of its own writes.
-    fn begin_ahead(&self) -> Result<()> {
+    /// Begins a transaction that takes no lock and holds its writes back. Only a server can. Its reads see none of its
+    /// own writes.
+    fn begin_ahead(&self, _reads: Reads) -> Result<()> {
         Err(Kind::Invalid.because("only a server takes writes ahead of its lock", "make an ordinary write"))
     }
 

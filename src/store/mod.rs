@@ -47,6 +47,7 @@ use parking_lot::Mutex;
 pub use self::actor::Actor;
 pub use self::clock::Clock;
 use self::database::Database;
+pub use self::driver::Reads;
 use self::driver::{Durability, Engine};
 pub use self::history::History;
 pub use self::index::Stage;

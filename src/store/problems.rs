@@ -116,7 +116,7 @@ impl Tx<'_> {
         let draft = has_draft.then_some(draft.as_slice());
         self.sql.execute(insert, params![id, at, task, path, outcome.name(), cause, fix, draft])?;
         if let Some(mut session) =
-            problem.session.as_deref().map(|name| self.session(name)).transpose()?.flatten()
+            problem.session.as_deref().map(|name| self.session_to_change(name)).transpose()?.flatten()
         {
             push_bounded(&mut session.told.pending_problems, id);
             self.save_session(&session)?;
@@ -136,11 +136,12 @@ impl Tx<'_> {
         let select = "SELECT max(id) FROM problems
                       WHERE path = ?1 AND outcome = ?2 AND cause = ?3 AND (draft = ?4 OR draft IS NULL AND length(?4) = 0)";
         let old_id = self.sql.number(select, params![path, outcome.name(), cause, draft[..]])?;
-        for mut session in if old_id > 0 { self.live_sessions()? } else { Vec::new() } {
-            if let Some(pending) = session.told.pending_problems.iter_mut().find(|id| **id == old_id) {
-                *pending = new_id;
-                self.save_session(&session)?;
-            }
+        let mut untold = if old_id > 0 { self.live_sessions()? } else { Vec::new() };
+        untold.retain(|session| session.told.pending_problems.contains(&old_id));
+        for session in untold {
+            let mut session = self.reread_to_change(session)?;
+            session.told.pending_problems.iter_mut().filter(|id| **id == old_id).for_each(|id| *id = new_id);
+            self.save_session(&session)?;
         }
         self.sql.execute("DELETE FROM problems WHERE id = ?1", params![old_id])
     }

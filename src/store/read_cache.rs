@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::SessionClaim;
 use super::driver::{Connection, params, required};
 use super::schema::Versions;
 use crate::model::change::{CommitId, Seq};
@@ -16,6 +17,8 @@ pub(super) struct ReadCache {
     pub tasks: HashMap<TaskId, Option<TaskIndexRow>>,
     /// The children of some, each with whether it is outstanding.
     pub children: HashMap<TaskId, Vec<(TaskId, bool)>>,
+    /// The task whose tie to a session was read last.
+    pub session_claim: Option<(TaskId, Option<SessionClaim>)>,
 }
 
 impl ReadCache {

@@ -40,6 +40,7 @@ impl Tx<'_> {
     }
 
     fn renumber_local_rows(&mut self, moves: &Renumbering) -> Result<()> {
+        self.cache.borrow_mut().session_claim = None;
         let sessions = self.log_end()?.has_sessions.then_some("session_claims");
         let tables = Vec::from_iter(["leases", "claimants", "problems"].into_iter().chain(sessions));
         // One task may move to a number that another is leaving, so all go by way of negative numbers.

@@ -9,6 +9,7 @@ use crate::model::time::Time;
 use crate::model::{Result, TaskId};
 
 /// How a session is tied to one claim of a task.
+#[derive(Clone)]
 pub struct SessionClaim {
     /// When that claim was made.
     pub since: Time,
@@ -19,6 +20,10 @@ pub struct SessionClaim {
 
 fn session_at(row: &dyn Row) -> Result<Session> {
     serde_json::from_str(row.text(0)?).map_err(damaged)
+}
+
+fn claim_at(row: &dyn Row) -> Result<SessionClaim> {
+    Ok(SessionClaim { session: session_at(row)?, since: Time(row.int(1)?), owns: row.int(2)? != 0 })
 }
 
 fn full_id(host: &str, id: &str) -> String {
@@ -70,12 +75,30 @@ impl Reader<'_> {
         if !self.has_sessions()? {
             return Ok(BTreeMap::new());
         }
-        let select = "SELECT details, task, since, owns FROM session_claims JOIN sessions ON name = session";
-        let claim = |row: &dyn Row| {
-            let (since, owns) = (Time(row.int(2)?), row.int(3)? != 0);
-            Ok((row.task(1)?, SessionClaim { since, session: session_at(row)?, owns }))
-        };
-        self.sql.all(select, params![], claim).map(BTreeMap::from_iter)
+        let select = "SELECT details, since, owns, task FROM session_claims JOIN sessions ON name = session";
+        self.sql.all(select, params![], |row| Ok((row.task(3)?, claim_at(row)?))).map(BTreeMap::from_iter)
+    }
+
+    pub fn session_claim(&self, id: TaskId) -> Result<Option<SessionClaim>> {
+        if let Some((_, claim)) = self.cache.borrow().session_claim.as_ref().filter(|(task, _)| *task == id) {
+            return Ok(claim.clone());
+        }
+        if !self.has_sessions()? {
+            return Ok(None);
+        }
+        let select =
+            "SELECT details, since, owns FROM session_claims JOIN sessions ON name = session WHERE task = ?1";
+        let claim = self.sql.first(select, params![id], claim_at)?;
+        self.cache.borrow_mut().session_claim = Some((id, claim.clone()));
+        Ok(claim)
+    }
+
+    /// On a server, hooks change their sessions without the write lock. This holds them off until the commit.
+    pub(super) fn lock_session(&self, name: &str) -> Result<()> {
+        if !self.database.engine.is_shared() {
+            return Ok(());
+        }
+        self.sql.execute("SELECT 1 FROM sessions WHERE name = ?1 FOR UPDATE", params![name])
     }
 }
 
@@ -91,7 +114,20 @@ impl Tx<'_> {
         self.set_meta("sessions", "1")
     }
 
+    /// A session that is to be saved again must be read through this.
+    pub fn session_to_change(&mut self, name: &str) -> Result<Option<Session>> {
+        self.lock_session(name).and_then(|()| self.session(name))
+    }
+
+    /// The same, for one that has just been read in another way.
+    pub fn reread_to_change(&mut self, session: Session) -> Result<Session> {
+        let may_have_changed = self.database.engine.is_shared() && !self.is_ahead;
+        let latest = if may_have_changed { self.session_to_change(&session.name)? } else { None };
+        Ok(latest.unwrap_or(session))
+    }
+
     pub fn save_session(&mut self, session: &Session) -> Result<()> {
+        self.cache.borrow_mut().session_claim = None;
         let upsert = "INSERT INTO sessions (name, id, liveness, machine, boot, seen, details)
                       VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (name) DO UPDATE
                       SET id = ?2, liveness = ?3, machine = ?4, boot = ?5, seen = ?6, details = ?7";
@@ -105,6 +141,7 @@ impl Tx<'_> {
     }
 
     pub fn set_session_claim(&mut self, id: TaskId, since: Time, session: &str, owns: bool) -> Result<()> {
+        self.cache.borrow_mut().session_claim = None;
         let upsert = "INSERT INTO session_claims (task, since, session, owns) VALUES (?1, ?2, ?3, ?4)
                       ON CONFLICT (task) DO UPDATE SET since = ?2, session = ?3, owns = ?4";
         self.sql.execute(upsert, params![id, since, session, i64::from(owns)])
@@ -114,12 +151,14 @@ impl Tx<'_> {
         if !self.has_sessions()? {
             return Ok(());
         }
+        self.cache.borrow_mut().session_claim = None;
         self.sql.execute("DELETE FROM session_claims WHERE task = ?1", params![id])
     }
 
     /// Forgets the claims of closed tasks, and then the sessions with no claim that were last seen before
     /// `cutoff`.
     pub fn delete_sessions_before(&mut self, cutoff: Time) -> Result<()> {
+        self.cache.borrow_mut().session_claim = None;
         let closed = "DELETE FROM session_claims WHERE NOT EXISTS
                       (SELECT 1 FROM tasks WHERE number = task AND stage = ?1)";
         self.sql.execute(closed, params![super::Stage::Outstanding.name()])?;

@@ -60,6 +60,12 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The same snapshot, for another actor.
+    pub fn for_actor<'b>(&'b self, actor: &'b Actor) -> Reader<'b> {
+        let log_end = self.cache.borrow().log_end.clone();
+        Reader { now: self.now, ..Reader::new(self.database, self.sql, actor, log_end) }
+    }
+
     pub fn zone(&self) -> &TimeZone {
         self.database.clock.zone()
     }

@@ -38,6 +38,15 @@ impl Handles {
         self.open.values().any(|handle| handle.is_creating && *handle.path == *path)
     }
 
+    pub fn insert(&mut self, handle: Handle) -> HandleId {
+        for earlier in self.open.values_mut().filter(|earlier| earlier.looks_like(&handle)) {
+            earlier.later_opens += 1;
+        }
+        let id = self.next_id();
+        self.open.insert(id, handle);
+        id
+    }
+
     pub fn next_id(&mut self) -> HandleId {
         self.last += 1;
         HandleId(self.last)
@@ -56,12 +65,21 @@ pub(super) struct Handle {
     pub opener: Option<Pid>,
     /// Whether the opener still has a descriptor for the file.
     pub opener_holds: bool,
+    /// How often its opener has opened the file in the same way since.
+    pub later_opens: usize,
     /// This open created the file, which has no value until the first commit.
     pub is_creating: bool,
     /// A scratch file or a new one that was unlinked while open, whose draft is discarded.
     pub is_unlinked: bool,
     pub definition_user: Option<DefinitionUser>,
     pub state: Arc<Mutex<HandleState>>,
+}
+
+impl Handle {
+    /// Whether the descriptors of the two cannot be told apart.
+    pub fn looks_like(&self, other: &Self) -> bool {
+        self.opener == other.opener && self.identity == other.identity
+    }
 }
 
 /// An open that created or truncated its file, and has done nothing since.

@@ -105,11 +105,12 @@ impl Vfs {
 
     /// The runner for the caller's session. It reads the store and `/proc`, so no lock may be held.
     fn runner_for(&self, caller: Caller) -> Result<Arc<Runner>> {
-        let requester = || {
-            let seen = self.processes.pid(caller).map(|pid| self.processes.requester(pid));
-            Requester { uses_mount: true, ..seen.unwrap_or_default() }
-        };
-        self.runner.traced_to(requester).map(Arc::new)
+        self.runner.traced_to(|| self.requester(caller)).map(Arc::new)
+    }
+
+    fn requester(&self, caller: Caller) -> Requester {
+        let seen = self.processes.pid(caller).map(|pid| self.processes.requester(pid));
+        Requester { uses_mount: true, ..seen.unwrap_or_default() }
     }
 
     /// The same for a write. If the store fails here, `errors` names the file.

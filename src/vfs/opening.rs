@@ -8,7 +8,7 @@ use super::draft::Draft;
 use super::handle::{Handle, HandleState, Reserved, Untouched};
 use super::snapshot::Snapshot;
 use super::{Access, Caller, HandleId, Vfs, refuse};
-use crate::commands::WriteKind;
+use crate::commands::{Runner, WriteKind};
 use crate::model::error::optional;
 use crate::model::{Error, Kind, Result};
 use crate::store::{Reader, Reservation};
@@ -22,27 +22,27 @@ impl Vfs {
         let was_hidden = access.create && self.is_hidden(caller, &path);
         let (mut snapshot, mut exists, mut version) = (None, true, None);
         let is_writer = identity.write || access.truncate || access.create;
-        let runner = if is_writer { self.writer_of(caller, file)? } else { self.reader_of(caller, file)? };
-        if *file == File::Command && !access.truncate && !identity.append {
-            snapshot = Some(Snapshot::new(Vec::new(), 0));
-        } else if is_writer && *file == File::Next {
-            // It is always there, and tracing the caller has shown that the store answers.
+        let is_command = *file == File::Command && !access.truncate && !identity.append;
+        // `next` is always there, and tracing the caller shows that the store answers.
+        let runner = if is_command || is_writer && *file == File::Next {
+            snapshot = is_command.then(|| Snapshot::new(Vec::new(), 0));
+            if is_writer { self.writer_of(caller, file)? } else { self.reader_of(caller, file)? }
         } else if is_writer {
             // A creator saves and then stops being one, so looking in this order misses none.
             let is_being_created = self.handles.lock().is_being_created(&path);
-            version = runner
-                .read(|reader| tree::check_writable(reader, file).and_then(|()| stored_version(reader, file)))
-                .map_err(|error| refuse(&runner, file, error))?;
+            let runner;
+            (runner, version) = self.check_writer(caller, file)?;
             exists = version.is_some() && !was_hidden;
             if !exists && !access.create && !is_being_created {
                 return Err(Kind::NotFound.because(format!("there is no {file}"), "create it"));
             }
+            runner
         } else {
-            snapshot = Some(
-                self.snapshot(&runner, file)
-                    .or_else(|error| self.pending_snapshot(caller, file).ok_or(error))?,
-            );
-        }
+            let runner = self.reader_of(caller, file)?;
+            let stored = self.snapshot(&runner, file);
+            snapshot = Some(stored.or_else(|error| self.pending_snapshot(caller, file).ok_or(error))?);
+            runner
+        };
         let starts_empty = access.truncate || !exists;
         let state = HandleState {
             snapshot,
@@ -66,7 +66,6 @@ impl Vfs {
         if access.exclusive && (exists || handles.is_being_created(&path)) {
             return Err(already_exists(file));
         }
-        let (id, state) = (handles.next_id(), Arc::new(Mutex::new(state)));
         let handle = Handle {
             file: file.clone(),
             path: Arc::clone(&path),
@@ -74,12 +73,13 @@ impl Vfs {
             runner,
             opener,
             opener_holds: true,
+            later_opens: 0,
             is_creating: !exists,
             is_unlinked: false,
             definition_user,
-            state,
+            state: Arc::new(Mutex::new(state)),
         };
-        handles.open.insert(id, handle.clone());
+        let id = handles.insert(handle.clone());
         drop(handles);
         if access.exclusive && !was_hidden {
             self.reserve_name(&handle).inspect_err(|_| drop(self.handles.lock().open.remove(&id)))?;
@@ -88,6 +88,16 @@ impl Vfs {
             self.activity.lock().unhide(opener, &path);
         }
         Ok(id)
+    }
+
+    /// Checks that the caller may save the file. Returns its runner, and the version that is stored.
+    fn check_writer(&self, caller: Caller, file: &File) -> Result<(Arc<Runner>, Option<u64>)> {
+        let check =
+            |reader: &Reader| tree::check_writable(reader, file).and_then(|()| stored_version(reader, file));
+        let traced = self.runner.traced_and_read(|| self.requester(caller), check);
+        let (runner, checked) = traced.map_err(|error| refuse(&self.runner, file, error))?;
+        let version = checked.map_err(|error| refuse(&runner, file, error))?;
+        Ok((Arc::new(runner), version))
     }
 
     /// Settles an exclusive create. A rival may have saved the file since it was looked for, or may be creating it

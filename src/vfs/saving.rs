@@ -4,7 +4,7 @@
 //! the release only after the command has ended, which is too late. So a save ends at the first flush after
 //! which its opener no longer holds the file. The release is the fallback.
 
-use super::handle::{Handle, HandleState};
+use super::handle::{Handle, HandleState, Handles};
 use super::opening::stored_version;
 use super::{Caller, HandleId, Pid, ProcessState, Vfs, refuse, rewritten};
 use crate::commands::{Target, WriteKind};
@@ -43,7 +43,7 @@ impl Vfs {
         let holds = match process_state {
             _ if pid != opener => true,
             ProcessState::InExec => true,
-            ProcessState::Running => self.still_holds(caller, &handle).unwrap_or(!has_written),
+            ProcessState::Running => self.still_holds(caller, id, &handle).unwrap_or(!has_written),
             ProcessState::Exiting | ProcessState::Killed => false,
         };
         if holds {
@@ -62,16 +62,17 @@ impl Vfs {
     }
 
     /// A process may have the file open several times over. It still holds this one only if it has a
-    /// descriptor for each.
-    fn still_holds(&self, caller: Caller, handle: &Handle) -> Option<bool> {
-        let same_opens = || {
-            let is_same_open = |other: &&Handle| {
-                other.opener_holds && other.opener == handle.opener && other.identity == handle.identity
-            };
-            self.handles.lock().open.values().filter(is_same_open).count().max(1)
+    /// descriptor for each. Its other threads go on while the descriptors are counted, so every open that
+    /// lasted for any part of that time counts.
+    fn still_holds(&self, caller: Caller, id: HandleId, handle: &Handle) -> Option<bool> {
+        let later_opens = |handles: &Handles| handles.open.get(&id).map_or(0, |own| own.later_opens);
+        let (opens, later_before) = {
+            let handles = self.handles.lock();
+            let alike = handles.open.values().filter(|other| other.opener_holds && other.looks_like(handle));
+            (alike.count().max(1), later_opens(&handles))
         };
-        let before = same_opens();
-        Some(self.processes.descriptors(caller, handle.identity, before + 1)? >= before.max(same_opens()))
+        let descriptors = self.processes.descriptors(caller, handle.identity, opens + 1)?;
+        Some(descriptors + later_before >= opens + later_opens(&self.handles.lock()))
     }
 
     /// A child that was handed the file before anything was written, as in `{ job & } > file`.

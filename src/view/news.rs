@@ -124,7 +124,7 @@ fn lost(reader: &Reader, session: &Session, id: TaskId, seq: Seq) -> Result<Opti
     let task = reader.task(id)?;
     // Whoever took it may use the same label, so the log cannot tell.
     if let Some(holder) = task.as_ref().and_then(|task| task.state.holder.as_ref()) {
-        let holder = ClaimCheck::new(reader)?.describe(id, holder);
+        let holder = ClaimCheck::of_task(reader, id)?.describe(id, holder);
         return Ok(Some(format!("task {id} is now held by {holder}. Stop work on it.")));
     }
     let proof = task.as_ref().map(|task| reader.proof(task)).transpose()?.flatten();

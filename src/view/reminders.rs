@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::change::{Scope, Seq};
+use crate::model::change::Seq;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::state::Status;
 use crate::model::time::Span;
-use crate::model::{Result, TaskId, name};
+use crate::model::{Result, TaskId};
 use crate::ops::context;
-use crate::store::{Reader, Tx};
+use crate::store::Tx;
 
 const STALE: Span = Span::minutes(15);
 const META_NAME: &str = "hooks";
@@ -26,7 +26,9 @@ pub fn take(tx: &mut Tx, own: &[TaskIndexRow]) -> Result<String> {
     let mut given: Given =
         tx.meta(META_NAME)?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
     let mut message = String::new();
-    for task in own.iter().chain(&unclaimed(tx)?).filter(|task| task.state.status == Status::InProgress) {
+    for task in
+        own.iter().chain(&tx.started_without_claim()?).filter(|task| task.state.status == Status::InProgress)
+    {
         let (id, saved) = (task.id, tx.stat(&context::breadcrumb(task.id))?);
         let claimed = task.state.holder.as_ref().map(|holder| holder.since);
         let age = tx.now.since(saved.map(|saved| saved.at).max(claimed).unwrap_or(tx.now));
@@ -48,15 +50,4 @@ pub fn take(tx: &mut Tx, own: &[TaskIndexRow]) -> Result<String> {
         tx.set_meta(META_NAME, &serde_json::json!(given).to_string())?;
     }
     Ok(message)
-}
-
-/// The tasks that have a breadcrumb and no holder.
-fn unclaimed(reader: &Reader) -> Result<Vec<TaskIndexRow>> {
-    let mut tasks = Vec::new();
-    for key in reader.names(Scope::Context, "task_#")? {
-        if let Some((id, name::PROGRESS)) = name::split_key(&key) {
-            tasks.extend(reader.task(id)?.filter(|task| task.state.holder.is_none()));
-        }
-    }
-    Ok(tasks)
 }

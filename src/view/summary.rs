@@ -95,7 +95,7 @@ impl Summary {
             // The record is right even where an older release has written the index.
             task: TaskLine { added: AddedFields(record.added_fields()), ..line },
             claim: if task.state.holder.is_some() {
-                ClaimView::of(reader, &ClaimCheck::new(reader)?, task)?
+                ClaimView::of(reader, &ClaimCheck::of_task(reader, task.id)?, task)?
             } else {
                 None
             },

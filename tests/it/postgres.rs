@@ -1,6 +1,7 @@
 //! What only a server can do: go away, freeze, lose a reply, and speak TLS.
 
 mod deployments;
+mod hooks;
 mod tls;
 
 use std::io::{Read, Write};
@@ -10,12 +11,21 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use crate::harness::{Project, eventually};
 use crate::server::Server;
+use crate::tools::Background;
 
 fn project(url: &str) -> Project {
     let mut p = Project::empty();
     p.db = Some(url.to_owned());
     p.mount();
     p
+}
+
+/// Until the result is dropped.
+fn hold_write_lock(p: &Project) -> Background {
+    let hold = "(echo \"BEGIN; SELECT 'held' FROM crumbfs.meta WHERE name = 'format' FOR UPDATE;\"; read) | psql -XAtq $CRUMBFS_DB";
+    let rival = Background::start(p, hold);
+    rival.says("held");
+    rival
 }
 
 /// A relay to the server that can swallow the reply to one commit, or fall silent.
@@ -149,9 +159,7 @@ fn a_server_whose_lock_is_held_refuses_a_builtins_write() {
     let server = Server::start();
     let p = project(&server.url);
     p.sh("echo old > context/k; crumbfs add One; echo alice > next");
-    let hold = "(echo \"BEGIN; SELECT 'held' FROM crumbfs.meta WHERE name = 'format' FOR UPDATE;\"; read) | psql -XAtq $CRUMBFS_DB";
-    let rival = crate::tools::Background::start(&p, hold);
-    rival.says("held");
+    let rival = hold_write_lock(&p);
     p.refuses("echo new > context/k", "timed out");
     assert_eq!(p.read("context/k"), "old\n");
     // A heartbeat takes no lock.

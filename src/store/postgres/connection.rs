@@ -1,22 +1,22 @@
 //! One connection to the server, as the store's driver.
 //!
 //! A pooler may run each transaction on another session, and share that session with other programs. So nothing here
-//! outlives a transaction: every setting is `SET LOCAL`, no statement has a name, and nothing listens.
+//! outlives a transaction: every setting is `SET LOCAL`, nothing listens, and no statement has a name unless the
+//! URL asks for that.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
-use tokio_postgres::types::{ToSql, Type};
-
 use super::erasing;
 use super::link::Link;
 use super::pipeline::{Outage, Request};
 use super::server::Server;
+use super::statement::Statement;
 use crate::model::Result;
 use crate::model::time::Time;
-use crate::store::driver::{Connection, Durability, Param, Row, TIMEOUT, damaged, params};
+use crate::store::driver::{Connection, Durability, Param, Reads, Row, TIMEOUT, damaged, params};
 use crate::store::schema::Versions;
 
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
@@ -25,6 +25,10 @@ const STATEMENT_TIMEOUT: Duration = Duration::from_secs(8);
 /// A writer that is cut off in mid-transaction must not keep the write lock, which all machines share.
 const BEGIN_WRITE: &str =
     "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s'";
+const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ";
+/// Such a write locks rows in an order of its own. So it gives up long before the server would look for a deadlock, and
+/// perhaps fail the other writer.
+const GIVE_WAY: &str = "SET LOCAL lock_timeout = 100; SET LOCAL idle_in_transaction_session_timeout = '20s'";
 const LOCK: &str = "SELECT 1 FROM meta WHERE name = 'format' FOR UPDATE";
 /// How long the server's time is cached. Meanwhile it is advanced by this machine's clock.
 const CLOCK_CACHE: Duration = Duration::from_secs(1);
@@ -119,15 +123,8 @@ impl PostgresConnection {
         })
     }
 
-    /// The request that runs a statement. It borrows nothing, so it can outlive the call that makes it.
-    fn request(
-        &self,
-        sql: &str,
-        params: &[Param],
-    ) -> impl Future<Output = std::result::Result<u64, tokio_postgres::Error>> + use<> {
-        let (client, sql, values) =
-            (Arc::clone(&self.link.borrow().client), sql.replace('?', "$"), values_of(params));
-        async move { client.execute_typed(&sql, &borrowed(&values)).await }
+    fn statement(&self, sql: &str, params: &[Param]) -> Result<Statement> {
+        Statement::new(&self.link.borrow(), sql, params)
     }
 }
 
@@ -136,23 +133,6 @@ fn sync_setting(durability: Durability) -> &'static str {
         Durability::Synced => "SET LOCAL synchronous_commit = on",
         Durability::Unsynced => "SET LOCAL synchronous_commit = off",
     }
-}
-
-type Value = (Box<dyn ToSql + Send + Sync>, Type);
-
-fn values_of(params: &[Param]) -> Vec<Value> {
-    let value = |param: &Param| -> Value {
-        match *param {
-            Param::Int(value) => (Box::new(value), Type::INT8),
-            Param::Text(value) => (Box::new(value.map(str::to_owned)), Type::TEXT),
-            Param::Blob(value) => (Box::new(value.map(<[u8]>::to_vec)), Type::BYTEA),
-        }
-    };
-    params.iter().map(value).collect()
-}
-
-fn borrowed(values: &[Value]) -> Vec<(&(dyn ToSql + Sync), Type)> {
-    values.iter().map(|(value, kind)| (&**value as _, kind.clone())).collect()
 }
 
 impl Connection for PostgresConnection {
@@ -189,8 +169,13 @@ impl Connection for PostgresConnection {
         }
     }
 
-    fn begin_ahead(&self) -> Result<()> {
-        self.begin(BEGIN_WRITE)?;
+    fn begin_ahead(&self, reads: Reads) -> Result<()> {
+        match reads {
+            Reads::Latest => self.begin(BEGIN_WRITE),
+            Reads::Snapshot => {
+                self.begin(BEGIN_SNAPSHOT).and_then(|()| self.control_later(GIVE_WAY.to_owned()))
+            }
+        }?;
         self.held_back.replace(Some(Vec::new()));
         Ok(())
     }
@@ -212,8 +197,8 @@ impl Connection for PostgresConnection {
     }
 
     fn execute(&self, sql: &str, params: &[Param]) -> Result<()> {
-        let request = self.request(sql, params);
-        let request = async { request.await.map(drop) };
+        let statement = self.statement(sql, params)?;
+        let request = async { statement.execute().await.map(drop) };
         if let Some(held_back) = &mut *self.held_back.borrow_mut() {
             held_back.push(Box::pin(request));
             return Ok(());
@@ -228,18 +213,16 @@ impl Connection for PostgresConnection {
 
     fn count(&self, sql: &str, params: &[Param]) -> Result<u64> {
         self.prefetched.take();
-        self.link.borrow().pipeline.call(STATEMENT_TIMEOUT, self.request(sql, params))
+        self.link.borrow().pipeline.call(STATEMENT_TIMEOUT, self.statement(sql, params)?.execute())
     }
 
     fn query(&self, sql: &str, params: &[Param], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
-        let (key, sql, values) = (|| format!("{sql} {params:?}"), sql.replace('?', "$"), values_of(params));
+        let key = || format!("{sql} {params:?}");
         if self.is_prefetching.get() {
-            let (link, answer) = (self.link.borrow(), Arc::<OnceLock<_>>::default());
+            let (statement, answer) = (self.statement(sql, params)?, Arc::<OnceLock<_>>::default());
             self.prefetched.borrow_mut().insert(key(), Arc::clone(&answer));
-            let client = Arc::clone(&link.client);
-            return link.pipeline.send_later(STATEMENT_TIMEOUT, async move {
-                client.query_typed(&sql, &borrowed(&values)).await.map(|rows| drop(answer.set(rows)))
-            });
+            let request = async move { statement.query().await.map(|rows| drop(answer.set(rows))) };
+            return self.link.borrow().pipeline.send_later(STATEMENT_TIMEOUT, request);
         }
         let answer = Some(self.prefetched.borrow())
             .filter(|all| !all.is_empty())
@@ -249,8 +232,7 @@ impl Connection for PostgresConnection {
             return answer.get().into_iter().flatten().try_for_each(|row| each(row));
         }
         let rows = self.confirming(|| {
-            let link = self.link.borrow();
-            link.pipeline.call(STATEMENT_TIMEOUT, link.client.query_typed(&sql, &borrowed(&values)))
+            self.link.borrow().pipeline.call(STATEMENT_TIMEOUT, self.statement(sql, params)?.query())
         })?;
         rows.iter().try_for_each(|row| each(row))
     }

@@ -1,5 +1,6 @@
 //! Opening a socket to the server, and logging in.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use tokio_postgres::Client;
@@ -7,12 +8,15 @@ use tokio_postgres::Client;
 use super::passfile;
 use super::pipeline::{Outage, Pipeline, describe};
 use super::server::Server;
+use super::statement::Prepared;
 use crate::model::{Error, Result, text};
 use crate::store::driver::TIMEOUT;
 
 pub struct Link {
     pub client: Arc<Client>,
     pub pipeline: Pipeline,
+    /// If the URL asks for prepared statements.
+    pub prepared: Option<RefCell<Prepared>>,
 }
 
 impl Link {
@@ -40,7 +44,7 @@ impl Link {
             return Err(with_login_fix(server, pipeline.unreachable(&failures.join(", and then "))));
         };
         pipeline.runtime.spawn(socket);
-        Ok(Self { client: Arc::new(client), pipeline })
+        Ok(Self { client: Arc::new(client), pipeline, prepared: server.prepares.then(RefCell::default) })
     }
 
     pub fn is_broken(&self) -> bool {

@@ -11,6 +11,7 @@ mod passfile;
 mod pipeline;
 mod private_ca;
 mod server;
+mod statement;
 mod tls;
 mod verifier;
 

@@ -26,6 +26,7 @@ const OPTIONS: &[(&str, &str, Support)] = &[
     ("password", "PGPASSWORD", Library),
     ("passfile", "PGPASSFILE", Own),
     ("schema", "", Own),
+    ("prepare", "", Own),
     ("options", "PGOPTIONS", Library),
     ("application_name", "PGAPPNAME", Library),
     ("connect_timeout", "PGCONNECT_TIMEOUT", Library),

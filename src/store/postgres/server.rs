@@ -10,7 +10,7 @@ use tokio_postgres::config::{Config, LoadBalanceHosts, SslMode};
 use super::options::{Options, invalid};
 use super::passfile;
 use super::tls::Tls;
-use crate::model::Result;
+use crate::model::{Kind, Result};
 use crate::store::driver::TIMEOUT;
 
 const SOCKET_FOLDER: &str = "/var/run/postgresql";
@@ -25,6 +25,8 @@ pub struct Server {
     pub(super) passfile: Option<PathBuf>,
     /// Holds this store's tables, so that one database can serve many projects.
     pub(super) schema: String,
+    /// Whether to keep prepared statements, which a pooler in transaction mode may not.
+    pub(super) prepares: bool,
     pub(super) tls: Tls,
 }
 
@@ -67,6 +69,16 @@ impl Server {
                 "a schema's name has 1 to 63 lower-case letters, digits and _, and does not begin with pg_",
             ));
         }
+        let prepares = match options.get("prepare").map(str::to_ascii_lowercase).as_deref() {
+            Some("on" | "true" | "1") => true,
+            Some("off" | "false" | "0") | None => false,
+            Some(_) => {
+                return Err(Kind::Invalid.because(
+                    "the URL's option prepare is neither on nor off",
+                    "write prepare=on, or take it away",
+                ));
+            }
+        };
         let passfile = options.get("passfile").and_then(|file| std::path::absolute(file).ok());
         Ok(Self {
             url: url.to_owned(),
@@ -74,6 +86,7 @@ impl Server {
             hosts: hosts(&options)?,
             passfile: passfile.or_else(|| Some(home.as_ref()?.join(".pgpass"))),
             schema,
+            prepares,
             tls: Tls::new(&options, home.as_deref())?,
         })
     }

@@ -6,6 +6,7 @@ use super::row::{QueueRow, Totals, queue_columns};
 use crate::model::graph::Graph;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::standing::Standing;
+use crate::model::state::Status;
 use crate::model::time::{Span, Time};
 use crate::model::{Result, TaskId};
 use crate::store::driver::{Param, Row, params, required};
@@ -111,6 +112,17 @@ impl Reader<'_> {
         let watched = self.queued(select_queued!("WHERE is_watched = 1"), params![], |row| row.is_watched)?;
         let mut tasks = Vec::from_iter(watched.into_iter().map(|queued| queued.task));
         tasks.sort_by_key(TaskIndexRow::roster_order);
+        Ok(tasks)
+    }
+
+    /// The tasks that are in progress with no holder, in order of number.
+    pub fn started_without_claim(&self) -> Result<Vec<TaskIndexRow>> {
+        let is_wanted = |row: &QueueRow| row.is_watched && row.lease.is_none();
+        let watched =
+            self.queued(select_queued!("WHERE is_watched = 1 AND lease IS NULL"), params![], is_wanted)?;
+        let mut tasks = Vec::from_iter(watched.into_iter().map(|queued| queued.task));
+        tasks.retain(|task| task.state.status == Status::InProgress);
+        tasks.sort_by_key(|task| task.id);
         Ok(tasks)
     }
 

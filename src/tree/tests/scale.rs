@@ -177,7 +177,7 @@ fn claim_around(f: &Fixture, rival: impl FnOnce()) -> Option<u64> {
         rival.take().into_iter().for_each(|rival| rival());
         Ok(id)
     };
-    f.store.write_ahead(&f.actor, claim).unwrap().map(TaskId::get)
+    f.store.write_ahead(&f.actor, crate::store::Reads::Latest, claim).unwrap().map(TaskId::get)
 }
 
 #[test]

@@ -29,6 +29,8 @@ struct FakeProcess {
     identities: Vec<FdIdentity>,
     is_killed: bool,
     parent: Option<u32>,
+    /// What its other threads do just before its descriptors are next counted, and just after.
+    around_count: Option<[Box<dyn FnOnce() + Send>; 2]>,
 }
 
 impl Processes for FakeProcesses {
@@ -61,17 +63,13 @@ impl Processes for FakeProcesses {
     }
 
     fn descriptors(&self, caller: Caller, identity: FdIdentity, limit: usize) -> Option<usize> {
-        Some(
-            self.0
-                .lock()
-                .entry(caller.0)
-                .or_default()
-                .identities
-                .iter()
-                .filter(|held| **held == identity)
-                .take(limit)
-                .count(),
-        )
+        let around = self.0.lock().entry(caller.0).or_default().around_count.take();
+        let count = || self.0.lock()[&caller.0].identities.iter().filter(|held| **held == identity).count();
+        let Some([before, after]) = around else { return Some(count().min(limit)) };
+        before();
+        let found = count().min(limit);
+        after();
+        Some(found)
     }
 
     fn children(&self, pid: Pid) -> Vec<Pid> {

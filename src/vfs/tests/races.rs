@@ -188,3 +188,17 @@ fn a_refused_removal_puts_back_what_a_glob_or_a_slow_answer_deleted() {
         assert_eq!((rig.rmdir(1).unwrap_err().kind, rig.f.get(PROGRESS)), (Kind::Busy, "old".into()));
     }
 }
+
+#[test]
+fn another_threads_whole_open_during_a_close_does_not_put_off_the_save() {
+    let rig = Arc::new(Rig::new());
+    let fd = rig.open(1, ">>", PROGRESS);
+    rig.write(fd, 0, " and new").unwrap();
+    let ((opened, to_close), [opener, closer]) = (std::sync::mpsc::channel(), [rig.clone(), rig.clone()]);
+    rig.table.0.lock().get_mut(&1).unwrap().around_count = Some([
+        Box::new(move || opened.send(opener.open(1, ">>", PROGRESS)).unwrap()),
+        Box::new(move || closer.finish(to_close.recv().unwrap())),
+    ]);
+    rig.close(fd).unwrap();
+    assert_eq!(rig.f.get(PROGRESS), "old and new");
+}

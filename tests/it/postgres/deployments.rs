@@ -139,3 +139,19 @@ fn what_is_meant_for_a_server_never_becomes_a_file_and_an_unknown_option_is_name
     );
     p.cli("crumbfs --db user=al.db init 2>&1 | grep -F ./; crumbfs --db ./user=al.db init; crumbfs --db user=al.db add One");
 }
+
+#[test]
+fn prepared_statements_are_kept_only_when_the_url_asks() {
+    let server = Server::start();
+    server.sql("ALTER SYSTEM SET log_statement = 'all'");
+    server.sql("SELECT pg_reload_conf()");
+    let has_prepared =
+        || std::fs::read_to_string(server.dir.path().join("data/log")).unwrap().contains("execute s");
+    for (options, prepares) in [("schema=plain", false), ("schema=prepared&prepare=on", true)] {
+        let p = super::project(&format!("{}?{options}", server.url));
+        p.sh("for n in 1 2 3; do crumbfs add T$n; echo a$n > next; echo step > tasks/$n/progress; rm -r tasks/$n; done");
+        assert_eq!((p.json("crumbfs stats --json")["done"].as_u64(), has_prepared()), (Some(3), prepares));
+    }
+    let p = Project::empty();
+    p.cli_refuses(&format!("crumbfs stats --db '{}?prepare=maybe'", server.url), 2, "prepare=on");
+}
