@@ -212,7 +212,7 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
         CliCommand::Mount(command) => command.run(globals, output, run_relayed),
         CliCommand::Unmount { dir } => mount::unmount(&Project::at(globals, dir.as_deref())?, output),
         CliCommand::NudgeWatchers => {
-            crate::fuse::touch_paths(io::stdin().lock());
+            crate::fuse::touch_paths(io::stdin().lock(), io::stdout());
             Ok(())
         }
         CliCommand::Doctor(command) => return doctor::run(&cli.project()?, command, output),

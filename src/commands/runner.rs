@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::git::{Contents, Repository};
+use crate::model::machine::Process;
 use crate::model::problem::{Outcome, Problem};
 use crate::model::session::{Identity, Requester};
 use crate::model::{Error, Kind, Result, TaskId, lease, name};
@@ -110,13 +111,13 @@ impl Runner {
 
     /// A runner for the session that a request comes from, if it comes from one.
     pub fn traced_to(&self, requester: impl FnOnce() -> Requester) -> Result<Self> {
-        self.traced_and_read(requester, |_| ()).map(|(runner, ())| runner)
+        self.traced_and_read(|_| requester(), |_| ()).map(|(runner, ())| runner)
     }
 
-    /// The same, with what `read` finds for that session in the same snapshot.
+    /// The same, with what `read` finds for that session in the same snapshot. See [`identity::identify`] for `requester`.
     pub fn traced_and_read<T>(
         &self,
-        requester: impl FnOnce() -> Requester,
+        requester: impl FnOnce(&[&Process]) -> Requester,
         read: impl FnOnce(&Reader) -> T,
     ) -> Result<(Self, T)> {
         self.read(|reader| {

@@ -434,12 +434,14 @@ impl Filesystem for Adapter {
                 let inode = this.0.inodes.lock().remember(parent.0, name, &node);
                 let opened = vfs.open(caller, &file, access(inode, flags, true));
                 let id = opened.inspect_err(|_| this.0.inodes.lock().forget(inode, 1))?;
-                Ok((this.empty_attr(inode, &node), id))
+                // Only its creator sees a new file until it is saved, unless it is a scratch file.
+                let lifetime = if file.is_scratch() { name_lifetime(name, &node) } else { NEVER };
+                Ok((this.empty_attr(inode, &node), lifetime, id))
             };
-            respond!(reply, create(), |(attr, id)| {
+            respond!(reply, create(), |(attr, lifetime, id)| {
                 reply.created_with_ttls(
                     &NEVER,
-                    &NEVER,
+                    &lifetime,
                     &attr,
                     Generation(0),
                     FileHandle(id.0),

@@ -64,7 +64,7 @@ pub fn serve(runner: Runner, mut options: Options, on_mounted: impl FnOnce(Found
         end.send(session.run().map_or_else(|error| error.to_string(), |()| "it was unmounted".to_owned()))
     });
     if !options.read_only {
-        // The helper prints nothing, and so holds the lock as its standard error.
+        // The helper prints no error, and so holds the lock as its standard error.
         options.notifier.stderr(
             served.as_ref().and_then(|lock| lock.try_clone().ok()).map_or_else(Stdio::null, Stdio::from),
         );

@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use procfs_core::process::{Stat, StatFlags, StatM};
 use rustix::fs::{AtFlags, Mode, OFlags, StatxFlags};
 
+use crate::model::machine::Process;
 use crate::model::session::Requester;
 use crate::platform::Device;
 use crate::platform::processes::{self, parse, read};
@@ -67,8 +68,8 @@ impl Processes for Proc {
         ["sh", "bash", "dash", "zsh", "ksh", "fish", "busybox"].iter().any(|shell| program.ends_with(shell))
     }
 
-    fn requester(&self, Pid(pid): Pid) -> Requester {
-        processes::requester(pid)
+    fn requester(&self, Pid(pid): Pid, hosts: &[&Process]) -> Requester {
+        processes::requester(pid, hosts)
     }
 
     fn process_state(&self, Caller(thread): Caller) -> ProcessState {

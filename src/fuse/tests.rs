@@ -33,7 +33,7 @@ impl Processes for Buggy {
         false
     }
 
-    fn requester(&self, _: Pid) -> crate::model::session::Requester {
+    fn requester(&self, _: Pid, _: &[&crate::model::machine::Process]) -> crate::model::session::Requester {
         Default::default()
     }
 

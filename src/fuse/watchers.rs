@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -34,8 +34,9 @@ const POLL: Duration = Duration::from_millis(300);
 const MAX_SUMMARIES: usize = 64;
 
 /// The helper's whole job. Its input is NUL-terminated paths, and the first is the mount point. It sets the
-/// mtime of each of the others, for as long as the same mount is there.
-pub fn touch_paths(input: impl BufRead) {
+/// mtime of each of the others, for as long as the same mount is there. It answers an empty path with one byte,
+/// to say that it has caught up.
+pub fn touch_paths(input: impl BufRead, mut output: impl Write) {
     let times = Timestamps {
         last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT },
         last_modification: Timespec::default(),
@@ -45,25 +46,34 @@ pub fn touch_paths(input: impl BufRead) {
     let Some(top) = paths.next() else { return };
     let device = device_at(&top);
     for path in paths.take_while(|_| device_at(&top) == device) {
-        let _ = rustix::fs::utimensat(CWD, top.join(path), &times, AtFlags::SYMLINK_NOFOLLOW);
+        if path.as_os_str().is_empty() {
+            let _ = output.write_all(b"\n").and_then(|()| output.flush());
+        } else {
+            let _ = rustix::fs::utimensat(CWD, top.join(path), &times, AtFlags::SYMLINK_NOFOLLOW);
+        }
     }
 }
 
 pub fn start(mount: Arc<Mount>, mut notifier: Command) {
     let seen = mount.vfs.read_store(|reader| reader.version()).unwrap_or_default();
     std::thread::spawn(move || {
-        let ended = notifier.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().and_then(|mut helper| {
+        let ended = notifier.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().and_then(|mut helper| {
             mount.vfs.set_notifier(Caller(helper.id()));
-            let mut input = helper.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+            let (mut input, mut output) =
+                helper.stdin.take().zip(helper.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
             let mut send = |path: &PathBuf| input.write_all(&[path.as_os_str().as_bytes(), &[0]].concat());
             send(&mount.path)?;
             let mut watch = Watch { mount: &mount, seen, notified: HashMap::new() };
             loop {
                 std::thread::sleep(POLL);
                 let began = Instant::now();
-                watch.changed().unwrap_or_default().iter().try_for_each(&mut send)?;
-                // However large the views, regenerating them for watchers takes a tenth of one core
-                // at most.
+                let paths = watch.changed().unwrap_or_default();
+                if !paths.is_empty() {
+                    paths.iter().chain([&PathBuf::new()]).try_for_each(&mut send)?;
+                    output.read_exact(&mut [0])?;
+                }
+                // However large the views and however many the changes, watchers take about a tenth of
+                // one core.
                 std::thread::sleep(began.elapsed().min(POLL * 5) * 10);
             }
         });

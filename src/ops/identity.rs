@@ -1,20 +1,26 @@
 //! Which session a request comes from, and whether a session is still alive.
 
 use crate::model::Result;
+use crate::model::machine::Process;
 use crate::model::session::{Identity, Liveness, Requester, Session};
 use crate::store::Reader;
 
 /// Bounds a chain of sessions that started each other.
 const MAX_PARENTS: usize = 8;
 
-/// Traces a request to its session. `requester` is called only if there is a session to find.
-pub fn identify(reader: &Reader, requester: impl FnOnce() -> Requester) -> Result<Option<Identity>> {
+/// Traces a request to its session. `requester` is called only if there is a session to find. It is given the
+/// sessions' processes, and need not look above the nearest of them.
+pub fn identify(
+    reader: &Reader,
+    requester: impl FnOnce(&[&Process]) -> Requester,
+) -> Result<Option<Identity>> {
     let live = reader.live_sessions()?;
     if live.is_empty() {
         return Ok(None);
     }
-    let Requester { ancestors, ids, uses_mount } = requester();
     let runs_here = |session: &&Session| session.machine.shares_processes_with(reader.actor.machine.id());
+    let hosts = Vec::from_iter(live.iter().filter(runs_here).flat_map(|session| &session.processes));
+    let Requester { ancestors, ids, uses_mount } = requester(&hosts);
     let in_nearest_process = ancestors.iter().find_map(|process| {
         let sessions = live.iter().filter(runs_here).filter(|session| session.processes.contains(process));
         Some(sessions.collect::<Vec<_>>()).filter(|sessions| !sessions.is_empty())

@@ -1,4 +1,4 @@
-//! The mount table, and what kind of filesystem a path is on.
+//! The mount table, which file a path names, and what kind of filesystem it is on.
 
 use std::ffi::OsString;
 use std::fs;
@@ -6,8 +6,23 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{AtFlags, CWD, StatxFlags};
+
 /// A major and a minor device number.
 pub type Device = (u32, u32);
+
+/// A device and an inode.
+pub type FileIdentity = (u64, u64);
+
+/// It does not ask for the file's times. Once they have been seen, Linux gives the next write a finer time, which makes
+/// the sync after it half as slow again.
+pub fn file_identity(path: &Path) -> std::io::Result<FileIdentity> {
+    match rustix::fs::statx(CWD, path, AtFlags::empty(), StatxFlags::INO) {
+        Ok(stat) => Ok((rustix::fs::makedev(stat.stx_dev_major, stat.stx_dev_minor), stat.stx_ino)),
+        // An old kernel or a sandbox may not have `statx`.
+        Err(_) => fs::metadata(path).map(|metadata| (metadata.dev(), metadata.ino())),
+    }
+}
 
 pub struct Mounted {
     pub device: Device,

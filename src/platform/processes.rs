@@ -42,22 +42,32 @@ pub fn parse<T: FromRead>(thread: u32, file: &str) -> Option<T> {
 
 /// The process and those above it, nearest first.
 pub fn ancestors(pid: u32) -> Vec<Process> {
-    let parent = |child: &Stat| parse::<Stat>(u32::try_from(child.ppid).ok()?, "stat");
-    std::iter::successors(parse::<Stat>(pid, "stat").filter(|_| is_own_proc()), parent)
-        .take_while(|stat| !ABOVE_EVERYTHING.contains(&stat.comm.as_str()))
-        .take(MAX_ANCESTORS)
-        .map(|stat| Process { pid: stat.pid.unsigned_abs(), started: stat.starttime, command: stat.comm })
-        .collect()
+    ancestors_up_to(pid, &[])
 }
 
-pub fn requester(pid: u32) -> Requester {
+/// The same, as far as the nearest of `hosts`.
+fn ancestors_up_to(pid: u32, hosts: &[&Process]) -> Vec<Process> {
+    let (mut found, mut next) = (Vec::new(), Some(pid).filter(|_| is_own_proc()));
+    while let Some(stat) = next.and_then(|pid| parse::<Stat>(pid, "stat"))
+        && !ABOVE_EVERYTHING.contains(&stat.comm.as_str())
+        && found.len() < MAX_ANCESTORS
+    {
+        let process = Process { pid: stat.pid.unsigned_abs(), started: stat.starttime, command: stat.comm };
+        next = u32::try_from(stat.ppid).ok().filter(|_| !hosts.contains(&&process));
+        found.push(process);
+    }
+    found
+}
+
+/// Its ancestors end at the nearest of `hosts`.
+pub fn requester(pid: u32, hosts: &[&Process]) -> Requester {
     let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
     let id = |variable: &[u8]| {
         let (name, value) = str::from_utf8(variable).ok()?.split_once('=')?;
         ID_VARIABLES.contains(&name).then(|| value.to_owned())
     };
     let ids = environment.split(|byte| *byte == 0).filter_map(id).collect();
-    Requester { ancestors: ancestors(pid), ids, uses_mount: false }
+    Requester { ancestors: ancestors_up_to(pid, hosts), ids, uses_mount: false }
 }
 
 /// In a sandbox, `/proc` may give this process's id to another. So its environment is not read from there.

@@ -1,5 +1,6 @@
 //! What the filesystem needs to know of the processes that call it.
 
+use crate::model::machine::Process;
 use crate::model::session::Requester;
 
 /// The thread behind a request. `Caller(0)` is one that cannot be seen from here.
@@ -43,8 +44,8 @@ pub trait Processes: Send + Sync {
 
     fn is_shell(&self, pid: Pid) -> bool;
 
-    /// Never call it from a flush, because the process may be in `execve`.
-    fn requester(&self, pid: Pid) -> Requester;
+    /// Never call it from a flush, because the process may be in `execve`. It need not look above any of `hosts`.
+    fn requester(&self, pid: Pid, hosts: &[&Process]) -> Requester;
 
     fn process_state(&self, caller: Caller) -> ProcessState;
 

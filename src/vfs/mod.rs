@@ -43,6 +43,7 @@ pub use self::locks::LockRequest;
 pub use self::relay::Relay;
 use crate::commands::sessions::ReportGoneSessions;
 use crate::commands::{Runner, Target, WriteKind};
+use crate::model::machine::Process;
 use crate::model::problem::Outcome;
 use crate::model::session::Requester;
 use crate::model::time::Time;
@@ -105,11 +106,12 @@ impl Vfs {
 
     /// The runner for the caller's session. It reads the store and `/proc`, so no lock may be held.
     fn runner_for(&self, caller: Caller) -> Result<Arc<Runner>> {
-        self.runner.traced_to(|| self.requester(caller)).map(Arc::new)
+        let traced = self.runner.traced_and_read(|hosts| self.requester(caller, hosts), |_| ());
+        traced.map(|(runner, ())| Arc::new(runner))
     }
 
-    fn requester(&self, caller: Caller) -> Requester {
-        let seen = self.processes.pid(caller).map(|pid| self.processes.requester(pid));
+    fn requester(&self, caller: Caller, hosts: &[&Process]) -> Requester {
+        let seen = self.processes.pid(caller).map(|pid| self.processes.requester(pid, hosts));
         Requester { uses_mount: true, ..seen.unwrap_or_default() }
     }
 

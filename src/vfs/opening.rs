@@ -94,7 +94,7 @@ impl Vfs {
     fn check_writer(&self, caller: Caller, file: &File) -> Result<(Arc<Runner>, Option<u64>)> {
         let check =
             |reader: &Reader| tree::check_writable(reader, file).and_then(|()| stored_version(reader, file));
-        let traced = self.runner.traced_and_read(|| self.requester(caller), check);
+        let traced = self.runner.traced_and_read(|hosts| self.requester(caller, hosts), check);
         let (runner, checked) = traced.map_err(|error| refuse(&self.runner, file, error))?;
         let version = checked.map_err(|error| refuse(&runner, file, error))?;
         Ok((Arc::new(runner), version))

@@ -7,11 +7,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::harness::Project;
-use crate::measure::{contender, race, table};
+use crate::measure::{contender, millis, race, table};
 use crate::saves::{breadcrumb, through_mount};
 
 const ROUND_TRIP: Duration = Duration::from_millis(4);
-const CLAIMS: usize = 480;
+const CLAIMS: usize = 800;
+/// Untimed, by each mount. A new connection's first statements are many times slower.
+const WARM_UP: usize = 5;
 
 pub fn postgres() {
     let server = std::env::var("CRUMBFS_BENCH_POSTGRES").expect("run this through tests/bench.sh");
@@ -29,7 +31,7 @@ pub fn postgres() {
     let upsert = runtime
         .block_on(client.prepare("INSERT INTO t VALUES ('k', $1) ON CONFLICT (k) DO UPDATE SET v = $1"))
         .unwrap();
-    let p = store("saves", 1000);
+    let (p, prepared) = (store("saves", 1000), store("prepared&prepare=on", 1000));
     let bare = contender("bare PostgreSQL upsert", || {
         assert_eq!(runtime.block_on(client.execute(&upsert, &[&breadcrumb()])).unwrap(), 1)
     });
@@ -44,27 +46,29 @@ pub fn postgres() {
         (0..3).for_each(|_| assert!(p.root.join(".format").exists()));
         runtime.block_on(client.batch_execute(&commit)).unwrap()
     });
-    table(&race(20, 50, vec![bare, floor, through_mount("crumbfs on PostgreSQL", &p)]), 0);
+    let saves = [through_mount("crumbfs on PostgreSQL", &p), through_mount("with prepare=on", &prepared)];
+    table(&race(20, 50, [bare, floor].into_iter().chain(saves).collect()), 0);
 
     println!("| mounts | claims a second, over a round trip of {ROUND_TRIP:?} |\n|--:|--:|");
     let distant = behind_delay(&server);
     for count in [1, 4, 16] {
         let schema = format!("claims{count}");
-        let mut p = store(&schema, 5000);
+        let mut p = store(&schema, 10_000);
         p.cli("crumbfs unmount");
         p.db = url(&distant, &schema);
         let mounts: Vec<Project> = (0..count).map(|index| p.sibling(&format!("m{index}"))).collect();
-        let began = Instant::now();
-        thread::scope(|scope| {
-            for mount in &mounts {
-                scope.spawn(|| {
-                    (0..CLAIMS / count)
-                        .for_each(|_| std::fs::write(mount.root.join("next"), "alice").unwrap())
-                });
-            }
-        });
-        println!("| {count} | {:.0} |", CLAIMS as f64 / began.elapsed().as_secs_f64());
-        assert_eq!(p.json("crumbfs stats --json")["in_progress"], CLAIMS);
+        let each_claims = |times: usize| {
+            thread::scope(|scope| {
+                for mount in &mounts {
+                    scope.spawn(|| {
+                        (0..times).for_each(|_| std::fs::write(mount.root.join("next"), "alice").unwrap())
+                    });
+                }
+            })
+        };
+        each_claims(WARM_UP);
+        println!("| {count} | {:.0} |", CLAIMS as f64 * 1000.0 / millis(|| each_claims(CLAIMS / count)));
+        assert_eq!(p.json("crumbfs stats --json")["in_progress"], CLAIMS + WARM_UP * count);
     }
 }
 

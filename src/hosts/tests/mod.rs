@@ -79,7 +79,7 @@ impl Agent {
     fn shell(&self) -> Fixture {
         let requester =
             Requester { ancestors: self.ancestors(), ids: vec![self.id.clone()], uses_mount: true };
-        let session = self.f.look(|reader| identity::identify(reader, || requester));
+        let session = self.f.look(|reader| identity::identify(reader, |_| requester));
         Fixture { actor: Actor { session, ..self.f.actor.clone() }, ..self.f.clone() }
     }
 

@@ -11,14 +11,12 @@ use rustix::fs::XattrFlags;
 use rustix::process::{Flock, FlockOffsetType, FlockType};
 
 use crate::model::{Kind, Result};
+use crate::platform::{FileIdentity, file_identity};
 use crate::store::driver::TIMEOUT;
 
 /// An extended attribute on the write-ahead log. It holds the [`unique_id`] of the log and that of its store.
 const WAL_OWNER: &str = "user.crumbfs.owner";
 pub const REPLACED_WAL: &str = "-wal.replaced";
-
-/// A device and an inode.
-pub type FileIdentity = (u64, u64);
 
 /// An empty file, as `mktemp` leaves, does not count as a store. One may be created in its place.
 pub fn exists(path: &Path) -> bool {
@@ -26,10 +24,6 @@ pub fn exists(path: &Path) -> bool {
         Ok(metadata) => metadata.len() > 0 || !metadata.is_file(),
         Err(error) => error.kind() != ErrorKind::NotFound,
     }
-}
-
-pub fn identity(path: &Path) -> std::io::Result<FileIdentity> {
-    fs::metadata(path).map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
 /// Distinguishes a file from a copy of it, and from a later file that reuses its inode number.
@@ -82,7 +76,7 @@ pub struct LogFiles([Option<FileIdentity>; 2]);
 
 impl LogFiles {
     pub fn of(path: &Path) -> Self {
-        Self(["-wal", "-shm"].map(|suffix| identity(&beside(path, suffix)).ok()))
+        Self(["-wal", "-shm"].map(|suffix| file_identity(&beside(path, suffix)).ok()))
     }
 
     /// Whether either file has been made anew since, and not only deleted.

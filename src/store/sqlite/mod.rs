@@ -15,10 +15,11 @@ use rusqlite::OpenFlags;
 use rusqlite::config::DbConfig;
 
 use self::connection::{Access, SqliteConnection, WAL_BYTES, read_only, translate};
-use self::files::{FileIdentity, LogFiles, QuietStore, REPLACED_WAL, beside, exists, identity};
+use self::files::{LogFiles, QuietStore, REPLACED_WAL, beside, exists};
 use super::driver::{Connection, Engine, TIMEOUT};
 use super::schema;
 use crate::model::{Error, Kind, Result};
+use crate::platform::{FileIdentity, file_identity};
 
 /// "CRMB", in the file's header.
 const APPLICATION_ID: i64 = 0x4352_4d42;
@@ -39,7 +40,7 @@ impl Sqlite {
         }
         let failed = |error| Error::io(format_args!("open {}", path.display()), &error);
         let path = path.canonicalize().map_err(failed)?;
-        let identity = identity(&path).map_err(failed)?;
+        let identity = file_identity(&path).map_err(failed)?;
         files::set_aside_foreign_wal(&path).map_err(failed)?;
         files::wait_for_users_of_deleted_log(&path)?;
         // An immutable connection takes no lock and makes no file, so another program's database stays
@@ -170,7 +171,7 @@ impl Sqlite {
     }
 
     fn has_own_file(&self) -> bool {
-        identity(&self.path).is_ok_and(|identity| identity == self.identity)
+        file_identity(&self.path).is_ok_and(|identity| identity == self.identity)
     }
 
     /// The log that this process's connections use, if it is no longer on the disk.

@@ -50,7 +50,7 @@ impl Processes for FakeProcesses {
         pid.0 == SHELL
     }
 
-    fn requester(&self, pid: Pid) -> Requester {
+    fn requester(&self, pid: Pid, _: &[&Process]) -> Requester {
         Requester { ancestors: vec![crate::tree::testing::process(pid.0)], ..Requester::default() }
     }
 
