@@ -51,8 +51,8 @@ pub fn postgres() {
 
     println!("| mounts | claims a second, over a round trip of {ROUND_TRIP:?} |\n|--:|--:|");
     let distant = behind_delay(&server);
-    for count in [1, 4, 16] {
-        let schema = format!("claims{count}");
+    for (count, prepare) in [(1, "off"), (4, "off"), (16, "off"), (1, "on"), (16, "on")] {
+        let schema = format!("claims{count}{prepare}&prepare={prepare}");
         let mut p = store(&schema, 10_000);
         p.cli("crumbfs unmount");
         p.db = url(&distant, &schema);
@@ -67,7 +67,10 @@ pub fn postgres() {
             })
         };
         each_claims(WARM_UP);
-        println!("| {count} | {:.0} |", CLAIMS as f64 * 1000.0 / millis(|| each_claims(CLAIMS / count)));
+        println!(
+            "| {count}, prepare={prepare} | {:.0} |",
+            CLAIMS as f64 * 1000.0 / millis(|| each_claims(CLAIMS / count))
+        );
         assert_eq!(p.json("crumbfs stats --json")["in_progress"], CLAIMS + WARM_UP * count);
     }
 }
