@@ -5,7 +5,7 @@
 
 // A build that leaves a feature out has no use for some of the code that the feature shares.
 #![cfg_attr(
-    not(all(feature = "fuse", feature = "postgres", feature = "mcp")),
+    not(all(feature = "fuse", feature = "postgres", feature = "mcp", feature = "web")),
     allow(dead_code, unused_imports)
 )]
 
@@ -24,6 +24,8 @@ mod store;
 mod tree;
 mod vfs;
 mod view;
+#[cfg_attr(not(feature = "web"), path = "web/disabled.rs")]
+mod web;
 
 /// Runs the `crumbfs` command with this process's arguments and environment.
 pub fn run() -> std::process::ExitCode {

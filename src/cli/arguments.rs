@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::error::ErrorKind;
 use clap::{Args, FromArgMatches, Parser, Subcommand};
 
+use super::board::Board;
 use super::globals::Globals;
 use super::mount::Mount;
 use super::setup::Setup;
@@ -119,6 +120,12 @@ pub enum CliCommand {
         after_help = "A task that is blocked in someone else's hands goes back to them.\n\nExample:\n  crumbfs reopen 42"
     )]
     Reopen(SetStatus),
+    /// Open a live board in the browser
+    #[command(
+        after_help = "It listens on 127.0.0.1 only. Whoever has its address can use it, so keep that to yourself.\n\n\
+        Example:\n  crumbfs board --port 7420 --no-open"
+    )]
+    Board(Board),
     /// Show who is working, idle or gone, and on what
     #[command(after_help = "Example:\n  crumbfs agents --watch")]
     Agents(Watch),

@@ -114,6 +114,7 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
     match command {
         CliCommand::Resume => cli.print(ShowResume {}),
         CliCommand::Roster(watch) => cli.follow(ShowRoster {}, watch, Span::minutes(1), ""),
+        CliCommand::Board(command) => cli.open().map(drop).and_then(|()| command.run(cli.project()?, output)),
         CliCommand::Agents(watch) => cli.follow(ShowAgents {}, watch, Span(1), NO_AGENTS),
         CliCommand::Inbox { watch, inbox } => cli.follow(inbox, watch, Span(1), EMPTY_INBOX),
         CliCommand::Ready(command) => cli.ready(command),

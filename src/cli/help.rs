@@ -11,7 +11,7 @@ const GROUPS: [(&str, &[&str]); 10] = [
     ("Setting up", &["mount", "unmount", "setup", "init", "doctor", "upgrade", "config"]),
     ("More on tasks", &["note", "block", "cancel", "reopen", "archive", "restore", "stats", "graph"]),
     ("Several agents", &["claim", "release", "heartbeat", "hold", "assign", "reclaim"]),
-    ("Leading agents", &["agents", "inbox", "ask", "answer", "review", "verify"]),
+    ("Leading agents", &["board", "agents", "inbox", "ask", "answer", "review", "verify"]),
     ("Files, with no mount", &["cat", "ls", "write", "append", "mkdir", "rm", "context"]),
     ("Memory", &["remember", "memories", "forget"]),
     ("History", &["log", "errors", "history", "undo", "purge", "gc"]),

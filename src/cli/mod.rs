@@ -2,6 +2,7 @@
 
 mod arguments;
 mod auto_sync;
+mod board;
 mod daemon;
 mod dispatch;
 mod doctor;

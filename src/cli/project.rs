@@ -285,7 +285,7 @@ impl Project {
         self.repository.as_ref().and_then(Repository::main_tree).unwrap_or(&self.top)
     }
 
-    fn side_files(&self) -> SideFiles {
+    pub fn side_files(&self) -> SideFiles {
         let (log, main) = (self.log_file(), self.main_tree());
         // A path's end tells it from others, so that is the part to keep.
         let name =

@@ -18,7 +18,7 @@ use crate::store::{Reader, Tx};
 use crate::tree::{self, File, TaskDir};
 use crate::view::task_line::TaskLines;
 
-#[derive(Args, Deserialize, JsonSchema)]
+#[derive(Args, Default, Deserialize, JsonSchema)]
 pub struct EditTasks {
     /// A task's number or alias
     #[arg(required = true)]
@@ -176,6 +176,18 @@ fn definition_file(id: TaskId) -> File {
     File::Task(TaskDir::live(id), TaskEntry::File(TaskFile::Definition))
 }
 
+/// Saves `content`, an edit of the `task.md` that was `opened`, merged with whatever has changed since.
+pub(super) fn save_over(tx: &mut Tx, id: TaskId, opened: &[u8], content: &[u8]) -> Result<()> {
+    if content == opened {
+        return Ok(());
+    }
+    let file = definition_file(id);
+    let copy =
+        SeenCopy { bytes: opened.to_vec().into(), at: tx.now, holder: CopyHolder::Process, earlier: None };
+    let merged = tree::merged(tx, &file, content, &[copy])?;
+    tree::save(tx, &file, &merged, Mode::Replace).map(drop)
+}
+
 fn current_definition(reader: &Reader, id: TaskId) -> Result<Vec<u8>> {
     Ok(optional(tree::read(reader, &definition_file(id)))?.unwrap_or_default())
 }
@@ -196,19 +208,7 @@ impl Command for SaveDefinition {
 
     fn run(self, runner: &Runner) -> Result<TaskLines> {
         let (Self { opened, content }, file) = (&self, definition_file(self.opened.id));
-        let save = |tx: &mut Tx, _: TaskId| {
-            if *content == opened.content {
-                return Ok(());
-            }
-            let copy = SeenCopy {
-                bytes: opened.content.clone().into(),
-                at: tx.now,
-                holder: CopyHolder::Process,
-                earlier: None,
-            };
-            let merged = tree::merged(tx, &file, content, &[copy])?;
-            tree::save(tx, &file, &merged, Mode::Replace).map(drop)
-        };
+        let save = |tx: &mut Tx, _: TaskId| save_over(tx, opened.id, &opened.content, content);
         runner.write_each(WriteKind::Durable, &[opened.id.to_string()], save, |_| {
             [Target::file(&file).keeping(content.clone())]
         })

@@ -24,6 +24,11 @@ pub struct FieldArguments {
 }
 
 impl FieldArguments {
+    /// As if each were given as a flag.
+    pub fn new(given: Vec<(Field, String)>) -> Self {
+        Self { given, keeps_unparsed: false }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.given.is_empty()
     }

@@ -29,6 +29,10 @@ pub struct Remark {
 }
 
 impl Remark {
+    pub fn new(task: String, text: String) -> Self {
+        Self { task, text: Some(text), more: Vec::new() }
+    }
+
     pub fn text(&self) -> String {
         text::join(self.text.iter().chain(&self.more), " ")
     }

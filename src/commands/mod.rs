@@ -6,6 +6,7 @@
 
 pub mod add;
 mod arguments;
+pub mod board;
 pub mod claims;
 pub mod doctor;
 pub mod edit;
@@ -20,6 +21,8 @@ pub mod keys;
 pub mod lead;
 pub mod maintenance;
 pub mod memory;
+mod on_demand;
+pub mod revise;
 mod runner;
 pub mod sessions;
 pub mod status;
@@ -29,4 +32,6 @@ pub mod verify;
 pub mod views;
 
 pub use self::arguments::{Content, text_of};
+pub use self::fields::FieldArguments;
+pub use self::on_demand::{OnDemand, Opener};
 pub use self::runner::{Command, Runner, Target, WriteKind};

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::git::{Contents, Repository};
+use crate::model::change::Seq;
 use crate::model::machine::Process;
 use crate::model::problem::{Outcome, Problem};
 use crate::model::session::{Identity, Requester};
@@ -27,6 +28,9 @@ pub struct Runner {
     store: Arc<Store>,
     actor: Actor,
     warnings: Mutex<Vec<Error>>,
+    /// A task, and its [state's stamp](TaskLine::state_stamp) when the actor last saw it.
+    seen: Option<(TaskId, u64)>,
+    last_change: Mutex<Option<Seq>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,7 +104,7 @@ impl Target {
 
 impl Runner {
     pub fn new(store: Arc<Store>, actor: Actor) -> Self {
-        Self { store, actor, warnings: Mutex::default() }
+        Self { store, actor, warnings: Mutex::default(), seen: None, last_change: Mutex::default() }
     }
 
     /// A runner for one request, under this agent's name if one is given.
@@ -153,6 +157,28 @@ impl Runner {
     /// A runner whose results will be read as JSON.
     pub fn wanting_times(self, wants_times: bool) -> Self {
         Self { actor: Actor { wants_times, ..self.actor }, ..self }
+    }
+
+    /// A runner whose commands are refused once this task's state no longer has this stamp.
+    pub fn having_seen(self, id: TaskId, state_stamp: u64) -> Self {
+        Self { seen: Some((id, state_stamp)), ..self }
+    }
+
+    fn check_as_seen(&self, reader: &Reader) -> Result<()> {
+        let Some((id, stamp)) = self.seen else { return Ok(()) };
+        let lines = TaskLines::of_ids(reader, &[id])?;
+        let Some(task) = lines.0.first().filter(|task| task.state_stamp() != stamp) else { return Ok(()) };
+        let holder = task.owner.as_ref().map_or(String::new(), |name| format!(", held by {name}"));
+        let state = task.holdup().unwrap_or_else(|| task.status.name().to_owned());
+        Err(Kind::Busy.because(
+            format!("task {id} has changed since it was shown (now {state}{holder})"),
+            "look at it again, and repeat this if it still applies",
+        ))
+    }
+
+    /// The number in the log of the last change that a command made.
+    pub fn last_change(&self) -> Option<Seq> {
+        *self.last_change.lock()
     }
 
     /// The store and the files beside it. They may lie in the work tree, and are no part of its code.
@@ -225,9 +251,15 @@ impl Runner {
         mut work: impl FnMut(&mut Tx) -> Result<T>,
         targets: impl FnOnce() -> I,
     ) -> Result<T> {
-        match self.transact(kind, |tx| Ok((work(tx)?, std::mem::take(&mut tx.warnings)))) {
-            Ok((value, warnings)) => {
+        let work = |tx: &mut Tx| {
+            let value = self.check_as_seen(tx).and_then(|()| work(tx))?;
+            let change = tx.has_changes().then(|| tx.next_seq()).transpose()?;
+            Ok((value, change, std::mem::take(&mut tx.warnings)))
+        };
+        match self.transact(kind, work) {
+            Ok((value, change, warnings)) => {
                 self.warnings.lock().extend(warnings);
+                *self.last_change.lock() = change;
                 self.store.record_held(&self.actor);
                 Ok(value)
             }

@@ -34,6 +34,10 @@ pub struct SetStatus {
 }
 
 impl SetStatus {
+    pub fn new(task: String, status: Status, reason: Option<String>) -> Self {
+        Self { tasks: vec![task], reason, force: false, status }
+    }
+
     pub fn to(self, status: Status) -> Self {
         Self { status, ..self }
     }

@@ -9,7 +9,6 @@ mod tools;
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -20,7 +19,7 @@ use serde_json::{Map, Value};
 
 use self::tool::{AGENT, Tool};
 use self::tools::TOOLS;
-use crate::commands::{Runner, text_of};
+use crate::commands::{OnDemand, Opener, Runner, text_of};
 use crate::model::session::Requester;
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, text};
@@ -28,12 +27,8 @@ use crate::platform::processes;
 
 const MAX_WARNINGS: usize = 5;
 
-/// Opens the store. The server may start before there is one, and outlive it.
-pub type Opener = dyn Fn() -> Result<Runner> + Send + Sync;
-
 struct Server {
-    open: Box<Opener>,
-    runner: Mutex<Option<Runner>>,
+    store: OnDemand,
     is_lean: bool,
     /// When it started, which with its process id tells it from every other server.
     started: Time,
@@ -41,15 +36,9 @@ struct Server {
 
 impl Server {
     fn runner(&self, agent: Option<&str>, thread: Option<String>) -> Result<Runner> {
-        let mut kept = self.runner.lock();
-        let opened = kept.take().map_or_else(&self.open, Ok)?;
-        let runner = opened.acting_as(agent);
-        // A file is quick to open. Held open while idle, it could be deleted with nobody to rescue it.
-        *kept = opened.store().location().file().is_none().then_some(opened);
-        drop(kept);
         let client =
             format!("{}-{}-{}", std::process::id(), self.started.0, thread.as_deref().unwrap_or_default());
-        let runner = runner?.on_connection(client);
+        let runner = self.store.runner(agent)?.on_connection(client);
         let requester = || {
             let own = processes::own_requester();
             Requester { ids: thread.map_or(own.ids, |id| vec![id]), ..own }
@@ -133,8 +122,7 @@ pub fn serve(open: Box<Opener>, is_lean: bool) -> Result<()> {
         .build()
         .map_err(|error| Error::io("start", &error))?;
     let server = Arc::new(Server {
-        open,
-        runner: Mutex::default(),
+        store: OnDemand::new(open),
         is_lean,
         started: Time(jiff::Timestamp::now().as_millisecond()),
     });
@@ -143,7 +131,8 @@ pub fn serve(open: Box<Opener>, is_lean: bool) -> Result<()> {
             Kind::Unavailable.because(format!("the MCP session failed: {why}"), "run this from an MCP client")
         };
         let (connection, writing) = stdio::connect();
-        let ended = match Handler(server).serve(connection).await {
+        // The last owner must be outside this runtime, since a connection to a server has one of its own to drop.
+        let ended = match Handler(Arc::clone(&server)).serve(connection).await {
             Ok(session) => session.waiting().await.map(drop).map_err(|error| error.to_string()),
             Err(error) => Err(error.to_string()),
         };

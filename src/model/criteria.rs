@@ -18,7 +18,7 @@ pub struct Criterion {
     pub ticked: bool,
     /// Where the inside of its box is in the source.
     #[serde(skip)]
-    mark: Range<usize>,
+    pub mark: Range<usize>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -125,6 +125,25 @@ pub fn tick(source: &str, numbers: &[usize]) -> Result<String> {
         ));
     }
     Ok(tick_where(source, criteria, |number| numbers.contains(&number)))
+}
+
+/// The source with one criterion ticked or not. `wording` is its text as the caller saw it, at `number`. Others may have
+/// been added or removed since.
+pub fn set(source: &str, number: usize, wording: &str, is_ticked: bool) -> Result<String> {
+    let criteria = parse(source);
+    let in_place = criteria.get(number.wrapping_sub(1)).filter(|criterion| criterion.text == wording);
+    let mut alike = criteria.iter().filter(|criterion| criterion.text == wording);
+    let criterion = in_place.or(alike.next().filter(|_| alike.next().is_none())).ok_or_else(|| {
+        Kind::Busy.because(
+            format!("the criterion {} has been changed or removed", text::quote(wording)),
+            "read the criteria as they are now, and tick it again",
+        )
+    })?;
+    let mut changed = source.to_owned();
+    if criterion.ticked != is_ticked {
+        changed.replace_range(criterion.mark.clone(), if is_ticked { "x" } else { " " });
+    }
+    Ok(changed)
 }
 
 pub fn tick_all(source: &str) -> String {

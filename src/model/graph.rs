@@ -69,7 +69,12 @@ impl TaskSet {
     }
 
     pub fn get(&self, id: TaskId) -> Option<&TaskIndexRow> {
-        self.tasks.get(*self.positions.get(&id)?)
+        self.tasks.get(self.position(id)?)
+    }
+
+    /// Its index in [`tasks`](Self::tasks).
+    pub fn position(&self, id: TaskId) -> Option<usize> {
+        self.positions.get(&id).copied()
     }
 }
 

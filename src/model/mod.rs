@@ -5,6 +5,7 @@ pub mod breadcrumb;
 pub mod calendar;
 pub mod change;
 pub mod criteria;
+pub mod critical_path;
 pub mod definition;
 pub mod definition_merge;
 pub mod error;

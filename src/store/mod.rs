@@ -60,6 +60,7 @@ use self::schema::Versions;
 pub use self::sessions::SessionClaim;
 pub use self::side_files::SideFiles;
 use self::sqlite::Sqlite;
+pub use self::task_history::FEW_TASKS;
 pub use self::trail::TrailFolder;
 pub use self::tx::{FileHashes, Reader, Tx, Version};
 pub use self::upgrade::Upgrade;

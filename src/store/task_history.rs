@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::Reader;
 use super::driver::params;
 use super::log::{POSITIONS_PER_COMMIT, address_at, edit_at};
 use super::values::prefix_end;
-use crate::model::change::{Commit, Scope, Seq};
+use super::{Reader, Stage};
+use crate::model::change::{Address, Commit, Scope, Seq};
 use crate::model::notes::NotesEdit;
 use crate::model::record::{DEFINITION, NOTES, STATE};
 use crate::model::state::State;
@@ -15,7 +15,7 @@ use crate::model::timeline::Timeline;
 use crate::model::{Result, TaskId, name, text};
 
 /// For more tasks than this, it is quicker to read every task's changes at once.
-const FEW_TASKS: usize = 50;
+pub const FEW_TASKS: usize = 50;
 
 impl Reader<'_> {
     /// It may have other tasks' too.
@@ -73,13 +73,42 @@ impl Reader<'_> {
 
     /// The commits that changed a task or its keys, oldest first.
     pub fn seqs_of_task(&self, id: TaskId) -> Result<Vec<Seq>> {
-        let select = "SELECT position / ?1 FROM changes WHERE scope = ?2
-                      UNION SELECT position / ?1 FROM changes WHERE scope = ?3 AND name >= ?4 AND name < ?5 ORDER BY 1";
+        let mut seqs = Vec::from_iter(self.changes_of_task(id)?.into_iter().map(|(seq, _)| seq));
+        seqs.dedup();
+        Ok(seqs)
+    }
+
+    /// The same, once for each value that they changed.
+    pub fn changes_of_task(&self, id: TaskId) -> Result<Vec<(Seq, Address)>> {
+        let select = "SELECT position / ?1, scope, name FROM changes WHERE scope = ?2 UNION
+                      SELECT position / ?1, scope, name FROM changes WHERE scope = ?3 AND name >= ?4 AND name < ?5
+                      ORDER BY 1, 2 DESC, 3";
         let (scope, context, keys) =
             (Scope::Task(id).to_string(), Scope::Context.to_string(), name::key_prefix(id));
         self.sql.all(select, params![POSITIONS_PER_COMMIT, scope, context, keys, prefix_end(&keys)], |row| {
-            row.int(0)
+            Ok((row.int(0)?, address_at(row, 1)?))
         })
+    }
+
+    /// Whether commit `seq` changed anything but this task and its keys.
+    pub fn changes_more_than(&self, seq: Seq, id: TaskId) -> Result<bool> {
+        let select = "SELECT 1 FROM changes WHERE position >= ?1 AND position < ?2 AND scope <> ?3
+                      AND NOT (scope = ?4 AND name >= ?5 AND name < ?6) LIMIT 1";
+        let (scope, context, keys) =
+            (Scope::Task(id).to_string(), Scope::Context.to_string(), name::key_prefix(id));
+        let (from, to) = (seq * POSITIONS_PER_COMMIT, (seq + 1) * POSITIONS_PER_COMMIT);
+        Ok(self.sql.number(select, params![from, to, scope, context, keys, prefix_end(&keys)])? > 0)
+    }
+
+    /// Closed and archived tasks, each with the time of its last change of state, the latest first. That time is no earlier
+    /// than its closing. It is later if the task was archived or imported afterwards.
+    pub fn latest_closed(&self, limit: usize) -> Result<Vec<(TaskId, Time)>> {
+        let select = "SELECT number, coalesce((SELECT at FROM cells WHERE scope = 'task/' || number AND name = ?1 AND start = 0), 0)
+                      FROM tasks WHERE stage IN (?2, ?3) ORDER BY 2 DESC, 1 DESC LIMIT ?4";
+        let (closed, archived, limit) =
+            (Stage::Closed.name(), Stage::Archived.name(), i64::try_from(limit).unwrap_or(i64::MAX));
+        self.sql
+            .all(select, params![STATE, closed, archived, limit], |row| Ok((row.task(0)?, Time(row.int(1)?))))
     }
 
     /// In replay order. A merge's repair is left out, since every line in it has another author.

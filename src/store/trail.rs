@@ -114,6 +114,10 @@ impl TrailFolder {
         trails.into_iter().map(|(_, name, trail)| (name, trail)).collect()
     }
 
+    pub fn last_change(&self) -> Option<Time> {
+        self.files().first().map(|(changed, _)| *changed)
+    }
+
     /// Each with the time of its last change, the latest first.
     fn files(&self) -> Vec<(Time, PathBuf)> {
         let dated =

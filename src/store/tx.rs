@@ -33,7 +33,7 @@ pub struct Reader<'a> {
 }
 
 /// Differs between two snapshots whenever a view generated from them could differ.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Version {
     pub head: Seq,
     renewals: i64,

@@ -18,7 +18,7 @@ use crate::ops::{context, identity};
 use crate::store::Reader;
 
 /// How long a session that holds nothing is listed after its last hook.
-const LISTED_FOR: Span = Span::minutes(24 * 60);
+pub(super) const LISTED_FOR: Span = Span::minutes(24 * 60);
 const NOW_BYTES: usize = 300;
 
 #[derive(Debug, Serialize)]
@@ -27,27 +27,27 @@ pub struct Agents(pub Vec<Agent>);
 
 #[derive(Debug, Serialize)]
 pub struct Agent {
-    name: String,
-    session: Option<String>,
-    state: Presence,
+    pub name: String,
+    pub session: Option<String>,
+    pub state: Presence,
     /// Why it is idle, where that is known.
-    remark: Option<&'static str>,
-    last_active: Time,
-    tree: String,
-    host: String,
-    tasks: Vec<HeldTask>,
+    pub remark: Option<&'static str>,
+    pub last_active: Time,
+    pub tree: String,
+    pub host: String,
+    pub tasks: Vec<HeldTask>,
     #[serde(skip)]
-    age: Span,
+    pub age: Span,
     #[serde(skip)]
-    is_on_this_machine: bool,
+    pub is_on_this_machine: bool,
 }
 
 #[derive(Debug, Serialize)]
-struct HeldTask {
+pub struct HeldTask {
     #[serde(flatten)]
-    task: TaskLine,
+    pub task: TaskLine,
     /// The breadcrumb's `NOW` line, or its first line if it has no labels.
-    now: Option<String>,
+    pub now: Option<String>,
 }
 
 impl Agents {

@@ -32,7 +32,7 @@ pub struct Inbox(pub Vec<Item>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum ItemKind {
+pub enum ItemKind {
     Question,
     Review,
     GoneHolder,
@@ -42,24 +42,36 @@ enum ItemKind {
 
 #[derive(Debug, Serialize)]
 pub struct Item {
-    kind: ItemKind,
-    task: Option<TaskLine>,
+    pub kind: ItemKind,
+    pub task: Option<TaskLine>,
     /// The file that a conflict is in.
-    path: Option<String>,
+    pub path: Option<String>,
     /// The agent that it comes from, or is about.
-    from: Option<String>,
-    since: Time,
-    text: String,
+    pub from: Option<String>,
+    pub since: Time,
+    pub text: String,
     /// For a review, how its criteria and its `verify` command stand.
-    proof: Option<String>,
-    fix: String,
+    pub proof: Option<String>,
+    pub fix: String,
     #[serde(skip)]
-    age: Span,
+    pub age: Span,
 }
 
 impl Item {
     fn new(kind: ItemKind, since: Time, text: String, fix: String) -> Self {
         Self { kind, task: None, path: None, from: None, since, text, proof: None, fix, age: Span(0) }
+    }
+
+    pub fn heading(&self) -> String {
+        let (from, path) =
+            (self.from.as_deref().unwrap_or_default(), self.path.as_deref().unwrap_or_default());
+        match self.kind {
+            ItemKind::Question => format!("Question from {from}"),
+            ItemKind::Review => format!("Review requested by {from}"),
+            ItemKind::GoneHolder => format!("Holder gone: {from}"),
+            ItemKind::Conflict => format!("Conflict in {path}"),
+            ItemKind::FinishedEpic => "Finished epic".to_owned(),
+        }
     }
 }
 
@@ -182,20 +194,11 @@ fn last_change(reader: &Reader, problem: &Problem) -> Result<Option<Time>> {
 impl fmt::Display for Inbox {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for (index, item) in self.0.iter().enumerate() {
-            let (from, path) =
-                (item.from.as_deref().unwrap_or_default(), item.path.as_deref().unwrap_or_default());
-            let heading = match item.kind {
-                ItemKind::Question => format!("Question from {from}"),
-                ItemKind::Review => format!("Review requested by {from}"),
-                ItemKind::GoneHolder => format!("Holder gone: {from}"),
-                ItemKind::Conflict => format!("Conflict in {path}"),
-                ItemKind::FinishedEpic => "Finished epic".to_owned(),
-            };
             writeln!(
                 f,
                 "{}{}, {} ago",
                 if index > 0 { "\n" } else { "" },
-                text::one_line(&heading),
+                text::one_line(&item.heading()),
                 item.age.roughly()
             )?;
             item.task.iter().try_for_each(|task| writeln!(f, "  {task}"))?;

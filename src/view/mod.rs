@@ -3,15 +3,20 @@
 
 pub mod agents;
 pub mod claim;
+pub mod columns;
+pub mod dependencies;
 pub mod errors;
+pub mod finished;
 pub mod graph;
 pub mod inbox;
 pub mod listing;
 pub mod log;
 pub mod news;
 pub mod notes;
+pub mod overview;
 pub mod preview;
 pub mod protocol;
+pub mod pulse;
 pub mod quoting;
 pub mod reminders;
 pub mod resume;
@@ -19,6 +24,7 @@ pub mod roster;
 pub mod search;
 pub mod stats;
 pub mod summary;
+pub mod task_changes;
 pub mod task_line;
 mod unmounted;
 pub mod work_record;

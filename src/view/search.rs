@@ -24,7 +24,7 @@ pub struct Hits(pub Vec<Hit>);
 pub struct Hit {
     #[serde(skip)]
     rank: Rank,
-    task: Option<TaskId>,
+    pub task: Option<TaskId>,
     path: String,
     line: usize,
     text: String,

@@ -11,18 +11,18 @@ use crate::store::{Reader, Totals};
 
 #[derive(Debug, Serialize)]
 pub struct Stats {
-    open: i64,
-    in_progress: i64,
-    waiting: i64,
-    blocked: i64,
-    paused: i64,
-    done: i64,
-    cancelled: i64,
-    outstanding: i64,
-    ready: i64,
-    archived: i64,
-    estimate_left_minutes: u32,
-    unestimated: i64,
+    pub open: i64,
+    pub in_progress: i64,
+    pub waiting: i64,
+    pub blocked: i64,
+    pub paused: i64,
+    pub done: i64,
+    pub cancelled: i64,
+    pub outstanding: i64,
+    pub ready: i64,
+    pub archived: i64,
+    pub estimate_left_minutes: u32,
+    pub unestimated: i64,
 }
 
 impl Stats {

@@ -32,39 +32,39 @@ use crate::store::Reader;
 pub struct Summary {
     #[serde(flatten)]
     pub task: TaskLine,
-    claim: Option<ClaimView>,
+    pub claim: Option<ClaimView>,
     /// `task.md` below its front matter.
-    description: String,
-    links: Vec<Relation>,
-    children: Option<Roster>,
-    progress: Option<String>,
-    notes: Option<String>,
+    pub description: String,
+    pub links: Vec<Relation>,
+    pub children: Option<Roster>,
+    pub progress: Option<String>,
+    pub notes: Option<String>,
     /// The same, split by author.
-    note_entries: Notes,
-    criteria: Option<Count>,
+    pub note_entries: Notes,
+    pub criteria: Option<Count>,
     /// Its `verify` command.
-    verify: Option<String>,
-    last_verify: Option<LastVerify>,
-    record: Option<WorkRecord>,
-    keys: Vec<String>,
-    last_error: Option<Problem>,
+    pub verify: Option<String>,
+    pub last_verify: Option<LastVerify>,
+    pub record: Option<WorkRecord>,
+    pub keys: Vec<String>,
+    pub last_error: Option<Problem>,
     #[serde(skip)]
-    zone: TimeZone,
+    pub zone: TimeZone,
 }
 
 #[derive(Debug, Serialize)]
-struct LastVerify {
+pub struct LastVerify {
     /// It does not compare any files.
-    result: Verdict,
-    exit_code: u8,
-    by: String,
-    at: Time,
+    pub result: Verdict,
+    pub exit_code: u8,
+    pub by: String,
+    pub at: Time,
 }
 
 #[derive(Debug, Serialize)]
-struct Relation {
-    kind: &'static str,
-    tasks: TaskLines,
+pub struct Relation {
+    pub kind: &'static str,
+    pub tasks: TaskLines,
 }
 
 impl Summary {
@@ -133,7 +133,7 @@ impl Summary {
         }
     }
 
-    fn proof_facts(&self) -> [(&'static str, Option<String>); 4] {
+    pub fn proof_facts(&self) -> [(&'static str, Option<String>); 4] {
         let proof = self.record.as_ref().map(|record| &record.proof);
         let at_closing = proof.and_then(|proof| proof.criteria).filter(|then| Some(*then) != self.criteria);
         let criteria = self.criteria.map(|count| count.to_string()).into_iter();

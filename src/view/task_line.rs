@@ -86,7 +86,17 @@ impl TaskLine {
         Some(request::labelled(self.awaits.map(Awaits::phrase).or(stopped)?, &reason))
     }
 
-    fn from_row(reader: &Reader, task: TaskIndexRow, display_status: DisplayStatus) -> Result<Self> {
+    /// Differs once its status, its reason or its holder does.
+    pub fn state_stamp(&self) -> u64 {
+        let state = json!([self.status, self.reason, self.awaits, self.owner, self.archived]);
+        text::fingerprint(state.to_string().bytes())
+    }
+
+    pub(super) fn from_row(
+        reader: &Reader,
+        task: TaskIndexRow,
+        display_status: DisplayStatus,
+    ) -> Result<Self> {
         let subtasks = subtasks(reader, &task)?;
         let (reason, awaits) =
             (task.state.shown_reason(), reader.request(&task)?.map(|request| request.awaits));

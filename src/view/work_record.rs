@@ -20,11 +20,11 @@ const MAX_SHOWN_COMMITS: usize = 30;
 #[derive(Debug, Serialize)]
 pub struct WorkRecord {
     /// Its holders, or with none whoever started it.
-    workers: Vec<String>,
-    closed_by: Option<String>,
+    pub workers: Vec<String>,
+    pub closed_by: Option<String>,
     /// For how long it was in progress.
-    took_minutes: Option<u32>,
-    branch: Option<String>,
+    pub took_minutes: Option<u32>,
+    pub branch: Option<String>,
     /// Each as its short hash and its subject. `None` if git did not answer.
     pub commits: Option<Vec<String>>,
     pub last_breadcrumb: Option<String>,
@@ -34,9 +34,9 @@ pub struct WorkRecord {
     #[serde(skip)]
     pub work: Option<Work>,
     #[serde(skip)]
-    closed: Option<Time>,
+    pub closed: Option<Time>,
     #[serde(skip)]
-    estimate: Option<Span>,
+    pub estimate: Option<Span>,
 }
 
 /// What the changes of a task's state tell.

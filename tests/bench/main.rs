@@ -5,6 +5,7 @@
 #[path = "../it/harness.rs"]
 mod harness;
 
+mod board;
 mod fleet;
 mod hooks;
 mod measure;
@@ -23,7 +24,7 @@ pub const SIZES: [u64; 3] = [1_000, 10_000, 100_000];
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let stores = std::cell::LazyCell::new(|| SIZES.map(|tasks| backlog(Project::empty(), tasks, 0)));
-    let sections: [(&str, &dyn Fn()); 17] = [
+    let sections: [(&str, &dyn Fn()); 18] = [
         ("saves", &|| saves::saves(&stores)),
         ("locked", &|| saves::locked(&backlog(Project::empty(), SIZES[0], 0))),
         ("flat", &queue::flat),
@@ -40,6 +41,7 @@ fn main() {
         ("mounts", &|| scale::mounts(&stores[2])),
         ("exchange", &scale::exchange),
         ("upgrade", &scale::upgrade),
+        ("board", &board::board),
         ("postgres", &fleet::postgres),
     ];
     for (name, run) in

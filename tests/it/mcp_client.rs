@@ -40,6 +40,12 @@ impl McpClient {
         reply["result"].clone()
     }
 
+    /// Hangs up, and returns whether the server then ended cleanly.
+    pub fn ends_cleanly(mut self) -> bool {
+        drop(self.server.stdin.take());
+        self.server.wait().unwrap().success()
+    }
+
     /// The text of each block of the result, as `Err` if the tool refused.
     pub fn call(&mut self, tool: &str, arguments: Value) -> Result<Vec<String>, Vec<String>> {
         let result = self.request("tools/call", json!({ "name": tool, "arguments": arguments }));

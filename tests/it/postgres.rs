@@ -245,3 +245,12 @@ fn export_and_import_move_a_store_to_a_server_and_back() {
         "export CRUMBFS_DB=back.db; crumbfs init; crumbfs import b.jsonl; crumbfs export - | cmp - a.jsonl",
     );
 }
+
+#[test]
+fn the_mcp_server_ends_cleanly_with_a_connection_open() {
+    let server = Server::start();
+    let p = project(&server.url);
+    let mut client = crate::mcp_client::McpClient::start(&p);
+    client.call("todo_create", serde_json::json!({ "content": "One" })).unwrap();
+    assert!(client.ends_cleanly());
+}

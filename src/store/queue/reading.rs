@@ -5,7 +5,7 @@
 use super::row::{QueueRow, Totals, queue_columns};
 use crate::model::graph::Graph;
 use crate::model::index_row::TaskIndexRow;
-use crate::model::standing::Standing;
+use crate::model::standing::{DisplayStatus, Standing};
 use crate::model::state::Status;
 use crate::model::time::{Span, Time};
 use crate::model::{Result, TaskId};
@@ -124,6 +124,21 @@ impl Reader<'_> {
         tasks.retain(|task| task.state.status == Status::InProgress);
         tasks.sort_by_key(|task| task.id);
         Ok(tasks)
+    }
+
+    /// The first tasks that are shown with this status, in the order of `ready`. The store must have a queue.
+    pub fn first_with_status(&self, status: DisplayStatus, limit: usize) -> Result<Vec<TaskId>> {
+        let select =
+            "SELECT number FROM queue WHERE CASE WHEN deferred_until > ?2 THEN 'paused' ELSE status END = ?1
+                      ORDER BY priority, is_unsequenced, sequence, number LIMIT ?3";
+        self.sql.all(select, params![status.name(), self.now, limit as i64], |row| row.task(0))
+    }
+
+    /// The same for the tasks that have outstanding children.
+    pub fn first_parents(&self, limit: usize) -> Result<Vec<TaskId>> {
+        let select = "SELECT number FROM queue WHERE children_wait IS NOT NULL
+                      ORDER BY priority, is_unsequenced, sequence, number LIMIT ?1";
+        self.sql.all(select, params![limit as i64], |row| row.task(0))
     }
 
     pub fn totals(&self) -> Result<Totals> {

@@ -122,6 +122,17 @@ impl Totals {
         self.open + self.in_progress + self.waiting + self.blocked + self.paused
     }
 
+    pub fn with_status(&self, status: DisplayStatus) -> i64 {
+        match status {
+            DisplayStatus::Open => self.open,
+            DisplayStatus::InProgress => self.in_progress,
+            DisplayStatus::Waiting => self.waiting,
+            DisplayStatus::Blocked => self.blocked,
+            DisplayStatus::Paused => self.paused,
+            DisplayStatus::Done | DisplayStatus::Cancelled => 0,
+        }
+    }
+
     /// Adds a row as it is at this time, or with a `sign` of -1 takes it away.
     pub(super) fn add(&mut self, row: &QueueRow, now: Time, sign: i64) {
         let is_deferred = row.deferred_until.is_some_and(|until| now < until);

@@ -1,4 +1,5 @@
 """Saves numbered records for ever, and notes each one in ./acknowledged once its last call has succeeded."""
+
 import itertools
 import os
 import sys

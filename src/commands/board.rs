@@ -1,0 +1,118 @@
+//! The views that only the board shows. Each has a limit, so that a page stays small in a large store.
+
+use serde::Serialize;
+
+use super::filter::FilterArguments;
+use super::find::commits_of;
+use super::{Command, Runner};
+use crate::model::Result;
+use crate::model::field::Field;
+use crate::model::record::TaskFile;
+use crate::ops::task;
+use crate::view::columns::{Choice, Columns, Limits};
+use crate::view::dependencies::Dependencies;
+use crate::view::finished::Finished;
+use crate::view::overview::Overview;
+use crate::view::pulse::Pulse;
+use crate::view::summary::Summary;
+use crate::view::task_changes::TaskChanges;
+
+pub struct TakePulse;
+
+impl Command for TakePulse {
+    type Output = Pulse;
+
+    fn run(self, runner: &Runner) -> Result<Pulse> {
+        runner.read(Pulse::load)
+    }
+}
+
+pub struct ShowOverview {
+    pub agents: usize,
+}
+
+impl Command for ShowOverview {
+    type Output = Overview;
+
+    fn run(self, runner: &Runner) -> Result<Overview> {
+        runner.read(|reader| Overview::load(reader, self.agents))
+    }
+}
+
+pub struct ShowColumns {
+    pub filter: FilterArguments,
+    pub priority: Option<String>,
+    pub owner: Option<String>,
+    pub words: Option<String>,
+    pub limits: Limits,
+}
+
+impl Command for ShowColumns {
+    type Output = Columns;
+
+    fn run(self, runner: &Runner) -> Result<Columns> {
+        runner.read(|reader| {
+            let priority =
+                Field::Priority.parse_absolute(&self.priority.unwrap_or_default(), reader.zone())?;
+            let priority = priority.first().and_then(|digit| digit.parse().ok());
+            let choice =
+                Choice { filter: self.filter.parse(reader)?, priority, owner: self.owner, words: self.words };
+            Columns::load(reader, &choice, self.limits)
+        })
+    }
+}
+
+pub struct ShowTaskInFull {
+    pub task: String,
+    pub changes: usize,
+}
+
+#[derive(Serialize)]
+pub struct TaskInFull {
+    pub summary: Summary,
+    /// Its `task.md`.
+    pub source: String,
+    pub history: TaskChanges,
+}
+
+impl Command for ShowTaskInFull {
+    type Output = TaskInFull;
+
+    fn run(self, runner: &Runner) -> Result<TaskInFull> {
+        let mut whole = runner.read(|reader| {
+            let task = task::lookup(reader, &self.task)?;
+            Ok(TaskInFull {
+                summary: Summary::load(reader, &task)?,
+                source: reader.record(task.id)?.file(TaskFile::Definition).unwrap_or_default(),
+                history: TaskChanges::load(reader, task.id, self.changes)?,
+            })
+        })?;
+        whole.summary.add_commits(|work| commits_of(runner, work));
+        Ok(whole)
+    }
+}
+
+pub struct ShowDependencies {
+    pub filter: FilterArguments,
+    pub tasks: usize,
+}
+
+impl Command for ShowDependencies {
+    type Output = Dependencies;
+
+    fn run(self, runner: &Runner) -> Result<Dependencies> {
+        runner.read(|reader| Dependencies::load(reader, &self.filter.parse(reader)?, self.tasks))
+    }
+}
+
+pub struct ShowFinished {
+    pub tasks: usize,
+}
+
+impl Command for ShowFinished {
+    type Output = Finished;
+
+    fn run(self, runner: &Runner) -> Result<Finished> {
+        runner.read(|reader| Finished::load(reader, self.tasks))
+    }
+}

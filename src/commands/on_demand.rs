@@ -1,0 +1,29 @@
+//! The store of a server, which may start before there is one, and outlive it.
+
+use parking_lot::Mutex;
+
+use super::Runner;
+use crate::model::Result;
+
+pub type Opener = dyn Fn() -> Result<Runner> + Send + Sync;
+
+pub struct OnDemand {
+    open: Box<Opener>,
+    kept: Mutex<Option<Runner>>,
+}
+
+impl OnDemand {
+    pub fn new(open: Box<Opener>) -> Self {
+        Self { open, kept: Mutex::new(None) }
+    }
+
+    /// A runner for one request, under this agent's name if one is given.
+    pub fn runner(&self, agent: Option<&str>) -> Result<Runner> {
+        let mut kept = self.kept.lock();
+        let opened = kept.take().map_or_else(&self.open, Ok)?;
+        let runner = opened.acting_as(agent);
+        // A file is quick to open. Held open while idle, it could be deleted with nobody to rescue it.
+        *kept = opened.store().location().file().is_none().then_some(opened);
+        runner
+    }
+}

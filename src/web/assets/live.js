@@ -1,0 +1,89 @@
+// Keeping the page current, and saying so when it is not.
+
+import { morph } from "./morph.js";
+import { explain } from "./notices.js";
+
+const PAUSE_MS = 300;
+const PATIENCE_MS = 15_000;
+const STOPPED = {
+  cause: "The board has stopped, so this page is out of date",
+  fix: "run `crumbfs board` again. The page then reconnects by itself",
+};
+const LOCKED_OUT = {
+  cause: "The board has a new address",
+  fix: "open the one that `crumbfs board` printed",
+};
+
+let latest = Promise.resolve();
+
+/** Loads the page again, after any load that is under way. It never fails. */
+export function refresh() {
+  latest = latest.then(load).catch(() => showTrouble(STOPPED));
+  return latest;
+}
+
+async function load() {
+  const address = location.href;
+  const response = await fetch(address, { signal: AbortSignal.timeout(4 * PATIENCE_MS) });
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  const page = fresh.getElementById("page");
+  // A page with no pulse only says that the store has failed. What is shown already is of more use.
+  if (!page?.dataset.pulse || address !== location.href || document.querySelector(".dragging")) return;
+  const focused = document.activeElement.getAttribute("id");
+  document.title = fresh.title;
+  morph(document.getElementById("page"), page);
+  // A card that has changed its column is a new element.
+  if (focused && document.activeElement === document.body) document.getElementById(focused)?.focus();
+}
+
+async function check() {
+  const response = await fetch("pulse", { signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (response.status === 403) return showTrouble(LOCKED_OUT);
+  const answer = await response.json();
+  showTrouble(response.ok ? null : answer);
+  const { pulse, follows } = document.getElementById("page").dataset;
+  if (response.ok && answer[follows] !== pulse) await refresh();
+}
+
+/** @param {{cause: string, fix: string} | null} trouble */
+function showTrouble(trouble) {
+  const banner = document.getElementById("connection");
+  if (banner.dataset.cause === (trouble?.cause ?? "")) return;
+  banner.dataset.cause = trouble?.cause ?? "";
+  banner.replaceChildren(...(trouble ? explain(trouble) : []));
+}
+
+/** @param {string} address What the page shows from now on, with the focus and the scrolling as they are. */
+function show(address) {
+  history.replaceState(null, "", address);
+  document.getElementById("page").dataset.pulse = "";
+  return refresh();
+}
+
+/** @param {HTMLFormElement} form */
+function applyFilters(form) {
+  const given = [...new FormData(form)].filter(([, value]) => value.trim());
+  return show(`${location.pathname}${given.length ? "?" : ""}${new URLSearchParams(given)}`);
+}
+
+export async function stayCurrent() {
+  let typing;
+  document.addEventListener("input", ({ target }) => {
+    if (!target.form?.matches("[data-filters]")) return;
+    clearTimeout(typing);
+    typing = setTimeout(applyFilters, 200, target.form);
+  });
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("a[data-in-place]");
+    if (!link || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    show(link.href);
+  });
+  for (;;) {
+    const began = performance.now();
+    await check().catch(() => showTrouble(STOPPED));
+    // However slow the page is to make, it takes no more than half of the server's time.
+    const pause = Math.max(PAUSE_MS, Math.min(performance.now() - began, 3000));
+    await new Promise((wake) => setTimeout(wake, pause));
+  }
+}

@@ -1,0 +1,13 @@
+// The page's script. It draws nothing: the server renders every page.
+
+import { handleCards } from "./cards.js";
+import { handleChanges } from "./changes.js";
+import { keepDrafts } from "./drafts.js";
+import { stayCurrent } from "./live.js";
+import { showCarriedNotices } from "./notices.js";
+
+keepDrafts();
+handleChanges();
+handleCards();
+showCarriedNotices();
+stayCurrent();

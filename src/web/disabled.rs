@@ -1,0 +1,12 @@
+//! Stands in for the board in a build without it.
+
+#[path = "options.rs"]
+mod options;
+
+pub use self::options::{Options, Started};
+use crate::commands::Opener;
+use crate::model::{Error, Result};
+
+pub fn serve(_open: Box<Opener>, _: Options, _on_started: impl FnOnce(Started) -> Result<()>) -> Result<()> {
+    Err(Error::missing_feature("web"))
+}

@@ -1,0 +1,43 @@
+//! The board: pages that are rendered here, and a little script that keeps them current.
+//!
+//! Every path is `/TOKEN/NAME`, so links are relative and no cookie is needed. A page's script asks for the
+//! [pulse](crate::view::pulse), and for the page again when that differs. It posts each change to `do`, as JSON.
+
+mod access;
+mod actions;
+mod address;
+mod markdown;
+mod options;
+mod pages;
+mod query;
+mod routes;
+mod server;
+
+use self::address::Address;
+pub use self::options::{Options, Started};
+use self::routes::Site;
+use crate::commands::{OnDemand, Opener};
+use crate::model::{Kind, Result};
+
+/// Runs until the process is ended.
+pub fn serve(
+    open: Box<Opener>,
+    options: Options,
+    on_started: impl FnOnce(Started) -> Result<()>,
+) -> Result<()> {
+    let (listener, address) = Address::listen(&options)?;
+    let (url, mut warnings) = (address.url(), Vec::from_iter(address.remember(&options.address_file).err()));
+    if options.opens_browser
+        && let Err(error) = open::that_detached(&url)
+    {
+        warnings.push(
+            Kind::Unavailable.because(format!("no browser was opened: {error}"), "open the address yourself"),
+        );
+    }
+    on_started(Started { url, warnings })?;
+    let Options { project, is_read_only, .. } = options;
+    server::run(listener, Site { store: OnDemand::new(open), token: address.token, project, is_read_only })
+}
+
+#[cfg(test)]
+mod tests;

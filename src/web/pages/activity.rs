@@ -1,0 +1,63 @@
+//! What was finished, day by day.
+
+use maud::{Markup, html};
+
+use super::parts::{Context, Page, empty, task_link};
+use crate::commands::board::ShowFinished;
+use crate::model::Result;
+use crate::model::proof::Requirement;
+use crate::model::state::Status;
+use crate::model::time::Span;
+use crate::view::finished::{Finished, FinishedTask};
+
+const TASKS: usize = 50;
+
+pub fn page(context: &Context) -> Result<Page> {
+    let Finished { tasks, total } =
+        context.runner.run(ShowFinished { tasks: context.query.shown("tasks", TASKS) })?;
+    let day_of = |finished: &FinishedTask| finished.closed.date(context.zone());
+    let (days, today) = (
+        Vec::from_iter(tasks.chunk_by(|one, other| day_of(one) == day_of(other))),
+        context.now.date(context.zone()),
+    );
+    let content = html! {
+        div.narrow.stack {
+            h1 { "Activity" }
+            @for (index, day) in days.iter().enumerate() {
+                @let (date, done) = (day_of(&day[0]), day.iter().filter(|finished| finished.task.status == Status::Done).count());
+                section id={ "day-" (date) } {
+                    h2 {
+                        @if date == today { "Today" } @else if today.yesterday().is_ok_and(|last| last == date) { "Yesterday" }
+                        @else { (date.strftime("%A, %-d %B %Y")) }
+                        " " span.muted {
+                            @if index + 1 == days.len() && tasks.len() < total { "at least " }
+                            (done) " done" @if done < day.len() { ", " (day.len() - done) " cancelled" }
+                        }
+                    }
+                    ol.panel.finished { @for finished in *day { (row(context, finished)) } }
+                }
+            }
+            (context.more("tasks", TASKS, Some(total - tasks.len())))
+            @if total == 0 { (empty("Nothing is finished yet", "Each closed task shows here, with who did it and how long it took.", "crumbfs done 1")) }
+        }
+    };
+    Ok(Page { follows_agents: false, ..Page::new("Activity", content) })
+}
+
+fn row(context: &Context, FinishedTask { task, closed, record }: &FinishedTask) -> Markup {
+    let workers = if record.workers.is_empty() { record.closed_by.as_slice() } else { &record.workers };
+    html! {
+        li {
+            time { (closed.format("%H:%M", context.zone())) }
+            (task_link(task))
+            span.chips {
+                @if !record.proof.not_met.is_empty() { span.chip.p1 { "not met: " (Requirement::list(&record.proof.not_met, ", ")) } }
+                @if let Some(reviewer) = &record.proof.approved_by { span.chip { "approved by " (reviewer) } }
+                @if let Some(minutes) = record.took_minutes.filter(|minutes| *minutes > 0) {
+                    span.muted { (Span::minutes(minutes)) @if let Some(estimate) = task.estimate_minutes { " of " (Span::minutes(estimate)) } }
+                }
+                span { (workers.join(", ")) }
+            }
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Adding a task, and editing one. The fields come from the field table.
+
+use maud::{Markup, html};
+
+use super::parts::{Context, Page};
+use crate::commands::revise::{OpenTask, OpenedTask};
+use crate::model::Result;
+use crate::model::field::Field;
+use crate::web::actions;
+
+pub fn add_page(context: &Context) -> Result<Page> {
+    check_writable(context)?;
+    let content = html! {
+        div.narrow {
+            h1 { "New task" }
+            form #add .panel data-action data-draft data-then="board" {
+                (inputs(&OpenedTask::default()))
+                div.buttons { button.primary name="do" value="add" { "Add task" } a.button href="board" data-discard { "Discard" } }
+            }
+        }
+    };
+    Ok(Page::new("New task", content))
+}
+
+pub fn edit_page(context: &Context) -> Result<Page> {
+    check_writable(context)?;
+    let opened = context.runner.run(OpenTask { task: context.task()? })?;
+    let (heading, back) = (format!("Edit #{}", opened.id), format!("task?id={}", opened.id));
+    let content = html! {
+        div.narrow {
+            h1 { (heading) }
+            form.panel id={ "edit-" (opened.id) } data-action data-draft data-then=(back) {
+                input type="hidden" name="task" value=(opened.id);
+                input type="hidden" name="source" value=(serde_json::json!(opened.source));
+                @for (field, value) in Field::all().zip(&opened.fields) {
+                    input type="hidden" name={ "was." (field.name()) } value=(value) data-renewed={ "field." (field.name()) };
+                }
+                (inputs(&opened))
+                div.buttons { button.primary name="do" value="edit" { "Save" } a.button href=(back) data-discard { "Discard" } }
+            }
+        }
+    };
+    Ok(Page { follows_agents: false, ..Page::new(heading, content) })
+}
+
+fn check_writable(context: &Context) -> Result<()> {
+    if context.is_read_only { Err(actions::read_only()) } else { Ok(()) }
+}
+
+fn inputs(task: &OpenedTask) -> Markup {
+    html! {
+        label { "Title" input name="title" value=(task.title()) required autofocus autocomplete="off"; }
+        label {
+            "Description"
+            // A browser drops the first line break of a text area.
+            textarea name="description" rows="12" placeholder="Markdown. Boxes under a heading “Acceptance criteria” can be ticked." {
+                "\n" (task.description())
+            }
+        }
+        div.fields {
+            @for (index, field) in Field::all().enumerate() {
+                label {
+                    span.field { (field.name().replace('-', " ")) }
+                    input name={ "field." (field.name()) } value=[task.fields.get(index)] autocomplete="off";
+                    small { (field.spec().help) }
+                }
+            }
+        }
+    }
+}

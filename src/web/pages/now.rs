@@ -1,0 +1,105 @@
+//! Each agent, and what it is doing this minute.
+
+use maud::{Markup, html};
+
+use super::parts::{Context, Page, empty, presence, task_link};
+use crate::commands::board::ShowOverview;
+use crate::model::Result;
+use crate::model::time::Span;
+use crate::model::trail::Outcome;
+use crate::view::agents::Agent;
+use crate::view::claim::Presence;
+use crate::view::overview::{Overview, Step};
+
+const AGENTS: usize = 48;
+
+pub fn page(context: &Context) -> Result<Page> {
+    let Overview { agents, agents_left_out, stats, changes } =
+        context.runner.run(ShowOverview { agents: context.query.shown("agents", AGENTS) })?;
+    let waiting = context.inbox.0.len();
+    let content = html! {
+        h1.unseen { "Now" }
+        ul.counts {
+            li { a href="inbox" .urgent[waiting > 0] { strong { (waiting) } " for you" } }
+            @for (count, label) in [(stats.in_progress, "in progress"), (stats.ready, "ready"), (stats.blocked, "blocked"), (stats.waiting, "waiting")] {
+                li { a href="board" { strong { (count) } " " (label) } }
+            }
+            li { a href="activity" { strong { (stats.done) } " done" } }
+            @if stats.estimate_left_minutes > 0 {
+                li { a href="graph" { strong { (Span::minutes(stats.estimate_left_minutes)) } " estimated" } }
+            }
+        }
+        div.beside {
+            section #agents aria-label="Agents" {
+                @if !agents.is_empty() {
+                    div.agents { @for (agent, steps) in &agents { (agent_card(context, agent, steps)) } }
+                    (context.more("agents", AGENTS, Some(agents_left_out)))
+                } @else if stats.outstanding == 0 && changes.is_empty() {
+                    (empty("Nothing here yet", "Add a task, wire up your agent's host, and start it. It will show here as it works.",
+                        "crumbfs add 'Your first task'\ncrumbfs setup claude"))
+                } @else {
+                    (empty("No agent is at work", "Wire up a host once. Each of its sessions then shows here, with its task and its last steps.",
+                        "crumbfs setup claude"))
+                }
+            }
+            @if !changes.is_empty() {
+                section #changes {
+                    h2 { "Latest changes" }
+                    ol.feed {
+                        @for change in &changes {
+                            li id={ "change-" (change.seq) } {
+                                span { strong { (change.actor) } " " (change.verb) " " (change.subject) }
+                                (context.ago(change.at))
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    };
+    Ok(Page::new("Now", content))
+}
+
+fn agent_card(context: &Context, agent: &Agent, steps: &[Step]) -> Markup {
+    let folder = agent.tree.rsplit(['/', '\\']).next().unwrap_or_default();
+    html! {
+        article class={ "panel agent " (agent.state.name()) } {
+            header { h2 { (agent.name) } (presence(agent.state)) (context.ago(agent.last_active)) }
+            p.muted {
+                @if let Some(session) = agent.session.as_ref().filter(|session| **session != agent.name) { (session) " · " }
+                "in " span title=(agent.tree) { (folder) }
+                @if !agent.is_on_this_machine { " on " (agent.host) }
+                @if let Some(remark) = agent.remark { " · " (remark) }
+            }
+            @for held in &agent.tasks {
+                div.held {
+                    (task_link(&held.task))
+                    @if let Some(holdup) = held.task.holdup() { p.holdup { (holdup) } }
+                    @if let Some(now) = &held.now { p.now { span.label { "Now" } " " (now) } }
+                    @if let Some(subtasks) = &held.task.subtasks {
+                        ul.subtasks aria-label="Subtasks" { @for subtask in subtasks.split(['·', '|', ';']) { li { (subtask.trim()) } } }
+                    }
+                }
+            }
+            @if agent.tasks.is_empty() { p.held.muted { "No task" } }
+            @if !steps.is_empty() {
+                ol.steps aria-label="Last steps, the latest first" { @for step in steps { (step_line(context, agent, step)) } }
+            }
+        }
+    }
+}
+
+fn step_line(context: &Context, agent: &Agent, step: &Step) -> Markup {
+    let remark = match step.outcome {
+        None if agent.state == Presence::Working => Some(("running", "running")),
+        None => Some(("unended", "never ended")),
+        Some(Outcome::Failed) => Some(("failed", "failed")),
+        Some(Outcome::Succeeded | Outcome::Unknown) => None,
+    };
+    html! {
+        li {
+            span.muted { (step.verb) } " " code title=(step.subject) { (step.subject) } " "
+            @if let Some((class, remark)) = remark { span class=(class) { (remark) } } @else { (context.ago(step.at)) }
+        }
+    }
+}

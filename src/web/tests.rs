@@ -1,0 +1,264 @@
+//! The board's views and changes, with no socket and no browser. `tests/board.sh` tests the real pages.
+
+use hyper::{Method, StatusCode};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::markdown;
+use super::routes::Site;
+use crate::commands::OnDemand;
+use crate::model::critical_path::Schedule;
+use crate::model::filter::Filter;
+use crate::model::graph::TaskSet;
+use crate::model::index_row::TaskIndexRow;
+use crate::model::time::Span;
+use crate::model::{TaskId, text};
+use crate::tree::testing::{Action, Fixture, seeded};
+use crate::view::columns::{Choice, Columns, Limits};
+use crate::view::dependencies::Dependencies;
+use crate::view::finished::Finished;
+use crate::view::pulse::Pulse;
+use crate::view::task_changes::TaskChanges;
+use crate::view::task_line::TaskLines;
+
+fn site(f: &Fixture) -> Site {
+    let f = f.clone();
+    let store = OnDemand::new(Box::new(move || Ok(f.runner())));
+    Site { store, token: String::new(), project: "p".into(), is_read_only: false }
+}
+
+fn post(f: &Fixture, fields: Value) -> Value {
+    let reply = site(f).reply(&Method::POST, "/do", "", fields.to_string().as_bytes());
+    serde_json::from_str(&reply.body).unwrap()
+}
+
+fn id(number: u64) -> TaskId {
+    TaskId::new(number).unwrap()
+}
+
+fn stamp(f: &Fixture) -> String {
+    f.look(|reader| TaskLines::of_ids(reader, &[id(1)])).0[0].state_stamp().to_string()
+}
+
+/// Each task's estimate in minutes, its needs and its parent. They are numbered from 0.
+fn task_set(tasks: &[(u32, Vec<u64>, Option<u64>)]) -> TaskSet {
+    let row = |((minutes, needs, parent), number): (&(u32, Vec<u64>, Option<u64>), u64)| TaskIndexRow {
+        id: id(number),
+        estimate: (*minutes > 0).then(|| Span::minutes(*minutes)),
+        needs: needs.iter().copied().map(id).collect(),
+        parent: parent.map(id),
+        ..TaskIndexRow::default()
+    };
+    TaskSet::new(tasks.iter().zip(0..).map(row).collect())
+}
+
+#[test]
+fn the_critical_path_goes_through_a_parents_need_and_leaves_out_a_loop() {
+    let epic = [
+        (60, vec![], None),
+        (500, vec![0], None),
+        (20, vec![], Some(1)),
+        (0, vec![2], Some(1)),
+        (15, vec![], Some(1)),
+    ];
+    let others = [(5, vec![1], None), (900, vec![], None), (800, vec![8], None), (800, vec![7], None)];
+    let schedule = Schedule::of(&task_set(&[&epic[..], &others].concat()));
+    assert_eq!(schedule.critical_path, [0, 2, 3, 1, 5].map(id));
+    assert_eq!((schedule.minutes, schedule.unestimated, schedule.has_loop), (85, 1, true));
+}
+
+#[test]
+fn a_long_chain_is_walked_with_no_recursion() {
+    let chain = Vec::from_iter((0..50_000_u64).map(|at| (1, Vec::from_iter(at.checked_sub(1)), None)));
+    assert_eq!(Schedule::of(&task_set(&chain)).minutes, 50_000);
+}
+
+proptest! {
+    #![proptest_config(seeded(64))]
+
+    #[test]
+    fn the_critical_path_is_the_longest_chain(drawn in prop::collection::vec((0..90_u32, prop::collection::vec(0..99_u64, 1..3)), 2..12)) {
+        let earlier = |needs: &[u64], at: u64| Vec::from_iter(needs.iter().filter_map(|need| need.checked_rem(at)));
+        let tasks = Vec::from_iter(drawn.iter().zip(0..).map(|((minutes, needs), at)| (*minutes, earlier(needs, at), None)));
+        let mut ends: Vec<u32> = Vec::new();
+        for (minutes, needs, _) in &tasks {
+            ends.push(minutes + needs.iter().map(|need| ends[*need as usize]).max().unwrap_or(0));
+        }
+        let schedule = Schedule::of(&task_set(&tasks));
+        let path = Vec::from_iter(schedule.critical_path.iter().map(|id| id.get()));
+        prop_assert!(path.windows(2).all(|pair| tasks[pair[1] as usize].1.contains(&pair[0])));
+        prop_assert_eq!(path.iter().map(|at| tasks[*at as usize].0).sum::<u32>(), *ends.iter().max().unwrap());
+        prop_assert_eq!(schedule.minutes, u64::from(*ends.iter().max().unwrap()));
+    }
+
+    #[test]
+    fn after_any_history_every_page_shows_and_the_queue_gives_the_same_columns(actions in prop::collection::vec(Action::any(), 0..30)) {
+        let f = Fixture::with(&["One", "Two", "---\ntype: epic\n---\nThree"]);
+        actions.iter().for_each(|action| action.run(&f));
+        let columns = |priority| {
+            let choice = Choice { priority, ..Choice::default() };
+            json!(f.look(|reader| Columns::load(reader, &choice, Limits { cards: [2; 6], parents: 1 })))
+        };
+        // No action changes a priority, so this filter lets every task through.
+        prop_assert_eq!(columns(None), columns(Some(2)));
+        for (path, query) in [("/", ""), ("/inbox", ""), ("/board", "q=x"), ("/graph", ""), ("/activity", ""), ("/task", "id=1&changes=99")] {
+            prop_assert_eq!(site(&f).reply(&Method::GET, path, query, b"").status, StatusCode::OK, "{}", path);
+        }
+    }
+
+    #[test]
+    fn no_markdown_makes_a_tag_or_a_link_of_its_own(parts in prop::collection::vec(prop::sample::select(vec![
+        "<b x=\"", "<script>", "](", "[", "![", ")", "javascript:x", " \"t\"", "\n", "\n\n", "- [ ] ", "- [✓] ", "\r", "# Acceptance criteria\n",
+        "```", "<", ">", "&#106;", "|", "|-:|", "\u{a0}", "'", "\"", "]: ",
+    ]), 0..24)) {
+        let written = parts.concat();
+        for html in [markdown::note(&written), markdown::description(&format!("Title\n{written}"), true)] {
+            prop_assert!(!["<b ", "<script", "<img", " href=\"", " style=\""].iter().any(|part| html.0.contains(part)), "{}", html.0);
+        }
+    }
+}
+
+#[test]
+fn the_graph_is_cut_to_its_limit_with_the_critical_path_first() {
+    let f = Fixture::with(&["A", "B", "C", "D", "E"]);
+    for (path, text) in [("2/needs", "1"), ("4/needs", "3"), ("5/needs", "3"), ("5/estimate", "1h")] {
+        f.put(&format!("tasks/{path}"), text);
+    }
+    let graph = f.look(|reader| Dependencies::load(reader, &Filter::default(), 3));
+    let places =
+        Vec::from_iter(graph.groups[0].nodes.iter().map(|node| (node.task.id.get(), node.column, node.row)));
+    assert_eq!((places, graph.groups.len(), graph.left_out), (vec![(3, 0, 0), (5, 1, 0), (4, 1, 1)], 1, 2));
+}
+
+#[test]
+fn finished_work_is_in_the_order_of_closing_and_not_of_archiving() {
+    let f = Fixture::with(&["T"; 60]);
+    for number in 1..=60 {
+        f.put(&format!("tasks/{number}/status"), "done");
+        f.advance(60);
+    }
+    (1..=58).for_each(|number| f.remove(&format!("tasks/{number}")).unwrap());
+    let finished = f.look(|reader| Finished::load(reader, 3));
+    assert_eq!(
+        (Vec::from_iter(finished.tasks.iter().map(|one| one.task.id.get())), finished.total),
+        (vec![60, 59, 58], 60)
+    );
+}
+
+#[test]
+fn a_tasks_history_has_each_changes_lines() {
+    let f = Fixture::with(&["One\n\nold\n"]);
+    f.put("tasks/1/task.md", "One\n\nnew\n");
+    f.put("tasks/1/priority", "1");
+    f.put("tasks/1/k", "a");
+    ["first\n", "second\n"].iter().for_each(|line| f.append("tasks/1/notes", line).unwrap());
+    f.put("tasks/1/status", "done");
+    let history = f.look(|reader| TaskChanges::load(reader, id(1), 6));
+    let lines = |change: &crate::view::task_changes::TaskChange| {
+        let files = change.files.iter().map(|file| {
+            format!(
+                "{}: {}",
+                file.file,
+                text::join(file.lines.iter().map(|(sign, line)| format!("{sign}{line}")), ",")
+            )
+        });
+        text::join(files, "; ")
+    };
+    let expected = [
+        "status: -open,+done; k: -a",
+        "notes: +second",
+        "notes: +first",
+        "k: +a",
+        "priority: +1",
+        "task.md:  ,-old,+new",
+    ];
+    assert_eq!(
+        (Vec::from_iter(history.changes.iter().map(lines)), history.total),
+        (expected.map(String::from).into(), 8)
+    );
+    assert!(history.changes.iter().all(|change| !change.reaches_further));
+}
+
+#[test]
+fn the_pulse_follows_changes_and_heartbeats_and_is_otherwise_still() {
+    let f = Fixture::with(&["One"]);
+    let before = f.look(Pulse::load);
+    assert_eq!(before, f.look(Pulse::load));
+    f.put("tasks/1/owner", "alice");
+    let claimed = f.look(Pulse::load);
+    f.advance(1);
+    f.put("tasks/1/owner", "alice");
+    let renewed = f.look(Pulse::load);
+    assert!(
+        before.tasks != claimed.tasks && claimed.tasks == renewed.tasks && claimed.agents != renewed.agents
+    );
+}
+
+#[test]
+fn a_review_that_was_sent_back_meanwhile_is_not_approved() {
+    let f = Fixture::with(&["One"]);
+    f.in_tree("/agent").put("tasks/1/status", "review: see it");
+    let seen = stamp(&f);
+    f.put("tasks/1/status", "answer: not yet");
+    assert_eq!(post(&f, json!({ "do": "done", "task": "1", "seen": seen }))["kind"], "busy");
+    assert_eq!(post(&f, json!({ "do": "done", "task": "1", "seen": stamp(&f) }))["change"], f.head());
+}
+
+#[test]
+fn a_tick_finds_its_criterion_by_its_words() {
+    let f = Fixture::with(&["One\n# Acceptance criteria\n- [ ] new\n- [ ] a\n- [ ] b\n- [ ] b\n"]);
+    let tick = |number: &str, text: &str| {
+        post(&f, json!({ "do": "tick", "task": "1", "number": number, "text": text, "ticked": "true" }))
+    };
+    let kinds = [tick("1", "a"), tick("4", "b"), tick("2", "b"), tick("0", "gone")]
+        .map(|reply| reply["kind"].clone());
+    assert_eq!(json!(kinds), json!([null, null, "busy", "busy"]));
+    assert!(f.get("tasks/1/task.md").ends_with("- [ ] new\n- [x] a\n- [ ] b\n- [x] b\n"));
+}
+
+#[test]
+fn an_edit_keeps_the_files_line_ends_and_both_sides_of_a_conflict() {
+    let source = "\u{feff}# One\r\n\r\nfirst\r\nsecond\r\n";
+    let f = Fixture::with(&[source]);
+    let edit = |title: &str, description: &str| {
+        post(
+            &f,
+            json!({ "do": "edit", "task": "1", "source": json!(source).to_string(), "title": title, "description": description }),
+        )
+    };
+    assert_eq!(edit("One", "first\nsecond\n")["change"], Value::Null);
+    assert_eq!(edit(" ", "first")["kind"], "blank");
+    edit("Uno", "first\ntheirs\n");
+    assert_eq!(f.get("tasks/1/task.md"), "\u{feff}# Uno\r\n\r\nfirst\r\ntheirs\r\n");
+    assert!(edit("One", "first\nmine\n")["warnings"][0]["fix"].as_str().unwrap().contains("both versions"));
+    assert!(["Uno", "theirs", "mine"].iter().all(|part| f.get("tasks/1/task.md").contains(part)));
+}
+
+#[test]
+fn a_request_that_makes_no_sense_is_refused_with_a_fix() {
+    let f = Fixture::with(&["One"]);
+    let head = f.head();
+    for fields in [
+        json!([]),
+        json!({}),
+        json!({ "do": "verify", "task": "1" }),
+        json!({ "do": "done", "task": "-1" }),
+        json!({ "do": "done", "task": "9" }),
+        json!({ "do": "priority", "task": "1", "priority": "9" }),
+        json!({ "do": "undo", "change": i64::MAX.to_string() }),
+        json!({ "do": "undo", "change": i64::MIN.to_string() }),
+        json!({ "do": "edit", "task": "1", "source": "{" }),
+        json!({ "do": "add", "title": "" }),
+    ] {
+        assert!(post(&f, fields.clone())["fix"].is_string() && f.head() == head, "{fields}");
+    }
+    for (path, query) in [
+        ("/task", ""),
+        ("/task", "id=%00%ff"),
+        ("/board", "priority=x"),
+        ("/board", "parent=9&open=-1"),
+        ("/x", ""),
+    ] {
+        assert!(site(&f).reply(&Method::GET, path, query, b"").body.contains("Fix: "), "{path}?{query}");
+    }
+}
