@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::edit::save_over;
 use super::{Command, Runner, Target, WriteKind};
 use crate::model::field::Field;
+use crate::model::front_matter::Document;
 use crate::model::record::TaskFile;
 use crate::model::{Kind, Result, TaskId, criteria, definition, text};
 use crate::ops::{self, task};
@@ -26,12 +27,15 @@ pub struct OpenedTask {
 }
 
 impl OpenedTask {
-    pub fn title(&self) -> String {
-        definition::whole_title(&self.source).unwrap_or_default()
+    /// `None` while it has two versions. Both are then part of the description.
+    pub fn title(&self) -> Option<String> {
+        (!definition::has_title_conflict(&self.source))
+            .then(|| definition::whole_title(&self.source).unwrap_or_default())
     }
 
+    /// Always the end of the source.
     pub fn description(&self) -> &str {
-        definition::description(&self.source)
+        self.title().map_or(Document::parse(&self.source).body, |_| definition::description(&self.source))
     }
 }
 
@@ -60,19 +64,24 @@ pub struct ReviseTask {
 
 impl ReviseTask {
     fn revised_source(&self) -> Result<String> {
-        let (mut source, title) = (self.opened.source.clone(), text::trim(&self.title));
-        if title != text::trim(&self.opened.title()) {
-            if title.is_empty() {
+        let (opened, title) = (&self.opened, text::trim(&self.title));
+        let (head, old) = opened.source.split_at(opened.source.len() - opened.description().len());
+        let head = match opened.title().filter(|old| text::trim(old) != title) {
+            Some(_) if title.is_empty() => {
                 return Err(Kind::Blank.because("a task needs a title", "say in a line what it is"));
             }
-            source = definition::with_title(&source, title);
-        }
+            Some(_) => definition::with_title(head, title),
+            None => head.to_owned(),
+        };
         // A browser changes the ends of lines.
-        if !text::lines(text::trim(&self.description)).eq(text::lines(text::trim(self.opened.description())))
-        {
-            source = definition::with_description(&source, &self.description);
-        }
-        Ok(source)
+        let (lines, newline) = (text::lines(self.description.trim_end()), text::newline_of(&opened.source));
+        Ok(if text::lines(self.description.trim_end()).eq(text::lines(old.trim_end())) {
+            head + old
+        } else if old.is_empty() || self.description.trim().is_empty() {
+            definition::with_description(&head, &self.description)
+        } else {
+            head + &text::join(lines, newline) + newline
+        })
     }
 
     fn apply(&self, tx: &mut Tx, id: TaskId) -> Result<()> {

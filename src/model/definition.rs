@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::calendar::Calendar;
 use super::field::Field;
 use super::front_matter::{self, Document};
+use super::line_merge::CONFLICT_START;
 use super::state::Status;
 use super::{Error, Kind, Result, limits, text};
 
@@ -223,13 +224,19 @@ pub fn description(source: &str) -> &str {
     document.body.trim_start().split_once('\n').map_or("", |(_, rest)| rest.trim_start_matches(['\r', '\n']))
 }
 
+/// Whether a merge has left two versions of the title's line, so that the title cannot be told from the description.
+pub fn has_title_conflict(source: &str) -> bool {
+    let document = Document::parse(source);
+    document.string("title").is_none() && text::trim(document.body).starts_with(CONFLICT_START)
+}
+
 /// The source with another description: all that follows the title.
 pub fn with_description(source: &str, description: &str) -> String {
     let document = Document::parse(source);
     let (head, body) = source.split_at(source.len() - document.body.len());
     let newline = text::newline_of(source);
     let description = text::join(text::lines(description.trim_matches(['\r', '\n'])), newline);
-    let headline = text::lines(body).find(|line| !text::trim(line).is_empty());
+    let headline = text::lines(body).find(|line| !["", CONFLICT_START].contains(&text::trim(line)));
     // The body's first line stays if it is the title.
     let parts =
         headline.filter(|_| document.string("title").is_none()).into_iter().chain([description.as_str()]);

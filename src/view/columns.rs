@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::claim::Presence;
 use super::listing::is_overdue;
-use super::search::Hits;
+use super::search;
 use super::task_line::TaskLine;
 use crate::model::error::optional;
 use crate::model::filter::Filter;
@@ -63,6 +63,7 @@ pub struct Card {
     pub task: TaskLine,
     pub presence: Option<Presence>,
     pub is_overdue: bool,
+    pub unmet_needs: Vec<TaskId>,
     pub children: usize,
     pub closed_children: usize,
 }
@@ -85,7 +86,7 @@ impl Columns {
         let cards = |ids: Vec<TaskId>, known: Option<DisplayStatus>| -> Result<Vec<Card>> {
             let card = |task: TaskIndexRow| {
                 let status = known.map_or_else(|| graph.status(&task, reader.now), Ok)?;
-                Card::new(reader, &claims, task, status)
+                Card::new(&graph, &claims, task, status)
             };
             ids.into_iter().filter_map(|id| reader.task(id).transpose()).map(|task| card(task?)).collect()
         };
@@ -102,11 +103,22 @@ impl Columns {
 }
 
 impl Card {
-    fn new(reader: &Reader, claims: &ClaimCheck, task: TaskIndexRow, status: DisplayStatus) -> Result<Self> {
+    fn new(
+        graph: &Graph<Reader>,
+        claims: &ClaimCheck,
+        task: TaskIndexRow,
+        status: DisplayStatus,
+    ) -> Result<Self> {
+        let reader = graph.source;
         let (children, holder) = (reader.children(task.id)?.len(), task.state.holder.as_ref());
         Ok(Self {
             presence: holder.map(|holder| Presence::of_holder(reader, claims, &task, holder)).transpose()?,
             is_overdue: is_overdue(reader, &task),
+            unmet_needs: if status == DisplayStatus::Waiting {
+                graph.unmet_needs(&task)?
+            } else {
+                Vec::new()
+            },
             children,
             closed_children: children.saturating_sub(reader.outstanding_children(task.id)?.len()),
             task: TaskLine::from_row(reader, task, status)?,
@@ -182,6 +194,6 @@ fn tasks_with(reader: &Reader, words: &str) -> Result<HashSet<TaskId>> {
     let number =
         Some(words.trim().trim_start_matches('#')).filter(|digits| TaskId::from_canonical(digits).is_some());
     let numbered = number.map(|number| optional(task::lookup(reader, number))).transpose()?.flatten();
-    let hits = Hits::find(reader, words)?.0.into_iter().filter_map(|hit| hit.task);
+    let hits = search::tasks_with(reader, words)?.into_iter();
     Ok(hits.chain(numbered.map(|task| task.id)).collect())
 }

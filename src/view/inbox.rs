@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
+use strum::IntoStaticStr;
 
 use super::quoting::quoted;
 use super::task_line::TaskLine;
@@ -30,7 +31,7 @@ pub const DISMISSED: &str = "conflicts dismissed";
 #[serde(transparent)]
 pub struct Inbox(pub Vec<Item>);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 pub enum ItemKind {
     Question,

@@ -24,7 +24,7 @@ pub struct Hits(pub Vec<Hit>);
 pub struct Hit {
     #[serde(skip)]
     rank: Rank,
-    pub task: Option<TaskId>,
+    task: Option<TaskId>,
     path: String,
     line: usize,
     text: String,
@@ -103,7 +103,7 @@ impl Query {
             .all(|part| stored.contains(part))
     }
 
-    fn in_record(&self, record: &TaskRecord) -> Vec<Match> {
+    fn in_record(&self, record: &TaskRecord, limit: usize) -> Vec<Match> {
         if !self.may_be_in(record) {
             return Vec::new();
         }
@@ -121,7 +121,7 @@ impl Query {
             file,
             lines: self.lines_of(&content),
         });
-        found.filter(|found| !found.lines.is_empty()).collect()
+        found.filter(|found| !found.lines.is_empty()).take(limit).collect()
     }
 }
 
@@ -136,36 +136,46 @@ fn without_fields(source: &str) -> String {
     format!("{}{}{}", block.opening, String::from_iter(entries), &source[block.bytes..])
 }
 
+/// The files that have every word. Of those that are generated from a task's record, it finds at most `limit`.
+fn matches(reader: &Reader, words: &str, limit: usize) -> Result<Vec<Match>> {
+    let query = Query(simplify(words).split_whitespace().map(str::to_owned).collect());
+    if query.0.is_empty() {
+        return Err(Kind::Invalid.because("there is nothing to search for", "give one or more words"));
+    }
+    let (mut matches, mut record) = (Vec::new(), TaskRecord::empty(TaskId::default()));
+    reader.each_value(|address, bytes| {
+        match address.scope {
+            Scope::Config => {}
+            Scope::Task(id) if address.name != NOTES => {
+                if id != record.id {
+                    matches.extend(
+                        query.in_record(&std::mem::replace(&mut record, TaskRecord::empty(id)), limit),
+                    );
+                }
+                record.set(&address.name, Some(String::from_utf8_lossy(bytes).into_owned()));
+            }
+            _ => {
+                let lines = query.lines_of(&text::decode(bytes));
+                let found = Match { task: address.task(), file: MatchedFile::Stored(address.clone()), lines };
+                matches.extend(Some(found).filter(|found| !found.lines.is_empty()));
+            }
+        }
+        Ok(())
+    })?;
+    matches.extend(query.in_record(&record, limit));
+    Ok(matches)
+}
+
+/// The tasks that a search would find, some more than once.
+pub fn tasks_with(reader: &Reader, words: &str) -> Result<Vec<TaskId>> {
+    Ok(matches(reader, words, 1)?.into_iter().filter_map(|found| found.task).collect())
+}
+
 impl Hits {
     /// A file matches if it has every word. Outstanding tasks come first, and the archive last.
     pub fn find(reader: &Reader, words: &str) -> Result<Self> {
-        let query = Query(simplify(words).split_whitespace().map(str::to_owned).collect());
-        if query.0.is_empty() {
-            return Err(Kind::Invalid.because("there is nothing to search for", "give one or more words"));
-        }
-        let (mut matches, mut record) = (Vec::new(), TaskRecord::empty(TaskId::default()));
-        reader.each_value(|address, bytes| {
-            match address.scope {
-                Scope::Config => {}
-                Scope::Task(id) if address.name != NOTES => {
-                    if id != record.id {
-                        matches
-                            .extend(query.in_record(&std::mem::replace(&mut record, TaskRecord::empty(id))));
-                    }
-                    record.set(&address.name, Some(String::from_utf8_lossy(bytes).into_owned()));
-                }
-                _ => {
-                    let lines = query.lines_of(&text::decode(bytes));
-                    let found =
-                        Match { task: address.task(), file: MatchedFile::Stored(address.clone()), lines };
-                    matches.extend(Some(found).filter(|found| !found.lines.is_empty()));
-                }
-            }
-            Ok(())
-        })?;
-        matches.extend(query.in_record(&record));
         let mut hits = Vec::new();
-        for found in matches {
+        for found in matches(reader, words, usize::MAX)? {
             hits.extend(found.into_hits(reader)?);
         }
         hits.sort();

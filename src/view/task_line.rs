@@ -29,6 +29,9 @@ pub struct TaskLine {
     pub status: Status,
     pub reason: Option<String>,
     pub awaits: Option<Awaits>,
+    /// When it began to await that.
+    #[serde(skip)]
+    pub asked: Option<Time>,
     #[serde(rename = "standing")]
     pub display_status: DisplayStatus,
     pub archived: bool,
@@ -86,9 +89,16 @@ impl TaskLine {
         Some(request::labelled(self.awaits.map(Awaits::phrase).or(stopped)?, &reason))
     }
 
-    /// Differs once its status, its reason or its holder does.
+    /// Differs once its status, its reason, its request or its holder does.
     pub fn state_stamp(&self) -> u64 {
-        let state = json!([self.status, self.reason, self.awaits, self.owner, self.archived]);
+        let state = json!([
+            self.status,
+            self.reason,
+            self.awaits,
+            self.asked.map(|at| at.0),
+            self.owner,
+            self.archived
+        ]);
         text::fingerprint(state.to_string().bytes())
     }
 
@@ -98,8 +108,7 @@ impl TaskLine {
         display_status: DisplayStatus,
     ) -> Result<Self> {
         let subtasks = subtasks(reader, &task)?;
-        let (reason, awaits) =
-            (task.state.shown_reason(), reader.request(&task)?.map(|request| request.awaits));
+        let (reason, request) = (task.state.shown_reason(), reader.request(&task)?);
         Ok(Self {
             id: task.id,
             title: match task.title {
@@ -109,7 +118,8 @@ impl TaskLine {
             alias: task.alias,
             status: task.state.status,
             reason,
-            awaits,
+            awaits: request.as_ref().map(|request| request.awaits),
+            asked: request.map(|request| request.by.at),
             times: None,
             display_status,
             archived: task.state.archived,

@@ -1,8 +1,9 @@
 //! The board's port and token. Both are kept for the next run, so that a page which is still open can reconnect.
 
+use std::fs::{File, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::net::{Ipv4Addr, TcpListener};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,9 +20,42 @@ pub struct Address {
     pub token: String,
 }
 
+/// The file that keeps the address. Of several boards that run at once, only the first has it.
+pub struct AddressFile {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl AddressFile {
+    pub fn take(path: &Path) -> Result<Self> {
+        let lock = path.with_file_name(format!("{}-lock", path.file_name().unwrap_or_default().display()));
+        let failed = |error| Error::io(format_args!("lock {}", lock.display()), &error);
+        path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failed)?;
+        let file = File::create(&lock).map_err(failed)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Self { path: path.to_owned(), _lock: file }),
+            Err(TryLockError::Error(error)) => Err(failed(error)),
+            Err(TryLockError::WouldBlock) => Err(Kind::Exists.because(
+                "another board is running for this project",
+                Address::read(path)
+                    .map_or("use that one".to_owned(), |other| format!("use that one, at {}", other.url())),
+            )),
+        }
+    }
+
+    /// Only its owner can read it.
+    pub fn save(&self, address: &Address) -> Result<()> {
+        let failed = |error| Error::io(format_args!("write {}", self.path.display()), &error);
+        let json = serde_json::json!(address).to_string();
+        write_whole(&self.path, Existing::Replace, |mut draft| {
+            draft.write_all(json.as_bytes()).map_err(failed)
+        })
+    }
+}
+
 impl Address {
-    pub fn listen(options: &Options) -> Result<(TcpListener, Self)> {
-        let last = Self::read(&options.address_file).filter(|_| !options.wants_new_address);
+    pub fn listen(options: &Options, file: Option<&AddressFile>) -> Result<(TcpListener, Self)> {
+        let last = file.and_then(|file| Self::read(&file.path)).filter(|_| !options.wants_new_address);
         let bind = |port: u16| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
         let listener = match options.port {
             Some(port) => bind(port),
@@ -47,16 +81,6 @@ impl Address {
         let is_token =
             last.token.len() == TOKEN_DIGITS && last.token.bytes().all(|byte| byte.is_ascii_hexdigit());
         is_token.then_some(last)
-    }
-
-    /// Only its owner can read the file.
-    pub fn remember(&self, file: &Path) -> Result<()> {
-        let failed = |error| Error::io(format_args!("write {}", file.display()), &error);
-        let json = serde_json::json!(self).to_string();
-        let saved = file.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failed).and_then(|()| {
-            write_whole(file, Existing::Replace, |mut draft| draft.write_all(json.as_bytes()).map_err(failed))
-        });
-        saved.map_err(|error| error.at("the next run will have another address"))
     }
 
     pub fn url(&self) -> String {

@@ -1,11 +1,14 @@
 //! Users' Markdown as HTML that can do nothing: HTML stays text, an image is never loaded, and a link is kept only if it
 //! leads to the web or to mail.
 
+use std::collections::HashSet;
+
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Alignment, Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd};
 
 use crate::model::criteria::{self, Criterion};
 use crate::model::front_matter::Document;
+use crate::model::line_merge::CONFLICT_START;
 use crate::model::{definition, text};
 
 /// Longer text is cut.
@@ -21,6 +24,10 @@ pub fn note(written: &str) -> Markup {
 /// All of a `task.md` below its title. Its criteria are boxes that the script can tick.
 pub fn description(source: &str, can_tick: bool) -> Markup {
     let (shown, rest) = cut(source);
+    if text::lines(&shown).any(|line| line == CONFLICT_START) {
+        let explanation = "Two edits changed the same lines, and both versions are here. Edit the task to keep what is right.";
+        return html! { p.warning { (explanation) } pre { (Document::parse(&shown).body) } (rest) };
+    }
     // Markdown knows no marks but these two.
     let mut plain = text::join(text::lines(&shown), "\n");
     for Criterion { mark, ticked, .. } in criteria::parse(&plain).into_iter().rev() {
@@ -32,15 +39,22 @@ pub fn description(source: &str, can_tick: bool) -> Markup {
     if definition::whole_title(&plain).is_some_and(|title| criteria::names_criteria(&title)) {
         body = Document::parse(&plain).body;
     }
-    let start = plain.len() - body.len();
+    // The title may be underlined.
+    let underlined =
+        body.split_once('\n').filter(|(line, _)| !line.is_empty() && line.trim_matches('=').is_empty());
+    let body = underlined.map_or(body, |(_, below)| below);
+    let (start, mut ids) = (plain.len() - body.len(), HashSet::new());
     let events = parser(body).into_offset_iter().map(|(event, range)| {
         let Event::TaskListMarker(is_ticked) = event else { return inert(event) };
         let index =
             criteria.binary_search_by_key(&(start + range.end - 1), |criterion| criterion.mark.end).ok();
         let criterion = index.and_then(|index| Some((index + 1, &wordings.get(index)?.text)));
+        // The focus follows an id, so that must stay with the same words when another criterion is added above.
+        let id =
+            criterion.map(|(_, wording)| text::fingerprint(wording.bytes())).filter(|id| ids.insert(*id));
         let checkbox = html! {
             input type="checkbox" checked[is_ticked] disabled[!can_tick || criterion.is_none()]
-                id=[criterion.map(|(number, _)| format!("criterion-{number}"))]
+                id=[id.map(|id| format!("criterion-{id}"))]
                 data-criterion=[criterion.map(|(number, _)| number)]
                 aria-label=(criterion.map_or("Checklist item", |(_, wording)| wording));
         };

@@ -13,11 +13,11 @@ mod query;
 mod routes;
 mod server;
 
-use self::address::Address;
+use self::address::{Address, AddressFile};
 pub use self::options::{Options, Started};
 use self::routes::Site;
 use crate::commands::{OnDemand, Opener};
-use crate::model::{Kind, Result};
+use crate::model::{Error, Kind, Result};
 
 /// Runs until the process is ended.
 pub fn serve(
@@ -25,8 +25,13 @@ pub fn serve(
     options: Options,
     on_started: impl FnOnce(Started) -> Result<()>,
 ) -> Result<()> {
-    let (listener, address) = Address::listen(&options)?;
-    let (url, mut warnings) = (address.url(), Vec::from_iter(address.remember(&options.address_file).err()));
+    let file = AddressFile::take(&options.address_file);
+    let (listener, address) = Address::listen(&options, file.as_ref().ok())?;
+    let unkept = file.as_ref().map_err(Error::clone).and_then(|file| file.save(&address)).err();
+    let (url, mut warnings) = (
+        address.url(),
+        Vec::from_iter(unkept.map(|error| error.at("this address is not kept for the next run"))),
+    );
     if options.opens_browser
         && let Err(error) = open::that_detached(&url)
     {

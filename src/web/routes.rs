@@ -12,7 +12,7 @@ use crate::commands::board::TakePulse;
 use crate::model::{Error, Kind, Result};
 
 const SCRIPT: &str = "text/javascript";
-const ASSETS: [(&str, &str, &str); 9] = [
+const ASSETS: [(&str, &str, &str); 10] = [
     ("board.css", "text/css", include_str!("assets/board.css")),
     ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
     ("main.js", SCRIPT, include_str!("assets/main.js")),
@@ -22,6 +22,7 @@ const ASSETS: [(&str, &str, &str); 9] = [
     ("live.js", SCRIPT, include_str!("assets/live.js")),
     ("morph.js", SCRIPT, include_str!("assets/morph.js")),
     ("notices.js", SCRIPT, include_str!("assets/notices.js")),
+    ("place.js", SCRIPT, include_str!("assets/place.js")),
 ];
 
 pub struct Site {

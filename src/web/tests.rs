@@ -200,6 +200,8 @@ fn a_review_that_was_sent_back_meanwhile_is_not_approved() {
     f.in_tree("/agent").put("tasks/1/status", "review: see it");
     let seen = stamp(&f);
     f.put("tasks/1/status", "answer: not yet");
+    f.advance(60);
+    f.in_tree("/agent").put("tasks/1/status", "review: see it");
     assert_eq!(post(&f, json!({ "do": "done", "task": "1", "seen": seen }))["kind"], "busy");
     assert_eq!(post(&f, json!({ "do": "done", "task": "1", "seen": stamp(&f) }))["change"], f.head());
 }
@@ -261,4 +263,26 @@ fn a_request_that_makes_no_sense_is_refused_with_a_fix() {
     ] {
         assert!(site(&f).reply(&Method::GET, path, query, b"").body.contains("Fix: "), "{path}?{query}");
     }
+}
+
+#[test]
+fn an_edit_changes_only_its_part_whatever_the_first_lines_are() {
+    let conflict = "<<<<<<< saved meanwhile\nTheirs\n=======\nMine\n>>>>>>> this save\n\nold\n";
+    for (source, title, description, expected) in [
+        (conflict, "", "Final\n\nold", "Final\n\nold\n"),
+        ("Title\n=====\nold\n", "New", "=====\nnew", "New\n=====\nnew\n"),
+        ("One\nOne again\n", "Two", "One again", "Two\nOne again\n"),
+        ("One", "One", "added", "One\n\nadded\n"),
+        ("One\n\nold\n", "One", "", "One\n"),
+        ("---\ntitle: One\n---\nold\n", "Two", "new", "---\ntitle: Two\n---\nnew\n"),
+    ] {
+        let f = Fixture::with(&[source]);
+        let source = json!(source).to_string();
+        post(
+            &f,
+            json!({ "do": "edit", "task": "1", "source": source, "title": title, "description": description }),
+        );
+        assert_eq!(f.get("tasks/1/task.md"), expected);
+    }
+    assert_eq!(crate::model::definition::with_description(conflict, "new"), "Theirs\n\nnew\n");
 }

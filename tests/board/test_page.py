@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import re
 import socket
 import stat
 from pathlib import Path
@@ -27,6 +28,55 @@ class Live(BoardTest):
         expect(page.locator(".item h2")).to_have_text(["Question from c", "Review requested by b"])
         page.keyboard.type("two ")
         expect(comment).to_have_value("one two three")
+
+    def test_a_click_does_nothing_if_another_button_has_come_under_the_pointer(self):
+        self.sh("for n in 1 2; do crumbfs add T$n; crumbfs review $n --as a; done")
+        page = self.open("inbox")
+        page.locator("#item-1").get_by_role("button", name="Approve").hover()
+        self.sh("crumbfs answer 1 no")
+        expect(page.locator("#item-1")).to_have_count(0)
+        for outcome in ["that click did nothing", "#2 is now done"]:
+            self.assertEqual(self.show(2)["awaits"], "review")
+            page.mouse.down()
+            page.mouse.up()
+            expect(page.locator("#notices")).to_contain_text(outcome)
+
+    def test_a_reply_form_is_always_that_of_its_item(self):
+        self.sh("crumbfs add One; crumbfs ask 1 why --as a")
+        page = self.open("inbox")
+        page.get_by_label("Your answer").focus()
+        self.sh("crumbfs answer 1 so; crumbfs review 1 --as a")
+        expect(page.locator("#items button")).to_have_text(["Send back", "Approve"])
+
+    def test_the_focus_stays_with_its_criterion_and_an_untouched_editor_follows(self):
+        self.sh("crumbfs add One -d $'# Acceptance criteria\\n- [ ] first\\n- [ ] second'")
+        page, editor = self.open("task?id=1"), self.open("edit?id=1")
+        page.get_by_label("second").focus()
+        self.sh("crumbfs edit 1 -d $'# Acceptance criteria\\n- [ ] added\\n- [ ] first\\n- [ ] second'")
+        expect(page.get_by_label("added")).to_be_visible()
+        page.keyboard.press("Space")
+        expect(editor.get_by_label("Description")).to_have_value(re.compile(r"\[ \] first\n- \[x\] second"))
+
+    def test_quick_keys_take_turns_and_the_focus_never_leaves_the_cards(self):
+        self.sh("seq -f '- T%g' 30 | crumbfs add --from -")
+        page = self.open("board")
+        page.locator("#card-1").focus()
+        page.keyboard.press("4")
+        expect(page.locator("#card-2")).to_be_focused()
+        page.keyboard.type("sd")
+        expect(page.locator("#done #card-2")).to_be_focused()
+        page.mouse.wheel(0, 500)
+        page.wait_for_function("() => scrollY === 500")
+        self.sh("crumbfs reopen 2")
+        expect(page.locator("#open #card-2")).to_be_focused()
+        self.assertGreaterEqual(page.evaluate("scrollY"), 400)
+
+    def test_a_second_board_leaves_the_first_its_address(self):
+        first = self.project.board
+        self.assertNotEqual(self.project.start_board(), self.url)
+        stop(self.project.board)
+        stop(first)
+        self.assertEqual(self.project.start_board(), self.url)
 
     def test_a_save_through_the_mount_arrives(self):
         self.sh("crumbfs add One; crumbfs mount")
@@ -140,7 +190,7 @@ class Access(BoardTest):
             self.assertIn("&lt;script&gt;", page.content(), name)
         targets = [link.get_attribute("href") for link in page.locator("#definition a").all()]
         self.assertEqual(targets, [None, None, None, None, "http://127.0.0.1:1/x.png"])
-        page.locator("#criterion-1").check()
+        page.locator("[data-criterion]").check()
         expect(page.locator("#facts")).to_contain_text("1 of 1 ticked")
         page.get_by_role("button", name="Approve").click()
         expect(page.locator(".state")).to_contain_text("Done")

@@ -6,6 +6,8 @@ import { clearRefusals, showRefusal } from "./notices.js";
 const STATUS_KEYS = { o: "open", s: "in_progress", b: "blocked", p: "paused", d: "done", c: "cancelled" };
 const STEPS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
 
+let moving = Promise.resolve();
+
 /** @param {HTMLElement} card */
 function unchanged({ dataset: { task, current } }) {
   const cause = `task ${task} is ${current.replace("_", " ")} already`;
@@ -16,12 +18,12 @@ function unchanged({ dataset: { task, current } }) {
  * @param {HTMLElement} card
  * @param {{status?: string, priority?: string}} target
  */
-function move(card, { status, priority }) {
+async function move(card, { status, priority }) {
   const { task, seen, current } = card.dataset;
   clearRefusals();
   // Setting the same status again would drop its reason, or a question.
   if (status === current) return showRefusal(unchanged(card), null);
-  change(status ? { do: status, task, seen } : { do: "priority", task, priority });
+  await change(status ? { do: status, task, seen } : { do: "priority", task, priority });
 }
 
 /**
@@ -45,7 +47,13 @@ function press(event) {
     focusBeside(card, STEPS[key]);
   } else if (card.dataset.task && !event.repeat && (key in STATUS_KEYS || /^[0-4]$/.test(key))) {
     event.preventDefault();
-    move(card, { status: STATUS_KEYS[key], priority: key });
+    // A second key waits for the first one's change, and then acts on the card as that has left it.
+    const earlier = moving;
+    moving = (async () => {
+      await earlier;
+      await move(document.getElementById(card.id) ?? card, { status: STATUS_KEYS[key], priority: key });
+      document.activeElement.scrollIntoView({ block: "nearest", inline: "nearest" });
+    })();
   }
 }
 

@@ -72,7 +72,10 @@ export function handleChanges() {
     change({ do: "tick", task, number: target.dataset.criterion, text: target.ariaLabel, ticked: `${target.checked}` });
   });
   document.addEventListener("click", ({ target }) => {
-    if (target.matches("[data-undo]")) change({ do: "undo", change: target.dataset.undo });
+    if (!target.matches("[data-undo]")) return;
+    // The button is about to go.
+    document.getElementById("main").focus({ preventScroll: true });
+    change({ do: "undo", change: target.dataset.undo });
   });
   document.addEventListener("keydown", (event) => {
     const form = event.target.closest("form[data-draft]");

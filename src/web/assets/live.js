@@ -2,6 +2,7 @@
 
 import { morph } from "./morph.js";
 import { explain } from "./notices.js";
+import { keepingPlace } from "./place.js";
 
 const PAUSE_MS = 300;
 const PATIENCE_MS = 15_000;
@@ -29,11 +30,8 @@ async function load() {
   const page = fresh.getElementById("page");
   // A page with no pulse only says that the store has failed. What is shown already is of more use.
   if (!page?.dataset.pulse || address !== location.href || document.querySelector(".dragging")) return;
-  const focused = document.activeElement.getAttribute("id");
   document.title = fresh.title;
-  morph(document.getElementById("page"), page);
-  // A card that has changed its column is a new element.
-  if (focused && document.activeElement === document.body) document.getElementById(focused)?.focus();
+  keepingPlace(() => morph(document.getElementById("page"), page));
 }
 
 async function check() {

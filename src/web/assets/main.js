@@ -5,9 +5,11 @@ import { handleChanges } from "./changes.js";
 import { keepDrafts } from "./drafts.js";
 import { stayCurrent } from "./live.js";
 import { showCarriedNotices } from "./notices.js";
+import { guardClicks } from "./place.js";
 
 keepDrafts();
 handleChanges();
 handleCards();
+guardClicks();
 showCarriedNotices();
 stayCurrent();

@@ -22,7 +22,8 @@ export function morph(old, fresh) {
 /** @param {Element} element */
 function isInUse(element) {
   const hasCaret = element.contains(document.activeElement) && document.activeElement.matches("textarea, input");
-  return element.matches("form") && (hasCaret || element.matches(".dirty, [aria-busy]"));
+  // An editor in which nothing has been typed still follows its task.
+  return element.matches("form.dirty, form[aria-busy]") || (hasCaret && element.matches("form:not([data-then])"));
 }
 
 /**
@@ -33,7 +34,7 @@ function isInUse(element) {
  */
 function renew(form, fresh) {
   form.querySelector(".outdated")?.remove();
-  if (form.classList.contains("dirty") && !form.classList.contains("refused")) return;
+  if (!form.classList.contains("refused")) return;
   form.classList.remove("refused");
   for (const seen of form.querySelectorAll("[data-renewed]")) {
     const latest = fresh.elements[seen.name]?.value ?? seen.value;
@@ -41,6 +42,8 @@ function renew(form, fresh) {
     if (field?.value === seen.value && latest !== seen.value) field.value = latest;
     seen.value = latest;
   }
+  // Its draft has those values too.
+  form.querySelector("textarea")?.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
 /**

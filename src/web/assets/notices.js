@@ -57,7 +57,8 @@ export function showDone({ message, change, warnings }) {
   undo.dataset.undo = change;
   document.querySelector("#notices .done")?.remove();
   const notice = notify("done", change ? [message, undo] : [message]);
-  setTimeout(() => notice.matches(":hover, :focus-within") || notice.remove(), SHOWN_MS);
+  const expire = () => (notice.matches(":hover, :focus-within") ? setTimeout(expire, 1000) : notice.remove());
+  setTimeout(expire, SHOWN_MS);
   for (const warning of warnings) notify("warning", explain(warning));
 }
 

@@ -7,7 +7,7 @@ use crate::commands::board::ShowColumns;
 use crate::model::field::{DEFAULT_PRIORITY, Field};
 use crate::model::standing::DisplayStatus;
 use crate::model::time::Span;
-use crate::model::{Result, text};
+use crate::model::{Result, id, text};
 use crate::view::columns::{COLUMNS, Card, Column, Columns, Limits};
 
 const CARDS: usize = 25;
@@ -116,6 +116,7 @@ fn card(context: &Context, card: &Card) -> Markup {
             data-task=[can_change.then_some(task.id)] data-seen=(task.state_stamp()) data-current=(task.status.name()) aria-describedby=[can_change.then_some("keys")] {
             span.name { (title(task)) }
             @if let Some(holdup) = task.holdup().filter(|_| task.reason.is_some()) { span.holdup { (holdup) } }
+            @if !card.unmet_needs.is_empty() { span.muted { "needs " (text::shorten(&id::numbers(&card.unmet_needs), 60)) } }
             @if card.children > 0 { (progress(card.closed_children, card.children, "Closed children")) }
             span.chips {
                 @if task.display_status == DisplayStatus::Cancelled { span.chip { "cancelled" } }

@@ -49,11 +49,15 @@ fn check_writable(context: &Context) -> Result<()> {
 
 fn inputs(task: &OpenedTask) -> Markup {
     html! {
-        label { "Title" input name="title" value=(task.title()) required autofocus autocomplete="off"; }
+        @if let Some(title) = task.title() {
+            label { "Title" input name="title" value=(title) dir="auto" autofocus autocomplete="off"; }
+        } @else {
+            p.warning { "Two edits changed the title. Keep the right one as the first line below, and delete the markers." }
+        }
         label {
             "Description"
             // A browser drops the first line break of a text area.
-            textarea name="description" rows="12" placeholder="Markdown. Boxes under a heading “Acceptance criteria” can be ticked." {
+            textarea #description name="description" dir="auto" rows="12" placeholder="Markdown. Boxes under a heading “Acceptance criteria” can be ticked." {
                 "\n" (task.description())
             }
         }

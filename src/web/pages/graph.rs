@@ -12,9 +12,9 @@ use crate::view::dependencies::{Dependencies, Group, Link, Node};
 const TASKS: usize = 120;
 /// A node's size, and the distance from one to the next, in pixels.
 const WIDTH: usize = 200;
-const HEIGHT: usize = 62;
+const HEIGHT: usize = 68;
 const ACROSS: usize = 250;
-const DOWN: usize = 76;
+const DOWN: usize = 82;
 const MARGIN: usize = 4;
 
 pub fn page(context: &Context) -> Result<Page> {
@@ -92,7 +92,10 @@ fn line(group: &Group, link: &Link) -> Markup {
         }
         false => format!("C{} {y1} {} {y2} {x2} {y2}", x1 + bend, x2.saturating_sub(bend)),
     };
-    html! { path.to-parent[link.leads_to_parent].critical[link.is_critical] d={ "M" (x1) " " (y1) " " (route) } {} }
+    html! {
+        path.to-parent[link.leads_to_parent].critical[link.is_critical] d={ "M" (x1) " " (y1) " " (route) } {}
+        path.critical[link.is_critical] d={ "M" (x2) " " (y2) " m-8 -4 l6 4 l-6 4" } {}
+    }
 }
 
 fn node(node: &Node) -> Markup {

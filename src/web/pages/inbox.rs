@@ -61,13 +61,19 @@ fn item_panel(context: &Context, item: &Item) -> Result<Markup> {
 /// The task's page has the same form.
 pub fn reply_form(kind: ItemKind, task: Option<&TaskLine>) -> Markup {
     let Some(task) = task.filter(|_| kind != ItemKind::Conflict) else {
-        return html! { form data-action { button name="do" value="dismiss" { "Dismiss all conflicts" } } };
+        return html! {
+            form.buttons data-action {
+                @if let Some(task) = task.filter(|task| !task.archived) { a.button href={ "edit?id=" (task.id) } { "Edit the task" } }
+                button name="do" value="dismiss" { "Dismiss all conflicts" }
+            }
+        };
     };
     let text_box = |label: &str, is_required: bool| {
-        html! { textarea name="text" rows="2" aria-label={ (label) " on #" (task.id) } placeholder=(label) required[is_required] {} }
+        html! { textarea name="text" dir="auto" rows="2" aria-label={ (label) " on #" (task.id) } placeholder=(label) required[is_required] {} }
     };
     html! {
-        form id={ "reply-" (task.id) } data-action data-draft {
+        // Each kind has its own id, so that a form which is in use never stands under another kind's heading.
+        form id={ "reply-" (task.id) "-" (<&str>::from(kind)) } data-action data-draft {
             (as_seen(task))
             @match kind {
                 ItemKind::Question => {

@@ -184,7 +184,7 @@ fn notes(context: &Context, summary: &Summary, can_edit: bool) -> Markup {
             @if can_edit {
                 form id={ "note-" (id) } data-action data-draft {
                     input type="hidden" name="task" value=(id);
-                    textarea name="text" rows="2" aria-label="A new note" placeholder="Add a note. Its holder is told." required {}
+                    textarea name="text" dir="auto" rows="2" aria-label="A new note" placeholder="Add a note. Its holder is told." required {}
                     div.buttons { button name="do" value="note" { "Add note" } }
                 }
             }
