@@ -106,7 +106,7 @@ fn node(node: &Node) -> Markup {
                 span.name { (title(task)) }
                 span.chips {
                     (status_mark(task.display_status))
-                    span.muted aria-hidden="true" { (status_name(task.display_status)) }
+                    @if task.owner.is_none() { span.muted aria-hidden="true" { (status_name(task.display_status)) } }
                     @if let Some(minutes) = task.estimate_minutes { span { (Span::minutes(minutes)) } }
                     @if let Some(owner) = &task.owner { span.muted { (owner) } }
                 }
