@@ -107,6 +107,16 @@ pub fn push_bounded<T: PartialEq>(list: &mut Vec<T>, item: T) {
     list.drain(..list.len().saturating_sub(MAX_ITEMS));
 }
 
+/// How a session is tied to one claim of a task.
+#[derive(Clone)]
+pub struct SessionClaim {
+    /// When that claim was made.
+    pub since: Time,
+    pub session: Session,
+    /// Otherwise the claim belongs to a name in a work tree, and the session only keeps its lease alive.
+    pub owns: bool,
+}
+
 /// What is known of whoever made a request.
 #[derive(Clone, Debug, Default)]
 pub struct Requester {

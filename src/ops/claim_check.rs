@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use super::{config, identity};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::lease::{Holder, Lease, LeaseSettings, is_same_name};
-use crate::model::session::{Liveness, Session};
+use crate::model::session::{Liveness, Session, SessionClaim};
 use crate::model::time::{Span, Time};
 use crate::model::{Error, Kind, Result, TaskId, text};
-use crate::store::{Reader, SessionClaim};
+use crate::store::Reader;
 
 /// Checks any number of claims on behalf of one actor.
 pub struct ClaimCheck<'r> {

@@ -57,7 +57,6 @@ pub use self::random::random;
 pub use self::reservations::Reservation;
 pub use self::schema::FORMAT;
 use self::schema::Versions;
-pub use self::sessions::SessionClaim;
 pub use self::side_files::SideFiles;
 use self::sqlite::Sqlite;
 pub use self::task_history::FEW_TASKS;

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::SessionClaim;
 use super::driver::{Connection, params, required};
 use super::schema::Versions;
 use crate::model::change::{CommitId, Seq};
 use crate::model::index_row::TaskIndexRow;
+use crate::model::session::SessionClaim;
 use crate::model::{Result, TaskId};
 
 /// Code that changes one of these values must update its cached copy or drop it.

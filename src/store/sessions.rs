@@ -4,19 +4,9 @@ use std::collections::BTreeMap;
 
 use super::driver::{Row, damaged, params};
 use super::{Reader, Tx, schema};
-use crate::model::session::{Liveness, Session};
+use crate::model::session::{Liveness, Session, SessionClaim};
 use crate::model::time::Time;
 use crate::model::{Result, TaskId};
-
-/// How a session is tied to one claim of a task.
-#[derive(Clone)]
-pub struct SessionClaim {
-    /// When that claim was made.
-    pub since: Time,
-    pub session: Session,
-    /// Otherwise the claim belongs to a name in a work tree, and the session only keeps its lease alive.
-    pub owns: bool,
-}
 
 fn session_at(row: &dyn Row) -> Result<Session> {
     serde_json::from_str(row.text(0)?).map_err(damaged)

@@ -7,8 +7,8 @@ use tokio_postgres::Client;
 
 use super::passfile;
 use super::pipeline::{Outage, Pipeline, describe};
+use super::prepared::Prepared;
 use super::server::Server;
-use super::statement::Prepared;
 use crate::model::{Error, Result, text};
 use crate::store::driver::TIMEOUT;
 

@@ -9,6 +9,7 @@ mod link;
 mod options;
 mod passfile;
 mod pipeline;
+mod prepared;
 mod private_ca;
 mod server;
 mod statement;
