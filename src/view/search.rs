@@ -56,15 +56,20 @@ enum MatchedFile {
 
 /// Text in lower case and without accents, whether they were part of their letters or came after them.
 fn simplify(written: &str) -> String {
-    if written.is_ascii() {
-        return written.to_ascii_lowercase();
+    let (mut simple, mut rest) = (String::with_capacity(written.len()), written);
+    // Normalising is slow, so it skips the ASCII, which is most of most texts.
+    while !rest.is_empty() {
+        let (ascii, after) =
+            rest.split_at(rest.bytes().position(|byte| !byte.is_ascii()).unwrap_or(rest.len()));
+        let (other, after) =
+            after.split_at(after.bytes().position(|byte| byte.is_ascii()).unwrap_or(after.len()));
+        let bare = other.nfd().filter(|c| !('\u{300}'..='\u{36f}').contains(c));
+        simple.push_str(ascii);
+        simple.extend(bare.nfc().flat_map(char::to_lowercase));
+        rest = after;
     }
-    written
-        .nfd()
-        .filter(|c| !('\u{300}'..='\u{36f}').contains(c))
-        .nfc()
-        .flat_map(char::to_lowercase)
-        .collect()
+    simple.make_ascii_lowercase();
+    simple
 }
 
 impl Query {

@@ -34,3 +34,16 @@ fn accents_match_in_either_form_and_a_long_line_shows_its_match() {
         assert!(found.lines().count() == 3 && found.ends_with("word  CAFÉ au lait\n"), "{found}");
     }
 }
+
+#[test]
+fn other_scripts_match_in_either_form_among_ascii() {
+    let f = Fixture::with(&[
+        "A \u{d55c}B \u{2014} \u{416}",
+        "a \u{1112}\u{1161}\u{11ab}b \u{2014} \u{436}",
+        "a \u{d558}b \u{436}",
+    ]);
+    for words in ["\u{d55c}b \u{436}", "\u{1112}\u{1161}\u{11ab}B \u{416}"] {
+        let paths = Vec::from_iter(search(&f, words).lines().map(|hit| hit[..7].to_owned()));
+        assert_eq!(paths, ["tasks/1", "tasks/2"], "{words}");
+    }
+}
