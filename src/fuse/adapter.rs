@@ -17,20 +17,17 @@ use fuser::{
     ReplyXattr, Request, TimeOrNow, WriteFlags,
 };
 
+use super::attributes::{NEVER, file_attr, name_lifetime};
 use super::errno::answer;
 use super::lock_waits::LockWaits;
 use super::mount::Mount;
 use super::overflow::Overflow;
 use super::{git_callers, inodes, proc};
-use crate::model::name::TaskEntry;
 use crate::model::time::Time;
 use crate::model::{Kind, Result, limits};
 use crate::platform::{LockKind, processes};
 use crate::tree::{self, Dir, EntryKind, File, Node};
 use crate::vfs::{Access, Attr, Caller, HandleId, LockRequest};
-
-const NEVER: Duration = Duration::ZERO;
-const LONG: Duration = Duration::from_secs(3600);
 
 #[derive(Clone)]
 pub struct Adapter(Arc<Mount>, LockWaits, Overflow);
@@ -59,14 +56,6 @@ fn utf8(name: &OsStr) -> Result<&str> {
 fn access(inode: u64, flags: i32, create: bool) -> Access {
     let exclusive = create && flags & libc::O_EXCL != 0;
     Access { identity: proc::identity(inode, flags), truncate: flags & libc::O_TRUNC != 0, create, exclusive }
-}
-
-fn name_lifetime(name: &str, node: &Node) -> Duration {
-    match node {
-        Node::Dir(Dir::Task(task)) if name != task.id.to_string() => NEVER,
-        Node::Dir(Dir::History(_)) | Node::Link(_) => NEVER,
-        _ => LONG,
-    }
 }
 
 fn lock_request(
@@ -104,40 +93,12 @@ impl Adapter {
         }
     }
 
-    fn file_attr(&self, inode: u64, node: &Node, attr: Attr) -> FileAttr {
-        let (kind, perm) = match node {
-            Node::Dir(dir) => {
-                (FileType::Directory, if dir.is_writable() || *dir == Dir::Root { 0o755 } else { 0o555 })
-            }
-            Node::File(file) => (FileType::RegularFile, if looks_writable(file) { 0o644 } else { 0o444 }),
-            Node::Link(_) => (FileType::Symlink, 0o777),
-        };
-        let time = UNIX_EPOCH + Duration::from_millis(attr.mtime.0.max(0).unsigned_abs());
-        FileAttr {
-            ino: INodeNo(inode),
-            size: attr.size,
-            blocks: attr.size.div_ceil(512),
-            atime: time,
-            mtime: time,
-            ctime: time,
-            crtime: time,
-            kind,
-            perm,
-            nlink: 1,
-            uid: self.0.owner.0,
-            gid: self.0.owner.1,
-            rdev: 0,
-            blksize: 65536,
-            flags: 0,
-        }
-    }
-
     fn attr(&self, caller: Caller, inode: INodeNo) -> Result<FileAttr> {
         if inode.0 == git_callers::MARKER_INODE {
             return Ok(self.git_marker());
         }
         let node = self.node(inode)?;
-        Ok(self.file_attr(inode.0, &node, self.0.vfs.attr(caller, &node, Some(inode.0))?))
+        Ok(file_attr(self.0.owner, inode.0, &node, self.0.vfs.attr(caller, &node, Some(inode.0))?))
     }
 
     fn entry(
@@ -149,11 +110,11 @@ impl Adapter {
     ) -> Result<(FileAttr, Duration)> {
         let attr = self.0.vfs.attr(caller, node, None)?;
         let inode = self.0.inodes.lock().remember(parent.0, name, node);
-        Ok((self.file_attr(inode, node, attr), name_lifetime(name, node)))
+        Ok((file_attr(self.0.owner, inode, node, attr), name_lifetime(name, node)))
     }
 
     fn empty_attr(&self, inode: u64, node: &Node) -> FileAttr {
-        self.file_attr(inode, node, Attr { size: 0, mtime: self.0.vfs.now().max(Time(1)) })
+        file_attr(self.0.owner, inode, node, Attr { size: 0, mtime: self.0.vfs.now().max(Time(1)) })
     }
 
     /// Opening it fails, because no node has its inode.
@@ -170,11 +131,6 @@ impl Adapter {
         let error = Kind::Forbidden.because("the tree holds no links or devices", "save a regular file");
         Err(self.0.vfs.refuse_name(caller(request), &self.dir(parent)?, &name.to_string_lossy(), error))
     }
-}
-
-/// `rm -r` would prompt about a `summary` that looked read-only.
-fn looks_writable(file: &File) -> bool {
-    file.is_writable() || matches!(file, File::Task(dir, TaskEntry::Summary) if !dir.archived)
 }
 
 fn reply_entry(reply: ReplyEntry, (attr, lifetime): (FileAttr, Duration)) {

@@ -7,6 +7,8 @@
 mod adapter;
 #[cfg(feature = "fuse")]
 mod advice;
+#[cfg(feature = "fuse")]
+mod attributes;
 #[cfg_attr(not(feature = "fuse"), path = "disabled.rs")]
 mod daemon;
 #[cfg(feature = "fuse")]
