@@ -21,9 +21,11 @@ pub struct Statement {
 impl Statement {
     pub fn new(link: &Link, sql: &str, params: &[Param]) -> Result<Self> {
         let (sql, values) = (sql.replace('?', "$"), Vec::from_iter(params.iter().map(value_of)));
-        let types = || values.iter().map(|(_, kind)| kind.clone()).collect();
         let prepared = match &link.prepared {
-            Some(all) => all.borrow_mut().get(&link.client, &link.pipeline, &sql, types())?,
+            Some(all) => {
+                let types = values.iter().map(|(_, kind)| kind.clone()).collect();
+                all.borrow_mut().get(&link.client, &link.pipeline, &sql, types)?
+            }
             None => None,
         };
         Ok(Self { client: Arc::clone(&link.client), sql, prepared, values })
