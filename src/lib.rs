@@ -5,7 +5,7 @@
 
 // A build that leaves a feature out has no use for some of the code that the feature shares.
 #![cfg_attr(
-    not(all(feature = "fuse", feature = "postgres", feature = "mcp", feature = "web")),
+    not(all(feature = "mount", feature = "postgres", feature = "mcp", feature = "web")),
     allow(dead_code, unused_imports)
 )]
 
@@ -22,6 +22,7 @@ mod ops;
 mod platform;
 mod store;
 mod tree;
+#[cfg(feature = "mount")]
 mod vfs;
 mod view;
 #[cfg_attr(not(feature = "web"), path = "web/disabled.rs")]

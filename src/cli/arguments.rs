@@ -78,6 +78,8 @@ pub enum CliCommand {
     /// Mount the store at .crumbs, and make it if there is none
     #[command(
         after_help = "It replaces a mount whose process died, or whose release is too old for the store.\n\n\
+        Windows has no mount. On macOS it needs --experimental: it has never been run there, and the system's NFS client, \
+        which it uses, is reported to panic the kernel under files that keep changing.\n\n\
         Example:\n  crumbfs mount && cat .crumbs/resume"
     )]
     Mount(Mount),

@@ -1,13 +1,12 @@
 //! `crumbfs config sync auto`. Each such sync is a process of its own, so that nothing has to wait for the network.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use crate::git;
-use crate::platform::within;
+use crate::platform::{programs, within};
 use crate::store::SideFiles;
 
 pub struct AutoSync {
@@ -28,11 +27,10 @@ impl AutoSync {
     }
 
     fn spawn(&self) -> std::io::Result<Child> {
-        // A mount may have outlived its own file.
-        let mut sync = Command::new("/proc/self/exe");
-        sync.arg0("crumbfs").arg("sync-unattended").current_dir(&self.work_tree);
+        let mut sync = programs::this_one()?;
+        sync.arg("sync-unattended").current_dir(&self.work_tree);
         sync.env("CRUMBFS_DB", &self.store).envs(git::NO_PROMPTS);
-        git::without_terminal(&mut sync)
+        programs::without_terminal(&mut sync)
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::null())

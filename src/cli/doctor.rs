@@ -13,9 +13,13 @@ use crate::commands::sessions::LastSession;
 use crate::fuse::{self, Health};
 use crate::hosts::{Host, setup};
 use crate::model::{Kind, Result};
+use crate::platform::MOUNTS_BY_DEFAULT;
 
 pub fn run(project: &Project, check: CheckStore, output: &Output) -> Result<ExitCode> {
-    let fuse = fuse::check_available().map(|()| "available".to_owned());
+    let fuse = match MOUNTS_BY_DEFAULT {
+        true => fuse::check_available(false).map(|()| "available".to_owned()),
+        false => Ok("not needed on this system".to_owned()),
+    };
     let runner = project.open(output);
     let format = runner.as_ref().map_or(0, |runner| runner.format().unwrap_or(0));
     let mut findings = vec![Finding::new("fuse", Verdict::Warning, fuse), mount(project, format)];
@@ -44,6 +48,9 @@ fn mount(project: &Project, format: u32) -> Finding {
     };
     const REMOUNT: &str = "run `crumbfs unmount`, then `crumbfs mount`";
     match fuse::health(&project.mount_point) {
+        Health::Absent if !MOUNTS_BY_DEFAULT => {
+            Finding::new("mount", Verdict::Ok, Ok("there is none; agents use the CLI or MCP".to_owned()))
+        }
         Health::Absent => {
             wrong(Verdict::Warning, format!("nothing is mounted at {path}"), "run `crumbfs mount`")
         }
@@ -55,7 +62,7 @@ fn mount(project: &Project, format: u32) -> Finding {
         Health::Unresponsive => {
             wrong(Verdict::Failure, format!("the mount at {path} does not answer"), REMOUNT)
         }
-        Health::Answers(there) if there.source != project.location.to_string() => {
+        Health::Answers(there) if !there.shows(&project.location) => {
             wrong(Verdict::Warning, format!("{path} shows another store, {}", there.source), REMOUNT)
         }
         Health::Answers(_) if fuse::is_too_old_for(&project.mount_point, format) => wrong(

@@ -1,13 +1,13 @@
 //! `edit` with no option: `task.md` in the user's editor.
 
 use std::io::Write;
-use std::process::Command;
 
 use super::input::read_file;
 use super::output::Output;
 use crate::commands::Runner;
 use crate::commands::edit::{OpenDefinition, SaveDefinition};
 use crate::model::{Error, Kind, Result};
+use crate::platform::programs;
 use crate::view::task_line::TaskLines;
 
 pub fn edit(runner: &Runner, tasks: Vec<String>, output: &Output) -> Result<()> {
@@ -26,19 +26,20 @@ fn edit_one(runner: &Runner, task: String) -> Result<TaskLines> {
     let prefix = format!("task-{}-", opened.id);
     let mut draft = tempfile::Builder::new().prefix(&prefix).suffix(".md").tempfile().map_err(failed)?;
     draft.write_all(&opened.content).map_err(failed)?;
+    // On Windows an editor cannot save a file that is still open here.
+    let mut draft = draft.into_temp_path();
     let editor = ["VISUAL", "EDITOR"]
         .iter()
         .find_map(|name| std::env::var(name).ok().filter(|editor| !editor.is_empty()));
-    let script = format!("{} \"$1\"", editor.as_deref().unwrap_or("vi"));
-    if !Command::new("sh").args(["-c", &script, "sh"]).arg(draft.path()).status().map_err(failed)?.success() {
+    if !programs::editor(editor.as_deref(), &draft).status().map_err(failed)?.success() {
         return Err(
             Kind::Unavailable.because("the editor failed, so nothing was saved", "check $VISUAL and $EDITOR")
         );
     }
-    read_file(draft.path()).and_then(|content| runner.run(SaveDefinition { opened, content })).map_err(
+    read_file(&draft).and_then(|content| runner.run(SaveDefinition { opened, content })).map_err(
         |mut error| {
             draft.disable_cleanup(true);
-            error.fix = format!("{}; your text is in {}", error.fix, draft.path().display());
+            error.fix = format!("{}; your text is in {}", error.fix, draft.display());
             error
         },
     )

@@ -4,6 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use crate::model::{Kind, Result};
+use crate::platform::user::STATE_IN_HOME;
 
 pub fn folder_in(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute())
@@ -16,5 +17,5 @@ pub fn home() -> Result<PathBuf> {
 
 /// Where programs keep what must outlive them, and belongs to no project.
 pub fn state() -> Option<PathBuf> {
-    folder_in("XDG_STATE_HOME").or_else(|| Some(home().ok()?.join(".local/state")))
+    folder_in("XDG_STATE_HOME").or_else(|| Some(home().ok()?.join(STATE_IN_HOME)))
 }

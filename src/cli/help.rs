@@ -4,6 +4,7 @@ use clap::CommandFactory;
 
 use super::arguments::Cli;
 use crate::model::{Error, Result};
+use crate::platform::MOUNTS_BY_DEFAULT;
 
 /// The everyday commands come first.
 const GROUPS: [(&str, &[&str]); 10] = [
@@ -36,9 +37,10 @@ pub fn command() -> clap::Command {
         format!("{title}:\n{}\n", String::from_iter(names.iter().filter_map(line)))
     };
     let groups: String = GROUPS.iter().map(group).collect();
+    let first = if MOUNTS_BY_DEFAULT { "mount" } else { "init" };
     root.max_term_width(100).help_template(format!(
         "{{about}}\n\nUsage: crumbfs [OPTIONS] COMMAND\n\n{groups}Options:\n{{options}}\n\n\
-         Begin with `crumbfs mount`. `crumbfs help COMMAND` has details and examples."
+         Begin with `crumbfs {first}`. `crumbfs help COMMAND` has details and examples."
     ))
 }
 

@@ -1,8 +1,7 @@
 //! `hold`: renewing a lease for as long as a command runs.
 
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
-use std::process::{self, Child, ExitCode};
+use std::process::{Child, ExitCode};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -13,6 +12,7 @@ use crate::commands::Runner;
 use crate::commands::claims::{Heartbeat, ShowLease};
 use crate::model::time::Span;
 use crate::model::{Error, Kind, Result};
+use crate::platform::programs;
 
 /// Ends with the command's own status. Losing the claim is reported, and does not stop the command.
 pub fn run(
@@ -39,7 +39,7 @@ pub fn run(
         .split_first()
         .ok_or_else(|| Kind::Invalid.because("there is no command", "give one after --"))?;
     let failed = |error| Error::io(format_args!("run {}", program.display()), &error);
-    let child = process::Command::new(program).args(arguments).spawn().map_err(failed)?;
+    let child = programs::named(program).args(arguments).spawn().map_err(failed)?;
     wait(child, lease.length, || renew(&holder), output).map(ExitCode::from)
 }
 
@@ -50,8 +50,9 @@ pub fn wait(mut child: Child, lease: Span, renew: impl Fn() -> Result<()>, outpu
     let mut has_warned = false;
     loop {
         if let Ok(status) = finished.recv_timeout(Duration::from_millis(lease.millis().unsigned_abs() / 3)) {
-            let status = status.map_err(|error| Error::io("wait for the command", &error))?;
-            return Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8);
+            return status
+                .map(programs::exit_code)
+                .map_err(|error| Error::io("wait for the command", &error));
         }
         if let Err(error) = renew()
             && !std::mem::replace(&mut has_warned, true)

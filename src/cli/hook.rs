@@ -1,7 +1,7 @@
 //! Running a hook. Whatever goes wrong, it ends soon and with status 0, so that it never holds up a host.
 
 use std::env;
-use std::io::{self, IsTerminal};
+use std::io::{self, BufRead, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::globals::Globals;
 use super::mount::Mount;
 use super::output::Output;
-use super::project::Project;
+use super::project::{HEALTH_TIMEOUT, Project};
 use super::setup::{claude_folders, user_hook_file};
 use crate::commands::Runner;
 use crate::commands::sessions::{IsTreeInUse, RecordHook, Recorded};
@@ -24,14 +24,13 @@ use crate::hosts::hook::{HookCall, is_hosts_worktree};
 use crate::hosts::{Hook, Host, auto_memory, setup, trail};
 use crate::model::name::MOUNT_POINT;
 use crate::model::{Error, Kind, Result, text};
-use crate::platform::{processes, within};
+use crate::platform::{MOUNTS_BY_DEFAULT, mounting, processes, within};
 use crate::store::FORMAT;
 use crate::view::resume;
 
 const INPUT_TIMEOUT: Duration = Duration::from_millis(500);
 const START_TIMEOUT: Duration = Duration::from_secs(8);
 const STORE_TIMEOUT: Duration = Duration::from_millis(750);
-const HEALTH_TIMEOUT: Duration = Duration::from_millis(300);
 const SYNC_TIMEOUT: Duration = Duration::from_secs(3);
 const MOUNT_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -61,12 +60,12 @@ pub fn run(globals: Globals, words: &[String], output: &Output) {
 
 /// One JSON object. The host may keep the pipe open after it.
 fn read_input() -> Value {
-    let stdin = io::stdin();
-    if stdin.is_terminal() {
-        Value::Null
-    } else {
-        Value::deserialize(&mut serde_json::Deserializer::from_reader(stdin.lock())).unwrap_or_default()
+    let mut stdin = io::stdin().lock();
+    // PowerShell puts a byte-order mark before it.
+    if stdin.is_terminal() || stdin.skip_until(b'{').is_err() {
+        return Value::Null;
     }
+    Value::deserialize(&mut serde_json::Deserializer::from_reader(b"{".chain(stdin))).unwrap_or_default()
 }
 
 /// The folder that the host was started in, where it says so.
@@ -116,7 +115,7 @@ impl Run {
     }
 
     fn record(&self, runner: &Runner, can_tell: bool) -> Result<Recorded> {
-        let ancestors = processes::ancestors(std::os::unix::process::parent_id());
+        let ancestors = processes::above_this_one();
         let actor = runner.actor();
         let seen =
             actor.trail.is_on().then(|| trail::seen_in(&self.call, &actor.top, &*actor.checkout)).flatten();
@@ -135,17 +134,21 @@ impl Run {
             matches!(fuse::health_within(&project.mount_point, MOUNT_TIMEOUT), Health::Unresponsive);
         let stuck = || Kind::Locked.because("the mount does not answer", "run `crumbfs unmount`");
         let mounted = if is_stuck { Err(stuck()) } else { Mount::default().start(&project) };
-        let runner = project.open_as_it_is()?;
+        let runner = match mounted.is_ok() || MOUNTS_BY_DEFAULT {
+            true => project.open_as_it_is()?,
+            // Otherwise the mount's process has done this.
+            false => project.create_store().and_then(|_| project.open(&Output::captured(false)))?,
+        };
         if let Some(tracker) = on_remote {
             let _ = runner.run(NoteRemoteTracker(tracker));
         }
         if self.call.subagent().is_none() {
             project.auto_sync().start(SYNC_TIMEOUT);
         }
-        let notice = mounted.as_ref().err().map_or(String::new(), |error| {
-            if !is_stuck {
-                let _ = project.guard(Some(&runner));
-            }
+        if mounted.is_err() && !is_stuck {
+            let _ = project.guard(Some(&runner));
+        }
+        let notice = mounted.as_ref().err().filter(|_| MOUNTS_BY_DEFAULT).map_or(String::new(), |error| {
             format!(
                 "You cannot use .crumbs ({}). Use the same paths through the CLI: crumbfs cat, ls, \
                 write, append, mkdir and rm -r.\n\n",
@@ -226,7 +229,7 @@ impl Run {
     fn guard_new_worktrees(&self, project: &Project, runner: &Runner) -> Result<()> {
         let mut tops = project.repository.as_ref().map(Repository::work_trees).unwrap_or_default();
         tops.retain(|top| *top != project.top);
-        let mounts = if tops.is_empty() { Vec::new() } else { fuse::mounts() };
+        let mounts = if tops.is_empty() { Vec::new() } else { mounting::mounts() };
         for top in tops {
             let path = top.join(MOUNT_POINT);
             if !mounts.iter().any(|mounted| mounted.path == path) && !fuse::has_guards(&path) {
@@ -260,7 +263,7 @@ fn heal(project: &Project, runner: &Runner, if_absent: bool) -> Result<()> {
         }
         Health::Unresponsive => false,
     };
-    if !is_due || fuse::check_available().and_then(|()| Mount::default().start(project)).is_ok() {
+    if !is_due || fuse::check_available(false).and_then(|()| Mount::default().start(project)).is_ok() {
         return Ok(());
     }
     project.guard(Some(runner))

@@ -1,14 +1,14 @@
 //! The mount's log file. Together with its one rotated copy, it stays near 1 MiB.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+use crate::platform::files;
 use crate::store::SideFiles;
 
 const BYTES: u64 = 512 << 10;
@@ -26,8 +26,7 @@ impl Write for LogFile {
             fs::rename(&self.path, SideFiles::older_log(&self.path))?;
         }
         // When the last line comes, the folder may already be being deleted.
-        let mut file =
-            File::options().append(true).create(is_full || !self.is_begun).mode(0o600).open(&self.path)?;
+        let mut file = files::private().append(true).create(is_full || !self.is_begun).open(&self.path)?;
         self.is_begun = true;
         file.write(line)
     }

@@ -1,9 +1,7 @@
 //! `mount` and `unmount`.
 
 use std::io::{self, Write};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process;
 
 use clap::Args;
 use serde_json::json;
@@ -13,10 +11,16 @@ use super::globals::Globals;
 use super::log_file;
 use super::output::Output;
 use super::project::Project;
+use crate::commands::Relay;
 use crate::fuse::{self, Health};
 use crate::model::{Error, Kind, Result, text};
+use crate::platform::{Client, mounting, programs};
 use crate::store::FORMAT;
-use crate::vfs::Relay;
+
+const NFS_WARNING: &str = "crumbfs: warning: this mount has never been run on macOS. It goes through the system's NFS client, \
+    which is reported to panic the kernel when generated files keep changing, as roster and resume do \
+    (https://github.com/macos-fuse-t/fuse-t/issues/109). Save your other work. docs/platforms.md lists the promises \
+    that are weaker here.";
 
 #[derive(Args, Default)]
 pub struct Mount {
@@ -31,6 +35,9 @@ pub struct Mount {
     /// Mount for browsing only
     #[arg(long)]
     read_only: bool,
+    /// On macOS, mount although that has never been run, and may crash the machine
+    #[arg(long)]
+    experimental: bool,
     /// Be the background process of another `crumbfs mount`
     #[arg(long, hide = true)]
     daemon: bool,
@@ -51,6 +58,12 @@ impl Mount {
             return self.be_daemon(globals, output, relay);
         }
         let project = self.project(globals)?;
+        if mounting::CLIENT == Some(Client::Nfs) && self.experimental {
+            if self.allow_other {
+                return Err(Kind::Invalid.because("on macOS a mount is for one user", "drop --allow-other"));
+            }
+            output.note(NFS_WARNING);
+        }
         let on_remote = if self.read_only { None } else { project.ask_remote_before_making_store() };
         let tell = |report: &Report| {
             project.tell_of_remote(on_remote.clone(), output);
@@ -95,24 +108,26 @@ impl Mount {
     pub fn start(&self, project: &Project) -> Result<Report> {
         let has_options = self.read_only || self.allow_other;
         if !has_options
-            && matches!(fuse::health(&project.mount_point), Health::Answers(there) if there.source == project.location.to_string())
+            && matches!(fuse::health(&project.mount_point), Health::Answers(there) if there.shows(&project.location))
             && !fuse::is_too_old_for(&project.mount_point, FORMAT)
         {
             return Ok(Report::already_mounted());
         }
-        let flags = [self.allow_other.then_some("--allow-other"), self.read_only.then_some("--read-only")];
+        fuse::check_chosen(self.experimental)?;
+        let flags = [
+            self.allow_other.then_some("--allow-other"),
+            self.read_only.then_some("--read-only"),
+            self.experimental.then_some("--experimental"),
+        ];
         daemon::start(&project.location, &project.top, &project.mount_point, flags.into_iter().flatten())
     }
 
     fn be_daemon(&self, globals: &Globals, output: &Output, relay: Relay) -> Result<()> {
-        let _ = rustix::process::setsid();
-        // SAFETY: nothing in this process has opened a descriptor yet, so only inherited ones are closed.
-        // Left open, a pipe would keep whoever ran `crumbfs mount` waiting for its end.
-        unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) };
+        programs::become_daemon();
         let report = |result: Result<Report>| {
             // Whoever started it may have stopped waiting, which is no reason to end the mount.
             let _ = writeln!(io::stdout(), "{}", json!(result));
-            let _ = std::fs::File::options().write(true).open("/dev/null").map(rustix::stdio::dup2_stdout);
+            programs::close_output();
         };
         let served = self
             .project(globals)
@@ -121,6 +136,7 @@ impl Mount {
     }
 
     fn serve(&self, project: &Project, output: &Output, relay: Relay, report: impl Fn(Report)) -> Result<()> {
+        fuse::check_chosen(self.experimental)?;
         let path = project.mount_point.clone();
         if let Some(file) = project.location.file().filter(|file| file.starts_with(&path)) {
             let cause = format!("the store {} would be inside its own mount point", file.display());
@@ -143,13 +159,14 @@ impl Mount {
         log_file::start(project.log_file());
         // A current directory in the work tree, or in a dead mount, would keep it busy.
         let _ = std::env::set_current_dir("/");
-        let mut notifier = process::Command::new("/proc/self/exe");
-        notifier.arg0("crumbfs").arg("nudge-watchers").env_clear();
+        let mut notifier = programs::this_one().map_err(|error| Error::io("find this program", &error))?;
+        notifier.arg("nudge-watchers").env_clear();
         let anchor = project.repository.as_ref().map_or(&project.top, |git| &git.dir).clone();
         let options = fuse::Options {
             path,
             allow_other: self.allow_other,
             read_only: self.read_only,
+            is_experimental: self.experimental,
             anchor,
             lock_file: project.lock_file(),
             notifier,

@@ -9,6 +9,7 @@ use strum::IntoEnumIterator;
 
 use crate::model::standing::DisplayStatus;
 use crate::model::{Error, Kind, Result, text};
+use crate::platform::programs;
 
 pub struct Output {
     pub json: bool,
@@ -28,12 +29,8 @@ impl Output {
     pub fn new(json: bool) -> Self {
         let is_terminal = io::stdout().is_terminal();
         let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        Self {
-            json,
-            is_terminal,
-            colour: is_terminal && !is_plain && std::env::var_os("TERM").is_none_or(|term| term != "dumb"),
-            captured: None,
-        }
+        let takes_escapes = is_terminal && programs::enable_escape_sequences();
+        Self { json, is_terminal, colour: takes_escapes && !is_plain, captured: None }
     }
 
     pub fn captured(json: bool) -> Self {

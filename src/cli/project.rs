@@ -1,11 +1,9 @@
 //! Finding the project, its store and its mount point, and who is asking.
 
 use std::env;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-
-use jiff::tz::TimeZone;
 
 use super::auto_sync::AutoSync;
 use super::globals::Globals;
@@ -14,16 +12,19 @@ use super::{daemon, folders};
 use crate::commands::Runner;
 use crate::commands::maintenance::UpgradeStore;
 use crate::commands::sync::{NoteRemoteTracker, RemoteTracker};
-use crate::fuse;
+use crate::fuse::{self, Health};
 use crate::git::{Checkout, Repository};
 use crate::model::name::MOUNT_POINT;
 use crate::model::{Error, Kind, Result, lease, text};
-use crate::platform::{ThisMachine, shared_filesystem};
+use crate::platform::paths::resolve;
+use crate::platform::{ThisMachine, host_name, mounting, programs, shared_filesystem, user};
 use crate::store::{Actor, Clock, FORMAT, Location, SideFiles, Store, TrailFolder};
 
 const STORE_IN_GIT: &str = "crumbfs/store.db";
 const STORE_OUTSIDE_GIT: &str = ".crumbs.db";
 const ALLOW_SHARED_FOLDER: &str = "CRUMBFS_ALLOW_SHARED_FOLDER";
+/// How long a mount has to answer, when something else is waiting.
+pub const HEALTH_TIMEOUT: Duration = Duration::from_millis(300);
 
 pub struct Project {
     pub top: PathBuf,
@@ -80,7 +81,8 @@ impl Project {
             .or_else(inside_mount)
             .unwrap_or(here)
             .to_owned();
-        let in_git = repository.as_ref().map(|git| git.common.join(STORE_IN_GIT));
+        let in_git =
+            repository.as_ref().map(|git| git.common.join(STORE_IN_GIT).components().collect::<PathBuf>());
         let plain = top.join(STORE_OUTSIDE_GIT);
         let location = match globals.db.as_deref().filter(|db| !db.as_os_str().is_empty()) {
             Some(db) if db.to_str().is_some_and(Location::is_url) => {
@@ -181,7 +183,7 @@ impl Project {
     /// After an upgrade, the store's mounts of an older release refuse every write. This replaces those on
     /// this machine.
     pub fn replace_old_mounts(&self, output: &Output, except: Option<&Path>) {
-        let ours = fuse::mounts().into_iter().filter(|mounted| mounted.source == self.location.to_string());
+        let ours = mounting::mounts().into_iter().filter(|mounted| mounted.shows(&self.location));
         for path in ours
             .map(|mounted| mounted.path)
             .filter(|path| except != Some(path) && fuse::is_too_old_for(path, FORMAT))
@@ -197,7 +199,7 @@ impl Project {
     pub fn open_as_it_is(&self) -> Result<Runner> {
         self.check_store_is_safe()?;
         let auto_sync = self.auto_sync();
-        let store = Store::open(&self.location, Clock::system(time_zone()))?
+        let store = Store::open(&self.location, Clock::system(user::time_zone()))?
             .with_side_files(self.side_files())
             .after_closing_a_task(move || auto_sync.start(Duration::ZERO));
         Ok(Runner::new(Arc::new(store), self.actor()))
@@ -224,13 +226,16 @@ impl Project {
         };
         let name = text::slug(&self.top.file_name().unwrap_or_default().to_string_lossy(), 100);
         let local = folders::state().unwrap_or_else(|| "/var/lib".into()).join(format!("crumbfs/{name}.db"));
-        let local = text::shell_word(&local.to_string_lossy()).into_owned();
+        let setting = programs::setting_variable("CRUMBFS_DB", &local.to_string_lossy());
         let bring = " To bring its tasks, run `crumbfs export` on the machine that has the disk, and `crumbfs import` here.";
         let bring = if file.exists() { bring } else { "" };
         Err(Kind::Unavailable.because(
-            format!("{} is in a shared folder ({kind}), where SQLite loses saves if both sides use it", file.display()),
             format!(
-                "keep the store on this machine's own disk, with `export CRUMBFS_DB={local}`.{bring} If nothing ever opens \
+                "{} is in a shared folder ({kind}), where SQLite loses saves if both sides use it",
+                file.display()
+            ),
+            format!(
+                "keep the store on this machine's own disk, with `{setting}`.{bring} If nothing ever opens \
                  the store from another side, set {ALLOW_SHARED_FOLDER}=1 instead"
             ),
         ))
@@ -254,21 +259,23 @@ impl Project {
 
     fn actor(&self) -> Actor {
         let login =
-            ["USER", "LOGNAME"].iter().find_map(|name| env::var(name).ok().filter(|user| !user.is_empty()));
-        let repository = self.repository.clone();
+            user::NAME_VARIABLES.iter().find_map(|name| env::var(name).ok().filter(|user| !user.is_empty()));
+        let (repository, mount_point, store) =
+            (self.repository.clone(), self.mount_point.clone(), self.location.to_string());
         Actor {
-            user: login.unwrap_or_else(|| match rustix::process::geteuid().as_raw() {
-                0 => "root".to_owned(),
-                uid => format!("uid{uid}"),
-            }),
+            user: login.unwrap_or_else(user::name),
             name: self.agent.clone(),
             session: None,
             wants_times: false,
+            finder_files: None,
             connection: None,
             machine: Arc::new(ThisMachine),
-            host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            host: host_name(),
             trail: self.trail(),
             top: self.top.clone(),
+            is_mounted: Arc::new(
+                move || matches!(fuse::health_within(&mount_point, HEALTH_TIMEOUT), Health::Answers(there) if there.shows(&store)),
+            ),
             checkout: Arc::new(move || {
                 repository.as_ref().map_or_else(Checkout::default, Repository::checkout)
             }),
@@ -329,29 +336,4 @@ impl Project {
 
 fn current_dir() -> Result<PathBuf> {
     env::current_dir().map_err(|error| Error::io("find the current directory", &error))
-}
-
-/// Reads the zone's own file where it can. jiff lists the whole database first, which takes a quarter of a
-/// command's time.
-fn time_zone() -> TimeZone {
-    let folder = env::var_os("TZDIR").map_or_else(|| "/usr/share/zoneinfo".into(), PathBuf::from);
-    let file = env::var_os("TZ").map_or_else(|| "/etc/localtime".into(), |name| folder.join(name));
-    let rules = file.is_file().then(|| std::fs::read(file).ok()).flatten();
-    rules.and_then(|rules| TimeZone::tzif("local", &rules).ok()).unwrap_or_else(TimeZone::system)
-}
-
-/// An absolute path with its links followed. It need not exist, and may be a dead mount.
-fn resolve(path: &Path) -> PathBuf {
-    let mut resolved = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(resolved.pop()),
-            other => resolved.push(other),
-        }
-        // Unlike `stat`, reading a link asks nothing of a mount that may not answer.
-        if let Ok(target) = resolved.read_link() {
-            resolved = resolved.canonicalize().unwrap_or_else(|_| resolved.with_file_name(target));
-        }
-    }
-    resolved
 }

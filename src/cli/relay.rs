@@ -15,6 +15,7 @@ use super::project::Project;
 use crate::fuse::{self, Health};
 use crate::model::name::COMMAND_FILE;
 use crate::model::{Error, Kind, Result, text};
+use crate::platform::files;
 
 /// A line of JSON, which the command's input follows.
 #[derive(Serialize, Deserialize)]
@@ -49,12 +50,11 @@ pub fn is_allowed(command: &CliCommand) -> bool {
 fn open_command_file(project: &Project) -> Option<io::Result<File>> {
     let Health::Answers(mounted) = fuse::health(&project.mount_point) else { return None };
     let open = || File::options().read(true).write(true).open(project.mount_point.join(COMMAND_FILE));
-    (mounted.source == project.location.to_string()).then(open)
+    mounted.shows(&project.location).then(open)
 }
 
 pub fn is_only_way_to_write(project: &Project) -> bool {
-    let is_read_only = |store| rustix::fs::access(store, rustix::fs::Access::WRITE_OK).is_err();
-    project.location.file().is_some_and(is_read_only)
+    project.location.file().is_some_and(|store| !files::is_writable(store))
         && open_command_file(project).is_some_and(|file| file.is_ok())
 }
 

@@ -12,10 +12,13 @@ use super::folders::{self, folder_in, home};
 use super::output::Output;
 use super::project::Project;
 use crate::commands::memory::AdoptMemories;
+use crate::fuse::{self, Health};
 use crate::hosts::Host;
 use crate::hosts::auto_memory::{self, UserFolders};
 use crate::hosts::setup::{self, Choices, Outcome};
 use crate::model::{Kind, Result, text};
+use crate::platform::{MOUNTS_BY_DEFAULT, programs};
+use crate::view::access::Access;
 
 #[derive(Args)]
 pub struct Setup {
@@ -61,6 +64,12 @@ impl Setup {
         if self.memory && self.host != Host::Claude {
             return Err(Kind::Invalid.because("only Claude Code has an auto-memory folder", "drop --memory"));
         }
+        if self.memory && !self.remove && !MOUNTS_BY_DEFAULT {
+            return Err(Kind::Invalid.because(
+                "--memory points Claude Code at a folder of the mount, and hooks do not mount on this system",
+                "drop --memory; agents save lessons with `crumbfs remember`",
+            ));
+        }
         let Self { host, dry_run, remove, .. } = *self;
         let setup = setup::Setup { host, remove, dry_run, originals: self.originals(project) };
         let outcomes = match self.user {
@@ -85,6 +94,12 @@ impl Setup {
         Ok(ExitCode::from(u8::from(outcomes.iter().any(|outcome| outcome.error.is_some()))))
     }
 
+    /// With no mount, only MCP lets these hosts record each step unhindered. Claude Code would ask before each command,
+    /// and Codex's sandbox keeps the CLI from the store.
+    fn registers_mcp(&self) -> bool {
+        self.mcp || !MOUNTS_BY_DEFAULT && matches!(self.host, Host::Claude | Host::Codex)
+    }
+
     fn originals(&self, project: &Project) -> PathBuf {
         if let Some(git) = project.repository.as_ref().filter(|_| !self.user) {
             return git.dir.join("crumbfs-setup");
@@ -98,12 +113,15 @@ impl Setup {
     }
 
     fn in_project(&self, setup: &setup::Setup, project: &Project, output: &Output) -> Result<Vec<Outcome>> {
-        let Self { host, mcp, lean, memory, .. } = *self;
+        let (&Self { host, lean, memory, .. }, mcp) = (self, self.registers_mcp());
         if memory && !self.remove {
             self.bring_memories(project, output)?;
         }
         let is_opencode_2 = Some(host == Host::Opencode && mcp && is_opencode_2(&project.top));
-        let choices = Choices { mcp, lean, memory, permissions: !self.no_permissions, is_opencode_2 };
+        let is_mounted = matches!(fuse::health(&project.mount_point), Health::Answers(_));
+        let can_mount = MOUNTS_BY_DEFAULT && (is_mounted || fuse::check_available(false).is_ok());
+        let access = if can_mount { Access::Files } else { Access::Commands };
+        let choices = Choices { mcp, lean, memory, permissions: !self.no_permissions, is_opencode_2, access };
         let outcomes = setup.in_project(&project.top, &project.mount_point, choices);
         if !self.remove && !self.dry_run {
             // Hooks may wait a long time for approval, and the instructions already tell agents to write.
@@ -128,12 +146,10 @@ impl Setup {
         } else if self.host == Host::Claude && !self.no_permissions {
             output.note(format_args!(
                 "Claude Code will not ask before these: {}.\nTo be asked, run setup again with --no-permissions.",
-                setup::allowed(self.mcp).join(", ")
+                setup::allowed(self.registers_mcp()).join(", ")
             ));
         }
-        if !env::split_paths(&env::var_os("PATH").unwrap_or_default())
-            .any(|dir| dir.join("crumbfs").is_file())
-        {
+        if !programs::is_on_path("crumbfs") {
             output.note("crumbfs is not on your PATH, where the hooks look for it.");
         }
         if self.host == Host::Codex {
@@ -175,8 +191,7 @@ impl Setup {
 }
 
 fn is_opencode_2(top: &Path) -> bool {
-    let version =
-        || std::process::Command::new("opencode").arg("--version").output().map(|output| output.stdout);
+    let version = || programs::named("opencode").arg("--version").output().map(|output| output.stdout);
     setup::has_opencode_2_layout(top)
         || version().unwrap_or_default().into_iter().find(u8::is_ascii_digit) > Some(b'1')
 }

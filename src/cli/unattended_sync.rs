@@ -3,12 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::{Signal, getpgrp, getpid, kill_current_process_group};
-
 use super::project::Project;
 use crate::commands::sync::{NoteFailedSync, SyncUnattended};
 use crate::model::{Kind, Result};
-use crate::platform::within;
+use crate::platform::{programs, within};
 
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 
@@ -20,7 +18,7 @@ pub fn run(project: &Project) -> Result<()> {
             .because("the sync did not end in five minutes", "run `crumbfs sync` to see why");
         let noted = runner.run(NoteFailedSync(slow));
         // Its git must end with it.
-        let _ = (getpgrp() == getpid()).then(|| kill_current_process_group(Signal::KILL));
+        programs::kill_own_group();
         return noted;
     };
     result.or_else(|error| runner.run(NoteFailedSync(error)))

@@ -2,7 +2,7 @@
 //! outside an agent's sandbox.
 
 use std::io::{self, Read, Write};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{ExitCode, Stdio};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -15,6 +15,7 @@ use crate::commands::verify::{Planned, VerifyStep};
 use crate::git::Contents;
 use crate::model::trail::OUTPUT_BYTES;
 use crate::model::{Error, Kind, Result, text};
+use crate::platform::programs;
 
 /// A process that the command left running may keep its output open for ever.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
@@ -77,15 +78,9 @@ fn execute(planned: &Planned, renew: impl Fn() -> Result<()>, output: &Output) -
     };
     // A reader that has left, as `head` does, must not end the test.
     let _ = writeln!(shown(), "$ {}", text::printable(&planned.command));
-    // In a script, a line that fails must not be hidden by a later one that passes.
-    let flags = if planned.command.contains('\n') { "-ec" } else { "-c" };
-    let mut shell = Command::new("sh");
-    shell
-        .args([flags, "--", &planned.command])
-        .current_dir(&planned.top)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let mut child = shell.spawn().map_err(|error| Error::io("run sh", &error))?;
+    let mut shell = programs::shell(&planned.command);
+    shell.current_dir(&planned.top).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = shell.spawn().map_err(|error| Error::io("run the shell", &error))?;
     let (end, (open, closed)) = (Arc::new(Mutex::new(Vec::new())), mpsc::channel::<()>());
     let pass_on = |from: Box<dyn Read + Send>, to: Box<dyn Write + Send>| {
         let (end, open) = (Arc::clone(&end), open.clone());

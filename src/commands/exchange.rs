@@ -15,6 +15,7 @@ use crate::exchange::export;
 use crate::exchange::import::{self, Options, Source};
 use crate::model::{Error, Kind, Result};
 use crate::ops::numbers;
+use crate::platform::paths;
 use crate::platform::{Existing, write_whole};
 use crate::store::{Clock, Location, Store};
 use crate::view::preview::Preview;
@@ -41,7 +42,7 @@ fn write_file(
             .because(format!("{} exists", file.display()), "name a new file, or remove that one first"));
     }
     let failed = |error| Error::io(format_args!("write {}", file.display()), &error);
-    let file = file.canonicalize().or_else(|_| std::path::absolute(file)).map_err(failed)?;
+    let file = paths::canonical(file).or_else(|_| std::path::absolute(file)).map_err(failed)?;
     write_whole(&file, existing, fill).map(|()| Written { file: file.display().to_string() })
 }
 
@@ -114,7 +115,7 @@ impl Command for Export {
             let folder = store.and_then(Path::parent).unwrap_or(&runner.actor().top);
             folder.join(clock.now().format("crumbfs-%Y%m%d-%H%M%S.jsonl", clock.zone()))
         });
-        if store.is_some() && store == file.canonicalize().ok().as_deref() {
+        if store.is_some() && store == paths::canonical(&file).ok().as_deref() {
             return Err(Kind::Invalid.because("that file is the store itself", "name another"));
         }
         let existing = if self.may_replace { Existing::Replace } else { Existing::Refuse };

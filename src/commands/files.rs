@@ -1,6 +1,7 @@
 //! The tree's own paths, with no mount.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
@@ -12,6 +13,7 @@ use super::{Command, Content, Runner, Target, WriteKind};
 use crate::model::name::TaskEntry;
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::ops::{Mode, stale_copy};
+use crate::platform::paths;
 use crate::store::Tx;
 use crate::tree::{self, Dir, EntryKind, File, Node, TaskDir};
 use crate::view::View;
@@ -29,6 +31,11 @@ impl Serialize for Bytes {
     }
 }
 
+/// On Windows, people and their shells put `\` between names.
+fn tree_path(typed: &str) -> Result<String> {
+    Ok(paths::with_slashes(Path::new(typed)).into_owned())
+}
+
 fn is_directory(path: &str) -> Error {
     Kind::IsDirectory.because(format!("{} is a directory", text::quote(path)), "name a file in it")
 }
@@ -36,7 +43,7 @@ fn is_directory(path: &str) -> Error {
 #[derive(Args)]
 pub struct ReadFiles {
     /// Paths as under .crumbs, such as tasks/42/progress
-    #[arg(required = true)]
+    #[arg(required = true, value_parser = tree_path)]
     pub paths: Vec<String>,
 }
 
@@ -102,6 +109,7 @@ impl Command for ReadFiles {
 #[derive(Args)]
 pub struct ListDirectory {
     /// A path as under .crumbs [default: the top]
+    #[arg(value_parser = tree_path)]
     pub path: Option<String>,
 }
 
@@ -128,6 +136,7 @@ impl Command for ListDirectory {
 #[derive(Args)]
 pub struct SaveFile {
     /// A path as under .crumbs, such as tasks/42/progress
+    #[arg(value_parser = tree_path)]
     pub path: String,
     /// Saved with a newline, as echo would [default: standard input, exactly]
     #[arg(allow_hyphen_values = true)]
@@ -161,6 +170,7 @@ impl Command for SaveFile {
 #[derive(Args)]
 pub struct MakeDirectory {
     /// tasks/NUMBER or tasks/ALIAS
+    #[arg(value_parser = tree_path)]
     pub path: String,
 }
 
@@ -182,7 +192,7 @@ pub struct Remove {
     #[arg(short, long)]
     pub recursive: bool,
     /// Paths as under .crumbs
-    #[arg(required = true)]
+    #[arg(required = true, value_parser = tree_path)]
     pub paths: Vec<String>,
 }
 

@@ -35,3 +35,6 @@ pub use self::arguments::{Content, text_of};
 pub use self::fields::FieldArguments;
 pub use self::on_demand::{OnDemand, Opener};
 pub use self::runner::{Command, Runner, Target, WriteKind};
+
+/// Runs a request that a sandboxed CLI has sent through the mount, and returns the reply.
+pub type Relay = fn(Runner, &[u8]) -> Vec<u8>;

@@ -135,6 +135,12 @@ impl Runner {
         Self::new(Arc::clone(&self.store), Actor { session, ..self.actor.clone() })
     }
 
+    /// For the process that serves a mount, which must never wait on that mount.
+    pub fn inside_mount(self) -> Self {
+        let actor = Actor { is_mounted: Arc::new(|| true), finder_files: Some(Arc::default()), ..self.actor };
+        Self { actor, ..self }
+    }
+
     /// A server stays where it was started, while its session may move to another work tree of the same
     /// repository. This returns a runner for that one.
     pub fn following_session(self) -> Self {

@@ -2,26 +2,33 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use crate::model::{Error, Result};
+use crate::platform::MOUNTS_BY_DEFAULT;
 
 /// Files, so that `mkdir -p tasks/42` fails, and reading `resume` says what to do.
 const FILES: [&str; 6] = ["tasks", "archive", "context", "memory", "roster", "resume"];
 /// A folder, because root can write any file, and a rename can replace one.
 const FOLDER: &str = "next";
-const NOTICE: &str =
-    "crumbfs is not mounted here. Run `crumbfs mount` in this project, or `crumbfs resume` without FUSE.\n";
+/// What a guard says on a system that mounts, and on one that does not. A project can be copied from one to the other.
+const NOTICES: [&str; 2] = [
+    "crumbfs is not mounted here. Run `crumbfs mount` in this project, or `crumbfs resume` without FUSE.\n",
+    "crumbfs keeps no files here. Run `crumbfs resume`, which says how to read and save with its commands.\n",
+];
 
 /// Makes the mount point, and each guard whose name is free.
 pub fn place(path: &Path) -> Result<()> {
     fs::create_dir_all(path)
         .map_err(|error| Error::io(format_args!("prepare {}", path.display()), &error))?;
     // A full or read-only disk is no reason not to mount.
+    let notice = NOTICES[usize::from(!MOUNTS_BY_DEFAULT)];
     for name in FILES {
-        let made = File::options().write(true).create_new(true).mode(0o444).open(path.join(name));
-        let _ = made.and_then(|mut file| file.write_all(NOTICE.as_bytes()));
+        let _ = File::create_new(path.join(name)).and_then(|mut file| {
+            let mut permissions = file.metadata()?.permissions();
+            permissions.set_readonly(true);
+            file.write_all(notice.as_bytes()).and_then(|()| file.set_permissions(permissions))
+        });
     }
     let _ = fs::create_dir(path.join(FOLDER));
     Ok(())
@@ -36,10 +43,11 @@ pub fn is_guard(path: &Path) -> bool {
     if path.ends_with(FOLDER) {
         return fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
     }
-    let has_size = || path.symlink_metadata().is_ok_and(|there| there.len() == NOTICE.len() as u64);
-    FILES.iter().any(|name| path.ends_with(name))
-        && has_size()
-        && fs::read(path).is_ok_and(|bytes| bytes == NOTICE.as_bytes())
+    let says = |notice: &&str| {
+        path.symlink_metadata().is_ok_and(|there| there.len() == notice.len() as u64)
+            && fs::read(path).is_ok_and(|bytes| bytes == notice.as_bytes())
+    };
+    FILES.iter().any(|name| path.ends_with(name)) && NOTICES.iter().any(says)
 }
 
 /// Removes the guards, and the mount point if they were all that it held.

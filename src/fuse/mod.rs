@@ -1,41 +1,18 @@
-//! The FUSE front end: inodes, `/proc`, errno and the life cycle of a mount. It has no rules about tasks.
+//! The FUSE front end: the mount point, and the server behind it. It has no rules about tasks.
 //!
-//! A build without the `fuse` feature cannot mount, but can still examine and unmount what another build
-//! mounted.
+//! A build with no server can still guard a mount point, and examine and unmount what another build mounted.
 
-#[cfg(feature = "fuse")]
-mod adapter;
-#[cfg(feature = "fuse")]
-mod advice;
-#[cfg(feature = "fuse")]
-mod attributes;
-#[cfg_attr(not(feature = "fuse"), path = "disabled.rs")]
-mod daemon;
-#[cfg(feature = "fuse")]
-mod errno;
-#[cfg(feature = "fuse")]
-mod git_callers;
 mod guards;
-#[cfg(feature = "fuse")]
-mod heap;
-mod inodes;
-#[cfg(feature = "fuse")]
-mod lock_waits;
-mod mount;
 mod mountpoint;
 mod options;
-#[cfg(feature = "fuse")]
-mod overflow;
-mod proc;
+#[cfg_attr(not(feature = "mount"), path = "server/disabled.rs")]
+mod server;
 mod unmounted;
-mod watchers;
 
-pub use self::daemon::serve;
 pub use self::guards::has_guards;
-pub use self::mountpoint::{Health, check_available, end, health, health_within, is_too_old_for, mounts};
+pub use self::mountpoint::{
+    Health, check_available, check_chosen, end, health, health_within, is_too_old_for,
+};
 pub use self::options::Options;
+pub use self::server::{serve, touch_paths};
 pub use self::unmounted::{Found, guard};
-pub use self::watchers::touch_paths;
-
-#[cfg(all(test, feature = "fuse"))]
-mod tests;

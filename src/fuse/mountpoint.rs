@@ -3,28 +3,12 @@
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::Path;
-use std::process::Command;
 use std::time::{Duration, Instant};
-
-use rustix::fs::{AtFlags, CWD, StatxFlags};
-use rustix::mount::UnmountFlags;
 
 use crate::model::name::FORMAT_FILE;
 use crate::model::{Error, Kind, Result};
-use crate::platform::{Device, Mounted, mount_table, within};
-
-pub const SUBTYPE: &str = "crumbfs";
-
-/// Every crumbfs mount, oldest first.
-pub fn mounts() -> Vec<Mounted> {
-    mount_table().into_iter().filter(|mounted| mounted.kind.strip_prefix("fuse.") == Some(SUBTYPE)).collect()
-}
-
-/// DONT_SYNC makes no request, so this cannot wait on the mount itself.
-pub(super) fn device_at(path: &Path) -> Option<Device> {
-    let stat = rustix::fs::statx(CWD, path, AtFlags::STATX_DONT_SYNC, StatxFlags::INO).ok()?;
-    Some((stat.stx_dev_major, stat.stx_dev_minor))
-}
+use crate::platform::mounting::{self, mounts};
+use crate::platform::{Client, Mounted, within};
 
 pub enum Health {
     Absent,
@@ -44,8 +28,8 @@ pub fn health_within(path: &Path, timeout: Duration) -> Health {
         return Health::Absent;
     };
     let path = path.to_owned();
-    match within(timeout, move || rustix::fs::statvfs(&path)) {
-        Some(Ok(_)) => Health::Answers(mounted),
+    match within(timeout, move || mounting::probe(&path)) {
+        Some(Ok(())) => Health::Answers(mounted),
         Some(Err(_)) => Health::Dead,
         None => Health::Unresponsive,
     }
@@ -70,14 +54,9 @@ pub fn unmount(path: &Path) -> Result<bool> {
     if !is_mounted() {
         return Ok(false);
     }
-    if rustix::mount::unmount(path, UnmountFlags::DETACH).is_ok() {
-        return Ok(true);
-    }
-    let helper = |name: &str| Command::new(name).args(["-u", "-z", "--"]).arg(path).output();
-    let reason = match helper("fusermount3").or_else(|_| helper("fusermount")) {
-        Ok(output) if output.status.success() || !is_mounted() => return Ok(true),
-        Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
-        Err(error) => format!("fusermount3: {error}"),
+    let reason = match mounting::detach(path) {
+        Err(reason) if is_mounted() => reason,
+        _ => return Ok(true),
     };
     Err(Kind::Unavailable.because(
         format!("cannot unmount {}: {reason}", path.display()),
@@ -104,29 +83,21 @@ pub fn end(path: &Path) -> Result<bool> {
     Ok(was_mounted)
 }
 
-/// Why FUSE cannot be used here, if it cannot.
-pub fn check_available() -> Result<()> {
-    let refuse = |cause: &str, fix: &str| {
-        Err(Kind::Unavailable.because(cause, format!("{fix}. Every other command works without FUSE")))
-    };
-    if !cfg!(feature = "fuse") {
-        return Err(Error::missing_feature("fuse"));
+/// Refuses a mount on a system that has none, or has one that must be asked for.
+pub fn check_chosen(is_experimental: bool) -> Result<()> {
+    match mounting::CLIENT {
+        None => mounting::check_permitted(),
+        Some(Client::Nfs) if !is_experimental => Err(Kind::Unavailable.because(
+            "the mount is experimental on macOS",
+            "run `crumbfs init` and use the CLI or MCP, which need none. `crumbfs help mount` has the risks of \
+             `crumbfs mount --experimental`",
+        )),
+        Some(_) => Ok(()),
     }
-    let has_helper =
-        || ["fusermount3", "fusermount"].iter().any(|name| Command::new(name).arg("-V").output().is_ok());
-    match File::options().read(true).write(true).open("/dev/fuse").map_err(|error| error.kind()) {
-        Err(ErrorKind::NotFound) => refuse(
-            "there is no /dev/fuse",
-            "a sandbox cannot mount, so run `crumbfs mount` outside it, as the hooks of `crumbfs setup` do. \
-            Give a container `--device /dev/fuse --cap-add SYS_ADMIN`. Elsewhere run `sudo modprobe fuse`",
-        ),
-        Err(_) => refuse(
-            "/dev/fuse cannot be opened",
-            "run `sudo chmod 666 /dev/fuse`, or mount from outside this sandbox",
-        ),
-        Ok(_) if !rustix::process::geteuid().is_root() && !has_helper() => {
-            refuse("fusermount3 is not installed", "install the fuse3 package")
-        }
-        Ok(_) => Ok(()),
-    }
+}
+
+/// Why this process cannot mount, if it cannot.
+pub fn check_available(is_experimental: bool) -> Result<()> {
+    check_chosen(is_experimental)?;
+    if cfg!(feature = "mount") { mounting::check_permitted() } else { Err(Error::missing_feature("fuse")) }
 }

@@ -3,7 +3,7 @@
 //! Each such file is kept in the store as a draft. Those that have the tree's own names make way for the
 //! guards: they are moved aside first, and deleted once the store has them. So a crash loses none.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -16,6 +16,8 @@ use crate::commands::Runner;
 use crate::commands::unmounted::KeepUnmounted;
 use crate::model::name::{FORMAT_FILE, MOUNT_POINT};
 use crate::model::{Error, Result, limits};
+use crate::platform::files::{self, Lock};
+use crate::platform::paths;
 use crate::tree::{self, Dir};
 
 const SET_ASIDE: &str = ".set-aside-";
@@ -34,9 +36,8 @@ pub struct Found {
 }
 
 /// Whoever mounts at `path`, or changes the disk under it, holds this lock.
-pub(super) fn lock(path: &Path) -> io::Result<File> {
-    let folder = File::open(path.parent().unwrap_or(path))?;
-    folder.lock().map(|()| folder)
+pub(super) fn lock(path: &Path) -> io::Result<Lock> {
+    Lock::wait_for(path.parent().unwrap_or(path))
 }
 
 /// Guards a mount point at which nothing is mounted. With a store, it first keeps what was written there.
@@ -108,7 +109,7 @@ fn keep(top: &Path, start: &Path, runner: &Runner, delete: bool) -> Result<usize
             if let Some(content) = fits.then(|| fs::read(entry.path()).ok()).flatten() {
                 bytes += content.len();
                 files.push((
-                    entry.path().strip_prefix(top).unwrap_or(top).to_string_lossy().into_owned(),
+                    paths::with_slashes(entry.path().strip_prefix(top).unwrap_or(top)).into_owned(),
                     content,
                 ));
                 paths.push(entry.into_path());
@@ -128,11 +129,10 @@ fn keep(top: &Path, start: &Path, runner: &Runner, delete: bool) -> Result<usize
 
 /// `cp -a` copies the modes of the tree's read-only folders too.
 fn delete_copy(path: &Path) {
-    use std::os::unix::fs::PermissionsExt;
     let inside = WalkDir::new(path).follow_root_links(false).into_iter().flatten();
     let folders = inside.filter(|entry| entry.file_type().is_dir()).map(walkdir::DirEntry::into_path);
     for folder in path.parent().map(Path::to_owned).into_iter().chain(folders) {
-        let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
+        let _ = files::let_owner_write(&folder);
     }
     let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
 }

@@ -1,11 +1,8 @@
 //! A hash of what a work tree's files hold. It ignores what git has staged or committed, so a commit keeps it.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -15,6 +12,7 @@ use super::command;
 use super::repository::Repository;
 use crate::model::name::MOUNT_POINT;
 use crate::model::{Error, Result, verify};
+use crate::platform::files;
 
 /// Each file's own hash, by its path from the top.
 pub struct Contents(BTreeMap<PathBuf, [u8; 32]>);
@@ -25,8 +23,9 @@ impl Contents {
     pub fn read(top: &Path, own_files: &[PathBuf]) -> Result<Self> {
         let mount_point = top.join(MOUNT_POINT);
         let is_own = |path: &Path| {
-            let begins_like =
-                |own: &PathBuf| path.as_os_str().as_bytes().starts_with(own.as_os_str().as_bytes());
+            let begins_like = |own: &PathBuf| {
+                path.as_os_str().as_encoded_bytes().starts_with(own.as_os_str().as_encoded_bytes())
+            };
             own_files.iter().chain([&mount_point]).any(begins_like)
         };
         let (mut hashes, mut paths) = (BTreeMap::new(), list(top, &is_own)?);
@@ -50,7 +49,7 @@ impl Contents {
     pub fn hash(&self) -> String {
         let mut all = Sha256::new();
         for (path, hash) in &self.0 {
-            [path.as_os_str().as_bytes(), b"\0", hash].iter().for_each(|part| all.update(part));
+            [&names(path)[..], b"\0", hash].iter().for_each(|part| all.update(part));
         }
         verify::hex(&all.finalize())
     }
@@ -59,6 +58,11 @@ impl Contents {
     pub fn changed_in(&self, later: &Self) -> Option<&Path> {
         self.0.iter().find(|(path, hash)| later.0.get(*path) != Some(hash)).map(|(path, _)| path.as_path())
     }
+}
+
+/// A relative path, written the same on every system.
+fn names(path: &Path) -> Vec<u8> {
+    Vec::from_iter(path.iter().map(|name| name.as_encoded_bytes())).join(&b'/')
 }
 
 /// A submodule, or another repository inside this one, is one item.
@@ -81,16 +85,16 @@ fn list(top: &Path, is_own: &impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
         ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude", MOUNT_POINT];
     let listed = command::run(top, &["core.fsmonitor=false".to_owned()], &arguments, &[])?;
     let names = listed.split(|byte| *byte == 0).filter(|name| !name.is_empty());
-    Ok(names.map(|name| top.join(OsStr::from_bytes(name))).filter(|path| !is_own(path)).collect())
+    Ok(names.map(|name| top.join(files::path_from_bytes(name))).filter(|path| !is_own(path)).collect())
 }
 
 /// `None` for a folder, a pipe or the like.
 fn hash_of(path: &Path) -> io::Result<Option<[u8; 32]>> {
     let (file, mut hash) = (path.symlink_metadata()?, Sha256::new());
     if file.is_symlink() {
-        hash.update([b"link", fs::read_link(path)?.as_os_str().as_bytes()].concat());
+        hash.update([b"link", fs::read_link(path)?.as_os_str().as_encoded_bytes()].concat());
     } else if file.is_file() {
-        hash.update(if file.permissions().mode() & 0o100 == 0 { b"file" } else { b"exec" });
+        hash.update(if files::is_executable(&file) { b"exec" } else { b"file" });
         let (mut content, mut block) = (File::open(path)?, Vec::new());
         while (&mut content).take(1 << 16).read_to_end(&mut block)? > 0 {
             hash.update(&block);

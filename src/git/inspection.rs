@@ -2,13 +2,12 @@
 //! whoever asks, so it runs no hook, takes no lock and fetches nothing.
 
 use std::io::Read;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use crate::platform::programs::{in_own_group, kill_group, without_terminal};
 
 const SETTINGS: [&str; 5] = [
     "core.fsmonitor=false",
@@ -47,7 +46,7 @@ impl Inspection {
     }
 
     pub fn ask(self, top: &Path, arguments: &[&str]) -> Result<String, Unanswered> {
-        self.answer(command(top, arguments).process_group(0))
+        self.answer(in_own_group(&mut command(top, arguments)))
     }
 
     /// For a command whose failure means "no".
@@ -65,7 +64,7 @@ impl Inspection {
     fn answer(self, git: &mut Command) -> Result<String, Unanswered> {
         let left = self.deadline.checked_duration_since(Instant::now()).ok_or(Unanswered::TooSlow)?;
         let mut child = git.spawn().map_err(|_| Unanswered::Failed)?;
-        let (group, pipe) = (Pid::from_child(&child), child.stdout.take().ok_or(Unanswered::Failed)?);
+        let (group, pipe) = (child.id(), child.stdout.take().ok_or(Unanswered::Failed)?);
         let read = move || {
             let mut output = Vec::new();
             // Closing the pipe ends a git that has more to say.
@@ -79,7 +78,7 @@ impl Inspection {
         let (sender, answer) = mpsc::channel();
         std::thread::spawn(move || sender.send(read()));
         answer.recv_timeout(left).unwrap_or_else(|_| {
-            let _ = kill_process_group(group, Signal::KILL);
+            kill_group(group);
             Err(Unanswered::TooSlow)
         })
     }
@@ -94,10 +93,4 @@ fn command(top: &Path, arguments: &[&str]) -> Command {
     }
     git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     git
-}
-
-/// Starts the command in a session and a process group of its own.
-pub fn without_terminal(command: &mut Command) -> &mut Command {
-    // SAFETY: `setsid` is one system call, which is safe between fork and exec.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }
 }

@@ -11,6 +11,6 @@ mod work;
 pub use self::changes::{Baseline, Changes, Missing, Place, changes_since};
 pub use self::command::run;
 pub use self::contents::Contents;
-pub use self::inspection::{Inspection, NO_PROMPTS, Unanswered, without_terminal};
+pub use self::inspection::{Inspection, NO_PROMPTS, Unanswered};
 pub use self::repository::{Checkout, Repository};
 pub use self::work::{Work, commits_of};

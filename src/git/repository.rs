@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::inspection::Inspection;
 use crate::model::{Error, Result, text};
+use crate::platform::paths::{canonical, with_slashes};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Checkout {
@@ -33,9 +34,9 @@ impl Repository {
         let marker = top.join(".git");
         let dir = match marker.metadata().ok()?.is_dir() {
             true => marker,
-            false => top.join(line_of(&marker)?.strip_prefix("gitdir: ")?).canonicalize().ok()?,
+            false => canonical(top.join(line_of(&marker)?.strip_prefix("gitdir: ")?)).ok()?,
         };
-        let common = line_of(&dir.join("commondir")).and_then(|common| dir.join(common).canonicalize().ok());
+        let common = line_of(&dir.join("commondir")).and_then(|common| canonical(dir.join(common)).ok());
         dir.join("HEAD").exists().then(|| Self {
             top: top.to_owned(),
             common: common.unwrap_or_else(|| dir.clone()),
@@ -61,7 +62,7 @@ impl Repository {
                 let dot_git = entry
                     .path()
                     .join(fs::read_to_string(entry.path().join("gitdir")).ok()?.trim_end_matches('\n'));
-                dot_git.parent()?.canonicalize().ok()
+                canonical(dot_git.parent()?).ok()
             });
         linked.chain(self.main_tree().map(Path::to_owned)).collect()
     }
@@ -126,7 +127,7 @@ impl Repository {
     pub fn exclude(&self, path: &Path) -> Result<()> {
         let Ok(inside) = path.strip_prefix(&self.top) else { return Ok(()) };
         let escape = |c: char| if r"\*?[ ".contains(c) { format!("\\{c}") } else { c.to_string() };
-        let pattern = format!("/{}", inside.to_string_lossy().chars().map(escape).collect::<String>());
+        let pattern = format!("/{}", with_slashes(inside).chars().map(escape).collect::<String>());
         let file = self.common.join("info/exclude");
         let known = String::from_utf8_lossy(&fs::read(&file).unwrap_or_default()).into_owned();
         if text::lines(&known).any(|line| line == pattern) {

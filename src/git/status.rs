@@ -1,14 +1,12 @@
 //! A work tree's uncommitted files, and when each last changed.
 
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use rustix::time::{ClockId, clock_getres};
 use walkdir::WalkDir;
 
 use super::inspection::{Inspection, Unanswered};
 use crate::model::time::Time;
+use crate::platform::files::changed_by;
 
 /// How many uncommitted files are dated, and how many inside each untracked folder.
 const MAX_FILES: usize = 5000;
@@ -58,13 +56,11 @@ impl Status {
     }
 }
 
-/// The time of a file's last change, which `mv` and `cp -p` cannot set back. A deleted file has its folder's.
+/// The time of a file's last change. A deleted file has its folder's.
 fn last_change(path: &Path) -> Time {
-    let time = |file: Metadata| Time(file.ctime() * 1000 + file.ctime_nsec() / 1_000_000);
     let walk = WalkDir::new(path).follow_root_links(false).same_file_system(true).into_iter().flatten();
-    let latest =
-        walk.take(MAX_IN_FOLDER).filter_map(|entry| entry.path().symlink_metadata().ok()).map(time).max();
-    let latest = latest.or_else(|| path.ancestors().find_map(|above| above.metadata().ok()).map(time));
-    // Files get their times from a clock that runs up to one tick behind.
-    Time(latest.unwrap_or_default().0 + clock_getres(ClockId::RealtimeCoarse).tv_nsec / 1_000_000 + 1)
+    let files = walk.take(MAX_IN_FOLDER).filter_map(|entry| entry.path().symlink_metadata().ok());
+    let of_folder =
+        || path.ancestors().find_map(|above| above.metadata().ok()).map(|folder| changed_by(&folder));
+    files.map(|file| changed_by(&file)).max().or_else(of_folder).unwrap_or_default()
 }

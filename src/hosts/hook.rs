@@ -8,6 +8,7 @@ use super::{Hook, Host, tool_input};
 use crate::model::machine::Process;
 use crate::model::name::MOUNT_POINT;
 use crate::model::session::{Activity, Event};
+use crate::platform::paths;
 
 /// A longer id is taken for none.
 const ID_BYTES: usize = 256;
@@ -61,7 +62,7 @@ impl HookCall {
 
     /// The agent's current directory, or the folder around the mount point if it is inside that.
     pub fn folder(&self) -> Option<&Path> {
-        let folder = Path::new(self.text(&["cwd"]).or(self.input["workspace_roots"][0].as_str())?);
+        let folder = paths::from_host(self.text(&["cwd"]).or(self.input["workspace_roots"][0].as_str())?);
         around_mount_point(folder).or(Some(folder))
     }
 

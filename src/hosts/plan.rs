@@ -7,15 +7,24 @@ use serde_json::{Value, json};
 use super::edits::Edit;
 use super::json::JsonEdit;
 use super::{Hook, Host, auto_memory};
+use crate::view::access::Access;
 use crate::view::protocol;
 
 pub const SECTION_MARK: &str = "crumbfs: begin";
-const INSTRUCTIONS: &str = "\
+/// These files are committed, so each text must also lead somewhere on a teammate's system.
+const INSTRUCTIONS_FOR_FILES: &str = "\
 ## Working memory
 
 Tasks and progress are kept in `.crumbs/`, which survives crashes and compaction. Read `.crumbs/resume` before
-you start; if it says that nothing is mounted, run `crumbfs mount`, or `crumbfs resume` where there is no FUSE.
+you start; if that is missing or nothing is mounted, run `crumbfs resume`, which says how to work with no mount.
 Rewrite your task's `progress` file after every step. The crumbfs skill and `.crumbs/README.md` have the procedure.
+";
+const INSTRUCTIONS_FOR_COMMANDS: &str = "\
+## Working memory
+
+Tasks and progress are kept by crumbfs, and survive crashes and compaction. Run `crumbfs resume` before you start, or
+call its MCP tool `context_resume`. Save your task's progress after every step, in the way that the resume says.
+The crumbfs skill and `crumbfs cat README.md` have the procedure.
 ";
 /// These hosts cannot read an ignored file. The archive, and folders that only repeat other files, stay ignored.
 const READABLE: &str =
@@ -51,12 +60,20 @@ pub struct Choices {
     pub permissions: bool,
     /// opencode 2 keeps MCP servers one level deeper. `None` stands for both versions.
     pub is_opencode_2: Option<bool>,
+    /// What the instructions and the skill teach.
+    pub access: Access,
 }
 
 impl Choices {
     /// All that any setup could have added.
-    pub const EVERYTHING: Self =
-        Self { mcp: true, lean: false, memory: true, permissions: true, is_opencode_2: None };
+    pub const EVERYTHING: Self = Self {
+        mcp: true,
+        lean: false,
+        memory: true,
+        permissions: true,
+        is_opencode_2: None,
+        access: Access::Files,
+    };
 }
 
 /// Each file, from the top of the work tree, with its edit.
@@ -64,10 +81,12 @@ pub fn for_project(host: Host, choices: Choices, mount_point: &Path) -> Vec<(&'s
     let section = |open, close, body: &str| Edit::Section { open, close, body: body.to_owned() };
     let ignore = |body| section("# crumbfs: begin", "# crumbfs: end", body);
     let [instructions, skill_file] = shared_files(host);
+    let text =
+        if choices.access == Access::Files { INSTRUCTIONS_FOR_FILES } else { INSTRUCTIONS_FOR_COMMANDS };
     let mut plan = vec![
         (host.hook_file(), hooks(host, false)),
-        (instructions, section("<!-- crumbfs: begin -->", "<!-- crumbfs: end -->", INSTRUCTIONS)),
-        (skill_file, Edit::Whole(skill())),
+        (instructions, section("<!-- crumbfs: begin -->", "<!-- crumbfs: end -->", text)),
+        (skill_file, Edit::Whole(skill(choices.access))),
     ];
     match host {
         Host::Gemini => plan.push((".geminiignore", ignore(READABLE))),
@@ -176,16 +195,22 @@ fn server(host: Host, choices: Choices) -> (&'static str, Edit) {
     }
 }
 
-fn skill() -> String {
+fn skill(access: Access) -> String {
+    let (place, opening) = match access {
+        Access::Files => (
+            ".crumbs/",
+            "Paths are under `.crumbs/`. With no mount, `crumbfs cat README.md` has this procedure in commands.\n\n",
+        ),
+        Access::Commands => ("crumbfs", ""),
+    };
     format!(
         "---\nname: crumbfs\n\
-         description: Plan, claim, record and finish work in .crumbs/, so that it survives a crash or a \
+         description: Plan, claim, record and finish work in {place}, so that it survives a crash or a \
          compaction. Use it at the start of a session, for any work of more than one step, and when \
          resuming.\n\
          metadata:\n  version: \"{}\"\n---\n\n# crumbfs\n\n\
-         Paths are under `.crumbs/`. With no mount, `crumbfs cat`, `write`, `append`, `mkdir` \
-         and `rm` take the same paths.\n\n{}",
+         {opening}{}",
         env!("CARGO_PKG_VERSION"),
-        protocol::procedure()
+        protocol::procedure(access)
     )
 }

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -15,7 +14,7 @@ use super::originals::Original;
 use super::plan::{self, SECTION_MARK};
 pub use super::plan::{Choices, allowed};
 use crate::model::{Error, Result, text};
-use crate::platform::{Existing, write_whole};
+use crate::platform::{Existing, files, paths, write_whole};
 
 pub struct Setup {
     pub host: Host,
@@ -144,7 +143,7 @@ impl Setup {
 /// CLAUDE.md is often a link to AGENTS.md, and must stay one even if that does not exist yet.
 fn resolve(path: &Path) -> PathBuf {
     let dangling = |_| path.read_link().map(|target| path.with_file_name(target));
-    path.canonicalize().or_else(dangling).unwrap_or_else(|_| path.to_owned())
+    paths::canonical(path).or_else(dangling).unwrap_or_else(|_| path.to_owned())
 }
 
 /// Whether a file of settings names crumbfs. After a removal, that is an entry which the user has changed.
@@ -162,11 +161,12 @@ fn delete(path: &Path, top: &Path) -> std::io::Result<()> {
 }
 
 fn write(path: &Path, content: &str, failed: impl Fn(std::io::Error) -> Error) -> Result<()> {
-    let permissions =
-        fs::metadata(path).map_or(fs::Permissions::from_mode(0o644), |there| there.permissions());
+    let old = fs::metadata(path);
     path.parent().map_or(Ok(()), fs::create_dir_all).map_err(&failed)?;
     write_whole(path, Existing::Replace, |draft| {
         let mut file = draft.as_file();
-        file.write_all(content.as_bytes()).and_then(|()| file.set_permissions(permissions)).map_err(failed)
+        file.write_all(content.as_bytes()).map_err(&failed)?;
+        old.map_or_else(|_| files::let_others_read(file), |old| file.set_permissions(old.permissions()))
+            .map_err(failed)
     })
 }

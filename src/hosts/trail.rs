@@ -11,6 +11,7 @@ use crate::git::Checkout;
 use crate::model::name::MOUNT_POINT;
 use crate::model::text;
 use crate::model::trail::{Action, ITEM_BYTES, MAX_ITEMS, Outcome, PROMPT_BYTES, Seen, Todo, keepable};
+use crate::platform::paths;
 
 const SHELLS: [&str; 5] = ["bash", "shell", "powershell", "runshellcommand", "runinterminal"];
 const EDITORS: [&str; 11] = [
@@ -79,10 +80,10 @@ fn tool_call(call: &HookCall, top: &Path) -> Option<Seen> {
 /// Files under the mount point are left out, because the store has them.
 fn edit<'p>(call: &HookCall, top: &Path, paths: impl IntoIterator<Item = &'p str>) -> Option<Action> {
     let shown = |path: &str| {
-        let path = call.folder().unwrap_or(top).join(path);
+        let path = paths::with_true_case(call.folder().unwrap_or(top).join(paths::from_host(path)));
         let inside = path.strip_prefix(top).unwrap_or(&path);
         let is_ours = inside.iter().any(|part| part == MOUNT_POINT);
-        (!is_ours).then(|| text::shorten(&inside.to_string_lossy(), ITEM_BYTES).into_owned())
+        (!is_ours).then(|| text::shorten(&paths::with_slashes(inside), ITEM_BYTES).into_owned())
     };
     let paths: Vec<String> = paths.into_iter().filter_map(shown).take(MAX_ITEMS).collect();
     (!paths.is_empty()).then_some(Action::Edit(paths))

@@ -8,7 +8,7 @@ use super::time::Time;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Process {
     pub pid: u32,
-    /// In the kernel's clock ticks since boot.
+    /// By the system's own clock for that. It is only compared for equality.
     pub started: u64,
     /// Not part of its identity, because a process can rename itself.
     pub command: String,

@@ -116,7 +116,7 @@ pub fn check_permanent(name: &str) -> Result<()> {
 /// Names that only editors and tools give, to their temporary, swap, lock and backup files.
 pub fn is_scratch(name: &str) -> bool {
     const ENDINGS: [&str; 6] = ["~", ".tmp", ".crswap", ".kate-swp", "___jb_tmp___", "___jb_old___"];
-    const STARTS: [&str; 5] = [".#", ".goutputstream-", ".DS_Store", "._", ".~"];
+    const STARTS: [&str; 3] = [".#", ".goutputstream-", ".~"];
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     let is_swap =
         stem.starts_with('.') && (extension.len() == 3 && extension.starts_with("sw") || extension == "swpx");
@@ -125,6 +125,12 @@ pub fn is_scratch(name: &str) -> bool {
         || name.split(".tmp.").skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
         || name.len() > 2 && name.starts_with('#') && name.ends_with('#')
         || is_swap
+        || is_finder_file(name)
+}
+
+/// Where macOS keeps a folder's layout, or a file's extended attributes.
+pub fn is_finder_file(name: &str) -> bool {
+    name.starts_with(".DS_Store") || name.starts_with("._")
 }
 
 /// The names of files that a tool writes only to rename them at once. A swap file or a backup is none: it is there for

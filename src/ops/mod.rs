@@ -53,7 +53,7 @@ impl From<bool> for Force {
 
 /// The error for an empty save. `failed-command > progress` looks just like a deliberate empty save, so
 /// neither may empty the file.
-fn blank(name: &str) -> Error {
+pub fn blank(name: &str) -> Error {
     Kind::Blank.because(
         format!("nothing was written, so {name} keeps its value"),
         "check the command that should have written it; rm clears a file",

@@ -1,14 +1,39 @@
-//! What crumbfs needs of the operating system, apart from FUSE.
+//! All that differs between operating systems.
+//!
+//! `linux/`, `macos/` and `windows/` each offer the same items, and one of them is compiled as `system`. The first two
+//! share `unix/`. The other files here are the same everywhere.
 
-mod byte_locks;
-mod filesystems;
+#[cfg(feature = "mount")]
+mod callers;
 mod machine;
+mod mounts;
+pub mod paths;
 pub mod processes;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod system;
 mod timeout;
+#[cfg(unix)]
+mod unix;
 mod whole_file;
 
-pub use self::byte_locks::{ByteLocks, LockKind};
-pub use self::filesystems::{Device, FileIdentity, Mounted, file_identity, mount_table, shared_filesystem};
-pub use self::machine::{Machine, ThisMachine, uptime};
+#[cfg(feature = "mount")]
+pub use self::callers::{Caller, FdIdentity, Pid, ProcessState, Processes};
+pub use self::machine::{Machine, ThisMachine};
+pub use self::mounts::{Client, Device, MOUNTS_BY_DEFAULT, Mounted};
+pub use self::system::filesystems::{KeptFile, file_identity, shared_filesystem};
+pub use self::system::machine::{host_name, uptime};
+#[cfg(feature = "mount")]
+pub use self::system::serving;
+pub use self::system::{files, mounting, programs, user};
 pub use self::timeout::within;
+#[cfg(feature = "mount")]
+pub use self::unix::byte_locks::{ByteLocks, LockKind};
 pub use self::whole_file::{Existing, write_whole};
+
+/// A device and an inode, or what stands for them.
+pub type FileIdentity = (u64, u64);
+
+#[cfg(test)]
+mod tests;

@@ -1,10 +1,10 @@
 //! Writing files outside the store, such as exports and settings, atomically and durably.
 
-use std::fs::File;
 use std::path::Path;
 
 use tempfile::NamedTempFile;
 
+use super::system::files::sync_folder;
 use crate::model::{Error, Result};
 
 /// What to do about a file that is there already.
@@ -31,5 +31,5 @@ pub fn write_whole(
         Existing::Refuse => draft.persist_noclobber(path),
     }
     .map_err(|error| failed(error.error))?;
-    File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)
+    sync_folder(folder).map_err(failed)
 }

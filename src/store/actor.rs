@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::finder_files::FinderFiles;
 use super::trail::TrailFolder;
 use crate::git::Checkout;
 use crate::model::session::Identity;
@@ -27,6 +28,10 @@ pub struct Actor {
     /// Returns the git branch and revision. It is called at each commit, since they change while a mount
     /// runs.
     pub checkout: Arc<dyn Fn() -> Checkout + Send + Sync>,
+    /// Says whether the tree is mounted in the work tree. If not, no advice may name a file in it.
+    pub is_mounted: Arc<dyn Fn() -> bool + Send + Sync>,
+    /// A mount's process has these.
+    pub finder_files: Option<Arc<FinderFiles>>,
     /// Whether it reads JSON. Only that shows tasks' times, which cost a walk through the log.
     pub wants_times: bool,
 }

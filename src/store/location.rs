@@ -32,7 +32,10 @@ impl Location {
             .ok()
         });
         let is_like = |form: &Option<Regex>| form.as_ref().is_some_and(|form| form.is_match(address));
-        if address.starts_with(['/', '.']) || !is_like(&URL) && !is_like(&SETTINGS) {
+        if address.starts_with(['/', '.'])
+            || Path::new(address).is_absolute()
+            || !is_like(&URL) && !is_like(&SETTINGS)
+        {
             return Ok(());
         }
         let cause = match is_like(&URL) {

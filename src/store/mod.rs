@@ -9,6 +9,7 @@ mod clock;
 mod database;
 mod driver;
 mod erase;
+mod finder_files;
 mod history;
 mod index;
 mod leases;

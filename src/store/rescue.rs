@@ -1,7 +1,6 @@
 //! Saving a store whose files were deleted while this process had them open.
 
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -9,7 +8,7 @@ use super::driver::{Connection, TIMEOUT};
 use super::sqlite::Sqlite;
 use super::{Store, side_files};
 use crate::model::{Error, Kind, Result};
-use crate::platform::{Existing, write_whole};
+use crate::platform::{Existing, files, write_whole};
 
 impl Store {
     /// Call it once [`check_present`](Self::check_present) has failed. Returns the rescue copy, or `None` if the
@@ -43,10 +42,7 @@ impl Store {
         let folder = self.side_files.as_ref().and_then(|files| files.rescued.as_ref());
         let folder = folder
             .ok_or_else(|| Kind::Invalid.because("there is no home folder for a rescue copy", "set HOME"))?;
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(folder)
+        files::create_private_folder(folder)
             .map_err(|error| Error::io(format_args!("create {}", folder.display()), &error))?;
         let time = self.clock().now().format("%Y%m%d-%H%M%S", self.clock().zone());
         let copy = folder.join(format!("{time}-{}.db", std::process::id()));

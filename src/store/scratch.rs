@@ -1,23 +1,35 @@
 //! Bytes that are kept and never logged: editors' scratch files, and each session's copy of a `task.md`.
 
 use super::driver::params;
+use super::finder_files::FinderFiles;
 use super::{Reader, Tx};
 use crate::model::time::Time;
-use crate::model::{Result, TaskId, limits};
+use crate::model::{Result, TaskId, limits, name};
 
 /// A session's copies are in the folder of this name and its own.
 const SESSION_FOLDER: &str = "session/";
 
 impl Reader<'_> {
+    /// Where a file of this name is kept instead, if it is.
+    fn in_memory(&self, name: &str) -> Option<&FinderFiles> {
+        self.actor.finder_files.as_deref().filter(|_| name::is_finder_file(name))
+    }
+
     pub fn scratch(&self, folder: &str, name: &str) -> Result<Option<(Vec<u8>, Time)>> {
+        if let Some(found) = self.in_memory(name).and_then(|files| files.get(folder, name)) {
+            return Ok(Some(found));
+        }
         let select = "SELECT value, at FROM scratch WHERE folder = ?1 AND name = ?2";
         self.sql.first(select, params![folder, name], |row| Ok((row.blob(0)?.to_vec(), Time(row.int(1)?))))
     }
 
     pub fn scratch_names(&self, folder: &str) -> Result<Vec<String>> {
-        self.sql.all("SELECT name FROM scratch WHERE folder = ?1 ORDER BY name", params![folder], |row| {
-            row.string(0)
-        })
+        let select = "SELECT name FROM scratch WHERE folder = ?1 ORDER BY name";
+        let mut names = self.sql.all(select, params![folder], |row| row.string(0))?;
+        let mut more = self.actor.finder_files.as_ref().map_or(Vec::new(), |files| files.names(folder));
+        more.retain(|name| !names.contains(name));
+        names.append(&mut more);
+        Ok(names)
     }
 
     /// Every scratch file's folder, name and time.
@@ -55,6 +67,10 @@ impl Tx<'_> {
 
     fn put_scratch_at(&mut self, folder: &str, name: &str, bytes: &[u8], at: Time) -> Result<()> {
         limits::check_size(bytes.len() as u64)?;
+        if let Some(files) = self.in_memory(name) {
+            files.put(folder, name, bytes, at);
+            return Ok(());
+        }
         let upsert = "INSERT INTO scratch (folder, name, at, value) VALUES (?1, ?2, ?3, ?4)
                       ON CONFLICT (folder, name) DO UPDATE SET at = excluded.at, value = excluded.value";
         self.sql.execute(upsert, params![folder, name, at, bytes])
@@ -62,6 +78,8 @@ impl Tx<'_> {
 
     /// Returns whether there was such a file.
     pub fn delete_scratch(&mut self, folder: &str, name: &str) -> Result<bool> {
-        Ok(self.sql.count("DELETE FROM scratch WHERE folder = ?1 AND name = ?2", params![folder, name])? > 0)
+        let was_in_memory = self.in_memory(name).is_some_and(|files| files.delete(folder, name));
+        let delete = "DELETE FROM scratch WHERE folder = ?1 AND name = ?2";
+        Ok(self.sql.count(delete, params![folder, name])? > 0 || was_in_memory)
     }
 }

@@ -1,15 +1,15 @@
 //! The trail's files: one for each session, and one for each task whose `verify` failed, in a folder beside the mount's log. They are no part of the store,
 //! so no export, backup, sync or server ever has them. They are never synced to the disk.
 
-use std::fs::{self, DirBuilder, File};
-use std::io::{self, Read, Seek, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::model::time::Time;
 use crate::model::trail::{self, Entry, KEPT, Seen, Trail};
 use crate::model::{Error, Result, TaskId, text};
+use crate::platform::files::{self, Lock};
 
 /// A larger file is cut to about half of this.
 const FILE_BYTES: u64 = 128 << 10;
@@ -39,7 +39,7 @@ impl TrailFolder {
                 self.make()?;
                 File::create(self.0.join(OFF))?.sync_all()?;
                 self.files().iter().try_for_each(|(_, path)| fs::remove_file(path))?;
-                File::open(&self.0)?.sync_all()
+                files::sync_folder(&self.0)
             }
         };
         change().map_err(|error| Error::io(format_args!("change {}", self.0.display()), &error))
@@ -51,7 +51,7 @@ impl TrailFolder {
     }
 
     fn make(&self) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)
+        files::create_private_folder(&self.0)
     }
 
     pub fn record(&self, session: &str, entry: &Entry) -> io::Result<()> {
@@ -60,7 +60,7 @@ impl TrailFolder {
         }
         self.make()?;
         let path = self.0.join(text::slug(session, 64)).with_extension(EXTENSION);
-        let mut file = open(&path)?;
+        let (mut file, _lock) = open(&path)?;
         // The newline comes first, so that a line which a crash has cut spoils no other.
         file.write_all(format!("\n{}", serde_json::to_string(entry)?).as_bytes())?;
         if !self.is_on() {
@@ -135,9 +135,11 @@ fn time_of(time: SystemTime) -> Time {
 }
 
 /// Opens and locks a session's file. Its subagents' hooks run at the same time as its own.
-fn open(path: &Path) -> io::Result<File> {
-    let file = File::options().read(true).append(true).create(true).mode(0o600).open(path)?;
-    file.lock().map(|()| file)
+fn open(path: &Path) -> io::Result<(File, Lock)> {
+    // Windows does not let a file be cut short that was opened to append.
+    let mut file = files::private().read(true).write(true).create(true).truncate(false).open(path)?;
+    let lock = Lock::wait_for(path)?;
+    file.seek(SeekFrom::End(0)).map(|_| (file, lock))
 }
 
 fn parse(bytes: &[u8], now: Time) -> Vec<Entry> {
@@ -150,7 +152,7 @@ fn parse(bytes: &[u8], now: Time) -> Vec<Entry> {
 fn drop_expired(path: &Path, now: Time) -> io::Result<()> {
     let bytes = fs::read(path)?;
     let has_expired = parse(&bytes, now).len() < parse(&bytes, Time::EARLIEST.plus(KEPT)).len();
-    if has_expired { rewrite(&mut open(path)?, now) } else { Ok(()) }
+    if has_expired { rewrite(&mut open(path)?.0, now) } else { Ok(()) }
 }
 
 fn rewrite(file: &mut File, now: Time) -> io::Result<()> {
@@ -163,5 +165,6 @@ fn rewrite(file: &mut File, now: Time) -> io::Result<()> {
         .map(|entry| format!("\n{}", serde_json::json!(entry)));
     let content: String = lines.collect();
     file.set_len(0)?;
+    file.rewind()?;
     file.write_all(content.as_bytes())
 }

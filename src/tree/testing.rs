@@ -92,6 +92,8 @@ impl Fixture {
             name: None,
             session: None,
             wants_times: false,
+            finder_files: None,
+            is_mounted: Arc::new(|| true),
             connection: None,
             host: "laptop".into(),
             machine: machine.clone(),

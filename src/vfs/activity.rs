@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::{HandleId, Pid};
 use crate::commands::Runner;
 use crate::model::change::Seq;
+use crate::model::record::TaskFile;
 use crate::model::time::{Span, Time};
 use crate::tree::{Dir, EntryKind, File};
 
@@ -26,6 +27,14 @@ pub struct OpenDir {
     pub dir: Dir,
     pub process: Option<Process>,
     pub listing: Option<Listing>,
+    /// Whether the process is known to have it open. Over NFS a listing's handle lingers for a minute.
+    pub is_held: bool,
+}
+
+impl OpenDir {
+    fn is_held_by(&self, process: &Process) -> bool {
+        self.is_held && self.process.as_ref() == Some(process)
+    }
 }
 
 /// An unlink that has been reported as done, but is held back until its directory's `rmdir`.
@@ -63,6 +72,13 @@ pub struct ProcessActivity {
 }
 
 impl ProcessActivity {
+    /// Whether it has unlinked a file of this task that only a recursive removal would. A listing begins with those.
+    pub fn is_emptying(&self, dir: &str, now: Time) -> bool {
+        let has_unlinked =
+            |file: TaskFile| is_recent(self.hidden.get(&format!("{dir}/{}", file.name())), now);
+        self.staged.contains_key(dir) || has_unlinked(TaskFile::Definition) || has_unlinked(TaskFile::Status)
+    }
+
     /// Whether it is wiping, or has listed each directory from the root down to this path's. Listing only the
     /// root does not lead to a task: Python does that for its imports. The listings of callers that cannot be
     /// seen show nothing, because they may be anyone's.
@@ -93,7 +109,7 @@ impl Activity {
     }
 
     pub fn has_dir_open(&self, process: &Process, wanted: impl Fn(&OpenDir) -> bool) -> bool {
-        self.dirs.values().any(|open| open.process.as_ref() == Some(process) && wanted(open))
+        self.dirs.values().any(|open| open.is_held_by(process) && wanted(open))
     }
 
     pub fn is_staged(&self, file: &File) -> bool {
@@ -125,10 +141,8 @@ impl Activity {
         let mut expired = Vec::new();
         let dirs = &self.dirs;
         self.processes.retain(|process, recent| {
-            let is_open = |dir: &str| {
-                dirs.values()
-                    .any(|open| open.process.as_ref() == Some(process) && open.dir.to_string() == dir)
-            };
+            let is_open =
+                |dir: &str| dirs.values().any(|open| open.is_held_by(process) && open.dir.to_string() == dir);
             expired.extend(
                 recent
                     .staged

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::copies::DefinitionUser;
 use super::draft::Draft;
+use super::nfs::state::NfsState;
 use super::snapshot::Snapshot;
 use super::{FdIdentity, Pid};
 use crate::commands::Runner;
@@ -114,6 +115,7 @@ pub(super) struct HandleState {
     pub is_accepted: bool,
     pub untouched: Option<Untouched>,
     pub reserved: Option<Reserved>,
+    pub nfs: NfsState,
 }
 
 impl HandleState {

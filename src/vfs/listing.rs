@@ -3,7 +3,7 @@
 
 use super::activity::{Listing, OpenDir, is_recent};
 use super::{Caller, HandleId, Vfs};
-use crate::model::{Kind, Result};
+use crate::model::{Kind, Result, name};
 use crate::tree::{self, Dir, Node};
 
 impl Vfs {
@@ -12,7 +12,10 @@ impl Vfs {
         let matters = matches!(dir, Dir::Root | Dir::Tasks) || dir.live_task().is_some();
         let process = matters.then(|| self.process(caller));
         let id = self.handles.lock().next_id();
-        self.activity.lock().dirs.insert(id, OpenDir { dir: dir.clone(), process, listing: None });
+        self.activity
+            .lock()
+            .dirs
+            .insert(id, OpenDir { dir: dir.clone(), process, listing: None, is_held: !self.is_nfs() });
         Ok(id)
     }
 
@@ -30,6 +33,8 @@ impl Vfs {
             return Ok(kept);
         }
         let mut entries = self.read_store(|reader| tree::list(reader, &dir))?;
+        // macOS removes `._f` along with `f`, so `rm -r` would not find all that it had listed.
+        entries.retain(|(name, _)| !(self.is_nfs() && name::is_finder_file(name)));
         let (mut activity, now) = (self.activity.lock(), self.now());
         if let Some(process) = &process {
             let recent = activity.of(process, now);

@@ -54,8 +54,11 @@ impl Vfs {
             self.handles_where(|other| Arc::ptr_eq(&other.state, &locked.state) || is_callers(other))
         {
             let mut state = handle.state.lock();
+            if self.is_nfs() {
+                self.sync_for_nfs(id, &handle, &mut state)?;
+                state.nfs.mtime = None;
             // After `open(O_TRUNC)` and a lock, the new value is yet to be written.
-            if state.untouched.is_none_or(|untouched| !untouched.truncates) {
+            } else if state.untouched.is_none_or(|untouched| !untouched.truncates) {
                 self.finish(id, &handle, &mut state)?;
                 (state.snapshot, state.has_draft, state.written) = (None, false, 0);
             }

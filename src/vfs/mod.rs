@@ -5,7 +5,6 @@
 
 mod activity;
 mod attrs;
-mod caller;
 mod copies;
 mod draft;
 mod generating;
@@ -14,6 +13,7 @@ mod listing;
 mod locking;
 mod locks;
 mod mtimes;
+mod nfs;
 mod opening;
 mod reading;
 mod relay;
@@ -37,23 +37,23 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 pub use self::attrs::Attr;
-pub use self::caller::{Caller, FdIdentity, Pid, ProcessState, Processes};
 pub use self::handle::{Access, HandleId};
 pub use self::locks::LockRequest;
-pub use self::relay::Relay;
 use crate::commands::sessions::ReportGoneSessions;
-use crate::commands::{Runner, Target, WriteKind};
+use crate::commands::{Relay, Runner, Target, WriteKind};
 use crate::model::machine::Process;
 use crate::model::problem::Outcome;
 use crate::model::session::Requester;
 use crate::model::time::Time;
 use crate::model::{Error, Result};
+use crate::platform::{Caller, Client, FdIdentity, Pid, ProcessState, Processes};
 use crate::store::{Reader, Store};
 use crate::tree::{self, Dir, File, Node};
 
 pub struct Vfs {
     /// The runner of a request that comes from no session.
     runner: Arc<Runner>,
+    client: Client,
     processes: Box<dyn Processes>,
     handles: Mutex<handle::Handles>,
     draft_bytes: Arc<draft::DraftBytes>,
@@ -63,6 +63,8 @@ pub struct Vfs {
     copies: Mutex<copies::Copies>,
     /// Who saved each file that has yet to settle, and when.
     authors: Mutex<HashMap<String, (Arc<Runner>, Time)>>,
+    /// The files that an NFS client has emptied while they were closed, and when. It may be about to write them.
+    emptied: Mutex<HashMap<File, Time>>,
     locks: locks::Locks,
     relay: Option<Relay>,
     /// The process that notifies watchers.
@@ -71,9 +73,10 @@ pub struct Vfs {
 
 impl Vfs {
     /// Mounts that share a `lock_file` respect each other's locks.
-    pub fn new(runner: Runner, processes: Box<dyn Processes>, lock_file: PathBuf) -> Self {
+    pub fn new(runner: Runner, client: Client, processes: Box<dyn Processes>, lock_file: PathBuf) -> Self {
         Self {
-            runner: Arc::new(runner),
+            runner: Arc::new(runner.inside_mount()),
+            client,
             processes,
             handles: Mutex::default(),
             draft_bytes: Arc::default(),
@@ -82,6 +85,7 @@ impl Vfs {
             views: views::Views::default(),
             copies: Mutex::default(),
             authors: Mutex::default(),
+            emptied: Mutex::default(),
             locks: locks::Locks::new(lock_file),
             relay: None,
             notifier: OnceLock::new(),
@@ -90,6 +94,14 @@ impl Vfs {
 
     pub fn set_notifier(&self, notifier: Caller) {
         self.notifier.get_or_init(|| notifier);
+    }
+
+    pub fn client(&self) -> Client {
+        self.client
+    }
+
+    fn is_nfs(&self) -> bool {
+        self.client == Client::Nfs
     }
 
     pub fn store(&self) -> &Store {
@@ -151,6 +163,9 @@ impl Vfs {
     pub fn tick(&self) {
         self.commit_lines();
         self.renew_reservations();
+        if self.is_nfs() {
+            self.expire_for_nfs();
+        }
         self.apply_expired_unlinks();
         self.store().record_held(self.runner.actor());
         self.mtimes.lock().trim(self.now());

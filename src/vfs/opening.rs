@@ -6,8 +6,9 @@ use parking_lot::Mutex;
 
 use super::draft::Draft;
 use super::handle::{Handle, HandleState, Reserved, Untouched};
+use super::nfs::state::NfsState;
 use super::snapshot::Snapshot;
-use super::{Access, Caller, HandleId, Vfs, refuse};
+use super::{Access, Caller, FdIdentity, HandleId, Vfs, refuse};
 use crate::commands::{Runner, WriteKind};
 use crate::model::error::optional;
 use crate::model::{Error, Kind, Result};
@@ -16,7 +17,12 @@ use crate::tree::{self, File};
 
 impl Vfs {
     pub fn open(&self, caller: Caller, file: &File, access: Access) -> Result<HandleId> {
-        let (identity, opener) = (access.identity, self.processes.pid(caller));
+        // The client would answer the read of a reply from its cache of the request.
+        if self.is_nfs() && *file == File::Command {
+            return Err(Kind::NotFound.because("an NFS mount runs no command", "use MCP from a sandbox"));
+        }
+        let identity = FdIdentity { append: access.identity.append && !self.is_nfs(), ..access.identity };
+        let opener = self.processes.pid(caller);
         let path: Arc<str> = file.to_string().into();
         self.forget_rewritten(opener, &path);
         let was_hidden = access.create && self.is_hidden(caller, &path);
@@ -60,6 +66,7 @@ impl Vfs {
             untouched: starts_empty
                 .then_some(Untouched { truncates: access.truncate || was_hidden, version }),
             reserved: None,
+            nfs: NfsState::default(),
         };
         let definition_user = self.definition_user(caller, file, is_writer.then_some(&runner));
         let mut handles = self.handles.lock();
@@ -81,8 +88,12 @@ impl Vfs {
         };
         let id = handles.insert(handle.clone());
         drop(handles);
+        let close = |_: &Error| drop(self.handles.lock().open.remove(&id));
         if access.exclusive && !was_hidden {
-            self.reserve_name(&handle).inspect_err(|_| drop(self.handles.lock().open.remove(&id)))?;
+            self.reserve_name(&handle).inspect_err(close)?;
+        }
+        if self.is_nfs() {
+            self.opened_for_nfs(&handle).inspect_err(close)?;
         }
         if identity.write {
             self.activity.lock().unhide(opener, &path);

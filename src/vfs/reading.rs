@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::handle::HandleState;
 use super::resume::Git;
-use super::snapshot::Snapshot;
+use super::snapshot::{Snapshot, part};
 use super::{Caller, HandleId, Vfs};
 use crate::commands::Runner;
 use crate::model::Result;
@@ -39,8 +39,11 @@ impl Vfs {
 
     pub fn read(&self, id: HandleId, offset: u64, size: usize) -> Result<Vec<u8>> {
         let handle = self.handle(id)?;
-        let mut state = handle.state.lock();
         let offset = usize::try_from(offset).unwrap_or(usize::MAX);
+        if self.is_nfs() {
+            return self.read_for_nfs(handle, offset, size);
+        }
+        let mut state = handle.state.lock();
         if handle.file == File::Command {
             self.answer(&handle, &mut state);
             return Ok(state
@@ -118,15 +121,4 @@ impl Vfs {
             .filter(|snapshot| !snapshot.is_exhausted() && !snapshot.bytes.is_empty())?;
         Some(snapshot.bytes.len() as u64)
     }
-}
-
-/// At most `size` bytes from `offset` of the pieces laid end to end.
-fn part(pieces: &[&[u8]], mut offset: usize, size: usize) -> Vec<u8> {
-    let mut data = Vec::new();
-    for piece in pieces {
-        let rest = piece.get(offset..).unwrap_or_default();
-        data.extend_from_slice(&rest[..rest.len().min(size - data.len())]);
-        offset = offset.saturating_sub(piece.len());
-    }
-    data
 }

@@ -4,11 +4,8 @@
 use super::Vfs;
 use super::handle::{Handle, HandleState};
 use super::snapshot::Snapshot;
-use crate::commands::Runner;
+use crate::commands::Relay;
 use crate::model::session::Identity;
-
-/// Runs a request for the process that opened the file, and returns the reply.
-pub type Relay = fn(Runner, &[u8]) -> Vec<u8>;
 
 impl Vfs {
     pub fn with_relay(self, relay: Relay) -> Self {

@@ -4,6 +4,8 @@
 //! directory open, its unlinks are staged: reported as done, but not yet applied. Its `rmdir` then commits
 //! the whole removal at once. Some tools close the directory first, so their unlinks are applied. Their `rmdir`
 //! then undoes those before it removes the task, or is refused.
+//!
+//! NFS does not say who has a directory open. There, unlinks are staged once `task.md` or `status` has been unlinked.
 
 use std::sync::Arc;
 
@@ -97,11 +99,15 @@ impl Vfs {
         let was_pending = self.discard_drafts(caller, &file);
         if let Some(task) = dir.live_task() {
             let mut activity = self.activity.lock();
-            activity.of(&process, now).unlinked_in.insert(dir.to_string(), now);
-            if activity
-                .has_dir_open(&process, |open| open.dir.live_task().is_some_and(|held| held.id == task.id))
-                && !was_pending
-            {
+            let recent = activity.of(&process, now);
+            recent.unlinked_in.insert(dir.to_string(), now);
+            let is_recursive = match self.is_nfs() {
+                true => recent.is_emptying(&dir.to_string(), now),
+                false => activity.has_dir_open(&process, |open| {
+                    open.dir.live_task().is_some_and(|held| held.id == task.id)
+                }),
+            };
+            if is_recursive && !was_pending {
                 drop(activity);
                 return self.stage(runner, &process, dir, file);
             }
@@ -109,7 +115,7 @@ impl Vfs {
         let has_listed = is_recent(self.activity.lock().of(&process, now).listed.get(&dir.to_string()), now);
         // In `rm -r tasks/42/* tasks/42` the shell did the listing. But a link or a claim may be what is in the way.
         let may_be_removing = dir.live_task().is_some()
-            && (has_listed || process.pid != Pid::UNSEEN && !can_hold_up_removal(&file));
+            && (has_listed || (process.pid != Pid::UNSEEN || self.is_nfs()) && !can_hold_up_removal(&file));
         let unlink = |tx: &mut Tx| {
             tree::unlink(tx, &file).and_then(|()| tx.has_changes().then(|| tx.next_seq()).transpose())
         };
@@ -211,6 +217,11 @@ impl Vfs {
         let path = dir.to_string();
         let mut activity = self.activity.lock();
         let recent = activity.of(&process, now);
+        let is_recursive = if self.is_nfs() {
+            recent.is_emptying(&path, now)
+        } else {
+            is_recent(recent.listed.get(&path), now)
+        };
         let (staged, applied) = (
             recent.staged.remove(&path).unwrap_or_default().1,
             recent.applied.remove(&path).unwrap_or_default(),
@@ -219,12 +230,12 @@ impl Vfs {
         // `git apply` and `patch` prune the parent of a file that they delete, expecting this answer.
         if staged.is_empty()
             && is_recent(recent.unlinked_in.get(&path), now)
-            && !is_recent(recent.listed.get(&path), now)
+            && !is_recursive
+            && dir != Dir::Tasks
         {
             return Err(Kind::NotEmpty.because(format!("{path} is not empty"), "use rm -r"));
         }
         drop(activity);
-        self.refuse_wipe(caller, &process, &path, dir.live_task().is_none())?;
         let put_back = |tx: &mut Tx| {
             // A file that has been saved again since stays as it is.
             applied.iter().rev().try_for_each(|seq| {
@@ -233,12 +244,17 @@ impl Vfs {
             tx.set_summary("restored", format!("the files of {path}"));
             Ok(())
         };
+        // Over NFS, only this last request shows that the removals before it were a wipe.
+        if dir == Dir::Tasks && !applied.is_empty() {
+            self.runner.transact(WriteKind::Durable, put_back)?;
+        }
+        self.refuse_wipe(caller, &process, &path, dir.live_task().is_none())?;
         let remove = |tx: &mut Tx| {
             for StagedUnlink { file, .. } in staged.iter().filter(|staged| staged.file.settled().is_scratch())
             {
                 optional(tree::unlink(tx, file))?;
             }
-            tree::rmdir(tx, &dir)
+            tree::rmdir(tx, &dir).and_then(|()| self.is_nfs().then(|| tx.next_seq()).transpose())
         };
         let removed = self.runner_for(caller).and_then(|runner| {
             if !applied.is_empty() {
@@ -246,7 +262,13 @@ impl Vfs {
             }
             runner.transact(WriteKind::Durable, remove)
         });
-        removed.map_err(|error| {
+        if let Ok(Some(seq)) = removed {
+            let mut activity = self.activity.lock();
+            let recent = activity.of(&process, now);
+            recent.unlinked_in.insert(Dir::Tasks.to_string(), now);
+            recent.applied.entry(Dir::Tasks.to_string()).or_default().push(seq);
+        }
+        removed.map(drop).map_err(|error| {
             let target = Target::new(path.clone(), dir.live_task().map(|task| task.id));
             self.reporter(caller, &error).report(Outcome::Refused, target, error)
         })

@@ -6,6 +6,7 @@ use super::{Caller, Vfs, rewritten};
 use crate::commands::{Target, WriteKind};
 use crate::model::problem::Outcome;
 use crate::model::{Kind, Result};
+use crate::ops::blank;
 use crate::tree::ambiguous::stored_as;
 use crate::tree::{self, Dir, File, Node};
 
@@ -61,6 +62,14 @@ impl Vfs {
             // The kernel has looked, but another mount may have made the file since.
             if !may_replace && !is_free && stored_version(tx, target)?.is_some() {
                 return Err(already_exists(target));
+            }
+            // An NFS client may still have the source's content in its cache.
+            if self.is_nfs()
+                && bytes.is_empty()
+                && !target.is_scratch()
+                && stored_version(tx, target)?.is_some()
+            {
+                return Err(blank(&to));
             }
             let merged = tree::merged(tx, target, &bytes, &self.copies_of(user.as_ref()))?;
             tree::rename(tx, source, target, &merged)?;

@@ -18,11 +18,15 @@ use crate::tree::{self, File};
 impl Vfs {
     pub fn fsync(&self, id: HandleId) -> Result<()> {
         let handle = self.handle(id)?;
-        self.finish(id, &handle, &mut handle.state.lock())
+        let state = &mut handle.state.lock();
+        if self.is_nfs() { self.sync_for_nfs(id, &handle, state) } else { self.finish(id, &handle, state) }
     }
 
     pub fn flush(&self, caller: Caller, id: HandleId) -> Result<()> {
         let (handle, pid) = (self.handle(id)?, self.processes.pid(caller));
+        if self.is_nfs() {
+            return self.flush_for_nfs(id, &handle);
+        }
         let (is_dirty, has_written, writer) = {
             let mut state = handle.state.lock();
             state.was_used = true;
@@ -84,12 +88,15 @@ impl Vfs {
     pub fn release(&self, id: HandleId) {
         // An open that fails late, as when its caller is killed, is released with no flush. It saves nothing.
         // A handle that only reads is never flushed, though it may have created its file.
-        if self.handle(id).is_ok_and(|handle| !handle.identity.write || handle.state.lock().was_used) {
-            // Nobody is left to receive a refusal, but it is in `errors`.
-            let _ = self.fsync(id);
-        }
         if let Ok(handle) = self.handle(id) {
-            self.end_reservation(&handle, &mut handle.state.lock());
+            let state = &mut handle.state.lock();
+            match !handle.identity.write || state.was_used {
+                true if self.is_nfs() => self.end_for_nfs(id, &handle, state),
+                // Nobody is left to receive a refusal, but it is in `errors`.
+                true => drop(self.finish(id, &handle, state)),
+                false => {}
+            }
+            self.end_reservation(&handle, state);
         }
         self.locks.release_handle(id);
         self.handles.lock().open.remove(&id);

@@ -47,3 +47,14 @@ impl LargeFiles {
         Ok(Snapshot { bytes, head: 0, position: None })
     }
 }
+
+/// At most `size` bytes from `offset` of the pieces laid end to end.
+pub(super) fn part(pieces: &[&[u8]], mut offset: usize, size: usize) -> Vec<u8> {
+    let mut data = Vec::new();
+    for piece in pieces {
+        let rest = piece.get(offset..).unwrap_or_default();
+        data.extend_from_slice(&rest[..rest.len().min(size - data.len())]);
+        offset = offset.saturating_sub(piece.len());
+    }
+    data
+}

@@ -17,6 +17,9 @@ const COMMIT_BYTES: u64 = 64 << 10;
 impl Vfs {
     pub fn write(&self, caller: Caller, id: HandleId, offset: u64, data: &[u8]) -> Result<()> {
         let (handle, writer) = (self.handle(id)?, self.processes.pid(caller));
+        if self.is_nfs() {
+            return self.write_for_nfs(&handle, offset, data);
+        }
         if !handle.opener_holds {
             self.update_handle(id, |handle| (handle.opener, handle.opener_holds) = (writer, true));
         }
@@ -130,6 +133,9 @@ impl Vfs {
 
     /// Truncates through a handle. With no handle, the truncation is a save of its own.
     pub fn truncate(&self, caller: Caller, file: &File, id: Option<HandleId>, size: u64) -> Result<()> {
+        if self.is_nfs() && self.truncate_for_nfs(file, id, size)? {
+            return Ok(());
+        }
         let Some(id) = id else {
             let runner = self.writer_of(caller, file)?;
             let saved = runner.transact(WriteKind::Durable, |tx| {

@@ -1,6 +1,7 @@
 //! Views: what is generated from the store and never kept in it. Each view is one serde struct and its text,
 //! so the mount, `--json` and MCP show the same facts. Users' text passes through `text::one_line`.
 
+pub mod access;
 pub mod agents;
 pub mod claim;
 pub mod columns;
@@ -82,7 +83,7 @@ impl View {
 
     pub fn generate(self, reader: &Reader) -> Result<String> {
         Ok(match self {
-            Self::Readme => protocol::readme(),
+            Self::Readme => protocol::readme(access::Access::of(reader)),
             Self::Resume => resume::Resume::load(reader)?.to_string(),
             Self::Roster => roster::Roster::load(reader)?.to_string(),
             Self::Ready => task_line::TaskLines::ready(reader, &Filter::default(), usize::MAX)?.to_string(),

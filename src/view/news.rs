@@ -1,5 +1,6 @@
 //! What a session's hook tells it, once: its own refused writes, and what others have done to its tasks.
 
+use super::access::Access;
 use crate::model::change::{Commit, Scope, Seq};
 use crate::model::problem::{Outcome, Problem};
 use crate::model::record::{NOTES, STATE, TaskFile};
@@ -31,11 +32,13 @@ pub fn of_problems(reader: &Reader, session: &Session) -> Result<String> {
         };
         let [path, cause, fix] =
             [&problem.path, &problem.cause, &problem.fix].map(|part| text::shorten(part, 400));
-        let kept =
-            problem.draft_path().map_or(String::new(), |draft| format!(" Your text is in .crumbs/{draft}."));
-        format!("{what} .crumbs/{path}: {cause}.\n  Fix: {fix}.{kept}")
+        let kept = problem
+            .draft_path()
+            .map_or(String::new(), |draft| format!(" Your text is in {}.", source(reader, &draft)));
+        let folder = if Access::of(reader) == Access::Files { ".crumbs/" } else { "" };
+        format!("{what} {folder}{path}: {cause}.\n  Fix: {fix}.{kept}")
     };
-    Ok(list(problems.iter().map(line).collect(), "errors"))
+    Ok(list(reader, problems.iter().map(line).collect(), "errors"))
 }
 
 /// What others have done to the session's tasks. `held` are those that it still holds.
@@ -56,8 +59,9 @@ pub fn of_tasks(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<S
         let of_definition = changes.iter().filter(|(name, _)| TaskFile::Definition.depends_on(name));
         if let Some(commit) = by_others(reader, session, of_definition.map(|(_, seq)| *seq))? {
             lines.push(format!(
-                "{} changed your task {id}. Read .crumbs/tasks/{id}/task.md again.",
-                commit.actor
+                "{} changed your task {id}. Read {} again.",
+                commit.actor,
+                source(reader, &format!("tasks/{id}/task.md"))
             ));
         }
         for (_, seq) in changes.iter().rev().filter(|(name, _)| name == NOTES) {
@@ -83,7 +87,7 @@ pub fn of_tasks(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<S
             }
         });
     }
-    Ok(list(lines.iter().map(|line| text::one_line(line).into_owned()).collect(), "log"))
+    Ok(list(reader, lines.iter().map(|line| text::one_line(line).into_owned()).collect(), "log"))
 }
 
 fn note(reader: &Reader, id: TaskId, commit: &Commit) -> Result<String> {
@@ -94,15 +98,13 @@ fn note(reader: &Reader, id: TaskId, commit: &Commit) -> Result<String> {
         let status = reader.task(id)?.map_or("removed".to_owned(), |task| status_of(&task.state));
         return Ok(format!("{actor} took back a note or an answer on task {id}, which is now {status}."));
     }
+    let notes = source(reader, &format!("tasks/{id}/notes"));
     if commit.verb != requests::ANSWERED {
         let last_line = text::lines(written).last().unwrap_or_default();
-        return Ok(format!("{actor} wrote in .crumbs/tasks/{id}/notes: {:?}", text::shorten(last_line, 300)));
+        return Ok(format!("{actor} wrote in {notes}: {:?}", text::shorten(last_line, 300)));
     }
     let answer = written.split_once("] Answer: ").map_or(written, |(_, answer)| answer);
-    Ok(format!(
-        "{actor} answered on task {id}: {:?}. All of it is in .crumbs/tasks/{id}/notes.",
-        text::shorten(answer, 1000)
-    ))
+    Ok(format!("{actor} answered on task {id}: {:?}. All of it is in {notes}.", text::shorten(answer, 1000)))
 }
 
 /// The first of these commits that the session did not make.
@@ -143,8 +145,12 @@ fn status_of(state: &State) -> String {
     format!("{}{reason}", state.status.name())
 }
 
-fn list(items: Vec<String>, rest_in: &str) -> String {
+fn source(reader: &Reader, path: &str) -> String {
+    Access::of(reader).full_source(path)
+}
+
+fn list(reader: &Reader, items: Vec<String>, rest_in: &str) -> String {
     let more = items.len().saturating_sub(MAX_ITEMS);
-    let rest = (more > 0).then(|| format!("{more} more are in .crumbs/{rest_in}."));
+    let rest = (more > 0).then(|| format!("{more} more are in {}.", source(reader, rest_in)));
     items.into_iter().take(MAX_ITEMS).chain(rest).map(|item| format!("crumbfs: {item}\n")).collect()
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::access::Access;
 use crate::model::change::Seq;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::state::Status;
@@ -36,10 +37,12 @@ pub fn take(tx: &mut Tx, own: &[TaskIndexRow]) -> Result<String> {
         let is_here = || Ok(claimed.is_some() || tx.was_written_here(version)?);
         if age >= STALE && given.reminded.get(&id.get()) != Some(&version) && is_here()? {
             given.reminded.insert(id.get(), version);
-            message.push_str(&format!(
-                "No breadcrumb for task {id} in {}. Update .crumbs/tasks/{id}/progress: DONE, NOW, NEXT.\n",
-                age.roughly()
-            ));
+            let update = match Access::of(tx) {
+                Access::Files => format!("Update .crumbs/tasks/{id}/progress"),
+                Access::Commands => format!("Run `crumbfs write tasks/{id}/progress TEXT`"),
+            };
+            let age = age.roughly();
+            message.push_str(&format!("No breadcrumb for task {id} in {age}. {update}: DONE, NOW, NEXT.\n"));
         }
     }
     if !message.is_empty() {

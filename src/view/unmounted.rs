@@ -1,9 +1,8 @@
 //! The part of `resume` that names files which were written while nothing was mounted.
 
-use std::fmt;
-
 use serde::Serialize;
 
+use super::access::Access;
 use crate::model::problem::Problem;
 use crate::model::time::Span;
 use crate::model::{Result, name, text};
@@ -34,25 +33,21 @@ impl Unmounted {
         }
         Ok(Self(drafts))
     }
-}
 
-impl fmt::Display for Unmounted {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+    pub fn text(&self, access: Access) -> String {
         if self.0.is_empty() {
-            return Ok(());
+            return String::new();
         }
-        writeln!(f, "\n## Written while nothing was mounted")?;
-        writeln!(f, "These were not saved. Read each, and save again what still matters.")?;
-        for draft in self.0.iter().take(MAX_SHOWN) {
-            writeln!(
-                f,
-                "- {}",
-                text::shorten(&draft.draft_path().unwrap_or_else(|| draft.path.clone()), 400)
-            )?;
-        }
-        match self.0.len().saturating_sub(MAX_SHOWN) {
-            0 => Ok(()),
-            more => writeln!(f, "- {more} more, in errors and under .history"),
-        }
+        let source = |draft: &Problem| {
+            access.source(&text::shorten(&draft.draft_path().unwrap_or_else(|| draft.path.clone()), 400))
+        };
+        let more = self.0.len().saturating_sub(MAX_SHOWN);
+        let rest = (more > 0).then(|| format!("{more} more, in {}", access.source("errors")));
+        let lines = self.0.iter().take(MAX_SHOWN).map(source).chain(rest).map(|line| format!("- {line}\n"));
+        format!(
+            "\n## Written while nothing was mounted\n\
+             These were not saved. Read each, and save again what still matters.\n{}",
+            lines.collect::<String>()
+        )
     }
 }

@@ -39,6 +39,13 @@ fn the_procedure_in_the_mounts_own_readme_works() {
 }
 
 #[test]
+fn the_procedure_for_no_mount_works() {
+    let p = Project::unmounted();
+    run_examples(&p, ".", &p.cli("crumbfs cat README.md"));
+    assert_eq!(p.cli("crumbfs ready"), "- «#2» ○ Test delivery — est 45m\n");
+}
+
+#[test]
 fn the_reference_is_what_the_commands_say() {
     assert!(
         Project::empty().cli("crumbfs man --markdown") == page("docs/cli.md"),

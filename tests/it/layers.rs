@@ -183,3 +183,20 @@ fn an_upward_import_and_a_cycle_through_a_pub_use_are_found() {
     .map(|(name, source)| Module::parse(name.split('/').map(str::to_owned).collect(), source));
     assert_eq!(violations(&modules), ["model imports view", "ops/a is in a cycle", "ops/b is in a cycle"]);
 }
+
+#[test]
+fn only_the_platform_folder_tells_systems_apart() {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let pattern = |text| regex_lite::Regex::new(text).unwrap();
+    let condition = pattern(r"cfg(_attr|!)?\([^\]\n]*\b(unix|windows|target_\w+)\b");
+    let system_call =
+        pattern(r#"\b(os::(unix|windows|fd)|libc::|rustix::|winsafe::)|"/proc|\.canonicalize\("#);
+    let files = walkdir::WalkDir::new(&source).into_iter().map(|entry| entry.unwrap().into_path());
+    for path in files.filter(|path| path.extension().is_some_and(|extension| extension == "rs")) {
+        let (inside, text) = (path.strip_prefix(&source).unwrap(), fs::read_to_string(&path).unwrap());
+        // These are built only where there is a mount, and may use what Linux and macOS share.
+        let serves = inside.starts_with("fuse/server") || inside.starts_with("vfs");
+        let found = condition.find(&text).or(system_call.find(&text).filter(|_| !serves));
+        assert!(inside.starts_with("platform") || found.is_none(), "{}: {found:?}", inside.display());
+    }
+}

@@ -8,6 +8,7 @@ use super::earlier::{Earlier, imported_parents, title_fingerprint};
 use crate::exchange::source::{Origin, short_fingerprint};
 use crate::git::Repository;
 use crate::model::text;
+use crate::platform::paths::{canonical, with_slashes};
 
 /// A batch's place among the earlier imports.
 pub struct Lineage<'e> {
@@ -57,12 +58,11 @@ impl<'e> Lineage<'e> {
 
 /// The same for a file in any work tree of the repository, and in any clone of it.
 pub fn portable(path: &Path, top: &Path) -> String {
-    let common =
-        |top: &Path| Repository::at(top).and_then(|repository| repository.common.canonicalize().ok());
+    let common = |top: &Path| Repository::at(top).and_then(|repository| canonical(repository.common).ok());
     let own = common(top);
     let tree = path.ancestors().find(|folder| own.is_some() && common(folder) == own).map(Path::to_owned);
-    let inside = tree.or_else(|| top.canonicalize().ok()).and_then(|tree| path.strip_prefix(tree).ok());
-    inside.unwrap_or(path).to_string_lossy().into_owned()
+    let inside = tree.or_else(|| canonical(top).ok()).and_then(|tree| path.strip_prefix(tree).ok());
+    with_slashes(inside.unwrap_or(path)).into_owned()
 }
 
 /// A batch beside the tasks of one earlier origin.

@@ -25,6 +25,7 @@ pub use self::options::Options;
 pub use self::report::Report;
 
 use crate::model::{Kind, Result};
+use crate::platform::paths;
 use crate::store::Tx;
 
 /// A file or folder, read whole and checked before the store is touched.
@@ -36,7 +37,7 @@ pub struct Source {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self> {
-        Ok(Self { content: formats::read(path)?, root: path.canonicalize().ok() })
+        Ok(Self { content: formats::read(path)?, root: paths::canonical(path).ok() })
     }
 
     #[cfg(test)]

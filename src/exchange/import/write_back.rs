@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use super::batch::Batch;
@@ -12,7 +11,7 @@ use crate::exchange::source::{fingerprint, import_state};
 use crate::model::definition::STATUS;
 use crate::model::state::Status;
 use crate::model::{Error, Kind, Result, TaskId, text};
-use crate::platform::{Existing, write_whole};
+use crate::platform::{Existing, files, write_whole};
 use crate::store::Tx;
 
 /// The plan's file and its text, if it is one that can be written back.
@@ -62,8 +61,7 @@ fn save(path: &Path, before: &str, after: &str) -> Result<()> {
     let old = File::options().append(true).open(path).and_then(|file| file.metadata()).map_err(failed)?;
     write_whole(path, Existing::Replace, |draft| {
         draft.as_file().write_all(after.as_bytes()).map_err(failed)?;
-        // Only root may give a file away.
-        fchown(draft.as_file(), Some(old.uid()), Some(old.gid())).ok();
+        files::copy_owner(&old, draft.as_file());
         draft.as_file().set_permissions(old.permissions()).map_err(failed)?;
         match [before.as_bytes(), after.as_bytes()].contains(&fs::read(path).map_err(failed)?.as_slice()) {
             true => Ok(()),

@@ -1,14 +1,14 @@
 //! `~/.pgpass`: lines of `host:port:database:user:password`.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crate::model::text;
+use crate::platform::files;
 
 /// libpq ignores such a file.
 pub fn is_readable_by_others(file: &Path) -> bool {
-    fs::metadata(file).is_ok_and(|file| file.mode() & 0o077 != 0)
+    fs::metadata(file).is_ok_and(|file| files::is_readable_by_others(&file))
 }
 
 /// The password on the first line that matches a host, a port, a database and a user.

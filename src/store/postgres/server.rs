@@ -11,9 +11,9 @@ use super::options::{Options, invalid};
 use super::passfile;
 use super::tls::Tls;
 use crate::model::{Kind, Result};
+use crate::platform::user::{self, POSTGRES_FILES, POSTGRES_HOST};
 use crate::store::driver::TIMEOUT;
 
-const SOCKET_FOLDER: &str = "/var/run/postgresql";
 const PORT: u16 = 5432;
 
 #[derive(Clone)]
@@ -48,12 +48,14 @@ impl Server {
         let variable = |name: &str| {
             (!name.is_empty()).then(|| variable(name)).flatten().filter(|value| !value.is_empty())
         };
-        let (options, home) = (Options::parse(url, &variable)?, variable("HOME").map(PathBuf::from));
+        let [home, passwords, certificates] = POSTGRES_FILES;
+        let in_home = |name: &str| Some(PathBuf::from(variable(home)?).join(name));
+        let options = Options::parse(url, &variable)?;
         let mut config: Config = options.for_library().parse().map_err(|error: tokio_postgres::Error| {
             let which = std::error::Error::source(&error).map(ToString::to_string).unwrap_or_default();
             invalid(format!("a PostgreSQL option has a value that is wrong or not supported: {which}"))
         })?;
-        if let (None, Some(user)) = (config.get_user(), variable("USER")) {
+        if let (None, Some(user)) = (config.get_user(), user::NAME_VARIABLES.into_iter().find_map(variable)) {
             config.user(user);
         }
         config.application_name(options.get("application_name").unwrap_or("crumbfs"));
@@ -84,10 +86,10 @@ impl Server {
             url: url.to_owned(),
             config,
             hosts: hosts(&options)?,
-            passfile: passfile.or_else(|| Some(home.as_ref()?.join(".pgpass"))),
+            passfile: passfile.or_else(|| in_home(passwords)),
             schema,
             prepares,
-            tls: Tls::new(&options, home.as_deref())?,
+            tls: Tls::new(&options, in_home(certificates).as_deref())?,
         })
     }
 
@@ -110,7 +112,7 @@ impl Server {
             if hosts.len() > 1 && config.get_connect_timeout().is_none() {
                 config.connect_timeout(TIMEOUT / hosts.len() as u32);
             }
-            let host = if name == SOCKET_FOLDER { "localhost" } else { name };
+            let host = if name == POSTGRES_HOST { "localhost" } else { name };
             let login =
                 [host, &port.to_string(), self.database(), self.config.get_user().unwrap_or_default()];
             let file = self.passfile.as_deref().filter(|_| self.config.get_password().is_none());
@@ -137,7 +139,7 @@ fn hosts(options: &Options) -> Result<Vec<Host>> {
         let [name, address, port] = [&names, &addresses, &ports]
             .map(|list| list.get(index).or(list.first()).copied().filter(|item| !item.is_empty()));
         Ok(Host {
-            name: name.or(address).unwrap_or(SOCKET_FOLDER).to_owned(),
+            name: name.or(address).unwrap_or(POSTGRES_HOST).to_owned(),
             address: address
                 .map(str::parse)
                 .transpose()

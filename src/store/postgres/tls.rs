@@ -36,8 +36,9 @@ enum Trust {
 }
 
 impl Tls {
-    pub fn new(options: &Options, home: Option<&Path>) -> Result<Self> {
-        let in_home = |name: &str| home.map(|home| home.join(".postgresql").join(name));
+    /// `folder` has the user's own certificates.
+    pub fn new(options: &Options, folder: Option<&Path>) -> Result<Self> {
+        let in_home = |name: &str| folder.map(|folder| folder.join(name));
         // A mount leaves its directory, and connects again later.
         let named = |key: &str| options.get(key).and_then(|file| std::path::absolute(file).ok());
         let file = |key: &str, name: &str| named(key).or_else(|| in_home(name).filter(|file| file.exists()));

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,6 +10,7 @@ use rusqlite::ErrorCode;
 
 use super::files::{LogFiles, QuietStore, beside};
 use crate::model::{Error, Kind, Result};
+use crate::platform::MOUNTS_BY_DEFAULT;
 use crate::store::driver::{Connection, Durability, Param, Row, TIMEOUT, damaged, locked, params};
 
 /// A write-ahead log grows past this size only when readers keep it from restarting. A writer then waits for
@@ -155,7 +155,7 @@ impl Connection for SqliteConnection {
 
     fn copy_into(&self, target: &Path) -> Result<()> {
         self.raw
-            .execute("VACUUM INTO CAST(?1 AS TEXT)", [target.as_os_str().as_bytes()])
+            .execute("VACUUM INTO CAST(?1 AS TEXT)", [target.as_os_str().as_encoded_bytes()])
             .map_err(translate)?;
         let copy = rusqlite::Connection::open(target).map_err(translate)?;
         copy.execute_batch("PRAGMA journal_mode = WAL").map_err(translate)
@@ -198,9 +198,14 @@ pub fn translate(error: rusqlite::Error) -> Error {
 }
 
 pub fn read_only() -> Error {
+    let way_out = match MOUNTS_BY_DEFAULT {
+        true => {
+            "Once `crumbfs mount` has run outside it, the CLI's everyday commands write through the mount"
+        }
+        false => "An agent in one can use the MCP tools, which `crumbfs setup HOST --mcp` registers",
+    };
     Kind::StoreReadOnly.because(
         "the store cannot be written from here, as in a sandbox that protects .git",
-        "run this outside the sandbox, or check the store's permissions. Once `crumbfs mount` has run outside \
-        it, the CLI's everyday commands write through the mount",
+        format!("run this outside the sandbox, or check the store's permissions. {way_out}"),
     )
 }

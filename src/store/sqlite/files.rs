@@ -1,16 +1,13 @@
 //! A store's three files: the database, its write-ahead log, and that log's index. Any of them can be deleted or
 //! replaced while it is in use, and SQLite would not notice.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
-use rustix::fs::XattrFlags;
-use rustix::process::{Flock, FlockOffsetType, FlockType};
-
 use crate::model::{Kind, Result};
+use crate::platform::files::{self, Lock};
 use crate::platform::{FileIdentity, file_identity};
 use crate::store::driver::TIMEOUT;
 
@@ -30,7 +27,7 @@ pub fn exists(path: &Path) -> bool {
 fn unique_id(path: &Path) -> Option<String> {
     let metadata = fs::metadata(path).ok()?;
     let created = metadata.created().ok().and_then(|at| at.duration_since(std::time::UNIX_EPOCH).ok());
-    Some(format!("{}@{}", metadata.ino(), created.unwrap_or_default().as_nanos()))
+    Some(format!("{}@{}", file_identity(path).ok()?.1, created.unwrap_or_default().as_nanos()))
 }
 
 /// SQLite would replay the write-ahead log of a replaced store into the new one, and corrupt it. A log that
@@ -38,16 +35,14 @@ fn unique_id(path: &Path) -> Option<String> {
 pub fn set_aside_foreign_wal(path: &Path) -> std::io::Result<()> {
     let wal = beside(path, "-wal");
     let is_foreign = || {
-        let mut owner = [0; 128];
-        let length = rustix::fs::getxattr(&wal, WAL_OWNER, &mut owner).ok()?;
-        let (log, store) = str::from_utf8(&owner[..length]).ok()?.split_once(' ')?;
+        let owner = files::attribute(&wal, WAL_OWNER)?;
+        let (log, store) = owner.split_once(' ')?;
         Some(log == unique_id(&wal)? && store != unique_id(path)?)
     };
     if is_foreign() != Some(true) {
         return Ok(());
     }
-    let folder_lock = File::open(path.parent().unwrap_or(path))?;
-    folder_lock.lock()?;
+    let _lock = Lock::wait_for(path.parent().unwrap_or(path))?;
     if is_foreign() == Some(true) {
         let _ = fs::remove_file(beside(path, "-shm"));
         fs::rename(&wal, beside(path, REPLACED_WAL))?;
@@ -65,8 +60,7 @@ pub fn beside(path: &Path, suffix: &str) -> PathBuf {
 pub fn mark_wal(path: &Path) {
     let wal = beside(path, "-wal");
     if let Some((log, store)) = unique_id(&wal).zip(unique_id(path)) {
-        let _ =
-            rustix::fs::setxattr(&wal, WAL_OWNER, format!("{log} {store}").as_bytes(), XattrFlags::empty());
+        files::set_attribute(&wal, WAL_OWNER, &format!("{log} {store}"));
     }
 }
 
@@ -87,22 +81,12 @@ impl LogFiles {
 
 /// Waits for any process that still uses a log which has been deleted. A new log beside it would corrupt the store.
 pub fn wait_for_users_of_deleted_log(path: &Path) -> Result<()> {
-    // Each connection locks these bytes for as long as it is open.
-    let shared = Flock {
-        start: 0x4000_0002,
-        length: 510,
-        pid: None,
-        typ: FlockType::WriteLock,
-        offset_type: FlockOffsetType::Set,
-    };
-    // Closing the file ends this process's own locks on it, but it has none where there is no log.
-    let user = || rustix::process::fcntl_getlk(File::open(path).ok()?, &shared).ok()?;
+    // Each connection locks these bytes for as long as it is open. This process has no such lock to lose where there
+    // is no log.
+    let user = || files::lock_holder(path, 0x4000_0002, 510);
     let deadline = Instant::now() + TIMEOUT;
-    while let Some(lock) = LogFiles::of(path).0.contains(&None).then(user).flatten() {
+    while let Some(process) = LogFiles::of(path).0.contains(&None).then(user).flatten() {
         if Instant::now() > deadline {
-            let process = lock
-                .pid
-                .map_or("another process".to_owned(), |pid| format!("process {}", pid.as_raw_nonzero()));
             return Err(Kind::Locked.because(
                 format!("the write-ahead log of {} was deleted, and {process} still uses it", path.display()),
                 "let that process end, or stop it with SIGTERM, so that it moves the log into the store",

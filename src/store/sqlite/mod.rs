@@ -3,10 +3,8 @@
 mod connection;
 mod files;
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
@@ -19,7 +17,8 @@ use self::files::{LogFiles, QuietStore, REPLACED_WAL, beside, exists};
 use super::driver::{Connection, Engine, TIMEOUT};
 use super::schema;
 use crate::model::{Error, Kind, Result};
-use crate::platform::{FileIdentity, file_identity};
+use crate::platform::files::{Lock, private, sync_folder};
+use crate::platform::{FileIdentity, KeptFile, MOUNTS_BY_DEFAULT, file_identity, paths};
 
 /// "CRMB", in the file's header.
 const APPLICATION_ID: i64 = 0x4352_4d42;
@@ -27,8 +26,7 @@ const APPLICATION_ID: i64 = 0x4352_4d42;
 pub struct Sqlite {
     path: PathBuf,
     identity: FileIdentity,
-    /// Opened with `O_PATH`, because closing any other descriptor would end SQLite's locks on the file.
-    file: File,
+    file: KeptFile,
     log: Mutex<Weak<LogFiles>>,
 }
 
@@ -36,10 +34,11 @@ impl Sqlite {
     pub fn open(path: &Path) -> Result<Self> {
         if !exists(path) {
             let cause = format!("there is no store at {}", path.display());
-            return Err(Kind::NotFound.because(cause, "make one with `crumbfs mount` or `crumbfs init`"));
+            let by_mounting = if MOUNTS_BY_DEFAULT { "`crumbfs mount` or " } else { "" };
+            return Err(Kind::NotFound.because(cause, format!("make one with {by_mounting}`crumbfs init`")));
         }
         let failed = |error| Error::io(format_args!("open {}", path.display()), &error);
-        let path = path.canonicalize().map_err(failed)?;
+        let path = paths::canonical(path).map_err(failed)?;
         let identity = file_identity(&path).map_err(failed)?;
         files::set_aside_foreign_wal(&path).map_err(failed)?;
         files::wait_for_users_of_deleted_log(&path)?;
@@ -55,7 +54,7 @@ impl Sqlite {
                 Kind::Invalid.because(cause, "name another file with --db, or put a backup in its place")
             );
         }
-        let file = File::options().read(true).custom_flags(libc::O_PATH).open(&path).map_err(failed)?;
+        let file = KeptFile::open(&path).map_err(failed)?;
         Ok(Self { path, identity, file, log: Mutex::default() })
     }
 
@@ -68,8 +67,7 @@ impl Sqlite {
         let path = std::path::absolute(path).map_err(failed)?;
         let folder = path.parent().unwrap_or(Path::new("/"));
         fs::create_dir_all(folder).map_err(failed)?;
-        let lock = File::open(folder).map_err(failed)?;
-        lock.lock().map_err(failed)?;
+        let _lock = Lock::wait_for(folder).map_err(failed)?;
         if exists(&path) {
             return Ok(false);
         }
@@ -93,7 +91,7 @@ impl Sqlite {
         }
         draft.persist(&path).map_err(|error| failed(error.error))?.sync_all().map_err(failed)?;
         for made in folder.ancestors().take(2) {
-            let _ = File::open(made).and_then(|folder| folder.sync_all());
+            let _ = sync_folder(made);
         }
         Ok(true)
     }
@@ -120,16 +118,14 @@ impl Sqlite {
         };
         remove_partial();
         let file =
-            File::options().write(true).create_new(true).mode(0o600).open(&partial).map_err(|error| {
-                match error.kind() {
-                    ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => read_only(),
-                    _ => failed(error),
-                }
+            private().write(true).create_new(true).open(&partial).map_err(|error| match error.kind() {
+                ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => read_only(),
+                _ => failed(error),
             })?;
         self.connection()?.copy_into(&partial).inspect_err(|_| remove_partial())?;
         file.sync_all()
             .and_then(|()| fs::rename(&partial, &backup))
-            .and_then(|()| File::open(folder)?.sync_all())
+            .and_then(|()| sync_folder(folder))
             .map_err(failed)?;
         Ok(backup)
     }
@@ -142,8 +138,10 @@ impl Sqlite {
             raw.set_prepared_statement_cache_capacity(128);
             // Otherwise some statements are compiled again for each value of a parameter.
             raw.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+            // On macOS only `fullfsync` empties the drive's own cache. Elsewhere it does nothing.
             raw.execute_batch(&format!(
-                "PRAGMA synchronous = FULL; PRAGMA cache_size = -1024; PRAGMA journal_size_limit = {WAL_BYTES}"
+                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON;
+                 PRAGMA cache_size = -1024; PRAGMA journal_size_limit = {WAL_BYTES}"
             ))?;
             Ok(raw)
         };
@@ -201,10 +199,7 @@ impl Engine for Sqlite {
         match self.has_own_file() {
             true => self.lost_log().is_some_and(|log| !log.were_replaced(&self.path)),
             // It was moved along with its log.
-            false => {
-                self.file.metadata().is_ok_and(|file| file.nlink() > 0)
-                    && !beside(&self.path, "-wal").exists()
-            }
+            false => self.file.has_a_name() && !beside(&self.path, "-wal").exists(),
         }
     }
 
@@ -218,7 +213,8 @@ impl Engine for Sqlite {
 }
 
 fn open_immutable(path: &Path) -> Result<rusqlite::Connection> {
-    let escaped: String = path.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+    let escaped: String =
+        path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
     rusqlite::Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags).map_err(|_| {
         Kind::Unavailable

@@ -3,6 +3,7 @@
 mod locks;
 mod model;
 mod names;
+mod nfs;
 mod races;
 mod stale_copies;
 
@@ -100,8 +101,16 @@ impl Rig {
 
     /// A new mount, which remembers nothing.
     fn on(f: Fixture) -> Self {
+        Self::for_client(f, Client::Kernel)
+    }
+
+    fn for_client(f: Fixture, client: Client) -> Self {
         let table = FakeProcesses::default();
-        Self { vfs: Vfs::new(f.runner(), Box::new(table.clone()), f.folder.path().join("locks")), table, f }
+        Self {
+            vfs: Vfs::new(f.runner(), client, Box::new(table.clone()), f.folder.path().join("locks")),
+            table,
+            f,
+        }
     }
 
     /// `how` is a shell's redirection, `<>` among them, or `x` for an exclusive create.

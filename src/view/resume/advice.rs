@@ -5,6 +5,7 @@ use super::task::ActiveTask;
 use crate::model::breadcrumb::Recovery;
 use crate::model::state::Status;
 use crate::model::text;
+use crate::view::access::Access;
 use crate::view::claim::ClaimView;
 
 impl ActiveTask {
@@ -16,11 +17,10 @@ impl ActiveTask {
     /// What must be settled before the work can go on, or count as finished.
     fn first_steps(&self) -> Vec<String> {
         let id = self.task.id;
-        let reread = self
-            .changed
-            .defined_by
-            .as_ref()
-            .map(|_| format!("read tasks/{id}/task.md again, and fit the work to what it says now"));
+        let reread =
+            self.changed.defined_by.as_ref().map(|_| {
+                format!("read {} again, and fit the work to what it says now", self.source("task.md"))
+            });
         let failed_here = self.trail.last().is_some_and(|activity| activity.failed.is_some());
         // Newer work may have mended the build.
         let build = (self.is_build_failing && !failed_here)
@@ -64,35 +64,45 @@ impl ActiveTask {
         if !self.changed.noted_by.is_empty() {
             steps.insert(0, "read the new notes, which may change what follows".to_owned());
         }
+        let (access, definition) = (self.access, self.source("task.md"));
+        let record = |verb: &str| {
+            access
+                .advise(format!("{verb} tasks/{id}/progress"), format_args!("write tasks/{id}/progress TEXT"))
+        };
         let last = match (self.recovery, self.recorded) {
             (Recovery::Held, _) => return self.advice_when_held(),
             (Recovery::Wait, _) => return self.advice_when_waiting(),
-            (Recovery::Start, _) => format!("read tasks/{id}/task.md, plan, write tasks/{id}/progress."),
+            (Recovery::Start, _) => format!("read {definition}, plan, {}.", record("write")),
             (Recovery::Continue, Recovery::Start) => format!(
-                "do not start afresh: read tasks/{id}/task.md, see what of the above is its work, do only what is left, write tasks/{id}/progress."
+                "do not start afresh: read {definition}, see what of the above is its work, do only what is left, {}.",
+                record("write")
             ),
             (Recovery::Continue, Recovery::Finish) if self.open_children > 0 => {
-                format!("it cannot close before its children, which tasks/{id}/summary lists.")
+                format!("it cannot close before its children, which {} lists.", self.source("summary"))
             }
             (_, Recovery::Finish) => {
                 let commit = if self.git.has_uncommitted { "see that its files are committed, " } else { "" };
                 let end = match self.proof.needs_review {
-                    true => format!("write `review: TEXT` to tasks/{id}/status"),
-                    false => format!("`rm -r tasks/{id}`"),
+                    true => access.advise(
+                        format!("write `review: TEXT` to tasks/{id}/status"),
+                        format_args!("review {id} TEXT"),
+                    ),
+                    false if access == Access::Files => format!("`rm -r tasks/{id}`"),
+                    false => format!("`crumbfs done {id}`"),
                 };
-                format!("verify against tasks/{id}/task.md, {}{commit}then {end}.", self.proof.last_steps(id))
+                format!("verify against {definition}, {}{commit}then {end}.", self.proof.last_steps(id))
             }
             _ if self.git.has_commits
                 || !self.changed.noted_by.is_empty()
                 || self.trail.iter().any(|activity| activity.has_work) =>
             {
-                format!("work out from all the above what is left, rewrite tasks/{id}/progress, and do that.")
+                format!("work out from all the above what is left, {}, and do that.", record("rewrite"))
             }
             _ if self.has_labels => "check that DONE landed, go on from NOW.".to_owned(),
             _ => "check the breadcrumb against the code, and go on from there.".to_owned(),
         };
         let take_over = if self.needs_claim || self.task.status == Status::Open {
-            format!("write your name to tasks/{id}/owner, ")
+            access.advise(format!("write your name to tasks/{id}/owner"), format_args!("claim {id}")) + ", "
         } else {
             String::new()
         };

@@ -24,6 +24,7 @@ use self::crash::Crash;
 use self::last_task::{ClosedTask, LastTask};
 use self::layout::excerpt;
 use self::task::ActiveTask;
+use super::access::Access;
 use super::protocol;
 use super::roster::Header;
 use super::task_line::TaskLines;
@@ -63,6 +64,8 @@ pub struct Resume {
     not_ready: Vec<String>,
     /// What to pull from a remote, or push to it.
     pub remote: Vec<String>,
+    #[serde(skip)]
+    access: Access,
 }
 
 /// The tasks under way: this work tree's first, and of those the latest.
@@ -111,9 +114,9 @@ impl Resume {
         let all = under_way(reader, &claims, last.as_ref().and_then(LastTask::reclaimed))?;
         let (session, trails) =
             (reader.actor.session.as_ref().map(|session| session.name.clone()), SessionTrail::all(reader)?);
-        let mut tasks: Vec<ActiveTask> = Vec::new();
+        let (mut tasks, access) = (Vec::<ActiveTask>::new(), Access::of(reader));
         for task in all.iter().take(TASKS) {
-            let mut active = ActiveTask::load(reader, &graph, &claims, task)?;
+            let mut active = ActiveTask::load(reader, &graph, &claims, task, access)?;
             active.was_taken = active.needs_claim && last.as_ref().is_some_and(|last| last.was_taken(task));
             // What was done with no claim goes to the latest task in its work tree that has none either.
             let tree =
@@ -142,6 +145,7 @@ impl Resume {
             roster,
             not_ready: causes.into_iter().map(|cause| cause.line).collect(),
             remote: Vec::new(),
+            access,
             session,
             tasks,
             ready,
@@ -184,14 +188,14 @@ impl Resume {
             tail.push_str("Nothing is ready:\n");
             tail.extend(self.not_ready.iter().map(|line| format!("- {}\n", text::shorten(line, 300))));
         }
-        tail.push_str(&format!("\n## Protocol\n{}", protocol::brief()));
+        tail.push_str(&format!("\n## Protocol\n{}", protocol::brief(self.access)));
 
         let mut page = String::from("# Resume\n");
         page.extend(
             self.session.iter().map(|name| format!("You are session {name}. Claim under that name.\n")),
         );
         page.extend(self.remote.iter().map(|line| format!("{}\n", text::one_line(line))));
-        page.push_str(&self.unmounted.to_string());
+        page.push_str(&self.unmounted.text(self.access));
         let room = limit.saturating_sub(tail.len() + CUT_NOTICE);
         page.extend(self.closed.iter().map(|closed| closed.text(600)));
         let for_crash = room.saturating_sub(page.len()) / if self.tasks.is_empty() { 1 } else { 2 };
@@ -213,17 +217,25 @@ impl Resume {
         }
         cut.extend(&self.omitted);
         if !cut.is_empty() {
-            let paths = text::join(cut.iter().take(5).map(|id| format!("tasks/{id}/summary")), ", ");
+            let paths = text::join(
+                cut.iter().take(5).map(|id| self.access.source(&format!("tasks/{id}/summary"))),
+                ", ",
+            );
             page.push_str(&format!(
-                "\n{} under way did not fit: {paths}; all are in roster.\n",
-                text::count(cut.len(), "more task")
+                "\n{} under way did not fit: {paths}; all are in {}.\n",
+                text::count(cut.len(), "more task"),
+                self.access.source("roster")
             ));
         } else if self.tasks.is_empty() && self.crashed.is_none() {
             page.push_str("No task is under way.\n");
         }
         if !self.memory.trim().is_empty() {
-            page.push_str("\n## Memory (files in memory/)\n");
-            page.push_str(&excerpt(&self.memory, room.saturating_sub(page.len()), "memory/MEMORY.md"));
+            page.push_str(match self.access {
+                Access::Files => "\n## Memory (files in memory/)\n",
+                Access::Commands => "\n## Memory (read one with `crumbfs cat memory/FILE`)\n",
+            });
+            let index = self.access.source("memory/MEMORY.md");
+            page.push_str(&excerpt(&self.memory, room.saturating_sub(page.len()), &index));
         }
         page + &tail
     }

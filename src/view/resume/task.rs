@@ -1,5 +1,7 @@
 //! One task under way: what was recorded of it, and what has happened since.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use super::activity::{Activity, SessionTrail};
@@ -19,6 +21,7 @@ use crate::model::{Result, TaskId, text};
 use crate::ops::claim_check::ClaimCheck;
 use crate::ops::context;
 use crate::store::Reader;
+use crate::view::access::Access;
 use crate::view::claim::ClaimView;
 use crate::view::notes::Notes;
 use crate::view::task_line::{TaskLine, TaskLines};
@@ -49,6 +52,8 @@ pub struct ActiveTask {
     pub(super) trail: Vec<Activity>,
     /// Whether this work tree worked on it last, and someone elsewhere has taken it.
     pub(super) was_taken: bool,
+    #[serde(skip)]
+    pub(super) access: Access,
     #[serde(skip)]
     pub(super) baseline: Option<Baseline>,
     #[serde(skip)]
@@ -106,6 +111,7 @@ impl ActiveTask {
         graph: &Graph<Reader>,
         claims: &ClaimCheck,
         task: &TaskIndexRow,
+        access: Access,
     ) -> Result<Self> {
         let (id, holder) = (task.id, task.state.holder.as_ref());
         let record = LastRecord::of(reader, claims, task)?;
@@ -135,7 +141,8 @@ impl ActiveTask {
         Ok(Self {
             task: TaskLine::new(graph, task)?,
             claim: ClaimView::of(reader, claims, task)?,
-            links: link_lines(reader, id, links)?,
+            access,
+            links: link_lines(reader, &access.source(&format!("tasks/{id}/summary")), links)?,
             notes: note_entries.lines().map(str::to_owned).collect(),
             note_entries,
             has_more_notes: all_notes.lines().count() > NOTES,
@@ -191,7 +198,7 @@ impl ActiveTask {
         self.trail = trails.iter().filter_map(activity).take(SESSIONS).collect();
         self.trail.reverse();
         let is_edit = |step: &Step| {
-            let is_inside = matches!(&step.action, Action::Edit(paths) if paths.iter().any(|path| !path.starts_with('/')));
+            let is_inside = matches!(&step.action, Action::Edit(paths) if paths.iter().any(|path| !Path::new(path).has_root()));
             is_inside
                 && step.tasks.contains(&self.task.id)
                 && step.at >= baseline.began
@@ -240,7 +247,7 @@ impl ActiveTask {
         let (id, part) = (self.task.id, (size / 4).max(200));
         let mut page = self.heading();
         if !self.notes.is_empty() {
-            let path = format!("tasks/{id}/notes");
+            let path = self.source("notes");
             page.push_str(&if self.has_more_notes {
                 format!("Latest notes (all in {path}):\n")
             } else {
@@ -263,10 +270,16 @@ impl ActiveTask {
             ));
             let share =
                 if self.trail.is_empty() && self.git.lines.is_empty() { size * 2 / 3 } else { size / 3 };
-            let path = kept_at.clone().unwrap_or_else(|| format!("tasks/{id}/progress"));
+            let path =
+                kept_at.as_ref().map_or_else(|| self.source("progress"), |path| self.access.source(path));
             page.push_str(&excerpt(content, share, &path));
         }
         page + &self.since_then(part) + &self.proof.text(id, part * 2) + &self.advice()
+    }
+
+    /// Where to read one of its files.
+    pub(super) fn source(&self, file: &str) -> String {
+        self.access.source(&format!("tasks/{}/{file}", self.task.id))
     }
 
     fn heading(&self) -> String {
@@ -306,8 +319,12 @@ impl ActiveTask {
             (None, None) => "Since its start",
         };
         if let Some(actor) = &self.changed.defined_by {
-            page.push_str(&format!("{since}, {} changed tasks/{id}/task.md:\n", text::one_line(actor)));
-            page.push_str(&excerpt(&joined(&self.changed.definition), size, &format!("tasks/{id}/task.md")));
+            let changed = match self.access {
+                Access::Files => format!("tasks/{id}/task.md"),
+                Access::Commands => "its definition".to_owned(),
+            };
+            page.push_str(&format!("{since}, {} changed {changed}:\n", text::one_line(actor)));
+            page.push_str(&excerpt(&joined(&self.changed.definition), size, &self.source("task.md")));
         }
         if let Some(actor) = &self.changed.answered_by {
             page.push_str(&format!(
@@ -341,15 +358,15 @@ impl ActiveTask {
     }
 }
 
-fn link_lines(reader: &Reader, id: TaskId, links: [(&str, &[TaskId]); 4]) -> Result<Vec<String>> {
+/// `summary` has those that are left out.
+fn link_lines(reader: &Reader, summary: &str, links: [(&str, &[TaskId]); 4]) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     for (label, ids) in links {
         let tasks = TaskLines::of_ids(reader, &ids[..ids.len().min(LINKS)])?;
         lines
             .extend(tasks.0.iter().map(|task| format!("{label}: {}", text::shorten(&task.to_string(), 100))));
         lines.extend(
-            (ids.len() > LINKS)
-                .then(|| format!("{label}: {} more, in tasks/{id}/summary", ids.len() - LINKS)),
+            (ids.len() > LINKS).then(|| format!("{label}: {} more, in {summary}", ids.len() - LINKS)),
         );
     }
     Ok(lines)

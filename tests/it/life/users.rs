@@ -181,6 +181,24 @@ fn callers_that_the_mount_cannot_see_lose_nothing_by_a_removal() {
 
 #[test]
 #[ignore = "needs root"]
+fn callers_that_the_mount_cannot_see_save_whole_values_and_hear_of_refusals() {
+    let printed = on_own_machine(
+        r#"
+        mount --make-shared ..
+        unshare --pid --fork --propagation unchanged --mount-proc bash -c 'crumbfs mount; sleep 100' > said &
+        until test -s said; do sleep 0.05; done; cd .crumbs
+        mkdir tasks/1; echo 'NOW: old' > tasks/1/progress
+        perl -MIO::Handle -e 'open F, "+<", "tasks/1/progress"; truncate F, 0; F->sync; syswrite F, "NOW: new\n"; F->sync'
+        truncate -s 0 tasks/1/progress; cat .history/tasks/1/progress/[0-9]* tasks/1/progress
+        fails 'Invalid argument' bash -c 'echo 3 days > tasks/1/estimate'
+        echo x > tasks/1/.DS_Store; echo y > context/._k; cat context/._k
+        cd ..; crumbfs ls context; cat .git/crumbfs/store.db* | grep -ac 'DS_Store\|[.]_k' || true"#,
+    );
+    assert_eq!(printed, "NOW: old\nNOW: new\nNOW: new\ny\ntask_#1_progress\n0\n");
+}
+
+#[test]
+#[ignore = "needs root"]
 fn a_mount_that_fails_for_no_new_privs_says_so() {
     on_own_machine(r#"fails no_new_privs alice 'setpriv --no-new-privs crumbfs mount'"#);
 }

@@ -14,6 +14,7 @@ use crate::model::field_value::without_comment;
 use crate::model::front_matter::{Document, Entry};
 use crate::model::state::Status;
 use crate::model::{Error, Result, text};
+use crate::platform::paths;
 
 const FORMAT: Format = Format { name: "backlog.md", key: "backlog.md", ids: Ids::Permanent };
 const FOLDERS: [&str; 4] = ["tasks", "completed", "drafts", "archive"];
@@ -59,7 +60,7 @@ pub fn find(path: &Path, files: &mut Files) -> Result<Option<Project>> {
 
 pub fn read(Project { top, config }: &Project, files: &mut Files) -> Result<Batch> {
     let path =
-        top.canonicalize().map_err(|error| Error::io(format_args!("read {}", top.display()), &error))?;
+        paths::canonical(top).map_err(|error| Error::io(format_args!("read {}", top.display()), &error))?;
     let name = text_of(config.get("project_name").or(config.get("projectname")));
     let prefix = name.clone().unwrap_or_else(|| folder_name(&path.join("tasks")));
     let mut batch = Batch { format: FORMAT, path: Some(path), name, prefix, ..Batch::default() };

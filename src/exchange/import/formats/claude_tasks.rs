@@ -8,6 +8,7 @@ use super::json::{self, take, take_items};
 use crate::exchange::import::batch::{Batch, Format, Ids, Issue, Object, Target};
 use crate::model::field::Field;
 use crate::model::{Kind, Result, text};
+use crate::platform::paths;
 
 const FORMAT: Format = Format { name: "claude-code", key: "claude-code", ids: Ids::Shifting };
 
@@ -28,7 +29,7 @@ pub fn read_lists(all: &[PathBuf], files: &mut Files) -> Result<Vec<Batch>> {
             objects.extend(read.map_err(|error| error.at(file.display()))?);
         }
         if objects.iter().any(|(_, object)| object.contains_key("subject")) {
-            let mut batch = read(objects, folder.canonicalize().ok().as_deref())
+            let mut batch = read(objects, paths::canonical(folder).ok().as_deref())
                 .map_err(|error| error.at(folder.display()))?;
             let others = all.iter().filter(|file| file.parent() == Some(folder) && number(file).is_none());
             batch

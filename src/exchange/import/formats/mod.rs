@@ -18,6 +18,7 @@ use self::files::Files;
 use super::batch::Batch;
 use super::own_export::OwnExport;
 use crate::model::{Error, Kind, Result, text};
+use crate::platform::paths;
 
 const KNOWN: &str = "import reads spec-kit, Kiro and OpenSpec tasks.md, TODO.md and other Markdown plans, Task \
     Master's tasks.json, Claude Code's task lists and plans, `gh issue list --json number,title,body,state,url`, Beads' \
@@ -49,7 +50,7 @@ pub fn read(path: &Path) -> Result<Content> {
 }
 
 fn read_file(path: &Path, files: &mut Files) -> Result<Content> {
-    let canonical = path.canonicalize().ok().filter(|path| path.is_file());
+    let canonical = paths::canonical(path).ok().filter(|path| path.is_file());
     let (file, start) = files::open(path)?;
     // An export as crumbfs wrote it needs no decoding, and so is never held whole.
     let content = match start.starts_with(b"{\"") && files::is_export(&text::decode(&start)) {

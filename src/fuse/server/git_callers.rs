@@ -1,0 +1,33 @@
+//! Recognising the git commands that would delete the whole tree.
+
+use crate::platform::Caller;
+use crate::platform::serving::{command_line, parent};
+
+/// The inode of a `.git` at the top of the tree, which only a [sweep](is_sweeping) is shown. git passes over a
+/// folder that has a `.git` which it cannot open, and takes it for another repository.
+pub const MARKER_INODE: u64 = u64::MAX - 1;
+
+/// Whether the caller is git, with these words as its command.
+fn runs(caller: Caller, command: &[&str]) -> bool {
+    let Some(line) = command_line(caller, "git") else { return false };
+    let mut words = line.split('\0').skip(1).peekable();
+    while let Some(option) = words.next_if(|word| word.starts_with('-')) {
+        if ["-C", "-c", "--git-dir", "--work-tree", "--namespace"].contains(&option) {
+            words.next();
+        }
+    }
+    words.take(command.len()).eq(command.iter().copied())
+}
+
+pub fn is_removing_worktree(caller: Caller) -> bool {
+    runs(caller, &["worktree", "remove"])
+}
+
+pub fn is_sweeping(caller: Caller) -> bool {
+    runs(caller, &["clean"]) || runs(caller, &["stash"])
+}
+
+/// Given paths, `git stash` has other git commands collect the files and delete them.
+pub fn works_for_stash(caller: Caller) -> bool {
+    runs(caller, &[]) && parent(caller).is_some_and(|parent| runs(parent, &["stash"]))
+}

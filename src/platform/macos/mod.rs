@@ -1,0 +1,15 @@
+//! macOS.
+
+pub mod filesystems;
+pub mod machine;
+pub mod mounting;
+pub mod processes;
+#[cfg(feature = "mount")]
+pub mod serving;
+
+pub use super::unix::{files, programs, user};
+
+/// Where programs keep what must outlive them.
+pub const STATE_IN_HOME: &str = "Library/Application Support";
+/// The folder of a local server's socket.
+pub const POSTGRES_HOST: &str = "/tmp";

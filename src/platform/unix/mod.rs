@@ -1,0 +1,7 @@
+//! What Linux and macOS share.
+
+#[cfg(feature = "mount")]
+pub mod byte_locks;
+pub mod files;
+pub mod programs;
+pub mod user;

@@ -1,0 +1,9 @@
+//! Windows.
+
+pub mod files;
+pub mod filesystems;
+pub mod machine;
+pub mod mounting;
+pub mod processes;
+pub mod programs;
+pub mod user;

@@ -1,0 +1,40 @@
+//! What an NFS client has been told of an open file, and has done to it.
+
+use crate::model::time::Time;
+
+/// How many of a file's recent sizes an append can begin at.
+const MAX_SIZES: usize = 16;
+
+#[derive(Default)]
+pub struct NfsState {
+    /// The mtime that goes with the handle's snapshot, once the client has been given both.
+    pub mtime: Option<Time>,
+    /// When that snapshot was taken or last read.
+    pub used: Time,
+    /// Where the client may take the file to end, the latest last.
+    sizes: Vec<usize>,
+    /// The lowest offset that has been written since the last save, and whether the file has been truncated.
+    pub first_written: Option<usize>,
+    pub was_truncated: bool,
+    /// When its last writer closed it, if none has come since.
+    pub closed: Option<Time>,
+}
+
+impl NfsState {
+    pub fn note_size(&mut self, size: usize) {
+        self.sizes.retain(|known| *known != size);
+        self.sizes.push(size);
+        self.sizes.drain(..self.sizes.len().saturating_sub(MAX_SIZES));
+    }
+
+    /// If the writes only added to the file, where the addition begins in `draft`, which ends with the last of them.
+    /// The client may have sent some of `base` again, with the rest of its page.
+    pub fn start_of_append(&self, base: &[u8], draft: &[u8]) -> Option<usize> {
+        let first = self.first_written.filter(|_| !self.was_truncated)?;
+        let is_start = |size: &usize| {
+            (first..draft.len()).contains(size)
+                && (first == *size || base.get(first..*size) == draft.get(first..*size))
+        };
+        self.sizes.iter().rev().copied().find(is_start)
+    }
+}

@@ -1,0 +1,45 @@
+//! The working procedure. The tree's `README.md`, `resume` and the hosts' skill are all generated from this
+//! one source.
+
+mod step;
+mod with_commands;
+mod with_files;
+
+use self::step::Procedure;
+use super::access::Access;
+
+const FIELDS: &str = "\
+Fields, in `task.md`'s front matter or as files: `estimate`, `priority` (0 to 4), `sequence`, `type`, `labels`,
+`defer-until`, `needs`, `parent`, `discovered-from`, `related`. `due` and `verify` go in front matter only.
+Statuses: ○ `open`, ◐ `in_progress`, ⊘ `blocked REASON`, ⏸ `paused`, `done`, `cancelled`; ⛔ waits on a need.
+
+Code belongs in git, work in tasks, current steps in the breadcrumb, and lessons in memory. Secrets belong
+nowhere here, because every version is kept.
+";
+
+fn chosen(access: Access) -> &'static Procedure {
+    match access {
+        Access::Files => &with_files::PROCEDURE,
+        Access::Commands => &with_commands::PROCEDURE,
+    }
+}
+
+/// A line for each step.
+pub fn brief(access: Access) -> String {
+    let Procedure { opening, steps, .. } = chosen(access);
+    let steps = steps.iter().map(|step| format!("- {}: {}\n", step.name, step.brief));
+    format!("{opening}\n{}", steps.collect::<String>())
+}
+
+/// The paths and the steps, with examples.
+pub fn procedure(access: Access) -> String {
+    let Procedure { paths, steps, .. } = chosen(access);
+    let steps = steps.iter().map(|step| format!("\n## {}\n\n{}\n", step.name, step.detail));
+    format!("{paths}\n{FIELDS}{}", steps.collect::<String>())
+}
+
+pub fn readme(access: Access) -> String {
+    let tools = if access == Access::Files { "ordinary file tools" } else { "the crumbfs command" };
+    let opening = format!("Task state that outlives you. Use {tools}: each save is atomic and durable.");
+    format!("# crumbfs\n\n{opening}\n\n{}", procedure(access))
+}

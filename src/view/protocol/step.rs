@@ -1,0 +1,14 @@
+//! The parts of a procedure. `resume` shows the opening and each brief, so they have no angle bracket, which one host
+//! garbles.
+
+pub struct Procedure {
+    pub opening: &'static str,
+    pub paths: &'static str,
+    pub steps: [Step; 6],
+}
+
+pub struct Step {
+    pub name: &'static str,
+    pub brief: &'static str,
+    pub detail: &'static str,
+}
