@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the tests need, and runs all that this user can. It ends by naming any that it left out.
-#   tests/run.sh [--all] [FILTER...]      With --all it fails instead of leaving a test out.
+#   tests/run.sh [--all] [--long] [FILTER...]
+# With --all it fails instead of leaving a test out. With --long it also repeats the slowest tests on PostgreSQL.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=mount-scripts/install.sh
@@ -8,6 +9,8 @@ cd "$(dirname "$0")/.."
 
 must_run_all=false
 if [ "${1:-}" = --all ]; then must_run_all=true && shift; fi
+slowest=(resume_fits_a_hooks histories:: three_replicas_with tools:: drill:: docs::)
+if [ "${1:-}" = --long ]; then slowest=() && shift; fi
 
 # PROGRAM:PACKAGE, and then parts of the names of the tests that need it.
 tools=(
@@ -62,7 +65,7 @@ fi
 can_mount=true
 if [ ! -w /dev/fuse ] || ! command -v fusermount3 >/dev/null; then
     can_mount=false
-    leave_out "all that mount; install fuse3, and as root run: chmod 666 /dev/fuse"
+    leave_out "all that mount; install fuse3, and as root run: chmod 666 /dev/fuse" a_live_session_keeps
 fi
 if $must_run_all && [ ${#left_out[@]} -gt 0 ]; then
     printf 'These tests cannot run: %s\n' "${left_out[@]}" >&2
@@ -78,6 +81,7 @@ integration() {
     fi
 }
 
+cargo test --locked --no-run --lib --test it --test portable
 echo "On SQLite:"
 if $can_mount; then
     cargo test --locked --lib -- --include-ignored "$@"
@@ -85,6 +89,7 @@ else
     cargo test --locked --lib -- "$@"
 fi
 integration "$@"
+cargo test --locked --test portable -- "${skips[@]}" "$@"
 
 if $has_postgres; then
     echo "On PostgreSQL:"
@@ -92,7 +97,8 @@ if $has_postgres; then
     trap 'tests/postgres.sh stop "$server"; rm -rf "$server"' EXIT
     CRUMBFS_TEST_POSTGRES=$(tests/postgres.sh start "$server")
     export CRUMBFS_TEST_POSTGRES
-    cargo test --locked --lib -- "$@"
+    [ $# -gt 0 ] || for name in "${slowest[@]}"; do skips+=(--skip "$name"); done
+    cargo test --locked --lib -- "${skips[@]}" "$@"
     # The other modules choose their own engine, and have run already.
     [ $# -gt 0 ] || set -- core:: work:: lead:: cli:: mcp:: conformance:: tools:: docs:: agents:: sessions:: unmounted:: drill:: resume:: races::
     integration "$@"

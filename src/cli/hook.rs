@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::globals::Globals;
 use super::mount::Mount;
 use super::output::Output;
-use super::project::{HEALTH_TIMEOUT, Project};
+use super::project::Project;
 use super::setup::{claude_folders, user_hook_file};
 use crate::commands::Runner;
 use crate::commands::sessions::{IsTreeInUse, RecordHook, Recorded};
@@ -31,6 +31,7 @@ use crate::view::resume;
 const INPUT_TIMEOUT: Duration = Duration::from_millis(500);
 const START_TIMEOUT: Duration = Duration::from_secs(8);
 const STORE_TIMEOUT: Duration = Duration::from_millis(750);
+const HEALTH_TIMEOUT: Duration = Duration::from_millis(300);
 const SYNC_TIMEOUT: Duration = Duration::from_secs(3);
 const MOUNT_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -61,7 +62,7 @@ pub fn run(globals: Globals, words: &[String], output: &Output) {
 /// One JSON object. The host may keep the pipe open after it.
 fn read_input() -> Value {
     let mut stdin = io::stdin().lock();
-    // PowerShell puts a byte-order mark before it.
+    // On Windows one or two byte-order marks may come first.
     if stdin.is_terminal() || stdin.skip_until(b'{').is_err() {
         return Value::Null;
     }

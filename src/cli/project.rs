@@ -12,19 +12,19 @@ use super::{daemon, folders};
 use crate::commands::Runner;
 use crate::commands::maintenance::UpgradeStore;
 use crate::commands::sync::{NoteRemoteTracker, RemoteTracker};
-use crate::fuse::{self, Health};
+use crate::fuse::{self, MountProbe};
 use crate::git::{Checkout, Repository};
 use crate::model::name::MOUNT_POINT;
 use crate::model::{Error, Kind, Result, lease, text};
 use crate::platform::paths::resolve;
-use crate::platform::{ThisMachine, host_name, mounting, programs, shared_filesystem, user};
+use crate::platform::{
+    MOUNTS_BY_DEFAULT, ThisMachine, host_name, mounting, programs, shared_filesystem, user,
+};
 use crate::store::{Actor, Clock, FORMAT, Location, SideFiles, Store, TrailFolder};
 
 const STORE_IN_GIT: &str = "crumbfs/store.db";
 const STORE_OUTSIDE_GIT: &str = ".crumbs.db";
 const ALLOW_SHARED_FOLDER: &str = "CRUMBFS_ALLOW_SHARED_FOLDER";
-/// How long a mount has to answer, when something else is waiting.
-pub const HEALTH_TIMEOUT: Duration = Duration::from_millis(300);
 
 pub struct Project {
     pub top: PathBuf,
@@ -260,8 +260,8 @@ impl Project {
     fn actor(&self) -> Actor {
         let login =
             user::NAME_VARIABLES.iter().find_map(|name| env::var(name).ok().filter(|user| !user.is_empty()));
-        let (repository, mount_point, store) =
-            (self.repository.clone(), self.mount_point.clone(), self.location.to_string());
+        let (repository, mount) =
+            (self.repository.clone(), MountProbe::new(&self.mount_point, &self.location));
         Actor {
             user: login.unwrap_or_else(user::name),
             name: self.agent.clone(),
@@ -273,9 +273,7 @@ impl Project {
             host: host_name(),
             trail: self.trail(),
             top: self.top.clone(),
-            is_mounted: Arc::new(
-                move || matches!(fuse::health_within(&mount_point, HEALTH_TIMEOUT), Health::Answers(there) if there.shows(&store)),
-            ),
+            uses_files: Arc::new(move || MOUNTS_BY_DEFAULT && mount.is_there()),
             checkout: Arc::new(move || {
                 repository.as_ref().map_or_else(Checkout::default, Repository::checkout)
             }),

@@ -13,6 +13,7 @@ use crate::model::problem::{Outcome, Problem};
 use crate::model::session::{Identity, Requester};
 use crate::model::{Error, Kind, Result, TaskId, lease, name};
 use crate::ops::{identity, task};
+use crate::platform::Client;
 use crate::store::{Actor, FileHashes, Reader, Reads, Store, Tx};
 use crate::tree::{self, Dir, File, Node};
 use crate::view::task_line::TaskLines;
@@ -136,8 +137,12 @@ impl Runner {
     }
 
     /// For the process that serves a mount, which must never wait on that mount.
-    pub fn inside_mount(self) -> Self {
-        let actor = Actor { is_mounted: Arc::new(|| true), finder_files: Some(Arc::default()), ..self.actor };
+    pub fn inside_mount(self, client: Client) -> Self {
+        let actor = Actor {
+            uses_files: Arc::new(move || client == Client::Kernel),
+            finder_files: Some(Arc::default()),
+            ..self.actor
+        };
         Self { actor, ..self }
     }
 

@@ -39,6 +39,10 @@ pub fn has_guards(path: &Path) -> bool {
     is_guard(&path.join(FILES[0]))
 }
 
+pub fn are_all_placed(path: &Path) -> bool {
+    FILES.iter().chain([&FOLDER]).all(|name| path.join(name).exists())
+}
+
 pub fn is_guard(path: &Path) -> bool {
     if path.ends_with(FOLDER) {
         return fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());

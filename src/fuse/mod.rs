@@ -5,6 +5,7 @@
 mod guards;
 mod mountpoint;
 mod options;
+mod probe;
 #[cfg_attr(not(feature = "mount"), path = "server/disabled.rs")]
 mod server;
 mod unmounted;
@@ -14,5 +15,6 @@ pub use self::mountpoint::{
     Health, check_available, check_chosen, end, health, health_within, is_too_old_for,
 };
 pub use self::options::Options;
+pub use self::probe::MountProbe;
 pub use self::server::{serve, touch_paths};
 pub use self::unmounted::{Found, guard};

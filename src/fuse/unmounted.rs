@@ -42,6 +42,10 @@ pub(super) fn lock(path: &Path) -> io::Result<Lock> {
 
 /// Guards a mount point at which nothing is mounted. With a store, it first keeps what was written there.
 pub fn guard(path: &Path, runner: Option<&Runner>) -> Result<()> {
+    // Where nothing mounts, each hook comes here.
+    if matches!(health(path), Health::Absent) && guards::are_all_placed(path) && others(path).is_empty() {
+        return Ok(());
+    }
     let _lock = lock(path).map_err(|error| Error::io(format_args!("prepare {}", path.display()), &error))?;
     match (health(path), runner) {
         (Health::Absent, Some(runner)) => prepare(path, runner).map(drop),

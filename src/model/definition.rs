@@ -104,7 +104,7 @@ impl FrontMatter {
             ("owner", _) => {
                 return Err(Kind::Invalid.because(
                     "front matter cannot claim a task",
-                    "drop the line, and write your name to the file owner",
+                    "drop the line, and use `crumbfs claim` or the file owner",
                 ));
             }
             (STATUS, _) if entry.string().is_empty() => {}

@@ -67,7 +67,8 @@ pub fn next(reader: &Reader) -> Result<TaskId> {
 }
 
 pub fn check_free(reader: &Reader, id: TaskId) -> Result<TaskId> {
-    const FIX: &str = "make the task under a name, as in `mkdir tasks/my-task`, and it gets a free number";
+    const FIX: &str =
+        "make the task with `crumbfs add`, or under a name such as tasks/my-task, and it gets a free number";
     if reader.is_taken(id)? {
         return Err(
             Kind::Exists.because(format!("the number {id} is taken, and a number is never used again"), FIX)

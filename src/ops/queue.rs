@@ -166,7 +166,9 @@ fn explain(
         _ if task.is_epic() => {
             format!("is an epic with no children. Add some, or run `crumbfs done {id}`")
         }
-        _ if task.title.is_none() => format!("has no title. Write tasks/{id}/task.md"),
+        _ if task.title.is_none() => {
+            format!("has no title. `crumbfs write tasks/{id}/task.md TITLE` gives it one")
+        }
         _ => return None,
     })
 }

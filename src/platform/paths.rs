@@ -18,7 +18,9 @@ pub fn resolve(path: &Path) -> PathBuf {
             other => resolved.push(other),
         }
         // Unlike `stat`, reading a link asks nothing of a mount that may not answer.
-        if let Ok(target) = resolved.read_link() {
+        if let Component::Normal(_) = component
+            && let Ok(target) = resolved.read_link()
+        {
             resolved = canonical(&resolved).unwrap_or_else(|_| resolved.with_file_name(target));
         }
     }
@@ -31,7 +33,8 @@ pub fn with_true_case(path: PathBuf) -> PathBuf {
     let respell = |start: &Path| {
         Some(canonical(start).ok()?.components().chain(path.strip_prefix(start).ok()?.components()).collect())
     };
-    let respelled = IGNORES_CASE.then(|| path.ancestors().filter(is_outside_mount).find_map(respell));
+    let respelled = (IGNORES_CASE && path.is_absolute())
+        .then(|| path.ancestors().filter(is_outside_mount).find_map(respell));
     respelled.flatten().unwrap_or(path)
 }
 

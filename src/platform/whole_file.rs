@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
-use super::system::files::sync_folder;
+use super::system::files::{sync, sync_folder};
 use crate::model::{Error, Result};
 
 /// What to do about a file that is there already.
@@ -25,7 +25,7 @@ pub fn write_whole(
     let folder = path.parent().unwrap_or(Path::new("/"));
     let draft = NamedTempFile::new_in(folder).map_err(failed)?;
     fill(&draft)?;
-    draft.as_file().sync_all().map_err(failed)?;
+    sync(draft.as_file()).map_err(failed)?;
     match existing {
         Existing::Replace => draft.persist(path),
         Existing::Refuse => draft.persist_noclobber(path),

@@ -28,8 +28,9 @@ pub struct Actor {
     /// Returns the git branch and revision. It is called at each commit, since they change while a mount
     /// runs.
     pub checkout: Arc<dyn Fn() -> Checkout + Send + Sync>,
-    /// Says whether the tree is mounted in the work tree. If not, no advice may name a file in it.
-    pub is_mounted: Arc<dyn Fn() -> bool + Send + Sync>,
+    /// Says whether advice may name files, which takes a mount. The one on macOS does not count, because a shell there
+    /// would not hear that it had lost a claim.
+    pub uses_files: Arc<dyn Fn() -> bool + Send + Sync>,
     /// A mount's process has these.
     pub finder_files: Option<Arc<FinderFiles>>,
     /// Whether it reads JSON. Only that shows tasks' times, which cost a walk through the log.

@@ -38,8 +38,10 @@ pub fn file_in(dir: &Dir, name: &str) -> Result<File> {
                 "save it in tasks/N/, context/ or memory/",
             )
         }),
-        Dir::Tasks => Err(Kind::Forbidden
-            .because("tasks/ holds only directories", "mkdir tasks/NAME, then write its task.md")),
+        Dir::Tasks => Err(Kind::Forbidden.because(
+            "tasks/ holds only directories",
+            "make the task first, with mkdir or `crumbfs add`, then write its task.md",
+        )),
         _ => Err(Kind::ReadOnly.because(format!("{dir} is read-only"), "change the task under tasks/")),
     }
 }

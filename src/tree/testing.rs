@@ -16,6 +16,7 @@ use crate::model::time::Time;
 use crate::model::{Kind, Result};
 use crate::ops::{Mode, definition, task};
 use crate::platform::Machine;
+use crate::platform::paths::canonical;
 use crate::store::{Actor, Clock, Location, Reader, Store, TrailFolder, Tx};
 
 #[derive(Clone)]
@@ -71,7 +72,10 @@ impl Fixture {
     /// On SQLite, or on the server that `CRUMBFS_TEST_POSTGRES` names.
     pub fn new() -> Self {
         // These tests are about rules, so they need not wait for a disk.
-        let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+        let folder = ["/dev/shm".into(), std::env::temp_dir()]
+            .iter()
+            .find_map(|place| tempfile::tempdir_in(canonical(place).ok()?).ok())
+            .unwrap();
         let location = match std::env::var("CRUMBFS_TEST_POSTGRES") {
             Ok(server) => {
                 Location::server(&format!("{server}?schema=test_{:016x}", fastrand::u64(..)), |_| None)
@@ -93,7 +97,7 @@ impl Fixture {
             session: None,
             wants_times: false,
             finder_files: None,
-            is_mounted: Arc::new(|| true),
+            uses_files: Arc::new(|| true),
             connection: None,
             host: "laptop".into(),
             machine: machine.clone(),

@@ -288,7 +288,7 @@ pub fn mkdir(tx: &mut Tx, dir: &Dir, name: &str) -> Result<TaskDir> {
     if *dir != Dir::Tasks {
         let place = if *dir == Dir::Root { "the top of the tree".to_owned() } else { dir.to_string() };
         return Err(Kind::Forbidden
-            .because(format!("{place} cannot have a subdirectory"), "only `mkdir tasks/NAME` makes one"));
+            .because(format!("{place} cannot have a subdirectory"), "only tasks/ can; each is a task"));
     }
     if text::trim(name) != name {
         return Err(Kind::Invalid.because("a task's name cannot begin or end with a space", "drop the space"));

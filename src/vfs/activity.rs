@@ -5,11 +5,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{HandleId, Pid};
+use super::HandleId;
 use crate::commands::Runner;
 use crate::model::change::Seq;
 use crate::model::record::TaskFile;
 use crate::model::time::{Span, Time};
+use crate::platform::Pid;
 use crate::tree::{Dir, EntryKind, File};
 
 pub const WINDOW: Span = Span(2);

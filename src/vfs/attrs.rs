@@ -1,11 +1,12 @@
 //! Exact sizes and times.
 
+use super::Vfs;
 use super::resume::Git;
-use super::{Caller, Vfs};
 use crate::commands::Runner;
 use crate::model::name::TaskEntry;
 use crate::model::time::Time;
 use crate::model::{Kind, Result};
+use crate::platform::Caller;
 use crate::tree::{self, Dir, File, Node, Stat};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Pid;
 use crate::commands::Runner;
 use crate::model::TaskId;
 use crate::ops::stale_copy::SeenCopy;
+use crate::platform::Pid;
 
 /// Past this size the older half of the copies is forgotten.
 const MAX_BYTES: usize = 64 << 20;

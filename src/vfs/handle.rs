@@ -9,11 +9,11 @@ use super::copies::DefinitionUser;
 use super::draft::Draft;
 use super::nfs::state::NfsState;
 use super::snapshot::Snapshot;
-use super::{FdIdentity, Pid};
 use crate::commands::Runner;
 use crate::model::time::Time;
 use crate::model::{Error, Result, TaskId};
 use crate::ops::Mode;
+use crate::platform::{FdIdentity, Pid};
 use crate::store::{self, Reservation, Tx};
 use crate::tree::File;
 

@@ -2,8 +2,9 @@
 //! single unlink.
 
 use super::activity::{Listing, OpenDir, is_recent};
-use super::{Caller, HandleId, Vfs};
+use super::{HandleId, Vfs};
 use crate::model::{Kind, Result, name};
+use crate::platform::Caller;
 use crate::tree::{self, Dir, Node};
 
 impl Vfs {

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use super::handle::Handle;
 use super::locks::{LockInTheWay, LockRequest};
-use super::{Caller, HandleId, Vfs};
+use super::{HandleId, Vfs};
 use crate::model::Result;
+use crate::platform::Caller;
 
 impl Vfs {
     /// Returns `false` if another lock is in the way. An unlock takes effect even if its save is refused.

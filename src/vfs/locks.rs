@@ -11,10 +11,10 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
+use super::HandleId;
 use super::handle::Handle;
-use super::{HandleId, Pid};
 use crate::model::{Error, Result};
-use crate::platform::{ByteLocks, LockKind};
+use crate::platform::{ByteLocks, LockKind, Pid};
 
 /// The last offset in a region. It stands for all later ones too.
 const REGION_END: i64 = u32::MAX as i64;

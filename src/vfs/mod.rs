@@ -46,7 +46,7 @@ use crate::model::problem::Outcome;
 use crate::model::session::Requester;
 use crate::model::time::Time;
 use crate::model::{Error, Result};
-use crate::platform::{Caller, Client, FdIdentity, Pid, ProcessState, Processes};
+use crate::platform::{Caller, Client, Processes};
 use crate::store::{Reader, Store};
 use crate::tree::{self, Dir, File, Node};
 
@@ -75,7 +75,7 @@ impl Vfs {
     /// Mounts that share a `lock_file` respect each other's locks.
     pub fn new(runner: Runner, client: Client, processes: Box<dyn Processes>, lock_file: PathBuf) -> Self {
         Self {
-            runner: Arc::new(runner.inside_mount()),
+            runner: Arc::new(runner.inside_mount(client)),
             client,
             processes,
             handles: Mutex::default(),

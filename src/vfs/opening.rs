@@ -8,10 +8,11 @@ use super::draft::Draft;
 use super::handle::{Handle, HandleState, Reserved, Untouched};
 use super::nfs::state::NfsState;
 use super::snapshot::Snapshot;
-use super::{Access, Caller, FdIdentity, HandleId, Vfs, refuse};
+use super::{Access, HandleId, Vfs, refuse};
 use crate::commands::{Runner, WriteKind};
 use crate::model::error::optional;
 use crate::model::{Error, Kind, Result};
+use crate::platform::{Caller, FdIdentity};
 use crate::store::{Reader, Reservation};
 use crate::tree::{self, File};
 

@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::Vfs;
 use super::copies::{DefinitionUser, Holder};
-use super::{Caller, Pid, Vfs};
 use crate::commands::{Runner, WriteKind};
 use crate::model::{Result, TaskId};
 use crate::ops::stale_copy::{self, CopyHolder, SeenCopy};
+use crate::platform::{Caller, Pid};
 use crate::tree::File;
 
 /// A session that reads more definitions than this in a second is searching, so the store need not know of them.

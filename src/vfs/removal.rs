@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use super::activity::{Process, StagedUnlink, is_recent};
 use super::opening::stored_version;
-use super::{Caller, Pid, Vfs, refuse};
+use super::{Vfs, refuse};
 use crate::commands::{Runner, Target, WriteKind};
 use crate::model::error::optional;
 use crate::model::field::Field;
@@ -20,6 +20,7 @@ use crate::model::problem::Outcome;
 use crate::model::record::TaskFile;
 use crate::model::{Kind, Result};
 use crate::ops::undo::{Selection, undo};
+use crate::platform::{Caller, Pid};
 use crate::store::Tx;
 use crate::tree::ambiguous::stored_as;
 use crate::tree::{self, Dir, File, Node};

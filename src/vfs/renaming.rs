@@ -2,11 +2,12 @@
 //! writing then refer to the target.
 
 use super::opening::{already_exists, stored_version};
-use super::{Caller, Vfs, rewritten};
+use super::{Vfs, rewritten};
 use crate::commands::{Target, WriteKind};
 use crate::model::problem::Outcome;
 use crate::model::{Kind, Result};
 use crate::ops::blank;
+use crate::platform::Caller;
 use crate::tree::ambiguous::stored_as;
 use crate::tree::{self, Dir, File, Node};
 

@@ -4,10 +4,11 @@
 //! seconds the writer's `stat` gives the size that it wrote. That ends as soon as the writer opens the file
 //! or anyone changes it, so no read is ever cut short.
 
+use super::Vfs;
 use super::activity::{RewrittenSave, is_recent};
-use super::{Caller, Pid, Vfs};
 use crate::model::Result;
 use crate::model::error::optional;
+use crate::platform::{Caller, Pid};
 use crate::store::Reader;
 use crate::tree::{self, File};
 

@@ -6,12 +6,13 @@
 
 use super::handle::{Handle, HandleState, Handles};
 use super::opening::stored_version;
-use super::{Caller, HandleId, Pid, ProcessState, Vfs, refuse, rewritten};
+use super::{HandleId, Vfs, refuse, rewritten};
 use crate::commands::{Target, WriteKind};
 use crate::model::problem::Outcome;
 use crate::model::time::{Span, Time};
 use crate::model::{Error, Kind, Result, TaskId};
 use crate::ops::{Mode, claim};
+use crate::platform::{Caller, Pid, ProcessState};
 use crate::store::Tx;
 use crate::tree::{self, File};
 
@@ -263,14 +264,18 @@ impl Vfs {
         }
     }
 
+    pub(super) fn abandon_at_end(&self, handle: &Handle, state: &mut HandleState) {
+        let ended = Kind::Invalid
+            .because("the mount ended while the file was open, so the old value stays", "save it again");
+        self.fail(handle, state, Outcome::Abandoned, ended);
+    }
+
     /// Keeps every unfinished draft as abandoned, when the mount ends while files are open for writing.
     pub fn shut_down(&self) {
         for (_, handle) in self.handles_where(|handle| handle.identity.write) {
             let mut state = handle.state.lock();
-            let ended = Kind::Invalid
-                .because("the mount ended while the file was open, so the old value stays", "save it again");
             if state.dirty_since.is_some() {
-                self.fail(&handle, &mut state, Outcome::Abandoned, ended);
+                self.abandon_at_end(&handle, &mut state);
             }
         }
         self.store().record_held(self.runner.actor());

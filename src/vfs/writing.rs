@@ -2,12 +2,13 @@
 //! ignores the result of `close`.
 
 use super::handle::{Handle, HandleState, Reserved};
-use super::{Caller, HandleId, Vfs, refuse};
+use super::{HandleId, Vfs, refuse};
 use crate::commands::WriteKind;
 use crate::model::error::optional;
 use crate::model::problem::Outcome;
 use crate::model::{Kind, Result, limits};
 use crate::ops::{Mode, links};
+use crate::platform::Caller;
 use crate::store::{Reservation, Tx};
 use crate::tree::{self, File};
 

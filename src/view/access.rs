@@ -16,7 +16,7 @@ pub enum Access {
 impl Access {
     /// It may ask the mount, so call it only when there is something to say.
     pub fn of(reader: &Reader) -> Self {
-        if (reader.actor.is_mounted)() { Self::Files } else { Self::Commands }
+        if (reader.actor.uses_files)() { Self::Files } else { Self::Commands }
     }
 
     /// Where to read a path of the tree.

@@ -162,7 +162,7 @@ fn run_step(p: &Project, mcp: &mut McpClient, step: &str) -> String {
 }
 
 /// Results that a release got wrong, or that lacked a line, each with the right one.
-const CORRECTED: [(&str, &str); 8] = [
+const CORRECTED: [(&str, &str); 9] = [
     // These report the store's format, which has risen.
     (r#""from_format":2,"to_format":2"#, r#""from_format":3,"to_format":3"#),
     ("\"already_mounted\":false}\n  2\n", "\"already_mounted\":false}\n  3\n"),
@@ -173,6 +173,11 @@ const CORRECTED: [(&str, &str); 8] = [
     ("  notes:\n    | Asked\n", "  notes:\n    tester, TIME:\n    | Asked\n"),
     // `stats` seemed to contradict the roster.
     ("  estimate left: 4h 15m\n", "  estimate left: 4h 15m\n  the roster's blocked (waiting + blocked): 1\n"),
+    // Nothing is mounted there, so it named a file and a folder that do not exist.
+    (
+        "verify against tasks/2/task.md, then `rm -r tasks/2`.",
+        "verify against `crumbfs cat tasks/2/task.md`, then `crumbfs done 2`.",
+    ),
     // A file has changed since task 6 was claimed, so its work may have begun.
     (
         "Recovery: start: read tasks/6/task.md, plan, write",

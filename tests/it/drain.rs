@@ -7,8 +7,6 @@ use std::time::{Duration, Instant};
 
 use crate::harness::Project;
 
-const TASKS: u64 = 1000;
-
 /// Notes each append that it tries, and each that was acknowledged.
 /// `cat` reports an error from `close`, which `echo` would not.
 const WORKER: &str = r#"
@@ -38,8 +36,8 @@ fn kill(worker: &mut Child) {
 
 /// Runs 16 workers on 4 mounts until all is done, calling `inject_fault` with the number of tasks done so
 /// far.
-pub fn drain(p: &Project, mut inject_fault: impl FnMut(u64)) {
-    let plan = (1..=TASKS)
+pub fn drain(p: &Project, tasks: u64, mut inject_fault: impl FnMut(u64)) {
+    let plan = (1..=tasks)
         .map(|n| if n % 10 == 1 { format!("- T{n}\n") } else { format!("- T{n} (needs: {})\n", n - 1) });
     std::fs::write(p.top.join("plan.md"), plan.collect::<String>()).unwrap();
     p.cli("crumbfs add --from plan.md; crumbfs config lease 1s; crumbfs config grace 0s");
@@ -59,7 +57,7 @@ pub fn drain(p: &Project, mut inject_fault: impl FnMut(u64)) {
         let stats: serde_json::Value =
             serde_json::from_slice(&p.run_in(&p.top, "crumbfs stats --json").stdout).unwrap_or_default();
         match stats["done"].as_u64().unwrap_or(0) {
-            TASKS => break,
+            done if done == tasks => break,
             done => inject_fault(done),
         }
         assert!(Instant::now() < deadline, "the backlog was never drained: {stats}");
@@ -69,11 +67,16 @@ pub fn drain(p: &Project, mut inject_fault: impl FnMut(u64)) {
         *victim = hire();
     }
     drop(workers);
-    audit(p, &std::fs::read_to_string(acknowledged).unwrap(), &std::fs::read_to_string(tried).unwrap());
+    audit(
+        p,
+        tasks,
+        &std::fs::read_to_string(acknowledged).unwrap(),
+        &std::fs::read_to_string(tried).unwrap(),
+    );
 }
 
 /// Replays the log, and checks it against the rules.
-fn audit(p: &Project, acknowledged: &str, tried: &str) {
+fn audit(p: &Project, tasks: u64, acknowledged: &str, tried: &str) {
     let (mut holders, mut done, mut notes) = (HashMap::<u64, String>::new(), HashSet::new(), Vec::new());
     let mut reclaims = 0;
     for commit in p.json("crumbfs log -n 1000000 --json").as_array().unwrap() {
@@ -105,10 +108,10 @@ fn audit(p: &Project, acknowledged: &str, tried: &str) {
         assert!(times(&landed) >= times(acknowledged), "an acknowledged save was lost: {note}");
         assert!(times(&landed) <= times(tried), "landed twice: {note}");
     }
-    assert!(done.len() as u64 == TASKS && reclaims > 0, "{} done, {reclaims} reclaimed", done.len());
+    assert!(done.len() as u64 == tasks && reclaims > 0, "{} done, {reclaims} reclaimed", done.len());
 }
 
 #[test]
 fn sixteen_workers_on_four_mounts_drain_a_thousand_linked_tasks_while_being_killed() {
-    drain(&Project::unmounted(), |_| {});
+    drain(&Project::unmounted(), 1000, |_| {});
 }

@@ -6,7 +6,7 @@ mod races;
 mod refusals;
 
 /// A number from the environment, by which a run is sized or seeded.
-fn setting(name: &str, default: u64) -> u64 {
+pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name)
         .map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }

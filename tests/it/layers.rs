@@ -7,7 +7,7 @@ use std::path::Path;
 use syn::visit::{self, Visit};
 
 /// Top first. Modules of one layer may not import each other.
-const LAYERS: [&[&str]; 10] = [
+const LAYERS: [&[&str]; 11] = [
     &["cli"],
     &["mcp", "web", "fuse"],
     &["hosts", "vfs"],
@@ -16,7 +16,8 @@ const LAYERS: [&[&str]; 10] = [
     &["view"],
     &["ops"],
     &["store"],
-    &["git", "platform"],
+    &["git"],
+    &["platform"],
     &["model"],
 ];
 

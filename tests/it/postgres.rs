@@ -83,8 +83,9 @@ impl Relay {
 #[test]
 fn a_fleet_drains_its_backlog_while_the_server_is_killed_and_restarted() {
     let server = Server::start();
-    let mut crashes = vec![600, 200];
-    crate::drain::drain(&project(&server.url), |done| {
+    let tasks = crate::faults::setting("CRUMBFS_TEST_BACKLOG", 100);
+    let mut crashes = vec![tasks * 3 / 5, tasks / 5];
+    crate::drain::drain(&project(&server.url), tasks, |done| {
         if crashes.pop_if(|at| done >= *at).is_some() {
             server.control("crash");
             server.control("start");

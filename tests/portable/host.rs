@@ -25,13 +25,14 @@ impl<'p> Host<'p> {
         let file = |name: &str| self.project.home.path().join(name);
         let _ = fs::remove_file(file("ended"));
         fs::write(file("input"), input).unwrap();
-        let line = format!("{command} < ../input > ../output 2>&1\necho ended > ../ended");
+        let then = if cfg!(windows) { '&' } else { ';' };
+        let line = format!("{command} < ../input > ../output 2>&1 {then} echo ended > ../ended");
         writeln!(self.shell.stdin.as_ref().unwrap(), "{line}").unwrap();
         eventually(command, || fs::read(file("ended")).is_ok_and(|ended| !ended.is_empty()));
         fs::read_to_string(file("output")).unwrap()
     }
 
-    /// Returns what the hook tells the model. Its input is as PowerShell passes it on.
+    /// Returns what the hook tells the model. Its input is as some hosts give it on Windows.
     pub fn hook(&self, event: &str, mut input: Value) -> String {
         let settings: Value = serde_json::from_str(&self.project.read(".claude/settings.json")).unwrap();
         (input["session_id"], input["hook_event_name"]) = (json!(self.id), json!(event));

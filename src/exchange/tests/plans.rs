@@ -420,6 +420,9 @@ fn what_cannot_be_read_is_refused_with_its_line_or_the_known_formats() {
         let refusal = p.import_with(name, Options::default()).unwrap_err();
         assert!(refusal.kind == kind && refusal.to_string().contains(words), "{name}: {refusal}");
     }
-    assert_eq!(p.import_with("/dev/zero", Options::default()).unwrap_err().kind, Kind::TooLarge);
+    // Not every system has a file that never ends.
+    if std::path::Path::new("/dev/zero").is_absolute() {
+        assert_eq!(p.import_with("/dev/zero", Options::default()).unwrap_err().kind, Kind::TooLarge);
+    }
     assert_eq!(p.head(), 0);
 }

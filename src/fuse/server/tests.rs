@@ -33,7 +33,7 @@ fn vfs(location: &Location, client: Client, is_buggy: &Arc<AtomicBool>) -> Vfs {
         session: None,
         wants_times: false,
         finder_files: None,
-        is_mounted: Arc::new(|| true),
+        uses_files: Arc::new(|| true),
         connection: None,
         machine: Arc::new(crate::platform::ThisMachine),
         host: "here".into(),

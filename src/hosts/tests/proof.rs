@@ -234,16 +234,15 @@ fn a_reviewers_failure_hides_the_workers_pass_only_if_it_was_on_the_same_files()
     fs::write(lead.actor.top.join("code"), "bob").unwrap();
     verify(&lead, 1, "");
     assert!(remove(&lead).unwrap_err().cause.ends_with("its verify command failed"));
-    assert!(bob.get("resume").contains("failed for tester in /"));
+    assert!(bob.get("resume").contains(&format!("failed for tester in {}", lead.actor.top.display())));
 }
 
 #[test]
 fn a_reviewer_can_check_out_the_work_of_a_worker_that_has_moved_on() {
     let (lead, bob) = lead_and_bob();
     fs::write(bob.actor.top.join("code"), "the next task").unwrap();
-    assert!(
-        remove(&lead).unwrap_err().cause.contains("/bob its verify command passed on code that has changed")
-    );
+    let cause = format!("{} its verify command passed on code that has changed", bob.actor.top.display());
+    assert!(remove(&lead).unwrap_err().cause.contains(&cause));
     fs::write(lead.actor.top.join("code"), "bob").unwrap();
     remove(&lead).unwrap();
 }

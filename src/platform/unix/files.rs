@@ -30,9 +30,17 @@ impl Drop for Lock {
     }
 }
 
+/// On macOS `sync_all` asks for a full sync, which a network share refuses.
+pub fn sync(file: &File) -> io::Result<()> {
+    match file.sync_all() {
+        Err(error) if error.raw_os_error() == Some(libc::ENOTSUP) => Ok(rustix::fs::fsync(file)?),
+        other => other,
+    }
+}
+
 /// Makes the folder's list of names durable.
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
-    File::open(folder)?.sync_all()
+    sync(&File::open(folder)?)
 }
 
 /// A file that these options create is for its owner alone.

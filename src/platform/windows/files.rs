@@ -44,6 +44,10 @@ impl Lock {
     }
 }
 
+pub fn sync(file: &File) -> io::Result<()> {
+    file.sync_all()
+}
+
 /// Makes the folder's list of names durable, where the filesystem can. Not all can, so a failure is ignored.
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
     let opened = File::options().write(true).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(folder);

@@ -6,11 +6,20 @@ use winsafe::{HKEY, RegistryValue, co};
 
 use crate::model::machine::{MachineId, Uptime};
 
-/// Windows counts its boots here.
+/// Empty if it cannot be read.
+static INSTALLATION: LazyLock<String> =
+    LazyLock::new(|| setting(r"SOFTWARE\Microsoft\Cryptography", "MachineGuid"));
+
+/// Windows only counts its boots, and no two machines may have the same value here.
 static BOOT: LazyLock<String> = LazyLock::new(|| {
     let key = r"SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management\PrefetchParameters";
-    setting(key, "BootId")
+    let count = setting(key, "BootId");
+    if count.is_empty() { count } else { format!("{} {count}", name()) }
 });
+
+fn name() -> String {
+    format!("{} {}", host_name(), *INSTALLATION)
+}
 
 /// Empty if it cannot be read.
 fn setting(key: &str, name: &str) -> String {
@@ -27,10 +36,8 @@ pub fn host_name() -> String {
 
 /// A process's start is a date here, so its identity holds across boots.
 pub fn id() -> MachineId {
-    let installation = setting(r"SOFTWARE\Microsoft\Cryptography", "MachineGuid");
-    let name = format!("{} {installation}", host_name());
-    let namespace = if installation.is_empty() { String::new() } else { name.clone() };
-    MachineId { name, boot: BOOT.clone(), namespace }
+    let namespace = if INSTALLATION.is_empty() { String::new() } else { name() };
+    MachineId { name: name(), boot: BOOT.clone(), namespace }
 }
 
 /// Sleep included.
@@ -40,5 +47,5 @@ pub fn millis_since_boot() -> i64 {
 
 pub fn uptime() -> Option<Uptime> {
     let ticks = winsafe::QueryUnbiasedInterruptTime().ok().filter(|_| !BOOT.is_empty())?;
-    Some(Uptime { clock: format!("{} {}", host_name(), *BOOT), millis: (ticks / 10_000).cast_signed() })
+    Some(Uptime { clock: BOOT.clone(), millis: (ticks / 10_000).cast_signed() })
 }

@@ -88,7 +88,7 @@ pub fn without_terminal(command: &mut Command) -> &mut Command {
 }
 
 pub fn kill_group(leader: u32) {
-    processes::descendants(leader).into_iter().chain([leader]).for_each(processes::kill);
+    [leader].into_iter().chain(processes::descendants(leader)).for_each(processes::kill);
 }
 
 /// Ends all that this process has started.

@@ -192,7 +192,8 @@ impl Engine for Sqlite {
             false => "the store",
         };
         let cause = format!("{lost} at {} was deleted or replaced", self.path.display());
-        Err(Kind::Unavailable.because(cause, "run `crumbfs mount` again"))
+        let fix = if MOUNTS_BY_DEFAULT { "run `crumbfs mount` again" } else { "start this program again" };
+        Err(Kind::Unavailable.because(cause, fix))
     }
 
     fn can_be_made_whole(&self) -> bool {

@@ -8,7 +8,7 @@ use crate::vfs::handle::{Handle, HandleState};
 use crate::vfs::snapshot::part;
 use crate::vfs::{Attr, Vfs};
 
-/// A snapshot that was read this recently may have a reader in the middle of it.
+/// A snapshot that was read this recently may have a reader in the middle of it. That reader gets this long to finish.
 const IN_USE: Span = Span(1);
 
 impl Vfs {
@@ -40,10 +40,12 @@ impl Vfs {
         let kept = state.snapshot.as_ref().filter(|_| state.nfs.mtime.is_some());
         if (kept.is_none() || state.nfs.mtime != Some(current.mtime))
             && let Ok(fresh) = self.snapshot(&handle.runner, &handle.file)
-            && kept
-                .is_none_or(|kept| state.nfs.used.plus(IN_USE) <= now || fresh.bytes.starts_with(&kept.bytes))
         {
-            (state.snapshot, state.nfs.mtime, state.nfs.used) = (Some(fresh), Some(current.mtime), now);
+            let has_waited = state.nfs.used.min(*state.nfs.outdated.get_or_insert(now)).plus(IN_USE) <= now;
+            if kept.is_none_or(|kept| has_waited || fresh.bytes.starts_with(&kept.bytes)) {
+                state.snapshot = Some(fresh);
+                (state.nfs.mtime, state.nfs.used, state.nfs.outdated) = (Some(current.mtime), now, None);
+            }
         }
         let size = state.snapshot.as_ref().map_or(current.size as usize, |snapshot| snapshot.bytes.len());
         state.nfs.note_size(size);

@@ -11,6 +11,8 @@ pub struct NfsState {
     pub mtime: Option<Time>,
     /// When that snapshot was taken or last read.
     pub used: Time,
+    /// Since when a newer one has been kept from the client.
+    pub outdated: Option<Time>,
     /// Where the client may take the file to end, the latest last.
     sizes: Vec<usize>,
     /// The lowest offset that has been written since the last save, and whether the file has been truncated.
@@ -18,6 +20,8 @@ pub struct NfsState {
     pub was_truncated: bool,
     /// When its last writer closed it, if none has come since.
     pub closed: Option<Time>,
+    /// When a write or a sync was last refused.
+    pub refused: Option<Time>,
 }
 
 impl NfsState {
@@ -27,14 +31,20 @@ impl NfsState {
         self.sizes.drain(..self.sizes.len().saturating_sub(MAX_SIZES));
     }
 
+    /// The client has written up to this size, so it knows of no earlier one.
+    pub fn set_size(&mut self, size: usize) {
+        self.sizes = vec![size];
+    }
+
+    pub fn is_latest_size(&self, size: usize) -> bool {
+        self.sizes.last() == Some(&size)
+    }
+
     /// If the writes only added to the file, where the addition begins in `draft`, which ends with the last of them.
-    /// The client may have sent some of `base` again, with the rest of its page.
+    /// The client may have sent the end of `base` again, with the rest of its page.
     pub fn start_of_append(&self, base: &[u8], draft: &[u8]) -> Option<usize> {
         let first = self.first_written.filter(|_| !self.was_truncated)?;
-        let is_start = |size: &usize| {
-            (first..draft.len()).contains(size)
-                && (first == *size || base.get(first..*size) == draft.get(first..*size))
-        };
-        self.sizes.iter().rev().copied().find(is_start)
+        let has_resent = first <= base.len() && draft.len() > base.len() && draft.starts_with(base);
+        if self.sizes.contains(&first) { Some(first) } else { has_resent.then_some(base.len()) }
     }
 }

@@ -3,7 +3,7 @@
 use crate::model::error::optional;
 use crate::model::name::TaskEntry;
 use crate::model::problem::Outcome;
-use crate::model::{Result, text};
+use crate::model::{Error, Result, text};
 use crate::ops::blank;
 use crate::tree::{self, File};
 use crate::vfs::activity::is_recent;
@@ -41,6 +41,11 @@ impl Vfs {
 
     pub(in crate::vfs) fn write_for_nfs(&self, handle: &Handle, offset: u64, data: &[u8]) -> Result<()> {
         let mut state = handle.state.lock();
+        // The client hides a refused sync, and writes the same again to learn the outcome. After that, an append is
+        // another writer's.
+        if !is_recent(state.nfs.refused.as_ref(), self.now()) && state.nfs.is_latest_size(offset as usize) {
+            state.failure = None;
+        }
         state.check()?;
         let mut write = || {
             self.begin_draft_for_nfs(handle, &mut state)?;
@@ -50,7 +55,12 @@ impl Vfs {
             state.nfs.first_written = Some(state.nfs.first_written.map_or(offset, |first| first.min(offset)));
             handle.runner.read(|reader| tree::check_writable(reader, &handle.file))
         };
-        write().map_err(|error| self.fail(handle, &mut state, Outcome::Refused, error))
+        write().map_err(|error| self.refuse_for_nfs(handle, &mut state, error))
+    }
+
+    fn refuse_for_nfs(&self, handle: &Handle, state: &mut HandleState, error: Error) -> Error {
+        state.nfs.refused = Some(self.now());
+        self.fail(handle, state, Outcome::Refused, error)
     }
 
     /// Returns `false` for a truncation that is a save of its own: one of a closed file that leaves some of it.
@@ -88,7 +98,7 @@ impl Vfs {
         state.check()?;
         let resized = self.begin_draft_for_nfs(handle, state).and_then(|()| state.draft.resize(size));
         (state.written, state.nfs.was_truncated) = (state.written.min(size as usize), true);
-        resized.map_err(|error| self.fail(handle, state, Outcome::Refused, error))
+        resized.map_err(|error| self.refuse_for_nfs(handle, state, error))
     }
 
     /// An empty draft waits for its writes.
@@ -104,10 +114,11 @@ impl Vfs {
         }
         let (file, size) = (&handle.file, state.draft.bytes().len());
         let (base, written) = (state.snapshot.as_ref().map_or(&[][..], |seen| &seen.bytes), state.written);
-        // `>` and `>>` look the same on an empty file, and only notes are usually added to.
+        // `>` and `>>` look the same on an empty file. It counts as an append where that could save someone's text.
+        let has_text_now =
+            || file.address().is_some() && self.current(file).is_ok_and(|stored| stored.size > 0);
         let start = (state.nfs.start_of_append(base, &state.draft.bytes()[..written]))
-            .or(handle.is_creating.then_some(0).filter(|_| !state.nfs.was_truncated))
-            .filter(|start| *start > 0 || matches!(file, File::Task(_, TaskEntry::Notes)));
+            .filter(|start| *start > 0 || matches!(file, File::Task(_, TaskEntry::Notes)) || has_text_now());
         if start.is_some() || file.is_one_value() && !state.nfs.was_truncated {
             state.draft.resize(written as u64)?;
         }
@@ -120,7 +131,8 @@ impl Vfs {
         if let Some(bytes) = for_next.filter(|_| saved.is_ok()) {
             *self.views.next.lock() = bytes;
         }
-        state.nfs.note_size(if start.is_some() { written } else { size });
+        state.nfs.set_size(if start.is_some() { written } else { size });
+        state.nfs.refused = saved.is_err().then(|| self.now());
         forget_draft(state);
         saved
     }
@@ -128,6 +140,10 @@ impl Vfs {
     /// The last writer has closed the file, though a reader may keep the handle open. No error from here reaches anyone.
     pub(in crate::vfs) fn flush_for_nfs(&self, id: HandleId, handle: &Handle) -> Result<()> {
         let mut state = handle.state.lock();
+        // A close syncs first. So with writes that are not synced, this is a forced unmount.
+        if state.dirty_since.is_some() && state.nfs.first_written.is_some() && !handle.is_unlinked {
+            self.abandon_at_end(handle, &mut state);
+        }
         let saved = self.sync_for_nfs(id, handle, &mut state);
         (state.was_used, state.failure, state.nfs.closed) = (true, None, Some(self.now()));
         saved

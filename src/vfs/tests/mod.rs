@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 
 use super::*;
 use crate::model::Kind;
+use crate::platform::{FdIdentity, Pid, ProcessState};
 use crate::tree::node_at;
 use crate::tree::testing::{Fixture, file};
 

@@ -223,6 +223,69 @@ fn an_append_keeps_what_was_added_since_the_client_learned_the_size() {
 }
 
 #[test]
+fn an_append_to_a_new_key_keeps_what_another_has_just_saved() {
+    let m = Mac::new();
+    m.append("tasks/1/found", "b\n", || m.rig.f.append("tasks/1/found", "a\n").unwrap()).unwrap();
+    assert_eq!(m.get("tasks/1/found"), "a\nb\n");
+}
+
+#[test]
+fn a_write_at_a_size_that_the_file_once_had_is_no_append() {
+    let m = Mac::new();
+    let fd = m.open("context/k", true).unwrap();
+    for (offset, text) in [(4, "a\n"), (6, "b\n"), (6, "c\n"), (0, "old\nd\nc\n")] {
+        m.rig.write(fd, offset, text).and_then(|()| m.rig.vfs.fsync(fd.1)).unwrap();
+        m.attr("context/k");
+    }
+    assert_eq!(m.get("context/k"), "old\nd\nc\n");
+}
+
+#[test]
+fn a_refused_sync_fails_again_when_it_is_resent_but_not_for_ever() {
+    let (m, path) = (Mac::new(), "tasks/1/needs");
+    m.rig.f.put(path, "2\n");
+    let fd = m.open(path, true).unwrap();
+    m.rig.write(fd, 2, "99\n").unwrap();
+    assert!(m.rig.vfs.fsync(fd.1).is_err());
+    m.attr(path);
+    assert_eq!(m.rig.write(fd, 2, "99\n").unwrap_err().kind, Kind::Invalid);
+    m.rig.wait(2);
+    assert!(m.rig.write(fd, 5, "the rest of the refused save").is_err());
+    m.append(path, "3\n", || {}).unwrap();
+    assert_eq!(m.get(path), "2\n3\n");
+}
+
+#[test]
+fn a_forced_unmount_keeps_an_unfinished_save_as_a_draft() {
+    let m = Mac::new();
+    let fd = m.open(PROGRESS, true).unwrap();
+    m.truncate(PROGRESS, Some(fd), 0).and_then(|()| m.rig.write(fd, 0, "half")).unwrap();
+    m.rig.finish(fd);
+    assert_eq!(
+        [PROGRESS, ".history/tasks/1/progress/abandoned-1"].map(|path| m.get(path)),
+        ["old\n", "half"]
+    );
+}
+
+#[test]
+fn a_file_that_is_held_open_and_polled_is_soon_current() {
+    let m = Mac::new();
+    m.open(PROGRESS, false).unwrap();
+    m.cat(PROGRESS);
+    m.rig.f.put(PROGRESS, "new\n");
+    let poll = |()| {
+        m.rig.f.store.clock().advance(500);
+        m.cat(PROGRESS)
+    };
+    assert_eq!([(); 3].map(poll), ["old\n", "old\n", "new\n"]);
+}
+
+#[test]
+fn the_resume_teaches_the_claim_that_a_shell_cannot_lose_unawares() {
+    assert!(Mac::new().cat("resume").contains("- Start: crumbfs claim"));
+}
+
+#[test]
 fn a_write_in_place_changes_only_its_bytes_unless_the_file_is_one_value() {
     let m = Mac::new();
     m.rig.f.put("tasks/1/estimate", "1h 30m\n");

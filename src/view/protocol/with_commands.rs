@@ -4,9 +4,8 @@ use super::step::{Procedure, Step};
 
 pub const PROCEDURE: Procedure = Procedure { opening: OPENING, paths: PATHS, steps: STEPS };
 
-const OPENING: &str = "Nothing is mounted, so use the crumbfs command, or the MCP tool in brackets if you have it. \
-    File tools cannot reach a path like tasks/N/notes; `crumbfs cat` and `crumbfs write` do. \
-    `crumbfs cat README.md` says more.";
+const OPENING: &str = "Use the crumbfs command, or the MCP tool in brackets if you have it. Give a path like \
+    tasks/N/notes to `crumbfs cat` or `crumbfs write`, never to a file tool. `crumbfs cat README.md` says more.";
 
 const STEPS: [Step; 6] = [
     Step {
@@ -97,6 +96,6 @@ const PATHS: &str = "\
 | `crumbfs ls tasks/N` | its files in the store: `task.md`, `status`, `owner`, `notes`, `progress` (the breadcrumb); any other is a key that is deleted with the task |
 | `crumbfs memories`, `crumbfs log` | long-term lessons; recent changes |
 
-Such paths are not on the disk. `crumbfs cat`, `write`, `append`, `mkdir` and `rm` take them. If the crumbfs MCP server
+Such paths are for `crumbfs cat`, `write`, `append`, `mkdir` and `rm`, not for file tools. If the crumbfs MCP server
 is registered, its tools do the same, also where a sandbox keeps the command from the store.
 ";
