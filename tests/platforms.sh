@@ -46,7 +46,7 @@ run_macos() {
 start_wine() {
     need_programs x86_64-w64-mingw32-gcc:gcc-mingw-w64-x86-64-win32 wine:wine git:git
     scratch=$(mktemp -d)
-    export GIT_BRIDGE=$scratch/git WINEPREFIX=$tools/wine WINEPATH=Z:$scratch WINEDEBUG=-all LC_ALL=C.UTF-8
+    export GIT_BRIDGE=$scratch/git WINEPREFIX=$scratch/wine WINEPATH=Z:$scratch WINEDEBUG=-all LC_ALL=C.UTF-8
     export WINEDLLOVERRIDES='mscoree,mshtml=' CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine RUSTC_BOOTSTRAP=1
     trap 'wineserver --kill || true; rm -rf "$scratch"' EXIT
     mkdir -p "$WINEPREFIX" "$GIT_BRIDGE" "$scratch/temp"

@@ -32,6 +32,7 @@ impl FdIdentity {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(dead_code, reason = "only Linux can examine a caller")]
 pub enum ProcessState {
     Running,
     /// In the middle of `execve`, when its descriptors cannot safely be examined.
