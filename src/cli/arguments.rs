@@ -89,8 +89,12 @@ pub enum CliCommand {
         /// The mount point [default: .crumbs at the top of the work tree]
         dir: Option<PathBuf>,
     },
-    /// Add hooks, instructions and a skill to an agent host
-    #[command(after_help = "Example:\n  crumbfs setup claude --memory --mcp")]
+    /// Set up this project: the store, the mount, and each agent host's hooks
+    #[command(
+        after_help = "With no host, it makes the store, mounts, wires the hosts that it finds, and offers to import any\n\
+        tracker or plan that it sees. With a host, it only adds that host's hooks, instructions and skill.\n\n\
+        Examples:\n  crumbfs setup\n  crumbfs setup claude --memory --mcp\n  crumbfs setup --remove"
+    )]
     Setup(Setup),
     /// Make the store without mounting it
     #[command(after_help = "Example:\n  crumbfs init")]

@@ -4,14 +4,15 @@ use std::process::ExitCode;
 
 use strum::IntoEnumIterator;
 
+use super::folders::user_hook_file;
 use super::output::Output;
 use super::project::Project;
-use super::setup::user_hook_file;
 use crate::commands::Runner;
 use crate::commands::doctor::{CheckStore, Finding, Verdict};
 use crate::commands::sessions::LastSession;
 use crate::fuse::{self, Health};
 use crate::hosts::{Host, setup};
+use crate::model::session::HookSource;
 use crate::model::{Kind, Result};
 use crate::platform::MOUNTS_BY_DEFAULT;
 
@@ -76,21 +77,25 @@ fn mount(project: &Project, format: u32) -> Finding {
 
 fn hooks(project: &Project, host: Host, runner: Option<&Runner>) -> Finding {
     let name = host.name();
-    let files = [(Some(setup::hook_file(host, &project.top)), false), (user_hook_file(host).ok(), true)];
+    let files = [
+        (Some(setup::hook_file(host, &project.top)), HookSource::Project),
+        (user_hook_file(host).ok(), HookSource::User),
+    ];
     let installed = files
         .into_iter()
-        .filter_map(|(file, is_users)| Some((file.filter(|file| setup::has_hooks(file))?, is_users)));
+        .filter_map(|(file, source)| Some((file.filter(|file| setup::has_hooks(file))?, source)));
     let installed: Vec<_> = installed.collect();
     let last = runner.and_then(|runner| runner.run(LastSession { host: name }).ok()?);
     let fired = last.as_ref().map_or("they have never fired".to_owned(), |at| {
         format!("they have fired, last for a session at {at}")
     });
-    let outdated = installed.iter().find(|(file, is_users)| !setup::is_current(host, file, *is_users));
+    let outdated = installed.iter().find(|(file, source)| !setup::is_current(host, file, *source));
     let result = match (installed.first(), outdated) {
+        (None, _) if last.is_some() => Ok(format!("hooks are not installed, unless by a plugin; {fired}")),
         (None, _) => Ok("hooks are not installed".to_owned()),
-        (_, Some((file, is_users))) => Err(Kind::Unavailable.because(
+        (_, Some((file, source))) => Err(Kind::Unavailable.because(
             format!("hooks are installed in {}, but are not current; {fired}", file.display()),
-            format!("run `crumbfs setup {name}{}`", if *is_users { " --user" } else { "" }),
+            format!("run `crumbfs setup {name}{}`", if *source == HookSource::User { " --user" } else { "" }),
         )),
         _ if last.is_some() => Ok(format!("hooks are installed and current; {fired}")),
         _ => Err(Kind::Unavailable.because(

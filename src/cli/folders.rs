@@ -3,10 +3,12 @@
 use std::env;
 use std::path::PathBuf;
 
+use crate::hosts::Host;
+use crate::hosts::auto_memory::UserFolders;
 use crate::model::{Kind, Result};
 use crate::platform::user::STATE_IN_HOME;
 
-pub fn folder_in(variable: &str) -> Option<PathBuf> {
+fn folder_in(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute())
 }
 
@@ -18,4 +20,18 @@ pub fn home() -> Result<PathBuf> {
 /// Where programs keep what must outlive them, and belongs to no project.
 pub fn state() -> Option<PathBuf> {
     folder_in("XDG_STATE_HOME").or_else(|| Some(home().ok()?.join(STATE_IN_HOME)))
+}
+
+pub fn of_host(host: Host) -> Result<PathBuf> {
+    let (variable, usual, inside) = host.user_folder();
+    let outer = variable.and_then(folder_in).map_or_else(|| home().map(|home| home.join(usual)), Ok)?;
+    Ok(outer.join(inside).components().collect())
+}
+
+pub fn user_hook_file(host: Host) -> Result<PathBuf> {
+    Ok(of_host(host)?.join(host.user_hook_file()))
+}
+
+pub fn claude_folders() -> UserFolders {
+    UserFolders { home: home().unwrap_or_default(), settings: of_host(Host::Claude).unwrap_or_default() }
 }

@@ -4,12 +4,11 @@ use clap::CommandFactory;
 
 use super::arguments::Cli;
 use crate::model::{Error, Result};
-use crate::platform::MOUNTS_BY_DEFAULT;
 
 /// The everyday commands come first.
 const GROUPS: [(&str, &[&str]); 10] = [
     ("Everyday", &["resume", "roster", "ready", "add", "show", "list", "edit", "start", "done", "search"]),
-    ("Setting up", &["mount", "unmount", "setup", "init", "doctor", "upgrade", "config"]),
+    ("Setting up", &["setup", "mount", "unmount", "init", "doctor", "upgrade", "config"]),
     ("More on tasks", &["note", "block", "cancel", "reopen", "archive", "restore", "stats", "graph"]),
     ("Several agents", &["claim", "release", "heartbeat", "hold", "assign", "reclaim"]),
     ("Leading agents", &["board", "agents", "inbox", "ask", "answer", "review", "verify"]),
@@ -37,10 +36,9 @@ pub fn command() -> clap::Command {
         format!("{title}:\n{}\n", String::from_iter(names.iter().filter_map(line)))
     };
     let groups: String = GROUPS.iter().map(group).collect();
-    let first = if MOUNTS_BY_DEFAULT { "mount" } else { "init" };
     root.max_term_width(100).help_template(format!(
         "{{about}}\n\nUsage: crumbfs [OPTIONS] COMMAND\n\n{groups}Options:\n{{options}}\n\n\
-         Begin with `crumbfs {first}`. `crumbfs help COMMAND` has details and examples."
+         Begin with `crumbfs setup`. `crumbfs help COMMAND` has details and examples."
     ))
 }
 

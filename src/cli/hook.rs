@@ -9,20 +9,21 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::folders::{claude_folders, user_hook_file};
 use super::globals::Globals;
 use super::mount::Mount;
 use super::output::Output;
 use super::project::Project;
-use super::setup::{claude_folders, user_hook_file};
 use crate::commands::Runner;
 use crate::commands::sessions::{IsTreeInUse, RecordHook, Recorded};
 use crate::commands::sync::{NoteRemoteTracker, RemoteTracker};
 use crate::commands::views::ShowResume;
 use crate::fuse::{self, Health};
 use crate::git::Repository;
-use crate::hosts::hook::{HookCall, is_hosts_worktree};
+use crate::hosts::hook::{HookCall, is_hosts_worktree, source_in};
 use crate::hosts::{Hook, Host, auto_memory, setup, trail};
 use crate::model::name::MOUNT_POINT;
+use crate::model::session::HookSource;
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::{MOUNTS_BY_DEFAULT, mounting, processes, within};
 use crate::store::FORMAT;
@@ -38,8 +39,7 @@ const MOUNT_TIMEOUT: Duration = Duration::from_secs(3);
 struct Run {
     call: HookCall,
     globals: Globals,
-    /// Whether the hook is in the user's settings, and so runs in every project.
-    is_users: bool,
+    source: HookSource,
 }
 
 pub fn run(globals: Globals, words: &[String], output: &Output) {
@@ -49,7 +49,7 @@ pub fn run(globals: Globals, words: &[String], output: &Output) {
     let host = words.get(1).and_then(|name| name.parse().ok()).unwrap_or(Host::Claude);
     let input = within(INPUT_TIMEOUT, read_input).unwrap_or_default();
     let call = HookCall::new(hook, host, input, |name| env::var(name).ok());
-    let run = Arc::new(Run { call, globals, is_users: words.iter().any(|word| word == "--user") });
+    let run = Arc::new(Run { call, globals, source: source_in(words) });
     let text = match hook {
         Hook::Start => run
             .limited(START_TIMEOUT, Run::start)
@@ -96,8 +96,8 @@ impl Run {
         let has_opted_in = |project: &Project| project.is_in_use() || setup::is_installed(host, &project.top);
         let mut found = Project::containing(&self.globals, &here, has_opted_in)?;
         // The agent may have left its project, for a clone inside it or for any other folder.
-        let above =
-            here.ancestors().skip(1).filter(|above| !self.is_users && Repository::at(above).is_some());
+        let is_projects = self.source == HookSource::Project;
+        let above = here.ancestors().skip(1).filter(|above| is_projects && Repository::at(above).is_some());
         for folder in started_in().chain(above.map(Path::to_owned)) {
             if found.is_none() {
                 found = Project::containing(&self.globals, &folder, has_opted_in)?;
@@ -105,7 +105,7 @@ impl Run {
         }
         let project = match found {
             Some(project) => project,
-            None if self.is_users => return Ok(None),
+            None if !is_projects => return Ok(None),
             None => Project::around(&self.globals, &here, None)?,
         };
         let has_own_hooks = || {
@@ -120,7 +120,7 @@ impl Run {
         let actor = runner.actor();
         let seen =
             actor.trail.is_on().then(|| trail::seen_in(&self.call, &actor.top, &*actor.checkout)).flatten();
-        runner.run(RecordHook { event: self.call.event(ancestors), can_tell, is_users: self.is_users, seen })
+        runner.run(RecordHook { event: self.call.event(self.source, ancestors), can_tell, seen })
     }
 
     /// Mounts, registers the session, and returns its resume.
@@ -163,7 +163,7 @@ impl Run {
         let notice = notice + &rescued.unwrap_or_default();
         // A store that cannot be written can still give its resume.
         let session = match self.record(&runner, false) {
-            Ok(Recorded { needs_resume: false, .. }) => return Ok(String::new()),
+            Ok(Recorded { is_repeat: true, .. }) => return Ok(String::new()),
             recorded => recorded.ok().and_then(|recorded| recorded.session),
         };
         let mut resume = runner.in_session(session).run(ShowResume {})?;
@@ -190,6 +190,9 @@ impl Run {
         let news = self.limited(STORE_TIMEOUT, move |run| run.record(&writer, run.call.can_tell()));
         if let Some(home) = self.home_project(&project) {
             let _ = self.limited(STORE_TIMEOUT, move |run| run.record(&home.open_as_it_is()?, false));
+        }
+        if news.as_ref().is_ok_and(|recorded| recorded.is_repeat) {
+            return String::new();
         }
         if self.call.hook == Hook::End && self.call.subagent().is_none() {
             project.auto_sync().start(Duration::ZERO);

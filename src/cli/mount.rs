@@ -12,7 +12,7 @@ use super::log_file;
 use super::output::Output;
 use super::project::Project;
 use crate::commands::Relay;
-use crate::fuse::{self, Health};
+use crate::fuse::{self, Found, Health};
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::{Client, mounting, programs};
 use crate::store::FORMAT;
@@ -52,6 +52,20 @@ pub fn unmount(project: &Project, output: &Output) -> Result<()> {
     )
 }
 
+/// Tells of the files that were in the mount point before the mount.
+pub fn tell_of_files(found: &Found, project: &Project, output: &Output) {
+    let path = project.mount_point.display();
+    if found.kept > 0 {
+        output.note(format_args!(
+            "crumbfs: kept {} written to {path} while nothing was mounted; see `crumbfs errors`",
+            text::count(found.kept, "file")
+        ));
+    }
+    for name in &found.hidden {
+        output.note(format_args!("crumbfs: the mount hides {path}/{name}; unmount to reach it"));
+    }
+}
+
 impl Mount {
     pub fn run(&self, globals: &Globals, output: &Output, relay: Relay) -> Result<()> {
         if self.daemon {
@@ -68,16 +82,8 @@ impl Mount {
         let tell = |report: &Report| {
             project.tell_of_remote(on_remote.clone(), output);
             output.warnings(project.check_none_rescued().err().as_slice());
+            tell_of_files(&report.found, &project, output);
             let (path, store) = (project.mount_point.display(), &project.location);
-            if report.found.kept > 0 {
-                output.note(format_args!(
-                    "crumbfs: kept {} written to {path} while nothing was mounted; see `crumbfs errors`",
-                    text::count(report.found.kept, "file")
-                ));
-            }
-            for name in &report.found.hidden {
-                output.note(format_args!("crumbfs: the mount hides {path}/{name}; unmount to reach it"));
-            }
             let json = json!({ "mount_point": path.to_string(), "store": store.to_string(), "already_mounted": report.already_mounted });
             output.either(
                 &json,

@@ -108,6 +108,11 @@ impl Output {
         }
     }
 
+    /// A question, with the cursor left after it.
+    pub fn prompt(&self, question: impl Display) {
+        let _ = write!(io::stderr(), "{}", text::printable(&question.to_string()));
+    }
+
     /// On a terminal, one line below a list that says what its glyphs mean. The list's own format stays as it is.
     pub fn explain_glyphs(&self, shown: &str) {
         if !self.is_terminal || self.json {

@@ -114,10 +114,6 @@ impl Project {
     /// only the environment names is no sign of that.
     pub fn is_in_use(&self) -> bool {
         let main = self.repository.as_ref().and_then(Repository::main_tree);
-        // Listing asks nothing of a mount that may not answer.
-        let has_mount_point = |top: &Path| {
-            top.read_dir().into_iter().flatten().flatten().any(|entry| entry.file_name() == MOUNT_POINT)
-        };
         self.repository.as_ref().is_some_and(|git| git.common.join(STORE_IN_GIT).exists())
             || self.top.join(STORE_OUTSIDE_GIT).exists()
             || has_mount_point(&self.top)
@@ -286,7 +282,7 @@ impl Project {
         AutoSync { side_files: self.side_files(), work_tree, store: self.location.address().to_owned() }
     }
 
-    fn main_tree(&self) -> &Path {
+    pub fn main_tree(&self) -> &Path {
         self.repository.as_ref().and_then(Repository::main_tree).unwrap_or(&self.top)
     }
 
@@ -330,6 +326,11 @@ impl Project {
             (None, None) => self.top.join(".crumbs.log"),
         }
     }
+}
+
+/// Listing asks nothing of a mount that may not answer.
+pub fn has_mount_point(top: &Path) -> bool {
+    top.read_dir().into_iter().flatten().flatten().any(|entry| entry.file_name() == MOUNT_POINT)
 }
 
 fn current_dir() -> Result<PathBuf> {

@@ -123,7 +123,7 @@ impl Command for Export {
     }
 }
 
-#[derive(Args, Deserialize, JsonSchema)]
+#[derive(Args, Default, Deserialize, JsonSchema)]
 pub struct Import {
     /// A plan, another tracker's file or folder, or a crumbfs export
     pub path: PathBuf,
@@ -154,7 +154,7 @@ pub type OnProgress = Box<dyn Fn(usize)>;
 #[derive(Serialize)]
 pub struct Imported {
     #[serde(flatten)]
-    report: import::Report,
+    pub report: import::Report,
     /// What a dry run would create.
     #[serde(skip_serializing_if = "Option::is_none")]
     tasks: Option<Preview>,

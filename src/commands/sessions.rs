@@ -4,34 +4,30 @@ use serde::Serialize;
 
 use super::{Command, Runner, WriteKind};
 use crate::model::session::{Activity, Event, Identity, Liveness, Session};
-use crate::model::time::{Span, Time};
+use crate::model::time::Time;
 use crate::model::trail::{Entry, Seen};
 use crate::model::{Result, TaskId};
 use crate::ops::{ahead, identity, renewal, session};
 use crate::store::{Reads, Tx};
 use crate::view::{news, reminders};
 
-/// A project's start hook and the user's run within this time of each other.
-const SAME_START: Span = Span(10);
-
 /// Records one hook, and renews its session's leases.
 pub struct RecordHook {
     pub event: Event,
     /// Whether the host shows this hook's output to the model.
     pub can_tell: bool,
-    /// Whether the hook is in the user's settings, and not the project's.
-    pub is_users: bool,
     /// What it adds to the trail.
     pub seen: Option<Seen>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Recorded {
     #[serde(skip)]
     pub session: Option<Identity>,
     /// News and reminders.
     pub message: String,
-    pub needs_resume: bool,
+    /// Whether another hook has reported this event, so that this one has nothing to do.
+    pub is_repeat: bool,
 }
 
 impl Command for RecordHook {
@@ -62,14 +58,16 @@ impl RecordHook {
     /// not read what it has written.
     fn record(&self, tx: &mut Tx) -> Result<(Recorded, Vec<TaskId>, Time)> {
         let mut session = session::after(tx, &self.event)?;
+        if session.as_mut().is_some_and(|session| !session.accept_hook(&self.event, tx.now)) {
+            return Ok((Recorded { is_repeat: true, ..Recorded::default() }, Vec::new(), tx.now));
+        }
         let is_start = matches!(self.event.activity, Activity::Start | Activity::Restart);
-        let mut recorded = Recorded { session: None, message: String::new(), needs_resume: is_start };
+        let mut recorded = Recorded::default();
         // Neither a start nor an end shows that the session works on a claim that it has no tie to.
         let is_working = !is_start && self.event.activity != Activity::End;
         let held = renewal::renew_at_hook(tx, session.as_ref(), is_working)?;
         let ids = Vec::from_iter(held.iter().map(|task| task.id));
         if let Some(session) = &mut session {
-            recorded.needs_resume = is_start && self.note_resume(tx, session);
             recorded.message = self.take_news(tx, session, ids.clone())?;
             tx.save_session(session)?;
             recorded.session = Some(identity::of(tx, session)?);
@@ -78,17 +76,6 @@ impl RecordHook {
             recorded.message.push_str(&reminders::take(tx, &held)?);
         }
         Ok((recorded, ids, tx.now))
-    }
-
-    /// Returns `false` if the other of the project's and the user's hooks has just given the resume.
-    fn note_resume(&self, tx: &Tx, session: &mut Session) -> bool {
-        let was_given = session
-            .told
-            .resume
-            .take()
-            .is_some_and(|(at, was_users)| was_users != self.is_users && tx.now < at.plus(SAME_START));
-        session.told.resume = (!was_given).then_some((tx.now, self.is_users));
-        !was_given
     }
 
     fn take_news(&self, tx: &Tx, session: &mut Session, held: Vec<TaskId>) -> Result<String> {

@@ -30,6 +30,12 @@ pub struct SyncRemote {
     pub push: bool,
 }
 
+impl SyncRemote {
+    pub fn pull_from(remote: String) -> Self {
+        Self { remote, branch: None, renumber: false, reserve: sync::SPARE, pull: true, push: false }
+    }
+}
+
 impl Command for SyncRemote {
     type Output = sync::Report;
 
@@ -86,5 +92,16 @@ impl Command for NoteRemoteTracker {
 
     fn run(self, runner: &Runner) -> Result<()> {
         runner.transact(WriteKind::Durable, |tx| self.0.save(tx))
+    }
+}
+
+/// Asks for what was kept, if the store has yet to pull.
+pub struct RecallRemoteTracker;
+
+impl Command for RecallRemoteTracker {
+    type Output = Option<RemoteTracker>;
+
+    fn run(self, runner: &Runner) -> Result<Option<RemoteTracker>> {
+        runner.read(sync::unpulled)
     }
 }

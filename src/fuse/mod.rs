@@ -17,4 +17,4 @@ pub use self::mountpoint::{
 pub use self::options::Options;
 pub use self::probe::MountProbe;
 pub use self::server::{serve, touch_paths};
-pub use self::unmounted::{Found, guard};
+pub use self::unmounted::{Found, guard, remove_mount_point};

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::guards;
-use super::mountpoint::{Health, health};
+use super::mountpoint::{Health, end, health};
 use crate::commands::Runner;
 use crate::commands::unmounted::KeepUnmounted;
 use crate::model::name::{FORMAT_FILE, MOUNT_POINT};
@@ -52,6 +52,17 @@ pub fn guard(path: &Path, runner: Option<&Runner>) -> Result<()> {
         (Health::Absent, None) => guards::place(path),
         _ => Ok(()),
     }
+}
+
+/// Unmounts, and removes the guards and then the mount point. Any other file in it stays.
+pub fn remove_mount_point(path: &Path) -> Result<()> {
+    end(path)?;
+    let _lock = lock(path).map_err(|error| Error::io(format_args!("remove {}", path.display()), &error))?;
+    // A hook may have mounted again.
+    if matches!(health(path), Health::Absent) {
+        guards::remove(path);
+    }
+    Ok(())
 }
 
 /// The caller holds the [`lock`], and has made sure that nothing is mounted.

@@ -125,10 +125,7 @@ impl Repository {
 
     /// Keeps a path in the work tree out of `git status`, without touching a tracked file.
     pub fn exclude(&self, path: &Path) -> Result<()> {
-        let Ok(inside) = path.strip_prefix(&self.top) else { return Ok(()) };
-        let escape = |c: char| if r"\*?[ ".contains(c) { format!("\\{c}") } else { c.to_string() };
-        let pattern = format!("/{}", with_slashes(inside).chars().map(escape).collect::<String>());
-        let file = self.common.join("info/exclude");
+        let Some((file, pattern)) = self.exclusion(path) else { return Ok(()) };
         let known = String::from_utf8_lossy(&fs::read(&file).unwrap_or_default()).into_owned();
         if text::lines(&known).any(|line| line == pattern) {
             return Ok(());
@@ -138,6 +135,28 @@ impl Repository {
             .and_then(|()| fs::File::options().append(true).create(true).open(&file))
             .and_then(|mut opened| opened.write_all(format!("{gap}{pattern}\n").as_bytes()))
             .map_err(|error| Error::io(format_args!("write {}", file.display()), &error))
+    }
+
+    /// Takes out the line that [`exclude`](Self::exclude) added.
+    pub fn stop_excluding(&self, path: &Path) -> Result<()> {
+        let Some((file, pattern)) = self.exclusion(path) else { return Ok(()) };
+        let known = fs::read(&file).unwrap_or_default();
+        let lines = known.split_inclusive(|byte| *byte == b'\n');
+        let kept = Vec::from_iter(lines.filter(|line| line.trim_ascii_end() != pattern.as_bytes())).concat();
+        if kept == known {
+            return Ok(());
+        }
+        fs::write(&file, kept).map_err(|error| Error::io(format_args!("write {}", file.display()), &error))
+    }
+
+    /// The file and the pattern that exclude a path of this work tree.
+    fn exclusion(&self, path: &Path) -> Option<(PathBuf, String)> {
+        let inside = with_slashes(path.strip_prefix(&self.top).ok()?);
+        let escape = |c: char| if r"\*?[ ".contains(c) { format!("\\{c}") } else { c.to_string() };
+        Some((
+            self.common.join("info/exclude"),
+            format!("/{}", String::from_iter(inside.chars().map(escape))),
+        ))
     }
 }
 

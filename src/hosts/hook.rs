@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Hook, Host, tool_input};
 use crate::model::machine::Process;
 use crate::model::name::MOUNT_POINT;
-use crate::model::session::{Activity, Event};
+use crate::model::session::{Activity, Event, HookSource};
 use crate::platform::paths;
 
 /// A longer id is taken for none.
@@ -92,7 +92,7 @@ impl HookCall {
         self.id(&["tool_use_id", "tool_name", "toolName"]).unwrap_or_default()
     }
 
-    pub fn event(&self, ancestors: Vec<Process>) -> Event {
+    pub fn event(&self, source: HookSource, ancestors: Vec<Process>) -> Event {
         let activity = match self.hook {
             Hook::Start if self.input["source"] == "clear" => Activity::Restart,
             Hook::Start => Activity::Start,
@@ -106,7 +106,9 @@ impl HookCall {
             Hook::Stop | Hook::End => Activity::TurnEnds,
         };
         let (id, parent_id) = (self.session_id(), self.id(&["parent_session_id"]));
-        Event { host: self.host.name(), id, parent_id, subagent: self.subagent(), ancestors, activity }
+        let known = self.host.events().iter().find(|(name, _)| self.input["hook_event_name"] == *name);
+        let (host, name) = (self.host.name(), known.map_or(self.hook.into(), |(name, _)| *name));
+        Event { host, name, source, id, parent_id, subagent: self.subagent(), ancestors, activity }
     }
 
     /// Whether the host shows news from this hook to its model.
@@ -152,6 +154,22 @@ impl HookCall {
             }
         }
     }
+}
+
+/// The flags at the end of a hook's command. A plugin's has both, so that a release which knows only `--user` also
+/// leaves other projects alone.
+pub(super) fn flags_of(source: HookSource) -> &'static [&'static str] {
+    match source {
+        HookSource::Project => &[],
+        HookSource::User => &["--user"],
+        HookSource::Plugin => &["--user", "--plugin"],
+    }
+}
+
+pub fn source_in(words: &[String]) -> HookSource {
+    let is_given =
+        |source: &HookSource| flags_of(*source).iter().all(|flag| words.iter().any(|word| word == flag));
+    [HookSource::Plugin, HookSource::User].into_iter().find(is_given).unwrap_or(HookSource::Project)
 }
 
 fn around_mount_point(path: &Path) -> Option<&Path> {

@@ -47,16 +47,45 @@ impl Host {
         }
     }
 
-    /// The user's own hook file. It is the last part, in the folder that the first part names as an
+    /// The user's folder for this host. It is the last part, in the folder that the first part names as an
     /// environment variable, or else in the second part under the home folder.
-    pub fn user_hook_file(self) -> (Option<&'static str>, &'static str, &'static str) {
+    pub fn user_folder(self) -> (Option<&'static str>, &'static str, &'static str) {
         match self {
-            Self::Claude => (Some("CLAUDE_CONFIG_DIR"), ".claude", "settings.json"),
-            Self::Codex => (Some("CODEX_HOME"), ".codex", "hooks.json"),
-            Self::Gemini => (Some("GEMINI_CLI_HOME"), "", ".gemini/settings.json"),
-            Self::Cursor => (None, ".cursor", "hooks.json"),
-            Self::Opencode => (Some("XDG_CONFIG_HOME"), ".config", "opencode/plugins/crumbfs.js"),
-            Self::Copilot => (Some("COPILOT_HOME"), ".copilot", "hooks/crumbfs.json"),
+            Self::Claude => (Some("CLAUDE_CONFIG_DIR"), ".claude", ""),
+            Self::Codex => (Some("CODEX_HOME"), ".codex", ""),
+            Self::Gemini => (Some("GEMINI_CLI_HOME"), "", ".gemini"),
+            Self::Cursor => (None, ".cursor", ""),
+            Self::Opencode => (Some("XDG_CONFIG_HOME"), ".config", "opencode"),
+            Self::Copilot => (Some("COPILOT_HOME"), ".copilot", ""),
+        }
+    }
+
+    /// The file for hooks in that folder.
+    pub fn user_hook_file(self) -> &'static str {
+        self.hook_file().split_once('/').unwrap_or_default().1
+    }
+
+    /// What only a project that uses this host has. Several hosts read `AGENTS.md`, so that tells nothing.
+    pub fn signs(self) -> &'static [&'static str] {
+        match self {
+            Self::Claude => &[".claude", "CLAUDE.md"],
+            Self::Codex => &[".codex"],
+            Self::Gemini => &[".gemini", "GEMINI.md"],
+            Self::Cursor => &[".cursor", ".cursorrules"],
+            Self::Opencode => &[".opencode", "opencode.json", "opencode.jsonc"],
+            Self::Copilot => &[".github/copilot-instructions.md", ".github/hooks"],
+        }
+    }
+
+    /// What the user must do before new hooks run.
+    pub fn first_start(self) -> &'static str {
+        match self {
+            Self::Claude => "Start Claude Code at the top of the project, and trust the folder if it asks.",
+            Self::Codex => "Trust the project in Codex, and approve each crumbfs hook in /hooks.",
+            Self::Gemini => "Start Gemini CLI at the top of the project, and trust the folder if it asks.",
+            Self::Cursor => "Open the project in Cursor, and trust the workspace.",
+            Self::Opencode => "Start opencode, or restart it.",
+            Self::Copilot => "Start GitHub Copilot, and trust the folder if it asks.",
         }
     }
 

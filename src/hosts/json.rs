@@ -6,6 +6,8 @@ use serde_json::Value;
 
 /// What every hook command of ours contains.
 pub const HOOK_MARK: &str = "crumbfs hook ";
+/// Ends a command that must succeed even where crumbfs is not installed. Both `sh` and PowerShell take it.
+pub const ALWAYS_SUCCEED: &str = "; exit 0";
 
 pub enum JsonEdit {
     /// The value at a path. A server's entry that the user has changed stays as it is.
@@ -198,7 +200,7 @@ fn runs_crumbfs(hook: &CstNode) -> bool {
 /// A command that the user has wrapped or added to is theirs.
 fn is_our_hook(hook: &CstNode) -> bool {
     let is_plain = |words: &str| words.chars().all(|letter| matches!(letter, 'a'..='z' | ' ' | '-'));
-    command_of(hook).strip_prefix(HOOK_MARK).is_some_and(is_plain)
+    command_of(hook).trim_end_matches(ALWAYS_SUCCEED).strip_prefix(HOOK_MARK).is_some_and(is_plain)
 }
 
 fn inner_hooks(group: &CstNode) -> Vec<CstNode> {

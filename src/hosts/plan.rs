@@ -5,8 +5,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::edits::Edit;
-use super::json::JsonEdit;
+use super::hook::flags_of;
+use super::json::{ALWAYS_SUCCEED, JsonEdit};
 use super::{Hook, Host, auto_memory};
+use crate::model::session::HookSource;
 use crate::view::access::Access;
 use crate::view::protocol;
 
@@ -84,7 +86,7 @@ pub fn for_project(host: Host, choices: Choices, mount_point: &Path) -> Vec<(&'s
     let text =
         if choices.access == Access::Files { INSTRUCTIONS_FOR_FILES } else { INSTRUCTIONS_FOR_COMMANDS };
     let mut plan = vec![
-        (host.hook_file(), hooks(host, false)),
+        (host.hook_file(), hooks(host, HookSource::Project)),
         (instructions, section("<!-- crumbfs: begin -->", "<!-- crumbfs: end -->", text)),
         (skill_file, Edit::Whole(skill(choices.access))),
     ];
@@ -122,15 +124,17 @@ pub fn shared_files(host: Host) -> [&'static str; 2] {
     }
 }
 
-/// The commands never change between releases, since a host asks for trust again when they do.
-pub fn hooks(host: Host, is_users: bool) -> Edit {
+/// A command that is installed already is never changed, since a host would ask for trust again.
+pub fn hooks(host: Host, source: HookSource) -> Edit {
+    let flags = flags_of(source);
     if host == Host::Opencode {
-        let flags = if is_users { r#"const FLAGS = ["--user"];"# } else { "const FLAGS = [];" };
-        return Edit::Whole(include_str!("opencode.js").replace("const FLAGS = [];", flags));
+        let line = format!("const FLAGS = {};", json!(flags));
+        return Edit::Whole(include_str!("opencode.js").replace("const FLAGS = [];", &line));
     }
     let hook = |(event, hook): &(&'static str, Hook)| {
-        let flag = if is_users { " --user" } else { "" };
-        let command = format!("crumbfs hook {} {}{flag}", <&str>::from(hook), host.name());
+        // Gemini CLI takes the shell's "command not found" for a hook that refuses the prompt.
+        let ending = if host == Host::Gemini { ALWAYS_SUCCEED } else { "" };
+        let command = [&["crumbfs", "hook", hook.into(), host.name()], flags].concat().join(" ") + ending;
         let entry = match host {
             Host::Cursor => json!({ "command": command }),
             Host::Copilot => json!({ "type": "command", "command": command }),

@@ -1,8 +1,8 @@
 //! Changing a host's files for `crumbfs setup`, and telling whether they are set up.
 
-use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
 use serde::Serialize;
 use strum::IntoEnumIterator;
@@ -13,13 +13,18 @@ use super::json::{self, HOOK_MARK};
 use super::originals::Original;
 use super::plan::{self, SECTION_MARK};
 pub use super::plan::{Choices, allowed};
+use crate::model::session::HookSource;
 use crate::model::{Error, Result, text};
 use crate::platform::{Existing, files, paths, write_whole};
+
+const UNCHANGED: &str = "unchanged";
 
 pub struct Setup {
     pub host: Host,
     pub remove: bool,
     pub dry_run: bool,
+    /// Whether a removal leaves the files that another installed host uses too.
+    pub keeps_shared: bool,
     /// The folder that keeps files as they were before setup.
     pub originals: PathBuf,
 }
@@ -29,6 +34,19 @@ pub struct Outcome {
     pub file: String,
     pub action: &'static str,
     pub error: Option<Error>,
+}
+
+impl Outcome {
+    pub fn is_unchanged(&self) -> bool {
+        self.action == UNCHANGED
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:<10}{}", self.action, self.file)?;
+        self.error.iter().try_for_each(|error| write!(f, ": {error}"))
+    }
 }
 
 pub fn hook_file(host: Host, top: &Path) -> PathBuf {
@@ -44,9 +62,9 @@ pub fn is_installed(host: Host, top: &Path) -> bool {
 }
 
 /// Whether the file has all the hooks of this release.
-pub fn is_current(host: Host, file: &Path, is_users: bool) -> bool {
+pub fn is_current(host: Host, file: &Path, source: HookSource) -> bool {
     let content = fs::read_to_string(file).unwrap_or_default();
-    edits::apply(&content, &plan::hooks(host, is_users), false).is_ok_and(|after| after == content)
+    edits::apply(&content, &plan::hooks(host, source), false).is_ok_and(|after| after == content)
 }
 
 /// Whether the project's `opencode.json` has the layout of version 2.
@@ -75,12 +93,15 @@ impl Setup {
             let undo = all.iter().find(|(other, _)| other == file).map_or(edit, |(_, undo)| undo);
             self.change(top, file, edit, undo)
         };
-        plan.iter().filter(|(file, _)| !(self.remove && is_needed(file))).map(change).collect()
+        plan.iter()
+            .filter(|(file, _)| !(self.remove && self.keeps_shared && is_needed(file)))
+            .map(change)
+            .collect()
     }
 
     /// Changes only the hooks, in the user's own file.
     pub fn for_user(&self, file: &Path) -> Outcome {
-        let hooks = plan::hooks(self.host, true);
+        let hooks = plan::hooks(self.host, HookSource::User);
         self.change(file.parent().unwrap_or(file), &file.to_string_lossy(), &hooks, &hooks)
     }
 
@@ -118,7 +139,7 @@ impl Setup {
         };
         let after = if self.remove { original.clone() } else { Some(edited.clone()) };
         let action = match (&before, &after) {
-            _ if edited == source || before == after => return Ok("unchanged"),
+            _ if edited == source || before == after => return Ok(UNCHANGED),
             (None, _) => "created",
             (_, None) => "removed",
             _ => "updated",
@@ -149,7 +170,11 @@ fn resolve(path: &Path) -> PathBuf {
 /// Whether a file of settings names crumbfs. After a removal, that is an entry which the user has changed.
 pub fn has_entry(file: &Path) -> bool {
     let is_settings = file.extension().is_some_and(|extension| extension == "json" || extension == "toml");
-    is_settings && fs::read_to_string(file).is_ok_and(|content| content.contains("crumbfs"))
+    is_settings && names_crumbfs(file)
+}
+
+pub fn names_crumbfs(file: &Path) -> bool {
+    fs::read(file).is_ok_and(|content| text::decode(&content).contains("crumbfs"))
 }
 
 /// Deletes a file, and the folders below `top` that this leaves empty.

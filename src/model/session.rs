@@ -1,5 +1,7 @@
 //! A session: one run of an agent host, as its hooks have reported it.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
@@ -13,6 +15,8 @@ pub const ID_VARIABLES: [&str; 4] =
     ["CRUMBFS_SESSION", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SESSION_ID"];
 /// A call that was denied fires no closing hook, so a call cannot count as running for ever.
 const LONGEST_CALL: Span = Span::minutes(60);
+/// The hooks of one event run within this time of each other.
+const SAME_EVENT: Span = Span(10);
 /// Bounds each of a session's lists.
 const MAX_ITEMS: usize = 32;
 
@@ -59,6 +63,8 @@ pub struct Session {
     /// Whether it has yet to finish answering its last prompt.
     pub is_in_turn: bool,
     pub told: Told,
+    /// For each recent event, when it was last recorded, and from which hook.
+    pub recent_hooks: BTreeMap<String, (Time, HookSource)>,
 }
 
 /// A tool call that has begun and not ended.
@@ -84,13 +90,32 @@ pub struct Told {
     pub awaited: Vec<TaskId>,
     /// Its own entries in `errors` that it has yet to hear of.
     pub pending_problems: Vec<i64>,
-    /// When it was last given the resume, and whether by a hook in the user's settings.
-    pub resume: Option<(Time, bool)>,
+}
+
+/// Where a hook is installed. A host runs each event's hooks from all three.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HookSource {
+    Project,
+    /// The user's own settings. These hooks and a plugin's run in every project.
+    User,
+    Plugin,
 }
 
 impl Session {
     pub fn goes_by(&self, name: &str) -> bool {
         self.labels.iter().chain([&self.name]).any(|own| lease::is_same_name(own, name))
+    }
+
+    /// Returns `false` if a hook from another source has just reported an event of this name. The first source keeps
+    /// the name for as long as such events keep coming, so each of several parallel calls counts once too.
+    pub fn accept_hook(&mut self, event: &Event, now: Time) -> bool {
+        self.recent_hooks.retain(|_, (at, _)| now < at.plus(SAME_EVENT));
+        let is_repeat = self.recent_hooks.get(event.name).is_some_and(|(_, source)| *source != event.source);
+        if !is_repeat {
+            self.recent_hooks.insert(event.name.to_owned(), (now, event.source));
+        }
+        !is_repeat
     }
 
     /// The latest time at which one of its calls counted as running.
@@ -148,6 +173,9 @@ pub struct Identity {
 #[derive(Clone, Debug)]
 pub struct Event {
     pub host: &'static str,
+    /// Such as `PostToolUse`.
+    pub name: &'static str,
+    pub source: HookSource,
     /// The host's id for the session.
     pub id: Option<String>,
     /// The id of a session in the same process that started this one.

@@ -1,5 +1,7 @@
 //! `crumbfs setup`, and what `doctor` says of it.
 
+mod project;
+
 use serde_json::json;
 
 use crate::harness::Project;

@@ -21,6 +21,7 @@ mod write_back;
 use std::path::{Path, PathBuf};
 
 use self::formats::Content;
+pub use self::formats::sources_in;
 pub use self::options::Options;
 pub use self::report::Report;
 

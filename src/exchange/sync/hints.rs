@@ -81,8 +81,11 @@ impl fmt::Display for RemoteTracker {
     }
 }
 
-/// A line for each remote that has tasks which this store never pulled, or that lacks changes of this store.
-pub fn hints(reader: &Reader) -> Result<Vec<String>> {
+/// The state of each remote that the store has synced with, by its key.
+type States = Vec<(String, SyncState)>;
+
+/// The states, and what a remote said of its tasks if that is still of use.
+fn load(reader: &Reader) -> Result<(States, Option<RemoteTracker>)> {
     let (head, mut states, mut answer) = (reader.head()?, Vec::new(), None);
     for (name, json) in reader.metas("remote%")? {
         match name.strip_prefix("remote:") {
@@ -94,6 +97,17 @@ pub fn hints(reader: &Reader) -> Result<Vec<String>> {
     // With no answer, the hint is of use only until the first task is made.
     let answer =
         answer.filter(|answer| states.is_empty() && (head == 0 || matches!(answer, RemoteTracker::Found(_))));
+    Ok((states, answer))
+}
+
+/// What a remote said of its tasks, if this store has yet to pull them.
+pub fn unpulled(reader: &Reader) -> Result<Option<RemoteTracker>> {
+    Ok(load(reader)?.1)
+}
+
+/// A line for each remote that has tasks which this store never pulled, or that lacks changes of this store.
+pub fn hints(reader: &Reader) -> Result<Vec<String>> {
+    let (head, (states, answer)) = (reader.head()?, load(reader)?);
     let unpushed = |(key, state): &(String, SyncState)| {
         let count =
             usize::try_from(state.gaps(head).iter().map(|gap| (gap.end - gap.start).max(0)).sum::<i64>())

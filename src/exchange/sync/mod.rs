@@ -20,7 +20,7 @@ use serde::Serialize;
 use self::choosing::checked_branch;
 pub use self::choosing::usual_remotes;
 use self::finding::Logs;
-pub use self::hints::{RemoteTracker, hints};
+pub use self::hints::{RemoteTracker, hints, unpulled};
 use self::log::{BLOB_BYTES, Contents, Log, SUGGESTION};
 pub use self::remote::Remote;
 use self::remote::{BRANCHES, REF};

@@ -1,6 +1,7 @@
 //! Sessions, driven by the input of hooks, on a machine whose processes and clock the test controls.
 
 mod leading;
+mod plugins;
 mod proof;
 mod sessions;
 mod trails;
@@ -14,12 +15,12 @@ use super::hook::HookCall;
 use super::{Hook, Host, trail};
 use crate::commands::Content;
 use crate::commands::files::SaveFile;
-use crate::commands::sessions::{RecordHook, ReportGoneSessions};
+use crate::commands::sessions::{RecordHook, Recorded, ReportGoneSessions};
 use crate::git::Checkout;
 use crate::model::Kind;
 use crate::model::lease::Claim;
 use crate::model::machine::Process;
-use crate::model::session::Requester;
+use crate::model::session::{HookSource, Requester};
 use crate::model::time::Time;
 use crate::ops::{claim, identity, renewal, task};
 use crate::store::Actor;
@@ -57,16 +58,19 @@ impl Agent {
         [shell + 8, shell + 9].iter().chain(&self.pids).copied().map(process).collect()
     }
 
-    fn hook(&self, hook: Hook, mut input: Value) -> String {
+    fn hook(&self, hook: Hook, input: Value) -> String {
+        self.hook_from(HookSource::Project, hook, input).message
+    }
+
+    fn hook_from(&self, source: HookSource, hook: Hook, mut input: Value) -> Recorded {
         input["session_id"] = json!(self.id);
         let call = HookCall::new(hook, self.host, input, |_| None);
         let record = RecordHook {
-            event: call.event(self.ancestors()),
+            event: call.event(source, self.ancestors()),
             can_tell: call.can_tell(),
-            is_users: false,
             seen: trail::seen_in(&call, &self.f.actor.top, Checkout::default),
         };
-        self.f.runner().run(record).unwrap().message
+        self.f.runner().run(record).unwrap()
     }
 
     /// Runs the hooks around a tool call, and returns the news.

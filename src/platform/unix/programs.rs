@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use rustix::process::{Pid, Signal, getpgrp, getpid};
@@ -17,9 +17,10 @@ pub fn named(program: impl AsRef<OsStr>) -> Command {
     Command::new(program)
 }
 
-pub fn is_on_path(program: &str) -> bool {
+/// Each file of this name on `PATH`.
+pub fn on_path(program: &str) -> Vec<PathBuf> {
     let folders = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&folders).any(|folder| folder.join(program).is_file())
+    std::env::split_paths(&folders).map(|folder| folder.join(program)).filter(|file| file.is_file()).collect()
 }
 
 /// Another run of this very release.

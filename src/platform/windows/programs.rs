@@ -18,8 +18,9 @@ pub fn named(program: impl AsRef<OsStr>) -> Command {
     which::which(&program).map_or_else(|_| Command::new(program), Command::new)
 }
 
-pub fn is_on_path(program: &str) -> bool {
-    which::which(program).is_ok()
+/// Each file of this name on `PATH`.
+pub fn on_path(program: &str) -> Vec<PathBuf> {
+    which::which_all(program).into_iter().flatten().collect()
 }
 
 /// Another run of this very release.

@@ -4,6 +4,7 @@ mod backlog;
 mod beads;
 mod claude_tasks;
 mod files;
+mod finding;
 mod github;
 mod json;
 pub mod plan;
@@ -15,6 +16,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use self::files::Files;
+pub use self::finding::sources_in;
 use super::batch::Batch;
 use super::own_export::OwnExport;
 use crate::model::{Error, Kind, Result, text};
@@ -86,18 +88,23 @@ fn read_folder(folder: &Path, files: &mut Files) -> Result<Content> {
     Ok(content)
 }
 
+fn is_named(path: &Path, name: &str) -> bool {
+    path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name))
+}
+
+fn is_archived(path: &Path, folder: &Path) -> bool {
+    path.strip_prefix(folder).is_ok_and(|inside| inside.iter().any(|name| name == "archive"))
+}
+
 /// The plans under `specs/`, `.kiro/` or `openspec/`, or Claude Code's plans or task lists.
 fn read_many(folder: &Path, files: &mut Files) -> Result<Content> {
-    let is_named =
-        |path: &Path, name: &str| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name));
     let is_plan = |path: &&PathBuf| {
         let is_in_plans = path.parent().is_some_and(|parent| parent == folder && is_named(parent, "plans"));
         is_named(path, "tasks.md") || is_in_plans && plan::is_markdown(path)
     };
     let all = files::under(folder, 3)?;
-    let (archived, plans): (Vec<&PathBuf>, Vec<&PathBuf>) = all.iter().filter(is_plan).partition(|path| {
-        path.strip_prefix(folder).is_ok_and(|inside| inside.iter().any(|name| name == "archive"))
-    });
+    let (archived, plans): (Vec<&PathBuf>, Vec<&PathBuf>) =
+        all.iter().filter(is_plan).partition(|path| is_archived(path, folder));
     let mut batches = claude_tasks::read_lists(&all, files)?;
     for plan in plans {
         if let Content::Batches(read, _) = read_file(plan, files)? {
@@ -116,6 +123,10 @@ fn read_many(folder: &Path, files: &mut Files) -> Result<Content> {
         Some(unread) => Err(Kind::Invalid.because(
             format!("{} has no current plan; {unread}", folder.display()),
             "to import one, name its file",
+        )),
+        None if is_named(folder, ".beads") => Err(Kind::Invalid.because(
+            format!("{} has no issues.jsonl, which Beads writes only when asked", folder.display()),
+            "run `bd export --include-memories -o .beads/issues.jsonl`, and import again",
         )),
         None => Err(unknown("it holds nothing of a known format; if a file in it is a plan, name that file")
             .at(folder.display())),
