@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installing what a script needs. Sourced by quickstart.sh, tests/run.sh and .ci/run.
+# Installing what a script needs. The other scripts source it.
 
 as_root() {
     if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi

@@ -38,6 +38,7 @@ run_fsx() (
 run_fuzz() {
     need_crate cargo-fuzz
     mkdir -p tests/fuzz/corpus
+    cp tests/fuzz/manifest.toml tests/fuzz/Cargo.toml
     cargo fuzz run --fuzz-dir tests/fuzz --dev --sanitizer none parsers tests/fuzz/corpus tests/fuzz/seeds -- \
         -max_total_time="${CRUMBFS_TEST_FUZZ_SECONDS:-60}" -max_len=512 -timeout=10 -seed="$CRUMBFS_TEST_SEED" \
         -verbosity=0 -print_final_stats=1

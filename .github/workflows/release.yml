@@ -1,0 +1,67 @@
+name: release
+
+on:
+  push:
+    tags: ["v[0-9]+.[0-9]+.[0-9]+"]
+
+permissions:
+  contents: read
+
+env:
+  RUSTUP_TOOLCHAIN: 1.95.0
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  package:
+    name: ${{ matrix.runner }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 60
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, macos-15, windows-2025]
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - name: Check that the tag is the crate's version
+        run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - run: mount-scripts/package.sh packages
+      - if: runner.os == 'Linux'
+        uses: mamba-org/setup-micromamba@v2
+      - if: runner.os == 'Linux'
+        run: PACKAGES=packages tests/packages.sh
+      - if: runner.os != 'Linux'
+        name: Install the wheel and the npm tarballs, and save a task with each
+        run: |
+          python -m pip install --no-index --find-links packages --target "$RUNNER_TEMP/wheel" crumbfs
+          npm install --global --offline ./packages/*.tgz
+          mkdir "$RUNNER_TEMP/project" && cd "$RUNNER_TEMP/project"
+          for program in crumbfs ../wheel/bin/crumbfs; do
+            "$program" setup
+            "$program" add One
+            "$program" resume
+          done
+          rm "$GITHUB_WORKSPACE/packages/crumbfs-${GITHUB_REF_NAME#v}.tgz" # Linux's run brings the main package.
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.runner }}
+          path: packages
+
+  draft:
+    needs: package
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v5
+        with:
+          path: packages
+          merge-multiple: true
+      - run: cd packages && sha256sum crumbfs-* >SHA256SUMS
+      - name: Make a draft release, for a person to publish
+        run: gh release create "$GITHUB_REF_NAME" packages/* --draft --verify-tag --notes-file docs/changelog.md
+        env:
+          GH_TOKEN: ${{ github.token }}

@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Builds this system's packages into DIR: an archive, a wheel, and two npm tarballs. It needs Rust, Python and npm, and
+# installs its other tools under target/package.
+#   mount-scripts/package.sh DIR
+set -euo pipefail
+if [ $# -ne 1 ] || [[ $1 == -* ]]; then echo "usage: mount-scripts/package.sh DIR" >&2 && exit 2; fi
+mkdir -p "$1"
+out=$(cd "$1" && pwd)
+cd "$(dirname "$0")/.."
+# shellcheck source=mount-scripts/install.sh
+. mount-scripts/install.sh
+need_cargo
+
+system=$(rustc --print host-tuple)
+python=python3 programs=bin binary=crumbfs format=gztar tools=(maturin==1.17.2) options=()
+case $system in
+x86_64-unknown-linux-gnu)
+    need_programs cc:build-essential python3:python3 node:nodejs npm:npm
+    python3 -c 'import ensurepip' 2>/dev/null || need_programs none:python3-venv
+    # Zig links against glibc 2.17, and maturin checks that nothing newer is needed.
+    platform=linux-x64 tools+=(ziglang==0.17.1) options=(--zig --compatibility manylinux2014)
+    ;;
+aarch64-apple-darwin) platform=darwin-arm64 ;;
+x86_64-pc-windows-msvc)
+    platform=win32-x64 python=python programs=Scripts binary=crumbfs.exe format=zip
+    # Otherwise it needs the Visual C++ runtime, which Windows does not come with.
+    export CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS='-C target-feature=+crt-static'
+    ;;
+*) echo "There are no packages for $system. Use: cargo install --locked --path ." >&2 && exit 1 ;;
+esac
+
+mkdir -p "${CARGO_TARGET_DIR:-target}"
+target=$(cd "${CARGO_TARGET_DIR:-target}" && pwd)
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+
+[ -d "$target/package/$programs" ] || "$python" -m venv "$target/package"
+"$target/package/$programs/python" -m pip install --quiet --disable-pip-version-check "${tools[@]}"
+PATH=$target/package/$programs:$PATH maturin build --locked --profile dist --bindings bin --target "$system" \
+    ${options[@]+"${options[@]}"} --out "$out"
+crumbfs=$target/$system/dist/$binary
+version=$("$crumbfs" --version | cut -d' ' -f2)
+
+# The archive is laid out to be unpacked over ~/.local or /usr/local.
+name=crumbfs-$version-$system
+share=$stage/$name/share
+mkdir -p "$stage/$name/bin" "$share"/{man/man1,bash-completion/completions,zsh/site-functions,fish/vendor_completions.d,doc/crumbfs}
+cp "$crumbfs" "$stage/$name/bin/"
+cp -R README.md LICENSE docs "$share/doc/crumbfs/"
+"$crumbfs" man >"$share/man/man1/crumbfs.1"
+"$crumbfs" completions bash >"$share/bash-completion/completions/crumbfs"
+"$crumbfs" completions zsh >"$share/zsh/site-functions/_crumbfs"
+"$crumbfs" completions fish >"$share/fish/vendor_completions.d/crumbfs.fish"
+"$crumbfs" completions powershell >"$share/doc/crumbfs/completions.ps1"
+"$python" -c 'import shutil, sys; shutil.make_archive(*sys.argv[1:], owner="root", group="root")' "$out/$name" "$format" "$stage" "$name"
+
+mkdir -p "$stage/main/bin" "$stage/$platform/bin"
+cp README.md LICENSE mount-scripts/npm/link.js "$stage/main/"
+cp mount-scripts/npm/launcher.js "$stage/main/bin/crumbfs.exe"
+cp LICENSE "$stage/$platform/"
+cp "$crumbfs" "$stage/$platform/bin/"
+cargo metadata --locked --no-deps --format-version 1 | node mount-scripts/npm/manifests.js "$stage" "$platform"
+(cd "$stage" && npm pack --silent --pack-destination "$out" ./main "./$platform" >/dev/null)
+
+ls "$out"/crumbfs-*

@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# The part of tests/packages.sh that runs with no network. Each way of installing gets an empty home folder.
+set -euo pipefail
+packages=$SCRATCH/packages
+tarballs=("$packages/crumbfs-$VERSION.tgz" "$packages/crumbfs-linux-x64-$VERSION.tgz")
+
+is_binary() { [ "$(head -c 4 "$(command -v crumbfs)")" = $'\x7fELF' ]; }
+
+# Setup, a breadcrumb, a killed mount, and the next session's resume through the hook that setup installed.
+main_job() {
+    [ "$(crumbfs --version)" = "crumbfs $VERSION" ]
+    git init -q project && cd project && touch CLAUDE.md
+    crumbfs setup >/dev/null
+    is_binary
+    mkdir .crumbs/tasks/signing
+    echo 'NOW: canonical body' >.crumbs/tasks/signing/progress
+    crumbfs unmount >/dev/null
+    crumbfs mount --foreground >/dev/null &
+    until [ -d .crumbs/tasks ]; do kill -0 $! && sleep 0.05; done
+    kill -9 $!
+    wait $! 2>/dev/null || true
+    hook=$(node -p 'require("./.claude/settings.json").hooks.SessionStart[0].hooks[0].command')
+    [[ $(echo '{"session_id": "next"}' | sh -c "$hook") == *'NOW: canonical body'* ]]
+    rm -r .crumbs/tasks/signing
+    [ "$(cat .crumbs/archive/1/status)" = "done" ]
+    crumbfs setup --remove >/dev/null
+    [ "$(ls -A)" = $'.git\nCLAUDE.md' ]
+}
+
+unpack() { mkdir ~/.local && tar -xf "$packages"/crumbfs-*.tar.gz --strip-components 1 -C ~/.local; }
+
+by_archive() {
+    unpack
+    [[ $(man crumbfs) == *'crumbfs setup'* ]]
+    bash -c '. ~/.local/share/bash-completion/completions/crumbfs && complete -p crumbfs' >/dev/null
+    zsh -n ~/.local/share/zsh/site-functions/_crumbfs
+    [[ $(fish -c 'complete -C "crumbfs setu"') == setup* ]]
+}
+
+# The same binary, loaded by the real glibc 2.17.
+by_glibc() {
+    local lib=$OLD/x86_64-conda-linux-gnu/sysroot/lib64
+    unpack
+    "$OLD/bin/patchelf" --set-interpreter "$lib/ld-2.17.so" --force-rpath --set-rpath "$lib" ~/.local/bin/crumbfs
+    [[ $(LD_TRACE_LOADED_OBJECTS=1 crumbfs) == *"libc.so.6 => $lib/"* ]]
+}
+
+by_wheel() {
+    "$PYTHON" -m pip install --quiet --no-index --root-user-action ignore --prefix ~/.local --find-links "$packages" crumbfs
+}
+
+npm_install() { npm install --global --offline --silent --prefix ~/.local "$@"; }
+
+by_npm() {
+    npm_install --dangerously-allow-all-scripts "${tarballs[@]}"
+    is_binary
+}
+
+by_npm_with_no_scripts() {
+    npm_install --ignore-scripts "${tarballs[0]}"
+    [[ $(crumbfs --version 2>&1 || true) == *'install crumbfs-linux-x64 beside it'* ]]
+    # The second time is an upgrade.
+    for _ in 1 2; do
+        npm_install --ignore-scripts "${tarballs[@]}"
+        [[ $(unshare --mount sh -c 'mount -o bind,ro ~/.local ~/.local && crumbfs setup --help' 2>&1) == *Usage* ]]
+        crumbfs --version >/dev/null
+        is_binary
+    done
+}
+
+by_cargo() { CARGO_HOME=$SCRATCH/cargo cargo install --quiet --locked --root ~/.local --git "file://$SCRATCH/crumbfs.git"; }
+
+try() {
+    (
+        export HOME=$SCRATCH/home-$1
+        PATH=$HOME/.local/bin:$PATH
+        mkdir "$HOME" && cd "$HOME"
+        git config --global safe.directory '*'
+        "by_$1"
+        main_job
+    )
+    echo "$1: passed"
+}
+
+set -E && trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR
+for way in "$@"; do
+    try "$way"
+    if [ "$way" = npm ]; then try npm_with_no_scripts; fi
+done
