@@ -36,10 +36,10 @@ until [ -d .crumbs/tasks ]; do
 done
 
 say "Make two tasks, and leave a breadcrumb. Each save is one durable transaction."
-show "mkdir .crumbs/tasks/42 .crumbs/tasks/43"
-show "echo 'Add request signing' > .crumbs/tasks/42/task.md"
-show "echo 'Test delivery' > .crumbs/tasks/43/task.md; echo 42 > .crumbs/tasks/43/needs"
-show "printf 'DONE: key loading\nNOW: canonical body\n' > .crumbs/tasks/42/progress"
+show "mkdir .crumbs/tasks/signing .crumbs/tasks/delivery"
+show "echo 'Add request signing' > .crumbs/tasks/signing/task.md"
+show "echo 'Test delivery' > .crumbs/tasks/delivery/task.md; echo signing > .crumbs/tasks/delivery/needs"
+show "printf 'DONE: key loading\nNOW: canonical body\n' > .crumbs/tasks/signing/progress"
 
 say "Crash."
 show "kill -9 $mount_pid"
@@ -51,8 +51,8 @@ show "cat .crumbs/resume"
 show "cat .crumbs/roster"
 
 say "Finish: the task is marked done, its keys are deleted, and it moves to the archive."
-show "rm -r .crumbs/tasks/42"
-show "cat .crumbs/roster .crumbs/archive/42/status"
+show "rm -r .crumbs/tasks/signing"
+show "cat .crumbs/roster .crumbs/archive/1/status"
 
 say "For real work:"
-printf '  cargo install --locked --path %q\n  cd YOUR-PROJECT && crumbfs mount\n' "$checkout"
+printf '  cargo install --locked --path %q\n  cd YOUR-PROJECT && crumbfs setup\n' "$checkout"

@@ -25,6 +25,10 @@ class Claude(Project):
     def command(self, prompt, flags):
         return ["claude", "-p", prompt, "--permission-mode", "manual", *flags]
 
+    def plugin_command(self, source):
+        return f"""claude plugin validate --strict {source}/mount-scripts/plugins/claude
+            claude plugin marketplace add {source}; claude plugin install crumbfs@crumbfs"""
+
     def shell_call(self, command):
         return ToolCall("Bash", {"command": command})
 
@@ -81,6 +85,9 @@ class Codex(Project):
     def command(self, prompt, flags):
         return ["codex", "exec", "--sandbox", "workspace-write", *flags, prompt]
 
+    def plugin_command(self, source):
+        return f"codex plugin marketplace add {source}; codex plugin add crumbfs@crumbfs"
+
     def script_call(self, tool, arguments):
         """Its default model calls each tool from JavaScript."""
         result = f"await tools.{tool}({json.dumps(arguments)}).catch(String)"
@@ -136,6 +143,9 @@ class Gemini(Project):
 
     def command(self, prompt, flags):
         return ["gemini", "--model", "gemini-2.5-pro", *flags, "--prompt", prompt]
+
+    def plugin_command(self, source):
+        return f"yes | gemini extensions install {source} --consent"
 
     def shell_call(self, command):
         return ToolCall("run_shell_command", {"command": command})

@@ -5,11 +5,13 @@ import os
 import re
 import time
 import unittest
+from pathlib import Path
 
 import hosts
 from model import ToolCall
 from project import BREADCRUMB, Agent, short
 
+CHECKOUT = Path(__file__).parents[2]
 CRUMB = "echo 'NOW: mine' > .crumbs/tasks/2/progress"
 
 
@@ -283,7 +285,68 @@ class EveryHost:
         self.assert_held()
 
 
-class Claude(EveryHost, hosts.Claude):
+class WithPlugin:
+    def install_plugin(self):
+        """Installs it from a repository that has the checkout's files."""
+        source = self.scratch / "crumbfs"
+        self.sh(f"""git init -qb main {source}
+            git -c safe.directory='*' -C {CHECKOUT} ls-files -z --cached --others --exclude-standard |
+                tar -C {CHECKOUT} --ignore-failed-read --null -T - -c | tar -C {source} -x
+            cd {source}; git add -A; git commit -qm crumbfs; cd; {self.plugin_command(source)}""")
+
+    @short
+    def test_the_plugin_serves_a_project_with_a_store_and_no_other(self):
+        self.install_plugin()
+        self.sh("mkdir src; git init -q other")
+        agent = self.start()
+        self.assertEqual(agent.first.count(BREADCRUMB), 1)
+        agent.write("tasks/2/owner", "alice\n")
+        self.assertEqual(self.claim(2)["session"], self.session_name(agent))
+        self.assertEqual(self.start(cwd=self.top / "src").first.count(BREADCRUMB), 1)
+        self.assertRegex(self.sh("crumbfs doctor"), rf"ok +{self.host}: .* plugin; they have fired")
+        other = self.start(cwd=self.top / "other")
+        self.assertNotIn("crumb", (other.first + other.shell("true")).replace(self.scratch.name, ""))
+        other.finish()
+        self.assertEqual(self.sh("ls -A other; ls other/.git | grep crumbfs || true"), ".git\n")
+
+    @short
+    def test_the_plugin_does_not_double_the_projects_hooks_or_the_users(self):
+        self.install_plugin()
+        self.set_up_crumbfs()
+        self.sh(f"crumbfs setup {self.host} --user")
+        agent = self.start()
+        self.assertEqual(agent.first.count(BREADCRUMB), 1)
+        self.assertEqual(agent.shell("echo finito > .crumbs/tasks/1/status").count("is not a status"), 1)
+        agent.shell("touch just-once")
+        # One line as it begins, and one as it ends.
+        self.assertEqual(self.sh("cat .git/crumbfs/store.trail/*").count("touch just-once"), 2)
+        self.assertEqual(agent.delegate().first.count(BREADCRUMB), 1)
+
+    def test_neither_the_plugin_nor_a_projects_hooks_stop_a_session_if_crumbfs_is_missing(self):
+        self.install_plugin()
+        self.set_up_crumbfs()
+        self.program.unlink()
+        agent = self.start()
+        agent.run("true")
+        agent.finish()
+
+
+class Claude(EveryHost, WithPlugin, hosts.Claude):
+    @short
+    def test_the_readme_shows_a_real_crash(self):
+        shown = (CHECKOUT / "README.md").read_text().split("```text\n")[1].split("```")[0]
+        self.sh("""crumbfs cancel 1; crumbfs add 'Split the users table' --alias split
+            echo 'sleep 60' > migrate; chmod +x migrate; crumbfs setup; git add -A; git commit -qm Start""")
+        agent = self.start()
+        agent.write("tasks/split/owner", f"{self.session_name(agent)}\n")
+        agent.write("tasks/split/progress", "DONE: the new tables\nNOW: the backfill\n")
+        agent.run("touch backfill.sql; git add -A; git commit -qm 'Write the backfill'")
+        agent.send(self.shell_call("./migrate --apply"))
+        self.eventually(lambda: "./migrate" in self.sh("cat .git/crumbfs/store.trail/*"))
+        agent.kill()
+        parts = re.sub(r"claude-\w+|\b[0-9a-f]{7,8}\b", "…", shown).replace("\n…\n", "…").split("…")
+        self.assertRegex(self.start().first, "(?s)" + ".*".join(map(re.escape, parts)))
+
     @short
     def test_a_subagent_in_a_worktree_saves_to_the_store_and_its_worktree_is_removed(self):
         self.set_up_crumbfs()
@@ -385,7 +448,7 @@ class Claude(EveryHost, hosts.Claude):
             self.sh("crumbfs unmount; crumbfs setup claude --remove")
 
 
-class Codex(EveryHost, hosts.Codex):
+class Codex(EveryHost, WithPlugin, hosts.Codex):
     @short
     def test_exec_runs_mcp_tools_and_skips_hooks_that_are_not_approved(self):
         self.set_up_crumbfs("--mcp")
@@ -411,7 +474,7 @@ class Codex(EveryHost, hosts.Codex):
         self.start(*flag.split(), cwd=self.top / "src").run("crumbfs add More")
 
 
-class Gemini(EveryHost, hosts.Gemini):
+class Gemini(EveryHost, WithPlugin, hosts.Gemini):
     def test_its_read_tool_reads_a_breadcrumb(self):
         self.set_up_crumbfs()
         self.assertIn(BREADCRUMB, self.start().call(ToolCall("read_file", {"file_path": ".crumbs/tasks/1/progress"})))

@@ -1,20 +1,80 @@
 //! The examples in the docs are run. A `sh` block is a script, and a `text` block right after it its output.
 
+use regex_lite::Regex;
+
 use crate::harness::Project;
 
 fn page(name: &str) -> String {
     std::fs::read_to_string(format!("{}/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
+/// Each script, with the output that the page shows for it.
+fn examples(markdown: &str) -> Vec<(&str, Option<&str>)> {
+    let scripts = markdown.split("```sh\n").skip(1).map(|block| block.split_once("```\n").unwrap());
+    let all = Vec::from_iter(scripts.map(|(script, after)| {
+        (script, after.strip_prefix("\n```text\n").and_then(|rest| rest.split("```").next()))
+    }));
+    assert!(!all.is_empty());
+    all
+}
+
 fn run_examples(p: &Project, dir: &str, markdown: &str) {
-    let blocks: Vec<&str> = markdown.split("```sh\n").skip(1).collect();
-    assert!(!blocks.is_empty());
-    for block in blocks {
-        let (script, after) = block.split_once("```\n").unwrap();
+    for (script, shown) in examples(markdown) {
         let output = p.cli(&format!("cd {dir}\n{script}"));
-        if let Some((expected, _)) = after.strip_prefix("\n```text\n").and_then(|rest| rest.split_once("```"))
-        {
-            assert!(output.ends_with(expected), "{script}\ngave\n{output}");
+        assert!(shown.is_none_or(|shown| output.ends_with(shown)), "{script}\ngave\n{output}");
+    }
+}
+
+/// Runs a page in one shell, from an empty home folder. Times and git's hashes may differ from the page's, and
+/// a line of `…` stands for any lines.
+fn follow_tutorial(name: &str) {
+    const GAP: &str = "=== next ===";
+    let (p, markdown) = (Project::empty(), page(name));
+    let (home, examples) = (p.top.parent().unwrap(), examples(&markdown));
+    let scripts = Vec::from_iter(examples.iter().map(|(script, _)| *script)).join(&format!("echo {GAP}\n"));
+    let outputs = p.cli(&format!("cd ..; set -o pipefail; ({scripts}) 2>&1 | tee /dev/stderr"));
+    let varying = Regex::new(r"(\d{4}-\d\d-\d\d )?\d\d:\d\d(:\d\d)?|\b[0-9a-f]{7,8}\b").unwrap();
+    let plain =
+        |text: &str| varying.replace_all(&text.replace(home.to_str().unwrap(), "/home/me"), "*").into_owned();
+    assert_eq!(outputs.split(GAP).count(), examples.len());
+    for ((script, shown), output) in examples.iter().zip(outputs.split(GAP)) {
+        let parts = Vec::from_iter(plain(shown.unwrap_or_default()).split("…\n").map(regex_lite::escape));
+        let pattern = Regex::new(&format!("(?s){}$", parts.join(".*"))).unwrap();
+        assert!(pattern.is_match(&plain(output)), "{script}\ngave\n{output}");
+    }
+    assert_eq!(p.cli("ls .."), "main\n");
+}
+
+#[test]
+fn the_first_tutorial_works() {
+    follow_tutorial("docs/tutorial.md");
+}
+
+#[test]
+fn the_tutorial_on_leading_works() {
+    follow_tutorial("docs/tutorial-leading.md");
+}
+
+#[test]
+fn every_link_in_the_manual_leads_to_a_file_and_a_heading() {
+    let top = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let link = Regex::new(r"\]\(([^):#]*)(?:#([^)]+))?\)").unwrap();
+    let pages = std::fs::read_dir(top.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    for from in
+        pages.filter(|path| path.extension().is_some_and(|end| end == "md")).chain([top.join("README.md")])
+    {
+        let markdown = std::fs::read_to_string(&from).unwrap();
+        for found in markdown.split("```").step_by(2).flat_map(|prose| link.captures_iter(prose)) {
+            let to = if found[1].is_empty() { from.clone() } else { from.with_file_name(&found[1]) };
+            let has_heading = |anchor: &str| {
+                let target = std::fs::read_to_string(&to).unwrap().to_lowercase();
+                let mut headings = target.lines().filter_map(|line| line.strip_prefix('#')?.split_once(' '));
+                headings.any(|(_, title)| {
+                    title.replace(['`', ',', '.', ':', '\''], "").replace(' ', "-") == anchor
+                })
+            };
+            let leads = to.exists() && found.get(2).is_none_or(|anchor| has_heading(anchor.as_str()));
+            assert!(leads, "{}: {}", from.display(), &found[0]);
         }
     }
 }
