@@ -74,7 +74,7 @@ fn format(reader: &Reader) -> Result<String> {
         return Ok(format!("the store has the current format, {FORMAT}"));
     }
     Err(Kind::Unavailable.because(
-        format!("the store has format {} and an index from an older release", versions.format),
+        format!("the store (format {}) was last upgraded by an older release", versions.format),
         "run `crumbfs upgrade` once every machine that uses the store has this release",
     ))
 }
@@ -96,7 +96,10 @@ fn replay(runner: &Runner, rebuild: bool) -> Result<String> {
     match runner.read(|reader| reader.mismatches())?.as_slice() {
         [] => Ok("replaying it gives the current values".to_owned()),
         [first, rest @ ..] => Err(Kind::Unavailable.because(
-            format!("{first} and {} more differ from the log", rest.len()),
+            format!(
+                "the log gives another result for {}, such as {first}",
+                text::count(rest.len() + 1, "value")
+            ),
             "run `crumbfs doctor --rebuild`",
         )),
     }

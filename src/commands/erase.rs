@@ -23,6 +23,7 @@ const CLEAR_OBJECTS: &str = "git for-each-ref --format='delete %(refname)' refs/
 #[derive(Args)]
 pub struct Purge {
     /// A path as under .crumbs, such as tasks/42/progress
+    #[arg(value_parser = super::files::tree_path)]
     pub path: String,
 }
 

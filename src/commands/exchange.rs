@@ -148,7 +148,7 @@ pub struct Import {
     pub on_progress: Option<OnProgress>,
 }
 
-/// Called after each issue, with the total number of issues.
+/// Called before each item is imported, with the total number of items.
 pub type OnProgress = Box<dyn Fn(usize)>;
 
 #[derive(Serialize)]

@@ -32,7 +32,7 @@ impl Serialize for Bytes {
 }
 
 /// On Windows, people and their shells put `\` between names.
-fn tree_path(typed: &str) -> Result<String> {
+pub(super) fn tree_path(typed: &str) -> Result<String> {
     Ok(paths::with_slashes(Path::new(typed)).into_owned())
 }
 

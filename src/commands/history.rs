@@ -16,6 +16,7 @@ use crate::view::log::Log;
 #[derive(Args)]
 pub struct ListVersions {
     /// A path as under .crumbs, such as tasks/42/progress
+    #[arg(value_parser = super::files::tree_path)]
     pub path: String,
 }
 

@@ -22,7 +22,8 @@ impl OnDemand {
         let mut kept = self.kept.lock();
         let opened = kept.take().map_or_else(&self.open, Ok)?;
         let runner = opened.acting_as(agent);
-        // A file is quick to open. Held open while idle, it could be deleted with nobody to rescue it.
+        // Only a PostgreSQL connection is kept. An SQLite file is quick to open, and could be deleted while it is
+        // held open here, where nothing saves a rescue copy.
         *kept = opened.store().location().file().is_none().then_some(opened);
         runner
     }

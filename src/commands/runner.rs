@@ -225,7 +225,8 @@ impl Runner {
         self.store.read(&self.actor, read)
     }
 
-    /// Runs `work` as one transaction. Recording a refusal is left to the caller.
+    /// Runs `work` as one transaction. Recording a refusal is left to the caller. If `work` fails for lack of a work
+    /// tree's hash, the tree is hashed outside the lock and `work` runs again; see [`FileHashes`].
     pub fn transact<T>(&self, kind: WriteKind, mut work: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
         // Through one trait object, the store's write path is compiled once and not for every command.
         let (mut value, mut hashes) = (None, FileHashes::default());

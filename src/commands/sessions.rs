@@ -63,7 +63,7 @@ impl RecordHook {
         }
         let is_start = matches!(self.event.activity, Activity::Start | Activity::Restart);
         let mut recorded = Recorded::default();
-        // Neither a start nor an end shows that the session works on a claim that it has no tie to.
+        // A start or an end is no sign of work, so it renews no claim that is under a name the session does not use.
         let is_working = !is_start && self.event.activity != Activity::End;
         let held = renewal::renew_at_hook(tx, session.as_ref(), is_working)?;
         let ids = Vec::from_iter(held.iter().map(|task| task.id));
@@ -84,7 +84,7 @@ impl RecordHook {
             message = news::of_problems(tx, session)?;
             session.told.pending_problems.clear();
         }
-        // A subagent may be about other work, and the main agent would never hear.
+        // News is told only once. So news of tasks waits for the main agent, and is not spent on a subagent.
         if self.can_tell && self.event.subagent.is_none()
             || session.told.tasks.is_empty() && session.told.awaited.is_empty()
         {

@@ -18,7 +18,7 @@ pub struct SyncRemote {
     /// Use this branch from now on, for a remote that takes only branches. '' forgets it
     #[arg(long, value_name = "NAME")]
     pub branch: Option<String>,
-    /// Join a remote whose tasks began apart from these: move these to new numbers, with their history and links
+    /// Join a remote that has its own tasks: give this store's tasks new numbers, keeping their history and links
     #[arg(long)]
     pub renumber: bool,
     /// Keep at least this many task numbers reserved, as before a large import

@@ -40,7 +40,7 @@ fn keep(tx: &mut Tx, path: &str, bytes: &[u8], is_copy: bool) -> Result<bool> {
     if bytes.is_empty() || is_copy && is_generated && found.as_ref().is_some_and(is_unchanged) {
         return Ok(false);
     }
-    // Only a stored file has a place in `.history`. Any other gets that of a key.
+    // Only a stored file has a place in `.history`. Any other draft is filed under the key `unmounted-PATH`.
     let file = match found.map(|file| file.settled()).filter(|file| !is_generated && !file.is_scratch()) {
         Some(file) => file,
         None => File::Key(format!("unmounted-{}", text::slug(path, 200))),

@@ -16,12 +16,23 @@ const SETTINGS: [&str; 6] = [
     "core.abbrev=40",
     "core.hooksPath=/dev/null",
 ];
+/// Inside a git hook, these would point git at another repository than the one asked for.
+const REDIRECTIONS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
+
+pub(super) fn git() -> Command {
+    let mut git = Command::new("git");
+    for name in REDIRECTIONS {
+        git.env_remove(name);
+    }
+    git.arg("--no-optional-locks");
+    git
+}
 
 /// Runs a git command in the work tree at `top`, gives it `input`, and returns what it printed.
 pub fn run(top: &Path, settings: &[String], arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
     let failed = |error| Error::io("run git", &error);
-    let mut git = Command::new("git");
-    git.arg("--no-optional-locks").args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    let mut git = git();
+    git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     git.args(settings.iter().flat_map(|setting| ["-c", setting]));
     git.arg("-C").arg(top).args(arguments);
     let mut child =
@@ -38,7 +49,7 @@ pub fn run(top: &Path, settings: &[String], arguments: &[&str], input: &[u8]) ->
     let verb = arguments.first().copied().unwrap_or_default();
     let what = match verb {
         "ls-remote" | "fetch" | "push" => "check the network and your rights on the remote",
-        _ => "mend what git names",
+        _ => "fix the problem that git reports",
     };
     Err(Kind::Unavailable.because(
         format!("git {verb} failed: {}", text::shorten(&message, 600)),

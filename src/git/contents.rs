@@ -21,12 +21,13 @@ impl Contents {
     /// Every file that git does not ignore, in submodules too; outside git, every file. A path that begins like
     /// one of `own_files` is crumbfs's, and is left out.
     pub fn read(top: &Path, own_files: &[PathBuf]) -> Result<Self> {
-        let mount_point = top.join(MOUNT_POINT);
+        // Outside git, the store's files have names such as `.crumbs.locks`.
+        let (mount_point, side_files) = (top.join(MOUNT_POINT), top.join(format!("{MOUNT_POINT}.")));
         let is_own = |path: &Path| {
             let begins_like = |own: &PathBuf| {
                 path.as_os_str().as_encoded_bytes().starts_with(own.as_os_str().as_encoded_bytes())
             };
-            own_files.iter().chain([&mount_point]).any(begins_like)
+            path.starts_with(&mount_point) || own_files.iter().chain([&side_files]).any(begins_like)
         };
         let (mut hashes, mut paths) = (BTreeMap::new(), list(top, &is_own)?);
         while let Some(path) = paths.pop() {

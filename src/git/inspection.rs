@@ -23,8 +23,6 @@ pub const NO_PROMPTS: [(&str, &str); 4] = [
     ("SSH_ASKPASS_REQUIRE", "never"),
     ("GCM_INTERACTIVE", "never"),
 ];
-/// Inside a git hook, these would point git at another repository than the one asked for.
-const REDIRECTIONS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 /// Any further output is dropped.
 pub(super) const OUTPUT_BYTES: usize = 1 << 20;
 
@@ -85,12 +83,9 @@ impl Inspection {
 }
 
 fn command(top: &Path, arguments: &[&str]) -> Command {
-    let mut git = Command::new("git");
-    git.arg("--no-optional-locks").args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    let mut git = super::command::git();
+    git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     git.arg("-C").arg(top).args(arguments).envs(NO_PROMPTS).env("GIT_NO_LAZY_FETCH", "1");
-    for name in REDIRECTIONS {
-        git.env_remove(name);
-    }
     git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     git
 }

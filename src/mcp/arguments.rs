@@ -64,7 +64,11 @@ fn unknown_arguments(unknown: &Map<String, Value>, known: &str) -> Option<Error>
 
 fn fit_value(name: &str, value: Value, schema: &Value, warnings: &mut Vec<Error>) -> Result<Value> {
     match (schema["type"].as_str(), value) {
-        (Some("boolean"), value) => Ok((text::normalize(&text_of(value)) == "true").into()),
+        (Some("boolean"), value) => match text::normalize(&text_of(value)).as_str() {
+            "true" | "yes" | "1" => Ok(true.into()),
+            "false" | "no" | "0" | "" => Ok(false.into()),
+            _ => Err(Kind::Invalid.because(format!("{name} is not a boolean"), "give true or false")),
+        },
         (Some("array"), value) if schema["items"]["type"] != "object" => Ok(value),
         (Some("array"), Value::Array(items)) => {
             let object = |item: Value| match item {

@@ -131,7 +131,8 @@ pub fn serve(open: Box<Opener>, is_lean: bool) -> Result<()> {
             Kind::Unavailable.because(format!("the MCP session failed: {why}"), "run this from an MCP client")
         };
         let (connection, writing) = stdio::connect();
-        // The last owner must be outside this runtime, since a connection to a server has one of its own to drop.
+        // `server` is cloned so that it is dropped outside this runtime. A PostgreSQL connection has a runtime of its
+        // own, and tokio panics if one is dropped inside another.
         let ended = match Handler(Arc::clone(&server)).serve(connection).await {
             Ok(session) => session.waiting().await.map(drop).map_err(|error| error.to_string()),
             Err(error) => Err(error.to_string()),

@@ -8,7 +8,7 @@ pub const RESULT_BYTES: usize = 24_000;
 pub const OFFSET: &str = "offset";
 
 /// At most `limit` bytes from `offset` on, in whole lines where possible. If there is more, a last line says how
-/// much, and what `get_rest` says for the offset of that.
+/// much. `get_rest` is given the offset of the rest, and words the advice on how to get it.
 pub fn page(whole: &str, offset: usize, limit: usize, get_rest: impl FnOnce(usize) -> String) -> String {
     let start = (offset..=whole.len()).find(|at| whole.is_char_boundary(*at)).unwrap_or(whole.len());
     if whole.len() - start <= limit {

@@ -24,7 +24,7 @@ pub enum Effect {
     Deletes,
     /// It makes a new file outside the store.
     Exports,
-    /// It reads a file outside the store, which can change or delete anything in it.
+    /// It imports a file from outside, which can change or delete anything in the store.
     Imports,
 }
 
@@ -98,7 +98,8 @@ impl Tool {
 
     /// For a tool whose result can be long.
     pub fn listing_offset(mut self) -> Self {
-        self.schema["properties"][OFFSET] = json!({ "type": "integer", "description": "Where to go on" });
+        self.schema["properties"][OFFSET] =
+            json!({ "type": "integer", "description": "The offset that the last result gave" });
         self
     }
 

@@ -8,6 +8,7 @@
 //! ```
 
 use super::calendar::Calendar;
+use super::criteria::TICKS;
 use super::field::Field;
 use super::front_matter::Document;
 use super::id::TaskRef;
@@ -106,8 +107,7 @@ pub fn bullet(line: &str) -> Option<&str> {
 fn checkbox(item: &str) -> Option<(bool, &str)> {
     let (tick, rest) = item.strip_prefix('[')?.split_once(']')?;
     let tick = tick.trim();
-    (tick.chars().count() <= 1 && !rest.starts_with('('))
-        .then(|| (matches!(tick, "x" | "X" | "✓" | "✔"), rest.trim_start()))
+    (tick.chars().count() <= 1 && !rest.starts_with('(')).then(|| (TICKS.contains(&tick), rest.trim_start()))
 }
 
 impl Item {

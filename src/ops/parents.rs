@@ -12,7 +12,8 @@ use crate::model::state::{State, Status};
 use crate::model::{Result, TaskId};
 use crate::store::{Reader, Tx};
 
-/// The reason that tells such a closing from one that somebody chose, which no child takes back.
+/// The status reason that marks an automatic closing. Only a parent with this reason reopens when a child
+/// does.
 const REASON: &str = "with its last task";
 
 /// Brings this parent and its ancestors in step with their children. Returns those that changed.
@@ -21,6 +22,7 @@ pub fn follow_children(tx: &mut Tx, mut parent: Option<TaskId>) -> Result<HashSe
     while let Some(id) = parent.filter(|id| !changed.contains(id)) {
         let Some(after) = in_step(tx, id)? else { break };
         let is_closed = after.state().status.is_closed();
+        tx.has_closed_a_task |= is_closed;
         tx.event(if is_closed { "closed" } else { "reopened" }, format!("#{id}"));
         for key in tx.keys_of(id)?.into_iter().filter(|_| is_closed) {
             tx.apply(&Scope::Context.address(key), Edit::Delete)?;

@@ -93,8 +93,10 @@ pub fn purge(tx: &mut Tx, file: &File, is_on_remote: impl Fn(Seq) -> bool) -> Re
     let mut survivor = None;
     match file {
         File::Task(dir, TaskEntry::File(TaskFile::Status | TaskFile::Owner)) => {
-            let state = State { reason: None, ..tx.record(dir.id)?.state() };
-            survivor = Some((Scope::Task(dir.id).address(STATE), state.encode("").into_bytes()));
+            let record = tx.record(dir.id)?;
+            let state =
+                State { reason: None, ..record.state() }.encode(record.get(STATE).unwrap_or_default());
+            survivor = Some((Scope::Task(dir.id).address(STATE), state.into_bytes()));
         }
         // The index quotes the memory's first line.
         File::Memory(name) if name != INDEX => {

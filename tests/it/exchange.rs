@@ -29,6 +29,26 @@ fn purge_leaves_no_byte_of_a_secret_in_the_stores_files() {
 }
 
 #[test]
+fn the_advice_for_an_item_that_its_source_has_cancelled_does_not_count_it_as_done() {
+    let p = Project::unmounted();
+    let said = p.cli(
+        "echo '- [ ] T1 One' > TODO.md; crumbfs import TODO.md; crumbfs ask T1 Why
+        for line in 'T1 ~~One~~' '~~T1 One~~'; do echo - [ ] $line > TODO.md; crumbfs import TODO.md; done",
+    );
+    assert_eq!(said.matches("`crumbfs cancel 1`").count(), 2, "{said}");
+}
+
+#[test]
+fn a_checklist_and_an_import_take_the_same_ticks() {
+    let p = Project::unmounted();
+    p.cli("echo '- [✅] One' | tee TODO.md | crumbfs add --from -; crumbfs import TODO.md");
+    assert_eq!(
+        [1, 2].map(|id| p.json(&format!("crumbfs show {id} --json"))["status"].clone()),
+        ["done", "done"]
+    );
+}
+
+#[test]
 fn a_dry_run_or_a_broken_file_changes_nothing() {
     let p = Project::unmounted();
     p.cli(r#"mkdir .beads; echo '{"id":"bd-1","title":"A ``` <b>"}' > .beads/issues.jsonl; (cat .beads/*; echo '{"id":') > broken"#);

@@ -116,6 +116,23 @@ fn a_pass_does_not_count_if_a_file_changed_while_it_ran() {
 }
 
 #[test]
+fn a_pass_covers_a_file_named_like_the_mount_point_and_holds_inside_a_git_hook() {
+    let p = Project::unmounted();
+    p.cli(
+        "crumbfs add One --verify true; crumbfs config done-needs verify; touch .crumbsrc; crumbfs verify 1",
+    );
+    p.cli_refuses("echo changed > .crumbsrc; crumbfs done 1", 4, "changed since");
+    p.cli("GIT_DIR=/nowhere GIT_INDEX_FILE=/nowhere/index crumbfs verify 1; crumbfs done 1");
+}
+
+#[test]
+fn purging_a_status_erases_the_question_and_the_task_still_awaits_an_answer() {
+    let p = Project::unmounted();
+    let task = p.json("(crumbfs add One; crumbfs block 1; crumbfs ask 1 'hunter2?'; crumbfs purge tasks/1/status) >&2; crumbfs show 1 --json");
+    assert!(task["awaits"] == "answer" && task["reason"].is_null(), "{task}");
+}
+
+#[test]
 fn verify_keeps_the_lease_alive() {
     let p = Project::unmounted();
     p.cli("crumbfs add Build; crumbfs claim 1 --as bob --lease 1s");

@@ -46,6 +46,17 @@ fn an_unknown_argument_is_named_after_the_result_and_fails_nothing() {
 }
 
 #[test]
+fn a_dry_run_that_is_asked_for_in_other_words_changes_nothing() {
+    let p = Project::unmounted();
+    p.cli("echo '- [ ] One' > TODO.md");
+    let mut mcp = McpClient::start(&p);
+    for (dry_run, is_understood) in [(json!(1), true), (json!("Yes"), true), (json!("please"), false)] {
+        let result = mcp.call("project_restore", json!({ "path": "TODO.md", "dry_run": dry_run }));
+        assert_eq!((result.is_ok(), p.head()), (is_understood, 0), "{result:?}");
+    }
+}
+
+#[test]
 fn force_is_not_taken_from_a_model() {
     let p = Project::unmounted();
     p.cli("crumbfs add One; crumbfs add Two --needs 1");

@@ -17,7 +17,7 @@ use crate::store::Tx;
 const DELETED: &str = "deleted at its source";
 const ABSENT: &str = "absent from its source";
 
-/// Whether an import cancelled the task, which so comes back with its item.
+/// Whether an import cancelled the task. If so, it comes back when its item returns to the source.
 pub fn was_dropped(state: &State) -> bool {
     state.status == Status::Cancelled && matches!(state.reason.as_deref(), Some(DELETED | ABSENT))
 }
@@ -71,7 +71,7 @@ impl Absence<'_> {
     }
 }
 
-/// A task is dropped only once, so one that somebody brought back stays.
+/// A task is dropped only once, so one that somebody brought back stays. [`drop_task`] removes its `STATUS` part.
 fn may_drop(earlier: &Earlier) -> bool {
     earlier.task.is_outstanding() && earlier.state.parts.contains_key(STATUS)
 }

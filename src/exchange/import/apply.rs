@@ -24,7 +24,7 @@ struct Placed<'e> {
     id: TaskId,
     earlier: Option<&'e Earlier>,
     source: String,
-    /// The alias that this import has given it, if it has looked for a new one.
+    /// `None` if the task keeps its alias. `Some(None)` if it was due a new one, but its item has no id.
     new_alias: Option<Option<String>>,
     /// Whether the task was made here, and has only come back from an export.
     is_own: bool,
@@ -210,7 +210,8 @@ impl<'a> Importer<'a> {
                     format_args!("it is taken for #{id} {title}, which is closed; {fix} {command}"),
                 );
             }
-            // A new link or comment need not change an item's time, so in an older file the same time is older too.
+            // A new link or comment need not change an item's time. So if the file as a whole is older, an item
+            // with an unchanged time is skipped too.
             let age = earlier.and_then(|earlier| issue.age(earlier.details.updated));
             if age == Some(Ordering::Less) || age.is_some() && is_older {
                 older += usize::from(age == Some(Ordering::Less));

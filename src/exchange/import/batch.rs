@@ -25,7 +25,8 @@ pub const UPDATED: &str = "updated";
 pub struct Format {
     /// What the report calls it.
     pub name: &'static str,
-    /// What its tasks remember. All Markdown plans have one, since an edit can make a plan look like another kind.
+    /// Stored in each imported task, to find it at the next import. All Markdown plans share one key, since an edit
+    /// can make a plan look like another kind.
     pub key: &'static str,
     pub ids: Ids,
 }
@@ -47,7 +48,7 @@ pub struct Batch {
     pub format: Format,
     /// Its file or folder, in canonical form. A pipe has none.
     pub path: Option<PathBuf>,
-    /// Whether its file holds any number of batches, so that one which is not there has been deleted.
+    /// Whether its file holds several batches, like Task Master's tags. One that is missing has then been deleted.
     pub is_one_of_its_file: bool,
     /// The file itself, if it is a Markdown plan.
     pub plan_bytes: Option<Vec<u8>>,

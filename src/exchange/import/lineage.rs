@@ -29,11 +29,11 @@ impl<'e> Lineage<'e> {
         let (mut same, others): (Vec<_>, Vec<_>) =
             compared.partition(|other| other.is_same(batch.format.ids, top));
         same.sort_by_key(|other| std::cmp::Reverse((other.has_same_path, other.agreeing, other.same_titles)));
-        // A file of unique ids may join several that were imported apart.
+        // With unique ids, one file may combine several files that were imported separately.
         same.truncate(if batch.format.ids == Ids::Unique { usize::MAX } else { 1 });
         match same.first().map(|other| other.origin) {
             Some(known) if batch.format.ids == Ids::Shifting => origin.key.clone_from(&known.key),
-            // A tracker's export is saved anywhere, and that is no change.
+            // A tracker's export may be saved under a new path each time. Keep the first, so that no task changes.
             Some(known) => {
                 origin = Origin { key: known.key.clone(), path: known.path.clone().or(origin.path), ..origin }
             }

@@ -12,6 +12,7 @@ pub struct Options<'a> {
     pub step: &'a dyn Fn(),
 }
 
+#[cfg(test)]
 impl Default for Options<'_> {
     fn default() -> Self {
         Self { renumber: false, prune: false, write_back: false, dry_run: false, step: &|| {} }

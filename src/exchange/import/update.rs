@@ -72,7 +72,7 @@ impl<'a> Update<'a> {
         self.details.title = title_fingerprint(&self.issue.title);
         self.details.created = times.created.or(self.details.created);
         self.details.updated = times.updated.max(self.details.updated);
-        // To add the details to what an older release imported would be a change where there is none.
+        // An older release stored no details. Add them only with another change, so a repeated import logs nothing.
         if self.state.details.is_some() || self.state != *self.base.0 {
             self.state.details = Some(self.details);
         }
@@ -261,8 +261,9 @@ impl<'a> Update<'a> {
                 let why = request
                     .map_or("lacks the proof that done-needs asks for", |request| request.awaits.phrase());
                 let status = state.status.name();
+                let verb = if state.status == Status::Done { "done" } else { "cancel" };
                 self.conflicts.push(format!(
-                    "it is {status} at the source, but here it {why}; close it with `crumbfs done {id}`"
+                    "it is {status} at the source, but here it {why}; close it with `crumbfs {verb} {id}`"
                 ));
                 return Ok(false);
             }
@@ -297,7 +298,8 @@ pub fn reopen_command(state: &State, id: TaskId) -> String {
     format!("`{restore}crumbfs reopen {id}`")
 }
 
-/// The text that had these lines. A line that neither side still has only needs to differ from all of theirs.
+/// Rebuilds the base of a merge from its lines' fingerprints, by looking each up in the two sides. A line that
+/// neither side still has becomes a placeholder, which only needs to differ from all of their lines.
 fn rebuild(fingerprints: &str, sides: [&str; 2]) -> String {
     let lines: HashMap<String, &str> =
         sides.into_iter().flat_map(text::lines).map(|line| (short_fingerprint(line), line)).collect();

@@ -36,6 +36,18 @@ fn it_is_off_until_it_is_turned_on_and_then_syncs_at_a_start_a_close_and_an_end(
 }
 
 #[test]
+fn it_syncs_when_a_parent_closes_because_its_last_open_child_has_moved() {
+    let [a, b] = clones();
+    a.cli(
+        r"printf -- '---\nauto-close: true\n---\nParent\n' | crumbfs write tasks/1/task.md
+        moved=$(crumbfs add Moved --parent 1); crumbfs done $(crumbfs add Kept --parent 1)
+        crumbfs sync; crumbfs config sync auto; crumbfs rm tasks/$moved/parent",
+    );
+    wait_for_syncs(&a);
+    assert!(b.cli("crumbfs pull >&2; crumbfs cat tasks/1/status").starts_with("done"));
+}
+
+#[test]
 fn a_remote_that_hangs_holds_up_no_save_and_its_failure_is_in_errors_once() {
     let [mut a] = clones();
     a.cli(r#"crumbfs sync; for n in 2 3 4; do crumbfs add T; done; crumbfs config sync auto

@@ -86,7 +86,7 @@ fn add_tasks(issues: &mut Vec<Issue>, tasks: &[Value], parent: Option<usize>) ->
         let inherited =
             parent.into_iter().flat_map(|parent| &issues[parent].values).map(|(_, value)| value.clone());
         issue.add_values(Field::Priority, take(&mut object, "priority").into_iter().chain(inherited).next());
-        // Some files name a top-level task that way too.
+        // A dependency is a sibling if one has that id. Otherwise it names a top-level task.
         let need = |id: String| if own_ids.contains(&id) { full_id(id) } else { id };
         issue.link(Field::Needs, take_items(&mut object, "dependencies").into_iter().map(need));
         issue.links.extend(parent.map(|parent| (Field::Parent, Target::Item(parent))));

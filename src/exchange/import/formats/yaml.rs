@@ -13,7 +13,7 @@ const MAX_DEPTH: usize = 32;
 /// With its keys in lower case. `None` if it is not valid, or is no mapping.
 pub fn mapping(source: &str) -> Option<Object> {
     let events = Parser::new_from_str(source).map(|event| Some(event.ok()?.0)).collect::<Option<Vec<_>>>()?;
-    // Aliases may repeat little more than the text holds.
+    // YAML aliases can expand exponentially, so they may copy at most ten times the source's size.
     let mut reader = Reader { events: events.into_iter(), anchors: HashMap::new(), room: 10 * source.len() };
     match reader.value(0)? {
         Some(Value::Object(object)) => Some(lower_keys(object)),

@@ -62,7 +62,7 @@ fn split_id(title: &str) -> Option<(&str, &str)> {
 }
 
 pub fn id_of(written: &str) -> Option<String> {
-    split_id(&tidy(written).1).map(|(id, _)| id.to_owned())
+    split_id(tidy(written).1.trim_start_matches("~~")).map(|(id, _)| id.to_owned())
 }
 
 /// Whether it begins with one of spec-kit's ids.
@@ -77,12 +77,8 @@ impl Markers {
     pub fn read(written: &str, style: Style, is_item: &dyn Fn(&str) -> bool) -> Self {
         let (is_optional, whole) = tidy(written);
         let mut markers = Self { is_optional, ..Self::default() };
-        let struck = whole
-            .strip_prefix("~~")
-            .and_then(|rest| rest.strip_suffix("~~"))
-            .filter(|rest| !rest.contains("~~"));
-        markers.is_struck_out = struck.is_some();
-        let mut rest = markers.take_tags(struck.unwrap_or(&whole), false);
+        let unstruck = markers.take_strike(&whole);
+        let mut rest = markers.take_tags(unstruck, false);
         if let Some((id, after)) = split_id(rest).filter(|_| style.has_ids) {
             id.clone_into(&mut markers.id);
             rest = markers.take_tags(after, style.has_tags);
@@ -93,6 +89,8 @@ impl Markers {
         }
         let title = markers.take_brackets(rest, is_item);
         let title = markers.take_endings(&title, style.has_endings).trim();
+        // The id and the markers may stand outside it, as in `T001 ~~Title~~ (P1)`.
+        let title = markers.take_strike(title);
         // Bold may have begun before the id.
         let bare = title.strip_suffix("**").map(|inner| inner.strip_prefix("**").unwrap_or(inner));
         markers.title = bare.filter(|bare| !bare.contains("**")).unwrap_or(title).trim().to_owned();
@@ -118,6 +116,13 @@ impl Markers {
             rest = after.trim_start();
         }
         rest
+    }
+
+    fn take_strike<'t>(&mut self, text: &'t str) -> &'t str {
+        let inside = text.strip_prefix("~~").and_then(|rest| rest.strip_suffix("~~"));
+        let inside = inside.filter(|inside| !inside.contains("~~"));
+        self.is_struck_out |= inside.is_some();
+        inside.unwrap_or(text)
     }
 
     /// Only those that mean something: a title may well end with `array[i]`.

@@ -137,7 +137,7 @@ impl<'a> Reader<'a> {
     }
 
     fn add_text(&mut self, line: &'a Line, following: &[Line]) {
-        // spec-kit's lists are flat, so there a single space is a slip.
+        // spec-kit's lists are flat, so there an indent of one space is a typo, and does not nest the item.
         let slack = usize::from(line.checkbox().is_some_and(|(_, text)| markers::has_task_number(text)));
         self.items.retain(|(_, indent)| indent + slack < line.indent);
         let bullet = after_bullet(line.text);
