@@ -24,6 +24,8 @@ jobs:
         runner: [ubuntu-24.04, macos-15, windows-2025]
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # The tests install from a clone of this one.
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - name: Check that the tag is the crate's version
         run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
@@ -62,6 +64,8 @@ jobs:
           merge-multiple: true
       - run: cd packages && sha256sum crumbfs-* >SHA256SUMS
       - name: Make a draft release, for a person to publish
-        run: gh release create "$GITHUB_REF_NAME" packages/* --draft --verify-tag --notes-file docs/changelog.md
+        run: |
+          changelog=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/blob/$GITHUB_REF_NAME/docs/changelog.md
+          gh release create "$GITHUB_REF_NAME" packages/* --draft --verify-tag --notes "See the [changelog]($changelog)."
         env:
           GH_TOKEN: ${{ github.token }}

@@ -22,6 +22,8 @@ jobs:
         command: [.ci/run, tests/run.sh --all --long, tests/platforms.sh, tests/packages.sh]
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # tests/packages.sh installs from a clone of this one.
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default
       - name: Let the sandboxes make user namespaces

@@ -8,7 +8,7 @@ const { PLATFORM, PLATFORMS, findBinary, link } = require("../link.js");
 const binary = findBinary();
 if (!binary) {
   const fix = PLATFORMS.includes(PLATFORM)
-    ? `install crumbfs-${PLATFORM} beside it, in the same version, and do not omit optional packages`
+    ? `install the file crumbfs-${PLATFORM}-${require("../package.json").version}.tgz beside it`
     : "build crumbfs from its source, with `cargo install`";
   console.error(`crumbfs: there is no binary for ${PLATFORM}\n  fix: ${fix}`);
   process.exit(1);

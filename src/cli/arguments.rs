@@ -89,7 +89,7 @@ pub enum CliCommand {
         /// The mount point [default: .crumbs at the top of the work tree]
         dir: Option<PathBuf>,
     },
-    /// Set up this project: the store, the mount, and each agent host's hooks
+    /// Set up the store, the mount, and each agent host's hooks
     #[command(
         after_help = "With no host, it makes the store, mounts, wires the hosts that it finds, and offers to import any\n\
         tracker or plan that it sees. With a host, it only adds that host's hooks, instructions and skill.\n\n\
@@ -362,8 +362,8 @@ pub struct HookWords {
 }
 
 impl Cli {
-    /// A word such as `- [ ] step` or `--force is ignored` has a space, so it is no flag. clap takes it for one
-    /// where it is a title or the like. Those are trimmed, so a space in front makes it a value and changes nothing.
+    /// clap takes a title such as `- [ ] step` or `--force is ignored` for an unknown flag. No flag has a space in it,
+    /// so such a word gets a leading space and is parsed again, as a value. Titles and the like are trimmed later.
     pub fn parse_with(mut command: clap::Command, mut words: Vec<OsString>) -> Result<Self, clap::Error> {
         let matches = command.try_get_matches_from_mut(&words).or_else(|error| {
             let mut follows_flag = false;

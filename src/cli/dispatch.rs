@@ -59,8 +59,8 @@ fn run_or_relay(
         has_opened: Cell::new(false),
     };
     execute(&cli, command).or_else(|error| {
-        // A sandbox makes a file read-only, and a server unreachable. Whoever types a URL wants to know
-        // whether that one works.
+        // In a sandbox a SQLite store is read-only and a server is unreachable, so both failures are relayed. But a
+        // user who typed `--db URL` must learn that this URL does not work.
         let is_typed = globals.db != std::env::var_os("CRUMBFS_DB").map(PathBuf::from);
         let is_unreachable = error.kind == Kind::Unavailable && !cli.has_opened.get() && !is_typed;
         let is_shut_out = error.kind == Kind::StoreReadOnly || is_unreachable;
@@ -265,7 +265,8 @@ impl Dispatcher<'_> {
             has_sessions = true;
             processes::own_requester()
         })?;
-        // Gemini CLI's sandbox hides the host's process and gives no id. The mount can still see who asks.
+        // Gemini CLI's sandbox hides the host's process and gives no session id, but the mount can still see who asks.
+        // This error has the command relayed to it. The user sees the error only if that fails.
         let is_untraced = has_sessions && runner.actor().session.is_none();
         if self.may_relay && is_untraced && relay::is_only_way_to_write(&project) {
             return Err(Kind::StoreReadOnly.because("the mount stopped answering", "run this again"));

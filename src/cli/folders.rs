@@ -1,11 +1,12 @@
 //! The user's own folders.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::hosts::Host;
 use crate::hosts::auto_memory::UserFolders;
 use crate::model::{Kind, Result};
+use crate::platform::paths;
 use crate::platform::user::STATE_IN_HOME;
 
 fn folder_in(variable: &str) -> Option<PathBuf> {
@@ -15,6 +16,10 @@ fn folder_in(variable: &str) -> Option<PathBuf> {
 pub fn home() -> Result<PathBuf> {
     let home = env::home_dir().filter(|home| home.is_absolute());
     home.ok_or_else(|| Kind::Invalid.because("there is no home folder", "set HOME"))
+}
+
+pub fn is_home(folder: &Path) -> bool {
+    home().is_ok_and(|home| paths::resolve(&home) == folder)
 }
 
 /// Where programs keep what must outlive them, and belongs to no project.

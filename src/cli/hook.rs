@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::folders::{claude_folders, user_hook_file};
+use super::folders::{claude_folders, is_home, user_hook_file};
 use super::globals::Globals;
 use super::mount::Mount;
 use super::output::Output;
@@ -25,7 +25,7 @@ use crate::hosts::{Hook, Host, auto_memory, setup, trail};
 use crate::model::name::MOUNT_POINT;
 use crate::model::session::HookSource;
 use crate::model::{Error, Kind, Result, text};
-use crate::platform::{MOUNTS_BY_DEFAULT, mounting, processes, within};
+use crate::platform::{MOUNTS_BY_DEFAULT, mounting, paths, processes, within};
 use crate::store::FORMAT;
 use crate::view::resume;
 
@@ -93,7 +93,10 @@ impl Run {
         let here = self.call.folder().map_or_else(env::current_dir, std::path::absolute);
         let here = here.map_err(|error| Error::io("find the current directory", &error))?;
         let host = if self.call.is_borrowed { Host::Claude } else { self.call.host };
-        let has_opted_in = |project: &Project| project.is_in_use() || setup::is_installed(host, &project.top);
+        // In the home folder, the hook file is the user's own, and says nothing of a project.
+        let has_opted_in = |project: &Project| {
+            project.is_in_use() || setup::is_installed(host, &project.top) && !is_home(&project.top)
+        };
         let mut found = Project::containing(&self.globals, &here, has_opted_in)?;
         // The agent may have left its project, for a clone inside it or for any other folder.
         let is_projects = self.source == HookSource::Project;
@@ -129,7 +132,11 @@ impl Run {
         let on_remote = project.ask_remote_before_making_store();
         if let Some(tracker @ RemoteTracker::Found(_)) = &on_remote {
             let _ = project.guard(None);
-            return Ok(format!("# Resume\n{tracker}\n"));
+            // With no store, nothing records which hook came first.
+            let is_repeat = self.source != HookSource::Project
+                && setup::is_installed(self.call.host, &project.top)
+                && self.call.folder().is_some_and(|folder| paths::resolve(folder) == project.top);
+            return Ok(if is_repeat { String::new() } else { format!("# Resume\n{tracker}\n") });
         }
         let is_stuck =
             matches!(fuse::health_within(&project.mount_point, MOUNT_TIMEOUT), Health::Unresponsive);
@@ -137,7 +144,7 @@ impl Run {
         let mounted = if is_stuck { Err(stuck()) } else { Mount::default().start(&project) };
         let runner = match mounted.is_ok() || MOUNTS_BY_DEFAULT {
             true => project.open_as_it_is()?,
-            // Otherwise the mount's process has done this.
+            // A mount's process makes and upgrades the store. On a system that does not mount, the hook must.
             false => project.create_store().and_then(|_| project.open(&Output::captured(false)))?,
         };
         if let Some(tracker) = on_remote {
@@ -167,7 +174,7 @@ impl Run {
             recorded => recorded.ok().and_then(|recorded| recorded.session),
         };
         let mut resume = runner.in_session(session).run(ShowResume {})?;
-        // Claude Code loads the index by itself, after this hook.
+        // Claude Code loads the list of memories by itself after this hook, so the resume leaves it out.
         if self.call.host == Host::Claude
             && self.call.subagent().is_none()
             && mounted.is_ok()
@@ -222,7 +229,7 @@ impl Run {
                 let is_sibling = other.top == folder && other.shares_repository_with(project);
                 if is_sibling { heal(&other, runner, true) } else { Ok(()) }
             }
-            // The first release's settings have no hook before a call.
+            // Settings written by release 0.1 have no hook before a call, so a dead mount is replaced after one too.
             Hook::Tool => heal(project, runner, self.call.enters_worktree())
                 .and(self.guard_new_worktrees(project, runner)),
             Hook::Start | Hook::Stop | Hook::End => Ok(()),

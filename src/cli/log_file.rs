@@ -25,7 +25,7 @@ impl Write for LogFile {
         if is_full {
             fs::rename(&self.path, SideFiles::older_log(&self.path))?;
         }
-        // When the last line comes, the folder may already be being deleted.
+        // A mount logs its end when its store's folder is being deleted, and must not make the file again there.
         let mut file = files::private().append(true).create(is_full || !self.is_begun).open(&self.path)?;
         self.is_begun = true;
         file.write(line)

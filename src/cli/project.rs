@@ -126,7 +126,7 @@ impl Project {
         excluded.and(fuse::guard(&self.mount_point, runner))
     }
 
-    /// If this clone has no store yet, whether its remote has the project's tasks. `None` if not.
+    /// Asks the remote whether it has the project's tasks. `None` if this clone has a store, or the remote has none.
     pub fn ask_remote_before_making_store(&self) -> Option<RemoteTracker> {
         let git = self.repository.as_ref()?;
         let is_new =
@@ -277,7 +277,7 @@ impl Project {
     }
 
     pub fn auto_sync(&self) -> AutoSync {
-        // A host may be about to remove any other work tree.
+        // The sync runs in the main work tree, because a host may be about to remove any other.
         let work_tree = self.main_tree().to_owned();
         AutoSync { side_files: self.side_files(), work_tree, store: self.location.address().to_owned() }
     }
@@ -308,7 +308,8 @@ impl Project {
         TrailFolder(self.log_file().with_extension("trail"))
     }
 
-    /// Where mounts take their callers' locks. A server's mounts may be in several clones.
+    /// Where mounts take their callers' locks. Several clones may mount one PostgreSQL store, so its file is in the
+    /// user's state folder.
     pub fn lock_file(&self) -> PathBuf {
         let state = folders::state().filter(|_| self.location.file().is_none());
         let shared = state.map(|state| state.join("crumbfs/locks"));
@@ -328,7 +329,7 @@ impl Project {
     }
 }
 
-/// Listing asks nothing of a mount that may not answer.
+/// It lists `top`, because a `stat` of the mount point would hang if the mount did not answer.
 pub fn has_mount_point(top: &Path) -> bool {
     top.read_dir().into_iter().flatten().flatten().any(|entry| entry.file_name() == MOUNT_POINT)
 }

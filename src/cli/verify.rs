@@ -20,7 +20,7 @@ use crate::platform::programs;
 /// A process that the command left running may keep its output open for ever.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
 
-/// `step` has the store take one step.
+/// `step` runs each part that needs the store: looking up the command, renewing the lease, and recording the result.
 pub fn run(
     task: String,
     typed: Vec<String>,

@@ -10,7 +10,7 @@ use crate::model::name::MOUNT_POINT;
 use crate::model::session::{Activity, Event, HookSource};
 use crate::platform::paths;
 
-/// A longer id is taken for none.
+/// A longer id is ignored.
 const ID_BYTES: usize = 256;
 
 /// One run of a hook.
@@ -31,7 +31,7 @@ impl HookCall {
         input: Value,
         variable: impl Fn(&str) -> Option<String>,
     ) -> Self {
-        // Claude Code itself may be running in either one's terminal.
+        // Claude Code itself may be running in Cursor's or Copilot's terminal, and inherit its variables.
         let is_claude = variable("CLAUDE_CODE_SESSION_ID").is_some_and(|id| input["session_id"] == id);
         let host = match written_for {
             Host::Claude if is_claude => Host::Claude,
@@ -107,7 +107,9 @@ impl HookCall {
         };
         let (id, parent_id) = (self.session_id(), self.id(&["parent_session_id"]));
         let known = self.host.events().iter().find(|(name, _)| self.input["hook_event_name"] == *name);
-        let (host, name) = (self.host.name(), known.map_or(self.hook.into(), |(name, _)| *name));
+        let (kind, tool) =
+            (known.map_or(self.hook.into(), |(name, _)| *name), self.id(&["tool_name", "toolName"]));
+        let (host, name) = (self.host.name(), format!("{kind} {}", tool.unwrap_or_default()));
         Event { host, name, source, id, parent_id, subagent: self.subagent(), ancestors, activity }
     }
 
@@ -135,7 +137,7 @@ impl HookCall {
         }
         match self.host {
             Host::Opencode => text.to_owned(),
-            // The first release's two hooks always print JSON.
+            // `start` and `tool` always print JSON, as they did in release 0.1.
             _ if text.is_empty() => {
                 String::from(if matches!(self.hook, Hook::Start | Hook::Tool) { "{}" } else { "" })
             }

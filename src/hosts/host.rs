@@ -47,8 +47,8 @@ impl Host {
         }
     }
 
-    /// The user's folder for this host. It is the last part, in the folder that the first part names as an
-    /// environment variable, or else in the second part under the home folder.
+    /// The user's folder for this host, as `(variable, usual, inside)`. It is `$variable/inside` if that variable is
+    /// set, and otherwise `~/usual/inside`.
     pub fn user_folder(self) -> (Option<&'static str>, &'static str, &'static str) {
         match self {
             Self::Claude => (Some("CLAUDE_CONFIG_DIR"), ".claude", ""),
@@ -65,7 +65,7 @@ impl Host {
         self.hook_file().split_once('/').unwrap_or_default().1
     }
 
-    /// What only a project that uses this host has. Several hosts read `AGENTS.md`, so that tells nothing.
+    /// The paths that show that a project uses this host. `AGENTS.md` is not one, since several hosts read it.
     pub fn signs(self) -> &'static [&'static str] {
         match self {
             Self::Claude => &[".claude", "CLAUDE.md"],
@@ -73,7 +73,7 @@ impl Host {
             Self::Gemini => &[".gemini", "GEMINI.md"],
             Self::Cursor => &[".cursor", ".cursorrules"],
             Self::Opencode => &[".opencode", "opencode.json", "opencode.jsonc"],
-            Self::Copilot => &[".github/copilot-instructions.md", ".github/hooks"],
+            Self::Copilot => &[".github/copilot-instructions.md", ".github/hooks/crumbfs.json"],
         }
     }
 

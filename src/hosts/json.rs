@@ -16,7 +16,7 @@ pub enum JsonEdit {
     Default { key: &'static str, value: Value },
     /// A hook, in the array at a path.
     Hook { path: Vec<&'static str>, entry: Value },
-    /// Strings in the array at a path. Without the first, any others that are there are the user's own.
+    /// Strings in the array at a path. They are removed only if the first is there, which shows that setup added them.
     Items { path: Vec<&'static str>, items: Vec<String> },
     /// The undoing of another edit.
     Without(Box<Self>),

@@ -1,7 +1,8 @@
 //! Files as they were before setup.
 //!
 //! Undoing an edit cannot tell an empty list that was there from one that setup made, nor put back a layout.
-//! So where the two would differ, setup keeps the original. It is restored if nobody has changed the file since.
+//! So setup keeps a copy of any file that undoing would not restore exactly. `--remove` puts the copy back, unless
+//! someone has changed the file since.
 
 use std::fs;
 use std::io::Write;

@@ -13,7 +13,7 @@ use crate::view::access::Access;
 use crate::view::protocol;
 
 pub const SECTION_MARK: &str = "crumbfs: begin";
-/// These files are committed, so each text must also lead somewhere on a teammate's system.
+/// Instructions are committed, so both texts must also work for a teammate whose system differs in having a mount.
 const INSTRUCTIONS_FOR_FILES: &str = "\
 ## Working memory
 
@@ -28,15 +28,18 @@ Tasks and progress are kept by crumbfs, and survive crashes and compaction. Run 
 call its MCP tool `context_resume`. Save your task's progress after every step, in the way that the resume says.
 The crumbfs skill and `crumbfs cat README.md` have the procedure.
 ";
-/// These hosts cannot read an ignored file. The archive, and folders that only repeat other files, stay ignored.
+/// Gemini CLI and Cursor cannot read a file that git ignores, so their own ignore files let the mount back in. The
+/// archive, and folders that only repeat other files, stay ignored.
 const READABLE: &str =
     "!.crumbs/\n.crumbs/.history/\n.crumbs/archive/\n.crumbs/board/\n.crumbs/context/task_#*\n";
 /// This keeps a hundred tasks from pushing the code out of a search's results.
 const UNSEARCHED: &str = ".crumbs/\n";
 
-/// Each is allowed exactly as it stands, because a rule with a wildcard would let `--db` and `--force` through.
+/// Claude Code may run these unasked. The rules have no wildcard, which would let `--db` and `--force` through.
 const ALLOWED_COMMANDS: [&str; 7] =
     ["resume", "roster", "ready", "list", "errors", "claim --next", "heartbeat"];
+/// An allow list that has this rule came from setup.
+pub const FIRST_RULE: &str = "Skill(crumbfs)";
 const ALLOWED_TOOLS: [&str; 13] = [
     "context_resume",
     "context_get",
@@ -54,7 +57,7 @@ const ALLOWED_TOOLS: [&str; 13] = [
 ];
 
 /// What the user asked for.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Choices {
     pub mcp: bool,
     pub lean: bool,
@@ -151,12 +154,7 @@ pub fn hooks(host: Host, source: HookSource) -> Edit {
 pub fn allowed(with_mcp: bool) -> Vec<String> {
     let commands = ALLOWED_COMMANDS.iter().map(|command| format!("Bash(crumbfs {command})"));
     let tools = ALLOWED_TOOLS.iter().filter(|_| with_mcp).map(|tool| format!("mcp__crumbfs__{tool}"));
-    ["Skill(crumbfs)", "Edit(/.crumbs/**)"]
-        .map(str::to_owned)
-        .into_iter()
-        .chain(commands)
-        .chain(tools)
-        .collect()
+    [FIRST_RULE, "Edit(/.crumbs/**)"].map(str::to_owned).into_iter().chain(commands).chain(tools).collect()
 }
 
 fn permissions(choices: Choices) -> Edit {

@@ -17,7 +17,8 @@ use crate::model::session::HookSource;
 use crate::model::{Error, Result, text};
 use crate::platform::{Existing, files, paths, write_whole};
 
-const UNCHANGED: &str = "unchanged";
+pub const UNCHANGED: &str = "unchanged";
+pub const SKIPPED: &str = "skipped";
 
 pub struct Setup {
     pub host: Host,
@@ -59,6 +60,11 @@ pub fn has_hooks(file: &Path) -> bool {
 
 pub fn is_installed(host: Host, top: &Path) -> bool {
     has_hooks(&hook_file(host, top))
+}
+
+pub fn has_allow_list(host: Host, top: &Path) -> bool {
+    let rules = &json::read(&hook_file(host, top))["permissions"]["allow"];
+    rules.as_array().is_some_and(|rules| rules.iter().any(|rule| rule == plan::FIRST_RULE))
 }
 
 /// Whether the file has all the hooks of this release.
@@ -109,7 +115,7 @@ impl Setup {
     fn change(&self, top: &Path, file: &str, edit: &Edit, undo: &Edit) -> Outcome {
         match self.try_change(top, file, edit, undo) {
             Ok(action) => Outcome { file: file.to_owned(), action, error: None },
-            Err(error) => Outcome { file: file.to_owned(), action: "skipped", error: Some(error) },
+            Err(error) => Outcome { file: file.to_owned(), action: SKIPPED, error: Some(error) },
         }
     }
 

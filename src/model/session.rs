@@ -73,7 +73,8 @@ pub struct Call {
     pub id: String,
     pub subagent: Option<String>,
     pub began: Moment,
-    /// Whether it replaces a whole `task.md`. Such a tool reads the file first, but its text does not come from that.
+    /// Whether it replaces a whole `task.md`. Such a tool reads the file first, but what it writes is not
+    /// based on what it read.
     #[serde(default)]
     pub overwrites_definition: bool,
 }
@@ -111,9 +112,9 @@ impl Session {
     /// the name for as long as such events keep coming, so each of several parallel calls counts once too.
     pub fn accept_hook(&mut self, event: &Event, now: Time) -> bool {
         self.recent_hooks.retain(|_, (at, _)| now < at.plus(SAME_EVENT));
-        let is_repeat = self.recent_hooks.get(event.name).is_some_and(|(_, source)| *source != event.source);
+        let is_repeat = self.recent_hooks.get(&event.name).is_some_and(|(_, source)| *source != event.source);
         if !is_repeat {
-            self.recent_hooks.insert(event.name.to_owned(), (now, event.source));
+            self.recent_hooks.insert(event.name.clone(), (now, event.source));
         }
         !is_repeat
     }
@@ -173,8 +174,8 @@ pub struct Identity {
 #[derive(Clone, Debug)]
 pub struct Event {
     pub host: &'static str,
-    /// Such as `PostToolUse`.
-    pub name: &'static str,
+    /// Such as `PostToolUse Bash`. It names any tool, since a user may have limited a hook to some.
+    pub name: String,
     pub source: HookSource,
     /// The host's id for the session.
     pub id: Option<String>,

@@ -12,7 +12,7 @@ class Now(BoardTest):
     def test_follows_an_agent_from_its_claim_to_its_death(self):
         self.sh("crumbfs add Sign")
         page = self.open("")
-        expect(page.get_by_text("crumbfs setup claude")).to_be_visible()
+        expect(page.get_by_text("crumbfs setup")).to_be_visible()
         agent, card = Agent(self.project, "signing"), page.locator(".agent")
         agent.run("crumbfs claim 1 --as alice; crumbfs write tasks/1/progress $'NOW: body\\nSUBTASKS: ✓ keys · skew'")
         agent.pretend("cargo test", "PostToolUseFailure")

@@ -45,8 +45,11 @@ by_glibc() {
     [[ $(LD_TRACE_LOADED_OBJECTS=1 crumbfs) == *"libc.so.6 => $lib/"* ]]
 }
 
+# As pipx does it.
 by_wheel() {
-    "$PYTHON" -m pip install --quiet --no-index --root-user-action ignore --prefix ~/.local --find-links "$packages" crumbfs
+    "$PYTHON" -m venv ~/venv
+    ~/venv/bin/pip install --quiet --disable-pip-version-check --no-index --find-links "$packages" crumbfs
+    mkdir -p ~/.local/bin && ln -s ~/venv/bin/crumbfs ~/.local/bin/
 }
 
 npm_install() { npm install --global --offline --silent --prefix ~/.local "$@"; }
@@ -58,11 +61,11 @@ by_npm() {
 
 by_npm_with_no_scripts() {
     npm_install --ignore-scripts "${tarballs[0]}"
-    [[ $(crumbfs --version 2>&1 || true) == *'install crumbfs-linux-x64 beside it'* ]]
+    [[ $(crumbfs --version 2>&1 || true) == *"crumbfs-linux-x64-$VERSION.tgz beside it"* ]]
     # The second time is an upgrade.
     for _ in 1 2; do
         npm_install --ignore-scripts "${tarballs[@]}"
-        [[ $(unshare --mount sh -c 'mount -o bind,ro ~/.local ~/.local && crumbfs setup --help' 2>&1) == *Usage* ]]
+        [[ $(unshare --mount sh -c 'mount -o bind,ro ~/.local ~/.local && crumbfs setup --help' 2>&1) == *'starts Node'*Usage* ]]
         crumbfs --version >/dev/null
         is_binary
     done

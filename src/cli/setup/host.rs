@@ -31,6 +31,11 @@ impl Setup {
                 true => {
                     Some("These hooks do nothing in a project until you run `crumbfs init` there.".to_owned())
                 }
+                false if folders::is_home(&project.top) => Some(format!(
+                    "This is your home folder, so these hooks will make a store in every project. If you did not mean that, run \
+                     `crumbfs setup {0} --remove`, and then `crumbfs setup {0} --user`.",
+                    host.name()
+                )),
                 false => self.permissions_advice(host),
             };
             let lines = [
@@ -63,7 +68,7 @@ impl Setup {
             // Hooks may wait a long time for approval, and the instructions already tell agents to write.
             let runner = project.location.file().and_then(|_| project.open_as_it_is().ok());
             output.warnings(project.guard(runner.as_ref()).err().as_slice());
-            // The file holds a path of this machine.
+            // `--memory` writes an absolute path to this file, so it must not be committed.
             let git = project.repository.as_ref().filter(|_| memory);
             git.map_or(Ok(()), |git| git.exclude(&project.top.join(auto_memory::LOCAL_SETTINGS)))?;
         }
@@ -82,7 +87,7 @@ impl Setup {
     /// With no mount, only MCP lets these hosts record each step unhindered. Claude Code would ask before each command,
     /// and Codex's sandbox keeps the CLI from the store.
     fn registers_mcp(&self, host: Host) -> bool {
-        self.mcp || !MOUNTS_BY_DEFAULT && matches!(host, Host::Claude | Host::Codex)
+        self.mcp || !self.keeps_server && !MOUNTS_BY_DEFAULT && matches!(host, Host::Claude | Host::Codex)
     }
 
     fn editor(&self, host: Host, project: &Project) -> setup::Setup {

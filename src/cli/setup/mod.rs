@@ -1,4 +1,4 @@
-//! `setup`.
+//! `setup`: of one host if one is named, and otherwise of the whole project.
 
 mod host;
 mod memories;
@@ -47,6 +47,9 @@ pub struct Setup {
     /// Put the hooks in your own settings, so that they also run when a host starts in a subfolder
     #[arg(long, requires = "host", conflicts_with_all = ["memory", "mcp"])]
     user: bool,
+    /// Without `--mcp`, leave the MCP server as it is, even on a system where setup would register it.
+    #[arg(skip)]
+    keeps_server: bool,
 }
 
 impl Setup {
@@ -74,7 +77,7 @@ impl Setup {
 
 /// What to tell the user if a host may not find this program.
 fn path_advice() -> Option<String> {
-    // `npx`, `uvx` and a virtual environment each put such a folder on the path for a while.
+    // `npx`, `uvx` and a virtual environment put their folder on PATH only for one command or one shell.
     let is_passing =
         |folder: &Path| folder.ends_with("node_modules/.bin") || folder.with_file_name("pyvenv.cfg").exists();
     let found = programs::on_path("crumbfs");
@@ -84,7 +87,7 @@ fn path_advice() -> Option<String> {
         Some(first) => folders.iter().all(|folder| is_passing(folder)).then(|| {
             format!(
                 "The hooks look for crumbfs on your PATH, and it is only in {}, which a host may not have there. \
-                 Install it with `npm install --global` or `pipx install`.",
+                 Install your package file for your whole account, as docs/install.md shows.",
                 first.display()
             )
         }),

@@ -35,7 +35,7 @@ impl Offers<'_> {
                 failed => {
                     self.output.warnings(failed.and_then(Result::err).as_slice());
                     report.next.push(tracker.to_string());
-                    // The plans may have been imported there, and would come twice.
+                    // The remote may have these plans' tasks already. Importing before a pull would duplicate them.
                     if matches!(tracker, RemoteTracker::Found(_)) {
                         return;
                     }
@@ -84,7 +84,7 @@ impl Offers<'_> {
         Some(Offer { path: name, new_tasks, imported, error })
     }
 
-    /// Asks the person at the terminal, if there is one.
+    /// Asks the person at the terminal, and returns the runner on a yes. With no terminal, the answer is no.
     fn if_wanted(&self, question: &str) -> Option<&Runner> {
         let has_person = io::stdin().is_terminal() && io::stderr().is_terminal() && !self.output.json;
         let runner = self.runner.filter(|_| has_person && !self.dry_run)?;

@@ -16,22 +16,23 @@ use crate::cli::project::{Project, has_mount_point};
 use crate::commands::sync::{NoteRemoteTracker, RecallRemoteTracker};
 use crate::fuse::{self, Health};
 use crate::hosts::Host;
-use crate::hosts::setup::{self, Outcome};
+use crate::hosts::setup::{self, Outcome, SKIPPED, UNCHANGED};
 use crate::model::name::MOUNT_POINT;
 use crate::model::{Kind, Result, text};
-use crate::platform::{MOUNTS_BY_DEFAULT, paths, programs};
+use crate::platform::{MOUNTS_BY_DEFAULT, programs};
 
 impl Setup {
     /// Returns whether every file could be changed.
     pub(super) fn run_for_project(&self, project: &Project, output: &Output) -> Result<bool> {
-        // There the project's settings are the user's, and their hooks would make a store in every project.
-        if folders::home().is_ok_and(|home| paths::resolve(&home) == project.top) {
+        // In the home folder, `.claude/settings.json` holds the user's own settings. A project's hooks in that file
+        // would run everywhere, and make a store in every project.
+        if !self.remove && folders::is_home(&project.top) {
             return Err(Kind::Invalid.because(
                 "this would set up your whole home folder",
                 "run it in a project, after `git init` if that is in no repository of its own",
             ));
         }
-        let place = |path: String| Place { path, action: "unchanged" };
+        let place = |path: String| Place { path, action: UNCHANGED };
         let mut report = Report {
             store: place(project.location.to_string()),
             mount_point: place(project.mount_point.display().to_string()),
@@ -48,22 +49,38 @@ impl Setup {
         if self.dry_run {
             output.note(DRY_RUN);
         }
-        Ok(report.hosts.iter().flat_map(|host| &host.files).all(|outcome| outcome.error.is_none()))
+        let actions = report.hosts.iter().flat_map(|host| &host.files).map(|outcome| outcome.action);
+        Ok(actions.chain([report.mount_point.action]).all(|action| action != SKIPPED))
     }
 
     fn set_up(&self, project: &Project, output: &Output, report: &mut Report) -> Result<()> {
         let hosts =
             Vec::from_iter(Host::iter().filter_map(|host| Some((host, sign_of(host, &project.top)?))));
         self.check_memory(hosts.iter().any(|(host, _)| *host == Host::Claude))?;
-        self.make_store(project, output, report)?;
+        let is_new = self.make_store(project, output, report)?;
+        let is_wired = |host: Host| setup::is_installed(host, &project.top);
+        // The user may have taken a host out since the first time.
+        let is_again = !is_new && Host::iter().any(is_wired);
         self.mount(project, output, report);
         report.next.extend(path_advice());
         let mut seen = HashSet::new();
         for (host, found) in hosts {
-            let mut files = self.change_files(host, project, output)?;
+            if is_again && !is_wired(host) {
+                report
+                    .next
+                    .push(format!("{0} is in use too. To wire it, run `crumbfs setup {0}`.", host.name()));
+                continue;
+            }
+            let flags = Self {
+                no_permissions: self.no_permissions
+                    || is_wired(host) && !setup::has_allow_list(host, &project.top),
+                keeps_server: is_again,
+                ..*self
+            };
+            let mut files = flags.change_files(host, project, output)?;
             files.retain(|outcome| seen.insert(outcome.file.clone()));
             report.next.extend(
-                [Some(host.first_start().to_owned()), self.permissions_advice(host)].into_iter().flatten(),
+                [Some(host.first_start().to_owned()), flags.permissions_advice(host)].into_iter().flatten(),
             );
             report.hosts.push(HostFiles { host: host.name(), found: Some(found), files });
         }
@@ -85,14 +102,17 @@ impl Setup {
         Ok(())
     }
 
-    /// Also offers the tasks that the project has already.
-    fn make_store(&self, project: &Project, output: &Output, report: &mut Report) -> Result<()> {
+    /// Also offers the tasks that the project has already. Returns whether the store is new.
+    fn make_store(&self, project: &Project, output: &Output, report: &mut Report) -> Result<bool> {
         let mut on_remote = project.ask_remote_before_making_store();
         let (is_new, runner) = match self.dry_run {
-            true => project.open_as_it_is().map_or((true, None), |runner| (false, Some(runner))),
+            true => match project.open_as_it_is() {
+                Err(error) if error.kind == Kind::NotFound => (true, None),
+                runner => (false, Some(runner?)),
+            },
             false => (project.create_store()?, Some(project.open(output)?)),
         };
-        report.store.action = if is_new { "created" } else { "unchanged" };
+        report.store.action = if is_new { "created" } else { UNCHANGED };
         output.warnings(project.check_none_rescued().err().as_slice());
         match (&runner, &on_remote) {
             (Some(runner), Some(tracker)) => runner.run(NoteRemoteTracker(tracker.clone()))?,
@@ -100,13 +120,15 @@ impl Setup {
             (None, _) => {}
         }
         Offers { project, runner: runner.as_ref(), dry_run: self.dry_run, output }.make(on_remote, report);
-        Ok(())
+        Ok(is_new)
     }
 
-    /// Where that fails, the mount point gets its guards, and agents use commands.
+    /// If mounting fails, the mount point gets its guards, and agents use commands.
     fn mount(&self, project: &Project, output: &Output, report: &mut Report) {
         let was_mounted = match self.dry_run {
-            true if matches!(fuse::health(&project.mount_point), Health::Answers(_)) => Ok(true),
+            true if matches!(fuse::health(&project.mount_point), Health::Answers(there) if there.shows(&project.location)) => {
+                Ok(true)
+            }
             true => fuse::check_available(false).map(|()| false),
             false => Mount::default().start(project).map(|mounted| {
                 tell_of_files(&mounted.found, project, output);
@@ -135,7 +157,7 @@ impl Setup {
         for host in Host::iter() {
             let mut files = self.change_files(host, project, output)?;
             report.next.extend(entries_left(project, &files).filter(|_| !self.dry_run));
-            // A file that cannot be parsed matters only if setup has been in it.
+            // A file that cannot be parsed is reported only if it names crumbfs.
             let is_ours = |outcome: &Outcome| {
                 outcome.error.is_none() || setup::names_crumbfs(&project.top.join(&outcome.file))
             };
@@ -146,7 +168,10 @@ impl Setup {
                 report.hosts.push(HostFiles { host: host.name(), found: None, files });
             }
         }
-        self.remove_mount_point(project, report)?;
+        if let Err(error) = self.remove_mount_point(project, report) {
+            report.mount_point.action = SKIPPED;
+            report.next.push(error.to_string());
+        }
         report
             .next
             .push("Restart any agent that is running here, since it may still have the hooks.".to_owned());

@@ -52,6 +52,16 @@ fn it_wires_the_hosts_in_use_and_remove_leaves_only_the_store() {
 }
 
 #[test]
+fn a_second_run_keeps_what_the_user_has_chosen_since() {
+    let p = Project::empty();
+    p.cli("touch CLAUDE.md GEMINI.md");
+    setup(&p, "");
+    p.cli("crumbfs setup gemini --remove; crumbfs setup claude --no-permissions --mcp --lean");
+    let (before, report) = (p.cli(FILES), setup(&p, ""));
+    assert!(p.cli(FILES) == before && is_told(&report, "`crumbfs setup gemini`"), "{report}");
+}
+
+#[test]
 fn with_no_host_and_no_git_it_still_mounts_and_says_how_to_go_on() {
     let p = Project::empty();
     p.cli("rm -r .git");
@@ -86,6 +96,9 @@ fn in_a_fresh_clone_it_offers_the_remotes_tasks_in_place_of_the_plans() {
         crumbfs init; crumbfs import specs; crumbfs push; git clone -q ../remote.git ../clone"
     ));
     let clone = Project::inside(p.scratch.clone(), "clone", None);
+    let start = r#"crumbfs setup claude >&2; for flags in '' '--user --plugin'; do
+        echo "{\"session_id\": \"s\", \"cwd\": \"$TOP\"}" | crumbfs hook start claude $flags; done"#;
+    assert_eq!(clone.cli(start).matches("crumbfs pull").count(), 1);
     for _ in 0..2 {
         let report = setup(&clone, "");
         assert!(is_told(&report, "`crumbfs pull`") && report["sources"] == json!([]), "{report}");
@@ -125,5 +138,5 @@ fn it_warns_of_a_program_that_only_npx_has_put_on_the_path() {
         r#"mkdir -p node_modules/.bin; ln -s "$(command -v crumbfs)" node_modules/.bin
         PATH=$TOP/node_modules/.bin crumbfs setup --dry-run --json"#,
     );
-    assert!(is_told(&report, "npm install --global"), "{report}");
+    assert!(is_told(&report, "for your whole account"), "{report}");
 }
