@@ -232,7 +232,7 @@ pub fn scan(
         return Err(at_line(1, broken("it reserves nearly every task number")));
     }
     let (mut records, mut footer) = (Vec::new(), None);
-    // That there is more is an error, which knows its line.
+    // `end` fails while input remains, and its error has the line on which the next object begins.
     while let Some(line) = json.end().err().map(|more| more.line()) {
         let (mut changes, mut latest_seen) = (Vec::new(), CommitId::default());
         let read = Streamed::read(&mut json, CHANGES, &mut |change: JsonChange| {

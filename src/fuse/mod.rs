@@ -6,6 +6,7 @@ mod guards;
 mod mountpoint;
 mod options;
 mod probe;
+// `platform/build.rs` sets `mount` when the `fuse` feature is on and the system is a Unix.
 #[cfg_attr(not(feature = "mount"), path = "server/disabled.rs")]
 mod server;
 mod unmounted;

@@ -42,7 +42,7 @@ pub(super) fn lock(path: &Path) -> io::Result<Lock> {
 
 /// Guards a mount point at which nothing is mounted. With a store, it first keeps what was written there.
 pub fn guard(path: &Path, runner: Option<&Runner>) -> Result<()> {
-    // Where nothing mounts, each hook comes here.
+    // On a system with no mount this runs before each tool call, so the usual case takes no lock.
     if matches!(health(path), Health::Absent) && guards::are_all_placed(path) && others(path).is_empty() {
         return Ok(());
     }
@@ -67,8 +67,8 @@ pub fn remove_mount_point(path: &Path) -> Result<()> {
 
 /// The caller holds the [`lock`], and has made sure that nothing is mounted.
 pub(super) fn prepare(path: &Path, runner: &Runner) -> Result<Found> {
-    // Any other folder may be full of the user's own files. One with a format file is a live tree that is
-    // shared into this machine.
+    // Only a folder named `.crumbs` is cleared, since any other may be full of the user's own files. One that has a
+    // format file is another machine's live mount, seen through a shared folder.
     let is_ours = path.ends_with(MOUNT_POINT) && !path.join(FORMAT_FILE).exists();
     let mut kept = 0;
     if is_ours && let Err(error) = set_aside(path) {

@@ -162,7 +162,8 @@ impl CommitId {
         Self::after(self, Time(0), random)
     }
 
-    /// A name for its version of a file that is the same in every store, and higher than any [`Seq`].
+    /// A number for the version of a file that this commit saved, as used under `.history`. Unlike a [`Seq`],
+    /// it is the same in every store. It is higher than any `Seq`, so the two cannot be confused.
     pub fn version_number(self) -> i64 {
         const TWELVE_DIGITS: u64 = 100_000_000_000;
         (TWELVE_DIGITS + self.0 as u64 % (9 * TWELVE_DIGITS)) as i64

@@ -127,8 +127,8 @@ pub fn tick(source: &str, numbers: &[usize]) -> Result<String> {
     Ok(tick_where(source, criteria, |number| numbers.contains(&number)))
 }
 
-/// The source with one criterion ticked or not. `wording` is its text as the caller saw it, at `number`. Others may have
-/// been added or removed since.
+/// The source with one criterion ticked or unticked. `number` and `wording` are its position and text as the
+/// caller saw them. Other criteria may have been added or removed since.
 pub fn set(source: &str, number: usize, wording: &str, is_ticked: bool) -> Result<String> {
     let criteria = parse(source);
     let in_place = criteria.get(number.wrapping_sub(1)).filter(|criterion| criterion.text == wording);

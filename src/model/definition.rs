@@ -165,7 +165,7 @@ pub fn resolve_dates(source: &str, before: &str, calendar: &Calendar) -> String 
     format!("{}{entries}{}", block.opening, &source[block.bytes..])
 }
 
-/// The same for every key that sets the same value.
+/// A key's canonical name. Synonyms such as `tags` and `labels` give the same one.
 pub(super) fn name_of(key: &str) -> String {
     value_name(key).map_or_else(|| text::normalize(key), str::to_owned)
 }

@@ -62,8 +62,8 @@ pub fn merge(base: &str, written: &str, current: &str) -> MergedDefinition {
     merge_keeping(base, written, current, Keep::Both)
 }
 
-/// The same for two machines' stored texts. The later one wins a conflict, and keeps its lines for fields, because
-/// those are stored and merged by themselves.
+/// Like [`merge`], for two machines' stored texts. The later text wins a conflict. Its front-matter lines for
+/// fields are kept as they are, because fields are stored and merged separately.
 pub fn merge_stored(base: &str, later: &str, earlier: &str) -> MergedText {
     let MergedDefinition { text, conflicts } = merge_keeping(base, later, earlier, Keep::Written);
     MergedText { text, has_conflict: !conflicts.is_empty() }

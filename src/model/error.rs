@@ -16,7 +16,7 @@ pub enum Kind {
     Invalid,
     /// An empty save, over a file that must not be emptied by accident.
     Blank,
-    /// Another agent holds the task, or the task waits for another task.
+    /// The current state does not allow it: for example, another agent holds the task, or it has unmet needs.
     Busy,
     Loop,
     NoneReady,

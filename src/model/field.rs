@@ -1,6 +1,7 @@
 //! The table of a task's fields. Front matter, plans, flags, MCP arguments, JSON and `show` all follow it.
 //!
-//! To add a field, add a variant and its row, and raise `INDEX_VERSION` in `store/schema.rs`.
+//! To add a field, add a variant and its row with `is_added: true`, and raise `INDEX_VERSION` in
+//! `store/schema.rs`.
 
 use jiff::tz::TimeZone;
 use strum::{EnumIter, IntoEnumIterator};

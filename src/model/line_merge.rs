@@ -66,8 +66,8 @@ fn part<'l, 't>(lines: &'l [&'t str], range: Range<usize>) -> &'l [&'t str] {
     lines.get(range).unwrap_or_default()
 }
 
-/// Like git, the library calls edits that only touch a conflict. But two people often tick neighbouring boxes,
-/// or both add lines at the end. `None` if the edits overlap.
+/// Like git, the library reports a conflict when two edits are on adjacent lines. But two people often tick
+/// neighbouring boxes, or both add lines at the end, so this merges such edits. `None` if they overlap.
 fn merge_neighbours<'t>(base: &[&'t str], ours: &[&'t str], theirs: &[&'t str]) -> Option<Vec<&'t str>> {
     let mut edits = [edits(base, theirs), edits(base, ours)].concat();
     edits.sort_by_key(|(replaced, _)| (replaced.start, replaced.end));

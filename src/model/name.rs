@@ -8,7 +8,7 @@ use super::{Kind, Result, TaskId, limits, text};
 pub const MOUNT_POINT: &str = ".crumbs";
 /// An unlisted file at the top of the tree.
 pub const FORMAT_FILE: &str = ".format";
-/// Another, through which a sandboxed CLI has the mount run a command.
+/// An unlisted file at the top of the tree, through which a sandboxed CLI has the mount run a command.
 pub const COMMAND_FILE: &str = ".command";
 pub const PROGRESS: &str = "progress";
 
@@ -133,8 +133,8 @@ pub fn is_finder_file(name: &str) -> bool {
     name.starts_with(".DS_Store") || name.starts_with("._")
 }
 
-/// The names of files that a tool writes only to rename them at once. A swap file or a backup is none: it is there for
-/// after a crash.
+/// Whether a tool writes a file of this name only to rename it at once. Swap files and backups do not count,
+/// because they must survive a crash.
 pub fn is_temporary(name: &str) -> bool {
     let is_made_up = |rest: &str| {
         rest.starts_with(|c: char| c.is_ascii_digit())

@@ -11,7 +11,8 @@ use super::time::{Span, Time};
 
 /// One author's lines that were written within this time are shown as one note.
 const SITTING: Span = Span::minutes(5);
-/// A signed note has its time in its text, and only the lines that a shell wrote one by one go on with it.
+/// The same limit for a signed note. Its text shows its time, so it takes in only the further lines of the
+/// same command, which a shell writes one by one.
 const ONE_COMMAND: Span = Span(2);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

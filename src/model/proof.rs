@@ -29,7 +29,7 @@ impl Requirement {
         match words(written).find(|word| !is_known(word)) {
             None => Ok(Self::known_in(written)),
             Some(word) => Err(Kind::Invalid.because(
-                format!("{} is nothing that done can need", text::quote(&word)),
+                format!("{} is not a value of done-needs", text::quote(&word)),
                 "write any of criteria, verify and review, with commas between; or off",
             )),
         }

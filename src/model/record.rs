@@ -5,7 +5,7 @@
 //! | `id` | a random id, which tells two stores' task 42 apart |
 //! | `alias`, `task.md` | as given |
 //! | `state` | [`State`] as JSON, with what a blocked task awaits or a done one had as proof |
-//! | `verified` | the last [run](super::verify::Run) of its `verify` command |
+//! | `verified` | the last [run](super::verify::Run) of its `verify` command in each work tree |
 //! | `imported` | for a task from another tracker, what it was there |
 //! | `replaces` | a deleted copy of it. While this is set, an undo of its import elsewhere cannot delete it too |
 //! | `estimate`, `parent`, … | a one-value field, canonical |
@@ -157,7 +157,8 @@ impl TaskRecord {
     }
 
     pub fn set_field(&mut self, field: Field, items: &[String]) {
-        // To store a value that only the line had would be a change, and could replace one made elsewhere.
+        // If the line in `task.md` already gives this value, store nothing. Storing it would log a change,
+        // which could replace one made on another machine.
         if !(self.follows_line(field) && self.field(field) == items) {
             self.store_field(field, items);
         }
@@ -200,7 +201,7 @@ impl TaskRecord {
             .map(TaskFile::original_text_name)
     }
 
-    /// The names of the values to log, to make this record of `before`.
+    /// The names of the values that must be logged to turn `before` into this record.
     pub fn changed_since(&self, before: &Self) -> Vec<String> {
         let deleted = before.values.keys().filter(|name| !self.values.contains_key(*name));
         let changed = self.values.keys().filter(|name| before.get(name) != self.get(name));

@@ -56,7 +56,8 @@ impl Hold {
     }
 }
 
-/// All that other tasks have to do with an outstanding one. It does not depend on the time, so it can be stored.
+/// How needs, ancestors and children affect an outstanding task. It does not depend on the time, so it can be
+/// stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Standing {
     /// From its own needs, and from its ancestors.

@@ -115,7 +115,7 @@ impl Action {
     }
 }
 
-/// Their text is a file's content, which the trail does not keep.
+/// Drops the bodies of here-documents. They are files' content, which the trail does not keep.
 fn without_here_documents(command: &str) -> String {
     let all: Vec<&str> = text::lines(command).take(MAX_LINES).collect();
     let (mut kept, mut lines) = (Vec::new(), all.iter().copied());

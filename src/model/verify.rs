@@ -93,7 +93,7 @@ pub struct Run {
 }
 
 impl Run {
-    /// Whether it says all that an earlier run did: it was in the same work tree, or on the same files.
+    /// Whether this run makes an earlier one obsolete: it was in the same work tree, or on the same files.
     pub fn replaces(&self, earlier: &Self) -> bool {
         self.by.place() == earlier.by.place() || self.files.is_some() && self.files == earlier.files
     }

@@ -13,7 +13,8 @@ use crate::model::time::Span;
 use crate::model::{Kind, Result, TaskId};
 use crate::store::{Reader, Tx};
 
-/// So many rivals can each pick a task at the same moment.
+/// How many ready tasks to choose from. Up to this many agents can each pick a different one at the same
+/// moment.
 const CANDIDATES: usize = 32;
 /// A claim that is this far from lapsing cannot be taken over while it is renewed.
 const SAFE_MARGIN: Span = Span(60);
@@ -88,8 +89,8 @@ pub fn heartbeat(tx: &mut Tx, id: TaskId) -> Result<Option<TaskId>> {
     is_plain.then(|| tx.renew_lease(id).map(|()| id)).transpose()
 }
 
-/// Whether a hook only carries on a known session. In a store with no queue, an older release's writers may be about,
-/// who count on the write lock to keep hooks out.
+/// Whether a hook only continues a known session, and so needs no write lock. Never true in a store with no
+/// queue: an older release may still write to it, and relies on the write lock to keep hooks out.
 pub fn is_plain_hook(reader: &Reader, event: &Event) -> Result<bool> {
     let Some(id) = event.id.as_ref().filter(|_| !event.is_start()) else { return Ok(false) };
     if !reader.versions()?.has_queue() || !reader.has_sessions()? {

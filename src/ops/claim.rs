@@ -152,7 +152,8 @@ pub fn release(tx: &mut Tx, id: TaskId, force: Force) -> Result<()> {
 }
 
 /// Frees each task whose lease expired at least `older_than` ago, which defaults to the grace period. By
-/// default it also frees those whose holder is gone. With `force` it also frees tasks that were claimed on another machine, and any task that is named in `only`.
+/// default it also frees those whose holder is gone. With `force` it also frees tasks that were claimed on
+/// another machine, and any task that is named in `only`.
 pub fn reclaim(tx: &mut Tx, only: &[TaskId], older_than: Option<Span>, force: Force) -> Result<Vec<TaskId>> {
     let grace = older_than.unwrap_or(super::config::lease_settings(tx)?.grace);
     let (claims, tasks, mut due) = (ClaimCheck::new(tx)?, tx.watched_tasks()?, Vec::new());

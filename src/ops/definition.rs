@@ -60,8 +60,8 @@ fn names_a_claim(field: Field, items: &[String]) -> bool {
     field.is_link() && items.iter().any(|item| item.starts_with('@'))
 }
 
-/// Makes the tasks in a `blocks:` line need this one, and frees those that were taken off the line. The line could
-/// always hold any text, so what cannot be linked is a warning.
+/// Makes the tasks in a `blocks:` line need this one, and frees those that were taken off the line. Earlier
+/// releases allowed any text there, so an item that cannot be linked gives only a warning.
 fn set_blocks(tx: &mut Tx, id: TaskId, old: &str, new: &str) -> Result<()> {
     let link = |tx: &mut Tx, item: &str, is_wanted: bool| {
         let other = task::find(tx, &TaskRef::parse(item)?)?;

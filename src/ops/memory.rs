@@ -57,8 +57,8 @@ fn reindex(tx: &mut Tx, change: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Result<()> {
     }
 }
 
-/// To change one line is to save the whole index. So only the latest of the versions that came with a memory are
-/// kept. Those that someone wrote stay.
+/// Erases all but the last few versions of the index that crumbfs saved when a memory changed. Each is a copy
+/// of the whole index, so they add up. Versions that someone wrote directly stay.
 pub fn erase_old_indexes(tx: &mut Tx) -> Result<()> {
     const KEPT: usize = 8;
     let (address, generated) = (index(), tx.saves_with_other_files(&index())?);

@@ -23,7 +23,8 @@ pub fn set_blocks(tx: &mut Tx, blocks: &[Range<u64>]) -> Result<()> {
     tx.set_meta(BLOCKS, &serde_json::to_string(blocks).unwrap_or_default())
 }
 
-/// For a backup. Its original goes on using the lower numbers, so it keeps only the upper half of those that are left.
+/// Call it on a backup. The original store goes on using the lower numbers, so the backup keeps only the
+/// upper half of those that are left.
 pub fn keep_upper_half(tx: &mut Tx) -> Result<()> {
     let Some(all) = blocks(tx)? else { return Ok(()) };
     let (mut to_skip, mut kept) = (spare(tx)? / 2, Vec::new());
@@ -31,7 +32,7 @@ pub fn keep_upper_half(tx: &mut Tx) -> Result<()> {
         let rest = rest_of(tx, block)?;
         let skipped = to_skip.min(rest.end.saturating_sub(rest.start));
         to_skip -= skipped;
-        // Its own tasks stay in a block.
+        // The used part of the block is kept too, so that the store's existing tasks still lie in its blocks.
         kept.extend([block.start..rest.start, rest.start + skipped..rest.end]);
     }
     kept.retain(|block| !block.is_empty());

@@ -127,7 +127,7 @@ pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, is_approval: bool, force: 
         let (cause, fix) = explain(tx, task.id, &blocking, &evidence, awaits_review);
         return Err(Kind::Busy.because(format!("task {} cannot be done yet: {cause}", task.id), fix));
     }
-    // The record shows the run that decided.
+    // Keep only the run that the verdict is based on, so that the closed task's summary shows that one.
     if evidence.runs.len() > 1 {
         verify::keep_runs(tx, task.id, evidence.last_run.as_slice())?;
     }
@@ -194,7 +194,7 @@ fn explain(
         Requirement::Verify => {
             let (verdict, run) =
                 (evidence.verdict.unwrap_or(Verdict::NotRun), format!("run `crumbfs verify {id}`"));
-            let fix = if verdict == Verdict::Failed { format!("mend the failure and {run}") } else { run };
+            let fix = if verdict == Verdict::Failed { format!("fix the failure and {run}") } else { run };
             match evidence
                 .last_run
                 .as_ref()

@@ -85,8 +85,13 @@ fn unblocks_for_another(tx: &Tx, task: &TaskIndexRow) -> Result<bool> {
 
 pub fn send(tx: &mut Tx, id: TaskId, message: &Message) -> Result<()> {
     if message.text.is_empty() && message.kind != MessageKind::Request(Awaits::Review) {
-        return Err(Kind::Invalid
-            .because("a question or an answer needs its text", format!("give it after the task, as in `crumbfs ask {id} 'hex or base64?'`, or in status after `ask:` or `answer:`")));
+        let example = if message.kind == MessageKind::Answer { "answer" } else { "ask" };
+        return Err(Kind::Invalid.because(
+            "a question or an answer needs its text",
+            format!(
+                "give it after the task, as in `crumbfs {example} {id} TEXT`, or in status after `{example}:`"
+            ),
+        ));
     }
     match message.kind {
         MessageKind::Request(awaits) => request(tx, id, awaits, message),

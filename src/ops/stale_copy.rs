@@ -22,7 +22,7 @@ pub struct SeenCopy {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CopyHolder {
-    /// The writing process itself, which counts before anything else in its session.
+    /// The writing process itself. Its copy is preferred to any other, even a later one.
     Process,
     /// A shell that has only written the file. It has no text to edit, so `echo TITLE > task.md` replaces the body.
     Shell,
@@ -71,7 +71,7 @@ pub fn merge(tx: &mut Tx, id: TaskId, written: &[u8], known: &[SeenCopy]) -> Res
     let path = format!("tasks/{id}/{DEFINITION}");
     if copy.earlier.as_ref().is_some_and(|earlier| takes_back(&text::decode(earlier), &base, written)) {
         let warning = Kind::Invalid.because(
-            "this save takes back all that others changed between its writer's last two reads of the file",
+            "this save reverts what others changed between its writer's last two reads of the file",
             format!(
                 "if that was not meant, run `crumbfs undo {}`, load the file again and repeat the edit",
                 tx.next_seq()?
@@ -86,7 +86,7 @@ pub fn merge(tx: &mut Tx, id: TaskId, written: &[u8], known: &[SeenCopy]) -> Res
     if !merged.conflicts.is_empty() {
         let conflict = Kind::Exists.because(
             format!(
-                "{} changed since this writer last read the file, and this save changes the same",
+                "{} changed since this writer last read the file, and this save changes it too",
                 text::shorten(&merged.conflicts.join(" and "), 200)
             ),
             "the file now has both versions, marked `saved meanwhile`; read it, keep what is right, and save it",

@@ -1,7 +1,8 @@
 //! Taking bytes out of the log: `purge` for a secret, and `gc` for old versions.
 //!
-//! A store that syncs, or has another's changes, keeps each change's entry in the log, and erases only its bytes. Merges need the
-//! entries. Keeping them also stops the next pull from bringing the commit back.
+//! A store that syncs, or has changes from another store, keeps each change's entry in the log and erases
+//! only its bytes. Merges need the entries. Keeping them also stops the next pull from bringing the commit
+//! back.
 
 use serde::Serialize;
 

@@ -125,7 +125,7 @@ fn select(reader: &Reader, selection: &Selection) -> Result<Vec<Commit>> {
     Ok(found)
 }
 
-/// The names that the actor's commits are logged under. With none, it takes anyone's.
+/// The names that the actor's commits are logged under. If there are none, anyone's commits may be selected.
 fn own_names(reader: &Reader) -> Result<Vec<String>> {
     let given = reader.actor.name.as_ref();
     let session = reader.actor.session.as_ref().map(|identity| reader.session(&identity.name)).transpose()?;
@@ -143,8 +143,8 @@ fn own_names(reader: &Reader) -> Result<Vec<String>> {
     Ok(labels.into_iter().chain(given.cloned()).chain([session.name]).collect())
 }
 
-/// A purge cannot be undone, and nor can what it erased. Nobody means a merge's repair. None of these may hide the
-/// changes before it.
+/// Whether an undo that names no change may pick this commit. It skips purges and erased commits, which
+/// cannot be undone, and also repairs after a merge and saves that changed nothing.
 fn can_be_last(reader: &Reader, commit: &Commit) -> Result<bool> {
     let is_erased = reader.changes(commit.seq)?.iter().all(|change| change.edit == Edit::Erased);
     Ok(commit.verb != "purged" && !commit.is_repair() && !is_erased && !is_repeat(reader, commit.seq)?)

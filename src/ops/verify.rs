@@ -33,7 +33,7 @@ pub fn check_trusted(reader: &Reader, id: TaskId, command: &str) -> Result<()> {
     }
     Err(Kind::Forbidden.because(
         format!(
-            "the verify command of task {id} was not written in this store, as after an import or a sync"
+            "the verify command of task {id} was not written in this store; it may come from an import or a sync"
         ),
         format!(
             "read it, and only if you trust it run `crumbfs verify {id} -- {}`",

@@ -4,7 +4,8 @@ use std::env;
 
 fn main() {
     println!("cargo::rerun-if-changed=src/platform/build.rs");
-    // Cargo cannot turn a default feature off for one system. So the source tests `mount`, which is `fuse` where fuser builds.
+    // Cargo cannot turn a default feature off for one system. So the source checks a derived feature,
+    // `mount`, which is on when `fuse` is on and the target is Unix.
     println!(r#"cargo::rustc-check-cfg=cfg(feature, values("mount"))"#);
     if env::var_os("CARGO_FEATURE_FUSE").is_some() && env::var_os("CARGO_CFG_UNIX").is_some() {
         println!(r#"cargo::rustc-cfg=feature="mount""#);

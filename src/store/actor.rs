@@ -33,7 +33,7 @@ pub struct Actor {
     pub uses_files: Arc<dyn Fn() -> bool + Send + Sync>,
     /// A mount's process has these.
     pub finder_files: Option<Arc<FinderFiles>>,
-    /// Whether it reads JSON. Only that shows tasks' times, which cost a walk through the log.
+    /// Whether to work out tasks' times, which costs a walk through the log. Only JSON output shows them.
     pub wants_times: bool,
 }
 

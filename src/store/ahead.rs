@@ -18,8 +18,10 @@ const TRIES: usize = 3;
 type Read<'f> = &'f dyn Fn(&Reader) -> Result<()>;
 
 impl Store {
-    /// `None` if nothing was saved, and the same must be done as an ordinary [`write`](Self::write): the store is no
-    /// server, or `write` gave `None` or kept failing. That no task is ready is final. A transaction that changes the log is synced.
+    /// Runs `write` ahead of the lock. `None` means that nothing was saved and the caller must use an
+    /// ordinary [`write`](Self::write): the store is not on a server, or `write` gave `None` or kept failing.
+    /// A [`Kind::NoneReady`] error is returned with no retry. A transaction that changes the log is synced to
+    /// disk.
     pub fn write_ahead<T>(
         &self,
         actor: &Actor,
@@ -72,8 +74,8 @@ impl Store {
 }
 
 impl Reader<'_> {
-    /// On a server, makes the queries of `reads` in one round trip, so that asking them afterwards is free. `reads` finds
-    /// nothing, and its failures are ignored.
+    /// On a server, sends the queries of `reads` in one round trip, so that repeating them afterwards is
+    /// free. During this call each query returns no rows, and errors are ignored.
     pub fn prefetch(&self, reads: &[Read]) {
         self.sql.prefetch(&mut || {
             let blind = self.for_actor(self.actor);

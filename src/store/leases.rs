@@ -28,7 +28,7 @@ impl Reader<'_> {
         self.sql.all(select, params![], renewal).map(BTreeMap::from_iter)
     }
 
-    /// The outstanding tasks that this store has ever granted a claim on.
+    /// The outstanding tasks that have a lease in this store. A task loses its lease when its claim ends.
     pub fn claimed_tasks(&self) -> Result<Vec<TaskIndexRow>> {
         let select = "SELECT card FROM (SELECT task, (SELECT card FROM tasks WHERE number = task AND stage = ?1) AS card
                       FROM leases) AS claimed WHERE card IS NOT NULL ORDER BY task";

@@ -124,8 +124,9 @@ impl Tx<'_> {
         self.sql.execute("DELETE FROM problems WHERE id = ?1 AND draft IS NULL", params![id - MAX_KEPT])
     }
 
-    /// Deletes an earlier problem that this one repeats, so that a script that polls hides no other. A draft keeps
-    /// its name unless it is only a claim, which is the other thing that scripts poll with.
+    /// Deletes an earlier refusal that this one repeats, so that a polling script does not crowd other
+    /// problems out. One with a draft stays, so that the draft's path keeps working. Drafts of `owner` are
+    /// the exception, because scripts poll by claiming.
     fn delete_repeat(&mut self, problem: &Problem, new_id: i64) -> Result<()> {
         let Problem { path, outcome, cause, has_draft, draft, .. } = problem;
         if *outcome != Outcome::Refused

@@ -47,8 +47,8 @@ impl Reader<'_> {
 }
 
 impl Tx<'_> {
-    /// Adds another store's commit to the log, without updating the current values, and returns its seq. With `keep_seq` the
-    /// commit keeps its number, unless this log has already passed that number.
+    /// Adds another store's commit to the log, without updating the current values, and returns its seq. With
+    /// `keep_seq` the commit keeps its number, unless this log has already passed that number.
     pub fn adopt(&mut self, commit: &Commit, changes: &[Change], keep_seq: bool) -> Result<Seq> {
         // A number near the limit would leave the next ones past it, and other stores would refuse those.
         let keep_seq = keep_seq && commit.seq < SEQ_LIMIT / 2;

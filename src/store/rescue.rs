@@ -21,7 +21,8 @@ impl Store {
             copy.iter().for_each(|copy| drop(fs::remove_file(copy)));
             return Ok(None);
         }
-        // Closing it would delete whatever log has taken its own one's name.
+        // Closing the connection would delete the write-ahead log by name, and that name may now be another
+        // log's.
         std::mem::forget(connection);
         copy.map(Some)
     }

@@ -18,7 +18,7 @@ use crate::model::{Result, TaskId, name, text};
 pub const FEW_TASKS: usize = 50;
 
 impl Reader<'_> {
-    /// It may have other tasks' too.
+    /// The timelines of these tasks. With more than [`FEW_TASKS`] ids, the result has every task's.
     pub fn timelines(&self, ids: &[TaskId]) -> Result<HashMap<TaskId, Timeline>> {
         let mut found = HashMap::new();
         if ids.len() > FEW_TASKS {
@@ -100,8 +100,8 @@ impl Reader<'_> {
         Ok(self.sql.number(select, params![from, to, scope, context, keys, prefix_end(&keys)])? > 0)
     }
 
-    /// Closed and archived tasks, each with the time of its last change of state, the latest first. That time is no earlier
-    /// than its closing. It is later if the task was archived or imported afterwards.
+    /// Closed and archived tasks, each with the time of its last change of state, the latest first. That is
+    /// when it closed, or later if it was archived or imported afterwards.
     pub fn latest_closed(&self, limit: usize) -> Result<Vec<(TaskId, Time)>> {
         let select = "SELECT number, coalesce((SELECT at FROM cells WHERE scope = 'task/' || number AND name = ?1 AND start = 0), 0)
                       FROM tasks WHERE stage IN (?2, ?3) ORDER BY 2 DESC, 1 DESC LIMIT ?4";

@@ -1,5 +1,6 @@
-//! The trail's files: one for each session, and one for each task whose `verify` failed, in a folder beside the mount's log. They are no part of the store,
-//! so no export, backup, sync or server ever has them. They are never synced to the disk.
+//! The trail's files, in a folder beside the mount's log: one for each session, and one for each task whose
+//! `verify` failed. They are not part of the store, so no export, backup, sync or server ever has them.
+//! Entries are written with no `fsync`.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};

@@ -60,7 +60,7 @@ pub(super) struct Handle {
     pub file: File,
     pub path: Arc<str>,
     pub identity: FdIdentity,
-    /// That of its opener's session. The opener may have exited by the time of the commit.
+    /// The runner for its opener's session. It is found at the open, since the opener may exit before the commit.
     pub runner: Arc<Runner>,
     /// The process whose last close ends the save.
     pub opener: Option<Pid>,
@@ -87,7 +87,8 @@ impl Handle {
 #[derive(Clone, Copy)]
 pub(super) struct Untouched {
     pub truncates: bool,
-    /// That of the stored value at the time. On a disk the file was emptied then, so a later save is not wiped.
+    /// The stored version at the time of the open. If someone has saved since, closing this file saves nothing. A
+    /// disk would have emptied the file at the open, and kept that later save.
     pub version: Option<u64>,
 }
 

@@ -35,7 +35,7 @@ impl Vfs {
             snapshot = is_command.then(|| Snapshot::new(Vec::new(), 0));
             if is_writer { self.writer_of(caller, file)? } else { self.reader_of(caller, file)? }
         } else if is_writer {
-            // A creator saves and then stops being one, so looking in this order misses none.
+            // A creator saves before it clears `is_creating`. So asking the handles and then the store misses no file.
             let is_being_created = self.handles.lock().is_being_created(&path);
             let runner;
             (runner, version) = self.check_writer(caller, file)?;
@@ -112,8 +112,8 @@ impl Vfs {
         Ok((Arc::new(runner), version))
     }
 
-    /// Settles an exclusive create. A rival may have saved the file since it was looked for, or may be creating it
-    /// in another mount. From now on, one in this mount finds the handle.
+    /// Decides who wins an exclusive create. A rival may have saved the file since it was looked for, or may be
+    /// creating it in another mount. A rival in this mount is stopped by the handle, which is in the table by now.
     fn reserve_name(&self, handle: &Handle) -> Result<()> {
         let (file, path) = (&handle.file, Some(handle.path.to_string()));
         let check_missing =

@@ -114,7 +114,8 @@ impl Vfs {
             }
         }
         let has_listed = is_recent(self.activity.lock().of(&process, now).listed.get(&dir.to_string()), now);
-        // In `rm -r tasks/42/* tasks/42` the shell did the listing. But a link or a claim may be what is in the way.
+        // In `rm -r tasks/42/* tasks/42` the shell did the listing, so an unlink with none may be part of a removal
+        // too. But `owner` or `needs` may have been unlinked so that the removal is allowed, and is not put back.
         let may_be_removing = dir.live_task().is_some()
             && (has_listed || (process.pid != Pid::UNSEEN || self.is_nfs()) && !can_hold_up_removal(&file));
         let unlink = |tx: &mut Tx| {

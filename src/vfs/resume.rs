@@ -10,7 +10,7 @@ use crate::git::{self, Baseline, Changes};
 use crate::model::Result;
 use crate::model::time::{Span, Time};
 
-/// With the second for which a generated view is kept, git's part is at most two seconds old.
+/// A generated view is kept for one more second, so git's part is at most two seconds old.
 const KEPT: Span = Span(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]

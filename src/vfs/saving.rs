@@ -203,7 +203,8 @@ impl Vfs {
             Mode::Append => bytes.into(),
         };
         let save = if state.is_accepted { tree::save_accepted } else { tree::save };
-        // A piece that only renewed a claim may be the start of another agent's name.
+        // A name can arrive in several writes, as `al` and then `ice`. Only a claim that the first write made may be
+        // amended by the next. One that it only renewed may be that of another agent, named `al`.
         let claimed_at = |tx: &Tx| -> Result<Option<Time>> {
             let task = file.task().filter(|_| file.may_renew()).map(|id| tx.task(id)).transpose()?;
             Ok(task.flatten().and_then(|task| task.state.holder).map(|holder| holder.since))

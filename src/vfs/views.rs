@@ -15,7 +15,7 @@ use crate::tree::Stat;
 use crate::tree::history::VersionSizes;
 use crate::view::View;
 
-/// Leases run out with no change to the store, so the second is part of its state.
+/// The store's version, and the time in seconds. The time counts because leases run out with no change to the store.
 pub(super) type StoreState = (Version, i64);
 
 #[derive(Clone)]

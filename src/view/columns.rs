@@ -139,7 +139,7 @@ fn from_queue(reader: &Reader, limits: Limits) -> Result<Found> {
             total => (reader.first_with_status(status, limit)?, total),
         })
     };
-    // An epic with no outstanding child is watched.
+    // `first_parents` misses an epic whose children are all closed, but `watched_tasks` has it.
     let mut parents = Vec::new();
     for task in reader.watched_tasks()?.into_iter().filter(TaskIndexRow::is_epic) {
         parents.extend((!reader.children(task.id)?.is_empty()).then_some(task));

@@ -47,7 +47,7 @@ pub struct Link {
 }
 
 impl Dependencies {
-    /// Of the tasks that pass the filter, and the one that they are below.
+    /// Shows the tasks that pass the filter, and the parent that the filter names.
     pub fn load(reader: &Reader, filter: &Filter, limit: usize) -> Result<Self> {
         let (all, mut chosen) = (reader.outstanding_tasks()?, Vec::new());
         let mut passes_filter = filter.test(reader);
@@ -112,7 +112,7 @@ impl Group {
         for (line, at) in lines.iter().zip(0..).filter(|(_, at)| !before_sibling.contains(at)) {
             links.extend(line.parent.and_then(|parent| Some(((at, *places.get(&parent)?), true))));
         }
-        // A step of the path has no link of its own if a child waits for its parent's need.
+        // A child also waits for what its parent needs. Such a step of the critical path has no link yet, so add one.
         let steps =
             HashSet::<(usize, usize)>::from_iter(path.iter().copied().zip(path.iter().copied().skip(1)));
         for step in &steps {

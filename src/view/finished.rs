@@ -11,7 +11,7 @@ use crate::model::time::Time;
 use crate::model::{Result, TaskId};
 use crate::store::{FEW_TASKS, Reader};
 
-/// Beyond this many tasks, the times of all the others are read at once.
+/// Closing times are read in small batches. After this many tasks, all the rest are read in one batch.
 const MANY_TASKS: usize = 1000;
 
 #[derive(Serialize)]

@@ -119,7 +119,7 @@ fn of_request(reader: &Reader, task: &TaskIndexRow, request: Request) -> Result<
             Item { proof, ..Item::new(ItemKind::Review, request.by.at, said, fix) }
         }
     };
-    // Its holder asked, perhaps under no name, unless it has changed hands since.
+    // The request may not carry the agent's name. So use the holder's, unless the task has changed hands since.
     let holder = task
         .state
         .holder

@@ -1,5 +1,6 @@
 //! Views: what is generated from the store and never kept in it. Each view is one serde struct and its text,
 //! so the mount, `--json` and MCP show the same facts. Users' text passes through `text::one_line`.
+//! The views that only the board shows have no text: `web` renders them as HTML.
 
 pub mod access;
 pub mod agents;

@@ -54,7 +54,7 @@ pub struct Summary {
 
 #[derive(Debug, Serialize)]
 pub struct LastVerify {
-    /// It does not compare any files.
+    /// As of that run. Whether the work tree's files have changed since is not checked.
     pub result: Verdict,
     pub exit_code: u8,
     pub by: String,
@@ -92,7 +92,7 @@ impl Summary {
         let has_record = !task.is_outstanding() || line.awaits == Some(Awaits::Review);
         let last_run = evidence.last_run.zip(evidence.verdict.filter(|verdict| *verdict != Verdict::NotRun));
         Ok(Self {
-            // The record is right even where an older release has written the index.
+            // An index row that an older release wrote lacks the added fields, so take them from the stored task.
             task: TaskLine { added: AddedFields(record.added_fields()), ..line },
             claim: if task.state.holder.is_some() {
                 ClaimView::of(reader, &ClaimCheck::of_task(reader, task.id)?, task)?

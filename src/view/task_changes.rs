@@ -14,7 +14,7 @@ use crate::store::{History, Reader};
 
 const MAX_LINES: usize = 60;
 const LINE_BYTES: usize = 500;
-/// After this long, the rest of a difference is only rough.
+/// After this long, the diff algorithm stops looking for the smallest diff.
 const DIFF_TIME: Duration = Duration::from_millis(20);
 
 #[derive(Serialize)]

@@ -132,7 +132,7 @@ impl WorkRecord {
         let all = self.commits.as_deref().unwrap_or_default();
         let (earlier, shown) = all.split_at(all.len().saturating_sub(MAX_SHOWN_COMMITS));
         let left_out = (!earlier.is_empty())
-            .then(|| format!("{} earlier ones are in `crumbfs show --json`", earlier.len()));
+            .then(|| format!("{} more before these, which `crumbfs show` lists with --json", earlier.len()));
         let commits = shown.iter().map(|commit| ("commit", Some(text::shorten(commit, 200).into_owned())));
         let all = facts.into_iter().chain([("commits", left_out)]).chain(commits);
         all.filter_map(|(label, value)| Some((label, value?))).collect()

@@ -28,7 +28,7 @@ pub fn description(source: &str, can_tick: bool) -> Markup {
         let explanation = "Two edits changed the same lines, and both versions are here. Edit the task to keep what is right.";
         return html! { p.warning { (explanation) } pre { (Document::parse(&shown).body) } (rest) };
     }
-    // Markdown knows no marks but these two.
+    // The Markdown parser takes only `[x]` and `[ ]` for a checkbox, so any other mark becomes one of them.
     let mut plain = text::join(text::lines(&shown), "\n");
     for Criterion { mark, ticked, .. } in criteria::parse(&plain).into_iter().rev() {
         plain.replace_range(mark, if ticked { "x" } else { " " });
@@ -87,7 +87,7 @@ fn push<'a>(events: impl Iterator<Item = Event<'a>>) -> Markup {
 
 fn inert(event: Event) -> Event {
     let own = |html: Markup| Event::InlineHtml(html.into_string().into());
-    // The page has the first two levels.
+    // The page's own headings are h1 and h2, so a user's begin at h3.
     let below = |level: HeadingLevel| {
         HeadingLevel::try_from(level as usize + 1).unwrap_or(level).max(HeadingLevel::H3)
     };

@@ -43,7 +43,7 @@ pub fn beads(reader: &Reader, out: &mut dyn Write) -> Result<()> {
         let source = source_of(&reader.record(task.id)?);
         ids.extend(source.and_then(|source| Some((task.id, source.strip_prefix("beads:")?.to_owned()))));
     }
-    // An issue may have come from another store's export.
+    // An issue from another store's export may already have an id like `crumb-7`. Ours then gets a suffix.
     let taken: HashSet<String> = ids.values().cloned().collect();
     let own = |task: &TaskIndexRow| {
         let first = format!("{OWN_BEADS_PREFIX}{}", task.id);

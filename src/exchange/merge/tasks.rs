@@ -44,7 +44,7 @@ fn bring_back_one(tx: &mut Tx, id: TaskId) -> Result<bool> {
     let mut restored = Vec::new();
     for address in addresses_of(tx, id)? {
         let mut edits = tx.logged_edits(&address)?;
-        // To undo `add` step by step deletes the text first.
+        // If the task was undone one change at a time, an earlier undo deleted its text. Restore that too.
         let is_text = address == Scope::Task(id).address(DEFINITION);
         for logged in edits.iter_mut().filter(|logged| logged.edit == Edit::Delete) {
             if is_among(logged, &deletions) || is_text && !tx.commit_of(logged.seq)?.undoes.is_empty() {
@@ -91,7 +91,7 @@ fn deletions(reader: &Reader, id: TaskId) -> Result<Vec<Commit>> {
 
 /// A commit that changed the task or linked to it, and that its deletions did not know of.
 fn unseen_use(reader: &Reader, id: TaskId, deletions: &[Commit]) -> Result<Option<Commit>> {
-    // One store may itself leave a key or a link behind.
+    // A deletion can leave its own store's keys and links behind. Only another store's count as a use.
     let is_foreign =
         |commit: &Commit| commit.is_repair() || deletions.iter().all(|other| other.origin != commit.origin);
     for address in if deletions.is_empty() { Vec::new() } else { addresses_of(reader, id)? } {

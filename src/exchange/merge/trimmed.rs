@@ -24,7 +24,8 @@ pub fn replaced(reader: &Reader, edits: &[LoggedEdit]) -> Result<HashSet<CommitI
     Ok(replaced)
 }
 
-/// A replay would take such an append for a new one. A save would only bring back what was trimmed.
+/// Erases the content of [`replaced`] changes. A replay would take a replaced append for a new one. A replaced save
+/// that arrived after `head` would only bring back a version that `gc` had deleted.
 pub fn erase_replaced(tx: &mut Tx, address: &Address, head: Seq) -> Result<()> {
     let edits = tx.logged_edits(address)?;
     let replaced = replaced(tx, &edits)?;

@@ -32,7 +32,7 @@ pub(super) struct Log<'a> {
     /// The local ref that keeps its objects.
     pub copy: String,
     pub tip: Option<String>,
-    /// If not, `tip` may be another log's, which this one will continue.
+    /// Whether the remote has this ref. If not, `tip` may be that of another log, which this one will continue.
     pub exists: bool,
     pub is_hidden: bool,
 }
@@ -67,7 +67,8 @@ impl<'a> Log<'a> {
             None => self.remote.git(&["update-ref", "-d", &self.copy], &[]).map(drop),
             Some(tip) if *tip == kept()? => Ok(()),
             Some(_) => {
-                // A shallow clone may have the branch's last commit alone. One more would mean every branch's history.
+                // A shallow clone may have only the branch's last git commit, so deepen it. The depth is one below
+                // git's maximum, which means `--unshallow` and would fetch every branch's history.
                 let is_cut = self.git_ref.starts_with(BRANCHES) && self.remote.is_shallow();
                 let options: &[&str] = if is_cut { &["--depth=2147483646"] } else { &[] };
                 let fetched =

@@ -39,7 +39,8 @@ use crate::store::{Actor, Reader, Store};
 /// Numbers are reserved in blocks of this many, when fewer than [`SPARE`] are left.
 const BLOCK: u64 = 1000;
 pub const SPARE: u64 = 300;
-/// A log that replaces or continues another leaves room for reservations that it does not know of.
+/// How many task numbers a new log skips when it replaces or continues another. Other stores may have reserved
+/// numbers that it does not know of.
 const SKIPPED: u64 = 10 * BLOCK;
 const MAX_ATTEMPTS: u32 = 12;
 

@@ -68,7 +68,7 @@ impl Plan {
         tx.event("renumbered", format!("tasks: {moves}"));
         tx.log_anyway()?;
         let warning = Kind::Exists.because(
-            format!("the remote has other uses for some task numbers, so {moves}"),
+            format!("the remote has different tasks under some of these numbers, so {moves}"),
             "use the new numbers; keys, links and history have moved, but numbers in your own text have not",
         );
         tx.warn("tasks".to_owned(), None, warning).map(|()| moves)

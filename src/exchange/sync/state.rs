@@ -29,7 +29,7 @@ pub struct SyncState {
     pub name: String,
 }
 
-/// How that name begins for the log that this store pushes to, and for one that it only reads.
+/// The prefixes of [`SyncState::name`]: for the log that this store pushes to, and for one that it only reads.
 pub const PUSHED_TO: &str = "remote:";
 pub const ONLY_READ: &str = "fetched:";
 

@@ -159,7 +159,8 @@ impl Filesystem for Adapter {
             added.map_err(|_| io::Error::from_raw_os_error(libc::ENOSYS))?;
         }
         let _ = config.add_capabilities(serving::EXTRA_CAPABILITIES);
-        // The kernel would keep locks by itself, and not say when a draft must be saved. A read-only mount has none.
+        // An unlock saves a draft, so the mount must handle locks itself. A read-only mount has no drafts, and leaves
+        // locks to the kernel.
         if !self.0.is_read_only {
             // NFS has only the second kind.
             let _ = [InitFlags::FUSE_FLOCK_LOCKS, InitFlags::FUSE_POSIX_LOCKS]

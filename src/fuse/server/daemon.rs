@@ -73,7 +73,8 @@ pub fn serve(runner: Runner, mut options: Options, on_mounted: impl FnOnce(Found
         is_mounted = is_listed();
     }
     if !options.read_only && client == Client::Kernel {
-        // The helper prints no error, and so holds the lock as its standard error.
+        // `unmount` waits for this lock, so the helper must hold it too. It inherits the lock as its standard error,
+        // which it never writes to.
         options.notifier.stderr(
             served.as_ref().and_then(|lock| lock.try_clone().ok()).map_or_else(Stdio::null, Stdio::from),
         );
@@ -176,7 +177,7 @@ fn config(client: Client, location: &Location, options: &Options) -> Config {
     config.mount_options.extend(match client {
         // fuser passes its own `Subtype` option to fusermount only, and so not when root mounts.
         Client::Kernel => [custom("subtype=crumbfs"), custom(&format!("max_read={READ_BYTES}"))],
-        // Without the last, a mount whose process has died would hang its callers for five minutes.
+        // Without `AutoUnmount`, a mount whose process has died would hang its callers for five minutes.
         Client::Nfs => [custom("actimeo=0"), MountOption::AutoUnmount],
     });
     config.acl = if options.allow_other { SessionACL::All } else { SessionACL::Owner };

@@ -4,8 +4,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// The mount's threads, and how many of them may wait.
 pub const THREADS: usize = 24;
+/// How many of the mount's threads may wait for the write lock.
 const WRITER_THREADS: usize = 18;
 
 /// Counts those that are running on the mount's threads.

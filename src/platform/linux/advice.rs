@@ -43,7 +43,7 @@ impl Circumstances {
             format!("make yourself the owner of {path}, with write access")
         } else if self.has_no_new_privs && !self.is_root {
             "this process has no_new_privs set, as in a sandbox or under systemd's NoNewPrivileges, so fusermount3 \
-             cannot become root. Run `crumbfs mount` from a shell that has not".to_owned()
+             cannot become root. Run `crumbfs mount` from a shell without it".to_owned()
         } else if self.has_apparmor_profile && says("mount failed: Permission denied") {
             format!(
                 "AppArmor lets fusermount3 mount only in a few places, such as your home folder. Move the project there, \

@@ -14,8 +14,8 @@ use crate::platform::{Device, FileIdentity, Mounted};
 
 pub const IGNORES_CASE: bool = false;
 
-/// It does not ask for the file's times. Once they have been seen, Linux gives the next write a finer time, which makes
-/// the sync after it half as slow again.
+/// It does not ask for the file's times. Once they have been read, Linux gives the next write a finer
+/// timestamp, and the sync after that write takes about 50% longer.
 pub fn file_identity(path: &Path) -> io::Result<FileIdentity> {
     match rustix::fs::statx(CWD, path, AtFlags::empty(), StatxFlags::INO) {
         Ok(stat) => Ok((rustix::fs::makedev(stat.stx_dev_major, stat.stx_dev_minor), stat.stx_ino)),

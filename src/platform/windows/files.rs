@@ -118,7 +118,8 @@ fn stream(path: &Path, name: &str) -> PathBuf {
     stream.into()
 }
 
-/// It is asked only about the user of a deleted log, and a file that SQLite has open cannot be deleted here.
+/// Always `None`. Callers only look for a process that still uses a deleted write-ahead log, and Windows
+/// cannot delete a file that SQLite has open.
 pub fn lock_holder(_: &Path, _start: u64, _length: u64) -> Option<String> {
     None
 }

@@ -10,7 +10,7 @@ use crate::model::machine::{MachineId, Uptime};
 static INSTALLATION: LazyLock<String> =
     LazyLock::new(|| setting(r"SOFTWARE\Microsoft\Cryptography", "MachineGuid"));
 
-/// Windows only counts its boots, and no two machines may have the same value here.
+/// Windows has no random boot id, only a count of boots. The machine's name is added to make it unique.
 static BOOT: LazyLock<String> = LazyLock::new(|| {
     let key = r"SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management\PrefetchParameters";
     let count = setting(key, "BootId");

@@ -57,7 +57,7 @@ pub fn has_died(known: &Process) -> bool {
     ask().unwrap_or_else(|error| error == co::ERROR::INVALID_PARAMETER)
 }
 
-/// Those that this process started, and theirs.
+/// The processes that `pid` started, directly or not.
 pub fn descendants(pid: u32) -> Vec<u32> {
     let (mut table, mut found, mut parents) = (table(), Vec::new(), vec![pid]);
     while let Some(parent) = parents.pop() {

@@ -60,7 +60,7 @@ pub fn rewrite_tables(sql: &dyn Connection, schema: &str, vacuum: impl Fn(&str) 
     if !have_older_snapshots_ended(sql)? {
         return Err(unfinished(
             Kind::Busy,
-            "for a transaction that began earlier",
+            "because an older transaction is still open",
             format!("when it ends, run {AGAIN}"),
         ));
     }

@@ -71,7 +71,7 @@ impl Postgres {
                 "give it a schema of its own, with ?schema=NAME in the URL",
             ));
         }
-        // With `IF NOT EXISTS` it would still take the right to make schemas.
+        // `CREATE SCHEMA IF NOT EXISTS` would need the right to create schemas even when this one exists.
         if namespace == 0 {
             sql.control(&format!("CREATE SCHEMA \"{name}\"")).map_err(|error| {
                 match connection.is_broken() {

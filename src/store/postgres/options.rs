@@ -71,7 +71,8 @@ pub struct Options(BTreeMap<String, String>);
 impl Options {
     pub fn parse(url: &str, variable: &impl Fn(&str) -> Option<String>) -> Result<Self> {
         let mut options = parse_url(url)?;
-        // An empty one of these two is a mistake, such as a variable that is not set.
+        // An empty option counts as not given. But an empty `schema` or `sslmode` is kept so that it is
+        // refused later: it is a mistake, such as a shell variable that was not set.
         options.retain(|key, value| !value.is_empty() || ["schema", "sslmode"].contains(&key.as_str()));
         let old_ways =
             [options.remove("ssl"), options.remove("requiressl").or_else(|| variable("PGREQUIRESSL"))];

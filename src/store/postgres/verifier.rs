@@ -1,6 +1,6 @@
-//! Checking a server's certificate. rustls does that by the rules of the web. The certificates of the PostgreSQL manual
-//! do not meet those, and they let any root sign anything. So a user's own roots get [libpq's rules](super::private_ca),
-//! and rustls decides only what those do not cover.
+//! Checking a server's certificate. rustls does that by the rules of the web, which refuse the certificates
+//! that the PostgreSQL manual makes, and let any root sign anything. So a user's own roots get [libpq's
+//! rules](super::private_ca), and rustls decides only what those do not cover.
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};

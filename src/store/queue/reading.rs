@@ -96,7 +96,8 @@ impl Reader<'_> {
         pages.flatten()
     }
 
-    /// The claimed tasks that would be ready if their claims had lapsed, without most whose leases still run.
+    /// The claimed tasks that would be ready if their claims had lapsed. Most of those whose leases still run
+    /// are left out, but the caller must check each one.
     pub fn maybe_lapsed(&self, default_lease: Span) -> Result<Vec<Queued>> {
         let select = select_queued!(
             "WHERE is_watched = 1 AND lease IS NOT NULL AND ready_from + 0 <= ?1 AND NOT EXISTS

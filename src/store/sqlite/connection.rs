@@ -19,7 +19,8 @@ pub const WAL_BYTES: u64 = 8 << 20;
 
 /// How a connection learns of others' writes.
 pub enum Access {
-    /// It is there to be counted: SQLite deletes the log when its last connection closes.
+    /// Through the write-ahead log. The `Arc` counts the open connections, because SQLite deletes the log
+    /// when the last one closes.
     ThroughLog(#[allow(dead_code, reason = "only its count is read")] Arc<LogFiles>),
     /// It does not. It is good only while the store stays as it was.
     Immutable(QuietStore),

@@ -201,7 +201,7 @@ fn edited(steps: &[&Step]) -> Vec<String> {
     files
 }
 
-/// The last few, in order. Those that only read give way to the others.
+/// The last few distinct commands, in order. If there are too many, those that only read are dropped first.
 fn commands(steps: &[&Step], is_running: bool) -> Vec<String> {
     let mut shown: Vec<&Step> = Vec::new();
     for step in steps.iter().rev().filter(|step| !matches!(step.action, Action::Edit(_))) {
@@ -227,7 +227,7 @@ fn commands(steps: &[&Step], is_running: bool) -> Vec<String> {
 
 fn last_failure(steps: &[&Step]) -> Option<String> {
     let is_command = |step: &Step| matches!(step.action, Action::Run(_)) && step.action.is_work();
-    // `resume` has the task's own result, however the command line was written.
+    // Any two runs of `crumbfs verify` count as one command. `resume` shows each task's own result anyway.
     let runs_verify =
         |step: &Step| matches!(&step.action, Action::Run(line) if line.contains("crumbfs verify "));
     let was_mended = |step: &Step| {

@@ -13,7 +13,7 @@ use crate::model::time::Time;
 use crate::model::trail::{Action, Entry, KEPT, Seen, Step};
 use crate::store::Reader;
 
-/// One that carries on after a crash may crash as well.
+/// More than one is shown, because the session that carries on after a crash may crash as well.
 const MAX_SESSIONS: usize = 2;
 const RECENT_COMMITS: u32 = 500;
 
@@ -111,7 +111,8 @@ impl Crash {
     }
 }
 
-/// Where its last two prompts, or else its steps, began, as far as they came after its last work on a task.
+/// Where a session's work with no task began: at the earlier of its last two prompts, or else at its first step.
+/// Only prompts and steps after its last work on a task count.
 fn start_without_task(
     SessionTrail { session, trail, .. }: &SessionTrail,
     recent: &[Commit],

@@ -183,7 +183,7 @@ impl GitReport {
                 let branch = to_merge.as_ref().map_or(String::new(), |name| format!(", on {name}"));
                 self.lines.insert(0, format!("the work is in another worktree: {top}{branch}"));
                 let merge = to_merge.as_ref().map(|name| format!("git merge --no-edit {}", shell_word(name)));
-                // It copies through an index of its own, so that it takes nothing from whoever still works there.
+                // The command uses a temporary git index, so it does not disturb whoever still works there.
                 let copy = (*is_dirty && !self.has_stopped).then(|| {
                     format!(
                         "(cd {} && export GIT_INDEX_FILE=$(mktemp -u) && git read-tree HEAD && git add -A && \

@@ -99,7 +99,7 @@ fn under_way(reader: &Reader, claims: &ClaimCheck, reclaimed: Option<TaskId>) ->
             (None, Some((seq, _))) => reader.was_written_here(seq)?,
             (None, None) => true,
         };
-        // Work whose holder has died is for the reader to take, so it must not be cut for that of live ones.
+        // The reader can take over a gone holder's task, so it comes before live holders' and is cut later.
         let is_gone = holder.is_some_and(|holder| claims.is_gone(task.id, holder));
         let touched = last.map(|(_, at)| at).max(holder.map(|holder| holder.since));
         found.push(((!is_here, !is_here && !is_gone, std::cmp::Reverse(touched)), task));
@@ -118,7 +118,8 @@ impl Resume {
         for task in all.iter().take(TASKS) {
             let mut active = ActiveTask::load(reader, &graph, &claims, task, access)?;
             active.was_taken = active.needs_claim && last.as_ref().is_some_and(|last| last.was_taken(task));
-            // What was done with no claim goes to the latest task in its work tree that has none either.
+            // Steps that a session took with no claim are shown under one task of that work tree: the latest
+            // that no session owns, or whose session is gone.
             let tree =
                 |active: &ActiveTask| active.baseline.as_ref().and_then(|baseline| baseline.tree.clone());
             let is_owned = |active: &ActiveTask| {
@@ -133,7 +134,7 @@ impl Resume {
         let (ready, roster) = (TaskLines::ready(reader, &Filter::default(), READY)?, Header::load(reader)?);
         let is_stuck = ready.0.is_empty() && roster.outstanding > 0;
         let mut causes = if is_stuck { queue::causes(reader)? } else { Vec::new() };
-        // A reader with work to go on with needs no more.
+        // A reader with a task to go on with is told only of finished epics, not why nothing else is ready.
         let is_idle = tasks.iter().all(|task| matches!(task.recovery, Recovery::Held | Recovery::Wait));
         causes.retain(|cause| is_idle || cause.is_finished_epic);
         Ok(Self {
@@ -207,7 +208,7 @@ impl Resume {
         let mut cut: Vec<TaskId> = Vec::new();
         for (index, active) in self.tasks.iter().enumerate() {
             let left = for_tasks.saturating_sub(page.len());
-            // The first task may take most of the room, and the rest share what it leaves.
+            // Each task gets half of the room that is left, and the last gets all of it.
             let share = if index + 1 == self.tasks.len() { left } else { left / 2 };
             let sections = [share, share / 3, 200].into_iter().map(|size| active.text(size.max(200)));
             match sections.into_iter().find(|section| section.len() <= left).filter(|_| cut.is_empty()) {

@@ -13,8 +13,9 @@ use crate::ops::claim_check::ClaimCheck;
 use crate::ops::{context, requests};
 use crate::store::Reader;
 
-/// How many changed lines of a definition are shown, and how many changes of a status are followed back.
+/// How many removed lines of a definition are shown, and how many added ones.
 const MAX_LINES: usize = 8;
+/// How many changes of a task's state are searched for the start of its work.
 const MAX_STATES: usize = 20;
 
 /// The breadcrumb, or else the claim or the start.
@@ -136,7 +137,7 @@ impl StoreChanges {
     }
 }
 
-/// A worker's own ticks are no news to it.
+/// How `task.md` differs since `record`. If the worker made the edit (`is_own`), ticked criteria are ignored.
 fn changed_lines(reader: &Reader, id: TaskId, record: &Commit, is_own: bool) -> Result<Vec<String>> {
     let address = Scope::Task(id).address(DEFINITION);
     let versions = reader.logged_edits(&address)?;
@@ -148,7 +149,8 @@ fn changed_lines(reader: &Reader, id: TaskId, record: &Commit, is_own: bool) -> 
         (text::decode(then.edit.bytes().unwrap_or_default()), reader.text(&address)?.unwrap_or_default());
     let (then, now) =
         if is_own { (criteria::tick_all(&then), criteria::tick_all(&now)) } else { (then.into_owned(), now) };
-    // A field has a value of its own, and its line may be written out long after that was set.
+    // A field is stored apart from the text, and its front matter line may first appear in a much later save.
+    // So such a line counts only if the field itself has changed.
     let changed = reader.changes_after(Scope::Task(id), record.seq)?;
     let is_unchanged_field = |line: &str| {
         let field = line.split_once(':').and_then(|(key, _)| Field::from_key(key));

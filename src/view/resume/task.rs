@@ -242,7 +242,7 @@ impl ActiveTask {
         self.recovery = self.decide();
     }
 
-    /// `size` limits the breadcrumb. Every other part gets a fraction of it.
+    /// Each part that quotes users' text gets a fraction of `size`, so the whole may be longer than that.
     pub(super) fn text(&self, size: usize) -> String {
         let (id, part) = (self.task.id, (size / 4).max(200));
         let mut page = self.heading();
@@ -358,7 +358,7 @@ impl ActiveTask {
     }
 }
 
-/// `summary` has those that are left out.
+/// A line for each of the first few links of each kind. `summary` says where to read the rest.
 fn link_lines(reader: &Reader, summary: &str, links: [(&str, &[TaskId]); 4]) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     for (label, ids) in links {

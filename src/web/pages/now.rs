@@ -36,10 +36,10 @@ pub fn page(context: &Context) -> Result<Page> {
                     (context.more("agents", AGENTS, Some(agents_left_out)))
                 } @else if stats.outstanding == 0 && changes.is_empty() {
                     (empty("Nothing here yet", "Add a task, wire up your agent's host, and start it. It will show here as it works.",
-                        "crumbfs add 'Your first task'\ncrumbfs setup claude"))
+                        "crumbfs add 'Your first task'\ncrumbfs setup"))
                 } @else {
                     (empty("No agent is at work", "Wire up a host once. Each of its sessions then shows here, with its task and its last steps.",
-                        "crumbfs setup claude"))
+                        "crumbfs setup"))
                 }
             }
             @if !changes.is_empty() {
