@@ -7,6 +7,11 @@ checkout=$PWD
 . mount-scripts/install.sh
 
 need_programs fusermount3:fuse3 git:git cc:build-essential
+if [ ! -w /dev/fuse ]; then
+    echo "This mounts, and /dev/fuse cannot be opened. Run: sudo modprobe fuse; sudo chmod 666 /dev/fuse" >&2
+    echo "In a container, see docs/mounting.md. Everything but the mount works without FUSE." >&2
+    exit 1
+fi
 if [ -z "${CRUMBFS_BINARY:-}" ]; then
     need_cargo
     echo "Building. The first time takes a few minutes."
