@@ -19,7 +19,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        command: [.ci/run, tests/run.sh --all --long, tests/platforms.sh, tests/packages.sh]
+        command: [.ci/run --long, tests/platforms.sh, tests/packages.sh]
     steps:
       - uses: actions/checkout@v5
         with:

@@ -91,7 +91,9 @@ fn hooks(project: &Project, host: Host, runner: Option<&Runner>) -> Finding {
     });
     let outdated = installed.iter().find(|(file, source)| !setup::is_current(host, file, *source));
     let result = match (installed.first(), outdated) {
-        (None, _) if last.is_some() => Ok(format!("hooks are not installed, unless by a plugin; {fired}")),
+        (None, _) if last.is_some() => {
+            Ok(format!("no settings file has hooks, so only a plugin can run them; {fired}"))
+        }
         (None, _) => Ok("hooks are not installed".to_owned()),
         (_, Some((file, source))) => Err(Kind::Unavailable.because(
             format!("hooks are installed in {}, but are not current; {fired}", file.display()),

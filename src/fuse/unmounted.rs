@@ -105,7 +105,13 @@ fn set_aside(path: &Path) -> io::Result<()> {
         return Ok(());
     }
     let aside = tempfile::Builder::new().prefix(SET_ASIDE).tempdir_in(path)?.keep();
-    entries.iter().try_for_each(|entry| fs::rename(entry, aside.join(name_of(entry))))
+    entries.iter().try_for_each(|entry| {
+        // `cp -a` copies the modes of the tree's read-only folders, and only root may move those.
+        if entry.symlink_metadata()?.is_dir() {
+            let _ = files::let_owner_write(entry);
+        }
+        fs::rename(entry, aside.join(name_of(entry)))
+    })
 }
 
 /// Keeps the files at or below `start`, by their paths from `top`, and counts the new drafts. With `delete`

@@ -29,7 +29,14 @@ pub fn create(tx: &mut Tx, name: Option<&TaskRef>) -> Result<TaskId> {
 /// The alias, if it is one and no task but `own` has it.
 fn free_alias(reader: &Reader, name: &TaskRef, own: Option<TaskId>) -> Result<String> {
     let TaskRef::Alias(alias) = name else {
-        return Err(Kind::Invalid.because(format!("{name} cannot be an alias"), "use a word such as signing"));
+        let fix = match name {
+            TaskRef::ClaimOf(_) => {
+                "such a name means an agent's latest claim. To reach any other task, use its number, which \
+                 `crumbfs agents` shows. To make a task, use a word such as signing"
+            }
+            _ => "use a word such as signing",
+        };
+        return Err(Kind::Invalid.because(format!("{name} cannot be an alias"), fix));
     };
     match reader.aliased(alias)?.iter().find(|task| !task.state.archived && Some(task.id) != own) {
         Some(owner) => Err(Kind::Exists.because(

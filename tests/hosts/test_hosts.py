@@ -303,7 +303,7 @@ class WithPlugin:
         agent.write("tasks/2/owner", "alice\n")
         self.assertEqual(self.claim(2)["session"], self.session_name(agent))
         self.assertEqual(self.start(cwd=self.top / "src").first.count(BREADCRUMB), 1)
-        self.assertRegex(self.sh("crumbfs doctor"), rf"ok +{self.host}: .* plugin; they have fired")
+        self.assertRegex(self.sh("crumbfs doctor"), rf"ok +{self.host}: .* plugin can run them; they have fired")
         other = self.start(cwd=self.top / "other")
         self.assertNotIn("crumb", (other.first + other.shell("true")).replace(self.scratch.name, ""))
         other.finish()

@@ -79,9 +79,10 @@ impl Setup {
             };
             let mut files = flags.change_files(host, project, output)?;
             files.retain(|outcome| seen.insert(outcome.file.clone()));
-            report.next.extend(
-                [Some(host.first_start().to_owned()), flags.permissions_advice(host)].into_iter().flatten(),
-            );
+            if !files.iter().all(Outcome::is_unchanged) || is_new {
+                report.next.push(host.first_start().to_owned());
+                report.next.extend(flags.permissions_advice(host));
+            }
             report.hosts.push(HostFiles { host: host.name(), found: Some(found), files });
         }
         let has_changed =
@@ -172,9 +173,10 @@ impl Setup {
             report.mount_point.action = SKIPPED;
             report.next.push(error.to_string());
         }
-        report
-            .next
-            .push("Restart any agent that is running here, since it may still have the hooks.".to_owned());
+        report.next.push(
+            "Restart any agent that is running here. It may still have the hooks, which would mount again."
+                .to_owned(),
+        );
         if project.location.file().is_none_or(Path::exists) {
             report.store.action = "kept";
             report.next.push(

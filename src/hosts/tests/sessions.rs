@@ -96,7 +96,9 @@ fn of_two_new_sessions_in_its_work_tree_exactly_one_adopts_a_dead_ones_task() {
     Agent::start(&f, &[1]).claim(1, "alice").kill();
     let (heirs, stranger) =
         ([Agent::start(&f, &[2]), Agent::start(&f, &[3])], Agent::start(&f.in_tree("/side"), &[4]));
-    assert!(heirs.iter().all(|heir| heir.shell().get("resume").contains("carry on in its place")));
+    assert!(heirs.iter().all(|heir| {
+        heir.shell().get("resume").contains("carry on in its place: first write your name to tasks/1/owner")
+    }));
     assert_eq!(stranger.save("tasks/1/progress", "NOW: x"), Err(Kind::Busy));
     assert!(stranger.call().contains(&format!("`crumbfs claim 1 --as {}`", stranger.name())));
     assert_eq!(

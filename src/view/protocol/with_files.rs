@@ -25,7 +25,7 @@ printf -- '---\nestimate: 45m\nneeds: [signing]\n---\nTest delivery\n' > tasks/d
         detail: r"Use the session name that `resume` gives you in place of `alice`; a subagent that claims picks a
 name of its own. If the task has a breadcrumb, go on from it. Write a first one only if it has none. A session's
 claim lasts while it works. With no session, save breadcrumbs often, and before a long build write `alice 30m`
-to `owner`.
+to `owner`. `tasks/@alice` is only your latest claim; reach an earlier task by its number.
 
 ```sh
 echo alice > next

@@ -296,11 +296,16 @@ impl ActiveTask {
         }
         lines.extend(self.claim.as_ref().map(|claim| {
             let remark = match self.is_own {
-                true => ". This claim is yours.",
+                true => ". This claim is yours.".to_owned(),
                 false if claim.gone && !self.needs_claim && self.recovery != Recovery::Wait => {
-                    ". Its process died, so carry on in its place: your first write makes the task yours."
+                    // Saving a key would adopt it too, but an agent that begins with the code would be late.
+                    let id = self.task.id;
+                    let take = self
+                        .access
+                        .advise(format!("write your name to tasks/{id}/owner"), format_args!("claim {id}"));
+                    format!(". Its process died, so carry on in its place: first {take}.")
                 }
-                false => "",
+                false => String::new(),
             };
             format!("Owner: {}{remark}", claim.described)
         }));
