@@ -144,7 +144,10 @@ fn keep(top: &Path, start: &Path, runner: &Runner, delete: bool) -> Result<usize
     if is_copy {
         delete_copy(&top.join("board"));
     }
-    folders.iter().rev().filter(|_| delete).for_each(|folder| drop(fs::remove_dir(folder)));
+    if delete {
+        folders.iter().for_each(|folder| drop(files::let_owner_write(folder)));
+        folders.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
+    }
     Ok(kept)
 }
 

@@ -380,6 +380,10 @@ class Claude(EveryHost, WithPlugin, hosts.Claude):
         agent.shell("echo 'NEXT: b' >> .crumbs/tasks/2/progress")
         agent.mcp("context_set", key="plan", value="c")
         self.assertEqual(self.sh("crumbfs cat tasks/2/progress context/plan"), "NOW: a\nNEXT: b\nc")
+        self.assertIn("requires approval", agent.shell("mkdir .crumbs/tasks/docs"))
+        agent.write("tasks/docs/task.md", "Write the docs\n")
+        agent.write("tasks/docs/status", "done\n")
+        self.assertEqual(self.sh("crumbfs cat tasks/docs/status"), "done\n")
         for words in ["hold 2 -- true", "import x", "export x", "sync", "purge context/plan", "gc", "config lease 1s"]:
             self.assertIn("requires approval", agent.shell(f"crumbfs {words}"))
         for words in ["roster --db x", "claim --next --db x", "done 1 --force"]:

@@ -69,6 +69,17 @@ fn a_user_who_is_not_root_mounts_saves_remounts_and_unmounts() {
 
 #[test]
 #[ignore = "needs root"]
+fn a_user_who_copies_a_mounted_project_gets_only_what_was_changed_in_the_copy() {
+    let kept = on_own_machine(
+        r#"alice 'git init -q app; cd app; crumbfs mount >&2; mkdir .crumbs/tasks/1; cp -a . ../copy; cd ../copy
+            echo mine > .crumbs/tasks/1/progress; crumbfs mount >&2; grep -c kept: .crumbs/errors
+            crumbfs unmount >&2; ls -A .crumbs | xargs'"#,
+    );
+    assert_eq!(kept, "1\narchive context memory next resume roster tasks\n");
+}
+
+#[test]
+#[ignore = "needs root"]
 fn a_user_mounts_a_project_whose_path_has_a_comma_a_space_and_a_backslash() {
     let printed = on_own_machine(
         r#"alice 'mkdir "a, b\\c"; cd a,*; git init -q; crumbfs mount; crumbfs mount; crumbfs unmount' | cut -d' ' -f1"#,
