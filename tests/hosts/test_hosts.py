@@ -305,7 +305,8 @@ class WithPlugin:
         self.assertEqual(self.start(cwd=self.top / "src").first.count(BREADCRUMB), 1)
         self.assertRegex(self.sh("crumbfs doctor"), rf"ok +{self.host}: .* plugin can run them; they have fired")
         other = self.start(cwd=self.top / "other")
-        self.assertNotIn("crumb", (other.first + other.shell("true")).replace(self.scratch.name, ""))
+        # The scratch folder has crumbfs in its name.
+        self.assertNotRegex(other.first + other.shell("true"), "crumb(?!fs-hosts-)")
         other.finish()
         self.assertEqual(self.sh("ls -A other; ls other/.git | grep crumbfs || true"), ".git\n")
 
