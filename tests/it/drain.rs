@@ -1,6 +1,7 @@
 //! Many workers on several mounts drain a linked backlog while some of them are killed.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
@@ -35,12 +36,17 @@ fn kill(worker: &mut Child) {
 }
 
 /// Runs 16 workers on 4 mounts until all is done, calling `inject_fault` with the number of tasks done so
-/// far.
-pub fn drain(p: &Project, tasks: u64, mut inject_fault: impl FnMut(u64)) {
-    let plan = (1..=tasks)
-        .map(|n| if n % 10 == 1 { format!("- T{n}\n") } else { format!("- T{n} (needs: {})\n", n - 1) });
-    std::fs::write(p.top.join("plan.md"), plan.collect::<String>()).unwrap();
-    p.cli("crumbfs add --from plan.md; crumbfs config lease 1s; crumbfs config grace 0s");
+/// far. The last ten tasks are added once that returns `true`, so the work cannot end before the faults do.
+pub fn drain(p: &Project, tasks: u64, mut inject_fault: impl FnMut(u64) -> bool) {
+    let add = |numbers: RangeInclusive<u64>| {
+        let plan = numbers
+            .map(|n| if n % 10 == 1 { format!("- T{n}\n") } else { format!("- T{n} (needs: {})\n", n - 1) });
+        std::fs::write(p.top.join("plan.md"), plan.collect::<String>()).unwrap();
+        p.cli("crumbfs add --from plan.md");
+    };
+    add(1..=tasks - 10);
+    let mut held_back = Some(tasks - 9..=tasks);
+    p.cli("crumbfs config lease 1s; crumbfs config grace 0s");
     let mounts = ["a", "b", "c", "d"].map(|name| p.sibling(name));
     let (acknowledged, tried) = (p.top.join("acknowledged"), p.top.join("tried"));
     let mut hired = 0;
@@ -58,7 +64,7 @@ pub fn drain(p: &Project, tasks: u64, mut inject_fault: impl FnMut(u64)) {
             serde_json::from_slice(&p.run_in(&p.top, "crumbfs stats --json").stdout).unwrap_or_default();
         match stats["done"].as_u64().unwrap_or(0) {
             done if done == tasks => break,
-            done => inject_fault(done),
+            done => held_back.take_if(|_| inject_fault(done)).into_iter().for_each(add),
         }
         assert!(Instant::now() < deadline, "the backlog was never drained: {stats}");
         std::thread::sleep(Duration::from_millis(random.u64(50..400)));
@@ -113,5 +119,5 @@ fn audit(p: &Project, tasks: u64, acknowledged: &str, tried: &str) {
 
 #[test]
 fn sixteen_workers_on_four_mounts_drain_a_thousand_linked_tasks_while_being_killed() {
-    drain(&Project::unmounted(), 1000, |_| {});
+    drain(&Project::unmounted(), 1000, |_| true);
 }

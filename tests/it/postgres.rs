@@ -90,6 +90,7 @@ fn a_fleet_drains_its_backlog_while_the_server_is_killed_and_restarted() {
             server.control("crash");
             server.control("start");
         }
+        crashes.is_empty()
     });
     assert!(crashes.is_empty());
 }
