@@ -370,11 +370,15 @@ impl Dispatcher<'_> {
         let file = command.file.as_deref().filter(|file| *file != "-");
         // A device or a pipe cannot be replaced by a rename, as a file is.
         let is_stream = |file: &Path| file.metadata().is_ok_and(|there| !there.is_file() && !there.is_dir());
+        let runner = match self.open() {
+            Err(error) if error.kind == Kind::Forbidden => self.project()?.open_to_export()?,
+            opened => opened?,
+        };
         if !file.is_none_or(is_stream) {
-            return self.print(command);
+            return self.output.view(&runner.run(command)?);
         }
         let mut whole = Vec::new();
-        command.write_to(&self.open()?, &mut whole)?;
+        command.write_to(&runner, &mut whole)?;
         match file {
             Some(file) => std::fs::write(file, whole).map_err(|error| Error::io("write the export", &error)),
             None => self.output.bytes(&whole),

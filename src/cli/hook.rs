@@ -143,7 +143,11 @@ impl Run {
         let stuck = || Kind::Locked.because("the mount does not answer", "run `crumbfs unmount`");
         let mounted = if is_stuck { Err(stuck()) } else { Mount::default().start(&project) };
         let runner = match mounted.is_ok() || MOUNTS_BY_DEFAULT {
-            true => project.open_as_it_is()?,
+            true => match (project.open_as_it_is(), &mounted) {
+                // The mount would have made the store, so its error has the cause.
+                (Err(error), Err(cause)) if error.kind == Kind::NotFound => return Err(cause.clone()),
+                (opened, _) => opened?,
+            },
             // A mount's process makes and upgrades the store. On a system that does not mount, the hook must.
             false => project.create_store().and_then(|_| project.open(&Output::captured(false)))?,
         };
@@ -283,6 +287,7 @@ fn heal(project: &Project, runner: &Runner, if_absent: bool) -> Result<()> {
 /// A host cannot remove a worktree that has a mount in it.
 fn unmount_unless_used(project: &Project, runner: &Runner, except: Option<String>) -> Result<()> {
     let is_worktree = project.repository.as_ref().is_some_and(Repository::is_linked_worktree);
+    project.check_mount_point()?;
     if is_worktree && !runner.run(IsTreeInUse { except: except.as_deref() })? {
         fuse::end(&project.mount_point)?;
     }

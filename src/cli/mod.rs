@@ -3,6 +3,7 @@
 mod arguments;
 mod auto_sync;
 mod board;
+mod boundaries;
 mod daemon;
 mod dispatch;
 mod doctor;

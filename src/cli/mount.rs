@@ -119,6 +119,7 @@ impl Mount {
         {
             return Ok(Report::already_mounted());
         }
+        project.check_mount_point()?;
         fuse::check_chosen(self.experimental)?;
         let flags = [
             self.allow_other.then_some("--allow-other"),
@@ -142,6 +143,7 @@ impl Mount {
     }
 
     fn serve(&self, project: &Project, output: &Output, relay: Relay, report: impl Fn(Report)) -> Result<()> {
+        project.check_mount_point()?;
         fuse::check_chosen(self.experimental)?;
         let path = project.mount_point.clone();
         if let Some(file) = project.location.file().filter(|file| file.starts_with(&path)) {
@@ -156,7 +158,7 @@ impl Mount {
             true => project.open_as_it_is()?,
             false => project.create_store().and_then(|_| project.open_to_mount(output))?,
         };
-        if let Some(Err(error)) = project.repository.as_ref().map(|git| git.exclude(&path)) {
+        if let Err(error) = project.exclude_mount_point() {
             tracing::warn!("{error}");
         }
         path.parent()

@@ -23,7 +23,7 @@ use crate::platform::{
 use crate::store::{Actor, Clock, FORMAT, Location, SideFiles, Store, TrailFolder};
 
 const STORE_IN_GIT: &str = "crumbfs/store.db";
-const STORE_OUTSIDE_GIT: &str = ".crumbs.db";
+pub(super) const STORE_OUTSIDE_GIT: &str = ".crumbs.db";
 const ALLOW_SHARED_FOLDER: &str = "CRUMBFS_ALLOW_SHARED_FOLDER";
 
 pub struct Project {
@@ -31,6 +31,8 @@ pub struct Project {
     pub repository: Option<Repository>,
     pub location: Location,
     pub mount_point: PathBuf,
+    /// Whether nobody named the mount point, and it is where a link called `.crumbs` leads.
+    pub(super) is_mount_point_linked: bool,
     pub agent: Option<String>,
 }
 
@@ -102,6 +104,7 @@ impl Project {
         let agent =
             globals.agent.as_deref().filter(|name| !name.is_empty()).map(lease::agent_name).transpose()?;
         Ok(Self {
+            is_mount_point_linked: mount_point.is_none() && top.join(MOUNT_POINT).read_link().is_ok(),
             mount_point: mount_point.unwrap_or_else(|| resolve(&top.join(MOUNT_POINT))),
             top,
             repository,
@@ -122,8 +125,8 @@ impl Project {
 
     /// Makes sure that no write to the mount point lands on the disk. With a store, it keeps any that has.
     pub fn guard(&self, runner: Option<&Runner>) -> Result<()> {
-        let excluded = self.repository.as_ref().map_or(Ok(()), |git| git.exclude(&self.mount_point));
-        excluded.and(fuse::guard(&self.mount_point, runner))
+        self.check_mount_point()?;
+        self.exclude_mount_point().and(fuse::guard(&self.mount_point, runner))
     }
 
     /// Asks the remote whether it has the project's tasks. `None` if this clone has a store, or the remote has none.
@@ -193,6 +196,12 @@ impl Project {
     }
 
     pub fn open_as_it_is(&self) -> Result<Runner> {
+        self.check_store_is_untracked()?;
+        self.open_to_export()
+    }
+
+    /// Also opens a store that git tracks, so that its tasks can be moved out.
+    pub fn open_to_export(&self) -> Result<Runner> {
         self.check_store_is_safe()?;
         let auto_sync = self.auto_sync();
         let store = Store::open(&self.location, Clock::system(user::time_zone()))?
@@ -203,7 +212,10 @@ impl Project {
 
     /// Makes the store unless it is there. Returns whether it made one.
     pub fn create_store(&self) -> Result<bool> {
-        self.check_store_is_safe().and_then(|()| Store::create(&self.location))
+        self.check_store_is_safe()?;
+        self.check_store_is_untracked()?;
+        self.ignore_store()?;
+        Store::create(&self.location)
     }
 
     fn check_store_is_safe(&self) -> Result<()> {

@@ -1,9 +1,11 @@
-//! Guards: what the mount point holds on the disk, so that a write fails when nothing is mounted.
+//! Guards: what the mount point holds on the disk, so that a write fails when nothing is mounted. A `.gitignore`
+//! among them keeps them out of commits and packages.
 
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
+use crate::model::name::{GIT_IGNORE, IGNORE_ALL};
 use crate::model::{Error, Result};
 use crate::platform::MOUNTS_BY_DEFAULT;
 
@@ -31,6 +33,8 @@ pub fn place(path: &Path) -> Result<()> {
         });
     }
     let _ = fs::create_dir(path.join(FOLDER));
+    let _ =
+        File::create_new(path.join(GIT_IGNORE)).and_then(|mut file| file.write_all(IGNORE_ALL.as_bytes()));
     Ok(())
 }
 
@@ -40,7 +44,7 @@ pub fn has_guards(path: &Path) -> bool {
 }
 
 pub fn are_all_placed(path: &Path) -> bool {
-    FILES.iter().chain([&FOLDER]).all(|name| path.join(name).exists())
+    FILES.iter().chain([&FOLDER, &GIT_IGNORE]).all(|name| path.join(name).exists())
 }
 
 pub fn is_guard(path: &Path) -> bool {
@@ -51,12 +55,16 @@ pub fn is_guard(path: &Path) -> bool {
         path.symlink_metadata().is_ok_and(|there| there.len() == notice.len() as u64)
             && fs::read(path).is_ok_and(|bytes| bytes == notice.as_bytes())
     };
+    if path.ends_with(GIT_IGNORE) {
+        return says(&IGNORE_ALL);
+    }
     FILES.iter().any(|name| path.ends_with(name)) && NOTICES.iter().any(says)
 }
 
 /// Removes the guards, and the mount point if they were all that it held.
 pub fn remove(path: &Path) {
-    for guard in FILES.map(|name| path.join(name)).iter().filter(|file| is_guard(file)) {
+    let files = FILES.iter().chain([&GIT_IGNORE]).map(|name| path.join(name));
+    for guard in files.filter(|file| is_guard(file)) {
         let _ = fs::remove_file(guard);
     }
     let _ = fs::remove_dir(path.join(FOLDER));

@@ -14,15 +14,13 @@ use super::guards;
 use super::mountpoint::{Health, end, health};
 use crate::commands::Runner;
 use crate::commands::unmounted::KeepUnmounted;
-use crate::model::name::{FORMAT_FILE, MOUNT_POINT};
+use crate::model::name::{FORMAT_FILE, HISTORY, MOUNT_POINT, NPM_IGNORE};
 use crate::model::{Error, Result, limits};
 use crate::platform::files::{self, Lock};
 use crate::platform::paths;
 use crate::tree::{self, Dir};
 
 const SET_ASIDE: &str = ".set-aside-";
-/// Only a copy of a whole tree has this folder.
-const HISTORY: &str = ".history";
 /// How many files, and about how many bytes, go into one transaction.
 const BATCH_FILES: usize = 1000;
 const BATCH_BYTES: usize = limits::FILE_BYTES;
@@ -117,7 +115,8 @@ fn set_aside(path: &Path) -> io::Result<()> {
 /// Keeps the files at or below `start`, by their paths from `top`, and counts the new drafts. With `delete`
 /// it then removes all but those that it could not read or that are too large.
 fn keep(top: &Path, start: &Path, runner: &Runner, delete: bool) -> Result<usize> {
-    let is_copy = delete && top.join(HISTORY).is_dir();
+    // Only a copy of a whole tree has either name. Which one depends on the release that listed it.
+    let is_copy = delete && (top.join(NPM_IGNORE).is_file() || top.join(HISTORY).is_dir());
     let is_generated = |path: &Path| is_copy && path == top.join("board");
     let walk = WalkDir::new(start).follow_root_links(false).same_file_system(true).sort_by_file_name();
     let mut entries = walk.into_iter().filter_entry(|entry| !is_generated(entry.path())).flatten().peekable();

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::command;
+use super::mount_points::MountPoints;
 use super::repository::Repository;
 use crate::model::name::MOUNT_POINT;
 use crate::model::{Error, Result, verify};
@@ -22,12 +23,13 @@ impl Contents {
     /// one of `own_files` is crumbfs's, and is left out.
     pub fn read(top: &Path, own_files: &[PathBuf]) -> Result<Self> {
         // Outside git, the store's files have names such as `.crumbs.locks`.
-        let (mount_point, side_files) = (top.join(MOUNT_POINT), top.join(format!("{MOUNT_POINT}.")));
+        let side_files = top.join(format!("{MOUNT_POINT}."));
+        let mount_points = MountPoints::below(top);
         let is_own = |path: &Path| {
             let begins_like = |own: &PathBuf| {
                 path.as_os_str().as_encoded_bytes().starts_with(own.as_os_str().as_encoded_bytes())
             };
-            path.starts_with(&mount_point) || own_files.iter().chain([&side_files]).any(begins_like)
+            mount_points.contain(path) || own_files.iter().chain([&side_files]).any(begins_like)
         };
         let (mut hashes, mut paths) = (BTreeMap::new(), list(top, &is_own)?);
         while let Some(path) = paths.pop() {
@@ -82,8 +84,10 @@ fn list(top: &Path, is_own: &impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
         }
         return Ok(paths);
     }
-    let arguments =
-        ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude", MOUNT_POINT];
+    let pathspecs = MountPoints::below(top).pathspecs(top);
+    let mut arguments =
+        vec!["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude", MOUNT_POINT];
+    arguments.extend(pathspecs.iter().map(String::as_str));
     let listed = command::run(top, &["core.fsmonitor=false".to_owned()], &arguments, &[])?;
     let names = listed.split(|byte| *byte == 0).filter(|name| !name.is_empty());
     Ok(names.map(|name| top.join(files::path_from_bytes(name))).filter(|path| !is_own(path)).collect())

@@ -1,5 +1,5 @@
 //! Asking git questions with no one there to answer a prompt or to wait. It may run outside the sandbox of
-//! whoever asks, so it runs no hook, takes no lock and fetches nothing.
+//! whoever asks, so it runs no hook or filter, takes no lock and fetches nothing.
 
 use std::io::Read;
 use std::path::Path;
@@ -23,6 +23,8 @@ pub const NO_PROMPTS: [(&str, &str); 4] = [
     ("SSH_ASKPASS_REQUIRE", "never"),
     ("GCM_INTERACTIVE", "never"),
 ];
+/// A variable that git is given with no value.
+const EMPTY: &str = "CRUMBFS_EMPTY";
 /// Any further output is dropped.
 pub(super) const OUTPUT_BYTES: usize = 1 << 20;
 
@@ -44,7 +46,25 @@ impl Inspection {
     }
 
     pub fn ask(self, top: &Path, arguments: &[&str]) -> Result<String, Unanswered> {
-        self.answer(in_own_group(&mut command(top, arguments)))
+        self.answer(in_own_group(in_work_tree(top).args(arguments)))
+    }
+
+    /// For a command that reads the work tree's files. git would pass them through the programs that `.gitattributes`
+    /// chooses, so each of those is turned off.
+    pub(super) fn ask_without_filters(self, top: &Path, arguments: &[&str]) -> Result<String, Unanswered> {
+        let settings = self.ask(top, &["config", "--list", "--name-only", "-z"])?;
+        if settings.len() >= OUTPUT_BYTES || settings.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(Unanswered::Failed);
+        }
+        let mut git = in_work_tree(top);
+        for setting in settings.split_terminator('\0').filter(|setting| setting.starts_with("filter.")) {
+            // `-c` would split a filter's name that has `=` in it.
+            match setting.contains('=') {
+                true => git.arg(format!("--config-env={setting}={EMPTY}")).env(EMPTY, ""),
+                false => git.args(["-c", &format!("{setting}=")]),
+            };
+        }
+        self.answer(in_own_group(git.args(arguments)))
     }
 
     /// For a command whose failure means "no".
@@ -56,7 +76,7 @@ impl Inspection {
 
     /// The same as [`ask`](Self::ask) with no terminal, which ssh would otherwise open for a prompt.
     pub fn ask_remote(self, top: &Path, arguments: &[&str]) -> Result<String, Unanswered> {
-        self.answer(without_terminal(&mut command(top, arguments)))
+        self.answer(without_terminal(in_work_tree(top).args(arguments)))
     }
 
     fn answer(self, git: &mut Command) -> Result<String, Unanswered> {
@@ -82,10 +102,10 @@ impl Inspection {
     }
 }
 
-fn command(top: &Path, arguments: &[&str]) -> Command {
+fn in_work_tree(top: &Path) -> Command {
     let mut git = super::command::git();
     git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-    git.arg("-C").arg(top).args(arguments).envs(NO_PROMPTS).env("GIT_NO_LAZY_FETCH", "1");
+    git.arg("-C").arg(top).envs(NO_PROMPTS).env("GIT_NO_LAZY_FETCH", "1");
     git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     git
 }

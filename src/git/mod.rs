@@ -3,7 +3,9 @@
 mod changes;
 mod command;
 mod contents;
+mod ignoring;
 mod inspection;
+mod mount_points;
 mod repository;
 mod status;
 mod work;
@@ -11,6 +13,7 @@ mod work;
 pub use self::changes::{Baseline, Changes, Missing, Place, changes_since};
 pub use self::command::run;
 pub use self::contents::Contents;
+pub use self::ignoring::{Ignored, ignore_in_folder};
 pub use self::inspection::{Inspection, NO_PROMPTS, Unanswered};
 pub use self::repository::{Checkout, Repository};
 pub use self::work::{Work, commits_of};

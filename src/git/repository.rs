@@ -1,13 +1,11 @@
 //! Finding a repository and what it has checked out. Reading git's files is far quicker than running git.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::inspection::Inspection;
-use crate::model::{Error, Result, text};
-use crate::platform::paths::{canonical, with_slashes};
+use crate::platform::paths::canonical;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Checkout {
@@ -121,42 +119,6 @@ impl Repository {
         };
         let revision = line_of(&self.common.join(reference)).or_else(packed).and_then(|line| hash(&line));
         Checkout { branch: Some(reference.trim_start_matches("refs/heads/").to_owned()), revision }
-    }
-
-    /// Keeps a path in the work tree out of `git status`, without touching a tracked file.
-    pub fn exclude(&self, path: &Path) -> Result<()> {
-        let Some((file, pattern)) = self.exclusion(path) else { return Ok(()) };
-        let known = String::from_utf8_lossy(&fs::read(&file).unwrap_or_default()).into_owned();
-        if text::lines(&known).any(|line| line == pattern) {
-            return Ok(());
-        }
-        let gap = if known.is_empty() || known.ends_with('\n') { "" } else { "\n" };
-        fs::create_dir_all(self.common.join("info"))
-            .and_then(|()| fs::File::options().append(true).create(true).open(&file))
-            .and_then(|mut opened| opened.write_all(format!("{gap}{pattern}\n").as_bytes()))
-            .map_err(|error| Error::io(format_args!("write {}", file.display()), &error))
-    }
-
-    /// Takes out the line that [`exclude`](Self::exclude) added.
-    pub fn stop_excluding(&self, path: &Path) -> Result<()> {
-        let Some((file, pattern)) = self.exclusion(path) else { return Ok(()) };
-        let known = fs::read(&file).unwrap_or_default();
-        let lines = known.split_inclusive(|byte| *byte == b'\n');
-        let kept = Vec::from_iter(lines.filter(|line| line.trim_ascii_end() != pattern.as_bytes())).concat();
-        if kept == known {
-            return Ok(());
-        }
-        fs::write(&file, kept).map_err(|error| Error::io(format_args!("write {}", file.display()), &error))
-    }
-
-    /// The file and the pattern that exclude a path of this work tree.
-    fn exclusion(&self, path: &Path) -> Option<(PathBuf, String)> {
-        let inside = with_slashes(path.strip_prefix(&self.top).ok()?);
-        let escape = |c: char| if r"\*?[ ".contains(c) { format!("\\{c}") } else { c.to_string() };
-        Some((
-            self.common.join("info/exclude"),
-            format!("/{}", String::from_iter(inside.chars().map(escape))),
-        ))
     }
 }
 

@@ -137,6 +137,8 @@ impl HookCall {
         }
         match self.host {
             Host::Opencode => text.to_owned(),
+            // Cursor may block a call whose hook prints no JSON.
+            Host::Cursor if text.is_empty() => "{}".to_owned(),
             // `start` and `tool` always print JSON, as they did in release 0.1.
             _ if text.is_empty() => {
                 String::from(if matches!(self.hook, Hook::Start | Hook::Tool) { "{}" } else { "" })

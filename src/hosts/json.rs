@@ -4,18 +4,16 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
-/// What every hook command of ours contains.
-pub const HOOK_MARK: &str = "crumbfs hook ";
-/// Ends a command that must succeed even where crumbfs is not installed. Both `sh` and PowerShell take it.
-pub const ALWAYS_SUCCEED: &str = "; exit 0";
+use super::Host;
+use super::hook_command::{self, HOOK_MARK};
 
 pub enum JsonEdit {
     /// The value at a path. A server's entry that the user has changed stays as it is.
     Key { path: Vec<&'static str>, value: Value },
     /// A value that the file needs. It is removed only if nothing else is left in the file.
     Default { key: &'static str, value: Value },
-    /// A hook, in the array at a path.
-    Hook { path: Vec<&'static str>, entry: Value },
+    /// A hook, in the array at a path. One of ours that is there already gets today's form of its command.
+    Hook { path: Vec<&'static str>, host: Host, entry: Value },
     /// Strings in the array at a path. They are removed only if the first is there, which shows that setup added them.
     Items { path: Vec<&'static str>, items: Vec<String> },
     /// The undoing of another edit.
@@ -86,8 +84,11 @@ fn make(top: &CstObject, edit: &JsonEdit) -> Result<(), String> {
                 Some(old) => old.set_value(input(value)),
             }
         }
-        JsonEdit::Hook { path, entry } => {
+        JsonEdit::Hook { path, host, entry } => {
             let groups = make_array(top, path)?;
+            for group in groups.elements() {
+                inner_hooks(&group).iter().chain([&group]).for_each(|hook| update_hook(hook, *host));
+            }
             if !groups.elements().iter().any(|group| has_hook(group, runs_crumbfs)) {
                 groups.append(input(entry));
             }
@@ -197,10 +198,21 @@ fn runs_crumbfs(hook: &CstNode) -> bool {
     command_of(hook).contains(HOOK_MARK)
 }
 
-/// A command that the user has wrapped or added to is theirs.
 fn is_our_hook(hook: &CstNode) -> bool {
-    let is_plain = |words: &str| words.chars().all(|letter| matches!(letter, 'a'..='z' | ' ' | '-'));
-    command_of(hook).trim_end_matches(ALWAYS_SUCCEED).strip_prefix(HOOK_MARK).is_some_and(is_plain)
+    hook_command::words_in(&command_of(hook)).is_some()
+}
+
+/// It keeps the entry's other keys, such as a timeout that the user has set.
+fn update_hook(hook: &CstNode, host: Host) {
+    let command = command_of(hook);
+    let (Some(words), Some(entry)) = (hook_command::words_in(&command), hook.as_object()) else { return };
+    for (key, line) in hook_command::lines(host, words) {
+        match entry.get(key) {
+            None => drop(entry.append(key, line.into())),
+            Some(old) if key == "command" && command != line => old.set_value(line.into()),
+            Some(_) => {}
+        }
+    }
 }
 
 fn inner_hooks(group: &CstNode) -> Vec<CstNode> {

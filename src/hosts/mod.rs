@@ -3,7 +3,9 @@
 pub mod auto_memory;
 mod edits;
 pub mod hook;
+mod hook_command;
 mod host;
+mod ignore_files;
 mod json;
 mod originals;
 mod plan;

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::edits::Edit;
 use super::hook::flags_of;
-use super::json::{ALWAYS_SUCCEED, JsonEdit};
-use super::{Hook, Host, auto_memory};
+use super::json::JsonEdit;
+use super::{Hook, Host, auto_memory, hook_command};
 use crate::model::session::HookSource;
 use crate::view::access::Access;
 use crate::view::protocol;
@@ -83,22 +83,28 @@ impl Choices {
 
 /// Each file, from the top of the work tree, with its edit.
 pub fn for_project(host: Host, choices: Choices, mount_point: &Path) -> Vec<(&'static str, Edit)> {
-    let section = |open, close, body: &str| Edit::Section { open, close, body: body.to_owned() };
-    let ignore = |body| section("# crumbfs: begin", "# crumbfs: end", body);
     let [instructions, skill_file] = shared_files(host);
     let text =
         if choices.access == Access::Files { INSTRUCTIONS_FOR_FILES } else { INSTRUCTIONS_FOR_COMMANDS };
     let mut plan = vec![
         (host.hook_file(), hooks(host, HookSource::Project)),
-        (instructions, section("<!-- crumbfs: begin -->", "<!-- crumbfs: end -->", text)),
+        (
+            instructions,
+            Edit::Section {
+                open: "<!-- crumbfs: begin -->",
+                close: "<!-- crumbfs: end -->",
+                body: text.to_owned(),
+            },
+        ),
         (skill_file, Edit::Whole(skill(choices.access))),
     ];
     match host {
-        Host::Gemini => plan.push((".geminiignore", ignore(READABLE))),
-        Host::Cursor => {
-            plan.extend([(".cursorignore", ignore(READABLE)), (".cursorindexingignore", ignore(UNSEARCHED))])
-        }
-        Host::Opencode => plan.push((".ignore", ignore(UNSEARCHED))),
+        Host::Gemini => plan.push((".geminiignore", ignore_section(READABLE))),
+        Host::Cursor => plan.extend([
+            (".cursorignore", ignore_section(READABLE)),
+            (".cursorindexingignore", ignore_section(UNSEARCHED)),
+        ]),
+        Host::Opencode => plan.push((".ignore", ignore_section(UNSEARCHED))),
         Host::Claude | Host::Codex | Host::Copilot => {}
     }
     let is_claude = host == Host::Claude;
@@ -117,6 +123,10 @@ pub fn for_project(host: Host, choices: Choices, mount_point: &Path) -> Vec<(&'s
     plan
 }
 
+pub fn ignore_section(patterns: &str) -> Edit {
+    Edit::Section { open: "# crumbfs: begin", close: "# crumbfs: end", body: patterns.to_owned() }
+}
+
 /// The files that several hosts may use: the instructions and the skill.
 pub fn shared_files(host: Host) -> [&'static str; 2] {
     const SKILL: &str = ".agents/skills/crumbfs/SKILL.md";
@@ -127,7 +137,6 @@ pub fn shared_files(host: Host) -> [&'static str; 2] {
     }
 }
 
-/// A command that is installed already is never changed, since a host would ask for trust again.
 pub fn hooks(host: Host, source: HookSource) -> Edit {
     let flags = flags_of(source);
     if host == Host::Opencode {
@@ -135,15 +144,14 @@ pub fn hooks(host: Host, source: HookSource) -> Edit {
         return Edit::Whole(include_str!("opencode.js").replace("const FLAGS = [];", &line));
     }
     let hook = |(event, hook): &(&'static str, Hook)| {
-        // Gemini CLI takes the shell's "command not found" for a hook that refuses the prompt.
-        let ending = if host == Host::Gemini { ALWAYS_SUCCEED } else { "" };
-        let command = [&["crumbfs", "hook", hook.into(), host.name()], flags].concat().join(" ") + ending;
-        let entry = match host {
-            Host::Cursor => json!({ "command": command }),
-            Host::Copilot => json!({ "type": "command", "command": command }),
-            _ => json!({ "hooks": [{ "type": "command", "command": command }] }),
-        };
-        JsonEdit::Hook { path: vec!["hooks", event], entry }
+        let words = [&[hook.into(), host.name()], flags].concat().join(" ");
+        let mut handler = if host == Host::Cursor { json!({}) } else { json!({ "type": "command" }) };
+        for (key, line) in hook_command::lines(host, &words) {
+            handler[key] = json!(line);
+        }
+        let is_grouped = !matches!(host, Host::Cursor | Host::Copilot);
+        let entry = if is_grouped { json!({ "hooks": [handler] }) } else { handler };
+        JsonEdit::Hook { path: vec!["hooks", event], host, entry }
     };
     let version = matches!(host, Host::Cursor | Host::Copilot)
         .then(|| JsonEdit::Default { key: "version", value: json!(1) });

@@ -7,21 +7,21 @@ use std::{fmt, fs};
 use serde::Serialize;
 use strum::IntoEnumIterator;
 
-use super::Host;
 use super::edits::{self, Edit};
-use super::json::{self, HOOK_MARK};
+use super::hook_command::HOOK_MARK;
 use super::originals::Original;
 use super::plan::{self, SECTION_MARK};
 pub use super::plan::{Choices, allowed};
+use super::{Host, ignore_files, json};
+use crate::git::Repository;
 use crate::model::session::HookSource;
-use crate::model::{Error, Result, text};
+use crate::model::{Error, Kind, Result, text};
 use crate::platform::{Existing, files, paths, write_whole};
 
 pub const UNCHANGED: &str = "unchanged";
 pub const SKIPPED: &str = "skipped";
 
 pub struct Setup {
-    pub host: Host,
     pub remove: bool,
     pub dry_run: bool,
     /// Whether a removal leaves the files that another installed host uses too.
@@ -62,6 +62,12 @@ pub fn is_installed(host: Host, top: &Path) -> bool {
     has_hooks(&hook_file(host, top))
 }
 
+/// Whether setup has wired this host. Hooks alone may be the user's own.
+pub fn is_set_up(host: Host, top: &Path) -> bool {
+    let [_, skill] = plan::shared_files(host);
+    is_installed(host, top) && top.join(skill).exists()
+}
+
 pub fn has_allow_list(host: Host, top: &Path) -> bool {
     let rules = &json::read(&hook_file(host, top))["permissions"]["allow"];
     rules.as_array().is_some_and(|rules| rules.iter().any(|rule| rule == plan::FIRST_RULE))
@@ -80,19 +86,17 @@ pub fn has_opencode_2_layout(top: &Path) -> bool {
 
 impl Setup {
     /// A file that cannot be changed is reported, and does not stop the rest.
-    pub fn in_project(&self, top: &Path, mount_point: &Path, choices: Choices) -> Vec<Outcome> {
-        let everything = || plan::for_project(self.host, Choices::EVERYTHING, mount_point);
+    pub fn in_project(&self, host: Host, top: &Path, mount_point: &Path, choices: Choices) -> Vec<Outcome> {
+        let everything = || plan::for_project(host, Choices::EVERYTHING, mount_point);
         let (plan, all) = (
-            if self.remove { everything() } else { plan::for_project(self.host, choices, mount_point) },
+            if self.remove { everything() } else { plan::for_project(host, choices, mount_point) },
             everything(),
         );
         // Hosts share some files, which stay for as long as another needs them.
         let is_needed = |file: &str| {
             let is_same = |other: &&str| resolve(&top.join(other)) == resolve(&top.join(file));
             Host::iter().any(|other| {
-                other != self.host
-                    && plan::shared_files(other).iter().any(is_same)
-                    && is_installed(other, top)
+                other != host && plan::shared_files(other).iter().any(is_same) && is_installed(other, top)
             })
         };
         let change = |(file, edit): &(&str, Edit)| {
@@ -105,9 +109,15 @@ impl Setup {
             .collect()
     }
 
+    /// Keeps the mount and the store out of packages, formatters and images. All hosts share these files.
+    pub fn in_ignore_files(&self, top: &Path) -> Vec<Outcome> {
+        let change = |(file, edit): &(String, Edit)| self.change(top, file, edit, edit);
+        ignore_files::for_project(top).iter().map(change).collect()
+    }
+
     /// Changes only the hooks, in the user's own file.
-    pub fn for_user(&self, file: &Path) -> Outcome {
-        let hooks = plan::hooks(self.host, HookSource::User);
+    pub fn for_user(&self, host: Host, file: &Path) -> Outcome {
+        let hooks = plan::hooks(host, HookSource::User);
         self.change(file.parent().unwrap_or(file), &file.to_string_lossy(), &hooks, &hooks)
     }
 
@@ -122,6 +132,7 @@ impl Setup {
     fn try_change(&self, top: &Path, file: &str, edit: &Edit, undo: &Edit) -> Result<&'static str> {
         let failed = |error| Error::io(format_args!("change {file}"), &error);
         let path = resolve(&top.join(file));
+        check_stays_inside(top, file, &path)?;
         let before = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             bytes => Some(text::utf8(&bytes.map_err(failed)?)?.to_owned()),
@@ -171,6 +182,20 @@ impl Setup {
 fn resolve(path: &Path) -> PathBuf {
     let dangling = |_| path.read_link().map(|target| path.with_file_name(target));
     paths::canonical(path).or_else(dangling).unwrap_or_else(|_| path.to_owned())
+}
+
+/// A user may link a file to their own dotfiles. A link that came with a clone must not lead setup out of the project.
+fn check_stays_inside(top: &Path, file: &str, resolved: &Path) -> Result<()> {
+    let Some(git) = Repository::at(top) else { return Ok(()) };
+    let named = top.join(file);
+    let is_committed_link = |part: &Path| part.is_symlink() && git.tracks(part);
+    if git.is_in_work_tree(&paths::resolve(resolved)) || !named.ancestors().any(is_committed_link) {
+        return Ok(());
+    }
+    Err(Kind::Forbidden.because(
+        "a symbolic link that git tracks leads it out of the project, so it is left alone",
+        "replace the link with a real file or folder, and run this again",
+    ))
 }
 
 /// Whether a file of settings names crumbfs. After a removal, that is an entry which the user has changed.

@@ -10,6 +10,12 @@ pub const MOUNT_POINT: &str = ".crumbs";
 pub const FORMAT_FILE: &str = ".format";
 /// An unlisted file at the top of the tree, through which a sandboxed CLI has the mount run a command.
 pub const COMMAND_FILE: &str = ".command";
+/// Unlisted, so that nothing which walks the tree finds an old version of a file.
+pub const HISTORY: &str = ".history";
+/// The mount point has files of these names, with [`IGNORE_ALL`] in them.
+pub const GIT_IGNORE: &str = ".gitignore";
+pub const NPM_IGNORE: &str = ".npmignore";
+pub const IGNORE_ALL: &str = "# This folder belongs to crumbfs.\n*\n";
 pub const PROGRESS: &str = "progress";
 
 /// A file in a task's directory.

@@ -35,6 +35,12 @@ impl SideFiles {
         log.with_extension("log.1")
     }
 
+    /// How the paths begin of all that is kept beside the log, the trail and the board's token included.
+    pub fn all_beside_log(&self) -> Vec<PathBuf> {
+        let endings = ["log", "trail", "locks", "auto-sync", "board", "read-only-board"];
+        endings.iter().map(|ending| self.log.with_extension(ending)).collect()
+    }
+
     /// `crumbfs config sync auto` is about this machine, so it is a file that exists or does not.
     fn auto_sync(&self) -> PathBuf {
         self.log.with_extension("auto-sync")

@@ -25,8 +25,10 @@ pub fn list(reader: &Reader, dir: &Dir) -> Result<Vec<(String, EntryKind)>> {
     };
     match dir {
         Dir::Root => {
-            let files = View::iter().map(View::name).chain(["next"]).map(str::to_owned).collect();
-            Ok([with_scratch(files)?, all(EntryKind::Dir, FIXED_DIRS.map(|(name, _)| name))].concat())
+            // npm heeds only an ignore file that is listed.
+            let files = View::iter().map(View::name).chain(["next", name::NPM_IGNORE]);
+            let folders = FIXED_DIRS.map(|(name, _)| name).into_iter().filter(|name| *name != name::HISTORY);
+            Ok([with_scratch(files.map(str::to_owned).collect())?, all(EntryKind::Dir, folders)].concat())
         }
         Dir::Tasks => Ok(all(EntryKind::Dir, reader.ids(&[Stage::Outstanding, Stage::Closed])?)),
         Dir::Archive => Ok(all(EntryKind::Dir, reader.ids(&[Stage::Archived])?)),

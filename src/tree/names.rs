@@ -27,6 +27,8 @@ pub fn file_in(dir: &Dir, name: &str) -> Result<File> {
         Dir::Memory => Ok(File::Memory(name.to_owned())),
         Dir::Root if name == name::FORMAT_FILE => Ok(File::Format),
         Dir::Root if name == name::COMMAND_FILE => Ok(File::Command),
+        Dir::Root if name == name::GIT_IGNORE => Ok(File::Ignore(name::GIT_IGNORE)),
+        Dir::Root if name == name::NPM_IGNORE => Ok(File::Ignore(name::NPM_IGNORE)),
         Dir::Root if name == "next" => Ok(File::Next),
         // Agents' file tools save `next` through a temporary file beside it.
         Dir::Root if name.starts_with("next.") && name::may_be_scratch(name) => {

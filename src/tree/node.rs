@@ -50,6 +50,8 @@ pub enum File {
     Format,
     /// It takes a command, and then reads as that command's result. Only a mount serves it.
     Command,
+    /// An ignore file of this name, which keeps the whole tree out of commits or packages.
+    Ignore(&'static str),
     Task(TaskDir, TaskEntry),
     Key(String),
     Memory(String),
@@ -72,7 +74,7 @@ pub const FIXED_DIRS: [(&str, Dir); 6] = [
     ("context", Dir::Context),
     ("memory", Dir::Memory),
     ("board", Dir::Board),
-    (".history", Dir::History(String::new())),
+    (name::HISTORY, Dir::History(String::new())),
 ];
 
 impl TaskDir {
@@ -119,6 +121,7 @@ impl File {
             Self::View(_)
             | Self::Format
             | Self::Command
+            | Self::Ignore(_)
             | Self::Version(_)
             | Self::Task(_, TaskEntry::Summary | TaskEntry::Number) => false,
             Self::Task(dir, _) => !dir.archived,
@@ -205,6 +208,7 @@ impl fmt::Display for File {
             Self::View(view) => f.write_str(view.name()),
             Self::Format => f.write_str(name::FORMAT_FILE),
             Self::Command => f.write_str(name::COMMAND_FILE),
+            Self::Ignore(name) => f.write_str(name),
             Self::Next => f.write_str("next"),
             Self::Task(dir, part) => write!(f, "{}/{}", Dir::Task(dir.clone()), part.name()),
             Self::Key(key) => Scope::Context.address(key).fmt(f),

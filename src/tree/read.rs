@@ -6,7 +6,7 @@ use super::{Dir, File, TaskDir, history};
 use crate::model::Result;
 use crate::model::change::Seq;
 use crate::model::index_row::TaskIndexRow;
-use crate::model::name::TaskEntry;
+use crate::model::name::{IGNORE_ALL, TaskEntry};
 use crate::model::record::UID;
 use crate::model::time::Time;
 use crate::store::{FORMAT, Reader};
@@ -44,6 +44,7 @@ pub fn read(reader: &Reader, file: &File) -> Result<Vec<u8>> {
     let content = match file {
         File::View(view) => Some(view.generate(reader)?.into_bytes()),
         File::Format => Some(format_file()),
+        File::Ignore(_) => Some(IGNORE_ALL.into()),
         File::Next | File::Command => Some(Vec::new()),
         File::Task(dir, part) => {
             let task = check_there(reader, dir)?;

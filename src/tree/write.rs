@@ -160,6 +160,7 @@ fn apply(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option<Ta
         File::View(_)
         | File::Format
         | File::Command
+        | File::Ignore(_)
         | File::Version(_)
         | File::Task(_, TaskEntry::Summary | TaskEntry::Number) => {
             return Err(read_only(file));
@@ -224,7 +225,9 @@ pub fn check_unlink(reader: &Reader, file: &File) -> Result<()> {
             claim_check::check(reader, &task::live(reader, dir.id)?, writer(reader, dir))
         }
         File::Task(dir, _) => task::live(reader, dir.id).map(drop),
-        File::Next | File::View(_) | File::Format | File::Command | File::Version(_) => Err(read_only(file)),
+        File::Next | File::View(_) | File::Format | File::Command | File::Ignore(_) | File::Version(_) => {
+            Err(read_only(file))
+        }
         File::Key(_) | File::Memory(_) | File::Scratch(..) => Ok(()),
     }
 }

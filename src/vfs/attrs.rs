@@ -3,7 +3,7 @@
 use super::Vfs;
 use super::resume::Git;
 use crate::commands::Runner;
-use crate::model::name::TaskEntry;
+use crate::model::name::{IGNORE_ALL, TaskEntry};
 use crate::model::time::Time;
 use crate::model::{Kind, Result};
 use crate::platform::Caller;
@@ -44,6 +44,7 @@ impl Vfs {
                 self.views.summaries.generate(runner, dir, git).map(|(content, at)| Stat::of(&content, at))?
             }
             File::Format => Stat::of(&tree::format_file(), now),
+            File::Ignore(_) => Stat::of(IGNORE_ALL.as_bytes(), now),
             File::Next => Stat::of(&self.views.next.lock(), now),
             File::Version(path) => self.read_store(|reader| {
                 let known = self.views.versions.lock().find(reader, path)?;

@@ -8,7 +8,7 @@ use super::snapshot::{Snapshot, part};
 use super::{HandleId, Vfs};
 use crate::commands::Runner;
 use crate::model::Result;
-use crate::model::name::TaskEntry;
+use crate::model::name::{IGNORE_ALL, TaskEntry};
 use crate::platform::Caller;
 use crate::tree::{self, File};
 use crate::view::View;
@@ -27,6 +27,7 @@ impl Vfs {
                 Ok(Snapshot::new(self.views.summaries.generate(runner, dir, Git::Fresh)?.0, 0))
             }
             File::Format => Ok(Snapshot::new(tree::format_file(), 0)),
+            File::Ignore(_) => Ok(Snapshot::new(IGNORE_ALL.into(), 0)),
             File::Next => Ok(Snapshot::new(self.views.next.lock().clone(), 0)),
             _ => self.read_store(|reader| self.views.large_files.read(reader, file)),
         }

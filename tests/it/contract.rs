@@ -162,7 +162,12 @@ fn run_step(p: &Project, mcp: &mut McpClient, step: &str) -> String {
 }
 
 /// Results that a release got wrong, or that lacked a line, each with the right one.
-const CORRECTED: [(&str, &str); 9] = [
+const CORRECTED: &[(&str, &str)] = &[
+    // Packagers took old versions from it.
+    ("  board\n  .history\n", "  board\n"),
+    // These failed where crumbfs is not installed.
+    (" hook start claude\"", " hook start claude 2>${null-/dev/null}; exit 0; trap {continue}\""),
+    (" hook tool claude\"", " hook tool claude 2>${null-/dev/null}; exit 0; trap {continue}\""),
     // These report the store's format, which has risen.
     (r#""from_format":2,"to_format":2"#, r#""from_format":3,"to_format":3"#),
     ("\"already_mounted\":false}\n  2\n", "\"already_mounted\":false}\n  3\n"),

@@ -10,6 +10,7 @@ mod cli;
 mod conformance;
 mod contract;
 mod core;
+mod defaults;
 mod docs;
 mod drain;
 mod drill;

@@ -66,7 +66,10 @@ fn a_copy_of_a_mounted_project_keeps_only_what_was_changed_in_it() {
     copy.mount();
     assert_eq!(drafts(&copy), [("tasks/1/progress".to_owned(), "NOW: in the copy\n".to_owned())]);
     copy.cli("crumbfs unmount");
-    assert_eq!(copy.cli("ls -A .crumbs | xargs"), "archive context memory next resume roster tasks\n");
+    assert_eq!(
+        copy.cli("ls -A .crumbs | xargs"),
+        ".gitignore archive context memory next resume roster tasks\n"
+    );
 }
 
 #[test]
@@ -74,7 +77,9 @@ fn a_copy_keeps_a_claim_and_any_history_that_the_store_lacks() {
     let p = Project::mounted();
     p.sh("echo first > context/plan; rm context/plan");
     let mut copy = Project::inside(p.scratch.clone(), "copy", None);
-    p.cli("cp -a .crumbs ../copy/; echo alice > ../copy/.crumbs/next");
+    p.cli(
+        "cp -a .crumbs ../copy/; cp -a .crumbs/.history ../copy/.crumbs/; echo alice > ../copy/.crumbs/next",
+    );
     copy.mount();
     let kept: Vec<String> = drafts(&copy).into_iter().map(|(_, text)| text).collect();
     assert_eq!(kept, ["first\n", "alice\n"]);

@@ -37,7 +37,12 @@ impl<'p> Host<'p> {
         let settings: Value = serde_json::from_str(&self.project.read(".claude/settings.json")).unwrap();
         (input["session_id"], input["hook_event_name"]) = (json!(self.id), json!(event));
         let command = settings["hooks"][event][0]["hooks"][0]["command"].as_str().unwrap();
-        let printed = self.run(command, &format!("\u{feff}{input}\r\n"));
+        // Claude Code gives it to Git Bash on Windows. With only `cmd` there, the bare command stands in for it.
+        let command = match cfg!(windows) {
+            true => command.split(" 2>").next().unwrap().to_owned(),
+            false => format!("sh -c '{command}'"),
+        };
+        let printed = self.run(&command, &format!("\u{feff}{input}\r\n"));
         let reply: Value =
             if printed.is_empty() { Value::Null } else { serde_json::from_str(&printed).unwrap() };
         reply["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default().to_owned()

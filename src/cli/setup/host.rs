@@ -2,11 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use strum::IntoEnumIterator;
+
 use super::{DRY_RUN, Setup, memories, path_advice};
 use crate::cli::folders::{self, user_hook_file};
 use crate::cli::output::Output;
 use crate::cli::project::Project;
 use crate::fuse::{self, Health};
+use crate::git::Ignored;
 use crate::hosts::setup::{self, Choices, Outcome};
 use crate::hosts::{Host, auto_memory};
 use crate::model::{Result, text};
@@ -18,8 +21,15 @@ impl Setup {
     pub(super) fn run_for_host(&self, host: Host, project: &Project, output: &Output) -> Result<bool> {
         self.check_memory(host == Host::Claude)?;
         let outcomes = match self.user {
-            true => vec![self.editor(host, project).for_user(&user_hook_file(host)?)],
-            false => self.change_files(host, project, output)?,
+            true => vec![self.editor(project).for_user(host, &user_hook_file(host)?)],
+            false => {
+                let mut outcomes = self.change_files(host, project, output)?;
+                let is_other_wired = |other: Host| other != host && setup::is_set_up(other, &project.top);
+                if !self.remove || !Host::iter().any(is_other_wired) {
+                    outcomes.extend(self.change_ignore_files(project));
+                }
+                outcomes
+            }
         };
         output.list(&outcomes)?;
         if self.dry_run {
@@ -63,16 +73,22 @@ impl Setup {
         let can_mount = MOUNTS_BY_DEFAULT && (is_mounted || fuse::check_available(false).is_ok());
         let access = if can_mount { Access::Files } else { Access::Commands };
         let choices = Choices { mcp, lean, memory, permissions: !self.no_permissions, is_opencode_2, access };
-        let outcomes = self.editor(host, project).in_project(&project.top, &project.mount_point, choices);
+        let outcomes = self.editor(project).in_project(host, &project.top, &project.mount_point, choices);
         if !self.remove && !self.dry_run {
             // Hooks may wait a long time for approval, and the instructions already tell agents to write.
             let runner = project.location.file().and_then(|_| project.open_as_it_is().ok());
             output.warnings(project.guard(runner.as_ref()).err().as_slice());
             // `--memory` writes an absolute path to this file, so it must not be committed.
             let git = project.repository.as_ref().filter(|_| memory);
-            git.map_or(Ok(()), |git| git.exclude(&project.top.join(auto_memory::LOCAL_SETTINGS)))?;
+            git.map_or(Ok(()), |git| {
+                git.exclude(Ignored::Path(&project.top.join(auto_memory::LOCAL_SETTINGS)))
+            })?;
         }
         Ok(outcomes)
+    }
+
+    pub(super) fn change_ignore_files(&self, project: &Project) -> Vec<Outcome> {
+        self.editor(project).in_ignore_files(&project.top)
     }
 
     pub(super) fn permissions_advice(&self, host: Host) -> Option<String> {
@@ -90,9 +106,13 @@ impl Setup {
         self.mcp || !self.keeps_server && !MOUNTS_BY_DEFAULT && matches!(host, Host::Claude | Host::Codex)
     }
 
-    fn editor(&self, host: Host, project: &Project) -> setup::Setup {
-        let (&Self { remove, dry_run, .. }, originals) = (self, self.originals(project));
-        setup::Setup { host, remove, dry_run, keeps_shared: self.host.is_some(), originals }
+    fn editor(&self, project: &Project) -> setup::Setup {
+        setup::Setup {
+            remove: self.remove,
+            dry_run: self.dry_run,
+            keeps_shared: self.host.is_some(),
+            originals: self.originals(project),
+        }
     }
 
     fn originals(&self, project: &Project) -> PathBuf {

@@ -11,6 +11,7 @@ use crate::model::{Error, text};
 pub struct Report {
     pub store: Place,
     pub mount_point: Place,
+    pub ignore_files: Vec<Outcome>,
     pub hosts: Vec<HostFiles>,
     pub sources: Vec<Offer>,
     /// What an import or a pull said.
@@ -42,6 +43,12 @@ pub struct Offer {
     pub error: Option<Error>,
 }
 
+impl Report {
+    pub fn files(&self) -> impl Iterator<Item = &Outcome> {
+        self.ignore_files.iter().chain(self.hosts.iter().flat_map(|host| &host.files))
+    }
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for (what, Place { path, action }) in
@@ -49,6 +56,7 @@ impl fmt::Display for Report {
         {
             writeln!(f, "{action:<10}{path} ({what})")?;
         }
+        self.ignore_files.iter().try_for_each(|outcome| writeln!(f, "{outcome}"))?;
         for HostFiles { host, found, files } in &self.hosts {
             writeln!(
                 f,

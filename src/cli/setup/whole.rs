@@ -15,6 +15,7 @@ use crate::cli::output::Output;
 use crate::cli::project::{Project, has_mount_point};
 use crate::commands::sync::{NoteRemoteTracker, RecallRemoteTracker};
 use crate::fuse::{self, Health};
+use crate::git::Ignored;
 use crate::hosts::Host;
 use crate::hosts::setup::{self, Outcome, SKIPPED, UNCHANGED};
 use crate::model::name::MOUNT_POINT;
@@ -36,6 +37,7 @@ impl Setup {
         let mut report = Report {
             store: place(project.location.to_string()),
             mount_point: place(project.mount_point.display().to_string()),
+            ignore_files: Vec::new(),
             hosts: Vec::new(),
             sources: Vec::new(),
             brought: Vec::new(),
@@ -49,7 +51,7 @@ impl Setup {
         if self.dry_run {
             output.note(DRY_RUN);
         }
-        let actions = report.hosts.iter().flat_map(|host| &host.files).map(|outcome| outcome.action);
+        let actions = report.files().map(|outcome| outcome.action);
         Ok(actions.chain([report.mount_point.action]).all(|action| action != SKIPPED))
     }
 
@@ -62,6 +64,7 @@ impl Setup {
         // The user may have taken a host out since the first time.
         let is_again = !is_new && Host::iter().any(is_wired);
         self.mount(project, output, report);
+        report.ignore_files = self.change_ignore_files(project);
         report.next.extend(path_advice());
         let mut seen = HashSet::new();
         for (host, found) in hosts {
@@ -85,17 +88,14 @@ impl Setup {
             }
             report.hosts.push(HostFiles { host: host.name(), found: Some(found), files });
         }
-        let has_changed =
-            report.hosts.iter().flat_map(|host| &host.files).any(|outcome| !outcome.is_unchanged());
+        let has_changed = !report.files().all(Outcome::is_unchanged);
         if report.hosts.is_empty() {
             let names = text::join(Host::iter().map(Host::name), ", ");
             report
                 .next
                 .push(format!("No agent host was found. Run `crumbfs setup HOST` for yours: {names}."));
         } else if has_changed && project.repository.is_some() {
-            report
-                .next
-                .push("Commit the hosts' files, so that other worktrees and clones have them.".to_owned());
+            report.next.push("Commit these files, so that other worktrees and clones have them.".to_owned());
         }
         report
             .next
@@ -169,6 +169,8 @@ impl Setup {
                 report.hosts.push(HostFiles { host: host.name(), found: None, files });
             }
         }
+        report.ignore_files = self.change_ignore_files(project);
+        report.ignore_files.retain(|outcome| !outcome.is_unchanged());
         if let Err(error) = self.remove_mount_point(project, report) {
             report.mount_point.action = SKIPPED;
             report.next.push(error.to_string());
@@ -193,6 +195,7 @@ impl Setup {
         if matches!(fuse::health(path), Health::Absent) && !path.exists() {
             return Ok(());
         }
+        project.check_mount_point()?;
         report.mount_point.action = "removed";
         if self.dry_run {
             return Ok(());
@@ -208,7 +211,11 @@ impl Setup {
             report.next.push(format!("The work tree {} is still set up. Run this there too.", top.display()));
         }
         // All work trees share the file that excludes it.
-        if left.is_empty() { git.stop_excluding(&project.top.join(MOUNT_POINT)) } else { Ok(()) }
+        if left.is_empty() {
+            git.stop_excluding(Ignored::Path(&project.top.join(MOUNT_POINT)))
+        } else {
+            Ok(())
+        }
     }
 }
 

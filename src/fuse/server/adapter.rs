@@ -23,6 +23,7 @@ use super::lock_waits::LockWaits;
 use super::mount::Mount;
 use super::overflow::Overflow;
 use super::{git_callers, inodes};
+use crate::model::name::GIT_IGNORE;
 use crate::model::time::Time;
 use crate::model::{Kind, Result, limits};
 use crate::platform::{Caller, Client, FdIdentity, LockKind, serving};
@@ -180,6 +181,9 @@ impl Filesystem for Adapter {
         let Some(name) = name.to_str() else { return reply.error(Errno::ENOENT) };
         if (parent.0, name) == (inodes::ROOT, ".git") && git_callers::is_sweeping(caller(request)) {
             return reply_entry(reply, (self.git_marker(), NEVER));
+        }
+        if (parent.0, name) == (inodes::ROOT, GIT_IGNORE) && !git_callers::may_commit_files(caller(request)) {
+            return reply.error(Errno::ENOENT);
         }
         respond!(
             reply,

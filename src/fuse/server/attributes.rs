@@ -14,7 +14,7 @@ const LONG: Duration = Duration::from_secs(3600);
 pub fn name_lifetime(name: &str, node: &Node) -> Duration {
     match node {
         Node::Dir(Dir::Task(task)) if name != task.id.to_string() => NEVER,
-        Node::Dir(Dir::History(_)) | Node::Link(_) => NEVER,
+        Node::Dir(Dir::History(_)) | Node::Link(_) | Node::File(File::Ignore(_)) => NEVER,
         _ => LONG,
     }
 }

@@ -1,4 +1,4 @@
-//! Recognising the git commands that would delete the whole tree.
+//! Recognising the git commands that would delete or commit the whole tree.
 
 use crate::platform::Caller;
 use crate::platform::serving::{command_line, parent};
@@ -30,4 +30,11 @@ pub fn is_sweeping(caller: Caller) -> bool {
 /// Given paths, `git stash` has other git commands collect the files and delete them.
 pub fn works_for_stash(caller: Caller) -> bool {
     runs(caller, &[]) && parent(caller).is_some_and(|parent| runs(parent, &["stash"]))
+}
+
+/// Only such a caller is shown the tree's `.gitignore`. ripgrep and agents' file tools obey that file too, and would
+/// find nothing in the tree.
+pub fn may_commit_files(caller: Caller) -> bool {
+    let is_unseen = parent(caller).is_none();
+    is_unseen || ["git", "jj"].iter().any(|program| command_line(caller, program).is_some())
 }

@@ -75,7 +75,7 @@ fn a_user_who_copies_a_mounted_project_gets_only_what_was_changed_in_the_copy() 
             echo mine > .crumbs/tasks/1/progress; crumbfs mount >&2; grep -c kept: .crumbs/errors
             crumbfs unmount >&2; ls -A .crumbs | xargs'"#,
     );
-    assert_eq!(kept, "1\narchive context memory next resume roster tasks\n");
+    assert_eq!(kept, "1\n.gitignore archive context memory next resume roster tasks\n");
 }
 
 #[test]

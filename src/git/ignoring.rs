@@ -1,0 +1,98 @@
+//! Keeping crumbfs's own files out of git, and telling whether git has one anyway.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::inspection::Inspection;
+use super::repository::Repository;
+use crate::model::name::GIT_IGNORE;
+use crate::model::{Error, Result, text};
+use crate::platform::paths::with_slashes;
+
+/// The files that a line of an ignore file is about.
+#[derive(Clone, Copy)]
+pub enum Ignored<'a> {
+    Path(&'a Path),
+    /// Every path that begins with this one, as a store's journal does.
+    StartingWith(&'a Path),
+}
+
+impl Ignored<'_> {
+    /// `None` if the files are not below `top`.
+    fn pattern(self, top: &Path) -> Option<String> {
+        let (path, ending) = match self {
+            Self::Path(path) => (path, ""),
+            Self::StartingWith(start) => (start, "*"),
+        };
+        let inside = with_slashes(path.strip_prefix(top).ok()?);
+        let escape = |c: char| if r"\*?[ ".contains(c) { format!("\\{c}") } else { c.to_string() };
+        Some(format!("/{}{ending}", String::from_iter(inside.chars().map(escape))))
+    }
+}
+
+/// For a folder that is in no repository yet. jj and most packagers read the same file.
+pub fn ignore_in_folder(top: &Path, files: Ignored) -> Result<()> {
+    let Some(pattern) = files.pattern(top) else { return Ok(()) };
+    add_line(&top.join(GIT_IGNORE), &pattern)
+}
+
+impl Repository {
+    /// Keeps files of the work tree out of `git status`, without touching a tracked file.
+    pub fn exclude(&self, files: Ignored) -> Result<()> {
+        let Some(pattern) = files.pattern(&self.top) else { return Ok(()) };
+        add_line(&self.exclude_file(), &pattern)
+    }
+
+    /// Takes out the line that [`exclude`](Self::exclude) added.
+    pub fn stop_excluding(&self, files: Ignored) -> Result<()> {
+        let Some(pattern) = files.pattern(&self.top) else { return Ok(()) };
+        let file = self.exclude_file();
+        let known = fs::read(&file).unwrap_or_default();
+        let lines = known.split_inclusive(|byte| *byte == b'\n');
+        let kept = Vec::from_iter(lines.filter(|line| line.trim_ascii_end() != pattern.as_bytes())).concat();
+        if kept == known {
+            return Ok(());
+        }
+        fs::write(&file, kept).map_err(|error| Error::io(format_args!("write {}", file.display()), &error))
+    }
+
+    /// Whether git could commit a file at this path.
+    pub fn is_in_work_tree(&self, path: &Path) -> bool {
+        path.starts_with(&self.top) && !path.starts_with(&self.common)
+    }
+
+    /// Whether git's index has this file.
+    pub fn tracks(&self, file: &Path) -> bool {
+        let Some(inside) = file.strip_prefix(&self.top).ok().filter(|_| self.is_in_work_tree(file)) else {
+            return false;
+        };
+        let pathspec = format!(":(literal){}", with_slashes(inside));
+        let git = Inspection::lasting(Duration::from_secs(5));
+        git.ask(&self.top, &["ls-files", "--", &pathspec]).is_ok_and(|listed| !listed.is_empty())
+    }
+
+    fn exclude_file(&self) -> PathBuf {
+        self.common.join("info/exclude")
+    }
+}
+
+fn add_line(file: &Path, line: &str) -> Result<()> {
+    let known = text::decode(&fs::read(file).unwrap_or_default()).into_owned();
+    if text::lines(&known).any(|there| there == line) {
+        return Ok(());
+    }
+    let newline = text::newline_of(&known);
+    let gap = if known.is_empty() || known.ends_with('\n') { "" } else { newline };
+    let append = || {
+        // git does not read such a `.gitignore`, and a download could have pointed it anywhere.
+        if file.ends_with(GIT_IGNORE) && file.is_symlink() {
+            return Err(io::Error::other("it is a symbolic link"));
+        }
+        fs::create_dir_all(file.parent().unwrap_or(file))?;
+        let mut opened = fs::File::options().append(true).create(true).open(file)?;
+        opened.write_all(format!("{gap}{line}{newline}").as_bytes())
+    };
+    append().map_err(|error| Error::io(format_args!("write {}", file.display()), &error))
+}

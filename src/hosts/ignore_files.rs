@@ -1,0 +1,60 @@
+//! The ignore files of packagers, formatters and Docker. They do not read `.git/info/exclude`, so each would take the
+//! mount for a part of the project.
+
+use std::fs;
+use std::path::Path;
+
+use super::edits::Edit;
+use super::plan::ignore_section;
+use crate::model::name::{GIT_IGNORE, NPM_IGNORE};
+
+/// The second line is for a store that is kept outside git.
+const OURS: &str = ".crumbs\n.crumbs.*\n";
+/// Docker matches from the top only, and copies `.git` too, where the store is.
+const OURS_FOR_DOCKER: &str = "**/.crumbs\n**/.crumbs.*\n**/.git/crumbfs\n";
+const DOCKER_IGNORE: &str = ".dockerignore";
+const PRETTIER_IGNORE: &str = ".prettierignore";
+
+/// These are changed only where they exist. A new one would stop its tool from reading `.gitignore`, or be of no use.
+const OTHERS: [&str; 16] = [
+    NPM_IGNORE,
+    PRETTIER_IGNORE,
+    ".cfignore",
+    ".containerignore",
+    ".ebignore",
+    ".eslintignore",
+    ".funcignore",
+    ".gcloudignore",
+    ".helmignore",
+    ".markdownlintignore",
+    ".pubignore",
+    ".slugignore",
+    ".stylelintignore",
+    ".vercelignore",
+    ".vscodeignore",
+    ".yarnignore",
+];
+
+/// Each file, from the top of the work tree, with its edit.
+pub fn for_project(top: &Path) -> Vec<(String, Edit)> {
+    let entries = fs::read_dir(top).into_iter().flatten().flatten();
+    let mut names = Vec::from_iter(entries.filter_map(|entry| entry.file_name().into_string().ok()));
+    names.retain(|name| OTHERS.contains(&name.as_str()) || name.ends_with(DOCKER_IGNORE));
+    names.extend([GIT_IGNORE, DOCKER_IGNORE].map(str::to_owned));
+
+    // Prettier 2 and the packager of VS Code's extensions never read `.gitignore`.
+    let manifest = fs::read_to_string(top.join("package.json")).unwrap_or_default();
+    for (dependency, file) in [("\"prettier\"", PRETTIER_IGNORE), ("\"vscode\"", ".vscodeignore")] {
+        if manifest.contains(dependency) {
+            names.push(file.to_owned());
+        }
+    }
+    names.sort();
+    names.dedup();
+
+    let with_edit = |name: String| {
+        let is_dockers = name.ends_with(DOCKER_IGNORE) || name == ".containerignore";
+        (name, ignore_section(if is_dockers { OURS_FOR_DOCKER } else { OURS }))
+    };
+    names.into_iter().map(with_edit).collect()
+}
