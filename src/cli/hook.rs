@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::folders::{claude_folders, is_home, user_hook_file};
 use super::globals::Globals;
+use super::input::secrets_in_environment;
 use super::mount::Mount;
 use super::output::Output;
 use super::project::Project;
@@ -121,8 +122,10 @@ impl Run {
     fn record(&self, runner: &Runner, can_tell: bool) -> Result<Recorded> {
         let ancestors = processes::above_this_one();
         let actor = runner.actor();
-        let seen =
-            actor.trail.is_on().then(|| trail::seen_in(&self.call, &actor.top, &*actor.checkout)).flatten();
+        let seen = match actor.trail.is_on() {
+            true => trail::seen_in(&self.call, &actor.top, &secrets_in_environment(), &*actor.checkout),
+            false => None,
+        };
         runner.run(RecordHook { event: self.call.event(self.source, ancestors), can_tell, seen })
     }
 

@@ -277,6 +277,7 @@ impl Project {
             wants_times: false,
             finder_files: None,
             connection: None,
+            is_relayed: false,
             machine: Arc::new(ThisMachine),
             host: host_name(),
             trail: self.trail(),

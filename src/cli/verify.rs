@@ -10,10 +10,11 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use super::hold;
+use super::input::secrets_in_environment;
 use super::output::Output;
 use crate::commands::verify::{Planned, VerifyStep};
 use crate::git::Contents;
-use crate::model::trail::OUTPUT_BYTES;
+use crate::model::trail::{self, OUTPUT_BYTES};
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::programs;
 
@@ -55,7 +56,7 @@ pub fn run(
             command: planned.command.clone(),
             exit_code,
             files,
-            output: printed,
+            output: trail::keepable_end(&printed, &secrets_in_environment()),
         })?;
     }
     if output.json {

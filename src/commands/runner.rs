@@ -165,6 +165,10 @@ impl Runner {
         Self { actor: Actor { connection: Some(connection), ..self.actor }, ..self }
     }
 
+    pub fn relayed(self) -> Self {
+        Self { actor: Actor { is_relayed: true, ..self.actor }, ..self }
+    }
+
     /// A runner whose results will be read as JSON.
     pub fn wanting_times(self, wants_times: bool) -> Self {
         Self { actor: Actor { wants_times, ..self.actor }, ..self }

@@ -12,9 +12,8 @@ use crate::tree::purge::purge_refusals;
 
 #[derive(Args)]
 pub struct SyncRemote {
-    /// A git remote's name or URL
-    #[arg(default_value = "origin")]
-    pub remote: String,
+    /// A git remote's name or URL [default: the one that this store uses, or else the only one]
+    pub remote: Option<String>,
     /// Use this branch from now on, for a remote that takes only branches. '' forgets it
     #[arg(long, value_name = "NAME")]
     pub branch: Option<String>,
@@ -24,6 +23,9 @@ pub struct SyncRemote {
     /// Keep at least this many task numbers reserved, as before a large import
     #[arg(long, value_name = "N", default_value_t = sync::SPARE, value_parser = clap::value_parser!(u64).range(..=100_000_000))]
     pub reserve: u64,
+    /// Push this file although it seems to have a secret. Only a person can say so
+    #[arg(long, value_name = "PATH", value_parser = super::files::tree_path)]
+    pub allow_secret: Vec<String>,
     #[arg(skip = true)]
     pub pull: bool,
     #[arg(skip = true)]
@@ -32,7 +34,15 @@ pub struct SyncRemote {
 
 impl SyncRemote {
     pub fn pull_from(remote: String) -> Self {
-        Self { remote, branch: None, renumber: false, reserve: sync::SPARE, pull: true, push: false }
+        Self {
+            remote: Some(remote),
+            branch: None,
+            renumber: false,
+            reserve: sync::SPARE,
+            allow_secret: Vec::new(),
+            pull: true,
+            push: false,
+        }
     }
 }
 
@@ -40,9 +50,21 @@ impl Command for SyncRemote {
     type Output = sync::Report;
 
     fn run(self, runner: &Runner) -> Result<sync::Report> {
-        let Self { remote, branch, renumber, reserve, pull, push } = self;
-        let request = Request { pull, push, spare: reserve, branch: branch.as_deref(), renumber };
-        sync_with(runner, &remote, request, &Turn::wait(&runner.actor().top)?)
+        let top = &runner.actor().top;
+        let request = Request {
+            pull: self.pull,
+            push: self.push,
+            spare: self.reserve,
+            branch: self.branch.as_deref(),
+            renumber: self.renumber,
+            is_named: self.remote.is_some(),
+            allowed: &self.allow_secret,
+        };
+        let remote = match &self.remote {
+            Some(named) => named.clone(),
+            None => runner.read(|reader| sync::usual_remote(reader, top))?,
+        };
+        sync_with(runner, &remote, request, &Turn::wait(top)?)
     }
 }
 
@@ -60,11 +82,10 @@ impl Command for SyncUnattended {
     fn run(self, runner: &Runner) -> Result<()> {
         let top = &runner.actor().top;
         let Some(turn) = Turn::wait_unless_queued(top)? else { return Ok(()) };
-        let request = Request { pull: true, push: true, spare: sync::SPARE, branch: None, renumber: false };
         let remotes = runner.read(|reader| sync::usual_remotes(reader, top))?;
         remotes
             .iter()
-            .map(|remote| sync_with(runner, remote, request, &turn).map(drop))
+            .map(|remote| sync_with(runner, remote, Request::PLAIN, &turn).map(drop))
             .fold(Ok(()), Result::and)
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Command, Runner, WriteKind};
 use crate::model::time::Span;
-use crate::model::trail::{self, Entry, Seen};
+use crate::model::trail::{Entry, Seen};
 use crate::model::{self, Kind, Result, TaskId, text};
 use crate::ops::proof::Evidence;
 use crate::ops::{config, definition, renewal, task, verify};
@@ -15,10 +15,7 @@ use crate::store::Tx;
 #[derive(Clone, Serialize, Deserialize)]
 pub enum VerifyStep {
     /// `typed` are the words after `--`.
-    Begin {
-        task: String,
-        typed: Vec<String>,
-    },
+    Begin { task: String, typed: Vec<String> },
     /// Renews the lease, if the actor holds the task.
     Renew(TaskId),
     Record {
@@ -26,6 +23,7 @@ pub enum VerifyStep {
         command: String,
         exit_code: u8,
         files: Option<String>,
+        /// Its end, with secrets masked.
         output: String,
     },
 }
@@ -60,7 +58,7 @@ impl Command for VerifyStep {
                     renew(tx, task).map(|()| tx.now)
                 })?;
                 if exit_code != 0 {
-                    let (actor, seen) = (runner.actor(), Seen::Output(trail::keepable_end(&output)));
+                    let (actor, seen) = (runner.actor(), Seen::Output(output));
                     // The result is stored, so a full disk costs only the output.
                     let _ = actor.trail.record_verify_output(
                         task,

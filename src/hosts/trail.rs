@@ -9,6 +9,7 @@ use super::tool_input::{self, ADD_FILE, PATH_KEYS, field, object};
 use super::{Hook, Host};
 use crate::git::Checkout;
 use crate::model::name::MOUNT_POINT;
+use crate::model::secrets::KnownValues;
 use crate::model::text;
 use crate::model::trail::{Action, ITEM_BYTES, MAX_ITEMS, Outcome, PROMPT_BYTES, Seen, Todo, keepable};
 use crate::platform::paths;
@@ -29,31 +30,36 @@ const EDITORS: [&str; 11] = [
 ];
 const PATCH_HEADERS: [&str; 4] = [ADD_FILE, "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
-/// `top` is the work tree that the hook runs in.
-pub fn seen_in(call: &HookCall, top: &Path, checkout: impl FnOnce() -> Checkout) -> Option<Seen> {
+/// `top` is the work tree that the hook runs in, and `known` are the secrets in its environment.
+pub fn seen_in(
+    call: &HookCall,
+    top: &Path,
+    known: &KnownValues,
+    checkout: impl FnOnce() -> Checkout,
+) -> Option<Seen> {
     match call.hook {
         Hook::Prompt => {
             // Gemini CLI puts the start hook's text before the prompt.
             let prompt = call.input["prompt"].as_str()?.rsplit("</hook_context>").next()?;
             let Checkout { branch, revision } = checkout();
             call.subagent().is_none().then(|| Seen::Prompt {
-                text: keepable(prompt, PROMPT_BYTES),
+                text: keepable(prompt, PROMPT_BYTES, known),
                 branch,
                 revision,
             })
         }
         Hook::Stop => call.subagent().is_none().then_some(Seen::TurnEnded),
-        Hook::Before | Hook::Tool => tool_call(call, top),
+        Hook::Before | Hook::Tool => tool_call(call, top, known),
         Hook::Start | Hook::End => None,
     }
 }
 
-fn tool_call(call: &HookCall, top: &Path) -> Option<Seen> {
+fn tool_call(call: &HookCall, top: &Path, known: &KnownValues) -> Option<Seen> {
     let name = tool_input::name(&call.input)?;
     let (tool, arguments) = (text::normalize(name), tool_input::arguments(&call.input));
     let outcome = (call.hook == Hook::Tool).then(|| outcome(call, &arguments));
     let action = match tool.as_str() {
-        shell if SHELLS.contains(&shell) => Action::run(field(&arguments, &["command"])?)?,
+        shell if SHELLS.contains(&shell) => Action::run(field(&arguments, &["command"])?, known)?,
         editor if EDITORS.contains(&editor) => edit(call, top, field(&arguments, &PATH_KEYS))?,
         "applypatch" => {
             let patch = tool_input::patch(&arguments)?;
@@ -72,7 +78,7 @@ fn tool_call(call: &HookCall, top: &Path) -> Option<Seen> {
         _ if outcome.is_none_or(|outcome| outcome == Outcome::Failed) || call.subagent().is_some() => {
             return None;
         }
-        _ => return todos(&tool, &arguments, &call.input["tool_response"]),
+        _ => return todos(&tool, &arguments, &call.input["tool_response"], known),
     };
     Some(Seen::Call { id: call.call_id(), action, outcome })
 }
@@ -115,12 +121,13 @@ fn outcome(call: &HookCall, arguments: &Value) -> Outcome {
     }
 }
 
-fn todos(tool: &str, arguments: &Value, response: &Value) -> Option<Seen> {
+fn todos(tool: &str, arguments: &Value, response: &Value, known: &KnownValues) -> Option<Seen> {
     let todo = |item: &Value, id: &Value| Todo {
         id: text::shorten(id.to_string().trim_matches('"'), ITEM_BYTES).into_owned(),
         text: keepable(
             field(item, &["content", "step", "subject", "description"]).unwrap_or_default(),
             ITEM_BYTES,
+            known,
         ),
         status: text::slug(field(item, &["status"]).unwrap_or_default(), 20),
     };

@@ -34,7 +34,7 @@ pub mod proof;
 pub mod record;
 pub mod renumbering;
 pub mod request;
-mod secrets;
+pub mod secrets;
 pub mod session;
 pub mod standing;
 pub mod state;

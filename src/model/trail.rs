@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::name::MOUNT_POINT;
+use super::secrets::{self, KnownValues};
 use super::time::{Span, Time};
-use super::{TaskId, secrets, text};
+use super::{TaskId, text};
 
 pub const KEPT: Span = Span::minutes(14 * 24 * 60);
 /// How much is kept of a prompt, of a command, and of a path or an item of a to-do list.
@@ -76,9 +77,9 @@ pub struct Todo {
 
 /// The start of a text, with likely secrets masked. Masking comes first, because half a secret may not look
 /// like one.
-pub fn keepable(written: &str, limit: usize) -> String {
+pub fn keepable(written: &str, limit: usize, known: &KnownValues) -> String {
     let written = text::trim(written);
-    let masked = secrets::mask(&text::shorten(written, limit * 2));
+    let masked = secrets::mask(&text::shorten(written, limit * 2), known);
     let whole_words = if written.len() > limit * 2 {
         masked.rsplit_once(char::is_whitespace).map(|(start, _)| start)
     } else {
@@ -88,13 +89,14 @@ pub fn keepable(written: &str, limit: usize) -> String {
 }
 
 /// The last lines of a command's output, with likely secrets masked.
-pub fn keepable_end(output: &str) -> String {
-    text::tail(&secrets::mask(text::tail(output.trim_end(), OUTPUT_BYTES * 2)), OUTPUT_BYTES).to_owned()
+pub fn keepable_end(output: &str, known: &KnownValues) -> String {
+    let masked = secrets::mask(text::tail(output.trim_end(), OUTPUT_BYTES * 2), known);
+    text::tail(&masked, OUTPUT_BYTES).to_owned()
 }
 
 impl Action {
     /// `None` if the command only keeps crumbfs's own records.
-    pub fn run(command: &str) -> Option<Self> {
+    pub fn run(command: &str, known: &KnownValues) -> Option<Self> {
         let command = without_here_documents(command);
         let is_ours = |part: &str| {
             let uses_files =
@@ -106,7 +108,7 @@ impl Action {
         };
         let is_bookkeeping =
             parts(&command).any(is_ours) && parts(&command).all(|part| is_ours(part) || only_reads(part));
-        (!is_bookkeeping).then(|| Self::Run(keepable(&command, COMMAND_BYTES)))
+        (!is_bookkeeping).then(|| Self::Run(keepable(&command, COMMAND_BYTES, known)))
     }
 
     /// Whether it may have changed anything.

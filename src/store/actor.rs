@@ -20,6 +20,8 @@ pub struct Actor {
     pub session: Option<Identity>,
     /// Stands for one client of an MCP server, which without hooks has no session.
     pub connection: Option<String>,
+    /// Whether the mount acts for a process that a sandbox keeps from the store.
+    pub is_relayed: bool,
     pub host: String,
     pub machine: Arc<dyn Machine>,
     pub trail: TrailFolder,
@@ -41,6 +43,11 @@ impl Actor {
     /// The work tree as the store records it.
     pub fn tree(&self) -> Cow<'_, str> {
         self.top.to_string_lossy()
+    }
+
+    /// Whether there is evidence that no person is asking. Some decisions are only for a person to make.
+    pub fn is_agent(&self) -> bool {
+        self.session.is_some() || self.connection.is_some() || self.is_relayed
     }
 
     /// What the log calls an actor that gives no name.

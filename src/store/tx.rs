@@ -284,6 +284,7 @@ impl<'a> Tx<'a> {
         self.commit = Some((seq, id, index + 1));
         let size = self.update_value(address, &edit, seq, self.now)?;
         limits::check_size(size)?;
+        self.warn_of_secret(address, &edit)?;
         self.insert_latest_change(seq, index, address, &edit)
     }
 

@@ -99,6 +99,7 @@ impl Fixture {
             finder_files: None,
             uses_files: Arc::new(|| true),
             connection: None,
+            is_relayed: false,
             host: "laptop".into(),
             machine: machine.clone(),
             trail: TrailFolder(folder.path().join("trail")),

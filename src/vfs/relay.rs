@@ -19,6 +19,6 @@ impl Vfs {
         // The CLI prints a refusal's cause itself.
         let session =
             handle.runner.actor().session.clone().map(|session| Identity { uses_mount: false, ..session });
-        state.snapshot = Some(Snapshot::new(relay(handle.runner.in_session(session), &request), 0));
+        state.snapshot = Some(Snapshot::new(relay(handle.runner.in_session(session).relayed(), &request), 0));
     }
 }

@@ -3,6 +3,7 @@
 mod hangs;
 mod hooks;
 mod keeping_out;
+mod masking;
 
 use crate::harness::Project;
 

@@ -139,8 +139,11 @@ fn fresh_clone() -> (Project, Project) {
 fn a_hook_in_a_fresh_clone_makes_no_store_and_one_command_recovers() {
     let (p, clone) = fresh_clone();
     let mut agent = Agent::start(&clone, "claude", &clone.top);
-    assert!(agent.resume.contains("`crumbfs pull`"), "{}", agent.resume);
-    assert!(agent.call("crumbfs resume").unwrap_err().contains("`crumbfs pull`") && !clone.store().exists());
+    assert!(agent.resume.contains("`crumbfs pull origin`"), "{}", agent.resume);
+    assert!(
+        agent.call("crumbfs resume").unwrap_err().contains("`crumbfs pull origin`")
+            && !clone.store().exists()
+    );
     agent.call("crumbfs pull").unwrap();
     let resume = agent.call("cat .crumbs/resume").unwrap();
     assert!(
@@ -157,9 +160,9 @@ fn a_hook_in_a_fresh_clone_makes_no_store_and_one_command_recovers() {
 fn mount_and_init_give_the_same_hint_which_resume_repeats_until_the_pull() {
     for first in ["mount", "init"] {
         let (_p, clone) = fresh_clone();
-        assert!(clone.cli(&format!("crumbfs {first} 2>&1 >/dev/null")).contains("`crumbfs pull`"));
-        assert!(clone.cli("crumbfs resume").contains("`crumbfs pull`"));
-        assert!(!clone.cli("crumbfs pull >&2; crumbfs resume").contains("`crumbfs pull`"));
+        assert!(clone.cli(&format!("crumbfs {first} 2>&1 >/dev/null")).contains("`crumbfs pull origin`"));
+        assert!(clone.cli("crumbfs resume").contains("`crumbfs pull origin`"));
+        assert!(!clone.cli("crumbfs pull >&2; crumbfs resume").contains("`crumbfs pull origin`"));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Hand-off through a real bare repository.
 
 mod automatic;
+mod leaks;
 mod remotes;
 
 use crate::harness::Project;

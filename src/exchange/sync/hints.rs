@@ -30,7 +30,7 @@ impl RemoteTracker {
     pub fn ask(top: &Path) -> Option<Self> {
         let git = Inspection::lasting(TIME_LIMIT);
         let names = git.ask(top, &["remote"]).ok()?;
-        let name = default_remote(&names)?.to_owned();
+        let name = names.lines().find(|name| *name == "origin").or(names.lines().next())?.to_owned();
         let subjects = git
             .ask(top, &[&finding::LIST_SUBJECTS[..], &["refs/remotes", "refs/heads"]].concat())
             .unwrap_or_default();
@@ -52,14 +52,8 @@ impl RemoteTracker {
     }
 }
 
-/// `names` is what `git remote` prints.
-pub(super) fn default_remote(names: &str) -> Option<&str> {
-    names.lines().find(|name| *name == "origin").or(names.lines().next())
-}
-
-fn command(verb: &str, remote: &str) -> String {
-    let name = if remote == "origin" { String::new() } else { format!(" {}", text::shell_word(remote)) };
-    format!("`crumbfs {verb}{name}`")
+fn pull_from(remote: &str) -> String {
+    format!("`crumbfs pull {}`", text::shell_word(remote))
 }
 
 impl fmt::Display for RemoteTracker {
@@ -69,13 +63,13 @@ impl fmt::Display for RemoteTracker {
                 f,
                 "This project's tasks are on the remote {name}, and not yet in this clone. Run {} before you make \
                 any task, and then `crumbfs resume`.",
-                command("pull", name)
+                pull_from(name)
             ),
             Self::NoAnswer(name) => write!(
                 f,
                 "The remote {name} did not answer, so crumbfs cannot tell whether it has this project's tasks. If it \
                 may, run {} before you make any.",
-                command("pull", name)
+                pull_from(name)
             ),
         }
     }
@@ -113,7 +107,11 @@ pub fn hints(reader: &Reader) -> Result<Vec<String>> {
             usize::try_from(state.gaps(head).iter().map(|gap| (gap.end - gap.start).max(0)).sum::<i64>())
                 .ok()?;
         // Only `origin` is sure to be a name, and not what is left of a URL.
-        let how = command("push", if key == "origin" { key } else { "REMOTE" });
+        let how = match key.as_str() {
+            "origin" if states.len() == 1 => "`crumbfs push`",
+            "origin" => "`crumbfs push origin`",
+            _ => "`crumbfs push REMOTE`",
+        };
         (count > 0).then(|| {
             format!(
                 "Not yet pushed to {key}: {} of tasks. Run {how} before a hand-off.",

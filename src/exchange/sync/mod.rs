@@ -9,6 +9,7 @@ mod hints;
 mod log;
 mod remote;
 mod renumbering;
+mod screening;
 mod state;
 mod turns;
 
@@ -17,14 +18,15 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use self::choosing::checked_branch;
-pub use self::choosing::usual_remotes;
+use self::choosing::{checked_branch, must_be_named};
+pub use self::choosing::{usual_remote, usual_remotes};
 use self::finding::Logs;
 pub use self::hints::{RemoteTracker, hints, unpulled};
 use self::log::{BLOB_BYTES, Contents, Log, SUGGESTION};
 pub use self::remote::Remote;
 use self::remote::{BRANCHES, REF};
 use self::renumbering::Plan;
+use self::screening::Secrets;
 pub use self::state::on_remotes;
 use self::state::{ONLY_READ, PUSHED_TO, SyncState};
 pub use self::turns::Turn;
@@ -53,6 +55,23 @@ pub struct Request<'a> {
     /// The branch to use from now on. An empty name means none.
     pub branch: Option<&'a str>,
     pub renumber: bool,
+    /// Whether the user named the remote, and so accepts the URL that it has now.
+    pub is_named: bool,
+    /// The files in which a person says that there is no secret.
+    pub allowed: &'a [String],
+}
+
+impl Request<'_> {
+    /// What a plain `crumbfs sync` asks for.
+    pub const PLAIN: Self = Self {
+        pull: true,
+        push: true,
+        spare: SPARE,
+        branch: None,
+        renumber: false,
+        is_named: false,
+        allowed: &[],
+    };
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -76,6 +95,11 @@ pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request, _: &
     let mut sync = Sync { store, actor, remote, request, report: Report::default() };
     let mut state =
         store.read(actor, |reader| SyncState::load(reader, format!("{PUSHED_TO}{}", remote.key())))?;
+    let address_before = state.address.replace(remote.address.clone());
+    let has_moved = address_before.as_ref().is_some_and(|before| *before != remote.address);
+    if has_moved && !request.is_named {
+        return Err(must_be_named(remote, "has another URL than when this store last used it"));
+    }
     let branch = request.branch.map(|branch| checked_branch(remote, branch)).transpose()?;
     let is_new_branch = branch.as_ref().is_some_and(|branch| *branch != state.branch);
     if let Some(branch) = branch {
@@ -83,7 +107,11 @@ pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request, _: &
     }
     let Logs { mut target, others } = Logs::fetch(remote, &state, is_new_branch)?;
     state.found_branch = target.git_ref.strip_prefix(BRANCHES).map(str::to_owned);
-    let is_lost = target.tip.is_none() && state.tip.is_some() && !is_new_branch;
+    let is_lost = target.tip.is_none() && state.tip.is_some() && !is_new_branch && !has_moved;
+    // With no record of the URL, only the log shows that this is the same remote.
+    if is_lost && address_before.is_none() && !request.is_named {
+        return Err(must_be_named(remote, "no longer has this store's log, so its URL may have changed"));
+    }
     if target.tip.is_none() && others.is_empty() && !request.push {
         let warning = match is_lost {
             true => "the remote's log has been deleted; `crumbfs push` puts it back",
@@ -187,14 +215,25 @@ impl Sync<'_> {
         Ok(())
     }
 
+    /// The commits to push.
+    fn unsent(&self, reader: &Reader, state: &SyncState) -> Result<Vec<Commit>> {
+        let gaps = if self.request.push { state.gaps(reader.head()?) } else { Vec::new() };
+        gaps.into_iter().flat_map(|gap| reader.commits_in(gap.start, gap.end)).collect()
+    }
+
     /// Pushes what the log lacks, and reserves numbers if they are short. Returns `false` if the log has moved.
     fn send(&mut self, log: &mut Log, state: &mut SyncState, is_due_anyway: bool) -> Result<bool> {
+        if !self.request.allowed.is_empty() {
+            let found = self
+                .store
+                .read(self.actor, |reader| Secrets::in_commits(reader, &self.unsent(reader, state)?))?;
+            self.store.write(self.actor, |tx| found.pass(tx, self.request.allowed))?;
+        }
         let (head, block, count, files) = self.store.read(self.actor, |reader| {
             let lacking = self.request.spare.saturating_sub(numbers::spare(reader)?);
             let (head, block) = (reader.head()?, next_block(reader, state.reserved, lacking)?);
-            let gaps = if self.request.push { state.gaps(head) } else { Vec::new() };
-            let commits = gaps.into_iter().flat_map(|gap| reader.commits_in(gap.start, gap.end));
-            let commits: Vec<Commit> = commits.collect::<Result<_>>()?;
+            let commits = self.unsent(reader, state)?;
+            Secrets::in_commits(reader, &commits)?.check_none()?;
             let reserved = block.as_ref().map_or(state.reserved, |block| block.end);
             Ok((head, block, commits.len(), records::write_files(reader, reserved, &commits, BLOB_BYTES)?))
         })?;

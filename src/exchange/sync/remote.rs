@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::git;
-use crate::model::{Result, text};
+use crate::model::{Result, text, verify};
 
 pub(super) const REF: &str = "refs/crumbfs/log";
 pub(super) const BRANCHES: &str = "refs/heads/";
@@ -21,11 +21,19 @@ pub struct Remote<'a> {
     is_configured: bool,
     /// Where pushes go, if that is not where fetches come from.
     pub(super) push_url: Option<String>,
+    /// A digest of all its URLs. A new token in one of them does not change it.
+    pub(super) address: String,
 }
 
 /// Identifies a remote in refs and settings. A URL may hold a token, so it is never kept whole.
 pub(super) fn key(name: &str) -> String {
     text::slug(name.rsplit('@').next().unwrap_or_default(), 200)
+}
+
+fn without_login(url: &str) -> &str {
+    let Some((_, rest)) = url.split_once("://") else { return url };
+    let host_and_login = rest.split('/').next().unwrap_or_default();
+    host_and_login.rfind('@').map_or(rest, |at| &rest[at + 1..])
 }
 
 pub(super) fn parse_refs(listing: &str) -> Refs {
@@ -35,12 +43,16 @@ pub(super) fn parse_refs(listing: &str) -> Refs {
 
 impl<'a> Remote<'a> {
     pub fn new(top: &'a Path, name: &'a str) -> Self {
-        let unknown = Self { top, name, is_configured: false, push_url: None };
-        let [push, fetch] = ["--push", "--no-push"]
-            .map(|which| unknown.line(&["remote", "get-url", which, "--", name], &[]).ok());
+        let unknown = Self { top, name, is_configured: false, push_url: None, address: String::new() };
+        let urls = |which: &str| {
+            unknown.line(&["remote", "get-url", "--all", which, "--", name], &[]).unwrap_or_default()
+        };
+        let (push, fetch) = (urls("--push"), urls("--no-push"));
+        let push_url = push.lines().next().filter(|url| Some(*url) != fetch.lines().next());
         Self {
-            is_configured: fetch.is_some(),
-            push_url: push.filter(|push| Some(push) != fetch.as_ref()),
+            is_configured: !fetch.is_empty(),
+            push_url: push_url.map(str::to_owned),
+            address: verify::digest(&text::join(fetch.lines().chain(push.lines()).map(without_login), "\n")),
             ..unknown
         }
     }

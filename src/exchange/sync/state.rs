@@ -18,6 +18,9 @@ pub struct SyncState {
     pub has: Vec<Range<Seq>>,
     pub reserved: u64,
     pub has_pushed: bool,
+    /// The remote's [address](super::Remote::address) when it was last used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<String>,
     /// From `--branch`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,

@@ -217,8 +217,7 @@ impl World {
             }
             (Step::Sync(from), None) => send(&self.all[*from], f),
             (_, Some(top)) => {
-                let request =
-                    Request { pull: true, push: true, spare: sync::SPARE, branch: None, renumber: false };
+                let request = Request::PLAIN;
                 let (remote, turn) = (Remote::new(top.path(), "origin"), Turn::wait(top.path()).unwrap());
                 sync::run(&f.store, &f.actor, &remote, request, &turn).unwrap();
             }

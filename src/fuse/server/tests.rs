@@ -35,6 +35,7 @@ fn vfs(location: &Location, client: Client, is_buggy: &Arc<AtomicBool>) -> Vfs {
         finder_files: None,
         uses_files: Arc::new(|| true),
         connection: None,
+        is_relayed: false,
         machine: Arc::new(crate::platform::ThisMachine),
         host: "here".into(),
         top: "/tree".into(),

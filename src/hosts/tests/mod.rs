@@ -68,7 +68,7 @@ impl Agent {
         let record = RecordHook {
             event: call.event(source, self.ancestors()),
             can_tell: call.can_tell(),
-            seen: trail::seen_in(&call, &self.f.actor.top, Checkout::default),
+            seen: trail::seen_in(&call, &self.f.actor.top, &Default::default(), Checkout::default),
         };
         self.f.runner().run(record).unwrap()
     }

@@ -101,7 +101,7 @@ fn in_a_fresh_clone_it_offers_the_remotes_tasks_in_place_of_the_plans() {
     assert_eq!(clone.cli(start).matches("crumbfs pull").count(), 1);
     for _ in 0..2 {
         let report = setup(&clone, "");
-        assert!(is_told(&report, "`crumbfs pull`") && report["sources"] == json!([]), "{report}");
+        assert!(is_told(&report, "`crumbfs pull origin`") && report["sources"] == json!([]), "{report}");
     }
     let asked = answer(&clone, r"y\nn\n");
     assert!(asked.contains("from Todo.md?") && !asked.contains("from specs"), "{asked}");

@@ -67,7 +67,7 @@ fn it_never_pushes_to_a_remote_that_the_store_has_not_chosen() {
         3,
         "no named git remote",
     );
-    a.cli("git remote add private ../private.git; crumbfs add T; crumbfs sync private; git -C ../private.git push -q ../remote.git refs/crumbfs/log; crumbfs pull; crumbfs config sync auto; crumbfs done 1");
+    a.cli("git remote add private ../private.git; crumbfs add T; crumbfs sync private; git -C ../private.git push -q ../remote.git refs/crumbfs/log; crumbfs pull origin; crumbfs config sync auto; crumbfs done 1");
     wait_for_syncs(&a);
     assert_eq!(
         a.cli("crumbfs push private; crumbfs push origin | head -1"),

@@ -71,7 +71,7 @@ fn a_push_url_that_differs_is_read_too() {
     b.cli("git config remote.origin.pushurl ../fork.git; crumbfs sync; crumbfs add Forked; crumbfs sync");
     a.cli("crumbfs add Upstream; crumbfs sync");
     assert!(b.cli("crumbfs sync >&2; crumbfs roster").starts_with("3 of 3"));
-    a.cli("git config remote.origin.pushurl ../fork.git");
+    a.cli("git config remote.origin.pushurl ../fork.git; crumbfs sync origin");
     take_turns(&a, &b);
 }
 

@@ -1,0 +1,65 @@
+//! Stopping a push that would publish a secret, even one that is only in an old version of a file.
+
+use std::collections::BTreeMap;
+
+use crate::model::change::Commit;
+use crate::model::{Error, Kind, Result, text};
+use crate::store::{Reader, Secret, Tx};
+
+const FILES_NAMED: usize = 10;
+
+/// By the path of the file that has them.
+pub(super) struct Secrets(BTreeMap<String, Vec<Secret>>);
+
+impl Secrets {
+    pub fn in_commits(reader: &Reader, commits: &[Commit]) -> Result<Self> {
+        let mut by_path: BTreeMap<String, Vec<Secret>> = BTreeMap::new();
+        for commit in commits {
+            reader.each_change(commit.seq, &mut |change| {
+                for secret in reader.secrets_in(&change.address, &change.edit)? {
+                    by_path.entry(change.address.to_string()).or_default().push(secret);
+                }
+                Ok(())
+            })?;
+        }
+        Ok(Self(by_path))
+    }
+
+    /// Remembers that what these files have is no secret, wherever else it stands.
+    pub fn pass(&self, tx: &mut Tx, paths: &[String]) -> Result<()> {
+        if tx.actor.is_agent() {
+            return Err(Kind::Forbidden.because(
+                "only a person can say that something is no secret",
+                "tell the user, who can run this in their own terminal",
+            ));
+        }
+        let mut passed = paths.iter().filter_map(|path| self.0.get(path)).flatten();
+        passed.try_for_each(|secret| tx.pass_as_false_alarm(secret))
+    }
+
+    pub fn check_none(&self) -> Result<()> {
+        if self.0.is_empty() { Ok(()) } else { Err(self.refusal()) }
+    }
+
+    fn refusal(&self) -> Error {
+        let (mut places, mut purges, mut flags) = (Vec::new(), Vec::new(), Vec::new());
+        for (path, secrets) in self.0.iter().take(FILES_NAMED) {
+            let word = text::shell_word(path);
+            places.extend(secrets.first().map(|secret| format!("{} in {path}", secret.kind)));
+            purges.push(format!("crumbfs purge {word}"));
+            flags.push(format!("--allow-secret {word}"));
+        }
+        if self.0.len() > FILES_NAMED {
+            places.push(format!("more in {}", text::count(self.0.len() - FILES_NAMED, "other file")));
+        }
+        Kind::Forbidden.because(
+            format!("nothing was pushed, because there is or was what looks like {}", places.join(", ")),
+            format!(
+                "run `{}`. A purge erases the whole file and its history, so first copy what you still need. \
+                 If it is no secret, a person can sync with `{}`",
+                purges.join(" && "),
+                flags.join(" ")
+            ),
+        )
+    }
+}

@@ -1,0 +1,59 @@
+//! Recognisable secrets in stored values, and the false alarms that a person has passed. Those are kept on this
+//! machine only, each as a digest.
+
+use super::{Reader, Tx};
+use crate::model::change::{Address, Edit, Scope};
+use crate::model::record::{DEFINITION, NOTES};
+use crate::model::{Kind, Result, secrets, text, verify};
+
+pub struct Secret {
+    /// Such as `a GitHub token`.
+    pub kind: String,
+    /// The local setting that says that it is no secret.
+    setting: String,
+}
+
+impl Reader<'_> {
+    /// The secrets in an edit's text and in the name of its value.
+    pub fn secrets_in(&self, address: &Address, edit: &Edit) -> Result<Vec<Secret>> {
+        let mut content = text::decode(edit.bytes().unwrap_or_default());
+        // A task's other values are JSON, where the letter of an escape would hide the start of a token.
+        if matches!(address.scope, Scope::Task(_)) && ![DEFINITION, NOTES].contains(&address.name.as_str()) {
+            content = content.replace("\\n", "\n").replace("\\t", "\t").into();
+        }
+        let mut found = Vec::new();
+        for source in [address.name.as_str(), &content] {
+            for secret in secrets::recognise(source) {
+                let setting =
+                    format!("no secret {}", verify::digest(source.get(secret.range).unwrap_or_default()));
+                if self.meta(&setting)?.is_none() {
+                    found.push(Secret { kind: secret.kind, setting });
+                }
+            }
+        }
+        Ok(found)
+    }
+}
+
+impl Tx<'_> {
+    pub fn pass_as_false_alarm(&mut self, secret: &Secret) -> Result<()> {
+        self.set_meta(&secret.setting, "passed")
+    }
+
+    pub(super) fn warn_of_secret(&mut self, address: &Address, edit: &Edit) -> Result<()> {
+        if edit.bytes().is_none() {
+            return Ok(());
+        }
+        let Some(secret) = self.secrets_in(address, edit)?.into_iter().next() else { return Ok(()) };
+        let path = address.to_string();
+        let warning = Kind::Invalid.because(
+            format!("{path} now has what looks like {}, which its history keeps, and at which a sync stops", secret.kind),
+            format!(
+                "if it is a secret, run `crumbfs purge {}`, which erases the whole file, and save the rest again",
+                text::shell_word(&path)
+            ),
+        );
+        // One save of a `task.md` changes several values.
+        if self.warnings.contains(&warning) { Ok(()) } else { self.warn(path, address.task(), warning) }
+    }
+}
