@@ -25,7 +25,7 @@ use crate::hosts::hook::{HookCall, is_hosts_worktree, source_in};
 use crate::hosts::{Hook, Host, auto_memory, setup, trail};
 use crate::model::name::MOUNT_POINT;
 use crate::model::session::HookSource;
-use crate::model::{Error, Kind, Result, text};
+use crate::model::{Error, Kind, Result, memory, text};
 use crate::platform::{MOUNTS_BY_DEFAULT, mounting, paths, processes, within};
 use crate::store::FORMAT;
 use crate::view::resume;
@@ -181,14 +181,14 @@ impl Run {
             recorded => recorded.ok().and_then(|recorded| recorded.session),
         };
         let mut resume = runner.in_session(session).run(ShowResume {})?;
-        // Claude Code loads the list of memories by itself after this hook, so the resume leaves it out.
+        // Claude Code loads the list of memories by itself after this hook, so the resume has only the rest.
         if self.call.host == Host::Claude
             && self.call.subagent().is_none()
             && mounted.is_ok()
             && auto_memory::chosen_folder(&project.top, &claude_folders())
                 == Some(project.mount_point.join("memory"))
         {
-            resume.memory.clear();
+            resume.memory = memory::beyond_claudes_limit(&resume.memory).to_owned();
         }
         Ok(format!("{notice}{}", resume.text(resume::BYTES - notice.len())))
     }

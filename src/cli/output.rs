@@ -58,8 +58,10 @@ impl Output {
         let json = serde_json::to_string(json)
             .map_err(|error| Kind::Unavailable.because(error.to_string(), "please report it"))?;
         // JSON escapes most control characters, but not all that a terminal acts on.
-        let escape =
-            |c: char| if text::is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+        let escape = |c: char| match text::is_unsafe(c) {
+            true => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+            false => c.to_string(),
+        };
         let json = if json.contains(text::is_unsafe) { json.chars().map(escape).collect() } else { json };
         self.raw((json + "\n").as_bytes())
     }

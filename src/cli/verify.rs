@@ -2,7 +2,7 @@
 //! outside an agent's sandbox.
 
 use std::io::{self, Read, Write};
-use std::process::{ExitCode, Stdio};
+use std::process::{Command, ExitCode, Stdio};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -15,11 +15,14 @@ use super::output::Output;
 use crate::commands::verify::{Planned, VerifyStep};
 use crate::git::Contents;
 use crate::model::trail::{self, OUTPUT_BYTES};
-use crate::model::{Error, Kind, Result, text};
+use crate::model::{Error, Kind, Result, pipes, text, verify};
 use crate::platform::programs;
 
 /// A process that the command left running may keep its output open for ever.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
+
+const CUT_OFF: &str = "A command was ended early because a later one, such as `head`, stopped reading its output. \
+    Nothing is recorded. Use `tail`, or take the pipe out.";
 
 /// `step` runs each part that needs the store: looking up the command, renewing the lease, and recording the result.
 pub fn run(
@@ -41,7 +44,10 @@ pub fn run(
     let before = planned.unrecorded.is_none().then(read).transpose()?;
     let (exit_code, printed) = execute(&planned, || step(VerifyStep::Renew(id)).map(drop), output)?;
     let mut remark = planned.unrecorded.as_ref().map(|why| format!("It is not recorded: {why}."));
-    if let Some(before) = before {
+    let was_cut_off = exit_code == pipes::CUT_OFF && pipes::has_pipe(&planned.command);
+    if was_cut_off {
+        remark = Some(CUT_OFF.to_owned());
+    } else if let Some(before) = before {
         let after = (exit_code == 0).then(read).transpose()?;
         remark = after.as_ref().and_then(|after| before.changed_in(after)).map(|file| {
             format!(
@@ -63,13 +69,31 @@ pub fn run(
         let counts = exit_code == 0 && remark.is_none();
         output.either(&json!({ "task": id, "command": planned.command, "exit_code": exit_code, "passed": counts, "remark": remark }), "")?;
     } else {
-        let result =
-            if exit_code == 0 { "passed".to_owned() } else { format!("failed with exit code {exit_code}") };
+        let result = match exit_code {
+            0 => "passed".to_owned(),
+            _ if was_cut_off => "proves nothing".to_owned(),
+            _ => format!("failed with exit code {exit_code}"),
+        };
         output.note(
             format!("crumbfs: verify {result} for task {id}. {}", remark.unwrap_or_default()).trim_end(),
         );
     }
     Ok(ExitCode::from(exit_code))
+}
+
+fn shell_for(script: &str) -> Result<Command> {
+    match programs::bash() {
+        Some(bash) => {
+            let mut shell = Command::new(bash);
+            shell.args(["-o", "pipefail"]).args(verify::shell_arguments(&pipes::for_bash(script)));
+            Ok(shell)
+        }
+        None if pipes::has_pipe(script) => Err(Kind::Invalid.because(
+            "the command has a pipe, and without bash a failure before a pipe would count as a pass",
+            "install bash, or take the pipe out of the command",
+        )),
+        None => Ok(programs::shell(script)),
+    }
 }
 
 /// Returns the exit code, and the end of what it printed. With `--json` all of that goes to standard error.
@@ -79,8 +103,9 @@ fn execute(planned: &Planned, renew: impl Fn() -> Result<()>, output: &Output) -
     };
     // A reader that has left, as `head` does, must not end the test.
     let _ = writeln!(shown(), "$ {}", text::printable(&planned.command));
-    let mut shell = programs::shell(&planned.command);
-    shell.current_dir(&planned.top).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut shell = shell_for(&planned.command)?;
+    // Given a terminal, many test runners go into watch mode and never end.
+    shell.current_dir(&planned.top).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = shell.spawn().map_err(|error| Error::io("run the shell", &error))?;
     let (end, (open, closed)) = (Arc::new(Mutex::new(Vec::new())), mpsc::channel::<()>());
     let pass_on = |from: Box<dyn Read + Send>, to: Box<dyn Write + Send>| {

@@ -6,9 +6,10 @@ use clap::Args;
 use serde::Serialize;
 
 use super::{Command, Runner, WriteKind};
+use crate::model::memory::beyond_claudes_limit;
 use crate::model::{Kind, Result, loops, text};
-use crate::ops::memory;
-use crate::store::{FORMAT, Reader};
+use crate::ops::{memory, trim};
+use crate::store::{FORMAT, Reader, Tx};
 
 #[derive(Args)]
 pub struct CheckStore {
@@ -58,14 +59,29 @@ impl Command for CheckStore {
     type Output = Vec<Finding>;
 
     fn run(self, runner: &Runner) -> Result<Vec<Finding>> {
-        Ok(vec![
+        let mut findings = vec![
             Finding::new("store", Verdict::Failure, integrity(runner)),
             Finding::new("log", Verdict::Failure, replay(runner, self.rebuild)),
             Finding::new("links", Verdict::Warning, runner.read(loops)),
             Finding::new("memory", Verdict::Warning, runner.read(memory_index)),
             Finding::new("format", Verdict::Warning, runner.read(format)),
-        ])
+            saving(runner),
+        ];
+        if let Err(error) = runner.read(trim::check_erasing_has_finished) {
+            findings.push(Finding::new("purge", Verdict::Failure, Err(error)));
+        }
+        Ok(findings)
     }
+}
+
+/// Reading works on a full disk and in a locked store, so only a save can show either.
+fn saving(runner: &Runner) -> Finding {
+    let save = |tx: &mut Tx| tx.set_meta("last checked", &tx.now.to_string());
+    let saved = runner.transact(WriteKind::Durable, save).and_then(|()| runner.store().check_room());
+    // In a sandbox that is as it should be.
+    let is_read_only = saved.as_ref().is_err_and(|error| error.kind == Kind::StoreReadOnly);
+    let if_wrong = if is_read_only { Verdict::Warning } else { Verdict::Failure };
+    Finding::new("saving", if_wrong, saved.map(|()| "a trial save succeeded".to_owned()))
 }
 
 fn format(reader: &Reader) -> Result<String> {
@@ -116,7 +132,6 @@ fn loops(reader: &Reader) -> Result<String> {
     }
 }
 
-/// Claude Code loads only this much of `MEMORY.md`.
 fn memory_index(reader: &Reader) -> Result<String> {
     let index = reader.value(&memory::index())?.unwrap_or_default();
     let size = format!(
@@ -124,7 +139,7 @@ fn memory_index(reader: &Reader) -> Result<String> {
         text::count(text::lines(&text::decode(&index)).count(), "line"),
         index.len()
     );
-    if text::lines(&text::decode(&index)).count() <= 200 && index.len() <= 25_000 {
+    if beyond_claudes_limit(&text::decode(&index)).is_empty() {
         return Ok(size);
     }
     Err(Kind::TooLarge.because(

@@ -14,7 +14,7 @@ use crate::model::mentions;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, text};
 use crate::ops::trim::{self, Trimmed};
-use crate::store::SideFiles;
+use crate::store::{SideFiles, Tx};
 use crate::tree::{self, history, purge};
 
 const PATHS_SHOWN: usize = 20;
@@ -41,6 +41,8 @@ pub struct Erased {
     name_stays_in: Option<String>,
     /// Why `gc` could not free the space.
     not_rewritten: Option<String>,
+    /// Whether all that was left to do was the end of an earlier purge.
+    finished_earlier: bool,
 }
 
 impl Command for Purge {
@@ -48,14 +50,36 @@ impl Command for Purge {
 
     fn run(self, runner: &Runner) -> Result<Erased> {
         runner.run(SettleFiles)?;
+        let has_unfinished = runner.read(trim::unfinished_erasing)?.is_some();
+        match self.erase(runner) {
+            // An earlier run took the file out of the store, and could not rewrite the store's files.
+            Err(error) if error.kind == Kind::NotFound && has_unfinished => {
+                let left = runner.actor().trail.blank();
+                Ok(Erased { finished_earlier: true, ..compact(runner, Trimmed::default(), left)? })
+            }
+            result => result,
+        }
+    }
+}
+
+impl Purge {
+    fn erase(&self, runner: &Runner) -> Result<Erased> {
         let (store, side_files) = (runner.store(), runner.store().side_files());
+        let erase_refusals = |tx: &mut Tx| {
+            let has_any = purge::purge_refusals(tx, &self.path)?;
+            if has_any { trim::begin_erasing(tx).map(|()| true) } else { Ok(false) }
+        };
         let file = match runner.read(|reader| history::locate(reader, &self.path)) {
             Err(error)
-                if error.kind == Kind::NotFound
-                    && runner.transact(WriteKind::Durable, |tx| purge::purge_refusals(tx, &self.path))? =>
+                if error.kind == Kind::NotFound && runner.transact(WriteKind::Durable, erase_refusals)? =>
             {
-                let left = side_files.map(|files| files.filter_log(|line| line.contains(&self.path)));
-                return compact(runner, Trimmed::default(), left.unwrap_or_default());
+                let mut left = runner.actor().trail.blank();
+                left.extend(
+                    side_files
+                        .into_iter()
+                        .flat_map(|files| files.filter_log(|line| line.contains(&self.path))),
+                );
+                return compact(runner, Trimmed::default(), left);
             }
             located => located?,
         };
@@ -66,13 +90,14 @@ impl Command for Purge {
                 purge::fragments(tx, &file)?.or_else(|| (!unsaved.is_empty()).then(Default::default));
             let (fragments, on_remotes) =
                 (fragments.ok_or_else(|| tree::missing(&file))?, sync::on_remotes(tx)?);
+            trim::begin_erasing(tx)?;
             Ok((
                 fragments,
                 purge::purge(tx, &file, |seq| on_remotes.iter().any(|range| range.contains(&seq)))?,
             ))
         })?;
 
-        let (mut counts, mut left) = (purged.counts, runner.actor().trail.erase());
+        let (mut counts, mut left) = (purged.counts, runner.actor().trail.blank());
         for draft in &unsaved {
             fragments.add_text(&fs::read(draft).unwrap_or_default());
             counts.drafts += u64::from(fs::remove_file(draft).is_ok());
@@ -94,7 +119,7 @@ impl Command for Purge {
 
 #[derive(Args)]
 pub struct Trim {
-    /// Such as 90d
+    /// With its unit, such as 90d, 26w or 30min
     #[arg(long, value_name = "AGE")]
     pub older_than: String,
 }
@@ -103,9 +128,9 @@ impl Command for Trim {
     type Output = Erased;
 
     fn run(self, runner: &Runner) -> Result<Erased> {
-        let age = Span::parse(&self.older_than)?;
+        let age = Span::parse_plain_age(&self.older_than)?;
         let counts = runner.transact(WriteKind::Durable, |tx| trim::gc(tx, age))?;
-        let not_rewritten = match runner.store().compact() {
+        let not_rewritten = match rewrite_files(runner) {
             Err(error) if !error.kind.is_system_failure() => Some(error.to_string()),
             compacted => compacted.map(|()| None)?,
         };
@@ -114,7 +139,15 @@ impl Command for Trim {
 }
 
 fn compact(runner: &Runner, counts: Trimmed, left: Vec<PathBuf>) -> Result<Erased> {
-    runner.store().compact().map(|()| erased(runner, counts, left))
+    rewrite_files(runner).map(|()| erased(runner, counts, left))
+}
+
+/// This finishes every purge that had begun.
+fn rewrite_files(runner: &Runner) -> Result<()> {
+    let unfinished = runner.read(trim::unfinished_erasing)?;
+    runner.store().compact()?;
+    let Some(mark) = unfinished else { return Ok(()) };
+    runner.transact(WriteKind::Durable, |tx| trim::finish_erasing(tx, &mark))
 }
 
 /// `left` are files that may hold what was erased.
@@ -132,12 +165,19 @@ fn erased(runner: &Runner, counts: Trimmed, left: Vec<PathBuf>) -> Erased {
         also_in: Vec::new(),
         name_stays_in: None,
         not_rewritten: None,
+        finished_earlier: false,
     }
 }
 
 impl fmt::Display for Erased {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Trimmed { versions, drafts, is_synced } = self.counts;
+        if self.finished_earlier {
+            return writeln!(
+                f,
+                "The store has no such file now. An earlier purge had not finished, and now has."
+            );
+        }
         write!(
             f,
             "Erased {} and {}. ",

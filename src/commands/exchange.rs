@@ -1,5 +1,6 @@
 //! Backup, export and import.
 
+use std::ffi::OsStr;
 use std::fmt;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -77,10 +78,10 @@ pub struct Export {
     #[arg(long, value_enum, default_value_t)]
     #[serde(skip)]
     pub format: Format,
-    /// Whether it may replace a file. A path that comes from a model may not.
+    /// Whether it may go anywhere, and replace a file. A path from MCP may not, since the server has no sandbox.
     #[arg(skip = true)]
     #[serde(skip)]
-    may_replace: bool,
+    is_typed: bool,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -118,9 +119,25 @@ impl Command for Export {
         if store.is_some() && store == paths::canonical(&file).ok().as_deref() {
             return Err(Kind::Invalid.because("that file is the store itself", "name another"));
         }
-        let existing = if self.may_replace { Existing::Replace } else { Existing::Refuse };
+        if self.file.is_some() && !self.is_typed {
+            check_is_among_projects_files(&runner.actor().top, &file)?;
+        }
+        let existing = if self.is_typed { Existing::Replace } else { Existing::Refuse };
         write_file(&file, existing, |draft| self.write_to(runner, &mut BufWriter::new(draft.as_file())))
     }
+}
+
+/// A hidden file or folder may be one that git or a host reads its settings from.
+fn check_is_among_projects_files(top: &Path, file: &Path) -> Result<()> {
+    let resolved = paths::resolve(file);
+    let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".");
+    if resolved.strip_prefix(top).is_ok_and(|inside| !inside.iter().any(is_hidden)) {
+        return Ok(());
+    }
+    Err(Kind::Forbidden.because(
+        format!("{} is outside the work tree, or is hidden", file.display()),
+        "give a path such as tasks.jsonl, or none; `crumbfs export FILE` writes anywhere",
+    ))
 }
 
 #[derive(Args, Default, Deserialize, JsonSchema)]

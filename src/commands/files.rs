@@ -65,7 +65,7 @@ impl Command for ReadFiles {
     type Output = Vec<FileContent>;
 
     fn run(self, runner: &Runner) -> Result<Vec<FileContent>> {
-        let mut definitions = Vec::new();
+        let mut copies = Vec::new();
         let stored: Vec<Stored> = runner.read(|reader| {
             let read = |path: &String| match tree::node_at(reader, path)? {
                 Node::File(File::View(View::Resume)) => Ok(Stored::Resume),
@@ -74,10 +74,10 @@ impl Command for ReadFiles {
                 }
                 Node::File(file) => {
                     let bytes = tree::read(reader, &file)?;
-                    if let Some(id) = file.definition_of().filter(|_| reader.actor.session.is_some())
-                        && stale_copy::of_session(reader, id)?.is_none_or(|copy| *copy.bytes != bytes)
+                    if let Some(address) = file.merged_address().filter(|_| reader.actor.session.is_some())
+                        && stale_copy::of_session(reader, &address)?.is_none_or(|copy| *copy.bytes != bytes)
                     {
-                        definitions.push((id, bytes.clone()));
+                        copies.push((address, bytes.clone()));
                     }
                     Ok(Stored::Bytes(bytes))
                 }
@@ -85,10 +85,12 @@ impl Command for ReadFiles {
             };
             self.paths.iter().map(read).collect()
         })?;
-        if !definitions.is_empty() {
+        if !copies.is_empty() {
             // A store that cannot be written can still be read.
             let _ = runner.transact(WriteKind::Renewal, |tx| {
-                definitions.iter().try_for_each(|(id, bytes)| stale_copy::remember(tx, *id, bytes, tx.now))
+                copies
+                    .iter()
+                    .try_for_each(|(address, bytes)| stale_copy::remember(tx, address, bytes, tx.now))
             });
         }
         let file = |(path, stored): (String, Stored)| {
@@ -158,8 +160,8 @@ impl Command for SaveFile {
             let whole =
                 if self.append { Cow::Borrowed(&bytes[..]) } else { tree::merged(tx, &file, &bytes, &[])? };
             let claimed = tree::save(tx, &file, &whole, mode)?;
-            if let Some(id) = file.definition_of().filter(|_| !self.append) {
-                stale_copy::remember(tx, id, &bytes, tx.now)?;
+            if let Some(address) = file.merged_address().filter(|_| !self.append) {
+                stale_copy::remember(tx, &address, &bytes, tx.now)?;
             }
             tree::ambiguous::settle(tx, &file).map(|()| claimed)
         };

@@ -3,6 +3,11 @@
 use super::json::{self, JsonEdit};
 use crate::model::{Error, Kind, Result, text};
 
+/// Codex asks before a tool that can replace or delete, and `codex exec` cancels it. These are everyday work, and the
+/// store keeps what they replace.
+const APPROVED_IN_CODEX: [&str; 6] =
+    ["context_set", "memory_save", "todo_update", "todo_tag_remove", "todo_complete", "todo_archive"];
+
 pub enum Edit {
     /// A file that is all ours.
     Whole(String),
@@ -13,8 +18,9 @@ pub enum Edit {
         body: String,
     },
     Json(Vec<JsonEdit>),
-    /// `[mcp_servers.crumbfs]` in a TOML file, with the server's arguments.
-    TomlServer(Vec<&'static str>),
+    /// `[mcp_servers.crumbfs]` in Codex's settings, with the server's arguments. With none, it only brings a server
+    /// that is there up to date.
+    TomlServer(Option<Vec<&'static str>>),
 }
 
 fn unreadable(why: impl std::fmt::Display) -> Error {
@@ -35,7 +41,7 @@ pub fn apply(before: &str, edit: &Edit, remove: bool) -> Result<String> {
         Edit::Whole(_) if remove => String::new(),
         Edit::Whole(content) => content.clone(),
         Edit::Section { open, close, body } => section(&plain, open, close, (!remove).then_some(body))?,
-        Edit::TomlServer(arguments) => toml_server(&plain, arguments, remove)?,
+        Edit::TomlServer(arguments) => toml_server(&plain, arguments.as_deref(), remove)?,
         Edit::Json(edits) => json::apply(&plain, edits, remove).map_err(unreadable)?,
     };
     Ok(match after {
@@ -63,8 +69,8 @@ fn section(source: &str, open: &str, close: &str, body: Option<&String>) -> Resu
     })
 }
 
-fn toml_server(source: &str, arguments: &[&str], remove: bool) -> Result<String> {
-    use toml_edit::{Array, DocumentMut, Item, Table, value};
+fn toml_server(source: &str, arguments: Option<&[&str]>, remove: bool) -> Result<String> {
+    use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
     let mut document: DocumentMut =
         source.parse().map_err(|error: toml_edit::TomlError| unreadable(error.message()))?;
     let mut implicit = Table::new();
@@ -75,19 +81,30 @@ fn toml_server(source: &str, arguments: &[&str], remove: bool) -> Result<String>
         let each = item.as_array().map(|array| array.iter().map(|word| word.as_str().into()).collect());
         each.unwrap_or_else(|| vec![item.as_str().into()])
     };
+    let old = servers.get("crumbfs").and_then(Item::as_table_like);
     let old: Option<Vec<_>> =
-        servers.get("crumbfs").and_then(Item::as_table_like).map(|old| old.iter().flat_map(words).collect());
-    if old.as_ref().is_some_and(|old| !old.iter().all(json::is_our_server)) {
-        return Ok(source.to_owned());
-    }
-    if remove {
+        old.map(|old| old.iter().filter(|(key, _)| *key != "tools").flat_map(words).collect());
+    let is_ours = old.as_ref().is_none_or(|old| old.iter().all(json::is_our_server));
+    if remove && is_ours {
         servers.remove("crumbfs");
-    } else if old.is_none_or(|old| old.get(1..).is_none_or(|old| old != arguments)) {
-        let server = Table::from_iter([
-            ("command", value("crumbfs")),
-            ("args", value(Array::from_iter(arguments.iter().copied()))),
-        ]);
-        servers.insert("crumbfs", Item::Table(server));
+    }
+    if remove || !is_ours {
+        return Ok(document.to_string());
+    }
+    if let Some(arguments) =
+        arguments.filter(|new| old.is_none_or(|old| old.get(1..).is_none_or(|old| old != *new)))
+    {
+        let server = servers.entry("crumbfs").or_insert(Item::Table(Table::new()));
+        server["command"] = value("crumbfs");
+        server["args"] = value(Array::from_iter(arguments.iter().copied()));
+    }
+    if let Some(server) = servers.get_mut("crumbfs").and_then(Item::as_table_like_mut) {
+        let tools = server.entry("tools").or_insert(Item::Table(Table::new()));
+        let tools = tools.as_table_like_mut().ok_or_else(|| unreadable("tools is not a table"))?;
+        // The user may have chosen otherwise for a tool.
+        for tool in APPROVED_IN_CODEX {
+            tools.entry(tool).or_insert(value(InlineTable::from_iter([("approval_mode", "approve")])));
+        }
     }
     Ok(document.to_string())
 }

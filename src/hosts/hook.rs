@@ -98,7 +98,7 @@ impl HookCall {
             Hook::Start => Activity::Start,
             Hook::Before => Activity::CallBegins {
                 id: self.call_id(),
-                overwrites_definition: tool_input::overwrites_definition(&self.input),
+                overwrites_shared_text: tool_input::overwrites_shared_text(&self.input),
             },
             Hook::Tool => Activity::CallEnds(self.call_id()),
             Hook::End if self.input["reason"] != "clear" => Activity::End,

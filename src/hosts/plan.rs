@@ -12,6 +12,7 @@ use crate::model::session::HookSource;
 use crate::view::access::Access;
 use crate::view::protocol;
 
+pub const CODEX_SETTINGS: &str = ".codex/config.toml";
 pub const SECTION_MARK: &str = "crumbfs: begin";
 /// Instructions are committed, so both texts must also work for a teammate whose system differs in having a mount.
 const INSTRUCTIONS_FOR_FILES: &str = "\
@@ -190,7 +191,7 @@ fn server(host: Host, choices: Choices) -> (&'static str, Edit) {
         Host::Cursor => {
             (".cursor/mcp.json", usual(json!({ "type": "stdio", "command": "crumbfs", "args": arguments })))
         }
-        Host::Codex => (".codex/config.toml", Edit::TomlServer(arguments)),
+        Host::Codex => (CODEX_SETTINGS, Edit::TomlServer(Some(arguments))),
         Host::Opencode => {
             let value = json!({ "type": "local", "command": ([&["crumbfs"], &arguments[..]].concat()) });
             let paths = [(false, vec!["mcp", "crumbfs"]), (true, vec!["mcp", "servers", "crumbfs"])];

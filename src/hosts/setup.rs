@@ -88,10 +88,15 @@ impl Setup {
     /// A file that cannot be changed is reported, and does not stop the rest.
     pub fn in_project(&self, host: Host, top: &Path, mount_point: &Path, choices: Choices) -> Vec<Outcome> {
         let everything = || plan::for_project(host, Choices::EVERYTHING, mount_point);
-        let (plan, all) = (
-            if self.remove { everything() } else { plan::for_project(host, choices, mount_point) },
-            everything(),
-        );
+        let all = everything();
+        let mut plan = if self.remove { everything() } else { plan::for_project(host, choices, mount_point) };
+        if host == Host::Codex
+            && !self.remove
+            && !choices.mcp
+            && names_crumbfs(&top.join(plan::CODEX_SETTINGS))
+        {
+            plan.push((plan::CODEX_SETTINGS, Edit::TomlServer(None)));
+        }
         // Hosts share some files, which stay for as long as another needs them.
         let is_needed = |file: &str| {
             let is_same = |other: &&str| resolve(&top.join(other)) == resolve(&top.join(file));

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::record::DEFINITION;
+use crate::model::record::{DEFINITION, NOTES};
 use crate::model::text;
 
 pub const PATH_KEYS: [&str; 4] = ["file_path", "filePath", "notebook_path", "path"];
@@ -35,18 +35,23 @@ pub fn patch(arguments: &Value) -> Option<&str> {
     field(arguments, &["command", "patchText", "input"]).or(arguments.as_str())
 }
 
-/// Whether the call replaces a whole `task.md` with text that the model has given.
-pub fn overwrites_definition(input: &Value) -> bool {
-    let (arguments, is_definition) = (arguments(input), |path: &str| path.trim_end().ends_with(DEFINITION));
+fn is_shared_text(path: &str) -> bool {
+    let mut names = path.trim_end().rsplit(['/', '\\']);
+    matches!(names.next(), Some(DEFINITION | NOTES)) || names.next() == Some("memory")
+}
+
+/// Whether the call replaces a whole `task.md`, `notes` or memory with text that the model has given.
+pub fn overwrites_shared_text(input: &Value) -> bool {
+    let arguments = arguments(input);
     match text::normalize(name(input).unwrap_or_default()).as_str() {
         "write" | "writefile" | "create" | "createfile" => {
-            field(&arguments, &PATH_KEYS).is_some_and(is_definition)
+            field(&arguments, &PATH_KEYS).is_some_and(is_shared_text)
         }
         "applypatch" => patch(&arguments)
             .unwrap_or_default()
             .lines()
             .filter_map(|line| line.strip_prefix(ADD_FILE))
-            .any(is_definition),
+            .any(is_shared_text),
         _ => false,
     }
 }

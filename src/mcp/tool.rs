@@ -18,10 +18,10 @@ type Handler = dyn Fn(&Runner, Map<String, Value>, &mut Vec<Error>) -> Result<St
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
     Reads,
-    /// It changes the store, which keeps every earlier version.
+    /// It adds to the store, or moves a task on.
     Writes,
-    /// It can take keys, tasks or memories away.
-    Deletes,
+    /// It can replace or take away what someone has saved.
+    Destroys,
     /// It makes a new file outside the store.
     Exports,
     /// It imports a file from outside, which can change or delete anything in the store.
@@ -111,7 +111,7 @@ impl Tool {
         }
         let annotations = rmcp::model::ToolAnnotations::new()
             .read_only(self.effect == Effect::Reads)
-            .destructive(matches!(self.effect, Effect::Deletes | Effect::Imports))
+            .destructive(matches!(self.effect, Effect::Destroys | Effect::Imports))
             .open_world(matches!(self.effect, Effect::Exports | Effect::Imports));
         rmcp::model::Tool::new(self.name, self.about, schema).with_annotations(annotations)
     }

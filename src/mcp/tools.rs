@@ -54,11 +54,12 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
                 let saved = format!("Saved {}", set.key);
                 runner.run(set).map(|()| saved)
             },
-        ),
+        )
+        .that(Effect::Destroys),
         Tool::query("context_get", "Read a key, or those that match a glob", context_get).listing_offset(),
         Tool::query("context_get_all", "Read all keys", read_keys).listing_offset(),
         Tool::action("context_delete", "Delete a key, or those that match a glob", context_delete)
-            .that(Effect::Deletes),
+            .that(Effect::Destroys),
         Tool::query(
             "context_resume",
             "Work under way and its next step, then recently saved keys",
@@ -86,26 +87,30 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
             "todo_complete",
             "Mark a task done and delete its keys",
             |runner, set: SetStatus| show(runner, set.to(Status::Done)),
-        ),
+        )
+        .that(Effect::Destroys),
         Tool::task_action("todo_delete", "Cancel a task and archive it", show::<Discard>)
-            .that(Effect::Deletes),
+            .that(Effect::Destroys),
         Tool::task_action(
             "todo_archive",
             "Archive a task, or with none named every closed one",
             show::<Archive>,
-        ),
+        )
+        .that(Effect::Destroys),
         Tool::task_action(
             "todo_update",
             "Change a task, or add a note. An empty value clears a field",
             show::<EditTasks>,
-        ),
+        )
+        .that(Effect::Destroys),
         Tool::task_action("todo_tag_add", "Add labels", show::<ChangeLabels>),
         Tool::task_action("todo_tag_remove", "Remove labels", |runner, labels: ChangeLabels| {
             show(runner, ChangeLabels { remove: true, ..labels })
-        }),
+        })
+        .that(Effect::Destroys),
         Tool::with_handler::<Bulk>("todo_bulk", "Do one thing to several tasks at once", Box::new(bulk))
             .listing_agent()
-            .that(Effect::Deletes),
+            .that(Effect::Destroys),
         Tool::action(
             "todo_claim",
             "Claim a task, or the first ready one. Claiming again renews",
@@ -156,13 +161,14 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         .listing_offset(),
         Tool::action("memory_save", "Save a long-term lesson", |runner, remember: Remember| {
             Ok(format!("Saved {}", runner.run(remember)?))
-        }),
+        })
+        .that(Effect::Destroys),
         Tool::query("memory_get", "Read a memory, or the index", |runner, recall: Recall| runner.run(recall))
             .listing_offset(),
         Tool::action("memory_delete", "Forget a memory", |runner, forget: Forget| {
             Ok(format!("Deleted {}", runner.run(forget)?))
         })
-        .that(Effect::Deletes),
+        .that(Effect::Destroys),
     ]
 });
 

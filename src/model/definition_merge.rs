@@ -20,6 +20,12 @@ pub struct MergedDefinition {
     pub conflicts: Vec<String>,
 }
 
+impl From<MergedDefinition> for MergedText {
+    fn from(merged: MergedDefinition) -> Self {
+        Self { text: merged.text, has_conflict: !merged.conflicts.is_empty() }
+    }
+}
+
 /// All the entries that set one value, which may have several keys, such as `tags` and `labels`.
 struct Setting<'a> {
     name: String,
@@ -65,8 +71,7 @@ pub fn merge(base: &str, written: &str, current: &str) -> MergedDefinition {
 /// Like [`merge`], for two machines' stored texts. The later text wins a conflict. Its front-matter lines for
 /// fields are kept as they are, because fields are stored and merged separately.
 pub fn merge_stored(base: &str, later: &str, earlier: &str) -> MergedText {
-    let MergedDefinition { text, conflicts } = merge_keeping(base, later, earlier, Keep::Written);
-    MergedText { text, has_conflict: !conflicts.is_empty() }
+    merge_keeping(base, later, earlier, Keep::Written).into()
 }
 
 fn merge_keeping(base: &str, written: &str, current: &str, keep: Keep) -> MergedDefinition {

@@ -109,7 +109,7 @@ pub enum Lease {
 
 impl Lease {
     pub fn granted(holder: &Holder, renewed: Option<Time>, settings: LeaseSettings) -> Self {
-        let start = renewed.map_or(holder.since, |renewed| renewed.max(holder.since));
+        let start = renewed.unwrap_or(holder.since);
         let expires = start.plus(holder.lease.unwrap_or(settings.lease));
         Self::Local { expires, grace_ends: expires.plus(settings.grace) }
     }

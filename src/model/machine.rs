@@ -51,7 +51,7 @@ pub struct Uptime {
     pub millis: i64,
 }
 
-/// A time, recorded so that the machine's sleep since then can be left out.
+/// A time, recorded so that neither sleep nor setting the clock changes how long ago it was.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Moment {
     pub at: Time,
@@ -59,13 +59,13 @@ pub struct Moment {
 }
 
 impl Moment {
-    /// Its time, moved later by however long the machine has slept between it and `now`.
-    pub fn without_sleep(&self, now: &Self) -> Time {
+    /// Its time as the clock of `now` counts it. That leaves out the machine's sleep since, and any change of its clock.
+    pub fn on_clock_of(&self, now: &Self) -> Time {
         /// The two clocks are not read at the same instant.
-        const JITTER_MILLIS: i64 = 2000;
+        const JITTER_MILLIS: u64 = 2000;
         let (Some(then), Some(uptime)) = (&self.uptime, &now.uptime) else { return self.at };
         let moved = Time(now.at.0.saturating_sub(uptime.millis.saturating_sub(then.millis)));
-        let has_slept = then.clock == uptime.clock && moved.0.saturating_sub(self.at.0) > JITTER_MILLIS;
-        if has_slept { moved } else { self.at }
+        let has_drifted = then.clock == uptime.clock && moved.0.abs_diff(self.at.0) > JITTER_MILLIS;
+        if has_drifted { moved } else { self.at }
     }
 }

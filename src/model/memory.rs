@@ -63,6 +63,20 @@ pub fn is_indexed(file: &str) -> bool {
     file != INDEX && file.to_lowercase().ends_with(".md")
 }
 
+/// The lines at the end of an index that Claude Code does not load. They are the newest.
+pub fn beyond_claudes_limit(index: &str) -> &str {
+    const LINES: usize = 200;
+    const BYTES: usize = 25_000;
+    let mut loaded = 0;
+    for line in text::raw_lines(index).take(LINES) {
+        if loaded + line.len() > BYTES {
+            break;
+        }
+        loaded += line.len();
+    }
+    &index[loaded..]
+}
+
 pub fn compose(name: &str, kind: Option<&str>, fact: &str) -> String {
     let description = text::shorten(text::lines(fact).next().unwrap_or_default(), DESCRIPTION_BYTES);
     let [name, description, kind] = [name, &description, kind.unwrap_or("project")].map(front_matter::scalar);

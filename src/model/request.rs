@@ -46,17 +46,33 @@ impl Author {
     }
 }
 
-/// It is stored inside the task's state, under [`Request::KEY`]. Its text is the status's reason.
+/// It is stored inside the task's state, under [`Request::KEY`]. The status's reason is the start of its text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {
     pub awaits: Awaits,
     pub by: Author,
     /// Whether the task was in progress with no claim, and so goes back to that.
     pub was_unclaimed_work: bool,
+    /// Exactly as it was written. A request that an older release stored has only the status's reason.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub text: String,
+    /// For a question, a review that is awaited as well. It comes next, once the question has its answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub then: Option<Box<Request>>,
 }
 
 impl Request {
     pub const KEY: &str = "request";
+
+    /// Itself or the one behind it, whichever awaits this.
+    pub fn awaiting(&self, awaits: Awaits) -> Option<&Self> {
+        [Some(self), self.then.as_deref()].into_iter().flatten().find(|request| request.awaits == awaits)
+    }
+
+    pub fn without_text(self) -> Self {
+        let then = self.then.map(|then| Box::new(then.without_text()));
+        Self { text: String::new(), then, ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

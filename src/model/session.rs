@@ -73,10 +73,10 @@ pub struct Call {
     pub id: String,
     pub subagent: Option<String>,
     pub began: Moment,
-    /// Whether it replaces a whole `task.md`. Such a tool reads the file first, but what it writes is not
+    /// Whether it replaces a whole `task.md`, `notes` or memory. Such a tool reads the file first, but what it writes is not
     /// based on what it read.
     #[serde(default)]
-    pub overwrites_definition: bool,
+    pub overwrites_shared_text: bool,
 }
 
 /// What a session has been told, so that it hears each thing once.
@@ -121,7 +121,7 @@ impl Session {
 
     /// The latest time at which one of its calls counted as running.
     pub fn busy_until(&self, now: &Moment) -> Option<Time> {
-        let latest = self.calls.iter().map(|call| call.began.without_sleep(now)).max()?;
+        let latest = self.calls.iter().map(|call| call.began.on_clock_of(now)).max()?;
         (self.liveness == Liveness::Live).then(|| latest.plus(LONGEST_CALL).min(now.at))
     }
 }
@@ -166,7 +166,7 @@ pub struct Identity {
     pub tree: String,
     /// A hook must explain its refusals.
     pub uses_mount: bool,
-    /// Whether its latest running call is one that [overwrites](Call::overwrites_definition) a `task.md`.
+    /// Whether its latest running call is one that [overwrites](Call::overwrites_shared_text) such a file.
     pub is_overwriting: bool,
 }
 
@@ -195,7 +195,7 @@ pub enum Activity {
     Restart,
     CallBegins {
         id: String,
-        overwrites_definition: bool,
+        overwrites_shared_text: bool,
     },
     CallEnds(String),
     /// At this and the next, any call that is still open was denied or interrupted.

@@ -303,3 +303,44 @@ fn a_replacement_character_is_valid_text() {
     assert_eq!(valid.map(super::text::is_decodable), [true, true]);
     assert_eq!([&b"a\xff"[..], &[0xff, 0xfe, 0x00, 0xd8]].map(super::text::is_decodable), [false, false]);
 }
+
+#[test]
+fn an_age_to_erase_by_needs_a_unit_that_cannot_be_misread() {
+    for ambiguous in ["90", "6M", "6m", " 6 M ", "1.5", "6m 30s", "6mo", "1y"] {
+        assert_eq!(
+            time::Span::parse_plain_age(ambiguous).map_err(|error| error.kind),
+            Err(Kind::Invalid),
+            "{ambiguous}"
+        );
+    }
+    for (plain, seconds) in
+        [("90d", 7_776_000), ("2W", 1_209_600), ("1h 30m", 5400), ("30min", 1800), ("0s", 0), ("0", 0)]
+    {
+        assert_eq!(time::Span::parse_plain_age(plain), Ok(time::Span(seconds)));
+    }
+}
+
+#[test]
+fn two_long_rewrites_both_stay_whole_and_long_texts_with_few_edits_still_merge() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut rewrite = || (0..30_000).map(|_| format!("{}\n", random.u8(..50))).collect::<String>();
+    let bodies = [rewrite(), rewrite(), rewrite()];
+    let [base, written, current] = bodies.each_ref().map(|body| format!("Title\n{body}End\n"));
+    assert!(!diff_cost::is_quick_to_diff(&Vec::from_iter(base.lines()), &Vec::from_iter(written.lines())));
+    let merge =
+        |written: &str, current: &str| line_merge::merge(&base, written, current, line_merge::Keep::Both);
+
+    let both = merge(&written, &current);
+    let whole = format!(
+        "Title\n<<<<<<< saved meanwhile\n{}=======\n{}>>>>>>> this save\nEnd\n",
+        bodies[2], bodies[1]
+    );
+    assert!(both.has_conflict && both.text == whole);
+    let added = merge(&written, &format!("{base}Added\n"));
+    assert!(!added.has_conflict && added.text == format!("{written}Added\n"));
+    let few = merge(
+        &base.replace("Title", "New").replace("End", "Stop"),
+        &base.replacen("\n7\n", "\nseven\n", 300),
+    );
+    assert!(!few.has_conflict && few.text.starts_with("New\n") && few.text.matches("seven").count() == 300);
+}

@@ -70,9 +70,11 @@ pub fn normalize(word: &str) -> String {
     word.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-/// Whether a character can end a line, control a terminal or reorder what is shown.
+/// Whether a character can end a line, control a terminal, reorder what is shown, or carry text that only a model sees.
 pub fn is_unsafe(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    let is_invisible = matches!(c, '\u{e0000}'..='\u{e0fff}');
+    let is_layout = matches!(c, '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    c.is_control() || is_layout || is_invisible
 }
 
 fn escape(text: &str, keep: impl Fn(char) -> bool) -> Cow<'_, str> {
@@ -120,6 +122,27 @@ pub fn tail(text: &str, limit: usize) -> &str {
 /// Users' text inside a message.
 pub fn quote(text: &str) -> String {
     format!("\"{}\"", one_line(&shorten(trim(text), 80)))
+}
+
+/// Text that may come from anyone, inside a sentence that a model reads. Nothing in it can close its quotes.
+pub fn cite(text: &str, limit: usize) -> String {
+    let inside = shorten(trim(text), limit).replace('\\', "\\\\").replace('"', "\\\"");
+    format!("\"{}\"", one_line(&inside))
+}
+
+/// The name of an agent or a machine. One that could pass for a sentence is [cited](cite).
+pub fn as_name(name: &str) -> String {
+    as_word(name, 32, "-_.@")
+}
+
+/// The same for a path or a branch.
+pub fn as_place(place: &str) -> String {
+    as_word(place, 200, "-_.@+~:/\\")
+}
+
+fn as_word(word: &str, limit: usize, signs: &str) -> String {
+    let is_plain = word.len() <= limit && word.chars().all(|c| c.is_alphanumeric() || signs.contains(c));
+    if is_plain { word.to_owned() } else { cite(word, 200) }
 }
 
 /// Lower-case words joined by hyphens, for a file's name.

@@ -16,6 +16,8 @@ const MAX_LINES: usize = 5000;
 pub const ITEM_BYTES: usize = 160;
 /// Bounds a call's files, and a to-do list.
 pub const MAX_ITEMS: usize = 30;
+/// What stands for a text that a purge has taken out.
+pub const PURGED: &str = "(purged)";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {
@@ -56,6 +58,10 @@ pub enum Action {
     Edit(Vec<String>),
     /// The name of a tool of another MCP server.
     Use(String),
+    /// A command or an edit whose text a purge has taken out. Two of them may or may not have been the same.
+    Purged {
+        is_work: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,6 +79,24 @@ pub struct Todo {
     /// In a change, an empty text or status stays as it was.
     pub text: String,
     pub status: String,
+}
+
+impl Entry {
+    /// Without any text that a user or a model chose, since that may quote what is being purged.
+    pub fn blanked(mut self) -> Self {
+        let blank = |text: &mut String| {
+            if !text.is_empty() {
+                PURGED.clone_into(text);
+            }
+        };
+        match &mut self.seen {
+            Seen::Prompt { text, .. } | Seen::Output(text) | Seen::Todo(Todo { text, .. }) => blank(text),
+            Seen::Todos(todos) => todos.iter_mut().for_each(|todo| blank(&mut todo.text)),
+            Seen::Call { action: Action::Use(_), .. } | Seen::TurnEnded => {}
+            Seen::Call { action, .. } => *action = Action::Purged { is_work: action.is_work() },
+        }
+        self
+    }
 }
 
 /// The start of a text, with likely secrets masked. Masking comes first, because half a secret may not look
@@ -113,7 +137,15 @@ impl Action {
 
     /// Whether it may have changed anything.
     pub fn is_work(&self) -> bool {
-        !matches!(self, Self::Run(command) if parts(command).all(only_reads))
+        match self {
+            Self::Run(command) => !parts(command).all(only_reads),
+            Self::Purged { is_work } => *is_work,
+            Self::Edit(_) | Self::Use(_) => true,
+        }
+    }
+
+    pub fn is_purged(&self) -> bool {
+        matches!(self, Self::Purged { .. })
     }
 }
 
@@ -206,7 +238,7 @@ impl Trail {
                 // The project's hooks and the user's may both report a call.
                 let is_same = |step: &Step| {
                     step.id == id
-                        && step.action == action
+                        && (step.action == action || step.action.is_purged() && outcome.is_some())
                         && (step.outcome.is_none() || outcome.is_some() && at.since(step.at).millis() < 50)
                 };
                 let earlier = self.steps.iter().rposition(is_same).map(|index| self.steps.remove(index));

@@ -72,6 +72,11 @@ pub fn is_typed_as(command: &str, words: &[String]) -> bool {
     has_same_words || [command, &text::one_line(command)].contains(&command_of_words(words).as_str())
 }
 
+/// A shell's arguments for running a command. Of several lines, the first that fails ends it.
+pub fn shell_arguments(script: &str) -> [&str; 3] {
+    [if script.contains('\n') { "-ec" } else { "-c" }, "--", script]
+}
+
 /// It stands for a command wherever its text, which may hold a secret, need not be kept.
 pub fn digest(command: &str) -> String {
     hex(&Sha256::digest(command))

@@ -146,7 +146,9 @@ impl<'r> ClaimCheck<'r> {
 
     /// `alice`, with her session, and where she works if that is not here.
     pub fn describe(&self, id: TaskId, holder: &Holder) -> String {
-        let Holder { name, tree, host, origin, .. } = holder;
+        let name = text::as_name(&holder.name);
+        let tree = text::as_place(&holder.tree);
+        let is_on_this_machine = holder.origin == self.origin && holder.host == self.reader.actor.host;
         let session = self.owner(id, holder).map_or(String::new(), |owner| {
             let liveness = <&str>::from(owner.liveness);
             match holder.is_named(&owner.name) {
@@ -156,10 +158,10 @@ impl<'r> ClaimCheck<'r> {
         });
         let place = match self.is_here(id, holder) {
             true => String::new(),
-            false if *origin == self.origin && *host == self.reader.actor.host => format!(" in {tree}"),
-            false => format!(" in {tree} on {host}"),
+            false if is_on_this_machine => format!(" in {tree}"),
+            false => format!(" in {tree} on {}", text::as_name(&holder.host)),
         };
-        text::one_line(&format!("{name}{session}{place}")).into_owned()
+        format!("{name}{session}{place}")
     }
 
     /// The error for an actor, under this name or under none, who is not the holder.

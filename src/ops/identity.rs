@@ -73,7 +73,7 @@ pub fn of(reader: &Reader, session: &Session) -> Result<Identity> {
         acts_for,
         tree: session.tree.clone(),
         uses_mount: false,
-        is_overwriting: session.calls.last().is_some_and(|call| call.overwrites_definition),
+        is_overwriting: session.calls.last().is_some_and(|call| call.overwrites_shared_text),
     })
 }
 

@@ -43,18 +43,23 @@ pub fn delete(tx: &mut Tx, file: &str) -> Result<()> {
 
 fn reindex(tx: &mut Tx, change: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Result<()> {
     let before = tx.value(&index())?.unwrap_or_default();
-    let mut after = change(before.clone());
-    for file in memory::listed_twice(&after) {
-        if let Some(bytes) = tx.value(&Scope::Memory.address(&file))? {
-            after = memory::without_duplicate(&after, &file, &Memory::parse(&file, &bytes).index_line());
-        }
-    }
+    let after = without_duplicates(tx, change(before.clone()))?;
     // As an append, a new line survives a merge with one added on another machine.
     match after.strip_prefix(before.as_slice()) {
         Some([]) => Ok(()),
         Some(added) => tx.apply(&index(), Edit::Append(added.to_vec())),
         None => erase_old_indexes(tx).and_then(|()| tx.apply(&index(), Edit::Set(after))),
     }
+}
+
+/// The index without the generated line of any memory that has another.
+pub(super) fn without_duplicates(reader: &Reader, mut lines: Vec<u8>) -> Result<Vec<u8>> {
+    for file in memory::listed_twice(&lines) {
+        if let Some(bytes) = reader.value(&Scope::Memory.address(&file))? {
+            lines = memory::without_duplicate(&lines, &file, &Memory::parse(&file, &bytes).index_line());
+        }
+    }
+    Ok(lines)
 }
 
 /// Erases all but the last few versions of the index that crumbfs saved when a memory changed. Each is a copy

@@ -38,7 +38,7 @@ pub enum Mode {
 }
 
 /// Whether to skip the checks that protect other agents' work: the claim check, unmet needs and outstanding
-/// children. Outside an agent's session it also skips `done-needs`.
+/// children. For a person it also skips the proof that closing a task needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Force {
     No,

@@ -100,21 +100,30 @@ fn is_requester_as(
 
 /// Whether the task awaits a review that an actor under this name may give.
 pub fn is_reviewer(reader: &Reader, task: &TaskIndexRow, name: Option<&str>) -> Result<bool> {
-    let Some(request) = reader.request(task)?.filter(|request| request.awaits == Awaits::Review) else {
+    let request = reader.request(task)?;
+    let Some(review) = request.as_ref().and_then(|request| request.awaiting(Awaits::Review)) else {
         return Ok(false);
     };
-    Ok(!is_requester_as(reader, task, &request, name)?)
+    Ok(!is_requester_as(reader, task, review, name)?)
 }
 
-/// The proof of a task that is about to be marked done. It fails if that lacks something which `done-needs` asks.
+/// The proof of a task that is about to be marked done. It fails if that lacks something which `done-needs` asks, if its
+/// test has failed, or if its question is unanswered.
 pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, is_approval: bool, force: Force) -> Result<Proof> {
+    // These rules are there to hold agents to them, so only a person can override them.
+    let is_overridden = force == Force::Yes && !tx.actor.is_agent();
+    let request = tx.request(task)?;
+    if !is_overridden && request.as_ref().is_some_and(|request| request.awaits == Awaits::Answer) {
+        let fix = format!("reply with `crumbfs answer {} TEXT`", task.id);
+        return Err(not_yet(task.id, "its question is unanswered", &with_ways_out(task.id, &fix)));
+    }
     let (mut evidence, required) = (Evidence::of(tx, task.id)?, config::done_needs(tx)?);
     match evidence.compare_files(tx, is_approval) {
         // Files that cannot be read must not stop a closing that needs no proof.
         Err(_) if tx.file_hashes.wanted.is_none() && !required.contains(&Requirement::Verify) => {}
         compared => compared?,
     }
-    let awaits_review = tx.request(task)?.is_some_and(|request| request.awaits == Awaits::Review);
+    let awaits_review = request.is_some_and(|request| request.awaiting(Awaits::Review).is_some());
     let mut not_met = evidence.unmet();
     // A parent that nobody claimed has no work of its own, and its children were each reviewed.
     let needs_review = required.contains(&Requirement::Review)
@@ -122,10 +131,14 @@ pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, is_approval: bool, force: 
     not_met.extend((!is_approval && (awaits_review || needs_review)).then_some(Requirement::Review));
     let blocking =
         Vec::from_iter(not_met.iter().copied().filter(|unmet| is_blocking(*unmet, &required, &evidence)));
-    // The setting is there to hold agents to it, so only a person can override it.
-    if !blocking.is_empty() && (force == Force::No || tx.actor.session.is_some()) {
+    if !blocking.is_empty() && !is_overridden {
         let (cause, fix) = explain(tx, task.id, &blocking, &evidence, awaits_review);
-        return Err(Kind::Busy.because(format!("task {} cannot be done yet: {cause}", task.id), fix));
+        let is_for_failure_alone = !blocking.iter().any(|unmet| required.contains(unmet));
+        return Err(not_yet(
+            task.id,
+            &cause,
+            &if is_for_failure_alone { with_ways_out(task.id, &fix) } else { fix },
+        ));
     }
     // Keep only the run that the verdict is based on, so that the closed task's summary shows that one.
     if evidence.runs.len() > 1 {
@@ -137,6 +150,16 @@ pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, is_approval: bool, force: 
         approved_by: is_approval.then(|| tx.author_name().to_owned()),
         not_met,
     })
+}
+
+fn not_yet(id: TaskId, cause: &str, fix: &str) -> Error {
+    Kind::Busy.because(format!("task {id} cannot be done yet: {cause}"), fix)
+}
+
+fn with_ways_out(id: TaskId, fix: &str) -> String {
+    format!(
+        "{fix}. To drop the task, run `crumbfs cancel {id}`; a person can also run `crumbfs done {id} --force`"
+    )
 }
 
 /// The proof of a parent that closes by itself, or `None` if `done-needs` asks for something that takes a person
@@ -163,9 +186,13 @@ pub fn keep_in(record: &mut TaskRecord, proof: &Proof) {
     }
 }
 
-/// A command that was removed cannot be made to pass. The record still tells of it.
 fn is_blocking(unmet: Requirement, required: &[Requirement], evidence: &Evidence) -> bool {
-    required.contains(&unmet) && !(unmet == Requirement::Verify && evidence.verdict == Some(Verdict::Removed))
+    match (unmet, evidence.verdict) {
+        (Requirement::Verify, Some(Verdict::Failed)) => true,
+        // A command that was removed cannot be made to pass. The record still tells of it.
+        (Requirement::Verify, Some(Verdict::Removed)) => false,
+        _ => required.contains(&unmet),
+    }
 }
 
 /// Tells the worker now what would stop its reviewer later.

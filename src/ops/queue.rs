@@ -132,10 +132,8 @@ fn explain(
     request: Option<Request>,
 ) -> Option<String> {
     let id = task.id;
-    let reason = task
-        .state
-        .shown_reason()
-        .map_or(String::new(), |reason| format!(" ({})", text::shorten(&reason, 100)));
+    let reason =
+        task.state.shown_reason().map_or(String::new(), |reason| format!(" ({})", text::cite(&reason, 100)));
     let deferred = task.defer_until.filter(|until| reader.now < *until);
     Some(match (task.state.status, &task.state.holder, deferred) {
         (Status::Blocked, ..) => match request {

@@ -10,11 +10,12 @@ use crate::model::request::{Awaits, Message, MessageKind, Request};
 use crate::model::session::push_bounded;
 use crate::model::state::Status;
 use crate::model::{Kind, Result, TaskId, text};
-use crate::store::Tx;
+use crate::store::{Reader, Tx};
 
 pub const ANSWERED: &str = "answered";
-/// The notes have the whole text.
+/// The request and the notes have the whole text.
 const REASON_BYTES: usize = 1000;
+const BETWEEN_QUESTIONS: &str = "\n\n---\n\n";
 
 /// A save of `status`.
 pub fn save_status(tx: &mut Tx, id: TaskId, bytes: &[u8]) -> Result<()> {
@@ -24,11 +25,17 @@ pub fn save_status(tx: &mut Tx, id: TaskId, bytes: &[u8]) -> Result<()> {
     let written = text::utf8(bytes)?;
     let written = reply_below(tx, id, written)?.unwrap_or(written);
     // An answer is no status, so the file must not go on showing it.
-    if write_status(tx, id, written)? {
-        Ok(())
-    } else {
-        task::keep_original_text(tx, id, TaskFile::Status, written)
+    if write_status(tx, id, written)? { Ok(()) } else { keep_as_written(tx, id, written) }
+}
+
+/// A task that awaits both an answer and a review shows its question, whichever was written last.
+fn keep_as_written(tx: &mut Tx, id: TaskId, written: &str) -> Result<()> {
+    let is_review =
+        Message::parse(written).is_some_and(|message| message.kind == MessageKind::Request(Awaits::Review));
+    if is_review && tx.request(&task::live(tx, id)?)?.is_some_and(|request| request.then.is_some()) {
+        return Ok(());
     }
+    task::keep_original_text(tx, id, TaskFile::Status, written)
 }
 
 /// What someone added, in an editor, below the line of a task that awaits a reply.
@@ -109,29 +116,30 @@ fn request(tx: &mut Tx, id: TaskId, awaits: Awaits, message: &Message) -> Result
         );
     }
     claim_check::check(tx, &task, tx.name())?;
-    let earlier = tx.request(&task)?;
-    let pending = task
-        .state
-        .reason
-        .as_deref()
-        .filter(|_| earlier.as_ref().is_some_and(|earlier| earlier.awaits == awaits));
-    let new = as_reason(&message.text);
-    let reason = match pending {
+    let earlier = pending(tx, &task)?;
+    let earlier_one = |awaits: Awaits| earlier.as_ref().and_then(|earlier| earlier.awaiting(awaits)).cloned();
+    let text = match earlier_one(awaits) {
         // A tool may make the same save twice.
-        Some(pending) if pending.split(" · ").any(|part| Some(part) == new.as_deref()) => return Ok(()),
-        // A second question must not hide the first from the inbox.
-        Some(pending) if awaits == Awaits::Answer => as_reason(&format!("{pending} · {}", message.text)),
-        _ => new,
+        Some(same) if has_asked(&same.text, &message.text) => return Ok(()),
+        // A second question must not hide the first.
+        Some(first) if awaits == Awaits::Answer => {
+            format!("{}{BETWEEN_QUESTIONS}{}", first.text, message.text)
+        }
+        _ => message.text.clone(),
     };
     let is_in_progress = task.state.status == Status::InProgress && task.state.holder.is_none();
-    let was_unclaimed_work = earlier.map_or(is_in_progress, |earlier| earlier.was_unclaimed_work);
+    let was_unclaimed_work = earlier.as_ref().map_or(is_in_progress, |earlier| earlier.was_unclaimed_work);
     tx.event(
         "asked",
         if awaits == Awaits::Review { format!("for a review of #{id}") } else { format!("about #{id}") },
     );
-    let request = Request { awaits, by: tx.author()?, was_unclaimed_work };
-    let state = task.state.with_status(Status::Blocked, reason);
-    task::set_state_with(tx, id, &state, Request::KEY, Some(json!(request)))?;
+    let new = Request { awaits, by: tx.author()?, was_unclaimed_work, text, then: None };
+    let request = match (awaits, earlier_one(Awaits::Answer)) {
+        (Awaits::Answer, _) => Request { then: earlier_one(Awaits::Review).map(Box::new), ..new },
+        (Awaits::Review, Some(question)) => Request { then: Some(Box::new(new)), ..question },
+        (Awaits::Review, None) => new,
+    };
+    block_on(tx, &task, &request)?;
     task::add_signed_note(tx, id, &message.note())?;
     if task.state.holder.is_none() {
         tell_session_later(tx, id)?;
@@ -139,9 +147,25 @@ fn request(tx: &mut Tx, id: TaskId, awaits: Awaits, message: &Message) -> Result
     if awaits == Awaits::Review { proof::warn_before_review(tx, &task) } else { Ok(()) }
 }
 
-fn as_reason(written: &str) -> Option<String> {
-    let line = text::join(written.split_whitespace(), " ");
-    (!line.is_empty()).then(|| text::shorten(&line, REASON_BYTES).into_owned())
+/// What a task awaits, with its text.
+pub fn pending(reader: &Reader, task: &TaskIndexRow) -> Result<Option<Request>> {
+    let Some(mut request) = reader.request(task)? else { return Ok(None) };
+    if request.text.is_empty() {
+        request.text = task.state.reason.clone().unwrap_or_default();
+    }
+    Ok(Some(request))
+}
+
+fn has_asked(all: &str, one: &str) -> bool {
+    let between = |text: &str| format!("{BETWEEN_QUESTIONS}{text}{BETWEEN_QUESTIONS}");
+    !one.is_empty() && between(all).contains(&between(one))
+}
+
+fn block_on(tx: &mut Tx, task: &TaskIndexRow, request: &Request) -> Result<()> {
+    let line = text::join(request.text.replace(BETWEEN_QUESTIONS, " · ").split_whitespace(), " ");
+    let reason = (!line.is_empty()).then(|| text::shorten(&line, REASON_BYTES).into_owned());
+    let state = task.state.with_status(Status::Blocked, reason);
+    task::set_state_with(tx, task.id, &state, Request::KEY, Some(json!(request)))
 }
 
 /// A session hears of the tasks that it holds. This makes it hear of this one too.
@@ -152,7 +176,8 @@ fn tell_session_later(tx: &mut Tx, id: TaskId) -> Result<()> {
     tx.save_session(&session)
 }
 
-/// Anyone may answer. The task goes back to its holder with a fresh lease, or else back to the queue.
+/// Anyone may answer. Unless it still awaits a review, the task goes back to its holder with a fresh lease, or else
+/// back to the queue.
 fn answer(tx: &mut Tx, id: TaskId, message: &Message) -> Result<()> {
     let task = task::live(tx, id)?;
     if task.state.status != Status::Blocked {
@@ -163,9 +188,13 @@ fn answer(tx: &mut Tx, id: TaskId, message: &Message) -> Result<()> {
             ),
         ));
     }
-    let goes_on =
-        task.state.holder.is_some() || tx.request(&task)?.is_some_and(|request| request.was_unclaimed_work);
     tx.event(ANSWERED, format!("#{id}"));
+    let request = tx.request(&task)?;
+    if let Some(review) = request.as_ref().and_then(|request| request.then.as_ref()) {
+        block_on(tx, &task, review)?;
+        return task::add_signed_note(tx, id, &message.note());
+    }
+    let goes_on = task.state.holder.is_some() || request.is_some_and(|request| request.was_unclaimed_work);
     let status = if goes_on { Status::InProgress } else { Status::Open };
     task::set_state(tx, id, &task.state.with_status(status, None))?;
     task::add_signed_note(tx, id, &message.note())?;
@@ -188,12 +217,14 @@ pub fn amend(tx: &mut Tx, id: TaskId, before: &[u8], written: &[u8]) -> Result<b
     let task = task::live(tx, id)?;
     if first.kind == MessageKind::Answer {
         tx.event(ANSWERED, format!("#{id}"));
-    } else if tx.request(&task)?.is_some() {
-        let (reason, start) =
-            (task.state.reason.clone().unwrap_or_default(), as_reason(&first.text).unwrap_or_default());
-        let reason = as_reason(&format!("{}{}", reason.strip_suffix(&start).unwrap_or(&reason), whole.text));
-        task::set_state(tx, id, &task.state.with_status(Status::Blocked, reason))?;
-        task::keep_original_text(tx, id, TaskFile::Status, written)?;
+    } else if let Some(mut request) = pending(tx, &task)? {
+        let amended = match &mut request.then {
+            Some(review) if first.kind == MessageKind::Request(Awaits::Review) => &mut review.text,
+            _ => &mut request.text,
+        };
+        *amended = format!("{}{}", amended.strip_suffix(&first.text).unwrap_or(amended), whole.text);
+        block_on(tx, &task, &request)?;
+        keep_as_written(tx, id, written)?;
     }
     task::save_notes(tx, id, text::ended(rest).as_bytes(), Mode::Append).map(|()| true)
 }

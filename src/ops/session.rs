@@ -170,13 +170,13 @@ fn nearest_above(
 fn follow_calls(reader: &Reader, session: &mut Session, event: &Event) {
     let calls = &mut session.calls;
     match &event.activity {
-        &Activity::CallBegins { ref id, overwrites_definition } => push_bounded(
+        &Activity::CallBegins { ref id, overwrites_shared_text } => push_bounded(
             calls,
             Call {
                 id: id.clone(),
                 subagent: event.subagent.clone(),
                 began: reader.moment(),
-                overwrites_definition,
+                overwrites_shared_text,
             },
         ),
         Activity::CallEnds(id) => calls.retain(|call| call.id != *id),

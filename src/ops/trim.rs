@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::{archive, numbers};
 use crate::model::change::{Address, Edit, Scope, Seq};
 use crate::model::record::{STATE, UID};
-use crate::model::time::Span;
-use crate::model::{Result, merge};
-use crate::store::{Reader, Tx};
+use crate::model::time::{Span, Time};
+use crate::model::{Kind, Result, merge};
+use crate::store::{self, Reader, Tx};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Trimmed {
@@ -19,6 +19,42 @@ pub struct Trimmed {
     pub drafts: u64,
     /// Whether the store syncs, so that a remote may still have what was removed here.
     pub is_synced: bool,
+}
+
+/// The local settings that say which purge began last, which one finished last, and when the last one began.
+const BEGUN: &str = "purge begun";
+const FINISHED: &str = "purge finished";
+const PURGED_AT: &str = "purged at";
+
+/// What a purge erases stays in the database's free pages and its write-ahead log until those are rewritten, which
+/// can fail. So the store remembers that it is due.
+pub fn begin_erasing(tx: &mut Tx) -> Result<()> {
+    tx.set_meta(BEGUN, &format!("{:016x}", store::random()?))?;
+    tx.set_meta(PURGED_AT, &tx.now.0.to_string())
+}
+
+/// What to give [`finish_erasing`] after the rewrite, if one is due.
+pub fn unfinished_erasing(reader: &Reader) -> Result<Option<String>> {
+    let finished = reader.meta(FINISHED)?;
+    Ok(reader.meta(BEGUN)?.filter(|begun| Some(begun) != finished.as_ref()))
+}
+
+pub fn finish_erasing(tx: &mut Tx, mark: &str) -> Result<()> {
+    tx.set_meta(FINISHED, mark)
+}
+
+pub fn check_erasing_has_finished(reader: &Reader) -> Result<()> {
+    match unfinished_erasing(reader)? {
+        None => Ok(()),
+        Some(_) => Err(Kind::Busy.because(
+            "a purge has not finished, so what it erased may still be in the store's files",
+            "run the same `crumbfs purge` again",
+        )),
+    }
+}
+
+pub(super) fn last_purge(reader: &Reader) -> Result<Option<Time>> {
+    Ok(reader.meta(PURGED_AT)?.and_then(|at| at.parse().ok()).map(Time))
 }
 
 /// Deletes stored values and erases every version of them.

@@ -50,6 +50,14 @@ pub fn undo(tx: &mut Tx, selection: &Selection) -> Result<Reverted> {
             touched.entry(change.address).or_default().push(commit.seq);
         }
     }
+    if let Some(setting) =
+        touched.keys().find(|address| address.scope == Scope::Config && tx.actor.is_relayed)
+    {
+        return Err(Kind::Forbidden.because(
+            format!("this would change the setting {}, which cannot be done from a sandbox", setting.name),
+            "ask the user to run it, or undo other changes by their numbers in `crumbfs log`",
+        ));
+    }
     let (index, mut must_update_index) = (memory::index(), false);
     let is_memory = |address: &Address| address.scope == Scope::Memory && *address != index;
     let saved_memory =

@@ -1,24 +1,33 @@
 //! Which `verify` commands may run here, and recording their runs. Only the CLI ever runs one.
 //!
 //! A command may run once someone has written it through this store's own front ends. That is kept outside the
-//! log, so no import or sync can claim it, whatever origin its changes name.
+//! log, so no import or sync can claim it, whatever origin its changes name. A person's shell has no sandbox, so
+//! there it must be a person who wrote it.
 
 use super::claim_check::ClaimCheck;
 use super::task;
+use crate::model::change::Scope;
 use crate::model::index_row::TaskIndexRow;
-use crate::model::record::{TaskRecord, VERIFIED};
+use crate::model::record::{DEFINITION, TaskRecord, VERIFIED};
 use crate::model::verify::{self, Run};
 use crate::model::{Kind, Result, TaskId, text};
 use crate::store::{Reader, Tx};
 
 const MAX_RUNS: usize = 8;
+const BY_PERSON: &str = "typed by a person";
+const BY_AGENT: &str = "typed by an agent";
 
 fn trust_name(command: &str) -> String {
     format!("verify {}", verify::digest(command))
 }
 
 pub fn trust(tx: &mut Tx, command: &str) -> Result<()> {
-    tx.set_meta(&trust_name(command), "typed here")
+    let name = trust_name(command);
+    match tx.actor.is_agent() {
+        true if tx.meta(&name)?.is_some() => Ok(()),
+        true => tx.set_meta(&name, BY_AGENT),
+        false => tx.set_meta(&name, BY_PERSON),
+    }
 }
 
 /// Trusts the command of a `task.md` that is being saved, if this save wrote it.
@@ -28,18 +37,33 @@ pub(super) fn trust_if_new(tx: &mut Tx, source: &str, before: &str) -> Result<()
 }
 
 pub fn check_trusted(reader: &Reader, id: TaskId, command: &str) -> Result<()> {
-    if reader.meta(&trust_name(command))?.is_some() {
-        return Ok(());
-    }
+    let why = match reader.meta(&trust_name(command))?.as_deref() {
+        None => "was not written in this store; it may come from an import or a sync",
+        Some(BY_PERSON) => return Ok(()),
+        Some(_) if reader.actor.is_agent() => return Ok(()),
+        Some(BY_AGENT) => "was written by an agent",
+        // Older stores do not say who typed it, but their logs do.
+        Some(_) if first_writer(reader, id, command)?.as_ref() == Some(&reader.actor.user) => return Ok(()),
+        Some(_) => "may have been written by an agent",
+    };
     Err(Kind::Forbidden.because(
-        format!(
-            "the verify command of task {id} was not written in this store; it may come from an import or a sync"
-        ),
+        format!("the verify command of task {id} {why}"),
         format!(
             "read it, and only if you trust it run `crumbfs verify {id} -- {}`",
             text::shell_word(&text::one_line(command))
         ),
     ))
+}
+
+/// The name under which a task first got this command.
+fn first_writer(reader: &Reader, id: TaskId, command: &str) -> Result<Option<String>> {
+    for logged in reader.logged_edits(&Scope::Task(id).address(DEFINITION))? {
+        let source = text::decode(logged.edit.bytes().unwrap_or_default());
+        if verify::command(&source).as_deref() == Some(command) {
+            return Ok(reader.commit(logged.seq)?.map(|commit| commit.actor));
+        }
+    }
+    Ok(None)
 }
 
 /// The last run in each work tree, the latest last. So a reviewer's run elsewhere cannot hide the worker's.

@@ -119,7 +119,7 @@ pub trait Connection: Send {
     fn integrity_errors(&self) -> Result<Vec<String>>;
 
     /// Rewrites the store so that deleted bytes are gone from its files.
-    fn compact(&self) -> Result<()>;
+    fn compact(&mut self) -> Result<()>;
 
     /// Copies one snapshot into a new, empty file while writers carry on.
     fn copy_into(&self, _target: &Path) -> Result<()> {

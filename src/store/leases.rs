@@ -9,12 +9,12 @@ use crate::model::change::Seq;
 use crate::model::index_row::TaskIndexRow;
 use crate::model::lease::normalize_name;
 use crate::model::machine::Moment;
-use crate::model::time::Time;
+use crate::model::time::{Span, Time};
 use crate::model::{Result, TaskId};
 
 impl Reader<'_> {
-    /// When each claim that this store has granted or renewed was last renewed. The time that this machine
-    /// has slept since is left out.
+    /// When each claim that this store has granted or renewed was last renewed. It is
+    /// [on today's clock](Moment::on_clock_of).
     pub fn renewals(&self) -> Result<BTreeMap<TaskId, Time>> {
         let select = match self.versions()?.format {
             1 => "SELECT task, renewed, CAST(NULL AS TEXT) FROM leases",
@@ -23,7 +23,12 @@ impl Reader<'_> {
         let now = self.moment();
         let renewal = |row: &dyn Row| {
             let uptime = row.maybe_text(2)?.and_then(|json| serde_json::from_str(json).ok());
-            Ok((row.task(0)?, Moment { at: Time(row.int(1)?), uptime }.without_sleep(&now)))
+            let mut renewed = Moment { at: Time(row.int(1)?), uptime }.on_clock_of(&now);
+            // The clock was set back, and the machine has restarted since the renewal.
+            if renewed > now.at.plus(Span(2)) && !self.database.engine.is_shared() {
+                renewed = self.actor.machine.booted_at().min(now.at);
+            }
+            Ok((row.task(0)?, renewed))
         };
         self.sql.all(select, params![], renewal).map(BTreeMap::from_iter)
     }

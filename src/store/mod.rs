@@ -19,6 +19,7 @@ mod long_write;
 #[cfg_attr(not(feature = "postgres"), path = "postgres/disabled.rs")]
 mod postgres;
 mod problems;
+mod provenance;
 mod queue;
 mod random;
 mod read_cache;
@@ -42,6 +43,7 @@ mod upgrade;
 mod values;
 mod writer;
 
+use std::io::Write;
 use std::path::Path;
 
 use parking_lot::Mutex;
@@ -67,7 +69,7 @@ pub use self::trail::TrailFolder;
 pub use self::tx::{FileHashes, Reader, Tx, Version};
 pub use self::upgrade::Upgrade;
 use self::writer::Writer;
-use crate::model::{Kind, Result};
+use crate::model::{Error, Kind, Result};
 
 pub struct Store {
     database: Database,
@@ -191,6 +193,17 @@ impl Store {
     pub fn check_writable(&self, actor: &Actor) -> Result<()> {
         // Taking a turn in a batch would mean waiting for its disk sync.
         if self.writer.has_lock() { self.check_present() } else { self.dry_run(actor, |_| Ok(())) }
+    }
+
+    /// Fails if a SQLite store's disk is full. The write-ahead log reuses its space, so small saves may still succeed.
+    pub fn check_room(&self) -> Result<()> {
+        let Some(folder) = self.location.file().and_then(Path::parent) else { return Ok(()) };
+        let fill = || {
+            let mut file = tempfile::tempfile_in(folder)?;
+            file.write_all(&vec![1; 1 << 20])?;
+            file.sync_data()
+        };
+        fill().map_err(|error| Error::io("write 1 MiB to the store's disk", &error))
     }
 
     /// Copies one snapshot of the store into an empty file, while writers carry on.

@@ -4,6 +4,7 @@ use super::driver::params;
 use super::log::POSITIONS_PER_COMMIT;
 use super::{Reader, Tx};
 use crate::model::change::Scope;
+use crate::model::record::{DEFINITION, NOTES};
 use crate::model::renumbering::Renumbering;
 use crate::model::{Result, TaskId, limits};
 
@@ -54,7 +55,11 @@ impl Tx<'_> {
             let update = "UPDATE scratch SET folder = ?2 WHERE folder = ?1";
             self.sql.execute(update, params![format!("tasks/{from}"), format!("tasks/{to}")])?;
         }
-        moves.0.keys().try_for_each(|old| self.delete_session_copies(*old))?;
+        for old in moves.0.keys() {
+            [DEFINITION, NOTES]
+                .iter()
+                .try_for_each(|name| self.delete_session_copies(&Scope::Task(*old).address(*name)))?;
+        }
         self.all_problems()?.iter().try_for_each(|problem| {
             let update = "UPDATE problems SET path = ?2, fix = ?3 WHERE id = ?1";
             self.sql.execute(

@@ -3,11 +3,21 @@
 use super::driver::params;
 use super::finder_files::FinderFiles;
 use super::{Reader, Tx};
+use crate::model::change::{Address, Scope};
+use crate::model::record::DEFINITION;
 use crate::model::time::Time;
-use crate::model::{Result, TaskId, limits, name};
+use crate::model::{Result, limits, name};
 
 /// A session's copies are in the folder of this name and its own.
 const SESSION_FOLDER: &str = "session/";
+
+/// What a session's copy of a value is filed under.
+fn copy_name(address: &Address) -> String {
+    match address.scope {
+        Scope::Task(id) if address.name == DEFINITION => id.to_string(),
+        _ => address.to_string(),
+    }
+}
 
 impl Reader<'_> {
     /// Where a file of this name is kept instead, if it is.
@@ -41,19 +51,25 @@ impl Reader<'_> {
         })
     }
 
-    pub fn session_copy(&self, session: &str, id: TaskId) -> Result<Option<(Vec<u8>, Time)>> {
-        self.scratch(&format!("{SESSION_FOLDER}{session}"), &id.to_string())
+    pub fn session_copy(&self, session: &str, address: &Address) -> Result<Option<(Vec<u8>, Time)>> {
+        self.scratch(&format!("{SESSION_FOLDER}{session}"), &copy_name(address))
     }
 }
 
 impl Tx<'_> {
-    pub fn put_session_copy(&mut self, session: &str, id: TaskId, bytes: &[u8], at: Time) -> Result<()> {
-        self.put_scratch_at(&format!("{SESSION_FOLDER}{session}"), &id.to_string(), bytes, at)
+    pub fn put_session_copy(
+        &mut self,
+        session: &str,
+        address: &Address,
+        bytes: &[u8],
+        at: Time,
+    ) -> Result<()> {
+        self.put_scratch_at(&format!("{SESSION_FOLDER}{session}"), &copy_name(address), bytes, at)
     }
 
-    pub fn delete_session_copies(&mut self, id: TaskId) -> Result<()> {
+    pub fn delete_session_copies(&mut self, address: &Address) -> Result<()> {
         let delete = "DELETE FROM scratch WHERE folder LIKE ?1 AND name = ?2";
-        self.sql.execute(delete, params![format!("{SESSION_FOLDER}%"), id.to_string()])
+        self.sql.execute(delete, params![format!("{SESSION_FOLDER}%"), copy_name(address)])
     }
 
     pub(super) fn delete_session_copies_before(&mut self, cutoff: Time) -> Result<()> {

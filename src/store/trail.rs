@@ -46,9 +46,15 @@ impl TrailFolder {
         change().map_err(|error| Error::io(format_args!("change {}", self.0.display()), &error))
     }
 
-    /// Erases every session's trail. Returns the files that it could not delete.
-    pub fn erase(&self) -> Vec<PathBuf> {
-        self.files().into_iter().map(|(_, path)| path).filter(|path| fs::remove_file(path).is_err()).collect()
+    /// Takes the text out of every trail, and keeps its entries. Returns the files that it could not change.
+    pub fn blank(&self) -> Vec<PathBuf> {
+        let mut left = Vec::new();
+        for (_, path) in self.files() {
+            if blank(&path).or_else(|_| fs::remove_file(&path)).is_err() {
+                left.push(path);
+            }
+        }
+        left
     }
 
     fn make(&self) -> io::Result<()> {
@@ -157,14 +163,31 @@ fn drop_expired(path: &Path, now: Time) -> io::Result<()> {
 }
 
 fn rewrite(file: &mut File, now: Time) -> io::Result<()> {
+    let bytes = read_all(file)?;
+    let latest = bytes.iter().rev().take(FILE_BYTES as usize / 2).filter(|byte| **byte == b'\n').count();
+    replace_all(file, trail::shortened(parse(&bytes, now), latest))
+}
+
+/// The file keeps its time, which orders the sessions.
+fn blank(path: &Path) -> io::Result<()> {
+    let (mut file, _lock) = open(path)?;
+    let changed = file.metadata()?.modified()?;
+    let entries = parse(&read_all(&mut file)?, Time::EARLIEST.plus(KEPT));
+    replace_all(&mut file, entries.into_iter().map(Entry::blanked))?;
+    file.set_modified(changed)?;
+    file.sync_all()
+}
+
+fn read_all(file: &mut File) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.rewind()?;
     file.read_to_end(&mut bytes)?;
-    let latest = bytes.iter().rev().take(FILE_BYTES as usize / 2).filter(|byte| **byte == b'\n').count();
-    let lines = trail::shortened(parse(&bytes, now), latest)
-        .into_iter()
-        .map(|entry| format!("\n{}", serde_json::json!(entry)));
-    let content: String = lines.collect();
+    Ok(bytes)
+}
+
+fn replace_all(file: &mut File, entries: impl IntoIterator<Item = Entry>) -> io::Result<()> {
+    let content: String =
+        entries.into_iter().map(|entry| format!("\n{}", serde_json::json!(entry))).collect();
     file.set_len(0)?;
     file.rewind()?;
     file.write_all(content.as_bytes())

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::model::TaskId;
 use crate::model::change::{Address, Scope};
 use crate::model::name::{self, TaskEntry};
-use crate::model::record::TaskFile;
+use crate::model::record::{DEFINITION, TaskFile};
 use crate::model::standing::DisplayStatus;
 use crate::ops::task;
 use crate::view::View;
@@ -144,7 +144,7 @@ impl File {
         match self {
             Self::Task(_, TaskEntry::File(TaskFile::Field(field))) => field.is_date() || field.is_link(),
             Self::Task(_, TaskEntry::File(TaskFile::Status)) => true,
-            other => other.definition_of().is_some(),
+            other => other.merged_address().is_some(),
         }
     }
 
@@ -175,6 +175,17 @@ impl File {
         let is_backup =
             |file: &Self| name::is_backup(file.to_string().rsplit('/').next().unwrap_or_default());
         is_backup(target) && !self.is_scratch() && !is_backup(self)
+    }
+
+    /// The stored value, if this is a text that several writers share, and so is merged with their changes when saved.
+    pub fn merged_address(&self) -> Option<Address> {
+        match self {
+            Self::Task(dir, TaskEntry::File(TaskFile::Definition)) => {
+                Some(Scope::Task(dir.id).address(DEFINITION))
+            }
+            Self::Task(_, TaskEntry::Notes) | Self::Memory(_) => self.address(),
+            _ => None,
+        }
     }
 
     /// The task, if this is its `task.md`.

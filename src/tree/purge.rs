@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::json;
+
 use super::{File, history};
 use crate::model::change::{Address, Edit, Scope, Seq};
 use crate::model::field::Field;
@@ -9,7 +11,8 @@ use crate::model::memory::{self, INDEX};
 use crate::model::mentions::{self, Fragments};
 use crate::model::name::{self, PROGRESS, TaskEntry};
 use crate::model::record::{ALIAS, DEFINITION, ORIGINAL_TEXT, STATE, TaskFile};
-use crate::model::state::State;
+use crate::model::request::Request;
+use crate::model::state::{self, State};
 use crate::model::{Result, TaskId, definition, text};
 use crate::ops;
 use crate::ops::trim::{self, Trimmed};
@@ -94,8 +97,11 @@ pub fn purge(tx: &mut Tx, file: &File, is_on_remote: impl Fn(Seq) -> bool) -> Re
     match file {
         File::Task(dir, TaskEntry::File(TaskFile::Status | TaskFile::Owner)) => {
             let record = tx.record(dir.id)?;
-            let state =
+            let mut state =
                 State { reason: None, ..record.state() }.encode(record.get(STATE).unwrap_or_default());
+            if let Some(request) = state::detail::<Request>(state.as_bytes(), Request::KEY) {
+                state = state::with_detail(&state, Request::KEY, Some(json!(request.without_text())));
+            }
             survivor = Some((Scope::Task(dir.id).address(STATE), state.into_bytes()));
         }
         // The index quotes the memory's first line.
@@ -115,8 +121,9 @@ pub fn purge(tx: &mut Tx, file: &File, is_on_remote: impl Fn(Seq) -> bool) -> Re
     }
     let mut counts = trim::purge(tx, &addresses)?;
     survivor.map_or(Ok(()), |(address, bytes)| tx.apply(&address, Edit::Set(bytes)))?;
+    addresses.iter().try_for_each(|address| tx.delete_session_copies(address))?;
     if let File::Task(dir, TaskEntry::File(task_file)) = file {
-        tx.delete_session_copies(dir.id)?;
+        tx.delete_session_copies(&Scope::Task(dir.id).address(DEFINITION))?;
         if let TaskFile::Field(field) = task_file {
             counts.versions += purge_from_definition(tx, dir.id, *field)?;
         }

@@ -89,16 +89,15 @@ pub fn check_draft<'d>(file: &File, draft: &'d [u8], from: usize, mode: Mode) ->
     }
 }
 
-/// What to save in place of a whole file's new content. Only a `task.md` is merged with later changes.
+/// What to save in place of a whole file's new content. Only a [shared text](File::merged_address) is merged.
 pub fn merged<'b>(
     tx: &mut Tx,
     file: &File,
     written: &'b [u8],
     copies: &[stale_copy::SeenCopy],
 ) -> Result<Cow<'b, [u8]>> {
-    let merged =
-        file.definition_of().map(|id| stale_copy::merge(tx, id, written, copies)).transpose()?.flatten();
-    Ok(merged.map_or(Cow::Borrowed(written), |text| Cow::Owned(text.into_bytes())))
+    let Some(address) = file.merged_address() else { return Ok(Cow::Borrowed(written)) };
+    Ok(stale_copy::merge(tx, &address, written, copies)?.map_or(Cow::Borrowed(written), Cow::Owned))
 }
 
 /// Returns the task that a save of `next` claimed.

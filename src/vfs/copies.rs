@@ -1,10 +1,10 @@
-//! The `task.md` that each process and session last read or wrote. Its next save is merged against that copy.
+//! Each shared text as a process or a session last read or wrote it. Its next save is merged against that copy.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::commands::Runner;
-use crate::model::TaskId;
+use crate::model::change::Address;
 use crate::ops::stale_copy::SeenCopy;
 use crate::platform::Pid;
 
@@ -18,16 +18,16 @@ pub(super) enum Holder {
     Session(String),
 }
 
-/// A process, and through its runner its session, that uses one task's `task.md`.
+/// A process, and through its runner its session, that uses one [shared text](crate::tree::File::merged_address).
 #[derive(Clone)]
-pub(super) struct DefinitionUser {
-    pub task: TaskId,
+pub(super) struct CopyUser {
+    pub address: Address,
     pub process: Holder,
     pub is_shell: bool,
     pub runner: Arc<Runner>,
 }
 
-impl DefinitionUser {
+impl CopyUser {
     pub fn session(&self) -> Option<Holder> {
         self.runner.actor().session.as_ref().map(|session| Holder::Session(session.name.clone()))
     }
@@ -35,10 +35,10 @@ impl DefinitionUser {
 
 #[derive(Default)]
 pub(super) struct Copies {
-    pub all: HashMap<(Holder, TaskId), SeenCopy>,
+    pub all: HashMap<(Holder, Address), SeenCopy>,
     bytes: usize,
     /// Sessions' copies that the store has yet to hear of.
-    pub unshared: HashMap<(Holder, TaskId), Arc<Runner>>,
+    pub unshared: HashMap<(Holder, Address), Arc<Runner>>,
 }
 
 fn size(copy: &SeenCopy) -> usize {
@@ -46,7 +46,7 @@ fn size(copy: &SeenCopy) -> usize {
 }
 
 impl Copies {
-    pub fn insert(&mut self, key: (Holder, TaskId), copy: SeenCopy) {
+    pub fn insert(&mut self, key: (Holder, Address), copy: SeenCopy) {
         self.bytes += size(&copy);
         self.bytes -= self.all.insert(key, copy).as_ref().map_or(0, size);
         if self.bytes > MAX_BYTES {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::copies::DefinitionUser;
+use super::copies::CopyUser;
 use super::draft::Draft;
 use super::nfs::state::NfsState;
 use super::snapshot::Snapshot;
@@ -72,7 +72,7 @@ pub(super) struct Handle {
     pub is_creating: bool,
     /// A scratch file or a new one that was unlinked while open, whose draft is discarded.
     pub is_unlinked: bool,
-    pub definition_user: Option<DefinitionUser>,
+    pub copy_user: Option<CopyUser>,
     pub state: Arc<Mutex<HandleState>>,
 }
 

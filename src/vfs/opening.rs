@@ -69,7 +69,7 @@ impl Vfs {
             reserved: None,
             nfs: NfsState::default(),
         };
-        let definition_user = self.definition_user(caller, file, is_writer.then_some(&runner));
+        let copy_user = self.copy_user(caller, file, is_writer.then_some(&runner));
         let mut handles = self.handles.lock();
         if access.exclusive && (exists || handles.is_being_created(&path)) {
             return Err(already_exists(file));
@@ -84,7 +84,7 @@ impl Vfs {
             later_opens: 0,
             is_creating: !exists,
             is_unlinked: false,
-            definition_user,
+            copy_user,
             state: Arc::new(Mutex::new(state)),
         };
         let id = handles.insert(handle.clone());

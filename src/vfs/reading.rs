@@ -66,7 +66,7 @@ impl Vfs {
             Some(kept) if offset >= kept.bytes.len() && offset > 0 => self.with_appended(&handle.file, kept),
             Some(kept) => kept,
         };
-        if let Some(user) = &handle.definition_user {
+        if let Some(user) = &handle.copy_user {
             self.remember_read(user, Arc::clone(&snapshot.bytes));
         }
         let added = if state.appends { state.draft.bytes() } else { &[] };

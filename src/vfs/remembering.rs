@@ -1,45 +1,47 @@
-//! Noting who has read or written which `task.md`, and passing that on to the store.
+//! Noting who has read or written which shared text, and passing that on to the store.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Vfs;
-use super::copies::{DefinitionUser, Holder};
+use super::copies::{CopyUser, Holder};
 use crate::commands::{Runner, WriteKind};
-use crate::model::{Result, TaskId};
+use crate::model::Result;
+use crate::model::change::Address;
 use crate::ops::stale_copy::{self, CopyHolder, SeenCopy};
 use crate::platform::{Caller, Pid};
 use crate::tree::File;
 
-/// A session that reads more definitions than this in a second is searching, so the store need not know of them.
+/// A session that reads more such files than this in a second is searching, so the store need not know of them.
 const MAX_SHARED: usize = 32;
 
 impl Vfs {
     /// `None` for any other file. It examines the caller, so no lock may be held.
-    pub(super) fn definition_user(
+    pub(super) fn copy_user(
         &self,
         caller: Caller,
         file: &File,
         writer: Option<&Arc<Runner>>,
-    ) -> Option<DefinitionUser> {
-        let (task, pid) = (file.definition_of()?, self.processes.pid(caller));
+    ) -> Option<CopyUser> {
+        let address = file.merged_address()?;
+        let pid = self.processes.pid(caller);
         let started = pid.and_then(|pid| self.processes.started(pid)).unwrap_or(0);
-        Some(DefinitionUser {
-            task,
+        Some(CopyUser {
+            address,
             process: Holder::Process { pid: pid.unwrap_or(Pid::UNSEEN), started },
             is_shell: writer.is_some() && pid.is_some_and(|pid| self.processes.is_shell(pid)),
             runner: writer.cloned().or_else(|| self.runner_for(caller).ok())?,
         })
     }
 
-    pub(super) fn copies_of(&self, user: Option<&DefinitionUser>) -> Vec<SeenCopy> {
+    pub(super) fn copies_of(&self, user: Option<&CopyUser>) -> Vec<SeenCopy> {
         let Some(user) = user else { return Vec::new() };
         let (holders, copies) =
             (user.session().into_iter().chain([user.process.clone()]), self.copies.lock());
-        holders.filter_map(|holder| copies.all.get(&(holder, user.task)).cloned()).collect()
+        holders.filter_map(|holder| copies.all.get(&(holder, user.address.clone())).cloned()).collect()
     }
 
-    pub(super) fn remember_read(&self, user: &DefinitionUser, bytes: Arc<Vec<u8>>) {
+    pub(super) fn remember_read(&self, user: &CopyUser, bytes: Arc<Vec<u8>>) {
         if user.runner.actor().session.as_ref().is_some_and(|session| session.is_overwriting) {
             return;
         }
@@ -49,7 +51,7 @@ impl Vfs {
         self.remember_copy(user, SeenCopy { bytes, at: self.now(), holder: CopyHolder::Process, earlier });
     }
 
-    pub(super) fn remember_written(&self, user: &DefinitionUser, bytes: &[u8]) {
+    pub(super) fn remember_written(&self, user: &CopyUser, bytes: &[u8]) {
         let has_read = self.own_copy(user).is_some_and(|copy| copy.holder == CopyHolder::Process);
         let holder = if user.is_shell && !has_read { CopyHolder::Shell } else { CopyHolder::Process };
         self.remember_copy(
@@ -59,25 +61,25 @@ impl Vfs {
     }
 
     /// A session's appends are found in the log, so only the process's copy grows.
-    pub(super) fn remember_appended(&self, user: &DefinitionUser, added: &[u8]) {
+    pub(super) fn remember_appended(&self, user: &CopyUser, added: &[u8]) {
         if let Some(copy) = self.own_copy(user) {
             let grown = SeenCopy { bytes: Arc::new([&copy.bytes, added].concat()), earlier: None, ..copy };
-            self.copies.lock().insert((user.process.clone(), user.task), grown);
+            self.copies.lock().insert((user.process.clone(), user.address.clone()), grown);
         }
     }
 
-    fn own_copy(&self, user: &DefinitionUser) -> Option<SeenCopy> {
-        self.copies.lock().all.get(&(user.process.clone(), user.task)).cloned()
+    fn own_copy(&self, user: &CopyUser) -> Option<SeenCopy> {
+        self.copies.lock().all.get(&(user.process.clone(), user.address.clone())).cloned()
     }
 
-    fn remember_copy(&self, user: &DefinitionUser, copy: SeenCopy) {
+    fn remember_copy(&self, user: &CopyUser, copy: SeenCopy) {
         let mut copies = self.copies.lock();
         if let Some(session) = user.session() {
-            copies.unshared.insert((session.clone(), user.task), Arc::clone(&user.runner));
+            copies.unshared.insert((session.clone(), user.address.clone()), Arc::clone(&user.runner));
             let shared = SeenCopy { holder: CopyHolder::Session, earlier: None, ..copy.clone() };
-            copies.insert((session, user.task), shared);
+            copies.insert((session, user.address.clone()), shared);
         }
-        copies.insert((user.process.clone(), user.task), copy);
+        copies.insert((user.process.clone(), user.address.clone()), copy);
     }
 
     /// Forgets the copies of processes that have ended. It stores those of sessions, for the CLI and a later mount.
@@ -89,15 +91,15 @@ impl Vfs {
         });
         let mut copies = self.copies.lock();
         copies.retain(|holder, _| !ended.contains(holder));
-        let mut by_session: HashMap<Holder, Vec<(Arc<Runner>, TaskId, SeenCopy)>> = HashMap::new();
+        let mut by_session: HashMap<Holder, Vec<(Arc<Runner>, Address, SeenCopy)>> = HashMap::new();
         for (key, runner) in std::mem::take(&mut copies.unshared) {
-            let copy = copies.all.get(&key).map(|copy| (runner, key.1, copy.clone()));
+            let copy = copies.all.get(&key).map(|copy| (runner, key.1.clone(), copy.clone()));
             by_session.entry(key.0).or_default().extend(copy);
         }
         drop(copies);
         let mut shared = by_session.into_values().filter(|copies| copies.len() <= MAX_SHARED).flatten();
-        shared.try_for_each(|(runner, task, copy)| {
-            runner.transact(WriteKind::Renewal, |tx| stale_copy::remember(tx, task, &copy.bytes, copy.at))
+        shared.try_for_each(|(runner, address, copy)| {
+            runner.transact(WriteKind::Renewal, |tx| stale_copy::remember(tx, &address, &copy.bytes, copy.at))
         })
     }
 }

@@ -43,8 +43,7 @@ impl Vfs {
         let runner = self.writer_of(caller, target)?;
         let is_backup =
             target.is_scratch() && runner.read(|reader| stored_as(reader, source))?.is_backed_up_as(target);
-        let (user, is_free) =
-            (self.definition_user(caller, target, Some(&runner)), self.is_hidden(caller, &to));
+        let (user, is_free) = (self.copy_user(caller, target, Some(&runner)), self.is_hidden(caller, &to));
         // GIO renames its temporary file before it closes it, so the content may still be a draft.
         let open_writers =
             self.handles_where(|handle| !is_backup && *handle.path == from && handle.identity.write);
@@ -92,7 +91,7 @@ impl Vfs {
         for (id, _) in &open_writers {
             self.update_handle(*id, |handle| {
                 (handle.file, handle.path, handle.is_creating) = (target.clone(), to.as_str().into(), false);
-                handle.definition_user.clone_from(&user);
+                handle.copy_user.clone_from(&user);
             });
         }
         if *target == File::Next {

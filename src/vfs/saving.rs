@@ -170,7 +170,7 @@ impl Vfs {
             Some(id) => Some((Some(id), None)),
             None => handle.runner.transact(WriteKind::of_save(file), save)?,
         };
-        match handle.definition_user.as_ref().filter(|_| saved.is_some()) {
+        match handle.copy_user.as_ref().filter(|_| saved.is_some()) {
             Some(user) if is_whole => self.remember_written(user, bytes),
             Some(user) => self.remember_appended(user, bytes),
             None => {}
@@ -199,7 +199,7 @@ impl Vfs {
             return Ok(None);
         }
         let bytes = match mode {
-            Mode::Replace => tree::merged(tx, file, bytes, &self.copies_of(handle.definition_user.as_ref()))?,
+            Mode::Replace => tree::merged(tx, file, bytes, &self.copies_of(handle.copy_user.as_ref()))?,
             Mode::Append => bytes.into(),
         };
         let save = if state.is_accepted { tree::save_accepted } else { tree::save };

@@ -111,8 +111,8 @@ impl Vfs {
 
     fn begin_draft(&self, file: &File, state: &mut HandleState) -> Result<()> {
         if !state.has_draft && !state.appends {
-            // A `task.md` is edited as it was read, and merged afterwards.
-            let read = state.snapshot.clone().filter(|_| file.definition_of().is_some());
+            // A shared text is edited as it was read, and merged afterwards.
+            let read = state.snapshot.clone().filter(|_| file.merged_address().is_some());
             let stored =
                 read.map_or_else(|| optional(self.snapshot(&self.runner, file)), |read| Ok(Some(read)))?;
             stored.map_or(Ok(()), |stored| state.draft.write_at(0, &stored.bytes))?;

@@ -21,7 +21,7 @@ use crate::model::time::{Span, Time};
 use crate::model::{Result, text};
 use crate::ops::claim_check::ClaimCheck;
 use crate::ops::proof::Evidence;
-use crate::ops::{queue, task};
+use crate::ops::{queue, requests, task};
 use crate::store::Reader;
 
 /// The local setting that says up to when conflicts have been dismissed.
@@ -80,11 +80,11 @@ impl Inbox {
     pub fn load(reader: &Reader) -> Result<Self> {
         let (graph, claims, mut items) = (Graph::new(reader), ClaimCheck::new(reader)?, conflicts(reader)?);
         for task in &reader.watched_tasks()? {
-            let item = match reader.request(task)? {
-                Some(request) => Some(of_request(reader, task, request)?),
-                None => gone_holder(reader, &claims, task)?.or(finished_epic(reader, task)?),
+            let found = match requests::pending(reader, task)? {
+                Some(request) => of_requests(reader, task, &request)?,
+                None => Vec::from_iter(gone_holder(reader, &claims, task)?.or(finished_epic(reader, task)?)),
             };
-            if let Some(item) = item {
+            for item in found {
                 items.push(Item { task: Some(TaskLine::new(&graph, task)?), ..item });
             }
         }
@@ -96,8 +96,18 @@ impl Inbox {
     }
 }
 
-fn of_request(reader: &Reader, task: &TaskIndexRow, request: Request) -> Result<Item> {
-    let (id, said) = (task.id, task.state.reason.clone().unwrap_or_default());
+fn of_requests(reader: &Reader, task: &TaskIndexRow, first: &Request) -> Result<Vec<Item>> {
+    let mut items = vec![of_request(reader, task, first)?];
+    if let Some(review) = &first.then {
+        let fix = format!("see `crumbfs show {}`, and answer its question first", task.id);
+        items.push(Item { fix, ..of_request(reader, task, review)? });
+    }
+    Ok(items)
+}
+
+fn of_request(reader: &Reader, task: &TaskIndexRow, request: &Request) -> Result<Item> {
+    let id = task.id;
+    let said = request.text.clone();
     let answer = format!("`crumbfs answer {id} TEXT`");
     let item = match request.awaits {
         Awaits::Answer => Item::new(ItemKind::Question, request.by.at, said, format!("reply with {answer}")),
@@ -126,7 +136,7 @@ fn of_request(reader: &Reader, task: &TaskIndexRow, request: Request) -> Result<
         .as_ref()
         .filter(|holder| holder.since <= request.by.at)
         .map(|holder| holder.name.clone());
-    Ok(Item { from: holder.or(Some(request.by.name)), ..item })
+    Ok(Item { from: holder.or(Some(request.by.name.clone())), ..item })
 }
 
 /// A holder whose process died, or who has let a task in progress lapse.

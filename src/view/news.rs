@@ -60,7 +60,7 @@ pub fn of_tasks(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<S
         if let Some(commit) = by_others(reader, session, of_definition.map(|(_, seq)| *seq))? {
             lines.push(format!(
                 "{} changed your task {id}. Read {} again.",
-                commit.actor,
+                text::as_name(&commit.actor),
                 source(reader, &format!("tasks/{id}/task.md"))
             ));
         }
@@ -83,7 +83,7 @@ pub fn of_tasks(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<S
         lines.push(match commit.verb == requests::ANSWERED {
             true => note(reader, id, &commit)?,
             false => {
-                format!("{} changed task {id}, which is now {status}.", commit.actor)
+                format!("{} changed task {id}, which is now {status}.", text::as_name(&commit.actor))
             }
         });
     }
@@ -93,7 +93,8 @@ pub fn of_tasks(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<S
 fn note(reader: &Reader, id: TaskId, commit: &Commit) -> Result<String> {
     let edit = reader.edit_in(commit.seq, &task::notes(id))?;
     let written = text::decode(edit.as_ref().and_then(|edit| edit.bytes()).unwrap_or_default());
-    let (actor, written) = (&commit.actor, text::trim(&written));
+    let written = text::trim(&written);
+    let actor = text::as_name(&commit.actor);
     if commit.verb == "undid" {
         let status = reader.task(id)?.map_or("removed".to_owned(), |task| status_of(&task.state));
         return Ok(format!("{actor} took back a note or an answer on task {id}, which is now {status}."));
@@ -101,10 +102,10 @@ fn note(reader: &Reader, id: TaskId, commit: &Commit) -> Result<String> {
     let notes = source(reader, &format!("tasks/{id}/notes"));
     if commit.verb != requests::ANSWERED {
         let last_line = text::lines(written).last().unwrap_or_default();
-        return Ok(format!("{actor} wrote in {notes}: {:?}", text::shorten(last_line, 300)));
+        return Ok(format!("{actor} wrote in {notes}: {}", text::cite(last_line, 300)));
     }
     let answer = written.split_once("] Answer: ").map_or(written, |(_, answer)| answer);
-    Ok(format!("{actor} answered on task {id}: {:?}. All of it is in {notes}.", text::shorten(answer, 1000)))
+    Ok(format!("{actor} answered on task {id}: {}. All of it is in {notes}.", text::cite(answer, 1000)))
 }
 
 /// The first of these commits that the session did not make.
@@ -131,17 +132,20 @@ fn lost(reader: &Reader, session: &Session, id: TaskId, seq: Seq) -> Result<Opti
     }
     let proof = task.as_ref().map(|task| reader.proof(task)).transpose()?.flatten();
     if let Some(reviewer) = proof.and_then(|proof| proof.approved_by) {
-        return Ok(Some(format!("{reviewer} approved task {id}, which is now done.")));
+        return Ok(Some(format!("{} approved task {id}, which is now done.", text::as_name(&reviewer))));
     }
     let status = task.map_or("removed".to_owned(), |task| status_of(&task.state));
     Ok(by_others(reader, session, [seq].into_iter())?.map(|commit| {
-        format!("{} ended your claim on task {id}, which is now {status}. Stop work on it.", commit.actor)
+        format!(
+            "{} ended your claim on task {id}, which is now {status}. Stop work on it.",
+            text::as_name(&commit.actor)
+        )
     }))
 }
 
 fn status_of(state: &State) -> String {
     let reason =
-        state.shown_reason().map_or(String::new(), |reason| format!(" ({})", text::shorten(&reason, 200)));
+        state.shown_reason().map_or(String::new(), |reason| format!(" ({})", text::cite(&reason, 200)));
     format!("{}{reason}", state.status.name())
 }
 

@@ -55,11 +55,10 @@ impl Notes {
     }
 
     fn heading(&self, note: &Note) -> String {
-        let author = text::shorten(&note.author, 128);
         if note.is_signed() {
             String::new()
         } else {
-            format!("  {}, {}:\n", text::one_line(&author), note.at.local(&self.zone))
+            format!("  {}, {}:\n", text::as_name(&note.author), note.at.local(&self.zone))
         }
     }
 }

@@ -8,7 +8,7 @@ use super::agents::{Agent, Agents};
 use super::stats::Stats;
 use crate::model::change::Commit;
 use crate::model::time::Time;
-use crate::model::trail::{Action, Outcome, Trail};
+use crate::model::trail::{Action, Outcome, PURGED, Trail};
 use crate::model::{Result, lease};
 use crate::store::Reader;
 
@@ -60,6 +60,7 @@ fn steps_in(trail: &Trail) -> Vec<Step> {
     latest
         .map(|step| {
             let (verb, subject) = match &step.action {
+                Action::Purged { .. } => ("did", PURGED.to_owned()),
                 Action::Run(command) => ("ran", command.clone()),
                 Action::Edit(files) => ("edited", files.join(", ")),
                 Action::Use(tool) => ("used", tool.clone()),

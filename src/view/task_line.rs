@@ -89,6 +89,12 @@ impl TaskLine {
         Some(request::labelled(self.awaits.map(Awaits::phrase).or(stopped)?, &reason))
     }
 
+    /// Its line, with the title in this form.
+    pub fn with_title(&self, title: &str) -> String {
+        let estimate = self.estimate_minutes.map(|minutes| format!(" — est {}", Span::minutes(minutes)));
+        format!("«#{}» {} {title}{}", self.id, self.display_status.glyph(), estimate.unwrap_or_default())
+    }
+
     /// Differs once its status, its reason, its request or its holder does.
     pub fn state_stamp(&self) -> u64 {
         let state = json!([
@@ -168,8 +174,7 @@ pub fn add_times(reader: &Reader, lines: &mut [TaskLine]) -> Result<()> {
 /// `«#41» ◐ Add request signing — est 1h 30m`.
 impl fmt::Display for TaskLine {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "«#{}» {} {}", self.id, self.display_status.glyph(), text::one_line(&self.title))?;
-        self.estimate_minutes.map_or(Ok(()), |minutes| write!(f, " — est {}", Span::minutes(minutes)))
+        f.write_str(&self.with_title(&text::one_line(&self.title)))
     }
 }
 

@@ -45,12 +45,13 @@ impl AddressFile {
 
     /// Only its owner can read it.
     pub fn save(&self, address: &Address) -> Result<()> {
-        let failed = |error| Error::io(format_args!("write {}", self.path.display()), &error);
-        let json = serde_json::json!(address).to_string();
-        write_whole(&self.path, Existing::Replace, |mut draft| {
-            draft.write_all(json.as_bytes()).map_err(failed)
-        })
+        write_privately(&self.path, &serde_json::json!(address).to_string())
     }
+}
+
+fn write_privately(path: &Path, content: &str) -> Result<()> {
+    let failed = |error| Error::io(format_args!("write {}", path.display()), &error);
+    write_whole(path, Existing::Replace, |mut draft| draft.write_all(content.as_bytes()).map_err(failed))
 }
 
 impl Address {
@@ -81,6 +82,20 @@ impl Address {
         let is_token =
             last.token.len() == TOKEN_DIGITS && last.token.bytes().all(|byte| byte.is_ascii_hexdigit());
         is_token.then_some(last)
+    }
+
+    /// Writes a page that leads to the board, and that only its owner can read. Any user can read a browser's
+    /// command line, so the browser is given this page in place of the address.
+    pub fn write_redirect(&self, page: &Path) -> Result<()> {
+        let url = self.url();
+        let html = maud::html! {
+            (maud::DOCTYPE)
+            meta charset="utf-8";
+            meta http-equiv="refresh" content={ "0;url=" (url) };
+            title { "crumbfs" }
+            a href=(url) { "Open the board" }
+        };
+        write_privately(page, &html.into_string())
     }
 
     pub fn url(&self) -> String {

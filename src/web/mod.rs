@@ -17,7 +17,7 @@ use self::address::{Address, AddressFile};
 pub use self::options::{Options, Started};
 use self::routes::Site;
 use crate::commands::{OnDemand, Opener};
-use crate::model::{Error, Kind, Result};
+use crate::model::{Error, Result};
 
 /// Runs until the process is ended.
 pub fn serve(
@@ -33,15 +33,21 @@ pub fn serve(
         Vec::from_iter(unkept.map(|error| error.at("this address is not kept for the next run"))),
     );
     if options.opens_browser
-        && let Err(error) = open::that_detached(&url)
+        && let Err(error) = open_browser(&address, &options)
     {
-        warnings.push(
-            Kind::Unavailable.because(format!("no browser was opened: {error}"), "open the address yourself"),
-        );
+        warnings
+            .push(Error { fix: "open the address yourself".to_owned(), ..error.at("no browser was opened") });
     }
     on_started(Started { url, warnings })?;
     let Options { project, is_read_only, .. } = options;
     server::run(listener, Site { store: OnDemand::new(open), token: address.token, project, is_read_only })
+}
+
+fn open_browser(address: &Address, options: &Options) -> Result<()> {
+    let mut page = options.address_file.clone().into_os_string();
+    page.push(".html");
+    address.write_redirect(page.as_ref())?;
+    open::that_detached(&page).map_err(|error| Error::io("start it", &error))
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ import re
 import socket
 import stat
 from pathlib import Path
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
@@ -155,13 +156,20 @@ class Access(BoardTest):
         with socket.create_server(("127.0.0.1", port)):
             self.assertNotEqual(urlsplit(self.project.start_board()).path, urlsplit(self.url).path)
 
-    def test_it_opens_the_browser_at_its_address(self):
+    def test_it_opens_the_browser_through_a_private_page(self):
         opener, opened = self.project.home / "xdg-open", self.project.home / "opened"
         opener.write_text(f'#!/bin/sh\necho "$1" > {opened}\n')
         opener.chmod(0o755)
         os.mkfifo(opened)
         self.project.env["PATH"] = f"{self.project.home}:{self.project.env['PATH']}"
-        self.assertEqual(self.project.start("crumbfs", "board").stdout.readline(), opened.read_text())
+        url = self.project.start("crumbfs", "board").stdout.readline().strip()
+        redirect = Path(opened.read_text().strip())
+        self.assertNotIn(urlsplit(url).path.strip("/"), str(redirect))
+        self.assertEqual(redirect.stat().st_mode & 0o777, 0o600)
+        page = self.open("")
+        page.goto(redirect.as_uri())
+        page.wait_for_url(url)
+        expect(page.get_by_role("link", name="Inbox")).to_be_visible()
 
     def test_a_read_only_board_offers_and_takes_no_change(self):
         self.sh("crumbfs add One -d $'# Acceptance criteria\\n- [ ] a'; crumbfs ask 1 why --as a")

@@ -148,6 +148,8 @@ fn run_step(p: &Project, mcp: &mut McpClient, step: &str) -> String {
             Err(texts) => panic!("{step} gave no fix: {texts:?}"),
         }
     } else {
+        // The step that hides the resume's text must pass over its escaped quotes too.
+        let request = request.replace(r#"Resume[^"]*"#, r#"Resume\([^"\\]\|\\.\)*"#);
         let done = p.run_in(&p.top, &format!("set -eo pipefail; {request}"));
         let printed =
             if kind != "? " { String::from_utf8_lossy(&done.stdout).into_owned() } else { String::new() };
@@ -165,6 +167,8 @@ fn run_step(p: &Project, mcp: &mut McpClient, step: &str) -> String {
 const CORRECTED: &[(&str, &str)] = &[
     // Packagers took old versions from it.
     ("  board\n  .history\n", "  board\n"),
+    // The title came with an import.
+    ("  Parent: «#52» ○ Theirs", "  Parent: «#52» ○ \"Theirs\""),
     // These failed where crumbfs is not installed.
     (" hook start claude\"", " hook start claude 2>${null-/dev/null}; exit 0; trap {continue}\""),
     (" hook tool claude\"", " hook tool claude 2>${null-/dev/null}; exit 0; trap {continue}\""),

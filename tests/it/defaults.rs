@@ -1,9 +1,11 @@
 //! Under the default settings nothing leaks, hangs or runs unasked. Every secret here is made up.
 
+mod erasing;
 mod hangs;
 mod hooks;
 mod keeping_out;
 mod masking;
+mod verifying;
 
 use crate::harness::Project;
 

@@ -19,7 +19,7 @@ fn with_bob() -> (Project, Agent) {
 fn a_message_of_several_lines_from_a_shell_lands_once_and_whole() {
     let (p, mut bob) = with_bob();
     bob.call(r"{ echo 'ask: which?'; echo '- hex'; echo '- base64'; } > .crumbs/tasks/1/status").unwrap();
-    assert_eq!(p.json("crumbfs inbox --json")[0]["text"], "which? - hex - base64");
+    assert_eq!(p.json("crumbfs inbox --json")[0]["text"], "which?\n- hex\n- base64");
     p.sh("{ echo 'answer: base64,'; echo 'with padding'; } > tasks/1/status");
     let told = bob.call("true").unwrap();
     assert!(told.contains("base64,") && told.contains("with padding"), "{told}");

@@ -145,7 +145,11 @@ fn annotations_say_which_tools_read_delete_or_leave_the_store() {
         "agents context_get context_get_all context_resume context_stats inbox memory_get project_status roster search \
         todo_get todo_list todo_next"
     );
-    assert_eq!(with("destructiveHint"), "context_delete memory_delete project_restore todo_bulk todo_delete");
+    assert_eq!(
+        with("destructiveHint"),
+        "context_delete context_set memory_delete memory_save project_restore todo_archive todo_bulk todo_complete \
+        todo_delete todo_tag_remove todo_update"
+    );
     assert_eq!(with("openWorldHint"), "project_dump project_restore");
 }
 

@@ -259,7 +259,9 @@ impl<'a> Update<'a> {
             }
             if request.is_some() || proof.is_none() {
                 let why = request
-                    .map_or("lacks the proof that done-needs asks for", |request| request.awaits.phrase());
+                    .map_or("has failed its test, or lacks the proof that done-needs asks for", |request| {
+                        request.awaits.phrase()
+                    });
                 let status = state.status.name();
                 let verb = if state.status == Status::Done { "done" } else { "cancel" };
                 self.conflicts.push(format!(

@@ -86,6 +86,9 @@ pub fn merge_with(
     }
     tx.replay(&changed)?;
     let mut notices = make_repairs(tx, head, &changed)?;
+    if merged.commits > 0 {
+        tx.note_merge()?;
+    }
 
     // A new replica is not told of all the conflicts that there ever were.
     notices.extend(repair::notices(tx, if head > 0 { head } else { adopted })?);

@@ -9,6 +9,7 @@ use crate::hosts::Hook;
 use crate::model::problem::{Outcome, Problem};
 use crate::model::{Kind, TaskId};
 use crate::tree::testing::Fixture;
+use crate::view::inbox::{Inbox, ItemKind};
 
 /// bob holds task 1 in a session, and task 2 needs it.
 fn with_bob() -> (Fixture, Agent) {
@@ -51,7 +52,7 @@ fn a_second_question_joins_the_first_and_a_repeated_save_adds_nothing() {
     for question in ["ask: hex?", "ask: hex?", "Question: padded?"] {
         bob.save("tasks/1/status", question).unwrap();
     }
-    assert!(f.get("inbox").contains("| hex? · padded?\n"));
+    assert!(f.get("inbox").contains("| hex?\n  |\n  | ---\n  |\n  | padded?\n"));
     assert_eq!(f.get("tasks/1/notes").lines().count(), 2);
     assert_eq!(bob.save("tasks/1/status", "ask:"), Err(Kind::Invalid));
     assert_eq!(bob.save("tasks/1/status", "review the docs"), Err(Kind::Invalid));
@@ -232,4 +233,42 @@ fn a_lead_names_an_agents_task_from_anywhere_and_a_link_to_it_stays_put() {
     bob.claim(2, "bob");
     assert_eq!(lookup(&f, "@bob"), Err(Kind::Invalid));
     assert_eq!(f.mkdir("tasks/@carol").unwrap_err().kind, Kind::Invalid);
+}
+
+fn inbox(f: &Fixture) -> Vec<(ItemKind, String)> {
+    f.look(Inbox::load).0.into_iter().map(|item| (item.kind, item.text)).collect()
+}
+
+#[test]
+fn a_request_is_in_the_inbox_exactly_as_it_was_written_until_it_is_purged() {
+    let f = Fixture::with(&["Migrate"]);
+    let long =
+        format!("Two things:\n\n  1. {}\n  2. It DROPS the sessions table. Go on?", "word ".repeat(300));
+    f.put("tasks/1/status", &format!("ask: {long}"));
+    f.put("tasks/1/status", &format!("ask: {long}"));
+    f.put("tasks/1/status", "ask: And the index?");
+    assert_eq!(inbox(&f), [(ItemKind::Question, format!("{long}\n\n---\n\nAnd the index?"))]);
+    assert!(f.get("inbox").contains("  |   2. It DROPS the sessions table. Go on?\n"));
+    f.purge("tasks/1/status").unwrap();
+    assert_eq!(inbox(&f), [(ItemKind::Question, String::new())]);
+}
+
+#[test]
+fn a_question_and_a_review_never_hide_each_other() {
+    for order in [["ask: Hex?", "review: See the diff"], ["review: See the diff", "ask: Hex?"]] {
+        let f = Fixture::with(&["Sign"]);
+        let (alice, lead) = (named(&f, "alice"), named(&f, "lead"));
+        alice.put("tasks/1/owner", "alice");
+        order.iter().for_each(|message| alice.put("tasks/1/status", message));
+        let review = (ItemKind::Review, "See the diff".to_owned());
+        assert_eq!(inbox(&f), [(ItemKind::Question, "Hex?".to_owned()), review.clone()]);
+        assert!(f.get("tasks/1/status").contains("Hex?"));
+        for closer in [&alice, &lead] {
+            assert!(closer.remove("tasks/1").unwrap_err().cause.ends_with("its question is unanswered"));
+        }
+        lead.put("tasks/1/status", "answer: Hex");
+        assert_eq!(inbox(&f), [review]);
+        lead.remove("tasks/1").unwrap();
+        assert!(f.get("archive/1/summary").contains("approved by: lead"));
+    }
 }

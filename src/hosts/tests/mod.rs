@@ -3,7 +3,9 @@
 mod leading;
 mod plugins;
 mod proof;
+mod quoting;
 mod sessions;
+mod shared_texts;
 mod trails;
 
 use std::sync::Arc;

@@ -37,7 +37,7 @@ fn verify(f: &Fixture, exit_code: u8, output: &str) {
         command: planned.command,
         exit_code,
         files,
-        output: output.into(),
+        output: crate::model::trail::keepable_end(output, &Default::default()),
     };
     f.runner().run(record).unwrap();
 }
@@ -279,7 +279,7 @@ fn a_reply_below_the_question_counts_and_an_undone_answer_is_no_answer() {
     f.put("tasks/1/status", "ask: hex?\r\nanswer: yes\r\n");
     assert!(bob.call().contains("answered on task 1: \"yes\""));
     f.change(|tx| undo::undo(tx, &undo::Selection::Last(1))).unwrap();
-    assert!(bob.call().contains("took back a note or an answer on task 1, which is now blocked (hex?)."));
+    assert!(bob.call().contains("took back a note or an answer on task 1, which is now blocked (\"hex?\")."));
     assert!(!bob.shell().get("resume").contains("answered"));
 }
 
@@ -290,4 +290,73 @@ fn resume_does_not_report_a_workers_own_ticks() {
     f.put("tasks/1/owner", "bob");
     tick(&f);
     assert!(!f.get("resume").contains("| + "), "{}", f.get("resume"));
+}
+
+#[test]
+fn a_failed_test_keeps_a_task_from_being_done_with_no_setting() {
+    let f = needing("off");
+    verify(&f, 1, "");
+    let id = TaskId::new(1).unwrap();
+    let forced = |f: &Fixture| f.change(|tx| status::set(tx, id, Status::Done, None, Force::Yes));
+    let refusal = remove(&f).unwrap_err();
+    assert!(refusal.cause.ends_with("its verify command failed") && refusal.fix.contains("crumbfs cancel 1"));
+    assert_eq!(f.refusal("tasks/1/status", "done"), Kind::Busy);
+    assert_eq!(forced(&Agent::start(&f, &[1]).shell()).unwrap_err().kind, Kind::Busy);
+    assert!(f.runner().relayed().run(Remove { recursive: true, paths: vec!["tasks/1".into()] }).is_err());
+    forced(&f).unwrap();
+
+    f.put("tasks/1/status", "open");
+    f.put("tasks/1/status", "cancelled");
+    f.put("tasks/1/status", "open");
+    verify(&f, 0, "");
+    remove(&f).unwrap();
+}
+
+#[test]
+fn a_command_that_an_agent_wrote_runs_for_agents_and_for_a_person_who_types_it() {
+    let f = in_new_tree(&Fixture::with(&["Sign"]), "main");
+    let agent = Agent::start(&f, &[1]);
+    let begin = |f: &Fixture, typed: &[&str]| {
+        let typed = typed.iter().map(|word| word.to_string()).collect();
+        f.runner().run(VerifyStep::Begin { task: "1".into(), typed }).map(drop).map_err(|error| error.cause)
+    };
+    let by_mcp = Fixture { actor: f.runner().on_connection("client".into()).actor().clone(), ..f.clone() };
+    let by_relay = Fixture { actor: f.runner().relayed().actor().clone(), ..f.clone() };
+    for (writer, command) in [(agent.shell(), "one"), (by_mcp, "two"), (by_relay, "three")] {
+        writer.put("tasks/1/task.md", &format!("---\nverify: {command}\n---\nSign\n"));
+        assert_eq!(begin(&agent.shell(), &[command]), Ok(()));
+        f.append("tasks/1/task.md", "A person's edit.\n").unwrap();
+        assert_eq!(begin(&f, &[]), Err("the verify command of task 1 was written by an agent".into()));
+        assert_eq!(begin(&agent.shell(), &[]), Ok(()));
+        assert_eq!(begin(&f, &[command]), Ok(()));
+        assert_eq!(begin(&agent.shell(), &[command]), Ok(()));
+        assert_eq!(begin(&f, &[]), Ok(()));
+    }
+}
+
+#[test]
+fn in_an_older_store_the_log_says_who_wrote_a_command() {
+    let f = in_new_tree(&Fixture::with(&["Sign"]), "main");
+    for (writer, command, may_run) in
+        [(f.clone(), "one", true), (Agent::start(&f, &[1]).shell(), "two", false)]
+    {
+        writer.put("tasks/1/task.md", &format!("---\nverify: {command}\n---\nSign\n"));
+        let name = format!("verify {}", crate::model::verify::digest(command));
+        f.change(|tx| tx.set_meta(&name, "typed here")).unwrap();
+        assert_eq!(f.runner().run(VerifyStep::Begin { task: "1".into(), typed: vec![] }).is_ok(), may_run);
+    }
+}
+
+#[test]
+fn a_sandbox_cannot_undo_a_setting() {
+    let f = needing("review");
+    let undo_last = |runner: crate::commands::Runner| {
+        runner
+            .run(crate::commands::history::Undo { seq: None, last: None, since: None, dry_run: false })
+            .map(drop)
+    };
+    assert_eq!(undo_last(f.runner().relayed()).unwrap_err().kind, Kind::Forbidden);
+    assert_eq!(remove(&f).unwrap_err().kind, Kind::Busy);
+    undo_last(f.runner()).unwrap();
+    remove(&f).unwrap();
 }

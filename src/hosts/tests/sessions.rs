@@ -456,3 +456,20 @@ fn a_session_is_known_to_be_overwriting_a_definition_only_during_such_a_call() {
         assert_eq!([Hook::Before, Hook::Tool].map(is_overwriting), [expected, false], "{input}");
     }
 }
+
+#[test]
+fn a_lease_lasts_just_as_long_when_the_clock_is_set_back() {
+    for renews_afterwards in [false, true] {
+        let f = Fixture::with(&["One"]);
+        f.put("tasks/1/owner", "alice");
+        f.store.clock().sleep(-86_400_000);
+        if renews_afterwards {
+            f.advance(100);
+            f.put("tasks/1/owner", "alice");
+        }
+        f.advance(LAPSE - 1);
+        assert!(!is_free(&f));
+        f.advance(1);
+        assert!(is_free(&f));
+    }
+}

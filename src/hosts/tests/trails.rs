@@ -119,3 +119,40 @@ fn a_resume_with_every_part_at_its_largest_still_fits() {
         assert_eq!(resume.contains("## «#"), task > 0);
     }
 }
+
+#[test]
+fn a_purge_blanks_the_text_of_every_trail_and_keeps_what_happened() {
+    let f = Fixture::with(&["Migrate"]);
+    f.put("context/key", "zebra");
+    let (crashed, running) = (Agent::start(&f, &[1]).claim(1, "alice"), Agent::start(&f, &[2]));
+    let call = |id: &str| json!({ "tool_name": "Bash", "tool_input": { "command": format!("./zebra {id}") }, "tool_use_id": id });
+    crashed.hook(Hook::Prompt, json!({ "prompt": "use zebra" }));
+    crashed.hook(
+        Hook::Tool,
+        json!({ "tool_name": "TodoWrite", "tool_input": { "todos": [{ "content": "zebra" }] } }),
+    );
+    crashed.hook(Hook::Tool, json!({ "tool_name": "Write", "tool_input": { "file_path": "/main/zebra" } }));
+    crashed
+        .hook(Hook::Tool, json!({ "error": "x", "tool_name": "Bash", "tool_input": { "command": "zebra" } }));
+    f.advance(1);
+    run(&crashed, "make zebra");
+    crashed.hook(Hook::Before, call("apply"));
+    running.hook(Hook::Before, call("build"));
+    crashed.kill();
+    f.purge("context/key").unwrap();
+    assert!(!on_disk(&f).contains("zebra"), "{}", on_disk(&f));
+    let resume = f.get("resume");
+    for kept in [
+        "the user asked: (purged)",
+        "in part or not at all: (purged)",
+        "| failed: (purged)",
+        "| succeeded: (purged)",
+    ] {
+        assert!(resume.contains(kept), "{kept}: {resume}");
+    }
+
+    running.hook(Hook::Tool, call("build"));
+    let trails = f.actor.trail.read(f.store.clock().now());
+    let (_, trail) = trails.iter().find(|(name, _)| *name == running.name()).unwrap();
+    assert!(trail.steps.iter().all(|step| step.outcome.is_some()), "{trail:?}");
+}

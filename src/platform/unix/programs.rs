@@ -9,7 +9,7 @@ use std::process::{Command, ExitStatus};
 
 use rustix::process::{Pid, Signal, getpgrp, getpid};
 
-use crate::model::text;
+use crate::model::{text, verify};
 use crate::platform::system::processes::{close_inherited_files, own_file};
 
 /// A program that the user named, which is looked for as their shell would.
@@ -30,10 +30,14 @@ pub fn this_one() -> io::Result<Command> {
     Ok(command)
 }
 
+pub fn bash() -> Option<PathBuf> {
+    on_path("bash").into_iter().next()
+}
+
 /// Runs a command line. Of several lines, the first that fails ends it.
 pub fn shell(script: &str) -> Command {
     let mut shell = Command::new("sh");
-    shell.args([if script.contains('\n') { "-ec" } else { "-c" }, "--", script]);
+    shell.args(verify::shell_arguments(script));
     shell
 }
 

@@ -11,7 +11,7 @@ use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW};
 
 use super::processes;
-use crate::model::text;
+use crate::model::{text, verify};
 
 /// A program that the user named, which is looked for as their shell would. `npm` is `npm.cmd`.
 pub fn named(program: impl AsRef<OsStr>) -> Command {
@@ -37,6 +37,11 @@ fn find_sh() -> Option<PathBuf> {
     beside_git().or_else(|| which::which("sh").ok())
 }
 
+/// The one beside `sh`. A `bash` on the path may be WSL's, which runs in another system.
+pub fn bash() -> Option<PathBuf> {
+    Some(find_sh()?.with_file_name("bash.exe")).filter(|bash| bash.is_file())
+}
+
 fn cmd(line: &str) -> Command {
     let mut cmd = Command::new("cmd");
     cmd.args(["/d", "/s", "/c"]).raw_arg(format!("\"{line}\""));
@@ -50,7 +55,7 @@ pub fn shell(script: &str) -> Command {
         return cmd(&text::join(text::lines(script).filter(|line| !line.trim().is_empty()), " && "));
     };
     let mut shell = Command::new(sh);
-    shell.args([if script.contains('\n') { "-ec" } else { "-c" }, "--", script]);
+    shell.args(verify::shell_arguments(script));
     shell
 }
 

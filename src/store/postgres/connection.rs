@@ -272,7 +272,7 @@ impl Connection for PostgresConnection {
         Versions::read_alone(self).map(|_| Vec::new())
     }
 
-    fn compact(&self) -> Result<()> {
+    fn compact(&mut self) -> Result<()> {
         let vacuum = |sql: &str| {
             let link = self.link.borrow();
             link.pipeline.call(Duration::from_secs(600), link.client.batch_execute(sql))

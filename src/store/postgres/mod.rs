@@ -61,6 +61,14 @@ impl Postgres {
         if ["meta", "commits", "changes_by_cell"].iter().all(|own| taken.iter().any(|name| name == own)) {
             return sql.control("ROLLBACK").map(|()| false);
         }
+        let encoding =
+            sql.all("SELECT current_setting('server_encoding')", params![], |row| row.string(0))?.concat();
+        if encoding != "UTF8" {
+            return Err(Kind::Invalid.because(
+                format!("this database's encoding is {encoding}, so it cannot hold every task's text"),
+                "use one that is made with `createdb --encoding=UTF8 --template=template0 --locale=C NAME`",
+            ));
+        }
         taken.retain(|name| schema::names().any(|own| own == name));
         if !taken.is_empty() {
             return Err(Kind::Exists.because(

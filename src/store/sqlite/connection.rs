@@ -71,11 +71,36 @@ impl SqliteConnection {
     }
 
     /// Moves the whole write-ahead log into the database file. Returns `false` if readers prevented that.
-    fn checkpoint(&self, mode: &str, timeout: Duration) -> Result<bool> {
-        self.raw.busy_timeout(timeout).map_err(translate)?;
+    fn checkpoint(&self, mode: &str) -> Result<bool> {
         let busy = (self as &dyn Connection).number(&format!("PRAGMA wal_checkpoint({mode})"), params![])?;
         Ok(busy == 0)
     }
+
+    fn try_emptying_log(&self) -> Result<()> {
+        if self.checkpoint("TRUNCATE")? {
+            return Ok(());
+        }
+        Err(Kind::Locked
+            .because("a reader keeps old pages in the write-ahead log", "end it, then run this again"))
+    }
+}
+
+/// Repeats a step for as long as others' use of the store defeats it.
+fn insist(step: impl Fn() -> Result<()>) -> Result<()> {
+    let deadline = Instant::now() + Duration::from_secs(12);
+    loop {
+        match step() {
+            Err(error) if error.kind == Kind::Locked && Instant::now() < deadline => {
+                std::thread::sleep(Duration::from_millis(50));
+            }
+            result => return result,
+        }
+    }
+}
+
+/// SQLite's own wait backs off to 100 ms between tries, so a busy mount would starve whoever waits with it.
+fn pause_briefly() {
+    std::thread::sleep(Duration::from_micros(fastrand::u64(100..1500)));
 }
 
 impl Connection for SqliteConnection {
@@ -98,14 +123,10 @@ impl Connection for SqliteConnection {
             self.raw.pragma_update(None, "synchronous", level).map_err(translate)?;
             self.durability.set(durability);
         }
-        // SQLite's own wait backs off to 100 ms between tries, so a busy mount would starve this writer. Poll
-        // quickly instead.
         self.raw.busy_timeout(Duration::ZERO).map_err(translate)?;
         loop {
             match self.control("BEGIN IMMEDIATE") {
-                Err(error) if error.kind == Kind::Locked && Instant::now() < deadline => {
-                    std::thread::sleep(Duration::from_micros(fastrand::u64(100..1500)));
-                }
+                Err(error) if error.kind == Kind::Locked && Instant::now() < deadline => pause_briefly(),
                 other => return other,
             }
         }
@@ -140,7 +161,8 @@ impl Connection for SqliteConnection {
         if self.commits.get().is_multiple_of(64)
             && fs::metadata(beside(&self.path, "-wal")).is_ok_and(|wal| wal.len() > WAL_BYTES)
         {
-            let _ = self.checkpoint("RESTART", Duration::from_millis(250));
+            let _ = self.raw.busy_timeout(Duration::from_millis(250));
+            let _ = self.checkpoint("RESTART");
         }
     }
 
@@ -150,8 +172,20 @@ impl Connection for SqliteConnection {
         Ok(found.into_iter().filter(|line| line != "ok").collect())
     }
 
-    fn compact(&self) -> Result<()> {
-        self.control("VACUUM").and_then(|()| self.empty_log())
+    fn compact(&mut self) -> Result<()> {
+        // A checkpoint keeps writers out while it waits for readers. So each try gives up within about a second, long
+        // before a save would.
+        let poll_again = |polls: i32| {
+            pause_briefly();
+            polls < 1000
+        };
+        self.raw.busy_handler(Some(poll_again)).map_err(translate)?;
+        let rewritten = insist(|| self.control("VACUUM")).and_then(|()| insist(|| self.try_emptying_log()));
+        rewritten.map_err(|error| Error {
+            cause: format!("what was erased is still in the store's files: {}", error.cause),
+            fix: format!("{}; the same command then finishes the job", error.fix),
+            ..error
+        })
     }
 
     fn copy_into(&self, target: &Path) -> Result<()> {
@@ -163,11 +197,8 @@ impl Connection for SqliteConnection {
     }
 
     fn empty_log(&self) -> Result<()> {
-        if self.checkpoint("TRUNCATE", TIMEOUT)? {
-            return Ok(());
-        }
-        Err(Kind::Locked
-            .because("a reader keeps old pages in the write-ahead log", "end it, then run this again"))
+        self.raw.busy_timeout(TIMEOUT).map_err(translate)?;
+        self.try_emptying_log()
     }
 }
 

@@ -60,7 +60,7 @@ impl Vfs {
         }
         let snapshot =
             state.snapshot.take().map_or_else(|| self.snapshot(&handle.runner, &handle.file), Ok)?;
-        if let Some(user) = &handle.definition_user {
+        if let Some(user) = &handle.copy_user {
             self.remember_read(user, snapshot.bytes.clone());
         }
         state.nfs.used = self.now();

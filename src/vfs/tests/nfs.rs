@@ -381,24 +381,26 @@ proptest! {
     fn saves_through_merged_opens_and_from_elsewhere_agree_with_a_plain_file(
         steps in proptest::collection::vec((0..8, "[a-z]{1,9}\n"), 1..25),
     ) {
+        const KEY: &str = "tasks/1/progress";
         let (m, mut expected, mut readers) = (Mac::new(), "old\n".to_owned(), 0);
+        m.rig.f.put(KEY, &expected);
         for (step, text) in steps {
             match step {
-                0 => m.save(NOTES, &text).map(|()| expected = text),
-                1 => m.rig.f.save(NOTES, &text).map(|()| expected = text),
-                2 => m.append(NOTES, &text, || {}).map(|()| expected += &text),
-                3 => m.append(NOTES, &text, || m.rig.f.append(NOTES, "-\n").unwrap()).map(|()| expected += &format!("-\n{text}")),
-                4 => m.save(NOTES, "").map(|()| m.rig.wait(2)),
-                5 => m.open(NOTES, false).map(|_| readers += 1),
-                6 if readers > 0 => m.close(NOTES, false).map(|()| readers -= 1),
+                0 => m.save(KEY, &text).map(|()| expected = text),
+                1 => m.rig.f.save(KEY, &text).map(|()| expected = text),
+                2 => m.append(KEY, &text, || {}).map(|()| expected += &text),
+                3 => m.append(KEY, &text, || m.rig.f.append(KEY, "-\n").unwrap()).map(|()| expected += &format!("-\n{text}")),
+                4 => m.save(KEY, "").map(|()| m.rig.wait(2)),
+                5 => m.open(KEY, false).map(|_| readers += 1),
+                6 if readers > 0 => m.close(KEY, false).map(|()| readers -= 1),
                 _ => {
                     m.rig.wait(1);
-                    prop_assert_eq!(&m.cat(NOTES), &expected);
+                    prop_assert_eq!(&m.cat(KEY), &expected);
                     Ok(())
                 }
             }
             .unwrap();
-            prop_assert_eq!(&m.get(NOTES), &expected);
+            prop_assert_eq!(&m.get(KEY), &expected);
         }
     }
 }

@@ -45,14 +45,14 @@ fn only_what_the_writer_changed_is_changed_however_it_saves() {
 }
 
 #[test]
-fn a_writer_that_has_read_the_latest_or_nothing_replaces_it_and_no_other_file_is_merged() {
+fn a_writer_that_has_read_the_latest_or_nothing_replaces_it_and_no_key_is_merged() {
     let rig = rig();
-    for path in [PATH, "tasks/1/notes"] {
+    for path in [PATH, "tasks/1/notes", "tasks/1/progress"] {
         rig.f.put(path, START);
         rig.cat(1, path);
         for pid in [2, 1] {
             rig.f.put(path, &START.replace("One", "Changed").replace("[a, b]", "[x]"));
-            if path == PATH && pid == 1 {
+            if !path.ends_with("progress") && pid == 1 {
                 rig.cat(1, path);
             }
             rig.echo(pid, ">", path, START).unwrap();

@@ -6,7 +6,7 @@ use super::git_report::GitReport;
 use super::layout::excerpt;
 use crate::model::session::{Liveness, Session};
 use crate::model::time::{Span, Time};
-use crate::model::trail::{Action, Entry, Outcome, Seen, Step, Trail};
+use crate::model::trail::{Action, Entry, Outcome, PURGED, Seen, Step, Trail};
 use crate::model::{Result, TaskId, text};
 use crate::ops::identity;
 use crate::store::Reader;
@@ -71,6 +71,7 @@ fn describe(action: &Action) -> String {
         Action::Run(command) => command.clone(),
         Action::Edit(paths) => format!("an edit of {}", paths.join(", ")),
         Action::Use(tool) => format!("the tool {tool}"),
+        Action::Purged { .. } => PURGED.to_owned(),
     }
 }
 
@@ -140,7 +141,7 @@ impl Activity {
             self.prompts.iter().map(|prompt| text::shorten(prompt, size / 3).into()).collect();
         let is_named = |line: &&String| {
             line.split_once(": ").is_some_and(|(_, command)| {
-                self.failed.iter().chain(&self.never_ended).any(|named| named == command)
+                self.failed.iter().chain(&self.never_ended).any(|named| named == command && named != PURGED)
             })
         };
         let others: Vec<String> = self.commands.iter().filter(|line| !is_named(line)).cloned().collect();
@@ -205,7 +206,7 @@ fn edited(steps: &[&Step]) -> Vec<String> {
 fn commands(steps: &[&Step], is_running: bool) -> Vec<String> {
     let mut shown: Vec<&Step> = Vec::new();
     for step in steps.iter().rev().filter(|step| !matches!(step.action, Action::Edit(_))) {
-        if !shown.iter().any(|later| later.action == step.action) {
+        if step.action.is_purged() || !shown.iter().any(|later| later.action == step.action) {
             shown.push(step);
         }
     }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::git_report::GitReport;
-use super::layout::{excerpt, joined};
+use super::layout::{excerpt, joined, title_line};
 use super::record::{baseline_of, start_of_work};
 use crate::git::{Baseline, Changes};
 use crate::model::change::{Change, Commit, Scope};
@@ -84,6 +84,8 @@ pub struct ClosedTask {
     closed_by: String,
     since: Vec<String>,
     #[serde(skip)]
+    heading: String,
+    #[serde(skip)]
     age: String,
     #[serde(skip)]
     pub baseline: Baseline,
@@ -95,8 +97,10 @@ impl ClosedTask {
             return Ok(None);
         }
         let began = start_of_work(reader, last.task.id)?.map_or(last.worked.at, |start| start.at);
+        let task = TaskLine::new(&Graph::new(reader), &last.task)?;
         Ok(Some(Self {
-            task: TaskLine::new(&Graph::new(reader), &last.task)?,
+            heading: title_line(reader, &task, 200)?,
+            task,
             closed_by: last.changed.actor.clone(),
             since: Vec::new(),
             age: reader.now.since(last.changed.at).roughly(),
@@ -111,11 +115,11 @@ impl ClosedTask {
     pub fn text(&self, size: usize) -> String {
         let Self { task, closed_by, age, .. } = self;
         let reason =
-            task.reason.as_ref().map_or(String::new(), |reason| format!(": {}", text::quote(reason)));
+            task.reason.as_ref().map_or(String::new(), |reason| format!(": {}", text::cite(reason, 80)));
         let mut page = format!(
             "\n## {}\nThis work tree was working on it. {} marked it {} {age} ago{reason}. Do not go on with it.\n",
-            text::shorten(&task.to_string(), 200),
-            text::one_line(closed_by),
+            self.heading,
+            text::as_name(closed_by),
             task.status.name()
         );
         if !self.since.is_empty() {

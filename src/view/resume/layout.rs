@@ -1,7 +1,22 @@
 //! Fitting users' text into `resume`, so that it can neither fill the page nor forge a line.
 
-use crate::model::text;
+use crate::model::change::Scope;
+use crate::model::record::{DEFINITION, UID};
+use crate::model::{Result, text};
+use crate::store::Reader;
 use crate::view::quoting::quoted;
+use crate::view::task_line::TaskLine;
+
+/// A task's line, in about `limit` bytes. A title that may have come from elsewhere is in quotes.
+pub fn title_line(reader: &Reader, task: &TaskLine, limit: usize) -> Result<String> {
+    for name in [UID, DEFINITION] {
+        let Some(stat) = reader.stat(&Scope::Task(task.id).address(name))? else { continue };
+        if !reader.was_typed_here(stat.seq)? {
+            return Ok(task.with_title(&text::cite(&task.title, limit)));
+        }
+    }
+    Ok(text::shorten(&task.to_string(), limit).into_owned())
+}
 
 /// Quoted text in about `limit` bytes, ending with where to find the rest.
 pub fn excerpt(content: &str, limit: usize, path: &str) -> String {
@@ -11,6 +26,25 @@ pub fn excerpt(content: &str, limit: usize, path: &str) -> String {
     }
     let notice = format!("  (cut; the rest is in {path})\n");
     text::ended(&text::shorten(&whole, limit.saturating_sub(notice.len() + 4))) + &notice
+}
+
+/// The same for a list that grows at its end, so that the newest lines stay.
+pub fn last_lines(content: &str, limit: usize, path: &str) -> String {
+    let notice = format!("  (cut to the newest; the rest is in {path})\n");
+    let whole = quoted(&text::shorten(content, limit));
+    if whole.len() <= limit && content.len() <= limit {
+        return whole;
+    }
+    let mut room = limit.saturating_sub(notice.len());
+    let mut kept = Vec::new();
+    for line in content.trim_end().lines().rev() {
+        let shown = quoted(&text::shorten(line, limit / 2));
+        let Some(left) = room.checked_sub(shown.len()) else { break };
+        room = left;
+        kept.push(shown);
+    }
+    kept.push(notice);
+    kept.into_iter().rev().collect()
 }
 
 /// Lines of users' text, each kept to one line.

@@ -22,7 +22,7 @@ use serde::Serialize;
 use self::activity::SessionTrail;
 use self::crash::Crash;
 use self::last_task::{ClosedTask, LastTask};
-use self::layout::excerpt;
+use self::layout::{last_lines, title_line};
 use self::task::ActiveTask;
 use super::access::Access;
 use super::protocol;
@@ -60,6 +60,8 @@ pub struct Resume {
     pub memory: String,
     roster: Header,
     ready: TaskLines,
+    #[serde(skip)]
+    ready_lines: Vec<String>,
     /// Why no task is ready.
     not_ready: Vec<String>,
     /// What to pull from a remote, or push to it.
@@ -144,6 +146,7 @@ impl Resume {
             omitted: all.iter().skip(TASKS).map(|task| task.id).collect(),
             memory: reader.text(&memory::index())?.unwrap_or_default(),
             roster,
+            ready_lines: ready.0.iter().map(|task| title_line(reader, task, 160)).collect::<Result<_>>()?,
             not_ready: causes.into_iter().map(|cause| cause.line).collect(),
             remote: Vec::new(),
             access,
@@ -181,9 +184,7 @@ impl Resume {
         let mut tail = format!("\n## Roster\n{}\n", self.roster);
         if !self.ready.0.is_empty() {
             tail.push_str("Ready next:\n");
-            tail.extend(
-                self.ready.0.iter().map(|line| format!("- {}\n", text::shorten(&line.to_string(), 160))),
-            );
+            tail.extend(self.ready_lines.iter().map(|line| format!("- {line}\n")));
         }
         if !self.not_ready.is_empty() {
             tail.push_str("Nothing is ready:\n");
@@ -236,7 +237,7 @@ impl Resume {
                 Access::Commands => "\n## Memory (read one with `crumbfs cat memory/FILE`)\n",
             });
             let index = self.access.source("memory/MEMORY.md");
-            page.push_str(&excerpt(&self.memory, room.saturating_sub(page.len()), &index));
+            page.push_str(&last_lines(&self.memory, room.saturating_sub(page.len()), &index));
         }
         page + &tail
     }

@@ -35,7 +35,7 @@ impl OpenProof {
         let failure = last_run.filter(|_| verdict == Some(Verdict::Failed)).map(|run| Failure {
             exit_code: run.exit_code,
             elsewhere: (run.by.tree != reader.actor.tree())
-                .then(|| format!("{} in {}", run.by.name, run.by.tree)),
+                .then(|| format!("{} in {}", text::as_name(&run.by.name), text::as_place(&run.by.tree))),
             output: reader.actor.trail.verify_output(id, run.by.at, reader.now),
             age: reader.now.since(run.by.at).roughly(),
         });
@@ -64,7 +64,7 @@ impl OpenProof {
     pub fn text(&self, id: TaskId, size: usize) -> String {
         let mut page = self.criteria.map_or(String::new(), |count| format!("Criteria: {count}\n"));
         if let Some(Failure { exit_code, elsewhere, output, age }) = &self.failure {
-            let who = elsewhere.as_ref().map_or(String::new(), |who| format!(" for {}", text::one_line(who)));
+            let who = elsewhere.as_ref().map_or(String::new(), |who| format!(" for {who}"));
             page.push_str(&format!(
                 "`crumbfs verify {id}` failed{who} {age} ago, with exit code {exit_code}"
             ));

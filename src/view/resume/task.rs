@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::activity::{Activity, SessionTrail};
 use super::git_report::{self, GitReport};
-use super::layout::{excerpt, joined};
+use super::layout::{excerpt, joined, title_line};
 use super::proof::OpenProof;
 use super::record::{LastRecord, StoreChanges};
 use crate::git::{Baseline, Changes, Place};
@@ -14,6 +14,7 @@ use crate::model::breadcrumb::{Breadcrumb, Recovery};
 use crate::model::field::Field;
 use crate::model::graph::{Graph, TaskSource};
 use crate::model::index_row::TaskIndexRow;
+use crate::model::request::labelled;
 use crate::model::state::Status;
 use crate::model::time::Time;
 use crate::model::trail::{Action, Outcome, Step};
@@ -85,6 +86,8 @@ pub struct ActiveTask {
     #[serde(skip)]
     is_own: bool,
     #[serde(skip)]
+    heading: String,
+    #[serde(skip)]
     links: Vec<String>,
     #[serde(skip)]
     has_more_notes: bool,
@@ -138,8 +141,10 @@ impl ActiveTask {
             StoreChanges::since(reader, id, &record.commit, is_own)
         };
         let breadcrumb = Breadcrumb::parse(&bytes);
+        let line = TaskLine::new(graph, task)?;
         Ok(Self {
-            task: TaskLine::new(graph, task)?,
+            heading: title_line(reader, &line, 300)?,
+            task: line,
             claim: ClaimView::of(reader, claims, task)?,
             access,
             links: link_lines(reader, &access.source(&format!("tasks/{id}/summary")), links)?,
@@ -258,15 +263,17 @@ impl ActiveTask {
         if let Some(SavedBreadcrumb { text: content, age, tree, branch, revision, kept_at, .. }) =
             &self.breadcrumb
         {
-            let branch = branch.as_ref().map_or(String::new(), |branch| format!(" on {branch}"));
-            let revision =
-                revision.as_ref().map_or(String::new(), |hash| format!(" at {}", git_report::short(hash)));
+            let branch =
+                branch.as_ref().map_or(String::new(), |branch| format!(" on {}", text::as_place(branch)));
+            let revision = revision
+                .as_ref()
+                .map_or(String::new(), |hash| format!(" at {}", text::as_name(git_report::short(hash))));
             if kept_at.is_some() {
                 page.push_str("A blank save has wiped the breadcrumb. This is the last one that had text.\n");
             }
             page.push_str(&format!(
-                "Breadcrumb, {age} old, from {}:\n",
-                text::one_line(&format!("{tree}{branch}{revision}"))
+                "Breadcrumb, {age} old, from {}{branch}{revision}:\n",
+                text::as_place(tree)
             ));
             let share =
                 if self.trail.is_empty() && self.git.lines.is_empty() { size * 2 / 3 } else { size / 3 };
@@ -283,16 +290,16 @@ impl ActiveTask {
     }
 
     fn heading(&self) -> String {
-        let mut lines = vec![format!("\n## {}", text::shorten(&self.task.to_string(), 300))];
-        if let Some(holdup) = self.task.holdup().filter(|_| self.task.awaits.is_some()) {
-            lines.push(format!("Status: {}", text::one_line(&holdup)));
-        } else if let (Status::Blocked | Status::Paused, Some(reason)) = (self.task.status, &self.task.reason)
-        {
-            lines.push(format!(
-                "Status: {} {}",
-                self.task.status.name(),
-                text::one_line(&text::shorten(reason, 200))
-            ));
+        let mut lines = vec![format!("\n## {}", self.heading)];
+        let reason = self.task.reason.as_ref().map(|reason| text::cite(reason, 200));
+        match (self.task.awaits, self.task.status, reason) {
+            (Some(awaits), _, reason) => {
+                lines.push(format!("Status: {}", labelled(awaits.phrase(), &reason.unwrap_or_default())));
+            }
+            (None, status @ (Status::Blocked | Status::Paused), Some(reason)) => {
+                lines.push(format!("Status: {} {reason}", status.name()));
+            }
+            _ => {}
         }
         lines.extend(self.claim.as_ref().map(|claim| {
             let remark = match self.is_own {
@@ -328,18 +335,17 @@ impl ActiveTask {
                 Access::Files => format!("tasks/{id}/task.md"),
                 Access::Commands => "its definition".to_owned(),
             };
-            page.push_str(&format!("{since}, {} changed {changed}:\n", text::one_line(actor)));
+            page.push_str(&format!("{since}, {} changed {changed}:\n", text::as_name(actor)));
             page.push_str(&excerpt(&joined(&self.changed.definition), size, &self.source("task.md")));
         }
         if let Some(actor) = &self.changed.answered_by {
-            page.push_str(&format!(
-                "{since}, {} answered in the notes, and handed the task back.\n",
-                text::one_line(actor)
-            ));
+            let outcome = if self.task.awaits.is_none() { ", and handed the task back" } else { "" };
+            page.push_str(&format!("{since}, {} answered in the notes{outcome}.\n", text::as_name(actor)));
         }
         if !self.changed.noted_by.is_empty() {
-            let actors = text::join(self.changed.noted_by.iter().take(3), ", ");
-            page.push_str(&format!("{since}, {} added the last notes above.\n", text::one_line(&actors)));
+            let actors =
+                text::join(self.changed.noted_by.iter().take(3).map(|actor| text::as_name(actor)), ", ");
+            page.push_str(&format!("{since}, {actors} added the last notes above.\n"));
         }
         // That nothing has changed is news only where the work is about to be closed.
         let lines = if self.recovery == Recovery::Finish { &self.since } else { &self.git.lines };
@@ -368,8 +374,9 @@ fn link_lines(reader: &Reader, summary: &str, links: [(&str, &[TaskId]); 4]) -> 
     let mut lines = Vec::new();
     for (label, ids) in links {
         let tasks = TaskLines::of_ids(reader, &ids[..ids.len().min(LINKS)])?;
-        lines
-            .extend(tasks.0.iter().map(|task| format!("{label}: {}", text::shorten(&task.to_string(), 100))));
+        for task in &tasks.0 {
+            lines.push(format!("{label}: {}", title_line(reader, task, 100)?));
+        }
         lines.extend(
             (ids.len() > LINKS).then(|| format!("{label}: {} more, in {summary}", ids.len() - LINKS)),
         );

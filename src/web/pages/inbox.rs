@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::parts::{Context, Page, as_seen, empty, facts, sentence, task_link};
 use crate::commands::board::{ShowTaskInFull, TaskInFull};
+use crate::model::request::Awaits;
 use crate::model::{Result, criteria, text};
 use crate::view::inbox::{Item, ItemKind};
 use crate::view::task_line::TaskLine;
@@ -35,6 +36,7 @@ fn item_panel(context: &Context, item: &Item) -> Result<Markup> {
         .map(|task| context.runner.run(ShowTaskInFull { task: task.id.to_string(), changes: 0 }))
         .transpose()?;
     let name = match (&item.path, &item.task) {
+        (None, Some(task)) if is_behind_question(item.kind, task) => format!("{}-review", task.id),
         (None, Some(task)) => task.id.to_string(),
         (path, _) => {
             format!("{}-{}", text::fingerprint(path.iter().flat_map(|path| path.bytes())), item.since.0)
@@ -58,6 +60,11 @@ fn item_panel(context: &Context, item: &Item) -> Result<Markup> {
     })
 }
 
+/// A reply would go to the question, and an approval would be refused.
+fn is_behind_question(kind: ItemKind, task: &TaskLine) -> bool {
+    kind == ItemKind::Review && task.awaits == Some(Awaits::Answer)
+}
+
 /// The task's page has the same form.
 pub fn reply_form(kind: ItemKind, task: Option<&TaskLine>) -> Markup {
     let Some(task) = task.filter(|_| kind != ItemKind::Conflict) else {
@@ -68,6 +75,9 @@ pub fn reply_form(kind: ItemKind, task: Option<&TaskLine>) -> Markup {
             }
         };
     };
+    if is_behind_question(kind, task) {
+        return html! { p.muted { "Answer its question first." } };
+    }
     let text_box = |label: &str, is_required: bool| {
         html! { textarea name="text" dir="auto" rows="2" aria-label={ (label) " on #" (task.id) } placeholder=(label) required[is_required] {} }
     };

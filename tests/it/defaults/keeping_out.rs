@@ -1,7 +1,10 @@
 //! The mount and the store stay out of commits, packages and images, and a clone cannot steer them.
 
+use serde_json::json;
+
 use super::fix_of;
 use crate::harness::Project;
+use crate::mcp_client::McpClient;
 
 const PACKAGE: &str = r#"echo '{"name": "demo", "version": "1.0.0"}' > package.json"#;
 const PACK: &str = "npm pack --dry-run --json --offline";
@@ -102,4 +105,21 @@ fn a_committed_link_leads_neither_a_hook_nor_setup_out_of_the_project() {
     p.cli_refuses("crumbfs mount", 2, "is a symbolic link");
     assert!(p.cli("crumbfs setup claude || true").contains("leads it out of the project"));
     assert_eq!(p.cli("ls -A ../outside; cat ../dotfile"), "mine\n");
+}
+
+#[test]
+fn project_dump_writes_only_among_the_projects_own_files() {
+    let p = Project::unmounted();
+    p.cli("mkdir ../outside .claude docs; ln -s ../outside link");
+    let mut mcp = McpClient::start(&p);
+    let outside = p.top.with_file_name("outside/a").display().to_string();
+    for path in
+        [&outside, "../outside/a", "link/a", "docs/../../a", ".git/hooks/pre-commit", ".claude/settings.json"]
+    {
+        let refusal = mcp.call("project_dump", json!({ "path": path })).unwrap_err();
+        assert!(refusal[0].contains("outside the work tree"), "{path}: {refusal:?}");
+    }
+    mcp.call("project_dump", json!({ "path": p.top.join("docs/tasks.jsonl") })).unwrap();
+    mcp.call("project_dump", json!({})).unwrap();
+    assert_eq!(p.cli("find ../outside .claude docs -type f"), "docs/tasks.jsonl\n");
 }

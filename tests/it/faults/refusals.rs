@@ -18,6 +18,7 @@ fn a_full_disk_refuses_saves_until_there_is_room() {
     project.refuses("seq 20000 | crumbfs write tasks/1/progress", "disk is full");
     assert_eq!(project.read("tasks/1/progress"), "old\n");
     assert!(project.read("errors").contains("disk is full"));
+    project.cli_refuses("crumbfs doctor >&2", 1, "FAIL  saving");
     assert_eq!(
         project
             .sh("rm $TOP/disk/filler; sync -f $TOP/disk; echo new > tasks/1/progress; cat tasks/1/progress"),
@@ -38,6 +39,7 @@ fn a_locked_store_is_read_and_refuses_saves_until_it_is_free() {
         scope.spawn(|| project.refuses("echo new > tasks/1/progress", "timed out"));
         scope.spawn(|| project.refuses("echo paused > tasks/1/status", "timed out"));
         scope.spawn(|| project.refuses("crumbfs add More", "locked"));
+        scope.spawn(|| project.cli_refuses("crumbfs doctor >&2", 1, "FAIL  saving"));
         assert_eq!(project.read("tasks/1/progress"), "old\n");
     });
     assert!(project.read("errors").contains("locked"));

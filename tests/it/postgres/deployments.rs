@@ -155,3 +155,14 @@ fn prepared_statements_are_kept_only_when_the_url_asks() {
     let p = Project::empty();
     p.cli_refuses(&format!("crumbfs stats --db '{}?prepare=maybe'", server.url), 2, "prepare=on");
 }
+
+#[test]
+fn a_database_that_is_not_utf8_is_refused() {
+    let (server, p) = (Server::start(), Project::empty());
+    for encoding in ["LATIN1", "SQL_ASCII"] {
+        let name = encoding.to_lowercase();
+        server.sql(&format!("CREATE DATABASE {name} ENCODING '{encoding}' TEMPLATE template0 LOCALE 'C'"));
+        let url = format!("{}/{name}", server.url.rsplit_once('/').unwrap().0);
+        p.cli_refuses(&format!("crumbfs init --db {url}"), 2, &format!("encoding is {encoding}"));
+    }
+}
