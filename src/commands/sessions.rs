@@ -8,7 +8,7 @@ use crate::model::time::Time;
 use crate::model::trail::{Entry, Seen};
 use crate::model::{Result, TaskId};
 use crate::ops::{ahead, identity, renewal, session};
-use crate::store::{Reads, Tx};
+use crate::store::{Reader, Reads, Tx};
 use crate::view::{news, reminders};
 
 /// Records one hook, and renews its session's leases.
@@ -109,7 +109,10 @@ impl Command for ReportGoneSessions {
     type Output = ();
 
     fn run(self, runner: &Runner) -> Result<()> {
-        if runner.read(identity::newly_gone)?.is_empty() {
+        let is_all_known = |reader: &Reader| {
+            Ok(identity::newly_gone(reader)?.is_empty() && reader.renewed_in_the_future()?.is_empty())
+        };
+        if runner.read(is_all_known)? {
             return Ok(());
         }
         runner.transact(WriteKind::Renewal, session::mark_gone)

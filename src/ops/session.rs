@@ -48,8 +48,12 @@ pub fn after(tx: &mut Tx, event: &Event) -> Result<Option<Session>> {
     Ok(Some(session))
 }
 
-/// Records which sessions have died, for the machines and sandboxes that cannot see their processes.
+/// Records which sessions have died, for the machines and sandboxes that cannot see their processes. It also restarts
+/// each lease that a change of the server's clock would keep from running out.
 pub fn mark_gone(tx: &mut Tx) -> Result<()> {
+    for id in tx.renewed_in_the_future()? {
+        tx.renew_lease(id)?;
+    }
     for session in identity::newly_gone(tx)? {
         let session = tx.reread_to_change(session)?;
         tx.save_session(&Session { liveness: identity::liveness(tx, &session), ..session })?;

@@ -12,6 +12,8 @@ use crate::model::machine::Moment;
 use crate::model::time::{Span, Time};
 use crate::model::{Result, TaskId};
 
+const CLOCK_JITTER: Span = Span(2);
+
 impl Reader<'_> {
     /// When each claim that this store has granted or renewed was last renewed. It is
     /// [on today's clock](Moment::on_clock_of).
@@ -25,12 +27,22 @@ impl Reader<'_> {
             let uptime = row.maybe_text(2)?.and_then(|json| serde_json::from_str(json).ok());
             let mut renewed = Moment { at: Time(row.int(1)?), uptime }.on_clock_of(&now);
             // The clock was set back, and the machine has restarted since the renewal.
-            if renewed > now.at.plus(Span(2)) && !self.database.engine.is_shared() {
+            if renewed > now.at.plus(CLOCK_JITTER) && !self.database.engine.is_shared() {
                 renewed = self.actor.machine.booted_at().min(now.at);
             }
             Ok((row.task(0)?, renewed))
         };
         self.sql.all(select, params![], renewal).map(BTreeMap::from_iter)
+    }
+
+    /// The leases that another machine renewed before the server's clock was set back. Their age is unknown.
+    pub fn renewed_in_the_future(&self) -> Result<Vec<TaskId>> {
+        if !self.database.engine.is_shared() {
+            return Ok(Vec::new());
+        }
+        let mut renewals = self.renewals()?;
+        renewals.retain(|_, renewed| *renewed > self.now.plus(CLOCK_JITTER));
+        Ok(renewals.into_keys().collect())
     }
 
     /// The outstanding tasks that have a lease in this store. A task loses its lease when its claim ends.
