@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use super::project::{Project, STORE_OUTSIDE_GIT};
-use crate::git::{self, Ignored};
-use crate::model::name::MOUNT_POINT;
+use crate::git;
+use crate::model::name::{GIT_IGNORE, MOUNT_POINT, NPM_IGNORE};
 use crate::model::{Kind, Result, text};
 use crate::platform::paths;
 
 impl Project {
     pub fn exclude_mount_point(&self) -> Result<()> {
         match &self.repository {
-            Some(git) => git.exclude(Ignored::Path(&self.mount_point)),
+            Some(git) => git.exclude(&self.mount_point),
             None => Ok(()),
         }
     }
@@ -28,23 +28,43 @@ impl Project {
         ))
     }
 
-    /// For a store that lies among the project's own files. It covers the files beside the store too.
-    pub(super) fn ignore_store(&self) -> Result<()> {
-        let Some(store) = self.location.file() else { return Ok(()) };
-        let is_default = store.ends_with(STORE_OUTSIDE_GIT);
-        let stem = store.with_file_name(format!("{MOUNT_POINT}."));
-        match &self.repository {
-            None if is_default => git::ignore_in_folder(&self.top, Ignored::StartingWith(&stem)),
-            Some(git) if is_default && git.is_in_work_tree(store) => {
-                git.exclude(Ignored::StartingWith(&stem))
-            }
-            Some(git) if git.is_in_work_tree(store) => {
-                git.exclude(Ignored::StartingWith(store))?;
-                let side_files = self.side_files().all_beside_log();
-                side_files.iter().try_for_each(|start| git.exclude(Ignored::StartingWith(start)))
-            }
-            _ => Ok(()),
+    /// The patterns that match the store and the files beside it, if they lie among the project's own files.
+    pub(super) fn store_patterns(&self) -> Vec<String> {
+        let Some(store) = self.location.file() else { return Vec::new() };
+        if self.repository.as_ref().is_some_and(|git| !git.is_in_work_tree(store)) {
+            return Vec::new();
         }
+        let starts = match store.ends_with(STORE_OUTSIDE_GIT) {
+            true => vec![store.with_file_name(format!("{MOUNT_POINT}."))],
+            false => [vec![store.to_owned()], self.side_files().all_beside_log()].concat(),
+        };
+        let patterns = starts.iter().filter_map(|start| git::pattern_for(&self.top, start));
+        patterns.map(|pattern| format!("{pattern}*")).collect()
+    }
+
+    /// Keeps such a store out of commits and of npm's packages.
+    pub(super) fn ignore_store(&self) -> Result<()> {
+        let patterns = self.store_patterns();
+        if patterns.is_empty() {
+            return Ok(());
+        }
+        let mut files = Vec::new();
+        match &self.repository {
+            Some(git) => files.push(git.exclude_file()),
+            // A later `git init` reads it, and so does jj.
+            None if self.top.join(STORE_OUTSIDE_GIT) == self.location.address() => {
+                files.push(self.top.join(GIT_IGNORE))
+            }
+            None => {}
+        }
+        if self.top.join("package.json").exists() {
+            let has_own = self.top.join(NPM_IGNORE).exists();
+            files.push(self.top.join(if has_own { NPM_IGNORE } else { GIT_IGNORE }));
+        }
+        for file in files {
+            patterns.iter().try_for_each(|pattern| git::add_pattern(&file, pattern))?;
+        }
+        Ok(())
     }
 
     /// git would roll such a store back at a reset. A clone would get it with its author's trust in `verify` commands.

@@ -48,6 +48,9 @@ fn mount(project: &Project, format: u32) -> Finding {
         Finding::new("mount", verdict, Err(Kind::Unavailable.because(cause, fix)))
     };
     const REMOUNT: &str = "run `crumbfs unmount`, then `crumbfs mount`";
+    if let Err(error) = project.check_mount_point() {
+        return Finding::new("mount", Verdict::Warning, Err(error));
+    }
     match fuse::health(&project.mount_point) {
         Health::Absent if !MOUNTS_BY_DEFAULT => {
             Finding::new("mount", Verdict::Ok, Ok("there is none; agents use the CLI or MCP".to_owned()))

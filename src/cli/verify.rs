@@ -105,6 +105,7 @@ fn execute(planned: &Planned, renew: impl Fn() -> Result<()>, output: &Output) -
     let _ = writeln!(shown(), "$ {}", text::printable(&planned.command));
     let mut shell = shell_for(&planned.command)?;
     // Given a terminal, many test runners go into watch mode and never end.
+    programs::deny_terminal(&mut shell);
     shell.current_dir(&planned.top).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = shell.spawn().map_err(|error| Error::io("run the shell", &error))?;
     let (end, (open, closed)) = (Arc::new(Mutex::new(Vec::new())), mpsc::channel::<()>());

@@ -84,8 +84,8 @@ fn begin(runner: &Runner, tx: &mut Tx, name: &str, typed: &[String]) -> Result<P
             ));
         }
         None if task.is_outstanding() => {
-            definition::rewrite(tx, id, |source| model::verify::with_command(source, &given))
-                .map(|()| given)?
+            definition::rewrite(tx, id, |source| model::verify::with_command(source, &given))?;
+            verify::trust(tx, &given).map(|()| given)?
         }
         None => given,
         Some(own) if given.is_empty() => verify::check_trusted(tx, id, &own).map(|()| own)?,

@@ -7,47 +7,28 @@ use std::time::Duration;
 
 use super::inspection::Inspection;
 use super::repository::Repository;
-use crate::model::name::GIT_IGNORE;
 use crate::model::{Error, Result, text};
 use crate::platform::paths::with_slashes;
 
-/// The files that a line of an ignore file is about.
-#[derive(Clone, Copy)]
-pub enum Ignored<'a> {
-    Path(&'a Path),
-    /// Every path that begins with this one, as a store's journal does.
-    StartingWith(&'a Path),
-}
+const EXCLUDE: &str = "info/exclude";
 
-impl Ignored<'_> {
-    /// `None` if the files are not below `top`.
-    fn pattern(self, top: &Path) -> Option<String> {
-        let (path, ending) = match self {
-            Self::Path(path) => (path, ""),
-            Self::StartingWith(start) => (start, "*"),
-        };
-        let inside = with_slashes(path.strip_prefix(top).ok()?);
-        let escape = |c: char| if r"\*?[ ".contains(c) { format!("\\{c}") } else { c.to_string() };
-        Some(format!("/{}{ending}", String::from_iter(inside.chars().map(escape))))
-    }
-}
-
-/// For a folder that is in no repository yet. jj and most packagers read the same file.
-pub fn ignore_in_folder(top: &Path, files: Ignored) -> Result<()> {
-    let Some(pattern) = files.pattern(top) else { return Ok(()) };
-    add_line(&top.join(GIT_IGNORE), &pattern)
+/// The line of an ignore file in `top` that matches this path. `None` if the path is not below `top`.
+pub fn pattern_for(top: &Path, path: &Path) -> Option<String> {
+    let inside = with_slashes(path.strip_prefix(top).ok()?);
+    let escape = |c: char| if r"\*?[ ".contains(c) { format!("\\{c}") } else { c.to_string() };
+    Some(format!("/{}", String::from_iter(inside.chars().map(escape))))
 }
 
 impl Repository {
-    /// Keeps files of the work tree out of `git status`, without touching a tracked file.
-    pub fn exclude(&self, files: Ignored) -> Result<()> {
-        let Some(pattern) = files.pattern(&self.top) else { return Ok(()) };
-        add_line(&self.exclude_file(), &pattern)
+    /// Keeps a path in the work tree out of `git status`, without touching a tracked file.
+    pub fn exclude(&self, path: &Path) -> Result<()> {
+        let Some(pattern) = pattern_for(&self.top, path) else { return Ok(()) };
+        add_pattern(&self.exclude_file(), &pattern)
     }
 
     /// Takes out the line that [`exclude`](Self::exclude) added.
-    pub fn stop_excluding(&self, files: Ignored) -> Result<()> {
-        let Some(pattern) = files.pattern(&self.top) else { return Ok(()) };
+    pub fn stop_excluding(&self, path: &Path) -> Result<()> {
+        let Some(pattern) = pattern_for(&self.top, path) else { return Ok(()) };
         let file = self.exclude_file();
         let known = fs::read(&file).unwrap_or_default();
         let lines = known.split_inclusive(|byte| *byte == b'\n');
@@ -73,12 +54,13 @@ impl Repository {
         git.ask(&self.top, &["ls-files", "--", &pathspec]).is_ok_and(|listed| !listed.is_empty())
     }
 
-    fn exclude_file(&self) -> PathBuf {
-        self.common.join("info/exclude")
+    pub fn exclude_file(&self) -> PathBuf {
+        self.common.join(EXCLUDE)
     }
 }
 
-fn add_line(file: &Path, line: &str) -> Result<()> {
+/// Adds a line to an ignore file, unless it is there.
+pub fn add_pattern(file: &Path, line: &str) -> Result<()> {
     let known = text::decode(&fs::read(file).unwrap_or_default()).into_owned();
     if text::lines(&known).any(|there| there == line) {
         return Ok(());
@@ -86,8 +68,8 @@ fn add_line(file: &Path, line: &str) -> Result<()> {
     let newline = text::newline_of(&known);
     let gap = if known.is_empty() || known.ends_with('\n') { "" } else { newline };
     let append = || {
-        // git does not read such a `.gitignore`, and a download could have pointed it anywhere.
-        if file.ends_with(GIT_IGNORE) && file.is_symlink() {
+        // A download or a clone could have pointed it anywhere.
+        if !file.ends_with(EXCLUDE) && file.is_symlink() {
             return Err(io::Error::other("it is a symbolic link"));
         }
         fs::create_dir_all(file.parent().unwrap_or(file))?;

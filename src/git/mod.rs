@@ -13,7 +13,7 @@ mod work;
 pub use self::changes::{Baseline, Changes, Missing, Place, changes_since};
 pub use self::command::run;
 pub use self::contents::Contents;
-pub use self::ignoring::{Ignored, ignore_in_folder};
+pub use self::ignoring::{add_pattern, pattern_for};
 pub use self::inspection::{Inspection, NO_PROMPTS, Unanswered};
 pub use self::repository::{Checkout, Repository};
 pub use self::work::{Work, commits_of};

@@ -35,8 +35,8 @@ const OTHERS: [&str; 16] = [
     ".yarnignore",
 ];
 
-/// Each file, from the top of the work tree, with its edit.
-pub fn for_project(top: &Path) -> Vec<(String, Edit)> {
+/// Each file, from the top of the work tree, with its edit. `store_patterns` match a store among the project's files.
+pub fn for_project(top: &Path, store_patterns: &[String]) -> Vec<(String, Edit)> {
     let entries = fs::read_dir(top).into_iter().flatten().flatten();
     let mut names = Vec::from_iter(entries.filter_map(|entry| entry.file_name().into_string().ok()));
     names.retain(|name| OTHERS.contains(&name.as_str()) || name.ends_with(DOCKER_IGNORE));
@@ -52,9 +52,12 @@ pub fn for_project(top: &Path) -> Vec<(String, Edit)> {
     names.sort();
     names.dedup();
 
+    let of_named_store = store_patterns.iter().filter(|pattern| *pattern != "/.crumbs.*");
+    let more: String = of_named_store.map(|pattern| format!("{pattern}\n")).collect();
     let with_edit = |name: String| {
         let is_dockers = name.ends_with(DOCKER_IGNORE) || name == ".containerignore";
-        (name, ignore_section(if is_dockers { OURS_FOR_DOCKER } else { OURS }))
+        let ours = if is_dockers { OURS_FOR_DOCKER } else { OURS };
+        (name, ignore_section(&format!("{ours}{more}")))
     };
     names.into_iter().map(with_edit).collect()
 }

@@ -115,9 +115,9 @@ impl Setup {
     }
 
     /// Keeps the mount and the store out of packages, formatters and images. All hosts share these files.
-    pub fn in_ignore_files(&self, top: &Path) -> Vec<Outcome> {
+    pub fn in_ignore_files(&self, top: &Path, store_patterns: &[String]) -> Vec<Outcome> {
         let change = |(file, edit): &(String, Edit)| self.change(top, file, edit, edit);
-        ignore_files::for_project(top).iter().map(change).collect()
+        ignore_files::for_project(top, store_patterns).iter().map(change).collect()
     }
 
     /// Changes only the hooks, in the user's own file.

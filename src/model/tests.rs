@@ -306,7 +306,7 @@ fn a_replacement_character_is_valid_text() {
 
 #[test]
 fn an_age_to_erase_by_needs_a_unit_that_cannot_be_misread() {
-    for ambiguous in ["90", "6M", "6m", " 6 M ", "1.5", "6m 30s", "6mo", "1y"] {
+    for ambiguous in ["90", "6M", "6m", " 6 M ", "1.5", "1:30", "6m 30s", "6mo", "1y"] {
         assert_eq!(
             time::Span::parse_plain_age(ambiguous).map_err(|error| error.kind),
             Err(Kind::Invalid),

@@ -123,8 +123,7 @@ impl Span {
     /// An age beyond which something is erased for good. `90` may be meant as days, and `6M` or `6m` as months.
     pub fn parse_plain_age(written: &str) -> Result<Self> {
         let age = Self::parse(written)?;
-        let first_unit =
-            written.split(|c: char| !c.is_alphabetic() && c != ':').find(|unit| !unit.is_empty());
+        let first_unit = written.split(|c: char| !c.is_alphabetic()).find(|unit| !unit.is_empty());
         if age.0 > 0 && first_unit.is_none_or(|unit| unit.eq_ignore_ascii_case("m")) {
             return Err(Kind::Invalid.because(
                 format!("{} is ambiguous: it could be minutes, days or months", text::quote(written)),

@@ -10,7 +10,7 @@ use crate::model::request::{Awaits, Message, MessageKind, Request};
 use crate::model::session::push_bounded;
 use crate::model::state::Status;
 use crate::model::{Kind, Result, TaskId, text};
-use crate::store::{Reader, Tx};
+use crate::store::Tx;
 
 pub const ANSWERED: &str = "answered";
 /// The request and the notes have the whole text.
@@ -116,7 +116,7 @@ fn request(tx: &mut Tx, id: TaskId, awaits: Awaits, message: &Message) -> Result
         );
     }
     claim_check::check(tx, &task, tx.name())?;
-    let earlier = pending(tx, &task)?;
+    let earlier = tx.request(&task)?;
     let earlier_one = |awaits: Awaits| earlier.as_ref().and_then(|earlier| earlier.awaiting(awaits)).cloned();
     let text = match earlier_one(awaits) {
         // A tool may make the same save twice.
@@ -145,15 +145,6 @@ fn request(tx: &mut Tx, id: TaskId, awaits: Awaits, message: &Message) -> Result
         tell_session_later(tx, id)?;
     }
     if awaits == Awaits::Review { proof::warn_before_review(tx, &task) } else { Ok(()) }
-}
-
-/// What a task awaits, with its text.
-pub fn pending(reader: &Reader, task: &TaskIndexRow) -> Result<Option<Request>> {
-    let Some(mut request) = reader.request(task)? else { return Ok(None) };
-    if request.text.is_empty() {
-        request.text = task.state.reason.clone().unwrap_or_default();
-    }
-    Ok(Some(request))
 }
 
 fn has_asked(all: &str, one: &str) -> bool {
@@ -217,7 +208,7 @@ pub fn amend(tx: &mut Tx, id: TaskId, before: &[u8], written: &[u8]) -> Result<b
     let task = task::live(tx, id)?;
     if first.kind == MessageKind::Answer {
         tx.event(ANSWERED, format!("#{id}"));
-    } else if let Some(mut request) = pending(tx, &task)? {
+    } else if let Some(mut request) = tx.request(&task)? {
         let amended = match &mut request.then {
             Some(review) if first.kind == MessageKind::Request(Awaits::Review) => &mut review.text,
             _ => &mut request.text,

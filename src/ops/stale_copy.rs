@@ -8,7 +8,7 @@ use crate::model::change::{Address, Edit, Scope};
 use crate::model::line_merge::{self, Keep, MergedText};
 use crate::model::merge::value_before;
 use crate::model::problem::Outcome;
-use crate::model::record::{DEFINITION, TaskFile};
+use crate::model::record::{DEFINITION, NOTES, TaskFile};
 use crate::model::time::Time;
 use crate::model::{Kind, Result, TaskId, definition, definition_merge, front_matter, index_merge, text};
 use crate::store::{Reader, Tx};
@@ -89,13 +89,35 @@ pub fn merge(tx: &mut Tx, address: &Address, written: &[u8], known: &[SeenCopy])
     let stored = of_session(tx, address)?;
     let copies = stored.iter().chain(known);
     let Some(copy) = copies.max_by_key(|copy| (copy.holder == CopyHolder::Process, copy.at)) else {
-        return Ok(None);
+        return with_unseen_lines(tx, address, written);
     };
     warn_of_taking_back(tx, address, written, copy)?;
     match Form::of(address) {
         Form::Definition(id) => Ok(merge_definition(tx, id, written, copy)?.map(String::into_bytes)),
         Form::Lines => merge_text(tx, address, written, copy),
     }
+}
+
+/// Everyone adds to `notes` and to the index. A session that has never read one, perhaps because it was not there yet,
+/// cannot mean to take out what others wrote in it.
+fn with_unseen_lines(reader: &Reader, address: &Address, written: &[u8]) -> Result<Option<Vec<u8>>> {
+    let is_index = *address == memory::index();
+    let is_notes = matches!(address.scope, Scope::Task(_)) && address.name == NOTES;
+    if reader.actor.session.is_none() || !(is_index || is_notes) || text::is_blank(written) {
+        return Ok(None);
+    }
+    let Some(current) = reader.value(address)? else { return Ok(None) };
+    if is_index {
+        return memory::without_duplicates(reader, index_merge::with_additions(written, &[], &current))
+            .map(Some);
+    }
+    let own = with_own_edits(reader, address, String::new(), Time::EARLIEST)?;
+    Ok(Some(index_merge::with_additions(written, &as_bytes(&own), &current)))
+}
+
+/// The opposite of decoding as [`Form::Lines`].
+fn as_bytes(latin_1: &str) -> Vec<u8> {
+    latin_1.chars().filter_map(|letter| u8::try_from(letter).ok()).collect()
 }
 
 /// Some editors read a file again only to compare it, and then save what they had before.
@@ -146,7 +168,7 @@ fn merge_text(tx: &mut Tx, address: &Address, written: &[u8], copy: &SeenCopy) -
     if merged.has_conflict {
         report_conflict(tx, address, "the text", HAS_BOTH)?;
     }
-    Ok(Some(merged.text.chars().filter_map(|letter| u8::try_from(letter).ok()).collect()))
+    Ok(Some(as_bytes(&merged.text)))
 }
 
 fn report_conflict(tx: &mut Tx, address: &Address, what: &str, fix: &str) -> Result<()> {

@@ -7,7 +7,7 @@ use crate::model::change::{Edit, Scope};
 use crate::model::graph::{Graph, TaskSource};
 use crate::model::index_row::TaskIndexRow;
 use crate::model::proof::Proof;
-use crate::model::request::{Request, labelled};
+use crate::model::request::{Awaits, Request, labelled};
 use crate::model::state::{State, Status};
 use crate::model::{Kind, Result, TaskId, id, limits, name, text};
 use crate::store::{Reader, Tx};
@@ -33,14 +33,36 @@ pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, forc
         other => other.name(),
     };
     tx.event(verb, format!("#{id}"));
-    let was_awaiting = tx.request(&task)?.is_some();
-    change(tx, &task, &state, force)?;
-    // Any other status or reason withdraws a question or a review.
-    if was_awaiting && state != task.state && state.holder.is_some() {
-        restart_lease(tx, &task)?;
+    let request = tx.request(&task)?;
+    if let Some(request) = &request {
+        check_may_withdraw(tx, &task, request, status, force)?;
     }
-    if was_awaiting && state != task.state && status == Status::Blocked {
-        task::set_state_with(tx, id, &state, Request::KEY, None)?;
+    change(tx, &task, &state, force)?;
+    match request.filter(|_| state != task.state) {
+        // The request outlasts a new reason. It is stored again, because its text may have been only the old reason.
+        Some(request) if status == Status::Blocked => {
+            task::set_state_with(tx, id, &state, Request::KEY, Some(json!(request)))
+        }
+        // Any other status withdraws it.
+        Some(_) if state.holder.is_some() => restart_lease(tx, &task),
+        _ => Ok(()),
+    }
+}
+
+/// Starting a task would take its question out of the inbox, which only the one who asked may do.
+fn check_may_withdraw(
+    tx: &Tx,
+    task: &TaskIndexRow,
+    request: &Request,
+    status: Status,
+    force: Force,
+) -> Result<()> {
+    let withdraws_question = status == Status::InProgress && request.awaits == Awaits::Answer;
+    if withdraws_question && force == Force::No && !proof::is_requester(tx, task, request)? {
+        return Err(Kind::Busy.because(
+            format!("task {} awaits an answer to someone else's question", task.id),
+            format!("reply with `crumbfs answer {} TEXT`, or take another task", task.id),
+        ));
     }
     Ok(())
 }

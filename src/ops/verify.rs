@@ -33,7 +33,11 @@ pub fn trust(tx: &mut Tx, command: &str) -> Result<()> {
 /// Trusts the command of a `task.md` that is being saved, if this save wrote it.
 pub(super) fn trust_if_new(tx: &mut Tx, source: &str, before: &str) -> Result<()> {
     let new = verify::command(source).filter(|new| verify::command(before).as_ref() != Some(new));
-    new.map_or(Ok(()), |new| trust(tx, &new))
+    match new {
+        // A person may only have copied an agent's text.
+        Some(new) if tx.meta(&trust_name(&new))?.is_none() => trust(tx, &new),
+        _ => Ok(()),
+    }
 }
 
 pub fn check_trusted(reader: &Reader, id: TaskId, command: &str) -> Result<()> {

@@ -3,7 +3,7 @@
 
 use super::{Reader, Tx};
 use crate::model::change::{Address, Edit, Scope};
-use crate::model::record::{DEFINITION, NOTES};
+use crate::model::memory::INDEX;
 use crate::model::{Kind, Result, secrets, text, verify};
 
 pub struct Secret {
@@ -17,8 +17,8 @@ impl Reader<'_> {
     /// The secrets in an edit's text and in the name of its value.
     pub fn secrets_in(&self, address: &Address, edit: &Edit) -> Result<Vec<Secret>> {
         let mut content = text::decode(edit.bytes().unwrap_or_default());
-        // A task's other values are JSON, where the letter of an escape would hide the start of a token.
-        if matches!(address.scope, Scope::Task(_)) && ![DEFINITION, NOTES].contains(&address.name.as_str()) {
+        // In JSON, the letter of an escape would hide the start of a token.
+        if content.contains('\\') {
             content = content.replace("\\n", "\n").replace("\\t", "\t").into();
         }
         let mut found = Vec::new();
@@ -41,7 +41,9 @@ impl Tx<'_> {
     }
 
     pub(super) fn warn_of_secret(&mut self, address: &Address, edit: &Edit) -> Result<()> {
-        if edit.bytes().is_none() {
+        // The index only quotes a memory, for which there is a warning already.
+        let is_quotation = *address == Scope::Memory.address(INDEX) && !self.warnings.is_empty();
+        if edit.bytes().is_none() || is_quotation {
             return Ok(());
         }
         let Some(secret) = self.secrets_in(address, edit)?.into_iter().next() else { return Ok(()) };

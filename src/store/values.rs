@@ -79,7 +79,14 @@ impl Reader<'_> {
 
     /// What a blocked task awaits, if anything.
     pub fn request(&self, task: &TaskIndexRow) -> Result<Option<Request>> {
-        if task.state.status == Status::Blocked { self.state_detail(task.id, Request::KEY) } else { Ok(None) }
+        if task.state.status != Status::Blocked {
+            return Ok(None);
+        }
+        let mut request: Option<Request> = self.state_detail(task.id, Request::KEY)?;
+        if let Some(request) = request.as_mut().filter(|request| request.text.is_empty()) {
+            request.text = task.state.reason.clone().unwrap_or_default();
+        }
+        Ok(request)
     }
 
     /// What a done task had to show, if anything.

@@ -110,6 +110,12 @@ pub fn purge(tx: &mut Tx, file: &File, is_on_remote: impl Fn(Seq) -> bool) -> Re
             survivor = tx.value(&index)?.map(|lines| (index.clone(), memory::without_file(&lines, name)));
             addresses.push(index);
         }
+        // With no line in the index, a memory would be in no resume.
+        File::Memory(_) => {
+            let lines: String =
+                ops::memory::all(tx)?.iter().map(|memory| memory.index_line() + "\n").collect();
+            survivor = (!lines.is_empty()).then(|| (ops::memory::index(), lines.into_bytes()));
+        }
         _ => {}
     }
     let hides_path = file.address().is_some_and(|address| has_chosen_name(&address));

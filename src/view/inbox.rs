@@ -21,7 +21,7 @@ use crate::model::time::{Span, Time};
 use crate::model::{Result, text};
 use crate::ops::claim_check::ClaimCheck;
 use crate::ops::proof::Evidence;
-use crate::ops::{queue, requests, task};
+use crate::ops::{queue, task};
 use crate::store::Reader;
 
 /// The local setting that says up to when conflicts have been dismissed.
@@ -80,7 +80,7 @@ impl Inbox {
     pub fn load(reader: &Reader) -> Result<Self> {
         let (graph, claims, mut items) = (Graph::new(reader), ClaimCheck::new(reader)?, conflicts(reader)?);
         for task in &reader.watched_tasks()? {
-            let found = match requests::pending(reader, task)? {
+            let found = match reader.request(task)? {
                 Some(request) => of_requests(reader, task, &request)?,
                 None => Vec::from_iter(gone_holder(reader, &claims, task)?.or(finished_epic(reader, task)?)),
             };

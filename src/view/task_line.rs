@@ -114,7 +114,8 @@ impl TaskLine {
         display_status: DisplayStatus,
     ) -> Result<Self> {
         let subtasks = subtasks(reader, &task)?;
-        let (reason, request) = (task.state.shown_reason(), reader.request(&task)?);
+        let reason = task.state.shown_reason();
+        let request = reader.request(&task)?;
         Ok(Self {
             id: task.id,
             title: match task.title {

@@ -9,7 +9,6 @@ use crate::cli::folders::{self, user_hook_file};
 use crate::cli::output::Output;
 use crate::cli::project::Project;
 use crate::fuse::{self, Health};
-use crate::git::Ignored;
 use crate::hosts::setup::{self, Choices, Outcome};
 use crate::hosts::{Host, auto_memory};
 use crate::model::{Result, text};
@@ -80,15 +79,13 @@ impl Setup {
             output.warnings(project.guard(runner.as_ref()).err().as_slice());
             // `--memory` writes an absolute path to this file, so it must not be committed.
             let git = project.repository.as_ref().filter(|_| memory);
-            git.map_or(Ok(()), |git| {
-                git.exclude(Ignored::Path(&project.top.join(auto_memory::LOCAL_SETTINGS)))
-            })?;
+            git.map_or(Ok(()), |git| git.exclude(&project.top.join(auto_memory::LOCAL_SETTINGS)))?;
         }
         Ok(outcomes)
     }
 
     pub(super) fn change_ignore_files(&self, project: &Project) -> Vec<Outcome> {
-        self.editor(project).in_ignore_files(&project.top)
+        self.editor(project).in_ignore_files(&project.top, &project.store_patterns())
     }
 
     pub(super) fn permissions_advice(&self, host: Host) -> Option<String> {

@@ -15,7 +15,6 @@ use crate::cli::output::Output;
 use crate::cli::project::{Project, has_mount_point};
 use crate::commands::sync::{NoteRemoteTracker, RecallRemoteTracker};
 use crate::fuse::{self, Health};
-use crate::git::Ignored;
 use crate::hosts::Host;
 use crate::hosts::setup::{self, Outcome, SKIPPED, UNCHANGED};
 use crate::model::name::MOUNT_POINT;
@@ -126,6 +125,10 @@ impl Setup {
 
     /// If mounting fails, the mount point gets its guards, and agents use commands.
     fn mount(&self, project: &Project, output: &Output, report: &mut Report) {
+        if let Err(error) = project.check_mount_point() {
+            report.mount_point.action = SKIPPED;
+            return report.next.push(error.to_string());
+        }
         let was_mounted = match self.dry_run {
             true if matches!(fuse::health(&project.mount_point), Health::Answers(there) if there.shows(&project.location)) => {
                 Ok(true)
@@ -211,11 +214,7 @@ impl Setup {
             report.next.push(format!("The work tree {} is still set up. Run this there too.", top.display()));
         }
         // All work trees share the file that excludes it.
-        if left.is_empty() {
-            git.stop_excluding(Ignored::Path(&project.top.join(MOUNT_POINT)))
-        } else {
-            Ok(())
-        }
+        if left.is_empty() { git.stop_excluding(&project.top.join(MOUNT_POINT)) } else { Ok(()) }
     }
 }
 

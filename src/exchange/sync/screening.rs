@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::model::change::Commit;
 use crate::model::{Error, Kind, Result, text};
+use crate::ops::memory;
 use crate::store::{Reader, Secret, Tx};
 
 const FILES_NAMED: usize = 10;
@@ -43,7 +44,11 @@ impl Secrets {
 
     fn refusal(&self) -> Error {
         let (mut places, mut purges, mut flags) = (Vec::new(), Vec::new(), Vec::new());
-        for (path, secrets) in self.0.iter().take(FILES_NAMED) {
+        // The index quotes each memory's first line, and the purge of a memory takes that out.
+        let index = memory::index().to_string();
+        let has_memory = self.0.keys().any(|path| path.starts_with("memory/") && *path != index);
+        let files = self.0.iter().filter(|(path, _)| !has_memory || **path != index);
+        for (path, secrets) in files.take(FILES_NAMED) {
             let word = text::shell_word(path);
             places.extend(secrets.first().map(|secret| format!("{} in {path}", secret.kind)));
             purges.push(format!("crumbfs purge {word}"));

@@ -58,6 +58,8 @@ fn a_second_question_joins_the_first_and_a_repeated_save_adds_nothing() {
     assert_eq!(bob.save("tasks/1/status", "review the docs"), Err(Kind::Invalid));
     assert_eq!(f.refusal("tasks/1/status", "ask: mine?"), Kind::Busy);
     bob.save("tasks/1/status", "blocked on the vendor").unwrap();
+    assert!(f.get("inbox").contains("| hex?\n"), "a new reason is no answer");
+    bob.save("tasks/1/status", "in_progress").unwrap();
     assert_eq!(f.get("inbox"), "");
 }
 
@@ -271,4 +273,16 @@ fn a_question_and_a_review_never_hide_each_other() {
         lead.remove("tasks/1").unwrap();
         assert!(f.get("archive/1/summary").contains("approved by: lead"));
     }
+}
+
+#[test]
+fn a_question_outlasts_a_new_reason_and_only_its_asker_withdraws_it() {
+    let f = Fixture::with(&["Sign"]);
+    let alice = named(&f, "alice");
+    alice.put("tasks/1/status", "ask: Hex?");
+    alice.put("tasks/1/status", "blocked waiting for the answer");
+    assert_eq!(named(&f, "bob").refusal("tasks/1/status", "in_progress"), Kind::Busy);
+    assert_eq!(inbox(&f), [(ItemKind::Question, "Hex?".to_owned())]);
+    alice.put("tasks/1/status", "in_progress");
+    assert_eq!(inbox(&f), []);
 }

@@ -326,6 +326,10 @@ fn a_command_that_an_agent_wrote_runs_for_agents_and_for_a_person_who_types_it()
         writer.put("tasks/1/task.md", &format!("---\nverify: {command}\n---\nSign\n"));
         assert_eq!(begin(&agent.shell(), &[command]), Ok(()));
         f.append("tasks/1/task.md", "A person's edit.\n").unwrap();
+        f.put(
+            &format!("tasks/{}/task.md", f.mkdir(&format!("tasks/{command}")).unwrap()),
+            &f.get("tasks/1/task.md"),
+        );
         assert_eq!(begin(&f, &[]), Err("the verify command of task 1 was written by an agent".into()));
         assert_eq!(begin(&agent.shell(), &[]), Ok(()));
         assert_eq!(begin(&f, &[command]), Ok(()));

@@ -91,3 +91,16 @@ fn a_full_index_shows_its_newest_memories() {
     assert!(resume.contains("[m300]") && !resume.contains("[m1]"), "{resume}");
     assert!(crate::model::memory::beyond_claudes_limit(&index).starts_with("- [m201]"));
 }
+
+#[test]
+fn a_session_that_never_saw_the_notes_or_the_index_keeps_what_others_wrote_there() {
+    let f = Fixture::with(&["One"]);
+    let agent = Agent::start(&f, &[1]);
+    agent.shell().append("tasks/1/notes", "my draft\n").unwrap();
+    named(&f, "lead").append("tasks/1/notes", "Keep off the live database\n").unwrap();
+    write(&agent, "tasks/1/notes", b"mine\n");
+    assert_eq!(f.get("tasks/1/notes"), "Keep off the live database\nmine\n");
+    f.put("memory/theirs.md", "Theirs");
+    write(&agent, "memory/MEMORY.md", b"# Mine\n");
+    assert_eq!(f.get("memory/MEMORY.md"), "- [theirs](theirs.md) — Theirs\n# Mine\n");
+}

@@ -43,8 +43,7 @@ const EVERYDAY: &str = "a about absent add after again all already also always a
     the their them then there these they this those through to token too type under unique unknown unset \
     until up update us use used user using valid value very via want was we weak were what when where which \
     while who why will with within without work works would written wrong yet you your password";
-const ENDINGS: &str =
-    "ed ing ly ion ble ive ory ary ery al ent ant ful less ous ity ic ure ate ete ize ance ence";
+const ENDINGS: &str = "ed ing ally ely sly tly ion ble ive ory ary ery al ent ant ful less ous ity ic ure ate ete ize ance ence";
 /// Technical terms that go with a number, as in `sha256` or `Utf8Error`.
 const NUMBERED_TERMS: &str = "aarch aes alpine amd argon arm auth base blake boto chacha cp curve db debian \
     dev ec ecdsa ed es fido float gpt hs html http int ipv iso java jinja k libx log md net node oauth pbkdf \

@@ -29,7 +29,7 @@ const FALSE_ENDINGS: &str = "askpass bandpass bypass compass getpass highpass ht
 
 const PASSWORDS: &str = "kennwort mnemonic passwort pin psk senha wachtwoord";
 const TOKENS: &str = "authorization bearer credential credentials creds pat otp";
-const UNCLEAR: &str = "auth cookie dsn hmac jwt license login proxyauth salt secrets sig signature";
+const UNCLEAR: &str = "appid auth cookie dsn hmac jwt license login proxyauth salt secrets sig signature";
 
 /// Before `key`, these make it a secret.
 const SECRET_KINDS: &str = "access account admin api app auth client deploy encryption licence license \

@@ -41,6 +41,7 @@ pub const PROGRAMS: &[Program] = &[
     program("ldappasswd slappasswd", "", Place::Flag("-s")),
     program("ssh-keygen", "", Place::Flag("-N -P")),
     program("openssl", "", Place::Flag("-k")),
+    program("nmcli", "", Place::Flag("password")),
     program("snmpget snmpset snmpwalk", "", Place::Flag("-c -A -X")),
     program("security", "add-generic-password add-internet-password", Place::Flag("-w")),
     program("security", "create-keychain import unlock-keychain", Place::Flag("-p -P")),

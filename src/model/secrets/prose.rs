@@ -8,7 +8,7 @@ use super::parts::{is_in, range_in};
 /// For how many words a mention of a secret counts.
 const REACH: usize = 10;
 /// These speak of logging in, so a password may be near.
-const HINTS: &str = "account admin authenticate connect createconnection decrypt encrypt httpbasicauth login \
+const HINTS: &str = "account admin authenticate connect createconnection decrypt encrypt hashpw hashsync httpbasicauth login \
     logon root sign signin ssh sudo unlock user username wifi";
 /// Mostly verbs, or a command.
 const AMBIGUOUS: &str = "pass pin pwd pat authorization";
@@ -91,6 +91,9 @@ fn least_look_before_mention(after: &[Word]) -> Look {
     if link.gap.contains([',', '.', ';', '\n']) || !clause.any(|later| later.meaning.is_secret()) {
         return Look::Unmistakable;
     }
+    if link.is_in("as") && rest.iter().take(2).any(|next| next.meaning == Meaning::Password) {
+        return Look::Word;
+    }
     if link.is_in("as") || link.is_in("is") && rest.first().is_some_and(|next| next.is_in("my our the your"))
     {
         return Look::Opaque;
@@ -109,6 +112,9 @@ struct Clause<'a> {
 
 impl Clause<'_> {
     fn least_look(&self) -> Look {
+        if self.gives_login() {
+            return Look::Word;
+        }
         match self.mention.meaning {
             Meaning::Password => self.least_look_of_password(),
             Meaning::Token => self.least_look_of_token(),
@@ -140,9 +146,16 @@ impl Clause<'_> {
 
     fn least_look_after_hint(&self) -> Look {
         let is_pointed_at = self.word.ends_pair()
-            || self.previous().is_in("key login pass pwd sign using with")
+            || self.previous().is_in("and key login pass pwd sign using with")
             || self.states_value();
         if is_pointed_at { Look::Numbered } else { Look::Mixed }
+    }
+
+    /// "Log in as me / …", "credentials: me / …".
+    fn gives_login(&self) -> bool {
+        self.word.gap == " / "
+            && self.mention.is_in("credentials creds log login sign")
+            && self.between.len() <= 4
     }
 
     /// Whether a colon, an arrow or a table's line points at the word.

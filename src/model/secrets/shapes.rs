@@ -62,6 +62,9 @@ pub fn recognise(text: &str) -> Vec<Recognised> {
         for (kind, token) in dense_runs(piece).filter_map(other_token) {
             add(kind.to_owned(), token);
         }
+        if let Some(key) = aws_secret_key(piece) {
+            add("an AWS secret key".to_owned(), key);
+        }
     }
     for password in urls::passwords(text) {
         add("a password in a URL".to_owned(), password);
@@ -159,6 +162,14 @@ fn other_token(run: &str) -> Option<(&'static str, &str)> {
     // Words with hyphens between them, such as `sk-learn-2-compatibility-suite`, have no such part.
     let is_body = |part: &str| part.len() >= SHORTEST_TOKEN && part.bytes().any(|byte| byte.is_ascii_digit());
     if run.split(['-', '/', '.']).any(is_body) { Some((kind, run)) } else { None }
+}
+
+/// It has no start of its own, so its name must give it away.
+fn aws_secret_key(line: &str) -> Option<&str> {
+    let (_, after) = ["SECRET_ACCESS_KEY", "secret_access_key", "ecretAccessKey"]
+        .iter()
+        .find_map(|name| line.split_once(name))?;
+    dense_runs(after).next().filter(|run| run.len() >= 40)
 }
 
 /// Turns `github-token` into "a GitHub token".

@@ -1,7 +1,7 @@
 //! Passwords in URLs.
 
-use super::looks::{Look, look};
-use super::names;
+use super::looks::{Look, has_both_cases, look};
+use super::names::{self, Meaning};
 use super::parts::is_in;
 
 /// What manuals write where the password goes, and what throwaway databases are given.
@@ -20,10 +20,31 @@ pub fn passwords(text: &str) -> Vec<&str> {
         look(login.password) > Look::StandIn
             && login.password.len() > 2
             && login.password != login.user
-            && !login.password.contains('/')
+            && (!login.password.contains('/') || is_mixed(login.password))
             && !is_example(login.password)
     };
-    logins(text).filter(is_real).map(|login| login.password).collect()
+    let in_logins = logins(text).filter(is_real).map(|login| login.password);
+    in_logins.chain(text.split("://").skip(1).flat_map(in_parameters)).collect()
+}
+
+fn is_mixed(value: &str) -> bool {
+    has_both_cases(value) && value.contains(|letter: char| letter.is_ascii_digit())
+}
+
+/// As in `?user=me&password=…`, or after `;` in JDBC.
+fn in_parameters(after_scheme: &str) -> impl Iterator<Item = &str> {
+    let pairs =
+        url_at(after_scheme).split(['?', '&', ';', ')']).skip(1).filter_map(|pair| pair.split_once('='));
+    let is_real = |(name, value): &(&str, &str)| match names::meaning(name) {
+        Meaning::Password => look(value) >= Look::Word && !is_example(value),
+        Meaning::Token => look(value) >= Look::Opaque && value.len() >= 20,
+        Meaning::Unclear | Meaning::Harmless => false,
+    };
+    pairs.filter(is_real).map(|(_, value)| value)
+}
+
+fn url_at(text: &str) -> &str {
+    text.split(|letter: char| letter.is_whitespace() || "\"'`\\,".contains(letter)).next().unwrap_or_default()
 }
 
 pub fn likely_secrets(text: &str) -> Vec<&str> {
@@ -50,8 +71,7 @@ fn logins(text: &str) -> impl Iterator<Item = Login<'_>> {
 }
 
 fn login(after_scheme: &str) -> Option<Login<'_>> {
-    let url =
-        after_scheme.split(|letter: char| letter.is_whitespace() || "\"'`\\,".contains(letter)).next()?;
+    let url = url_at(after_scheme);
     let first_at = url.find('@')?;
     // A password may hold an `@` that nobody escaped, so the last one before the path counts.
     let before_path = url[first_at..].split(['/', '?']).next()?;

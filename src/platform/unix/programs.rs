@@ -3,10 +3,12 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, getpgrp, getpid};
 
 use crate::model::{text, verify};
@@ -67,6 +69,19 @@ pub fn in_own_group(command: &mut Command) -> &mut Command {
 pub fn without_terminal(command: &mut Command) -> &mut Command {
     // SAFETY: `setsid` is one system call, which is safe between fork and exec.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }
+}
+
+/// The program cannot open the terminal to prompt there. It stays in this process's group, so Ctrl-C still ends it.
+pub fn deny_terminal(command: &mut Command) {
+    let detach = || {
+        if let Ok(terminal) = rustix::fs::open(c"/dev/tty", OFlags::RDWR | OFlags::CLOEXEC, Mode::empty()) {
+            // SAFETY: this request takes no argument.
+            unsafe { libc::ioctl(terminal.as_raw_fd(), libc::TIOCNOTTY as _) };
+        }
+        Ok(())
+    };
+    // SAFETY: it makes three system calls and allocates nothing, which is safe between fork and exec.
+    unsafe { command.pre_exec(detach) };
 }
 
 pub fn kill_group(leader: u32) {

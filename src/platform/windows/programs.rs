@@ -93,6 +93,9 @@ pub fn without_terminal(command: &mut Command) -> &mut Command {
     command.creation_flags(CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP)
 }
 
+/// A program keeps its console here, because with none Ctrl-C would not end it.
+pub fn deny_terminal(_: &mut Command) {}
+
 pub fn kill_group(leader: u32) {
     [leader].into_iter().chain(processes::descendants(leader)).for_each(processes::kill);
 }

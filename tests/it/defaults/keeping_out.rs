@@ -123,3 +123,21 @@ fn project_dump_writes_only_among_the_projects_own_files() {
     mcp.call("project_dump", json!({})).unwrap();
     assert_eq!(p.cli("find ../outside .claude docs -type f"), "docs/tasks.jsonl\n");
 }
+
+#[test]
+fn npm_takes_no_store_that_lies_among_the_projects_files() {
+    for (p, steps) in [
+        (outside_git(), "echo dist > .npmignore; crumbfs mount"),
+        (Project::empty(), "crumbfs mount --db tasks.db"),
+        (
+            Project::empty(),
+            "crumbfs setup claude --db tasks.db; grep -q tasks.db .dockerignore; crumbfs init --db tasks.db",
+        ),
+    ] {
+        let packed = p.cli(&format!("{PACKAGE}; {{ {steps}; }} > /dev/null; {PACK}"));
+        assert!(
+            packed.contains("package.json") && !packed.contains(".db") && !packed.contains(".log"),
+            "{packed}"
+        );
+    }
+}

@@ -1,10 +1,10 @@
 //! `verify` reports what its command did, and never waits for a terminal.
 
-use crate::harness::Project;
+use crate::harness::{BINARY, Project, eventually, succeeded};
 
 /// Its exit code, and the verdict that the task then has.
 fn verify(p: &Project, command: &str) -> (i32, String) {
-    let id = p.cli(&format!("crumbfs add T --verify {}", shlex::try_quote(command).unwrap()));
+    let id = succeeded(command, p.command(BINARY).args(["add", "T", "--verify", command]).output().unwrap());
     let code = p.run_in(&p.top, &format!("crumbfs verify {id}")).status.code().unwrap();
     let shown = p.cli(&format!("crumbfs show {id}"));
     let result = shown.lines().find_map(|line| line.strip_prefix("verify result: ")).unwrap_or_default();
@@ -27,6 +27,10 @@ fn a_failure_before_a_pipe_counts_and_a_sigpipe_counts_only_as_far_as_it_proves_
         "! echo a | grep -q b",
         "test 'a | grep -q b' = \"a | grep -q b\"",
         "echo a | head -1",
+        "python3 -uc 'import time; print(1); time.sleep(0.2); print(2)' | grep -q 1",
+        "(echo a; exit 3) | grep -q b || true",
+        "case a in b|grep) false;; (a) yes | grep -q y;; esac | cat",
+        "(yes | grep -q \"$(echo y)\" 2> /dev/null) && cat <<< é | grep é",
         "cat <<END | grep -q 'a | grep -q b'\na | grep -q b\nEND",
     ];
     for command in passes {
@@ -36,7 +40,12 @@ fn a_failure_before_a_pipe_counts_and_a_sigpipe_counts_only_as_far_as_it_proves_
         ("false | tail -5", 1),
         ("true && eval 'false | tail'", 1),
         ("(echo ok; exit 3) | grep -q ok", 3),
-        ("(exit 3) | yes | grep -q y", 3),
+        ("(exit 3) | echo y | grep -q y", 3),
+        ("(echo ok; sleep 0.2; echo more; exit 3) | grep -q ok", 3),
+        ("! (echo FAILED; exit 3) | grep -q FAILED", 3),
+        ("if (echo error; exit 3) | grep error; then false; fi", 3),
+        ("(! (echo FAILED; exit 3) | grep -q FAILED) || true", 1),
+        ("cat <<'END'\nit's\nEND\n! (echo FAILED; exit 3) | grep -q FAILED", 3),
         ("echo a | grep -q b", 1),
         ("! yes | grep -q y", 1),
         ("yes | grep -q y && false", 1),
@@ -45,7 +54,13 @@ fn a_failure_before_a_pipe_counts_and_a_sigpipe_counts_only_as_far_as_it_proves_
     for (command, code) in failures {
         assert_eq!(verify(&p, command), (code, "failed".into()), "{command}");
     }
-    for command in ["yes | head -1", "yes | head -1 | grep -q y", "yes | head -1 && yes | grep -q y"] {
+    for command in [
+        "yes | head -1",
+        "yes | head -1 | grep -q y",
+        "yes | head -1 && yes | grep -q y",
+        "! yes | head | grep y",
+        "(exit 3) | yes | grep -q y",
+    ] {
         assert_eq!(verify(&p, command), (141, "has not been run".into()), "{command}");
     }
     p.cli_refuses("crumbfs verify $(crumbfs add T) -- 'yes | head -1'", 141, "proves nothing");
@@ -62,6 +77,11 @@ fn with_no_bash_a_pipe_is_refused_and_any_other_command_runs() {
 #[test]
 fn the_command_gets_no_terminal_to_wait_at() {
     let p = Project::unmounted();
-    p.cli("crumbfs add One --verify 'test ! -t 0 && test ! -t 1 && test -z \"$(cat)\"'");
+    p.cli("crumbfs add One --verify 'test ! -t 0 && test ! -t 1 && test -z \"$( (: < /dev/tty) 2> /dev/null && echo open)\" && test -z \"$(cat)\"'");
     p.cli("script -qec 'crumbfs verify 1' /dev/null; echo typed | crumbfs verify 1");
+    let interrupt = "(until test -e began; do sleep 0.1; done; printf '\\003') | script -qec 'crumbfs verify 2' /dev/null";
+    p.cli(&format!("crumbfs add Two --verify 'echo $$ > began; exec sleep 100'; {interrupt} || true"));
+    eventually("Ctrl-C ends the command", || {
+        p.cli("grep -s sleep /proc/$(cat began)/cmdline || true").is_empty()
+    });
 }

@@ -12,6 +12,7 @@ fn token() -> String {
 #[test]
 fn a_push_stops_at_a_secret_in_any_version_of_any_file_and_its_purge_clears_the_way() {
     let [p] = clones();
+    p.cli("crumbfs remember 'A lesson' --name kept; crumbfs append memory/MEMORY.md 'By hand'");
     let (token, url) = (token(), "postgres://app:Tr0ub4dor@db/app");
     for (path, save) in [
         (
@@ -19,6 +20,10 @@ fn a_push_stops_at_a_secret_in_any_version_of_any_file_and_its_purge_clears_the_
             format!("write tasks/1/progress 'NOW: {token}'; crumbfs write tasks/1/progress NOW:"),
         ),
         ("context/db", format!("write context/db {url}; crumbfs rm context/db")),
+        ("context/json", format!(r#"write context/json '{{"env":"A=1\n{token}"}}'"#)),
+        ("context/aws", format!("write context/aws AWS_SECRET_ACCESS_KEY=Tr0ub4dor/{}", "Kx7".repeat(10))),
+        ("context/jdbc", "write context/jdbc 'jdbc:postgresql://db/x?user=a&password=Tr0ub4dor'".to_owned()),
+        ("context/slash", "write context/slash postgres://app:Tr0ub4dor/+x@db/x".to_owned()),
         ("tasks/1/notes", format!("note 1 '{url}'")),
         ("tasks/1/status", format!("block 1 'needs {token}'; crumbfs reopen 1")),
         ("tasks/1/labels", format!("edit 1 --labels {token}")),
@@ -35,6 +40,9 @@ fn a_push_stops_at_a_secret_in_any_version_of_any_file_and_its_purge_clears_the_
         let after = p.cli(&format!("crumbfs sync >&2; {PUSHED}")).to_lowercase();
         assert!(!after.contains(&token.to_lowercase()) && !after.contains("tr0ub4dor"), "{save}: {after}");
     }
+    let index = "- [kept](kept.md) — A lesson\n";
+    assert_eq!(p.cli("crumbfs cat memory/MEMORY.md"), format!("{index}By hand\n"));
+    assert_eq!(p.cli("crumbfs purge memory/MEMORY.md >&2; crumbfs cat memory/MEMORY.md"), index);
 }
 
 #[test]
