@@ -15,7 +15,7 @@ use super::{Command, Runner, WriteKind};
 use crate::exchange::export;
 use crate::exchange::import::{self, Options, Source};
 use crate::model::{Error, Kind, Result};
-use crate::ops::numbers;
+use crate::ops::{config, numbers};
 use crate::platform::paths;
 use crate::platform::{Existing, write_whole};
 use crate::store::{Clock, Location, Store};
@@ -197,7 +197,9 @@ impl Command for Import {
         runner.transact(WriteKind::durable_unless(dry_run), |tx| {
             // Even a small file is compared with every task.
             tx.announce_work(usize::MAX)?;
+            let needed = config::done_needs(tx)?;
             let report = source.apply(tx, &options)?;
+            config::check_still_needed(tx, &needed)?;
             let tasks = dry_run.then(|| TaskLines::of_ids(tx, &report.new_tasks)).transpose()?;
             Ok(Imported { report, tasks: tasks.map(Preview::new) })
         })

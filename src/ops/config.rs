@@ -59,6 +59,18 @@ pub fn done_needs(reader: &Reader) -> Result<Vec<Requirement>> {
     Ok(Requirement::known_in(&reader.text(&Scope::Config.address(DONE_NEEDS))?.unwrap_or_default()))
 }
 
+/// Fails if an import that is made for an agent has taken a requirement away.
+pub fn check_still_needed(reader: &Reader, needed: &[Requirement]) -> Result<()> {
+    let now = done_needs(reader)?;
+    if !reader.actor.is_by_proxy() || needed.iter().all(|requirement| now.contains(requirement)) {
+        return Ok(());
+    }
+    Err(Kind::Forbidden.because(
+        format!("this would change {DONE_NEEDS} to {}", Requirement::setting(&now)),
+        "ask the user to run `crumbfs import`, or copy only the tasks with `renumber`",
+    ))
+}
+
 pub fn set_done_needs(tx: &mut Tx, requirements: &[Requirement]) -> Result<()> {
     let list = Requirement::setting(requirements);
     tx.event("set", format!("{DONE_NEEDS} to {list}"));

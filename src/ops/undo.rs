@@ -51,7 +51,7 @@ pub fn undo(tx: &mut Tx, selection: &Selection) -> Result<Reverted> {
         }
     }
     if let Some(setting) =
-        touched.keys().find(|address| address.scope == Scope::Config && tx.actor.is_relayed)
+        touched.keys().find(|address| address.scope == Scope::Config && tx.actor.is_by_proxy())
     {
         return Err(Kind::Forbidden.because(
             format!("this would change the setting {}, which cannot be done from a sandbox", setting.name),

@@ -47,7 +47,12 @@ impl Actor {
 
     /// Whether there is evidence that no person is asking. Some decisions are only for a person to make.
     pub fn is_agent(&self) -> bool {
-        self.session.is_some() || self.connection.is_some() || self.is_relayed
+        self.session.is_some() || self.is_by_proxy()
+    }
+
+    /// Whether the mount or an MCP server acts for an agent. They are outside its sandbox, and `config` is not on offer.
+    pub fn is_by_proxy(&self) -> bool {
+        self.connection.is_some() || self.is_relayed
     }
 
     /// What the log calls an actor that gives no name.

@@ -17,7 +17,7 @@ crumbfs_judge() {
     local last=${!#} each failure=0 cut=0;
     [ "$last" = 0 ] || [ "$last" = 254 ] || return "$last";
     for each in "${@:1:$#-1}"; do
-        case $each in 141) cut=141;; 0) [ $failure != 0 ] || failure=$cut;; *) failure=$each;; esac;
+        case $each in 141) cut=141;; 0) [ "$failure" != 0 ] || failure=$cut;; *) failure=$each;; esac;
     done;
     # A program that ignores SIGPIPE fails in its own way when it is cut off.
     [ "$last" = 0 ] || [ "$failure" = 0 ] || failure=141;

@@ -125,6 +125,21 @@ fn project_dump_writes_only_among_the_projects_own_files() {
 }
 
 #[test]
+fn project_restore_takes_no_requirement_away() {
+    let p = Project::unmounted();
+    p.cli(
+        "crumbfs config done-needs verify; crumbfs backup ../copy.db; crumbfs add T --db ../copy.db
+        crumbfs config done-needs off --db ../copy.db; crumbfs export lax.jsonl --db ../copy.db",
+    );
+    let mut mcp = McpClient::start(&p);
+    let refusal = mcp.call("project_restore", json!({ "path": "lax.jsonl" })).unwrap_err();
+    assert!(refusal[0].contains("would change done-needs to off"), "{refusal:?}");
+    mcp.call("project_restore", json!({ "path": "lax.jsonl", "renumber": true })).unwrap();
+    assert_eq!(p.cli("crumbfs config done-needs"), "done-needs verify\n");
+    assert_eq!(p.cli("crumbfs import lax.jsonl > /dev/null; crumbfs config done-needs"), "done-needs off\n");
+}
+
+#[test]
 fn npm_takes_no_store_that_lies_among_the_projects_files() {
     for (p, steps) in [
         (outside_git(), "echo dist > .npmignore; crumbfs mount"),
