@@ -56,6 +56,9 @@ pub struct Request {
     /// Exactly as it was written. A request that an older release stored has only the status's reason.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub text: String,
+    /// Whether it also holds a question from someone other than `by`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_other_askers: bool,
     /// For a question, a review that is awaited as well. It comes next, once the question has its answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub then: Option<Box<Request>>,

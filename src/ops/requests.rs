@@ -118,12 +118,16 @@ fn request(tx: &mut Tx, id: TaskId, awaits: Awaits, message: &Message) -> Result
     claim_check::check(tx, &task, tx.name())?;
     let earlier = tx.request(&task)?;
     let earlier_one = |awaits: Awaits| earlier.as_ref().and_then(|earlier| earlier.awaiting(awaits)).cloned();
+    let mut has_other_askers = false;
     let text = match earlier_one(awaits) {
         // A tool may make the same save twice.
         Some(same) if has_asked(&same.text, &message.text) => return Ok(()),
         // A second question must not hide the first.
         Some(first) if awaits == Awaits::Answer => {
-            format!("{}{BETWEEN_QUESTIONS}{}", first.text, message.text)
+            let is_anothers = !proof::is_requester(tx, &task, &first)?;
+            has_other_askers = is_anothers || first.has_other_askers;
+            let signature = if is_anothers { format!(" (from {})", first.by.name) } else { String::new() };
+            format!("{}{signature}{BETWEEN_QUESTIONS}{}", first.text, message.text)
         }
         _ => message.text.clone(),
     };
@@ -133,7 +137,7 @@ fn request(tx: &mut Tx, id: TaskId, awaits: Awaits, message: &Message) -> Result
         "asked",
         if awaits == Awaits::Review { format!("for a review of #{id}") } else { format!("about #{id}") },
     );
-    let new = Request { awaits, by: tx.author()?, was_unclaimed_work, text, then: None };
+    let new = Request { awaits, by: tx.author()?, was_unclaimed_work, text, has_other_askers, then: None };
     let request = match (awaits, earlier_one(Awaits::Answer)) {
         (Awaits::Answer, _) => Request { then: earlier_one(Awaits::Review).map(Box::new), ..new },
         (Awaits::Review, Some(question)) => Request { then: Some(Box::new(new)), ..question },

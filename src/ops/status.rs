@@ -49,7 +49,7 @@ pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, forc
     }
 }
 
-/// Starting a task would take its question out of the inbox, which only the one who asked may do.
+/// Only the one who asked may take a question out of the inbox unanswered. Closing a task has its own rules.
 fn check_may_withdraw(
     tx: &Tx,
     task: &TaskIndexRow,
@@ -57,8 +57,11 @@ fn check_may_withdraw(
     status: Status,
     force: Force,
 ) -> Result<()> {
-    let withdraws_question = status == Status::InProgress && request.awaits == Awaits::Answer;
-    if withdraws_question && force == Force::No && !proof::is_requester(tx, task, request)? {
+    let withdraws = status != Status::Blocked && !status.is_closed();
+    if !withdraws || request.awaits != Awaits::Answer || force == Force::Yes {
+        return Ok(());
+    }
+    if request.has_other_askers || !proof::is_requester(tx, task, request)? {
         return Err(Kind::Busy.because(
             format!("task {} awaits an answer to someone else's question", task.id),
             format!("reply with `crumbfs answer {} TEXT`, or take another task", task.id),

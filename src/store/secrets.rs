@@ -16,11 +16,7 @@ pub struct Secret {
 impl Reader<'_> {
     /// The secrets in an edit's text and in the name of its value.
     pub fn secrets_in(&self, address: &Address, edit: &Edit) -> Result<Vec<Secret>> {
-        let mut content = text::decode(edit.bytes().unwrap_or_default());
-        // In JSON, the letter of an escape would hide the start of a token.
-        if content.contains('\\') {
-            content = content.replace("\\n", "\n").replace("\\t", "\t").into();
-        }
+        let content = text::decode(edit.bytes().unwrap_or_default());
         let mut found = Vec::new();
         for source in [address.name.as_str(), &content] {
             for secret in secrets::recognise(source) {

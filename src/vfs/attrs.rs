@@ -20,7 +20,11 @@ impl Vfs {
     pub fn attr(&self, caller: Caller, node: &Node, inode: Option<u64>) -> Result<Attr> {
         let now = self.now();
         match node {
-            Node::File(file) => self.file_attr(caller, file, inode),
+            Node::File(file) => self.file_attr(caller, file, inode).inspect_err(|error| {
+                if error.kind == Kind::NotFound && matches!(file, File::Task(_, TaskEntry::Notes)) {
+                    self.remember_absent(caller, file);
+                }
+            }),
             Node::Link(id) => Ok(Attr { size: link_target(*id).len() as u64, mtime: now }),
             Node::Dir(dir) => match self.read_store(|reader| tree::stat_dir(reader, dir)) {
                 // The root must stay readable when the store is unreachable, so that `errors` can be opened.

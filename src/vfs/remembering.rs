@@ -51,6 +51,20 @@ impl Vfs {
         self.remember_copy(user, SeenCopy { bytes, at: self.now(), holder: CopyHolder::Process, earlier });
     }
 
+    /// A program that finds no file, as an editor may, starts from an empty copy. A shell has no text to edit.
+    pub(super) fn remember_absent(&self, caller: Caller, file: &File) {
+        let is_program = self.processes.pid(caller).is_some_and(|pid| !self.processes.is_shell(pid));
+        if is_program && let Some(user) = self.copy_user(caller, file, None) {
+            let empty = SeenCopy {
+                bytes: Arc::default(),
+                at: self.now(),
+                holder: CopyHolder::Process,
+                earlier: None,
+            };
+            self.copies.lock().insert((user.process, user.address), empty);
+        }
+    }
+
     pub(super) fn remember_written(&self, user: &CopyUser, bytes: &[u8]) {
         let has_read = self.own_copy(user).is_some_and(|copy| copy.holder == CopyHolder::Process);
         let holder = if user.is_shell && !has_read { CopyHolder::Shell } else { CopyHolder::Process };

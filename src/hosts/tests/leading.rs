@@ -64,6 +64,22 @@ fn a_second_question_joins_the_first_and_a_repeated_save_adds_nothing() {
 }
 
 #[test]
+fn nobody_withdraws_anothers_question() {
+    let f = Fixture::with(&["One"]);
+    let (bob, carol) = (named(&f, "bob"), named(&f, "carol"));
+    bob.put("tasks/1/status", "ask: hex?");
+    for status in ["in_progress", "paused"] {
+        assert_eq!(carol.refusal("tasks/1/status", status), Kind::Busy);
+    }
+    assert_eq!(carol.refusal("tasks/1/task.md", "---\nstatus: open\n---\nOne\n"), Kind::Busy);
+    for question in ["ask: padded?", "ask: wrapped?"] {
+        carol.put("tasks/1/status", question);
+        assert_eq!(carol.refusal("tasks/1/status", "in_progress"), Kind::Busy);
+    }
+    assert!(f.get("inbox").contains("| hex? (from bob)\n"), "{}", f.get("inbox"));
+}
+
+#[test]
 fn a_persons_open_hands_a_blocked_task_back_and_a_rivals_is_refused() {
     for (blocking, tree) in
         [("blocked on keys", "/main"), ("blocked on keys", "/bob"), ("ask: which key?", "/bob")]

@@ -5,10 +5,10 @@
 # true exit codes. Some never end, so after a while it cuts them off, and returns 254.
 crumbfs_drain() {
     local lines=0 end=$((SECONDS + 10));
-    while read -r -n 4096 _; do
-        [ $((lines += 1)) -lt 50000 ] && [ $SECONDS -lt $end ] || return 254;
+    while [ $SECONDS -lt $end ] && read -r -n 4096 -t $((end - SECONDS)) _; do
+        [ $((lines += 1)) -lt 50000 ] || return 254;
     done;
-    return 0;
+    [ $SECONDS -lt $end ] || return 254;
 };
 
 # It is given the exit codes of a pipeline that did not simply succeed. If grep matched, a failure before it ends the
@@ -22,6 +22,8 @@ crumbfs_judge() {
     # A program that ignores SIGPIPE fails in its own way when it is cut off.
     [ "$last" = 0 ] || [ "$failure" = 0 ] || failure=141;
     [ "$failure" != 0 ] || return 0;
+    local cause="grep matched, but a command before it exited with $failure";
+    [ "$failure" = 141 ] || echo "crumbfs: $cause; if that is expected, write { COMMAND || true; } | grep" >&2;
     [ "$BASH_SUBSHELL" = 0 ] || kill -s USR1 $$;
     exit "$failure";
 };

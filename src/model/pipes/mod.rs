@@ -44,6 +44,9 @@ fn with_greps_judged(script: &str) -> String {
     let tokens = tokens(script);
     let mut edits: Vec<(Range<usize>, String)> = Vec::new();
     for (whole, grep) in pipelines_into_grep(&tokens) {
+        if is_status_ignored(&script[whole.end..]) {
+            continue;
+        }
         edits.push((whole.start..whole.start, "{ ".to_owned()));
         edits.push((grep..grep, "{ ".to_owned()));
         let ending = r#" && crumbfs_drain; } || crumbfs_judge "${PIPESTATUS[@]}"; }"#;
@@ -61,6 +64,14 @@ fn with_greps_judged(script: &str) -> String {
         rewritten.replace_range(place, &new);
     }
     rewritten
+}
+
+/// Whether `|| true` follows, so that nothing depends on a pipeline's exit code.
+fn is_status_ignored(after: &str) -> bool {
+    let otherwise = after.trim_start().strip_prefix("||").unwrap_or_default();
+    let mut words =
+        otherwise.trim_start().split(|letter: char| letter.is_whitespace() || ";&)".contains(letter));
+    matches!(words.next(), Some("true" | ":"))
 }
 
 /// Each script that is given to `eval` in single quotes, or as [`text::shell_word`] quotes it, and where it stands.

@@ -11,6 +11,7 @@
 mod assignments;
 mod commands;
 mod environment;
+mod escapes;
 mod looks;
 mod names;
 mod parts;

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use redact_secret::{BuiltInRegistry, Confidence, DefaultPolicy, DetectionSelection};
 
 use super::parts::range_in;
-use super::{looks, urls};
+use super::{escapes, looks, urls};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Recognised {
@@ -56,14 +56,11 @@ pub fn recognise(text: &str) -> Vec<Recognised> {
     }
     // Most lines hold nothing that could be a token, and that is much faster to tell.
     for piece in pieces(text).filter(|piece| dense_runs(piece).next().is_some()) {
-        for (kind, token) in vendor_tokens(piece) {
-            add(kind, token);
-        }
-        for (kind, token) in dense_runs(piece).filter_map(other_token) {
-            add(kind.to_owned(), token);
-        }
-        if let Some(key) = aws_secret_key(piece) {
-            add("an AWS secret key".to_owned(), key);
+        let blanked = escapes::blanked(piece);
+        for spelling in [piece].into_iter().chain((blanked != piece).then_some(blanked.as_str())) {
+            for (kind, token) in tokens(spelling) {
+                add(kind, &piece[range_in(spelling, token)]);
+            }
         }
     }
     for password in urls::passwords(text) {
@@ -132,6 +129,15 @@ fn dense_runs(text: &str) -> impl Iterator<Item = &str> {
         .split(|byte| !is_in_token(*byte))
         .filter(is_dense)
         .filter_map(|run| str::from_utf8(run).ok())
+}
+
+/// Each token in a piece of text, with its kind.
+fn tokens(piece: &str) -> Vec<(String, &str)> {
+    let mut tokens = vendor_tokens(piece);
+    let aws_key = aws_secret_key(piece).map(|key| ("an AWS secret key", key));
+    let others = dense_runs(piece).filter_map(other_token).chain(aws_key);
+    tokens.extend(others.map(|(kind, token)| (kind.to_owned(), token)));
+    tokens
 }
 
 /// Each token that the crate is sure of, with its kind.

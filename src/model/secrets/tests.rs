@@ -136,6 +136,26 @@ fn known_shapes_are_recognised_and_masked() {
 }
 
 #[test]
+fn no_escape_or_markup_hides_a_token() {
+    for secret in [token("ghp_", 36), token("sk-ant-oat01-", 95)] {
+        for around in [
+            "\x1b[32m{}\x1b[0m",
+            "é\x1b[01;31m\x1b[K{}\x1b[m\x1b[K",
+            "\\u001b[1m{}\\u001b[0m",
+            "one\\n{}\\ttwo",
+            "\\u003e{}\\u003c",
+            "token%3D{}%26a",
+            "__{}__",
+        ] {
+            let text = around.replace("{}", &secret);
+            let found = recognise(&text);
+            assert_eq!(found.len(), 1, "{text}");
+            assert!(text[found[0].range.clone()].starts_with(&secret), "{text}");
+        }
+    }
+}
+
+#[test]
 fn passwords_in_urls_and_private_keys_are_recognised() {
     let text = format!("postgres://app:hunter2@db/app\n{}", private_key());
     let found = recognise(&text);

@@ -45,6 +45,17 @@ fn only_what_the_writer_changed_is_changed_however_it_saves() {
 }
 
 #[test]
+fn a_program_that_found_no_notes_keeps_those_written_since() {
+    for (pid, kept) in [(1, "theirs\nmine\n"), (SHELL, "mine\n")] {
+        let rig = rig();
+        assert!(rig.attr(pid, "tasks/1/notes").is_err());
+        rig.f.append("tasks/1/notes", "theirs\n").unwrap();
+        rig.echo(pid, ">", "tasks/1/notes", "mine\n").unwrap();
+        assert_eq!(rig.f.get("tasks/1/notes"), kept);
+    }
+}
+
+#[test]
 fn a_writer_that_has_read_the_latest_or_nothing_replaces_it_and_no_key_is_merged() {
     let rig = rig();
     for path in [PATH, "tasks/1/notes", "tasks/1/progress"] {

@@ -29,6 +29,9 @@ fn a_failure_before_a_pipe_counts_and_a_sigpipe_counts_only_as_far_as_it_proves_
         "echo a | head -1",
         "python3 -uc 'import time; print(1); time.sleep(0.2); print(2)' | grep -q 1",
         "(echo a; exit 3) | grep -q b || true",
+        "n=$(diff <(echo a) <(echo b) | grep -c '^>' || true); test $n = 1",
+        "(echo a; exit 3) | grep -v b ||:; true",
+        "echo up > .git/log; tail -f .git/log | grep -q up",
         "case a in b|grep) false;; (a) yes | grep -q y;; esac | cat",
         "(yes | grep -q \"$(echo y)\" 2> /dev/null) && cat <<< é | grep é",
         "cat <<END | grep -q 'a | grep -q b'\na | grep -q b\nEND",
@@ -46,6 +49,7 @@ fn a_failure_before_a_pipe_counts_and_a_sigpipe_counts_only_as_far_as_it_proves_
         ("if (echo error; exit 3) | grep error; then false; fi", 3),
         ("(! (echo FAILED; exit 3) | grep -q FAILED) || true", 1),
         ("cat <<'END'\nit's\nEND\n! (echo FAILED; exit 3) | grep -q FAILED", 3),
+        ("(echo a; exit 3) | grep -q a || true-enough", 3),
         ("echo a | grep -q b", 1),
         ("! yes | grep -q y", 1),
         ("yes | grep -q y && false", 1),
@@ -64,6 +68,9 @@ fn a_failure_before_a_pipe_counts_and_a_sigpipe_counts_only_as_far_as_it_proves_
         assert_eq!(verify(&p, command), (141, "has not been run".into()), "{command}");
     }
     p.cli_refuses("crumbfs verify $(crumbfs add T) -- 'yes | head -1'", 141, "proves nothing");
+    let expected = "if ls absent 2>&1 | grep -q absent; then true; fi";
+    let told = p.cli(&format!("crumbfs verify $(crumbfs add T) -- '{expected}' 2>&1 || true"));
+    assert!(told.contains("a command before it exited with 2; if that is expected, write"), "{told}");
 }
 
 #[test]
