@@ -6,7 +6,6 @@ import re
 import socket
 import stat
 from pathlib import Path
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
