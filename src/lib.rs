@@ -15,6 +15,7 @@ mod exchange;
 mod fuse;
 mod git;
 mod hosts;
+mod local;
 #[cfg_attr(not(feature = "mcp"), path = "mcp/disabled.rs")]
 mod mcp;
 mod model;

@@ -8,23 +8,23 @@ use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 use super::board::Board;
 use super::globals::Globals;
-use super::mount::Mount;
-use super::setup::Setup;
-use crate::commands::add::AddTask;
-use crate::commands::claims::{Assign, ClaimTask, Heartbeat, Reclaim, Release};
-use crate::commands::doctor::CheckStore;
-use crate::commands::edit::EditTasks;
-use crate::commands::erase::{Purge, Trim};
+use super::mount::MountArguments;
+use super::setup::SetupArguments;
+use crate::commands::claim::{Assign, ClaimTask, Heartbeat, Reclaim, Release};
+use crate::commands::exchange::sync::SyncRemote;
 use crate::commands::exchange::{Backup, Export, Import};
 use crate::commands::files::{ListDirectory, MakeDirectory, ReadFiles, Remove, SaveFile};
-use crate::commands::find::{List, Search, Show};
+use crate::commands::history::erase::{Purge, Trim};
 use crate::commands::history::{ListVersions, Undo};
-use crate::commands::keys::{DeleteKeys, GetKey, ListKeys, SetKey};
-use crate::commands::lead::{Remark, ShowInbox};
+use crate::commands::maintenance::doctor::CheckStore;
 use crate::commands::maintenance::{Configure, UpgradeStore};
 use crate::commands::memory::{Forget, ListMemories, Remember};
-use crate::commands::status::{Archive, Block, Restore, SetStatus};
-use crate::commands::sync::SyncRemote;
+use crate::commands::task::add::AddTask;
+use crate::commands::task::edit::EditTasks;
+use crate::commands::task::find::{List, Search, Show};
+use crate::commands::task::keys::{DeleteKeys, GetKey, ListKeys, SetKey};
+use crate::commands::task::lead::{Remark, ShowInbox};
+use crate::commands::task::status::{Archive, Block, Restore, SetStatus};
 use crate::commands::views::{ShowErrors, ShowGraph, ShowLog, ShowReady, ShowStats};
 
 #[derive(Parser)]
@@ -46,7 +46,7 @@ pub enum CliCommand {
     Resume,
     /// Show the checklist of outstanding tasks
     #[command(after_help = "Example:\n  crumbfs roster --watch")]
-    Roster(Watch),
+    Roster(WatchFlag),
     /// Show the tasks that can be taken now, best first
     #[command(after_help = "Example:\n  crumbfs ready -n 1 --label api --json")]
     Ready(ShowReady),
@@ -82,7 +82,7 @@ pub enum CliCommand {
         which it uses, is reported to panic the kernel under files that keep changing.\n\n\
         Example:\n  crumbfs mount && cat .crumbs/resume"
     )]
-    Mount(Mount),
+    Mount(MountArguments),
     /// End the mount, even with a shell inside
     #[command(alias = "umount", after_help = "Example:\n  crumbfs unmount")]
     Unmount {
@@ -95,7 +95,7 @@ pub enum CliCommand {
         tracker or plan that it sees. With a host, it only adds that host's hooks, instructions and skill.\n\n\
         Examples:\n  crumbfs setup\n  crumbfs setup claude --memory --mcp\n  crumbfs setup --remove"
     )]
-    Setup(Setup),
+    Setup(SetupArguments),
     /// Make the store without mounting it
     #[command(after_help = "Example:\n  crumbfs init")]
     Init,
@@ -134,12 +134,12 @@ pub enum CliCommand {
     Board(Board),
     /// Show who is working, idle or gone, and on what
     #[command(after_help = "Example:\n  crumbfs agents --watch")]
-    Agents(Watch),
+    Agents(WatchFlag),
     /// Show what waits on a person
     #[command(after_help = "Example:\n  crumbfs inbox --watch")]
     Inbox {
         #[command(flatten)]
-        watch: Watch,
+        watch: WatchFlag,
         #[command(flatten)]
         inbox: ShowInbox,
     },
@@ -233,7 +233,7 @@ pub enum CliCommand {
     Rm(Remove),
     /// Get, set, list and delete context keys
     #[command(subcommand, after_help = "Example:\n  crumbfs context delete 'task_#42_*'")]
-    Context(Context),
+    Context(ContextCommand),
     /// Save a long-term lesson, and print its file's name
     #[command(after_help = "Example:\n  crumbfs remember 'The vendor signs before it compresses'")]
     Remember(Remember),
@@ -322,7 +322,7 @@ pub enum CliCommand {
 }
 
 #[derive(Args)]
-pub struct Watch {
+pub struct WatchFlag {
     /// Show it again at each change
     #[arg(long)]
     pub watch: bool,
@@ -343,7 +343,7 @@ pub struct Add {
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Context {
+pub enum ContextCommand {
     /// Print a key's value
     Get(GetKey),
     /// Save a key. With no value, save standard input

@@ -25,7 +25,7 @@ pub struct Board {
 
 impl Board {
     pub fn run(self, project: Project, output: &Output) -> Result<()> {
-        let options = web::Options {
+        let options = web::BoardOptions {
             project: project.top.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             port: self.port,
             is_read_only: self.read_only,

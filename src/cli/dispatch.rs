@@ -11,29 +11,32 @@ use clap::CommandFactory;
 use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 
-use super::arguments::{Add, Cli, CliCommand, Context, HookWords, Watch};
+use super::arguments::{Add, Cli, CliCommand, ContextCommand, HookWords, WatchFlag};
 use super::globals::Globals;
 use super::input::{read_file, read_stdin};
+use super::mount;
+use super::mount::relay::{self, RelayReply, RelayRequest};
 use super::output::{Output, Printed};
+use super::programs::{editor, hold, verify};
 use super::project::Project;
-use super::relay::{self, Reply, Request};
-use super::{doctor, editor, help, hold, hook, mount, unattended_sync, verify, watch};
-use crate::commands::add::AddPlan;
+use super::sync::unattended;
+use super::{doctor, help, hook, watch};
+use crate::commands::exchange::sync::{RemoteTracker, SyncRemote};
 use crate::commands::exchange::{Export, Import};
 use crate::commands::files::SaveFile;
-use crate::commands::keys::SetKey;
-use crate::commands::lead::{AddNote, ShowAgents};
 use crate::commands::maintenance::UpgradeStore;
-use crate::commands::sync::{RemoteTracker, SyncRemote};
+use crate::commands::task::add::AddPlan;
+use crate::commands::task::keys::SetKey;
+use crate::commands::task::lead::{AddNote, ShowAgents};
 use crate::commands::verify::{Planned, VerifyStep};
 use crate::commands::views::{ExplainQueue, ShowReady, ShowResume, ShowRoster};
 use crate::commands::{Command, Content, Runner};
 use crate::model::memory::Memory;
-use crate::model::state::Status;
+use crate::model::task::state::Status;
 use crate::model::time::Span;
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::processes;
-use crate::view::preview::Preview;
+use crate::view::task::preview::Preview;
 
 const NO_AGENTS: &str = "No session is running, and no task is claimed.";
 const EMPTY_INBOX: &str = "Nothing waits on you.";
@@ -64,7 +67,7 @@ fn run_or_relay(
         let is_typed = globals.db != std::env::var_os("CRUMBFS_DB").map(PathBuf::from);
         let is_unreachable = error.kind == Kind::Unavailable && !cli.has_opened.get() && !is_typed;
         let is_shut_out = error.kind == Kind::StoreReadOnly || is_unreachable;
-        let request = Request { words, agent: globals.agent.clone() };
+        let request = RelayRequest { words, agent: globals.agent.clone() };
         let send = || request.send(cli.input.get().map_or(&[], Vec::as_slice), &cli.project().ok()?, output);
         (cli.may_relay && is_shut_out).then(send).flatten().unwrap_or(Err(error)).map(|()| ExitCode::SUCCESS)
     })
@@ -85,7 +88,7 @@ fn not_a_step(error: serde_json::Error) -> Error {
 /// Runs, in the mount's process, what a sandboxed CLI has sent.
 fn run_relayed(runner: Runner, request: &[u8]) -> Vec<u8> {
     let run = || {
-        let (request, input) = Request::parse(request)?;
+        let (request, input) = RelayRequest::parse(request)?;
         let refuse =
             || Kind::Forbidden.because("the mount does not run this command", "run it outside the sandbox");
         let parsed = Cli::parse_with(Cli::command(), request.words)
@@ -103,9 +106,9 @@ fn run_relayed(runner: Runner, request: &[u8]) -> Vec<u8> {
             has_opened: Cell::new(true),
         };
         let result = execute(&cli, command).map(drop);
-        Ok(Reply { printed: output.into_printed(), result })
+        Ok(RelayReply { printed: output.into_printed(), result })
     };
-    let reply = run().unwrap_or_else(|error| Reply { printed: Printed::default(), result: Err(error) });
+    let reply = run().unwrap_or_else(|error| RelayReply { printed: Printed::default(), result: Err(error) });
     serde_json::to_vec(&reply).unwrap_or_default()
 }
 
@@ -176,18 +179,18 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
         CliCommand::Append(command) => cli.save(SaveFile { append: true, ..command }),
         CliCommand::Mkdir(command) => cli.print(command),
         CliCommand::Rm(command) => cli.run(command),
-        CliCommand::Context(Context::Get(command)) => {
+        CliCommand::Context(ContextCommand::Get(command)) => {
             let key = cli.run(command)?;
             output.content(&key, [&key.value.0[..]])
         }
-        CliCommand::Context(Context::Set(SetKey { key, value })) => cli.run(SetKey {
+        CliCommand::Context(ContextCommand::Set(SetKey { key, value })) => cli.run(SetKey {
             key,
             value: Some(
                 value.map_or_else(|| cli.input(read_stdin).map(|bytes| Content(bytes.to_vec())), Ok)?,
             ),
         }),
-        CliCommand::Context(Context::List(command)) => output.list(&cli.run(command)?),
-        CliCommand::Context(Context::Delete(command)) => output.list(&cli.run(command)?),
+        CliCommand::Context(ContextCommand::List(command)) => output.list(&cli.run(command)?),
+        CliCommand::Context(ContextCommand::Delete(command)) => output.list(&cli.run(command)?),
 
         CliCommand::Remember(command) => cli.print(command),
         CliCommand::Memories(command) => {
@@ -204,7 +207,7 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
         CliCommand::Sync(command) => cli.sync(command),
         CliCommand::Push(command) => cli.sync(SyncRemote { pull: false, ..command }),
         CliCommand::Pull(command) => cli.sync(SyncRemote { push: false, ..command }),
-        CliCommand::SyncUnattended => unattended_sync::run(&cli.project()?),
+        CliCommand::SyncUnattended => unattended::run(&cli.project()?),
         CliCommand::Backup(command) => cli.print(command),
         CliCommand::Export(command) => cli.export(command),
         CliCommand::Import(command) => cli.import(command),
@@ -267,7 +270,7 @@ impl Dispatcher<'_> {
         })?;
         // Gemini CLI's sandbox hides the host's process and gives no session id, but the mount can still see who asks.
         // This error has the command relayed to it. The user sees the error only if that fails.
-        let is_untraced = has_sessions && runner.actor().session.is_none();
+        let is_untraced = has_sessions && runner.caller().session.is_none();
         if self.may_relay && is_untraced && relay::is_only_way_to_write(&project) {
             return Err(Kind::StoreReadOnly.because("the mount stopped answering", "run this again"));
         }
@@ -302,7 +305,7 @@ impl Dispatcher<'_> {
     fn follow<C: Command<Output: Display> + Clone>(
         &self,
         command: C,
-        watch: Watch,
+        watch: WatchFlag,
         every: Span,
         if_empty: &str,
     ) -> Result<()> {

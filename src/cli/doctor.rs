@@ -4,12 +4,12 @@ use std::process::ExitCode;
 
 use strum::IntoEnumIterator;
 
-use super::folders::user_hook_file;
 use super::output::Output;
 use super::project::Project;
+use super::project::folders::user_hook_file;
 use crate::commands::Runner;
-use crate::commands::doctor::{CheckStore, Finding, Verdict};
-use crate::commands::sessions::LastSession;
+use crate::commands::maintenance::doctor::{CheckResult, CheckStore, Finding};
+use crate::commands::session::LastSession;
 use crate::fuse::{self, Health};
 use crate::hosts::{Host, setup};
 use crate::model::session::HookSource;
@@ -23,10 +23,10 @@ pub fn run(project: &Project, check: CheckStore, output: &Output) -> Result<Exit
     };
     let runner = project.open(output);
     let format = runner.as_ref().map_or(0, |runner| runner.format().unwrap_or(0));
-    let mut findings = vec![Finding::new("fuse", Verdict::Warning, fuse), mount(project, format)];
+    let mut findings = vec![Finding::new("fuse", CheckResult::Warning, fuse), mount(project, format)];
     match runner.as_ref().map_err(Clone::clone).and_then(|runner| runner.run(check)) {
         Ok(more) => findings.extend(more),
-        Err(error) => findings.push(Finding::new("store", Verdict::Failure, Err(error))),
+        Err(error) => findings.push(Finding::new("store", CheckResult::Failure, Err(error))),
     }
     let hazards = [
         ("disk", project.check_store_is_local().err().filter(|_| runner.is_ok())),
@@ -35,11 +35,11 @@ pub fn run(project: &Project, check: CheckStore, output: &Output) -> Result<Exit
     findings.extend(
         hazards
             .into_iter()
-            .filter_map(|(check, error)| Some(Finding::new(check, Verdict::Warning, Err(error?)))),
+            .filter_map(|(check, error)| Some(Finding::new(check, CheckResult::Warning, Err(error?)))),
     );
     findings.extend(Host::iter().map(|host| hooks(project, host, runner.as_ref().ok())));
     output.list(&findings)?;
-    Ok(ExitCode::from(u8::from(findings.iter().any(|finding| finding.verdict == Verdict::Failure))))
+    Ok(ExitCode::from(u8::from(findings.iter().any(|finding| finding.verdict == CheckResult::Failure))))
 }
 
 fn mount(project: &Project, format: u32) -> Finding {
@@ -49,32 +49,32 @@ fn mount(project: &Project, format: u32) -> Finding {
     };
     const REMOUNT: &str = "run `crumbfs unmount`, then `crumbfs mount`";
     if let Err(error) = project.check_mount_point() {
-        return Finding::new("mount", Verdict::Warning, Err(error));
+        return Finding::new("mount", CheckResult::Warning, Err(error));
     }
     match fuse::health(&project.mount_point) {
         Health::Absent if !MOUNTS_BY_DEFAULT => {
-            Finding::new("mount", Verdict::Ok, Ok("there is none; agents use the CLI or MCP".to_owned()))
+            Finding::new("mount", CheckResult::Ok, Ok("there is none; agents use the CLI or MCP".to_owned()))
         }
         Health::Absent => {
-            wrong(Verdict::Warning, format!("nothing is mounted at {path}"), "run `crumbfs mount`")
+            wrong(CheckResult::Warning, format!("nothing is mounted at {path}"), "run `crumbfs mount`")
         }
         Health::Dead => wrong(
-            Verdict::Failure,
+            CheckResult::Failure,
             format!("the mount at {path} has died; see {}", project.log_file().display()),
             "run `crumbfs mount`",
         ),
         Health::Unresponsive => {
-            wrong(Verdict::Failure, format!("the mount at {path} does not answer"), REMOUNT)
+            wrong(CheckResult::Failure, format!("the mount at {path} does not answer"), REMOUNT)
         }
         Health::Answers(there) if !there.shows(&project.location) => {
-            wrong(Verdict::Warning, format!("{path} shows another store, {}", there.source), REMOUNT)
+            wrong(CheckResult::Warning, format!("{path} shows another store, {}", there.source), REMOUNT)
         }
         Health::Answers(_) if fuse::is_too_old_for(&project.mount_point, format) => wrong(
-            Verdict::Failure,
+            CheckResult::Failure,
             format!("the mount at {path} is run by a release that is too old for the store"),
             "run `crumbfs mount`",
         ),
-        Health::Answers(_) => Finding::new("mount", Verdict::Ok, Ok(format!("{path} answers"))),
+        Health::Answers(_) => Finding::new("mount", CheckResult::Ok, Ok(format!("{path} answers"))),
     }
 }
 
@@ -111,5 +111,5 @@ fn hooks(project: &Project, host: Host, runner: Option<&Runner>) -> Finding {
             ),
         )),
     };
-    Finding::new(name, Verdict::Warning, result)
+    Finding::new(name, CheckResult::Warning, result)
 }

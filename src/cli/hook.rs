@@ -9,22 +9,22 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::folders::{claude_folders, is_home, user_hook_file};
 use super::globals::Globals;
 use super::input::secrets_in_environment;
-use super::mount::Mount;
+use super::mount::MountArguments;
 use super::output::Output;
 use super::project::Project;
+use super::project::folders::{claude_folders, is_home, user_hook_file};
 use crate::commands::Runner;
-use crate::commands::sessions::{IsTreeInUse, RecordHook, Recorded};
-use crate::commands::sync::{NoteRemoteTracker, RemoteTracker};
+use crate::commands::exchange::sync::{NoteRemoteTracker, RemoteTracker};
+use crate::commands::session::{IsTreeInUse, RecordHook, Recorded};
 use crate::commands::views::ShowResume;
 use crate::fuse::{self, Health};
 use crate::git::Repository;
 use crate::hosts::hook::{HookCall, is_hosts_worktree, source_in};
 use crate::hosts::{Hook, Host, auto_memory, setup, trail};
-use crate::model::name::MOUNT_POINT;
 use crate::model::session::HookSource;
+use crate::model::task::name::MOUNT_POINT;
 use crate::model::{Error, Kind, Result, memory, text};
 use crate::platform::{MOUNTS_BY_DEFAULT, mounting, paths, processes, within};
 use crate::store::FORMAT;
@@ -37,7 +37,7 @@ const HEALTH_TIMEOUT: Duration = Duration::from_millis(300);
 const SYNC_TIMEOUT: Duration = Duration::from_secs(3);
 const MOUNT_TIMEOUT: Duration = Duration::from_secs(3);
 
-struct Run {
+struct HookRun {
     call: HookCall,
     globals: Globals,
     source: HookSource,
@@ -50,10 +50,10 @@ pub fn run(globals: Globals, words: &[String], output: &Output) {
     let host = words.get(1).and_then(|name| name.parse().ok()).unwrap_or(Host::Claude);
     let input = within(INPUT_TIMEOUT, read_input).unwrap_or_default();
     let call = HookCall::new(hook, host, input, |name| env::var(name).ok());
-    let run = Arc::new(Run { call, globals, source: source_in(words) });
+    let run = Arc::new(HookRun { call, globals, source: source_in(words) });
     let text = match hook {
         Hook::Start => run
-            .limited(START_TIMEOUT, Run::start)
+            .limited(START_TIMEOUT, HookRun::start)
             .unwrap_or_else(|error| format!("crumbfs could not read this project's task state: {error}\n")),
         _ => run.work(),
     };
@@ -79,7 +79,7 @@ fn no_answer() -> Error {
     Kind::Locked.because("the store does not answer", "run `crumbfs doctor`")
 }
 
-impl Run {
+impl HookRun {
     fn limited<T: Send + 'static>(
         self: &Arc<Self>,
         timeout: Duration,
@@ -121,7 +121,7 @@ impl Run {
 
     fn record(&self, runner: &Runner, can_tell: bool) -> Result<Recorded> {
         let ancestors = processes::above_this_one();
-        let actor = runner.actor();
+        let actor = runner.caller();
         let seen = match actor.trail.is_on() {
             true => trail::seen_in(&self.call, &actor.top, &secrets_in_environment(), &*actor.checkout),
             false => None,
@@ -144,7 +144,7 @@ impl Run {
         let is_stuck =
             matches!(fuse::health_within(&project.mount_point, MOUNT_TIMEOUT), Health::Unresponsive);
         let stuck = || Kind::Locked.because("the mount does not answer", "run `crumbfs unmount`");
-        let mounted = if is_stuck { Err(stuck()) } else { Mount::default().start(&project) };
+        let mounted = if is_stuck { Err(stuck()) } else { MountArguments::default().start(&project) };
         let runner = match mounted.is_ok() || MOUNTS_BY_DEFAULT {
             true => match (project.open_as_it_is(), &mounted) {
                 // The mount would have made the store, so its error has the cause.
@@ -281,7 +281,8 @@ fn heal(project: &Project, runner: &Runner, if_absent: bool) -> Result<()> {
         }
         Health::Unresponsive => false,
     };
-    if !is_due || fuse::check_available(false).and_then(|()| Mount::default().start(project)).is_ok() {
+    if !is_due || fuse::check_available(false).and_then(|()| MountArguments::default().start(project)).is_ok()
+    {
         return Ok(());
     }
     project.guard(Some(runner))

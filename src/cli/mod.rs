@@ -1,27 +1,19 @@
 //! The command line: arguments, the environment and printing.
 
 mod arguments;
-mod auto_sync;
 mod board;
-mod boundaries;
-mod daemon;
 mod dispatch;
 mod doctor;
-mod editor;
-mod folders;
 mod globals;
 mod help;
-mod hold;
 mod hook;
 mod input;
-mod log_file;
 mod mount;
 mod output;
+mod programs;
 mod project;
-mod relay;
 mod setup;
-mod unattended_sync;
-mod verify;
+mod sync;
 mod watch;
 
 use std::process::ExitCode;

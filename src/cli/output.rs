@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
-use crate::model::standing::DisplayStatus;
+use crate::model::graph::standing::DisplayStatus;
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::programs;
 

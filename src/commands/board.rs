@@ -2,20 +2,20 @@
 
 use serde::Serialize;
 
-use super::filter::FilterArguments;
-use super::find::commits_of;
+use super::task::filter::FilterArguments;
+use super::task::find::commits_of;
 use super::{Command, Runner};
 use crate::model::Result;
-use crate::model::field::Field;
-use crate::model::record::TaskFile;
+use crate::model::task::field::Field;
+use crate::model::task::record::TaskFile;
 use crate::ops::task;
-use crate::view::columns::{Choice, Columns, Limits};
-use crate::view::dependencies::Dependencies;
-use crate::view::finished::Finished;
-use crate::view::overview::Overview;
-use crate::view::pulse::Pulse;
-use crate::view::summary::Summary;
-use crate::view::task_changes::TaskChanges;
+use crate::view::board::columns::{Choice, Columns, Limits};
+use crate::view::board::finished::Finished;
+use crate::view::board::overview::Overview;
+use crate::view::board::pulse::Pulse;
+use crate::view::graph::dependencies::Dependencies;
+use crate::view::history::task_changes::TaskChanges;
+use crate::view::task::summary::Summary;
 
 pub struct TakePulse;
 

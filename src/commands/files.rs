@@ -7,17 +7,17 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
 use serde::{Serialize, Serializer};
 
-use super::find::commits_of;
+use super::task::find::commits_of;
 use super::views::ShowResume;
 use super::{Command, Content, Runner, Target, WriteKind};
-use crate::model::name::TaskEntry;
+use crate::model::task::name::TaskEntry;
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::ops::{Mode, stale_copy};
 use crate::platform::paths;
 use crate::store::Tx;
 use crate::tree::{self, Dir, EntryKind, File, Node, TaskDir};
 use crate::view::View;
-use crate::view::summary::Summary;
+use crate::view::task::summary::Summary;
 
 /// In JSON it is `text` if it is UTF-8, and otherwise `base64`.
 pub struct Bytes(pub Vec<u8>);
@@ -74,7 +74,7 @@ impl Command for ReadFiles {
                 }
                 Node::File(file) => {
                     let bytes = tree::read(reader, &file)?;
-                    if let Some(address) = file.merged_address().filter(|_| reader.actor.session.is_some())
+                    if let Some(address) = file.merged_address().filter(|_| reader.caller.session.is_some())
                         && stale_copy::of_session(reader, &address)?.is_none_or(|copy| *copy.bytes != bytes)
                     {
                         copies.push((address, bytes.clone()));
@@ -116,22 +116,22 @@ pub struct ListDirectory {
 }
 
 #[derive(Serialize)]
-pub struct Entry {
+pub struct ListedEntry {
     pub name: String,
     pub kind: EntryKind,
 }
 
 impl Command for ListDirectory {
-    type Output = Vec<Entry>;
+    type Output = Vec<ListedEntry>;
 
-    fn run(self, runner: &Runner) -> Result<Vec<Entry>> {
+    fn run(self, runner: &Runner) -> Result<Vec<ListedEntry>> {
         let path = self.path.unwrap_or_default();
         let entries = runner.read(|reader| match tree::node_at(reader, &path)? {
             Node::Dir(dir) => tree::list(reader, &dir),
             Node::Link(id) => tree::list(reader, &Dir::Task(TaskDir::live(id))),
             Node::File(file) => tree::stat(reader, &file).map(|_| vec![(path.clone(), EntryKind::File)]),
         })?;
-        Ok(entries.into_iter().map(|(name, kind)| Entry { name, kind }).collect())
+        Ok(entries.into_iter().map(|(name, kind)| ListedEntry { name, kind }).collect())
     }
 }
 

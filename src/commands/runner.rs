@@ -1,4 +1,4 @@
-//! The one place that names the actor, begins a transaction and records a refusal.
+//! The one place that names the caller, begins a transaction and records a refusal.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,16 +7,19 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::git::{Contents, Repository};
-use crate::model::change::Seq;
-use crate::model::machine::Process;
+use crate::model::claim::lease;
+use crate::model::history::change::Seq;
 use crate::model::problem::{Outcome, Problem};
+use crate::model::session::machine::Process;
 use crate::model::session::{Identity, Requester};
-use crate::model::{Error, Kind, Result, TaskId, lease, name};
-use crate::ops::{identity, task};
+use crate::model::task::name;
+use crate::model::{Error, Kind, Result, TaskId};
+use crate::ops::session::identity;
+use crate::ops::task;
 use crate::platform::Client;
-use crate::store::{Actor, FileHashes, Reader, Reads, Store, Tx};
+use crate::store::{Caller, FileHashes, Reader, Reads, Store, Tx};
 use crate::tree::{self, Dir, File, Node};
-use crate::view::task_line::TaskLines;
+use crate::view::task::task_line::TaskLines;
 
 pub trait Command {
     type Output: Serialize;
@@ -27,9 +30,9 @@ pub trait Command {
 /// An open store, and who is using it.
 pub struct Runner {
     store: Arc<Store>,
-    actor: Actor,
+    caller: Caller,
     warnings: Mutex<Vec<Error>>,
-    /// A task, and its [state's stamp](TaskLine::state_stamp) when the actor last saw it.
+    /// A task, and its [state's stamp](TaskLine::state_stamp) when the caller last saw it.
     seen: Option<(TaskId, u64)>,
     last_change: Mutex<Option<Seq>>,
 }
@@ -104,14 +107,14 @@ impl Target {
 }
 
 impl Runner {
-    pub fn new(store: Arc<Store>, actor: Actor) -> Self {
-        Self { store, actor, warnings: Mutex::default(), seen: None, last_change: Mutex::default() }
+    pub fn new(store: Arc<Store>, caller: Caller) -> Self {
+        Self { store, caller, warnings: Mutex::default(), seen: None, last_change: Mutex::default() }
     }
 
     /// A runner for one request, under this agent's name if one is given.
     pub fn acting_as(&self, name: Option<&str>) -> Result<Self> {
         let name = name.map(lease::agent_name).transpose()?;
-        Ok(Self::new(Arc::clone(&self.store), self.actor.named(name.as_deref())))
+        Ok(Self::new(Arc::clone(&self.store), self.caller.named(name.as_deref())))
     }
 
     /// A runner for the session that a request comes from, if it comes from one.
@@ -127,51 +130,51 @@ impl Runner {
     ) -> Result<(Self, T)> {
         self.read(|reader| {
             let runner = self.in_session(identity::identify(reader, requester)?);
-            let found = read(&reader.for_actor(&runner.actor));
+            let found = read(&reader.for_caller(&runner.caller));
             Ok((runner, found))
         })
     }
 
     pub fn in_session(&self, session: Option<Identity>) -> Self {
-        Self::new(Arc::clone(&self.store), Actor { session, ..self.actor.clone() })
+        Self::new(Arc::clone(&self.store), Caller { session, ..self.caller.clone() })
     }
 
     /// For the process that serves a mount, which must never wait on that mount.
     pub fn inside_mount(self, client: Client) -> Self {
-        let actor = Actor {
+        let caller = Caller {
             uses_files: Arc::new(move || client == Client::Kernel),
             finder_files: Some(Arc::default()),
-            ..self.actor
+            ..self.caller
         };
-        Self { actor, ..self }
+        Self { caller, ..self }
     }
 
     /// A server stays where it was started, while its session may move to another work tree of the same
     /// repository. This returns a runner for that one.
     pub fn following_session(self) -> Self {
-        let moved_to = self.actor.session.as_ref().filter(|session| session.tree != self.actor.tree());
+        let moved_to = self.caller.session.as_ref().filter(|session| session.tree != self.caller.tree());
         let Some(there) = moved_to.and_then(|session| Repository::at(Path::new(&session.tree))) else {
             return self;
         };
-        if Repository::at(&self.actor.top).is_none_or(|here| here.common != there.common) {
+        if Repository::at(&self.caller.top).is_none_or(|here| here.common != there.common) {
             return self;
         }
-        let actor =
-            Actor { top: there.top.clone(), checkout: Arc::new(move || there.checkout()), ..self.actor };
-        Self::new(self.store, actor)
+        let caller =
+            Caller { top: there.top.clone(), checkout: Arc::new(move || there.checkout()), ..self.caller };
+        Self::new(self.store, caller)
     }
 
     pub fn on_connection(self, connection: String) -> Self {
-        Self { actor: Actor { connection: Some(connection), ..self.actor }, ..self }
+        Self { caller: Caller { connection: Some(connection), ..self.caller }, ..self }
     }
 
     pub fn relayed(self) -> Self {
-        Self { actor: Actor { is_relayed: true, ..self.actor }, ..self }
+        Self { caller: Caller { is_relayed: true, ..self.caller }, ..self }
     }
 
     /// A runner whose results will be read as JSON.
     pub fn wanting_times(self, wants_times: bool) -> Self {
-        Self { actor: Actor { wants_times, ..self.actor }, ..self }
+        Self { caller: Caller { wants_times, ..self.caller }, ..self }
     }
 
     /// A runner whose commands are refused once this task's state no longer has this stamp.
@@ -200,15 +203,15 @@ impl Runner {
     pub(super) fn own_files(&self) -> Vec<PathBuf> {
         let (store, log) =
             (self.store.location().file(), self.store.side_files().map(|files| files.log.clone()));
-        store.map(Path::to_owned).into_iter().chain(log).chain([self.actor.trail.0.clone()]).collect()
+        store.map(Path::to_owned).into_iter().chain(log).chain([self.caller.trail.0.clone()]).collect()
     }
 
     pub fn store(&self) -> &Store {
         &self.store
     }
 
-    pub fn actor(&self) -> &Actor {
-        &self.actor
+    pub fn caller(&self) -> &Caller {
+        &self.caller
     }
 
     /// The store's format.
@@ -226,7 +229,7 @@ impl Runner {
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
-        self.store.read(&self.actor, read)
+        self.store.read(&self.caller, read)
     }
 
     /// Runs `work` as one transaction. Recording a refusal is left to the caller. If `work` fails for lack of a work
@@ -242,9 +245,9 @@ impl Runner {
                 result
             };
             let result = match kind {
-                WriteKind::Durable => self.store.write(&self.actor, work),
-                WriteKind::Renewal => self.store.renew(&self.actor, work),
-                WriteKind::DryRun => self.store.dry_run(&self.actor, work),
+                WriteKind::Durable => self.store.write(&self.caller, work),
+                WriteKind::Renewal => self.store.renew(&self.caller, work),
+                WriteKind::DryRun => self.store.dry_run(&self.caller, work),
             };
             let Some(tree) = hashes.wanted.take().filter(|_| result.is_err()) else { break result };
             let hash = Contents::read(Path::new(&tree), &self.own_files()).map(|contents| contents.hash());
@@ -257,7 +260,7 @@ impl Runner {
 
     /// See [`Store::write_ahead`].
     pub fn ahead(&self, work: &mut dyn FnMut(&mut Tx) -> Result<Option<TaskId>>) -> Result<Option<TaskId>> {
-        self.store.write_ahead(&self.actor, Reads::Latest, work)
+        self.store.write_ahead(&self.caller, Reads::Latest, work)
     }
 
     /// Runs `work` as one transaction. If it is refused, `errors` gets an entry for each of the `targets`.
@@ -276,7 +279,7 @@ impl Runner {
             Ok((value, change, warnings)) => {
                 self.warnings.lock().extend(warnings);
                 *self.last_change.lock() = change;
-                self.store.record_held(&self.actor);
+                self.store.record_held(&self.caller);
                 Ok(value)
             }
             Err(error) => {
@@ -322,8 +325,8 @@ impl Runner {
             .keeping(target.draft);
         if error.kind != Kind::NotFound || problem.has_draft {
             self.store.report(
-                &self.actor,
-                Problem { session: self.actor.session_to_tell(), ..problem },
+                &self.caller,
+                Problem { session: self.caller.session_to_tell(), ..problem },
                 error.kind,
             );
         }

@@ -5,18 +5,20 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Command, Runner, WriteKind};
+use crate::model::session::trail::{Seen, TrailEntry};
 use crate::model::time::Span;
-use crate::model::trail::{Entry, Seen};
 use crate::model::{self, Kind, Result, TaskId, text};
-use crate::ops::proof::Evidence;
-use crate::ops::{config, definition, renewal, task, verify};
+use crate::ops::claim::renewal;
+use crate::ops::config;
+use crate::ops::proof::{Evidence, verify};
+use crate::ops::task::{self, definition};
 use crate::store::Tx;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum VerifyStep {
     /// `typed` are the words after `--`.
     Begin { task: String, typed: Vec<String> },
-    /// Renews the lease, if the actor holds the task.
+    /// Renews the lease, if the caller holds the task.
     Renew(TaskId),
     Record {
         task: TaskId,
@@ -58,11 +60,11 @@ impl Command for VerifyStep {
                     renew(tx, task).map(|()| tx.now)
                 })?;
                 if exit_code != 0 {
-                    let (actor, seen) = (runner.actor(), Seen::Output(output));
+                    let (actor, seen) = (runner.caller(), Seen::Output(output));
                     // The result is stored, so a full disk costs only the output.
                     let _ = actor.trail.record_verify_output(
                         task,
-                        &Entry { at, tree: actor.tree().into_owned(), tasks: vec![task], seen },
+                        &TrailEntry { at, tree: actor.tree().into_owned(), tasks: vec![task], seen },
                     );
                 }
                 Ok(None)
@@ -73,7 +75,7 @@ impl Command for VerifyStep {
 
 fn begin(runner: &Runner, tx: &mut Tx, name: &str, typed: &[String]) -> Result<Planned> {
     let task = task::lookup(tx, name)?;
-    let (id, given) = (task.id, model::verify::command_of_words(typed));
+    let (id, given) = (task.id, model::proof::verify::command_of_words(typed));
     let mut unrecorded =
         (!task.is_outstanding()).then(|| format!("task {id} is {}", task.state.status.name()));
     let command = match Evidence::of(tx, id)?.command {
@@ -84,12 +86,14 @@ fn begin(runner: &Runner, tx: &mut Tx, name: &str, typed: &[String]) -> Result<P
             ));
         }
         None if task.is_outstanding() => {
-            definition::rewrite(tx, id, |source| model::verify::with_command(source, &given))?;
+            definition::rewrite(tx, id, |source| model::proof::verify::with_command(source, &given))?;
             verify::trust(tx, &given).map(|()| given)?
         }
         None => given,
         Some(own) if given.is_empty() => verify::check_trusted(tx, id, &own).map(|()| own)?,
-        Some(own) if model::verify::is_typed_as(&own, typed) => verify::trust(tx, &own).map(|()| own)?,
+        Some(own) if model::proof::verify::is_typed_as(&own, typed) => {
+            verify::trust(tx, &own).map(|()| own)?
+        }
         Some(own) => {
             let own = text::quote(&own);
             unrecorded =
@@ -98,13 +102,13 @@ fn begin(runner: &Runner, tx: &mut Tx, name: &str, typed: &[String]) -> Result<P
         }
     };
     renew(tx, id)?;
-    let work_elsewhere = verify::tree_of_work(tx, &task)?.filter(|tree| *tree != tx.actor.tree());
+    let work_elsewhere = verify::tree_of_work(tx, &task)?.filter(|tree| *tree != tx.caller.tree());
     let own_lease = task.state.holder.and_then(|holder| holder.lease);
     let lease = own_lease.unwrap_or(config::lease_settings(tx)?.lease);
     Ok(Planned {
         task: id,
         command,
-        top: tx.actor.top.clone(),
+        top: tx.caller.top.clone(),
         own_files: runner.own_files(),
         lease,
         unrecorded,

@@ -6,20 +6,21 @@ use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use super::filter::FilterArguments;
+pub use super::task::filter::FilterArguments;
 use super::{Command, Runner};
 use crate::exchange::sync;
 use crate::git::{self, Baseline, Changes, Repository};
 use crate::model::Result;
 use crate::model::time::Time;
-use crate::ops::{queue, task};
+use crate::ops::graph::queue;
+use crate::ops::task;
 use crate::view::errors::Errors;
-use crate::view::graph::Graph;
-use crate::view::log::{self, Log};
+use crate::view::graph::GraphView;
+use crate::view::history::log::{self, Log};
 use crate::view::resume::Resume;
-use crate::view::roster::Roster;
-use crate::view::stats::Stats;
-use crate::view::task_line::TaskLines;
+use crate::view::task::roster::Roster;
+use crate::view::task::stats::Stats;
+use crate::view::task::task_line::TaskLines;
 
 pub struct ShowResume {}
 
@@ -32,7 +33,7 @@ impl ShowResume {
         let (mut resume, hints) = runner.read(|reader| Ok((Resume::load(reader)?, sync::hints(reader)?)))?;
         resume.remote = hints;
         resume.add_git(|baselines| {
-            Repository::at(&runner.actor().top).map_or(Vec::new(), |ours| compare(&ours, baselines))
+            Repository::at(&runner.caller().top).map_or(Vec::new(), |ours| compare(&ours, baselines))
         });
         Ok(resume)
     }
@@ -147,7 +148,7 @@ pub enum Language {
 #[derive(Serialize)]
 #[serde(transparent)]
 pub struct Diagram {
-    graph: Graph,
+    graph: GraphView,
     #[serde(skip)]
     language: Language,
 }
@@ -165,7 +166,10 @@ impl Command for ShowGraph {
     type Output = Diagram;
 
     fn run(self, runner: &Runner) -> Result<Diagram> {
-        Ok(Diagram { graph: runner.read(|reader| Graph::load(reader, usize::MAX))?, language: self.format })
+        Ok(Diagram {
+            graph: runner.read(|reader| GraphView::load(reader, usize::MAX))?,
+            language: self.format,
+        })
     }
 }
 

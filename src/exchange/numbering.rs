@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::records::LogRecord;
-use crate::model::change::{Change, Edit, Scope, Seq};
-use crate::model::record::UID;
-use crate::model::renumbering::Renumbering;
+use crate::model::history::change::{Change, Edit, Scope, Seq};
+use crate::model::history::renumbering::Renumbering;
+use crate::model::task::record::UID;
 use crate::model::{Kind, Result, TaskId};
 use crate::store::Reader;
 

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::streamed::Streamed;
-use crate::model::change::{Change, Commit, CommitId, Edit, SEQ_LIMIT, Scope};
-use crate::model::record::NOTES;
+use crate::model::history::change::{Change, Commit, CommitId, Edit, SEQ_LIMIT, Scope};
+use crate::model::task::record::NOTES;
 use crate::model::{Error, Kind, Result, TaskId, limits, text};
 use crate::store::Reader;
 
@@ -22,7 +22,7 @@ const MAX_RESERVED: u64 = TaskId::LIMIT / 4 * 3;
 const CHANGES: &str = "changes";
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Header {
+pub struct ExportHeader {
     /// The format's version.
     crumbfs: u32,
     pub origin: String,
@@ -99,7 +99,12 @@ pub fn write(
 ) -> Result<usize> {
     write_line(
         out,
-        &Header { crumbfs: FORMAT, origin: reader.origin()?, host: reader.actor.host.clone(), reserved },
+        &ExportHeader {
+            crumbfs: FORMAT,
+            origin: reader.origin()?,
+            host: reader.caller.host.clone(),
+            reserved,
+        },
     )?;
     let mut count = 0;
     for commit in commits {
@@ -200,7 +205,7 @@ pub fn is_header(line: &str) -> bool {
 }
 
 /// Reads an export, or with `push` the file of that git commit.
-pub fn read(source: &str, push: Option<Rc<Push>>) -> Result<(Header, Vec<LogRecord>)> {
+pub fn read(source: &str, push: Option<Rc<Push>>) -> Result<(ExportHeader, Vec<LogRecord>)> {
     scan(&mut source.as_bytes(), push, &mut |_, change| Ok(Some(change)))
 }
 
@@ -212,7 +217,7 @@ pub fn scan(
     input: &mut dyn Read,
     push: Option<Rc<Push>>,
     visit: Visitor,
-) -> Result<(Header, Vec<LogRecord>)> {
+) -> Result<(ExportHeader, Vec<LogRecord>)> {
     let position = |line: usize| Position { push: push.clone(), line };
     let at_line = |line: usize, error: Error| match error.kind.is_system_failure() {
         true => error,
@@ -227,7 +232,7 @@ pub fn scan(
             "upgrade crumbfs",
         ));
     }
-    let header = Header::deserialize(first).map_err(|error| at_line(1, broken(error)))?;
+    let header = ExportHeader::deserialize(first).map_err(|error| at_line(1, broken(error)))?;
     if header.reserved.is_some_and(|reserved| reserved > MAX_RESERVED) {
         return Err(at_line(1, broken("it reserves nearly every task number")));
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::record::{IMPORTED, TaskRecord};
+use crate::model::task::record::{IMPORTED, TaskRecord};
 use crate::model::text;
 use crate::model::time::Time;
 
@@ -22,12 +22,12 @@ pub struct ImportState {
     pub notes: Vec<String>,
     /// `None` if an older release made the last import.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub details: Option<Details>,
+    pub details: Option<SourceDetails>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Details {
+pub struct SourceDetails {
     pub origin: Origin,
     /// Its id at the source, which may be empty.
     pub id: String,

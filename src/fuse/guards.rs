@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
-use crate::model::name::{GIT_IGNORE, IGNORE_ALL};
+use crate::model::task::name::{GIT_IGNORE, IGNORE_ALL};
 use crate::model::{Error, Result};
 use crate::platform::MOUNTS_BY_DEFAULT;
 

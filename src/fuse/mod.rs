@@ -15,7 +15,7 @@ pub use self::guards::has_guards;
 pub use self::mountpoint::{
     Health, check_available, check_chosen, end, health, health_within, is_too_old_for,
 };
-pub use self::options::Options;
+pub use self::options::MountOptions;
 pub use self::probe::MountProbe;
 pub use self::server::{serve, touch_paths};
-pub use self::unmounted::{Found, guard, remove_mount_point};
+pub use self::unmounted::{StrayFiles, guard, remove_mount_point};

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::model::name::FORMAT_FILE;
+use crate::model::task::name::FORMAT_FILE;
 use crate::model::{Error, Kind, Result};
 use crate::platform::mounting::{self, mounts};
 use crate::platform::{Client, Mounted, within};

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::commands::Relay;
 
-pub struct Options {
+pub struct MountOptions {
     pub path: PathBuf,
     pub allow_other: bool,
     pub read_only: bool,

@@ -13,8 +13,8 @@ use walkdir::WalkDir;
 use super::guards;
 use super::mountpoint::{Health, end, health};
 use crate::commands::Runner;
-use crate::commands::unmounted::KeepUnmounted;
-use crate::model::name::{FORMAT_FILE, HISTORY, MOUNT_POINT, NPM_IGNORE};
+use crate::commands::maintenance::unmounted::KeepUnmounted;
+use crate::model::task::name::{FORMAT_FILE, HISTORY, MOUNT_POINT, NPM_IGNORE};
 use crate::model::{Error, Result, limits};
 use crate::platform::files::{self, Lock};
 use crate::platform::paths;
@@ -26,7 +26,7 @@ const BATCH_FILES: usize = 1000;
 const BATCH_BYTES: usize = limits::FILE_BYTES;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Found {
+pub struct StrayFiles {
     /// How many files were kept as drafts.
     pub kept: usize,
     /// The names that stay on the disk, where a mount hides them.
@@ -64,7 +64,7 @@ pub fn remove_mount_point(path: &Path) -> Result<()> {
 }
 
 /// The caller holds the [`lock`], and has made sure that nothing is mounted.
-pub(super) fn prepare(path: &Path, runner: &Runner) -> Result<Found> {
+pub(super) fn prepare(path: &Path, runner: &Runner) -> Result<StrayFiles> {
     // Only a folder named `.crumbs` is cleared, since any other may be full of the user's own files. One that has a
     // format file is another machine's live mount, seen through a shared folder.
     let is_ours = path.ends_with(MOUNT_POINT) && !path.join(FORMAT_FILE).exists();
@@ -80,7 +80,7 @@ pub(super) fn prepare(path: &Path, runner: &Runner) -> Result<Found> {
             Err(error) => tracing::warn!("{}: {error}", entry.display()),
         }
     }
-    Ok(Found { kept, hidden: others(path).iter().map(|entry| name_of(entry)).collect() })
+    Ok(StrayFiles { kept, hidden: others(path).iter().map(|entry| name_of(entry)).collect() })
 }
 
 /// The entries of the mount point that are not guards.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::inspection::{Inspection, Unanswered};
 use super::repository::{Checkout, Repository, hash};
-use super::status::Status;
+use super::status::GitStatus;
 use crate::model::time::Time;
 
 /// For all the questions of one resume. The start hook has eight seconds.
@@ -26,7 +26,7 @@ pub struct Baseline {
 
 #[derive(Clone, Debug, Default)]
 pub struct Changes {
-    pub place: Place,
+    pub place: WorkPlace,
     /// Such as `rebase`.
     pub unfinished: Option<&'static str>,
     /// A lock file that a killed git left behind.
@@ -52,7 +52,7 @@ pub struct Changes {
 
 /// Where the work was done, as seen from the reader's work tree.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Place {
+pub enum WorkPlace {
     #[default]
     Here,
     Worktree {
@@ -111,17 +111,19 @@ pub fn changes_since(ours: &Repository, baselines: &[Baseline]) -> Vec<Changes> 
 }
 
 /// Also gives the work tree to ask: the work's own, or else the reader's.
-fn locate(ours: &Repository, baseline: &Baseline) -> (Place, Repository) {
-    let Some(top) = baseline.tree.as_deref().map(Path::new) else { return (Place::OutOfReach, ours.clone()) };
+fn locate(ours: &Repository, baseline: &Baseline) -> (WorkPlace, Repository) {
+    let Some(top) = baseline.tree.as_deref().map(Path::new) else {
+        return (WorkPlace::OutOfReach, ours.clone());
+    };
     let place = match Repository::at(top) {
-        Some(there) if there.top == ours.top => Place::Here,
+        Some(there) if there.top == ours.top => WorkPlace::Here,
         Some(there) if there.common == ours.common => {
-            return (Place::Worktree { top: top.to_owned(), to_merge: None, is_dirty: false }, there);
+            return (WorkPlace::Worktree { top: top.to_owned(), to_merge: None, is_dirty: false }, there);
         }
-        Some(_) => Place::OutOfReach,
+        Some(_) => WorkPlace::OutOfReach,
         // A branch is checked out in one work tree at a time, so this is the same one, moved.
-        None if baseline.branch.is_some() && ours.checkout().branch == baseline.branch => Place::Here,
-        None => Place::Vanished,
+        None if baseline.branch.is_some() && ours.checkout().branch == baseline.branch => WorkPlace::Here,
+        None => WorkPlace::Vanished,
     };
     (place, ours.clone())
 }
@@ -145,9 +147,9 @@ impl Comparison<'_> {
     fn run(
         &mut self,
         ours: &Repository,
-        statuses: &mut HashMap<PathBuf, Result<Status, Unanswered>>,
+        statuses: &mut HashMap<PathBuf, Result<GitStatus, Unanswered>>,
     ) -> Result<(), Unanswered> {
-        let is_own_tree = matches!(self.found.place, Place::Here | Place::Worktree { .. });
+        let is_own_tree = matches!(self.found.place, WorkPlace::Here | WorkPlace::Worktree { .. });
         if is_own_tree {
             (self.found.unfinished, self.found.stale_lock) =
                 (self.tree.unfinished_operation(), self.tree.stale_lock());
@@ -168,16 +170,16 @@ impl Comparison<'_> {
         }
         // A rebase leaves HEAD detached until it is finished.
         let is_rebasing = self.found.unfinished == Some("rebase");
-        if let (Place::Worktree { to_merge, .. }, true) = (&mut self.found.place, is_rebasing) {
+        if let (WorkPlace::Worktree { to_merge, .. }, true) = (&mut self.found.place, is_rebasing) {
             to_merge.clone_from(&self.baseline.branch);
-        } else if let (Place::Worktree { to_merge, .. }, Some(revision)) =
+        } else if let (WorkPlace::Worktree { to_merge, .. }, Some(revision)) =
             (&mut self.found.place, &self.now.revision)
             && !self.git.succeeds(&ours.top, &["merge-base", "--is-ancestor", revision, "HEAD"])?
         {
             *to_merge = Some(self.now.branch.as_ref().unwrap_or(revision).clone());
         }
         let status =
-            statuses.entry(self.tree.top.clone()).or_insert_with(|| Status::of(&self.tree.top, self.git));
+            statuses.entry(self.tree.top.clone()).or_insert_with(|| GitStatus::of(&self.tree.top, self.git));
         status.as_ref().map(|status| self.sort_files(status)).map_err(|why| *why)
     }
 
@@ -341,7 +343,7 @@ impl Comparison<'_> {
                 .branch
                 .as_deref()
                 .or(Some("(no branch)"))
-                .filter(|_| self.found.place != Place::Vanished);
+                .filter(|_| self.found.place != WorkPlace::Vanished);
             let mut branches = self.baseline.branch.as_deref().into_iter().chain(own);
             branches.any(|branch| subject.contains(&format!("n {branch}: ")))
                 || self.tree.work_trees().len() <= 1
@@ -354,9 +356,9 @@ impl Comparison<'_> {
         Ok(())
     }
 
-    fn sort_files(&mut self, status: &Status) {
+    fn sort_files(&mut self, status: &GitStatus) {
         self.found.has_too_many_files = !status.is_whole;
-        if let Place::Worktree { is_dirty, .. } = &mut self.found.place {
+        if let WorkPlace::Worktree { is_dirty, .. } = &mut self.found.place {
             *is_dirty = !status.files.is_empty();
         }
         for file in &status.files {

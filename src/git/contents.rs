@@ -11,8 +11,9 @@ use walkdir::WalkDir;
 use super::command;
 use super::mount_points::MountPoints;
 use super::repository::Repository;
-use crate::model::name::MOUNT_POINT;
-use crate::model::{Error, Result, verify};
+use crate::model::proof::verify;
+use crate::model::task::name::MOUNT_POINT;
+use crate::model::{Error, Result};
 use crate::platform::files;
 
 /// Each file's own hash, by its path from the top.

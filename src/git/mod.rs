@@ -10,7 +10,7 @@ mod repository;
 mod status;
 mod work;
 
-pub use self::changes::{Baseline, Changes, Missing, Place, changes_since};
+pub use self::changes::{Baseline, Changes, Missing, WorkPlace, changes_since};
 pub use self::command::run;
 pub use self::contents::Contents;
 pub use self::ignoring::{add_pattern, pattern_for};

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::model::name::MOUNT_POINT;
+use crate::model::task::name::MOUNT_POINT;
 use crate::platform::mounting;
 use crate::platform::paths::with_slashes;
 

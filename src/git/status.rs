@@ -23,7 +23,7 @@ const STATUS: [&str; 6] = [
     "--ignore-submodules=dirty",
 ];
 
-pub(super) struct Status {
+pub(super) struct GitStatus {
     /// The latest first.
     pub files: Vec<UncommittedFile>,
     pub is_whole: bool,
@@ -36,7 +36,7 @@ pub(super) struct UncommittedFile {
     pub has_conflict: bool,
 }
 
-impl Status {
+impl GitStatus {
     pub fn of(top: &Path, git: Inspection) -> Result<Self, Unanswered> {
         let mount_points = MountPoints::below(top);
         let pathspecs = mount_points.pathspecs(top);

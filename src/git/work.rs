@@ -25,7 +25,7 @@ pub struct Work {
     pub revisions: Vec<String>,
 }
 
-struct Found {
+struct FoundCommit {
     authored: i64,
     /// Its short hash and its subject.
     line: String,
@@ -43,7 +43,7 @@ pub fn commits_of(repository: &Repository, work: &Work) -> Result<Vec<String>, U
             Vec::from_iter(usual.into_iter().chain(more.iter().map(String::as_str)).chain(["--"]));
         let parse = |entry: &str| {
             let (authored, line) = entry.split_once(' ')?;
-            Some(Found { authored: authored.parse().ok()?, line: line.to_owned() })
+            Some(FoundCommit { authored: authored.parse().ok()?, line: line.to_owned() })
         };
         Ok(git.ask(&repository.top, &arguments)?.split_terminator('\0').filter_map(parse).collect::<Vec<_>>())
     };
@@ -59,7 +59,7 @@ pub fn commits_of(repository: &Repository, work: &Work) -> Result<Vec<String>, U
         range.extend(work.closed.map(|closed| format!("--min-age={}", seconds(closed))));
         range.extend(work.branches.iter().map(|branch| format!("refs/heads/{branch}")));
         range.extend(revisions.first().map(|first| format!("^{first}")));
-        let is_of_work = |commit: &Found| {
+        let is_of_work = |commit: &FoundCommit| {
             work.spells
                 .iter()
                 .any(|(start, end)| (seconds(*start)..=seconds(*end)).contains(&commit.authored))

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::edits::Edit;
+use super::edits::FileEdit;
 use super::json::{self, JsonEdit};
 
 pub const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
@@ -19,8 +19,8 @@ pub struct UserFolders {
     pub settings: PathBuf,
 }
 
-pub(super) fn setting(mount_point: &Path) -> Edit {
-    Edit::Json(vec![JsonEdit::Key {
+pub(super) fn setting(mount_point: &Path) -> FileEdit {
+    FileEdit::Json(vec![JsonEdit::Key {
         path: vec![SETTING],
         value: json!(mount_point.join("memory").to_string_lossy()),
     }])

@@ -8,7 +8,7 @@ use crate::model::{Error, Kind, Result, text};
 const APPROVED_IN_CODEX: [&str; 6] =
     ["context_set", "memory_save", "todo_update", "todo_tag_remove", "todo_complete", "todo_archive"];
 
-pub enum Edit {
+pub enum FileEdit {
     /// A file that is all ours.
     Whole(String),
     /// Lines between two markers.
@@ -35,14 +35,14 @@ fn unreadable(why: impl std::fmt::Display) -> Error {
 
 /// The file with this edit applied, or with `remove` undone. An empty result means that the file should not
 /// exist.
-pub fn apply(before: &str, edit: &Edit, remove: bool) -> Result<String> {
+pub fn apply(before: &str, edit: &FileEdit, remove: bool) -> Result<String> {
     let plain = before.trim_start_matches(text::BOM).replace("\r\n", "\n");
     let after = match edit {
-        Edit::Whole(_) if remove => String::new(),
-        Edit::Whole(content) => content.clone(),
-        Edit::Section { open, close, body } => section(&plain, open, close, (!remove).then_some(body))?,
-        Edit::TomlServer(arguments) => toml_server(&plain, arguments.as_deref(), remove)?,
-        Edit::Json(edits) => json::apply(&plain, edits, remove).map_err(unreadable)?,
+        FileEdit::Whole(_) if remove => String::new(),
+        FileEdit::Whole(content) => content.clone(),
+        FileEdit::Section { open, close, body } => section(&plain, open, close, (!remove).then_some(body))?,
+        FileEdit::TomlServer(arguments) => toml_server(&plain, arguments.as_deref(), remove)?,
+        FileEdit::Json(edits) => json::apply(&plain, edits, remove).map_err(unreadable)?,
     };
     Ok(match after {
         after if after == plain => before.to_owned(),

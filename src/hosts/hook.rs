@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{Hook, Host, tool_input};
-use crate::model::machine::Process;
-use crate::model::name::MOUNT_POINT;
-use crate::model::session::{Activity, Event, HookSource};
+use crate::model::session::machine::Process;
+use crate::model::session::{Event, HookSource, Occasion};
+use crate::model::task::name::MOUNT_POINT;
 use crate::platform::paths;
 
 /// A longer id is ignored.
@@ -94,16 +94,16 @@ impl HookCall {
 
     pub fn event(&self, source: HookSource, ancestors: Vec<Process>) -> Event {
         let activity = match self.hook {
-            Hook::Start if self.input["source"] == "clear" => Activity::Restart,
-            Hook::Start => Activity::Start,
-            Hook::Before => Activity::CallBegins {
+            Hook::Start if self.input["source"] == "clear" => Occasion::Restart,
+            Hook::Start => Occasion::Start,
+            Hook::Before => Occasion::CallBegins {
                 id: self.call_id(),
                 overwrites_shared_text: tool_input::overwrites_shared_text(&self.input),
             },
-            Hook::Tool => Activity::CallEnds(self.call_id()),
-            Hook::End if self.input["reason"] != "clear" => Activity::End,
-            Hook::Prompt => Activity::TurnBegins,
-            Hook::Stop | Hook::End => Activity::TurnEnds,
+            Hook::Tool => Occasion::CallEnds(self.call_id()),
+            Hook::End if self.input["reason"] != "clear" => Occasion::End,
+            Hook::Prompt => Occasion::TurnBegins,
+            Hook::Stop | Hook::End => Occasion::TurnEnds,
         };
         let (id, parent_id) = (self.session_id(), self.id(&["parent_session_id"]));
         let known = self.host.events().iter().find(|(name, _)| self.input["hook_event_name"] == *name);

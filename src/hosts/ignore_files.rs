@@ -4,9 +4,9 @@
 use std::fs;
 use std::path::Path;
 
-use super::edits::Edit;
+use super::edits::FileEdit;
 use super::plan::ignore_section;
-use crate::model::name::{GIT_IGNORE, NPM_IGNORE};
+use crate::model::task::name::{GIT_IGNORE, NPM_IGNORE};
 
 /// The second line is for a store that is kept outside git.
 const OURS: &str = ".crumbs\n.crumbs.*\n";
@@ -36,7 +36,7 @@ const OTHERS: [&str; 16] = [
 ];
 
 /// Each file, from the top of the work tree, with its edit. `store_patterns` match a store among the project's files.
-pub fn for_project(top: &Path, store_patterns: &[String]) -> Vec<(String, Edit)> {
+pub fn for_project(top: &Path, store_patterns: &[String]) -> Vec<(String, FileEdit)> {
     let entries = fs::read_dir(top).into_iter().flatten().flatten();
     let mut names = Vec::from_iter(entries.filter_map(|entry| entry.file_name().into_string().ok()));
     names.retain(|name| OTHERS.contains(&name.as_str()) || name.ends_with(DOCKER_IGNORE));

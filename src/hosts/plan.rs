@@ -4,13 +4,13 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::edits::Edit;
+use super::edits::FileEdit;
 use super::hook::flags_of;
 use super::json::JsonEdit;
 use super::{Hook, Host, auto_memory, hook_command};
 use crate::model::session::HookSource;
-use crate::view::access::Access;
 use crate::view::protocol;
+use crate::view::reach::Reach;
 
 pub const CODEX_SETTINGS: &str = ".codex/config.toml";
 pub const SECTION_MARK: &str = "crumbfs: begin";
@@ -67,7 +67,7 @@ pub struct Choices {
     /// opencode 2 keeps MCP servers one level deeper. `None` stands for both versions.
     pub is_opencode_2: Option<bool>,
     /// What the instructions and the skill teach.
-    pub access: Access,
+    pub access: Reach,
 }
 
 impl Choices {
@@ -78,26 +78,26 @@ impl Choices {
         memory: true,
         permissions: true,
         is_opencode_2: None,
-        access: Access::Files,
+        access: Reach::Files,
     };
 }
 
 /// Each file, from the top of the work tree, with its edit.
-pub fn for_project(host: Host, choices: Choices, mount_point: &Path) -> Vec<(&'static str, Edit)> {
+pub fn for_project(host: Host, choices: Choices, mount_point: &Path) -> Vec<(&'static str, FileEdit)> {
     let [instructions, skill_file] = shared_files(host);
     let text =
-        if choices.access == Access::Files { INSTRUCTIONS_FOR_FILES } else { INSTRUCTIONS_FOR_COMMANDS };
+        if choices.access == Reach::Files { INSTRUCTIONS_FOR_FILES } else { INSTRUCTIONS_FOR_COMMANDS };
     let mut plan = vec![
         (host.hook_file(), hooks(host, HookSource::Project)),
         (
             instructions,
-            Edit::Section {
+            FileEdit::Section {
                 open: "<!-- crumbfs: begin -->",
                 close: "<!-- crumbfs: end -->",
                 body: text.to_owned(),
             },
         ),
-        (skill_file, Edit::Whole(skill(choices.access))),
+        (skill_file, FileEdit::Whole(skill(choices.access))),
     ];
     match host {
         Host::Gemini => plan.push((".geminiignore", ignore_section(READABLE))),
@@ -117,15 +117,17 @@ pub fn for_project(host: Host, choices: Choices, mount_point: &Path) -> Vec<(&'s
     ];
     for (file, edit) in more.into_iter().flatten() {
         match (&mut plan[0], edit) {
-            ((hook_file, Edit::Json(hooks)), Edit::Json(edits)) if file == *hook_file => hooks.extend(edits),
+            ((hook_file, FileEdit::Json(hooks)), FileEdit::Json(edits)) if file == *hook_file => {
+                hooks.extend(edits)
+            }
             (_, edit) => plan.push((file, edit)),
         }
     }
     plan
 }
 
-pub fn ignore_section(patterns: &str) -> Edit {
-    Edit::Section { open: "# crumbfs: begin", close: "# crumbfs: end", body: patterns.to_owned() }
+pub fn ignore_section(patterns: &str) -> FileEdit {
+    FileEdit::Section { open: "# crumbfs: begin", close: "# crumbfs: end", body: patterns.to_owned() }
 }
 
 /// The files that several hosts may use: the instructions and the skill.
@@ -138,11 +140,11 @@ pub fn shared_files(host: Host) -> [&'static str; 2] {
     }
 }
 
-pub fn hooks(host: Host, source: HookSource) -> Edit {
+pub fn hooks(host: Host, source: HookSource) -> FileEdit {
     let flags = flags_of(source);
     if host == Host::Opencode {
         let line = format!("const FLAGS = {};", json!(flags));
-        return Edit::Whole(include_str!("opencode.js").replace("const FLAGS = [];", &line));
+        return FileEdit::Whole(include_str!("opencode.js").replace("const FLAGS = [];", &line));
     }
     let hook = |(event, hook): &(&'static str, Hook)| {
         let words = [&[hook.into(), host.name()], flags].concat().join(" ");
@@ -156,7 +158,7 @@ pub fn hooks(host: Host, source: HookSource) -> Edit {
     };
     let version = matches!(host, Host::Cursor | Host::Copilot)
         .then(|| JsonEdit::Default { key: "version", value: json!(1) });
-    Edit::Json(version.into_iter().chain(host.events().iter().map(hook)).collect())
+    FileEdit::Json(version.into_iter().chain(host.events().iter().map(hook)).collect())
 }
 
 /// What Claude Code may do without asking.
@@ -166,20 +168,21 @@ pub fn allowed(with_mcp: bool) -> Vec<String> {
     [FIRST_RULE, "Edit(/.crumbs/**)"].map(str::to_owned).into_iter().chain(commands).chain(tools).collect()
 }
 
-fn permissions(choices: Choices) -> Edit {
+fn permissions(choices: Choices) -> FileEdit {
     let rules = |with_mcp| JsonEdit::Items { path: vec!["permissions", "allow"], items: allowed(with_mcp) };
-    Edit::Json(vec![if choices.permissions {
+    FileEdit::Json(vec![if choices.permissions {
         rules(choices.mcp)
     } else {
         JsonEdit::Without(rules(true).into())
     }])
 }
 
-fn server(host: Host, choices: Choices) -> (&'static str, Edit) {
+fn server(host: Host, choices: Choices) -> (&'static str, FileEdit) {
     let folder = (host == Host::Cursor).then_some("${workspaceFolder}");
     let arguments: Vec<&str> =
         ["mcp"].into_iter().chain(choices.lean.then_some("--lean")).chain(folder).collect();
-    let usual = |value: Value| Edit::Json(vec![JsonEdit::Key { path: vec!["mcpServers", "crumbfs"], value }]);
+    let usual =
+        |value: Value| FileEdit::Json(vec![JsonEdit::Key { path: vec!["mcpServers", "crumbfs"], value }]);
     let plain = json!({ "command": "crumbfs", "args": arguments });
     match host {
         Host::Claude => (".mcp.json", usual(plain)),
@@ -191,7 +194,7 @@ fn server(host: Host, choices: Choices) -> (&'static str, Edit) {
         Host::Cursor => {
             (".cursor/mcp.json", usual(json!({ "type": "stdio", "command": "crumbfs", "args": arguments })))
         }
-        Host::Codex => (CODEX_SETTINGS, Edit::TomlServer(Some(arguments))),
+        Host::Codex => (CODEX_SETTINGS, FileEdit::TomlServer(Some(arguments))),
         Host::Opencode => {
             let value = json!({ "type": "local", "command": ([&["crumbfs"], &arguments[..]].concat()) });
             let paths = [(false, vec!["mcp", "crumbfs"]), (true, vec!["mcp", "servers", "crumbfs"])];
@@ -200,19 +203,21 @@ fn server(host: Host, choices: Choices) -> (&'static str, Edit) {
                 .filter(|(is_2, _)| choices.is_opencode_2.is_none_or(|chosen| chosen == *is_2));
             (
                 "opencode.json",
-                Edit::Json(wanted.map(|(_, path)| JsonEdit::Key { path, value: value.clone() }).collect()),
+                FileEdit::Json(
+                    wanted.map(|(_, path)| JsonEdit::Key { path, value: value.clone() }).collect(),
+                ),
             )
         }
     }
 }
 
-fn skill(access: Access) -> String {
+fn skill(access: Reach) -> String {
     let (place, opening) = match access {
-        Access::Files => (
+        Reach::Files => (
             ".crumbs/",
             "Paths are under `.crumbs/`. With no mount, `crumbfs cat README.md` has this procedure in commands.\n\n",
         ),
-        Access::Commands => ("crumbfs", ""),
+        Reach::Commands => ("crumbfs", ""),
     };
     format!(
         "---\nname: crumbfs\n\

@@ -7,7 +7,7 @@ use std::{fmt, fs};
 use serde::Serialize;
 use strum::IntoEnumIterator;
 
-use super::edits::{self, Edit};
+use super::edits::{self, FileEdit};
 use super::hook_command::HOOK_MARK;
 use super::originals::Original;
 use super::plan::{self, SECTION_MARK};
@@ -31,19 +31,19 @@ pub struct Setup {
 }
 
 #[derive(Serialize)]
-pub struct Outcome {
+pub struct FileOutcome {
     pub file: String,
     pub action: &'static str,
     pub error: Option<Error>,
 }
 
-impl Outcome {
+impl FileOutcome {
     pub fn is_unchanged(&self) -> bool {
         self.action == UNCHANGED
     }
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for FileOutcome {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{:<10}{}", self.action, self.file)?;
         self.error.iter().try_for_each(|error| write!(f, ": {error}"))
@@ -86,7 +86,13 @@ pub fn has_opencode_2_layout(top: &Path) -> bool {
 
 impl Setup {
     /// A file that cannot be changed is reported, and does not stop the rest.
-    pub fn in_project(&self, host: Host, top: &Path, mount_point: &Path, choices: Choices) -> Vec<Outcome> {
+    pub fn in_project(
+        &self,
+        host: Host,
+        top: &Path,
+        mount_point: &Path,
+        choices: Choices,
+    ) -> Vec<FileOutcome> {
         let everything = || plan::for_project(host, Choices::EVERYTHING, mount_point);
         let all = everything();
         let mut plan = if self.remove { everything() } else { plan::for_project(host, choices, mount_point) };
@@ -95,7 +101,7 @@ impl Setup {
             && !choices.mcp
             && names_crumbfs(&top.join(plan::CODEX_SETTINGS))
         {
-            plan.push((plan::CODEX_SETTINGS, Edit::TomlServer(None)));
+            plan.push((plan::CODEX_SETTINGS, FileEdit::TomlServer(None)));
         }
         // Hosts share some files, which stay for as long as another needs them.
         let is_needed = |file: &str| {
@@ -104,7 +110,7 @@ impl Setup {
                 other != host && plan::shared_files(other).iter().any(is_same) && is_installed(other, top)
             })
         };
-        let change = |(file, edit): &(&str, Edit)| {
+        let change = |(file, edit): &(&str, FileEdit)| {
             let undo = all.iter().find(|(other, _)| other == file).map_or(edit, |(_, undo)| undo);
             self.change(top, file, edit, undo)
         };
@@ -115,26 +121,26 @@ impl Setup {
     }
 
     /// Keeps the mount and the store out of packages, formatters and images. All hosts share these files.
-    pub fn in_ignore_files(&self, top: &Path, store_patterns: &[String]) -> Vec<Outcome> {
-        let change = |(file, edit): &(String, Edit)| self.change(top, file, edit, edit);
+    pub fn in_ignore_files(&self, top: &Path, store_patterns: &[String]) -> Vec<FileOutcome> {
+        let change = |(file, edit): &(String, FileEdit)| self.change(top, file, edit, edit);
         ignore_files::for_project(top, store_patterns).iter().map(change).collect()
     }
 
     /// Changes only the hooks, in the user's own file.
-    pub fn for_user(&self, host: Host, file: &Path) -> Outcome {
+    pub fn for_user(&self, host: Host, file: &Path) -> FileOutcome {
         let hooks = plan::hooks(host, HookSource::User);
         self.change(file.parent().unwrap_or(file), &file.to_string_lossy(), &hooks, &hooks)
     }
 
     /// `undo` covers all that any setup could have put in the file.
-    fn change(&self, top: &Path, file: &str, edit: &Edit, undo: &Edit) -> Outcome {
+    fn change(&self, top: &Path, file: &str, edit: &FileEdit, undo: &FileEdit) -> FileOutcome {
         match self.try_change(top, file, edit, undo) {
-            Ok(action) => Outcome { file: file.to_owned(), action, error: None },
-            Err(error) => Outcome { file: file.to_owned(), action: SKIPPED, error: Some(error) },
+            Ok(action) => FileOutcome { file: file.to_owned(), action, error: None },
+            Err(error) => FileOutcome { file: file.to_owned(), action: SKIPPED, error: Some(error) },
         }
     }
 
-    fn try_change(&self, top: &Path, file: &str, edit: &Edit, undo: &Edit) -> Result<&'static str> {
+    fn try_change(&self, top: &Path, file: &str, edit: &FileEdit, undo: &FileEdit) -> Result<&'static str> {
         let failed = |error| Error::io(format_args!("change {file}"), &error);
         let path = resolve(&top.join(file));
         check_stays_inside(top, file, &path)?;
@@ -150,7 +156,7 @@ impl Setup {
         let original = match Original::load(&record).filter(|original| original.undone == undone) {
             Some(original) => original.content,
             None => {
-                let is_ours = matches!(edit, Edit::Whole(_))
+                let is_ours = matches!(edit, FileEdit::Whole(_))
                     || [HOOK_MARK, SECTION_MARK].iter().any(|mark| source.contains(mark));
                 if is_ours || self.remove {
                     Some(undone).filter(|undone| !undone.is_empty())

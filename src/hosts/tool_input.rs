@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::record::{DEFINITION, NOTES};
+use crate::model::task::record::{DEFINITION, NOTES};
 use crate::model::text;
 
 pub const PATH_KEYS: [&str; 4] = ["file_path", "filePath", "notebook_path", "path"];

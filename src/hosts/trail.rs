@@ -8,10 +8,12 @@ use super::hook::HookCall;
 use super::tool_input::{self, ADD_FILE, PATH_KEYS, field, object};
 use super::{Hook, Host};
 use crate::git::Checkout;
-use crate::model::name::MOUNT_POINT;
 use crate::model::secrets::KnownValues;
+use crate::model::session::trail::{
+    Action, CallOutcome, ITEM_BYTES, MAX_ITEMS, PROMPT_BYTES, Seen, Todo, keepable,
+};
+use crate::model::task::name::MOUNT_POINT;
 use crate::model::text;
-use crate::model::trail::{Action, ITEM_BYTES, MAX_ITEMS, Outcome, PROMPT_BYTES, Seen, Todo, keepable};
 use crate::platform::paths;
 
 const SHELLS: [&str; 5] = ["bash", "shell", "powershell", "runshellcommand", "runinterminal"];
@@ -75,7 +77,7 @@ fn tool_call(call: &HookCall, top: &Path, known: &KnownValues) -> Option<Seen> {
             Action::Use(text::shorten(name, ITEM_BYTES).into())
         }
         // A subagent's list is not the session's.
-        _ if outcome.is_none_or(|outcome| outcome == Outcome::Failed) || call.subagent().is_some() => {
+        _ if outcome.is_none_or(|outcome| outcome == CallOutcome::Failed) || call.subagent().is_some() => {
             return None;
         }
         _ => return todos(&tool, &arguments, &call.input["tool_response"], known),
@@ -95,7 +97,7 @@ fn edit<'p>(call: &HookCall, top: &Path, paths: impl IntoIterator<Item = &'p str
     (!paths.is_empty()).then_some(Action::Edit(paths))
 }
 
-fn outcome(call: &HookCall, arguments: &Value) -> Outcome {
+fn outcome(call: &HookCall, arguments: &Value) -> CallOutcome {
     let (input, response) = (&call.input, object(&call.input, ["tool_response", "tool_output"]));
     let status = ["exit", "exit_code", "exitCode"].iter().find_map(|key| response[key].as_i64());
     // Gemini CLI adds this line after the output of a command that failed.
@@ -113,11 +115,11 @@ fn outcome(call: &HookCall, arguments: &Value) -> Outcome {
         || has_status_line;
     let goes_on = ["run_in_background", "is_background"].iter().any(|key| arguments[key] == true);
     match call.host {
-        _ if has_failed => Outcome::Failed,
+        _ if has_failed => CallOutcome::Failed,
         // They give a hook a command's output, and not its status.
-        Host::Codex | Host::Copilot if status.is_none() => Outcome::Unknown,
-        _ if goes_on => Outcome::Unknown,
-        _ => Outcome::Succeeded,
+        Host::Codex | Host::Copilot if status.is_none() => CallOutcome::Unknown,
+        _ if goes_on => CallOutcome::Unknown,
+        _ => CallOutcome::Succeeded,
     }
 }
 

@@ -27,14 +27,14 @@ use crate::platform::processes;
 
 const MAX_WARNINGS: usize = 5;
 
-struct Server {
+struct McpServer {
     store: OnDemand,
     is_lean: bool,
     /// When it started, which with its process id tells it from every other server.
     started: Time,
 }
 
-impl Server {
+impl McpServer {
     fn runner(&self, agent: Option<&str>, thread: Option<String>) -> Result<Runner> {
         let client =
             format!("{}-{}-{}", std::process::id(), self.started.0, thread.as_deref().unwrap_or_default());
@@ -72,7 +72,7 @@ impl Server {
     }
 }
 
-struct Handler(Arc<Server>);
+struct Handler(Arc<McpServer>);
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
@@ -121,7 +121,7 @@ pub fn serve(open: Box<Opener>, is_lean: bool) -> Result<()> {
         .enable_all()
         .build()
         .map_err(|error| Error::io("start", &error))?;
-    let server = Arc::new(Server {
+    let server = Arc::new(McpServer {
         store: OnDemand::new(open),
         is_lean,
         started: Time(jiff::Timestamp::now().as_millisecond()),

@@ -12,7 +12,7 @@ use crate::model::{Error, Kind, Result};
 /// The name that a call is made under. Every tool accepts it, and those that write list it.
 pub const AGENT: &str = "agent";
 
-type Handler = dyn Fn(&Runner, Map<String, Value>, &mut Vec<Error>) -> Result<String> + Send + Sync;
+type ToolHandler = dyn Fn(&Runner, Map<String, Value>, &mut Vec<Error>) -> Result<String> + Send + Sync;
 
 /// What a call can do. Hosts decide from this whether to ask the user first.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +33,7 @@ pub struct Tool {
     pub about: &'static str,
     pub schema: Map<String, Value>,
     effect: Effect,
-    handler: Box<Handler>,
+    handler: Box<ToolHandler>,
 }
 
 impl Tool {
@@ -71,7 +71,7 @@ impl Tool {
     pub fn with_handler<A: JsonSchema>(
         name: &'static str,
         about: &'static str,
-        handler: Box<Handler>,
+        handler: Box<ToolHandler>,
     ) -> Self {
         Self { name, about, schema: schema::of::<A>(), effect: Effect::Reads, handler }
     }
@@ -83,7 +83,7 @@ impl Tool {
         run: fn(&Runner, A) -> Result<String>,
     ) -> Self {
         let Self { schema, handler, .. } = Self::action(name, about, run);
-        let handler: Box<Handler> = Box::new(move |runner, mut given, warnings| {
+        let handler: Box<ToolHandler> = Box::new(move |runner, mut given, warnings| {
             if let Some(tasks) = arguments::take(&mut given, "task_ids") {
                 given.insert("task_id".to_owned(), tasks.to_string().into());
             }

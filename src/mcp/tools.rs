@@ -10,18 +10,18 @@ use serde_json::{Map, Value};
 use super::arguments::{missing, take};
 use super::paging::{self, RESULT_BYTES};
 use super::tool::{Effect, Tool};
-use crate::commands::add::{AddTask, AddTasks};
-use crate::commands::claims::{ClaimTask, Heartbeat, Release};
-use crate::commands::edit::{ChangeLabels, EditTasks};
+use crate::commands::claim::{ClaimTask, Heartbeat, Release};
 use crate::commands::exchange::{Export, Import};
-use crate::commands::find::{List, Search, Show};
-use crate::commands::keys::{DeleteKey, DeleteKeys, GetKey, MeasureKeys, ReadKeys, SetKey};
-use crate::commands::lead::{Remark, ShowAgents, ShowInbox};
 use crate::commands::memory::{Forget, Recall, Remember};
-use crate::commands::status::{Archive, Discard, SetStatus};
+use crate::commands::task::add::{AddTask, AddTasks};
+use crate::commands::task::edit::{ChangeLabels, EditTasks};
+use crate::commands::task::find::{List, Search, Show};
+use crate::commands::task::keys::{DeleteKey, DeleteKeys, GetKey, MeasureKeys, ReadKeys, SetKey};
+use crate::commands::task::lead::{Remark, ShowAgents, ShowInbox};
+use crate::commands::task::status::{Archive, Discard, SetStatus};
 use crate::commands::views::{FilterArguments, ShowReady, ShowResume, ShowRoster, ShowStats};
 use crate::commands::{Command, Runner, text_of};
-use crate::model::state::Status;
+use crate::model::task::state::Status;
 use crate::model::time::Span;
 use crate::model::{Error, Kind, Result, text};
 
@@ -142,7 +142,7 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         })
         .listing_offset(),
         Tool::query("project_dump", "Export everything to a new file", |runner, mut export: Export| {
-            export.file = export.file.map(|file| runner.actor().top.join(file));
+            export.file = export.file.map(|file| runner.caller().top.join(file));
             show(runner, export)
         })
         .that(Effect::Exports),
@@ -150,7 +150,7 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
             "project_restore",
             "Import an export, a plan or another tracker",
             |runner, import: Import| {
-                show(runner, Import { path: runner.actor().top.join(&import.path), ..import })
+                show(runner, Import { path: runner.caller().top.join(&import.path), ..import })
             },
         )
         .that(Effect::Imports),

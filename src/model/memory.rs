@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::front_matter::{self, Document};
+use super::task::front_matter::{self, Document};
 use super::text;
 
 pub const INDEX: &str = "MEMORY.md";

@@ -8,16 +8,16 @@
 //! ```
 
 use super::calendar::Calendar;
-use super::criteria::TICKS;
-use super::field::Field;
-use super::front_matter::Document;
-use super::id::TaskRef;
+use super::proof::criteria::TICKS;
+use super::task::field::Field;
+use super::task::front_matter::Document;
+use super::task::id::TaskRef;
 use super::time::Span;
 use super::{Error, Kind, Result, text};
 
 /// A task to be made.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Item {
+pub struct PlanItem {
     pub title: String,
     pub description: String,
     pub verify: String,
@@ -30,14 +30,14 @@ pub struct Item {
 }
 
 /// Returns the items, and warnings of what was not read as it may have been meant.
-pub fn parse(source: &str, calendar: &Calendar) -> Result<(Vec<Item>, Vec<Error>)> {
+pub fn parse(source: &str, calendar: &Calendar) -> Result<(Vec<PlanItem>, Vec<Error>)> {
     let body = Document::parse(source).body;
     let skipped = text::lines(&source[..source.len() - body.len()]).count();
     let lines: Vec<String> =
         text::lines(body).map(|line| line.trim_start_matches(text::BOM).replace('\t', "    ")).collect();
     // In a plan with checkboxes, a plain bullet under an item is description.
     let has_boxes = lines.iter().any(|line| bullet(line).is_some_and(|rest| checkbox(rest).is_some()));
-    let mut items: Vec<Item> = Vec::new();
+    let mut items: Vec<PlanItem> = Vec::new();
     // The items that the current line may belong to, with their indents.
     let mut open: Vec<(usize, usize)> = Vec::new();
     let (mut in_code_block, mut in_comment) = (false, false);
@@ -58,11 +58,11 @@ pub fn parse(source: &str, calendar: &Calendar) -> Result<(Vec<Item>, Vec<Error>
             .and_then(|rest| checkbox(rest).or((!has_boxes || open.is_empty()).then_some((false, rest))));
         match (entry, open.last()) {
             (Some((is_done, written)), parent) => {
-                let mut item = Item {
+                let mut item = PlanItem {
                     is_done,
                     parent: parent.map(|(index, _)| *index),
                     line: Some(number),
-                    ..Item::default()
+                    ..PlanItem::default()
                 };
                 item.read_title(written, calendar)
                     .map_err(|error| error.at(format_args!("line {number}")))?;
@@ -110,7 +110,7 @@ fn checkbox(item: &str) -> Option<(bool, &str)> {
     (tick.chars().count() <= 1 && !rest.starts_with('(')).then(|| (TICKS.contains(&tick), rest.trim_start()))
 }
 
-impl Item {
+impl PlanItem {
     /// Strips settings, such as `(est: 2h)`, from the end of the line until none is left. Any other brackets
     /// are part of the title.
     fn read_title(&mut self, written: &str, calendar: &Calendar) -> Result<()> {

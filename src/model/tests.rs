@@ -1,11 +1,14 @@
 use jiff::tz::TimeZone;
 
-use super::breadcrumb::{Breadcrumb, Recovery};
 use super::calendar::Calendar;
-use super::field::Field;
-use super::id::TaskRef;
-use super::name::{self, TaskEntry};
-use super::state::Status;
+use super::claim::lease;
+use super::merging::{diff_cost, line_merge};
+use super::task::breadcrumb::{Breadcrumb, Recovery};
+use super::task::definition;
+use super::task::field::Field;
+use super::task::id::TaskRef;
+use super::task::name::{self, TaskEntry};
+use super::task::state::Status;
 use super::*;
 
 /// 2027-01-15, 08:00 UTC.
@@ -84,8 +87,8 @@ fn a_status_accepts_synonyms_and_keeps_a_reason() {
 
 #[test]
 fn a_lease_needs_a_unit_so_that_numbered_agents_are_not_one_name() {
-    assert!(lease::Claim::parse("agent 1").is_err());
-    assert_eq!(lease::Claim::parse("agent 1h30").unwrap().lease, Some(time::Span::minutes(90)));
+    assert!(lease::ClaimTerms::parse("agent 1").is_err());
+    assert_eq!(lease::ClaimTerms::parse("agent 1h30").unwrap().lease, Some(time::Span::minutes(90)));
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
-use crate::model::change::{Edit, Scope};
-use crate::model::lease::LeaseSettings;
+use crate::model::claim::lease::LeaseSettings;
+use crate::model::history::change::{Edit, Scope};
 use crate::model::proof::Requirement;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, text};
@@ -48,7 +48,7 @@ pub fn lease_settings(reader: &Reader) -> Result<LeaseSettings> {
 
 pub fn set(tx: &mut Tx, setting: Setting, span: Span) -> Result<()> {
     if setting == Setting::Lease {
-        crate::model::lease::check_length(span)?;
+        crate::model::claim::lease::check_length(span)?;
     }
     tx.event("set", format!("{} to {span}", setting.name()));
     tx.apply(&Scope::Config.address(setting.name()), Edit::Set(span.to_string().into_bytes()))
@@ -62,7 +62,7 @@ pub fn done_needs(reader: &Reader) -> Result<Vec<Requirement>> {
 /// Fails if an import that is made for an agent has taken a requirement away.
 pub fn check_still_needed(reader: &Reader, needed: &[Requirement]) -> Result<()> {
     let now = done_needs(reader)?;
-    if !reader.actor.is_by_proxy() || needed.iter().all(|requirement| now.contains(requirement)) {
+    if !reader.caller.is_by_proxy() || needed.iter().all(|requirement| now.contains(requirement)) {
         return Ok(());
     }
     Err(Kind::Forbidden.because(

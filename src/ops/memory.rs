@@ -1,10 +1,12 @@
 //! Long-lived memory: Markdown files, and their index kept in step with them.
 
 use super::{Mode, task};
-use crate::model::change::{Address, Edit, Scope};
 use crate::model::error::optional;
+use crate::model::history::change::{Address, Edit, Scope};
+use crate::model::history::{fork, replay};
 use crate::model::memory::{self, INDEX, Memory};
-use crate::model::{Kind, Result, fork, merge, name, text};
+use crate::model::task::name;
+use crate::model::{Kind, Result, text};
 use crate::store::{Reader, Tx};
 
 pub fn index() -> Address {
@@ -71,7 +73,7 @@ pub fn erase_old_indexes(tx: &mut Tx) -> Result<()> {
         return Ok(());
     }
     let (old, edits) = (&generated[..generated.len() - KEPT], tx.logged_edits(&address)?);
-    let Some(current) = merge::replay(&address, &edits).save() else { return Ok(()) };
+    let Some(current) = replay::replay(&address, &edits).save() else { return Ok(()) };
     // To erase a save that the current one had not seen could change the value.
     let replaced = fork::past(&edits, current.seen.iter().copied());
     let due =

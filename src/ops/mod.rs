@@ -1,31 +1,15 @@
 //! Each thing that a user can do, as a function of a transaction that it neither begins nor commits.
 //! Every rule about what may change lives here, so the mount, the CLI and MCP cannot disagree.
 
-pub mod adoption;
-pub mod ahead;
-pub mod archive;
 pub mod claim;
-pub mod claim_check;
 pub mod config;
-pub mod context;
-pub mod definition;
-pub mod identity;
-pub mod links;
+pub mod graph;
+pub mod history;
 pub mod memory;
-pub mod numbers;
-pub mod parents;
-pub mod plan;
 pub mod proof;
-pub mod queue;
-pub mod renewal;
-pub mod requests;
 pub mod session;
 pub mod stale_copy;
-pub mod status;
 pub mod task;
-pub mod trim;
-pub mod undo;
-pub mod verify;
 
 use crate::model::{Error, Kind, Result, TaskId};
 use crate::store::Tx;

@@ -3,14 +3,17 @@
 
 use std::sync::Arc;
 
-use super::{memory, trim};
-use crate::model::change::{Address, Edit, Scope};
-use crate::model::line_merge::{self, Keep, MergedText};
-use crate::model::merge::value_before;
+use super::history::trim;
+use super::memory;
+use crate::model::history::change::{Address, Edit, Scope};
+use crate::model::history::replay::value_before;
+use crate::model::merging::line_merge::{self, Keep, MergedText};
+use crate::model::merging::{definition_merge, index_merge};
 use crate::model::problem::Outcome;
-use crate::model::record::{DEFINITION, NOTES, TaskFile};
+use crate::model::task::record::{DEFINITION, NOTES, TaskFile};
+use crate::model::task::{definition, front_matter};
 use crate::model::time::Time;
-use crate::model::{Kind, Result, TaskId, definition, definition_merge, front_matter, index_merge, text};
+use crate::model::{Kind, Result, TaskId, text};
 use crate::store::{Reader, Tx};
 
 /// A file as a writer last read or wrote it.
@@ -37,12 +40,12 @@ pub enum CopyHolder {
 
 /// How a file is merged.
 #[derive(Clone, Copy)]
-enum Form {
+enum MergeForm {
     Definition(TaskId),
     Lines,
 }
 
-impl Form {
+impl MergeForm {
     fn of(address: &Address) -> Self {
         match address.scope {
             Scope::Task(id) if address.name == DEFINITION => Self::Definition(id),
@@ -66,10 +69,10 @@ impl Form {
     }
 }
 
-/// Records what the actor's session has seen of a file at this time, unless it has seen a later version. A copy from
+/// Records what the caller's session has seen of a file at this time, unless it has seen a later version. A copy from
 /// before a purge may have what that erased.
 pub fn remember(tx: &mut Tx, address: &Address, bytes: &[u8], at: Time) -> Result<()> {
-    let Some(session) = &tx.actor.session else { return Ok(()) };
+    let Some(session) = &tx.caller.session else { return Ok(()) };
     let is_outdated = of_session(tx, address)?.is_some_and(|known| known.at > at);
     if is_outdated || trim::last_purge(tx)?.is_some_and(|purged| at < purged && purged <= tx.now) {
         return Ok(());
@@ -78,7 +81,7 @@ pub fn remember(tx: &mut Tx, address: &Address, bytes: &[u8], at: Time) -> Resul
 }
 
 pub fn of_session(reader: &Reader, address: &Address) -> Result<Option<SeenCopy>> {
-    let Some(session) = &reader.actor.session else { return Ok(None) };
+    let Some(session) = &reader.caller.session else { return Ok(None) };
     let Some((bytes, at)) = reader.session_copy(&session.name, address)? else { return Ok(None) };
     Ok(Some(SeenCopy { bytes: Arc::new(bytes), at, holder: CopyHolder::Session, earlier: None }))
 }
@@ -92,9 +95,9 @@ pub fn merge(tx: &mut Tx, address: &Address, written: &[u8], known: &[SeenCopy])
         return with_unseen_lines(tx, address, written);
     };
     warn_of_taking_back(tx, address, written, copy)?;
-    match Form::of(address) {
-        Form::Definition(id) => Ok(merge_definition(tx, id, written, copy)?.map(String::into_bytes)),
-        Form::Lines => merge_text(tx, address, written, copy),
+    match MergeForm::of(address) {
+        MergeForm::Definition(id) => Ok(merge_definition(tx, id, written, copy)?.map(String::into_bytes)),
+        MergeForm::Lines => merge_text(tx, address, written, copy),
     }
 }
 
@@ -103,7 +106,7 @@ pub fn merge(tx: &mut Tx, address: &Address, written: &[u8], known: &[SeenCopy])
 fn with_unseen_lines(reader: &Reader, address: &Address, written: &[u8]) -> Result<Option<Vec<u8>>> {
     let is_index = *address == memory::index();
     let is_notes = matches!(address.scope, Scope::Task(_)) && address.name == NOTES;
-    if reader.actor.session.is_none() || !(is_index || is_notes) || text::is_blank(written) {
+    if reader.caller.session.is_none() || !(is_index || is_notes) || text::is_blank(written) {
         return Ok(None);
     }
     let Some(current) = reader.value(address)? else { return Ok(None) };
@@ -115,7 +118,7 @@ fn with_unseen_lines(reader: &Reader, address: &Address, written: &[u8]) -> Resu
     Ok(Some(index_merge::with_additions(written, &as_bytes(&own), &current)))
 }
 
-/// The opposite of decoding as [`Form::Lines`].
+/// The opposite of decoding as [`MergeForm::Lines`].
 fn as_bytes(latin_1: &str) -> Vec<u8> {
     latin_1.chars().filter_map(|letter| u8::try_from(letter).ok()).collect()
 }
@@ -123,7 +126,7 @@ fn as_bytes(latin_1: &str) -> Vec<u8> {
 /// Some editors read a file again only to compare it, and then save what they had before.
 fn warn_of_taking_back(tx: &mut Tx, address: &Address, written: &[u8], copy: &SeenCopy) -> Result<()> {
     let Some(earlier) = &copy.earlier else { return Ok(()) };
-    let form = Form::of(address);
+    let form = MergeForm::of(address);
     let [earlier, later, written] = [earlier, &copy.bytes, written].map(|bytes| form.decode(bytes));
     let without_changes = form.merge(&later, &written, &earlier);
     let lacks_them =
@@ -152,7 +155,7 @@ fn merge_text(tx: &mut Tx, address: &Address, written: &[u8], copy: &SeenCopy) -
         let merged = index_merge::without_removals(&with_theirs, &copy.bytes, &current);
         return memory::without_duplicates(tx, merged).map(Some);
     }
-    let form = Form::Lines;
+    let form = MergeForm::Lines;
     let mut base = form.decode(&copy.bytes);
     if copy.holder == CopyHolder::Session {
         base = with_own_edits(tx, address, base, copy.at)?;
@@ -209,9 +212,9 @@ fn merge_definition(tx: &mut Tx, id: TaskId, written: &[u8], copy: &SeenCopy) ->
 
 /// A session's copy with the edits of the text that it has made since in other ways, such as an append or an undo.
 fn with_own_edits(reader: &Reader, address: &Address, mut copy: String, since: Time) -> Result<String> {
-    let Some(identity) = &reader.actor.session else { return Ok(copy) };
+    let Some(identity) = &reader.caller.session else { return Ok(copy) };
     let Some(session) = reader.session(&identity.name)? else { return Ok(copy) };
-    let form = Form::of(address);
+    let form = MergeForm::of(address);
     let edits = reader.logged_edits(address)?;
     for logged in edits.iter().filter(|logged| logged.at > since) {
         if !reader.commit(logged.seq)?.is_some_and(|commit| session.goes_by(&commit.actor)) {

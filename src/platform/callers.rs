@@ -1,11 +1,11 @@
 //! What the filesystem needs to know of the processes that call it.
 
-use crate::model::machine::Process;
 use crate::model::session::Requester;
+use crate::model::session::machine::Process;
 
 /// The thread behind a request. `Caller(0)` is one that cannot be seen from here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Caller(pub u32);
+pub struct Thread(pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Pid(pub u32);
@@ -43,7 +43,7 @@ pub enum ProcessState {
 
 /// Each default is the answer for a caller that cannot be seen.
 pub trait Processes: Send + Sync {
-    fn pid(&self, _: Caller) -> Option<Pid> {
+    fn pid(&self, _: Thread) -> Option<Pid> {
         None
     }
 
@@ -66,13 +66,13 @@ pub trait Processes: Send + Sync {
         Requester::default()
     }
 
-    fn process_state(&self, _: Caller) -> ProcessState {
+    fn process_state(&self, _: Thread) -> ProcessState {
         ProcessState::Running
     }
 
     /// How many descriptors with this identity the caller has, counting no further than `limit`. `None` if
     /// they cannot be seen.
-    fn descriptors(&self, _: Caller, _: FdIdentity, _limit: usize) -> Option<usize> {
+    fn descriptors(&self, _: Thread, _: FdIdentity, _limit: usize) -> Option<usize> {
         None
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use super::system;
-use crate::model::machine::{MachineId, Process};
+use crate::model::session::machine::{MachineId, Process};
 use crate::model::time::Time;
 
 pub trait Machine: Send + Sync {

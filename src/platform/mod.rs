@@ -19,7 +19,7 @@ mod unix;
 mod whole_file;
 
 #[cfg(feature = "mount")]
-pub use self::callers::{Caller, FdIdentity, Pid, ProcessState, Processes};
+pub use self::callers::{FdIdentity, Pid, ProcessState, Processes, Thread};
 pub use self::machine::{Machine, ThisMachine};
 pub use self::mounts::{Client, Device, MOUNTS_BY_DEFAULT, Mounted};
 pub use self::system::filesystems::{KeptFile, file_identity, shared_filesystem};

@@ -7,7 +7,7 @@ use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 pub use dunce::canonicalize as canonical;
 
 use super::system::filesystems::IGNORES_CASE;
-use crate::model::name::MOUNT_POINT;
+use crate::model::task::name::MOUNT_POINT;
 
 /// An absolute path with its links followed. It need not exist, and may be a dead mount.
 pub fn resolve(path: &Path) -> PathBuf {

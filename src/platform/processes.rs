@@ -1,7 +1,7 @@
 //! Which processes are above one, and what that says of who is asking.
 
 use super::system::processes::{ABOVE_EVERYTHING, lineage};
-use crate::model::machine::Process;
+use crate::model::session::machine::Process;
 use crate::model::session::{ID_VARIABLES, Requester};
 
 const MAX_ANCESTORS: usize = 64;

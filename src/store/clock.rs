@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use jiff::tz::TimeZone;
 
-use crate::model::machine::Uptime;
+use crate::model::session::machine::Uptime;
 use crate::model::time::Time;
 
 #[derive(Clone)]

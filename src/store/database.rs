@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 
 use super::clock::Clock;
 use super::driver::{Connection, Engine};
-use super::toucher::Toucher;
+use super::writer::toucher::Toucher;
 use crate::model::Result;
 use crate::model::problem::Problem;
 
@@ -17,7 +17,7 @@ pub(super) struct Database {
     pub idle: Mutex<Vec<Box<dyn Connection>>>,
     /// Problems that could not be recorded, because the store itself had failed.
     pub unrecorded: Mutex<Vec<Problem>>,
-    /// During a [long write](super::long_write).
+    /// During a [long write](super::writer::long_write).
     pub toucher: Mutex<Option<Toucher>>,
 }
 

@@ -39,7 +39,7 @@ pub enum Durability {
     Unsynced,
 }
 
-/// What a transaction that runs [ahead](super::ahead) of a server's write lock reads.
+/// What a transaction that runs [ahead](super::writer::ahead) of a server's write lock reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reads {
     /// Each read sees what others have committed by then.

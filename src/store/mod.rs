@@ -3,44 +3,24 @@
 //! [`Store::read`] runs a closure on one snapshot and [`Store::write`] runs one in a transaction. A
 //! closure has no effect outside its transaction, so concurrent writes can share one disk sync.
 
-mod actor;
-mod ahead;
+mod caller;
+mod claim;
 mod clock;
 mod database;
 mod driver;
-mod erase;
-mod finder_files;
+mod files;
+mod graph;
 mod history;
-mod index;
-mod leases;
 mod location;
-mod log;
-mod long_write;
 #[cfg_attr(not(feature = "postgres"), path = "postgres/disabled.rs")]
 mod postgres;
-mod problems;
-mod provenance;
-mod queue;
 mod random;
 mod read_cache;
-mod renumber;
-mod replay;
-mod rescue;
-mod reservations;
 mod schema;
-mod scratch;
-mod secrets;
-mod sessions;
-mod side_files;
+mod session;
 mod sqlite;
-mod stale;
-mod task_history;
-mod task_source;
-mod toucher;
-mod trail;
+mod task;
 mod tx;
-mod upgrade;
-mod values;
 mod writer;
 
 use std::io::Write;
@@ -48,27 +28,27 @@ use std::path::Path;
 
 use parking_lot::Mutex;
 
-pub use self::actor::Actor;
+pub use self::caller::Caller;
 pub use self::clock::Clock;
 use self::database::Database;
 pub use self::driver::Reads;
 use self::driver::{Durability, Engine};
-pub use self::history::History;
-pub use self::index::Stage;
+pub use self::files::reservations::Reservation;
+pub use self::graph::{Queued, Totals};
+pub use self::history::secrets::Secret;
+pub use self::history::versions::History;
 pub use self::location::Location;
-pub use self::queue::{Queued, Totals};
 pub use self::random::random;
-pub use self::reservations::Reservation;
 pub use self::schema::FORMAT;
 use self::schema::Versions;
-pub use self::secrets::Secret;
-pub use self::side_files::SideFiles;
+pub use self::schema::upgrade::Upgrade;
 use self::sqlite::Sqlite;
-pub use self::task_history::FEW_TASKS;
-pub use self::trail::TrailFolder;
-pub use self::tx::{FileHashes, Reader, Tx, Version};
-pub use self::upgrade::Upgrade;
+pub use self::task::index::Stage;
+pub use self::task::timelines::FEW_TASKS;
+pub use self::tx::{FileHashes, Reader, StoreVersion, Tx};
 use self::writer::Writer;
+pub use crate::local::side_files::SideFiles;
+pub use crate::local::trail::TrailFolder;
 use crate::model::{Error, Kind, Result};
 
 pub struct Store {
@@ -140,10 +120,10 @@ impl Store {
     }
 
     /// Runs `read` on one snapshot. It never waits for a writer, and succeeds only if the store answers.
-    pub fn read<T>(&self, actor: &Actor, read: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
+    pub fn read<T>(&self, caller: &Caller, read: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
         let idle = self.database.idle.lock().pop();
         let (connection, ()) = self.database.begin(idle, |connection| connection.begin_read())?;
-        let result = read(&Reader::new(&self.database, &*connection, actor, None));
+        let result = read(&Reader::new(&self.database, &*connection, caller, None));
         match connection.end_read() {
             // That explains any failure of the read, too.
             Err(error) if error.kind == Kind::Locked => return Err(error),
@@ -154,9 +134,10 @@ impl Store {
     }
 
     /// Runs `write` as one transaction, on disk before this returns. An error changes nothing.
-    pub fn write<T>(&self, actor: &Actor, write: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
+    pub fn write<T>(&self, caller: &Caller, write: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
         let write = |tx: &mut Tx| Ok((write(tx)?, tx.has_closed_a_task));
-        let (value, has_closed_a_task) = self.writer.run(&self.database, actor, Durability::Synced, write)?;
+        let (value, has_closed_a_task) =
+            self.writer.run(&self.database, caller, Durability::Synced, write)?;
         if has_closed_a_task {
             (self.after_closing)();
         }
@@ -165,9 +146,9 @@ impl Store {
 
     /// Runs a write that usually only renews a lease, and so needs no disk sync. If it turns out to change
     /// the log, it is rolled back and run again as a [`write`](Self::write).
-    pub fn renew<T>(&self, actor: &Actor, mut write: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
+    pub fn renew<T>(&self, caller: &Caller, mut write: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
         let mut needs_sync = false;
-        let result = self.writer.run(&self.database, actor, Durability::Unsynced, |tx| {
+        let result = self.writer.run(&self.database, caller, Durability::Unsynced, |tx| {
             let value = write(tx)?;
             needs_sync = tx.has_changes();
             if needs_sync {
@@ -176,13 +157,13 @@ impl Store {
                 Ok(value)
             }
         });
-        if needs_sync { self.write(actor, write) } else { result }
+        if needs_sync { self.write(caller, write) } else { result }
     }
 
     /// Runs `write` and rolls it back, to learn what its result would be.
-    pub fn dry_run<T>(&self, actor: &Actor, write: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
+    pub fn dry_run<T>(&self, caller: &Caller, write: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
         let mut outcome = None;
-        let rolled_back = self.write(actor, |tx| {
+        let rolled_back = self.write(caller, |tx| {
             outcome = Some(write(tx).and_then(|value| tx.sql.wait_for_pending().map(|()| value)));
             Err(Kind::Invalid.because("this was a dry run", "run it for real"))
         });
@@ -190,9 +171,9 @@ impl Store {
     }
 
     /// Fails as a write would if the store is gone, read-only, or kept locked by another process.
-    pub fn check_writable(&self, actor: &Actor) -> Result<()> {
+    pub fn check_writable(&self, caller: &Caller) -> Result<()> {
         // Taking a turn in a batch would mean waiting for its disk sync.
-        if self.writer.has_lock() { self.check_present() } else { self.dry_run(actor, |_| Ok(())) }
+        if self.writer.has_lock() { self.check_present() } else { self.dry_run(caller, |_| Ok(())) }
     }
 
     /// Fails if a SQLite store's disk is full. The write-ahead log reuses its space, so small saves may still succeed.

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::driver::{Connection, params, required};
 use super::schema::Versions;
-use crate::model::change::{CommitId, Seq};
-use crate::model::index_row::TaskIndexRow;
+use crate::model::history::change::{CommitId, Seq};
 use crate::model::session::SessionClaim;
+use crate::model::task::index_row::TaskIndexRow;
 use crate::model::{Result, TaskId};
 
 /// Code that changes one of these values must update its cached copy or drop it.

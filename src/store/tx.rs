@@ -6,16 +6,16 @@ use std::ops::Deref;
 
 use jiff::tz::TimeZone;
 
-use super::Actor;
+use super::Caller;
 use super::database::Database;
 use super::driver::{Connection, params, required};
+use super::graph::stale::Stale;
 use super::read_cache::{LogEnd, ReadCache};
-use super::stale::Stale;
 use crate::model::calendar::Calendar;
-use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq, edits_of};
-use crate::model::machine::Moment;
-use crate::model::record::{NOTES, TaskRecord};
+use crate::model::history::change::{Address, Commit, CommitId, Edit, Scope, Seq, edits_of};
 use crate::model::request::Author;
+use crate::model::session::machine::Moment;
+use crate::model::task::record::{NOTES, TaskRecord};
 use crate::model::time::Time;
 use crate::model::{Error, Result, TaskId, limits, text};
 
@@ -24,9 +24,9 @@ pub struct Reader<'a> {
     pub(super) sql: &'a dyn Connection,
     pub(super) cache: RefCell<ReadCache>,
     pub(super) stale: RefCell<Stale>,
-    /// Whether the transaction runs [ahead](super::ahead) of the write lock.
+    /// Whether the transaction runs [ahead](super::writer::ahead) of the write lock.
     pub(super) is_ahead: bool,
-    pub actor: &'a Actor,
+    pub caller: &'a Caller,
     pub now: Time,
     /// A task that may be edited although it is archived, because the edit was accepted before that.
     pub late_edit: Option<TaskId>,
@@ -34,7 +34,7 @@ pub struct Reader<'a> {
 
 /// Differs between two snapshots whenever a view generated from them could differ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Version {
+pub struct StoreVersion {
     pub head: Seq,
     renewals: i64,
     problems: i64,
@@ -44,7 +44,7 @@ impl<'a> Reader<'a> {
     pub(super) fn new(
         database: &'a Database,
         sql: &'a dyn Connection,
-        actor: &'a Actor,
+        caller: &'a Caller,
         log_end: Option<LogEnd>,
     ) -> Self {
         let cache = RefCell::new(ReadCache { log_end, ..ReadCache::default() });
@@ -54,16 +54,16 @@ impl<'a> Reader<'a> {
             cache,
             stale: RefCell::default(),
             is_ahead: false,
-            actor,
+            caller,
             now: database.clock.now_preferring(sql.server_time()),
             late_edit: None,
         }
     }
 
-    /// The same snapshot, for another actor.
-    pub fn for_actor<'b>(&'b self, actor: &'b Actor) -> Reader<'b> {
+    /// The same snapshot, for another caller.
+    pub fn for_caller<'b>(&'b self, caller: &'b Caller) -> Reader<'b> {
         let log_end = self.cache.borrow().log_end.clone();
-        Reader { now: self.now, ..Reader::new(self.database, self.sql, actor, log_end) }
+        Reader { now: self.now, ..Reader::new(self.database, self.sql, caller, log_end) }
     }
 
     pub fn zone(&self) -> &TimeZone {
@@ -104,13 +104,13 @@ impl<'a> Reader<'a> {
         Ok(self.log_end()?.latest)
     }
 
-    pub fn version(&self) -> Result<Version> {
+    pub fn version(&self) -> Result<StoreVersion> {
         let select = "SELECT (SELECT max(seq) FROM commits), (SELECT max(id) FROM problems),
                              (SELECT CAST(sum(renewed % 1000000007) AS BIGINT) FROM leases)";
         let unrecorded = self.database.unrecorded.lock().len() as i64;
         required(self.sql.first(select, params![], |row| {
             let number = |column: usize| row.maybe_int(column).map(Option::unwrap_or_default);
-            Ok(Version { head: number(0)?, problems: number(1)? + unrecorded, renewals: number(2)? })
+            Ok(StoreVersion { head: number(0)?, problems: number(1)? + unrecorded, renewals: number(2)? })
         })?)
     }
 
@@ -158,7 +158,7 @@ impl<'a> Deref for Tx<'a> {
 
 impl<'a> Tx<'a> {
     pub(super) fn new(reader: Reader<'a>) -> Self {
-        let name = reader.actor.name.clone();
+        let name = reader.caller.name.clone();
         Self {
             reader,
             name,
@@ -177,17 +177,17 @@ impl<'a> Tx<'a> {
 
     /// The name that the log will show.
     pub fn author_name(&self) -> &str {
-        self.name().unwrap_or_else(|| self.actor.default_name())
+        self.name().unwrap_or_else(|| self.caller.default_name())
     }
 
     pub fn author(&self) -> Result<Author> {
         Ok(Author {
             name: self.author_name().to_owned(),
-            session: self.actor.session.as_ref().map(|session| session.principal.clone()),
-            connection: self.actor.connection.clone(),
+            session: self.caller.session.as_ref().map(|session| session.principal.clone()),
+            connection: self.caller.connection.clone(),
             origin: self.origin()?,
-            host: self.actor.host.clone(),
-            tree: self.actor.tree().into_owned(),
+            host: self.caller.host.clone(),
+            tree: self.caller.tree().into_owned(),
             at: self.now,
         })
     }
@@ -298,15 +298,15 @@ impl<'a> Tx<'a> {
         for (verb, more) in self.events.iter().skip(1).take(SUBJECT_BYTES) {
             subject.push_str(&format!("; {verb} {more}"));
         }
-        let checkout = (self.actor.checkout)();
+        let checkout = (self.caller.checkout)();
         self.insert_commit(&Commit {
             seq,
             id,
             origin: self.origin()?,
             at: self.now,
             actor: self.author_name().to_owned(),
-            host: self.actor.host.clone(),
-            tree: self.actor.tree().into_owned(),
+            host: self.caller.host.clone(),
+            tree: self.caller.tree().into_owned(),
             branch: checkout.branch,
             revision: checkout.revision,
             verb,

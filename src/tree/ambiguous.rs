@@ -5,12 +5,13 @@
 
 use super::names::file_in;
 use super::{Dir, File, TaskDir};
-use crate::model::change::Scope;
-use crate::model::name::{self, TaskEntry};
+use crate::model::history::change::Scope;
 use crate::model::problem::{Outcome, Problem};
+use crate::model::task::name::{self, TaskEntry};
 use crate::model::time::{Span, Time};
 use crate::model::{Kind, Result, TaskId, limits};
-use crate::ops::{Mode, context, memory};
+use crate::ops::task::context;
+use crate::ops::{Mode, memory};
 use crate::store::{Reader, Tx};
 
 /// How long a tool has to rename or remove it.

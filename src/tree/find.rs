@@ -2,10 +2,11 @@
 
 use super::names::{file_in, link_name, missing, names_in_path};
 use super::{Dir, Node, TaskDir, history};
+use crate::model::claim::lease;
 use crate::model::graph::Graph;
-use crate::model::id::TaskRef;
-use crate::model::index_row::TaskIndexRow;
-use crate::model::{Kind, Result, TaskId, lease, limits, text};
+use crate::model::task::id::TaskRef;
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::{Kind, Result, TaskId, limits, text};
 use crate::ops::task;
 use crate::store::Reader;
 

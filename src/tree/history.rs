@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{Dir, EntryKind, File, Node, TaskDir, file_in};
-use crate::model::change::{Address, Edit, SEQ_LIMIT, Scope, Seq};
 use crate::model::error::optional;
-use crate::model::id::TaskRef;
-use crate::model::merge::{self, LoggedEdit};
-use crate::model::name::{self, TaskEntry};
+use crate::model::history::change::{Address, Edit, SEQ_LIMIT, Scope, Seq};
+use crate::model::history::replay::{self, LoggedEdit};
 use crate::model::problem::Problem;
-use crate::model::record::{NOTES, TaskFile, TaskRecord, UID};
+use crate::model::task::id::TaskRef;
+use crate::model::task::name::{self, TaskEntry};
+use crate::model::task::record::{NOTES, TaskFile, TaskRecord, UID};
 use crate::model::time::Time;
 use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::task;
@@ -85,7 +85,7 @@ fn each_task_file_version(
                 .edit
                 .bytes()
                 .map(<[u8]>::to_vec)
-                .or_else(|| merge::value_before(address, &edits, logged.seq + 1));
+                .or_else(|| replay::value_before(address, &edits, logged.seq + 1));
             commits.entry((logged.seq, logged.at)).or_default().push((&address.name, value));
         }
     }

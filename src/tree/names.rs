@@ -3,9 +3,9 @@
 use strum::IntoEnumIterator;
 
 use super::node::{Dir, FIXED_DIRS, File};
-use crate::model::index_row::TaskIndexRow;
-use crate::model::name::{self, TaskEntry};
-use crate::model::standing::DisplayStatus;
+use crate::model::graph::standing::DisplayStatus;
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::name::{self, TaskEntry};
 use crate::model::{Error, Kind, Result, limits, text};
 
 pub fn missing(path: impl std::fmt::Display) -> Error {

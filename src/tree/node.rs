@@ -5,10 +5,10 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::model::TaskId;
-use crate::model::change::{Address, Scope};
-use crate::model::name::{self, TaskEntry};
-use crate::model::record::{DEFINITION, TaskFile};
-use crate::model::standing::DisplayStatus;
+use crate::model::graph::standing::DisplayStatus;
+use crate::model::history::change::{Address, Scope};
+use crate::model::task::name::{self, TaskEntry};
+use crate::model::task::record::{DEFINITION, TaskFile};
 use crate::ops::task;
 use crate::view::View;
 

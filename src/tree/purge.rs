@@ -5,17 +5,18 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::{File, history};
-use crate::model::change::{Address, Edit, Scope, Seq};
-use crate::model::field::Field;
+use crate::model::history::change::{Address, Edit, Scope, Seq};
+use crate::model::history::mentions::{self, Fragments};
 use crate::model::memory::{self, INDEX};
-use crate::model::mentions::{self, Fragments};
-use crate::model::name::{self, PROGRESS, TaskEntry};
-use crate::model::record::{ALIAS, DEFINITION, ORIGINAL_TEXT, STATE, TaskFile};
 use crate::model::request::Request;
-use crate::model::state::{self, State};
-use crate::model::{Result, TaskId, definition, text};
+use crate::model::task::definition;
+use crate::model::task::field::Field;
+use crate::model::task::name::{self, PROGRESS, TaskEntry};
+use crate::model::task::record::{ALIAS, DEFINITION, ORIGINAL_TEXT, STATE, TaskFile};
+use crate::model::task::state::{self, State};
+use crate::model::{Result, TaskId, text};
 use crate::ops;
-use crate::ops::trim::{self, Trimmed};
+use crate::ops::history::trim::{self, Trimmed};
 use crate::store::{Reader, Tx};
 
 pub struct Purged {

@@ -4,13 +4,13 @@ use super::ambiguous::stored_as;
 use super::names::missing;
 use super::{Dir, File, TaskDir, history};
 use crate::model::Result;
-use crate::model::change::Seq;
-use crate::model::index_row::TaskIndexRow;
-use crate::model::name::{IGNORE_ALL, TaskEntry};
-use crate::model::record::UID;
+use crate::model::history::change::Seq;
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::name::{IGNORE_ALL, TaskEntry};
+use crate::model::task::record::UID;
 use crate::model::time::Time;
 use crate::store::{FORMAT, Reader};
-use crate::view::summary::Summary;
+use crate::view::task::summary::Summary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stat {
@@ -98,7 +98,7 @@ pub fn stat(reader: &Reader, file: &File) -> Result<Stat> {
 pub fn stat_dir(reader: &Reader, dir: &Dir) -> Result<Time> {
     let Dir::Task(task) = dir else { return time_of(reader, reader.head()?) };
     check_there(reader, task)?;
-    let breadcrumb = reader.stat(&crate::ops::context::breadcrumb(task.id))?;
+    let breadcrumb = reader.stat(&crate::ops::task::context::breadcrumb(task.id))?;
     Ok(reader.changed_at(task.id, |_| true)?.max(breadcrumb.map(|stat| stat.at).unwrap_or_default()))
 }
 

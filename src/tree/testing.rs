@@ -7,22 +7,23 @@ use parking_lot::Mutex;
 
 use super::{EntryKind, File, Node, node_at};
 use crate::commands::Runner;
-use crate::commands::erase::Purge;
+use crate::commands::history::erase::Purge;
 use crate::git::Checkout;
 use crate::model::error::optional;
-use crate::model::field::Field;
-use crate::model::machine::{MachineId, Process};
+use crate::model::session::machine::{MachineId, Process};
+use crate::model::task::field::Field;
 use crate::model::time::Time;
 use crate::model::{Kind, Result};
-use crate::ops::{Mode, definition, task};
+use crate::ops::Mode;
+use crate::ops::task::{self, definition};
 use crate::platform::Machine;
 use crate::platform::paths::canonical;
-use crate::store::{Actor, Clock, Location, Reader, Store, TrailFolder, Tx};
+use crate::store::{Caller, Clock, Location, Reader, Store, TrailFolder, Tx};
 
 #[derive(Clone)]
 pub struct Fixture {
     pub store: Arc<Store>,
-    pub actor: Actor,
+    pub caller: Caller,
     pub machine: Arc<FakeMachine>,
     pub folder: Arc<tempfile::TempDir>,
 }
@@ -91,7 +92,7 @@ impl Fixture {
         let checkout =
             Arc::new(|| Checkout { branch: Some("main".into()), revision: Some("c0ffee12".repeat(5)) });
         let machine = Arc::new(FakeMachine::named("laptop", "boot 1", "pids 1"));
-        let actor = Actor {
+        let caller = Caller {
             user: "tester".into(),
             name: None,
             session: None,
@@ -109,7 +110,7 @@ impl Fixture {
         Self {
             machine,
             store: Arc::new(Store::open(location, Clock::manual()).unwrap()),
-            actor,
+            caller,
             folder: Arc::new(folder),
         }
     }
@@ -126,11 +127,11 @@ impl Fixture {
 
     /// The same store from another work tree.
     pub fn in_tree(&self, tree: &str) -> Self {
-        Self { actor: Actor { top: tree.into(), ..self.actor.clone() }, ..self.clone() }
+        Self { caller: Caller { top: tree.into(), ..self.caller.clone() }, ..self.clone() }
     }
 
     pub fn runner(&self) -> Runner {
-        Runner::new(self.store.clone(), self.actor.clone())
+        Runner::new(self.store.clone(), self.caller.clone())
     }
 
     pub fn advance(&self, seconds: i64) {
@@ -138,11 +139,11 @@ impl Fixture {
     }
 
     pub fn look<T>(&self, read: impl FnOnce(&Reader) -> Result<T>) -> T {
-        self.store.read(&self.actor, read).unwrap()
+        self.store.read(&self.caller, read).unwrap()
     }
 
     pub fn change<T>(&self, write: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        self.store.write(&self.actor, write)
+        self.store.write(&self.caller, write)
     }
 
     pub fn head(&self) -> i64 {
@@ -188,7 +189,7 @@ impl Fixture {
     }
 
     pub fn restore(&self, task: &str) -> Result<()> {
-        self.change(|tx| crate::ops::archive::restore(tx, task::lookup(tx, task)?.id))
+        self.change(|tx| crate::ops::task::archive::restore(tx, task::lookup(tx, task)?.id))
     }
 
     pub fn purge(&self, path: &str) -> Result<serde_json::Value> {

@@ -6,16 +6,16 @@ use super::ambiguous::{self, stored_as};
 use super::find::task_dir;
 use super::names::missing;
 use super::{Dir, File, TaskDir, read};
-use crate::model::change::Scope;
-use crate::model::filter::Filter;
-use crate::model::id::TaskRef;
-use crate::model::name::{self, TaskEntry};
-use crate::model::record::TaskFile;
-use crate::model::{Error, Kind, Result, TaskId, front_matter, limits, text};
-use crate::ops::{
-    Force, Mode, ahead, archive, claim, claim_check, context, definition, memory, proof, renewal, requests,
-    stale_copy, task,
-};
+use crate::model::history::change::Scope;
+use crate::model::task::filter::Filter;
+use crate::model::task::front_matter;
+use crate::model::task::id::TaskRef;
+use crate::model::task::name::{self, TaskEntry};
+use crate::model::task::record::TaskFile;
+use crate::model::{Error, Kind, Result, TaskId, limits, text};
+use crate::ops::claim::{self, ahead, claim_check, renewal};
+use crate::ops::task::{self, archive, context, definition, requests};
+use crate::ops::{Force, Mode, memory, proof, stale_copy};
 use crate::store::{Reader, Tx};
 
 /// Checks that the file can be saved at all. It must not be a view, and its task must exist. A key must also
@@ -33,13 +33,13 @@ pub fn check_writable(reader: &Reader, file: &File) -> Result<()> {
             }
         }
         File::Task(dir, _) | File::Scratch(Dir::Task(dir), _) => task::live(reader, dir.id).map(drop),
-        File::Key(key) => context::check_writable(reader, key, reader.actor.name.as_deref()).map(drop),
+        File::Key(key) => context::check_writable(reader, key, reader.caller.name.as_deref()).map(drop),
         _ => Ok(()),
     }
 }
 
 fn writer<'a>(reader: &'a Reader, dir: &'a TaskDir) -> Option<&'a str> {
-    dir.name.as_deref().or(reader.actor.name.as_deref())
+    dir.name.as_deref().or(reader.caller.name.as_deref())
 }
 
 fn read_only(file: &File) -> Error {
@@ -83,7 +83,7 @@ pub fn check_draft<'d>(file: &File, draft: &'d [u8], from: usize, mode: Mode) ->
     match front_matter::Document::parse(&source).block {
         Some(block) if block.bytes + block.closing.len() >= from => Ok(Some(whole)),
         None if whole.len() > limit => {
-            crate::model::definition::parse(&source, &jiff::tz::TimeZone::UTC).map(|_| None)
+            crate::model::task::definition::parse(&source, &jiff::tz::TimeZone::UTC).map(|_| None)
         }
         _ => Ok(None),
     }

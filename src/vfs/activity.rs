@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::HandleId;
 use crate::commands::Runner;
-use crate::model::change::Seq;
-use crate::model::record::TaskFile;
+use crate::model::history::change::Seq;
+use crate::model::task::record::TaskFile;
 use crate::model::time::{Span, Time};
 use crate::platform::Pid;
 use crate::tree::{Dir, EntryKind, File};
@@ -17,23 +17,23 @@ pub const WINDOW: Span = Span(2);
 
 /// A process is identified by its name too, because `bash -c` runs its last command under its own pid.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Process {
+pub struct NamedProcess {
     pub pid: Pid,
     pub name: String,
 }
 
-pub type Listing = Arc<Vec<(String, EntryKind)>>;
+pub type DirListing = Arc<Vec<(String, EntryKind)>>;
 
 pub struct OpenDir {
     pub dir: Dir,
-    pub process: Option<Process>,
-    pub listing: Option<Listing>,
+    pub process: Option<NamedProcess>,
+    pub listing: Option<DirListing>,
     /// Whether the process is known to have it open. Over NFS a listing's handle lingers for a minute.
     pub is_held: bool,
 }
 
 impl OpenDir {
-    fn is_held_by(&self, process: &Process) -> bool {
+    fn is_held_by(&self, process: &NamedProcess) -> bool {
         self.is_held && self.process.as_ref() == Some(process)
     }
 }
@@ -44,7 +44,7 @@ pub struct StagedUnlink {
     pub runner: Arc<Runner>,
     /// Only this version may be deleted, not one saved since.
     pub version: u64,
-    pub process: Process,
+    pub process: NamedProcess,
     pub dir: String,
 }
 
@@ -93,23 +93,23 @@ impl ProcessActivity {
 }
 
 #[derive(Default)]
-pub struct Activity {
+pub struct RecentActivity {
     pub dirs: HashMap<HandleId, OpenDir>,
-    pub processes: HashMap<Process, ProcessActivity>,
+    pub processes: HashMap<NamedProcess, ProcessActivity>,
 }
 
 pub fn is_recent(at: Option<&Time>, now: Time) -> bool {
     at.is_some_and(|at| now < at.plus(WINDOW))
 }
 
-impl Activity {
-    pub fn of(&mut self, process: &Process, now: Time) -> &mut ProcessActivity {
+impl RecentActivity {
+    pub fn of(&mut self, process: &NamedProcess, now: Time) -> &mut ProcessActivity {
         let recent = self.processes.entry(process.clone()).or_default();
         recent.last = now;
         recent
     }
 
-    pub fn has_dir_open(&self, process: &Process, wanted: impl Fn(&OpenDir) -> bool) -> bool {
+    pub fn has_dir_open(&self, process: &NamedProcess, wanted: impl Fn(&OpenDir) -> bool) -> bool {
         self.dirs.values().any(|open| open.is_held_by(process) && wanted(open))
     }
 
@@ -120,7 +120,7 @@ impl Activity {
     }
 
     /// The processes from which this file is hidden.
-    pub fn hidden_from(&self, path: &str, now: Time) -> Vec<Process> {
+    pub fn hidden_from(&self, path: &str, now: Time) -> Vec<NamedProcess> {
         let hides = |recent: &ProcessActivity| is_recent(recent.hidden.get(path), now);
         self.processes
             .iter()

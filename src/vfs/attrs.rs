@@ -3,10 +3,10 @@
 use super::Vfs;
 use super::resume::Git;
 use crate::commands::Runner;
-use crate::model::name::{IGNORE_ALL, TaskEntry};
+use crate::model::task::name::{IGNORE_ALL, TaskEntry};
 use crate::model::time::Time;
 use crate::model::{Kind, Result};
-use crate::platform::Caller;
+use crate::platform::Thread;
 use crate::tree::{self, Dir, File, Node, Stat};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,12 +17,12 @@ pub struct Attr {
 
 impl Vfs {
     /// `inode` is given where the caller may be asking about a file that it has open.
-    pub fn attr(&self, caller: Caller, node: &Node, inode: Option<u64>) -> Result<Attr> {
+    pub fn attr(&self, thread: Thread, node: &Node, inode: Option<u64>) -> Result<Attr> {
         let now = self.now();
         match node {
-            Node::File(file) => self.file_attr(caller, file, inode).inspect_err(|error| {
+            Node::File(file) => self.file_attr(thread, file, inode).inspect_err(|error| {
                 if error.kind == Kind::NotFound && matches!(file, File::Task(_, TaskEntry::Notes)) {
-                    self.remember_absent(caller, file);
+                    self.remember_absent(thread, file);
                 }
             }),
             Node::Link(id) => Ok(Attr { size: link_target(*id).len() as u64, mtime: now }),
@@ -60,17 +60,17 @@ impl Vfs {
             _ => self.read_store(|reader| tree::stat(reader, file))?,
         };
         // Each session's `resume` has its own content, and so its own time.
-        let session = runner.actor().session.as_ref().map_or("", |session| &session.name);
+        let session = runner.caller().session.as_ref().map_or("", |session| &session.name);
         Ok(Attr { size: stat.size, mtime: self.mtimes.lock().mtime(&format!("{file}{session}"), stat, now) })
     }
 
-    fn file_attr(&self, caller: Caller, file: &File, inode: Option<u64>) -> Result<Attr> {
+    fn file_attr(&self, thread: Thread, file: &File, inode: Option<u64>) -> Result<Attr> {
         let path = file.to_string();
-        let current = match self.is_hidden(caller, &path) {
+        let current = match self.is_hidden(thread, &path) {
             true => Err(Kind::NotFound.because(format!("{path} was just removed"), "create it again")),
-            false if self.notifier.get() == Some(&caller) => self.current(file),
+            false if self.notifier.get() == Some(&thread) => self.current(file),
             false => {
-                self.reader_of(caller, file).and_then(|runner| self.current_for(&runner, file, Git::Fresh))
+                self.reader_of(thread, file).and_then(|runner| self.current_for(&runner, file, Git::Fresh))
             }
         };
         let mut handles = self
@@ -79,7 +79,7 @@ impl Vfs {
             .map(|(_, handle)| handle);
         let (attr, handle) = match current {
             Ok(attr) => {
-                let pid = std::cell::LazyCell::new(|| self.processes.pid(caller));
+                let pid = std::cell::LazyCell::new(|| self.processes.pid(thread));
                 (
                     attr,
                     handles.find(|handle| {
@@ -89,16 +89,16 @@ impl Vfs {
             }
             Err(error) if error.kind == Kind::NotFound => {
                 let held = || {
-                    handles.find(|handle| Some(handle.identity.inode) == inode && self.holds(caller, handle))
+                    handles.find(|handle| Some(handle.identity.inode) == inode && self.holds(thread, handle))
                 };
-                let handle = self.pending(caller, file).or_else(held).ok_or(error)?;
+                let handle = self.pending(thread, file).or_else(held).ok_or(error)?;
                 (Attr { size: 0, mtime: self.now() }, Some(handle))
             }
             Err(error) => return Err(error),
         };
         let size = handle.and_then(|handle| self.own_size(&handle.file, &mut handle.state.lock(), attr.size));
         Ok(Attr {
-            size: size.or_else(|| self.written_size(caller, file, &path)).unwrap_or(attr.size),
+            size: size.or_else(|| self.written_size(thread, file, &path)).unwrap_or(attr.size),
             ..attr
         })
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::commands::Runner;
-use crate::model::change::Address;
+use crate::model::history::change::Address;
 use crate::ops::stale_copy::SeenCopy;
 use crate::platform::Pid;
 
@@ -13,7 +13,7 @@ const MAX_BYTES: usize = 64 << 20;
 const BYTES_PER_ENTRY: usize = 128;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Holder {
+pub(super) enum CopyKeeper {
     Process { pid: Pid, started: u64 },
     Session(String),
 }
@@ -22,23 +22,23 @@ pub(super) enum Holder {
 #[derive(Clone)]
 pub(super) struct CopyUser {
     pub address: Address,
-    pub process: Holder,
+    pub process: CopyKeeper,
     pub is_shell: bool,
     pub runner: Arc<Runner>,
 }
 
 impl CopyUser {
-    pub fn session(&self) -> Option<Holder> {
-        self.runner.actor().session.as_ref().map(|session| Holder::Session(session.name.clone()))
+    pub fn session(&self) -> Option<CopyKeeper> {
+        self.runner.caller().session.as_ref().map(|session| CopyKeeper::Session(session.name.clone()))
     }
 }
 
 #[derive(Default)]
 pub(super) struct Copies {
-    pub all: HashMap<(Holder, Address), SeenCopy>,
+    pub all: HashMap<(CopyKeeper, Address), SeenCopy>,
     bytes: usize,
     /// Sessions' copies that the store has yet to hear of.
-    pub unshared: HashMap<(Holder, Address), Arc<Runner>>,
+    pub unshared: HashMap<(CopyKeeper, Address), Arc<Runner>>,
 }
 
 fn size(copy: &SeenCopy) -> usize {
@@ -46,7 +46,7 @@ fn size(copy: &SeenCopy) -> usize {
 }
 
 impl Copies {
-    pub fn insert(&mut self, key: (Holder, Address), copy: SeenCopy) {
+    pub fn insert(&mut self, key: (CopyKeeper, Address), copy: SeenCopy) {
         self.bytes += size(&copy);
         self.bytes -= self.all.insert(key, copy).as_ref().map_or(0, size);
         if self.bytes > MAX_BYTES {
@@ -56,7 +56,7 @@ impl Copies {
         }
     }
 
-    pub fn retain(&mut self, keep: impl Fn(&Holder, &SeenCopy) -> bool) {
+    pub fn retain(&mut self, keep: impl Fn(&CopyKeeper, &SeenCopy) -> bool) {
         self.all.retain(|(holder, _), copy| keep(holder, copy));
         self.bytes = self.all.values().map(size).sum();
     }

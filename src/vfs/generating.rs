@@ -62,7 +62,7 @@ impl Vfs {
         kept: &Mutex<Option<GeneratedView>>,
         git: Git,
     ) -> Result<GeneratedView> {
-        let session = runner.actor().session.clone();
+        let session = runner.caller().session.clone();
         let (state, at) =
             runner.read(|reader| Ok((state_of(reader)?, tree::stat_dir(reader, &Dir::Root)?)))?;
         if let Some(current) =

@@ -21,7 +21,7 @@ use crate::tree::File;
 pub struct HandleId(pub u64);
 
 #[derive(Clone, Copy, Debug)]
-pub struct Access {
+pub struct OpenMode {
     pub identity: FdIdentity,
     pub truncate: bool,
     pub create: bool,

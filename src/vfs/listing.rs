@@ -1,17 +1,18 @@
 //! Open directories. Who lists what is remembered, because that distinguishes a recursive removal from a
 //! single unlink.
 
-use super::activity::{Listing, OpenDir, is_recent};
+use super::activity::{DirListing, OpenDir, is_recent};
 use super::{HandleId, Vfs};
-use crate::model::{Kind, Result, name};
-use crate::platform::Caller;
+use crate::model::task::name;
+use crate::model::{Kind, Result};
+use crate::platform::Thread;
 use crate::tree::{self, Dir, Node};
 
 impl Vfs {
-    pub fn open_dir(&self, caller: Caller, dir: &Dir) -> Result<HandleId> {
-        self.attr(caller, &Node::Dir(dir.clone()), None)?;
+    pub fn open_dir(&self, thread: Thread, dir: &Dir) -> Result<HandleId> {
+        self.attr(thread, &Node::Dir(dir.clone()), None)?;
         let matters = matches!(dir, Dir::Root | Dir::Tasks) || dir.live_task().is_some();
-        let process = matters.then(|| self.process(caller));
+        let process = matters.then(|| self.process(thread));
         let id = self.handles.lock().next_id();
         self.activity
             .lock()
@@ -21,7 +22,7 @@ impl Vfs {
     }
 
     /// The listing is taken at its start and kept, so one pass sees one state of the store.
-    pub fn read_dir(&self, id: HandleId, from_start: bool) -> Result<Listing> {
+    pub fn read_dir(&self, id: HandleId, from_start: bool) -> Result<DirListing> {
         let open = self
             .activity
             .lock()
@@ -44,7 +45,7 @@ impl Vfs {
                 entries.retain(|(name, _)| !is_recent(recent.hidden.get(&format!("{dir}/{name}")), now));
             }
         }
-        let listing = Listing::new(entries);
+        let listing = DirListing::new(entries);
         activity.dirs.entry(id).and_modify(|open| open.listing = Some(listing.clone()));
         Ok(listing)
     }

@@ -7,21 +7,21 @@ use super::handle::Handle;
 use super::locks::{LockInTheWay, LockRequest};
 use super::{HandleId, Vfs};
 use crate::model::Result;
-use crate::platform::Caller;
+use crate::platform::Thread;
 
 impl Vfs {
     /// Returns `false` if another lock is in the way. An unlock takes effect even if its save is refused.
-    pub fn try_lock(&self, caller: Caller, request: &LockRequest) -> Result<bool> {
-        let (handle, pid) = (self.handle(request.handle)?, self.processes.pid(caller));
+    pub fn try_lock(&self, thread: Thread, request: &LockRequest) -> Result<bool> {
+        let (handle, pid) = (self.handle(request.handle)?, self.processes.pid(thread));
         let is_holder = self.locks.is_held(&handle, request.owner, request.range.is_none());
-        let saved = if is_holder { self.save_and_refresh(caller, &handle) } else { Ok(()) };
+        let saved = if is_holder { self.save_and_refresh(thread, &handle) } else { Ok(()) };
         let is_set = self.locks.set(&handle, request, pid)?;
         if request.kind.is_none() {
             return saved.map(|()| true);
         }
         if is_set {
             // The lock is taken either way, and the next write repeats any refusal.
-            let _ = self.save_and_refresh(caller, &handle);
+            let _ = self.save_and_refresh(thread, &handle);
         }
         Ok(is_set)
     }
@@ -36,20 +36,20 @@ impl Vfs {
     }
 
     /// Closing any descriptor of a file ends its process's `fcntl` locks on it.
-    pub fn unlock_at_close(&self, caller: Caller, id: HandleId, owner: u64) -> Result<()> {
+    pub fn unlock_at_close(&self, thread: Thread, id: HandleId, owner: u64) -> Result<()> {
         let handle = self.handle(id)?;
         if !self.locks.is_held(&handle, owner, false) {
             return Ok(());
         }
-        let saved = self.save_and_refresh(caller, &handle);
+        let saved = self.save_and_refresh(thread, &handle);
         self.locks.release_owner(&handle, owner);
         saved
     }
 
     /// Saves what this open file, or another of the caller's on the same path, has written. Each then reads the
     /// stored value afresh.
-    fn save_and_refresh(&self, caller: Caller, locked: &Handle) -> Result<()> {
-        let pid = self.processes.pid(caller);
+    fn save_and_refresh(&self, thread: Thread, locked: &Handle) -> Result<()> {
+        let pid = self.processes.pid(thread);
         let is_callers = |other: &Handle| other.path == locked.path && pid.is_some() && other.opener == pid;
         for (id, handle) in
             self.handles_where(|other| Arc::ptr_eq(&other.state, &locked.state) || is_callers(other))

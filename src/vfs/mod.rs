@@ -37,16 +37,16 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 pub use self::attrs::Attr;
-pub use self::handle::{Access, HandleId};
+pub use self::handle::{HandleId, OpenMode};
 pub use self::locks::LockRequest;
-use crate::commands::sessions::ReportGoneSessions;
+use crate::commands::session::ReportGoneSessions;
 use crate::commands::{Relay, Runner, Target, WriteKind};
-use crate::model::machine::Process;
 use crate::model::problem::Outcome;
 use crate::model::session::Requester;
+use crate::model::session::machine::Process;
 use crate::model::time::Time;
 use crate::model::{Error, Result};
-use crate::platform::{Caller, Client, Processes};
+use crate::platform::{Client, Processes, Thread};
 use crate::store::{Reader, Store};
 use crate::tree::{self, Dir, File, Node};
 
@@ -57,7 +57,7 @@ pub struct Vfs {
     processes: Box<dyn Processes>,
     handles: Mutex<handle::Handles>,
     draft_bytes: Arc<draft::DraftBytes>,
-    activity: Mutex<activity::Activity>,
+    activity: Mutex<activity::RecentActivity>,
     mtimes: Mutex<mtimes::Mtimes>,
     views: views::Views,
     copies: Mutex<copies::Copies>,
@@ -68,7 +68,7 @@ pub struct Vfs {
     locks: locks::Locks,
     relay: Option<Relay>,
     /// The process that notifies watchers.
-    notifier: OnceLock<Caller>,
+    notifier: OnceLock<Thread>,
 }
 
 impl Vfs {
@@ -92,7 +92,7 @@ impl Vfs {
         }
     }
 
-    pub fn set_notifier(&self, notifier: Caller) {
+    pub fn set_notifier(&self, notifier: Thread) {
         self.notifier.get_or_init(|| notifier);
     }
 
@@ -117,41 +117,41 @@ impl Vfs {
     }
 
     /// The runner for the caller's session. It reads the store and `/proc`, so no lock may be held.
-    fn runner_for(&self, caller: Caller) -> Result<Arc<Runner>> {
-        let traced = self.runner.traced_and_read(|hosts| self.requester(caller, hosts), |_| ());
+    fn runner_for(&self, thread: Thread) -> Result<Arc<Runner>> {
+        let traced = self.runner.traced_and_read(|hosts| self.requester(thread, hosts), |_| ());
         traced.map(|(runner, ())| Arc::new(runner))
     }
 
-    fn requester(&self, caller: Caller, hosts: &[&Process]) -> Requester {
-        let seen = self.processes.pid(caller).map(|pid| self.processes.requester(pid, hosts));
+    fn requester(&self, thread: Thread, hosts: &[&Process]) -> Requester {
+        let seen = self.processes.pid(thread).map(|pid| self.processes.requester(pid, hosts));
         Requester { uses_mount: true, ..seen.unwrap_or_default() }
     }
 
     /// The same for a write. If the store fails here, `errors` names the file.
-    fn writer_of(&self, caller: Caller, file: &File) -> Result<Arc<Runner>> {
-        self.runner_for(caller).map_err(|error| refuse(&self.runner, file, error))
+    fn writer_of(&self, thread: Thread, file: &File) -> Result<Arc<Runner>> {
+        self.runner_for(thread).map_err(|error| refuse(&self.runner, file, error))
     }
 
     /// The node with this name. A file that is found may have no value; [`attr`](Self::attr) tells.
-    pub fn find(&self, caller: Caller, dir: &Dir, name: &str) -> Result<Node> {
+    pub fn find(&self, thread: Thread, dir: &Dir, name: &str) -> Result<Node> {
         // What needs no store is found without it, so `errors` can be reached when the store cannot.
         match (dir.fixed_child(name), tree::file_in(dir, name)) {
             (Some(fixed), _) => Ok(Node::Dir(fixed)),
             (None, Ok(file)) => Ok(Node::File(file)),
             // `@alice` can mean another task in each session.
             (None, Err(_)) if name.starts_with('@') => {
-                self.runner_for(caller)?.read(|reader| tree::child(reader, dir, name))
+                self.runner_for(thread)?.read(|reader| tree::child(reader, dir, name))
             }
             (None, Err(_)) => self.read_store(|reader| tree::child(reader, dir, name)),
         }
     }
 
-    pub fn mkdir(&self, caller: Caller, dir: &Dir, name: &str) -> Result<Dir> {
+    pub fn mkdir(&self, thread: Thread, dir: &Dir, name: &str) -> Result<Dir> {
         let make = |runner: Arc<Runner>| runner.transact(WriteKind::Durable, |tx| tree::mkdir(tx, dir, name));
-        self.runner_for(caller)
+        self.runner_for(thread)
             .and_then(make)
             .map(Dir::Task)
-            .map_err(|error| self.refuse_name(caller, dir, name, error))
+            .map_err(|error| self.refuse_name(thread, dir, name, error))
     }
 
     pub fn is_idle(&self) -> bool {
@@ -167,7 +167,7 @@ impl Vfs {
             self.expire_for_nfs();
         }
         self.apply_expired_unlinks();
-        self.store().record_held(self.runner.actor());
+        self.store().record_held(self.runner.caller());
         self.mtimes.lock().trim(self.now());
     }
 
@@ -177,12 +177,12 @@ impl Vfs {
     }
 
     /// Explains a refusal that concerns a name and no open file.
-    pub fn refuse_name(&self, caller: Caller, dir: &Dir, name: &str, error: Error) -> Error {
+    pub fn refuse_name(&self, thread: Thread, dir: &Dir, name: &str, error: Error) -> Error {
         // Editors probe for places to put scratch files and cope with a refusal, so it is not recorded. But
         // for an agent's file tool, `f.tmp.1` or `f.1.tmp` is the whole save.
-        let is_probe = crate::model::name::may_be_scratch(name) && !error.kind.is_system_failure();
-        let runner = self.reporter(caller, &error);
-        if is_probe && (runner.actor().session.is_none() || !name.contains(".tmp")) {
+        let is_probe = crate::model::task::name::may_be_scratch(name) && !error.kind.is_system_failure();
+        let runner = self.reporter(thread, &error);
+        if is_probe && (runner.caller().session.is_none() || !name.contains(".tmp")) {
             return error;
         }
         let path = if *dir == Dir::Root { name.to_owned() } else { format!("{dir}/{name}") };
@@ -190,8 +190,8 @@ impl Vfs {
     }
 
     /// The runner that records this error of the caller's. A store that has just failed is not asked again.
-    fn reporter(&self, caller: Caller, error: &Error) -> Arc<Runner> {
-        let traced = (!error.kind.is_system_failure()).then(|| self.runner_for(caller).ok()).flatten();
+    fn reporter(&self, thread: Thread, error: &Error) -> Arc<Runner> {
+        let traced = (!error.kind.is_system_failure()).then(|| self.runner_for(thread).ok()).flatten();
         traced.unwrap_or_else(|| Arc::clone(&self.runner))
     }
 }

@@ -8,46 +8,46 @@ use super::draft::Draft;
 use super::handle::{Handle, HandleState, Reserved, Untouched};
 use super::nfs::state::NfsState;
 use super::snapshot::Snapshot;
-use super::{Access, HandleId, Vfs, refuse};
+use super::{HandleId, OpenMode, Vfs, refuse};
 use crate::commands::{Runner, WriteKind};
 use crate::model::error::optional;
 use crate::model::{Error, Kind, Result};
-use crate::platform::{Caller, FdIdentity};
+use crate::platform::{FdIdentity, Thread};
 use crate::store::{Reader, Reservation};
 use crate::tree::{self, File};
 
 impl Vfs {
-    pub fn open(&self, caller: Caller, file: &File, access: Access) -> Result<HandleId> {
+    pub fn open(&self, thread: Thread, file: &File, access: OpenMode) -> Result<HandleId> {
         // The client would answer the read of a reply from its cache of the request.
         if self.is_nfs() && *file == File::Command {
             return Err(Kind::NotFound.because("an NFS mount runs no command", "use MCP from a sandbox"));
         }
         let identity = FdIdentity { append: access.identity.append && !self.is_nfs(), ..access.identity };
-        let opener = self.processes.pid(caller);
+        let opener = self.processes.pid(thread);
         let path: Arc<str> = file.to_string().into();
         self.forget_rewritten(opener, &path);
-        let was_hidden = access.create && self.is_hidden(caller, &path);
+        let was_hidden = access.create && self.is_hidden(thread, &path);
         let (mut snapshot, mut exists, mut version) = (None, true, None);
         let is_writer = identity.write || access.truncate || access.create;
         let is_command = *file == File::Command && !access.truncate && !identity.append;
         // `next` is always there, and tracing the caller shows that the store answers.
         let runner = if is_command || is_writer && *file == File::Next {
             snapshot = is_command.then(|| Snapshot::new(Vec::new(), 0));
-            if is_writer { self.writer_of(caller, file)? } else { self.reader_of(caller, file)? }
+            if is_writer { self.writer_of(thread, file)? } else { self.reader_of(thread, file)? }
         } else if is_writer {
             // A creator saves before it clears `is_creating`. So asking the handles and then the store misses no file.
             let is_being_created = self.handles.lock().is_being_created(&path);
             let runner;
-            (runner, version) = self.check_writer(caller, file)?;
+            (runner, version) = self.check_writer(thread, file)?;
             exists = version.is_some() && !was_hidden;
             if !exists && !access.create && !is_being_created {
                 return Err(Kind::NotFound.because(format!("there is no {file}"), "create it"));
             }
             runner
         } else {
-            let runner = self.reader_of(caller, file)?;
+            let runner = self.reader_of(thread, file)?;
             let stored = self.snapshot(&runner, file);
-            snapshot = Some(stored.or_else(|error| self.pending_snapshot(caller, file).ok_or(error))?);
+            snapshot = Some(stored.or_else(|error| self.pending_snapshot(thread, file).ok_or(error))?);
             runner
         };
         let starts_empty = access.truncate || !exists;
@@ -69,7 +69,7 @@ impl Vfs {
             reserved: None,
             nfs: NfsState::default(),
         };
-        let copy_user = self.copy_user(caller, file, is_writer.then_some(&runner));
+        let copy_user = self.copy_user(thread, file, is_writer.then_some(&runner));
         let mut handles = self.handles.lock();
         if access.exclusive && (exists || handles.is_being_created(&path)) {
             return Err(already_exists(file));
@@ -103,10 +103,10 @@ impl Vfs {
     }
 
     /// Checks that the caller may save the file. Returns its runner, and the version that is stored.
-    fn check_writer(&self, caller: Caller, file: &File) -> Result<(Arc<Runner>, Option<u64>)> {
+    fn check_writer(&self, thread: Thread, file: &File) -> Result<(Arc<Runner>, Option<u64>)> {
         let check =
             |reader: &Reader| tree::check_writable(reader, file).and_then(|()| stored_version(reader, file));
-        let traced = self.runner.traced_and_read(|hosts| self.requester(caller, hosts), check);
+        let traced = self.runner.traced_and_read(|hosts| self.requester(thread, hosts), check);
         let (runner, checked) = traced.map_err(|error| refuse(&self.runner, file, error))?;
         let version = checked.map_err(|error| refuse(&runner, file, error))?;
         Ok((Arc::new(runner), version))
@@ -159,18 +159,18 @@ impl Vfs {
 
     /// An open file that the caller can see although the store has no value for it: one that it holds, or
     /// a scratch file that anyone is writing.
-    pub(super) fn pending(&self, caller: Caller, file: &File) -> Option<Handle> {
+    pub(super) fn pending(&self, thread: Thread, file: &File) -> Option<Handle> {
         let path = file.to_string();
         let mut handles = self
             .handles_where(|handle| handle.is_creating && *handle.path == path)
             .into_iter()
             .map(|(_, handle)| handle);
-        handles.find(|handle| file.is_scratch() || self.holds(caller, handle))
+        handles.find(|handle| file.is_scratch() || self.holds(thread, handle))
     }
 
-    pub(super) fn holds(&self, caller: Caller, handle: &Handle) -> bool {
-        handle.opener_holds && handle.opener == self.processes.pid(caller)
-            || self.processes.descriptors(caller, handle.identity, 1) == Some(1)
+    pub(super) fn holds(&self, thread: Thread, handle: &Handle) -> bool {
+        handle.opener_holds && handle.opener == self.processes.pid(thread)
+            || self.processes.descriptors(thread, handle.identity, 1) == Some(1)
     }
 }
 

@@ -8,16 +8,16 @@ use super::snapshot::{Snapshot, part};
 use super::{HandleId, Vfs};
 use crate::commands::Runner;
 use crate::model::Result;
-use crate::model::name::{IGNORE_ALL, TaskEntry};
-use crate::platform::Caller;
+use crate::model::task::name::{IGNORE_ALL, TaskEntry};
+use crate::platform::Thread;
 use crate::tree::{self, File};
 use crate::view::View;
-use crate::view::log::Log;
+use crate::view::history::log::Log;
 
 impl Vfs {
     /// Only `resume` depends on the reader's session.
-    pub(super) fn reader_of(&self, caller: Caller, file: &File) -> Result<Arc<Runner>> {
-        if *file == File::View(View::Resume) { self.runner_for(caller) } else { Ok(Arc::clone(&self.runner)) }
+    pub(super) fn reader_of(&self, thread: Thread, file: &File) -> Result<Arc<Runner>> {
+        if *file == File::View(View::Resume) { self.runner_for(thread) } else { Ok(Arc::clone(&self.runner)) }
     }
 
     pub(super) fn snapshot(&self, runner: &Runner, file: &File) -> Result<Snapshot> {
@@ -34,8 +34,8 @@ impl Vfs {
     }
 
     /// Until a new scratch file is committed, reading it gives its writer's draft.
-    pub(super) fn pending_snapshot(&self, caller: Caller, file: &File) -> Option<Snapshot> {
-        let handle = self.pending(caller, file).filter(|_| file.is_scratch())?;
+    pub(super) fn pending_snapshot(&self, thread: Thread, file: &File) -> Option<Snapshot> {
+        let handle = self.pending(thread, file).filter(|_| file.is_scratch())?;
         Some(Snapshot::new(handle.state.lock().draft.bytes().to_vec(), 0))
     }
 

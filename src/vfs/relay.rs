@@ -18,7 +18,7 @@ impl Vfs {
         let Some(relay) = self.relay.filter(|_| !request.is_empty()) else { return };
         // The CLI prints a refusal's cause itself.
         let session =
-            handle.runner.actor().session.clone().map(|session| Identity { uses_mount: false, ..session });
+            handle.runner.caller().session.clone().map(|session| Identity { uses_mount: false, ..session });
         state.snapshot = Some(Snapshot::new(relay(handle.runner.in_session(session).relayed(), &request), 0));
     }
 }

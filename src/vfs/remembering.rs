@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Vfs;
-use super::copies::{CopyUser, Holder};
+use super::copies::{CopyKeeper, CopyUser};
 use crate::commands::{Runner, WriteKind};
 use crate::model::Result;
-use crate::model::change::Address;
+use crate::model::history::change::Address;
 use crate::ops::stale_copy::{self, CopyHolder, SeenCopy};
-use crate::platform::{Caller, Pid};
+use crate::platform::{Pid, Thread};
 use crate::tree::File;
 
 /// A session that reads more such files than this in a second is searching, so the store need not know of them.
@@ -19,18 +19,18 @@ impl Vfs {
     /// `None` for any other file. It examines the caller, so no lock may be held.
     pub(super) fn copy_user(
         &self,
-        caller: Caller,
+        thread: Thread,
         file: &File,
         writer: Option<&Arc<Runner>>,
     ) -> Option<CopyUser> {
         let address = file.merged_address()?;
-        let pid = self.processes.pid(caller);
+        let pid = self.processes.pid(thread);
         let started = pid.and_then(|pid| self.processes.started(pid)).unwrap_or(0);
         Some(CopyUser {
             address,
-            process: Holder::Process { pid: pid.unwrap_or(Pid::UNSEEN), started },
+            process: CopyKeeper::Process { pid: pid.unwrap_or(Pid::UNSEEN), started },
             is_shell: writer.is_some() && pid.is_some_and(|pid| self.processes.is_shell(pid)),
-            runner: writer.cloned().or_else(|| self.runner_for(caller).ok())?,
+            runner: writer.cloned().or_else(|| self.runner_for(thread).ok())?,
         })
     }
 
@@ -42,7 +42,7 @@ impl Vfs {
     }
 
     pub(super) fn remember_read(&self, user: &CopyUser, bytes: Arc<Vec<u8>>) {
-        if user.runner.actor().session.as_ref().is_some_and(|session| session.is_overwriting) {
+        if user.runner.caller().session.as_ref().is_some_and(|session| session.is_overwriting) {
             return;
         }
         let earlier = self
@@ -52,9 +52,9 @@ impl Vfs {
     }
 
     /// A program that finds no file, as an editor may, starts from an empty copy. A shell has no text to edit.
-    pub(super) fn remember_absent(&self, caller: Caller, file: &File) {
-        let is_program = self.processes.pid(caller).is_some_and(|pid| !self.processes.is_shell(pid));
-        if is_program && let Some(user) = self.copy_user(caller, file, None) {
+    pub(super) fn remember_absent(&self, thread: Thread, file: &File) {
+        let is_program = self.processes.pid(thread).is_some_and(|pid| !self.processes.is_shell(pid));
+        if is_program && let Some(user) = self.copy_user(thread, file, None) {
             let empty = SeenCopy {
                 bytes: Arc::default(),
                 at: self.now(),
@@ -98,14 +98,14 @@ impl Vfs {
 
     /// Forgets the copies of processes that have ended. It stores those of sessions, for the CLI and a later mount.
     pub(super) fn tend_copies(&self) -> Result<()> {
-        let mut ended: HashSet<Holder> =
+        let mut ended: HashSet<CopyKeeper> =
             self.copies.lock().all.keys().map(|(holder, _)| holder.clone()).collect();
         ended.retain(|holder| {
-            matches!(*holder, Holder::Process { pid, started } if pid != Pid::UNSEEN && self.processes.started(pid) != Some(started))
+            matches!(*holder, CopyKeeper::Process { pid, started } if pid != Pid::UNSEEN && self.processes.started(pid) != Some(started))
         });
         let mut copies = self.copies.lock();
         copies.retain(|holder, _| !ended.contains(holder));
-        let mut by_session: HashMap<Holder, Vec<(Arc<Runner>, Address, SeenCopy)>> = HashMap::new();
+        let mut by_session: HashMap<CopyKeeper, Vec<(Arc<Runner>, Address, SeenCopy)>> = HashMap::new();
         for (key, runner) in std::mem::take(&mut copies.unshared) {
             let copy = copies.all.get(&key).map(|copy| (runner, key.1.clone(), copy.clone()));
             by_session.entry(key.0).or_default().extend(copy);

@@ -9,40 +9,40 @@
 
 use std::sync::Arc;
 
-use super::activity::{Process, StagedUnlink, is_recent};
+use super::activity::{NamedProcess, StagedUnlink, is_recent};
 use super::opening::stored_version;
 use super::{Vfs, refuse};
 use crate::commands::{Runner, Target, WriteKind};
 use crate::model::error::optional;
-use crate::model::field::Field;
-use crate::model::name::TaskEntry;
 use crate::model::problem::Outcome;
-use crate::model::record::TaskFile;
+use crate::model::task::field::Field;
+use crate::model::task::name::TaskEntry;
+use crate::model::task::record::TaskFile;
 use crate::model::{Kind, Result};
-use crate::ops::undo::{Selection, undo};
-use crate::platform::{Caller, Pid};
+use crate::ops::history::undo::{Selection, undo};
+use crate::platform::{Pid, Thread};
 use crate::store::Tx;
 use crate::tree::ambiguous::stored_as;
 use crate::tree::{self, Dir, File, Node};
 
 impl Vfs {
-    pub(super) fn process(&self, caller: Caller) -> Process {
-        self.process_with(self.processes.pid(caller))
+    pub(super) fn process(&self, thread: Thread) -> NamedProcess {
+        self.process_with(self.processes.pid(thread))
     }
 
-    pub(super) fn process_with(&self, pid: Option<Pid>) -> Process {
-        Process {
+    pub(super) fn process_with(&self, pid: Option<Pid>) -> NamedProcess {
+        NamedProcess {
             pid: pid.unwrap_or(Pid::UNSEEN),
             name: pid.map(|pid| self.processes.name(pid)).unwrap_or_default(),
         }
     }
 
-    pub(super) fn is_hidden(&self, caller: Caller, path: &str) -> bool {
+    pub(super) fn is_hidden(&self, thread: Thread, path: &str) -> bool {
         let hidden_from = self.activity.lock().hidden_from(path, self.now());
-        !hidden_from.is_empty() && hidden_from.contains(&self.process(caller))
+        !hidden_from.is_empty() && hidden_from.contains(&self.process(thread))
     }
 
-    pub(super) fn hide(&self, process: &Process, file: &File) {
+    pub(super) fn hide(&self, process: &NamedProcess, file: &File) {
         let now = self.now();
         self.activity.lock().of(process, now).hidden.insert(file.to_string(), now);
     }
@@ -50,7 +50,7 @@ impl Vfs {
     /// Refuses a process that is deleting recursively from `tasks/`, the root or above. `is_fixed` means that
     /// `path` can never be removed, so this attempt alone shows that a wipe is under way. Only the first
     /// refusal of a wipe goes into `errors`.
-    fn refuse_wipe(&self, caller: Caller, process: &Process, path: &str, is_fixed: bool) -> Result<()> {
+    fn refuse_wipe(&self, thread: Thread, process: &NamedProcess, path: &str, is_fixed: bool) -> Result<()> {
         let (mut activity, now) = (self.activity.lock(), self.now());
         let is_above = activity.has_dir_open(process, |open| {
             open.dir == Dir::Tasks || open.dir == Dir::Root && open.listing.is_some()
@@ -72,19 +72,19 @@ impl Vfs {
             "remove tasks one by one, with `rm -r tasks/N`; `crumbfs unmount` ends the mount",
         );
         Err(if is_first {
-            self.reporter(caller, &error).report(Outcome::Refused, Target::new(path.to_owned(), None), error)
+            self.reporter(thread, &error).report(Outcome::Refused, Target::new(path.to_owned(), None), error)
         } else {
             error
         })
     }
 
-    pub fn unlink(&self, caller: Caller, dir: &Dir, name: &str) -> Result<()> {
-        let (process, now) = (self.process(caller), self.now());
-        let file = match self.find(caller, dir, name)? {
+    pub fn unlink(&self, thread: Thread, dir: &Dir, name: &str) -> Result<()> {
+        let (process, now) = (self.process(thread), self.now());
+        let file = match self.find(thread, dir, name)? {
             Node::File(file) if dir.is_writable() || file.is_scratch() => file,
             _ => {
                 return self.refuse_wipe(
-                    caller,
+                    thread,
                     &process,
                     format!("{dir}/{name}").trim_start_matches("./"),
                     true,
@@ -94,10 +94,10 @@ impl Vfs {
         let file =
             if file.settled() == file { file } else { self.read_store(|reader| stored_as(reader, &file))? };
         if !file.is_scratch() {
-            self.refuse_wipe(caller, &process, &file.to_string(), false)?;
+            self.refuse_wipe(thread, &process, &file.to_string(), false)?;
         }
-        let runner = self.writer_of(caller, &file)?;
-        let was_pending = self.discard_drafts(caller, &file);
+        let runner = self.writer_of(thread, &file)?;
+        let was_pending = self.discard_drafts(thread, &file);
         if let Some(task) = dir.live_task() {
             let mut activity = self.activity.lock();
             let recent = activity.of(&process, now);
@@ -142,11 +142,11 @@ impl Vfs {
 
     /// A scratch file that is unlinked while it is open must not come back at its close. Nor must a file that
     /// the caller is creating, such as a lock file.
-    fn discard_drafts(&self, caller: Caller, file: &File) -> bool {
+    fn discard_drafts(&self, thread: Thread, file: &File) -> bool {
         let path = file.to_string();
         let mut writers = self
             .handles_where(|handle| *handle.path == path && (handle.identity.write || handle.is_creating));
-        writers.retain(|(_, handle)| file.is_scratch() || handle.is_creating && self.holds(caller, handle));
+        writers.retain(|(_, handle)| file.is_scratch() || handle.is_creating && self.holds(thread, handle));
         for (id, handle) in &writers {
             self.end_reservation(handle, &mut handle.state.lock());
             self.update_handle(*id, |handle| {
@@ -156,7 +156,7 @@ impl Vfs {
         !writers.is_empty()
     }
 
-    fn stage(&self, runner: Arc<Runner>, process: &Process, dir: &Dir, file: File) -> Result<()> {
+    fn stage(&self, runner: Arc<Runner>, process: &NamedProcess, dir: &Dir, file: File) -> Result<()> {
         let stat =
             runner.read(|reader| tree::check_unlink(reader, &file).and_then(|()| tree::stat(reader, &file)));
         let version = stat.map_err(|error| refuse(&runner, &file, error))?.version;
@@ -174,8 +174,8 @@ impl Vfs {
         let mut expired = self.activity.lock().expire(self.now());
         expired.retain(|staged| !staged.file.survives_unlink());
         let is_same_removal = |one: &StagedUnlink, other: &StagedUnlink| {
-            (&one.process, &one.dir, &one.runner.actor().session)
-                == (&other.process, &other.dir, &other.runner.actor().session)
+            (&one.process, &one.dir, &one.runner.caller().session)
+                == (&other.process, &other.dir, &other.runner.caller().session)
         };
         for group in expired.chunk_by(is_same_removal) {
             let Some(first) = group.first() else { continue };
@@ -211,9 +211,9 @@ impl Vfs {
         }
     }
 
-    pub fn rmdir(&self, caller: Caller, parent: &Dir, name: &str) -> Result<()> {
-        let (process, now) = (self.process(caller), self.now());
-        let Node::Dir(dir) = self.find(caller, parent, name)? else {
+    pub fn rmdir(&self, thread: Thread, parent: &Dir, name: &str) -> Result<()> {
+        let (process, now) = (self.process(thread), self.now());
+        let Node::Dir(dir) = self.find(thread, parent, name)? else {
             return Err(Kind::NotDirectory.because(format!("{name} is not a directory"), "use rm"));
         };
         let path = dir.to_string();
@@ -250,7 +250,7 @@ impl Vfs {
         if dir == Dir::Tasks && !applied.is_empty() {
             self.runner.transact(WriteKind::Durable, put_back)?;
         }
-        self.refuse_wipe(caller, &process, &path, dir.live_task().is_none())?;
+        self.refuse_wipe(thread, &process, &path, dir.live_task().is_none())?;
         let remove = |tx: &mut Tx| {
             for StagedUnlink { file, .. } in staged.iter().filter(|staged| staged.file.settled().is_scratch())
             {
@@ -258,7 +258,7 @@ impl Vfs {
             }
             tree::rmdir(tx, &dir).and_then(|()| self.is_nfs().then(|| tx.next_seq()).transpose())
         };
-        let removed = self.runner_for(caller).and_then(|runner| {
+        let removed = self.runner_for(thread).and_then(|runner| {
             if !applied.is_empty() {
                 runner.transact(WriteKind::Durable, put_back)?;
             }
@@ -272,7 +272,7 @@ impl Vfs {
         }
         removed.map(drop).map_err(|error| {
             let target = Target::new(path.clone(), dir.live_task().map(|task| task.id));
-            self.reporter(caller, &error).report(Outcome::Refused, target, error)
+            self.reporter(thread, &error).report(Outcome::Refused, target, error)
         })
     }
 }

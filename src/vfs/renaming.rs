@@ -7,7 +7,7 @@ use crate::commands::{Target, WriteKind};
 use crate::model::problem::Outcome;
 use crate::model::{Kind, Result};
 use crate::ops::blank;
-use crate::platform::Caller;
+use crate::platform::Thread;
 use crate::tree::ambiguous::stored_as;
 use crate::tree::{self, Dir, File, Node};
 
@@ -15,22 +15,22 @@ impl Vfs {
     /// Returns the node under its new name.
     pub fn rename(
         &self,
-        caller: Caller,
+        thread: Thread,
         from: (&Dir, &str),
         to: (&Dir, &str),
         may_replace: bool,
     ) -> Result<Node> {
-        let refuse = |error| self.refuse_name(caller, to.0, to.1, error);
-        match self.find(caller, from.0, from.1)? {
+        let refuse = |error| self.refuse_name(thread, to.0, to.1, error);
+        match self.find(thread, from.0, from.1)? {
             Node::File(source) => {
                 let target = tree::file_in(to.0, to.1).map_err(refuse)?;
-                self.rename_file(caller, &source, &target, may_replace).map(|()| Node::File(target))
+                self.rename_file(thread, &source, &target, may_replace).map(|()| Node::File(target))
             }
             Node::Dir(dir) => {
-                let moved = self.runner_for(caller).and_then(|runner| {
+                let moved = self.runner_for(thread).and_then(|runner| {
                     runner.transact(WriteKind::Durable, |tx| tree::rename_dir(tx, &dir, from.1, to.0, to.1))
                 });
-                moved.map(Node::Dir).map_err(|error| self.refuse_name(caller, from.0, from.1, error))
+                moved.map(Node::Dir).map_err(|error| self.refuse_name(thread, from.0, from.1, error))
             }
             Node::Link(_) => Err(refuse(
                 Kind::ReadOnly.because("board/ is generated and read-only", "write the task's status"),
@@ -38,16 +38,16 @@ impl Vfs {
         }
     }
 
-    fn rename_file(&self, caller: Caller, source: &File, target: &File, may_replace: bool) -> Result<()> {
+    fn rename_file(&self, thread: Thread, source: &File, target: &File, may_replace: bool) -> Result<()> {
         let (from, to) = (source.to_string(), target.to_string());
-        let runner = self.writer_of(caller, target)?;
+        let runner = self.writer_of(thread, target)?;
         let is_backup =
             target.is_scratch() && runner.read(|reader| stored_as(reader, source))?.is_backed_up_as(target);
-        let (user, is_free) = (self.copy_user(caller, target, Some(&runner)), self.is_hidden(caller, &to));
+        let (user, is_free) = (self.copy_user(thread, target, Some(&runner)), self.is_hidden(thread, &to));
         // GIO renames its temporary file before it closes it, so the content may still be a draft.
         let open_writers =
             self.handles_where(|handle| !is_backup && *handle.path == from && handle.identity.write);
-        let pid = self.processes.pid(caller);
+        let pid = self.processes.pid(thread);
         let own_draft = open_writers
             .iter()
             .find(|(_, handle)| handle.is_creating || handle.opener == pid)
@@ -99,7 +99,7 @@ impl Vfs {
         }
         self.activity.lock().unhide(pid, &to);
         if is_backup {
-            self.hide(&self.process(caller), source);
+            self.hide(&self.process(thread), source);
         } else {
             self.locks.follow_rename(&from, &to);
         }

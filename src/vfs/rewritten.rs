@@ -8,7 +8,7 @@ use super::Vfs;
 use super::activity::{RewrittenSave, is_recent};
 use crate::model::Result;
 use crate::model::error::optional;
-use crate::platform::{Caller, Pid};
+use crate::platform::{Pid, Thread};
 use crate::store::Reader;
 use crate::tree::{self, File};
 
@@ -31,10 +31,10 @@ impl Vfs {
     }
 
     /// The size that the caller wrote, if it has just saved this version of the file.
-    pub(super) fn written_size(&self, caller: Caller, file: &File, path: &str) -> Option<u64> {
+    pub(super) fn written_size(&self, thread: Thread, file: &File, path: &str) -> Option<u64> {
         let is_known =
             self.activity.lock().processes.values().any(|recent| recent.rewritten.contains_key(path));
-        let process = is_known.then(|| self.process(caller))?;
+        let process = is_known.then(|| self.process(thread))?;
         let (at, save) = *self.activity.lock().processes.get(&process)?.rewritten.get(path)?;
         let stored = self.read_store(|reader| tree::stat(reader, file)).ok()?;
         (is_recent(Some(&at), self.now()) && stored.version == save.version).then_some(save.size)

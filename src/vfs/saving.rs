@@ -12,7 +12,7 @@ use crate::model::problem::Outcome;
 use crate::model::time::{Span, Time};
 use crate::model::{Error, Kind, Result, TaskId};
 use crate::ops::{Mode, claim};
-use crate::platform::{Caller, Pid, ProcessState};
+use crate::platform::{Pid, ProcessState, Thread};
 use crate::store::Tx;
 use crate::tree::{self, File};
 
@@ -23,8 +23,8 @@ impl Vfs {
         if self.is_nfs() { self.sync_for_nfs(id, &handle, state) } else { self.finish(id, &handle, state) }
     }
 
-    pub fn flush(&self, caller: Caller, id: HandleId) -> Result<()> {
-        let (handle, pid) = (self.handle(id)?, self.processes.pid(caller));
+    pub fn flush(&self, thread: Thread, id: HandleId) -> Result<()> {
+        let (handle, pid) = (self.handle(id)?, self.processes.pid(thread));
         if self.is_nfs() {
             return self.flush_for_nfs(id, &handle);
         }
@@ -41,14 +41,14 @@ impl Vfs {
         if pid != opener && (writer != Some(pid) || !is_dirty) {
             return Ok(());
         }
-        let process_state = self.processes.process_state(caller);
+        let process_state = self.processes.process_state(thread);
         if process_state == ProcessState::Killed && is_dirty {
             handle.state.lock().writer_was_killed = true;
         }
         let holds = match process_state {
             _ if pid != opener => true,
             ProcessState::InExec => true,
-            ProcessState::Running => self.still_holds(caller, id, &handle).unwrap_or(!has_written),
+            ProcessState::Running => self.still_holds(thread, id, &handle).unwrap_or(!has_written),
             ProcessState::Exiting | ProcessState::Killed => false,
         };
         if holds {
@@ -69,20 +69,20 @@ impl Vfs {
     /// A process may have the file open several times over. It still holds this one only if it has a
     /// descriptor for each. Its other threads go on while the descriptors are counted, so every open that
     /// lasted for any part of that time counts.
-    fn still_holds(&self, caller: Caller, id: HandleId, handle: &Handle) -> Option<bool> {
+    fn still_holds(&self, thread: Thread, id: HandleId, handle: &Handle) -> Option<bool> {
         let later_opens = |handles: &Handles| handles.open.get(&id).map_or(0, |own| own.later_opens);
         let (opens, later_before) = {
             let handles = self.handles.lock();
             let alike = handles.open.values().filter(|other| other.opener_holds && other.looks_like(handle));
             (alike.count().max(1), later_opens(&handles))
         };
-        let descriptors = self.processes.descriptors(caller, handle.identity, opens + 1)?;
+        let descriptors = self.processes.descriptors(thread, handle.identity, opens + 1)?;
         Some(descriptors + later_before >= opens + later_opens(&self.handles.lock()))
     }
 
     /// A child that was handed the file before anything was written, as in `{ job & } > file`.
     fn inheriting_child(&self, opener: Pid, handle: &Handle) -> Option<Pid> {
-        let holds = |child: &Pid| self.processes.descriptors(Caller(child.0), handle.identity, 1) == Some(1);
+        let holds = |child: &Pid| self.processes.descriptors(Thread(child.0), handle.identity, 1) == Some(1);
         self.processes.children(opener).into_iter().find(holds)
     }
 
@@ -279,7 +279,7 @@ impl Vfs {
                 self.abandon_at_end(&handle, &mut state);
             }
         }
-        self.store().record_held(self.runner.actor());
+        self.store().record_held(self.runner.caller());
         if !self.authors.lock().is_empty() {
             // Failing that, the next mount does it.
             let _ = self.settle(|_, _| true);

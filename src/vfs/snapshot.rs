@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use crate::model::Result;
-use crate::model::change::Seq;
+use crate::model::history::change::Seq;
 use crate::store::Reader;
 use crate::tree::{self, File};
 

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::resume::Git;
 use crate::commands::Runner;
-use crate::commands::find::commits_of;
+use crate::commands::task::find::commits_of;
 use crate::git::Work;
 use crate::model::Result;
 use crate::model::time::{Span, Time};
@@ -32,7 +32,7 @@ impl Summaries {
         })?;
         summary.add_commits(|work| {
             let (revision, is_recent) =
-                ((runner.actor().checkout)().revision, |at: Time| (at..at.plus(KEPT)).contains(&now));
+                ((runner.caller().checkout)().revision, |at: Time| (at..at.plus(KEPT)).contains(&now));
             match self.0.lock().get(work) {
                 Some(kept) if git == Git::LastAnswers || is_recent(kept.at) && kept.revision == revision => {
                     return kept.commits.clone();

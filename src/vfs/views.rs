@@ -10,13 +10,13 @@ use super::snapshot::{LargeFiles, Snapshot};
 use super::summaries::Summaries;
 use crate::model::session::Identity;
 use crate::model::time::Time;
-use crate::store::Version;
+use crate::store::StoreVersion;
 use crate::tree::Stat;
 use crate::tree::history::VersionSizes;
 use crate::view::View;
 
 /// The store's version, and the time in seconds. The time counts because leases run out with no change to the store.
-pub(super) type StoreState = (Version, i64);
+pub(super) type StoreState = (StoreVersion, i64);
 
 #[derive(Clone)]
 pub(super) struct GeneratedView {

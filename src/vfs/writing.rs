@@ -7,8 +7,9 @@ use crate::commands::WriteKind;
 use crate::model::error::optional;
 use crate::model::problem::Outcome;
 use crate::model::{Kind, Result, limits};
-use crate::ops::{Mode, links};
-use crate::platform::Caller;
+use crate::ops::Mode;
+use crate::ops::graph::links;
+use crate::platform::Thread;
 use crate::store::{Reservation, Tx};
 use crate::tree::{self, File};
 
@@ -16,8 +17,8 @@ use crate::tree::{self, File};
 const COMMIT_BYTES: u64 = 64 << 10;
 
 impl Vfs {
-    pub fn write(&self, caller: Caller, id: HandleId, offset: u64, data: &[u8]) -> Result<()> {
-        let (handle, writer) = (self.handle(id)?, self.processes.pid(caller));
+    pub fn write(&self, thread: Thread, id: HandleId, offset: u64, data: &[u8]) -> Result<()> {
+        let (handle, writer) = (self.handle(id)?, self.processes.pid(thread));
         if self.is_nfs() {
             return self.write_for_nfs(&handle, offset, data);
         }
@@ -74,7 +75,7 @@ impl Vfs {
         match tree::check_draft(file, written, offset as usize, state.mode())? {
             Some(so_far) => state.reserved = self.try_save(handle, state, so_far)?,
             None if state.is_accepted => store.check_present()?,
-            None => store.check_writable(self.runner.actor())?,
+            None => store.check_writable(self.runner.caller())?,
         }
         state.is_accepted = true;
         Ok(())
@@ -133,12 +134,12 @@ impl Vfs {
     }
 
     /// Truncates through a handle. With no handle, the truncation is a save of its own.
-    pub fn truncate(&self, caller: Caller, file: &File, id: Option<HandleId>, size: u64) -> Result<()> {
+    pub fn truncate(&self, thread: Thread, file: &File, id: Option<HandleId>, size: u64) -> Result<()> {
         if self.is_nfs() && self.truncate_for_nfs(file, id, size)? {
             return Ok(());
         }
         let Some(id) = id else {
-            let runner = self.writer_of(caller, file)?;
+            let runner = self.writer_of(thread, file)?;
             let saved = runner.transact(WriteKind::Durable, |tx| {
                 limits::check_size(size)?;
                 let mut bytes = tree::read(tx, file)?;
@@ -168,11 +169,11 @@ impl Vfs {
         state.draft.resize(size)
     }
 
-    pub fn touch(&self, caller: Caller, file: &File) -> Result<()> {
+    pub fn touch(&self, thread: Thread, file: &File) -> Result<()> {
         if !file.may_renew() {
             return Ok(());
         }
-        let runner = self.writer_of(caller, file)?;
+        let runner = self.writer_of(thread, file)?;
         let renewed = runner.ahead(&mut |tx| tree::touch_ahead(tx, file)).and_then(|done| match done {
             Some(_) => Ok(None),
             None => optional(runner.transact(WriteKind::Renewal, |tx| tree::touch(tx, file))),

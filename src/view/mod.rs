@@ -1,43 +1,31 @@
 //! Views: what is generated from the store and never kept in it. Each view is one serde struct and its text,
 //! so the mount, `--json` and MCP show the same facts. Users' text passes through `text::one_line`.
-//! The views that only the board shows have no text: `web` renders them as HTML.
 
-pub mod access;
-pub mod agents;
+pub mod board;
 pub mod claim;
-pub mod columns;
-pub mod dependencies;
 pub mod errors;
-pub mod finished;
 pub mod graph;
-pub mod inbox;
-pub mod listing;
-pub mod log;
-pub mod news;
-pub mod notes;
-pub mod overview;
-pub mod preview;
+pub mod history;
 pub mod protocol;
-pub mod pulse;
 pub mod quoting;
-pub mod reminders;
+pub mod reach;
 pub mod resume;
-pub mod roster;
-pub mod search;
-pub mod stats;
-pub mod summary;
-pub mod task_changes;
-pub mod task_line;
-mod unmounted;
-pub mod work_record;
+pub mod session;
+pub mod task;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use strum::{EnumIter, EnumString, IntoStaticStr};
 
+use self::claim::agents::Agents;
+use self::claim::inbox::Inbox;
+use self::history::log::Log;
+use self::task::roster::Roster;
+use self::task::stats::Stats;
+use self::task::task_line::{self, TaskLines};
 use crate::model::Result;
-use crate::model::filter::Filter;
-use crate::ops::queue;
+use crate::model::task::filter::Filter;
+use crate::ops::graph::queue;
 use crate::store::Reader;
 
 /// The views at the top of the tree.
@@ -84,15 +72,15 @@ impl View {
 
     pub fn generate(self, reader: &Reader) -> Result<String> {
         Ok(match self {
-            Self::Readme => protocol::readme(access::Access::of(reader)),
+            Self::Readme => protocol::readme(reach::Reach::of(reader)),
             Self::Resume => resume::Resume::load(reader)?.to_string(),
-            Self::Roster => roster::Roster::load(reader)?.to_string(),
-            Self::Ready => task_line::TaskLines::ready(reader, &Filter::default(), usize::MAX)?.to_string(),
-            Self::Agents => agents::Agents::load(reader)?.to_string(),
-            Self::Inbox => inbox::Inbox::load(reader)?.to_string(),
-            Self::Stats => stats::Stats::load(reader)?.to_string(),
-            Self::Graph => graph::Graph::load(reader, graph::TASKS)?.markdown(),
-            Self::Log => log::Log::recent(reader)?.to_string(),
+            Self::Roster => Roster::load(reader)?.to_string(),
+            Self::Ready => TaskLines::ready(reader, &Filter::default(), usize::MAX)?.to_string(),
+            Self::Agents => Agents::load(reader)?.to_string(),
+            Self::Inbox => Inbox::load(reader)?.to_string(),
+            Self::Stats => Stats::load(reader)?.to_string(),
+            Self::Graph => graph::GraphView::load(reader, graph::TASKS)?.markdown(),
+            Self::Log => Log::recent(reader)?.to_string(),
             Self::Errors => errors::Errors::load(reader)?.to_string(),
         })
     }

@@ -5,19 +5,19 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::commands::add::AddTask;
-use crate::commands::claims::Reclaim;
-use crate::commands::edit::EditTasks;
+use crate::commands::claim::Reclaim;
 use crate::commands::history::Undo;
-use crate::commands::lead::{AddNote, Remark, ShowInbox};
-use crate::commands::revise::{OpenedTask, ReviseTask, SetCriterion};
-use crate::commands::status::SetStatus;
+use crate::commands::task::add::AddTask;
+use crate::commands::task::edit::EditTasks;
+use crate::commands::task::lead::{AddNote, Remark, ShowInbox};
+use crate::commands::task::revise::{OpenedTask, ReviseTask, SetCriterion};
+use crate::commands::task::status::SetStatus;
 use crate::commands::{FieldArguments, Runner};
-use crate::model::change::Seq;
-use crate::model::field::Field;
-use crate::model::state::Status;
+use crate::model::history::change::Seq;
+use crate::model::task::field::Field;
+use crate::model::task::state::Status;
 use crate::model::{Error, Kind, Result, TaskId, text};
-use crate::view::task_line::TaskLines;
+use crate::view::task::task_line::TaskLines;
 
 #[derive(Serialize)]
 pub struct Done {

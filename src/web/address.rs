@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Options;
+use super::BoardOptions;
 use crate::model::{Error, Kind, Result};
 use crate::platform::{Existing, write_whole};
 use crate::store::random;
@@ -15,7 +15,7 @@ use crate::store::random;
 const TOKEN_DIGITS: usize = 32;
 
 #[derive(Serialize, Deserialize)]
-pub struct Address {
+pub struct BoardAddress {
     port: u16,
     pub token: String,
 }
@@ -37,14 +37,14 @@ impl AddressFile {
             Err(TryLockError::Error(error)) => Err(failed(error)),
             Err(TryLockError::WouldBlock) => Err(Kind::Exists.because(
                 "another board is running for this project",
-                Address::read(path)
+                BoardAddress::read(path)
                     .map_or("use that one".to_owned(), |other| format!("use that one, at {}", other.url())),
             )),
         }
     }
 
     /// Only its owner can read it.
-    pub fn save(&self, address: &Address) -> Result<()> {
+    pub fn save(&self, address: &BoardAddress) -> Result<()> {
         write_privately(&self.path, &serde_json::json!(address).to_string())
     }
 }
@@ -54,8 +54,8 @@ fn write_privately(path: &Path, content: &str) -> Result<()> {
     write_whole(path, Existing::Replace, |mut draft| draft.write_all(content.as_bytes()).map_err(failed))
 }
 
-impl Address {
-    pub fn listen(options: &Options, file: Option<&AddressFile>) -> Result<(TcpListener, Self)> {
+impl BoardAddress {
+    pub fn listen(options: &BoardOptions, file: Option<&AddressFile>) -> Result<(TcpListener, Self)> {
         let last = file.and_then(|file| Self::read(&file.path)).filter(|_| !options.wants_new_address);
         let bind = |port: u16| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
         let listener = match options.port {

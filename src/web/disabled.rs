@@ -3,10 +3,14 @@
 #[path = "options.rs"]
 mod options;
 
-pub use self::options::{Options, Started};
+pub use self::options::{BoardOptions, Started};
 use crate::commands::Opener;
 use crate::model::{Error, Result};
 
-pub fn serve(_open: Box<Opener>, _: Options, _on_started: impl FnOnce(Started) -> Result<()>) -> Result<()> {
+pub fn serve(
+    _open: Box<Opener>,
+    _: BoardOptions,
+    _on_started: impl FnOnce(Started) -> Result<()>,
+) -> Result<()> {
     Err(Error::missing_feature("web"))
 }

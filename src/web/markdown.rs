@@ -6,10 +6,11 @@ use std::collections::HashSet;
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Alignment, Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd};
 
-use crate::model::criteria::{self, Criterion};
-use crate::model::front_matter::Document;
-use crate::model::line_merge::CONFLICT_START;
-use crate::model::{definition, text};
+use crate::model::merging::line_merge::CONFLICT_START;
+use crate::model::proof::criteria::{self, Criterion};
+use crate::model::task::definition;
+use crate::model::task::front_matter::Document;
+use crate::model::text;
 
 /// Longer text is cut.
 const SHOWN_BYTES: usize = 200_000;

@@ -1,7 +1,7 @@
 //! The board: pages that are rendered here, and a little script that keeps them current.
 //!
 //! Every path is `/TOKEN/NAME`, so links are relative and no cookie is needed. A page's script asks for the
-//! [pulse](crate::view::pulse), and for the page again when that differs. It posts each change to `do`, as JSON.
+//! [pulse](crate::view::board::pulse), and for the page again when that differs. It posts each change to `do`, as JSON.
 
 mod access;
 mod actions;
@@ -13,8 +13,8 @@ mod query;
 mod routes;
 mod server;
 
-use self::address::{Address, AddressFile};
-pub use self::options::{Options, Started};
+use self::address::{AddressFile, BoardAddress};
+pub use self::options::{BoardOptions, Started};
 use self::routes::Site;
 use crate::commands::{OnDemand, Opener};
 use crate::model::{Error, Result};
@@ -22,11 +22,11 @@ use crate::model::{Error, Result};
 /// Runs until the process is ended.
 pub fn serve(
     open: Box<Opener>,
-    options: Options,
+    options: BoardOptions,
     on_started: impl FnOnce(Started) -> Result<()>,
 ) -> Result<()> {
     let file = AddressFile::take(&options.address_file);
-    let (listener, address) = Address::listen(&options, file.as_ref().ok())?;
+    let (listener, address) = BoardAddress::listen(&options, file.as_ref().ok())?;
     let unkept = file.as_ref().map_err(Error::clone).and_then(|file| file.save(&address)).err();
     let (url, mut warnings) = (
         address.url(),
@@ -39,11 +39,11 @@ pub fn serve(
             .push(Error { fix: "open the address yourself".to_owned(), ..error.at("no browser was opened") });
     }
     on_started(Started { url, warnings })?;
-    let Options { project, is_read_only, .. } = options;
+    let BoardOptions { project, is_read_only, .. } = options;
     server::run(listener, Site { store: OnDemand::new(open), token: address.token, project, is_read_only })
 }
 
-fn open_browser(address: &Address, options: &Options) -> Result<()> {
+fn open_browser(address: &BoardAddress, options: &BoardOptions) -> Result<()> {
     let mut page = options.address_file.clone().into_os_string();
     page.push(".html");
     address.write_redirect(page.as_ref())?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::model::Error;
 
-pub struct Options {
+pub struct BoardOptions {
     /// The project's name, for the page.
     pub project: String,
     pub port: Option<u16>,

@@ -8,12 +8,12 @@ use crate::commands::views::FilterArguments;
 pub const MAX_SHOWN: usize = 2000;
 
 #[derive(Clone)]
-pub struct Query {
+pub struct PageQuery {
     pub page: String,
     values: BTreeMap<String, String>,
 }
 
-impl Query {
+impl PageQuery {
     pub fn parse(page: &str, query: &str) -> Self {
         let pairs = form_urlencoded::parse(query.as_bytes()).filter(|(_, value)| !value.trim().is_empty());
         Self {

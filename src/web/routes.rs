@@ -5,8 +5,8 @@ use maud::Markup;
 use serde::Serialize;
 
 use super::actions;
-use super::pages::{self, Context};
-use super::query::Query;
+use super::pages::{self, PageContext};
+use super::query::PageQuery;
 use crate::commands::OnDemand;
 use crate::commands::board::TakePulse;
 use crate::model::{Error, Kind, Result};
@@ -92,15 +92,15 @@ impl Site {
             }
             (&Method::GET | &Method::HEAD, _) => match ASSETS.iter().find(|(asset, ..)| *asset == name) {
                 Some((_, content_type, content)) => Reply::new(StatusCode::OK, content_type, *content),
-                None => self.page(Query::parse(name, query)),
+                None => self.page(PageQuery::parse(name, query)),
             },
             _ => Reply::plain(StatusCode::METHOD_NOT_ALLOWED, "The board has nothing for this method here."),
         }
     }
 
-    fn page(&self, query: Query) -> Reply {
+    fn page(&self, query: PageQuery) -> Reply {
         let context =
-            self.store.runner(None).and_then(|runner| Context::load(runner, query, self.is_read_only));
+            self.store.runner(None).and_then(|runner| PageContext::load(runner, query, self.is_read_only));
         let page = context.as_ref().map_err(Error::clone).and_then(pages::render);
         let status = page.as_ref().map_or_else(status_of, |_| StatusCode::OK);
         let page = page.unwrap_or_else(|error| pages::failure(&error));

@@ -7,19 +7,19 @@ use serde_json::{Value, json};
 use super::markdown;
 use super::routes::Site;
 use crate::commands::OnDemand;
-use crate::model::critical_path::Schedule;
-use crate::model::filter::Filter;
 use crate::model::graph::TaskSet;
-use crate::model::index_row::TaskIndexRow;
+use crate::model::graph::critical_path::Schedule;
+use crate::model::task::filter::Filter;
+use crate::model::task::index_row::TaskIndexRow;
 use crate::model::time::Span;
 use crate::model::{TaskId, text};
 use crate::tree::testing::{Action, Fixture, seeded};
-use crate::view::columns::{Choice, Columns, Limits};
-use crate::view::dependencies::Dependencies;
-use crate::view::finished::Finished;
-use crate::view::pulse::Pulse;
-use crate::view::task_changes::TaskChanges;
-use crate::view::task_line::TaskLines;
+use crate::view::board::columns::{Choice, Columns, Limits};
+use crate::view::board::finished::Finished;
+use crate::view::board::pulse::Pulse;
+use crate::view::graph::dependencies::Dependencies;
+use crate::view::history::task_changes::TaskChanges;
+use crate::view::task::task_line::TaskLines;
 
 fn site(f: &Fixture) -> Site {
     let f = f.clone();
@@ -154,7 +154,7 @@ fn a_tasks_history_has_each_changes_lines() {
     ["first\n", "second\n"].iter().for_each(|line| f.append("tasks/1/notes", line).unwrap());
     f.put("tasks/1/status", "done");
     let history = f.look(|reader| TaskChanges::load(reader, id(1), 6));
-    let lines = |change: &crate::view::task_changes::TaskChange| {
+    let lines = |change: &crate::view::history::task_changes::TaskChange| {
         let files = change.files.iter().map(|file| {
             format!(
                 "{}: {}",
@@ -284,5 +284,5 @@ fn an_edit_changes_only_its_part_whatever_the_first_lines_are() {
         );
         assert_eq!(f.get("tasks/1/task.md"), expected);
     }
-    assert_eq!(crate::model::definition::with_description(conflict, "new"), "Theirs\n\nnew\n");
+    assert_eq!(crate::model::task::definition::with_description(conflict, "new"), "Theirs\n\nnew\n");
 }

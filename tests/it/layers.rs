@@ -7,7 +7,7 @@ use std::path::Path;
 use syn::visit::{self, Visit};
 
 /// Top first. Modules of one layer may not import each other.
-const LAYERS: [&[&str]; 11] = [
+const LAYERS: [&[&str]; 12] = [
     &["cli"],
     &["mcp", "web", "fuse"],
     &["hosts", "vfs"],
@@ -16,6 +16,7 @@ const LAYERS: [&[&str]; 11] = [
     &["view"],
     &["ops"],
     &["store"],
+    &["local"],
     &["git"],
     &["platform"],
     &["model"],

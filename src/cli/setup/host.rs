@@ -4,18 +4,18 @@ use std::path::{Path, PathBuf};
 
 use strum::IntoEnumIterator;
 
-use super::{DRY_RUN, Setup, memories, path_advice};
-use crate::cli::folders::{self, user_hook_file};
+use super::{DRY_RUN, SetupArguments, memories, path_advice};
 use crate::cli::output::Output;
 use crate::cli::project::Project;
+use crate::cli::project::folders::{self, user_hook_file};
 use crate::fuse::{self, Health};
-use crate::hosts::setup::{self, Choices, Outcome};
+use crate::hosts::setup::{self, Choices, FileOutcome};
 use crate::hosts::{Host, auto_memory};
 use crate::model::{Result, text};
 use crate::platform::{MOUNTS_BY_DEFAULT, programs};
-use crate::view::access::Access;
+use crate::view::reach::Reach;
 
-impl Setup {
+impl SetupArguments {
     /// Returns whether every file could be changed.
     pub(super) fn run_for_host(&self, host: Host, project: &Project, output: &Output) -> Result<bool> {
         self.check_memory(host == Host::Claude)?;
@@ -62,7 +62,7 @@ impl Setup {
         host: Host,
         project: &Project,
         output: &Output,
-    ) -> Result<Vec<Outcome>> {
+    ) -> Result<Vec<FileOutcome>> {
         let (lean, memory, mcp) = (self.lean, self.memory && host == Host::Claude, self.registers_mcp(host));
         if memory && !self.remove {
             memories::bring(project, self.dry_run, output)?;
@@ -70,7 +70,7 @@ impl Setup {
         let is_opencode_2 = Some(host == Host::Opencode && mcp && is_opencode_2(&project.top));
         let is_mounted = matches!(fuse::health(&project.mount_point), Health::Answers(_));
         let can_mount = MOUNTS_BY_DEFAULT && (is_mounted || fuse::check_available(false).is_ok());
-        let access = if can_mount { Access::Files } else { Access::Commands };
+        let access = if can_mount { Reach::Files } else { Reach::Commands };
         let choices = Choices { mcp, lean, memory, permissions: !self.no_permissions, is_opencode_2, access };
         let outcomes = self.editor(project).in_project(host, &project.top, &project.mount_point, choices);
         if !self.remove && !self.dry_run {
@@ -84,7 +84,7 @@ impl Setup {
         Ok(outcomes)
     }
 
-    pub(super) fn change_ignore_files(&self, project: &Project) -> Vec<Outcome> {
+    pub(super) fn change_ignore_files(&self, project: &Project) -> Vec<FileOutcome> {
         self.editor(project).in_ignore_files(&project.top, &project.store_patterns())
     }
 
@@ -126,9 +126,9 @@ impl Setup {
 }
 
 /// A line for each file that a removal could not clear.
-pub(super) fn entries_left(project: &Project, outcomes: &[Outcome]) -> impl Iterator<Item = String> {
+pub(super) fn entries_left(project: &Project, outcomes: &[FileOutcome]) -> impl Iterator<Item = String> {
     let left = outcomes.iter().filter(|outcome| setup::has_entry(&project.top.join(&outcome.file)));
-    left.map(|Outcome { file, .. }| {
+    left.map(|FileOutcome { file, .. }| {
         format!("{file} still names crumbfs, in an entry that is not as setup writes it.")
     })
 }

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use crate::cli::folders::claude_folders;
 use crate::cli::output::Output;
 use crate::cli::project::Project;
+use crate::cli::project::folders::claude_folders;
 use crate::commands::memory::AdoptMemories;
 use crate::hosts::auto_memory;
 use crate::model::{Result, text};

@@ -22,7 +22,7 @@ use crate::platform::{MOUNTS_BY_DEFAULT, programs};
 const DRY_RUN: &str = "This was a dry run; nothing was changed.";
 
 #[derive(Args)]
-pub struct Setup {
+pub struct SetupArguments {
     /// The agent host [default: all that are in use]
     #[arg(ignore_case = true, value_parser = PossibleValuesParser::new(Host::iter().map(Host::name)).try_map(|name| name.parse::<Host>()))]
     host: Option<Host>,
@@ -52,7 +52,7 @@ pub struct Setup {
     keeps_server: bool,
 }
 
-impl Setup {
+impl SetupArguments {
     pub fn run(&self, project: &Project, output: &Output) -> Result<ExitCode> {
         let is_whole = match self.host {
             Some(host) => self.run_for_host(host, project, output)?,

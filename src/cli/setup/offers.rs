@@ -3,12 +3,12 @@
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use super::report::{Offer, Report};
+use super::report::{Offer, SetupReport};
 use crate::cli::output::Output;
 use crate::cli::project::Project;
 use crate::commands::Runner;
 use crate::commands::exchange::Import;
-use crate::commands::sync::{RemoteTracker, SyncRemote};
+use crate::commands::exchange::sync::{RemoteTracker, SyncRemote};
 use crate::exchange::import::{Source, sources_in};
 use crate::model::{Result, text};
 use crate::platform::paths;
@@ -22,7 +22,7 @@ pub struct Offers<'a> {
 }
 
 impl Offers<'_> {
-    pub fn make(&self, on_remote: Option<RemoteTracker>, report: &mut Report) {
+    pub fn make(&self, on_remote: Option<RemoteTracker>, report: &mut SetupReport) {
         if let Some(tracker) = on_remote {
             let pulled = match &tracker {
                 RemoteTracker::Found(remote) => self
@@ -49,7 +49,7 @@ impl Offers<'_> {
     }
 
     /// `None` if the source has no task that is not in the store.
-    fn offer(&self, source: &Path, report: &mut Report) -> Option<Offer> {
+    fn offer(&self, source: &Path, report: &mut SetupReport) -> Option<Offer> {
         let (path, name) = (self.project.top.join(source), paths::with_slashes(source).into_owned());
         let import = |runner: &Runner, dry_run| {
             runner.run(Import { path: path.clone(), dry_run, ..Import::default() })

@@ -4,14 +4,14 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::hosts::setup::Outcome;
+use crate::hosts::setup::FileOutcome;
 use crate::model::{Error, text};
 
 #[derive(Serialize)]
-pub struct Report {
-    pub store: Place,
-    pub mount_point: Place,
-    pub ignore_files: Vec<Outcome>,
+pub struct SetupReport {
+    pub store: ReportedPlace,
+    pub mount_point: ReportedPlace,
+    pub ignore_files: Vec<FileOutcome>,
     pub hosts: Vec<HostFiles>,
     pub sources: Vec<Offer>,
     /// What an import or a pull said.
@@ -21,7 +21,7 @@ pub struct Report {
 }
 
 #[derive(Serialize)]
-pub struct Place {
+pub struct ReportedPlace {
     pub path: String,
     pub action: &'static str,
 }
@@ -31,7 +31,7 @@ pub struct HostFiles {
     pub host: &'static str,
     /// The file, folder or program that shows it to be in use. A removal has none.
     pub found: Option<String>,
-    pub files: Vec<Outcome>,
+    pub files: Vec<FileOutcome>,
 }
 
 /// A tracker or a plan in the project.
@@ -43,15 +43,15 @@ pub struct Offer {
     pub error: Option<Error>,
 }
 
-impl Report {
-    pub fn files(&self) -> impl Iterator<Item = &Outcome> {
+impl SetupReport {
+    pub fn files(&self) -> impl Iterator<Item = &FileOutcome> {
         self.ignore_files.iter().chain(self.hosts.iter().flat_map(|host| &host.files))
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for SetupReport {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (what, Place { path, action }) in
+        for (what, ReportedPlace { path, action }) in
             [("the store", &self.store), ("the mount point", &self.mount_point)]
         {
             writeln!(f, "{action:<10}{path} ({what})")?;

@@ -7,21 +7,20 @@ use strum::IntoEnumIterator;
 
 use super::host::entries_left;
 use super::offers::Offers;
-use super::report::{HostFiles, Place, Report};
-use super::{DRY_RUN, Setup, path_advice};
-use crate::cli::folders;
-use crate::cli::mount::{Mount, tell_of_files};
+use super::report::{HostFiles, ReportedPlace, SetupReport};
+use super::{DRY_RUN, SetupArguments, path_advice};
+use crate::cli::mount::{MountArguments, tell_of_files};
 use crate::cli::output::Output;
-use crate::cli::project::{Project, has_mount_point};
-use crate::commands::sync::{NoteRemoteTracker, RecallRemoteTracker};
+use crate::cli::project::{Project, folders, has_mount_point};
+use crate::commands::exchange::sync::{NoteRemoteTracker, RecallRemoteTracker};
 use crate::fuse::{self, Health};
 use crate::hosts::Host;
-use crate::hosts::setup::{self, Outcome, SKIPPED, UNCHANGED};
-use crate::model::name::MOUNT_POINT;
+use crate::hosts::setup::{self, FileOutcome, SKIPPED, UNCHANGED};
+use crate::model::task::name::MOUNT_POINT;
 use crate::model::{Kind, Result, text};
 use crate::platform::{MOUNTS_BY_DEFAULT, programs};
 
-impl Setup {
+impl SetupArguments {
     /// Returns whether every file could be changed.
     pub(super) fn run_for_project(&self, project: &Project, output: &Output) -> Result<bool> {
         // In the home folder, `.claude/settings.json` holds the user's own settings. A project's hooks in that file
@@ -32,8 +31,8 @@ impl Setup {
                 "run it in a project, after `git init` if that is in no repository of its own",
             ));
         }
-        let place = |path: String| Place { path, action: UNCHANGED };
-        let mut report = Report {
+        let place = |path: String| ReportedPlace { path, action: UNCHANGED };
+        let mut report = SetupReport {
             store: place(project.location.to_string()),
             mount_point: place(project.mount_point.display().to_string()),
             ignore_files: Vec::new(),
@@ -54,7 +53,7 @@ impl Setup {
         Ok(actions.chain([report.mount_point.action]).all(|action| action != SKIPPED))
     }
 
-    fn set_up(&self, project: &Project, output: &Output, report: &mut Report) -> Result<()> {
+    fn set_up(&self, project: &Project, output: &Output, report: &mut SetupReport) -> Result<()> {
         let hosts =
             Vec::from_iter(Host::iter().filter_map(|host| Some((host, sign_of(host, &project.top)?))));
         self.check_memory(hosts.iter().any(|(host, _)| *host == Host::Claude))?;
@@ -81,13 +80,13 @@ impl Setup {
             };
             let mut files = flags.change_files(host, project, output)?;
             files.retain(|outcome| seen.insert(outcome.file.clone()));
-            if !files.iter().all(Outcome::is_unchanged) || is_new {
+            if !files.iter().all(FileOutcome::is_unchanged) || is_new {
                 report.next.push(host.first_start().to_owned());
                 report.next.extend(flags.permissions_advice(host));
             }
             report.hosts.push(HostFiles { host: host.name(), found: Some(found), files });
         }
-        let has_changed = !report.files().all(Outcome::is_unchanged);
+        let has_changed = !report.files().all(FileOutcome::is_unchanged);
         if report.hosts.is_empty() {
             let names = text::join(Host::iter().map(Host::name), ", ");
             report
@@ -103,7 +102,7 @@ impl Setup {
     }
 
     /// Also offers the tasks that the project has already. Returns whether the store is new.
-    fn make_store(&self, project: &Project, output: &Output, report: &mut Report) -> Result<bool> {
+    fn make_store(&self, project: &Project, output: &Output, report: &mut SetupReport) -> Result<bool> {
         let mut on_remote = project.ask_remote_before_making_store();
         let (is_new, runner) = match self.dry_run {
             true => match project.open_as_it_is() {
@@ -124,7 +123,7 @@ impl Setup {
     }
 
     /// If mounting fails, the mount point gets its guards, and agents use commands.
-    fn mount(&self, project: &Project, output: &Output, report: &mut Report) {
+    fn mount(&self, project: &Project, output: &Output, report: &mut SetupReport) {
         if let Err(error) = project.check_mount_point() {
             report.mount_point.action = SKIPPED;
             return report.next.push(error.to_string());
@@ -134,7 +133,7 @@ impl Setup {
                 Ok(true)
             }
             true => fuse::check_available(false).map(|()| false),
-            false => Mount::default().start(project).map(|mounted| {
+            false => MountArguments::default().start(project).map(|mounted| {
                 tell_of_files(&mounted.found, project, output);
                 mounted.already_mounted
             }),
@@ -156,13 +155,13 @@ impl Setup {
         }
     }
 
-    fn undo(&self, project: &Project, output: &Output, report: &mut Report) -> Result<()> {
+    fn undo(&self, project: &Project, output: &Output, report: &mut SetupReport) -> Result<()> {
         let mut seen = HashSet::new();
         for host in Host::iter() {
             let mut files = self.change_files(host, project, output)?;
             report.next.extend(entries_left(project, &files).filter(|_| !self.dry_run));
             // A file that cannot be parsed is reported only if it names crumbfs.
-            let is_ours = |outcome: &Outcome| {
+            let is_ours = |outcome: &FileOutcome| {
                 outcome.error.is_none() || setup::names_crumbfs(&project.top.join(&outcome.file))
             };
             files.retain(|outcome| {
@@ -193,7 +192,7 @@ impl Setup {
         Ok(())
     }
 
-    fn remove_mount_point(&self, project: &Project, report: &mut Report) -> Result<()> {
+    fn remove_mount_point(&self, project: &Project, report: &mut SetupReport) -> Result<()> {
         let path = &project.mount_point;
         if matches!(fuse::health(path), Health::Absent) && !path.exists() {
             return Ok(());

@@ -7,14 +7,15 @@ use serde_json::{Map, Value, json};
 
 use crate::exchange::records::write_line;
 use crate::exchange::source::{OWN_BEADS_PREFIX, source_of};
-use crate::model::change::Scope;
-use crate::model::field::Field;
-use crate::model::index_row::TaskIndexRow;
-use crate::model::record::DEFINITION;
-use crate::model::state::Status;
+use crate::model::history::change::Scope;
+use crate::model::history::timeline::Times;
+use crate::model::task::field::Field;
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::record::DEFINITION;
+use crate::model::task::state::Status;
+use crate::model::task::{definition, name};
 use crate::model::time::Time;
-use crate::model::timeline::Times;
-use crate::model::{Result, TaskId, definition, memory, name, text};
+use crate::model::{Result, TaskId, memory, text};
 use crate::ops::task;
 use crate::store::{Reader, Stage};
 
@@ -53,7 +54,7 @@ pub fn beads(reader: &Reader, out: &mut dyn Write) -> Result<()> {
     for task in &tasks {
         let times =
             timelines.get(&task.id).map(|timeline| timeline.times(task.state.status)).unwrap_or_default();
-        write_line(out, &Issue::new(reader, task, times, [&ids, &own_ids])?.to_json(reader)?)?;
+        write_line(out, &BeadsIssue::new(reader, task, times, [&ids, &own_ids])?.to_json(reader)?)?;
     }
     for file in reader.names(Scope::Memory, "")?.iter().filter(|file| memory::is_indexed(file)) {
         let value = reader.text(&Scope::Memory.address(file))?;
@@ -62,7 +63,7 @@ pub fn beads(reader: &Reader, out: &mut dyn Write) -> Result<()> {
     Ok(())
 }
 
-struct Issue<'a> {
+struct BeadsIssue<'a> {
     task: &'a TaskIndexRow,
     times: Times,
     /// Of the tasks that came from Beads.
@@ -73,7 +74,7 @@ struct Issue<'a> {
     kept: Map<String, Value>,
 }
 
-impl<'a> Issue<'a> {
+impl<'a> BeadsIssue<'a> {
     fn new(
         reader: &Reader,
         task: &'a TaskIndexRow,

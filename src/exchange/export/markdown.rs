@@ -7,20 +7,22 @@ use std::io::Write;
 use jiff::tz::TimeZone;
 
 use super::escape::{inline, quote};
-use crate::model::change::Scope;
-use crate::model::criteria::{self, Count};
-use crate::model::field::Field;
-use crate::model::front_matter::Document;
 use crate::model::graph::TaskSet;
-use crate::model::record::DEFINITION;
-use crate::model::standing::DisplayStatus;
-use crate::model::state::Status;
+use crate::model::graph::standing::DisplayStatus;
+use crate::model::history::change::Scope;
+use crate::model::proof::criteria::{self, Count};
+use crate::model::proof::verify;
+use crate::model::task::definition;
+use crate::model::task::field::Field;
+use crate::model::task::front_matter::Document;
+use crate::model::task::record::DEFINITION;
+use crate::model::task::state::Status;
 use crate::model::time::Span;
-use crate::model::{Error, Result, TaskId, definition, memory, text, verify};
+use crate::model::{Error, Result, TaskId, memory, text};
 use crate::store::{Reader, Stage};
-use crate::view::notes::Notes;
-use crate::view::roster::Header;
-use crate::view::task_line::{TaskLine, TaskLines};
+use crate::view::task::notes::Notes;
+use crate::view::task::roster::RosterHeader;
+use crate::view::task::task_line::{TaskLine, TaskLines};
 
 /// Deeper tasks are indented no further.
 const MAX_DEPTH: usize = 8;
@@ -32,7 +34,7 @@ pub fn markdown(reader: &Reader, out: &mut dyn Write) -> Result<()> {
     let (closed, outstanding): (Vec<_>, Vec<_>) = all.0.into_iter().partition(|task| task.status.is_closed());
     put(format!(
         "# Backlog\n\n{}\n",
-        Header::count(outstanding.iter().map(|task| task.display_status), reader.counts()?.done)
+        RosterHeader::count(outstanding.iter().map(|task| task.display_status), reader.counts()?.done)
     ))?;
     let mut listed = Vec::new();
     for (title, tasks) in

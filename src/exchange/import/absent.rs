@@ -4,14 +4,16 @@ use std::collections::HashSet;
 use std::fmt;
 
 use super::earlier::Earlier;
-use super::report::Report;
+use super::report::ImportReport;
 use crate::exchange::source::import_state;
-use crate::model::definition::STATUS;
 use crate::model::graph::TaskSource;
 use crate::model::request::Awaits;
-use crate::model::state::{State, Status};
-use crate::model::{Result, TaskId, id, text};
-use crate::ops::{Force, archive, status};
+use crate::model::task::definition::STATUS;
+use crate::model::task::id;
+use crate::model::task::state::{State, Status};
+use crate::model::{Result, TaskId, text};
+use crate::ops::Force;
+use crate::ops::task::{archive, status};
 use crate::store::Tx;
 
 const DELETED: &str = "deleted at its source";
@@ -34,7 +36,7 @@ pub struct Absence<'a> {
 }
 
 impl Absence<'_> {
-    pub fn drop_or_report(&self, tx: &mut Tx, tasks: &[&Earlier], report: &mut Report) -> Result<()> {
+    pub fn drop_or_report(&self, tx: &mut Tx, tasks: &[&Earlier], report: &mut ImportReport) -> Result<()> {
         let deleted: HashSet<String> = self.deleted.iter().map(|id| id.to_lowercase()).collect();
         let mut absent = Vec::new();
         // Children usually have the higher numbers, and must go first.

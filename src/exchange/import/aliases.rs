@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::batch::{Batch, Ids, Issue};
 use super::earlier::Earlier;
 use crate::exchange::source::source_of;
-use crate::model::id::{TaskRef, is_alias_char};
-use crate::model::record::ALIAS;
+use crate::model::task::id::{TaskRef, is_alias_char};
+use crate::model::task::record::ALIAS;
 use crate::model::{Result, TaskId, text};
 use crate::store::{Reader, Tx};
 

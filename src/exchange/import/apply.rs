@@ -9,14 +9,16 @@ use super::batch::{Batch, Ids, Issue};
 use super::earlier::{Earlier, title_fingerprint};
 use super::fields::{Fields, Targets};
 use super::lineage::Lineage;
-use super::options::Options;
-use super::report::Report;
+use super::options::ImportOptions;
+use super::report::ImportReport;
 use super::update::{Update, Updated, reopen_command};
 use super::{matching, memories};
-use crate::exchange::source::{Details, ImportState, OWN_BEADS_PREFIX};
-use crate::model::record::TaskRecord;
+use crate::exchange::source::{ImportState, OWN_BEADS_PREFIX, SourceDetails};
+use crate::model::task::record::TaskRecord;
 use crate::model::{Result, TaskId, text};
-use crate::ops::{Force, archive, numbers, parents, task};
+use crate::ops::Force;
+use crate::ops::graph::parents;
+use crate::ops::task::{self, archive, numbers};
 use crate::store::{Reader, Tx};
 
 /// An item's task, and what that task is to remember.
@@ -38,7 +40,7 @@ struct Importer<'a> {
     pairs: Vec<Option<&'a Earlier>>,
     /// The tasks of this source that no item is paired with.
     unpaired: Vec<&'a Earlier>,
-    report: &'a mut Report,
+    report: &'a mut ImportReport,
 }
 
 pub struct Applied {
@@ -53,12 +55,12 @@ pub fn apply(
     tx: &mut Tx,
     batch: &Batch,
     all: &[Earlier],
-    options: &Options,
-    report: &mut Report,
+    options: &ImportOptions,
+    report: &mut ImportReport,
 ) -> Result<Applied> {
     report.skipped += batch.deleted.len();
     report.warnings.extend_from_slice(&batch.warnings);
-    let lineage = Lineage::of(batch, all, &tx.actor.top);
+    let lineage = Lineage::of(batch, all, &tx.caller.top);
     if let Some(other) = &lineage.lookalike {
         let fix = "if it is that plan, run `crumbfs undo`, and import it from that path first";
         report
@@ -218,11 +220,12 @@ impl<'a> Importer<'a> {
                 self.report.unchanged += 1;
                 continue;
             }
-            let new = (ImportState { source: source.clone(), ..ImportState::default() }, Details::default());
+            let new =
+                (ImportState { source: source.clone(), ..ImportState::default() }, SourceDetails::default());
             let base = earlier.map_or((&new.0, &new.1), |earlier| (&earlier.state, &earlier.details));
             let fields = Fields::of(issue, *id, &targets, tx.zone(), self.report);
             let alias = new_alias.clone().unwrap_or_else(|| base.1.alias.clone());
-            let details = Details {
+            let details = SourceDetails {
                 origin: self.lineage.origin.clone(),
                 id: issue.id.clone(),
                 alias,

@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
 
-use crate::model::definition::{AUTO_CLOSE, KEPT};
-use crate::model::field::Field;
-use crate::model::front_matter::scalar;
-use crate::model::state::Status;
+use crate::model::history::timeline::Times;
+use crate::model::task::definition::{AUTO_CLOSE, KEPT};
+use crate::model::task::field::Field;
+use crate::model::task::front_matter::scalar;
+use crate::model::task::state::Status;
 use crate::model::time::Time;
-use crate::model::timeline::Times;
 use crate::model::{limits, text};
 
 pub type Object = Map<String, Value>;
@@ -66,7 +66,7 @@ pub struct Batch {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Target {
+pub enum LinkTarget {
     Id(String),
     /// Its index in the batch.
     Item(usize),
@@ -87,7 +87,7 @@ pub struct Issue {
     pub closes_with_children: bool,
     /// As the tracker wrote them: one for a single value, several for a list.
     pub values: Vec<(Field, String)>,
-    pub links: Vec<(Field, Target)>,
+    pub links: Vec<(Field, LinkTarget)>,
     pub notes: Option<String>,
     pub comments: Vec<String>,
     /// Whatever maps to none of our fields. It goes under `imported:` in the front matter.
@@ -132,13 +132,13 @@ impl Issue {
     }
 
     pub fn link(&mut self, field: Field, ids: impl IntoIterator<Item = String>) {
-        self.links.extend(ids.into_iter().map(|id| (field, Target::Id(id))));
+        self.links.extend(ids.into_iter().map(|id| (field, LinkTarget::Id(id))));
     }
 
     /// The index of the item that it stands inside.
     pub fn parent(&self) -> Option<usize> {
         self.links.iter().find_map(|link| match link {
-            (Field::Parent, Target::Item(parent)) => Some(*parent),
+            (Field::Parent, LinkTarget::Item(parent)) => Some(*parent),
             _ => None,
         })
     }

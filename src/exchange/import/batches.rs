@@ -8,12 +8,12 @@ use super::batch::Batch;
 use super::earlier::Earlier;
 use super::formats::plan;
 use super::lineage::portable;
-use super::options::Options;
-use super::report::Report;
+use super::options::ImportOptions;
+use super::report::ImportReport;
 use super::{apply, write_back};
-use crate::model::change::Commit;
-use crate::model::graph::TaskSource;
-use crate::model::{Result, loops, text};
+use crate::model::graph::{TaskSource, loops};
+use crate::model::history::change::Commit;
+use crate::model::{Result, text};
 use crate::store::{Stage, Tx};
 
 /// `root` is the file or the folder that was named, in canonical form.
@@ -21,8 +21,8 @@ pub fn import(
     tx: &mut Tx,
     batches: &[Batch],
     root: Option<&Path>,
-    options: &Options,
-    report: &mut Report,
+    options: &ImportOptions,
+    report: &mut ImportReport,
 ) -> Result<()> {
     let mut by_format: HashMap<&str, Vec<Earlier>> = HashMap::new();
     for key in BTreeSet::from_iter(batches.iter().map(|batch| batch.format.key)) {
@@ -47,7 +47,7 @@ pub fn import(
     }
     let absence = Absence { prune: options.prune, ..Absence::default() };
     let others = by_format.values().flatten().filter(|earlier| !touched.contains(&earlier.task.id));
-    absence.drop_or_report(tx, &vanished(others, batches, root, &tx.actor.top), report)?;
+    absence.drop_or_report(tx, &vanished(others, batches, root, &tx.caller.top), report)?;
     for members in loops::from(&**tx, tx.outstanding(&Vec::from_iter(touched))?)? {
         if tx.outstanding(&members)? == members {
             report.warnings.push(format!("tasks wait on each other: {}", loops::describe(&members)));

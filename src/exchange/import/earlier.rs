@@ -5,13 +5,16 @@ use std::collections::HashMap;
 use jiff::tz::TimeZone;
 
 use super::batch::Issue;
-use crate::exchange::source::{Details, ImportState, Origin, fingerprint, import_state, short_fingerprint};
-use crate::model::change::Scope;
-use crate::model::field::Field;
-use crate::model::index_row::TaskIndexRow;
-use crate::model::record::{DEFINITION, TaskRecord};
-use crate::model::timeline::Times;
-use crate::model::{Result, TaskId, definition, text};
+use crate::exchange::source::{
+    ImportState, Origin, SourceDetails, fingerprint, import_state, short_fingerprint,
+};
+use crate::model::history::change::Scope;
+use crate::model::history::timeline::Times;
+use crate::model::task::definition;
+use crate::model::task::field::Field;
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::record::{DEFINITION, TaskRecord};
+use crate::model::{Result, TaskId, text};
 use crate::store::Reader;
 
 /// A task that an earlier import made.
@@ -19,7 +22,7 @@ pub struct Earlier {
     pub task: TaskIndexRow,
     pub state: ImportState,
     /// Its stored details, or as much of them as can be worked out.
-    pub details: Details,
+    pub details: SourceDetails,
 }
 
 impl Earlier {
@@ -55,7 +58,7 @@ pub fn title_fingerprint(title: &str) -> String {
 }
 
 /// For a task that an older release imported.
-fn work_out_details(reader: &Reader, record: &TaskRecord, state: &ImportState) -> Result<Details> {
+fn work_out_details(reader: &Reader, record: &TaskRecord, state: &ImportState) -> Result<SourceDetails> {
     let is_imported = |source: &str| state.parts.get(DEFINITION) == Some(&fingerprint(source));
     let current = record.get(DEFINITION).unwrap_or_default();
     let imported = match is_imported(current) {
@@ -71,14 +74,14 @@ fn work_out_details(reader: &Reader, record: &TaskRecord, state: &ImportState) -
         name.rsplit_once("-copy").filter(|(_, copy)| copy.parse::<u32>().is_ok()).map_or(name, |(id, _)| id);
     // Nothing but its prefix says which project a Beads issue came from.
     let project = if format == "beads" { id.split('-').next().unwrap_or_default() } else { "" };
-    Ok(Details {
+    Ok(SourceDetails {
         origin: Origin { key: format!("old-{project}"), ..Origin::default() },
         id: id.to_owned(),
         title: title_fingerprint(&definition::title(source).unwrap_or_default()),
         created: times.created,
         updated: times.updated,
         lines: imported.as_deref().map(line_fingerprints).unwrap_or_default(),
-        ..Details::default()
+        ..SourceDetails::default()
     })
 }
 

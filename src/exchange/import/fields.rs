@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::batch::{Issue, Object, Target};
-use super::report::Report;
-use crate::model::field::Field;
+use super::batch::{Issue, LinkTarget, Object};
+use super::report::ImportReport;
+use crate::model::task::field::Field;
 use crate::model::{TaskId, text};
 
 /// The tasks that a link can name.
@@ -26,7 +26,13 @@ pub struct Fields {
 }
 
 impl Fields {
-    pub fn of(issue: &Issue, id: TaskId, targets: &Targets, zone: &TimeZone, report: &mut Report) -> Self {
+    pub fn of(
+        issue: &Issue,
+        id: TaskId,
+        targets: &Targets,
+        zone: &TimeZone,
+        report: &mut ImportReport,
+    ) -> Self {
         let items = Field::all().map(|field| (field, Vec::new())).collect();
         let mut fields = Self { items, rest: issue.rest.to_object() };
         for (field, written) in &issue.values {
@@ -36,8 +42,8 @@ impl Fields {
         }
         for (field, target) in &issue.links {
             let (name, target) = match target {
-                Target::Id(name) => (name.as_str(), targets.by_id.get(&name.trim().to_lowercase())),
-                Target::Item(index) => (issue.id.as_str(), targets.items.get(*index)),
+                LinkTarget::Id(name) => (name.as_str(), targets.by_id.get(&name.trim().to_lowercase())),
+                LinkTarget::Item(index) => (issue.id.as_str(), targets.items.get(*index)),
             };
             let linked = fields.items.entry(*field).or_default();
             let why = match target.map(TaskId::to_string) {

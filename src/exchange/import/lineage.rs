@@ -25,7 +25,7 @@ impl<'e> Lineage<'e> {
         all.iter().for_each(|earlier| by_key.entry(&earlier.details.origin.key).or_default().push(earlier));
         let path = batch.path.as_deref().map(|path| portable(path, top));
         let mut origin = Origin { key: String::new(), path, name: batch.name.clone() };
-        let compared = by_key.values().map(|tasks| Comparison::new(batch, &origin, tasks));
+        let compared = by_key.values().map(|tasks| Kinship::new(batch, &origin, tasks));
         let (mut same, others): (Vec<_>, Vec<_>) =
             compared.partition(|other| other.is_same(batch.format.ids, top));
         same.sort_by_key(|other| std::cmp::Reverse((other.has_same_path, other.agreeing, other.same_titles)));
@@ -66,7 +66,7 @@ pub fn portable(path: &Path, top: &Path) -> String {
 }
 
 /// A batch beside the tasks of one earlier origin.
-struct Comparison<'t, 'e> {
+struct Kinship<'t, 'e> {
     tasks: &'t [&'e Earlier],
     origin: &'e Origin,
     has_same_path: bool,
@@ -85,7 +85,7 @@ struct Comparison<'t, 'e> {
     contradicting: usize,
 }
 
-impl<'t, 'e> Comparison<'t, 'e> {
+impl<'t, 'e> Kinship<'t, 'e> {
     /// `tasks` is never empty.
     fn new(batch: &Batch, new: &Origin, tasks: &'t [&'e Earlier]) -> Self {
         // After a move, the tasks that had left the file still have its old path.

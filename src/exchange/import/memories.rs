@@ -2,15 +2,20 @@
 
 use std::collections::HashSet;
 
-use super::report::Report;
+use super::report::ImportReport;
 use crate::exchange::source::short_fingerprint;
-use crate::model::change::{Address, Commit, Scope};
+use crate::model::history::change::{Address, Commit, Scope};
 use crate::model::{Result, text};
 use crate::ops::{Mode, memory};
 use crate::store::{Reader, Tx};
 
 /// A file that is older than the last import only adds what is new.
-pub fn import(tx: &mut Tx, memories: &[(String, String)], is_older: bool, report: &mut Report) -> Result<()> {
+pub fn import(
+    tx: &mut Tx,
+    memories: &[(String, String)],
+    is_older: bool,
+    report: &mut ImportReport,
+) -> Result<()> {
     let mut used = HashSet::new();
     for (key, value) in memories {
         let stem = memory::stem(key, Some(&text::slug(key, 100)));

@@ -20,18 +20,17 @@ mod write_back;
 
 use std::path::{Path, PathBuf};
 
-use self::formats::Content;
+use self::formats::SourceContent;
 pub use self::formats::sources_in;
-pub use self::options::Options;
-pub use self::report::Report;
-
+pub use self::options::ImportOptions;
+pub use self::report::ImportReport;
 use crate::model::{Kind, Result};
 use crate::platform::paths;
 use crate::store::Tx;
 
 /// A file or folder, read whole and checked before the store is touched.
 pub struct Source {
-    content: Content,
+    content: SourceContent,
     /// In canonical form. A pipe has none.
     root: Option<PathBuf>,
 }
@@ -48,26 +47,28 @@ impl Source {
 
     pub fn steps(&self) -> usize {
         match &self.content {
-            Content::Export(..) => 1,
-            Content::Batches(batches, _) => batches.iter().map(|batch| batch.issues.len()).sum(),
+            SourceContent::Export(..) => 1,
+            SourceContent::Batches(batches, _) => batches.iter().map(|batch| batch.issues.len()).sum(),
         }
     }
 
-    pub fn apply(&self, tx: &mut Tx, options: &Options) -> Result<Report> {
-        let mut report = Report::default();
+    pub fn apply(&self, tx: &mut Tx, options: &ImportOptions) -> Result<ImportReport> {
+        let mut report = ImportReport::default();
         match &self.content {
-            Content::Batches(batches, unread) => {
+            SourceContent::Batches(batches, unread) => {
                 report.warnings.clone_from(unread);
                 batches::import(tx, batches, self.root.as_deref(), options, &mut report)?;
             }
-            Content::Export(..) if options.prune || options.write_back => {
+            SourceContent::Export(..) if options.prune || options.write_back => {
                 let cause = "--prune and --write-back do not apply to a crumbfs export";
                 return Err(Kind::Invalid.because(cause, "import it without them"));
             }
-            Content::Export(export) if options.renumber => report = renumber::copy(tx, &export.records()?)?,
-            Content::Export(export) => {
+            SourceContent::Export(export) if options.renumber => {
+                report = renumber::copy(tx, &export.records()?)?
+            }
+            SourceContent::Export(export) => {
                 let merged = export.merge(tx)?;
-                report = Report {
+                report = ImportReport {
                     format: "crumbfs",
                     commits: merged.commits,
                     warnings: merged.conflicts,

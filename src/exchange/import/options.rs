@@ -1,6 +1,6 @@
 //! What the caller asks of an import.
 
-pub struct Options<'a> {
+pub struct ImportOptions<'a> {
     /// Copy an export's tasks under new numbers, instead of merging its log.
     pub renumber: bool,
     /// Cancel the tasks whose items are no longer in the source.
@@ -13,7 +13,7 @@ pub struct Options<'a> {
 }
 
 #[cfg(test)]
-impl Default for Options<'_> {
+impl Default for ImportOptions<'_> {
     fn default() -> Self {
         Self { renumber: false, prune: false, write_back: false, dry_run: false, step: &|| {} }
     }

@@ -8,7 +8,7 @@ use tempfile::SpooledTempFile;
 
 use crate::exchange::merge::{self, Merged};
 use crate::exchange::numbering;
-use crate::exchange::records::{self, Header, LogRecord, Visitor};
+use crate::exchange::records::{self, ExportHeader, LogRecord, Visitor};
 use crate::model::{Error, Result};
 use crate::store::Tx;
 
@@ -16,7 +16,7 @@ const IN_MEMORY_BYTES: usize = 8 << 20;
 
 pub struct OwnExport {
     copy: RefCell<SpooledTempFile>,
-    header: Header,
+    header: ExportHeader,
     /// With only the changes that create tasks.
     outline: Vec<LogRecord>,
 }
@@ -25,7 +25,7 @@ fn failed(error: io::Error) -> Error {
     Error::io("copy the export to the temporary folder", &error)
 }
 
-fn scan(copy: &mut SpooledTempFile, visit: Visitor) -> Result<(Header, Vec<LogRecord>)> {
+fn scan(copy: &mut SpooledTempFile, visit: Visitor) -> Result<(ExportHeader, Vec<LogRecord>)> {
     copy.rewind().map_err(failed).and_then(|()| records::scan(copy, None, visit))
 }
 
@@ -43,7 +43,7 @@ impl OwnExport {
 
     pub fn merge(&self, tx: &mut Tx) -> Result<Merged> {
         // An empty store on the same machine takes the old one's place, so its claims stay local.
-        if tx.head()? == 0 && self.header.host == tx.actor.host {
+        if tx.head()? == 0 && self.header.host == tx.caller.host {
             tx.set_meta("origin", &self.header.origin)?;
         }
         let (moves, mut outline) = (numbering::to_our_numbers(tx, &self.outline)?, Cow::from(&self.outline));

@@ -3,14 +3,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::report::Report;
+use super::report::ImportReport;
 use crate::exchange::records;
-use crate::model::change::{Address, Commit, Edit, Scope};
-use crate::model::field::Field;
-use crate::model::merge::{self, LoggedEdit};
-use crate::model::record::{ALIAS, NOTES, TaskRecord, UID};
-use crate::model::{Result, TaskId, memory, name, text};
-use crate::ops::{self, Mode, numbers, task};
+use crate::model::history::change::{Address, Commit, Edit, Scope};
+use crate::model::history::replay::{self, LoggedEdit};
+use crate::model::task::field::Field;
+use crate::model::task::name;
+use crate::model::task::record::{ALIAS, NOTES, TaskRecord, UID};
+use crate::model::{Result, TaskId, memory, text};
+use crate::ops::task::{self, numbers};
+use crate::ops::{self, Mode};
 use crate::store::{Stage, Tx};
 
 fn current_values(records: &[records::LogRecord]) -> BTreeMap<Address, Vec<u8>> {
@@ -29,14 +31,14 @@ fn current_values(records: &[records::LogRecord]) -> BTreeMap<Address, Vec<u8>> 
     }
     let value = |(address, mut edits): (&Address, Vec<LoggedEdit>)| {
         edits.sort_by_key(|logged| logged.id);
-        Some((address.clone(), merge::replay(address, &edits).value()?))
+        Some((address.clone(), replay::replay(address, &edits).value()?))
     };
     edits.into_iter().filter_map(value).collect()
 }
 
-pub fn copy(tx: &mut Tx, records: &[records::LogRecord]) -> Result<Report> {
+pub fn copy(tx: &mut Tx, records: &[records::LogRecord]) -> Result<ImportReport> {
     let values = current_values(records);
-    let mut report = Report { format: "crumbfs", ..Report::default() };
+    let mut report = ImportReport { format: "crumbfs", ..ImportReport::default() };
     let mut theirs: BTreeMap<TaskId, TaskRecord> = BTreeMap::new();
     for (address, bytes) in values.iter().filter(|(address, _)| address.name != NOTES) {
         if let Scope::Task(id) = address.scope {
@@ -108,7 +110,7 @@ pub fn copy(tx: &mut Tx, records: &[records::LogRecord]) -> Result<Report> {
 }
 
 /// Saves a key or a memory, beside a different one of the same name if need be.
-fn keep(tx: &mut Tx, scope: Scope, mut name: String, bytes: &[u8], report: &mut Report) -> Result<()> {
+fn keep(tx: &mut Tx, scope: Scope, mut name: String, bytes: &[u8], report: &mut ImportReport) -> Result<()> {
     while let Some(there) = tx.value(&scope.address(&name))? {
         if there == bytes {
             return Ok(());

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::model::{TaskId, text};
 
 #[derive(Debug, Default, Serialize)]
-pub struct Report {
+pub struct ImportReport {
     pub format: &'static str,
     pub commits: usize,
     pub created: usize,
@@ -30,7 +30,7 @@ pub struct Report {
     pub new_tasks: Vec<TaskId>,
 }
 
-impl Report {
+impl ImportReport {
     pub(super) fn warn(&mut self, place: impl fmt::Display, warning: impl fmt::Display) {
         self.warnings.push(format!("{place}: {warning}"));
     }
@@ -41,7 +41,7 @@ impl Report {
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for ImportReport {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         const SHOWN: usize = 30;
         let counts = [

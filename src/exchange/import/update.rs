@@ -9,14 +9,15 @@ use super::absent;
 use super::batch::{BODY, Issue};
 use super::earlier::{line_fingerprints, title_fingerprint};
 use super::fields::Fields;
-use crate::exchange::source::{Details, ImportState, fingerprint, short_fingerprint};
-use crate::model::change::{Commit, Edit, Scope};
-use crate::model::definition::{self, KEPT, STATUS};
-use crate::model::field::Field;
+use crate::exchange::source::{ImportState, SourceDetails, fingerprint, short_fingerprint};
+use crate::model::history::change::{Commit, Edit, Scope};
+use crate::model::merging::definition_merge;
 use crate::model::proof::Proof;
-use crate::model::record::{DEFINITION, IMPORTED, TaskFile, TaskRecord};
-use crate::model::state::{State, Status};
-use crate::model::{Kind, Result, TaskId, definition_merge, text};
+use crate::model::task::definition::{self, KEPT, STATUS};
+use crate::model::task::field::Field;
+use crate::model::task::record::{DEFINITION, IMPORTED, TaskFile, TaskRecord};
+use crate::model::task::state::{State, Status};
+use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::{self, proof, task};
 use crate::store::{Reader, Tx};
 
@@ -26,9 +27,9 @@ pub struct Update<'a> {
     before: TaskRecord,
     after: TaskRecord,
     /// As the last import left them, and as this one will.
-    base: (&'a ImportState, &'a Details),
+    base: (&'a ImportState, &'a SourceDetails),
     state: ImportState,
-    details: Details,
+    details: SourceDetails,
     conflicts: Vec<String>,
 }
 
@@ -42,8 +43,8 @@ impl<'a> Update<'a> {
     pub fn new(
         record: TaskRecord,
         issue: &'a Issue,
-        base: (&'a ImportState, &'a Details),
-        details: Details,
+        base: (&'a ImportState, &'a SourceDetails),
+        details: SourceDetails,
         sources: &'a HashMap<TaskId, String>,
     ) -> Self {
         let (after, state) = (record.clone(), base.0.clone());
@@ -117,7 +118,7 @@ impl<'a> Update<'a> {
                 format!("run `crumbfs edit {id}`; the source's version is marked \"saved meanwhile\""),
             );
             self.conflicts.push(warning.to_string());
-            ops::definition::warn(tx, id, warning)?;
+            ops::task::definition::warn(tx, id, warning)?;
         }
         Ok(())
     }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use super::batch::Batch;
 use super::formats::plan;
-use super::report::Report;
+use super::report::ImportReport;
 use crate::exchange::source::{fingerprint, import_state};
-use crate::model::definition::STATUS;
-use crate::model::state::Status;
+use crate::model::task::definition::STATUS;
+use crate::model::task::state::Status;
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::platform::{Existing, files, write_whole};
 use crate::store::Tx;
@@ -31,7 +31,13 @@ fn check(batch: &Batch) -> Result<(&PathBuf, &str)> {
 /// `ids` are the tasks of the batch's items. They remember the ticks, so that the next import does not take them for
 /// news from the source and close a task that was reopened since. The file is saved before they are committed: a tick
 /// that they do not remember is still true.
-pub fn tick(tx: &mut Tx, batch: &Batch, ids: &[TaskId], dry_run: bool, report: &mut Report) -> Result<()> {
+pub fn tick(
+    tx: &mut Tx,
+    batch: &Batch,
+    ids: &[TaskId],
+    dry_run: bool,
+    report: &mut ImportReport,
+) -> Result<()> {
     let (path, source) = check(batch)?;
     let mut lines = Vec::from_iter(text::raw_lines(source).map(str::to_owned));
     for (issue, id) in batch.issues.iter().zip(ids).filter(|(issue, _)| !issue.status.is_closed()) {

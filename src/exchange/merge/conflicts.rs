@@ -4,11 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::notice::{Notice, author};
 use super::trimmed;
-use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq};
-use crate::model::fork::{self, Fork, LostSave};
-use crate::model::merge::LoggedEdit;
-use crate::model::record::{ALIAS, IMPORTED, ORIGINAL_TEXT, STATE, UID, VERIFIED};
-use crate::model::{Kind, Result, id, loops, merge, text};
+use crate::model::graph::loops;
+use crate::model::history::change::{Address, Commit, CommitId, Edit, Scope, Seq};
+use crate::model::history::fork::{self, Fork, LostSave};
+use crate::model::history::replay::{self, LoggedEdit};
+use crate::model::task::id;
+use crate::model::task::record::{ALIAS, IMPORTED, ORIGINAL_TEXT, STATE, UID, VERIFIED};
+use crate::model::{Kind, Result, text};
 use crate::ops::memory;
 use crate::store::Reader;
 
@@ -23,7 +25,7 @@ pub fn lost_saves(reader: &Reader, address: &Address, head: Seq) -> Result<Vec<N
     let edits = reader.logged_edits(address)?;
     let is_new: HashMap<CommitId, bool> = edits.iter().map(|logged| (logged.id, logged.seq > head)).collect();
     let has = |heads: &[CommitId], new: bool| heads.iter().any(|id| is_new.get(id) == Some(&new));
-    let mut forks = vec![Vec::from_iter(merge::replay(address, &edits).heads)];
+    let mut forks = vec![Vec::from_iter(replay::replay(address, &edits).heads)];
     // The other machine may have met the conflict first, and saved over it. A repair gives its own notice.
     for join in edits.iter().filter(|logged| has(&logged.seen, true) && has(&logged.seen, false)) {
         if !reader.commit_of(join.seq)?.is_repair() {

@@ -10,11 +10,12 @@ use super::repair::Repair;
 use super::tasks;
 use crate::exchange::numbering;
 use crate::exchange::source::{import_state, source_of};
-use crate::model::change::{Address, Commit, CommitId, Edit, Scope, Seq, edits_of};
-use crate::model::field::Field;
-use crate::model::record::{ALIAS, DEFINITION, IMPORTED, REPLACES, TaskRecord, UID};
-use crate::model::renumbering::Renumbering;
-use crate::model::{Kind, Result, TaskId, definition, id, text};
+use crate::model::history::change::{Address, Commit, CommitId, Edit, Scope, Seq, edits_of};
+use crate::model::history::renumbering::Renumbering;
+use crate::model::task::field::Field;
+use crate::model::task::record::{ALIAS, DEFINITION, IMPORTED, REPLACES, TaskRecord, UID};
+use crate::model::task::{definition, id};
+use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::task;
 use crate::store::{Reader, Stage, Tx};
 

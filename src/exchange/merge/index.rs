@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::repair::Repair;
 use super::trimmed;
-use crate::model::change::{Address, CommitId, Edit, Scope, Seq};
-use crate::model::fork::Fork;
-use crate::model::index_merge::{self, Listing};
-use crate::model::line_merge::{self, Keep};
+use crate::model::history::change::{Address, CommitId, Edit, Scope, Seq};
+use crate::model::history::fork::Fork;
+use crate::model::history::replay::{self, LoggedEdit};
 use crate::model::memory::{self, Memory};
-use crate::model::merge::{self, LoggedEdit};
+use crate::model::merging::index_merge::{self, IndexListing};
+use crate::model::merging::line_merge::{self, Keep};
 use crate::model::{Result, limits};
 use crate::ops;
 use crate::store::{Reader, Tx};
@@ -30,8 +30,11 @@ pub fn repair(tx: &mut Tx, head: Seq, forked: &[Address]) -> Result<()> {
     if forked.is_empty() && joins.is_empty() {
         return Ok(());
     }
-    let fork =
-        Fork::new(&address, &edits, &trimmed::concurrent(tx, &edits, merge::replay(&address, &edits).heads)?);
+    let fork = Fork::new(
+        &address,
+        &edits,
+        &trimmed::concurrent(tx, &edits, replay::replay(&address, &edits).heads)?,
+    );
     let by_hand = saved_by_hand(tx, &address, &edits)?;
     let joined = join_sides(&fork, &edits, &by_hand, &current);
     let mut files = BTreeSet::from_iter(memory::listed_twice(&joined));
@@ -127,10 +130,12 @@ fn listing(
     since: Option<CommitId>,
     index: &[u8],
     from_repairs: &[u8],
-) -> Result<Option<Listing>> {
+) -> Result<Option<IndexListing>> {
     let address = Scope::Memory.address(file);
     let edits = reader.logged_edits(&address)?;
-    let Some(bytes) = reader.value(&address)? else { return Ok(edits.last().map(|_| Listing::Forgotten)) };
+    let Some(bytes) = reader.value(&address)? else {
+        return Ok(edits.last().map(|_| IndexListing::Forgotten));
+    };
     let line_of = |bytes: &[u8]| Memory::parse(file, bytes).index_line();
     let versions = edits
         .iter()
@@ -144,5 +149,5 @@ fn listing(
     let lacks_versions =
         is_trimmed || edits.len() > VERSIONS || edits.iter().any(|logged| logged.edit == Edit::Erased);
     generated.extend(memory::lines_like(if lacks_versions { index } else { from_repairs }, &line));
-    Ok(Some(Listing::Present { line, generated, is_required: edits.last().map(|last| last.id) > since }))
+    Ok(Some(IndexListing::Present { line, generated, is_required: edits.last().map(|last| last.id) > since }))
 }

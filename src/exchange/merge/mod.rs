@@ -17,7 +17,7 @@ use std::collections::{BTreeSet, HashSet};
 use self::notice::Notice;
 use super::numbering::Differences;
 use super::records::LogRecord;
-use crate::model::change::{Address, Scope, Seq};
+use crate::model::history::change::{Address, Scope, Seq};
 use crate::model::problem::{Outcome, Problem};
 use crate::model::{Result, TaskId};
 use crate::ops::memory;

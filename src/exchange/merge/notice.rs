@@ -1,6 +1,6 @@
 //! Something about a merge that a person should look at. It goes into `errors`.
 
-use crate::model::change::Commit;
+use crate::model::history::change::Commit;
 use crate::model::{Error, text};
 
 pub struct Notice {

@@ -4,9 +4,10 @@
 //! sorts right after the changes that it has seen, so whatever anyone saves later wins against it.
 
 use super::notice::Notice;
-use crate::model::change::{Address, Change, Commit, CommitId, Edit, Seq};
+use crate::model::history::change::{Address, Change, Commit, CommitId, Edit, Seq};
+use crate::model::history::replay;
 use crate::model::time::Time;
-use crate::model::{Kind, Result, merge, text};
+use crate::model::{Kind, Result, text};
 use crate::store::{Reader, Tx};
 
 /// Its subject holds its [`Notice`]s, so that each replica gives the same ones.
@@ -28,7 +29,7 @@ impl Repair {
             (Vec::new(), CommitId::default(), Time(0), Vec::new());
         for (address, edit) in edits {
             let logged = reader.logged_edits(&address)?;
-            let seen = Vec::from_iter(merge::replay(&address, &logged).heads);
+            let seen = Vec::from_iter(replay::replay(&address, &logged).heads);
             if let Some(last) = logged.last() {
                 (latest, at) = (latest.max(last.id), at.max(last.at));
             }

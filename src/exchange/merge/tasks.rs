@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use super::notice::{Notice, author};
 use super::repair::Repair;
-use crate::model::change::{Address, Commit, Edit, Scope, edits_of};
-use crate::model::field::Field;
-use crate::model::merge::{self, LoggedEdit};
-use crate::model::record::{DEFINITION, STATE, UID};
-use crate::model::{Kind, Result, TaskId, fork, limits, name};
-use crate::ops::parents;
+use crate::model::history::change::{Address, Commit, Edit, Scope, edits_of};
+use crate::model::history::fork;
+use crate::model::history::replay::{self, LoggedEdit};
+use crate::model::task::field::Field;
+use crate::model::task::name;
+use crate::model::task::record::{DEFINITION, STATE, UID};
+use crate::model::{Kind, Result, TaskId, limits};
+use crate::ops::graph::parents;
 use crate::store::{Reader, Tx};
 
 /// Brings back each deleted task, among these and those that they link to, that someone else was still using.
@@ -51,7 +53,7 @@ fn bring_back_one(tx: &mut Tx, id: TaskId) -> Result<bool> {
                 logged.edit = Edit::Erased;
             }
         }
-        let value = merge::replay(&address, &edits).value();
+        let value = replay::replay(&address, &edits).value();
         if value != tx.value(&address)? {
             restored.push((address, Edit::to(value)));
         }
@@ -98,7 +100,7 @@ fn unseen_use(reader: &Reader, id: TaskId, deletions: &[Commit]) -> Result<Optio
         let edits = reader.logged_edits(&address)?;
         let seen = fork::past(&edits, deletions.iter().map(|deletion| deletion.id));
         let is_deleted = edits.iter().any(|logged| is_among(logged, deletions));
-        let current = merge::replay(&address, &edits);
+        let current = replay::replay(&address, &edits);
         for logged in
             edits.iter().filter(|logged| logged.edit.bytes().is_some() && !seen.contains(&logged.id))
         {
@@ -160,7 +162,7 @@ pub fn delete_late_keys(tx: &mut Tx, id: TaskId) -> Result<()> {
 
 fn last_author(reader: &Reader, address: &Address) -> Result<String> {
     let edits = reader.logged_edits(address)?;
-    let last = merge::replay(address, &edits)
+    let last = replay::replay(address, &edits)
         .parts()
         .last()
         .map(|logged| reader.commit_of(logged.seq))

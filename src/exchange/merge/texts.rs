@@ -4,19 +4,21 @@ use std::collections::BTreeSet;
 
 use super::repair::Repair;
 use super::{conflicts, trimmed};
-use crate::model::change::{Address, CommitId, Edit, Scope, edits_of};
-use crate::model::field::Field;
-use crate::model::fork::{self, Fork};
-use crate::model::line_merge::{self, Keep, MergedText};
-use crate::model::merge::LoggedEdit;
-use crate::model::record::{DEFINITION, NOTES, ORIGINAL_TEXT, TaskRecord};
-use crate::model::{Result, definition, definition_merge, limits, memory, merge};
+use crate::model::history::change::{Address, CommitId, Edit, Scope, edits_of};
+use crate::model::history::fork::{self, Fork};
+use crate::model::history::replay::{self, LoggedEdit};
+use crate::model::merging::definition_merge;
+use crate::model::merging::line_merge::{self, Keep, MergedText};
+use crate::model::task::definition;
+use crate::model::task::field::Field;
+use crate::model::task::record::{DEFINITION, NOTES, ORIGINAL_TEXT, TaskRecord};
+use crate::model::{Result, limits, memory};
 use crate::ops;
 use crate::store::{Reader, Tx};
 
 pub fn join(tx: &mut Tx, address: &Address) -> Result<()> {
     let edits = tx.logged_edits(address)?;
-    let heads = trimmed::concurrent(tx, &edits, merge::replay(address, &edits).heads)?;
+    let heads = trimmed::concurrent(tx, &edits, replay::replay(address, &edits).heads)?;
     let fork = Fork::new(address, &edits, &heads);
     let lost = fork.lost_saves();
     let Some(first) = lost.first().filter(|_| *address != ops::memory::index()) else { return Ok(()) };

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use crate::model::Result;
-use crate::model::change::{Address, CommitId, Edit, Seq};
-use crate::model::fork;
-use crate::model::merge::LoggedEdit;
+use crate::model::history::change::{Address, CommitId, Edit, Seq};
+use crate::model::history::fork;
+use crate::model::history::replay::LoggedEdit;
 use crate::store::{Reader, Tx};
 
 /// The changes that only look concurrent: their own store replaced them, and then deleted the changes in between.

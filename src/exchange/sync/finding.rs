@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::log::{Log, SUBJECT};
+use super::log::{RemoteLog, SUBJECT};
 use super::remote::{BRANCHES, REF, Refs, Remote};
 use super::state::SyncState;
 use crate::model::{Kind, Result, text};
@@ -15,9 +15,9 @@ const MAX_PROBES: usize = 200;
 
 pub(super) struct Logs<'a> {
     /// The one to push to.
-    pub target: Log<'a>,
+    pub target: RemoteLog<'a>,
     /// Those that have pushes which the target lacks.
-    pub others: Vec<Log<'a>>,
+    pub others: Vec<RemoteLog<'a>>,
 }
 
 /// Whether each local ref is a log.
@@ -63,7 +63,7 @@ impl<'a> Logs<'a> {
         let branch = state.branch.as_ref().or(state.found_branch.as_ref().filter(|_| found.is_empty()));
         let branch = branch.map(|branch| format!("{BRANCHES}{branch}"));
         let git_ref = branch.or_else(|| found.iter().find(|name| name.starts_with(BRANCHES)).cloned());
-        let mut target = Log::new(remote, address, git_ref.unwrap_or_else(|| REF.to_owned()), "log");
+        let mut target = RemoteLog::new(remote, address, git_ref.unwrap_or_else(|| REF.to_owned()), "log");
         target.fetch(refs.get(&target.git_ref).cloned())?;
         if target.git_ref != REF && target.tip != state.tip && !target.is_ours()? {
             return Err(Kind::Exists.because(
@@ -85,7 +85,7 @@ impl<'a> Logs<'a> {
                 continue;
             }
             let name = other_name(other_address == address, &git_ref);
-            let mut other = Log::new(remote, other_address, git_ref, &name);
+            let mut other = RemoteLog::new(remote, other_address, git_ref, &name);
             other.fetch(listed)?;
             // A store whose log was deleted pushes its own afresh, since the old one may have had a secret.
             if target.tip.is_none() && (is_new_branch || state.tip.is_none()) {

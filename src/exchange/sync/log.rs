@@ -24,7 +24,7 @@ struct InParts {
 
 const FORMAT_WITH_PARTS: u32 = 2;
 
-pub(super) struct Log<'a> {
+pub(super) struct RemoteLog<'a> {
     remote: &'a Remote<'a>,
     /// The remote's name or its push URL.
     address: &'a str,
@@ -38,12 +38,12 @@ pub(super) struct Log<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Contents {
+pub(super) struct RemoteContents {
     pub records: Vec<LogRecord>,
     pub reserved: u64,
 }
 
-impl<'a> Log<'a> {
+impl<'a> RemoteLog<'a> {
     /// `name` tells it from the remote's other logs.
     pub fn new(remote: &'a Remote, address: &'a str, git_ref: String, name: &str) -> Self {
         let copy = format!("refs/crumbfs/remotes/{}/{name}", remote.key());
@@ -106,8 +106,8 @@ impl<'a> Log<'a> {
     }
 
     /// What was pushed after `known`, oldest first.
-    pub fn read(&self, known: Option<&str>) -> Result<Contents> {
-        let mut contents = Contents::default();
+    pub fn read(&self, known: Option<&str>) -> Result<RemoteContents> {
+        let mut contents = RemoteContents::default();
         let Some(tip) = self.tip.as_deref().filter(|tip| known != Some(tip)) else { return Ok(contents) };
         let range = known.map_or(tip.to_owned(), |known| format!("{known}..{tip}"));
         self.fetch_missing(&range)?;

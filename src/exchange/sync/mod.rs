@@ -22,21 +22,21 @@ use self::choosing::{checked_branch, must_be_named};
 pub use self::choosing::{usual_remote, usual_remotes};
 use self::finding::Logs;
 pub use self::hints::{RemoteTracker, hints, unpulled};
-use self::log::{BLOB_BYTES, Contents, Log, SUGGESTION};
+use self::log::{BLOB_BYTES, RemoteContents, RemoteLog, SUGGESTION};
 pub use self::remote::Remote;
 use self::remote::{BRANCHES, REF};
-use self::renumbering::Plan;
+use self::renumbering::RenumberingPlan;
 use self::screening::Secrets;
 pub use self::state::on_remotes;
 use self::state::{ONLY_READ, PUSHED_TO, SyncState};
 pub use self::turns::Turn;
 use super::{merge, records};
-use crate::model::change::{Commit, Seq};
+use crate::model::history::change::{Commit, Seq};
+use crate::model::history::renumbering::Renumbering;
 use crate::model::problem::{Outcome, Problem};
-use crate::model::renumbering::Renumbering;
 use crate::model::{Error, Kind, Result, TaskId, text};
-use crate::ops::numbers;
-use crate::store::{Actor, Reader, Store};
+use crate::ops::task::numbers;
+use crate::store::{Caller, Reader, Store};
 
 /// Numbers are reserved in blocks of this many, when fewer than [`SPARE`] are left.
 const BLOCK: u64 = 1000;
@@ -47,7 +47,7 @@ const SKIPPED: u64 = 10 * BLOCK;
 const MAX_ATTEMPTS: u32 = 12;
 
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct SyncRequest<'a> {
     pub pull: bool,
     pub push: bool,
     /// How many unused numbers this store should have afterwards.
@@ -61,7 +61,7 @@ pub struct Request<'a> {
     pub allowed: &'a [String],
 }
 
-impl Request<'_> {
+impl SyncRequest<'_> {
     /// What a plain `crumbfs sync` asks for.
     pub const PLAIN: Self = Self {
         pull: true,
@@ -75,7 +75,7 @@ impl Request<'_> {
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Report {
+pub struct SyncReport {
     pub pulled: usize,
     pub pushed: usize,
     pub is_first_push: bool,
@@ -85,14 +85,20 @@ pub struct Report {
 
 struct Sync<'a> {
     store: &'a Store,
-    actor: &'a Actor,
+    actor: &'a Caller,
     remote: &'a Remote<'a>,
-    request: Request<'a>,
-    report: Report,
+    request: SyncRequest<'a>,
+    report: SyncReport,
 }
 
-pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request, _: &Turn) -> Result<Report> {
-    let mut sync = Sync { store, actor, remote, request, report: Report::default() };
+pub fn run(
+    store: &Store,
+    actor: &Caller,
+    remote: &Remote,
+    request: SyncRequest,
+    _: &Turn,
+) -> Result<SyncReport> {
+    let mut sync = Sync { store, actor, remote, request, report: SyncReport::default() };
     let mut state =
         store.read(actor, |reader| SyncState::load(reader, format!("{PUSHED_TO}{}", remote.key())))?;
     let address_before = state.address.replace(remote.address.clone());
@@ -135,11 +141,16 @@ pub fn run(store: &Store, actor: &Actor, remote: &Remote, request: Request, _: &
 
 impl Sync<'_> {
     /// Returns `false` if it must be run again.
-    fn attempt(&mut self, target: &mut Log, others: &[Log], state: &mut SyncState) -> Result<bool> {
+    fn attempt(
+        &mut self,
+        target: &mut RemoteLog,
+        others: &[RemoteLog],
+        state: &mut SyncState,
+    ) -> Result<bool> {
         let contents = self.read(target, state)?;
-        let plan = self
-            .store
-            .read(self.actor, |reader| Plan::new(reader, state, &contents, self.request.renumber))?;
+        let plan = self.store.read(self.actor, |reader| {
+            RenumberingPlan::new(reader, state, &contents, self.request.renumber)
+        })?;
         if let Some(plan) = plan {
             return self.renumber(target, state, &plan, contents.reserved).map(|()| false);
         }
@@ -162,7 +173,7 @@ impl Sync<'_> {
     }
 
     /// A second log that cannot be merged must not stop the first.
-    fn pass_over(&mut self, log: &Log, error: &Error) -> Result<()> {
+    fn pass_over(&mut self, log: &RemoteLog, error: &Error) -> Result<()> {
         let error = Kind::Invalid.because(
             format!("the remote's {} was not merged: {}", log.git_ref, error.cause),
             "on each machine that pushes there, upgrade crumbfs and run `crumbfs sync --renumber`; then delete that ref",
@@ -173,7 +184,7 @@ impl Sync<'_> {
         })
     }
 
-    fn read(&self, log: &Log, state: &mut SyncState) -> Result<Contents> {
+    fn read(&self, log: &RemoteLog, state: &mut SyncState) -> Result<RemoteContents> {
         // A ref that was deleted or rewritten may have lost anything, so everything is compared again.
         if !log
             .tip
@@ -188,9 +199,9 @@ impl Sync<'_> {
     /// Notes what the log has, and merges it if asked to.
     fn receive(
         &mut self,
-        log: &Log,
+        log: &RemoteLog,
         state: &mut SyncState,
-        Contents { records, reserved }: &Contents,
+        RemoteContents { records, reserved }: &RemoteContents,
     ) -> Result<()> {
         if log.tip.is_none() || log.tip == state.tip {
             return Ok(());
@@ -222,7 +233,7 @@ impl Sync<'_> {
     }
 
     /// Pushes what the log lacks, and reserves numbers if they are short. Returns `false` if the log has moved.
-    fn send(&mut self, log: &mut Log, state: &mut SyncState, is_due_anyway: bool) -> Result<bool> {
+    fn send(&mut self, log: &mut RemoteLog, state: &mut SyncState, is_due_anyway: bool) -> Result<bool> {
         if !self.request.allowed.is_empty() {
             let found = self
                 .store
@@ -263,7 +274,13 @@ impl Sync<'_> {
     }
 
     /// Reserves numbers and moves tasks to them, unless the log has moved.
-    fn renumber(&mut self, log: &mut Log, state: &mut SyncState, plan: &Plan, reserved: u64) -> Result<()> {
+    fn renumber(
+        &mut self,
+        log: &mut RemoteLog,
+        state: &mut SyncState,
+        plan: &RenumberingPlan,
+        reserved: u64,
+    ) -> Result<()> {
         let wanted = plan.in_need_of_numbers.len() as u64 + self.request.spare.max(1);
         let (block, files) = self.store.read(self.actor, |reader| {
             let block = next_block(reader, state.reserved.max(reserved).max(plan.first_free), wanted)?;
@@ -295,7 +312,7 @@ fn next_block(reader: &Reader, reserved: u64, lacking: u64) -> Result<Option<Ran
     Ok((lacking > 0 && start < end).then_some(start..end))
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for SyncReport {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         writeln!(f, "Pulled {}, pushed {}.", text::count(self.pulled, "change"), self.pushed)?;
         if !self.renumbered.0.is_empty() {

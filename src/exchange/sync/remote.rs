@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::git;
-use crate::model::{Result, text, verify};
+use crate::model::proof::verify;
+use crate::model::{Result, text};
 
 pub(super) const REF: &str = "refs/crumbfs/log";
 pub(super) const BRANCHES: &str = "refs/heads/";

@@ -3,18 +3,18 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
-use super::log::Contents;
+use super::log::RemoteContents;
 use super::state::SyncState;
 use crate::exchange::numbering::{self, Differences};
-use crate::model::change::Scope;
-use crate::model::record::UID;
-use crate::model::renumbering::Renumbering;
+use crate::model::history::change::Scope;
+use crate::model::history::renumbering::Renumbering;
+use crate::model::task::record::UID;
 use crate::model::{Kind, Result, TaskId};
-use crate::ops::numbers;
+use crate::ops::task::numbers;
 use crate::store::{Reader, Tx};
 
 #[derive(Default)]
-pub struct Plan {
+pub struct RenumberingPlan {
     /// Tasks that the remote has already, with their numbers there.
     known: Renumbering,
     pub in_need_of_numbers: BTreeSet<TaskId>,
@@ -22,13 +22,13 @@ pub struct Plan {
     pub first_free: u64,
 }
 
-impl Plan {
+impl RenumberingPlan {
     /// `None` if there is nothing to do. Unless `is_asked_for`, only a store that was restored from a backup is
     /// renumbered: its new tasks have numbers that it had given away before.
     pub fn new(
         reader: &Reader,
         state: &SyncState,
-        contents: &Contents,
+        contents: &RemoteContents,
         is_asked_for: bool,
     ) -> Result<Option<Self>> {
         let differences = Differences::with(reader, &contents.records)?;
@@ -76,7 +76,7 @@ impl Plan {
 }
 
 /// The tasks that the remote lacks.
-fn unpushed(reader: &Reader, state: &SyncState, contents: &Contents) -> Result<Vec<TaskId>> {
+fn unpushed(reader: &Reader, state: &SyncState, contents: &RemoteContents) -> Result<Vec<TaskId>> {
     let pushed: HashSet<_> = contents.records.iter().map(|record| record.commit.id).collect();
     let mut found = Vec::new();
     for id in reader.taken_numbers()? {

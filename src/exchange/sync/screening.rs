@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::change::Commit;
+use crate::model::history::change::Commit;
 use crate::model::{Error, Kind, Result, text};
 use crate::ops::memory;
 use crate::store::{Reader, Secret, Tx};
@@ -28,7 +28,7 @@ impl Secrets {
 
     /// Remembers that what these files have is no secret, wherever else it stands.
     pub fn pass(&self, tx: &mut Tx, paths: &[String]) -> Result<()> {
-        if tx.actor.is_agent() {
+        if tx.caller.is_agent() {
             return Err(Kind::Forbidden.because(
                 "only a person can say that something is no secret",
                 "tell the user, who can run this in their own terminal",

@@ -5,8 +5,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Result;
-use crate::model::change::Seq;
-use crate::ops::numbers;
+use crate::model::history::change::Seq;
+use crate::ops::task::numbers;
 use crate::store::{Reader, Tx};
 
 /// What this store knows of one remote.

@@ -8,13 +8,14 @@ use proptest::sample::select;
 use super::*;
 use crate::commands::exchange::Backup;
 use crate::exchange::source::source_of;
-use crate::exchange::sync::{self, Remote, Request, Turn};
+use crate::exchange::sync::{self, Remote, SyncRequest, Turn};
+use crate::model::graph::loops;
 use crate::model::memory::Memory;
-use crate::model::state::Status;
+use crate::model::task::state::Status;
+use crate::model::text;
 use crate::model::time::Span;
-use crate::model::{loops, text};
+use crate::ops::history::undo::{Selection, undo};
 use crate::ops::memory;
-use crate::ops::undo::{Selection, undo};
 use crate::store::{Location, Stage};
 use crate::tree::{self, Node};
 
@@ -217,9 +218,9 @@ impl World {
             }
             (Step::Sync(from), None) => send(&self.all[*from], f),
             (_, Some(top)) => {
-                let request = Request::PLAIN;
+                let request = SyncRequest::PLAIN;
                 let (remote, turn) = (Remote::new(top.path(), "origin"), Turn::wait(top.path()).unwrap());
-                sync::run(&f.store, &f.actor, &remote, request, &turn).unwrap();
+                sync::run(&f.store, &f.caller, &remote, request, &turn).unwrap();
             }
             _ => unreachable!(),
         }
@@ -295,7 +296,7 @@ fn check_histories(f: &Fixture) {
             for seq in edits.iter().map(|logged| logged.seq + 1) {
                 assert_eq!(
                     history.value_before(seq)?,
-                    crate::model::merge::value_before(&address, &edits, seq)
+                    crate::model::history::replay::value_before(&address, &edits, seq)
                 );
             }
         }

@@ -3,11 +3,11 @@
 use super::{exported, import, replicas, sync_both_ways};
 use crate::commands::verify::VerifyStep;
 use crate::exchange::export;
-use crate::model::state::Status;
+use crate::model::task::state::Status;
 use crate::model::{Kind, TaskId};
-use crate::ops::undo::{Selection, undo};
+use crate::ops::history::undo::{Selection, undo};
 use crate::tree::testing::Fixture;
-use crate::view::search::Hits;
+use crate::view::task::search::Hits;
 
 fn plan(f: &Fixture, typed: &[&str]) -> Result<(String, bool), Kind> {
     let begin =

@@ -9,11 +9,13 @@ mod trackers;
 
 use proptest::prelude::*;
 
-use super::import::{Options, Report, Source};
+use super::import::{ImportOptions, ImportReport, Source};
 use super::{export, merge, records};
-use crate::model::change::{Edit, Scope};
+use crate::model::history::change::{Edit, Scope};
 use crate::model::{Kind, Result};
-use crate::ops::{Force, Mode, claim, numbers, task, trim};
+use crate::ops::history::trim;
+use crate::ops::task::{self, numbers};
+use crate::ops::{Force, Mode, claim};
 use crate::store::Tx;
 use crate::tree::testing::{Action, Fixture, seeded, set_due};
 
@@ -23,9 +25,9 @@ fn exported(f: &Fixture) -> Vec<u8> {
     file
 }
 
-fn import(f: &Fixture, file: &[u8], renumber: bool) -> Result<Report> {
+fn import(f: &Fixture, file: &[u8], renumber: bool) -> Result<ImportReport> {
     let source = Source::parse(file)?;
-    f.change(|tx| source.apply(tx, &Options { renumber, ..Options::default() }))
+    f.change(|tx| source.apply(tx, &ImportOptions { renumber, ..ImportOptions::default() }))
 }
 
 /// What a sync does, without git.
@@ -143,7 +145,8 @@ fn an_archiving_is_undone_although_a_merge_left_a_key_in_the_closed_task() {
     sync_both_ways(&a, &b);
     let before = a.tree();
     a.remove("tasks/1").unwrap();
-    a.change(|tx| crate::ops::undo::undo(tx, &crate::ops::undo::Selection::Last(1))).unwrap();
+    a.change(|tx| crate::ops::history::undo::undo(tx, &crate::ops::history::undo::Selection::Last(1)))
+        .unwrap();
     assert_eq!(a.tree(), before);
 }
 

@@ -3,7 +3,7 @@
 use super::project::{Project, assert_warns};
 use super::sync_both_ways;
 use crate::commands::maintenance::Configure;
-use crate::exchange::import::Options;
+use crate::exchange::import::ImportOptions;
 use crate::model::Kind;
 
 pub const SPEC: &str = "specs/001-accounts/tasks.md";
@@ -202,7 +202,7 @@ fn a_number_means_the_item_when_a_heading_has_it_too() {
 fn an_openspec_folder_has_plans_with_no_order_and_ids_that_do_not_collide() {
     let p = Project::new();
     p.write("openspec/changes/archive/2026-01-01-old/tasks.md", "- [x] 1.1 Old\n");
-    let refusal = p.import_with("openspec", Options::default()).unwrap_err();
+    let refusal = p.import_with("openspec", ImportOptions::default()).unwrap_err();
     assert!(refusal.cause.contains("no current plan; not read: 1 plan under archive/"), "{refusal}");
 
     p.write("openspec/changes/add-a/tasks.md", "## 1. Build\n- [ ] 1.1 A\n- [ ] 1.2 B\n");
@@ -417,12 +417,12 @@ fn what_cannot_be_read_is_refused_with_its_line_or_the_known_formats() {
         ("long.md", "- [ ] x\n".repeat(50_001).into_bytes(), Kind::TooLarge, "line 50001"),
     ] {
         p.write(name, content);
-        let refusal = p.import_with(name, Options::default()).unwrap_err();
+        let refusal = p.import_with(name, ImportOptions::default()).unwrap_err();
         assert!(refusal.kind == kind && refusal.to_string().contains(words), "{name}: {refusal}");
     }
     // Not every system has a file that never ends.
     if std::path::Path::new("/dev/zero").is_absolute() {
-        assert_eq!(p.import_with("/dev/zero", Options::default()).unwrap_err().kind, Kind::TooLarge);
+        assert_eq!(p.import_with("/dev/zero", ImportOptions::default()).unwrap_err().kind, Kind::TooLarge);
     }
     assert_eq!(p.head(), 0);
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::Deref;
 use std::path::PathBuf;
 
-use crate::exchange::import::{Options, Report, Source};
+use crate::exchange::import::{ImportOptions, ImportReport, Source};
 use crate::model::Result;
 use crate::store::Stage;
 use crate::tree::testing::Fixture;
@@ -31,7 +31,7 @@ impl Project {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.actor.top.join(name)
+        self.caller.top.join(name)
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -43,28 +43,28 @@ impl Project {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    pub fn import_with(&self, name: &str, options: Options) -> Result<Report> {
+    pub fn import_with(&self, name: &str, options: ImportOptions) -> Result<ImportReport> {
         let source = Source::read(&self.path(name))?;
         self.change(|tx| source.apply(tx, &options))
     }
 
     #[track_caller]
-    pub fn import(&self, name: &str) -> Report {
-        self.import_with(name, Options::default()).unwrap()
+    pub fn import(&self, name: &str) -> ImportReport {
+        self.import_with(name, ImportOptions::default()).unwrap()
     }
 
     #[track_caller]
-    pub fn prune(&self, name: &str) -> Report {
-        self.import_with(name, Options { prune: true, ..Options::default() }).unwrap()
+    pub fn prune(&self, name: &str) -> ImportReport {
+        self.import_with(name, ImportOptions { prune: true, ..ImportOptions::default() }).unwrap()
     }
 
-    pub fn write_back(&self, name: &str) -> Result<Report> {
-        self.import_with(name, Options { write_back: true, ..Options::default() })
+    pub fn write_back(&self, name: &str) -> Result<ImportReport> {
+        self.import_with(name, ImportOptions { write_back: true, ..ImportOptions::default() })
     }
 
     /// Writes the file, and imports it.
     #[track_caller]
-    pub fn load(&self, name: &str, content: &str) -> Report {
+    pub fn load(&self, name: &str, content: &str) -> ImportReport {
         self.write(name, content);
         self.import(name)
     }
@@ -104,6 +104,6 @@ impl Project {
 }
 
 #[track_caller]
-pub fn assert_warns(report: &Report, warning: &str) {
+pub fn assert_warns(report: &ImportReport, warning: &str) {
     assert!(report.warnings.iter().any(|given| given.contains(warning)), "{warning}: {:?}", report.warnings);
 }

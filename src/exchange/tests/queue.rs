@@ -3,14 +3,17 @@
 use proptest::sample::select;
 
 use super::*;
-use crate::model::filter::Filter;
-use crate::model::index_row::TaskIndexRow;
-use crate::model::state::Status;
+use crate::model::TaskId;
+use crate::model::graph::loops;
+use crate::model::task::filter::Filter;
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::state::Status;
 use crate::model::time::Time;
-use crate::model::{TaskId, loops};
-use crate::ops::claim_check::ClaimCheck;
-use crate::ops::undo::{Selection, undo};
-use crate::ops::{Force, queue, status};
+use crate::ops::Force;
+use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::graph::queue;
+use crate::ops::history::undo::{Selection, undo};
+use crate::ops::task::status;
 use crate::store::{Reader, Stage};
 
 const TASKS: u64 = 7;

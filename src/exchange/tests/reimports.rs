@@ -9,15 +9,15 @@ use super::plans::{SPEC, SPEC_KIT};
 use super::project::{Project, assert_warns};
 use super::trackers::lines;
 use super::{replicas, sync_both_ways};
-use crate::commands::add::AddPlan;
 use crate::commands::maintenance::Configure;
+use crate::commands::task::add::AddPlan;
 use crate::exchange::export;
-use crate::exchange::import::Report;
+use crate::exchange::import::ImportReport;
 use crate::store::Stage;
 use crate::tree::testing::seeded;
 
 /// Imports one Beads issue, as it was on this day of January.
-fn load(p: &Project, day: u32, fields: Value) -> Report {
+fn load(p: &Project, day: u32, fields: Value) -> ImportReport {
     let mut issue = json!({"id": "b-1", "title": "One", "description": "A\nB\nC\n"});
     issue["updated_at"] = format!("2026-01-{day:02}T00:00:00Z").into();
     issue.as_object_mut().unwrap().extend(fields.as_object().cloned().unwrap());

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::import;
 use super::project::{Project, assert_warns};
 use crate::exchange::export;
-use crate::exchange::import::{Options, Source};
+use crate::exchange::import::{ImportOptions, Source};
 use crate::tree::testing::Fixture;
 
 const BEADS: &str = r#"{"id":"bd-1","title":"Two\nlines","description":"As is.","design":"D","status":"open","priority":0,"labels":["Needs Review"],"owner":"x","dependencies":[{"depends_on_id":"bd-2","type":"blocks"},{"depends_on_id":"gone","type":"blocks"},{"depends_on_id":"bd-3","type":"parent_child"},{"depends_on_id":"bd-2","type":"parent-child"}],"comments":[{"author":"al","text":"hi"}]}
@@ -104,7 +104,7 @@ fn a_backlog_folder_is_read_flaws_and_all() {
         std::fs::create_dir_all(file.parent().unwrap()).and_then(|()| std::fs::write(file, source)).unwrap();
     }
     let source = Source::read(f.folder.path()).unwrap();
-    assert_eq!(f.change(|tx| source.apply(tx, &Options::default())).unwrap().warnings.len(), 2);
+    assert_eq!(f.change(|tx| source.apply(tx, &ImportOptions::default())).unwrap().warnings.len(), 2);
     assert_eq!(f.get("roster"), "2 of 3 outstanding · 1 blocked\n\n- «#1» ⛔ It's A\n- «#2» ○ Bare\n");
     assert!(
         f.get("tasks/BACK-1/task.md").contains("assignee: [\"@al\"]")
@@ -134,7 +134,7 @@ fn importers_bring_due_dates_and_leave_them_where_the_first_release_kept_them() 
     let folder = f.folder.path().join("backlog/tasks");
     std::fs::create_dir_all(&folder).unwrap();
     std::fs::write(folder.join("k - K.md"), "---\nid: k\nDue_Date: '2027-02-03'\n---\n").unwrap();
-    f.change(|tx| Source::read(f.folder.path())?.apply(tx, &Options::default())).unwrap();
+    f.change(|tx| Source::read(f.folder.path())?.apply(tx, &ImportOptions::default())).unwrap();
     let due = |task: &str| {
         f.get(&format!("tasks/{task}/summary"))
             .lines()
@@ -312,7 +312,7 @@ fn a_folder_with_two_trackers_names_the_one_that_is_not_read() {
     p.write(".taskmaster/tasks/tasks.json", r#"{"tasks":[{"id":1,"title":"T"}]}"#);
     assert_warns(&p.import(""), "tasks.json is not read; import it by name");
     p.write("empty/.taskmaster/config.json", "{}");
-    let refusal = p.import_with("empty/.taskmaster", Options::default()).unwrap_err();
+    let refusal = p.import_with("empty/.taskmaster", ImportOptions::default()).unwrap_err();
     assert!(refusal.cause.contains("nothing of a known format") && refusal.fix.contains("Task Master"));
 }
 

@@ -23,12 +23,12 @@ use super::lock_waits::LockWaits;
 use super::mount::Mount;
 use super::overflow::Overflow;
 use super::{git_callers, inodes};
-use crate::model::name::GIT_IGNORE;
+use crate::model::task::name::GIT_IGNORE;
 use crate::model::time::Time;
 use crate::model::{Kind, Result, limits};
-use crate::platform::{Caller, Client, FdIdentity, LockKind, serving};
+use crate::platform::{Client, FdIdentity, LockKind, Thread, serving};
 use crate::tree::{self, Dir, EntryKind, File, Node};
-use crate::vfs::{Access, Attr, HandleId, LockRequest};
+use crate::vfs::{Attr, HandleId, LockRequest, OpenMode};
 
 #[derive(Clone)]
 pub struct Adapter(Arc<Mount>, LockWaits, Overflow);
@@ -46,7 +46,7 @@ macro_rules! respond {
     };
 }
 
-fn caller(request: &Request) -> Caller {
+fn thread(request: &Request) -> Thread {
     serving::visible_caller(request.pid())
 }
 
@@ -54,9 +54,9 @@ fn utf8(name: &OsStr) -> Result<&str> {
     name.to_str().ok_or_else(|| Kind::Invalid.because("the name is not UTF-8", "use a UTF-8 name"))
 }
 
-fn access(inode: u64, flags: i32, create: bool) -> Access {
+fn access(inode: u64, flags: i32, create: bool) -> OpenMode {
     let exclusive = create && flags & libc::O_EXCL != 0;
-    Access {
+    OpenMode {
         identity: FdIdentity::new(inode, flags),
         truncate: flags & libc::O_TRUNC != 0,
         create,
@@ -79,9 +79,9 @@ impl Adapter {
     }
 
     /// For a request that may write to the store.
-    fn may_wait(&self, request: &Request, handle: impl FnOnce(&Self, Caller) + Send + 'static) {
-        let (adapter, caller) = (self.clone(), caller(request));
-        self.2.run(move || handle(&adapter, caller));
+    fn may_wait(&self, request: &Request, handle: impl FnOnce(&Self, Thread) + Send + 'static) {
+        let (adapter, thread) = (self.clone(), thread(request));
+        self.2.run(move || handle(&adapter, thread));
     }
 
     fn node(&self, inode: INodeNo) -> Result<Node> {
@@ -99,12 +99,12 @@ impl Adapter {
         }
     }
 
-    fn attr(&self, caller: Caller, inode: INodeNo) -> Result<FileAttr> {
+    fn attr(&self, thread: Thread, inode: INodeNo) -> Result<FileAttr> {
         if inode.0 == git_callers::MARKER_INODE {
             return Ok(self.git_marker());
         }
         let node = self.node(inode)?;
-        Ok(self.describe(inode.0, &node, self.0.vfs.attr(caller, &node, Some(inode.0))?))
+        Ok(self.describe(inode.0, &node, self.0.vfs.attr(thread, &node, Some(inode.0))?))
     }
 
     fn describe(&self, inode: u64, node: &Node, current: Attr) -> FileAttr {
@@ -118,12 +118,12 @@ impl Adapter {
 
     fn entry(
         &self,
-        caller: Caller,
+        thread: Thread,
         parent: INodeNo,
         name: &str,
         node: &Node,
     ) -> Result<(FileAttr, Duration)> {
-        let attr = self.0.vfs.attr(caller, node, None)?;
+        let attr = self.0.vfs.attr(thread, node, None)?;
         let inode = self.0.inodes.lock().remember(parent.0, name, node);
         Ok((self.describe(inode, node, attr), name_lifetime(name, node)))
     }
@@ -144,7 +144,7 @@ impl Adapter {
         name: &OsStr,
     ) -> Result<(FileAttr, Duration)> {
         let error = Kind::Forbidden.because("the tree holds no links or devices", "save a regular file");
-        Err(self.0.vfs.refuse_name(caller(request), &self.dir(parent)?, &name.to_string_lossy(), error))
+        Err(self.0.vfs.refuse_name(thread(request), &self.dir(parent)?, &name.to_string_lossy(), error))
     }
 }
 
@@ -179,19 +179,19 @@ impl Filesystem for Adapter {
 
     fn lookup(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
         let Some(name) = name.to_str() else { return reply.error(Errno::ENOENT) };
-        if (parent.0, name) == (inodes::ROOT, ".git") && git_callers::is_sweeping(caller(request)) {
+        if (parent.0, name) == (inodes::ROOT, ".git") && git_callers::is_sweeping(thread(request)) {
             return reply_entry(reply, (self.git_marker(), NEVER));
         }
-        if (parent.0, name) == (inodes::ROOT, GIT_IGNORE) && !git_callers::may_commit_files(caller(request)) {
+        if (parent.0, name) == (inodes::ROOT, GIT_IGNORE) && !git_callers::may_commit_files(thread(request)) {
             return reply.error(Errno::ENOENT);
         }
         respond!(
             reply,
             self.entry(
-                caller(request),
+                thread(request),
                 parent,
                 name,
-                &self.0.vfs.find(caller(request), &self.dir(parent)?, name)?
+                &self.0.vfs.find(thread(request), &self.dir(parent)?, name)?
             ),
             |entry| reply_entry(reply, entry)
         );
@@ -202,7 +202,7 @@ impl Filesystem for Adapter {
     }
 
     fn getattr(&self, request: &Request, inode: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
-        respond!(reply, self.attr(caller(request), inode), |attr| reply.attr(&NEVER, &attr));
+        respond!(reply, self.attr(thread(request), inode), |attr| reply.attr(&NEVER, &attr));
     }
 
     fn setattr(
@@ -224,12 +224,12 @@ impl Filesystem for Adapter {
         _kill_suid_gid: bool,
         reply: ReplyAttr,
     ) {
-        self.may_wait(request, move |this, caller| {
+        self.may_wait(request, move |this, thread| {
             let set = || {
                 let node = this.node(inode)?;
                 match (size, mtime, &node) {
                     (Some(size), ..) => this.0.vfs.truncate(
-                        caller,
+                        thread,
                         &this.file(inode)?,
                         handle.map(|handle| HandleId(handle.0)),
                         size,
@@ -238,13 +238,13 @@ impl Filesystem for Adapter {
                     // also succeed for a deleted file.
                     (_, Some(TimeOrNow::SpecificTime(UNIX_EPOCH)), _) => {
                         return Ok(this
-                            .attr(caller, inode)
+                            .attr(thread, inode)
                             .unwrap_or_else(|_| this.empty_attr(inode.0, &node)));
                     }
-                    (_, Some(_), Node::File(file)) => this.0.vfs.touch(caller, file)?,
+                    (_, Some(_), Node::File(file)) => this.0.vfs.touch(thread, file)?,
                     _ => {}
                 }
-                this.attr(caller, inode)
+                this.attr(thread, inode)
             };
             respond!(reply, set(), |attr| reply.attr(&NEVER, &attr));
         });
@@ -255,7 +255,7 @@ impl Filesystem for Adapter {
             mask.contains(AccessFlags::W_OK) && attr.perm & 0o200 == 0
                 || mask.contains(AccessFlags::X_OK) && attr.perm & 0o100 == 0
         };
-        respond!(reply, self.attr(caller(request), inode), |attr| if denied(&attr) {
+        respond!(reply, self.attr(thread(request), inode), |attr| if denied(&attr) {
             reply.error(Errno::EACCES)
         } else {
             reply.ok()
@@ -307,14 +307,14 @@ impl Filesystem for Adapter {
         reply: ReplyEntry,
     ) {
         let name = name.to_owned();
-        self.may_wait(request, move |this, caller| {
+        self.may_wait(request, move |this, thread| {
             let make = || {
                 let name = utf8(&name)?;
                 this.entry(
-                    caller,
+                    thread,
                     parent,
                     name,
-                    &Node::Dir(this.0.vfs.mkdir(caller, &this.dir(parent)?, name)?),
+                    &Node::Dir(this.0.vfs.mkdir(thread, &this.dir(parent)?, name)?),
                 )
             };
             respond!(reply, make(), |entry| reply_entry(reply, entry));
@@ -323,9 +323,9 @@ impl Filesystem for Adapter {
 
     fn unlink(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
         let name = name.to_owned();
-        self.may_wait(request, move |this, caller| {
+        self.may_wait(request, move |this, thread| {
             respond!(reply, {
-                this.0.vfs.unlink(caller, &this.dir(parent)?, utf8(&name)?)?;
+                this.0.vfs.unlink(thread, &this.dir(parent)?, utf8(&name)?)?;
                 this.0.inodes.lock().unlink(parent.0, utf8(&name)?);
                 Ok(())
             });
@@ -334,9 +334,9 @@ impl Filesystem for Adapter {
 
     fn rmdir(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
         let name = name.to_owned();
-        self.may_wait(request, move |this, caller| {
+        self.may_wait(request, move |this, thread| {
             respond!(reply, {
-                this.0.vfs.rmdir(caller, &this.dir(parent)?, utf8(&name)?)?;
+                this.0.vfs.rmdir(thread, &this.dir(parent)?, utf8(&name)?)?;
                 this.0.inodes.lock().unlink(parent.0, utf8(&name)?);
                 Ok(())
             });
@@ -356,14 +356,14 @@ impl Filesystem for Adapter {
     ) {
         let name = name.to_owned();
         let new_name = new_name.to_owned();
-        self.may_wait(request, move |this, caller| {
+        self.may_wait(request, move |this, thread| {
             if flags.bits() & !serving::RENAME_WITHOUT_REPLACING != 0 {
                 return reply.error(Errno::EINVAL);
             }
             respond!(reply, {
                 let (name, new_name) = (utf8(&name)?, utf8(&new_name)?);
                 let node = this.0.vfs.rename(
-                    caller,
+                    thread,
                     (&this.dir(parent)?, name),
                     (&this.dir(new_parent)?, new_name),
                     flags.is_empty(),
@@ -377,7 +377,7 @@ impl Filesystem for Adapter {
     fn open(&self, request: &Request, inode: INodeNo, flags: OpenFlags, _: bool, reply: ReplyOpen) {
         let access = access(inode.0, flags.0, false);
         let is_reader = !access.identity.write && !access.truncate;
-        match answer(|| self.0.vfs.open(caller(request), &self.file(inode)?, access)) {
+        match answer(|| self.0.vfs.open(thread(request), &self.file(inode)?, access)) {
             Ok(id) if is_reader => {
                 reply.opened(FileHandle(id.0), self.open_flags() | FopenFlags::FOPEN_NOFLUSH)
             }
@@ -402,15 +402,15 @@ impl Filesystem for Adapter {
         reply: ReplyCreate,
     ) {
         let name = name.to_owned();
-        self.may_wait(request, move |this, caller| {
+        self.may_wait(request, move |this, thread| {
             let create = || {
                 let (dir, vfs) = (this.dir(parent)?, &this.0.vfs);
-                let refuse = |error| vfs.refuse_name(caller, &dir, &name.to_string_lossy(), error);
+                let refuse = |error| vfs.refuse_name(thread, &dir, &name.to_string_lossy(), error);
                 let name = utf8(&name).map_err(refuse)?;
                 let file = tree::file_in(&dir, name).map_err(refuse)?;
                 let node = Node::File(file.clone());
                 let inode = this.0.inodes.lock().remember(parent.0, name, &node);
-                let opened = vfs.open(caller, &file, access(inode, flags, true));
+                let opened = vfs.open(thread, &file, access(inode, flags, true));
                 let id = opened.inspect_err(|_| this.0.inodes.lock().forget(inode, 1))?;
                 // Only its creator sees a new file until it is saved, unless it is a scratch file.
                 let lifetime = if file.is_scratch() { name_lifetime(name, &node) } else { NEVER };
@@ -447,7 +447,7 @@ impl Filesystem for Adapter {
         // Reading this file runs a command.
         match self.node(inode) {
             Ok(Node::File(File::Command)) => self.may_wait(request, read),
-            _ => read(self, caller(request)),
+            _ => read(self, thread(request)),
         }
     }
 
@@ -464,20 +464,20 @@ impl Filesystem for Adapter {
         reply: ReplyWrite,
     ) {
         let data = data.to_owned();
-        self.may_wait(request, move |this, caller| {
-            respond!(reply, this.0.vfs.write(caller, HandleId(handle.0), offset, &data), |()| reply
+        self.may_wait(request, move |this, thread| {
+            respond!(reply, this.0.vfs.write(thread, HandleId(handle.0), offset, &data), |()| reply
                 .written(data.len() as u32));
         });
     }
 
     fn flush(&self, request: &Request, _: INodeNo, handle: FileHandle, owner: LockOwner, reply: ReplyEmpty) {
-        self.may_wait(request, move |this, caller| {
+        self.may_wait(request, move |this, thread| {
             let (vfs, id) = (&this.0.vfs, HandleId(handle.0));
             // A test has Linux stand in for an NFS client, which would have synced by now.
             if cfg!(test) && vfs.client() == Client::Nfs {
                 let _ = vfs.fsync(id);
             }
-            respond!(reply, vfs.flush(caller, id).and(vfs.unlock_at_close(caller, id, owner.0)));
+            respond!(reply, vfs.flush(thread, id).and(vfs.unlock_at_close(thread, id, owner.0)));
         });
     }
 
@@ -493,7 +493,7 @@ impl Filesystem for Adapter {
         reply: ReplyEmpty,
     ) {
         let lock = lock_request(handle, owner, None, lock_type);
-        self.1.lock(&self.0, (request.request_id(), caller(request)), lock, may_wait, reply);
+        self.1.lock(&self.0, (request.request_id(), thread(request)), lock, may_wait, reply);
     }
 
     fn setlk(
@@ -510,7 +510,7 @@ impl Filesystem for Adapter {
         reply: ReplyEmpty,
     ) {
         let lock = lock_request(handle, owner, Some(start..=end), lock_type);
-        self.1.lock(&self.0, (request.request_id(), caller(request)), lock, may_wait, reply);
+        self.1.lock(&self.0, (request.request_id(), thread(request)), lock, may_wait, reply);
     }
 
     fn getlk(
@@ -564,16 +564,16 @@ impl Filesystem for Adapter {
     fn opendir(&self, request: &Request, inode: INodeNo, _: OpenFlags, reply: ReplyOpen) {
         // git cannot delete a mount point, so the mount unmounts itself and tells git that there is nothing
         // here.
-        if inode.0 == inodes::ROOT && git_callers::is_removing_worktree(caller(request)) {
+        if inode.0 == inodes::ROOT && git_callers::is_removing_worktree(thread(request)) {
             return self.0.unmount_for_removal(|| reply.error(Errno::ENOENT));
         }
         // `git clean -ff` goes into other repositories too. Refused here, it warns once and not for each file.
-        if inode.0 == inodes::ROOT && git_callers::is_sweeping(caller(request))
-            || git_callers::works_for_stash(caller(request))
+        if inode.0 == inodes::ROOT && git_callers::is_sweeping(thread(request))
+            || git_callers::works_for_stash(thread(request))
         {
             return reply.error(Errno::EPERM);
         }
-        respond!(reply, self.0.vfs.open_dir(caller(request), &self.dir(inode)?), |id| reply
+        respond!(reply, self.0.vfs.open_dir(thread(request), &self.dir(inode)?), |id| reply
             .opened(FileHandle(id.0), FopenFlags::empty()));
     }
 

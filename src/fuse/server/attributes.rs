@@ -4,7 +4,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use fuser::{FileAttr, FileType, INodeNo};
 
-use crate::model::name::TaskEntry;
+use crate::model::task::name::TaskEntry;
 use crate::tree::{Dir, File, Node};
 use crate::vfs::Attr;
 

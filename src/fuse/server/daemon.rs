@@ -15,8 +15,8 @@ use super::overflow::THREADS;
 use super::watchers;
 use crate::commands::Runner;
 use crate::fuse::mountpoint::{self, Health};
-use crate::fuse::options::Options;
-use crate::fuse::unmounted::{self, Found};
+use crate::fuse::options::MountOptions;
+use crate::fuse::unmounted::{self, StrayFiles};
 use crate::model::{Error, Kind, Result};
 use crate::platform::Client;
 use crate::platform::mounting::{self, device_at};
@@ -33,7 +33,7 @@ const READ_BYTES: usize = 16 << 10;
 
 /// Mounts, calls `on_mounted` with what it found under the mount point, and serves until the mount ends. If this
 /// store is mounted there already it does neither, and returns `false`.
-pub fn serve(runner: Runner, mut options: Options, on_mounted: impl FnOnce(Found)) -> Result<bool> {
+pub fn serve(runner: Runner, mut options: MountOptions, on_mounted: impl FnOnce(StrayFiles)) -> Result<bool> {
     let (path, location) = (&options.path.clone(), runner.store().location().clone());
     let failed = |error| Error::io(format_args!("mount {}", path.display()), &error);
     let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT, SIGHUP]).map_err(failed)?;
@@ -128,7 +128,7 @@ fn rescue(store: &Store) {
 
 /// Clears a dead mount, or one of a release that is too old for the store. Returns `false` if a live one is
 /// already doing the job.
-fn clear_mount_point(location: &Location, format: u32, options: &mut Options) -> Result<bool> {
+fn clear_mount_point(location: &Location, format: u32, options: &mut MountOptions) -> Result<bool> {
     let path = &options.path;
     let in_the_way = |cause: String| Err(Kind::Exists.because(cause, "run `crumbfs unmount` first"));
     loop {
@@ -163,7 +163,7 @@ fn clear_mount_point(location: &Location, format: u32, options: &mut Options) ->
     }
 }
 
-fn config(client: Client, location: &Location, options: &Options) -> Config {
+fn config(client: Client, location: &Location, options: &MountOptions) -> Config {
     let custom = |option: &str| MountOption::CUSTOM(option.to_owned());
     let mut config = Config::default();
     config.mount_options = vec![

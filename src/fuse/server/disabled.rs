@@ -2,12 +2,12 @@
 
 use std::io::{BufRead, Write};
 
-use super::options::Options;
-use super::unmounted::Found;
+use super::options::MountOptions;
+use super::unmounted::StrayFiles;
 use crate::commands::Runner;
 use crate::model::{Error, Result};
 
-pub fn serve(_: Runner, _: Options, _on_mounted: impl FnOnce(Found)) -> Result<bool> {
+pub fn serve(_: Runner, _: MountOptions, _on_mounted: impl FnOnce(StrayFiles)) -> Result<bool> {
     Err(Error::missing_feature("fuse"))
 }
 

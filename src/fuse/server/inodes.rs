@@ -11,7 +11,7 @@ pub const ROOT: u64 = 1;
 
 type Name = (u64, Arc<str>);
 
-struct Entry {
+struct Inode {
     name: Name,
     /// `None` for a file whose node is looked up from its name and its parent. Such a file then follows its
     /// parent when the parent is moved.
@@ -20,7 +20,7 @@ struct Entry {
 }
 
 pub struct Inodes {
-    entries: HashMap<u64, Entry>,
+    entries: HashMap<u64, Inode>,
     by_name: HashMap<Name, u64>,
     last: u64,
 }
@@ -35,7 +35,7 @@ fn to_keep(node: &Node) -> Option<Box<Node>> {
 impl Inodes {
     pub fn new() -> Self {
         let root =
-            Entry { name: (ROOT, "".into()), node: to_keep(&Node::Dir(Dir::Root)), lookups: u64::MAX / 2 };
+            Inode { name: (ROOT, "".into()), node: to_keep(&Node::Dir(Dir::Root)), lookups: u64::MAX / 2 };
         Self { entries: HashMap::from([(ROOT, root)]), by_name: HashMap::new(), last: ROOT }
     }
 
@@ -72,7 +72,7 @@ impl Inodes {
         }
         self.last += 1;
         self.by_name.insert(name.clone(), self.last);
-        self.entries.insert(self.last, Entry { name, node, lookups: 1 });
+        self.entries.insert(self.last, Inode { name, node, lookups: 1 });
         self.last
     }
 

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::errno::answer;
 use super::mount::Mount;
-use crate::platform::Caller;
+use crate::platform::Thread;
 use crate::vfs::LockRequest;
 
 /// Nothing tells of an unlock in another mount.
@@ -26,13 +26,13 @@ impl LockWaits {
     pub fn lock(
         &self,
         mount: &Arc<Mount>,
-        (id, caller): (RequestId, Caller),
+        (id, thread): (RequestId, Thread),
         request: LockRequest,
         may_wait: bool,
         reply: ReplyEmpty,
     ) {
         let (mount, waits, began) = (Arc::clone(mount), Arc::clone(&self.0), Instant::now());
-        match answer(|| mount.vfs.try_lock(caller, &request)) {
+        match answer(|| mount.vfs.try_lock(thread, &request)) {
             Ok(true) => return reply.ok(),
             Err(errno) => return reply.error(errno),
             Ok(false) => waits.lock().insert(id, false),
@@ -40,7 +40,7 @@ impl LockWaits {
         let wait = move || {
             let result = loop {
                 mount.vfs.wait_for_unlock(POLL);
-                match answer(|| mount.vfs.try_lock(caller, &request)) {
+                match answer(|| mount.vfs.try_lock(thread, &request)) {
                     Ok(false) if !may_wait && began.elapsed() > LATE_RELEASE => break Err(Errno::EAGAIN),
                     Ok(false) if may_wait && waits.lock().get(&id) == Some(&true) => break Err(Errno::EINTR),
                     Ok(false) => {}

@@ -9,15 +9,15 @@ use super::adapter::Adapter;
 use super::mount::Mount;
 use crate::commands::Runner;
 use crate::git::Checkout;
-use crate::platform::{Caller, Client, FdIdentity, Pid, Processes};
-use crate::store::{Actor, Clock, Location, Store};
-use crate::vfs::{Access, Vfs};
+use crate::platform::{Client, FdIdentity, Pid, Processes, Thread};
+use crate::store::{Caller, Clock, Location, Store};
+use crate::vfs::{OpenMode, Vfs};
 
 /// Panics while its flag is set, and otherwise sees no process.
 struct Buggy(Arc<AtomicBool>);
 
 impl Processes for Buggy {
-    fn pid(&self, _: Caller) -> Option<Pid> {
+    fn pid(&self, _: Thread) -> Option<Pid> {
         assert!(!self.0.load(Ordering::SeqCst), "a bug in a handler");
         None
     }
@@ -26,7 +26,7 @@ impl Processes for Buggy {
 fn vfs(location: &Location, client: Client, is_buggy: &Arc<AtomicBool>) -> Vfs {
     Store::create(location).unwrap();
     let store = Arc::new(Store::open(location, Clock::system(TimeZone::UTC)).unwrap());
-    let actor = Actor {
+    let actor = Caller {
         trail: crate::store::TrailFolder("/no/trail".into()),
         user: "tester".into(),
         name: None,
@@ -52,11 +52,11 @@ fn a_truncating_open_that_is_released_with_no_flush_saves_nothing() {
     let file = crate::tree::File::Key("k".into());
     let identity = FdIdentity::new(2, libc::O_WRONLY);
     let open = || {
-        vfs.open(Caller(0), &file, Access { identity, truncate: true, create: true, exclusive: false })
+        vfs.open(Thread(0), &file, OpenMode { identity, truncate: true, create: true, exclusive: false })
             .unwrap()
     };
     let first = open();
-    vfs.write(Caller(0), first, 0, b"whole").unwrap();
+    vfs.write(Thread(0), first, 0, b"whole").unwrap();
     vfs.release(first);
     vfs.release(open());
     assert_eq!(vfs.current(&file).unwrap().size, 5);

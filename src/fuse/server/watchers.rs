@@ -18,13 +18,14 @@ use strum::IntoEnumIterator;
 
 use super::inodes::ROOT;
 use super::mount::Mount;
-use crate::model::change::{Address, Scope};
-use crate::model::record::{NOTES, TaskFile};
+use crate::model::Result;
+use crate::model::history::change::{Address, Scope};
+use crate::model::task::name;
+use crate::model::task::record::{NOTES, TaskFile};
 use crate::model::time::Time;
-use crate::model::{Result, name};
-use crate::platform::Caller;
+use crate::platform::Thread;
 use crate::platform::mounting::device_at;
-use crate::store::Version;
+use crate::store::StoreVersion;
 use crate::tree::{Dir, Node};
 use crate::view::View;
 
@@ -58,7 +59,7 @@ pub fn start(mount: Arc<Mount>, mut notifier: Command) {
     let seen = mount.vfs.read_store(|reader| reader.version()).unwrap_or_default();
     std::thread::spawn(move || {
         let ended = notifier.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().and_then(|mut helper| {
-            mount.vfs.set_notifier(Caller(helper.id()));
+            mount.vfs.set_notifier(Thread(helper.id()));
             let (mut input, mut output) =
                 helper.stdin.take().zip(helper.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
             let mut send = |path: &PathBuf| input.write_all(&[path.as_os_str().as_bytes(), &[0]].concat());
@@ -85,7 +86,7 @@ pub fn start(mount: Arc<Mount>, mut notifier: Command) {
 
 struct Watch<'a> {
     mount: &'a Mount,
-    seen: Version,
+    seen: StoreVersion,
     /// The mtime that each view had when its watchers were last notified.
     notified: HashMap<u64, Time>,
 }

@@ -3,13 +3,13 @@
 use serde_json::json;
 
 use super::{Agent, LAPSE, is_free, named};
-use crate::commands::claims::Reclaim;
-use crate::commands::lead::ShowInbox;
+use crate::commands::claim::Reclaim;
+use crate::commands::task::lead::ShowInbox;
 use crate::hosts::Hook;
 use crate::model::problem::{Outcome, Problem};
 use crate::model::{Kind, TaskId};
 use crate::tree::testing::Fixture;
-use crate::view::inbox::{Inbox, ItemKind};
+use crate::view::claim::inbox::{Inbox, ItemKind};
 
 /// bob holds task 1 in a session, and task 2 needs it.
 fn with_bob() -> (Fixture, Agent) {
@@ -236,7 +236,7 @@ fn a_lead_names_an_agents_task_from_anywhere_and_a_link_to_it_stays_put() {
     let bob = Agent::start(&f.in_tree("/bob"), &[101]).claim(1, "bob");
     let lookup = |f: &Fixture, name: &str| {
         f.store
-            .read(&f.actor, |reader| crate::ops::task::lookup(reader, name))
+            .read(&f.caller, |reader| crate::ops::task::lookup(reader, name))
             .map(|task| task.id.get())
             .map_err(|error| error.kind)
     };

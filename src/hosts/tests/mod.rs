@@ -1,8 +1,8 @@
 //! Sessions, driven by the input of hooks, on a machine whose processes and clock the test controls.
 
+pub mod closing;
 mod leading;
 mod plugins;
-mod proof;
 mod quoting;
 mod sessions;
 mod shared_texts;
@@ -17,15 +17,17 @@ use super::hook::HookCall;
 use super::{Hook, Host, trail};
 use crate::commands::Content;
 use crate::commands::files::SaveFile;
-use crate::commands::sessions::{RecordHook, Recorded, ReportGoneSessions};
+use crate::commands::session::{RecordHook, Recorded, ReportGoneSessions};
 use crate::git::Checkout;
 use crate::model::Kind;
-use crate::model::lease::Claim;
-use crate::model::machine::Process;
+use crate::model::claim::lease::ClaimTerms;
+use crate::model::session::machine::Process;
 use crate::model::session::{HookSource, Requester};
 use crate::model::time::Time;
-use crate::ops::{claim, identity, renewal, task};
-use crate::store::Actor;
+use crate::ops::claim::{self, renewal};
+use crate::ops::session::identity;
+use crate::ops::task;
+use crate::store::Caller;
 use crate::tree::testing::{FakeMachine, Fixture, process};
 
 /// The default lease and grace period together, in seconds.
@@ -70,7 +72,7 @@ impl Agent {
         let record = RecordHook {
             event: call.event(source, self.ancestors()),
             can_tell: call.can_tell(),
-            seen: trail::seen_in(&call, &self.f.actor.top, &Default::default(), Checkout::default),
+            seen: trail::seen_in(&call, &self.f.caller.top, &Default::default(), Checkout::default),
         };
         self.f.runner().run(record).unwrap()
     }
@@ -86,7 +88,7 @@ impl Agent {
         let requester =
             Requester { ancestors: self.ancestors(), ids: vec![self.id.clone()], uses_mount: true };
         let session = self.f.look(|reader| identity::identify(reader, |_| requester));
-        Fixture { actor: Actor { session, ..self.f.actor.clone() }, ..self.f.clone() }
+        Fixture { caller: Caller { session, ..self.f.caller.clone() }, ..self.f.clone() }
     }
 
     fn save(&self, path: &str, text: &str) -> Result<(), Kind> {
@@ -96,7 +98,7 @@ impl Agent {
     }
 
     fn name(&self) -> String {
-        self.shell().actor.session.unwrap().name
+        self.shell().caller.session.unwrap().name
     }
 
     fn claim(self, task: u32, name: &str) -> Self {
@@ -116,18 +118,18 @@ impl Agent {
 
 fn on_machine(f: &Fixture, machine: FakeMachine) -> Fixture {
     let machine = Arc::new(machine);
-    Fixture { actor: Actor { machine: machine.clone(), ..f.actor.clone() }, machine, ..f.clone() }
+    Fixture { caller: Caller { machine: machine.clone(), ..f.caller.clone() }, machine, ..f.clone() }
 }
 
 fn named(f: &Fixture, name: &str) -> Fixture {
-    Fixture { actor: f.actor.named(Some(name)), ..f.clone() }
+    Fixture { caller: f.caller.named(Some(name)), ..f.clone() }
 }
 
 /// Whether someone in another work tree could claim task 1 now.
 fn is_free(f: &Fixture) -> bool {
     let other = f.in_tree("/other");
     let task = f.look(|reader| task::lookup(reader, "1")).id;
-    match f.store.dry_run(&other.actor, |tx| claim::save(tx, task, b"carol")) {
+    match f.store.dry_run(&other.caller, |tx| claim::save(tx, task, b"carol")) {
         Err(error) if error.kind == Kind::Busy => false,
         result => result.map(|()| true).unwrap(),
     }

@@ -32,16 +32,16 @@ fn names_titles_places_and_reasons_are_cited_in_news_and_resume() {
     let other = Fixture::new();
     bring(&f, &other);
     let other =
-        Fixture { actor: Actor { user: ORDER.into(), top: ORDER.into(), ..other.actor.clone() }, ..other };
+        Fixture { caller: Caller { user: ORDER.into(), top: ORDER.into(), ..other.caller.clone() }, ..other };
     other.put("tasks/1/task.md", ORDER);
     other.append("tasks/1/notes", "a note\n").unwrap();
     other
         .change(|tx| {
             let id = task::lookup(tx, "2")?.id;
-            crate::ops::status::set(
+            crate::ops::task::status::set(
                 tx,
                 id,
-                crate::model::state::Status::Cancelled,
+                crate::model::task::state::Status::Cancelled,
                 Some(ORDER.into()),
                 crate::ops::Force::Yes,
             )

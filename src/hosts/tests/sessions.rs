@@ -312,7 +312,7 @@ fn a_session_renews_what_is_assigned_to_it_and_not_what_is_assigned_away() {
     let f = Fixture::with(&["One", "Two"]);
     let agent = Agent::start(&f, &[1]).claim(1, "alice");
     for (task, name) in [("1", "bob"), ("2", &agent.name())] {
-        f.change(|tx| claim::assign(tx, task::lookup(tx, task)?.id, &Claim::parse(name)?)).unwrap();
+        f.change(|tx| claim::assign(tx, task::lookup(tx, task)?.id, &ClaimTerms::parse(name)?)).unwrap();
         assert_eq!(agent.call().contains("task 1 is now held by bob"), task == "1");
     }
     for _ in 0..4 {
@@ -377,7 +377,7 @@ fn a_session_hears_that_its_task_was_taken_and_not_that_it_closed_one() {
 #[test]
 fn the_claim_check_resume_and_the_reminder_agree_on_what_was_written_here() {
     let f = Fixture::with(&["Ours", "Theirs", "Claimed"]);
-    let other = Fixture { actor: Actor { host: "server".into(), ..f.actor.clone() }, ..f.clone() };
+    let other = Fixture { caller: Caller { host: "server".into(), ..f.caller.clone() }, ..f.clone() };
     let agent = Agent::start(&f, &[1]);
     f.put("tasks/1/progress", "NOW: x");
     f.advance(1);
@@ -409,7 +409,7 @@ fn a_stale_breadcrumb_is_mentioned_once() {
 
 #[test]
 fn a_plain_undo_takes_back_only_its_own_sessions_changes() {
-    use crate::ops::undo::{Selection, undo};
+    use crate::ops::history::undo::{Selection, undo};
     let f = Fixture::with(&["One", "Two"]);
     let (one, two) = (Agent::start(&f, &[11, 1]).claim(1, "alice"), Agent::start(&f, &[21, 1]));
     one.save("context/mine", "1").unwrap();
@@ -451,7 +451,7 @@ fn a_session_is_known_to_be_overwriting_a_definition_only_during_such_a_call() {
     ] {
         let is_overwriting = |hook| {
             agent.hook(hook, json!({ "tool_name": tool, "tool_input": input }));
-            agent.shell().actor.session.unwrap().is_overwriting
+            agent.shell().caller.session.unwrap().is_overwriting
         };
         assert_eq!([Hook::Before, Hook::Tool].map(is_overwriting), [expected, false], "{input}");
     }

@@ -3,7 +3,7 @@
 use super::*;
 
 fn on_disk(f: &Fixture) -> String {
-    let files = std::fs::read_dir(&f.actor.trail.0).unwrap();
+    let files = std::fs::read_dir(&f.caller.trail.0).unwrap();
     files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect()
 }
 
@@ -152,7 +152,7 @@ fn a_purge_blanks_the_text_of_every_trail_and_keeps_what_happened() {
     }
 
     running.hook(Hook::Tool, call("build"));
-    let trails = f.actor.trail.read(f.store.clock().now());
+    let trails = f.caller.trail.read(f.store.clock().now());
     let (_, trail) = trails.iter().find(|(name, _)| *name == running.name()).unwrap();
     assert!(trail.steps.iter().all(|step| step.outcome.is_some()), "{trail:?}");
 }

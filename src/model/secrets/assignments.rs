@@ -10,7 +10,7 @@ const SCHEMES: &str = "apikey basic bearer bot digest key negotiate token";
 /// A value longer than this is not searched for further assignments, which keeps the time linear.
 const LONGEST_REREAD: usize = 100;
 
-pub struct Value<'a> {
+pub struct AssignedValue<'a> {
     pub text: &'a str,
     pub is_quoted: bool,
 }
@@ -38,10 +38,10 @@ pub fn likely_secrets(text: &str) -> Vec<&str> {
 struct Assignment<'a> {
     meaning: Meaning,
     value: &'a str,
-    form: Form,
+    form: AssignmentForm,
 }
 
-enum Form {
+enum AssignmentForm {
     /// `name=value`, or a quoted value.
     Certain,
     /// `name: value` or `name = value`, with no word after it. It may still be a message.
@@ -69,7 +69,7 @@ impl<'a> Assignment<'a> {
         let rest = after.trim_start_matches(['=', '>']).trim_start_matches("**").trim_start();
         if is_in("cookie set-cookie", name) && read_value(rest).text.contains('=') {
             let cookies = rest.trim_start_matches(QUOTES).split(['"', '\'', '\n']).next()?;
-            return Some(Self { meaning: Meaning::Token, value: cookies, form: Form::Certain });
+            return Some(Self { meaning: Meaning::Token, value: cookies, form: AssignmentForm::Certain });
         }
 
         let value = read_value(without_scheme(rest));
@@ -79,15 +79,15 @@ impl<'a> Assignment<'a> {
             return None;
         }
         let form = if value.is_quoted {
-            Form::Certain
+            AssignmentForm::Certain
         } else if is_reference(name, value.text) {
-            Form::Reference
+            AssignmentForm::Reference
         } else if is_tight {
-            Form::Certain
+            AssignmentForm::Certain
         } else if following.starts_with(char::is_alphanumeric) {
-            Form::Sentence
+            AssignmentForm::Sentence
         } else {
-            Form::Field
+            AssignmentForm::Field
         };
         Some(Self { meaning, value: value.text, form })
     }
@@ -95,9 +95,9 @@ impl<'a> Assignment<'a> {
     fn least_look(&self) -> Look {
         match (self.meaning, &self.form) {
             (Meaning::Unclear | Meaning::Harmless, _) => Look::Numbered,
-            (_, Form::Certain) => Look::Ordinary,
-            (_, Form::Reference) | (Meaning::Token, Form::Sentence) => Look::Opaque,
-            (_, Form::Field | Form::Sentence) => Look::Word,
+            (_, AssignmentForm::Certain) => Look::Ordinary,
+            (_, AssignmentForm::Reference) | (Meaning::Token, AssignmentForm::Sentence) => Look::Opaque,
+            (_, AssignmentForm::Field | AssignmentForm::Sentence) => Look::Word,
         }
     }
 }
@@ -143,17 +143,17 @@ fn meaning_in_place(lead: &str, name: &str) -> Meaning {
 }
 
 /// The value that `text` starts with, without its quotes.
-pub fn read_value(text: &str) -> Value<'_> {
+pub fn read_value(text: &str) -> AssignedValue<'_> {
     for quote in ["\\\"", "\"", "'", "`"] {
         let Some(inside) = text.strip_prefix(quote) else { continue };
         // In `grep "token=" log`, the quote closes a string.
         if inside.starts_with([' ', ',', ')', ';', '\n']) {
-            return Value { text: &inside[..0], is_quoted: false };
+            return AssignedValue { text: &inside[..0], is_quoted: false };
         }
-        return Value { text: &inside[..quoted_length(inside, quote)], is_quoted: true };
+        return AssignedValue { text: &inside[..quoted_length(inside, quote)], is_quoted: true };
     }
     let bare = &text[..bare_length(text)];
-    Value { text: bare.trim_end_matches([',', '.', ':', ')', '}', ']', '\\']), is_quoted: false }
+    AssignedValue { text: bare.trim_end_matches([',', '.', ':', ')', '}', ']', '\\']), is_quoted: false }
 }
 
 fn quoted_length(inside: &str, quote: &str) -> usize {

@@ -3,8 +3,8 @@
 use super::looks::{Look, look};
 use super::names::{self, Meaning};
 use super::parts::is_in;
-use super::programs::{PROGRAMS, Place, Program};
-use super::shell::{self, Command, unquoted};
+use super::programs::{ArgumentPlace, PROGRAMS, Program};
+use super::shell::{self, ShellCommand, unquoted};
 
 /// How deep commands are looked for in quotes, as in `ssh host "sh -c '…'"`.
 const MAX_DEPTH: usize = 3;
@@ -29,7 +29,7 @@ fn secrets_at_depth(text: &str, depth: usize) -> Vec<&str> {
     let mut secrets = Vec::new();
     // From the last to the first, so that it is known whether a command's output ends up as a secret.
     let mut next_reads_secret = false;
-    for Command { words, is_piped } in shell::commands(text).iter().rev() {
+    for ShellCommand { words, is_piped } in shell::commands(text).iter().rev() {
         let arguments: Vec<&str> = words.iter().map(|word| unquoted(word)).collect();
         let feeds_secret = *is_piped && next_reads_secret;
         next_reads_secret = feeds_secret || reads_secret(&arguments);
@@ -197,20 +197,20 @@ fn of_program<'a>(program: &Program, arguments: &[&'a str]) -> Vec<&'a str> {
     }
     let mut secrets = Vec::new();
     match program.place {
-        Place::Flag(flags) => secrets = values_of(flags, given),
-        Place::Joined(flag) => {
+        ArgumentPlace::Flag(flags) => secrets = values_of(flags, given),
+        ArgumentPlace::Joined(flag) => {
             secrets.extend(given.iter().filter_map(|word| word.strip_prefix(flag)).map(unquoted));
         }
-        Place::Login(flags) => {
+        ArgumentPlace::Login(flags) => {
             secrets.extend(values_of(flags, given).into_iter().filter_map(password_of_login))
         }
-        Place::AfterSlash => {
+        ArgumentPlace::AfterSlash => {
             let login = operands(given).first().and_then(|login| login.split_once('/'));
             if let Some((_, rest)) = login {
                 secrets.push(rest.rsplit_once('@').map_or(rest, |(password, _)| password));
             }
         }
-        Place::Last(least) => {
+        ArgumentPlace::Last(least) => {
             let mut operands = operands(given);
             // `net user` writes flags with a slash, and `vault login` takes `role=name`.
             operands.retain(|word| !is_in("/add /domain", word) && without_name(word) == *word);

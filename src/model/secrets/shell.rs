@@ -3,16 +3,16 @@
 //! The text may be a sentence, or cut short, so nothing is an error. Words stay slices of the text.
 
 #[derive(Default)]
-pub struct Command<'a> {
+pub struct ShellCommand<'a> {
     /// With their quotes.
     pub words: Vec<&'a str>,
     /// Whether its output goes to the next command.
     pub is_piped: bool,
 }
 
-pub fn commands(text: &str) -> Vec<Command<'_>> {
+pub fn commands(text: &str) -> Vec<ShellCommand<'_>> {
     let mut commands = Vec::new();
-    let mut command = Command::default();
+    let mut command = ShellCommand::default();
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
         let mut length = first.len_utf8();

@@ -10,9 +10,9 @@ use procfs_core::process::{Stat, StatFlags, StatM};
 use rustix::fs::{AtFlags, Mode, OFlags, StatxFlags};
 
 use super::processes::{is_own_proc, parse, read};
-use crate::model::machine::Process;
+use crate::model::session::machine::Process;
 use crate::model::session::{ID_VARIABLES, Requester};
-use crate::platform::{Caller, Device, FdIdentity, Pid, ProcessState, Processes, processes};
+use crate::platform::{Device, FdIdentity, Pid, ProcessState, Processes, Thread, processes};
 
 struct Proc {
     device: Arc<OnceLock<Device>>,
@@ -24,17 +24,17 @@ pub fn callers(device: Arc<OnceLock<Device>>) -> Box<dyn Processes> {
 }
 
 /// The caller behind a request that names this thread.
-pub fn visible_caller(thread: u32) -> Caller {
-    Caller(if is_own_proc() { thread } else { 0 })
+pub fn visible_caller(thread: u32) -> Thread {
+    Thread(if is_own_proc() { thread } else { 0 })
 }
 
 /// The caller's words, each ended by NUL, if it runs this program.
-pub fn command_line(Caller(thread): Caller, program: &str) -> Option<String> {
+pub fn command_line(Thread(thread): Thread, program: &str) -> Option<String> {
     read(thread, "comm").filter(|name| name.trim_end() == program).and_then(|_| read(thread, "cmdline"))
 }
 
-pub fn parent(Caller(thread): Caller) -> Option<Caller> {
-    u32::try_from(parse::<Stat>(thread, "stat")?.ppid).ok().map(Caller)
+pub fn parent(Thread(thread): Thread) -> Option<Thread> {
+    u32::try_from(parse::<Stat>(thread, "stat")?.ppid).ok().map(Thread)
 }
 
 /// One line of `status` or `fdinfo`. Every request may need one, so the rest of the file is not parsed.
@@ -51,7 +51,7 @@ impl Proc {
         }
         // Anyone may see this flag. A clean exit sets it too, on each thread but the one that called `exit`.
         let is_signalled = |stat: &Stat| stat.flags & StatFlags::PF_SIGNALED.bits() != 0;
-        let main_thread = || parse::<Stat>(self.pid(Caller(thread))?.0, "stat");
+        let main_thread = || parse::<Stat>(self.pid(Thread(thread))?.0, "stat");
         is_signalled(&stat)
             && fs::read_link(format!("/proc/{thread}/cwd")).is_err()
             && main_thread().is_some_and(|main| is_signalled(&main))
@@ -59,7 +59,7 @@ impl Proc {
 }
 
 impl Processes for Proc {
-    fn pid(&self, Caller(thread): Caller) -> Option<Pid> {
+    fn pid(&self, Thread(thread): Thread) -> Option<Pid> {
         if thread == 0 {
             return None;
         }
@@ -95,7 +95,7 @@ impl Processes for Proc {
         Requester { ancestors: processes::ancestors(pid, hosts), ids, uses_mount: false }
     }
 
-    fn process_state(&self, Caller(thread): Caller) -> ProcessState {
+    fn process_state(&self, Thread(thread): Thread) -> ProcessState {
         match parse::<StatM>(thread, "statm") {
             // A process with no memory is exiting.
             Some(StatM { size: 0, .. }) if self.was_killed(thread) => ProcessState::Killed,
@@ -106,7 +106,7 @@ impl Processes for Proc {
         }
     }
 
-    fn descriptors(&self, Caller(thread): Caller, identity: FdIdentity, limit: usize) -> Option<usize> {
+    fn descriptors(&self, Thread(thread): Thread, identity: FdIdentity, limit: usize) -> Option<usize> {
         let folder = rustix::fs::open(
             format!("/proc/{thread}/fd"),
             OFlags::DIRECTORY | OFlags::CLOEXEC,

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::processes;
-use crate::model::machine::{MachineId, Uptime};
+use crate::model::session::machine::{MachineId, Uptime};
 
 fn line_of(path: &str) -> String {
     fs::read_to_string(path).unwrap_or_default().trim().to_owned()

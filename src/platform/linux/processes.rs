@@ -9,7 +9,7 @@ use procfs_core::FromRead;
 use procfs_core::process::Stat;
 use rustix::io::Errno;
 
-use crate::model::machine::Process;
+use crate::model::session::machine::Process;
 
 /// These are above unrelated programs, so none can be an agent's host.
 pub const ABOVE_EVERYTHING: &[&str] = &["systemd", "init", "sshd", "sshd-session", "tmux: server", "screen"];

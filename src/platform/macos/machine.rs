@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use nix::time::ClockId;
 use sysctl::{Ctl, Sysctl};
 
-use crate::model::machine::{MachineId, Uptime};
+use crate::model::session::machine::{MachineId, Uptime};
 
 static BOOT: LazyLock<String> =
     LazyLock::new(|| Ctl::new("kern.bootsessionuuid").and_then(|id| id.value_string()).unwrap_or_default());

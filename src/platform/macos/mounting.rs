@@ -6,7 +6,7 @@ use std::path::Path;
 use nix::mount::MntFlags;
 
 use super::filesystems::{bytes_of, mount_table};
-use crate::model::name::FORMAT_FILE;
+use crate::model::task::name::FORMAT_FILE;
 use crate::model::{Result, text};
 use crate::platform::unix::files::path_from_bytes;
 use crate::platform::{Client, Device, Mounted};

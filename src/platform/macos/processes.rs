@@ -8,7 +8,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
 use super::filesystems::bytes_of;
-use crate::model::machine::Process;
+use crate::model::session::machine::Process;
 
 /// These are above unrelated programs, so none can be an agent's host.
 pub const ABOVE_EVERYTHING: &[&str] = &["launchd", "login", "sshd", "sshd-session", "tmux", "screen"];

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use crate::model::{Error, Kind};
-use crate::platform::{Caller, Device, Processes};
+use crate::platform::{Device, Processes, Thread};
 
 pub const EXTRA_CAPABILITIES: fuser::InitFlags = fuser::InitFlags::empty();
 /// The flag of a rename that must not replace its target.
@@ -18,15 +18,15 @@ pub fn callers(_: Arc<OnceLock<Device>>) -> Box<dyn Processes> {
     Box::new(Unseen)
 }
 
-pub fn visible_caller(_thread: u32) -> Caller {
-    Caller(0)
+pub fn visible_caller(_thread: u32) -> Thread {
+    Thread(0)
 }
 
-pub fn command_line(_: Caller, _program: &str) -> Option<String> {
+pub fn command_line(_: Thread, _program: &str) -> Option<String> {
     None
 }
 
-pub fn parent(_: Caller) -> Option<Caller> {
+pub fn parent(_: Thread) -> Option<Thread> {
     None
 }
 

@@ -11,7 +11,8 @@ use std::process::{Command, ExitStatus};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, getpgrp, getpid};
 
-use crate::model::{text, verify};
+use crate::model::proof::verify;
+use crate::model::text;
 use crate::platform::system::processes::{close_inherited_files, own_file};
 
 /// A program that the user named, which is looked for as their shell would.

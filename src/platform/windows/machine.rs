@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use winsafe::{HKEY, RegistryValue, co};
 
-use crate::model::machine::{MachineId, Uptime};
+use crate::model::session::machine::{MachineId, Uptime};
 
 /// Empty if it cannot be read.
 static INSTALLATION: LazyLock<String> =

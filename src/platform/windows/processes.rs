@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use winsafe::{HPROCESS, HPROCESSLIST, SysResult, co};
 
-use crate::model::machine::Process;
+use crate::model::session::machine::Process;
 
 /// These are above unrelated programs, so none can be an agent's host.
 pub const ABOVE_EVERYTHING: &[&str] = &[

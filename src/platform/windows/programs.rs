@@ -11,7 +11,8 @@ use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW};
 
 use super::processes;
-use crate::model::{text, verify};
+use crate::model::proof::verify;
+use crate::model::text;
 
 /// A program that the user named, which is looked for as their shell would. `npm` is `npm.cmd`.
 pub fn named(program: impl AsRef<OsStr>) -> Command {

@@ -10,8 +10,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::erasing;
-use super::link::Link;
-use super::pipeline::{Outage, Request};
+use super::link::ServerLink;
+use super::pipeline::{Outage, ServerRequest};
 use super::server::Server;
 use super::statement::Statement;
 use crate::model::Result;
@@ -36,7 +36,7 @@ const CLOCK_CACHE: Duration = Duration::from_secs(1);
 pub struct PostgresConnection {
     server: Arc<Server>,
     outage: Outage,
-    link: RefCell<Link>,
+    link: RefCell<ServerLink>,
     clock_sample: Cell<Option<ClockSample>>,
     /// Whether a read has begun, and the server has yet to answer anything in it.
     is_read_unconfirmed: Cell<bool>,
@@ -44,7 +44,7 @@ pub struct PostgresConnection {
     /// By query and parameters. Each is filled when its answer arrives.
     prefetched: RefCell<HashMap<String, Arc<OnceLock<Vec<tokio_postgres::Row>>>>>,
     /// The writes of a transaction that began ahead of the lock.
-    held_back: RefCell<Option<Vec<Request>>>,
+    held_back: RefCell<Option<Vec<ServerRequest>>>,
 }
 
 /// The server's time, and this machine's clocks at the moment that it arrived.
@@ -65,7 +65,7 @@ impl ClockSample {
 impl PostgresConnection {
     pub fn open(server: &Arc<Server>, outage: &Outage) -> Result<Self> {
         Ok(Self {
-            link: RefCell::new(Link::open(server, outage)?),
+            link: RefCell::new(ServerLink::open(server, outage)?),
             server: Arc::clone(server),
             outage: outage.clone(),
             clock_sample: Cell::new(None),
@@ -118,7 +118,7 @@ impl PostgresConnection {
             if !may_repeat || !self.is_broken() {
                 return Err(error);
             }
-            self.link.replace(Link::open(&self.server, &self.outage)?);
+            self.link.replace(ServerLink::open(&self.server, &self.outage)?);
             self.begin(BEGIN_READ).and_then(|()| request())
         })
     }

@@ -12,14 +12,14 @@ use super::server::Server;
 use crate::model::{Error, Result, text};
 use crate::store::driver::TIMEOUT;
 
-pub struct Link {
+pub struct ServerLink {
     pub client: Arc<Client>,
     pub pipeline: Pipeline,
     /// If the URL asks for prepared statements.
     pub prepared: Option<RefCell<Prepared>>,
 }
 
-impl Link {
+impl ServerLink {
     pub fn open(server: &Server, outage: &Outage) -> Result<Self> {
         let (pipeline, tls) = (Pipeline::new(server.to_string(), outage)?, server.tls.connector()?);
         let mut failures: Vec<String> = Vec::new();

@@ -66,9 +66,9 @@ pub fn unsupported(what: &str) -> Error {
         .because(format!("{what} is not supported"), "take it away; docs/postgresql.md lists what is")
 }
 
-pub struct Options(BTreeMap<String, String>);
+pub struct UrlOptions(BTreeMap<String, String>);
 
-impl Options {
+impl UrlOptions {
     pub fn parse(url: &str, variable: &impl Fn(&str) -> Option<String>) -> Result<Self> {
         let mut options = parse_url(url)?;
         // An empty option counts as not given. But an empty `schema` or `sslmode` is kept so that it is

@@ -17,8 +17,8 @@ use tokio_postgres::error::SqlState;
 use crate::model::{Error, Kind, Result};
 use crate::store::driver::{TIMEOUT, locked};
 
-type Reply<T> = std::result::Result<T, tokio_postgres::Error>;
-pub type Request = Pin<Box<dyn Future<Output = Reply<()>> + Send>>;
+type ServerReply<T> = std::result::Result<T, tokio_postgres::Error>;
+pub type ServerRequest = Pin<Box<dyn Future<Output = ServerReply<()>> + Send>>;
 
 /// With this many replies pending, it waits for them. That bounds the memory of an import.
 const MAX_PENDING: usize = 128;
@@ -30,7 +30,7 @@ pub struct Outage(Arc<Mutex<Option<(Instant, Error)>>>);
 
 pub struct Pipeline {
     /// Each with how long it may take.
-    pending: RefCell<VecDeque<(Duration, Request)>>,
+    pending: RefCell<VecDeque<(Duration, ServerRequest)>>,
     /// Why a pipelined request failed. Its sender assumed that it succeeded, so only a rollback may follow
     /// it.
     failure: RefCell<Option<Error>>,
@@ -66,10 +66,10 @@ impl Pipeline {
     pub fn send_later(
         &self,
         timeout: Duration,
-        request: impl Future<Output = Reply<()>> + Send + 'static,
+        request: impl Future<Output = ServerReply<()>> + Send + 'static,
     ) -> Result<()> {
         self.check()?;
-        let mut request: Request = Box::pin(request);
+        let mut request: ServerRequest = Box::pin(request);
         if let Poll::Ready(reply) = self.queue(request.as_mut()) {
             return reply.map_err(|error| self.translate(&error));
         }
@@ -78,7 +78,7 @@ impl Pipeline {
     }
 
     /// Sends a request behind those that are queued, and waits for all their answers.
-    pub fn call<T>(&self, timeout: Duration, request: impl Future<Output = Reply<T>>) -> Result<T> {
+    pub fn call<T>(&self, timeout: Duration, request: impl Future<Output = ServerReply<T>>) -> Result<T> {
         self.check()?;
         let mut request = pin!(request);
         let early = self.queue(request.as_mut());
@@ -128,7 +128,7 @@ impl Pipeline {
         request.poll(&mut Context::from_waker(Waker::noop()))
     }
 
-    fn wait<T>(&self, timeout: Duration, request: impl Future<Output = Reply<T>>) -> Result<T> {
+    fn wait<T>(&self, timeout: Duration, request: impl Future<Output = ServerReply<T>>) -> Result<T> {
         match self.runtime.block_on(async { tokio::time::timeout(timeout, request).await }) {
             Ok(reply) => reply.map_err(|error| self.translate(&error)),
             Err(_) => {

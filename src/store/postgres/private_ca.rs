@@ -16,13 +16,13 @@ const MAX_DEPTH: u8 = 6;
 
 type Algorithm = &'static dyn SignatureVerificationAlgorithm;
 
-pub struct Trust<'a> {
+pub struct PrivateTrust<'a> {
     pub roots: &'a [Certificate],
     pub algorithms: &'a [Algorithm],
     pub now: UnixTime,
 }
 
-impl Trust<'_> {
+impl PrivateTrust<'_> {
     /// Checks that `leaf` is a root, or is signed by one through the certificates in `chain`.
     pub fn check(&self, leaf: &Certificate, chain: &[Certificate]) -> Result<(), CertificateError> {
         let may_serve = |(_, usage): (bool, KeyUsage)| {

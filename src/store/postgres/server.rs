@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio_postgres::config::{Config, LoadBalanceHosts, SslMode};
 
-use super::options::{Options, invalid};
+use super::options::{UrlOptions, invalid};
 use super::passfile;
 use super::tls::Tls;
 use crate::model::{Kind, Result};
@@ -21,7 +21,7 @@ pub struct Server {
     url: String,
     /// All but the host, the port and the use of TLS.
     config: Config,
-    hosts: Vec<Host>,
+    hosts: Vec<ServerHost>,
     pub(super) passfile: Option<PathBuf>,
     /// Holds this store's tables, so that one database can serve many projects.
     pub(super) schema: String,
@@ -31,7 +31,7 @@ pub struct Server {
 }
 
 #[derive(Clone)]
-struct Host {
+struct ServerHost {
     /// Or the folder of a socket.
     name: String,
     address: Option<IpAddr>,
@@ -50,7 +50,7 @@ impl Server {
         };
         let [home, passwords, certificates] = POSTGRES_FILES;
         let in_home = |name: &str| Some(PathBuf::from(variable(home)?).join(name));
-        let options = Options::parse(url, &variable)?;
+        let options = UrlOptions::parse(url, &variable)?;
         let mut config: Config = options.for_library().parse().map_err(|error: tokio_postgres::Error| {
             let which = std::error::Error::source(&error).map(ToString::to_string).unwrap_or_default();
             invalid(format!("a PostgreSQL option has a value that is wrong or not supported: {which}"))
@@ -103,7 +103,7 @@ impl Server {
         if self.config.get_load_balance_hosts() == LoadBalanceHosts::Random {
             fastrand::shuffle(&mut hosts);
         }
-        for Host { name, address, port } in &hosts {
+        for ServerHost { name, address, port } in &hosts {
             let mut config = self.config.clone();
             config.host(name).port(*port);
             if let Some(address) = address {
@@ -126,7 +126,7 @@ impl Server {
     }
 }
 
-fn hosts(options: &Options) -> Result<Vec<Host>> {
+fn hosts(options: &UrlOptions) -> Result<Vec<ServerHost>> {
     let [names, addresses, ports] = ["host", "hostaddr", "port"].map(|key| options.list(key));
     let count = names.len().max(addresses.len()).max(1);
     if ![0, count].contains(&names.len())
@@ -138,7 +138,7 @@ fn hosts(options: &Options) -> Result<Vec<Host>> {
     let host = |index: usize| {
         let [name, address, port] = [&names, &addresses, &ports]
             .map(|list| list.get(index).or(list.first()).copied().filter(|item| !item.is_empty()));
-        Ok(Host {
+        Ok(ServerHost {
             name: name.or(address).unwrap_or(POSTGRES_HOST).to_owned(),
             address: address
                 .map(str::parse)

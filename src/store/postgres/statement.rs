@@ -5,21 +5,21 @@ use std::sync::Arc;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Error, Row};
 
-use super::link::Link;
+use super::link::ServerLink;
 use crate::model::Result;
 use crate::store::driver::Param;
 
-type Value = (Box<dyn ToSql + Send + Sync>, Type);
+type ParamValue = (Box<dyn ToSql + Send + Sync>, Type);
 
 pub struct Statement {
     client: Arc<Client>,
     sql: String,
     prepared: Option<tokio_postgres::Statement>,
-    values: Vec<Value>,
+    values: Vec<ParamValue>,
 }
 
 impl Statement {
-    pub fn new(link: &Link, sql: &str, params: &[Param]) -> Result<Self> {
+    pub fn new(link: &ServerLink, sql: &str, params: &[Param]) -> Result<Self> {
         let (sql, values) = (sql.replace('?', "$"), Vec::from_iter(params.iter().map(value_of)));
         let prepared = match &link.prepared {
             Some(all) => {
@@ -54,7 +54,7 @@ impl Statement {
     }
 }
 
-fn value_of(param: &Param) -> Value {
+fn value_of(param: &Param) -> ParamValue {
     match *param {
         Param::Int(value) => (Box::new(value), Type::INT8),
         Param::Text(value) => (Box::new(value.map(str::to_owned)), Type::TEXT),

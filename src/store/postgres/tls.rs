@@ -12,7 +12,7 @@ use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::options::{Options, invalid, unsupported};
+use super::options::{UrlOptions, invalid, unsupported};
 use super::verifier::{Roots, Verifier};
 use crate::model::{Error, Kind, Result};
 
@@ -37,7 +37,7 @@ enum Trust {
 
 impl Tls {
     /// `folder` has the user's own certificates.
-    pub fn new(options: &Options, folder: Option<&Path>) -> Result<Self> {
+    pub fn new(options: &UrlOptions, folder: Option<&Path>) -> Result<Self> {
         let in_home = |name: &str| folder.map(|folder| folder.join(name));
         // A mount leaves its directory, and connects again later.
         let named = |key: &str| options.get(key).and_then(|file| std::path::absolute(file).ok());

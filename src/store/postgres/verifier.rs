@@ -65,7 +65,7 @@ impl ServerCertVerifier for Verifier {
         });
         let by_own_rules =
             Certificate::from_der(leaf).ok().zip(self.own_roots.as_ref()).map(|(leaf, roots)| {
-                private_ca::Trust { roots, algorithms: self.algorithms.all, now }
+                private_ca::PrivateTrust { roots, algorithms: self.algorithms.all, now }
                     .check(&leaf, &parse_all(chain))?;
                 let has_name = !self.checks_name || private_ca::has_name(&leaf, name);
                 has_name.then_some(()).ok_or(CertificateError::NotValidForName)

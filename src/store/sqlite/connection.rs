@@ -18,7 +18,7 @@ use crate::store::driver::{Connection, Durability, Param, Row, TIMEOUT, damaged,
 pub const WAL_BYTES: u64 = 8 << 20;
 
 /// How a connection learns of others' writes.
-pub enum Access {
+pub enum FileAccess {
     /// Through the write-ahead log. The `Arc` counts the open connections, because SQLite deletes the log
     /// when the last one closes.
     ThroughLog(#[allow(dead_code, reason = "only its count is read")] Arc<LogFiles>),
@@ -30,7 +30,7 @@ pub enum Access {
 
 pub struct SqliteConnection {
     /// It is dropped before `raw` closes.
-    access: Access,
+    access: FileAccess,
     pub raw: rusqlite::Connection,
     path: PathBuf,
     durability: Cell<Durability>,
@@ -38,7 +38,7 @@ pub struct SqliteConnection {
 }
 
 impl SqliteConnection {
-    pub fn new(raw: rusqlite::Connection, path: &Path, access: Access) -> Self {
+    pub fn new(raw: rusqlite::Connection, path: &Path, access: FileAccess) -> Self {
         Self {
             access,
             raw,
@@ -113,7 +113,7 @@ impl Connection for SqliteConnection {
     }
 
     fn is_broken(&self) -> bool {
-        matches!(&self.access, Access::Immutable(then) if *then != QuietStore::of(&self.path))
+        matches!(&self.access, FileAccess::Immutable(then) if *then != QuietStore::of(&self.path))
     }
 
     fn begin_write(&self, durability: Durability, deadline: Instant) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod connection;
 mod files;
+pub mod rescue;
 
 use std::fs;
 use std::io::ErrorKind;
@@ -12,7 +13,7 @@ use parking_lot::Mutex;
 use rusqlite::OpenFlags;
 use rusqlite::config::DbConfig;
 
-use self::connection::{Access, SqliteConnection, WAL_BYTES, read_only, translate};
+use self::connection::{FileAccess, SqliteConnection, WAL_BYTES, read_only, translate};
 use self::files::{LogFiles, QuietStore, REPLACED_WAL, beside, exists};
 use super::driver::{Connection, Engine, TIMEOUT};
 use super::schema;
@@ -75,7 +76,7 @@ impl Sqlite {
         let connection = SqliteConnection::new(
             rusqlite::Connection::open(draft.path()).map_err(translate)?,
             draft.path(),
-            Access::Alone,
+            FileAccess::Alone,
         );
         let setup = format!(
             "PRAGMA page_size = 2048; PRAGMA application_id = {APPLICATION_ID}; BEGIN; {}",
@@ -155,7 +156,7 @@ impl Sqlite {
                 return Ok(SqliteConnection::new(
                     open_immutable(&self.path)?,
                     &self.path,
-                    Access::Immutable(quiet),
+                    FileAccess::Immutable(quiet),
                 ));
             }
             other => other?,
@@ -165,7 +166,7 @@ impl Sqlite {
         let mut known = self.log.lock();
         let log = known.upgrade().unwrap_or_else(|| Arc::new(LogFiles::of(&self.path)));
         *known = Arc::downgrade(&log);
-        Ok(SqliteConnection::new(raw, &self.path, Access::ThroughLog(log)))
+        Ok(SqliteConnection::new(raw, &self.path, FileAccess::ThroughLog(log)))
     }
 
     fn has_own_file(&self) -> bool {

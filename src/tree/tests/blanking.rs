@@ -1,4 +1,4 @@
-use crate::ops::undo::{Selection, undo};
+use crate::ops::history::undo::{Selection, undo};
 use crate::tree::testing::Fixture;
 
 #[test]

@@ -1,9 +1,10 @@
 use super::graph::ready;
 use crate::model::Kind;
-use crate::model::lease::Claim;
+use crate::model::claim::lease::ClaimTerms;
 use crate::model::time::Span;
 use crate::ops::{Force, Mode, claim, task};
-use crate::tree::{self, testing::Fixture, testing::file};
+use crate::tree;
+use crate::tree::testing::{Fixture, file};
 
 fn reclaim(f: &Fixture, older_than: Option<Span>) -> usize {
     f.change(|tx| claim::reclaim(tx, &[], older_than, Force::No)).unwrap().len()
@@ -50,7 +51,7 @@ fn renewals_leave_no_history() {
             owner if touch => tree::touch(tx, &owner),
             owner => tree::save(tx, &owner, b"alice\n", Mode::Replace).map(drop),
         };
-        f.store.renew(&f.actor, renew).unwrap();
+        f.store.renew(&f.caller, renew).unwrap();
     }
     f.advance(600);
     assert_eq!((f.head(), f.refusal("tasks/1/owner", "bob")), (head, Kind::Busy));
@@ -81,7 +82,7 @@ fn a_claim_refuses_other_work_trees_and_other_names() {
         (other.refusal("tasks/1/owner", "claude"), other.refusal("context/task_#1_k", "x")),
         (Kind::Busy, Kind::Busy)
     );
-    other.change(|tx| claim::assign(tx, task::lookup(tx, "1")?.id, &Claim::parse("bob")?)).unwrap();
+    other.change(|tx| claim::assign(tx, task::lookup(tx, "1")?.id, &ClaimTerms::parse("bob")?)).unwrap();
     assert_eq!(f.refusal("tasks/1/progress", "x"), Kind::Busy);
 }
 

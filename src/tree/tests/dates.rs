@@ -1,7 +1,7 @@
 //! `due`, and dates that are written relative to today. The clock starts on Friday, 2027-01-15.
 
 use crate::model::Kind;
-use crate::model::change::{Edit, Scope};
+use crate::model::history::change::{Edit, Scope};
 use crate::ops::task;
 use crate::tree::testing::{Fixture, set_due};
 

@@ -1,5 +1,5 @@
-use crate::model::definition_merge::merge;
-use crate::model::record::TaskFile;
+use crate::model::merging::definition_merge::merge;
+use crate::model::task::record::TaskFile;
 use crate::ops::task;
 use crate::tree::testing::Fixture;
 

@@ -1,7 +1,8 @@
 use proptest::prelude::*;
 
 use crate::model::Kind;
-use crate::ops::{Mode, context};
+use crate::ops::Mode;
+use crate::ops::task::context;
 use crate::tree::testing::{Action, Fixture, seeded};
 
 #[test]

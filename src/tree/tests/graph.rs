@@ -2,7 +2,7 @@ use crate::model::Kind;
 use crate::tree::testing::Fixture;
 
 pub fn ready(f: &Fixture) -> Vec<u64> {
-    f.look(|reader| crate::view::task_line::TaskLines::ready(reader, &Default::default(), usize::MAX))
+    f.look(|reader| crate::view::task::task_line::TaskLines::ready(reader, &Default::default(), usize::MAX))
         .0
         .iter()
         .map(|line| line.id.get())

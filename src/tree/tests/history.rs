@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use crate::model::time::Span;
 use crate::model::{Kind, Result};
-use crate::ops::{trim, undo};
+use crate::ops::history::{trim, undo};
 use crate::tree::testing::{Action, Fixture, seeded};
 
 fn undo(f: &Fixture, selection: undo::Selection) -> Result<usize> {
@@ -60,7 +60,7 @@ fn an_agent_undoes_only_its_own_commits() {
     let f = Fixture::with(&["One"]);
     f.put("tasks/1@alice/a", "hers");
     f.put("tasks/1@bob/b", "his");
-    undo(&Fixture { actor: f.actor.named(Some("alice")), ..f.clone() }, undo::Selection::Last(1)).unwrap();
+    undo(&Fixture { caller: f.caller.named(Some("alice")), ..f.clone() }, undo::Selection::Last(1)).unwrap();
     assert_eq!(f.ls("context"), ["task_#1_b"]);
 }
 
@@ -69,7 +69,7 @@ fn undo_compares_names_as_leases_do() {
     let f = Fixture::with(&["One"]);
     f.put("tasks/1@émile/a", "earlier");
     f.put("tasks/1@Émile/b", "later");
-    undo(&Fixture { actor: f.actor.named(Some("émile")), ..f.clone() }, undo::Selection::Last(1)).unwrap();
+    undo(&Fixture { caller: f.caller.named(Some("émile")), ..f.clone() }, undo::Selection::Last(1)).unwrap();
     assert_eq!(f.ls("context"), ["task_#1_a"]);
 }
 

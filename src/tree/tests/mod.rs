@@ -2,6 +2,7 @@
 
 mod blanking;
 mod claims;
+pub mod criteria;
 mod dates;
 mod definitions;
 mod files;
@@ -9,7 +10,6 @@ mod graph;
 mod history;
 mod memory;
 mod notes;
-mod proof;
 mod purge;
 mod scale;
 mod search;

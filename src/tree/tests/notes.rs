@@ -1,6 +1,6 @@
 use crate::model::TaskId;
+use crate::model::history::timeline::Times;
 use crate::model::time::Time;
-use crate::model::timeline::Times;
 use crate::tree::testing::Fixture;
 
 #[test]

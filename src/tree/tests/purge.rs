@@ -2,9 +2,9 @@ use serde_json::json;
 
 use crate::commands::files::SaveFile;
 use crate::commands::memory::Remember;
-use crate::model::mentions::without_path;
-use crate::ops::numbers;
-use crate::ops::undo::{Selection, undo};
+use crate::model::history::mentions::without_path;
+use crate::ops::history::undo::{Selection, undo};
+use crate::ops::task::numbers;
 use crate::tree::testing::Fixture;
 
 const SECRET: &str = "hunter2abc";

@@ -4,15 +4,17 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::time::Duration;
 
-use crate::model::change::Scope;
-use crate::model::filter::Filter;
-use crate::model::graph::{Graph, TaskSet, TaskSource};
-use crate::model::index_row::TaskIndexRow;
-use crate::model::lease::Claim;
-use crate::model::standing::DisplayStatus;
+use crate::model::claim::lease::ClaimTerms;
+use crate::model::graph::standing::DisplayStatus;
+use crate::model::graph::{Graph, TaskSet, TaskSource, loops};
+use crate::model::history::change::Scope;
+use crate::model::task::filter::Filter;
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::name;
 use crate::model::time::Time;
-use crate::model::{Kind, Result, TaskId, loops, name};
-use crate::ops::{ahead, queue, renewal};
+use crate::model::{Kind, Result, TaskId};
+use crate::ops::claim::{ahead, renewal};
+use crate::ops::graph::queue;
 use crate::store::Tx;
 use crate::tree::history::{VersionSizes, versions};
 use crate::tree::testing::{Fixture, file};
@@ -173,11 +175,11 @@ fn a_writer_waits_for_a_long_write_and_for_no_other() {
 fn claim_around(f: &Fixture, rival: impl FnOnce()) -> Option<u64> {
     let mut rival = Some(rival);
     let claim = |tx: &mut Tx| {
-        let id = ahead::claim_next(tx, &Claim::new("alice", None)?, &Filter::default())?;
+        let id = ahead::claim_next(tx, &ClaimTerms::new("alice", None)?, &Filter::default())?;
         rival.take().into_iter().for_each(|rival| rival());
         Ok(id)
     };
-    f.store.write_ahead(&f.actor, crate::store::Reads::Latest, claim).unwrap().map(TaskId::get)
+    f.store.write_ahead(&f.caller, crate::store::Reads::Latest, claim).unwrap().map(TaskId::get)
 }
 
 #[test]

@@ -1,5 +1,5 @@
 use crate::tree::testing::Fixture;
-use crate::view::search::Hits;
+use crate::view::task::search::Hits;
 
 fn search(f: &Fixture, words: &str) -> String {
     f.look(|reader| Hits::find(reader, words)).to_string()

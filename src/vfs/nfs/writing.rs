@@ -1,8 +1,8 @@
 //! The draft is the whole file as the client sees it. It is saved at a sync, and never while it is empty.
 
 use crate::model::error::optional;
-use crate::model::name::TaskEntry;
 use crate::model::problem::Outcome;
+use crate::model::task::name::TaskEntry;
 use crate::model::{Error, Result, text};
 use crate::ops::blank;
 use crate::tree::{self, File};

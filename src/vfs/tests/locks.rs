@@ -8,7 +8,7 @@ use crate::platform::LockKind::{self, Exclusive, Shared};
 impl Rig {
     pub(super) fn lock(&self, fd: Fd, range: Option<RangeInclusive<u64>>, kind: Option<LockKind>) -> bool {
         self.vfs
-            .try_lock(Caller(fd.0), &LockRequest { handle: fd.1, owner: fd.0.into(), range, kind })
+            .try_lock(Thread(fd.0), &LockRequest { handle: fd.1, owner: fd.0.into(), range, kind })
             .unwrap()
     }
 }
@@ -57,7 +57,7 @@ fn ranges_kinds_and_files_conflict_as_on_a_disk() {
     assert!(rig.lock(one, None, Some(Shared)) && rig.lock(two, None, Some(Shared)));
     assert!(!rig.lock(one, None, Some(Exclusive)) && rig.lock(two, None, Some(Exclusive)));
 
-    rig.vfs.unlock_at_close(Caller(2), two.1, 2).unwrap();
+    rig.vfs.unlock_at_close(Thread(2), two.1, 2).unwrap();
     assert!(rig.lock(one, Some(0..=20), Some(Exclusive)) && !rig.lock(one, None, Some(Shared)));
     rig.finish(two);
     assert!(rig.lock(one, None, Some(Exclusive)));
@@ -69,7 +69,7 @@ fn a_lock_follows_a_rename() {
     let fd = rig.open(1, "x", "context/pid.tmp");
     assert!(rig.lock(fd, None, Some(Exclusive)));
     rig.write(fd, 0, "1").unwrap();
-    rig.vfs.rename(Caller(1), (&Dir::Context, "pid.tmp"), (&Dir::Context, "pid"), true).unwrap();
+    rig.vfs.rename(Thread(1), (&Dir::Context, "pid.tmp"), (&Dir::Context, "pid"), true).unwrap();
     let rival = rig.open(2, "<", "context/pid");
     assert!(!rig.lock(rival, None, Some(Shared)));
     rig.finish(fd);

@@ -36,8 +36,8 @@ struct FakeProcess {
 }
 
 impl Processes for FakeProcesses {
-    fn pid(&self, caller: Caller) -> Option<Pid> {
-        (caller.0 != 0).then_some(Pid(caller.0))
+    fn pid(&self, thread: Thread) -> Option<Pid> {
+        (thread.0 != 0).then_some(Pid(thread.0))
     }
 
     fn name(&self, _: Pid) -> String {
@@ -56,17 +56,17 @@ impl Processes for FakeProcesses {
         Requester { ancestors: vec![crate::tree::testing::process(pid.0)], ..Requester::default() }
     }
 
-    fn process_state(&self, caller: Caller) -> ProcessState {
-        if self.0.lock().entry(caller.0).or_default().is_killed {
+    fn process_state(&self, thread: Thread) -> ProcessState {
+        if self.0.lock().entry(thread.0).or_default().is_killed {
             ProcessState::Killed
         } else {
             ProcessState::Running
         }
     }
 
-    fn descriptors(&self, caller: Caller, identity: FdIdentity, limit: usize) -> Option<usize> {
-        let around = self.0.lock().entry(caller.0).or_default().around_count.take();
-        let count = || self.0.lock()[&caller.0].identities.iter().filter(|held| **held == identity).count();
+    fn descriptors(&self, thread: Thread, identity: FdIdentity, limit: usize) -> Option<usize> {
+        let around = self.0.lock().entry(thread.0).or_default().around_count.take();
+        let count = || self.0.lock()[&thread.0].identities.iter().filter(|held| **held == identity).count();
         let Some([before, after]) = around else { return Some(count().min(limit)) };
         before();
         let found = count().min(limit);
@@ -122,8 +122,8 @@ impl Rig {
             write: how != "<",
             append: how == ">>",
         };
-        let access = Access { identity, truncate: how == ">", create: how != "<", exclusive: how == "x" };
-        let id = self.vfs.open(Caller(pid), &self.f.look(|reader| file(reader, path)), access)?;
+        let access = OpenMode { identity, truncate: how == ">", create: how != "<", exclusive: how == "x" };
+        let id = self.vfs.open(Thread(pid), &self.f.look(|reader| file(reader, path)), access)?;
         Ok(self.share(Fd(pid, id, identity), pid))
     }
 
@@ -141,7 +141,7 @@ impl Rig {
     }
 
     fn write(&self, fd: Fd, offset: usize, text: &str) -> Result<()> {
-        self.vfs.write(Caller(fd.0), fd.1, offset as u64, text.as_bytes())
+        self.vfs.write(Thread(fd.0), fd.1, offset as u64, text.as_bytes())
     }
 
     fn read(&self, fd: Fd, offset: u64, size: usize) -> String {
@@ -153,7 +153,7 @@ impl Rig {
         let identities = &mut table.get_mut(&pid).unwrap().identities;
         identities.remove(identities.iter().position(|held| *held == identity).unwrap());
         drop(table);
-        self.vfs.flush(Caller(pid), id)
+        self.vfs.flush(Thread(pid), id)
     }
 
     /// As `echo` does, which ignores the result of `close`.
@@ -182,7 +182,7 @@ impl Rig {
     }
 
     fn attr(&self, pid: u32, path: &str) -> Result<Attr> {
-        self.vfs.attr(Caller(pid), &self.f.look(|reader| node_at(reader, path)), None)
+        self.vfs.attr(Thread(pid), &self.f.look(|reader| node_at(reader, path)), None)
     }
 
     fn dir(&self, path: &str) -> Dir {
@@ -194,16 +194,16 @@ impl Rig {
 
     /// Opens and lists a directory, and leaves it open.
     fn list(&self, pid: u32, path: &str) -> (HandleId, Vec<String>) {
-        let id = self.vfs.open_dir(Caller(pid), &self.dir(path)).unwrap();
+        let id = self.vfs.open_dir(Thread(pid), &self.dir(path)).unwrap();
         (id, self.vfs.read_dir(id, true).unwrap().iter().map(|(name, _)| name.clone()).collect())
     }
 
     fn unlink(&self, pid: u32, name: &str) -> Result<()> {
-        self.vfs.unlink(Caller(pid), &self.dir("tasks/1"), name)
+        self.vfs.unlink(Thread(pid), &self.dir("tasks/1"), name)
     }
 
     fn rmdir(&self, pid: u32) -> Result<()> {
-        self.vfs.rmdir(Caller(pid), &Dir::Tasks, "1")
+        self.vfs.rmdir(Thread(pid), &Dir::Tasks, "1")
     }
 
     fn wait(&self, seconds: i64) {
@@ -264,9 +264,9 @@ fn a_child_inherits_a_save_that_has_not_begun() {
 fn a_writer_that_cannot_be_seen_commits_at_a_flush_after_a_write() {
     let rig = Rig::new();
     let fd = rig.open(0, ">", PROGRESS);
-    rig.vfs.flush(Caller(0), fd.1).unwrap();
+    rig.vfs.flush(Thread(0), fd.1).unwrap();
     rig.write(fd, 0, "new").unwrap();
-    rig.vfs.flush(Caller(0), fd.1).unwrap();
+    rig.vfs.flush(Thread(0), fd.1).unwrap();
     assert_eq!((rig.f.get(PROGRESS), rig.f.get("errors")), ("new".into(), String::new()));
 }
 
@@ -372,7 +372,7 @@ fn the_writer_of_a_relative_date_is_told_its_own_size_until_that_could_mislead()
         rig.write(fd, 0, "monday").and_then(|()| rig.close(fd)).unwrap();
         rig.vfs.release(fd.1);
         if name != "defer-until" {
-            rig.vfs.rename(Caller(1), (&dir, name), (&dir, "defer-until"), true).unwrap();
+            rig.vfs.rename(Thread(1), (&dir, name), (&dir, "defer-until"), true).unwrap();
         }
         assert_eq!([1, 2].map(|pid| rig.attr(pid, PATH).unwrap().size), [6, 10]);
         ending(&rig);
@@ -392,12 +392,12 @@ fn an_exclusive_create_sees_a_file_that_others_do_not() {
 fn a_backup_rename_keeps_the_old_value_until_the_new_one_is_saved() {
     let rig = Rig::new();
     let dir = rig.dir("tasks/1");
-    rig.vfs.rename(Caller(1), (&dir, "progress"), (&dir, "progress~"), true).unwrap();
+    rig.vfs.rename(Thread(1), (&dir, "progress"), (&dir, "progress~"), true).unwrap();
     assert_eq!((rig.attr(1, PROGRESS).is_err(), rig.f.get(PROGRESS)), (true, "old".into()));
     let fd = rig.open(1, "x", PROGRESS);
     rig.write(fd, 0, "new").unwrap();
     rig.close(fd).unwrap();
-    rig.vfs.rename(Caller(1), (&dir, "progress"), (&dir, "decisions"), true).unwrap();
+    rig.vfs.rename(Thread(1), (&dir, "progress"), (&dir, "decisions"), true).unwrap();
     assert_eq!((rig.f.bytes(PROGRESS), rig.f.get("tasks/1/decisions")), (None, "new".into()));
 }
 

@@ -31,7 +31,7 @@ fn a_file_that_is_promptly_renamed_or_removed_leaves_no_trace() {
         .iter()
         .for_each(|name| rig.echo(1, "x", &format!("tasks/1/{name}"), "new").unwrap());
     rig.wait(1);
-    rig.vfs.rename(Caller(1), (&dir, "sedAb12Cd"), (&dir, "progress"), true).unwrap();
+    rig.vfs.rename(Thread(1), (&dir, "sedAb12Cd"), (&dir, "progress"), true).unwrap();
     rig.unlink(1, "4913").unwrap();
     rig.wait(5);
     assert_eq!((rig.f.head(), rig.f.get(PROGRESS)), (head + 1, "new".into()));
@@ -42,10 +42,10 @@ fn a_rename_to_such_a_name_is_a_move_unless_it_names_a_backup() {
     let rig = Rig::new();
     let dir = rig.dir("tasks/1");
     for _ in 0..2 {
-        rig.vfs.rename(Caller(1), (&dir, "progress"), (&dir, "progress.bak"), true).unwrap();
+        rig.vfs.rename(Thread(1), (&dir, "progress"), (&dir, "progress.bak"), true).unwrap();
         rig.wait(3);
     }
-    rig.vfs.rename(Caller(1), (&dir, "progress"), (&dir, "sedentary"), true).unwrap();
+    rig.vfs.rename(Thread(1), (&dir, "progress"), (&dir, "sedentary"), true).unwrap();
     assert_eq!(rig.f.ls("context"), ["task_#1_progress.bak", "task_#1_sedentary"]);
 }
 
@@ -89,7 +89,7 @@ fn a_slow_tools_temporary_file_still_edits_a_task_that_another_agent_holds() {
     rig.echo(1, "x", path, "").unwrap();
     rig.wait(3);
     rig.echo(1, ">", path, "New").unwrap();
-    rig.vfs.rename(Caller(1), (&dir, "tmp.Ab12Cd34Ef"), (&dir, "task.md"), true).unwrap();
+    rig.vfs.rename(Thread(1), (&dir, "tmp.Ab12Cd34Ef"), (&dir, "task.md"), true).unwrap();
     assert_eq!((rig.f.get("tasks/1/task.md"), rig.f.bytes(path)), ("New".into(), None));
 }
 

@@ -8,7 +8,7 @@ use super::*;
 use crate::tree::testing::seeded;
 
 const NOTES: &str = "tasks/1/notes";
-const NOBODY: Caller = Caller(0);
+const NOBODY: Thread = Thread(0);
 
 /// Each file has one open for all processes, with a handle for reading and one for writing.
 struct Mac {

@@ -135,7 +135,7 @@ fn a_rename_that_may_not_replace_sees_a_file_from_another_mount() {
     let (rig, dir) = (Rig::new(), Dir::Context);
     ["context/mine", "context/lock"].iter().for_each(|path| rig.f.put(path, path));
     assert_eq!(
-        rig.vfs.rename(Caller(1), (&dir, "mine"), (&dir, "lock"), false).unwrap_err().kind,
+        rig.vfs.rename(Thread(1), (&dir, "mine"), (&dir, "lock"), false).unwrap_err().kind,
         Kind::Exists
     );
     assert_eq!(rig.f.get("context/lock"), "context/lock");
@@ -169,7 +169,7 @@ fn polling_next_by_rename_leaves_one_error() {
     let rig = Rig::on(Fixture::new());
     for _ in 0..3 {
         rig.echo(1, ">", "next.tmp", "al").unwrap();
-        rig.vfs.rename(Caller(1), (&Dir::Root, "next.tmp"), (&Dir::Root, "next"), true).unwrap_err();
+        rig.vfs.rename(Thread(1), (&Dir::Root, "next.tmp"), (&Dir::Root, "next"), true).unwrap_err();
     }
     assert_eq!(rig.f.look(|reader| reader.all_problems()).len(), 1);
 }

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::commands::files::{ReadFiles, SaveFile};
 use crate::model::session::Session;
-use crate::ops::undo::{Selection, undo};
+use crate::ops::history::undo::{Selection, undo};
 use crate::tree::testing::{process, seeded};
 
 const PATH: &str = "tasks/1/task.md";
@@ -23,7 +23,7 @@ fn only_what_the_writer_changed_is_changed_however_it_saves() {
         |rig, pid, text| {
             let dir = rig.dir("tasks/1");
             rig.echo(pid, "x", "tasks/1/task.md.tmp.1.a", text).unwrap();
-            rig.vfs.rename(Caller(pid), (&dir, "task.md.tmp.1.a"), (&dir, "task.md"), true).unwrap();
+            rig.vfs.rename(Thread(pid), (&dir, "task.md.tmp.1.a"), (&dir, "task.md"), true).unwrap();
         },
     ];
     for (save, pid) in ways.iter().flat_map(|save| [(save, 1), (save, 0)]) {
@@ -109,10 +109,10 @@ fn a_shell_that_never_read_the_file_replaces_its_text_and_keeps_the_claim() {
 #[test]
 fn a_session_is_merged_against_what_it_read_through_any_process_front_end_or_mount() {
     let mut rig = rig();
-    let (machine, processes) = (rig.f.actor.machine.id().clone(), [1, 2, 3].map(process).into());
+    let (machine, processes) = (rig.f.caller.machine.id().clone(), [1, 2, 3].map(process).into());
     let session = Session { name: "claude-1".into(), machine, processes, ..Session::default() };
     rig.f.change(|tx| tx.enable_sessions().and_then(|()| tx.save_session(&session))).unwrap();
-    let cli = rig.vfs.runner_for(Caller(1)).unwrap();
+    let cli = rig.vfs.runner_for(Thread(1)).unwrap();
     let cat = || {
         let mut files = cli.run(ReadFiles { paths: vec![PATH.into()] }).unwrap();
         String::from_utf8(files.remove(0).content.0).unwrap()
@@ -147,7 +147,7 @@ fn a_writers_own_append_edit_or_undo_is_not_someone_elses_change() {
     rig.echo(9, ">", PATH, &format!("{read}- [x] third\n")).unwrap();
     assert_eq!(rig.f.get(PATH), format!("{START}- [x] third\n"));
 
-    let (machine, processes) = (rig.f.actor.machine.id().clone(), [1, 2, 3, 4, 5].map(process).into());
+    let (machine, processes) = (rig.f.caller.machine.id().clone(), [1, 2, 3, 4, 5].map(process).into());
     let session = Session { name: "claude-1".into(), machine, processes, ..Session::default() };
     rig.f.change(|tx| tx.enable_sessions().and_then(|()| tx.save_session(&session))).unwrap();
     let read = rig.cat(1, PATH);
@@ -160,7 +160,7 @@ fn a_writers_own_append_edit_or_undo_is_not_someone_elses_change() {
     rig.wait(1);
     rig.echo(4, ">", PATH, &read.replace("One", "Worse")).unwrap();
     rig.wait(1);
-    let cli = rig.vfs.runner_for(Caller(1)).unwrap();
+    let cli = rig.vfs.runner_for(Thread(1)).unwrap();
     cli.transact(crate::commands::WriteKind::Durable, |tx| undo(tx, &Selection::Last(1)).map(drop)).unwrap();
     rig.echo(5, ">", PATH, &read.replace("One", "Good")).unwrap();
     assert_eq!(

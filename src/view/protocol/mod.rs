@@ -6,7 +6,7 @@ mod with_commands;
 mod with_files;
 
 use self::step::Procedure;
-use super::access::Access;
+use super::reach::Reach;
 
 const FIELDS: &str = "\
 Fields, in `task.md`'s front matter or as files: `estimate`, `priority` (0 to 4), `sequence`, `type`, `labels`,
@@ -17,29 +17,29 @@ Code belongs in git, work in tasks, current steps in the breadcrumb, and lessons
 nowhere here, because every version is kept.
 ";
 
-fn chosen(access: Access) -> &'static Procedure {
+fn chosen(access: Reach) -> &'static Procedure {
     match access {
-        Access::Files => &with_files::PROCEDURE,
-        Access::Commands => &with_commands::PROCEDURE,
+        Reach::Files => &with_files::PROCEDURE,
+        Reach::Commands => &with_commands::PROCEDURE,
     }
 }
 
 /// A line for each step.
-pub fn brief(access: Access) -> String {
+pub fn brief(access: Reach) -> String {
     let Procedure { opening, steps, .. } = chosen(access);
     let steps = steps.iter().map(|step| format!("- {}: {}\n", step.name, step.brief));
     format!("{opening}\n{}", steps.collect::<String>())
 }
 
 /// The paths and the steps, with examples.
-pub fn procedure(access: Access) -> String {
+pub fn procedure(access: Reach) -> String {
     let Procedure { paths, steps, .. } = chosen(access);
     let steps = steps.iter().map(|step| format!("\n## {}\n\n{}\n", step.name, step.detail));
     format!("{paths}\n{FIELDS}{}", steps.collect::<String>())
 }
 
-pub fn readme(access: Access) -> String {
-    let tools = if access == Access::Files { "ordinary file tools" } else { "the crumbfs command" };
+pub fn readme(access: Reach) -> String {
+    let tools = if access == Reach::Files { "ordinary file tools" } else { "the crumbfs command" };
     let opening = format!("Task state that outlives you. Use {tools}: each save is atomic and durable.");
     format!("# crumbfs\n\n{opening}\n\n{}", procedure(access))
 }

@@ -4,10 +4,10 @@
 pub struct Procedure {
     pub opening: &'static str,
     pub paths: &'static str,
-    pub steps: [Step; 6],
+    pub steps: [ProtocolStep; 6],
 }
 
-pub struct Step {
+pub struct ProtocolStep {
     pub name: &'static str,
     pub brief: &'static str,
     pub detail: &'static str,

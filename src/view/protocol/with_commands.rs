@@ -1,14 +1,14 @@
 //! The procedure where there is no mount. Each example works as it stands in a POSIX shell and in PowerShell.
 
-use super::step::{Procedure, Step};
+use super::step::{Procedure, ProtocolStep};
 
 pub const PROCEDURE: Procedure = Procedure { opening: OPENING, paths: PATHS, steps: STEPS };
 
 const OPENING: &str = "Use the crumbfs command, or the MCP tool in brackets if you have it. Give a path like \
     tasks/N/notes to `crumbfs cat` or `crumbfs write`, never to a file tool. `crumbfs cat README.md` says more.";
 
-const STEPS: [Step; 6] = [
-    Step {
+const STEPS: [ProtocolStep; 6] = [
+    ProtocolStep {
         name: "Plan",
         brief: "crumbfs add 'TITLE' --estimate 1h --needs N (todo_create).",
         detail: r"Give each task an estimate and its links; file a bug that you find as a task with
@@ -19,7 +19,7 @@ crumbfs add 'Add request signing' --alias signing --estimate '1h 30m'
 crumbfs add 'Test delivery' --estimate 45m --needs signing
 ```",
     },
-    Step {
+    ProtocolStep {
         name: "Start",
         brief: "crumbfs claim --next, or crumbfs claim N (todo_claim).",
         detail: r"In a session, leave `--as` out; a subagent that claims picks a name of its own. If the task has a
@@ -31,7 +31,7 @@ crumbfs claim --next --as alice
 crumbfs show signing
 ```",
     },
-    Step {
+    ProtocolStep {
         name: "Work",
         brief: "at every step, crumbfs write tasks/N/progress 'TEXT', with a line each for DONE:, NOW:, NEXT:, BUILD: and \
             SUBTASKS: (context_set, key task_#N_progress); crumbfs note N 'TEXT' for a decision.",
@@ -47,7 +47,7 @@ SUBTASKS: ✓ Load keys · ▸ Canonical body · Sign'
 crumbfs note signing 'HMAC, not RSA: the vendor takes nothing else'
 ```",
     },
-    Step {
+    ProtocolStep {
         name: "Ask",
         brief: "crumbfs ask N 'TEXT' or crumbfs review N (todo_ask, todo_review); take another task.",
         detail: r"When only a person can decide, ask. The task is blocked and shows in the inbox, and your claim does not
@@ -62,7 +62,7 @@ crumbfs answer signing 'base64'
 `crumbfs review N 'see branch signing'` asks for a review in the same way. Someone else approves it by closing the task,
 or sends it back with an answer. Never close a task that awaits its review.",
     },
-    Step {
+    ProtocolStep {
         name: "Complete",
         brief: "crumbfs done N marks it done and deletes its keys (todo_complete). crumbfs cancel N drops a mistaken one.",
         detail: r#"Check the work against the task first. Tick each box under "Acceptance criteria" that you have met, with
@@ -75,7 +75,7 @@ To drop a mistaken task, run `crumbfs cancel N`. `crumbfs undo` takes back a cha
 crumbfs done signing
 ```"#,
     },
-    Step {
+    ProtocolStep {
         name: "Reflect",
         brief: "crumbfs remember 'what will matter next month' (memory_save).",
         detail: r"Its first line goes into the index of memories, which `crumbfs resume` shows.

@@ -1,13 +1,13 @@
 //! The procedure on a mount.
 
-use super::step::{Procedure, Step};
+use super::step::{Procedure, ProtocolStep};
 
 pub const PROCEDURE: Procedure = Procedure { opening: OPENING, paths: PATHS, steps: STEPS };
 
 const OPENING: &str = "Paths are under .crumbs/, where README.md says more and errors explains a refusal.";
 
-const STEPS: [Step; 6] = [
-    Step {
+const STEPS: [ProtocolStep; 6] = [
+    ProtocolStep {
         name: "Plan",
         brief: "mkdir tasks/NAME, then write its task.md.",
         detail: r"The first line is the title. Give each task an estimate and its links; file a bug that you
@@ -19,7 +19,7 @@ printf -- '---\nestimate: 1h 30m\n---\nAdd request signing\n' > tasks/signing/ta
 printf -- '---\nestimate: 45m\nneeds: [signing]\n---\nTest delivery\n' > tasks/delivery-tests/task.md
 ```",
     },
-    Step {
+    ProtocolStep {
         name: "Start",
         brief: "write your name to next (the task is then tasks/@NAME) or to tasks/N/owner.",
         detail: r"Use the session name that `resume` gives you in place of `alice`; a subagent that claims picks a
@@ -33,7 +33,7 @@ cat tasks/@alice/summary
 test -e tasks/@alice/progress || echo 'Picked up' > tasks/@alice/progress
 ```",
     },
-    Step {
+    ProtocolStep {
         name: "Work",
         brief: "rewrite tasks/N/progress (DONE, NOW, NEXT, BUILD, SUBTASKS) at every step; \
             append decisions to notes.",
@@ -51,7 +51,7 @@ END
 echo 'HMAC, not RSA: the vendor takes nothing else' >> tasks/@alice/notes
 ```",
     },
-    Step {
+    ProtocolStep {
         name: "Ask",
         brief: "write ask: TEXT or review: TEXT to status; take another task.",
         detail: r"When only a person can decide, ask. The task is blocked and shows in `inbox`, and your claim does not
@@ -66,7 +66,7 @@ echo 'answer: base64' > tasks/@alice/status
 `review: see branch signing` asks for a review in the same way. Someone else approves it by closing the task, or
 sends it back with an answer. Never close a task that awaits its review.",
     },
-    Step {
+    ProtocolStep {
         name: "Complete",
         brief: "rm -r tasks/N marks it done, deletes its keys and archives it. Cancel a mistaken one.",
         detail: r#"Check the work against `task.md` first. Tick each box under "Acceptance criteria" that you have met.
@@ -80,7 +80,7 @@ these, and a review, before a task closes.
 rm -r tasks/@alice
 ```"#,
     },
-    Step {
+    ProtocolStep {
         name: "Reflect",
         brief: "write what will matter next month to memory/NAME.md.",
         detail: r"Its first line goes into the index, `memory/MEMORY.md`, which `resume` shows.

@@ -4,11 +4,11 @@ use serde::Serialize;
 
 use super::git_report::GitReport;
 use super::layout::excerpt;
+use crate::model::session::trail::{Action, CallOutcome, PURGED, Seen, Step, Trail, TrailEntry};
 use crate::model::session::{Liveness, Session};
 use crate::model::time::{Span, Time};
-use crate::model::trail::{Action, Entry, Outcome, PURGED, Seen, Step, Trail};
 use crate::model::{Result, TaskId, text};
-use crate::ops::identity;
+use crate::ops::session::identity;
 use crate::store::Reader;
 
 const MAX_COMMANDS: usize = 8;
@@ -30,11 +30,11 @@ impl SessionTrail {
     pub fn all(reader: &Reader) -> Result<Vec<Self>> {
         let mut all = Vec::new();
         for (name, trail) in
-            if reader.has_sessions()? { reader.actor.trail.read(reader.now) } else { Vec::new() }
+            if reader.has_sessions()? { reader.caller.trail.read(reader.now) } else { Vec::new() }
         {
             let Some(session) = reader.session(&name)? else { continue };
             let liveness = identity::liveness(reader, &session);
-            let is_hidden = !session.machine.shares_processes_with(reader.actor.machine.id());
+            let is_hidden = !session.machine.shares_processes_with(reader.caller.machine.id());
             let is_silent = is_hidden && trail.is_in_turn && session.seen.plus(SILENCE) < reader.now;
             all.push(Self {
                 session: Session { liveness, ..session },
@@ -48,7 +48,7 @@ impl SessionTrail {
 
 /// One session's part in one piece of work.
 #[derive(Debug, Serialize)]
-pub struct Activity {
+pub struct SessionWork {
     pub session: String,
     liveness: Liveness,
     /// The start of the user's last prompt, and of the one before if the last is short.
@@ -75,14 +75,14 @@ fn describe(action: &Action) -> String {
     }
 }
 
-impl Activity {
+impl SessionWork {
     /// What the session did after a time. `belongs` picks by the work tree and by the tasks that it held.
     pub fn of(from: &SessionTrail, after: Time, belongs: impl Fn(&str, &[TaskId]) -> bool) -> Option<Self> {
         let SessionTrail { session, trail, has_stopped } = from;
         // The call that made the record began before it, and matters only if it then went wrong.
         let is_after = |step: &Step| match step.outcome {
             None => true,
-            Some(Outcome::Failed) => step.at >= after,
+            Some(CallOutcome::Failed) => step.at >= after,
             Some(_) => step.began >= after,
         };
         let is_stale = |step: &Step| {
@@ -93,7 +93,7 @@ impl Activity {
             .iter()
             .filter(|step| belongs(&step.tree, &step.tasks) && is_after(step) && !is_stale(step))
             .collect();
-        let is_new = |entry: &Entry| entry.at >= after && belongs(&entry.tree, &entry.tasks);
+        let is_new = |entry: &TrailEntry| entry.at >= after && belongs(&entry.tree, &entry.tasks);
         let has_new_prompt = trail.prompts.last().is_some_and(is_new);
         let has_todos = trail
             .todos_changed
@@ -194,7 +194,7 @@ fn prompts(trail: &Trail, until: Option<Time>) -> Vec<String> {
 fn edited(steps: &[&Step]) -> Vec<String> {
     let mut files = Vec::new();
     for step in
-        steps.iter().rev().filter(|step| step.outcome.is_some_and(|outcome| outcome != Outcome::Failed))
+        steps.iter().rev().filter(|step| step.outcome.is_some_and(|outcome| outcome != CallOutcome::Failed))
     {
         let Action::Edit(paths) = &step.action else { continue };
         files.extend(paths.iter().filter(|path| !files.contains(*path)).cloned().collect::<Vec<_>>());
@@ -215,9 +215,9 @@ fn commands(steps: &[&Step], is_running: bool) -> Vec<String> {
     shown.sort_by_key(|step| step.at);
     let line = |step: &&Step| {
         let outcome = match step.outcome {
-            Some(Outcome::Succeeded) => "succeeded",
-            Some(Outcome::Failed) => "failed",
-            Some(Outcome::Unknown) => "ran",
+            Some(CallOutcome::Succeeded) => "succeeded",
+            Some(CallOutcome::Failed) => "failed",
+            Some(CallOutcome::Unknown) => "ran",
             None if is_running => "running",
             None => "requested",
         };
@@ -234,11 +234,11 @@ fn last_failure(steps: &[&Step]) -> Option<String> {
     let was_mended = |step: &Step| {
         steps.iter().any(|later| {
             let is_same = later.action == step.action || runs_verify(step) && runs_verify(later);
-            later.at >= step.at && is_same && later.outcome == Some(Outcome::Succeeded)
+            later.at >= step.at && is_same && later.outcome == Some(CallOutcome::Succeeded)
         })
     };
     let failed = steps
         .iter()
-        .rfind(|step| step.outcome == Some(Outcome::Failed) && is_command(step) && !was_mended(step));
+        .rfind(|step| step.outcome == Some(CallOutcome::Failed) && is_command(step) && !was_mended(step));
     failed.map(|step| describe(&step.action))
 }

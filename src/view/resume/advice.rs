@@ -2,11 +2,11 @@
 
 use super::layout::sequence;
 use super::task::ActiveTask;
-use crate::model::breadcrumb::Recovery;
-use crate::model::state::Status;
+use crate::model::task::breadcrumb::Recovery;
+use crate::model::task::state::Status;
 use crate::model::text;
-use crate::view::access::Access;
 use crate::view::claim::ClaimView;
+use crate::view::reach::Reach;
 
 impl ActiveTask {
     /// Whether git or the trail shows work that is newer than the last record.
@@ -87,7 +87,7 @@ impl ActiveTask {
                         format!("write `review: TEXT` to tasks/{id}/status"),
                         format_args!("review {id} TEXT"),
                     ),
-                    false if access == Access::Files => format!("`rm -r tasks/{id}`"),
+                    false if access == Reach::Files => format!("`rm -r tasks/{id}`"),
                     false => format!("`crumbfs done {id}`"),
                 };
                 format!("verify against {definition}, {}{commit}then {end}.", self.proof.last_steps(id))

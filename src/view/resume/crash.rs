@@ -2,15 +2,15 @@
 
 use serde::Serialize;
 
-use super::activity::{Activity, SessionTrail};
+use super::activity::{SessionTrail, SessionWork};
 use super::git_report::GitReport;
 use super::layout::{excerpt, joined, sequence};
 use crate::git::{Baseline, Changes};
 use crate::model::Result;
-use crate::model::change::Commit;
+use crate::model::history::change::Commit;
 use crate::model::session::Liveness;
+use crate::model::session::trail::{Action, KEPT, Seen, Step, TrailEntry};
 use crate::model::time::Time;
-use crate::model::trail::{Action, Entry, KEPT, Seen, Step};
 use crate::store::Reader;
 
 /// More than one is shown, because the session that carries on after a crash may crash as well.
@@ -20,7 +20,7 @@ const RECENT_COMMITS: u32 = 500;
 #[derive(Debug, Serialize)]
 pub struct Crash {
     /// The earliest first.
-    sessions: Vec<Activity>,
+    sessions: Vec<SessionWork>,
     /// Whether the last had answered its prompt.
     had_answered: bool,
     since: Vec<String>,
@@ -35,7 +35,7 @@ pub struct Crash {
 impl Crash {
     /// `shown` are the sessions whose work is shown under a task.
     pub fn find(reader: &Reader, trails: &[SessionTrail], shown: &[&str]) -> Result<Option<Self>> {
-        let is_here = |tree: &str| tree == reader.actor.tree() || reader.actor.machine.has_vanished(tree);
+        let is_here = |tree: &str| tree == reader.caller.tree() || reader.caller.machine.has_vanished(tree);
         // A later session has carried on from any crash before this time.
         let (mut crashed, mut carried_on) = (Vec::new(), Time::EARLIEST);
         let recent = if trails.iter().any(has_crashed) {
@@ -49,8 +49,9 @@ impl Crash {
                 continue;
             };
             let is_wanted = from.session.seen > carried_on && !shown.contains(&from.session.name.as_str());
-            let activity =
-                Activity::of(from, baseline.at, |tree, tasks| is_wanted && tasks.is_empty() && is_here(tree));
+            let activity = SessionWork::of(from, baseline.at, |tree, tasks| {
+                is_wanted && tasks.is_empty() && is_here(tree)
+            });
             if let Some(activity) = activity.filter(|activity| activity.has_work || from.trail.is_in_turn) {
                 crashed.push((from, activity, baseline));
             }
@@ -125,7 +126,7 @@ fn start_without_task(
     let for_task = steps.chain(recent.iter().filter(is_record).map(|commit| commit.at)).max();
     let prompt = trail.prompts.iter().rev().take(2).rfind(|prompt| Some(prompt.at) > for_task);
     let (at, branch, revision) = match prompt {
-        Some(Entry { at, seen: Seen::Prompt { branch, revision, .. }, .. }) => {
+        Some(TrailEntry { at, seen: Seen::Prompt { branch, revision, .. }, .. }) => {
             (*at, branch.clone(), revision.clone())
         }
         _ => (trail.steps.iter().map(|step| step.began).find(|at| Some(*at) > for_task)?, None, None),

@@ -1,6 +1,6 @@
 //! What git shows since a record, as lines to read and as steps to take.
 
-use crate::git::{Baseline, Changes, Missing, Place, Unanswered};
+use crate::git::{Baseline, Changes, Missing, Unanswered, WorkPlace};
 use crate::model::text::{self, shell_word};
 
 /// For each kind of line.
@@ -93,7 +93,7 @@ impl GitReport {
             );
         }
         let place = match &changes.place {
-            Place::Worktree { top, .. } => format!("in {}, ", top.display()),
+            WorkPlace::Worktree { top, .. } => format!("in {}, ", top.display()),
             _ => String::new(),
         };
         let step = match changes.unfinished {
@@ -134,7 +134,7 @@ impl GitReport {
                 changes.can_switch_back
                     && changes.missing.is_none()
                     && changes.commits.is_empty()
-                    && changes.place == Place::Here
+                    && changes.place == WorkPlace::Here
             }) {
                 self.steps.push(format!(
                     "unless that branch is merged already, go back to it with `git switch {}`",
@@ -147,8 +147,8 @@ impl GitReport {
             Some(Missing::OnBranch { branch, commits }) => {
                 let name = shell_word(branch);
                 let how = match changes.place {
-                    Place::Here => format!("`git switch {name}`"),
-                    Place::Vanished if !branch.starts_with("origin/") => format!("`git worktree prune && git switch {name}`, or `git merge {name}`"),
+                    WorkPlace::Here => format!("`git switch {name}`"),
+                    WorkPlace::Vanished if !branch.starts_with("origin/") => format!("`git worktree prune && git switch {name}`, or `git merge {name}`"),
                     _ => format!("`git merge {name}`"),
                 };
                 self.add(
@@ -176,7 +176,7 @@ impl GitReport {
 
     fn add_place(&mut self, baseline: &Baseline, changes: &Changes, is_under_way: bool) {
         match &changes.place {
-            Place::Worktree { top, to_merge, is_dirty }
+            WorkPlace::Worktree { top, to_merge, is_dirty }
                 if (is_under_way || self.has_work) && (to_merge.is_some() || *is_dirty) =>
             {
                 let top = top.to_string_lossy();
@@ -197,7 +197,7 @@ impl GitReport {
                     format!("go on in that worktree, or bring the work here with `{command}`{remark}")
                 }));
             }
-            Place::Vanished => {
+            WorkPlace::Vanished => {
                 let tree = baseline.tree.as_deref().unwrap_or_default();
                 self.lines.insert(
                     0,
@@ -205,7 +205,7 @@ impl GitReport {
                 );
                 self.steps.extend(is_under_way.then(|| "redo anything that was not committed".to_owned()));
             }
-            Place::OutOfReach if is_under_way => {
+            WorkPlace::OutOfReach if is_under_way => {
                 self.lines.insert(
                     0,
                     "the work was done in another clone, whose uncommitted files are not here".to_owned(),

@@ -6,15 +6,16 @@ use super::git_report::GitReport;
 use super::layout::{excerpt, joined, title_line};
 use super::record::{baseline_of, start_of_work};
 use crate::git::{Baseline, Changes};
-use crate::model::change::{Change, Commit, Scope};
 use crate::model::graph::Graph;
-use crate::model::index_row::TaskIndexRow;
-use crate::model::record::STATE;
-use crate::model::state::Status;
+use crate::model::history::change::{Change, Commit, Scope};
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::name;
+use crate::model::task::record::STATE;
+use crate::model::task::state::Status;
 use crate::model::time::Span;
-use crate::model::{Result, TaskId, name, text};
+use crate::model::{Result, TaskId, text};
 use crate::store::Reader;
-use crate::view::task_line::TaskLine;
+use crate::view::task::task_line::TaskLine;
 
 const SHOWN_FOR: Span = Span::minutes(3 * 24 * 60);
 
@@ -72,7 +73,7 @@ impl LastTask {
             || changed.actor != worked.actor
                 && !is_session(&changed.actor)?
                 && (task.state.status == Status::Cancelled
-                    || is_session(&worked.actor)? && changed.actor == reader.actor.user))
+                    || is_session(&worked.actor)? && changed.actor == reader.caller.user))
     }
 }
 

@@ -1,11 +1,11 @@
 //! Fitting users' text into `resume`, so that it can neither fill the page nor forge a line.
 
-use crate::model::change::Scope;
-use crate::model::record::{DEFINITION, UID};
+use crate::model::history::change::Scope;
+use crate::model::task::record::{DEFINITION, UID};
 use crate::model::{Result, text};
 use crate::store::Reader;
 use crate::view::quoting::quoted;
-use crate::view::task_line::TaskLine;
+use crate::view::task::task_line::TaskLine;
 
 /// A task's line, in about `limit` bytes. A title that may have come from elsewhere is in quotes.
 pub fn title_line(reader: &Reader, task: &TaskLine, limit: usize) -> Result<String> {

@@ -10,9 +10,10 @@ mod crash;
 mod git_report;
 mod last_task;
 mod layout;
-mod proof;
+pub mod open_proof;
 mod record;
 mod task;
+pub mod unmounted;
 
 use std::collections::HashSet;
 use std::fmt;
@@ -24,21 +25,24 @@ use self::crash::Crash;
 use self::last_task::{ClosedTask, LastTask};
 use self::layout::{last_lines, title_line};
 use self::task::ActiveTask;
-use super::access::Access;
+use self::unmounted::Unmounted;
 use super::protocol;
-use super::roster::Header;
-use super::task_line::TaskLines;
-use super::unmounted::Unmounted;
+use super::reach::Reach;
+use super::task::roster::RosterHeader;
+use super::task::task_line::TaskLines;
 use crate::git::{Baseline, Changes};
-use crate::model::breadcrumb::Recovery;
-use crate::model::change::Scope;
-use crate::model::filter::Filter;
 use crate::model::graph::Graph;
-use crate::model::index_row::TaskIndexRow;
-use crate::model::state::Status;
-use crate::model::{Result, TaskId, name, text};
-use crate::ops::claim_check::ClaimCheck;
-use crate::ops::{context, memory, queue};
+use crate::model::history::change::Scope;
+use crate::model::task::breadcrumb::Recovery;
+use crate::model::task::filter::Filter;
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::name;
+use crate::model::task::state::Status;
+use crate::model::{Result, TaskId, text};
+use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::graph::queue;
+use crate::ops::memory;
+use crate::ops::task::context;
 use crate::store::Reader;
 
 pub const BYTES: usize = 10_000;
@@ -58,7 +62,7 @@ pub struct Resume {
     /// Further tasks under way.
     omitted: Vec<TaskId>,
     pub memory: String,
-    roster: Header,
+    roster: RosterHeader,
     ready: TaskLines,
     #[serde(skip)]
     ready_lines: Vec<String>,
@@ -67,7 +71,7 @@ pub struct Resume {
     /// What to pull from a remote, or push to it.
     pub remote: Vec<String>,
     #[serde(skip)]
-    access: Access,
+    access: Reach,
 }
 
 /// The tasks under way: this work tree's first, and of those the latest.
@@ -115,8 +119,8 @@ impl Resume {
         let (graph, claims, last) = (Graph::new(reader), ClaimCheck::new(reader)?, LastTask::find(reader)?);
         let all = under_way(reader, &claims, last.as_ref().and_then(LastTask::reclaimed))?;
         let (session, trails) =
-            (reader.actor.session.as_ref().map(|session| session.name.clone()), SessionTrail::all(reader)?);
-        let (mut tasks, access) = (Vec::<ActiveTask>::new(), Access::of(reader));
+            (reader.caller.session.as_ref().map(|session| session.name.clone()), SessionTrail::all(reader)?);
+        let (mut tasks, access) = (Vec::<ActiveTask>::new(), Reach::of(reader));
         for task in all.iter().take(TASKS) {
             let mut active = ActiveTask::load(reader, &graph, &claims, task, access)?;
             active.was_taken = active.needs_claim && last.as_ref().is_some_and(|last| last.was_taken(task));
@@ -133,7 +137,8 @@ impl Resume {
         }
         let shown: Vec<&str> =
             tasks.iter().flat_map(|task| &task.trail).map(|activity| activity.session.as_str()).collect();
-        let (ready, roster) = (TaskLines::ready(reader, &Filter::default(), READY)?, Header::load(reader)?);
+        let (ready, roster) =
+            (TaskLines::ready(reader, &Filter::default(), READY)?, RosterHeader::load(reader)?);
         let is_stuck = ready.0.is_empty() && roster.outstanding > 0;
         let mut causes = if is_stuck { queue::causes(reader)? } else { Vec::new() };
         // A reader with a task to go on with is told only of finished epics, not why nothing else is ready.
@@ -233,8 +238,8 @@ impl Resume {
         }
         if !self.memory.trim().is_empty() {
             page.push_str(match self.access {
-                Access::Files => "\n## Memory (files in memory/)\n",
-                Access::Commands => "\n## Memory (read one with `crumbfs cat memory/FILE`)\n",
+                Reach::Files => "\n## Memory (files in memory/)\n",
+                Reach::Commands => "\n## Memory (read one with `crumbfs cat memory/FILE`)\n",
             });
             let index = self.access.source("memory/MEMORY.md");
             page.push_str(&last_lines(&self.memory, room.saturating_sub(page.len()), &index));

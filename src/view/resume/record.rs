@@ -1,16 +1,17 @@
 //! The last thing that an agent recorded of a task, and what the store has learned since.
 
 use crate::git::Baseline;
-use crate::model::change::{Commit, Edit, Scope};
-use crate::model::field::Field;
-use crate::model::front_matter::Document;
-use crate::model::index_row::TaskIndexRow;
-use crate::model::record::{DEFINITION, NOTES, STATE};
-use crate::model::state::{State, Status};
+use crate::model::history::change::{Commit, Edit, Scope};
+use crate::model::proof::criteria;
+use crate::model::task::field::Field;
+use crate::model::task::front_matter::Document;
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::record::{DEFINITION, NOTES, STATE};
+use crate::model::task::state::{State, Status};
 use crate::model::time::Span;
-use crate::model::{Result, TaskId, criteria, text};
-use crate::ops::claim_check::ClaimCheck;
-use crate::ops::{context, requests};
+use crate::model::{Result, TaskId, text};
+use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::task::{context, requests};
 use crate::store::Reader;
 
 /// How many removed lines of a definition are shown, and how many added ones.

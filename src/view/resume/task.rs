@@ -4,28 +4,28 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::activity::{Activity, SessionTrail};
+use super::activity::{SessionTrail, SessionWork};
 use super::git_report::{self, GitReport};
 use super::layout::{excerpt, joined, title_line};
-use super::proof::OpenProof;
+use super::open_proof::OpenProof;
 use super::record::{LastRecord, StoreChanges};
-use crate::git::{Baseline, Changes, Place};
-use crate::model::breadcrumb::{Breadcrumb, Recovery};
-use crate::model::field::Field;
+use crate::git::{Baseline, Changes, WorkPlace};
 use crate::model::graph::{Graph, TaskSource};
-use crate::model::index_row::TaskIndexRow;
 use crate::model::request::labelled;
-use crate::model::state::Status;
+use crate::model::session::trail::{Action, CallOutcome, Step};
+use crate::model::task::breadcrumb::{Breadcrumb, Recovery};
+use crate::model::task::field::Field;
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::state::Status;
 use crate::model::time::Time;
-use crate::model::trail::{Action, Outcome, Step};
 use crate::model::{Result, TaskId, text};
-use crate::ops::claim_check::ClaimCheck;
-use crate::ops::context;
+use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::task::context;
 use crate::store::Reader;
-use crate::view::access::Access;
 use crate::view::claim::ClaimView;
-use crate::view::notes::Notes;
-use crate::view::task_line::{TaskLine, TaskLines};
+use crate::view::reach::Reach;
+use crate::view::task::notes::Notes;
+use crate::view::task::task_line::{TaskLine, TaskLines};
 
 const NOTES: usize = 5;
 const LINKS: usize = 5;
@@ -50,11 +50,11 @@ pub struct ActiveTask {
     since: Vec<String>,
     pub(super) changed: StoreChanges,
     /// What sessions did since then, the earliest first.
-    pub(super) trail: Vec<Activity>,
+    pub(super) trail: Vec<SessionWork>,
     /// Whether this work tree worked on it last, and someone elsewhere has taken it.
     pub(super) was_taken: bool,
     #[serde(skip)]
-    pub(super) access: Access,
+    pub(super) access: Reach,
     #[serde(skip)]
     pub(super) baseline: Option<Baseline>,
     #[serde(skip)]
@@ -114,7 +114,7 @@ impl ActiveTask {
         graph: &Graph<Reader>,
         claims: &ClaimCheck,
         task: &TaskIndexRow,
-        access: Access,
+        access: Reach,
     ) -> Result<Self> {
         let (id, holder) = (task.id, task.state.holder.as_ref());
         let record = LastRecord::of(reader, claims, task)?;
@@ -195,7 +195,7 @@ impl ActiveTask {
         };
         let activity = |from: &SessionTrail| {
             let is_bystander = !from.has_stopped && reader != Some(&from.session.name);
-            Activity::of(from, baseline.at, |tree, tasks| match tasks {
+            SessionWork::of(from, baseline.at, |tree, tasks| match tasks {
                 [] => takes_unclaimed && !is_bystander && baseline.tree.as_deref() == Some(tree),
                 held => held.contains(&self.task.id),
             })
@@ -207,7 +207,7 @@ impl ActiveTask {
             is_inside
                 && step.tasks.contains(&self.task.id)
                 && step.at >= baseline.began
-                && step.outcome.is_some_and(|outcome| outcome != Outcome::Failed)
+                && step.outcome.is_some_and(|outcome| outcome != CallOutcome::Failed)
         };
         self.has_edits = trails.iter().flat_map(|from| &from.trail.steps).any(is_edit);
         self.recovery = self.decide();
@@ -230,7 +230,10 @@ impl ActiveTask {
                 GitReport::new(takeover, changes, false),
             );
         }
-        if self.has_edits && self.is_uncommitted && changes.place == Place::Here && self.git.lines.is_empty()
+        if self.has_edits
+            && self.is_uncommitted
+            && changes.place == WorkPlace::Here
+            && self.git.lines.is_empty()
         {
             self.git
                 .lines
@@ -332,8 +335,8 @@ impl ActiveTask {
         };
         if let Some(actor) = &self.changed.defined_by {
             let changed = match self.access {
-                Access::Files => format!("tasks/{id}/task.md"),
-                Access::Commands => "its definition".to_owned(),
+                Reach::Files => format!("tasks/{id}/task.md"),
+                Reach::Commands => "its definition".to_owned(),
             };
             page.push_str(&format!("{since}, {} changed {changed}:\n", text::as_name(actor)));
             page.push_str(&excerpt(&joined(&self.changed.definition), size, &self.source("task.md")));

@@ -2,17 +2,17 @@
 
 use maud::{Markup, html};
 
-use super::parts::{Context, Page, empty, task_link};
+use super::parts::{Page, PageContext, empty, task_link};
 use crate::commands::board::ShowFinished;
 use crate::model::Result;
 use crate::model::proof::Requirement;
-use crate::model::state::Status;
+use crate::model::task::state::Status;
 use crate::model::time::Span;
-use crate::view::finished::{Finished, FinishedTask};
+use crate::view::board::finished::{Finished, FinishedTask};
 
 const TASKS: usize = 50;
 
-pub fn page(context: &Context) -> Result<Page> {
+pub fn page(context: &PageContext) -> Result<Page> {
     let Finished { tasks, total } =
         context.runner.run(ShowFinished { tasks: context.query.shown("tasks", TASKS) })?;
     let day_of = |finished: &FinishedTask| finished.closed.date(context.zone());
@@ -44,7 +44,7 @@ pub fn page(context: &Context) -> Result<Page> {
     Ok(Page { follows_agents: false, ..Page::new("Activity", content) })
 }
 
-fn row(context: &Context, FinishedTask { task, closed, record }: &FinishedTask) -> Markup {
+fn row(context: &PageContext, FinishedTask { task, closed, record }: &FinishedTask) -> Markup {
     let workers = if record.workers.is_empty() { record.closed_by.as_slice() } else { &record.workers };
     html! {
         li {

@@ -2,13 +2,14 @@
 
 use maud::{Markup, html};
 
-use super::parts::{Context, Page, empty, presence, progress, refusal, status_mark, status_name, title};
+use super::parts::{Page, PageContext, empty, presence, progress, refusal, status_mark, status_name, title};
 use crate::commands::board::ShowColumns;
-use crate::model::field::{DEFAULT_PRIORITY, Field};
-use crate::model::standing::DisplayStatus;
+use crate::model::graph::standing::DisplayStatus;
+use crate::model::task::field::{DEFAULT_PRIORITY, Field};
+use crate::model::task::id;
 use crate::model::time::Span;
-use crate::model::{Result, id, text};
-use crate::view::columns::{COLUMNS, Card, Column, Columns, Limits};
+use crate::model::{Result, text};
+use crate::view::board::columns::{COLUMNS, Card, Column, Columns, Limits};
 
 const CARDS: usize = 25;
 const PARENTS: usize = 6;
@@ -21,7 +22,7 @@ const FILTERS: [(&str, &str); 6] = [
     ("priority", "Priority"),
 ];
 
-pub fn page(context: &Context) -> Result<Page> {
+pub fn page(context: &PageContext) -> Result<Page> {
     let query = &context.query;
     let limits = Limits {
         cards: COLUMNS.map(|status| query.shown(status.name(), CARDS)),
@@ -55,7 +56,7 @@ pub fn page(context: &Context) -> Result<Page> {
     Ok(Page { follows_agents: !is_filtered, ..Page::new("Board", content) })
 }
 
-pub fn filters(context: &Context, filters: &[(&str, &str)]) -> Markup {
+pub fn filters(context: &PageContext, filters: &[(&str, &str)]) -> Markup {
     html! {
         form #filters role="search" data-filters {
             @for (name, label) in filters {
@@ -65,7 +66,7 @@ pub fn filters(context: &Context, filters: &[(&str, &str)]) -> Markup {
     }
 }
 
-fn columns(context: &Context, found: &Columns) -> Markup {
+fn columns(context: &PageContext, found: &Columns) -> Markup {
     html! {
         @if !found.parents.is_empty() {
             section #epics aria-label="Epics" {
@@ -96,7 +97,7 @@ fn columns(context: &Context, found: &Columns) -> Markup {
     }
 }
 
-fn column(context: &Context, Column { status, cards, total }: &Column) -> Markup {
+fn column(context: &PageContext, Column { status, cards, total }: &Column) -> Markup {
     // A task waits because of its needs, so none can be dropped there.
     let target = Some(status.name()).filter(|_| *status != DisplayStatus::Waiting && !context.is_read_only);
     html! {
@@ -108,7 +109,7 @@ fn column(context: &Context, Column { status, cards, total }: &Column) -> Markup
     }
 }
 
-fn card(context: &Context, card: &Card) -> Markup {
+fn card(context: &PageContext, card: &Card) -> Markup {
     let (task, is_closed) = (&card.task, card.task.status.is_closed());
     let can_change = !context.is_read_only;
     html! {

@@ -2,13 +2,13 @@
 
 use maud::{Markup, html};
 
-use super::parts::{Context, Page};
-use crate::commands::revise::{OpenTask, OpenedTask};
+use super::parts::{Page, PageContext};
+use crate::commands::task::revise::{OpenTask, OpenedTask};
 use crate::model::Result;
-use crate::model::field::Field;
+use crate::model::task::field::Field;
 use crate::web::actions;
 
-pub fn add_page(context: &Context) -> Result<Page> {
+pub fn add_page(context: &PageContext) -> Result<Page> {
     check_writable(context)?;
     let content = html! {
         div.narrow {
@@ -22,7 +22,7 @@ pub fn add_page(context: &Context) -> Result<Page> {
     Ok(Page::new("New task", content))
 }
 
-pub fn edit_page(context: &Context) -> Result<Page> {
+pub fn edit_page(context: &PageContext) -> Result<Page> {
     check_writable(context)?;
     let opened = context.runner.run(OpenTask { task: context.task()? })?;
     let (heading, back) = (format!("Edit #{}", opened.id), format!("task?id={}", opened.id));
@@ -43,7 +43,7 @@ pub fn edit_page(context: &Context) -> Result<Page> {
     Ok(Page { follows_agents: false, ..Page::new(heading, content) })
 }
 
-fn check_writable(context: &Context) -> Result<()> {
+fn check_writable(context: &PageContext) -> Result<()> {
     if context.is_read_only { Err(actions::read_only()) } else { Ok(()) }
 }
 

@@ -3,11 +3,12 @@
 use maud::{Markup, html};
 
 use super::board::filters;
-use super::parts::{Context, Page, empty, refusal, status_mark, status_name, title};
+use super::parts::{Page, PageContext, empty, refusal, status_mark, status_name, title};
 use crate::commands::board::ShowDependencies;
+use crate::model::task::id;
 use crate::model::time::Span;
-use crate::model::{Result, id, text};
-use crate::view::dependencies::{Dependencies, Group, Link, Node};
+use crate::model::{Result, text};
+use crate::view::graph::dependencies::{Dependencies, GridLink, GridNode, Group};
 
 const TASKS: usize = 120;
 /// A node's size, and the distance from one to the next, in pixels.
@@ -17,7 +18,7 @@ const ACROSS: usize = 250;
 const DOWN: usize = 82;
 const MARGIN: usize = 4;
 
-pub fn page(context: &Context) -> Result<Page> {
+pub fn page(context: &PageContext) -> Result<Page> {
     let command =
         ShowDependencies { filter: context.query.filter(), tasks: context.query.shown("tasks", TASKS) };
     let found = match context.runner.run(command) {
@@ -38,7 +39,7 @@ pub fn page(context: &Context) -> Result<Page> {
     Ok(Page { follows_agents: false, ..Page::new("Graph", content) })
 }
 
-fn drawing(context: &Context, graph: &Dependencies) -> Markup {
+fn drawing(context: &PageContext, graph: &Dependencies) -> Markup {
     let length = Span::minutes(u32::try_from(graph.minutes).unwrap_or(u32::MAX));
     html! {
         p #critical {
@@ -53,7 +54,7 @@ fn drawing(context: &Context, graph: &Dependencies) -> Markup {
 }
 
 fn group(group: &Group) -> Markup {
-    let size = |of: fn(&Node) -> usize| group.nodes.iter().map(of).max().unwrap_or(0) + MARGIN;
+    let size = |of: fn(&GridNode) -> usize| group.nodes.iter().map(of).max().unwrap_or(0) + MARGIN;
     // The critical lines are drawn last, and so on top.
     let links = [false, true]
         .into_iter()
@@ -68,15 +69,15 @@ fn group(group: &Group) -> Markup {
     }
 }
 
-fn left(node: &Node) -> usize {
+fn left(node: &GridNode) -> usize {
     MARGIN + node.column * ACROSS
 }
 
-fn top(node: &Node) -> usize {
+fn top(node: &GridNode) -> usize {
     MARGIN + node.row * DOWN
 }
 
-fn line(group: &Group, link: &Link) -> Markup {
+fn line(group: &Group, link: &GridLink) -> Markup {
     let (from, to) = (&group.nodes[link.from], &group.nodes[link.to]);
     let (x1, y1, x2, y2) = (left(from) + WIDTH, top(from) + HEIGHT / 2, left(to), top(to) + HEIGHT / 2);
     let bend = (ACROSS - WIDTH) / 2;
@@ -98,7 +99,7 @@ fn line(group: &Group, link: &Link) -> Markup {
     }
 }
 
-fn node(node: &Node) -> Markup {
+fn node(node: &GridNode) -> Markup {
     let task = &node.task;
     html! {
         foreignObject id={ "node-" (task.id) } x=(left(node)) y=(top(node)) width=(WIDTH) height=(HEIGHT) {

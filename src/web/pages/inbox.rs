@@ -2,17 +2,18 @@
 
 use maud::{Markup, html};
 
-use super::parts::{Context, Page, as_seen, empty, facts, sentence, task_link};
+use super::parts::{Page, PageContext, as_seen, empty, facts, sentence, task_link};
 use crate::commands::board::{ShowTaskInFull, TaskInFull};
+use crate::model::proof::criteria;
 use crate::model::request::Awaits;
-use crate::model::{Result, criteria, text};
-use crate::view::inbox::{Item, ItemKind};
-use crate::view::task_line::TaskLine;
+use crate::model::{Result, text};
+use crate::view::claim::inbox::{InboxItem, ItemKind};
+use crate::view::task::task_line::TaskLine;
 use crate::web::markdown;
 
 const ITEMS: usize = 20;
 
-pub fn page(context: &Context) -> Result<Page> {
+pub fn page(context: &PageContext) -> Result<Page> {
     let (all, shown) = (&context.inbox.0, context.query.shown("items", ITEMS));
     let items: Vec<Markup> =
         all.iter().take(shown).map(|item| item_panel(context, item)).collect::<Result<_>>()?;
@@ -30,7 +31,7 @@ pub fn page(context: &Context) -> Result<Page> {
     Ok(Page::new("Inbox", content))
 }
 
-fn item_panel(context: &Context, item: &Item) -> Result<Markup> {
+fn item_panel(context: &PageContext, item: &InboxItem) -> Result<Markup> {
     let under_review = item.task.as_ref().filter(|_| item.kind == ItemKind::Review);
     let work = under_review
         .map(|task| context.runner.run(ShowTaskInFull { task: task.id.to_string(), changes: 0 }))

@@ -11,14 +11,14 @@ mod task;
 
 use maud::{DOCTYPE, Markup, html};
 
-pub use self::parts::Context;
+pub use self::parts::PageContext;
 use self::parts::{Page, refusal};
 use crate::model::{Error, Kind, Result, text};
 
 const TABS: [(&str, &str); 5] =
     [("", "Now"), ("inbox", "Inbox"), ("board", "Board"), ("graph", "Graph"), ("activity", "Activity")];
 
-pub fn render(context: &Context) -> Result<Page> {
+pub fn render(context: &PageContext) -> Result<Page> {
     match context.query.page.as_str() {
         "" => now::page(context),
         "inbox" => inbox::page(context),
@@ -41,7 +41,7 @@ pub fn failure(error: &Error) -> Page {
 }
 
 /// With no context, the store could not be read.
-pub fn layout(project: &str, context: Option<&Context>, page: Page) -> Markup {
+pub fn layout(project: &str, context: Option<&PageContext>, page: Page) -> Markup {
     let (waiting, current) =
         context.map_or((0, None), |context| (context.inbox.0.len(), Some(&context.query.page)));
     let pulse =

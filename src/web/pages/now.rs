@@ -2,18 +2,18 @@
 
 use maud::{Markup, html};
 
-use super::parts::{Context, Page, empty, presence, task_link};
+use super::parts::{Page, PageContext, empty, presence, task_link};
 use crate::commands::board::ShowOverview;
 use crate::model::Result;
+use crate::model::session::trail::CallOutcome;
 use crate::model::time::Span;
-use crate::model::trail::Outcome;
-use crate::view::agents::Agent;
+use crate::view::board::overview::{Overview, RecentStep};
 use crate::view::claim::Presence;
-use crate::view::overview::{Overview, Step};
+use crate::view::claim::agents::Agent;
 
 const AGENTS: usize = 48;
 
-pub fn page(context: &Context) -> Result<Page> {
+pub fn page(context: &PageContext) -> Result<Page> {
     let Overview { agents, agents_left_out, stats, changes } =
         context.runner.run(ShowOverview { agents: context.query.shown("agents", AGENTS) })?;
     let waiting = context.inbox.0.len();
@@ -60,7 +60,7 @@ pub fn page(context: &Context) -> Result<Page> {
     Ok(Page::new("Now", content))
 }
 
-fn agent_card(context: &Context, agent: &Agent, steps: &[Step]) -> Markup {
+fn agent_card(context: &PageContext, agent: &Agent, steps: &[RecentStep]) -> Markup {
     let folder = agent.tree.rsplit(['/', '\\']).next().unwrap_or_default();
     html! {
         article class={ "panel agent " (agent.state.name()) } {
@@ -89,12 +89,12 @@ fn agent_card(context: &Context, agent: &Agent, steps: &[Step]) -> Markup {
     }
 }
 
-fn step_line(context: &Context, agent: &Agent, step: &Step) -> Markup {
+fn step_line(context: &PageContext, agent: &Agent, step: &RecentStep) -> Markup {
     let remark = match step.outcome {
         None if agent.state == Presence::Working => Some(("running", "running")),
         None => Some(("unended", "never ended")),
-        Some(Outcome::Failed) => Some(("failed", "failed")),
-        Some(Outcome::Succeeded | Outcome::Unknown) => None,
+        Some(CallOutcome::Failed) => Some(("failed", "failed")),
+        Some(CallOutcome::Succeeded | CallOutcome::Unknown) => None,
     };
     html! {
         li {

@@ -5,19 +5,19 @@ use maud::{Markup, html};
 
 use crate::commands::Runner;
 use crate::commands::board::TakePulse;
-use crate::commands::lead::ShowInbox;
-use crate::model::standing::DisplayStatus;
+use crate::commands::task::lead::ShowInbox;
+use crate::model::graph::standing::DisplayStatus;
 use crate::model::time::{Span, Time};
 use crate::model::{Error, Kind, Result, text};
+use crate::view::board::pulse::Pulse;
 use crate::view::claim::Presence;
-use crate::view::inbox::Inbox;
-use crate::view::pulse::Pulse;
-use crate::view::task_line::TaskLine;
-use crate::web::query::{MAX_SHOWN, Query};
+use crate::view::claim::inbox::Inbox;
+use crate::view::task::task_line::TaskLine;
+use crate::web::query::{MAX_SHOWN, PageQuery};
 
-pub struct Context {
+pub struct PageContext {
     pub runner: Runner,
-    pub query: Query,
+    pub query: PageQuery,
     pub is_read_only: bool,
     pub pulse: Pulse,
     pub inbox: Inbox,
@@ -37,8 +37,8 @@ impl Page {
     }
 }
 
-impl Context {
-    pub fn load(runner: Runner, query: Query, is_read_only: bool) -> Result<Self> {
+impl PageContext {
+    pub fn load(runner: Runner, query: PageQuery, is_read_only: bool) -> Result<Self> {
         // The pulse comes first, so that a change which the page misses is sure to alter it.
         let (pulse, inbox) = (runner.run(TakePulse)?, runner.run(ShowInbox { dismiss: false })?);
         Ok(Self { now: runner.store().clock().now(), runner, query, is_read_only, pulse, inbox })

@@ -4,17 +4,17 @@ use maud::{Markup, html};
 
 use super::inbox::reply_form;
 use super::parts::{
-    Context, Page, as_seen, facts, progress, sentence, status_mark, status_name, task_link, title,
+    Page, PageContext, as_seen, facts, progress, sentence, status_mark, status_name, task_link, title,
 };
 use crate::commands::board::{ShowTaskInFull, TaskInFull};
-use crate::model::field::Field;
-use crate::model::state::Status;
+use crate::model::task::field::Field;
+use crate::model::task::state::Status;
 use crate::model::time::Span;
 use crate::model::{Result, text};
-use crate::view::inbox::ItemKind;
-use crate::view::summary::Summary;
-use crate::view::task_changes::{Difference, TaskChange};
-use crate::view::task_line::TaskLine;
+use crate::view::claim::inbox::ItemKind;
+use crate::view::history::task_changes::{Difference, TaskChange};
+use crate::view::task::summary::Summary;
+use crate::view::task::task_line::TaskLine;
 use crate::web::markdown;
 
 const CHANGES: usize = 10;
@@ -30,7 +30,7 @@ const STATUSES: [(Status, &str); 6] = [
     (Status::Cancelled, "Cancelled"),
 ];
 
-pub fn page(context: &Context) -> Result<Page> {
+pub fn page(context: &PageContext) -> Result<Page> {
     let TaskInFull { summary, source, history } = context
         .runner
         .run(ShowTaskInFull { task: context.task()?, changes: context.query.shown("changes", CHANGES) })?;
@@ -120,7 +120,7 @@ fn controls(task: &TaskLine) -> Markup {
     }
 }
 
-fn details(context: &Context, summary: &Summary) -> Markup {
+fn details(context: &PageContext, summary: &Summary) -> Markup {
     let task = &summary.task;
     let own = [
         ("owner", summary.claim.as_ref().map(|claim| claim.described.clone())),
@@ -145,7 +145,7 @@ fn details(context: &Context, summary: &Summary) -> Markup {
     }
 }
 
-fn links(context: &Context, summary: &Summary) -> Markup {
+fn links(context: &PageContext, summary: &Summary) -> Markup {
     let list = |key: &str, tasks: &[TaskLine]| {
         let shown = context.query.shown(key, LINKS);
         html! {
@@ -169,7 +169,7 @@ fn links(context: &Context, summary: &Summary) -> Markup {
     }
 }
 
-fn notes(context: &Context, summary: &Summary, can_edit: bool) -> Markup {
+fn notes(context: &PageContext, summary: &Summary, can_edit: bool) -> Markup {
     let (all, id) = (&summary.note_entries.notes, summary.task.id);
     let earlier = all.len().saturating_sub(context.query.shown("notes", NOTES));
     html! {
@@ -192,7 +192,10 @@ fn notes(context: &Context, summary: &Summary, can_edit: bool) -> Markup {
     }
 }
 
-fn history_entry(context: &Context, TaskChange { commit, files, reaches_further }: &TaskChange) -> Markup {
+fn history_entry(
+    context: &PageContext,
+    TaskChange { commit, files, reaches_further }: &TaskChange,
+) -> Markup {
     let question = format!(
         "Change {} did more than alter this task. Undo all of it?\n\n{} {}",
         commit.seq, commit.verb, commit.subject

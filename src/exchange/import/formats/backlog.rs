@@ -8,23 +8,23 @@ use serde_json::Value;
 use super::files::{self, Files, folder_name};
 use super::json::{items, text_of};
 use super::{plan, yaml};
-use crate::exchange::import::batch::{Batch, Format, Ids, Issue, Object, Target};
-use crate::model::field::Field;
-use crate::model::field_value::without_comment;
-use crate::model::front_matter::{Document, Entry};
-use crate::model::state::Status;
+use crate::exchange::import::batch::{Batch, Format, Ids, Issue, LinkTarget, Object};
+use crate::model::task::field::Field;
+use crate::model::task::field_value::without_comment;
+use crate::model::task::front_matter::{Document, FrontEntry};
+use crate::model::task::state::Status;
 use crate::model::{Error, Result, text};
 use crate::platform::paths;
 
 const FORMAT: Format = Format { name: "backlog.md", key: "backlog.md", ids: Ids::Permanent };
 const FOLDERS: [&str; 4] = ["tasks", "completed", "drafts", "archive"];
 
-pub struct Project {
+pub struct BacklogProject {
     pub top: PathBuf,
     config: Object,
 }
 
-pub fn find(path: &Path, files: &mut Files) -> Result<Option<Project>> {
+pub fn find(path: &Path, files: &mut Files) -> Result<Option<BacklogProject>> {
     let mut read_config = |candidates: &[PathBuf]| -> Result<Option<Object>> {
         let Some(file) = candidates.iter().find(|file| file.is_file()) else { return Ok(None) };
         // Its own program reads this file line by line, so it need not be valid YAML.
@@ -52,13 +52,13 @@ pub fn find(path: &Path, files: &mut Files) -> Result<Option<Project>> {
             || holds_tasks(&"archive/tasks")
             || is_configured && top.join("tasks").is_dir();
         if is_backlog {
-            return Ok(Some(Project { top, config: outer.or(own).unwrap_or_default() }));
+            return Ok(Some(BacklogProject { top, config: outer.or(own).unwrap_or_default() }));
         }
     }
     Ok(None)
 }
 
-pub fn read(Project { top, config }: &Project, files: &mut Files) -> Result<Batch> {
+pub fn read(BacklogProject { top, config }: &BacklogProject, files: &mut Files) -> Result<Batch> {
     let path =
         paths::canonical(top).map_err(|error| Error::io(format_args!("read {}", top.display()), &error))?;
     let name = text_of(config.get("project_name").or(config.get("projectname")));
@@ -160,7 +160,7 @@ fn as_yaml(source: &str) -> Option<Object> {
 /// The front matter as YAML, or where that is not valid, each entry by itself.
 fn entries(source: &str) -> Object {
     as_yaml(source).unwrap_or_else(|| {
-        let value = |entry: &Entry| match entry.string() {
+        let value = |entry: &FrontEntry| match entry.string() {
             value if value.starts_with(['[', '-']) && !entry.key.eq_ignore_ascii_case("title") => {
                 list(entry).collect()
             }
@@ -175,7 +175,7 @@ fn entries(source: &str) -> Object {
 }
 
 /// `[a, 'b c']`, `a, b` or lines of `- a`.
-fn list(entry: &Entry) -> impl Iterator<Item = String> {
+fn list(entry: &FrontEntry) -> impl Iterator<Item = String> {
     let lines = text::lines(entry.value).map(|line| without_comment(line).trim().trim_matches(['[', ']']));
     let items = lines.flat_map(|line| {
         line.strip_prefix("- ").map_or_else(|| line.split(',').collect(), |item| vec![item])
@@ -231,7 +231,7 @@ fn fix_prefixes(issues: &mut [Issue]) {
     let by_number: HashMap<String, String> =
         tasks.map(|issue| (number(&issue.id), issue.id.clone())).collect();
     for (_, target) in issues.iter_mut().flat_map(|issue| &mut issue.links) {
-        if let Target::Id(target) = target
+        if let LinkTarget::Id(target) = target
             && let Some(id) = by_number.get(&number(target))
             && !known.contains(&target.to_lowercase())
             && !number(target).is_empty()

@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::files::folder_name;
 use super::json::{self, take, take_items, text_of};
 use crate::exchange::import::batch::{Batch, Format, Ids, Issue, Object};
-use crate::model::field::Field;
-use crate::model::state::Status;
+use crate::model::task::field::Field;
+use crate::model::task::state::Status;
 use crate::model::{Kind, Result, text};
 
 const FORMAT: Format = Format { name: "beads", key: "beads", ids: Ids::Unique };
@@ -19,7 +19,7 @@ const NOT_WORK: [&str; 7] = ["molecule", "gate", "message", "mergerequest", "age
 /// The file is parsed twice, because its objects would take many times its size.
 pub fn read(source: &str, path: &Path) -> Result<Batch> {
     let mut batch = Batch { format: FORMAT, prefix: folder_name(path), ..Batch::default() };
-    let graph = Graph::of(source)?;
+    let graph = BeadsGraph::of(source)?;
     for found in json::objects(source) {
         let (line, object) = found?;
         if word(object.get("_type")) == "memory" {
@@ -58,12 +58,12 @@ fn links(object: &Object) -> impl Iterator<Item = (String, String, &Value)> {
 
 /// What a link's meaning depends on, by id.
 #[derive(Default)]
-struct Graph {
+struct BeadsGraph {
     statuses: HashMap<String, String>,
     children: HashMap<String, Vec<String>>,
 }
 
-impl Graph {
+impl BeadsGraph {
     fn of(source: &str) -> Result<Self> {
         let mut graph = Self::default();
         for found in json::objects(source) {
@@ -98,7 +98,7 @@ impl Graph {
     }
 }
 
-fn issue(mut object: Object, graph: &Graph) -> Issue {
+fn issue(mut object: Object, graph: &BeadsGraph) -> Issue {
     let title = take(&mut object, "title").unwrap_or_default();
     let mut issue = Issue {
         id: take(&mut object, "id").map_or_else(|| text::slug(&title, 60), |id| id.trim().to_owned()),
@@ -153,7 +153,7 @@ fn issue(mut object: Object, graph: &Graph) -> Issue {
 }
 
 /// What `bd ready` leaves out is paused. But that would hide its children too, so a parent becomes an epic instead.
-fn set_type(issue: &mut Issue, object: &mut Object, graph: &Graph) {
+fn set_type(issue: &mut Issue, object: &mut Object, graph: &BeadsGraph) {
     let flag = ["ephemeral", "wisp", "pinned", "is_template"]
         .into_iter()
         .find(|flag| word(object.get(*flag)) == "true");

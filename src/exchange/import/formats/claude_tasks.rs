@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::files::{self, Files};
 use super::json::{self, take, take_items};
-use crate::exchange::import::batch::{Batch, Format, Ids, Issue, Object, Target};
-use crate::model::field::Field;
+use crate::exchange::import::batch::{Batch, Format, Ids, Issue, LinkTarget, Object};
+use crate::model::task::field::Field;
 use crate::model::{Kind, Result, text};
 use crate::platform::paths;
 
@@ -75,7 +75,7 @@ pub fn read(objects: Vec<(usize, Object)>, folder: Option<&Path>) -> Result<Batc
     // A link is usually written at both of its ends.
     for issue in &mut batch.issues {
         let mut more = blockers.remove(&issue.id).unwrap_or_default();
-        more.retain(|id| !issue.links.contains(&(Field::Needs, Target::Id(id.clone()))));
+        more.retain(|id| !issue.links.contains(&(Field::Needs, LinkTarget::Id(id.clone()))));
         issue.link(Field::Needs, more);
     }
     Ok(batch)

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::json::{rename_times, take, text_of};
 use crate::exchange::import::batch::{BODY, Batch, Format, Ids, Issue, Object, UPDATED};
-use crate::model::definition::STATUS;
-use crate::model::field::Field;
-use crate::model::state::Status;
+use crate::model::task::definition::STATUS;
+use crate::model::task::field::Field;
+use crate::model::task::state::Status;
 use crate::model::{Kind, Result, text};
 
 const FORMAT: Format = Format { name: "github", key: "github", ids: Ids::Permanent };

@@ -67,7 +67,7 @@ pub fn take_items(object: &mut Object, key: &str) -> Vec<String> {
     items(object.shift_remove(key).as_ref())
 }
 
-/// Gives times the names that [`Times::at_source`](crate::model::timeline::Times::at_source) knows.
+/// Gives times the names that [`Times::at_source`](crate::model::history::timeline::Times::at_source) knows.
 pub fn rename_times(object: &mut Object) {
     for (key, name) in [("createdat", "created_at"), ("updatedat", "updated_at"), ("closedat", "closed_at")] {
         // Go writes a time that is not set as the year 1.

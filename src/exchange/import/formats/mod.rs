@@ -36,7 +36,7 @@ const FILES: [&str; 6] = [
     "tasks.md",
 ];
 
-pub enum Content {
+pub enum SourceContent {
     Export(OwnExport),
     /// With warnings about the files beside them that were not read.
     Batches(Vec<Batch>, Vec<String>),
@@ -46,42 +46,44 @@ fn unknown(cause: &str) -> Error {
     Kind::Invalid.because(cause, KNOWN)
 }
 
-pub fn read(path: &Path) -> Result<Content> {
+pub fn read(path: &Path) -> Result<SourceContent> {
     let mut files = Files::default();
     if path.is_dir() { read_folder(path, &mut files) } else { read_file(path, &mut files) }
 }
 
-fn read_file(path: &Path, files: &mut Files) -> Result<Content> {
+fn read_file(path: &Path, files: &mut Files) -> Result<SourceContent> {
     let canonical = paths::canonical(path).ok().filter(|path| path.is_file());
     let (file, start) = files::open(path)?;
     // An export as crumbfs wrote it needs no decoding, and so is never held whole.
     let content = match start.starts_with(b"{\"") && files::is_export(&text::decode(&start)) {
-        true => OwnExport::read(&mut start.as_slice().chain(file)).map(Content::Export),
+        true => OwnExport::read(&mut start.as_slice().chain(file)).map(SourceContent::Export),
         false => parse(files.read_rest(path, file, start)?, canonical.as_deref().unwrap_or(path)),
     };
     let mut content = content.map_err(|error| error.at(path.display()))?;
-    if let Content::Batches(batches, _) = &mut content {
+    if let SourceContent::Batches(batches, _) = &mut content {
         batches.iter_mut().for_each(|batch| batch.path = batch.path.take().or(canonical.clone()));
     }
     Ok(content)
 }
 
 /// A project may hold several sources. The first is read, and the others are named.
-fn read_folder(folder: &Path, files: &mut Files) -> Result<Content> {
+fn read_folder(folder: &Path, files: &mut Files) -> Result<SourceContent> {
     let mut single =
         FILES.iter().map(|name| folder.join(name)).filter(|file| file.is_file()).collect::<Vec<_>>();
     let has_tasks_folder = single.iter().any(|file| file.starts_with(folder.join("tasks")));
     let backlog = backlog::find(folder, files)?.filter(|project| !has_tasks_folder || project.top != folder);
     let is_beads = single.first().is_some_and(|file| file.ends_with("issues.jsonl"));
     let mut content = match backlog {
-        Some(project) if !is_beads => Content::Batches(vec![backlog::read(&project, files)?], Vec::new()),
+        Some(project) if !is_beads => {
+            SourceContent::Batches(vec![backlog::read(&project, files)?], Vec::new())
+        }
         _ if single.is_empty() => return read_many(folder, files),
         other => {
             single.extend(other.map(|project| project.top));
             read_file(&single.remove(0), files)?
         }
     };
-    if let Content::Batches(_, unread) = &mut content {
+    if let SourceContent::Batches(_, unread) = &mut content {
         unread
             .extend(single.iter().map(|other| format!("{} is not read; import it by name", other.display())));
     }
@@ -97,7 +99,7 @@ fn is_archived(path: &Path, folder: &Path) -> bool {
 }
 
 /// The plans under `specs/`, `.kiro/` or `openspec/`, or Claude Code's plans or task lists.
-fn read_many(folder: &Path, files: &mut Files) -> Result<Content> {
+fn read_many(folder: &Path, files: &mut Files) -> Result<SourceContent> {
     let is_plan = |path: &&PathBuf| {
         let is_in_plans = path.parent().is_some_and(|parent| parent == folder && is_named(parent, "plans"));
         is_named(path, "tasks.md") || is_in_plans && plan::is_markdown(path)
@@ -107,7 +109,7 @@ fn read_many(folder: &Path, files: &mut Files) -> Result<Content> {
         all.iter().filter(is_plan).partition(|path| is_archived(path, folder));
     let mut batches = claude_tasks::read_lists(&all, files)?;
     for plan in plans {
-        if let Content::Batches(read, _) = read_file(plan, files)? {
+        if let SourceContent::Batches(read, _) = read_file(plan, files)? {
             batches.extend(read);
         }
     }
@@ -119,7 +121,7 @@ fn read_many(folder: &Path, files: &mut Files) -> Result<Content> {
         )
     });
     match unread {
-        _ if !batches.is_empty() => Ok(Content::Batches(batches, Vec::from_iter(unread))),
+        _ if !batches.is_empty() => Ok(SourceContent::Batches(batches, Vec::from_iter(unread))),
         Some(unread) => Err(Kind::Invalid.because(
             format!("{} has no current plan; {unread}", folder.display()),
             "to import one, name its file",
@@ -134,11 +136,11 @@ fn read_many(folder: &Path, files: &mut Files) -> Result<Content> {
 }
 
 /// `path` is only a hint of the format.
-pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<Content> {
+pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<SourceContent> {
     let source = files::decode(&bytes)?;
     let start = text::trim(&source);
     if files::is_export(start) {
-        return OwnExport::read(&mut source.as_bytes()).map(Content::Export);
+        return OwnExport::read(&mut source.as_bytes()).map(SourceContent::Export);
     }
     if start.is_empty() {
         return Err(unknown("it is empty"));
@@ -151,11 +153,11 @@ pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<Content> {
             )));
         }
         let batch = plan::read(&source, path)?.ok_or_else(|| unknown("its format is unknown"))?;
-        return Ok(Content::Batches(vec![Batch { plan_bytes: Some(bytes), ..batch }], Vec::new()));
+        return Ok(SourceContent::Batches(vec![Batch { plan_bytes: Some(bytes), ..batch }], Vec::new()));
     }
     let (objects, all) = (|| json::objects(&source), || json::objects(&source).collect::<Result<Vec<_>>>());
     let Some((_, first)) = objects().next().transpose()? else {
-        return Ok(Content::Batches(vec![github::read(Vec::new(), path)?], Vec::new()));
+        return Ok(SourceContent::Batches(vec![github::read(Vec::new(), path)?], Vec::new()));
     };
     let has = |key: &str| first.contains_key(key);
     let is_beads = || match start.starts_with('[') {
@@ -177,5 +179,5 @@ pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<Content> {
     } else {
         return Err(unknown("its format is unknown"));
     };
-    Ok(Content::Batches(batches, Vec::new()))
+    Ok(SourceContent::Batches(batches, Vec::new()))
 }

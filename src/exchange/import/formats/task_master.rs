@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::json::{lower_keys, rename_times, take, take_items, text_of};
-use crate::exchange::import::batch::{Batch, Format, Ids, Issue, Object, Target};
-use crate::model::field::Field;
-use crate::model::state::Status;
+use crate::exchange::import::batch::{Batch, Format, Ids, Issue, LinkTarget, Object};
+use crate::model::task::field::Field;
+use crate::model::task::state::Status;
 use crate::model::{Kind, Result, text};
 
 const FORMAT: Format = Format { name: "task-master", key: "task-master", ids: Ids::Shifting };
@@ -89,7 +89,7 @@ fn add_tasks(issues: &mut Vec<Issue>, tasks: &[Value], parent: Option<usize>) ->
         // A dependency is a sibling if one has that id. Otherwise it names a top-level task.
         let need = |id: String| if own_ids.contains(&id) { full_id(id) } else { id };
         issue.link(Field::Needs, take_items(&mut object, "dependencies").into_iter().map(need));
-        issue.links.extend(parent.map(|parent| (Field::Parent, Target::Item(parent))));
+        issue.links.extend(parent.map(|parent| (Field::Parent, LinkTarget::Item(parent))));
         let subtasks = object.get_mut("subtasks").and_then(Value::as_array_mut).map(std::mem::take);
         rename_times(&mut object);
         let index = issues.len();

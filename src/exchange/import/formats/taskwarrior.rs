@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::json::{self, take_items, text_of};
 use crate::exchange::import::batch::{Batch, Format, Ids, Issue, Object};
-use crate::model::field::Field;
-use crate::model::state::Status;
+use crate::model::task::field::Field;
+use crate::model::task::state::Status;
 use crate::model::time::Time;
 use crate::model::{Kind, Result, text};
 

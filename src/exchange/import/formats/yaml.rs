@@ -14,7 +14,8 @@ const MAX_DEPTH: usize = 32;
 pub fn mapping(source: &str) -> Option<Object> {
     let events = Parser::new_from_str(source).map(|event| Some(event.ok()?.0)).collect::<Option<Vec<_>>>()?;
     // YAML aliases can expand exponentially, so they may copy at most ten times the source's size.
-    let mut reader = Reader { events: events.into_iter(), anchors: HashMap::new(), room: 10 * source.len() };
+    let mut reader =
+        YamlReader { events: events.into_iter(), anchors: HashMap::new(), room: 10 * source.len() };
     match reader.value(0)? {
         Some(Value::Object(object)) => Some(lower_keys(object)),
         Some(Value::Null) | None => Some(Object::new()),
@@ -22,13 +23,13 @@ pub fn mapping(source: &str) -> Option<Object> {
     }
 }
 
-struct Reader<'a> {
+struct YamlReader<'a> {
     events: std::vec::IntoIter<Event<'a>>,
     anchors: HashMap<usize, Value>,
     room: usize,
 }
 
-impl Reader<'_> {
+impl YamlReader<'_> {
     /// The inner `None` is the end of a collection, and the outer one a failure.
     fn value(&mut self, depth: usize) -> Option<Option<Value>> {
         let inner = Some(depth + 1).filter(|inner| *inner < MAX_DEPTH)?;

@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
-use crate::model::criteria::TICKS;
-use crate::model::front_matter::Document;
-use crate::model::state::Status;
+use crate::model::proof::criteria::TICKS;
+use crate::model::task::front_matter::Document;
+use crate::model::task::state::Status;
 use crate::model::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

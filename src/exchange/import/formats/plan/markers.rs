@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use jiff::tz::TimeZone;
 use regex_lite::Regex;
 
-use crate::model::field::Field;
+use crate::model::task::field::Field;
 use crate::model::{plan, text};
 
 type Pattern = LazyLock<Option<Regex>>;

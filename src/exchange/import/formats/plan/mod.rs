@@ -14,13 +14,13 @@ pub use self::lines::find_box;
 use self::lines::{Line, LineKind, status_of_heading};
 use self::markers::{Markers, Style};
 use self::names::Names;
-use self::outline::Node;
+use self::outline::OutlineNode;
 use self::unboxed::Unboxed;
 use super::files::folder_name;
-use crate::exchange::import::batch::{Batch, Format, Ids, Issue, Object, Target};
-use crate::model::criteria::{self, TICKS};
-use crate::model::field::Field;
-use crate::model::state::Status;
+use crate::exchange::import::batch::{Batch, Format, Ids, Issue, LinkTarget, Object};
+use crate::model::proof::criteria::{self, TICKS};
+use crate::model::task::field::Field;
+use crate::model::task::state::Status;
 use crate::model::{Kind, Result, limits, text};
 
 pub const KEY: &str = "plan";
@@ -100,12 +100,12 @@ fn whole_plan(lines: &[Line], file_name: &str) -> Option<Issue> {
 }
 
 impl Dialect {
-    fn of(nodes: &[Node], source: &str, path: &Path) -> Self {
+    fn of(nodes: &[OutlineNode], source: &str, path: &Path) -> Self {
         let items = || nodes.iter().filter(|node| node.mark.is_some() || node.is_numbered);
         // Where spec-kit keeps its plans, an id may begin with another letter.
         let is_in_specs =
             path.parent().and_then(Path::parent).is_some_and(|folder| folder.ends_with("specs"));
-        let is_numbered = |item: &&Node| {
+        let is_numbered = |item: &&OutlineNode| {
             markers::has_task_number(&item.text)
                 || is_in_specs
                     && markers::id_of(&item.text).is_some_and(|id| id.starts_with(char::is_alphabetic))
@@ -135,7 +135,7 @@ impl Dialect {
         }
     }
 
-    fn style(self, nodes: &[Node]) -> Style {
+    fn style(self, nodes: &[OutlineNode]) -> Style {
         // One `1.5 GB limit` or `X509 support` among other items has no id.
         let items = || nodes.iter().filter(|node| !node.is_heading);
         let ids = Vec::from_iter(items().filter_map(|item| markers::id_of(&item.text)));
@@ -147,7 +147,7 @@ impl Dialect {
 }
 
 fn issues(
-    mut nodes: Vec<Node>,
+    mut nodes: Vec<OutlineNode>,
     lines: &[Line],
     dialect: Dialect,
     warnings: &mut Vec<String>,
@@ -155,7 +155,7 @@ fn issues(
     let style = dialect.style(&nodes);
     let item_ids: HashSet<String> =
         nodes.iter().filter(|node| !node.is_heading).filter_map(|item| markers::id_of(&item.text)).collect();
-    let read = |node: &Node, is_item: &dyn Fn(&str) -> bool| {
+    let read = |node: &OutlineNode, is_item: &dyn Fn(&str) -> bool| {
         // Headings may be numbered apart from their items, and then a number means the item.
         let is_taken = node.is_heading && markers::id_of(&node.text).is_some_and(|id| item_ids.contains(&id));
         let has_ids = !is_taken && (style.has_ids || markers::has_task_number(&node.text));
@@ -179,13 +179,13 @@ fn issues(
             let targets = range.filter(|target| is_one || !nodes[*target].is_group() && *target != index);
             match field {
                 Field::Needs => stated.extend(targets.map(|target| (index, target))),
-                _ => issue.links.extend(targets.take(1).map(|target| (*field, Target::Item(target)))),
+                _ => issue.links.extend(targets.take(1).map(|target| (*field, LinkTarget::Item(target)))),
             }
         }
         node.parent.into_iter().for_each(|parent| issues[parent].closes_with_children = true);
         issues.push(issue);
     }
-    let plan = order::Plan { nodes: &nodes, markers: &markers, stated: &stated };
+    let plan = order::PlanOrder { nodes: &nodes, markers: &markers, stated: &stated };
     let implied = match dialect {
         Dialect::SpecKit => plan.spec_kit(),
         Dialect::Kiro => plan.kiro(&order::waves(lines, &names, warnings)),
@@ -197,7 +197,9 @@ fn issues(
             Kind::TooLarge.because("a plan holds at most 200,000 links", "split it, and import each part")
         );
     }
-    needs.into_iter().for_each(|(item, need)| issues[item].links.push((Field::Needs, Target::Item(need))));
+    needs
+        .into_iter()
+        .for_each(|(item, need)| issues[item].links.push((Field::Needs, LinkTarget::Item(need))));
     for (issue, node) in
         issues.iter_mut().zip(&nodes).filter(|(_, node)| node.is_heading && node.mark.is_none())
     {
@@ -214,7 +216,7 @@ fn issues(
 }
 
 /// Some plans put `1.1` below `1.` without indenting it.
-fn nest_by_id(nodes: &mut [Node], markers: &[Markers]) {
+fn nest_by_id(nodes: &mut [OutlineNode], markers: &[Markers]) {
     for index in 1..nodes.len() {
         let Some((parent_id, _)) = markers[index].id.rsplit_once('.') else { continue };
         let mut above = std::iter::successors(Some(index - 1), |above| nodes[*above].parent)
@@ -226,14 +228,14 @@ fn nest_by_id(nodes: &mut [Node], markers: &[Markers]) {
     }
 }
 
-fn issue(node: &Node, markers: &Markers, dialect: Dialect, parent: Option<&Issue>) -> Issue {
+fn issue(node: &OutlineNode, markers: &Markers, dialect: Dialect, parent: Option<&Issue>) -> Issue {
     let mut issue = Issue {
         id: markers.id.clone(),
         line: Some(node.line),
         title: markers.title.clone(),
         body: node.body.clone(),
         values: markers.values.clone(),
-        links: Vec::from_iter(node.parent.map(|parent| (Field::Parent, Target::Item(parent)))),
+        links: Vec::from_iter(node.parent.map(|parent| (Field::Parent, LinkTarget::Item(parent)))),
         ..Issue::default()
     };
     issue.add_section(

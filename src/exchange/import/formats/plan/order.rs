@@ -7,21 +7,21 @@ use serde_json::Value;
 use super::lines::{Line, LineKind};
 use super::markers::Markers;
 use super::names::Names;
-use super::outline::Node;
+use super::outline::OutlineNode;
 use crate::exchange::import::formats::json::items;
-use crate::model::field::Field;
+use crate::model::task::field::Field;
 use crate::model::{limits, text};
 
 pub type Needs = Vec<(usize, usize)>;
 
-pub struct Plan<'a> {
-    pub nodes: &'a [Node],
+pub struct PlanOrder<'a> {
+    pub nodes: &'a [OutlineNode],
     pub markers: &'a [Markers],
     /// The needs that its text states.
     pub stated: &'a [(usize, usize)],
 }
 
-impl Plan<'_> {
+impl PlanOrder<'_> {
     fn children(&self) -> BTreeMap<Option<usize>, Vec<usize>> {
         let mut children: BTreeMap<Option<usize>, Vec<usize>> = BTreeMap::new();
         self.nodes

@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use super::lines::{Line, LineKind, after_bullet, status_of_heading};
 use super::markers;
 use super::unboxed::Unboxed;
-use crate::model::criteria::names_criteria;
-use crate::model::state::Status;
+use crate::model::proof::criteria::names_criteria;
+use crate::model::task::state::Status;
 use crate::model::{Kind, Result, limits, text};
 
 const BELOW_ALL_HEADINGS: usize = 7;
 
 #[derive(Debug, Default)]
-pub struct Node {
+pub struct OutlineNode {
     pub line: usize,
     /// As written, with its id and markers.
     pub text: String,
@@ -29,7 +29,7 @@ pub struct Node {
     pub criteria: String,
 }
 
-impl Node {
+impl OutlineNode {
     /// A heading that only holds other things.
     pub fn is_group(&self) -> bool {
         self.is_heading && self.mark.is_none() && !self.is_numbered
@@ -37,12 +37,12 @@ impl Node {
 }
 
 pub struct Outline {
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<OutlineNode>,
     pub warnings: Vec<String>,
 }
 
 pub fn read(lines: &[Line], unboxed: Unboxed) -> Result<Outline> {
-    let mut reader = Reader { unboxed, ..Reader::default() };
+    let mut reader = OutlineReader { unboxed, ..OutlineReader::default() };
     for (index, line) in lines.iter().enumerate() {
         reader.add(line, &lines[index + 1..]);
         if reader.nodes.len() > limits::PLAN_ITEMS || reader.items.len() > limits::PLAN_DEPTH {
@@ -61,9 +61,9 @@ enum Criteria {
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct OutlineReader<'a> {
     unboxed: Unboxed,
-    nodes: Vec<Node>,
+    nodes: Vec<OutlineNode>,
     /// The headings and the items that the next line may belong to, with their levels and indents.
     headings: Vec<(usize, usize)>,
     items: Vec<(usize, usize)>,
@@ -77,7 +77,7 @@ struct Reader<'a> {
     warnings: Vec<String>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> OutlineReader<'a> {
     fn add(&mut self, line: &'a Line, following: &[Line]) {
         let title_end = self.title_end.take();
         let is_in_item = self.items.first().is_some_and(|(_, indent)| line.indent > *indent);
@@ -171,7 +171,14 @@ impl<'a> Reader<'a> {
     fn push(&mut self, line: &Line, text: &str, mark: Option<&str>) -> usize {
         let (text, mark) = (text.to_owned(), mark.map(str::to_owned));
         let (parent, is_numbered) = (self.owner(), self.unboxed.numbered.contains(&line.number));
-        self.nodes.push(Node { line: line.number, text, mark, is_numbered, parent, ..Node::default() });
+        self.nodes.push(OutlineNode {
+            line: line.number,
+            text,
+            mark,
+            is_numbered,
+            parent,
+            ..OutlineNode::default()
+        });
         self.nodes.len() - 1
     }
 
@@ -215,7 +222,7 @@ impl<'a> Reader<'a> {
     /// Keeps the items, and the headings that hold items or criteria. A heading that is a status only gives it, and
     /// "Tasks" below another heading adds nothing.
     fn finish(mut self) -> Outline {
-        let is_task = |node: &Node| !node.is_group() || !node.criteria.is_empty();
+        let is_task = |node: &OutlineNode| !node.is_group() || !node.criteria.is_empty();
         let mut holds_tasks = Vec::from_iter(self.nodes.iter().map(is_task));
         for index in (0..self.nodes.len()).rev() {
             if let Some(parent) = self.nodes[index].parent.filter(|_| holds_tasks[index]) {
@@ -235,7 +242,7 @@ impl<'a> Reader<'a> {
             let is_wrapper = parent.is_some() && !is_task(&node) && text::normalize(&node.text) == "tasks";
             let is_kept = holds_tasks && status.is_none() && !is_wrapper;
             places.push(if is_kept { Some(outline.nodes.len()) } else { parent });
-            outline.nodes.extend(is_kept.then_some(Node { parent, section, ..node }));
+            outline.nodes.extend(is_kept.then_some(OutlineNode { parent, section, ..node }));
         }
         self.prose.retain(|(_, line, _)| !own_lines.contains(&line.number));
         outline.add_bodies(

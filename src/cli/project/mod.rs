@@ -1,0 +1,356 @@
+//! Finding the project, its store and its mount point, and who is asking.
+
+pub mod boundaries;
+pub mod folders;
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::globals::Globals;
+use super::mount::daemon;
+use super::output::Output;
+use super::sync::automatic::AutoSync;
+use crate::commands::Runner;
+use crate::commands::exchange::sync::{NoteRemoteTracker, RemoteTracker};
+use crate::commands::maintenance::UpgradeStore;
+use crate::fuse::{self, MountProbe};
+use crate::git::{Checkout, Repository};
+use crate::model::claim::lease;
+use crate::model::task::name::MOUNT_POINT;
+use crate::model::{Error, Kind, Result, text};
+use crate::platform::paths::resolve;
+use crate::platform::{
+    MOUNTS_BY_DEFAULT, ThisMachine, host_name, mounting, programs, shared_filesystem, user,
+};
+use crate::store::{Caller, Clock, FORMAT, Location, SideFiles, Store, TrailFolder};
+
+const STORE_IN_GIT: &str = "crumbfs/store.db";
+pub(super) const STORE_OUTSIDE_GIT: &str = ".crumbs.db";
+const ALLOW_SHARED_FOLDER: &str = "CRUMBFS_ALLOW_SHARED_FOLDER";
+
+pub struct Project {
+    pub top: PathBuf,
+    pub repository: Option<Repository>,
+    pub location: Location,
+    pub mount_point: PathBuf,
+    /// Whether nobody named the mount point, and it is where a link called `.crumbs` leads.
+    pub(super) is_mount_point_linked: bool,
+    pub agent: Option<String>,
+}
+
+impl Project {
+    /// The project that this directory is part of. A submodule that has no store of its own is part of the
+    /// repository around it.
+    pub fn find(globals: &Globals) -> Result<Self> {
+        let here = current_dir()?;
+        Self::containing(globals, &here, Self::is_in_use)?
+            .map_or_else(|| Self::around(globals, &here, None), Ok)
+    }
+
+    /// The project around a directory if it is `wanted`, or else the nearest wanted one that it is a submodule of.
+    pub fn containing(
+        globals: &Globals,
+        here: &Path,
+        wanted: impl Fn(&Self) -> bool,
+    ) -> Result<Option<Self>> {
+        let mut project = Self::around(globals, here, None)?;
+        while !wanted(&project) {
+            let Some(outer) = project.repository.as_ref().and_then(Repository::superproject) else {
+                return Ok(None);
+            };
+            project = Self::around(globals, &outer.top, None)?;
+        }
+        Ok(Some(project))
+    }
+
+    /// The project around the mount point if one is given and lies in git, or else around this directory.
+    pub fn at(globals: &Globals, mount_point: Option<&Path>) -> Result<Self> {
+        Self::around(globals, &current_dir()?, mount_point)
+    }
+
+    /// The same for another directory, which must be absolute.
+    pub fn around(globals: &Globals, here: &Path, mount_point: Option<&Path>) -> Result<Self> {
+        let here = &resolve(here);
+        let mount_point = mount_point.map(|path| resolve(&here.join(path)));
+        let beside = mount_point.as_deref().and_then(Path::parent);
+        let around = |start: &Path| start.ancestors().find_map(Repository::at);
+        let repository = beside.and_then(around).or_else(|| around(here));
+        let marked = || here.ancestors().find(|dir| dir.join(STORE_OUTSIDE_GIT).exists());
+        let inside_mount = || here.ancestors().find(|dir| dir.ends_with(MOUNT_POINT))?.parent();
+        let top = repository
+            .as_ref()
+            .map(|git| git.top.as_path())
+            .or(beside)
+            .or_else(marked)
+            .or_else(inside_mount)
+            .unwrap_or(here)
+            .to_owned();
+        let in_git =
+            repository.as_ref().map(|git| git.common.join(STORE_IN_GIT).components().collect::<PathBuf>());
+        let plain = top.join(STORE_OUTSIDE_GIT);
+        let location = match globals.db.as_deref().filter(|db| !db.as_os_str().is_empty()) {
+            Some(db) if db.to_str().is_some_and(Location::is_url) => {
+                Location::server(&db.to_string_lossy(), |name| env::var(name).ok())?
+            }
+            Some(db) => {
+                let file = resolve(&here.join(db));
+                // An earlier release may have made a store of that name.
+                if !file.exists() {
+                    Location::check_file_name(&db.to_string_lossy())?;
+                }
+                Location::File(file)
+            }
+            // A store that was made before `git init` stays in use.
+            None => Location::File(in_git.filter(|path| path.exists() || !plain.exists()).unwrap_or(plain)),
+        };
+        let agent =
+            globals.agent.as_deref().filter(|name| !name.is_empty()).map(lease::agent_name).transpose()?;
+        Ok(Self {
+            is_mount_point_linked: mount_point.is_none() && top.join(MOUNT_POINT).read_link().is_ok(),
+            mount_point: mount_point.unwrap_or_else(|| resolve(&top.join(MOUNT_POINT))),
+            top,
+            repository,
+            location,
+            agent,
+        })
+    }
+
+    /// Whether someone has chosen to use crumbfs here: it has its own store, or a mount point. A store that
+    /// only the environment names is no sign of that.
+    pub fn is_in_use(&self) -> bool {
+        let main = self.repository.as_ref().and_then(Repository::main_tree);
+        self.repository.as_ref().is_some_and(|git| git.common.join(STORE_IN_GIT).exists())
+            || self.top.join(STORE_OUTSIDE_GIT).exists()
+            || has_mount_point(&self.top)
+            || main.is_some_and(has_mount_point)
+    }
+
+    /// Makes sure that no write to the mount point lands on the disk. With a store, it keeps any that has.
+    pub fn guard(&self, runner: Option<&Runner>) -> Result<()> {
+        self.check_mount_point()?;
+        self.exclude_mount_point().and(fuse::guard(&self.mount_point, runner))
+    }
+
+    /// Asks the remote whether it has the project's tasks. `None` if this clone has a store, or the remote has none.
+    pub fn ask_remote_before_making_store(&self) -> Option<RemoteTracker> {
+        let git = self.repository.as_ref()?;
+        let is_new =
+            self.location.file().is_some_and(|file| *file == git.common.join(STORE_IN_GIT) && !file.exists());
+        is_new.then(|| RemoteTracker::ask(&git.top)).flatten()
+    }
+
+    /// Prints the remote's answer, and has `resume` repeat it until the store has synced.
+    pub fn tell_of_remote(&self, answer: Option<RemoteTracker>, output: &Output) {
+        let Some(tracker) = answer else { return };
+        output.note(format_args!("crumbfs: {tracker}"));
+        let _ = self.open_as_it_is().and_then(|runner| runner.run(NoteRemoteTracker(tracker)));
+    }
+
+    pub fn shares_repository_with(&self, other: &Self) -> bool {
+        self.repository
+            .as_ref()
+            .zip(other.repository.as_ref())
+            .is_some_and(|(ours, theirs)| ours.common == theirs.common)
+    }
+
+    /// Opens the store, and first upgrades it if that is due. If the upgrade fails, the store is used as it is.
+    pub fn open(&self, output: &Output) -> Result<Runner> {
+        self.open_upgraded(output, None)
+    }
+
+    /// The same for a caller that is about to replace any old mount at this project's mount point.
+    pub fn open_to_mount(&self, output: &Output) -> Result<Runner> {
+        self.open_upgraded(output, Some(&self.mount_point))
+    }
+
+    fn open_upgraded(&self, output: &Output, own_mount: Option<&Path>) -> Result<Runner> {
+        let runner = self.open_as_it_is()?;
+        match runner.store().is_upgrade_due().then(|| runner.run(UpgradeStore {})) {
+            Some(Ok(upgraded)) if upgraded.changed_format() => {
+                if !output.json {
+                    output.note(format_args!("crumbfs: {upgraded}"));
+                }
+                self.replace_old_mounts(output, own_mount);
+            }
+            // A sandbox that can only read the store would get this warning at every command.
+            Some(Err(error)) if error.kind != Kind::StoreReadOnly => {
+                output.warnings(&[error.at("the store was not upgraded")])
+            }
+            _ => {}
+        }
+        Ok(runner)
+    }
+
+    /// After an upgrade, the store's mounts of an older release refuse every write. This replaces those on
+    /// this machine.
+    pub fn replace_old_mounts(&self, output: &Output, except: Option<&Path>) {
+        let ours = mounting::mounts().into_iter().filter(|mounted| mounted.shows(&self.location));
+        for path in ours
+            .map(|mounted| mounted.path)
+            .filter(|path| except != Some(path) && fuse::is_too_old_for(path, FORMAT))
+        {
+            if let Err(error) = daemon::start(&self.location, &self.top, &path, []) {
+                output.warnings(&[
+                    error.at(format_args!("the old mount at {} was not replaced", path.display()))
+                ]);
+            }
+        }
+    }
+
+    pub fn open_as_it_is(&self) -> Result<Runner> {
+        self.check_store_is_untracked()?;
+        self.open_to_export()
+    }
+
+    /// Also opens a store that git tracks, so that its tasks can be moved out.
+    pub fn open_to_export(&self) -> Result<Runner> {
+        self.check_store_is_safe()?;
+        let auto_sync = self.auto_sync();
+        let store = Store::open(&self.location, Clock::system(user::time_zone()))?
+            .with_side_files(self.side_files())
+            .after_closing_a_task(move || auto_sync.start(Duration::ZERO));
+        Ok(Runner::new(Arc::new(store), self.caller()))
+    }
+
+    /// Makes the store unless it is there. Returns whether it made one.
+    pub fn create_store(&self) -> Result<bool> {
+        self.check_store_is_safe()?;
+        self.check_store_is_untracked()?;
+        self.ignore_store()?;
+        Store::create(&self.location)
+    }
+
+    fn check_store_is_safe(&self) -> Result<()> {
+        if env::var_os(ALLOW_SHARED_FOLDER).is_some_and(|value| value == "1") {
+            Ok(())
+        } else {
+            self.check_store_is_local()
+        }
+    }
+
+    /// Even reading a store through a shared folder can undo saves that were made on its other side.
+    pub fn check_store_is_local(&self) -> Result<()> {
+        let Some((file, kind)) = self.location.file().and_then(|file| Some((file, shared_filesystem(file)?)))
+        else {
+            return Ok(());
+        };
+        let name = text::slug(&self.top.file_name().unwrap_or_default().to_string_lossy(), 100);
+        let local = folders::state().unwrap_or_else(|| "/var/lib".into()).join(format!("crumbfs/{name}.db"));
+        let setting = programs::setting_variable("CRUMBFS_DB", &local.to_string_lossy());
+        let bring = " To bring its tasks, run `crumbfs export` on the machine that has the disk, and `crumbfs import` here.";
+        let bring = if file.exists() { bring } else { "" };
+        Err(Kind::Unavailable.because(
+            format!(
+                "{} is in a shared folder ({kind}), where SQLite loses saves if both sides use it",
+                file.display()
+            ),
+            format!(
+                "keep the store on this machine's own disk, with `{setting}`.{bring} If nothing ever opens \
+                 the store from another side, set {ALLOW_SHARED_FOLDER}=1 instead"
+            ),
+        ))
+    }
+
+    /// Fails if a mount of this project has lost its store, and saved a copy that is still there.
+    pub fn check_none_rescued(&self) -> Result<()> {
+        let copies = self.side_files().rescue_copies();
+        let Some(latest) = copies.last() else { return Ok(()) };
+        let earlier = if copies.len() > 1 { ", beside earlier ones" } else { "" };
+        let copy = text::shell_word(&latest.to_string_lossy()).into_owned();
+        let export = text::shell_word(&latest.with_extension("jsonl").to_string_lossy()).into_owned();
+        Err(Kind::Exists.because(
+            format!("this project's store was deleted or replaced while it was mounted, and a rescue copy is at {}{earlier}", latest.display()),
+            format!(
+                "to get its tasks back, run `crumbfs --db {copy} export {export} && crumbfs init && crumbfs import {export}`. \
+                 If you have made tasks since, give that import --renumber. Then, or if you do not want them, delete those two files"
+            ),
+        ))
+    }
+
+    fn caller(&self) -> Caller {
+        let login =
+            user::NAME_VARIABLES.iter().find_map(|name| env::var(name).ok().filter(|user| !user.is_empty()));
+        let (repository, mount) =
+            (self.repository.clone(), MountProbe::new(&self.mount_point, &self.location));
+        Caller {
+            user: login.unwrap_or_else(user::name),
+            name: self.agent.clone(),
+            session: None,
+            wants_times: false,
+            finder_files: None,
+            connection: None,
+            is_relayed: false,
+            machine: Arc::new(ThisMachine),
+            host: host_name(),
+            trail: self.trail(),
+            top: self.top.clone(),
+            uses_files: Arc::new(move || MOUNTS_BY_DEFAULT && mount.is_there()),
+            checkout: Arc::new(move || {
+                repository.as_ref().map_or_else(Checkout::default, Repository::checkout)
+            }),
+        }
+    }
+
+    pub fn auto_sync(&self) -> AutoSync {
+        // The sync runs in the main work tree, because a host may be about to remove any other.
+        let work_tree = self.main_tree().to_owned();
+        AutoSync { side_files: self.side_files(), work_tree, store: self.location.address().to_owned() }
+    }
+
+    pub fn main_tree(&self) -> &Path {
+        self.repository.as_ref().and_then(Repository::main_tree).unwrap_or(&self.top)
+    }
+
+    pub fn side_files(&self) -> SideFiles {
+        let (log, main) = (self.log_file(), self.main_tree());
+        // A path's end tells it from others, so that is the part to keep.
+        let name =
+            text::join(main.iter().rev().map(|part| text::slug(&part.to_string_lossy(), 60)).take(8), "_");
+        SideFiles {
+            unsaved: log.with_file_name(if self.repository.is_some() {
+                "unsaved"
+            } else {
+                ".crumbs.unsaved"
+            }),
+            rescued: folders::state().map(|state| {
+                state.join("crumbfs/rescued").join(text::shorten(name.trim_end_matches('_'), 200).as_ref())
+            }),
+            log,
+        }
+    }
+
+    fn trail(&self) -> TrailFolder {
+        TrailFolder(self.log_file().with_extension("trail"))
+    }
+
+    /// Where mounts take their callers' locks. Several clones may mount one PostgreSQL store, so its file is in the
+    /// user's state folder.
+    pub fn lock_file(&self) -> PathBuf {
+        let state = folders::state().filter(|_| self.location.file().is_none());
+        let shared = state.map(|state| state.join("crumbfs/locks"));
+        match shared.filter(|folder| std::fs::create_dir_all(folder).is_ok()) {
+            Some(folder) => folder.join(text::slug(&self.location.to_string(), 200)),
+            None => self.log_file().with_extension("locks"),
+        }
+    }
+
+    /// Where a mount keeps its log.
+    pub fn log_file(&self) -> PathBuf {
+        match (self.location.file(), &self.repository) {
+            (Some(file), _) => file.with_extension("log"),
+            (None, Some(git)) => git.common.join("crumbfs/store.log"),
+            (None, None) => self.top.join(".crumbs.log"),
+        }
+    }
+}
+
+/// It lists `top`, because a `stat` of the mount point would hang if the mount did not answer.
+pub fn has_mount_point(top: &Path) -> bool {
+    top.read_dir().into_iter().flatten().flatten().any(|entry| entry.file_name() == MOUNT_POINT)
+}
+
+fn current_dir() -> Result<PathBuf> {
+    env::current_dir().map_err(|error| Error::io("find the current directory", &error))
+}

@@ -1,0 +1,4 @@
+//! Syncing without being asked.
+
+pub mod automatic;
+pub mod unattended;

@@ -1,0 +1,4 @@
+//! This machine's own files about a store. No export, backup, sync or server ever has them.
+
+pub mod side_files;
+pub mod trail;

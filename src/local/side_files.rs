@@ -1,0 +1,107 @@
+//! The files that crumbfs keeps about a store, on this machine's disk and outside the store.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::model::{Error, Result, text};
+
+const RANDOM_LETTERS: usize = 6;
+
+#[derive(Clone)]
+pub struct SideFiles {
+    /// The mount's log file.
+    pub log: PathBuf,
+    /// A folder of saves that a server could not take.
+    pub unsaved: PathBuf,
+    /// A folder, outside the project, for copies of a store that was deleted while it was mounted.
+    pub rescued: Option<PathBuf>,
+}
+
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let mut files =
+        Vec::from_iter(fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()));
+    files.sort();
+    files
+}
+
+fn unsaved_prefix(path: &str) -> String {
+    format!("{}-", text::slug(path, 100))
+}
+
+impl SideFiles {
+    /// Where the log goes when it is full.
+    pub fn older_log(log: &Path) -> PathBuf {
+        log.with_extension("log.1")
+    }
+
+    /// How the paths begin of all that is kept beside the log, the trail and the board's token included.
+    pub fn all_beside_log(&self) -> Vec<PathBuf> {
+        let endings = ["log", "trail", "locks", "auto-sync", "board", "read-only-board"];
+        endings.iter().map(|ending| self.log.with_extension(ending)).collect()
+    }
+
+    /// `crumbfs config sync auto` is about this machine, so it is a file that exists or does not.
+    fn auto_sync(&self) -> PathBuf {
+        self.log.with_extension("auto-sync")
+    }
+
+    pub fn syncs_by_itself(&self) -> bool {
+        self.auto_sync().exists()
+    }
+
+    pub fn set_syncs_by_itself(&self, is_on: bool) -> Result<()> {
+        let file = self.auto_sync();
+        let changed = match is_on {
+            true => file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&file, "")),
+            false if file.exists() => fs::remove_file(&file),
+            false => Ok(()),
+        };
+        changed.map_err(|error| Error::io(format_args!("change {}", file.display()), &error))
+    }
+
+    /// Keeps a draft on the local disk, where it outlives the mount.
+    pub fn keep_unsaved(&self, path: &str, draft: &[u8]) -> io::Result<PathBuf> {
+        fs::create_dir_all(&self.unsaved)?;
+        let mut file = tempfile::Builder::new()
+            .prefix(&unsaved_prefix(path))
+            .rand_bytes(RANDOM_LETTERS)
+            .tempfile_in(&self.unsaved)?;
+        file.write_all(draft)?;
+        file.as_file().sync_all()?;
+        Ok(file.keep()?.1)
+    }
+
+    pub fn unsaved_files(&self) -> Vec<PathBuf> {
+        files_in(&self.unsaved)
+    }
+
+    /// The kept drafts of one path in the tree.
+    pub fn unsaved_drafts_of(&self, path: &str) -> Vec<PathBuf> {
+        let prefix = unsaved_prefix(path);
+        let is_draft = |file: &PathBuf| {
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            name.strip_prefix(&prefix).is_some_and(|rest| rest.len() == RANDOM_LETTERS && !rest.contains('-'))
+        };
+        self.unsaved_files().into_iter().filter(is_draft).collect()
+    }
+
+    /// Oldest first.
+    pub fn rescue_copies(&self) -> Vec<PathBuf> {
+        let files = self.rescued.iter().flat_map(|folder| files_in(folder));
+        files.filter(|file| file.extension().is_some_and(|end| end == "db")).collect()
+    }
+
+    /// Takes the lines that `is_unwanted` out of the log files. Returns the files that it could not change.
+    pub fn filter_log(&self, is_unwanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+        let filter = |file: &PathBuf| {
+            let lines = String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
+            let kept: String = lines.split_inclusive('\n').filter(|line| !is_unwanted(line)).collect();
+            if kept == lines { Ok(()) } else { fs::write(file, kept) }
+        };
+        [self.log.clone(), Self::older_log(&self.log)]
+            .into_iter()
+            .filter(|file| filter(file).is_err())
+            .collect()
+    }
+}

@@ -1,0 +1,216 @@
+//! A session: one run of an agent host, as its hooks have reported it.
+
+pub mod machine;
+pub mod trail;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
+
+use self::machine::{MachineId, Moment, Process};
+use super::TaskId;
+use super::claim::lease;
+use super::history::change::Seq;
+use super::time::{Span, Time};
+
+/// The variables in which a host gives its shell the session's id. The opencode plugin sets the first.
+pub const ID_VARIABLES: [&str; 4] =
+    ["CRUMBFS_SESSION", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SESSION_ID"];
+/// A call that was denied fires no closing hook, so a call cannot count as running for ever.
+const LONGEST_CALL: Span = Span::minutes(60);
+/// The hooks of one event run within this time of each other.
+const SAME_EVENT: Span = Span(10);
+/// Bounds each of a session's lists.
+const MAX_ITEMS: usize = 32;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Liveness {
+    /// Nothing has proved otherwise.
+    #[default]
+    Live,
+    /// Its host reported a clean end. It may be resumed.
+    Ended,
+    /// Its process died.
+    Gone,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Session {
+    /// Such as `claude-3f2a`. It is unique in its store.
+    pub name: String,
+    /// The agent host, such as `claude`.
+    pub host: String,
+    /// The host's id for it.
+    pub id: String,
+    /// Its ids from before a `/clear`, and those of its subagents.
+    pub other_ids: Vec<String>,
+    /// The names that it has claimed under.
+    pub labels: Vec<String>,
+    /// The session that started it, for as long as it acts for that one.
+    pub parent: Option<String>,
+    /// The work tree that its main agent is in.
+    pub tree: String,
+    pub machine: MachineId,
+    /// The host's process, once two hooks have shown which that is. A session that is continued in a second
+    /// terminal has two.
+    pub processes: Vec<Process>,
+    /// While a process is yet to be found, those above its first hook, nearest first.
+    pub candidates: Vec<Process>,
+    pub liveness: Liveness,
+    /// When its last hook ran.
+    pub seen: Time,
+    pub calls: Vec<Call>,
+    /// Whether it has yet to finish answering its last prompt.
+    pub is_in_turn: bool,
+    pub told: Told,
+    /// For each recent event, when it was last recorded, and from which hook.
+    pub recent_hooks: BTreeMap<String, (Time, HookSource)>,
+}
+
+/// A tool call that has begun and not ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub id: String,
+    pub subagent: Option<String>,
+    pub began: Moment,
+    /// Whether it replaces a whole `task.md`, `notes` or memory. Such a tool reads the file first, but what it writes is not
+    /// based on what it read.
+    #[serde(default)]
+    pub overwrites_shared_text: bool,
+}
+
+/// What a session has been told, so that it hears each thing once.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Told {
+    /// It has heard of the changes up to this one.
+    pub head: Seq,
+    /// The tasks that it takes to be its own.
+    pub tasks: Vec<TaskId>,
+    /// The tasks on which it awaits an answer or a review, without holding them.
+    pub awaited: Vec<TaskId>,
+    /// Its own entries in `errors` that it has yet to hear of.
+    pub pending_problems: Vec<i64>,
+}
+
+/// Where a hook is installed. A host runs each event's hooks from all three.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HookSource {
+    Project,
+    /// The user's own settings. These hooks and a plugin's run in every project.
+    User,
+    Plugin,
+}
+
+impl Session {
+    pub fn goes_by(&self, name: &str) -> bool {
+        self.labels.iter().chain([&self.name]).any(|own| lease::is_same_name(own, name))
+    }
+
+    /// Returns `false` if a hook from another source has just reported an event of this name. The first source keeps
+    /// the name for as long as such events keep coming, so each of several parallel calls counts once too.
+    pub fn accept_hook(&mut self, event: &Event, now: Time) -> bool {
+        self.recent_hooks.retain(|_, (at, _)| now < at.plus(SAME_EVENT));
+        let is_repeat = self.recent_hooks.get(&event.name).is_some_and(|(_, source)| *source != event.source);
+        if !is_repeat {
+            self.recent_hooks.insert(event.name.clone(), (now, event.source));
+        }
+        !is_repeat
+    }
+
+    /// The latest time at which one of its calls counted as running.
+    pub fn busy_until(&self, now: &Moment) -> Option<Time> {
+        let latest = self.calls.iter().map(|call| call.began.on_clock_of(now)).max()?;
+        (self.liveness == Liveness::Live).then(|| latest.plus(LONGEST_CALL).min(now.at))
+    }
+}
+
+/// Adds to the end of one of a session's lists, and drops the oldest item if the list is full.
+pub fn push_bounded<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    list.retain(|other| *other != item);
+    list.push(item);
+    list.drain(..list.len().saturating_sub(MAX_ITEMS));
+}
+
+/// How a session is tied to one claim of a task.
+#[derive(Clone)]
+pub struct SessionClaim {
+    /// When that claim was made.
+    pub since: Time,
+    pub session: Session,
+    /// Otherwise the claim belongs to a name in a work tree, and the session only keeps its lease alive.
+    pub owns: bool,
+}
+
+/// What is known of whoever made a request.
+#[derive(Clone, Debug, Default)]
+pub struct Requester {
+    /// Its process and those above it, nearest first.
+    pub ancestors: Vec<Process>,
+    /// The session ids that came with it.
+    pub ids: Vec<String>,
+    /// It uses the mount, which can refuse only with an errno.
+    pub uses_mount: bool,
+}
+
+/// The session that a request was traced to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub name: String,
+    /// The session that its claims belong to: itself, or the one that it acts for.
+    pub principal: String,
+    /// Every session whose claims it may use: itself, those that it acts for, and those in its process that
+    /// cannot be told from it.
+    pub acts_for: Vec<String>,
+    pub tree: String,
+    /// A hook must explain its refusals.
+    pub uses_mount: bool,
+    /// Whether its latest running call is one that [overwrites](Call::overwrites_shared_text) such a file.
+    pub is_overwriting: bool,
+}
+
+/// What one hook reports.
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub host: &'static str,
+    /// Such as `PostToolUse Bash`. It names any tool, since a user may have limited a hook to some.
+    pub name: String,
+    pub source: HookSource,
+    /// The host's id for the session.
+    pub id: Option<String>,
+    /// The id of a session in the same process that started this one.
+    pub parent_id: Option<String>,
+    /// The subagent that the hook is about, if not the main agent.
+    pub subagent: Option<String>,
+    /// The processes above the hook, nearest first.
+    pub ancestors: Vec<Process>,
+    pub activity: Occasion,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Occasion {
+    Start,
+    /// A start under a new id, after `/clear`.
+    Restart,
+    CallBegins {
+        id: String,
+        overwrites_shared_text: bool,
+    },
+    CallEnds(String),
+    /// At this and the next, any call that is still open was denied or interrupted.
+    TurnBegins,
+    TurnEnds,
+    End,
+}
+
+impl Event {
+    /// Whether the session itself starts, and not one of its subagents.
+    pub fn is_start(&self) -> bool {
+        matches!(self.activity, Occasion::Start | Occasion::Restart) && self.subagent.is_none()
+    }
+}

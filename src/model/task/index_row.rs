@@ -1,0 +1,79 @@
+//! The facts about a task that views and rules need, small enough to load for every task at once.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::field::Field;
+use super::state::State;
+use crate::model::TaskId;
+use crate::model::time::{Span, Time};
+
+/// Generated from a [`TaskRecord`](super::record::TaskRecord). The store keeps a copy in its index.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TaskIndexRow {
+    pub id: TaskId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alias: Option<String>,
+    pub state: State,
+    /// `None` until `task.md` has some text. `gist` is its released name in JSON.
+    #[serde(rename = "gist")]
+    pub title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimate: Option<Span>,
+    pub priority: u8,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sequence: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub defer_until: Option<Time>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<TaskId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<TaskId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub discovered_from: Vec<TaskId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub related: Vec<TaskId>,
+    /// The added fields that have a value, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub added: BTreeMap<String, Vec<String>>,
+}
+
+impl TaskIndexRow {
+    pub fn display_title(&self) -> &str {
+        self.title.as_deref().or(self.alias.as_deref()).unwrap_or("(untitled)")
+    }
+
+    pub fn is_outstanding(&self) -> bool {
+        !self.state.status.is_closed()
+    }
+
+    pub fn is_epic(&self) -> bool {
+        self.kind.as_deref() == Some("epic")
+    }
+
+    pub fn links(&self) -> impl Iterator<Item = (Field, TaskId)> {
+        [
+            (Field::Needs, self.needs.as_slice()),
+            (Field::Parent, self.parent.as_slice()),
+            (Field::DiscoveredFrom, self.discovered_from.as_slice()),
+            (Field::Related, self.related.as_slice()),
+        ]
+        .into_iter()
+        .flat_map(|(field, ids)| ids.iter().map(move |id| (field, *id)))
+    }
+
+    /// By sequence, with unsequenced tasks last, then by number.
+    pub fn roster_order(&self) -> (bool, Option<i64>, TaskId) {
+        (self.sequence.is_none(), self.sequence, self.id)
+    }
+
+    pub fn ready_order(&self) -> (u8, (bool, Option<i64>, TaskId)) {
+        (self.priority, self.roster_order())
+    }
+}

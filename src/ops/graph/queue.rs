@@ -1,0 +1,172 @@
+//! Which tasks are ready; or why none is, and what would free one.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::model::graph::{Graph, TaskSet, TaskSource};
+use crate::model::request::Request;
+use crate::model::task::filter::Filter;
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::state::Status;
+use crate::model::{Error, Kind, Result, TaskId, text};
+use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::config::{self, Setting};
+use crate::store::{Queued, Reader};
+
+const MAX_CAUSES: usize = 5;
+
+pub struct Cause {
+    pub line: String,
+    /// Whether it is an epic that only needs closing. Nothing else shows that.
+    pub is_finished_epic: bool,
+}
+
+/// The first `limit` tasks that can be taken now, best first.
+pub fn ready(reader: &Reader, filter: &Filter, limit: usize) -> Result<Vec<Queued>> {
+    let mut test = filter.test(reader);
+    let mut wanted = |queued: Result<Queued>| {
+        queued.and_then(|queued| Ok(test(&queued.task)?.then_some(queued))).transpose()
+    };
+    let mut found: Vec<Queued> =
+        reader.free_tasks(limit).filter_map(&mut wanted).take(limit).collect::<Result<_>>()?;
+    for queued in lapsed(reader)?.into_iter().map(Ok).filter_map(&mut wanted) {
+        found.push(queued?);
+    }
+    found.sort_by_key(|queued| queued.task.ready_order());
+    found.truncate(limit);
+    Ok(found)
+}
+
+/// The tasks that are ready because their claims have lapsed.
+pub fn lapsed(reader: &Reader) -> Result<Vec<Queued>> {
+    let suspects = reader.maybe_lapsed(config::get(reader, Setting::Lease)?)?;
+    if suspects.is_empty() {
+        return Ok(suspects);
+    }
+    let claims = ClaimCheck::new(reader)?;
+    let checked =
+        |queued: Queued| claims.has_lapsed(&queued.task).map(|has| has.then_some(queued)).transpose();
+    suspects.into_iter().filter_map(checked).collect()
+}
+
+/// The refusal of a claim that found no task.
+pub fn none_ready(reader: &Reader) -> Result<Error> {
+    if !ready(reader, &Filter::default(), 1)?.is_empty() {
+        return Ok(Kind::NoneReady.because("no ready task matches", "see ready for the others"));
+    }
+    let causes = causes(reader)?.into_iter().map(|cause| cause.line);
+    Ok(Kind::NoneReady.because("no task is ready", text::join(causes, " ").trim_end_matches('.')))
+}
+
+/// The tasks that hold the others up, the most useful first. It reads all outstanding tasks, so call it only when
+/// nothing is ready.
+pub fn causes(reader: &Reader) -> Result<Vec<Cause>> {
+    let (claims, outstanding) = (ClaimCheck::new(reader)?, &reader.outstanding_tasks()?);
+    let (graph, mut roots, mut needed_by) =
+        (Graph::new(outstanding), Vec::new(), HashMap::<TaskId, Vec<TaskId>>::new());
+    for task in outstanding.tasks() {
+        task.needs.iter().for_each(|need| needed_by.entry(*need).or_default().push(task.id));
+        let standing = graph.standing(task)?;
+        if !standing.hold.is_waiting && (standing.below.is_none() || task.state.status == Status::Paused) {
+            roots.push(task);
+        }
+    }
+    roots.sort_by_key(|task| (!is_epic(task), std::cmp::Reverse(needed_by.get(&task.id).map(Vec::len))));
+    let mut causes = Vec::new();
+    for task in roots.iter().take(MAX_CAUSES) {
+        let is_finished_epic = is_finished_epic(reader, task)?;
+        let Some(why) = explain(reader, &claims, task, is_finished_epic, reader.request(task)?) else {
+            continue;
+        };
+        let frees = needed_by.get(&task.id).map(|needing| held_up(&graph, task.id, needing)).transpose()?;
+        let frees = frees.map_or(String::new(), |ids| {
+            let more = if ids.len() > 3 { " and more" } else { "" };
+            format!(" It holds up {}{more}.", text::join(ids.iter().take(3).map(|id| format!("#{id}")), ", "))
+        });
+        causes.push(Cause {
+            line: text::one_line(&format!("#{} {why}.{frees}", task.id)).into_owned(),
+            is_finished_epic,
+        });
+    }
+    let last = match (roots.len(), outstanding.tasks().len()) {
+        (_, 0) => Some("No task is outstanding.".to_owned()),
+        (0, _) => Some("The tasks wait on each other. `crumbfs doctor` names the loop.".to_owned()),
+        (count, _) => (count > MAX_CAUSES).then(|| format!("{} more are in the roster.", count - MAX_CAUSES)),
+    };
+    causes.extend(last.map(|line| Cause { line, is_finished_epic: false }));
+    Ok(causes)
+}
+
+/// The tasks that need this one, and the descendants that they hand that down to. In the roster's order.
+fn held_up(graph: &Graph<TaskSet>, id: TaskId, needing: &[TaskId]) -> Result<Vec<TaskId>> {
+    let (mut found, mut due, mut walked) =
+        (BTreeSet::from_iter(needing.iter().copied()), Vec::new(), BTreeSet::new());
+    for task in needing {
+        let is_inside = graph.place(Some(*task))?.map(|place| graph.is_within(id, place)).transpose()?;
+        due.extend((is_inside == Some(false)).then_some(*task));
+    }
+    while let Some(task) = due.pop() {
+        due.extend(graph.source.children(task)?.into_iter().filter(|child| walked.insert(*child)));
+    }
+    found.extend(walked);
+    Ok(graph.source.tasks().iter().map(|task| task.id).filter(|id| found.contains(id)).collect())
+}
+
+fn is_epic(task: &TaskIndexRow) -> bool {
+    task.is_epic() && task.state.status != Status::Paused
+}
+
+/// Whether it is an epic whose children are all closed, and that only needs closing itself.
+pub fn is_finished_epic(reader: &Reader, task: &TaskIndexRow) -> Result<bool> {
+    Ok(is_epic(task)
+        && reader.outstanding_children(task.id)?.is_empty()
+        && Graph::new(reader).unmet_needs(task)?.is_empty()
+        && !reader.children(task.id)?.is_empty())
+}
+
+/// `None` for a task that is held back only by a paused ancestor, which has its own line.
+fn explain(
+    reader: &Reader,
+    claims: &ClaimCheck,
+    task: &TaskIndexRow,
+    is_finished_epic: bool,
+    request: Option<Request>,
+) -> Option<String> {
+    let id = task.id;
+    let reason =
+        task.state.shown_reason().map_or(String::new(), |reason| format!(" ({})", text::cite(&reason, 100)));
+    let deferred = task.defer_until.filter(|until| reader.now < *until);
+    Some(match (task.state.status, &task.state.holder, deferred) {
+        (Status::Blocked, ..) => match request {
+            Some(request) => {
+                format!("{}{reason}. Tell the user, who finds it in the inbox", request.awaits.phrase())
+            }
+            None => format!(
+                "is blocked{reason}. Ask the user; once that is settled, run `crumbfs write tasks/{id}/status open`"
+            ),
+        },
+        (Status::Paused, ..) => {
+            format!(
+                "is paused{reason}. If the user agrees, `crumbfs write tasks/{id}/status open` brings it back"
+            )
+        }
+        _ if is_finished_epic => {
+            format!("is an epic whose children are all closed. Close it with `crumbfs done {id}`")
+        }
+        (_, Some(holder), _) if claims.is_gone(id, holder) => {
+            format!("is held by {}. Take it with `crumbfs claim {id}`", claims.describe(id, holder))
+        }
+        (_, Some(holder), _) => format!("is held by {}", claims.describe(id, holder)),
+        (Status::InProgress, ..) => format!("is in progress, with no holder. `crumbfs claim {id}` takes it"),
+        (_, _, Some(until)) => format!(
+            "is deferred until {}. If the user agrees, `crumbfs rm tasks/{id}/defer-until` ends that",
+            until.local(reader.zone())
+        ),
+        _ if task.is_epic() => {
+            format!("is an epic with no children. Add some, or run `crumbfs done {id}`")
+        }
+        _ if task.title.is_none() => {
+            format!("has no title. `crumbfs write tasks/{id}/task.md TITLE` gives it one")
+        }
+        _ => return None,
+    })
+}

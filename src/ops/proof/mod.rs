@@ -1,0 +1,271 @@
+//! Proof of done: whether a task meets what `done-needs` asks, and who may approve its review.
+
+pub mod verify;
+
+use serde_json::json;
+
+use super::claim::claim_check::ClaimCheck;
+use super::{Force, config};
+use crate::model::claim::lease::is_same_name;
+use crate::model::graph::TaskSource;
+use crate::model::proof::criteria::{self, Count, Criterion};
+use crate::model::proof::verify::Run;
+use crate::model::proof::{Proof, Requirement, Verdict};
+use crate::model::request::{Awaits, Request};
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::record::{DEFINITION, STATE, TaskRecord};
+use crate::model::task::state;
+use crate::model::{self, Error, Kind, Result, TaskId, text};
+use crate::store::{Reader, Tx};
+
+const MAX_NAMED_CRITERIA: usize = 5;
+
+/// What a task has to show, as far as the store alone can tell.
+#[derive(Debug, Default)]
+pub struct Evidence {
+    pub criteria: Vec<Criterion>,
+    pub command: Option<String>,
+    /// The last run in the work tree of the work, or else the last of all.
+    pub last_run: Option<Run>,
+    runs: Vec<Run>,
+    /// A pass may be on files that have changed since.
+    pub verdict: Option<Verdict>,
+}
+
+impl Evidence {
+    pub fn of(reader: &Reader, id: TaskId) -> Result<Self> {
+        let record = reader.record(id)?;
+        let source = record.get(DEFINITION).unwrap_or_default();
+        let (command, runs) = (model::proof::verify::command(source), verify::runs(&record));
+        let task = if runs.len() > 1 { reader.task(id)? } else { None };
+        let tree = task.map(|task| verify::tree_of_work(reader, &task)).transpose()?.flatten();
+        let last_run = runs.iter().rfind(|run| Some(&run.by.tree) == tree.as_ref()).or(runs.last()).cloned();
+        let verdict = Verdict::of(command.as_deref(), last_run.as_ref());
+        Ok(Self { criteria: criteria::parse(source), command, last_run, runs, verdict })
+    }
+
+    /// Lets a pass count only if it was on the files as they are now.
+    fn compare_files(&mut self, tx: &mut Tx, is_approval: bool) -> Result<()> {
+        self.verdict =
+            self.verdict.map(|verdict| if verdict == Verdict::Passed { Verdict::Outdated } else { verdict });
+        for run in self.runs.iter().rev() {
+            let has_passed = Verdict::of(self.command.as_deref(), Some(run)) == Some(Verdict::Passed);
+            if has_passed && verify::is_current(tx, run, is_approval)? {
+                (self.last_run, self.verdict) = (Some(run.clone()), Some(Verdict::Passed));
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Of criteria and verify, the ones that it does not meet. A task that has neither meets both.
+    fn unmet(&self) -> Vec<Requirement> {
+        let has_unticked = self.criteria.iter().any(|criterion| !criterion.ticked);
+        let is_unverified = self.verdict.is_some_and(|verdict| verdict != Verdict::Passed);
+        [has_unticked.then_some(Requirement::Criteria), is_unverified.then_some(Requirement::Verify)]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+}
+
+/// Whether the caller is the agent that made a request, or one that carries on in its place.
+pub fn is_requester(tx: &Tx, task: &TaskIndexRow, request: &Request) -> Result<bool> {
+    is_requester_as(tx, task, request, tx.name())
+}
+
+fn is_requester_as(
+    reader: &Reader,
+    task: &TaskIndexRow,
+    request: &Request,
+    name: Option<&str>,
+) -> Result<bool> {
+    let (by, holder) = (&request.by, task.state.holder.as_ref());
+    let has_its_name = name.is_some_and(|name| {
+        is_same_name(name, &by.name) || holder.is_some_and(|holder| holder.is_named(name))
+    });
+    let is_in_its_tree = reader.is_here(&by.origin, &by.host, &by.tree)?;
+    let Some(session) = &reader.caller.session else {
+        // With no name and no session, all that tells two writers apart is their login and their work tree.
+        return Ok(has_its_name
+            || by.connection.is_some() && by.connection == reader.caller.connection
+            || name.is_none() && is_in_its_tree && by.session.is_none() && by.name == reader.caller.user);
+    };
+    let claims = ClaimCheck::of_task(reader, task.id)?;
+    let carries_on = match holder {
+        Some(holder) => claims.may_write(task.id, holder, None),
+        None => is_in_its_tree && !claims.is_live(by.session.as_deref())?,
+    };
+    Ok(has_its_name
+        || by.session.as_ref().is_some_and(|own| session.acts_for.contains(own))
+        || name.is_none() && carries_on)
+}
+
+/// Whether the task awaits a review that a caller under this name may give.
+pub fn is_reviewer(reader: &Reader, task: &TaskIndexRow, name: Option<&str>) -> Result<bool> {
+    let request = reader.request(task)?;
+    let Some(review) = request.as_ref().and_then(|request| request.awaiting(Awaits::Review)) else {
+        return Ok(false);
+    };
+    Ok(!is_requester_as(reader, task, review, name)?)
+}
+
+/// The proof of a task that is about to be marked done. It fails if that lacks something which `done-needs` asks, if its
+/// test has failed, or if its question is unanswered.
+pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, is_approval: bool, force: Force) -> Result<Proof> {
+    // These rules are there to hold agents to them, so only a person can override them.
+    let is_overridden = force == Force::Yes && !tx.caller.is_agent();
+    let request = tx.request(task)?;
+    if !is_overridden && request.as_ref().is_some_and(|request| request.awaits == Awaits::Answer) {
+        let fix = format!("reply with `crumbfs answer {} TEXT`", task.id);
+        return Err(not_yet(task.id, "its question is unanswered", &with_ways_out(task.id, &fix)));
+    }
+    let (mut evidence, required) = (Evidence::of(tx, task.id)?, config::done_needs(tx)?);
+    match evidence.compare_files(tx, is_approval) {
+        // Files that cannot be read must not stop a closing that needs no proof.
+        Err(_) if tx.file_hashes.wanted.is_none() && !required.contains(&Requirement::Verify) => {}
+        compared => compared?,
+    }
+    let awaits_review = request.is_some_and(|request| request.awaiting(Awaits::Review).is_some());
+    let mut not_met = evidence.unmet();
+    // A parent that nobody claimed has no work of its own, and its children were each reviewed.
+    let needs_review = required.contains(&Requirement::Review)
+        && (task.state.was_claimed || tx.children(task.id)?.is_empty());
+    not_met.extend((!is_approval && (awaits_review || needs_review)).then_some(Requirement::Review));
+    let blocking =
+        Vec::from_iter(not_met.iter().copied().filter(|unmet| is_blocking(*unmet, &required, &evidence)));
+    if !blocking.is_empty() && !is_overridden {
+        let (cause, fix) = explain(tx, task.id, &blocking, &evidence, awaits_review);
+        let is_for_failure_alone = !blocking.iter().any(|unmet| required.contains(unmet));
+        return Err(not_yet(
+            task.id,
+            &cause,
+            &if is_for_failure_alone { with_ways_out(task.id, &fix) } else { fix },
+        ));
+    }
+    // Keep only the run that the verdict is based on, so that the closed task's summary shows that one.
+    if evidence.runs.len() > 1 {
+        verify::keep_runs(tx, task.id, evidence.last_run.as_slice())?;
+    }
+    Ok(Proof {
+        criteria: Count::of(&evidence.criteria),
+        verify: evidence.verdict,
+        approved_by: is_approval.then(|| tx.author_name().to_owned()),
+        not_met,
+    })
+}
+
+fn not_yet(id: TaskId, cause: &str, fix: &str) -> Error {
+    Kind::Busy.because(format!("task {id} cannot be done yet: {cause}"), fix)
+}
+
+fn with_ways_out(id: TaskId, fix: &str) -> String {
+    format!(
+        "{fix}. To drop the task, run `crumbfs cancel {id}`; a person can also run `crumbfs done {id} --force`"
+    )
+}
+
+/// The proof of a parent that closes by itself, or `None` if `done-needs` asks for something that takes a person
+/// or an agent.
+pub fn unattended(reader: &Reader, id: TaskId) -> Result<Option<Proof>> {
+    let (evidence, required) = (Evidence::of(reader, id)?, config::done_needs(reader)?);
+    let not_met = evidence.unmet();
+    let has_own_work =
+        reader.task(id)?.is_some_and(|task| task.state.was_claimed) || reader.children(id)?.is_empty();
+    let takes_someone = not_met.iter().any(|unmet| is_blocking(*unmet, &required, &evidence))
+        || evidence.command.is_some() && required.contains(&Requirement::Verify)
+        || has_own_work && required.contains(&Requirement::Review);
+    let (criteria, verify) = (Count::of(&evidence.criteria), evidence.verdict);
+    Ok((!takes_someone).then_some(Proof { criteria, verify, approved_by: None, not_met }))
+}
+
+/// For a record that has just been closed.
+pub fn keep_in(record: &mut TaskRecord, proof: &Proof) {
+    if *proof != Proof::default() {
+        record.set(
+            STATE,
+            Some(state::with_detail(record.get(STATE).unwrap_or_default(), Proof::KEY, Some(json!(proof)))),
+        );
+    }
+}
+
+fn is_blocking(unmet: Requirement, required: &[Requirement], evidence: &Evidence) -> bool {
+    match (unmet, evidence.verdict) {
+        (Requirement::Verify, Some(Verdict::Failed)) => true,
+        // A command that was removed cannot be made to pass. The record still tells of it.
+        (Requirement::Verify, Some(Verdict::Removed)) => false,
+        _ => required.contains(&unmet),
+    }
+}
+
+/// Tells the worker now what would stop its reviewer later.
+pub(super) fn warn_before_review(tx: &mut Tx, task: &TaskIndexRow) -> Result<()> {
+    let (id, evidence, required) = (task.id, Evidence::of(tx, task.id)?, config::done_needs(tx)?);
+    let mut blocking = evidence.unmet();
+    blocking.retain(|unmet| is_blocking(*unmet, &required, &evidence));
+    if blocking.is_empty() {
+        return Ok(());
+    }
+    let (cause, fix) = explain(tx, id, &blocking, &evidence, true);
+    let cause = format!("the review is requested, but task {id} cannot be approved yet: {cause}");
+    tx.warn(format!("tasks/{id}/status"), Some(id), Error { kind: Kind::Busy, cause, fix })
+}
+
+/// The cause and the fix.
+fn explain(
+    reader: &Reader,
+    id: TaskId,
+    unmet: &[Requirement],
+    evidence: &Evidence,
+    awaits_review: bool,
+) -> (String, String) {
+    let explain_one = |unmet: &Requirement| match unmet {
+        Requirement::Criteria => explain_criteria(id, &evidence.criteria),
+        Requirement::Verify => {
+            let (verdict, run) =
+                (evidence.verdict.unwrap_or(Verdict::NotRun), format!("run `crumbfs verify {id}`"));
+            let fix = if verdict == Verdict::Failed { format!("fix the failure and {run}") } else { run };
+            match evidence
+                .last_run
+                .as_ref()
+                .filter(|run| run.by.tree != reader.caller.tree() && verdict != Verdict::NotRun)
+            {
+                Some(run) => (
+                    format!("in {} its verify command {}", run.by.tree, verdict.phrase()),
+                    format!("{fix} there, or check out its work here and run it here"),
+                ),
+                None => (format!("its verify command {}", verdict.phrase()), fix),
+            }
+        }
+        Requirement::Review if awaits_review => (
+            "its review is still open, and whoever asked for a review cannot approve it".to_owned(),
+            match reader.caller.session {
+                Some(_) => "leave it for the reviewer, and take another task".to_owned(),
+                None => format!("leave it for the reviewer, who runs `crumbfs done {id} --as NAME`"),
+            },
+        ),
+        Requirement::Review => (
+            "it has not been reviewed".to_owned(),
+            format!("ask for a review with `crumbfs review {id}`, or write `review: TEXT` to its status"),
+        ),
+    };
+    let (causes, fixes): (Vec<String>, Vec<String>) = unmet.iter().map(explain_one).unzip();
+    (causes.join("; "), fixes.join("; then "))
+}
+
+fn explain_criteria(id: TaskId, criteria: &[Criterion]) -> (String, String) {
+    let open = Vec::from_iter(criteria.iter().zip(1..).filter(|(criterion, _)| !criterion.ticked));
+    let named = &open[..open.len().min(MAX_NAMED_CRITERIA)];
+    let names = text::join(
+        named.iter().map(|(criterion, number)| format!("{number} {}", text::quote(&criterion.text))),
+        ", ",
+    );
+    let more = if open.len() > named.len() { ", and more" } else { "" };
+    let numbers = text::join(named.iter().map(|(_, number): &(_, usize)| number), ",");
+    (
+        format!("criteria not ticked, {} of {}: {names}{more}", open.len(), criteria.len()),
+        format!(
+            "meet them, and tick their boxes in tasks/{id}/task.md or with `crumbfs edit {id} --tick {numbers}`"
+        ),
+    )
+}

@@ -1,0 +1,135 @@
+//! Which `verify` commands may run here, and recording their runs. Only the CLI ever runs one.
+//!
+//! A command may run once someone has written it through this store's own front ends. That is kept outside the
+//! log, so no import or sync can claim it, whatever origin its changes name. A person's shell has no sandbox, so
+//! there it must be a person who wrote it.
+
+use crate::model::history::change::Scope;
+use crate::model::proof::verify::{self, Run};
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::record::{DEFINITION, TaskRecord, VERIFIED};
+use crate::model::{Kind, Result, TaskId, text};
+use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::task;
+use crate::store::{Reader, Tx};
+
+const MAX_RUNS: usize = 8;
+const BY_PERSON: &str = "typed by a person";
+const BY_AGENT: &str = "typed by an agent";
+
+fn trust_name(command: &str) -> String {
+    format!("verify {}", verify::digest(command))
+}
+
+pub fn trust(tx: &mut Tx, command: &str) -> Result<()> {
+    let name = trust_name(command);
+    match tx.caller.is_agent() {
+        true if tx.meta(&name)?.is_some() => Ok(()),
+        true => tx.set_meta(&name, BY_AGENT),
+        false => tx.set_meta(&name, BY_PERSON),
+    }
+}
+
+/// Trusts the command of a `task.md` that is being saved, if this save wrote it.
+pub(in crate::ops) fn trust_if_new(tx: &mut Tx, source: &str, before: &str) -> Result<()> {
+    let new = verify::command(source).filter(|new| verify::command(before).as_ref() != Some(new));
+    match new {
+        // A person may only have copied an agent's text.
+        Some(new) if tx.meta(&trust_name(&new))?.is_none() => trust(tx, &new),
+        _ => Ok(()),
+    }
+}
+
+pub fn check_trusted(reader: &Reader, id: TaskId, command: &str) -> Result<()> {
+    let why = match reader.meta(&trust_name(command))?.as_deref() {
+        None => "was not written in this store; it may come from an import or a sync",
+        Some(BY_PERSON) => return Ok(()),
+        Some(_) if reader.caller.is_agent() => return Ok(()),
+        Some(BY_AGENT) => "was written by an agent",
+        // Older stores do not say who typed it, but their logs do.
+        Some(_) if first_writer(reader, id, command)?.as_ref() == Some(&reader.caller.user) => return Ok(()),
+        Some(_) => "may have been written by an agent",
+    };
+    Err(Kind::Forbidden.because(
+        format!("the verify command of task {id} {why}"),
+        format!(
+            "read it, and only if you trust it run `crumbfs verify {id} -- {}`",
+            text::shell_word(&text::one_line(command))
+        ),
+    ))
+}
+
+/// The name under which a task first got this command.
+fn first_writer(reader: &Reader, id: TaskId, command: &str) -> Result<Option<String>> {
+    for logged in reader.logged_edits(&Scope::Task(id).address(DEFINITION))? {
+        let source = text::decode(logged.edit.bytes().unwrap_or_default());
+        if verify::command(&source).as_deref() == Some(command) {
+            return Ok(reader.commit(logged.seq)?.map(|commit| commit.actor));
+        }
+    }
+    Ok(None)
+}
+
+/// The last run in each work tree, the latest last. So a reviewer's run elsewhere cannot hide the worker's.
+pub fn runs(record: &TaskRecord) -> Vec<Run> {
+    record.get(VERIFIED).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+}
+
+pub(in crate::ops) fn keep_runs(tx: &mut Tx, id: TaskId, runs: &[Run]) -> Result<()> {
+    task::edit(tx, id, |_, record| {
+        record.set(VERIFIED, serde_json::to_string(&runs[runs.len().saturating_sub(MAX_RUNS)..]).ok());
+        Ok(())
+    })
+}
+
+/// The work tree in which a task is being worked on, if it is claimed or awaits a reply.
+pub fn tree_of_work(reader: &Reader, task: &TaskIndexRow) -> Result<Option<String>> {
+    if let Some(request) = reader.request(task)? {
+        return Ok(Some(request.by.tree));
+    }
+    let Some(holder) = &task.state.holder else { return Ok(None) };
+    let claims = ClaimCheck::of_task(reader, task.id)?;
+    Ok(Some(claims.owner(task.id, holder).map_or(&holder.tree, |session| &session.tree).clone()))
+}
+
+pub fn record_run(
+    tx: &mut Tx,
+    id: TaskId,
+    command: &str,
+    exit_code: u8,
+    files: Option<String>,
+) -> Result<()> {
+    let run = Run { command: verify::digest(command), exit_code, files, by: tx.author()? };
+    let outcome =
+        if exit_code == 0 { "passed".to_owned() } else { format!("failed with exit code {exit_code}") };
+    tx.event("verified", format!("#{id}: {outcome}"));
+    let mut runs = runs(&tx.record(id)?);
+    runs.retain(|earlier| earlier.command == run.command && !run.replaces(earlier));
+    runs.push(run);
+    keep_runs(tx, id, &runs)
+}
+
+/// Whether a run was on the files that are now in the caller's work tree. A reviewer may also judge the work where
+/// it ran, if that work tree is on this machine.
+pub(in crate::ops) fn is_current(tx: &mut Tx, run: &Run, is_reviewer: bool) -> Result<bool> {
+    let there = &run.by;
+    let is_in_reach =
+        tx.is_this_machine(&there.origin, &there.host)? && !tx.caller.machine.has_vanished(&there.tree);
+    let trees =
+        [(is_reviewer && is_in_reach).then(|| there.tree.clone()), Some(tx.caller.tree().into_owned())];
+    for tree in trees.into_iter().flatten() {
+        if Some(hash_of_files(tx, tree)?) == run.files {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn hash_of_files(tx: &mut Tx, tree: String) -> Result<String> {
+    tx.file_hashes.known.get(&tree).cloned().unwrap_or_else(|| {
+        let error =
+            Kind::Unavailable.because(format!("the files in {tree} have yet to be read"), "run this again");
+        tx.file_hashes.wanted = Some(tree);
+        Err(error)
+    })
+}

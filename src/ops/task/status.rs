@@ -1,0 +1,157 @@
+//! Changing a task's status.
+
+use serde_json::json;
+
+use crate::model::graph::{Graph, TaskSource};
+use crate::model::history::change::{Edit, Scope};
+use crate::model::proof::Proof;
+use crate::model::request::{Awaits, Request, labelled};
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::state::{State, Status};
+use crate::model::task::{id, name};
+use crate::model::{Kind, Result, TaskId, limits, text};
+use crate::ops::claim::{adoption, claim_check};
+use crate::ops::graph::parents;
+use crate::ops::{Force, proof, task};
+use crate::store::{Reader, Tx};
+
+/// Closing a task deletes its keys and ends its claim. The reason is kept on one line.
+pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, force: Force) -> Result<()> {
+    const REASON_BYTES: usize = 4096;
+    let reason =
+        reason.map(|reason| text::join(reason.split_whitespace(), " ")).filter(|reason| !reason.is_empty());
+    if reason.as_ref().is_some_and(|reason| reason.len() > REASON_BYTES) {
+        return Err(Kind::TooLarge.because("a status's reason holds at most 4 KiB", "put the rest in notes"));
+    }
+    // The other statuses end the claim.
+    if status != Status::Open && !status.is_closed() {
+        adoption::before_write(tx, id)?;
+    }
+    let task = task::live(tx, id)?;
+    let state = task.state.with_status(status, reason);
+    let verb = match status {
+        Status::Open => "reopened",
+        Status::InProgress => "started",
+        Status::Done => "finished",
+        other => other.name(),
+    };
+    tx.event(verb, format!("#{id}"));
+    let request = tx.request(&task)?;
+    if let Some(request) = &request {
+        check_may_withdraw(tx, &task, request, status, force)?;
+    }
+    change(tx, &task, &state, force)?;
+    match request.filter(|_| state != task.state) {
+        // The request outlasts a new reason. It is stored again, because its text may have been only the old reason.
+        Some(request) if status == Status::Blocked => {
+            task::set_state_with(tx, id, &state, Request::KEY, Some(json!(request)))
+        }
+        // Any other status withdraws it.
+        Some(_) if state.holder.is_some() => restart_lease(tx, &task),
+        _ => Ok(()),
+    }
+}
+
+/// Only the one who asked may take a question out of the inbox unanswered. Closing a task has its own rules.
+fn check_may_withdraw(
+    tx: &Tx,
+    task: &TaskIndexRow,
+    request: &Request,
+    status: Status,
+    force: Force,
+) -> Result<()> {
+    let withdraws = status != Status::Blocked && !status.is_closed();
+    if !withdraws || request.awaits != Awaits::Answer || force == Force::Yes {
+        return Ok(());
+    }
+    if request.has_other_askers || !proof::is_requester(tx, task, request)? {
+        return Err(Kind::Busy.because(
+            format!("task {} awaits an answer to someone else's question", task.id),
+            format!("reply with `crumbfs answer {} TEXT`, or take another task", task.id),
+        ));
+    }
+    Ok(())
+}
+
+/// For a task whose claim no longer waits on a person. Only the store that granted a lease keeps its time.
+pub(in crate::ops) fn restart_lease(tx: &mut Tx, task: &TaskIndexRow) -> Result<()> {
+    let origin = tx.origin()?;
+    let is_local = task.state.holder.as_ref().is_some_and(|holder| holder.origin == origin);
+    if is_local { tx.renew_lease(task.id) } else { Ok(()) }
+}
+
+/// For a task that was done before it was entered, which needs no proof.
+pub(in crate::ops) fn enter_as_done(tx: &mut Tx, id: TaskId) -> Result<()> {
+    tx.has_closed_a_task = true;
+    task::set_state(tx, id, &State { status: Status::Done, ..State::default() })?;
+    parents::follow_children(tx, task::live(tx, id)?.parent).map(drop)
+}
+
+/// Moves a task to a new state, if the rules let it.
+pub(in crate::ops) fn change(tx: &mut Tx, task: &TaskIndexRow, state: &State, force: Force) -> Result<()> {
+    let is_reviewer = state.status.is_closed() && proof::is_reviewer(tx, task, tx.name())?;
+    if force == Force::No && *state != task.state {
+        if !is_reviewer {
+            claim_check::check(tx, task, tx.name())?;
+        }
+        check_transition(tx, task, state.status)?;
+    }
+    let finishes = state.status == Status::Done && task.state.status != Status::Done;
+    let proof = finishes.then(|| proof::check(tx, task, is_reviewer, force)).transpose()?;
+    if finishes && is_reviewer {
+        tx.event("approved", format!("#{}", task.id));
+        task::add_signed_note(
+            tx,
+            task.id,
+            &labelled("Approved", state.reason.as_deref().unwrap_or_default()),
+        )?;
+    }
+    if state.status.is_closed() {
+        delete_keys_of(tx, task)?;
+        tx.has_closed_a_task = true;
+    }
+    match proof.filter(|proof| *proof != Proof::default()) {
+        Some(proof) => task::set_state_with(tx, task.id, state, Proof::KEY, Some(json!(proof))),
+        None => task::set_state(tx, task.id, state),
+    }?;
+    let has_closed_or_opened = state.status.is_closed() == task.is_outstanding();
+    parents::follow_children(tx, task.parent.filter(|_| has_closed_or_opened)).map(drop)
+}
+
+fn check_transition(reader: &Reader, task: &TaskIndexRow, status: Status) -> Result<()> {
+    if status == task.state.status {
+        return Ok(());
+    }
+    if matches!(status, Status::InProgress | Status::Done) {
+        check_not_waiting(reader, task)?;
+    }
+    let children = if status.is_closed() { reader.outstanding_children(task.id)? } else { Vec::new() };
+    if children.is_empty() {
+        return Ok(());
+    }
+    let cause =
+        format!("task {} has outstanding children: {}", task.id, text::shorten(&id::numbers(&children), 200));
+    Err(Kind::Busy.because(cause, "close them first, or use the CLI's --force"))
+}
+
+pub(in crate::ops) fn check_not_waiting(reader: &Reader, task: &TaskIndexRow) -> Result<()> {
+    let needs = Graph::new(reader).unmet_needs(task)?;
+    if needs.is_empty() {
+        return Ok(());
+    }
+    let cause = format!("task {} waits for {}", task.id, text::shorten(&id::numbers(&needs), 200));
+    Err(Kind::Busy.because(cause, "finish that first or drop the need; see ready for what can be taken"))
+}
+
+/// Deletes the keys of a task that is closing. A scratch file that has yet to become a key is logged as one.
+fn delete_keys_of(tx: &mut Tx, task: &TaskIndexRow) -> Result<()> {
+    let folder = format!("tasks/{}", task.id);
+    let unsettled = if task.is_outstanding() { tx.scratch_names(&folder)? } else { Vec::new() };
+    for file in unsettled.iter().filter(|file| name::is_ambiguous(file)) {
+        let key = Scope::Context.address(name::task_key(task.id, file));
+        if let (Some((bytes, _)), Ok(())) = (tx.scratch(&folder, file)?, limits::check_name(&key.name)) {
+            tx.apply(&key, Edit::Set(bytes))?;
+        }
+    }
+    tx.keys_of(task.id)?.into_iter().try_for_each(|key| tx.apply(&Scope::Context.address(key), Edit::Delete))
+}

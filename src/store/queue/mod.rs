@@ -1,8 +1,0 @@
-//! The queue: where each outstanding task stands, kept in step with the tasks so that no question needs them all.
-
-mod reading;
-mod row;
-mod updating;
-
-pub use self::reading::Queued;
-pub use self::row::Totals;

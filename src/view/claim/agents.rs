@@ -1,0 +1,194 @@
+//! Each session or holder: whether it is at work, and on what.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::Presence;
+use crate::model::claim::lease::{Holder, Lease};
+use crate::model::graph::Graph;
+use crate::model::session::{Liveness, Session};
+use crate::model::task::breadcrumb::Breadcrumb;
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::time::{Span, Time};
+use crate::model::{Result, text};
+use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::session::identity;
+use crate::ops::task::context;
+use crate::store::Reader;
+use crate::view::task::task_line::TaskLine;
+
+/// How long a session that holds nothing is listed after its last hook.
+pub(in crate::view) const LISTED_FOR: Span = Span::minutes(24 * 60);
+const NOW_BYTES: usize = 300;
+
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+pub struct Agents(pub Vec<Agent>);
+
+#[derive(Debug, Serialize)]
+pub struct Agent {
+    pub name: String,
+    pub session: Option<String>,
+    pub state: Presence,
+    /// Why it is idle, where that is known.
+    pub remark: Option<&'static str>,
+    pub last_active: Time,
+    pub tree: String,
+    pub host: String,
+    pub tasks: Vec<HeldTask>,
+    #[serde(skip)]
+    pub age: Span,
+    #[serde(skip)]
+    pub is_on_this_machine: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct HeldTask {
+    #[serde(flatten)]
+    pub task: TaskLine,
+    /// The breadcrumb's `NOW` line, or its first line if it has no labels.
+    pub now: Option<String>,
+}
+
+impl Agents {
+    pub fn load(reader: &Reader) -> Result<Self> {
+        let (graph, claims, renewals) = (Graph::new(reader), ClaimCheck::new(reader)?, reader.renewals()?);
+        let mut agents: Vec<Agent> = Vec::new();
+        for task in &reader.watched_tasks()? {
+            let Some(holder) = &task.state.holder else { continue };
+            let mut new = Agent::holding(reader, &claims, &graph, task, holder)?;
+            new.last_active = new
+                .last_active
+                .max(renewals.get(&task.id).copied().filter(|_| new.session.is_none()).unwrap_or_default());
+            match agents.iter_mut().find(|agent| agent.is_same_as(&new)) {
+                Some(agent) => agent.add(new),
+                None => agents.push(new),
+            }
+        }
+        for mut session in reader.sessions_since(reader.now.minus(LISTED_FOR))? {
+            session.liveness = identity::liveness(reader, &session);
+            let is_listed = agents.iter().any(|agent| agent.session.as_ref() == Some(&session.name));
+            if session.liveness != Liveness::Ended && !is_listed {
+                agents.push(Agent::of_session(reader, &session));
+            }
+        }
+        for agent in &mut agents {
+            agent.age = reader.now.since(agent.last_active);
+        }
+        // A watched list must not jump about, so the order does not depend on who was active last.
+        agents
+            .sort_by_key(|agent| (agent.tasks.is_empty(), agent.name.to_lowercase(), agent.session.clone()));
+        Ok(Self(agents))
+    }
+}
+
+impl Agent {
+    fn of_session(reader: &Reader, session: &Session) -> Self {
+        let ours = reader.caller.machine.id();
+        let is_on_this_machine = session.machine.name == ours.name || session.machine.boot == ours.boot;
+        Self {
+            name: session.name.clone(),
+            session: Some(session.name.clone()),
+            state: Presence::of_session(reader, session),
+            remark: (session.liveness == Liveness::Ended).then_some("its session has ended"),
+            last_active: session.seen,
+            tree: session.tree.clone(),
+            host: if is_on_this_machine { &reader.caller.host } else { &session.machine.name }.clone(),
+            tasks: Vec::new(),
+            age: Span(0),
+            is_on_this_machine,
+        }
+    }
+
+    fn holding(
+        reader: &Reader,
+        claims: &ClaimCheck,
+        graph: &Graph<Reader>,
+        task: &TaskIndexRow,
+        holder: &Holder,
+    ) -> Result<Self> {
+        let tie = claims
+            .session_claim(task.id, holder)
+            .filter(|tie| tie.owns || tie.session.liveness == Liveness::Live);
+        let session = tie.map(|tie| &tie.session);
+        let saved = reader.stat(&context::breadcrumb(task.id))?.map(|saved| saved.at);
+        let remark = match claims.lease(task, holder)? {
+            Lease::Elsewhere => Some("claimed on another machine"),
+            lease if lease.has_lapsed(reader.now) && !claims.is_gone(task.id, holder) => {
+                Some("its lease has run out")
+            }
+            _ => {
+                session.filter(|session| session.liveness == Liveness::Ended).map(|_| "its session has ended")
+            }
+        };
+        let now = context::last_breadcrumb(reader, task.id)?.and_then(|(_, bytes)| now_line(&bytes));
+        Ok(Self {
+            name: holder.name.clone(),
+            session: session.map(|session| session.name.clone()),
+            state: Presence::of_holder(reader, claims, task, holder)?,
+            remark,
+            last_active: saved.max(session.map(|session| session.seen)).unwrap_or_default().max(holder.since),
+            tree: session.map_or(&holder.tree, |session| &session.tree).clone(),
+            host: holder.host.clone(),
+            tasks: vec![HeldTask { task: TaskLine::new(graph, task)?, now }],
+            age: Span(0),
+            is_on_this_machine: reader.is_this_machine(&holder.origin, &holder.host)?,
+        })
+    }
+
+    fn is_same_as(&self, other: &Self) -> bool {
+        (&self.session, &self.tree, &self.host) == (&other.session, &other.tree, &other.host)
+            && crate::model::claim::lease::is_same_name(&self.name, &other.name)
+    }
+
+    /// Adds another of its claims. It is as active as on the liveliest of them.
+    fn add(&mut self, mut other: Self) {
+        if other.state < self.state {
+            (self.state, self.remark) = (other.state, other.remark);
+        }
+        self.last_active = self.last_active.max(other.last_active);
+        self.tasks.append(&mut other.tasks);
+    }
+}
+
+fn now_line(bytes: &[u8]) -> Option<String> {
+    let breadcrumb = Breadcrumb::parse(bytes);
+    let has_labels =
+        [&breadcrumb.done, &breadcrumb.next, &breadcrumb.build].iter().any(|part| !part.is_empty());
+    let line = match breadcrumb.now.is_empty() && !has_labels {
+        true => text::lines(text::trim(&text::decode(bytes))).next().unwrap_or_default().to_owned(),
+        false => breadcrumb.now,
+    };
+    (!line.is_empty()).then(|| text::shorten(&line, NOW_BYTES).into_owned())
+}
+
+impl fmt::Display for Agents {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for agent @ Agent { name, tree, host, .. } in &self.0 {
+            let session = agent
+                .session
+                .iter()
+                .filter(|session| *session != name)
+                .map(|session| format!(" ({session})"));
+            let remark = agent.remark.map_or(String::new(), |remark| format!(", {remark}"));
+            let machine = if agent.is_on_this_machine { String::new() } else { format!(" on {host}") };
+            let line = format!(
+                "{name}{}: {}{remark} · last active {} ago · in {tree}{machine}",
+                String::from_iter(session),
+                agent.state.name(),
+                agent.age.roughly()
+            );
+            writeln!(f, "{}", text::one_line(&line))?;
+            for HeldTask { task, now } in &agent.tasks {
+                writeln!(f, "  {task}")?;
+                task.holdup().iter().try_for_each(|holdup| writeln!(f, "    {}", text::one_line(holdup)))?;
+                now.iter().try_for_each(|now| writeln!(f, "    NOW: {}", text::one_line(now)))?;
+            }
+            if agent.tasks.is_empty() {
+                writeln!(f, "  no task")?;
+            }
+        }
+        Ok(())
+    }
+}

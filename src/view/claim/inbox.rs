@@ -1,0 +1,228 @@
+//! What waits on a person, each with the command that settles it.
+
+use std::fmt;
+
+use serde::Serialize;
+use strum::IntoStaticStr;
+
+use crate::model::graph::Graph;
+use crate::model::history::change::Scope;
+use crate::model::problem::Problem;
+use crate::model::proof::Verdict;
+use crate::model::proof::criteria::Count;
+use crate::model::request::{Awaits, Request};
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::name::{self, TaskEntry};
+use crate::model::task::record::STATE;
+use crate::model::task::state::Status;
+use crate::model::time::{Span, Time};
+use crate::model::{Result, text};
+use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::graph::queue;
+use crate::ops::proof::Evidence;
+use crate::ops::task;
+use crate::store::Reader;
+use crate::view::quoting::quoted;
+use crate::view::task::task_line::TaskLine;
+
+/// The local setting that says up to when conflicts have been dismissed.
+pub const DISMISSED: &str = "conflicts dismissed";
+
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+pub struct Inbox(pub Vec<InboxItem>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+pub enum ItemKind {
+    Question,
+    Review,
+    GoneHolder,
+    Conflict,
+    FinishedEpic,
+}
+
+#[derive(Debug, Serialize)]
+pub struct InboxItem {
+    pub kind: ItemKind,
+    pub task: Option<TaskLine>,
+    /// The file that a conflict is in.
+    pub path: Option<String>,
+    /// The agent that it comes from, or is about.
+    pub from: Option<String>,
+    pub since: Time,
+    pub text: String,
+    /// For a review, how its criteria and its `verify` command stand.
+    pub proof: Option<String>,
+    pub fix: String,
+    #[serde(skip)]
+    pub age: Span,
+}
+
+impl InboxItem {
+    fn new(kind: ItemKind, since: Time, text: String, fix: String) -> Self {
+        Self { kind, task: None, path: None, from: None, since, text, proof: None, fix, age: Span(0) }
+    }
+
+    pub fn heading(&self) -> String {
+        let (from, path) =
+            (self.from.as_deref().unwrap_or_default(), self.path.as_deref().unwrap_or_default());
+        match self.kind {
+            ItemKind::Question => format!("Question from {from}"),
+            ItemKind::Review => format!("Review requested by {from}"),
+            ItemKind::GoneHolder => format!("Holder gone: {from}"),
+            ItemKind::Conflict => format!("Conflict in {path}"),
+            ItemKind::FinishedEpic => "Finished epic".to_owned(),
+        }
+    }
+}
+
+impl Inbox {
+    pub fn load(reader: &Reader) -> Result<Self> {
+        let (graph, claims, mut items) = (Graph::new(reader), ClaimCheck::new(reader)?, conflicts(reader)?);
+        for task in &reader.watched_tasks()? {
+            let found = match reader.request(task)? {
+                Some(request) => of_requests(reader, task, &request)?,
+                None => Vec::from_iter(gone_holder(reader, &claims, task)?.or(finished_epic(reader, task)?)),
+            };
+            for item in found {
+                items.push(InboxItem { task: Some(TaskLine::new(&graph, task)?), ..item });
+            }
+        }
+        for item in &mut items {
+            item.age = reader.now.since(item.since);
+        }
+        items.sort_by_key(|item| (item.kind, item.since));
+        Ok(Self(items))
+    }
+}
+
+fn of_requests(reader: &Reader, task: &TaskIndexRow, first: &Request) -> Result<Vec<InboxItem>> {
+    let mut items = vec![of_request(reader, task, first)?];
+    if let Some(review) = &first.then {
+        let fix = format!("see `crumbfs show {}`, and answer its question first", task.id);
+        items.push(InboxItem { fix, ..of_request(reader, task, review)? });
+    }
+    Ok(items)
+}
+
+fn of_request(reader: &Reader, task: &TaskIndexRow, request: &Request) -> Result<InboxItem> {
+    let id = task.id;
+    let said = request.text.clone();
+    let answer = format!("`crumbfs answer {id} TEXT`");
+    let item = match request.awaits {
+        Awaits::Answer => {
+            InboxItem::new(ItemKind::Question, request.by.at, said, format!("reply with {answer}"))
+        }
+        Awaits::Review => {
+            let evidence = Evidence::of(reader, id)?;
+            let criteria = Count::of(&evidence.criteria).map(|count| format!("criteria {count}"));
+            let verify = evidence.verdict.map(|verdict| match (verdict, &evidence.last_run) {
+                // Comparing the files is left to the closing, since it reads them all.
+                (Verdict::Passed, Some(run)) => {
+                    format!("verify passed at its last run, by {}", text::one_line(&run.by.name))
+                }
+                _ => format!("verify {}", verdict.phrase()),
+            });
+            let fix = format!(
+                "see `crumbfs show {id}`; approve with `crumbfs done {id}`, or send it back with {answer}"
+            );
+            let proof =
+                Some(text::join(criteria.into_iter().chain(verify), " · ")).filter(|proof| !proof.is_empty());
+            InboxItem { proof, ..InboxItem::new(ItemKind::Review, request.by.at, said, fix) }
+        }
+    };
+    // The request may not carry the agent's name. So use the holder's, unless the task has changed hands since.
+    let holder = task
+        .state
+        .holder
+        .as_ref()
+        .filter(|holder| holder.since <= request.by.at)
+        .map(|holder| holder.name.clone());
+    Ok(InboxItem { from: holder.or(Some(request.by.name.clone())), ..item })
+}
+
+/// A holder whose process died, or who has let a task in progress lapse.
+fn gone_holder(reader: &Reader, claims: &ClaimCheck, task: &TaskIndexRow) -> Result<Option<InboxItem>> {
+    let (id, Some(holder)) = (task.id, &task.state.holder) else { return Ok(None) };
+    let lease = claims.lease(task, holder)?;
+    let (since, what) = match (claims.owner(id, holder), lease.expires()) {
+        (Some(session), _) if claims.is_gone(id, holder) => (session.seen, "its process died"),
+        (_, Some(expires)) if lease.has_lapsed(reader.now) && task.state.status == Status::InProgress => {
+            (expires, "its lease and grace period have run out")
+        }
+        _ => return Ok(None),
+    };
+    let text = format!("{what}, in {}", holder.tree);
+    let fix = format!("start an agent there to carry on, or free the task with `crumbfs reclaim {id}`");
+    Ok(Some(InboxItem {
+        from: Some(holder.name.clone()),
+        ..InboxItem::new(ItemKind::GoneHolder, since, text, fix)
+    }))
+}
+
+fn finished_epic(reader: &Reader, task: &TaskIndexRow) -> Result<Option<InboxItem>> {
+    if !queue::is_finished_epic(reader, task)? {
+        return Ok(None);
+    }
+    let mut since = Time::default();
+    for child in reader.linking_to(task.id, crate::model::task::field::Field::Parent)? {
+        since = since
+            .max(reader.stat(&Scope::Task(child).address(STATE))?.map(|stat| stat.at).unwrap_or_default());
+    }
+    let fix = format!("close it with `crumbfs done {}`", task.id);
+    Ok(Some(InboxItem::new(ItemKind::FinishedEpic, since, String::new(), fix)))
+}
+
+/// Those that nobody has dismissed, or settled by saving the file again or by closing its task.
+fn conflicts(reader: &Reader) -> Result<Vec<InboxItem>> {
+    let dismissed = reader.meta(DISMISSED)?.and_then(|at| at.parse().ok()).map_or(Time::EARLIEST, Time);
+    let mut items = Vec::new();
+    for problem in reader.conflicts_after(dismissed)? {
+        if last_change(reader, &problem)? > Some(problem.at) {
+            continue;
+        }
+        let task = problem.task.map(|id| reader.task(id)).transpose()?.flatten();
+        let fix = format!("{}. `crumbfs inbox --dismiss` leaves every conflict as it is", problem.fix);
+        items.push(InboxItem {
+            task: task.map(|task| TaskLine::new(&Graph::new(reader), &task)).transpose()?,
+            path: Some(problem.path),
+            ..InboxItem::new(ItemKind::Conflict, problem.at, problem.cause, fix)
+        });
+    }
+    Ok(items)
+}
+
+fn last_change(reader: &Reader, problem: &Problem) -> Result<Option<Time>> {
+    let time_of = |address| Ok(reader.stat(&address)?.map(|stat| stat.at));
+    let (folder, file) = problem.path.rsplit_once('/').unwrap_or_default();
+    let Some(id) = problem.task.filter(|_| folder.starts_with("tasks")) else {
+        return Scope::parse(folder).map_or(Ok(None), |scope| time_of(scope.address(file)));
+    };
+    let is_closed = reader.task(id)?.is_some_and(|task| !task.is_outstanding());
+    let closed = if is_closed { time_of(Scope::Task(id).address(STATE))? } else { None };
+    Ok(closed.max(match TaskEntry::parse(file) {
+        Ok(TaskEntry::File(task_file)) => Some(reader.changed_at(id, |name| task_file.depends_on(name))?),
+        Ok(TaskEntry::Notes) => time_of(task::notes(id))?,
+        _ => time_of(Scope::Context.address(name::task_key(id, file)))?,
+    }))
+}
+
+impl fmt::Display for Inbox {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for (index, item) in self.0.iter().enumerate() {
+            writeln!(
+                f,
+                "{}{}, {} ago",
+                if index > 0 { "\n" } else { "" },
+                text::one_line(&item.heading()),
+                item.age.roughly()
+            )?;
+            item.task.iter().try_for_each(|task| writeln!(f, "  {task}"))?;
+            write!(f, "{}", quoted(&item.text))?;
+            item.proof.iter().try_for_each(|proof| writeln!(f, "  {proof}"))?;
+            writeln!(f, "  → {}", text::one_line(&item.fix))?;
+        }
+        Ok(())
+    }
+}

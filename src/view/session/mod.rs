@@ -1,0 +1,4 @@
+//! What a session's hooks tell it.
+
+pub mod news;
+pub mod reminders;

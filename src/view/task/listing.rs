@@ -1,0 +1,118 @@
+//! What `list` shows: the roster's lines, perhaps nested, and perhaps with the details that the roster leaves out.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::task_line::{TaskLine, TaskLines};
+use crate::model::proof::Requirement;
+use crate::model::proof::criteria::Count;
+use crate::model::task::field::Field;
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::{Result, text};
+use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::proof::Evidence;
+use crate::store::Reader;
+use crate::view::claim::Presence;
+
+/// Deeper tasks are indented no further.
+const MAX_DEPTH: usize = 16;
+
+pub(in crate::view) fn indent(depth: usize) -> String {
+    "  ".repeat(depth.min(MAX_DEPTH))
+}
+
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+pub struct Listing(Vec<ListingRow>);
+
+#[derive(Debug, Serialize)]
+struct ListingRow {
+    #[serde(flatten)]
+    task: TaskLine,
+    #[serde(flatten)]
+    details: Option<Details>,
+    #[serde(skip)]
+    depth: usize,
+}
+
+#[derive(Debug, Serialize)]
+struct Details {
+    owner_state: Option<Presence>,
+    criteria: Option<Count>,
+    overdue: bool,
+    /// What a done task was closed without.
+    not_met: Vec<Requirement>,
+    #[serde(skip)]
+    closed: Option<String>,
+}
+
+pub fn is_overdue(reader: &Reader, task: &TaskIndexRow) -> bool {
+    let due = task.added.get(Field::Due.name()).and_then(|items| items.first());
+    task.is_outstanding() && due.is_some_and(|due| reader.calendar().has_passed(due))
+}
+
+impl Listing {
+    pub fn new(tasks: TaskLines, is_tree: bool) -> Self {
+        let rows = if is_tree { tasks.nested() } else { tasks.0.into_iter().map(|task| (0, task)).collect() };
+        Self(rows.into_iter().map(|(depth, task)| ListingRow { task, details: None, depth }).collect())
+    }
+
+    pub fn with_details(mut self, reader: &Reader) -> Result<Self> {
+        let claims = ClaimCheck::new(reader)?;
+        for row in &mut self.0 {
+            let Some(task) = reader.task(row.task.id)? else { continue };
+            let holder = task.state.holder.as_ref();
+            row.details = Some(Details {
+                owner_state: holder
+                    .map(|holder| Presence::of_holder(reader, &claims, &task, holder))
+                    .transpose()?,
+                criteria: Count::of(&Evidence::of(reader, task.id)?.criteria),
+                overdue: is_overdue(reader, &task),
+                not_met: reader.proof(&task)?.unwrap_or_default().not_met,
+                closed: row
+                    .task
+                    .times
+                    .and_then(|times| times.closed)
+                    .map(|at| at.format("%Y-%m-%d %H:%M", reader.zone())),
+            });
+        }
+        Ok(self)
+    }
+}
+
+impl Details {
+    fn line(&self, task: &TaskLine) -> String {
+        let owner = task
+            .owner
+            .as_ref()
+            .zip(self.owner_state)
+            .map(|(name, state)| format!("{name} ({})", state.name()));
+        let overdue = if self.overdue { " (overdue)" } else { "" };
+        let parts = [
+            Some(format!("P{}", task.priority)),
+            owner,
+            self.closed.as_ref().map(|at| format!("{} {at}", task.status.name())),
+            task.added.get(Field::Due).first().map(|due| format!("due {due}{overdue}")),
+            self.criteria.map(|count| format!("criteria {}/{}", count.ticked, count.total)),
+            (!self.not_met.is_empty())
+                .then(|| format!("not met: {}", Requirement::list(&self.not_met, ", "))),
+            task.holdup().or_else(|| task.reason.as_ref().map(|reason| text::quote(reason))),
+        ];
+        text::one_line(&text::join(parts.into_iter().flatten(), " · ")).into_owned()
+    }
+}
+
+impl fmt::Display for Listing {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for ListingRow { task, details, depth } in &self.0 {
+            let indent = indent(*depth);
+            writeln!(f, "{indent}- {task}")?;
+            details.iter().try_for_each(|details| writeln!(f, "{indent}  {}", details.line(task)))?;
+            task.subtasks
+                .iter()
+                .try_for_each(|subtasks| writeln!(f, "{indent}  SUBTASKS: {}", text::one_line(subtasks)))?;
+        }
+        Ok(())
+    }
+}

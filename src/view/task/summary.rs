@@ -1,0 +1,221 @@
+//! One task on one page, with its links in both directions.
+
+use std::fmt;
+
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use super::notes::Notes;
+use super::roster::Roster;
+use super::task_line::{AddedFields, TaskLine, TaskLines};
+use crate::git::Work;
+use crate::model::graph::Graph;
+use crate::model::problem::Problem;
+use crate::model::proof::criteria::Count;
+use crate::model::proof::{Requirement, Verdict};
+use crate::model::request::Awaits;
+use crate::model::task::field::Field;
+use crate::model::task::front_matter::Document;
+use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::name;
+use crate::model::task::record::DEFINITION;
+use crate::model::time::Time;
+use crate::model::{Result, text};
+use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::proof::Evidence;
+use crate::ops::task::{self, context};
+use crate::store::Reader;
+use crate::view::claim::ClaimView;
+use crate::view::history::work_record::WorkRecord;
+use crate::view::quoting::quoted;
+
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub task: TaskLine,
+    pub claim: Option<ClaimView>,
+    /// `task.md` below its front matter.
+    pub description: String,
+    pub links: Vec<Relation>,
+    pub children: Option<Roster>,
+    pub progress: Option<String>,
+    pub notes: Option<String>,
+    /// The same, split by author.
+    pub note_entries: Notes,
+    pub criteria: Option<Count>,
+    /// Its `verify` command.
+    pub verify: Option<String>,
+    pub last_verify: Option<LastVerify>,
+    pub record: Option<WorkRecord>,
+    pub keys: Vec<String>,
+    pub last_error: Option<Problem>,
+    #[serde(skip)]
+    pub zone: TimeZone,
+}
+
+#[derive(Debug, Serialize)]
+pub struct LastVerify {
+    /// As of that run. Whether the work tree's files have changed since is not checked.
+    pub result: Verdict,
+    pub exit_code: u8,
+    pub by: String,
+    pub at: Time,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Relation {
+    pub kind: &'static str,
+    pub tasks: TaskLines,
+}
+
+impl Summary {
+    pub fn load(reader: &Reader, task: &TaskIndexRow) -> Result<Self> {
+        let id = task.id;
+        let mut inherited = Graph::new(reader).unmet_needs(task)?;
+        inherited.retain(|need| !task.needs.contains(need));
+        let mut related = [task.related.clone(), reader.linking_to(id, Field::Related)?].concat();
+        related.sort();
+        related.dedup();
+        let relations = [
+            ("parent", task.parent.into_iter().collect()),
+            ("needs", task.needs.clone()),
+            ("needs through a parent", inherited),
+            ("blocks", reader.linking_to(id, Field::Needs)?),
+            ("discovered from", task.discovered_from.clone()),
+            ("led to", reader.linking_to(id, Field::DiscoveredFrom)?),
+            ("related", related),
+        ];
+        let links = (relations.into_iter().filter(|(_, ids)| !ids.is_empty()))
+            .map(|(kind, ids)| Ok(Relation { kind, tasks: TaskLines::of_ids(reader, &ids)? }));
+        let children = TaskLines::of_ids(reader, &reader.linking_to(id, Field::Parent)?)?;
+        let (record, evidence, line) =
+            (reader.record(id)?, Evidence::of(reader, id)?, TaskLine::new(&Graph::new(reader), task)?);
+        let has_record = !task.is_outstanding() || line.awaits == Some(Awaits::Review);
+        let last_run = evidence.last_run.zip(evidence.verdict.filter(|verdict| *verdict != Verdict::NotRun));
+        Ok(Self {
+            // An index row that an older release wrote lacks the added fields, so take them from the stored task.
+            task: TaskLine { added: AddedFields(record.added_fields()), ..line },
+            claim: if task.state.holder.is_some() {
+                ClaimView::of(reader, &ClaimCheck::of_task(reader, task.id)?, task)?
+            } else {
+                None
+            },
+            description: text::trim(Document::parse(record.get(DEFINITION).unwrap_or_default()).body)
+                .to_owned(),
+            links: links.collect::<Result<_>>()?,
+            children: (!children.0.is_empty()).then(|| Roster::among(children)),
+            progress: reader.text(&context::breadcrumb(id))?,
+            notes: reader.text(&task::notes(id))?,
+            note_entries: Notes::load(reader, id)?,
+            criteria: Count::of(&evidence.criteria),
+            verify: evidence.command,
+            last_verify: last_run.map(|(run, result)| LastVerify {
+                result,
+                exit_code: run.exit_code,
+                by: run.by.name,
+                at: run.by.at,
+            }),
+            record: has_record.then(|| WorkRecord::load(reader, task)).transpose()?,
+            keys: reader
+                .keys_of(id)?
+                .iter()
+                .filter_map(|key| Some(name::split_key(key)?.1.to_owned()))
+                .collect(),
+            last_error: if task.is_outstanding() { reader.last_problem(id)? } else { None },
+            zone: reader.zone().clone(),
+        })
+    }
+
+    /// Brings in the task's commits. git is slow, so this is no part of [`load`](Self::load), which runs inside
+    /// the store's transaction.
+    pub fn add_commits(&mut self, find: impl FnOnce(&Work) -> Option<Vec<String>>) {
+        if let Some(WorkRecord { work: Some(work), commits, .. }) = &mut self.record {
+            *commits = find(work);
+        }
+    }
+
+    pub fn proof_facts(&self) -> [(&'static str, Option<String>); 4] {
+        let proof = self.record.as_ref().map(|record| &record.proof);
+        let at_closing = proof.and_then(|proof| proof.criteria).filter(|then| Some(*then) != self.criteria);
+        let criteria = self.criteria.map(|count| count.to_string()).into_iter();
+        let criteria = criteria.chain(at_closing.map(|then| format!("{then} when it was closed")));
+        let result = self.last_verify.as_ref().map(|LastVerify { result, exit_code, by, at }| {
+            let result = proof.and_then(|proof| proof.verify).unwrap_or(*result).phrase();
+            format!("{result} (exit code {exit_code}, run by {by} at {})", at.local(&self.zone))
+        });
+        [
+            ("criteria", Some(text::join(criteria, "; "))),
+            ("verify", self.verify.clone()),
+            ("verify result", result.or(self.verify.as_ref().map(|_| Verdict::NotRun.phrase().to_owned()))),
+            ("not met", proof.map(|proof| Requirement::list(&proof.not_met, ", "))),
+        ]
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let task = &self.task;
+        writeln!(f, "{task}")?;
+        let gap = if task.awaits.is_some() { ": " } else { " " };
+        let reason = task.reason.as_ref().map_or(String::new(), |reason| format!("{gap}{reason}"));
+        let facts = [
+            (
+                "status",
+                Some(format!(
+                    "{}{reason}{}",
+                    task.status.name(),
+                    if task.archived { " (archived)" } else { "" }
+                )),
+            ),
+            ("awaits", task.awaits.map(|awaits| <&str>::from(awaits).to_owned())),
+            ("owner", self.claim.as_ref().map(|claim| claim.described.clone())),
+            ("alias", task.alias.clone()),
+            ("priority", Some(task.priority.to_string())),
+            ("sequence", task.sequence.map(|sequence| sequence.to_string())),
+            ("type", task.kind.clone()),
+            ("labels", Some(task.labels.join(", "))),
+            ("defer until", task.defer_until.map(|until| until.local(&self.zone))),
+        ];
+        let added = Field::added().map(|field| (field.name(), Some(task.added.get(field).join(", "))));
+        let record = self
+            .record
+            .iter()
+            .flat_map(|record| record.facts(&self.zone))
+            .map(|(label, value)| (label, Some(value)));
+        let keys = ("keys", Some(self.keys.join(", ")));
+        for (label, value) in
+            facts.into_iter().chain(added).chain([keys]).chain(record).chain(self.proof_facts())
+        {
+            value
+                .filter(|value| !value.is_empty())
+                .map_or(Ok(()), |value| writeln!(f, "{label}: {}", text::one_line(&value)))?;
+        }
+        for Relation { kind, tasks } in &self.links {
+            tasks.0.iter().try_for_each(|line| writeln!(f, "{kind}: {line}"))?;
+        }
+        if let Some(children) = &self.children {
+            write!(f, "\nchildren: {children}")?;
+        }
+        let description = Some(&self.description).filter(|body| body.trim_start_matches("# ") != task.title);
+        let last_breadcrumb = self
+            .record
+            .as_ref()
+            .and_then(|record| record.last_breadcrumb.as_ref())
+            .filter(|_| self.progress.is_none());
+        for (label, content) in [
+            ("task.md", description),
+            ("progress", self.progress.as_ref()),
+            ("last breadcrumb", last_breadcrumb),
+        ] {
+            content
+                .filter(|content| !content.is_empty())
+                .map_or(Ok(()), |content| write!(f, "\n{label}:\n{}", quoted(content)))?;
+        }
+        if !self.note_entries.notes.is_empty() {
+            write!(f, "\nnotes:\n{}", self.note_entries.text())?;
+        }
+        self.last_error.as_ref().map_or(Ok(()), |Problem { at, outcome, path, cause, fix, .. }| {
+            writeln!(f, "\nlast error: {} {} {path}: {cause}; {fix}", at.local(&self.zone), outcome.name())
+        })
+    }
+}
