@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::UTF_8;
+
 use super::{Kind, Result};
 
 pub const BOM: char = '\u{feff}';
@@ -16,27 +18,16 @@ pub fn utf8(bytes: &[u8]) -> Result<&str> {
     }
 }
 
-/// Decodes any bytes as well as possible, without a byte-order mark.
+/// Decodes UTF-8, or UTF-16 that has a byte-order mark. The mark is dropped, and what is malformed becomes U+FFFD.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    match (utf16_units(bytes), bytes) {
-        (Some(units), _) => Cow::Owned(String::from_utf16_lossy(&units)),
-        (None, [0xef, 0xbb, 0xbf, rest @ ..] | rest) => String::from_utf8_lossy(rest),
-    }
+    let (text, _, _) = UTF_8.decode(bytes);
+    text
 }
 
 /// Whether [`decode`] loses nothing. A replacement character in its result may have been there all along.
 pub fn is_decodable(bytes: &[u8]) -> bool {
-    utf16_units(bytes)
-        .map_or_else(|| str::from_utf8(bytes).is_ok(), |units| String::from_utf16(&units).is_ok())
-}
-
-fn utf16_units(bytes: &[u8]) -> Option<Vec<u16>> {
-    let (unit, rest): (fn([u8; 2]) -> u16, _) = match bytes {
-        [0xff, 0xfe, rest @ ..] => (u16::from_le_bytes, rest),
-        [0xfe, 0xff, rest @ ..] => (u16::from_be_bytes, rest),
-        _ => return None,
-    };
-    Some(rest.as_chunks::<2>().0.iter().map(|pair| unit(*pair)).collect())
+    let (_, _, is_malformed) = UTF_8.decode(bytes);
+    !is_malformed
 }
 
 pub fn is_blank(bytes: &[u8]) -> bool {
