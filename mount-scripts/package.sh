@@ -36,9 +36,9 @@ trap 'rm -rf "$stage"' EXIT
 
 [ -d "$target/package/$programs" ] || "$python" -m venv "$target/package"
 "$target/package/$programs/python" -m pip install --quiet --disable-pip-version-check "${tools[@]}"
-PATH=$target/package/$programs:$PATH maturin build --locked --profile dist --bindings bin --target "$system" \
+PATH=$target/package/$programs:$PATH maturin build --locked --release --bindings bin --target "$system" \
     ${options[@]+"${options[@]}"} --out "$out"
-crumbfs=$target/$system/dist/$binary
+crumbfs=$target/$system/release/$binary
 version=$("$crumbfs" --version | cut -d' ' -f2)
 
 # The archive is laid out to be unpacked over ~/.local or /usr/local.
