@@ -22,6 +22,12 @@ need_programs() {
     fi
 }
 
+need_python_venv() {
+    need_programs python3:python3
+    # Debian ships this module apart, in a package that has no program.
+    python3 -c 'import ensurepip' 2>/dev/null || need_programs none:python3-venv
+}
+
 need_cargo() {
     PATH="$PATH:$HOME/.cargo/bin"
     command -v cargo >/dev/null && return 0

@@ -15,8 +15,8 @@ system=$(rustc --print host-tuple)
 python=python3 programs=bin binary=crumbfs format=gztar tools=(maturin==1.17.2) options=()
 case $system in
 x86_64-unknown-linux-gnu)
-    need_programs cc:build-essential python3:python3 node:nodejs npm:npm
-    python3 -c 'import ensurepip' 2>/dev/null || need_programs none:python3-venv
+    need_programs cc:build-essential node:nodejs npm:npm
+    need_python_venv
     # Zig links against glibc 2.17, and maturin checks that nothing newer is needed.
     platform=linux-x64 tools+=(ziglang==0.17.1) options=(--zig --compatibility manylinux2014)
     ;;

@@ -7,8 +7,8 @@ cd "$(dirname "$0")/.."
 # shellcheck source=mount-scripts/install.sh
 . mount-scripts/install.sh
 
-need_programs chromium:chromium git:git python3:python3 node:nodejs npm:npm openssl:openssl
-python3 -c 'import ensurepip' 2>/dev/null || need_programs none:python3-venv
+need_programs chromium:chromium git:git node:nodejs npm:npm openssl:openssl
+need_python_venv
 if [ -z "${CRUMBFS:-}" ]; then
     need_cargo
     cargo build --locked

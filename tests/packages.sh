@@ -9,6 +9,7 @@ cd "$(dirname "$0")/.."
 . mount-scripts/install.sh
 
 need_programs fusermount3:fuse3 git:git unshare:util-linux man:man-db zsh:zsh fish:fish node:nodejs npm:npm
+need_python_venv
 need_cargo
 [ $# -gt 0 ] || set -- archive glibc wheel npm cargo
 scratch=$(mktemp -d)

@@ -33,8 +33,8 @@ run_check() {
 
 # The PostgreSQL feature links with frameworks that only Apple's SDK has.
 run_macos() {
-    need_programs python3:python3 file:file
-    python3 -c 'import ensurepip' 2>/dev/null || need_programs none:python3-venv
+    need_programs file:file
+    need_python_venv
     if [ ! -e "$tools/zig/bin/cargo-zigbuild" ]; then
         python3 -m venv "$tools/zig"
         "$tools/zig/bin/pip" install --quiet ziglang==0.17.1 cargo-zigbuild==0.24.1
