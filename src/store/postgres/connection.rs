@@ -149,14 +149,9 @@ impl Connection for PostgresConnection {
         self.control_later("ROLLBACK".to_owned()).map(|()| self.link.borrow().pipeline.poll_socket())
     }
 
-    /// Every writer first locks the same row, so the log's order is the order in which transactions commit. Older
-    /// releases' mounts listen for the notification.
+    /// Every writer first locks the same row, so the log's order is the order in which transactions commit.
     fn begin_write(&self, durability: Durability, _: Instant) -> Result<()> {
-        self.begin(&format!(
-            "{BEGIN_WRITE}; {}; NOTIFY \"{}\"",
-            sync_setting(durability),
-            self.server.schema
-        ))?;
+        self.begin(&format!("{BEGIN_WRITE}; {}", sync_setting(durability)))?;
         self.execute(LOCK, params![])
     }
 
