@@ -12,7 +12,7 @@ use crate::commands::board::TakePulse;
 use crate::model::{Error, Kind, Result};
 
 const SCRIPT: &str = "text/javascript";
-const ASSETS: [(&str, &str, &str); 10] = [
+const ASSETS: [(&str, &str, &str); 11] = [
     ("board.css", "text/css", include_str!("assets/board.css")),
     ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
     ("main.js", SCRIPT, include_str!("assets/main.js")),
@@ -20,9 +20,10 @@ const ASSETS: [(&str, &str, &str); 10] = [
     ("changes.js", SCRIPT, include_str!("assets/changes.js")),
     ("drafts.js", SCRIPT, include_str!("assets/drafts.js")),
     ("live.js", SCRIPT, include_str!("assets/live.js")),
-    ("morph.js", SCRIPT, include_str!("assets/morph.js")),
     ("notices.js", SCRIPT, include_str!("assets/notices.js")),
     ("place.js", SCRIPT, include_str!("assets/place.js")),
+    ("update.js", SCRIPT, include_str!("assets/update.js")),
+    ("vendor/idiomorph/idiomorph.esm.js", SCRIPT, include_str!("assets/vendor/idiomorph/idiomorph.esm.js")),
 ];
 
 pub struct Site {

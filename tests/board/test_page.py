@@ -29,6 +29,29 @@ class Live(BoardTest):
         page.keyboard.type("two ")
         expect(comment).to_have_value("one two three")
 
+    def test_a_change_that_was_opened_stays_open(self):
+        self.sh("crumbfs add One")
+        page = self.open("task?id=1")
+        page.locator("#history summary").click()
+        self.sh("crumbfs edit 1 --title Renamed")
+        expect(page.locator("#history details")).to_have_count(2)
+        expect(page.locator("#history details[open]")).to_have_count(1)
+        expect(page.locator("#history details[open] summary")).to_be_focused()
+
+    def test_typing_goes_on_while_the_items_around_it_come_and_go(self):
+        self.sh("for n in 1 2 3; do crumbfs add T$n; done; crumbfs review 1 --as a; crumbfs review 2 --as b")
+        page = self.open("inbox")
+        comment = page.get_by_label("Your comment on #1")
+        comment.press_sequentially("one")
+        self.sh("crumbfs answer 1 no; crumbfs ask 3 why --as c")
+        expect(page.locator("#item-3")).to_be_visible()
+        expect(page.locator("#item-1 .outdated")).to_be_visible()
+        page.keyboard.type(" two")
+        self.sh("crumbfs review 1 --as a")
+        expect(page.locator(".outdated")).to_have_count(0)
+        page.keyboard.type(" three")
+        expect(comment).to_have_value("one two three")
+
     def test_a_click_does_nothing_if_another_button_has_come_under_the_pointer(self):
         self.sh("for n in 1 2; do crumbfs add T$n; crumbfs review $n --as a; done")
         page = self.open("inbox")

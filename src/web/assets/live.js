@@ -1,8 +1,8 @@
 // Keeping the page current, and saying so when it is not.
 
-import { morph } from "./morph.js";
 import { explain } from "./notices.js";
 import { keepingPlace } from "./place.js";
+import { update } from "./update.js";
 
 const PAUSE_MS = 300;
 const PATIENCE_MS = 15_000;
@@ -31,7 +31,7 @@ async function load() {
   // A page with no pulse only says that the store has failed. What is shown already is of more use.
   if (!page?.dataset.pulse || address !== location.href || document.querySelector(".dragging")) return;
   document.title = fresh.title;
-  keepingPlace(() => morph(document.getElementById("page"), page));
+  keepingPlace(() => update(document.getElementById("page"), page));
 }
 
 async function check() {
