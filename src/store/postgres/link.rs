@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use tokio_postgres::Client;
+use tokio_postgres::config::{Config, Host};
 
-use super::passfile;
 use super::pipeline::{Outage, Pipeline, describe};
 use super::prepared::Prepared;
 use super::server::Server;
+use super::{passfile, tls};
 use crate::model::{Error, Result, text};
 use crate::store::driver::TIMEOUT;
 
@@ -21,16 +22,24 @@ pub struct ServerLink {
 
 impl ServerLink {
     pub fn open(server: &Server, outage: &Outage) -> Result<Self> {
-        let (pipeline, tls) = (Pipeline::new(server.to_string(), outage)?, server.tls.connector()?);
+        let pipeline = Pipeline::new(server.to_string(), outage)?;
+        let connector = server.tls.connector()?;
         let mut failures: Vec<String> = Vec::new();
+        let mut certificate_fix = None;
         let connect = async {
             for ways in server.attempts() {
                 for config in ways {
-                    let error = match config.connect(tls.clone()).await {
+                    let error = match config.connect(connector.clone()).await {
                         Ok(connected) => return Ok(Some(connected)),
                         Err(error) => error,
                     };
-                    failures.push(describe(&error));
+                    match refused_certificate(&error, &config) {
+                        Some(refusal) => {
+                            failures.push(refusal.cause);
+                            certificate_fix = Some(refusal.fix);
+                        }
+                        None => failures.push(describe(&error)),
+                    }
                     // Only the server's own refusal is a reason to go without TLS.
                     if error.as_db_error().is_none() {
                         break;
@@ -41,7 +50,11 @@ impl ServerLink {
         };
         let Some((client, socket)) = pipeline.call(TIMEOUT, connect)? else {
             failures.dedup();
-            return Err(with_login_fix(server, pipeline.unreachable(&failures.join(", and then "))));
+            let error = pipeline.unreachable(&failures.join(", and then "));
+            return Err(match certificate_fix {
+                Some(fix) => Error { fix, ..error },
+                None => with_login_fix(server, error),
+            });
         };
         pipeline.runtime.spawn(socket);
         Ok(Self { client: Arc::new(client), pipeline, prepared: server.prepares.then(RefCell::default) })
@@ -50,6 +63,11 @@ impl ServerLink {
     pub fn is_broken(&self) -> bool {
         self.pipeline.is_lost() || self.client.is_closed()
     }
+}
+
+fn refused_certificate(error: &tokio_postgres::Error, config: &Config) -> Option<Error> {
+    let [Host::Tcp(host)] = config.get_hosts() else { return None };
+    tls::explain_refusal(error, host)
 }
 
 fn with_login_fix(server: &Server, error: Error) -> Error {

@@ -1,20 +1,25 @@
 //! TLS to a PostgreSQL server, trusting it as far as libpq's `sslmode` does.
 
 use std::fmt::Display;
+use std::io;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustls::ClientConfig;
 use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::{CertificateError, ClientConfig};
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::options::{UrlOptions, invalid, unsupported};
 use super::verifier::{Roots, Verifier};
-use crate::model::{Error, Kind, Result};
+use crate::model::{Error, Kind, Result, text};
+
+const TRUST_ADVICE: &str =
+    "give its authority's certificate as sslrootcert; that must be in date, and have CA:TRUE";
 
 #[derive(Clone)]
 pub struct Tls {
@@ -92,15 +97,15 @@ impl Tls {
         let provider = Arc::new(crypto::ring::default_provider());
         let roots = match &self.trust {
             Trust::Anyone => None,
-            Trust::System => Some(Roots::System(rustls_native_certs::load_native_certs().certs)),
-            Trust::File(file) => Some(Roots::Own(certificates(file, "sslrootcert")?)),
+            Trust::System => Some(Roots::of_system()),
+            Trust::File(file) => Some(Roots::of_user(certificates(file, "sslrootcert")?)),
         };
-        let verifier = Verifier::new(roots, self.checks_name, provider.signature_verification_algorithms);
-        let client = self
-            .client
-            .as_ref()
-            .map(|(certificate, key)| client_key(&provider, certificate, key))
-            .transpose()?;
+        let algorithms = provider.signature_verification_algorithms;
+        let verifier = Verifier { roots, checks_name: self.checks_name, algorithms };
+        let client = match &self.client {
+            Some((certificate, key)) => Some(client_key(&provider, certificate, key)?),
+            None => None,
+        };
         let versions =
             if self.needs_version_1_3 { &[&rustls::version::TLS13] } else { rustls::DEFAULT_VERSIONS };
         let builder = ClientConfig::builder_with_provider(provider)
@@ -118,6 +123,49 @@ impl Tls {
     }
 }
 
+/// Why the certificate of `host` was refused and what to do, where rustls's own words would not tell.
+pub fn explain_refusal(error: &tokio_postgres::Error, host: &str) -> Option<Error> {
+    let handshake: &io::Error = std::error::Error::source(error)?.downcast_ref()?;
+    let rustls::Error::InvalidCertificate(refusal) = handshake.get_ref()?.downcast_ref()? else {
+        return None;
+    };
+    let (fault, fix) = match refusal {
+        CertificateError::UnknownIssuer => {
+            ("is not signed by a trusted authority".to_owned(), TRUST_ADVICE.to_owned())
+        }
+        CertificateError::BadSignature => {
+            ("has a signature that does not match".to_owned(), TRUST_ADVICE.to_owned())
+        }
+        CertificateError::NotValidForNameContext { .. } => (
+            format!("does not have {host} in its subjectAltName, and a common name does not count"),
+            format!("connect by a name that it has there, or {}", reissue_advice(host)),
+        ),
+        CertificateError::Other(other) => match other.0.downcast_ref()? {
+            webpki::Error::UnsupportedCertVersion => {
+                ("is of X.509 version 1, which cannot be verified".to_owned(), reissue_advice(host))
+            }
+            webpki::Error::CaUsedAsEndEntity => (
+                "is an authority's (CA:TRUE), and is not itself in sslrootcert".to_owned(),
+                format!("give that very certificate as sslrootcert, or {}", reissue_advice(host)),
+            ),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    Some(Kind::Unavailable.because(format!("the server's certificate {fault}"), fix))
+}
+
+fn reissue_advice(host: &str) -> String {
+    let kind = if host.parse::<IpAddr>().is_ok() { "IP" } else { "DNS" };
+    let names = format!("subjectAltName={kind}:{host}");
+    format!(
+        "issue it again with `openssl req -x509 -days 365 -key server.key -out server.crt -subj /CN=postgres \
+         -addext {} -addext basicConstraints=CA:FALSE -CA root.crt -CAkey root.key`, and reload the server. \
+         If it is self-signed, leave out -CA and -CAkey, and give the new server.crt as sslrootcert",
+        text::shell_word(&names)
+    )
+}
+
 fn unusable(file: &Path, error: impl Display, fix: &str) -> Error {
     Kind::Invalid.because(format!("TLS cannot be set up with {}: {error}", file.display()), fix)
 }
@@ -130,7 +178,7 @@ fn certificates(file: &Path, option: &str) -> Result<Vec<CertificateDer<'static>
     if all.is_empty() { Err(unusable(file, "it has no certificate in PEM form", &fix)) } else { Ok(all) }
 }
 
-/// The usual constructor would refuse the certificates that the PostgreSQL manual makes.
+/// The usual constructor would refuse a certificate of X.509 version 1, which is for the server to judge.
 fn client_key(provider: &CryptoProvider, certificate: &Path, key: &Path) -> Result<CertifiedKey> {
     let (chain, fix) =
         (certificates(certificate, "sslcert")?, "check sslkey; it must be a PEM key with no password");

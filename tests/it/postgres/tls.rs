@@ -1,26 +1,36 @@
-//! crumbfs and `psql` on one table of URLs. Each must connect exactly where the other does.
+//! crumbfs and `psql` on one table of URLs. Each must connect exactly where the other does, apart from the
+//! differences that docs/postgresql.md lists.
 
 use crate::harness::{Project, eventually};
 use crate::server::Server;
 
-/// The recipes of the PostgreSQL manual's "Creating Certificates", and some that must be refused.
+/// `bare`, `old` and `client` follow the PostgreSQL manual's "Creating Certificates", which names a host only in the
+/// common name. Before OpenSSL 3.2, a certificate with no extension is of X.509 version 1.
 const CERTIFICATES: &str = r#"set -e; exec 2>/dev/null
     request() { openssl req -new -newkey rsa:2048 -nodes -out $1.csr -keyout $1.key -subj "/CN=$2"; }
     sign() { openssl x509 -req -in $1.csr -text -days ${DAYS:-2} -CA $2.crt -CAkey $2.key -CAcreateserial -out $1.crt "${@:3}"; }
     authority=(-extfile /etc/ssl/openssl.cnf -extensions v3_ca)
-    openssl req -new -x509 -days 2 -nodes -text -out self.crt -keyout self.key -subj /CN=localhost
+    echo subjectAltName=DNS:localhost > named.ext
+    openssl req -new -x509 -days 2 -nodes -text -out bare.crt -keyout bare.key -subj /CN=localhost
+    openssl req -new -x509 -days 2 -nodes -out self.crt -keyout self.key -subj /CN=localhost -addext $(cat named.ext)
     for name in root other; do
         request $name root.example; openssl x509 -req -in $name.csr -text -days 2 "${authority[@]}" -signkey $name.key -out $name.crt
     done
     request middle middle.example; sign middle root "${authority[@]}"
-    request signed localhost; sign signed root
-    request chained localhost; sign chained middle; cat middle.crt >> chained.crt
-    request expired localhost; DAYS=-1 sign expired root
-    request forged localhost; sign forged signed; cat signed.crt >> forged.crt
+    request signed localhost; sign signed root -extfile named.ext
+    request chained localhost; sign chained middle -extfile named.ext; cat middle.crt >> chained.crt
+    request expired localhost; DAYS=-1 sign expired root -extfile named.ext
+    request forged localhost; sign forged signed -extfile named.ext; cat signed.crt >> forged.crt
     request modern localhost; sign modern root -extfile <(echo 'subjectAltName=DNS:elsewhere.example,IP:127.0.0.1')
     request pinned pinned.example
     openssl req -x509 -key pinned.key -days 2 -subj /CN=pinned.example -addext basicConstraints=critical,CA:FALSE -out pinned.crt
     request vouched localhost; sign vouched pinned -extfile <(echo 'subjectAltName=DNS:localhost')
+    request lapsed lapsed.example; openssl x509 -req -in lapsed.csr -days -1 "${authority[@]}" -signkey lapsed.key -out lapsed.crt
+    request orphan localhost; sign orphan lapsed -extfile named.ext
+    request stale localhost; openssl x509 -req -in stale.csr -days -1 -extfile named.ext -signkey stale.key -out stale.crt
+    request old localhost; sign old root
+    request unnamed localhost; sign unnamed root -extfile <(echo basicConstraints=CA:FALSE)
+    request mighty localhost; sign mighty root "${authority[@]}"
     request client holder; sign client root; chmod 600 ./*.key"#;
 
 const ACCESS: &str = "hostssl all holder all cert\nhost all keeper all scram-sha-256\nhostssl all secure all trust\n\
@@ -64,6 +74,14 @@ impl Table {
         ))
     }
 
+    /// A command that connects with crumbfs alone.
+    fn stats(&self, host: &str, mode: &str, root: &str) -> String {
+        let port = self.server.port();
+        format!(
+            "crumbfs stats --db 'postgres://secure@{host}:{port}/postgres?sslmode={mode}&sslrootcert={root}.crt'"
+        )
+    }
+
     fn check(&self, setup: &str, place: &str, connects: bool) {
         assert_eq!(self.connect(setup, place), if connects { "11" } else { "00" }, "{setup} {place}");
     }
@@ -81,6 +99,8 @@ fn a_server_is_trusted_exactly_where_psql_trusts_it() {
         ("expired", "TLSv1.3", "root", false, [false, false]),
         ("vouched", "TLSv1.3", "pinned", false, [false, false]),
         ("forged", "TLSv1.3", "root", false, [false, false]),
+        ("orphan", "TLSv1.3", "lapsed", false, [false, false]),
+        ("stale", "TLSv1.3", "stale", false, [false, false]),
     ] {
         table.serve(name, version);
         let check =
@@ -119,9 +139,61 @@ fn a_server_is_trusted_exactly_where_psql_trusts_it() {
 }
 
 #[test]
+fn any_certificate_in_the_root_file_is_trusted() {
+    let table = Table::new();
+    for (name, root) in [("chained", "middle"), ("signed", "signed")] {
+        table.serve(name, "TLSv1.3");
+        table.project.cli(&table.stats("localhost", "verify-full", root));
+        table.project.cli_refuses(&table.stats("127.0.0.1", "verify-full", root), 1, "subjectAltName");
+        table.project.cli_refuses(&table.stats("localhost", "verify-ca", "pinned"), 1, "trusted authority");
+        table.project.cli_refuses(&table.stats("localhost", "verify-ca", "other"), 1, "does not match");
+    }
+}
+
+#[test]
+fn the_manuals_certificates_work_where_no_authority_or_name_is_checked() {
+    let table = Table::new();
+    for version in ["TLSv1.2", "TLSv1.3"] {
+        for name in ["bare", "old", "mighty"] {
+            table.serve(name, version);
+            table.check("", "secure@localhost", true);
+            table.check("", "secure@localhost?sslmode=require", true);
+            table.project.cli(&table.stats("localhost", "verify-ca", name));
+        }
+    }
+}
+
+#[test]
+fn a_certificate_that_only_psql_accepts_is_refused_with_a_fix_that_works() {
+    let table = Table::new();
+    let is_version_1 = table.project.cli("openssl x509 -in old.crt -noout -text").contains("Version: 1");
+    let fault_of_old = if is_version_1 { "X.509 version 1" } else { "subjectAltName" };
+    for (name, host, root, fault) in [
+        ("old", "localhost", "root", fault_of_old),
+        ("unnamed", "localhost", "root", "does not have localhost in its subjectAltName"),
+        ("mighty", "localhost", "root", "CA:TRUE"),
+        ("bare", "localhost", "bare", "does not have localhost in its subjectAltName"),
+        ("signed", "127.0.0.1", "root", "does not have 127.0.0.1 in its subjectAltName"),
+    ] {
+        table.serve(name, "TLSv1.3");
+        let stats = table.stats(host, "verify-full", root);
+        table.project.cli_refuses(&stats, 1, fault);
+
+        let refusal = table.project.cli(&format!("{stats} 2>&1 || true"));
+        let mut fix = refusal.split('`').nth(1).unwrap();
+        if root == name {
+            fix = fix.strip_suffix(" -CA root.crt -CAkey root.key").unwrap();
+        }
+        table.project.cli(&format!("cp {name}.key server.key && {fix} 2>&1 && cp server.crt {name}.crt"));
+        table.serve(name, "TLSv1.3");
+        table.check("", &format!("secure@{host}?sslmode=verify-full&sslrootcert={root}.crt"), true);
+    }
+}
+
+#[test]
 fn a_client_logs_in_exactly_where_psql_does() {
     let table = Table::new();
-    table.serve("signed", "TLSv1.3");
+    table.serve("old", "TLSv1.3");
     let passfile = |line: &str, mode: &str| {
         format!(
             "printf '# note\\r\\nelsewhere:*:*:*:no\\r\\n%s\\r\\n' \"{line}\" > ~/.pgpass; chmod {mode} ~/.pgpass"
