@@ -26,7 +26,7 @@ needs_no_mount=(
     layers:: cli:: mcp:: agents::a_hook_never_fails setup:: contract::every_released_command
     contract::the_released_sessions_run docs::the_reference exchange::a_dry_run postgres::export_and_import
     sync::remotes::a_push_url sync::a_missing_remote sync::a_sync_that_is_killed sync::clones_that_race sync::separately_created
-    upgrades::a_format_that upgrades::a_store_in_which upgrades::an_older_index upgrades::an_upgraded_store
+    upgrades::a_format_that upgrades::a_store_in_which upgrades::an_upgraded_store
     upgrades::the_first_command
 )
 

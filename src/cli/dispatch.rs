@@ -30,7 +30,8 @@ use crate::commands::task::keys::SetKey;
 use crate::commands::task::lead::{AddNote, ShowAgents};
 use crate::commands::verify::{Planned, VerifyStep};
 use crate::commands::views::{ExplainQueue, ShowReady, ShowResume, ShowRoster};
-use crate::commands::{Command, Content, Runner};
+use crate::commands::{Command, Content, Relayed, Runner};
+use crate::model::caller::Channel;
 use crate::model::memory::Memory;
 use crate::model::task::state::Status;
 use crate::model::time::Span;
@@ -85,31 +86,40 @@ fn not_a_step(error: serde_json::Error) -> Error {
     Kind::Invalid.because(format!("this is not a step of verify: {error}"), "use `crumbfs verify`")
 }
 
-/// Runs, in the mount's process, what a sandboxed CLI has sent.
-fn run_relayed(runner: Runner, request: &[u8]) -> Vec<u8> {
-    let run = || {
-        let (request, input) = RelayRequest::parse(request)?;
-        let refuse =
-            || Kind::Forbidden.because("the mount does not run this command", "run it outside the sandbox");
-        let parsed = Cli::parse_with(Cli::command(), request.words)
-            .ok()
-            .filter(|parsed| relay::is_allowed(&parsed.command));
-        let Cli { globals, command } = parsed.ok_or_else(refuse)?;
-        let output = Output::captured(globals.json);
-        let relayed = Some(runner.acting_as(request.agent.as_deref().filter(|name| !name.is_empty()))?);
-        let cli = Dispatcher {
-            globals: &globals,
-            output: &output,
-            may_relay: false,
-            relayed,
-            input: input.to_vec().into(),
-            has_opened: Cell::new(true),
-        };
-        let result = execute(&cli, command).map(drop);
-        Ok(RelayReply { printed: output.into_printed(), result })
-    };
-    let reply = run().unwrap_or_else(|error| RelayReply { printed: Printed::default(), result: Err(error) });
+/// Runs, in the mount's process, what a hook or a sandboxed CLI has sent.
+fn run_relayed(relayed: Relayed) -> Vec<u8> {
+    if let Ok((request, _)) = relay::parse(relayed.request) {
+        return serde_json::to_vec(&hook::answer_in_mount(request, &relayed)).unwrap_or_default();
+    }
+    let reply = run_relayed_command(&relayed);
+    let reply = reply.unwrap_or_else(|error| RelayReply { printed: Printed::default(), result: Err(error) });
     serde_json::to_vec(&reply).unwrap_or_default()
+}
+
+fn run_relayed_command(relayed: &Relayed) -> Result<RelayReply> {
+    let (request, input): (RelayRequest, _) = relay::parse(relayed.request)?;
+    let Cli { globals, command } = match Cli::parse_with(Cli::command(), request.words) {
+        Ok(parsed) if relay::is_allowed(&parsed.command) => parsed,
+        _ => {
+            return Err(
+                Kind::Forbidden.because("the mount does not run this command", "run it outside the sandbox")
+            );
+        }
+    };
+    let agent = request.agent.filter(|name| !name.is_empty());
+    let runner =
+        relayed.runner.traced_to(relayed.clues)?.through(Channel::Relay).acting_as(agent.as_deref())?;
+    let output = Output::captured(globals.json);
+    let cli = Dispatcher {
+        globals: &globals,
+        output: &output,
+        may_relay: false,
+        relayed: Some(runner),
+        input: input.to_vec().into(),
+        has_opened: Cell::new(true),
+    };
+    let result = execute(&cli, command).map(drop);
+    Ok(RelayReply { printed: output.into_printed(), result })
 }
 
 fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
@@ -256,7 +266,8 @@ impl Dispatcher<'_> {
         if let Some(runner) = &self.relayed {
             return Ok(runner.acting_as(None)?.wanting_times(self.output.json));
         }
-        let (project, mut has_sessions) = (self.project()?, false);
+        let project = self.project()?;
+        let mut has_sessions = false;
         // In a fresh clone there is no store, and the fix is not to make one.
         let runner =
             project.open(self.output).map_err(|error| match project.ask_remote_before_making_store() {
@@ -264,9 +275,9 @@ impl Dispatcher<'_> {
                 _ => error,
             })?;
         self.has_opened.set(true);
-        let runner = runner.traced_to(|| {
+        let runner = runner.traced_to(|_| {
             has_sessions = true;
-            processes::own_requester()
+            processes::own_clues()
         })?;
         // Gemini CLI's sandbox hides the host's process and gives no session id, but the mount can still see who asks.
         // This error has the command relayed to it. The user sees the error only if that fails.
@@ -352,7 +363,7 @@ impl Dispatcher<'_> {
 
     fn upgrade(&self, command: UpgradeStore) -> Result<()> {
         let project = self.project()?;
-        let upgraded = project.open_as_it_is()?.run(command)?;
+        let upgraded = project.open_to_upgrade()?.run(command)?;
         project.replace_old_mounts(self.output, None);
         self.output.view(&upgraded)
     }

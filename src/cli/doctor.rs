@@ -12,7 +12,7 @@ use crate::commands::maintenance::doctor::{CheckResult, CheckStore, Finding};
 use crate::commands::session::LastSession;
 use crate::fuse::{self, Health};
 use crate::hosts::{Host, setup};
-use crate::model::session::HookSource;
+use crate::model::session::event::HookSource;
 use crate::model::{Kind, Result};
 use crate::platform::MOUNTS_BY_DEFAULT;
 
@@ -22,8 +22,8 @@ pub fn run(project: &Project, check: CheckStore, output: &Output) -> Result<Exit
         false => Ok("not needed on this system".to_owned()),
     };
     let runner = project.open(output);
-    let format = runner.as_ref().map_or(0, |runner| runner.format().unwrap_or(0));
-    let mut findings = vec![Finding::new("fuse", CheckResult::Warning, fuse), mount(project, format)];
+    let is_upgraded = runner.as_ref().is_ok_and(|runner| runner.store().why_only_a_copy().is_none());
+    let mut findings = vec![Finding::new("fuse", CheckResult::Warning, fuse), mount(project, is_upgraded)];
     match runner.as_ref().map_err(Clone::clone).and_then(|runner| runner.run(check)) {
         Ok(more) => findings.extend(more),
         Err(error) => findings.push(Finding::new("store", CheckResult::Failure, Err(error))),
@@ -42,7 +42,7 @@ pub fn run(project: &Project, check: CheckStore, output: &Output) -> Result<Exit
     Ok(ExitCode::from(u8::from(findings.iter().any(|finding| finding.verdict == CheckResult::Failure))))
 }
 
-fn mount(project: &Project, format: u32) -> Finding {
+fn mount(project: &Project, is_upgraded: bool) -> Finding {
     let path = project.mount_point.display();
     let wrong = |verdict, cause: String, fix: &str| {
         Finding::new("mount", verdict, Err(Kind::Unavailable.because(cause, fix)))
@@ -69,7 +69,7 @@ fn mount(project: &Project, format: u32) -> Finding {
         Health::Answers(there) if !there.shows(&project.location) => {
             wrong(CheckResult::Warning, format!("{path} shows another store, {}", there.source), REMOUNT)
         }
-        Health::Answers(_) if fuse::is_too_old_for(&project.mount_point, format) => wrong(
+        Health::Answers(_) if is_upgraded && fuse::is_too_old(&project.mount_point) => wrong(
             CheckResult::Failure,
             format!("the mount at {path} is run by a release that is too old for the store"),
             "run `crumbfs mount`",

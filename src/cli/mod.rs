@@ -40,7 +40,7 @@ pub fn run() -> ExitCode {
 /// Documented in [`help::EXIT_CODES`].
 fn exit_code(kind: Kind) -> u8 {
     match kind {
-        Kind::NoSpace | Kind::Locked | Kind::StoreReadOnly | Kind::Unavailable => 1,
+        Kind::NoSpace | Kind::Locked | Kind::StoreReadOnly | Kind::Outdated | Kind::Unavailable => 1,
         Kind::Invalid | Kind::Blank | Kind::Loop | Kind::NameTooLong | Kind::TooLarge => 2,
         Kind::IsDirectory | Kind::NotDirectory | Kind::NotEmpty | Kind::ReadOnly | Kind::Forbidden => 2,
         Kind::NotFound => 3,

@@ -7,14 +7,16 @@ use serde::{Deserialize, Serialize};
 use super::arguments::task_names;
 use super::task::filter::FilterArguments;
 use super::{Command, Runner, Target, WriteKind};
-use crate::model::claim::lease::ClaimTerms;
+use crate::model::caller::Caller;
+use crate::model::claim::holder::ClaimTerms;
 use crate::model::error::optional;
 use crate::model::problem::Outcome;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, TaskId};
-use crate::ops::claim::{self, ahead, renewal};
-use crate::ops::{config, task};
-use crate::store::Tx;
+use crate::ops::claim::releasing::{self, Reclaiming};
+use crate::ops::claim::{ahead, renewal, taking};
+use crate::ops::task;
+use crate::store::{Reader, Tx};
 use crate::view::task::task_line::TaskLines;
 
 fn owner_file(dir: String) -> [Target; 1] {
@@ -53,42 +55,53 @@ impl Command for ClaimTask {
     type Output = Claimed;
 
     fn run(self, runner: &Runner) -> Result<Claimed> {
-        let actor = runner.caller();
-        let name =
-            actor.name.as_ref().or(actor.session.as_ref().map(|session| &session.principal)).ok_or_else(
-                || {
-                    Kind::Invalid.because(
-                        "outside an agent's session, a claim needs a name",
-                        "add --as NAME or set CRUMBFS_AGENT; over MCP, give agent",
-                    )
-                },
-            )?;
-        let request = || ClaimTerms::new(name, self.lease.as_deref().map(Span::parse).transpose()?);
-        let claim_ahead =
-            || runner.ahead(&mut |tx| ahead::claim_next(tx, &request()?, &self.filter.parse(tx)?));
-        if self.task.is_none()
-            && let Some(id) =
-                claim_ahead().map_err(|error| runner.report(Outcome::Refused, Target::path("next"), error))?
-        {
-            // The claim is made, so a failure to describe it must not look like a refusal.
-            return Ok(Claimed {
-                id,
-                task: runner.read(|reader| TaskLines::of_ids(reader, &[id])).unwrap_or_default(),
-            });
-        }
-        let work = |tx: &mut Tx| {
-            let request = request()?;
-            let id = match &self.task {
-                Some(name) => task::lookup(tx, name)
-                    .and_then(|task| claim::claim(tx, task.id, &request).map(|()| task.id)),
-                None => claim::claim_next(tx, &request, &self.filter.parse(tx)?),
-            }?;
-            Ok(Claimed { id, task: TaskLines::of_ids(tx, &[id])? })
+        let terms = self.terms(runner.caller())?;
+        let Some(name) = &self.task else { return self.claim_next(runner, &terms) };
+        let claim = |tx: &mut Tx| {
+            let id = task::lookup(tx, name)?.id;
+            taking::claim(tx, id, &terms)?;
+            Claimed::of(tx, id)
         };
-        match &self.task {
-            Some(name) => runner.write(WriteKind::Renewal, work, || owner_file(format!("tasks/{name}"))),
-            None => runner.write(WriteKind::Durable, work, || [Target::path("next")]),
+        runner.write(WriteKind::Renewal, claim, || owner_file(format!("tasks/{name}")))
+    }
+}
+
+impl ClaimTask {
+    fn terms(&self, caller: &Caller) -> Result<ClaimTerms> {
+        let name = match (&caller.name, &caller.session) {
+            (Some(name), _) => name,
+            (None, Some(session)) => &session.principal,
+            (None, None) => {
+                return Err(Kind::Invalid.because(
+                    "outside an agent's session, a claim needs a name",
+                    "add --as NAME or set CRUMBFS_AGENT; over MCP, give agent",
+                ));
+            }
+        };
+        ClaimTerms::new(name, self.lease.as_deref().map(Span::parse).transpose()?)
+    }
+
+    fn claim_next(&self, runner: &Runner, terms: &ClaimTerms) -> Result<Claimed> {
+        match runner.ahead(&mut |tx| ahead::claim_next(tx, terms, &self.filter.parse(tx)?)) {
+            Ok(None) => {}
+            Ok(Some(id)) => {
+                // The claim is made, so a failure to describe it must not look like a refusal.
+                let described = runner.read(|reader| Claimed::of(reader, id));
+                return Ok(described.unwrap_or(Claimed { id, task: TaskLines::default() }));
+            }
+            Err(error) => return Err(runner.report(Outcome::Refused, Target::path("next"), error)),
         }
+        let claim = |tx: &mut Tx| {
+            let id = taking::claim_next(tx, terms, &self.filter.parse(tx)?)?;
+            Claimed::of(tx, id)
+        };
+        runner.write(WriteKind::Durable, claim, || [Target::path("next")])
+    }
+}
+
+impl Claimed {
+    fn of(reader: &Reader, id: TaskId) -> Result<Self> {
+        Ok(Self { id, task: TaskLines::of_ids(reader, &[id])? })
     }
 }
 
@@ -103,19 +116,33 @@ impl Command for Heartbeat {
     type Output = TaskLines;
 
     fn run(self, runner: &Runner) -> Result<TaskLines> {
-        let only = |tx: &Tx| match self.tasks.as_slice() {
-            [] => renewal::held(tx).map(|held| held.first().copied().filter(|_| held.len() == 1)),
-            [name] => Ok(optional(task::lookup(tx, name))?.map(|task| task.id)),
-            _ => Ok(None),
-        };
-        if let Some(id) = runner.ahead(&mut |tx| only(tx)?.map_or(Ok(None), |id| ahead::heartbeat(tx, id)))? {
+        let renewed_ahead = runner.ahead(&mut |tx| match self.only_task(tx)? {
+            Some(id) => ahead::heartbeat(tx, id),
+            None => Ok(None),
+        })?;
+        if let Some(id) = renewed_ahead {
             return runner.read(|reader| TaskLines::of_ids(reader, &[id]));
         }
         if !self.tasks.is_empty() {
             return runner.write_each(WriteKind::Renewal, &self.tasks, renewal::heartbeat, owner_file);
         }
         runner.transact(WriteKind::Renewal, |tx| {
-            renewal::heartbeat_all(tx).and_then(|ids| TaskLines::of_ids(tx, &ids))
+            let ids = renewal::heartbeat_all(tx)?;
+            TaskLines::of_ids(tx, &ids)
+        })
+    }
+}
+
+impl Heartbeat {
+    /// The task to renew, if there is just one.
+    fn only_task(&self, reader: &Reader) -> Result<Option<TaskId>> {
+        Ok(match self.tasks.as_slice() {
+            [name] => optional(task::lookup(reader, name))?.map(|task| task.id),
+            [] => match renewal::held(reader)?.as_slice() {
+                [claim] => Some(claim.task),
+                _ => None,
+            },
+            _ => None,
         })
     }
 }
@@ -139,7 +166,7 @@ impl Command for ShowLease {
         runner.read(|reader| {
             let task = task::lookup(reader, &self.task)?;
             let own_length = task.state.holder.as_ref().and_then(|holder| holder.lease);
-            let length = own_length.unwrap_or(config::lease_settings(reader)?.lease);
+            let length = own_length.unwrap_or(reader.lease_settings()?.lease);
             Ok(LeaseTerms { id: task.id, holder: task.state.holder.map(|holder| holder.name), length })
         })
     }
@@ -165,7 +192,7 @@ impl Command for Release {
         runner.write_each(
             WriteKind::Durable,
             &self.tasks,
-            |tx, id| claim::release(tx, id, self.force.into()),
+            |tx, id| releasing::release(tx, id, self.force.into()),
             owner_file,
         )
     }
@@ -175,7 +202,7 @@ impl Command for Release {
 pub struct Assign {
     /// A task's number or alias
     pub task: String,
-    /// The agent's name, and optionally a lease: "bob 30m"
+    /// A session's or an agent's name, and optionally a lease: "bob 30m"
     pub name: String,
 }
 
@@ -183,7 +210,7 @@ impl Command for Assign {
     type Output = TaskLines;
 
     fn run(self, runner: &Runner) -> Result<TaskLines> {
-        let assign = |tx: &mut Tx, id: TaskId| claim::assign(tx, id, &ClaimTerms::parse(&self.name)?);
+        let assign = |tx: &mut Tx, id: TaskId| taking::assign(tx, id, &ClaimTerms::parse(&self.name)?);
         runner.write_each(WriteKind::Durable, &[self.task], assign, owner_file)
     }
 }
@@ -208,8 +235,8 @@ impl Command for Reclaim {
         let work = |tx: &mut Tx| {
             let only: Vec<TaskId> =
                 self.tasks.iter().map(|name| Ok(task::lookup(tx, name)?.id)).collect::<Result<_>>()?;
-            claim::reclaim(tx, &only, older_than, self.force.into())
-                .and_then(|ids| TaskLines::of_ids(tx, &ids))
+            let freed = releasing::reclaim(tx, &Reclaiming { only, older_than, force: self.force.into() })?;
+            TaskLines::of_ids(tx, &freed)
         };
         runner.write(WriteKind::Durable, work, || [Target::path("tasks")])
     }

@@ -13,16 +13,18 @@ pub mod history;
 pub mod maintenance;
 pub mod memory;
 mod on_demand;
+mod relayed;
 mod runner;
 pub mod session;
+mod target;
 pub mod task;
 pub mod verify;
 pub mod views;
 
 pub use self::arguments::{Content, text_of};
 pub use self::on_demand::{OnDemand, Opener};
-pub use self::runner::{Command, Runner, Target, WriteKind};
+pub use self::runner::{Command, Runner, WriteKind};
+pub use self::target::Target;
 pub use self::task::fields::FieldArguments;
 
-/// Runs a request that a sandboxed CLI has sent through the mount, and returns the reply.
-pub type Relay = fn(Runner, &[u8]) -> Vec<u8>;
+pub use self::relayed::{Relay, Relayed};

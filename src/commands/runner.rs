@@ -1,24 +1,24 @@
-//! The one place that names the caller, begins a transaction and records a refusal.
+//! The one place that begins a transaction and records a refusal.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use crate::git::{Contents, Repository};
-use crate::model::claim::lease;
+use super::target::Target;
+use crate::git::Repository;
+use crate::model::caller::{Caller, CallerSession, Channel, Checkout};
+use crate::model::claim::holder;
 use crate::model::history::change::Seq;
 use crate::model::problem::{Outcome, Problem};
+use crate::model::session::Clues;
 use crate::model::session::machine::Process;
-use crate::model::session::{Identity, Requester};
 use crate::model::task::name;
 use crate::model::{Error, Kind, Result, TaskId};
-use crate::ops::session::identity;
-use crate::ops::task;
-use crate::platform::Client;
-use crate::store::{Caller, FileHashes, Reader, Reads, Store, Tx};
-use crate::tree::{self, Dir, File, Node};
+use crate::ops::{session, task};
+use crate::store::{Observations, Reader, Reads, Store, Tx};
+use crate::tree::{Dir, File};
 use crate::view::task::task_line::TaskLines;
 
 pub trait Command {
@@ -31,6 +31,9 @@ pub trait Command {
 pub struct Runner {
     store: Arc<Store>,
     caller: Caller,
+    repository: Option<Repository>,
+    /// What was seen of this machine while the caller was traced.
+    observations: Observations,
     warnings: Mutex<Vec<Error>>,
     /// A task, and its [state's stamp](TaskLine::state_stamp) when the caller last saw it.
     seen: Option<(TaskId, u64)>,
@@ -61,120 +64,79 @@ impl WriteKind {
     }
 }
 
-/// The file or directory that a write tried to change. `errors` lists a refusal under its path.
-pub struct Target {
-    path: String,
-    task: Option<TaskId>,
-    /// Whether `path` is as the user gave it, perhaps with an alias in it.
-    is_unresolved: bool,
-    draft: Vec<u8>,
-}
-
-impl Target {
-    pub fn new(path: String, task: Option<TaskId>) -> Self {
-        Self { path, task, is_unresolved: false, draft: Vec::new() }
-    }
-
-    pub fn file(file: &File) -> Self {
-        Self::new(file.to_string(), file.task())
-    }
-
-    pub(super) fn path(path: impl Into<String>) -> Self {
-        Self { is_unresolved: true, ..Self::new(path.into(), None) }
-    }
-
-    /// Keeps the bytes that were not saved, under `.history`.
-    pub fn keeping(self, draft: impl Into<Vec<u8>>) -> Self {
-        Self { draft: draft.into(), ..self }
-    }
-
-    /// Resolves the path to the one that the mount would report. The draft is kept only for a stored file,
-    /// because nothing else has a place in `.history`.
-    fn resolve(self, reader: &Reader) -> Result<Self> {
-        match tree::history::locate(reader, &self.path)
-            .map(Node::File)
-            .or_else(|_| tree::node_at(reader, &self.path))
-        {
-            Ok(Node::File(file)) if file.is_writable() && file != File::Next => {
-                Ok(Self::file(&file).keeping(self.draft))
-            }
-            Ok(Node::File(file)) => Ok(Self::file(&file)),
-            Ok(Node::Dir(dir)) => Ok(Self::new(dir.to_string(), dir.live_task().map(|task| task.id))),
-            Err(error) if error.kind.is_system_failure() => Err(error),
-            _ => Ok(Self::new(self.path, None)),
+impl Runner {
+    /// `repository` is the caller's work tree, if that is in git.
+    pub fn new(store: Arc<Store>, caller: Caller, repository: Option<Repository>) -> Self {
+        Self {
+            store,
+            caller,
+            repository,
+            observations: Observations::default(),
+            warnings: Mutex::default(),
+            seen: None,
+            last_change: Mutex::default(),
         }
     }
-}
 
-impl Runner {
-    pub fn new(store: Arc<Store>, caller: Caller) -> Self {
-        Self { store, caller, warnings: Mutex::default(), seen: None, last_change: Mutex::default() }
+    /// A runner for another request, from the same work tree.
+    fn for_caller(&self, caller: Caller) -> Self {
+        Self::new(Arc::clone(&self.store), caller, self.repository.clone())
     }
 
     /// A runner for one request, under this agent's name if one is given.
     pub fn acting_as(&self, name: Option<&str>) -> Result<Self> {
-        let name = name.map(lease::agent_name).transpose()?;
-        Ok(Self::new(Arc::clone(&self.store), self.caller.named(name.as_deref())))
+        let name = name.map(holder::agent_name).transpose()?;
+        Ok(self.for_caller(self.caller.named(name.as_deref())))
+    }
+
+    pub fn in_session(&self, session: Option<CallerSession>) -> Self {
+        self.for_caller(Caller { session, ..self.caller.clone() })
     }
 
     /// A runner for the session that a request comes from, if it comes from one.
-    pub fn traced_to(&self, requester: impl FnOnce() -> Requester) -> Result<Self> {
-        self.traced_and_read(|_| requester(), |_| ()).map(|(runner, ())| runner)
+    pub fn traced_to(&self, gather: impl FnOnce(&[&Process]) -> Clues) -> Result<Self> {
+        let (runner, ()) = self.traced_and_read(gather, |_| ())?;
+        Ok(runner)
     }
 
-    /// The same, with what `read` finds for that session in the same snapshot. See [`identity::identify`] for `requester`.
+    /// The same, with what `read` finds for that caller in the same snapshot.
     pub fn traced_and_read<T>(
         &self,
-        requester: impl FnOnce(&[&Process]) -> Requester,
+        gather: impl FnOnce(&[&Process]) -> Clues,
         read: impl FnOnce(&Reader) -> T,
     ) -> Result<(Self, T)> {
         self.read(|reader| {
-            let runner = self.in_session(identity::identify(reader, requester)?);
+            let mut runner = self.in_session(session::tracing::trace(reader, gather)?);
             let found = read(&reader.for_caller(&runner.caller));
+            runner.observations = reader.observations();
             Ok((runner, found))
         })
     }
 
-    pub fn in_session(&self, session: Option<Identity>) -> Self {
-        Self::new(Arc::clone(&self.store), Caller { session, ..self.caller.clone() })
-    }
-
-    /// For the process that serves a mount, which must never wait on that mount.
-    pub fn inside_mount(self, client: Client) -> Self {
-        let caller = Caller {
-            uses_files: Arc::new(move || client == Client::Kernel),
-            finder_files: Some(Arc::default()),
-            ..self.caller
-        };
-        Self { caller, ..self }
-    }
-
     /// A server stays where it was started, while its session may move to another work tree of the same
     /// repository. This returns a runner for that one.
-    pub fn following_session(self) -> Self {
-        let moved_to = self.caller.session.as_ref().filter(|session| session.tree != self.caller.tree());
-        let Some(there) = moved_to.and_then(|session| Repository::at(Path::new(&session.tree))) else {
-            return self;
-        };
-        if Repository::at(&self.caller.top).is_none_or(|here| here.common != there.common) {
-            return self;
+    pub fn following_session(mut self) -> Self {
+        if let Some(session) = &self.caller.session
+            && let Some(here) = &self.repository
+            && session.tree != self.caller.tree()
+            && let Some(there) = Repository::at(Path::new(&session.tree))
+            && there.common == here.common
+        {
+            self.caller.top.clone_from(&there.top);
+            self.repository = Some(there);
         }
-        let caller =
-            Caller { top: there.top.clone(), checkout: Arc::new(move || there.checkout()), ..self.caller };
-        Self::new(self.store, caller)
+        self
     }
 
-    pub fn on_connection(self, connection: String) -> Self {
-        Self { caller: Caller { connection: Some(connection), ..self.caller }, ..self }
-    }
-
-    pub fn relayed(self) -> Self {
-        Self { caller: Caller { is_relayed: true, ..self.caller }, ..self }
+    pub fn through(mut self, channel: Channel) -> Self {
+        self.caller.channel = channel;
+        self
     }
 
     /// A runner whose results will be read as JSON.
-    pub fn wanting_times(self, wants_times: bool) -> Self {
-        Self { caller: Caller { wants_times, ..self.caller }, ..self }
+    pub fn wanting_times(mut self, wants_times: bool) -> Self {
+        self.caller.wants_times = wants_times;
+        self
     }
 
     /// A runner whose commands are refused once this task's state no longer has this stamp.
@@ -199,13 +161,6 @@ impl Runner {
         *self.last_change.lock()
     }
 
-    /// The store and the files beside it. They may lie in the work tree, and are no part of its code.
-    pub(super) fn own_files(&self) -> Vec<PathBuf> {
-        let (store, log) =
-            (self.store.location().file(), self.store.side_files().map(|files| files.log.clone()));
-        store.map(Path::to_owned).into_iter().chain(log).chain([self.caller.trail.0.clone()]).collect()
-    }
-
     pub fn store(&self) -> &Store {
         &self.store
     }
@@ -214,13 +169,22 @@ impl Runner {
         &self.caller
     }
 
-    /// The store's format.
-    pub fn format(&self) -> Result<u32> {
-        self.read(|reader| Ok(reader.versions()?.format))
+    /// What the caller's work tree has checked out now.
+    pub fn checkout(&self) -> Checkout {
+        match &self.repository {
+            Some(repository) => repository.checkout(),
+            None => self.caller.checkout.clone(),
+        }
+    }
+
+    /// The caller, for a transaction that may change the log.
+    pub fn author(&self) -> Caller {
+        Caller { checkout: self.checkout(), ..self.caller.clone() }
     }
 
     pub fn run<C: Command>(&self, command: C) -> Result<C::Output> {
-        command.run(self)
+        let name = std::any::type_name::<C>().rsplit("::").next();
+        tracing::debug_span!("command", name).in_scope(|| command.run(self))
     }
 
     /// The warnings of the commands that succeeded.
@@ -232,35 +196,57 @@ impl Runner {
         self.store.read(&self.caller, read)
     }
 
-    /// Runs `work` as one transaction. Recording a refusal is left to the caller. If `work` fails for lack of a work
-    /// tree's hash, the tree is hashed outside the lock and `work` runs again; see [`FileHashes`].
+    /// Runs `work` as one transaction. Recording a refusal is left to the caller.
     pub fn transact<T>(&self, kind: WriteKind, mut work: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
         // Through one trait object, the store's write path is compiled once and not for every command.
-        let (mut value, mut hashes) = (None, FileHashes::default());
-        loop {
-            let work: &mut dyn FnMut(&mut Tx) -> Result<()> = &mut |tx| {
-                tx.file_hashes = std::mem::take(&mut hashes);
-                let result = work(tx).map(|done| value = Some(done));
-                hashes = std::mem::take(&mut tx.file_hashes);
-                result
-            };
-            let result = match kind {
-                WriteKind::Durable => self.store.write(&self.caller, work),
-                WriteKind::Renewal => self.store.renew(&self.caller, work),
-                WriteKind::DryRun => self.store.dry_run(&self.caller, work),
-            };
-            let Some(tree) = hashes.wanted.take().filter(|_| result.is_err()) else { break result };
-            let hash = Contents::read(Path::new(&tree), &self.own_files()).map(|contents| contents.hash());
-            hashes.known.insert(tree, hash);
-        }?;
+        let mut value = None;
+        self.transact_until_observed(kind, &mut |tx| {
+            value = Some(work(tx)?);
+            Ok(())
+        })?;
         value.ok_or_else(|| {
             Kind::Unavailable.because("crumbfs hit a bug: a write never ran", "please report it")
         })
     }
 
+    /// Runs `work` again for as long as it has [questions](Observations) about this machine.
+    fn transact_until_observed(
+        &self,
+        kind: WriteKind,
+        work: &mut dyn FnMut(&mut Tx) -> Result<()>,
+    ) -> Result<()> {
+        let mut observations = self.observations.clone();
+        loop {
+            let result = self.transact_once(kind, &mut |tx| {
+                tx.recall(observations.clone());
+                let result = work(tx);
+                observations = tx.observations();
+                result
+            });
+            if !observations.has_questions() {
+                return result;
+            }
+            self.store.observe(&mut observations);
+        }
+    }
+
+    fn transact_once(&self, kind: WriteKind, work: &mut dyn FnMut(&mut Tx) -> Result<()>) -> Result<()> {
+        match kind {
+            WriteKind::Durable => self.store.write(&self.author(), work),
+            WriteKind::DryRun => self.store.dry_run(&self.caller, work),
+            WriteKind::Renewal => match self.store.write_unsynced(&self.caller, &mut *work)? {
+                Some(()) => Ok(()),
+                None => self.store.write(&self.author(), work),
+            },
+        }
+    }
+
     /// See [`Store::write_ahead`].
     pub fn ahead(&self, work: &mut dyn FnMut(&mut Tx) -> Result<Option<TaskId>>) -> Result<Option<TaskId>> {
-        self.store.write_ahead(&self.caller, Reads::Latest, work)
+        if self.store.location().file().is_some() {
+            return Ok(None);
+        }
+        self.store.write_ahead(&self.author(), Reads::Latest, work)
     }
 
     /// Runs `work` as one transaction. If it is refused, `errors` gets an entry for each of the `targets`.
@@ -271,9 +257,9 @@ impl Runner {
         targets: impl FnOnce() -> I,
     ) -> Result<T> {
         let work = |tx: &mut Tx| {
-            let value = self.check_as_seen(tx).and_then(|()| work(tx))?;
-            let change = tx.has_changes().then(|| tx.next_seq()).transpose()?;
-            Ok((value, change, std::mem::take(&mut tx.warnings)))
+            self.check_as_seen(tx)?;
+            let value = work(tx)?;
+            Ok((value, tx.own_change(), std::mem::take(&mut tx.warnings)))
         };
         match self.transact(kind, work) {
             Ok((value, change, warnings)) => {
@@ -283,8 +269,12 @@ impl Runner {
                 Ok(value)
             }
             Err(error) => {
-                let targets = targets().into_iter().filter(|_| kind != WriteKind::DryRun);
-                Err(targets.fold(error, |error, target| self.report(Outcome::Refused, target, error)))
+                if kind != WriteKind::DryRun {
+                    for target in targets() {
+                        self.report(Outcome::Refused, target, error.clone());
+                    }
+                }
+                Err(error)
             }
         }
     }
@@ -316,8 +306,7 @@ impl Runner {
     /// Puts a problem in `errors`, and returns its error. A name that is merely missing is left out.
     pub fn report(&self, outcome: Outcome, mut target: Target, error: Error) -> Error {
         if target.is_unresolved {
-            let copy = Target::path(&target.path).keeping(target.draft.clone());
-            target = self.read(|reader| copy.resolve(reader)).unwrap_or(target);
+            target = self.read(|reader| target.clone().resolve(reader)).unwrap_or(target);
         }
         // The cause may quote what was written, and `purge` does not reach the log file.
         tracing::info!("{} {}: {:?}", outcome.name(), target.path, error.kind);

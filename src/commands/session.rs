@@ -1,30 +1,40 @@
 //! What hooks and mounts report of agent sessions.
 
-use serde::Serialize;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
 
 use super::{Command, Runner, WriteKind};
+use crate::local::trail::TrailFolder;
+use crate::model::caller::CallerSession;
+use crate::model::session::event::{Event, Occasion};
 use crate::model::session::trail::{Seen, TrailEntry};
-use crate::model::session::{Event, Identity, Liveness, Occasion, Session};
+use crate::model::session::{Liveness, Session};
 use crate::model::time::Time;
-use crate::model::{Result, TaskId};
+use crate::model::{Kind, Result, TaskId};
 use crate::ops::claim::{ahead, renewal};
-use crate::ops::session::{self, identity};
+use crate::ops::session::{self, hooks, liveness};
 use crate::store::{Reader, Reads, Tx};
 use crate::view::session::{news, reminders};
 
-/// Records one hook, and renews its session's leases.
+/// Records one hook, renews its session's leases, and takes that session's news.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RecordHook {
     pub event: Event,
     /// Whether the host shows this hook's output to the model.
     pub can_tell: bool,
-    /// What it adds to the trail.
-    pub seen: Option<Seen>,
+    /// After this nobody waits for the result, so the news must not be taken.
+    #[serde(skip)]
+    pub deadline: Option<Instant>,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Recorded {
-    #[serde(skip)]
-    pub session: Option<Identity>,
+    pub session: Option<CallerSession>,
+    /// The tasks whose leases the session keeps alive.
+    pub tasks: Vec<TaskId>,
+    /// By the store's clock, in milliseconds.
+    at: i64,
     /// News and reminders.
     pub message: String,
     /// Whether another hook has reported this event, so that this one has nothing to do.
@@ -35,66 +45,67 @@ impl Command for RecordHook {
     type Output = Recorded;
 
     fn run(self, runner: &Runner) -> Result<Recorded> {
-        let ahead = runner.store().write_ahead(runner.caller(), Reads::Snapshot, |tx| {
-            ahead::is_plain_hook(tx, &self.event)?.then(|| self.record(tx)).transpose()
+        let recorded_ahead = runner.store().write_ahead(runner.caller(), Reads::Snapshot, |tx| {
+            if ahead::is_plain_hook(tx, &self.event)? { self.record(tx).map(Some) } else { Ok(None) }
         })?;
-        let (recorded, tasks, at) =
-            ahead.map_or_else(|| runner.transact(WriteKind::Renewal, |tx| self.record(tx)), Ok)?;
-        let actor = runner.caller();
-        if self.event.is_start() {
-            actor.trail.expire(at);
+        match recorded_ahead {
+            Some(recorded) => Ok(recorded),
+            None => runner.transact(WriteKind::Renewal, |tx| self.record(tx)),
         }
-        if let Some((session, seen)) = recorded.session.as_ref().zip(self.seen) {
-            // A full disk must not cost the session its news.
-            let _ = actor
-                .trail
-                .record(&session.name, &TrailEntry { at, tree: actor.tree().into_owned(), tasks, seen });
-        }
-        Ok(recorded)
     }
 }
 
 impl RecordHook {
-    /// Also returns the session's tasks, and the time. On a server it may run [`ahead`] of the write lock, so it must
-    /// not read what it has written.
-    fn record(&self, tx: &mut Tx) -> Result<(Recorded, Vec<TaskId>, Time)> {
-        let mut session = session::after(tx, &self.event)?;
-        if session.as_mut().is_some_and(|session| !session.accept_hook(&self.event, tx.now)) {
-            return Ok((Recorded { is_repeat: true, ..Recorded::default() }, Vec::new(), tx.now));
+    /// On a server it may run [`ahead`] of the write lock, so it must not read what it has written.
+    fn record(&self, tx: &mut Tx) -> Result<Recorded> {
+        if self.deadline.is_some_and(|deadline| deadline < Instant::now()) {
+            return Err(Kind::Locked.because("the store stayed locked for too long", "run `crumbfs doctor`"));
         }
-        let is_start = matches!(self.event.activity, Occasion::Start | Occasion::Restart);
-        let mut recorded = Recorded::default();
-        // A start or an end is no sign of work, so it renews no claim that is under a name the session does not use.
-        let is_working = !is_start && self.event.activity != Occasion::End;
-        let held = renewal::renew_at_hook(tx, session.as_ref(), is_working)?;
-        let ids = Vec::from_iter(held.iter().map(|task| task.id));
+        let mut recorded = Recorded { at: tx.now.0, ..Recorded::default() };
+        let mut session = hooks::session_after(tx, &self.event)?;
         if let Some(session) = &mut session {
-            recorded.message = self.take_news(tx, session, ids.clone())?;
-            tx.save_session(session)?;
-            recorded.session = Some(identity::of(tx, session)?);
+            if !session.accept_hook(&self.event, tx.now) {
+                return Ok(Recorded { is_repeat: true, ..recorded });
+            }
+            let traced = session::tracing::as_caller(tx, session)?;
+            tx.act_in(traced.clone());
+            recorded.session = Some(traced);
         }
-        if matches!(self.event.activity, Occasion::CallEnds(_)) {
-            recorded.message.push_str(&reminders::take(tx, &held)?);
+        if self.event.is_start() {
+            renewal::restart_those_in_the_future(tx)?;
         }
-        Ok((recorded, ids, tx.now))
+        let claims = renewal::at_hook(tx, session.as_ref(), self.event.is_work())?;
+        recorded.tasks = claims.iter().map(|claim| claim.task).collect();
+        if let Some(mut session) = session {
+            if let Some(latest) = claims.iter().max_by_key(|claim| claim.holder.since) {
+                session.last_name = Some(latest.holder.name.clone());
+            }
+            recorded.message = self.take_news(tx, &mut session, &recorded.tasks)?;
+            tx.save_session(&session)?;
+        }
+        if matches!(self.event.occasion, Occasion::CallEnds(_)) {
+            for reminder in session::reminders::take(tx, &recorded.tasks)? {
+                recorded.message += &reminders::text(tx, &reminder);
+            }
+        }
+        Ok(recorded)
     }
 
-    fn take_news(&self, tx: &Tx, session: &mut Session, held: Vec<TaskId>) -> Result<String> {
+    /// News is told only once.
+    fn take_news(&self, reader: &Reader, session: &mut Session, held: &[TaskId]) -> Result<String> {
         let mut message = String::new();
         if self.can_tell {
-            message = news::of_problems(tx, session)?;
+            message += &news::of_problems(reader, session)?;
             session.told.pending_problems.clear();
         }
-        // News is told only once. So news of tasks waits for the main agent, and is not spent on a subagent.
-        if self.can_tell && self.event.subagent.is_none()
-            || session.told.tasks.is_empty() && session.told.awaited.is_empty()
-        {
-            message.push_str(&news::of_tasks(tx, session, &held)?);
-            (session.told.head, session.told.tasks) = (tx.head()?, Vec::new());
-            for id in std::mem::take(&mut session.told.awaited) {
-                let request = tx.task(id)?.map(|task| tx.request(&task)).transpose()?.flatten();
-                session.told.awaited.extend(request.map(|_| id));
-            }
+        // News of tasks waits for the main agent, and is not spent on a subagent.
+        let reaches_main_agent = self.can_tell && self.event.subagent.is_none();
+        let follows_no_task = session.told.tasks.is_empty() && session.told.awaited.is_empty();
+        if reaches_main_agent || follows_no_task {
+            message += &news::of_tasks(reader, session, held)?;
+            session.told.head = reader.head()?;
+            session.told.tasks.clear();
+            session.told.awaited = still_awaited(reader, &session.told.awaited)?;
         }
         session.told.tasks.extend(held);
         session.told.tasks.sort();
@@ -103,20 +114,51 @@ impl RecordHook {
     }
 }
 
-/// Records which of this machine's sessions have died.
-pub struct ReportGoneSessions;
+fn still_awaited(reader: &Reader, ids: &[TaskId]) -> Result<Vec<TaskId>> {
+    let mut awaited = Vec::new();
+    for &id in ids {
+        if let Some(task) = reader.task(id)?
+            && reader.request(&task)?.is_some()
+        {
+            awaited.push(id);
+        }
+    }
+    Ok(awaited)
+}
 
-impl Command for ReportGoneSessions {
+impl Recorded {
+    pub fn at(&self) -> Time {
+        Time(self.at)
+    }
+
+    /// The hook's own process does this, so that no sandbox can write to a trail through the mount.
+    pub fn add_to_trail(&self, trail: &TrailFolder, tree: String, seen: Seen) {
+        let Some(session) = &self.session else { return };
+        // A full disk must not cost the session its news.
+        let _ =
+            trail.record(&session.name, &TrailEntry { at: self.at(), tree, tasks: self.tasks.clone(), seen });
+    }
+}
+
+/// Records which of this machine's sessions have died. It also restarts each lease that a change of the server's
+/// clock would keep from running out.
+pub struct TendSessions;
+
+impl Command for TendSessions {
     type Output = ();
 
     fn run(self, runner: &Runner) -> Result<()> {
-        let is_all_known = |reader: &Reader| {
-            Ok(identity::newly_gone(reader)?.is_empty() && reader.renewed_in_the_future()?.is_empty())
-        };
-        if runner.read(is_all_known)? {
+        let is_due = runner.read(|reader| {
+            Ok(!liveness::newly_gone(reader)?.is_empty()
+                || !renewal::renewed_in_the_future(reader)?.is_empty())
+        })?;
+        if !is_due {
             return Ok(());
         }
-        runner.transact(WriteKind::Renewal, session::mark_gone)
+        runner.transact(WriteKind::Renewal, |tx| {
+            renewal::restart_those_in_the_future(tx)?;
+            liveness::record_deaths(tx)
+        })
     }
 }
 
@@ -133,7 +175,7 @@ impl Command for IsTreeInUse<'_> {
             Ok(reader.live_sessions()?.iter().any(|session| {
                 session.tree == reader.caller.tree()
                     && Some(session.id.as_str()) != self.except
-                    && identity::liveness(reader, session) == Liveness::Live
+                    && liveness::of(reader, session) == Liveness::Live
             }))
         })
     }
@@ -149,7 +191,6 @@ impl Command for LastSession {
     type Output = Option<String>;
 
     fn run(self, runner: &Runner) -> Result<Option<String>> {
-        runner
-            .read(|reader| Ok(session::last_registered(reader, self.host)?.map(|at| at.local(reader.zone()))))
+        runner.read(|reader| Ok(hooks::last_registered(reader, self.host)?.map(|at| at.local(reader.zone()))))
     }
 }

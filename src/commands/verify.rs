@@ -9,7 +9,6 @@ use crate::model::session::trail::{Seen, TrailEntry};
 use crate::model::time::Span;
 use crate::model::{self, Kind, Result, TaskId, text};
 use crate::ops::claim::renewal;
-use crate::ops::config;
 use crate::ops::proof::{Evidence, verify};
 use crate::ops::task::{self, definition};
 use crate::store::Tx;
@@ -60,12 +59,10 @@ impl Command for VerifyStep {
                     renew(tx, task).map(|()| tx.now)
                 })?;
                 if exit_code != 0 {
-                    let (actor, seen) = (runner.caller(), Seen::Output(output));
+                    let tree = runner.caller().tree().into_owned();
+                    let entry = TrailEntry { at, tree, tasks: vec![task], seen: Seen::Output(output) };
                     // The result is stored, so a full disk costs only the output.
-                    let _ = actor.trail.record_verify_output(
-                        task,
-                        &TrailEntry { at, tree: actor.tree().into_owned(), tasks: vec![task], seen },
-                    );
+                    let _ = runner.store().side_files().trail().record_verify_output(task, &entry);
                 }
                 Ok(None)
             }
@@ -104,12 +101,12 @@ fn begin(runner: &Runner, tx: &mut Tx, name: &str, typed: &[String]) -> Result<P
     renew(tx, id)?;
     let work_elsewhere = verify::tree_of_work(tx, &task)?.filter(|tree| *tree != tx.caller.tree());
     let own_lease = task.state.holder.and_then(|holder| holder.lease);
-    let lease = own_lease.unwrap_or(config::lease_settings(tx)?.lease);
+    let lease = own_lease.unwrap_or(tx.lease_settings()?.lease);
     Ok(Planned {
         task: id,
         command,
         top: tx.caller.top.clone(),
-        own_files: runner.own_files(),
+        own_files: runner.store().own_files(),
         lease,
         unrecorded,
         work_elsewhere,

@@ -12,9 +12,7 @@ mod server;
 mod unmounted;
 
 pub use self::guards::has_guards;
-pub use self::mountpoint::{
-    Health, check_available, check_chosen, end, health, health_within, is_too_old_for,
-};
+pub use self::mountpoint::{Health, check_available, check_chosen, end, health, health_within, is_too_old};
 pub use self::options::MountOptions;
 pub use self::probe::MountProbe;
 pub use self::server::{serve, touch_paths};

@@ -9,6 +9,7 @@ use crate::model::task::name::FORMAT_FILE;
 use crate::model::{Error, Kind, Result};
 use crate::platform::mounting::{self, mounts};
 use crate::platform::{Client, Mounted, within};
+use crate::store::FORMAT;
 
 pub enum Health {
     Absent,
@@ -35,14 +36,14 @@ pub fn health_within(path: &Path, timeout: Duration) -> Health {
     }
 }
 
-/// Whether the mount at `path` is run by a release that is too old for a store of this format.
-pub fn is_too_old_for(path: &Path, format: u32) -> bool {
+/// Whether the mount at `path` is run by a release that is too old for an upgraded store.
+pub fn is_too_old(path: &Path) -> bool {
     let file = path.join(FORMAT_FILE);
     match within(Duration::from_millis(300), move || fs::read_to_string(file)) {
-        Some(Ok(highest)) => highest.trim().parse().is_ok_and(|highest: u32| highest < format),
+        Some(Ok(highest)) => highest.trim().parse().is_ok_and(|highest: u32| highest < FORMAT),
         // The release of format 1 has no such file.
         Some(Err(error)) if error.kind() == ErrorKind::NotFound => {
-            format > 1 && mounts().iter().any(|mounted| mounted.path == path)
+            mounts().iter().any(|mounted| mounted.path == path)
         }
         _ => false,
     }

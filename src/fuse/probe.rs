@@ -1,4 +1,4 @@
-//! Whether a store is mounted, asked cheaply enough to do it inside a transaction.
+//! Whether a store is mounted, asked cheaply enough to do it for each piece of advice.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::inspection::{Inspection, Unanswered};
-use super::repository::{Checkout, Repository, hash};
+use super::repository::{Repository, hash};
 use super::status::GitStatus;
+use crate::model::caller::Checkout;
 use crate::model::time::Time;
 
 /// For all the questions of one resume. The start hook has eight seconds.

@@ -15,5 +15,5 @@ pub use self::command::run;
 pub use self::contents::Contents;
 pub use self::ignoring::{add_pattern, pattern_for};
 pub use self::inspection::{Inspection, NO_PROMPTS, Unanswered};
-pub use self::repository::{Checkout, Repository};
+pub use self::repository::Repository;
 pub use self::work::{Work, commits_of};

@@ -5,13 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::inspection::Inspection;
+use crate::model::caller::Checkout;
 use crate::platform::paths::canonical;
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Checkout {
-    pub branch: Option<String>,
-    pub revision: Option<String>,
-}
 
 #[derive(Clone, Debug)]
 pub struct Repository {

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{Hook, Host, tool_input};
-use crate::model::session::machine::Process;
-use crate::model::session::{Event, HookSource, Occasion};
+use crate::model::session::event::{Event, HookSource, Occasion};
 use crate::model::task::name::MOUNT_POINT;
 use crate::platform::paths;
 
@@ -92,8 +91,9 @@ impl HookCall {
         self.id(&["tool_use_id", "tool_name", "toolName"]).unwrap_or_default()
     }
 
-    pub fn event(&self, source: HookSource, ancestors: Vec<Process>) -> Event {
-        let activity = match self.hook {
+    /// Its ancestors are left for whoever can see them.
+    pub fn event(&self, source: HookSource) -> Event {
+        let occasion = match self.hook {
             Hook::Start if self.input["source"] == "clear" => Occasion::Restart,
             Hook::Start => Occasion::Start,
             Hook::Before => Occasion::CallBegins {
@@ -105,12 +105,19 @@ impl HookCall {
             Hook::Prompt => Occasion::TurnBegins,
             Hook::Stop | Hook::End => Occasion::TurnEnds,
         };
-        let (id, parent_id) = (self.session_id(), self.id(&["parent_session_id"]));
         let known = self.host.events().iter().find(|(name, _)| self.input["hook_event_name"] == *name);
-        let (kind, tool) =
-            (known.map_or(self.hook.into(), |(name, _)| *name), self.id(&["tool_name", "toolName"]));
-        let (host, name) = (self.host.name(), format!("{kind} {}", tool.unwrap_or_default()));
-        Event { host, name, source, id, parent_id, subagent: self.subagent(), ancestors, activity }
+        let kind = known.map_or(self.hook.into(), |(name, _)| *name);
+        let tool = self.id(&["tool_name", "toolName"]).unwrap_or_default();
+        Event {
+            host: self.host.name().to_owned(),
+            name: format!("{kind} {tool}"),
+            source,
+            id: self.session_id(),
+            parent_id: self.id(&["parent_session_id"]),
+            subagent: self.subagent(),
+            ancestors: Vec::new(),
+            occasion,
+        }
     }
 
     /// Whether the host shows news from this hook to its model.

@@ -8,7 +8,7 @@ use super::edits::FileEdit;
 use super::hook::flags_of;
 use super::json::JsonEdit;
 use super::{Hook, Host, auto_memory, hook_command};
-use crate::model::session::HookSource;
+use crate::model::session::event::HookSource;
 use crate::view::protocol;
 use crate::view::reach::Reach;
 

@@ -14,7 +14,7 @@ use super::plan::{self, SECTION_MARK};
 pub use super::plan::{Choices, allowed};
 use super::{Host, ignore_files, json};
 use crate::git::Repository;
-use crate::model::session::HookSource;
+use crate::model::session::event::HookSource;
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::{Existing, files, paths, write_whole};
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::hook::HookCall;
 use super::tool_input::{self, ADD_FILE, PATH_KEYS, field, object};
 use super::{Hook, Host};
-use crate::git::Checkout;
+use crate::model::caller::Checkout;
 use crate::model::secrets::KnownValues;
 use crate::model::session::trail::{
     Action, CallOutcome, ITEM_BYTES, MAX_ITEMS, PROMPT_BYTES, Seen, Todo, keepable,

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::trail::TrailFolder;
 use crate::model::{Error, Result, text};
 
 const RANDOM_LETTERS: usize = 6;
@@ -30,6 +31,10 @@ fn unsaved_prefix(path: &str) -> String {
 }
 
 impl SideFiles {
+    pub fn trail(&self) -> TrailFolder {
+        TrailFolder(self.log.with_extension("trail"))
+    }
+
     /// Where the log goes when it is full.
     pub fn older_log(log: &Path) -> PathBuf {
         log.with_extension("log.1")

@@ -20,7 +20,8 @@ use serde_json::{Map, Value};
 use self::tool::{AGENT, Tool};
 use self::tools::TOOLS;
 use crate::commands::{OnDemand, Opener, Runner, text_of};
-use crate::model::session::Requester;
+use crate::model::caller::Channel;
+use crate::model::session::Clues;
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::processes;
@@ -38,12 +39,12 @@ impl McpServer {
     fn runner(&self, agent: Option<&str>, thread: Option<String>) -> Result<Runner> {
         let client =
             format!("{}-{}-{}", std::process::id(), self.started.0, thread.as_deref().unwrap_or_default());
-        let runner = self.store.runner(agent)?.on_connection(client);
-        let requester = || {
-            let own = processes::own_requester();
-            Requester { ids: thread.map_or(own.ids, |id| vec![id]), ..own }
+        let runner = self.store.runner(agent)?.through(Channel::Mcp(client));
+        let clues = |_: &[&_]| {
+            let own = processes::own_clues();
+            Clues { ids: thread.map_or(own.ids, |id| vec![id]), ..own }
         };
-        Ok(runner.traced_to(requester)?.following_session())
+        Ok(runner.traced_to(clues)?.following_session())
     }
 
     /// The result is the first block, just as it would be with no warning. Each warning is a block after it.

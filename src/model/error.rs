@@ -32,6 +32,8 @@ pub enum Kind {
     /// Another process holds the store's write lock.
     Locked,
     StoreReadOnly,
+    /// The store has an older format, and waits for `crumbfs upgrade`.
+    Outdated,
     /// The store, or something else outside crumbfs, failed.
     Unavailable,
 }
@@ -43,7 +45,10 @@ impl Kind {
 
     /// Whether the store failed, as opposed to a rule refusing the request.
     pub fn is_system_failure(self) -> bool {
-        matches!(self, Self::NoSpace | Self::Locked | Self::StoreReadOnly | Self::Unavailable)
+        matches!(
+            self,
+            Self::NoSpace | Self::Locked | Self::StoreReadOnly | Self::Outdated | Self::Unavailable
+        )
     }
 }
 

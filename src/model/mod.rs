@@ -1,6 +1,7 @@
 //! The rules that need no store: values, names, readiness, leases. Pure, with no I/O and no clock.
 
 pub mod calendar;
+pub mod caller;
 pub mod claim;
 pub mod error;
 pub mod graph;

@@ -30,7 +30,7 @@ pub struct Author {
     /// As in the log.
     pub name: String,
     pub session: Option<String>,
-    /// See `Actor::connection`.
+    /// Stands for the MCP client that asked, if one did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub connection: Option<String>,
     pub origin: String,

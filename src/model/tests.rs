@@ -1,7 +1,7 @@
 use jiff::tz::TimeZone;
 
 use super::calendar::Calendar;
-use super::claim::lease;
+use super::claim::holder;
 use super::merging::{diff_cost, line_merge};
 use super::task::breadcrumb::{Breadcrumb, Recovery};
 use super::task::definition;
@@ -87,8 +87,8 @@ fn a_status_accepts_synonyms_and_keeps_a_reason() {
 
 #[test]
 fn a_lease_needs_a_unit_so_that_numbered_agents_are_not_one_name() {
-    assert!(lease::ClaimTerms::parse("agent 1").is_err());
-    assert_eq!(lease::ClaimTerms::parse("agent 1h30").unwrap().lease, Some(time::Span::minutes(90)));
+    assert!(holder::ClaimTerms::parse("agent 1").is_err());
+    assert_eq!(holder::ClaimTerms::parse("agent 1h30").unwrap().lease, Some(time::Span::minutes(90)));
 }
 
 #[test]

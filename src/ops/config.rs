@@ -2,7 +2,6 @@
 
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
-use crate::model::claim::lease::LeaseSettings;
 use crate::model::history::change::{Edit, Scope};
 use crate::model::proof::Requirement;
 use crate::model::time::Span;
@@ -35,15 +34,11 @@ impl Setting {
 }
 
 pub fn get(reader: &Reader, setting: Setting) -> Result<Span> {
-    let stored = reader.value(&Scope::Config.address(setting.name()))?;
-    Ok(stored.and_then(|bytes| Span::parse(&text::decode(&bytes)).ok()).unwrap_or(match setting {
-        Setting::Lease => LeaseSettings::default().lease,
-        Setting::Grace => LeaseSettings::default().grace,
-    }))
-}
-
-pub fn lease_settings(reader: &Reader) -> Result<LeaseSettings> {
-    Ok(LeaseSettings { lease: get(reader, Setting::Lease)?, grace: get(reader, Setting::Grace)? })
+    let settings = reader.lease_settings()?;
+    Ok(match setting {
+        Setting::Lease => settings.lease,
+        Setting::Grace => settings.grace,
+    })
 }
 
 pub fn set(tx: &mut Tx, setting: Setting, span: Span) -> Result<()> {

@@ -72,7 +72,7 @@ impl MergeForm {
 /// Records what the caller's session has seen of a file at this time, unless it has seen a later version. A copy from
 /// before a purge may have what that erased.
 pub fn remember(tx: &mut Tx, address: &Address, bytes: &[u8], at: Time) -> Result<()> {
-    let Some(session) = &tx.caller.session else { return Ok(()) };
+    let Some(session) = tx.caller.session.clone() else { return Ok(()) };
     let is_outdated = of_session(tx, address)?.is_some_and(|known| known.at > at);
     if is_outdated || trim::last_purge(tx)?.is_some_and(|purged| at < purged && purged <= tx.now) {
         return Ok(());

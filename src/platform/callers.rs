@@ -1,6 +1,6 @@
 //! What the filesystem needs to know of the processes that call it.
 
-use crate::model::session::Requester;
+use crate::model::session::Clues;
 use crate::model::session::machine::Process;
 
 /// The thread behind a request. `Caller(0)` is one that cannot be seen from here.
@@ -62,8 +62,8 @@ pub trait Processes: Send + Sync {
     }
 
     /// Never call it from a flush, because the process may be in `execve`. It need not look above any of `hosts`.
-    fn requester(&self, _: Pid, _hosts: &[&Process]) -> Requester {
-        Requester::default()
+    fn clues(&self, _: Pid, _hosts: &[&Process]) -> Clues {
+        Clues::default()
     }
 
     fn process_state(&self, _: Thread) -> ProcessState {

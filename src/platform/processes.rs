@@ -1,8 +1,8 @@
 //! Which processes are above one, and what that says of who is asking.
 
-use super::system::processes::{ABOVE_EVERYTHING, lineage};
+use super::system::processes::{ABOVE_EVERYTHING, lineage, shares_namespaces};
 use crate::model::session::machine::Process;
-use crate::model::session::{ID_VARIABLES, Requester};
+use crate::model::session::{Clues, ID_VARIABLES};
 
 const MAX_ANCESTORS: usize = 64;
 
@@ -22,10 +22,19 @@ pub(super) fn ancestors(pid: u32, hosts: &[&Process]) -> Vec<Process> {
 
 /// Nearest first.
 pub fn above_this_one() -> Vec<Process> {
-    ancestors(std::process::id(), &[]).into_iter().skip(1).collect()
+    above(std::process::id())
 }
 
-pub fn own_requester() -> Requester {
+/// The same for another process. `None` unless it is known to see the same processes and files as this one.
+pub fn above_neighbour(pid: u32) -> Option<Vec<Process>> {
+    if shares_namespaces(pid) { Some(above(pid)) } else { None }
+}
+
+fn above(pid: u32) -> Vec<Process> {
+    ancestors(pid, &[]).into_iter().skip(1).collect()
+}
+
+pub fn own_clues() -> Clues {
     let ids = ID_VARIABLES.iter().filter_map(|name| std::env::var(name).ok()).collect();
-    Requester { ancestors: ancestors(std::process::id(), &[]), ids, uses_mount: false }
+    Clues { ancestors: ancestors(std::process::id(), &[]), ids }
 }

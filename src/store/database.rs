@@ -1,9 +1,11 @@
-//! What every transaction of one store shares: its engine, its clock and its idle connections.
+//! What every transaction of one store shares: its engine, its surroundings and its idle connections.
+
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
-use super::clock::Clock;
 use super::driver::{Connection, Engine};
+use super::surroundings::{Served, Surroundings};
 use super::writer::toucher::Toucher;
 use crate::model::Result;
 use crate::model::problem::Problem;
@@ -13,7 +15,8 @@ const MAX_IDLE: usize = 5;
 
 pub(super) struct Database {
     pub engine: Box<dyn Engine>,
-    pub clock: Clock,
+    pub surroundings: Surroundings,
+    pub served: OnceLock<Served>,
     pub idle: Mutex<Vec<Box<dyn Connection>>>,
     /// Problems that could not be recorded, because the store itself had failed.
     pub unrecorded: Mutex<Vec<Problem>>,
@@ -22,6 +25,17 @@ pub(super) struct Database {
 }
 
 impl Database {
+    pub fn new(engine: Box<dyn Engine>, surroundings: Surroundings) -> Self {
+        Self {
+            engine,
+            surroundings,
+            served: OnceLock::new(),
+            idle: Mutex::default(),
+            unrecorded: Mutex::default(),
+            toucher: Mutex::default(),
+        }
+    }
+
     /// Begins a transaction on a kept connection, or on a new one if that has gone stale.
     pub fn begin<T>(
         &self,

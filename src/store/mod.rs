@@ -3,7 +3,6 @@
 //! [`Store::read`] runs a closure on one snapshot and [`Store::write`] runs one in a transaction. A
 //! closure has no effect outside its transaction, so concurrent writes can share one disk sync.
 
-mod caller;
 mod claim;
 mod clock;
 mod database;
@@ -12,6 +11,7 @@ mod files;
 mod graph;
 mod history;
 mod location;
+mod observations;
 #[cfg_attr(not(feature = "postgres"), path = "postgres/disabled.rs")]
 mod postgres;
 mod random;
@@ -19,45 +19,57 @@ mod read_cache;
 mod schema;
 mod session;
 mod sqlite;
+mod surroundings;
 mod task;
 mod tx;
 mod writer;
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use parking_lot::Mutex;
-
-pub use self::caller::Caller;
+pub use self::claim::NewTie;
 pub use self::clock::Clock;
 use self::database::Database;
+use self::driver::Durability;
 pub use self::driver::Reads;
-use self::driver::{Durability, Engine};
+use self::files::finder_files::FinderFiles;
 pub use self::files::reservations::Reservation;
 pub use self::graph::{Queued, Totals};
 pub use self::history::secrets::Secret;
 pub use self::history::versions::History;
 pub use self::location::Location;
+pub use self::observations::Observations;
 pub use self::random::random;
+pub use self::read_cache::ClaimRow;
 pub use self::schema::FORMAT;
-use self::schema::Versions;
 pub use self::schema::upgrade::Upgrade;
 use self::sqlite::Sqlite;
+use self::surroundings::Served;
+pub use self::surroundings::Surroundings;
 pub use self::task::index::Stage;
 pub use self::task::timelines::FEW_TASKS;
-pub use self::tx::{FileHashes, Reader, StoreVersion, Tx};
+use self::tx::Locking;
+pub use self::tx::{Reader, StoreVersion, Tx};
 use self::writer::Writer;
-pub use crate::local::side_files::SideFiles;
-pub use crate::local::trail::TrailFolder;
+use crate::local::side_files::SideFiles;
+use crate::model::caller::Caller;
 use crate::model::{Error, Kind, Result};
 
 pub struct Store {
     database: Database,
     location: Location,
     writer: Writer,
-    versions_at_open: Versions,
-    side_files: Option<SideFiles>,
-    after_closing: Box<dyn Fn() + Send + Sync>,
+    opened: Opened,
+}
+
+/// What opening a store had to do about its format.
+enum Opened {
+    AsItWas,
+    Upgraded(Upgrade),
+    /// Every write gets the refusal.
+    AsCopy {
+        refusal: Error,
+    },
 }
 
 impl Store {
@@ -69,41 +81,24 @@ impl Store {
         }
     }
 
-    pub fn open(location: &Location, clock: Clock) -> Result<Self> {
-        let engine: Box<dyn Engine> = match location {
-            Location::File(path) => Box::new(Sqlite::open(path)?),
-            Location::Server(server) => server.engine(),
-        };
-        let connection = engine.connect()?;
-        let versions_at_open = Versions::read_alone(&*connection)?;
-        let database = Database {
-            engine,
-            clock,
-            idle: Mutex::new(vec![connection]),
-            unrecorded: Mutex::default(),
-            toucher: Mutex::default(),
-        };
-        Ok(Self {
-            database,
-            location: location.clone(),
-            writer: Writer::default(),
-            versions_at_open,
-            side_files: None,
-            after_closing: Box::new(|| {}),
-        })
+    /// For the process that serves a mount. `is_advised` says whether advice may name that mount's files.
+    pub fn begin_serving(&self, is_advised: bool) {
+        self.database.served.get_or_init(|| Served { is_advised, finder_files: FinderFiles::default() });
     }
 
-    pub fn with_side_files(self, side_files: SideFiles) -> Self {
-        Self { side_files: Some(side_files), ..self }
+    pub fn surroundings(&self) -> &Surroundings {
+        &self.database.surroundings
     }
 
-    /// `call` runs after each transaction that has closed a task. It must not wait for anything.
-    pub fn after_closing_a_task(self, call: impl Fn() + Send + Sync + 'static) -> Self {
-        Self { after_closing: Box::new(call), ..self }
+    pub fn side_files(&self) -> &SideFiles {
+        &self.surroundings().side_files
     }
 
-    pub fn side_files(&self) -> Option<&SideFiles> {
-        self.side_files.as_ref()
+    /// The store and the files beside it. They may lie in the work tree, and are no part of its code.
+    pub fn own_files(&self) -> Vec<PathBuf> {
+        let mut files = vec![self.side_files().log.clone(), self.side_files().trail().0];
+        files.extend(self.location.file().map(Path::to_owned));
+        files
     }
 
     pub fn location(&self) -> &Location {
@@ -111,7 +106,7 @@ impl Store {
     }
 
     pub fn clock(&self) -> &Clock {
-        &self.database.clock
+        &self.surroundings().clock
     }
 
     /// Fails once the store has been deleted or replaced.
@@ -121,9 +116,10 @@ impl Store {
 
     /// Runs `read` on one snapshot. It never waits for a writer, and succeeds only if the store answers.
     pub fn read<T>(&self, caller: &Caller, read: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
+        tracing::trace!("read transaction");
         let idle = self.database.idle.lock().pop();
         let (connection, ()) = self.database.begin(idle, |connection| connection.begin_read())?;
-        let result = read(&Reader::new(&self.database, &*connection, caller, None));
+        let result = read(&Reader::new(&self.database, &*connection, caller, Locking::Snapshot));
         match connection.end_read() {
             // That explains any failure of the read, too.
             Err(error) if error.kind == Kind::Locked => return Err(error),
@@ -135,29 +131,51 @@ impl Store {
 
     /// Runs `write` as one transaction, on disk before this returns. An error changes nothing.
     pub fn write<T>(&self, caller: &Caller, write: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        let write = |tx: &mut Tx| Ok((write(tx)?, tx.has_closed_a_task));
-        let (value, has_closed_a_task) =
-            self.writer.run(&self.database, caller, Durability::Synced, write)?;
+        let mut has_closed_a_task = false;
+        let value = self.transact(caller, Durability::Synced, |tx| {
+            let value = write(tx)?;
+            has_closed_a_task = tx.has_closed_a_task;
+            Ok(value)
+        })?;
         if has_closed_a_task {
-            (self.after_closing)();
+            (self.surroundings().after_closing_a_task)();
         }
         Ok(value)
     }
 
-    /// Runs a write that usually only renews a lease, and so needs no disk sync. If it turns out to change
-    /// the log, it is rolled back and run again as a [`write`](Self::write).
-    pub fn renew<T>(&self, caller: &Caller, mut write: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
+    /// Runs `write` as one transaction with no disk sync, which is enough for a lease or a temporary file. If it
+    /// turns out to change the log, it is rolled back, and this returns `None`.
+    pub fn write_unsynced<T>(
+        &self,
+        caller: &Caller,
+        write: impl FnOnce(&mut Tx) -> Result<T>,
+    ) -> Result<Option<T>> {
         let mut needs_sync = false;
-        let result = self.writer.run(&self.database, caller, Durability::Unsynced, |tx| {
+        let result = self.transact(caller, Durability::Unsynced, |tx| {
             let value = write(tx)?;
             needs_sync = tx.has_changes();
             if needs_sync {
-                Err(Kind::Unavailable.because("this change needs a disk sync", "run it again"))
-            } else {
-                Ok(value)
+                return Err(Kind::Unavailable.because("this change needs a disk sync", "run it again"));
             }
+            Ok(value)
         });
-        if needs_sync { self.write(caller, write) } else { result }
+        if needs_sync { Ok(None) } else { result.map(Some) }
+    }
+
+    fn transact<T>(
+        &self,
+        caller: &Caller,
+        durability: Durability,
+        write: impl FnOnce(&mut Tx) -> Result<T>,
+    ) -> Result<T> {
+        if let Opened::AsCopy { refusal } = &self.opened {
+            return Err(refusal.clone());
+        }
+        self.writer.run(&self.database, caller, durability, |tx| {
+            // A server's tables can be restored from an old backup while this process runs.
+            schema::check_is_upgraded(tx.log_end()?.format)?;
+            write(tx)
+        })
     }
 
     /// Runs `write` and rolls it back, to learn what its result would be.

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::driver::{Connection, params, required};
-use super::schema::Versions;
+use super::driver::{Connection, Row, params, required};
+use super::schema;
+use crate::model::claim::TiedSession;
+use crate::model::claim::lease::LeaseSettings;
 use crate::model::history::change::{CommitId, Seq};
-use crate::model::session::SessionClaim;
+use crate::model::session::machine::Moment;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::{Result, TaskId};
 
@@ -17,8 +19,8 @@ pub(super) struct ReadCache {
     pub tasks: HashMap<TaskId, Option<TaskIndexRow>>,
     /// The children of some, each with whether it is outstanding.
     pub children: HashMap<TaskId, Vec<(TaskId, bool)>>,
-    /// The task whose tie to a session was read last.
-    pub session_claim: Option<(TaskId, Option<SessionClaim>)>,
+    /// The local rows of some claims. `None` is for a task that has none.
+    pub claims: HashMap<TaskId, Option<ClaimRow>>,
 }
 
 impl ReadCache {
@@ -33,35 +35,50 @@ impl ReadCache {
     }
 }
 
-/// What a new commit needs to know: the end of the log, and the store's origin and versions.
+/// What nearly every transaction needs, read in one query: the end of the log, and the store's format, origin and
+/// settings for leases.
 #[derive(Clone)]
 pub(super) struct LogEnd {
-    pub versions: Versions,
+    pub format: u32,
     pub origin: String,
     pub head: Seq,
     pub latest: CommitId,
-    pub has_sessions: bool,
+    pub lease_settings: LeaseSettings,
 }
 
 impl LogEnd {
-    /// Checks the format too. Every write begins with this, because a newer CLI may upgrade the store while
-    /// an older mount is running.
+    /// Refuses a newer format. Every write begins with this, because a newer CLI may upgrade the store while this
+    /// process runs.
     pub fn read(connection: &dyn Connection) -> Result<Self> {
         let select = "SELECT (SELECT value FROM meta WHERE name = 'format'),
                              (SELECT value FROM meta WHERE name = 'origin'),
                              (SELECT max(seq) FROM commits), (SELECT max(id) FROM commits),
-                             (SELECT value FROM meta WHERE name = 'index'),
-                             (SELECT value FROM meta WHERE name = 'sessions')";
-        required(connection.first(select, params![], |row| {
-            let versions = Versions::parse(row.maybe_text(0)?, row.maybe_text(4)?)?;
-            let latest = row.maybe_text(3)?.map_or(Some(CommitId::default()), CommitId::parse);
-            Ok(Self {
-                versions,
-                origin: row.string(1)?,
-                head: row.maybe_int(2)?.unwrap_or(0),
-                latest: required(latest)?,
-                has_sessions: row.maybe_text(5)?.is_some(),
-            })
-        })?)
+                             (SELECT value FROM cells WHERE scope = 'config' AND name = 'lease' AND start = 0),
+                             (SELECT value FROM cells WHERE scope = 'config' AND name = 'grace' AND start = 0)";
+        required(connection.first(select, params![], Self::of_row)?)
     }
+
+    fn of_row(row: &dyn Row) -> Result<Self> {
+        let format = schema::parse_format(row.maybe_text(0)?)?;
+        let latest = match row.maybe_text(3)? {
+            Some(id) => required(CommitId::parse(id))?,
+            None => CommitId::default(),
+        };
+        Ok(Self {
+            format,
+            origin: row.string(1)?,
+            head: row.maybe_int(2)?.unwrap_or(0),
+            latest,
+            lease_settings: LeaseSettings::from_stored(row.maybe_blob(4)?, row.maybe_blob(5)?),
+        })
+    }
+}
+
+/// The local row of a claim, as it is stored.
+#[derive(Clone)]
+pub struct ClaimRow {
+    pub renewed: Moment,
+    pub is_assigned: bool,
+    /// Its session has the liveness that was last recorded.
+    pub tied: Option<TiedSession>,
 }

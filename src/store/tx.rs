@@ -1,35 +1,50 @@
 //! A snapshot to read from, and a transaction to write in. [`Tx::apply`] is the only way to change a value.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::ops::Deref;
+use std::rc::Rc;
 
 use jiff::tz::TimeZone;
 
-use super::Caller;
 use super::database::Database;
 use super::driver::{Connection, params, required};
 use super::graph::stale::Stale;
+use super::observations::{Observations, not_yet_observed};
 use super::read_cache::{LogEnd, ReadCache};
+use crate::local::trail::TrailFolder;
 use crate::model::calendar::Calendar;
+use crate::model::caller::{Caller, CallerSession};
+use crate::model::claim::lease::LeaseSettings;
 use crate::model::history::change::{Address, Commit, CommitId, Edit, Scope, Seq, edits_of};
 use crate::model::request::Author;
 use crate::model::session::machine::Moment;
 use crate::model::task::record::{NOTES, TaskRecord};
 use crate::model::time::Time;
 use crate::model::{Error, Result, TaskId, limits, text};
+use crate::platform::Machine;
 
 pub struct Reader<'a> {
     pub(super) database: &'a Database,
     pub(super) sql: &'a dyn Connection,
     pub(super) cache: RefCell<ReadCache>,
     pub(super) stale: RefCell<Stale>,
-    /// Whether the transaction runs [ahead](super::writer::ahead) of the write lock.
-    pub(super) is_ahead: bool,
-    pub caller: &'a Caller,
+    pub(super) locking: Locking,
+    pub(super) observations: Rc<RefCell<Observations>>,
+    pub caller: Cow<'a, Caller>,
     pub now: Time,
     /// A task that may be edited although it is archived, because the edit was accepted before that.
     pub late_edit: Option<TaskId>,
+}
+
+/// How a transaction stands to the store's one write lock.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Locking {
+    /// It only reads.
+    Snapshot,
+    Held,
+    /// It runs [ahead](super::writer::ahead) of the lock.
+    Ahead,
 }
 
 /// Differs between two snapshots whenever a view generated from them could differ.
@@ -45,29 +60,42 @@ impl<'a> Reader<'a> {
         database: &'a Database,
         sql: &'a dyn Connection,
         caller: &'a Caller,
-        log_end: Option<LogEnd>,
+        locking: Locking,
     ) -> Self {
-        let cache = RefCell::new(ReadCache { log_end, ..ReadCache::default() });
         Self {
             database,
             sql,
-            cache,
+            cache: RefCell::default(),
             stale: RefCell::default(),
-            is_ahead: false,
-            caller,
-            now: database.clock.now_preferring(sql.server_time()),
+            locking,
+            observations: Rc::default(),
+            caller: Cow::Borrowed(caller),
+            now: database.surroundings.clock.now_preferring(sql.server_time()),
             late_edit: None,
         }
     }
 
     /// The same snapshot, for another caller.
     pub fn for_caller<'b>(&'b self, caller: &'b Caller) -> Reader<'b> {
-        let log_end = self.cache.borrow().log_end.clone();
-        Reader { now: self.now, ..Reader::new(self.database, self.sql, caller, log_end) }
+        let reader = Reader::new(self.database, self.sql, caller, self.locking);
+        reader.cache.borrow_mut().log_end.clone_from(&self.cache.borrow().log_end);
+        Reader { now: self.now, observations: Rc::clone(&self.observations), ..reader }
+    }
+
+    pub(super) fn has_write_lock(&self) -> bool {
+        self.locking == Locking::Held
+    }
+
+    pub fn machine(&self) -> &dyn Machine {
+        &*self.database.surroundings.machine
+    }
+
+    pub fn trail(&self) -> TrailFolder {
+        self.database.surroundings.side_files.trail()
     }
 
     pub fn zone(&self) -> &TimeZone {
-        self.database.clock.zone()
+        self.database.surroundings.clock.zone()
     }
 
     pub fn calendar(&self) -> Calendar {
@@ -75,18 +103,25 @@ impl<'a> Reader<'a> {
     }
 
     pub fn moment(&self) -> Moment {
-        Moment { at: self.now, uptime: self.database.clock.uptime() }
+        Moment { at: self.now, uptime: self.database.surroundings.clock.uptime() }
     }
 
     pub(super) fn log_end(&self) -> Result<LogEnd> {
-        let mut cache = self.cache.borrow_mut();
-        let log_end = cache.log_end.take().map_or_else(|| LogEnd::read(self.sql), Ok)?;
-        Ok(cache.log_end.insert(log_end).clone())
+        if let Some(log_end) = &self.cache.borrow().log_end {
+            return Ok(log_end.clone());
+        }
+        let log_end = LogEnd::read(self.sql)?;
+        self.cache.borrow_mut().log_end = Some(log_end.clone());
+        Ok(log_end)
+    }
+
+    pub fn lease_settings(&self) -> Result<LeaseSettings> {
+        Ok(self.log_end()?.lease_settings)
     }
 
     /// What to write as a commit's seq. With `None` the statement takes the next one itself.
     pub(super) fn known_seq(&self, seq: Seq) -> Option<Seq> {
-        (!self.is_ahead).then_some(seq)
+        if self.locking == Locking::Ahead { None } else { Some(seq) }
     }
 
     /// The random id that tells this store from its replicas.
@@ -106,7 +141,7 @@ impl<'a> Reader<'a> {
 
     pub fn version(&self) -> Result<StoreVersion> {
         let select = "SELECT (SELECT max(seq) FROM commits), (SELECT max(id) FROM problems),
-                             (SELECT CAST(sum(renewed % 1000000007) AS BIGINT) FROM leases)";
+                             (SELECT CAST(sum(renewed % 1000000007) AS BIGINT) FROM claims WHERE is_current = 1)";
         let unrecorded = self.database.unrecorded.lock().len() as i64;
         required(self.sql.first(select, params![], |row| {
             let number = |column: usize| row.maybe_int(column).map(Option::unwrap_or_default);
@@ -126,24 +161,13 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Hashes of work trees' files. Reading a whole tree must not hold the write lock. So a rule that lacks a hash
-/// names the tree and fails, and the runner tries again with it.
-#[derive(Clone, Default)]
-pub struct FileHashes {
-    pub known: BTreeMap<String, Result<String>>,
-    pub wanted: Option<String>,
-}
-
 pub struct Tx<'a> {
     reader: Reader<'a>,
-    /// The agent's name that this transaction is made under.
-    name: Option<String>,
     events: Vec<(String, String)>,
     undoes: Vec<CommitId>,
     /// From [`warn`](Self::warn).
     pub warnings: Vec<Error>,
     pub has_closed_a_task: bool,
-    pub file_hashes: FileHashes,
     /// Set by the first change: the commit's seq, its id and its number of changes.
     commit: Option<(Seq, CommitId, i64)>,
 }
@@ -158,33 +182,21 @@ impl<'a> Deref for Tx<'a> {
 
 impl<'a> Tx<'a> {
     pub(super) fn new(reader: Reader<'a>) -> Self {
-        let name = reader.caller.name.clone();
         Self {
             reader,
-            name,
             events: Vec::new(),
             undoes: Vec::new(),
             warnings: Vec::new(),
             has_closed_a_task: false,
-            file_hashes: FileHashes::default(),
             commit: None,
         }
     }
 
-    pub fn name(&self) -> Option<&str> {
-        self.name.as_deref()
-    }
-
-    /// The name that the log will show.
-    pub fn author_name(&self) -> &str {
-        self.name().unwrap_or_else(|| self.caller.default_name())
-    }
-
     pub fn author(&self) -> Result<Author> {
         Ok(Author {
-            name: self.author_name().to_owned(),
+            name: self.caller.author_name().to_owned(),
             session: self.caller.session.as_ref().map(|session| session.principal.clone()),
-            connection: self.caller.connection.clone(),
+            connection: self.caller.mcp_client().map(str::to_owned),
             origin: self.origin()?,
             host: self.caller.host.clone(),
             tree: self.caller.tree().into_owned(),
@@ -192,8 +204,14 @@ impl<'a> Tx<'a> {
         })
     }
 
+    /// Goes on under this agent's name.
     pub fn act_as(&mut self, name: &str) {
-        self.name = Some(name.to_owned());
+        self.reader.caller.to_mut().name = Some(name.to_owned());
+    }
+
+    /// Goes on as this session. Only a hook does, since it may be the one that registers its session.
+    pub fn act_in(&mut self, session: CallerSession) {
+        self.reader.caller.to_mut().session = Some(session);
     }
 
     /// Says what happened, for the log's line. The first event gives the commit its verb. A subject names
@@ -229,9 +247,12 @@ impl<'a> Tx<'a> {
         work: impl FnOnce(&mut Self) -> T,
         is_kept: impl FnOnce(&T) -> bool,
     ) -> Result<T> {
-        let before =
-            (self.name.clone(), self.commit, self.events.clone(), self.undoes.clone(), self.warnings.clone());
-        let had_closed_a_task = self.has_closed_a_task;
+        let caller = self.caller.clone();
+        let commit = self.commit;
+        let events = self.events.clone();
+        let undoes = self.undoes.clone();
+        let warnings = self.warnings.clone();
+        let has_closed_a_task = self.has_closed_a_task;
         self.update_queue()?;
         self.sql.control("SAVEPOINT attempt")?;
         let result = work(self);
@@ -239,15 +260,25 @@ impl<'a> Tx<'a> {
             self.sql.roll_back("ROLLBACK TO attempt")?;
             self.cache.take();
             self.stale.take();
-            (self.name, self.commit, self.events, self.undoes, self.warnings) = before;
-            self.has_closed_a_task = had_closed_a_task;
+            self.reader.caller = caller;
+            self.commit = commit;
+            self.events = events;
+            self.undoes = undoes;
+            self.warnings = warnings;
+            self.has_closed_a_task = has_closed_a_task;
         }
-        self.sql.control("RELEASE attempt").map(|()| result)
+        self.sql.control("RELEASE attempt")?;
+        Ok(result)
     }
 
     /// The number that this transaction's commit will have.
     pub fn next_seq(&self) -> Result<Seq> {
         Ok(self.head()? + 1)
+    }
+
+    /// The number of this transaction's commit, if it has changed anything.
+    pub fn own_change(&self) -> Option<Seq> {
+        self.commit.map(|(seq, ..)| seq)
     }
 
     pub fn has_changes(&self) -> bool {
@@ -284,6 +315,9 @@ impl<'a> Tx<'a> {
         self.commit = Some((seq, id, index + 1));
         let size = self.update_value(address, &edit, seq, self.now)?;
         limits::check_size(size)?;
+        if address.scope == Scope::Config {
+            self.cache.borrow_mut().log_end = None;
+        }
         self.warn_of_secret(address, &edit)?;
         self.insert_latest_change(seq, index, address, &edit)
     }
@@ -291,6 +325,9 @@ impl<'a> Tx<'a> {
     /// Writes the commit's own row, if anything changed.
     pub(super) fn finish(&mut self) -> Result<Option<CommitId>> {
         const SUBJECT_BYTES: usize = 400;
+        if self.observations.borrow().has_questions() {
+            return Err(not_yet_observed());
+        }
         self.update_queue()?;
         let Some((seq, id, _)) = self.commit else { return Ok(None) };
         let (verb, mut subject) =
@@ -298,17 +335,16 @@ impl<'a> Tx<'a> {
         for (verb, more) in self.events.iter().skip(1).take(SUBJECT_BYTES) {
             subject.push_str(&format!("; {verb} {more}"));
         }
-        let checkout = (self.caller.checkout)();
         self.insert_commit(&Commit {
             seq,
             id,
             origin: self.origin()?,
             at: self.now,
-            actor: self.author_name().to_owned(),
+            actor: self.caller.author_name().to_owned(),
             host: self.caller.host.clone(),
             tree: self.caller.tree().into_owned(),
-            branch: checkout.branch,
-            revision: checkout.revision,
+            branch: self.caller.checkout.branch.clone(),
+            revision: self.caller.checkout.revision.clone(),
             verb,
             subject: text::one_line(&text::shorten(&subject, SUBJECT_BYTES)).into_owned(),
             undoes: self.undoes.clone(),
@@ -319,7 +355,6 @@ impl<'a> Tx<'a> {
     pub fn set_meta(&mut self, name: &str, value: &str) -> Result<()> {
         let upsert =
             "INSERT INTO meta (name, value) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2";
-        self.cache.borrow_mut().log_end = None;
         self.sql.execute(upsert, params![name, value])
     }
 }

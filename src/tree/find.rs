@@ -2,7 +2,7 @@
 
 use super::names::{file_in, link_name, missing, names_in_path};
 use super::{Dir, Node, TaskDir, history};
-use crate::model::claim::lease;
+use crate::model::claim::holder;
 use crate::model::graph::Graph;
 use crate::model::task::id::TaskRef;
 use crate::model::task::index_row::TaskIndexRow;
@@ -41,7 +41,7 @@ pub fn child(reader: &Reader, dir: &Dir, name: &str) -> Result<Node> {
 /// `42`, `#42`, `signing`, any of those with `@alice`, or `@alice` alone.
 pub(super) fn task_dir(reader: &Reader, entry: &str, archived: bool) -> Result<Option<TaskDir>> {
     let (task, name) = match entry.split_once('@') {
-        Some((task, name)) if lease::agent_name(name).is_ok() => (task, Some(name.to_owned())),
+        Some((task, name)) if holder::agent_name(name).is_ok() => (task, Some(name.to_owned())),
         Some(_) => return Ok(None),
         None => (entry, None),
     };

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
 use super::{EntryKind, File, Node, node_at};
-use crate::commands::Runner;
 use crate::commands::history::erase::Purge;
-use crate::git::Checkout;
+use crate::commands::{Runner, WriteKind};
+use crate::model::caller::{Caller, Checkout};
 use crate::model::error::optional;
 use crate::model::session::machine::{MachineId, Process};
 use crate::model::task::field::Field;
@@ -18,7 +19,7 @@ use crate::ops::Mode;
 use crate::ops::task::{self, definition};
 use crate::platform::Machine;
 use crate::platform::paths::canonical;
-use crate::store::{Caller, Clock, Location, Reader, Store, TrailFolder, Tx};
+use crate::store::{Clock, Location, Reader, Store, Surroundings, Tx};
 
 #[derive(Clone)]
 pub struct Fixture {
@@ -34,6 +35,8 @@ pub struct FakeMachine {
     id: MachineId,
     pub booted_at: Time,
     pub dead: Mutex<Vec<u32>>,
+    /// How often it has been asked whether a process has died.
+    pub examined: AtomicUsize,
     pub vanished: Mutex<Vec<String>>,
 }
 
@@ -56,6 +59,7 @@ impl Machine for FakeMachine {
     }
 
     fn has_died(&self, process: &Process) -> bool {
+        self.examined.fetch_add(1, Ordering::Relaxed);
         self.dead.lock().contains(&process.pid)
     }
 
@@ -89,30 +93,28 @@ impl Fixture {
     }
 
     pub fn open(location: &Location, folder: tempfile::TempDir) -> Self {
-        let checkout =
-            Arc::new(|| Checkout { branch: Some("main".into()), revision: Some("c0ffee12".repeat(5)) });
-        let machine = Arc::new(FakeMachine::named("laptop", "boot 1", "pids 1"));
         let caller = Caller {
-            user: "tester".into(),
-            name: None,
-            session: None,
-            wants_times: false,
-            finder_files: None,
-            uses_files: Arc::new(|| true),
-            connection: None,
-            is_relayed: false,
+            login: "tester".into(),
             host: "laptop".into(),
-            machine: machine.clone(),
-            trail: TrailFolder(folder.path().join("trail")),
             top: "/main".into(),
-            checkout,
+            checkout: Checkout { branch: Some("main".into()), revision: Some("c0ffee12".repeat(5)) },
+            ..Caller::default()
         };
-        Self {
-            machine,
-            store: Arc::new(Store::open(location, Clock::manual()).unwrap()),
-            caller,
-            folder: Arc::new(folder),
-        }
+        let machine = Arc::new(FakeMachine::named("laptop", "boot 1", "pids 1"));
+        let surroundings = Surroundings {
+            is_mounted: Arc::new(|| true),
+            ..Surroundings::plain(Clock::manual(), machine.clone(), folder.path().join("store.log"))
+        };
+        let store = Arc::new(Store::open(location, surroundings).unwrap());
+        Self { machine, store, caller, folder: Arc::new(folder) }
+    }
+
+    /// The same store from another machine.
+    pub fn on_machine(&self, machine: FakeMachine) -> Self {
+        let machine = Arc::new(machine);
+        let surroundings = Surroundings { machine: machine.clone(), ..self.store.surroundings().clone() };
+        let store = Arc::new(Store::open(self.store.location(), surroundings).unwrap());
+        Self { store, machine, ..self.clone() }
     }
 
     /// With these tasks, numbered from 1.
@@ -131,7 +133,7 @@ impl Fixture {
     }
 
     pub fn runner(&self) -> Runner {
-        Runner::new(self.store.clone(), self.caller.clone())
+        Runner::new(self.store.clone(), self.caller.clone(), None)
     }
 
     pub fn advance(&self, seconds: i64) {
@@ -142,8 +144,8 @@ impl Fixture {
         self.store.read(&self.caller, read).unwrap()
     }
 
-    pub fn change<T>(&self, write: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        self.store.write(&self.caller, write)
+    pub fn change<T>(&self, write: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
+        self.runner().transact(WriteKind::Durable, write)
     }
 
     pub fn head(&self) -> i64 {

@@ -13,7 +13,7 @@ use crate::model::task::id::TaskRef;
 use crate::model::task::name::{self, TaskEntry};
 use crate::model::task::record::TaskFile;
 use crate::model::{Error, Kind, Result, TaskId, limits, text};
-use crate::ops::claim::{self, ahead, claim_check, renewal};
+use crate::ops::claim::{ahead, check, releasing, renewal, taking};
 use crate::ops::task::{self, archive, context, definition, requests};
 use crate::ops::{Force, Mode, memory, proof, stale_copy};
 use crate::store::{Reader, Tx};
@@ -22,24 +22,40 @@ use crate::store::{Reader, Tx};
 /// pass the claim check.
 pub fn check_writable(reader: &Reader, file: &File) -> Result<()> {
     let file = &stored_as(reader, file)?;
+    check_place(reader, file)?;
+    match key_of(file) {
+        Some(key) => as_writer_of(reader, file, |reader| context::check_writable(reader, &key).map(drop)),
+        None => Ok(()),
+    }
+}
+
+/// The same, but for the rules of keys.
+fn check_place(reader: &Reader, file: &File) -> Result<()> {
     match file {
         File::Task(dir, _) if dir.archived => task::live(reader, dir.id).and(Err(missing(file))),
         _ if !file.is_writable() => Err(read_only(file)),
-        File::Task(dir, TaskEntry::Key(key)) => {
-            let key = name::task_key(dir.id, key);
-            match context::check_writable(reader, &key, writer(reader, dir))? {
-                Some(_) => Ok(()),
-                None => task::live(reader, dir.id).map(drop),
-            }
-        }
+        File::Task(dir, TaskEntry::Key(_)) => task::find(reader, &TaskRef::Number(dir.id)).map(drop),
         File::Task(dir, _) | File::Scratch(Dir::Task(dir), _) => task::live(reader, dir.id).map(drop),
-        File::Key(key) => context::check_writable(reader, key, reader.caller.name.as_deref()).map(drop),
         _ => Ok(()),
     }
 }
 
-fn writer<'a>(reader: &'a Reader, dir: &'a TaskDir) -> Option<&'a str> {
-    dir.name.as_deref().or(reader.caller.name.as_deref())
+fn key_of(file: &File) -> Option<String> {
+    match file {
+        File::Task(dir, TaskEntry::Key(key)) => Some(name::task_key(dir.id, key)),
+        File::Key(key) => Some(key.clone()),
+        _ => None,
+    }
+}
+
+/// Runs a check under the name that the file's path gives, as `tasks/42@alice/progress` does.
+fn as_writer_of(reader: &Reader, file: &File, check: impl FnOnce(&Reader) -> Result<()>) -> Result<()> {
+    match file {
+        File::Task(TaskDir { name: Some(name), .. }, _) => {
+            check(&reader.for_caller(&reader.caller.named(Some(name))))
+        }
+        _ => check(reader),
+    }
 }
 
 fn read_only(file: &File) -> Error {
@@ -102,8 +118,9 @@ pub fn merged<'b>(
 
 /// Returns the task that a save of `next` claimed.
 pub fn save(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option<TaskId>> {
-    check_writable(tx, file)?;
-    apply(tx, &stored_as(tx, file)?, bytes, mode)
+    let file = &stored_as(tx, file)?;
+    check_place(tx, file)?;
+    apply(tx, file, bytes, mode)
 }
 
 /// Saves what `write` calls have accepted. Their caller may never hear of a refusal now, so the save lands even
@@ -136,14 +153,14 @@ fn apply(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option<Ta
     match file {
         File::Next if bytes.is_empty() => {}
         File::Next => {
-            return claim::claim_next(tx, &claim::parse(tx, text::utf8(bytes)?)?, &Filter::default())
+            return taking::claim_next(tx, &taking::parse(tx, text::utf8(bytes)?)?, &Filter::default())
                 .map(Some);
         }
         File::Task(dir, TaskEntry::File(TaskFile::Definition)) => {
             definition::save_definition(tx, dir.id, bytes, mode)?
         }
         File::Task(dir, TaskEntry::File(TaskFile::Status)) => requests::save_status(tx, dir.id, bytes)?,
-        File::Task(dir, TaskEntry::File(TaskFile::Owner)) => claim::save(tx, dir.id, bytes)?,
+        File::Task(dir, TaskEntry::File(TaskFile::Owner)) => taking::save(tx, dir.id, bytes)?,
         File::Task(dir, TaskEntry::File(TaskFile::Field(field))) => {
             definition::save_field(tx, dir.id, *field, bytes, mode)?
         }
@@ -194,7 +211,7 @@ pub fn touch(tx: &mut Tx, file: &File) -> Result<()> {
 /// A save of `next`, [`ahead`] of a server's lock.
 pub fn claim_ahead(tx: &mut Tx, bytes: &[u8]) -> Result<Option<TaskId>> {
     let request =
-        text::utf8(bytes).and_then(|written| claim::parse(tx, written)).ok().filter(|_| !bytes.is_empty());
+        text::utf8(bytes).and_then(|written| taking::parse(tx, written)).ok().filter(|_| !bytes.is_empty());
     request.map_or(Ok(None), |request| ahead::claim_next(tx, &request, &Filter::default()))
 }
 
@@ -207,21 +224,19 @@ pub fn touch_ahead(tx: &mut Tx, file: &File) -> Result<Option<TaskId>> {
 /// Checks an unlink that will be made later.
 pub fn check_unlink(reader: &Reader, file: &File) -> Result<()> {
     let file = &stored_as(reader, file)?;
+    as_writer_of(reader, file, |reader| check_unlink_as_writer(reader, file))
+}
+
+fn check_unlink_as_writer(reader: &Reader, file: &File) -> Result<()> {
     match file {
         File::Task(dir, _) if dir.archived => check_writable(reader, file),
         // It may be part of an `rm -r` that approves the review. An unlink on its own is checked when it is made.
-        File::Task(dir, _)
-            if proof::is_reviewer(reader, &task::live(reader, dir.id)?, writer(reader, dir))? =>
-        {
-            Ok(())
+        File::Task(dir, _) if proof::is_reviewer(reader, &task::live(reader, dir.id)?)? => Ok(()),
+        File::Task(dir, TaskEntry::Key(key)) => {
+            context::check_deletable(reader, &name::task_key(task::live(reader, dir.id)?.id, key))
         }
-        File::Task(dir, TaskEntry::Key(key)) => context::check_deletable(
-            reader,
-            &name::task_key(task::live(reader, dir.id)?.id, key),
-            writer(reader, dir),
-        ),
         File::Task(dir, TaskEntry::File(TaskFile::Owner)) => {
-            claim_check::check(reader, &task::live(reader, dir.id)?, writer(reader, dir))
+            check::check(reader, &task::live(reader, dir.id)?).map(drop)
         }
         File::Task(dir, _) => task::live(reader, dir.id).map(drop),
         File::Next | File::View(_) | File::Format | File::Command | File::Ignore(_) | File::Version(_) => {
@@ -236,7 +251,7 @@ pub fn unlink(tx: &mut Tx, file: &File) -> Result<()> {
     check_unlink(tx, file)?;
     use_name_in_path(tx, file);
     match file {
-        File::Task(dir, TaskEntry::File(TaskFile::Owner)) => claim::release(tx, dir.id, Force::No),
+        File::Task(dir, TaskEntry::File(TaskFile::Owner)) => releasing::release(tx, dir.id, Force::No),
         File::Task(dir, TaskEntry::File(TaskFile::Field(field))) => {
             read(tx, file)?;
             definition::clear_field(tx, dir.id, *field)

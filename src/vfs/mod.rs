@@ -39,10 +39,11 @@ use parking_lot::Mutex;
 pub use self::attrs::Attr;
 pub use self::handle::{HandleId, OpenMode};
 pub use self::locks::LockRequest;
-use crate::commands::session::ReportGoneSessions;
+use crate::commands::session::TendSessions;
 use crate::commands::{Relay, Runner, Target, WriteKind};
+use crate::model::caller::Channel;
 use crate::model::problem::Outcome;
-use crate::model::session::Requester;
+use crate::model::session::Clues;
 use crate::model::session::machine::Process;
 use crate::model::time::Time;
 use crate::model::{Error, Result};
@@ -74,8 +75,9 @@ pub struct Vfs {
 impl Vfs {
     /// Mounts that share a `lock_file` respect each other's locks.
     pub fn new(runner: Runner, client: Client, processes: Box<dyn Processes>, lock_file: PathBuf) -> Self {
+        runner.store().begin_serving(client == Client::Kernel);
         Self {
-            runner: Arc::new(runner.inside_mount(client)),
+            runner: Arc::new(runner.through(Channel::File)),
             client,
             processes,
             handles: Mutex::default(),
@@ -118,13 +120,13 @@ impl Vfs {
 
     /// The runner for the caller's session. It reads the store and `/proc`, so no lock may be held.
     fn runner_for(&self, thread: Thread) -> Result<Arc<Runner>> {
-        let traced = self.runner.traced_and_read(|hosts| self.requester(thread, hosts), |_| ());
+        let traced = self.runner.traced_and_read(|hosts| self.clues(thread, hosts), |_| ());
         traced.map(|(runner, ())| Arc::new(runner))
     }
 
-    fn requester(&self, thread: Thread, hosts: &[&Process]) -> Requester {
-        let seen = self.processes.pid(thread).map(|pid| self.processes.requester(pid, hosts));
-        Requester { uses_mount: true, ..seen.unwrap_or_default() }
+    fn clues(&self, thread: Thread, hosts: &[&Process]) -> Clues {
+        let seen = self.processes.pid(thread).map(|pid| self.processes.clues(pid, hosts));
+        seen.unwrap_or_default()
     }
 
     /// The same for a write. If the store fails here, `errors` names the file.
@@ -173,7 +175,7 @@ impl Vfs {
 
     /// Does the periodic work that asks the store even when the mount is idle. Call it once a second.
     pub fn tend_store(&self) -> Result<()> {
-        self.tend_copies().and(self.runner.run(ReportGoneSessions)).and_then(|()| self.settle_old_files())
+        self.tend_copies().and(self.runner.run(TendSessions)).and_then(|()| self.settle_old_files())
     }
 
     /// Explains a refusal that concerns a name and no open file.

@@ -33,7 +33,11 @@ impl Vfs {
         // `next` is always there, and tracing the caller shows that the store answers.
         let runner = if is_command || is_writer && *file == File::Next {
             snapshot = is_command.then(|| Snapshot::new(Vec::new(), 0));
-            if is_writer { self.writer_of(thread, file)? } else { self.reader_of(thread, file)? }
+            if is_writer && !is_command {
+                self.writer_of(thread, file)?
+            } else {
+                self.reader_of(thread, file)?
+            }
         } else if is_writer {
             // A creator saves before it clears `is_creating`. So asking the handles and then the store misses no file.
             let is_being_created = self.handles.lock().is_being_created(&path);
@@ -106,7 +110,7 @@ impl Vfs {
     fn check_writer(&self, thread: Thread, file: &File) -> Result<(Arc<Runner>, Option<u64>)> {
         let check =
             |reader: &Reader| tree::check_writable(reader, file).and_then(|()| stored_version(reader, file));
-        let traced = self.runner.traced_and_read(|hosts| self.requester(thread, hosts), check);
+        let traced = self.runner.traced_and_read(|hosts| self.clues(thread, hosts), check);
         let (runner, checked) = traced.map_err(|error| refuse(&self.runner, file, error))?;
         let version = checked.map_err(|error| refuse(&runner, file, error))?;
         Ok((Arc::new(runner), version))

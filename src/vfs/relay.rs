@@ -4,8 +4,8 @@
 use super::Vfs;
 use super::handle::{Handle, HandleState};
 use super::snapshot::Snapshot;
-use crate::commands::Relay;
-use crate::model::session::Identity;
+use crate::commands::{Relay, Relayed};
+use crate::model::session::machine::Process;
 
 impl Vfs {
     pub fn with_relay(self, relay: Relay) -> Self {
@@ -16,9 +16,11 @@ impl Vfs {
     pub(super) fn answer(&self, handle: &Handle, state: &mut HandleState) {
         let request = state.draft.take_all();
         let Some(relay) = self.relay.filter(|_| !request.is_empty()) else { return };
-        // The CLI prints a refusal's cause itself.
-        let session =
-            handle.runner.caller().session.clone().map(|session| Identity { uses_mount: false, ..session });
-        state.snapshot = Some(Snapshot::new(relay(handle.runner.in_session(session).relayed(), &request), 0));
+        let clues = |hosts: &[&Process]| {
+            handle.opener.map(|pid| self.processes.clues(pid, hosts)).unwrap_or_default()
+        };
+        let sender = handle.opener.map(|pid| pid.0);
+        let reply = relay(Relayed { request: &request, runner: &self.runner, sender, clues: &clues });
+        state.snapshot = Some(Snapshot::new(reply, 0));
     }
 }

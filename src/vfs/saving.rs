@@ -11,7 +11,8 @@ use crate::commands::{Target, WriteKind};
 use crate::model::problem::Outcome;
 use crate::model::time::{Span, Time};
 use crate::model::{Error, Kind, Result, TaskId};
-use crate::ops::{Mode, claim};
+use crate::ops::Mode;
+use crate::ops::claim::taking;
 use crate::platform::{Pid, ProcessState, Thread};
 use crate::store::Tx;
 use crate::tree::{self, File};
@@ -191,7 +192,7 @@ impl Vfs {
     ) -> Result<Option<TaskId>> {
         let (file, mode) = (&handle.file, state.mode());
         if let Some((before, Some(id))) = &state.committed {
-            return claim::amend(tx, *id, before, bytes).map(|()| Some(*id));
+            return taking::amend(tx, *id, before, bytes).map(|()| Some(*id));
         }
         if let Some((before, None)) = &state.committed
             && tree::amend_message(tx, file, before, bytes)?

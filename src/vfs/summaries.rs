@@ -32,7 +32,7 @@ impl Summaries {
         })?;
         summary.add_commits(|work| {
             let (revision, is_recent) =
-                ((runner.caller().checkout)().revision, |at: Time| (at..at.plus(KEPT)).contains(&now));
+                (runner.checkout().revision, |at: Time| (at..at.plus(KEPT)).contains(&now));
             match self.0.lock().get(work) {
                 Some(kept) if git == Git::LastAnswers || is_recent(kept.at) && kept.revision == revision => {
                     return kept.commits.clone();

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::resume::GitAnswers;
 use super::snapshot::{LargeFiles, Snapshot};
 use super::summaries::Summaries;
-use crate::model::session::Identity;
+use crate::model::caller::CallerSession;
 use crate::model::time::Time;
 use crate::store::StoreVersion;
 use crate::tree::Stat;
@@ -25,7 +25,7 @@ pub(super) struct GeneratedView {
     /// See [`View::inputs`].
     pub inputs: Option<u64>,
     /// Whom it was generated for.
-    pub session: Option<Identity>,
+    pub session: Option<CallerSession>,
     pub snapshot: Snapshot,
     pub stat: Stat,
 }

@@ -53,12 +53,11 @@ impl View {
 
     /// For a view that grows with the store: a hash of all that it shows, which is much cheaper than generating it.
     pub fn inputs(self, reader: &Reader) -> Result<Option<u64>> {
-        let is_large = matches!(self, Self::Roster | Self::Ready | Self::Graph);
-        let Some(tasks) = is_large.then(|| reader.queue_version()).transpose()?.flatten() else {
+        if !matches!(self, Self::Roster | Self::Ready | Self::Graph) {
             return Ok(None);
-        };
+        }
         let mut hasher = DefaultHasher::new();
-        tasks.hash(&mut hasher);
+        reader.queue_version()?.hash(&mut hasher);
         let with_subtasks = match self {
             Self::Roster => reader.watched_tasks()?,
             Self::Ready => queue::lapsed(reader)?.into_iter().map(|lapsed| lapsed.task).collect(),

@@ -16,7 +16,7 @@ pub enum Reach {
 impl Reach {
     /// It may ask the mount, so call it only when there is something to say.
     pub fn of(reader: &Reader) -> Self {
-        if (reader.caller.uses_files)() { Self::Files } else { Self::Commands }
+        if reader.is_mounted() { Self::Files } else { Self::Commands }
     }
 
     /// Where to read a path of the tree.

@@ -113,16 +113,16 @@ pub fn exchange() {
     table(&race(20, 1, synced.iter().map(sync).collect()), 0);
 }
 
-/// A new store that is stripped to format 1 takes the whole upgrade.
+/// A new store that is put back to format 3 takes the whole upgrade.
 pub fn upgrade() {
     println!("| tasks | upgrade, s |\n|--:|--:|");
     for tasks in SIZES {
         let p = Project::empty();
         fs::write(p.top.join("issues.jsonl"), issues(tasks, 0)).unwrap();
         p.cli("crumbfs init; crumbfs import issues.jsonl");
-        let mark_as_old =
-            "UPDATE meta SET value = '1' WHERE name = 'format'; ALTER TABLE leases DROP COLUMN uptime;
-                DELETE FROM meta WHERE name = 'index'; DROP TABLE queue; DROP TABLE queue_totals";
+        let mark_as_old = "UPDATE meta SET value = '3' WHERE name = 'format'; DROP TABLE claims;
+             CREATE TABLE leases (task, renewed, uptime); CREATE TABLE claimants (name, place, task);
+             CREATE TABLE session_claims (task, since, session, owns)";
         rusqlite::Connection::open(p.store()).unwrap().execute_batch(mark_as_old).unwrap();
         println!("| {tasks} | {:.1} |", millis(|| run(p.command(BINARY).arg("upgrade"))) / 1000.0);
     }

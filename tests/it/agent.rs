@@ -58,7 +58,7 @@ impl Agent {
     pub fn call(&mut self, command: &str) -> Result<String, String> {
         let mut call = self.request("Bash", json!({ "command": command }));
         let output = self.ask(&format!(
-            "{{ bash -ec {} </dev/null || printf FAILED; }}",
+            "{{ bash -eo pipefail -c {} </dev/null || printf FAILED; }}",
             shlex::try_quote(command).unwrap()
         ));
         let failure = output.strip_suffix("FAILED");

@@ -173,8 +173,10 @@ const CORRECTED: &[(&str, &str)] = &[
     (" hook start claude\"", " hook start claude 2>${null-/dev/null}; exit 0; trap {continue}\""),
     (" hook tool claude\"", " hook tool claude 2>${null-/dev/null}; exit 0; trap {continue}\""),
     // These report the store's format, which has risen.
-    (r#""from_format":2,"to_format":2"#, r#""from_format":3,"to_format":3"#),
-    ("\"already_mounted\":false}\n  2\n", "\"already_mounted\":false}\n  3\n"),
+    (r#""from_format":2,"to_format":2"#, r#""from_format":4,"to_format":4"#),
+    (r#""from_format":3,"to_format":3"#, r#""from_format":4,"to_format":4"#),
+    ("\"already_mounted\":false}\n  2\n", "\"already_mounted\":false}\n  4\n"),
+    ("\"already_mounted\":false}\n  3\n", "\"already_mounted\":false}\n  4\n"),
     // The line's number left out the front matter.
     ("tasks/1/task.md:3: With HMAC.", "tasks/1/task.md:9: With HMAC."),
     // Notes had no author.

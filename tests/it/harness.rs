@@ -226,7 +226,7 @@ fn strict(script: &str) -> String {
     let is_negated =
         |command: &str| ["! ", "do ! ", "then ! ", "else ! "].iter().any(|start| command.starts_with(start));
     assert!(!commands.any(is_negated), "`set -e` ignores `! command`, so it asserts nothing: {script}");
-    format!("set -e\n{script}")
+    format!("set -eo pipefail\n{script}")
 }
 
 #[track_caller]

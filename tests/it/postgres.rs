@@ -165,7 +165,7 @@ fn a_server_whose_lock_is_held_refuses_a_builtins_write() {
     p.refuses("echo new > context/k", "timed out");
     assert_eq!(p.read("context/k"), "old\n");
     // A heartbeat takes no lock.
-    let renewed = || server.sql("SELECT renewed FROM crumbfs.leases");
+    let renewed = || server.sql("SELECT renewed FROM crumbfs.claims");
     for heartbeat in ["crumbfs heartbeat --as alice", "crumbfs heartbeat 1", "touch tasks/1/owner"] {
         let before = renewed();
         p.sh(heartbeat);

@@ -1,4 +1,4 @@
-//! Upgrading the stores of the first release, on both engines.
+//! Upgrading the stores of earlier releases, on both engines.
 
 use std::ffi::OsStr;
 use std::os::unix::process::ExitStatusExt;
@@ -6,14 +6,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::frozen::{assert_whole, with_postgres_store, with_sqlite_store};
+use crate::frozen::{assert_whole, releases, with_postgres_store, with_sqlite_store};
 use crate::harness::{BINARY, Project, eventually};
 use crate::server::Server;
 
-const VERSIONS: &str = "SELECT (SELECT value FROM meta WHERE name = 'format') || '/' || \
-                        coalesce((SELECT value FROM meta WHERE name = 'index'), 'none')";
-const OLD: &str = "1/none";
-const NEW: &str = "3/3";
+const FORMAT: &str = "SELECT 'format ' || value FROM meta WHERE name = 'format'";
+const OLD: &str = "format 1";
+const NEW: &str = "format 4";
 
 fn first_release() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/frozen/1")
@@ -67,28 +66,54 @@ fn the_first_command_backs_a_sqlite_store_up_and_upgrades_it_once() {
     let before = contents(&p.store());
     let notices = p.cli("for n in 1 2 3 4; do crumbfs roster 2>&1 >/dev/null & done; wait");
     assert!(notices.lines().count() == 1 && notices.contains(backup_of(&p).to_str().unwrap()), "{notices}");
-    assert_eq!([query(&p.store(), VERSIONS), query(&backup_of(&p), VERSIONS)], [NEW, OLD]);
+    assert_eq!([query(&p.store(), FORMAT), query(&backup_of(&p), FORMAT)], [NEW, OLD]);
     assert_eq!((contents(&backup_of(&p)), p.cli("stat -c %a .git/crumbfs/*.bak")), (before, "600\n".into()));
     assert_eq!(
         p.json("crumbfs upgrade --json"),
-        json!({ "from_format": 3, "to_format": 3, "index_rebuilt": false, "backup": null })
+        json!({ "from_format": 4, "to_format": 4, "index_rebuilt": false, "backup": null })
     );
-    p.cli("crumbfs roster --db .git/crumbfs/store.db.format-1.bak");
-    assert_eq!(query(&backup_of(&p), VERSIONS), OLD);
+    assert_eq!(p.cli("crumbfs ready --db .git/crumbfs/store.db.format-1.bak"), p.cli("crumbfs ready"));
+    p.cli_refuses("crumbfs add New --db .git/crumbfs/store.db.format-1.bak", 2, "can only be read");
+    assert_eq!(query(&backup_of(&p), FORMAT), OLD);
     assert!(p.cli("crumbfs write context/s x; crumbfs purge context/s").contains("store.db.format-1.bak"));
 }
 
 #[test]
 fn an_upgraded_store_has_the_tables_of_a_new_one() {
-    let (upgraded, new) = (with_sqlite_store(&first_release()), Project::empty());
-    let tables = [upgraded, new].map(|p| {
+    let tables = |p: Project| {
         p.cli("crumbfs init");
         query(
             &p.store(),
             "SELECT group_concat(sql, char(10)) FROM (SELECT sql FROM sqlite_schema ORDER BY name)",
         )
-    });
-    assert_eq!(tables[0], tables[1]);
+    };
+    for release in releases() {
+        assert_eq!(tables(with_sqlite_store(&release)), tables(Project::empty()));
+    }
+}
+
+#[test]
+fn an_upgrade_keeps_each_lease_its_session_and_what_each_name_claimed_last() {
+    let p = with_sqlite_store(&first_release().with_file_name("3"));
+    let held = "(SELECT min(task) FROM leases)";
+    let holder =
+        |key: &str| format!("(SELECT card ->> '$.state.holder.{key}' FROM tasks WHERE number = {held})");
+    let (top, since) = (p.top.canonicalize().unwrap(), holder("since"));
+    execute(
+        &p,
+        &format!(
+            r#"UPDATE leases SET renewed = 1700000000000, uptime = NULL;
+               INSERT INTO sessions VALUES ('claude-dead', 'claude:x', 'gone', '', '', 0, '{{"name":"claude-dead","liveness":"gone"}}');
+               REPLACE INTO session_claims VALUES ({held}, {since}, 'claude-dead', 1);
+               REPLACE INTO claimants VALUES ('carol', '{}', 1)"#,
+            top.display()
+        ),
+    );
+    let task = query(&p.store(), &format!("SELECT '' || {held}"));
+    let claim = &p.json(&format!("crumbfs show {task} --json"))["claim"];
+    assert_eq!((&claim["session"], &claim["gone"]), (&json!("claude-dead"), &json!(true)));
+    assert!(claim["lease_expires"].as_str().unwrap().starts_with("2023-11-14T2"), "{claim}");
+    assert_eq!(p.json("crumbfs show @carol --json")["id"], 1);
 }
 
 #[test]
@@ -105,7 +130,7 @@ fn a_sqlite_upgrade_that_is_killed_at_any_step_leaves_the_old_store_or_the_new_o
         // A copy is examined, so that the next command meets the files just as the kill left them.
         p.cli("cp -r .git/crumbfs left");
         let left = p.top.join("left/store.db");
-        let versions = query(&left, VERSIONS);
+        let versions = query(&left, FORMAT);
         assert!(
             [(OLD, &old), (NEW, &new)].contains(&(&versions, &contents(&left))),
             "step {step}: {versions}"
@@ -113,7 +138,7 @@ fn a_sqlite_upgrade_that_is_killed_at_any_step_leaves_the_old_store_or_the_new_o
         assert!(versions == OLD || backup_of(&p).exists(), "step {step}");
         p.cli("crumbfs doctor");
         assert_eq!(
-            [query(&p.store(), VERSIONS), contents(&p.store()), contents(&backup_of(&p))],
+            [query(&p.store(), FORMAT), contents(&p.store()), contents(&backup_of(&p))],
             [NEW, &new, &old]
         );
         assert_eq!(p.cli("ls -A .git/crumbfs"), "store.db\nstore.db.format-1.bak\n", "step {step}");
@@ -135,7 +160,7 @@ fn a_postgres_upgrade_that_is_killed_at_any_step_leaves_the_old_store_or_the_new
     // Taking the write lock first waits for the killed transaction to end.
     let snapshot = || {
         server.sql(&format!(
-            "SET search_path = crumbfs; BEGIN; SELECT FROM meta FOR UPDATE; {VERSIONS}; TABLE commits ORDER BY 1;
+            "SET search_path = crumbfs; BEGIN; SELECT FROM meta FOR UPDATE; {FORMAT}; TABLE commits ORDER BY 1;
              TABLE changes ORDER BY 1; TABLE cells ORDER BY 1, 2, 3; TABLE tasks ORDER BY 1; TABLE links ORDER BY 1, 2, 3; END"
         ))
     };
@@ -153,44 +178,20 @@ fn a_postgres_upgrade_that_is_killed_at_any_step_leaves_the_old_store_or_the_new
 }
 
 #[test]
-fn a_postgres_store_is_used_in_its_old_format_until_the_upgrade_command() {
+fn a_postgres_store_is_refused_until_the_upgrade_command() {
     let server = Server::start();
     let p = with_postgres_store(&first_release(), &server);
-    let versions = || server.sql(&VERSIONS.replace("meta", "crumbfs.meta"));
-    let due = |id: usize| {
-        p.json("crumbfs list --json").as_array().unwrap().iter().find(|task| task["id"] == id).unwrap()["due"]
-            .clone()
-    };
-    assert!(p.cli("crumbfs mount; crumbfs add New; crumbfs doctor").contains("fix: run `crumbfs upgrade`"));
-    assert!(p.cli("crumbfs edit signing --due 2099-02-01 2>&1").contains("fix: run `crumbfs upgrade`"));
-    p.cli(r"printf -- '---\ndue: soon\n---\nVague\n' | crumbfs write tasks/vague/task.md");
-    assert_eq!(p.cli("crumbfs errors | grep -c task.md"), "1\n");
-    assert!(p.cli("crumbfs show dated").contains("\ndue: 2099-01-31\n"));
-    // The first release could not read any other outcome.
-    assert_eq!(
-        (versions(), server.sql("SELECT DISTINCT outcome FROM crumbfs.problems")),
-        (OLD.into(), "refused".into())
-    );
+    for command in ["crumbfs list", "crumbfs add New", "crumbfs mount"] {
+        p.cli_refuses(command, 1, "run `crumbfs upgrade`");
+    }
+    assert!(p.cli("echo {} | crumbfs hook start claude").contains("run `crumbfs upgrade`"));
+    assert_eq!(server.sql(&FORMAT.replace("meta", "crumbfs.meta")), OLD);
 
     assert_eq!(p.json("crumbfs upgrade --json")["from_format"], 1);
-    assert_eq!(
-        (versions(), due(2), due(4), due(5)),
-        (NEW.into(), json!("2099-02-01"), json!("2099-01-31"), json!(null))
-    );
-    assert_eq!(p.sh("echo v > context/k; cat context/k; crumbfs doctor | grep -cv ^ok || true"), "v\n0\n");
+    assert_eq!(p.json("crumbfs show dated --json")["due"], "2099-01-31");
     assert_eq!(p.json("crumbfs show signing --json")["claim"]["name"], "Zoë");
-}
-
-#[test]
-fn an_older_index_is_rebuilt_from_the_log_with_no_change_of_format() {
-    let p = Project::empty();
-    p.cli("crumbfs init; crumbfs add One --due 2099-01-31; crumbfs add Two --needs 1");
-    let before = p.cli("crumbfs list --json");
-    execute(&p, "UPDATE meta SET value = '1' WHERE name = 'index'; DELETE FROM tasks; DELETE FROM links");
-    assert_eq!((p.cli("crumbfs list --json"), p.cli("ls .git/crumbfs")), (before, "store.db\n".into()));
-    execute(&p, "UPDATE meta SET value = '99' WHERE name = 'index'");
-    p.cli("crumbfs add Three");
-    assert_eq!(query(&p.store(), VERSIONS), "3/99");
+    let findings = p.cli("crumbfs mount > /dev/null; echo v > .crumbs/context/k; crumbfs doctor");
+    assert!(findings.lines().all(|line| line.starts_with("ok")), "{findings}");
 }
 
 #[test]
@@ -216,17 +217,19 @@ fn a_format_that_is_too_old_is_not_called_damaged() {
 }
 
 #[test]
-fn an_old_store_that_cannot_be_upgraded_is_read_as_it_is() {
+fn an_old_store_that_cannot_be_upgraded_is_read_through_a_copy() {
     let mut p = with_sqlite_store(&first_release());
     let sandboxed = p.cli("unshare -rm sh -c 'mount -o bind,ro .git .git && crumbfs roster' 2>&1");
+    p.cli("crumbfs setup --dry-run");
     p.mount_with(&["--read-only"]);
-    assert_eq!((p.read("roster"), query(&p.store(), VERSIONS)), (sandboxed, OLD.into()));
+    assert_eq!((p.read("roster"), query(&p.store(), FORMAT)), (sandboxed.clone(), OLD.into()));
     // Something is in the backup's way.
-    assert!(
-        p.cli("mkdir .git/crumbfs/store.db.format-1.bak; crumbfs add New 2>&1").contains("was not upgraded")
-    );
-    assert_eq!(query(&p.store(), VERSIONS), OLD);
-    p.cli_refuses("crumbfs upgrade", 1, "store.db.format-1.bak");
+    p.cli("crumbfs unmount; mkdir .git/crumbfs/store.db.format-1.bak");
+    assert_eq!(p.cli("crumbfs roster"), sandboxed);
+    for command in ["crumbfs add New", "crumbfs upgrade"] {
+        p.cli_refuses(command, 1, "store.db.format-1.bak");
+    }
+    assert_eq!(query(&p.store(), FORMAT), OLD);
 }
 
 #[test]
@@ -278,7 +281,7 @@ fn whatever_upgrades_the_store_replaces_a_mount_of_the_first_release_and_so_do_t
         eventually(replace, || {
             old.is_finished() && p.run_in(&p.top, "echo v > .crumbs/context/k").status.success()
         });
-        assert_eq!((p.read(".format"), p.read("context/k")), ("3\n".into(), "v\n".into()));
+        assert_eq!((p.read(".format"), p.read("context/k")), ("4\n".into(), "v\n".into()));
     }
 }
 
@@ -288,7 +291,7 @@ fn a_mount_refuses_writes_once_its_store_is_newer_and_still_says_which_format_it
     execute(&p, "UPDATE meta SET value = '99' WHERE name = 'format'");
     p.refuses("echo v > context/k", "Input/output error");
     assert!(
-        p.read("errors").contains("upgrade crumbfs") && p.read(".format") == "3\n",
+        p.read("errors").contains("upgrade crumbfs") && p.read(".format") == "4\n",
         "{}",
         p.read("errors")
     );

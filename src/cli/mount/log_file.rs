@@ -8,8 +8,8 @@ use std::sync::Mutex;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+use crate::local::side_files::SideFiles;
 use crate::platform::files;
-use crate::store::SideFiles;
 
 const BYTES: u64 = 512 << 10;
 

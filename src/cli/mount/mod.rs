@@ -3,6 +3,7 @@
 pub mod daemon;
 pub mod log_file;
 pub mod relay;
+pub mod tending;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -18,7 +19,6 @@ use crate::commands::Relay;
 use crate::fuse::{self, Health, StrayFiles};
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::{Client, mounting, programs};
-use crate::store::FORMAT;
 
 const NFS_WARNING: &str = "crumbfs: warning: this mount has never been run on macOS. It goes through the system's NFS client, \
     which is reported to panic the kernel when generated files keep changing, as roster and resume do \
@@ -53,6 +53,12 @@ pub fn unmount(project: &Project, output: &Output) -> Result<()> {
         &json!({ "unmounted": unmounted }),
         format_args!("{message} {}", project.mount_point.display()),
     )
+}
+
+/// Whether the project's store is mounted, by a release that can go on serving it.
+pub fn is_up_to_date(project: &Project) -> bool {
+    let is_mounted = matches!(fuse::health(&project.mount_point), Health::Answers(there) if there.shows(&project.location));
+    is_mounted && !fuse::is_too_old(&project.mount_point)
 }
 
 /// Tells of the files that were in the mount point before the mount.
@@ -116,12 +122,13 @@ impl MountArguments {
     /// Mounts in the background, unless the store is mounted there already.
     pub fn start(&self, project: &Project) -> Result<MountReport> {
         let has_options = self.read_only || self.allow_other;
-        if !has_options
-            && matches!(fuse::health(&project.mount_point), Health::Answers(there) if there.shows(&project.location))
-            && !fuse::is_too_old_for(&project.mount_point, FORMAT)
-        {
+        if !has_options && is_up_to_date(project) {
             return Ok(MountReport::already_mounted());
         }
+        self.start_daemon(project)
+    }
+
+    fn start_daemon(&self, project: &Project) -> Result<MountReport> {
         project.check_mount_point()?;
         fuse::check_chosen(self.experimental)?;
         let flags = [
@@ -164,7 +171,7 @@ impl MountArguments {
                 .because("the mount would hide the whole work tree", "mount in a directory of its own"));
         }
         let runner = match self.read_only {
-            true => project.open_as_it_is()?,
+            true => project.open_unchanged()?,
             false => project.create_store().and_then(|_| project.open_to_mount(output))?,
         };
         if let Err(error) = project.exclude_mount_point() {

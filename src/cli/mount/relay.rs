@@ -1,12 +1,13 @@
-//! Having the mount run a command, when a sandbox keeps this process from the store.
+//! Having the mount do something in this process's place: record a hook, or run a command for a sandbox.
 //!
-//! The mount's process is outside the sandbox. So it runs only commands that change nothing but the store, and
+//! The mount's process is outside any sandbox. So it runs only commands that change nothing but the store, and
 //! it never reads a file that they name. `resume` and `show` have it run git, which only reads.
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, BufReader, Seek, Write};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::cli::arguments::CliCommand;
@@ -15,9 +16,9 @@ use crate::cli::project::Project;
 use crate::fuse::{self, Health};
 use crate::model::task::name::COMMAND_FILE;
 use crate::model::{Error, Kind, Result, text};
-use crate::platform::files;
+use crate::platform::{files, mounting};
 
-/// A line of JSON, which the command's input follows.
+/// A command of the CLI.
 #[derive(Serialize, Deserialize)]
 pub struct RelayRequest {
     /// The whole command line.
@@ -46,44 +47,58 @@ pub fn is_allowed(command: &CliCommand) -> bool {
     }
 }
 
-/// `None` if this store is not mounted.
-fn open_command_file(project: &Project) -> Option<io::Result<File>> {
-    let Health::Answers(mounted) = fuse::health(&project.mount_point) else { return None };
-    let open = || File::options().read(true).write(true).open(project.mount_point.join(COMMAND_FILE));
-    mounted.shows(&project.location).then(open)
+/// `None` if this store is not mounted. It waits for as long as the mount does not answer.
+pub fn open_command_file(project: &Project) -> Option<io::Result<File>> {
+    let mounted = mounting::mounts().into_iter().rfind(|mounted| mounted.path == project.mount_point)?;
+    if !mounted.shows(&project.location) {
+        return None;
+    }
+    Some(File::options().read(true).write(true).open(project.mount_point.join(COMMAND_FILE)))
+}
+
+/// The same, and also `None` for a mount that is dead or stuck.
+fn open_if_healthy(project: &Project) -> Option<io::Result<File>> {
+    match fuse::health(&project.mount_point) {
+        Health::Answers(_) => open_command_file(project),
+        Health::Absent | Health::Dead | Health::Unresponsive => None,
+    }
+}
+
+/// Writes a line of JSON and the input that follows it, and reads the reply.
+pub fn exchange<T: DeserializeOwned>(
+    mut file: File,
+    request: &impl Serialize,
+    input: &[u8],
+) -> io::Result<T> {
+    file.write_all(&[&serde_json::to_vec(request)?, &b"\n"[..], input].concat())?;
+    file.rewind()?;
+    Ok(T::deserialize(&mut serde_json::Deserializer::from_reader(BufReader::new(file)))?)
+}
+
+/// A request, and its input.
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8])> {
+    let end = bytes.iter().position(|byte| *byte == b'\n').unwrap_or(bytes.len());
+    let request = serde_json::from_slice(&bytes[..end]).map_err(|error| {
+        Kind::Invalid.because(format!("this is not a command: {error}"), "use the crumbfs CLI")
+    })?;
+    Ok((request, bytes.get(end + 1..).unwrap_or_default()))
 }
 
 pub fn is_only_way_to_write(project: &Project) -> bool {
     project.location.file().is_some_and(|store| !files::is_writable(store))
-        && open_command_file(project).is_some_and(|file| file.is_ok())
+        && open_if_healthy(project).is_some_and(|file| file.is_ok())
 }
 
 impl RelayRequest {
-    /// The request, and its input.
-    pub fn parse(bytes: &[u8]) -> Result<(Self, &[u8])> {
-        let end = bytes.iter().position(|byte| *byte == b'\n').unwrap_or(bytes.len());
-        let request = serde_json::from_slice(&bytes[..end]).map_err(|error| {
-            Kind::Invalid.because(format!("this is not a command: {error}"), "use the crumbfs CLI")
-        })?;
-        Ok((request, bytes.get(end + 1..).unwrap_or_default()))
-    }
-
     /// Prints what the command printed, and returns its result. `None` if no mount of this store takes it.
     pub fn send(&self, input: &[u8], project: &Project, output: &Output) -> Option<Result<()>> {
-        let mut file = match open_command_file(project)? {
+        let file = match open_if_healthy(project)? {
             Err(error) if error.kind() == io::ErrorKind::ReadOnlyFilesystem => {
                 return Some(Err(read_only_mount(project)));
             }
             opened => opened.ok()?,
         };
-        let mut exchange = || -> io::Result<RelayReply> {
-            file.write_all(&[&serde_json::to_vec(self)?, &b"\n"[..], input].concat())?;
-            file.rewind()?;
-            let mut reply = Vec::new();
-            file.read_to_end(&mut reply)?;
-            Ok(serde_json::from_slice(&reply)?)
-        };
-        Some(match exchange() {
+        Some(match exchange(file, self, input) {
             Ok(RelayReply { printed, result }) => output.replay(&printed).and(result),
             Err(error) => Err(Kind::Unavailable.because(
                 format!("the mount did not finish the command: {error}"),

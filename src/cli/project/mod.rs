@@ -1,35 +1,32 @@
-//! Finding the project, its store and its mount point, and who is asking.
+//! Finding the project, its store and its mount point.
 
 pub mod boundaries;
 pub mod folders;
+mod opening;
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
 
 use super::globals::Globals;
-use super::mount::daemon;
 use super::output::Output;
 use super::sync::automatic::AutoSync;
 use crate::commands::Runner;
 use crate::commands::exchange::sync::{NoteRemoteTracker, RemoteTracker};
-use crate::commands::maintenance::UpgradeStore;
-use crate::fuse::{self, MountProbe};
-use crate::git::{Checkout, Repository};
-use crate::model::claim::lease;
+use crate::fuse;
+use crate::git::Repository;
+use crate::local::side_files::SideFiles;
+use crate::model::claim::holder;
 use crate::model::task::name::MOUNT_POINT;
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::paths::resolve;
-use crate::platform::{
-    MOUNTS_BY_DEFAULT, ThisMachine, host_name, mounting, programs, shared_filesystem, user,
-};
-use crate::store::{Caller, Clock, FORMAT, Location, SideFiles, Store, TrailFolder};
+use crate::platform::{programs, shared_filesystem};
+use crate::store::{Location, Store};
 
 const STORE_IN_GIT: &str = "crumbfs/store.db";
 pub(super) const STORE_OUTSIDE_GIT: &str = ".crumbs.db";
 const ALLOW_SHARED_FOLDER: &str = "CRUMBFS_ALLOW_SHARED_FOLDER";
 
+#[derive(Clone)]
 pub struct Project {
     pub top: PathBuf,
     pub repository: Option<Repository>,
@@ -96,7 +93,7 @@ impl Project {
             }
             Some(db) => {
                 let file = resolve(&here.join(db));
-                // An earlier release may have made a store of that name.
+                // A store that exists is opened, whatever its name.
                 if !file.exists() {
                     Location::check_file_name(&db.to_string_lossy())?;
                 }
@@ -106,7 +103,7 @@ impl Project {
             None => Location::File(in_git.filter(|path| path.exists() || !plain.exists()).unwrap_or(plain)),
         };
         let agent =
-            globals.agent.as_deref().filter(|name| !name.is_empty()).map(lease::agent_name).transpose()?;
+            globals.agent.as_deref().filter(|name| !name.is_empty()).map(holder::agent_name).transpose()?;
         Ok(Self {
             is_mount_point_linked: mount_point.is_none() && top.join(MOUNT_POINT).read_link().is_ok(),
             mount_point: mount_point.unwrap_or_else(|| resolve(&top.join(MOUNT_POINT))),
@@ -145,7 +142,7 @@ impl Project {
     pub fn tell_of_remote(&self, answer: Option<RemoteTracker>, output: &Output) {
         let Some(tracker) = answer else { return };
         output.note(format_args!("crumbfs: {tracker}"));
-        let _ = self.open_as_it_is().and_then(|runner| runner.run(NoteRemoteTracker(tracker)));
+        let _ = self.open_quietly().and_then(|runner| runner.run(NoteRemoteTracker(tracker)));
     }
 
     pub fn shares_repository_with(&self, other: &Self) -> bool {
@@ -153,65 +150,6 @@ impl Project {
             .as_ref()
             .zip(other.repository.as_ref())
             .is_some_and(|(ours, theirs)| ours.common == theirs.common)
-    }
-
-    /// Opens the store, and first upgrades it if that is due. If the upgrade fails, the store is used as it is.
-    pub fn open(&self, output: &Output) -> Result<Runner> {
-        self.open_upgraded(output, None)
-    }
-
-    /// The same for a caller that is about to replace any old mount at this project's mount point.
-    pub fn open_to_mount(&self, output: &Output) -> Result<Runner> {
-        self.open_upgraded(output, Some(&self.mount_point))
-    }
-
-    fn open_upgraded(&self, output: &Output, own_mount: Option<&Path>) -> Result<Runner> {
-        let runner = self.open_as_it_is()?;
-        match runner.store().is_upgrade_due().then(|| runner.run(UpgradeStore {})) {
-            Some(Ok(upgraded)) if upgraded.changed_format() => {
-                if !output.json {
-                    output.note(format_args!("crumbfs: {upgraded}"));
-                }
-                self.replace_old_mounts(output, own_mount);
-            }
-            // A sandbox that can only read the store would get this warning at every command.
-            Some(Err(error)) if error.kind != Kind::StoreReadOnly => {
-                output.warnings(&[error.at("the store was not upgraded")])
-            }
-            _ => {}
-        }
-        Ok(runner)
-    }
-
-    /// After an upgrade, the store's mounts of an older release refuse every write. This replaces those on
-    /// this machine.
-    pub fn replace_old_mounts(&self, output: &Output, except: Option<&Path>) {
-        let ours = mounting::mounts().into_iter().filter(|mounted| mounted.shows(&self.location));
-        for path in ours
-            .map(|mounted| mounted.path)
-            .filter(|path| except != Some(path) && fuse::is_too_old_for(path, FORMAT))
-        {
-            if let Err(error) = daemon::start(&self.location, &self.top, &path, []) {
-                output.warnings(&[
-                    error.at(format_args!("the old mount at {} was not replaced", path.display()))
-                ]);
-            }
-        }
-    }
-
-    pub fn open_as_it_is(&self) -> Result<Runner> {
-        self.check_store_is_untracked()?;
-        self.open_to_export()
-    }
-
-    /// Also opens a store that git tracks, so that its tasks can be moved out.
-    pub fn open_to_export(&self) -> Result<Runner> {
-        self.check_store_is_safe()?;
-        let auto_sync = self.auto_sync();
-        let store = Store::open(&self.location, Clock::system(user::time_zone()))?
-            .with_side_files(self.side_files())
-            .after_closing_a_task(move || auto_sync.start(Duration::ZERO));
-        Ok(Runner::new(Arc::new(store), self.caller()))
     }
 
     /// Makes the store unless it is there. Returns whether it made one.
@@ -269,30 +207,6 @@ impl Project {
         ))
     }
 
-    fn caller(&self) -> Caller {
-        let login =
-            user::NAME_VARIABLES.iter().find_map(|name| env::var(name).ok().filter(|user| !user.is_empty()));
-        let (repository, mount) =
-            (self.repository.clone(), MountProbe::new(&self.mount_point, &self.location));
-        Caller {
-            user: login.unwrap_or_else(user::name),
-            name: self.agent.clone(),
-            session: None,
-            wants_times: false,
-            finder_files: None,
-            connection: None,
-            is_relayed: false,
-            machine: Arc::new(ThisMachine),
-            host: host_name(),
-            trail: self.trail(),
-            top: self.top.clone(),
-            uses_files: Arc::new(move || MOUNTS_BY_DEFAULT && mount.is_there()),
-            checkout: Arc::new(move || {
-                repository.as_ref().map_or_else(Checkout::default, Repository::checkout)
-            }),
-        }
-    }
-
     pub fn auto_sync(&self) -> AutoSync {
         // The sync runs in the main work tree, because a host may be about to remove any other.
         let work_tree = self.main_tree().to_owned();
@@ -319,10 +233,6 @@ impl Project {
             }),
             log,
         }
-    }
-
-    fn trail(&self) -> TrailFolder {
-        TrailFolder(self.log_file().with_extension("trail"))
     }
 
     /// Where mounts take their callers' locks. Several clones may mount one PostgreSQL store, so its file is in the

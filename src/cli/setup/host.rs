@@ -75,7 +75,7 @@ impl SetupArguments {
         let outcomes = self.editor(project).in_project(host, &project.top, &project.mount_point, choices);
         if !self.remove && !self.dry_run {
             // Hooks may wait a long time for approval, and the instructions already tell agents to write.
-            let runner = project.location.file().and_then(|_| project.open_as_it_is().ok());
+            let runner = project.location.file().and_then(|_| project.open_unchanged().ok());
             output.warnings(project.guard(runner.as_ref()).err().as_slice());
             // `--memory` writes an absolute path to this file, so it must not be committed.
             let git = project.repository.as_ref().filter(|_| memory);

@@ -9,7 +9,7 @@ use super::host::entries_left;
 use super::offers::Offers;
 use super::report::{HostFiles, ReportedPlace, SetupReport};
 use super::{DRY_RUN, SetupArguments, path_advice};
-use crate::cli::mount::{MountArguments, tell_of_files};
+use crate::cli::mount::{self, MountArguments, tell_of_files};
 use crate::cli::output::Output;
 use crate::cli::project::{Project, folders, has_mount_point};
 use crate::commands::exchange::sync::{NoteRemoteTracker, RecallRemoteTracker};
@@ -105,7 +105,7 @@ impl SetupArguments {
     fn make_store(&self, project: &Project, output: &Output, report: &mut SetupReport) -> Result<bool> {
         let mut on_remote = project.ask_remote_before_making_store();
         let (is_new, runner) = match self.dry_run {
-            true => match project.open_as_it_is() {
+            true => match project.open_unchanged() {
                 Err(error) if error.kind == Kind::NotFound => (true, None),
                 runner => (false, Some(runner?)),
             },
@@ -129,9 +129,7 @@ impl SetupArguments {
             return report.next.push(error.to_string());
         }
         let was_mounted = match self.dry_run {
-            true if matches!(fuse::health(&project.mount_point), Health::Answers(there) if there.shows(&project.location)) => {
-                Ok(true)
-            }
+            true if mount::is_up_to_date(project) => Ok(true),
             true => fuse::check_available(false).map(|()| false),
             false => MountArguments::default().start(project).map(|mounted| {
                 tell_of_files(&mounted.found, project, output);
@@ -149,7 +147,7 @@ impl SetupArguments {
                     ));
                 }
                 if !self.dry_run {
-                    output.warnings(project.guard(project.open_as_it_is().ok().as_ref()).err().as_slice());
+                    output.warnings(project.guard(project.open_quietly().ok().as_ref()).err().as_slice());
                 }
             }
         }

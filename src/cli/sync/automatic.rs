@@ -6,8 +6,8 @@ use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use crate::git;
+use crate::local::side_files::SideFiles;
 use crate::platform::{programs, within};
-use crate::store::SideFiles;
 
 pub struct AutoSync {
     pub side_files: SideFiles,

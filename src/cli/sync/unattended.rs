@@ -11,7 +11,7 @@ use crate::platform::{programs, within};
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 
 pub fn run(project: &Project) -> Result<()> {
-    let runner = Arc::new(project.open_as_it_is()?);
+    let runner = Arc::new(project.open_quietly()?);
     let syncer = Arc::clone(&runner);
     let Some(result) = within(TIME_LIMIT, move || syncer.run(SyncUnattended)) else {
         let slow = Kind::Unavailable

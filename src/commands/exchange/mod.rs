@@ -20,7 +20,7 @@ use crate::model::{Error, Kind, Result};
 use crate::ops::config;
 use crate::ops::task::numbers;
 use crate::platform::{Existing, paths, write_whole};
-use crate::store::{Clock, Location, Store};
+use crate::store::{Location, Store};
 use crate::view::task::preview::Preview;
 use crate::view::task::task_line::TaskLines;
 
@@ -64,8 +64,7 @@ impl Command for Backup {
             if runner.read(numbers::blocks)?.is_none() {
                 return Ok(());
             }
-            let clock = Clock::system(runner.store().clock().zone().clone());
-            Store::open(&Location::File(draft.path().to_owned()), clock)?
+            Store::open(&Location::File(draft.path().to_owned()), runner.store().surroundings().clone())?
                 .write(runner.caller(), numbers::keep_upper_half)
         })
     }

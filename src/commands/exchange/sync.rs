@@ -70,7 +70,7 @@ impl Command for SyncRemote {
 
 fn sync_with(runner: &Runner, remote: &str, request: SyncRequest, turn: &Turn) -> Result<sync::SyncReport> {
     runner.run(SettleFiles)?;
-    sync::run(runner.store(), runner.caller(), &Remote::new(&runner.caller().top, remote), request, turn)
+    sync::run(runner.store(), &runner.author(), &Remote::new(&runner.caller().top, remote), request, turn)
 }
 
 /// What `crumbfs config sync auto` runs.

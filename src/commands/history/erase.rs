@@ -14,7 +14,7 @@ use crate::model::history::mentions;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, text};
 use crate::ops::history::trim::{self, Trimmed};
-use crate::store::{SideFiles, Tx};
+use crate::store::Tx;
 use crate::tree::{self, history, purge};
 
 const PATHS_SHOWN: usize = 20;
@@ -54,7 +54,7 @@ impl Command for Purge {
         match self.erase(runner) {
             // An earlier run took the file out of the store, and could not rewrite the store's files.
             Err(error) if error.kind == Kind::NotFound && has_unfinished => {
-                let left = runner.caller().trail.blank();
+                let left = runner.store().side_files().trail().blank();
                 Ok(Erased { finished_earlier: true, ..compact(runner, Trimmed::default(), left)? })
             }
             result => result,
@@ -73,18 +73,14 @@ impl Purge {
             Err(error)
                 if error.kind == Kind::NotFound && runner.transact(WriteKind::Durable, erase_refusals)? =>
             {
-                let mut left = runner.caller().trail.blank();
-                left.extend(
-                    side_files
-                        .into_iter()
-                        .flat_map(|files| files.filter_log(|line| line.contains(&self.path))),
-                );
+                let mut left = runner.store().side_files().trail().blank();
+                left.extend(side_files.filter_log(|line| line.contains(&self.path)));
                 return compact(runner, Trimmed::default(), left);
             }
             located => located?,
         };
         let path = file.to_string();
-        let unsaved = side_files.map(|files| files.unsaved_drafts_of(&path)).unwrap_or_default();
+        let unsaved = side_files.unsaved_drafts_of(&path);
         let (mut fragments, purged) = runner.transact(WriteKind::Durable, |tx| {
             let fragments =
                 purge::fragments(tx, &file)?.or_else(|| (!unsaved.is_empty()).then(Default::default));
@@ -97,7 +93,7 @@ impl Purge {
             ))
         })?;
 
-        let (mut counts, mut left) = (purged.counts, runner.caller().trail.blank());
+        let (mut counts, mut left) = (purged.counts, runner.store().side_files().trail().blank());
         for draft in &unsaved {
             fragments.add_text(&fs::read(draft).unwrap_or_default());
             counts.drafts += u64::from(fs::remove_file(draft).is_ok());
@@ -105,10 +101,10 @@ impl Purge {
         let has_text = fragments.finder();
         let may_hold =
             |file: &PathBuf| unsaved.contains(file) || fs::read(file).map_or(true, |bytes| has_text(&bytes));
-        left.extend(side_files.map(SideFiles::unsaved_files).into_iter().flatten().filter(may_hold));
+        left.extend(side_files.unsaved_files().into_iter().filter(may_hold));
         let is_unwanted =
             |line: &str| mentions::without_path(line, &path).is_some() || has_text(line.as_bytes());
-        left.extend(side_files.into_iter().flat_map(|files| files.filter_log(is_unwanted)));
+        left.extend(side_files.filter_log(is_unwanted));
         Ok(Erased {
             also_in: runner.read(|reader| purge::paths_with(reader, &has_text))?.into_iter().collect(),
             name_stays_in: purged.keeps_name.then(|| store.location().to_string()),

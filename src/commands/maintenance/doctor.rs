@@ -66,7 +66,7 @@ impl Command for CheckStore {
             Finding::new("log", CheckResult::Failure, replay(runner, self.rebuild)),
             Finding::new("links", CheckResult::Warning, runner.read(loops)),
             Finding::new("memory", CheckResult::Warning, runner.read(memory_index)),
-            Finding::new("format", CheckResult::Warning, runner.read(format)),
+            Finding::new("format", CheckResult::Warning, format(runner)),
             saving(runner),
         ];
         if let Err(error) = runner.read(trim::check_erasing_has_finished) {
@@ -86,15 +86,11 @@ fn saving(runner: &Runner) -> Finding {
     Finding::new("saving", if_wrong, saved.map(|()| "a trial save succeeded".to_owned()))
 }
 
-fn format(reader: &Reader) -> Result<String> {
-    let versions = reader.versions()?;
-    if versions.is_current() {
-        return Ok(format!("the store has the current format, {FORMAT}"));
+fn format(runner: &Runner) -> Result<String> {
+    match runner.store().why_only_a_copy() {
+        Some(refusal) => Err(refusal.clone()),
+        None => Ok(format!("the store has the current format, {FORMAT}")),
     }
-    Err(Kind::Unavailable.because(
-        format!("the store (format {}) was last upgraded by an older release", versions.format),
-        "run `crumbfs upgrade` once every machine that uses the store has this release",
-    ))
 }
 
 fn integrity(runner: &Runner) -> Result<String> {

@@ -17,7 +17,7 @@ use crate::model::proof::Requirement;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, text};
 use crate::ops::config::{self, DONE_NEEDS, Setting};
-use crate::store::{SideFiles, Upgrade};
+use crate::store::Upgrade;
 
 /// These settings are about this machine, so they are not kept in the store.
 const SYNC: &str = "sync";
@@ -66,16 +66,16 @@ impl Command for Configure {
     type Output = Settings;
 
     fn run(self, runner: &Runner) -> Result<Settings> {
-        let trail = &runner.caller().trail;
+        let trail = &runner.store().side_files().trail();
         if self.setting.as_deref().is_some_and(|name| text::normalize(name) == TRAIL) {
             self.value.as_deref().map_or(Ok(()), |value| trail.turn(is_on(value)?))?;
             return Ok(Settings { is_trail_on: Some(trail.is_on()), ..Settings::default() });
         }
         let side_files = runner.store().side_files();
-        let is_auto = || side_files.is_some_and(SideFiles::syncs_by_itself);
+        let is_auto = || side_files.syncs_by_itself();
         if self.setting.as_deref().is_some_and(|name| text::normalize(name) == SYNC) {
-            if let Some((files, value)) = side_files.zip(self.value.as_deref()) {
-                files.set_syncs_by_itself(is_auto_asked_for(runner, value)?)?;
+            if let Some(value) = &self.value {
+                side_files.set_syncs_by_itself(is_auto_asked_for(runner, value)?)?;
             }
             return Ok(Settings {
                 sync: Some(if is_auto() { "auto" } else { "off" }),
@@ -98,7 +98,7 @@ impl Command for Configure {
         let shown = Setting::iter().filter(|setting| only.is_none_or(|only| only == *setting));
         let spans = runner
             .read(|reader| shown.map(|setting| Ok((setting, config::get(reader, setting)?))).collect())?;
-        // The first release printed just two lines, so the others come only if they are not the default.
+        // The others come only if they are not the default.
         Ok(Settings {
             spans,
             done_needs: Some(runner.read(config::done_needs)?)
@@ -135,35 +135,12 @@ fn is_on(value: &str) -> Result<bool> {
 #[derive(Args)]
 pub struct UpgradeStore {}
 
-#[derive(Serialize)]
-#[serde(transparent)]
-pub struct Upgraded(Upgrade);
-
-impl Upgraded {
-    pub fn changed_format(&self) -> bool {
-        self.0.from_format != self.0.to_format
-    }
-}
-
-impl fmt::Display for Upgraded {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Upgrade { from_format, to_format, index_rebuilt, backup } = &self.0;
-        if !self.changed_format() {
-            let index =
-                if *index_rebuilt { "Its index was rebuilt." } else { "There is nothing to upgrade." };
-            return write!(f, "The store has format {to_format}. {index}");
-        }
-        write!(f, "Upgraded the store from format {from_format} to {to_format}.")?;
-        backup.iter().try_for_each(|backup| write!(f, " The old one is kept as {backup}."))?;
-        write!(f, " Older releases of crumbfs can no longer use the store.")
-    }
-}
-
 impl Command for UpgradeStore {
-    type Output = Upgraded;
+    type Output = Upgrade;
 
-    fn run(self, runner: &Runner) -> Result<Upgraded> {
-        let upgrade = runner.store().upgrade(runner.caller())?;
-        runner.run(SettleFiles).map(|()| Upgraded(upgrade))
+    /// Opening the store has changed its format. This finishes the job, and reports it.
+    fn run(self, runner: &Runner) -> Result<Upgrade> {
+        runner.run(SettleFiles)?;
+        Ok(runner.store().upgrade_at_open().cloned().unwrap_or(Upgrade::NONE))
     }
 }

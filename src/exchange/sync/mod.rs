@@ -31,12 +31,13 @@ pub use self::state::on_remotes;
 use self::state::{ONLY_READ, PUSHED_TO, SyncState};
 pub use self::turns::Turn;
 use super::{merge, records};
+use crate::model::caller::Caller;
 use crate::model::history::change::{Commit, Seq};
 use crate::model::history::renumbering::Renumbering;
 use crate::model::problem::{Outcome, Problem};
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::ops::task::numbers;
-use crate::store::{Caller, Reader, Store};
+use crate::store::{Reader, Store};
 
 /// Numbers are reserved in blocks of this many, when fewer than [`SPARE`] are left.
 const BLOCK: u64 = 1000;

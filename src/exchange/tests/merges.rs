@@ -193,7 +193,7 @@ fn of_two_edits_of_one_line_the_later_wins_and_both_machines_are_told_alike() {
     let ([mut a, mut b], path) = (replicas(), "tasks/1/task.md");
     a.put(path, "One\n\nfirst\nlast\n");
     sync_both_ways(&a, &b);
-    (a.caller.user, b.caller.user, b.caller.host) = ("alice".into(), "bob".into(), "server".into());
+    (a.caller.login, b.caller.login, b.caller.host) = ("alice".into(), "bob".into(), "server".into());
     a.put(path, "Uno\n\nFIRST\nlast\n");
     b.advance(10);
     b.put("context/so-that-the-numbers-differ", "");
@@ -250,7 +250,7 @@ fn of_three_edits_the_lost_one_and_its_rival_are_named_in_any_order_of_syncs() {
             [("alice", "l3", "A3"), ("bob", "l3", "B3"), ("carol", "l1", "C1")].into_iter().enumerate().rev()
         {
             send(&all[0], &all[index]);
-            all[index].caller.user = user.into();
+            all[index].caller.login = user.into();
             all[index].advance(10 * (index as i64 + 1));
             edit(&all[index], path, from, to);
         }

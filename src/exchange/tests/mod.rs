@@ -13,9 +13,10 @@ use super::import::{ImportOptions, ImportReport, Source};
 use super::{export, merge, records};
 use crate::model::history::change::{Edit, Scope};
 use crate::model::{Kind, Result};
+use crate::ops::claim::releasing::{self, Reclaiming};
 use crate::ops::history::trim;
 use crate::ops::task::{self, numbers};
-use crate::ops::{Force, Mode, claim};
+use crate::ops::{Force, Mode};
 use crate::store::Tx;
 use crate::tree::testing::{Action, Fixture, seeded, set_due};
 
@@ -110,7 +111,11 @@ fn a_claim_from_elsewhere_never_expires_and_moves_by_force() {
     b.advance(86_400);
     assert_eq!(b.refusal("tasks/1/owner", "alice"), Kind::Busy);
     assert!(b.get("resume").contains("Recovery: held by alice in /main on laptop"));
-    let reclaim = |force| b.change(|tx| claim::reclaim(tx, &[], None, force)).unwrap().len();
+    let reclaim = |force| {
+        b.change(|tx| releasing::reclaim(tx, &Reclaiming { only: vec![], older_than: None, force: force }))
+            .unwrap()
+            .len()
+    };
     assert_eq!((reclaim(Force::No), reclaim(Force::Yes)), (0, 1));
 }
 

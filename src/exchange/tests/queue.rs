@@ -10,7 +10,7 @@ use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::state::Status;
 use crate::model::time::Time;
 use crate::ops::Force;
-use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::claim;
 use crate::ops::graph::queue;
 use crate::ops::history::undo::{Selection, undo};
 use crate::ops::task::status;
@@ -86,13 +86,9 @@ impl PlainRule {
 }
 
 fn check(reader: &Reader) -> Result<()> {
-    let (plain, claims) = (
-        PlainRule { tasks: reader.tasks(&[Stage::Outstanding])?, now: reader.now },
-        ClaimCheck::new(reader)?,
-    );
-    let mut ready = Vec::from_iter(
-        plain.tasks.iter().filter(|task| plain.is_ready(task, claims.has_lapsed(task).unwrap())),
-    );
+    let plain = PlainRule { tasks: reader.tasks(&[Stage::Outstanding])?, now: reader.now };
+    let has_lapsed = |task| claim::of(reader, task).unwrap().is_some_and(|claim| claim.has_lapsed);
+    let mut ready = Vec::from_iter(plain.tasks.iter().filter(|task| plain.is_ready(task, has_lapsed(task))));
     ready.sort_by_key(|task| task.ready_order());
     let first = TaskId::new(1).unwrap();
     let all = PlainRule { tasks: reader.tasks(&Stage::ALL)?, now: reader.now };

@@ -39,7 +39,7 @@ pub fn serve(runner: Runner, mut options: MountOptions, on_mounted: impl FnOnce(
     let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT, SIGHUP]).map_err(failed)?;
     // Two calls at once take turns, and the second finds the first's mount.
     let folder_lock = unmounted::lock(path).map_err(failed)?;
-    if !clear_mount_point(&location, runner.format()?, &mut options)? {
+    if !clear_mount_point(runner.store(), &mut options)? {
         return Ok(false);
     }
     mountpoint::check_available(options.is_experimental)?;
@@ -101,7 +101,7 @@ pub fn serve(runner: Runner, mut options: MountOptions, on_mounted: impl FnOnce(
     tracing::info!("ending {}: {reason}", path.display());
     mount.detach();
     mount.vfs.shut_down();
-    if mount.vfs.store().check_present().is_err() {
+    if mount.vfs.store().check_present().is_err() && mount.vfs.store().why_only_a_copy().is_none() {
         rescue(mount.vfs.store());
     }
     Ok(true)
@@ -128,7 +128,8 @@ fn rescue(store: &Store) {
 
 /// Clears a dead mount, or one of a release that is too old for the store. Returns `false` if a live one is
 /// already doing the job.
-fn clear_mount_point(location: &Location, format: u32, options: &mut MountOptions) -> Result<bool> {
+fn clear_mount_point(store: &Store, options: &mut MountOptions) -> Result<bool> {
+    let location = store.location();
     let path = &options.path;
     let in_the_way = |cause: String| Err(Kind::Exists.because(cause, "run `crumbfs unmount` first"));
     loop {
@@ -145,7 +146,7 @@ fn clear_mount_point(location: &Location, format: u32, options: &mut MountOption
             Health::Answers(mounted) if !mounted.shows(location) => {
                 return in_the_way(format!("{} is already a mount of {}", path.display(), mounted.source));
             }
-            Health::Answers(mounted) if mountpoint::is_too_old_for(path, format) => {
+            Health::Answers(mounted) if store.why_only_a_copy().is_none() && mountpoint::is_too_old(path) => {
                 // Where no new mount can be made, the old one is still good for reading files.
                 mountpoint::check_available(options.is_experimental)?;
                 options.read_only |= mounted.is_read_only;

@@ -33,6 +33,6 @@ fn errno(error: &Error) -> Errno {
         // Not EBUSY, which tells an agent that it lost a claim, nor EAGAIN, on which runtimes spin.
         Kind::Locked => Errno::ETIMEDOUT,
         Kind::StoreReadOnly => Errno::EROFS,
-        Kind::Unavailable => Errno::EIO,
+        Kind::Outdated | Kind::Unavailable => Errno::EIO,
     }
 }

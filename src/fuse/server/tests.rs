@@ -8,9 +8,11 @@ use jiff::tz::TimeZone;
 use super::adapter::Adapter;
 use super::mount::Mount;
 use crate::commands::Runner;
-use crate::git::Checkout;
+use crate::model::caller::Caller;
+use crate::platform::ThisMachine;
 use crate::platform::{Client, FdIdentity, Pid, Processes, Thread};
-use crate::store::{Caller, Clock, Location, Store};
+use crate::store::Surroundings;
+use crate::store::{Clock, Location, Store};
 use crate::vfs::{OpenMode, Vfs};
 
 /// Panics while its flag is set, and otherwise sees no process.
@@ -25,23 +27,17 @@ impl Processes for Buggy {
 
 fn vfs(location: &Location, client: Client, is_buggy: &Arc<AtomicBool>) -> Vfs {
     Store::create(location).unwrap();
-    let store = Arc::new(Store::open(location, Clock::system(TimeZone::UTC)).unwrap());
-    let actor = Caller {
-        trail: crate::store::TrailFolder("/no/trail".into()),
-        user: "tester".into(),
-        name: None,
-        session: None,
-        wants_times: false,
-        finder_files: None,
-        uses_files: Arc::new(|| true),
-        connection: None,
-        is_relayed: false,
-        machine: Arc::new(crate::platform::ThisMachine),
-        host: "here".into(),
-        top: "/tree".into(),
-        checkout: Arc::new(Checkout::default),
-    };
-    Vfs::new(Runner::new(store, actor), client, Box::new(Buggy(Arc::clone(is_buggy))), "/no/locks".into())
+    let surroundings =
+        Surroundings::plain(Clock::system(TimeZone::UTC), Arc::new(ThisMachine), "/no/log".into());
+    let store = Arc::new(Store::open(location, surroundings).unwrap());
+    let caller =
+        Caller { login: "tester".into(), host: "here".into(), top: "/tree".into(), ..Caller::default() };
+    Vfs::new(
+        Runner::new(store, caller, None),
+        client,
+        Box::new(Buggy(Arc::clone(is_buggy))),
+        "/no/locks".into(),
+    )
 }
 
 /// What the kernel sends when a writer is killed after the reply to its open, but before that call returns.

@@ -7,6 +7,7 @@ use crate::commands::files::Remove;
 use crate::commands::maintenance::Configure;
 use crate::commands::verify::VerifyStep;
 use crate::git::Contents;
+use crate::model::caller::Channel;
 use crate::model::task::state::Status;
 use crate::model::{Error, Kind, TaskId};
 use crate::ops::Force;
@@ -203,7 +204,7 @@ fn resume_has_the_masked_end_of_a_failure_and_nothing_else_does() {
     f.look(|reader| {
         reader.each_logged_value(|_, bytes| assert!(!String::from_utf8_lossy(bytes).contains("assertion")))
     });
-    f.caller.trail.turn(false).unwrap();
+    f.store.side_files().trail().turn(false).unwrap();
     assert!(f.get("resume").contains("with exit code 3.\n"));
     verify(&f, 0, "");
     let resume = f.get("resume");
@@ -254,7 +255,7 @@ fn one_mcp_client_cannot_approve_its_own_review_under_another_name() {
     let f = needing("review");
     let client = |connection: &str, name: &str| {
         let mut client = named(&f, name);
-        client.caller.connection = Some(connection.into());
+        client.caller.channel = Channel::Mcp(connection.into());
         client
     };
     client("a", "bob").put("tasks/1/status", "review");
@@ -304,7 +305,12 @@ fn a_failed_test_keeps_a_task_from_being_done_with_no_setting() {
     assert!(refusal.cause.ends_with("its verify command failed") && refusal.fix.contains("crumbfs cancel 1"));
     assert_eq!(f.refusal("tasks/1/status", "done"), Kind::Busy);
     assert_eq!(forced(&Agent::start(&f, &[1]).shell()).unwrap_err().kind, Kind::Busy);
-    assert!(f.runner().relayed().run(Remove { recursive: true, paths: vec!["tasks/1".into()] }).is_err());
+    assert!(
+        f.runner()
+            .through(Channel::Relay)
+            .run(Remove { recursive: true, paths: vec!["tasks/1".into()] })
+            .is_err()
+    );
     forced(&f).unwrap();
 
     f.put("tasks/1/status", "open");
@@ -322,8 +328,9 @@ fn a_command_that_an_agent_wrote_runs_for_agents_and_for_a_person_who_types_it()
         let typed = typed.iter().map(|word| word.to_string()).collect();
         f.runner().run(VerifyStep::Begin { task: "1".into(), typed }).map(drop).map_err(|error| error.cause)
     };
-    let by_mcp = Fixture { caller: f.runner().on_connection("client".into()).caller().clone(), ..f.clone() };
-    let by_relay = Fixture { caller: f.runner().relayed().caller().clone(), ..f.clone() };
+    let by_mcp =
+        Fixture { caller: f.runner().through(Channel::Mcp("client".into())).caller().clone(), ..f.clone() };
+    let by_relay = Fixture { caller: f.runner().through(Channel::Relay).caller().clone(), ..f.clone() };
     for (writer, command) in [(agent.shell(), "one"), (by_mcp, "two"), (by_relay, "three")] {
         writer.put("tasks/1/task.md", &format!("---\nverify: {command}\n---\nSign\n"));
         assert_eq!(begin(&agent.shell(), &[command]), Ok(()));
@@ -361,7 +368,7 @@ fn a_sandbox_cannot_undo_a_setting() {
             .run(crate::commands::history::Undo { seq: None, last: None, since: None, dry_run: false })
             .map(drop)
     };
-    assert_eq!(undo_last(f.runner().relayed()).unwrap_err().kind, Kind::Forbidden);
+    assert_eq!(undo_last(f.runner().through(Channel::Relay)).unwrap_err().kind, Kind::Forbidden);
     assert_eq!(remove(&f).unwrap_err().kind, Kind::Busy);
     undo_last(f.runner()).unwrap();
     remove(&f).unwrap();

@@ -1,6 +1,7 @@
 //! Sessions, driven by the input of hooks, on a machine whose processes and clock the test controls.
 
-pub mod closing;
+pub mod claims;
+mod closing;
 mod leading;
 mod plugins;
 mod quoting;
@@ -8,7 +9,6 @@ mod sessions;
 mod shared_texts;
 mod trails;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
@@ -16,18 +16,20 @@ use serde_json::{Value, json};
 use super::hook::HookCall;
 use super::{Hook, Host, trail};
 use crate::commands::Content;
+use crate::commands::WriteKind;
 use crate::commands::files::SaveFile;
-use crate::commands::session::{RecordHook, Recorded, ReportGoneSessions};
-use crate::git::Checkout;
+use crate::commands::session::{RecordHook, Recorded, TendSessions};
 use crate::model::Kind;
-use crate::model::claim::lease::ClaimTerms;
+use crate::model::caller::Channel;
+use crate::model::caller::{Caller, Checkout};
+use crate::model::claim::holder::ClaimTerms;
+use crate::model::session::Clues;
+use crate::model::session::event::Event;
+use crate::model::session::event::HookSource;
 use crate::model::session::machine::Process;
-use crate::model::session::{HookSource, Requester};
 use crate::model::time::Time;
-use crate::ops::claim::{self, renewal};
-use crate::ops::session::identity;
+use crate::ops::claim::{renewal, taking};
 use crate::ops::task;
-use crate::store::Caller;
 use crate::tree::testing::{FakeMachine, Fixture, process};
 
 /// The default lease and grace period together, in seconds.
@@ -69,12 +71,18 @@ impl Agent {
     fn hook_from(&self, source: HookSource, hook: Hook, mut input: Value) -> Recorded {
         input["session_id"] = json!(self.id);
         let call = HookCall::new(hook, self.host, input, |_| None);
-        let record = RecordHook {
-            event: call.event(source, self.ancestors()),
-            can_tell: call.can_tell(),
-            seen: trail::seen_in(&call, &self.f.caller.top, &Default::default(), Checkout::default),
-        };
-        self.f.runner().run(record).unwrap()
+        let event = Event { ancestors: self.ancestors(), ..call.event(source) };
+        let recorded =
+            self.f.runner().run(RecordHook { event, can_tell: call.can_tell(), deadline: None }).unwrap();
+        let folder = self.f.store.side_files().trail();
+        if hook == Hook::Start {
+            folder.expire(recorded.at());
+        }
+        if let Some(seen) = trail::seen_in(&call, &self.f.caller.top, &Default::default(), Checkout::default)
+        {
+            recorded.add_to_trail(&folder, self.f.caller.tree().into_owned(), seen);
+        }
+        recorded
     }
 
     /// Runs the hooks around a tool call, and returns the news.
@@ -85,10 +93,9 @@ impl Agent {
 
     /// The store as a command in its shell sees it through the mount.
     fn shell(&self) -> Fixture {
-        let requester =
-            Requester { ancestors: self.ancestors(), ids: vec![self.id.clone()], uses_mount: true };
-        let session = self.f.look(|reader| identity::identify(reader, |_| requester));
-        Fixture { caller: Caller { session, ..self.f.caller.clone() }, ..self.f.clone() }
+        let clues = Clues { ancestors: self.ancestors(), ids: vec![self.id.clone()] };
+        let runner = self.f.runner().traced_to(|_| clues).unwrap().through(Channel::File);
+        Fixture { caller: runner.caller().clone(), ..self.f.clone() }
     }
 
     fn save(&self, path: &str, text: &str) -> Result<(), Kind> {
@@ -116,11 +123,6 @@ impl Agent {
     }
 }
 
-fn on_machine(f: &Fixture, machine: FakeMachine) -> Fixture {
-    let machine = Arc::new(machine);
-    Fixture { caller: Caller { machine: machine.clone(), ..f.caller.clone() }, machine, ..f.clone() }
-}
-
 fn named(f: &Fixture, name: &str) -> Fixture {
     Fixture { caller: f.caller.named(Some(name)), ..f.clone() }
 }
@@ -129,7 +131,7 @@ fn named(f: &Fixture, name: &str) -> Fixture {
 fn is_free(f: &Fixture) -> bool {
     let other = f.in_tree("/other");
     let task = f.look(|reader| task::lookup(reader, "1")).id;
-    match f.store.dry_run(&other.caller, |tx| claim::save(tx, task, b"carol")) {
+    match other.runner().transact(WriteKind::DryRun, |tx| taking::save(tx, task, b"carol")) {
         Err(error) if error.kind == Kind::Busy => false,
         result => result.map(|()| true).unwrap(),
     }

@@ -31,8 +31,10 @@ fn names_titles_places_and_reasons_are_cited_in_news_and_resume() {
     let agent = Agent::start(&f, &[1]).claim(1, "alice").claim(2, "alice");
     let other = Fixture::new();
     bring(&f, &other);
-    let other =
-        Fixture { caller: Caller { user: ORDER.into(), top: ORDER.into(), ..other.caller.clone() }, ..other };
+    let other = Fixture {
+        caller: Caller { login: ORDER.into(), top: ORDER.into(), ..other.caller.clone() },
+        ..other
+    };
     other.put("tasks/1/task.md", ORDER);
     other.append("tasks/1/notes", "a note\n").unwrap();
     other

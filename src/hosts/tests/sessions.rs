@@ -119,7 +119,7 @@ fn a_session_is_not_gone_without_proof() {
     for (name, boot, namespace) in
         [("laptop", "boot 1", "container"), ("server", "boot 2", "pids 1"), ("", "", "")]
     {
-        let elsewhere = on_machine(&f, FakeMachine::named(name, boot, namespace));
+        let elsewhere = f.on_machine(FakeMachine::named(name, boot, namespace));
         elsewhere.machine.dead.lock().push(1);
         assert!(!is_free(&elsewhere), "{name} {namespace}");
     }
@@ -139,10 +139,10 @@ fn one_hook_does_not_show_which_process_is_the_host() {
 fn a_machine_reports_its_dead_sessions_to_the_others() {
     let f = Fixture::with(&["One"]);
     Agent::start(&f, &[1]).claim(1, "alice").kill();
-    let server = on_machine(&f, FakeMachine::named("server", "boot 2", "pids 2"));
-    server.runner().run(ReportGoneSessions).unwrap();
+    let server = f.on_machine(FakeMachine::named("server", "boot 2", "pids 2"));
+    server.runner().run(TendSessions).unwrap();
     assert!(!is_free(&server));
-    f.runner().run(ReportGoneSessions).unwrap();
+    f.runner().run(TendSessions).unwrap();
     assert!(is_free(&server));
 }
 
@@ -154,7 +154,7 @@ fn a_reboot_proves_that_a_session_is_gone() {
     let booted = |at: Time| {
         let mut machine = FakeMachine::named("laptop", "boot 2", "pids 1");
         machine.booted_at = at;
-        on_machine(&f, machine)
+        f.on_machine(machine)
     };
     // A machine that was up at the session's last hook is a clone with the same name.
     assert_eq!([is_free(&booted(Time(0))), is_free(&booted(f.store.clock().now()))], [false, true]);
@@ -165,7 +165,7 @@ fn any_hook_revives_a_session_in_its_new_process() {
     let f = Fixture::with(&["One"]);
     let agent = Agent::start(&f, &[1]).claim(1, "alice");
     agent.kill();
-    f.runner().run(ReportGoneSessions).unwrap();
+    f.runner().run(TendSessions).unwrap();
     let relaunched = Agent { pids: vec![2], ..agent };
     relaunched.call();
     assert_eq!((is_free(&f), relaunched.save("tasks/1/progress", "NOW: x")), (false, Ok(())));
@@ -312,7 +312,7 @@ fn a_session_renews_what_is_assigned_to_it_and_not_what_is_assigned_away() {
     let f = Fixture::with(&["One", "Two"]);
     let agent = Agent::start(&f, &[1]).claim(1, "alice");
     for (task, name) in [("1", "bob"), ("2", &agent.name())] {
-        f.change(|tx| claim::assign(tx, task::lookup(tx, task)?.id, &ClaimTerms::parse(name)?)).unwrap();
+        f.change(|tx| taking::assign(tx, task::lookup(tx, task)?.id, &ClaimTerms::parse(name)?)).unwrap();
         assert_eq!(agent.call().contains("task 1 is now held by bob"), task == "1");
     }
     for _ in 0..4 {

@@ -3,7 +3,7 @@
 use super::*;
 
 fn on_disk(f: &Fixture) -> String {
-    let files = std::fs::read_dir(&f.caller.trail.0).unwrap();
+    let files = std::fs::read_dir(&f.store.side_files().trail().0).unwrap();
     files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect()
 }
 
@@ -98,7 +98,7 @@ fn it_expires_after_two_weeks() {
 #[test]
 fn a_session_in_a_container_that_has_fallen_silent_counts_as_crashed() {
     let f = Fixture::new();
-    let agent = Agent::start(&on_machine(&f, FakeMachine::named("box", "boot 1", "container")), &[1]);
+    let agent = Agent::start(&f.on_machine(FakeMachine::named("box", "boot 1", "container")), &[1]);
     agent.hook(Hook::Prompt, json!({ "prompt": "Port the client" }));
     assert!(!f.get("resume").contains("Port the client"));
     f.advance(LAPSE + 1);
@@ -152,7 +152,7 @@ fn a_purge_blanks_the_text_of_every_trail_and_keeps_what_happened() {
     }
 
     running.hook(Hook::Tool, call("build"));
-    let trails = f.caller.trail.read(f.store.clock().now());
+    let trails = f.store.side_files().trail().read(f.store.clock().now());
     let (_, trail) = trails.iter().find(|(name, _)| *name == running.name()).unwrap();
     assert!(trail.steps.iter().all(|step| step.outcome.is_some()), "{trail:?}");
 }

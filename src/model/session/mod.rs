@@ -1,5 +1,6 @@
 //! A session: one run of an agent host, as its hooks have reported it.
 
+pub mod event;
 pub mod machine;
 pub mod trail;
 
@@ -8,9 +9,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
+use self::event::{Event, HookSource};
 use self::machine::{MachineId, Moment, Process};
 use super::TaskId;
-use super::claim::lease;
+use super::claim::holder;
 use super::history::change::Seq;
 use super::time::{Span, Time};
 
@@ -37,6 +39,12 @@ pub enum Liveness {
     Gone,
 }
 
+impl Liveness {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Session {
@@ -50,17 +58,23 @@ pub struct Session {
     pub other_ids: Vec<String>,
     /// The names that it has claimed under.
     pub labels: Vec<String>,
+    /// The name under which it last held a task.
+    pub last_name: Option<String>,
     /// The session that started it, for as long as it acts for that one.
     pub parent: Option<String>,
     /// The work tree that its main agent is in.
     pub tree: String,
     pub machine: MachineId,
+    /// The name of its machine, as a holder has it.
+    pub machine_name: Option<String>,
     /// The host's process, once two hooks have shown which that is. A session that is continued in a second
     /// terminal has two.
     pub processes: Vec<Process>,
     /// While a process is yet to be found, those above its first hook, nearest first.
     pub candidates: Vec<Process>,
     pub liveness: Liveness,
+    /// When its first hook ran.
+    pub began: Time,
     /// When its last hook ran.
     pub seen: Time,
     pub calls: Vec<Call>,
@@ -97,19 +111,14 @@ pub struct Told {
     pub pending_problems: Vec<i64>,
 }
 
-/// Where a hook is installed. A host runs each event's hooks from all three.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum HookSource {
-    Project,
-    /// The user's own settings. These hooks and a plugin's run in every project.
-    User,
-    Plugin,
-}
-
 impl Session {
+    /// What a lead knows it as.
+    pub fn shown_name(&self) -> &str {
+        self.last_name.as_deref().unwrap_or(&self.name)
+    }
+
     pub fn goes_by(&self, name: &str) -> bool {
-        self.labels.iter().chain([&self.name]).any(|own| lease::is_same_name(own, name))
+        self.labels.iter().chain([&self.name]).any(|own| holder::is_same_name(own, name))
     }
 
     /// Returns `false` if a hook from another source has just reported an event of this name. The first source keeps
@@ -125,8 +134,11 @@ impl Session {
 
     /// The latest time at which one of its calls counted as running.
     pub fn busy_until(&self, now: &Moment) -> Option<Time> {
+        if self.liveness != Liveness::Live {
+            return None;
+        }
         let latest = self.calls.iter().map(|call| call.began.on_clock_of(now)).max()?;
-        (self.liveness == Liveness::Live).then(|| latest.plus(LONGEST_CALL).min(now.at))
+        Some(latest.plus(LONGEST_CALL).min(now.at))
     }
 }
 
@@ -137,80 +149,11 @@ pub fn push_bounded<T: PartialEq>(list: &mut Vec<T>, item: T) {
     list.drain(..list.len().saturating_sub(MAX_ITEMS));
 }
 
-/// How a session is tied to one claim of a task.
-#[derive(Clone)]
-pub struct SessionClaim {
-    /// When that claim was made.
-    pub since: Time,
-    pub session: Session,
-    /// Otherwise the claim belongs to a name in a work tree, and the session only keeps its lease alive.
-    pub owns: bool,
-}
-
-/// What is known of whoever made a request.
+/// What a request shows of the session that it comes from.
 #[derive(Clone, Debug, Default)]
-pub struct Requester {
+pub struct Clues {
     /// Its process and those above it, nearest first.
     pub ancestors: Vec<Process>,
     /// The session ids that came with it.
     pub ids: Vec<String>,
-    /// It uses the mount, which can refuse only with an errno.
-    pub uses_mount: bool,
-}
-
-/// The session that a request was traced to.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Identity {
-    pub name: String,
-    /// The session that its claims belong to: itself, or the one that it acts for.
-    pub principal: String,
-    /// Every session whose claims it may use: itself, those that it acts for, and those in its process that
-    /// cannot be told from it.
-    pub acts_for: Vec<String>,
-    pub tree: String,
-    /// A hook must explain its refusals.
-    pub uses_mount: bool,
-    /// Whether its latest running call is one that [overwrites](Call::overwrites_shared_text) such a file.
-    pub is_overwriting: bool,
-}
-
-/// What one hook reports.
-#[derive(Clone, Debug)]
-pub struct Event {
-    pub host: &'static str,
-    /// Such as `PostToolUse Bash`. It names any tool, since a user may have limited a hook to some.
-    pub name: String,
-    pub source: HookSource,
-    /// The host's id for the session.
-    pub id: Option<String>,
-    /// The id of a session in the same process that started this one.
-    pub parent_id: Option<String>,
-    /// The subagent that the hook is about, if not the main agent.
-    pub subagent: Option<String>,
-    /// The processes above the hook, nearest first.
-    pub ancestors: Vec<Process>,
-    pub activity: Occasion,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Occasion {
-    Start,
-    /// A start under a new id, after `/clear`.
-    Restart,
-    CallBegins {
-        id: String,
-        overwrites_shared_text: bool,
-    },
-    CallEnds(String),
-    /// At this and the next, any call that is still open was denied or interrupted.
-    TurnBegins,
-    TurnEnds,
-    End,
-}
-
-impl Event {
-    /// Whether the session itself starts, and not one of its subagents.
-    pub fn is_start(&self) -> bool {
-        matches!(self.activity, Occasion::Start | Occasion::Restart) && self.subagent.is_none()
-    }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::claim::lease;
+use crate::model::claim::holder;
 use crate::model::{Kind, Result, limits, text};
 
 /// Below 2^53, so that it survives any JSON reader.
@@ -57,7 +57,7 @@ impl TaskRef {
     /// `42`, `#42`, `«#42»` as the roster writes it, an alias, or `@alice`.
     pub fn parse(written: &str) -> Result<Self> {
         if text::trim(written).starts_with('@') {
-            return lease::agent_name(text::trim(written)).map(Self::ClaimOf);
+            return holder::agent_name(text::trim(written)).map(Self::ClaimOf);
         }
         let word = text::trim(written).trim_start_matches('«').trim_end_matches('»');
         let word = word.strip_prefix('#').unwrap_or(word);

@@ -1,49 +1,29 @@
 //! The writes that a fleet makes most, in the form that runs [ahead](crate::store::Store::write_ahead) of a server's
 //! write lock. Each takes only the plain case, and gives `None` for any other.
 
-use super::claim_check::ClaimCheck;
-use crate::model::claim::lease::{ClaimTerms, Lease};
+use super::{current, renewal, taking};
+use crate::model::claim::Relation;
+use crate::model::claim::holder::ClaimTerms;
+use crate::model::claim::lease::Lease;
 use crate::model::graph::TaskSource;
-use crate::model::session::Event;
+use crate::model::session::event::Event;
 use crate::model::task::filter::Filter;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, TaskId};
-use crate::ops::claim;
-use crate::ops::config::{self, Setting};
 use crate::ops::graph::queue;
 use crate::store::{Reader, Tx};
 
-/// How many ready tasks to choose from. Up to this many agents can each pick a different one at the same
-/// moment.
+/// How many ready tasks to choose from. Up to this many agents can each pick a different one at the same moment.
 const CANDIDATES: usize = 32;
 /// A claim that is this far from lapsing cannot be taken over while it is renewed.
 const SAFE_MARGIN: Span = Span(60);
 
 /// Claims the first ready task that no rival is claiming, unless that would take over a lapsed claim.
-pub fn claim_next(tx: &mut Tx, request: &ClaimTerms, filter: &Filter) -> Result<Option<TaskId>> {
-    tx.prefetch(&[&|reader| reader.head().map(drop), &|reader| {
-        config::get(reader, Setting::Lease).map(drop)
-    }]);
-    if !tx.versions()?.has_queue() {
-        return Ok(None);
-    }
-    let lease = config::get(tx, Setting::Lease)?;
-    tx.prefetch(&[&|reader| reader.free_tasks(CANDIDATES).next().transpose().map(drop), &|reader| {
-        reader.maybe_lapsed(lease).map(drop)
-    }]);
-    let ready = queue::ready(tx, filter, CANDIDATES)?;
-    if ready.is_empty() {
-        // Its reads have no one snapshot, so a task may have become ready just now.
-        let refusal = queue::none_ready(tx)?;
-        return if queue::ready(tx, filter, 1)?.is_empty() { Err(refusal) } else { Ok(None) };
-    }
-    let free = Vec::from_iter(
-        ready.into_iter().map(|queued| queued.task).take_while(|task| task.state.holder.is_none()),
-    );
-    let (Some(first), ids) = (free.first(), Vec::from_iter(free.iter().map(|task| task.id))) else {
-        return Ok(None);
-    };
+pub fn claim_next(tx: &mut Tx, terms: &ClaimTerms, filter: &Filter) -> Result<Option<TaskId>> {
+    let free = free_candidates(tx, filter)?;
+    let Some(first) = free.first() else { return Ok(None) };
+    let ids = Vec::from_iter(free.iter().map(|task| task.id));
     tx.prefetch(&[&|reader| reader.pick(&ids).map(drop)]);
     // With no rival it is the first.
     prefetch_claim(tx, first);
@@ -54,8 +34,27 @@ pub fn claim_next(tx: &mut Tx, request: &ClaimTerms, filter: &Filter) -> Result<
     if task.id != first.id {
         prefetch_claim(tx, task);
     }
-    tx.rely_on(task.id).and_then(|()| tx.check_free(task.id))?;
-    claim::claim(tx, task.id, request).map(|()| Some(task.id))
+    tx.rely_on(task.id)?;
+    tx.check_free(task.id)?;
+    taking::claim(tx, task.id, terms)?;
+    Ok(Some(task.id))
+}
+
+/// The first ready tasks, up to one whose claim has lapsed.
+fn free_candidates(reader: &Reader, filter: &Filter) -> Result<Vec<TaskIndexRow>> {
+    let lease = reader.lease_settings()?.lease;
+    reader.prefetch(&[&|reader| reader.free_tasks(CANDIDATES).next().transpose().map(drop), &|reader| {
+        reader.maybe_lapsed(lease).map(drop)
+    }]);
+    let ready = queue::ready(reader, filter, CANDIDATES)?;
+    if ready.is_empty() {
+        let refusal = queue::none_ready(reader)?;
+        // These reads have no one snapshot, so a task may have become ready just now.
+        if queue::ready(reader, filter, 1)?.is_empty() {
+            return Err(refusal);
+        }
+    }
+    Ok(ready.into_iter().map(|queued| queued.task).take_while(|task| task.state.holder.is_none()).collect())
 }
 
 /// Most of what a claim of this task reads.
@@ -67,41 +66,39 @@ fn prefetch_claim(reader: &Reader, task: &TaskIndexRow) {
         &|reader| reader.record(task.id).map(drop),
         &|reader| reader.outstanding(&task.needs).map(drop),
         &|reader| task.parent.map_or(Ok(None), |parent| reader.task(parent)).map(drop),
-        &|reader| reader.session_claim(task.id).map(drop),
     ]);
 }
 
 /// Renews one lease of the caller's. That changes nothing in the log, so it takes the write lock at no time.
 pub fn heartbeat(tx: &mut Tx, id: TaskId) -> Result<Option<TaskId>> {
-    let (claims, task) = (ClaimCheck::of_task(tx, id)?, tx.task(id)?);
-    let Some((task, holder)) = task.as_ref().and_then(|task| Some((task, task.state.holder.as_ref()?)))
-    else {
+    tx.prefetch(&[&|reader| reader.head().map(drop), &|reader| reader.task(id).map(drop), &|reader| {
+        reader.claim_row(id).map(drop)
+    }]);
+    let Some(task) = tx.task(id)? else { return Ok(None) };
+    let Some(claim) = current::of(tx, &task)? else { return Ok(None) };
+    let Lease::Local { grace_ends, .. } = claim.lease else { return Ok(None) };
+    let is_mine = claim.relation_to(&tx.caller) == Relation::Mine;
+    let keeps_its_session = !claim.is_gone() && !renewal::outlives_its_session(&claim);
+    if !is_mine || !keeps_its_session || grace_ends <= tx.now.plus(SAFE_MARGIN) {
         return Ok(None);
-    };
-    let tie = claims.session_claim(id, holder);
-    let is_tied = tx
-        .caller
-        .session
-        .as_ref()
-        .is_none_or(|own| tie.is_some_and(|tie| own.acts_for.contains(&tie.session.name)));
-    let is_safe = matches!(claims.lease(task, holder)?, Lease::Local { grace_ends, .. } if grace_ends > tx.now.plus(SAFE_MARGIN));
-    let is_plain =
-        is_tied && is_safe && claims.is_holder(id, holder, tx.name()) && !claims.is_gone(id, holder);
-    is_plain.then(|| tx.renew_lease(id).map(|()| id)).transpose()
+    }
+    tx.renew_lease(id, &claim.holder)?;
+    Ok(Some(id))
 }
 
-/// Whether a hook only continues a known session, and so needs no write lock. Never true in a store with no
-/// queue: an older release may still write to it, and relies on the write lock to keep hooks out.
+/// Whether a hook only continues a known session, and so needs no write lock.
 pub fn is_plain_hook(reader: &Reader, event: &Event) -> Result<bool> {
-    let Some(id) = event.id.as_ref().filter(|_| !event.is_start()) else { return Ok(false) };
-    if !reader.versions()?.has_queue() || !reader.has_sessions()? {
+    let Some(id) = &event.id else { return Ok(false) };
+    if event.is_start() {
         return Ok(false);
     }
     reader.prefetch(&[
-        &|reader| reader.session_with_id(event.host, id).map(drop),
-        &|reader| reader.session_claims().map(drop),
+        &|reader| reader.head().map(drop),
+        &|reader| reader.session_with_id(&event.host, id).map(drop),
         &|reader| reader.claimed_tasks().map(drop),
         &|reader| reader.started_without_claim().map(drop),
     ]);
-    Ok(reader.session_with_id(event.host, id)?.is_some())
+    // This refuses a store that has been upgraded since it was opened.
+    reader.head()?;
+    Ok(reader.session_with_id(&event.host, id)?.is_some())
 }

@@ -1,86 +1,149 @@
-//! Renewing leases, on request and at a session's hooks.
+//! Renewing leases: on request, with a breadcrumb, and at a session's hooks.
 
-use super::adoption;
-use super::claim_check::{self, ClaimCheck};
-use crate::model::claim::lease::Holder;
+use super::{check, current};
+use crate::model::claim::refusal::unclaimed;
+use crate::model::claim::{Claim, Tie};
 use crate::model::session::{Liveness, Session};
-use crate::model::task::index_row::TaskIndexRow;
-use crate::model::{Error, Kind, Result, TaskId};
-use crate::ops::session::identity;
+use crate::model::{Result, TaskId};
 use crate::ops::task;
 use crate::store::{Reader, Tx};
 
-pub(in crate::ops) fn unclaimed(id: TaskId) -> Error {
-    Kind::NotFound.because(format!("nobody holds task {id}"), "claim it first")
-}
-
 pub fn heartbeat(tx: &mut Tx, id: TaskId) -> Result<()> {
-    adoption::before_write(tx, id)?;
     let task = task::live(tx, id)?;
-    let holder = task.state.holder.as_ref().ok_or_else(|| unclaimed(id))?;
-    claim_check::check(tx, &task, tx.name())?;
+    let claim = check::admit(tx, &task)?.ok_or_else(|| unclaimed(id))?;
     // Someone goes on in the dead session's place, so the lease decides from now on.
-    if ClaimCheck::of_task(tx, id)?.is_gone(id, holder) {
-        tx.delete_session_claim(id)?;
+    if claim.is_gone() {
+        tx.tie_claim(id, None)?;
     }
-    tx.renew_lease(id)
+    renew(tx, &claim)
 }
 
-/// The claims that this store granted, each with its task.
-fn claims(reader: &Reader) -> Result<Vec<(TaskIndexRow, Holder)>> {
-    let held = |task: TaskIndexRow| Some((task.clone(), *task.state.holder?));
-    Ok(reader.claimed_tasks()?.into_iter().filter_map(held).collect())
+/// Renews a claim that the caller has just shown to be at work on.
+pub fn renew(tx: &mut Tx, claim: &Claim) -> Result<()> {
+    if outlives_its_session(claim) {
+        tx.tie_claim(claim.task, None)?;
+    }
+    tx.renew_lease(claim.task, &claim.holder)
 }
 
-/// The tasks whose leases are the caller's to renew.
-pub fn held(tx: &Tx) -> Result<Vec<TaskId>> {
-    let check = ClaimCheck::new(tx)?;
-    Ok((claims(tx)?.iter())
-        .filter(|(task, holder)| {
-            check.is_holder(task.id, holder, tx.name()) && !check.is_gone(task.id, holder)
-        })
-        .map(|(task, _)| task.id)
-        .collect())
+/// Whether the claim belongs to a name, and the session that was at work on it is no longer. That session then says
+/// nothing about whoever renews the claim.
+pub(super) fn outlives_its_session(claim: &Claim) -> bool {
+    claim.owner().is_none() && claim.session().is_some_and(|session| session.liveness != Liveness::Live)
 }
 
-pub fn heartbeat_all(tx: &mut Tx) -> Result<Vec<TaskId>> {
-    let held = held(tx)?;
-    held.iter().try_for_each(|id| tx.renew_lease(*id))?;
+/// The claims that are the caller's to renew.
+pub fn held(reader: &Reader) -> Result<Vec<Claim>> {
+    let mut held = Vec::new();
+    for task in reader.claimed_tasks()? {
+        if let Some(claim) = current::of(reader, &task)?
+            && claim.relation_to(&reader.caller).may_write()
+            && !claim.is_gone()
+        {
+            held.push(claim);
+        }
+    }
     Ok(held)
 }
 
-/// Renews the leases that a hook's session keeps alive, and returns their tasks. Those are:
-///
-/// - the claims that it owns, or acts for, or has written to;
-/// - claims in its work tree that belong to the name in `CRUMBFS_AGENT`, or else to one of its own names;
-/// - if it `is_working` and has no name and no claim, those of the only name in its work tree, unless
-///   another session works on them or died doing so. With several names it renews none.
-pub fn renew_at_hook(tx: &mut Tx, session: Option<&Session>, is_working: bool) -> Result<Vec<TaskIndexRow>> {
-    let acts_for =
-        session.map(|session| identity::of(tx, session)).transpose()?.map(|identity| identity.acts_for);
-    let (check, all) = (ClaimCheck::new(tx)?, claims(tx)?);
-    let tie = |(task, holder): &(TaskIndexRow, Holder)| check.session_claim(task.id, holder);
-    let (mut own, mut by_name): (Vec<_>, Vec<_>) = all.iter().partition(|claim| {
-        tie(claim).is_some_and(|tie| acts_for.as_ref().is_some_and(|names| names.contains(&tie.session.name)))
-    });
-    by_name.retain(|(task, holder)| check.owner(task.id, holder).is_none() && check.is_here(task.id, holder));
-    let is_named = |holder: &Holder| match tx.name() {
-        Some(name) => holder.is_named(name),
-        None => session.is_some_and(|session| session.goes_by(&holder.name)),
-    };
-    let has_no_name = tx.name().is_none() && session.is_none_or(|session| session.labels.is_empty());
-    let has_one_name = by_name.windows(2).all(|pair| pair[0].1.is_named(&pair[1].1.name));
-    let takes_only_name = is_working && has_no_name && own.is_empty() && has_one_name;
-    let is_unattended =
-        |claim| tie(claim).is_none_or(|tie| !tie.owns && tie.session.liveness == Liveness::Ended);
-    by_name.retain(|claim| is_named(&claim.1) || takes_only_name && is_unattended(claim));
-    // A tie lets this session's running calls count for the lease.
-    let untied: Vec<_> = by_name.iter().map(|(task, holder)| (task.id, holder.since)).collect();
-    if let Some(session) = session {
-        untied
-            .into_iter()
-            .try_for_each(|(id, since)| tx.set_session_claim(id, since, &session.name, false))?;
+pub fn heartbeat_all(tx: &mut Tx) -> Result<Vec<TaskId>> {
+    let mut renewed = Vec::new();
+    for claim in held(tx)? {
+        renew(tx, &claim)?;
+        renewed.push(claim.task);
     }
-    own.append(&mut by_name);
-    own.into_iter().map(|(task, _)| tx.renew_lease(task.id).map(|()| task.clone())).collect()
+    Ok(renewed)
+}
+
+/// Renews the leases that a hook keeps alive, and returns those claims. `session` is the hook's, if its host gave an id.
+///
+/// Those are the claims that are tied to the session, and those in its work tree that belong to one of its names. A
+/// session that `is_working` with no name and no claim also takes the only name in its work tree for its own.
+pub fn at_hook(tx: &mut Tx, session: Option<&Session>, is_working: bool) -> Result<Vec<Claim>> {
+    let mut kept = Vec::new();
+    let mut of_names = Vec::new();
+    for claim in claims_of_no_other_session(tx)? {
+        if claim.session().is_some_and(|tied| tx.caller.is_session_name(&tied.name)) {
+            kept.push(claim);
+        } else if claim.owner().is_none() && claim.is_here {
+            of_names.push(claim);
+        }
+    }
+    let has_name = tx.caller.name.is_some() || session.is_some_and(|session| !session.labels.is_empty());
+    let may_guess = is_working && !has_name && kept.is_empty() && have_one_name(&of_names);
+    for claim in of_names {
+        let tie = if goes_by_name_of(tx, session, &claim) {
+            Tie::WorksOn
+        } else if may_guess && is_unattended(&claim) {
+            Tie::KeepsAlive
+        } else {
+            continue;
+        };
+        if let Some(session) = session {
+            tx.tie_claim(claim.task, Some((&session.name, tie)))?;
+        }
+        kept.push(claim);
+    }
+    for claim in &kept {
+        tx.renew_lease(claim.task, &claim.holder)?;
+    }
+    Ok(kept)
+}
+
+/// It leaves the others out by their rows alone, so that a hook examines none of their processes.
+fn claims_of_no_other_session(reader: &Reader) -> Result<Vec<Claim>> {
+    let mut claims = Vec::new();
+    for task in reader.claimed_tasks()? {
+        if let Some(tied) = reader.claim_row(task.id)?.and_then(|row| row.tied)
+            && tied.tie == Tie::Owns
+            && tied.session.liveness != Liveness::Ended
+            && !reader.caller.is_session_name(&tied.session.name)
+        {
+            continue;
+        }
+        claims.extend(current::of(reader, &task)?);
+    }
+    Ok(claims)
+}
+
+fn goes_by_name_of(reader: &Reader, session: Option<&Session>, claim: &Claim) -> bool {
+    match &reader.caller.name {
+        Some(name) => claim.holder.is_named(name),
+        None => session.is_some_and(|session| session.goes_by(&claim.holder.name)),
+    }
+}
+
+fn have_one_name(claims: &[Claim]) -> bool {
+    claims.windows(2).all(|pair| pair[0].holder.is_named(&pair[1].holder.name))
+}
+
+/// Whether no other session works on it, or died doing so.
+fn is_unattended(claim: &Claim) -> bool {
+    match &claim.tied {
+        Some(tied) => tied.tie != Tie::Owns && tied.session.liveness == Liveness::Ended,
+        None => true,
+    }
+}
+
+/// The claims that another machine renewed before the server's clock was set back. Their age is unknown.
+pub fn renewed_in_the_future(reader: &Reader) -> Result<Vec<Claim>> {
+    let mut claims = Vec::new();
+    if !reader.is_shared() {
+        return Ok(claims);
+    }
+    for task in reader.claimed_tasks()? {
+        if let Some(row) = reader.claim_row(task.id)?
+            && current::renewed_at(reader, &row) > reader.now.plus(current::CLOCK_JITTER)
+        {
+            claims.extend(current::of(reader, &task)?);
+        }
+    }
+    Ok(claims)
+}
+
+pub fn restart_those_in_the_future(tx: &mut Tx) -> Result<()> {
+    for claim in renewed_in_the_future(tx)? {
+        tx.renew_lease(claim.task, &claim.holder)?;
+    }
+    Ok(())
 }

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use crate::model::claim::Claim;
 use crate::model::graph::{Graph, TaskSet, TaskSource};
 use crate::model::request::Request;
 use crate::model::task::filter::Filter;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::state::Status;
 use crate::model::{Error, Kind, Result, TaskId, text};
-use crate::ops::claim::claim_check::ClaimCheck;
-use crate::ops::config::{self, Setting};
+use crate::ops::claim;
 use crate::store::{Queued, Reader};
 
 const MAX_CAUSES: usize = 5;
@@ -38,14 +38,17 @@ pub fn ready(reader: &Reader, filter: &Filter, limit: usize) -> Result<Vec<Queue
 
 /// The tasks that are ready because their claims have lapsed.
 pub fn lapsed(reader: &Reader) -> Result<Vec<Queued>> {
-    let suspects = reader.maybe_lapsed(config::get(reader, Setting::Lease)?)?;
-    if suspects.is_empty() {
-        return Ok(suspects);
+    let suspects = reader.maybe_lapsed(reader.lease_settings()?.lease)?;
+    if suspects.len() > 1 {
+        reader.expect_all_claims()?;
     }
-    let claims = ClaimCheck::new(reader)?;
-    let checked =
-        |queued: Queued| claims.has_lapsed(&queued.task).map(|has| has.then_some(queued)).transpose();
-    suspects.into_iter().filter_map(checked).collect()
+    let mut lapsed = Vec::new();
+    for suspect in suspects {
+        if claim::of(reader, &suspect.task)?.is_some_and(|claim| claim.has_lapsed) {
+            lapsed.push(suspect);
+        }
+    }
+    Ok(lapsed)
 }
 
 /// The refusal of a claim that found no task.
@@ -60,7 +63,7 @@ pub fn none_ready(reader: &Reader) -> Result<Error> {
 /// The tasks that hold the others up, the most useful first. It reads all outstanding tasks, so call it only when
 /// nothing is ready.
 pub fn causes(reader: &Reader) -> Result<Vec<Cause>> {
-    let (claims, outstanding) = (ClaimCheck::new(reader)?, &reader.outstanding_tasks()?);
+    let outstanding = &reader.outstanding_tasks()?;
     let (graph, mut roots, mut needed_by) =
         (Graph::new(outstanding), Vec::new(), HashMap::<TaskId, Vec<TaskId>>::new());
     for task in outstanding.tasks() {
@@ -74,7 +77,9 @@ pub fn causes(reader: &Reader) -> Result<Vec<Cause>> {
     let mut causes = Vec::new();
     for task in roots.iter().take(MAX_CAUSES) {
         let is_finished_epic = is_finished_epic(reader, task)?;
-        let Some(why) = explain(reader, &claims, task, is_finished_epic, reader.request(task)?) else {
+        let Some(why) =
+            explain(reader, claim::of(reader, task)?, task, is_finished_epic, reader.request(task)?)
+        else {
             continue;
         };
         let frees = needed_by.get(&task.id).map(|needing| held_up(&graph, task.id, needing)).transpose()?;
@@ -126,7 +131,7 @@ pub fn is_finished_epic(reader: &Reader, task: &TaskIndexRow) -> Result<bool> {
 /// `None` for a task that is held back only by a paused ancestor, which has its own line.
 fn explain(
     reader: &Reader,
-    claims: &ClaimCheck,
+    claim: Option<Claim>,
     task: &TaskIndexRow,
     is_finished_epic: bool,
     request: Option<Request>,
@@ -135,7 +140,7 @@ fn explain(
     let reason =
         task.state.shown_reason().map_or(String::new(), |reason| format!(" ({})", text::cite(&reason, 100)));
     let deferred = task.defer_until.filter(|until| reader.now < *until);
-    Some(match (task.state.status, &task.state.holder, deferred) {
+    Some(match (task.state.status, claim, deferred) {
         (Status::Blocked, ..) => match request {
             Some(request) => {
                 format!("{}{reason}. Tell the user, who finds it in the inbox", request.awaits.phrase())
@@ -152,10 +157,10 @@ fn explain(
         _ if is_finished_epic => {
             format!("is an epic whose children are all closed. Close it with `crumbfs done {id}`")
         }
-        (_, Some(holder), _) if claims.is_gone(id, holder) => {
-            format!("is held by {}. Take it with `crumbfs claim {id}`", claims.describe(id, holder))
+        (_, Some(claim), _) if claim.is_gone() => {
+            format!("is held by {}. Take it with `crumbfs claim {id}`", claim.describe())
         }
-        (_, Some(holder), _) => format!("is held by {}", claims.describe(id, holder)),
+        (_, Some(claim), _) => format!("is held by {}", claim.describe()),
         (Status::InProgress, ..) => format!("is in progress, with no holder. `crumbfs claim {id}` takes it"),
         (_, _, Some(until)) => format!(
             "is deferred until {}. If the user agrees, `crumbfs rm tasks/{id}/defer-until` ends that",

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::model::claim::lease;
+use crate::model::claim::holder;
 use crate::model::graph::{TaskSource, loops};
 use crate::model::history::change::{Address, Change, Commit, CommitId, Edit, Scope, Seq};
 use crate::model::merging::line_merge::{self, Keep};
@@ -117,7 +117,7 @@ fn select(reader: &Reader, selection: &Selection) -> Result<Vec<Commit>> {
     };
     let names = own_names(reader)?;
     let is_own = |commit: &Commit| {
-        names.is_empty() || names.iter().any(|name| lease::is_same_name(name, &commit.actor))
+        names.is_empty() || names.iter().any(|name| holder::is_same_name(name, &commit.actor))
     };
     let (mut found, mut undone) = (Vec::new(), HashSet::<CommitId>::new());
     let mut before = Seq::MAX;
@@ -142,10 +142,13 @@ fn own_names(reader: &Reader) -> Result<Vec<String>> {
     let Some(session) = session.flatten() else { return Ok(Vec::from_iter(given.cloned())) };
     // A script may have claimed for the session, under the name in its environment.
     let mut labels = session.labels.clone();
-    for (id, _) in reader.session_claims()?.iter().filter(|(_, tie)| tie.session.name == session.name) {
-        labels.extend(reader.task(*id)?.and_then(|task| task.state.holder).map(|holder| holder.name));
+    for task in reader.claimed_tasks()? {
+        let tied = reader.claim_row(task.id)?.and_then(|row| row.tied);
+        if tied.is_some_and(|tied| tied.session.name == session.name) {
+            labels.extend(task.state.holder.map(|holder| holder.name));
+        }
     }
-    if let Some(other) = given.filter(|name| !labels.iter().any(|label| lease::is_same_name(label, name))) {
+    if let Some(other) = given.filter(|name| !labels.iter().any(|label| holder::is_same_name(label, name))) {
         return Ok(vec![other.clone()]);
     }
     let neighbours = reader.live_sessions()?;
@@ -245,7 +248,7 @@ fn check_nothing_orphaned(tx: &mut Tx, id: TaskId, plan: &Reversal, was_outstand
         orphaned.extend(tx.stat(&task::notes(id))?.map(|_| Scope::Task(id).address(NOTES)));
     }
     match tx.task(id)? {
-        Some(task) if task.state.holder.is_some() => tx.renew_lease(id)?,
+        Some(task) if task.state.holder.is_some() => task::restart_lease(tx, id)?,
         // A merge can leave a key in a closed task, so putting one back is no fault.
         Some(task) if !task.is_outstanding() && was_outstanding => {
             let keys = tx.keys_of(id)?.into_iter().map(|key| Scope::Context.address(key));

@@ -4,9 +4,10 @@ pub mod verify;
 
 use serde_json::json;
 
-use super::claim::claim_check::ClaimCheck;
+use super::claim;
+use super::session::liveness;
 use super::{Force, config};
-use crate::model::claim::lease::is_same_name;
+use crate::model::claim::holder::is_same_name;
 use crate::model::graph::TaskSource;
 use crate::model::proof::criteria::{self, Count, Criterion};
 use crate::model::proof::verify::Run;
@@ -70,44 +71,42 @@ impl Evidence {
 }
 
 /// Whether the caller is the agent that made a request, or one that carries on in its place.
-pub fn is_requester(tx: &Tx, task: &TaskIndexRow, request: &Request) -> Result<bool> {
-    is_requester_as(tx, task, request, tx.name())
-}
-
-fn is_requester_as(
-    reader: &Reader,
-    task: &TaskIndexRow,
-    request: &Request,
-    name: Option<&str>,
-) -> Result<bool> {
-    let (by, holder) = (&request.by, task.state.holder.as_ref());
-    let has_its_name = name.is_some_and(|name| {
-        is_same_name(name, &by.name) || holder.is_some_and(|holder| holder.is_named(name))
-    });
+pub fn is_requester(reader: &Reader, task: &TaskIndexRow, request: &Request) -> Result<bool> {
+    let caller = &reader.caller;
+    let by = &request.by;
+    if let Some(name) = &caller.name {
+        let is_holders_name = task.state.holder.as_ref().is_some_and(|holder| holder.is_named(name));
+        if is_same_name(name, &by.name) || is_holders_name {
+            return Ok(true);
+        }
+    }
     let is_in_its_tree = reader.is_here(&by.origin, &by.host, &by.tree)?;
-    let Some(session) = &reader.caller.session else {
+    if caller.session.is_none() {
+        let is_same_client = by.connection.is_some() && by.connection.as_deref() == caller.mcp_client();
         // With no name and no session, all that tells two writers apart is their login and their work tree.
-        return Ok(has_its_name
-            || by.connection.is_some() && by.connection == reader.caller.connection
-            || name.is_none() && is_in_its_tree && by.session.is_none() && by.name == reader.caller.user);
-    };
-    let claims = ClaimCheck::of_task(reader, task.id)?;
-    let carries_on = match holder {
-        Some(holder) => claims.may_write(task.id, holder, None),
-        None => is_in_its_tree && !claims.is_live(by.session.as_deref())?,
-    };
-    Ok(has_its_name
-        || by.session.as_ref().is_some_and(|own| session.acts_for.contains(own))
-        || name.is_none() && carries_on)
+        let is_same_login = caller.name.is_none() && by.session.is_none() && by.name == caller.login;
+        return Ok(is_same_client || is_same_login && is_in_its_tree);
+    }
+    if by.session.as_ref().is_some_and(|asker| caller.is_session_name(asker)) {
+        return Ok(true);
+    }
+    if caller.name.is_some() {
+        return Ok(false);
+    }
+    match (claim::of(reader, task)?, &by.session) {
+        (Some(claim), _) => Ok(claim.relation_to(caller).may_write()),
+        (None, Some(asker)) => Ok(is_in_its_tree && !liveness::is_live(reader, asker)?),
+        (None, None) => Ok(is_in_its_tree),
+    }
 }
 
-/// Whether the task awaits a review that a caller under this name may give.
-pub fn is_reviewer(reader: &Reader, task: &TaskIndexRow, name: Option<&str>) -> Result<bool> {
+/// Whether the task awaits a review that the caller may give.
+pub fn is_reviewer(reader: &Reader, task: &TaskIndexRow) -> Result<bool> {
     let request = reader.request(task)?;
     let Some(review) = request.as_ref().and_then(|request| request.awaiting(Awaits::Review)) else {
         return Ok(false);
     };
-    Ok(!is_requester_as(reader, task, review, name)?)
+    Ok(!is_requester(reader, task, review)?)
 }
 
 /// The proof of a task that is about to be marked done. It fails if that lacks something which `done-needs` asks, if its
@@ -123,7 +122,7 @@ pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, is_approval: bool, force: 
     let (mut evidence, required) = (Evidence::of(tx, task.id)?, config::done_needs(tx)?);
     match evidence.compare_files(tx, is_approval) {
         // Files that cannot be read must not stop a closing that needs no proof.
-        Err(_) if tx.file_hashes.wanted.is_none() && !required.contains(&Requirement::Verify) => {}
+        Err(_) if !required.contains(&Requirement::Verify) => {}
         compared => compared?,
     }
     let awaits_review = request.is_some_and(|request| request.awaiting(Awaits::Review).is_some());
@@ -150,7 +149,7 @@ pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, is_approval: bool, force: 
     Ok(Proof {
         criteria: Count::of(&evidence.criteria),
         verify: evidence.verdict,
-        approved_by: is_approval.then(|| tx.author_name().to_owned()),
+        approved_by: is_approval.then(|| tx.caller.author_name().to_owned()),
         not_met,
     })
 }

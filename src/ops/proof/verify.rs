@@ -9,7 +9,7 @@ use crate::model::proof::verify::{self, Run};
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::record::{DEFINITION, TaskRecord, VERIFIED};
 use crate::model::{Kind, Result, TaskId, text};
-use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::claim;
 use crate::ops::task;
 use crate::store::{Reader, Tx};
 
@@ -47,7 +47,7 @@ pub fn check_trusted(reader: &Reader, id: TaskId, command: &str) -> Result<()> {
         Some(_) if reader.caller.is_agent() => return Ok(()),
         Some(BY_AGENT) => "was written by an agent",
         // Older stores do not say who typed it, but their logs do.
-        Some(_) if first_writer(reader, id, command)?.as_ref() == Some(&reader.caller.user) => return Ok(()),
+        Some(_) if first_writer(reader, id, command)?.as_ref() == Some(&reader.caller.login) => return Ok(()),
         Some(_) => "may have been written by an agent",
     };
     Err(Kind::Forbidden.because(
@@ -87,9 +87,7 @@ pub fn tree_of_work(reader: &Reader, task: &TaskIndexRow) -> Result<Option<Strin
     if let Some(request) = reader.request(task)? {
         return Ok(Some(request.by.tree));
     }
-    let Some(holder) = &task.state.holder else { return Ok(None) };
-    let claims = ClaimCheck::of_task(reader, task.id)?;
-    Ok(Some(claims.owner(task.id, holder).map_or(&holder.tree, |session| &session.tree).clone()))
+    Ok(claim::of(reader, task)?.map(|claim| claim.tree().to_owned()))
 }
 
 pub fn record_run(
@@ -114,22 +112,13 @@ pub fn record_run(
 pub(in crate::ops) fn is_current(tx: &mut Tx, run: &Run, is_reviewer: bool) -> Result<bool> {
     let there = &run.by;
     let is_in_reach =
-        tx.is_this_machine(&there.origin, &there.host)? && !tx.caller.machine.has_vanished(&there.tree);
+        tx.is_this_machine(&there.origin, &there.host)? && !tx.machine().has_vanished(&there.tree);
     let trees =
         [(is_reviewer && is_in_reach).then(|| there.tree.clone()), Some(tx.caller.tree().into_owned())];
     for tree in trees.into_iter().flatten() {
-        if Some(hash_of_files(tx, tree)?) == run.files {
+        if Some(tx.hash_of_files(&tree)?) == run.files {
             return Ok(true);
         }
     }
     Ok(false)
-}
-
-fn hash_of_files(tx: &mut Tx, tree: String) -> Result<String> {
-    tx.file_hashes.known.get(&tree).cloned().unwrap_or_else(|| {
-        let error =
-            Kind::Unavailable.because(format!("the files in {tree} have yet to be read"), "run this again");
-        tx.file_hashes.wanted = Some(tree);
-        Err(error)
-    })
 }

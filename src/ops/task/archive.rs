@@ -89,5 +89,5 @@ pub fn restore(tx: &mut Tx, id: TaskId) -> Result<()> {
             tx.apply(&name, Edit::Set(value))?;
         }
     }
-    if after.state().holder.is_some() { tx.renew_lease(id) } else { Ok(()) }
+    task::restart_lease(tx, id)
 }

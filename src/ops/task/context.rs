@@ -4,6 +4,7 @@
 use globset::GlobBuilder;
 
 use super::archive;
+use crate::model::claim::Claim;
 use crate::model::graph::Graph;
 use crate::model::graph::standing::DisplayStatus;
 use crate::model::history::change::{Address, Edit, Scope, Seq};
@@ -12,7 +13,7 @@ use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::name::{self, PROGRESS};
 use crate::model::task::state::Status;
 use crate::model::{Kind, Result, TaskId, text};
-use crate::ops::claim::{adoption, claim_check};
+use crate::ops::claim::{check, renewal};
 use crate::ops::{Mode, task};
 use crate::store::{Reader, Tx};
 
@@ -37,49 +38,83 @@ pub fn last_breadcrumb(reader: &Reader, id: TaskId) -> Result<Option<(Seq, Vec<u
     Ok(Some((stat.seq, bytes)))
 }
 
-/// Checks that a writer under this name may save the key. Returns its task, if it has one.
-pub fn check_writable(reader: &Reader, key: &str, writer: Option<&str>) -> Result<Option<TaskIndexRow>> {
+/// Checks that the caller may save the key. Returns its task, if it has one.
+pub fn check_writable(reader: &Reader, key: &str) -> Result<Option<TaskIndexRow>> {
+    let task = outstanding_owner(reader, key)?;
+    if let Some(task) = &task
+        && is_covered_by_claim(key)
+    {
+        check::check(reader, task)?;
+    }
+    Ok(task)
+}
+
+/// The task that a key is about to be saved in, if it belongs to one.
+fn outstanding_owner(reader: &Reader, key: &str) -> Result<Option<TaskIndexRow>> {
     name::check_permanent(key)?;
     let Some(task) = owning_task(reader, key)? else { return Ok(None) };
-    if !task.is_outstanding() {
-        let cause =
-            format!("task {} is {}, so keys cannot be saved in it", task.id, task.state.status.name());
-        let fix =
-            if task.state.archived { "restore it first" } else { "write to its notes, or reopen it first" };
-        return Err(Kind::Forbidden.because(cause, fix));
+    if task.is_outstanding() {
+        return Ok(Some(task));
     }
-    check_claim(reader, &task, key, writer).map(|()| Some(task))
+    let cause = format!("task {} is {}, so keys cannot be saved in it", task.id, task.state.status.name());
+    let fix = if task.state.archived { "restore it first" } else { "write to its notes, or reopen it first" };
+    Err(Kind::Forbidden.because(cause, fix))
 }
 
 /// Anyone may edit a task's definition, and a key with an ambiguous name may be their tool's temporary file.
-fn check_claim(reader: &Reader, task: &TaskIndexRow, key: &str, writer: Option<&str>) -> Result<()> {
-    let is_exempt = name::split_key(key).is_some_and(|(_, key)| name::is_ambiguous(key));
-    if is_exempt { Ok(()) } else { claim_check::check(reader, task, writer) }
+fn is_covered_by_claim(key: &str) -> bool {
+    name::split_key(key).is_some_and(|(_, key)| !name::is_ambiguous(key))
 }
 
 fn owning_task(reader: &Reader, key: &str) -> Result<Option<TaskIndexRow>> {
-    name::split_key(key).map_or(Ok(None), |(id, _)| reader.task(id))
+    match name::split_key(key) {
+        Some((id, _)) => reader.task(id),
+        None => Ok(None),
+    }
 }
 
-/// Saving a breadcrumb also renews its task's lease, or starts a task that has never been claimed.
 pub fn save(tx: &mut Tx, key: &str, bytes: &[u8], mode: Mode) -> Result<()> {
     let address = Scope::Context.address(key);
-    name::split_key(key).map_or(Ok(()), |(id, _)| adoption::before_write(tx, id))?;
+    if let Some(task) = outstanding_owner(tx, key)?
+        && is_covered_by_claim(key)
+    {
+        let claim = check::admit(tx, &task)?;
+        if address == breadcrumb(task.id) {
+            return save_breadcrumb(tx, &task, claim, bytes, mode);
+        }
+    }
     warn_of_typo(tx, key)?;
-    let Some(task) = check_writable(tx, key, tx.name())?.filter(|task| address == breadcrumb(task.id)) else {
-        return task::save_bytes(tx, &address, bytes, mode, false);
-    };
-    let starts = task.state.status == Status::Open
-        && !task.state.was_claimed
-        && !bytes.is_empty()
-        && tx.stat(&address)?.is_none_or(|stat| stat.size == 0)
-        && Graph::new(&**tx).status(&task, tx.now)? == DisplayStatus::Open;
-    task::save_bytes(tx, &address, bytes, mode, true)?;
+    task::save_bytes(tx, &address, bytes, mode, false)
+}
+
+/// Also renews the task's lease, or starts a task that has never been claimed.
+fn save_breadcrumb(
+    tx: &mut Tx,
+    task: &TaskIndexRow,
+    claim: Option<Claim>,
+    bytes: &[u8],
+    mode: Mode,
+) -> Result<()> {
+    let starts = !bytes.is_empty() && awaits_first_breadcrumb(tx, task)?;
+    task::save_bytes(tx, &breadcrumb(task.id), bytes, mode, true)?;
     if starts {
         tx.event("started", format!("#{}", task.id));
         task::set_state(tx, task.id, &task.state.with_status(Status::InProgress, None))?;
     }
-    if task.state.holder.is_some() { tx.renew_lease(task.id) } else { Ok(()) }
+    match claim {
+        Some(claim) => renewal::renew(tx, &claim),
+        None => Ok(()),
+    }
+}
+
+fn awaits_first_breadcrumb(reader: &Reader, task: &TaskIndexRow) -> Result<bool> {
+    if task.state.status != Status::Open || task.state.was_claimed {
+        return Ok(false);
+    }
+    if reader.stat(&breadcrumb(task.id))?.is_some_and(|stat| stat.size > 0) {
+        return Ok(false);
+    }
+    Ok(Graph::new(reader).status(task, reader.now)? == DisplayStatus::Open)
 }
 
 /// Logs a save that was accepted just before its task closed, as if it had come first. So the key ends up
@@ -116,13 +151,21 @@ fn warn_of_typo(tx: &mut Tx, key: &str) -> Result<()> {
     tx.warn(format!("tasks/{id}/{written}"), Some(id), warning)
 }
 
-pub fn check_deletable(reader: &Reader, key: &str, writer: Option<&str>) -> Result<()> {
-    owning_task(reader, key)?.map_or(Ok(()), |task| check_claim(reader, &task, key, writer))
+pub fn check_deletable(reader: &Reader, key: &str) -> Result<()> {
+    if let Some(task) = owning_task(reader, key)?
+        && is_covered_by_claim(key)
+    {
+        check::check(reader, &task)?;
+    }
+    Ok(())
 }
 
 pub fn delete(tx: &mut Tx, key: &str) -> Result<()> {
-    name::split_key(key).map_or(Ok(()), |(id, _)| adoption::before_write(tx, id))?;
-    check_deletable(tx, key, tx.name())?;
+    if let Some(task) = owning_task(tx, key)?
+        && is_covered_by_claim(key)
+    {
+        check::admit(tx, &task)?;
+    }
     task::delete_bytes(tx, &Scope::Context.address(key))
 }
 

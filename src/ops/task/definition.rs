@@ -150,12 +150,6 @@ pub fn set_fields(
         if field.is_link() {
             items = items.iter().map(|item| target(tx, &stored, field, item)).collect::<Result<_>>()?;
         }
-        if field.is_added() && tx.is_index_outdated()? && !items.is_empty() && stored.field(field) != items {
-            let cause =
-                format!("{} is set, but older releases of crumbfs can drop it from lists", field.name());
-            // It stays out of `errors`, where the old format could only list it as a refusal.
-            tx.warnings.push(Kind::Unavailable.because(cause, "run `crumbfs upgrade`"));
-        }
         record.set_field(field, &items);
     }
     let after = record.index_row();

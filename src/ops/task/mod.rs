@@ -11,7 +11,7 @@ pub mod status;
 use serde_json::Value;
 
 use super::{Mode, blank, warn_of_blanking};
-use crate::model::claim::lease;
+use crate::model::claim::holder::is_same_name;
 use crate::model::history::change::{Address, Edit, Scope};
 use crate::model::task::id::{self, TaskRef};
 use crate::model::task::index_row::TaskIndexRow;
@@ -106,16 +106,13 @@ pub fn lookup(reader: &Reader, written: &str) -> Result<TaskIndexRow> {
 /// The task that an agent claimed last in this work tree. Failing that it is the one that the agent or session
 /// holds anywhere, so that a lead can name it. An agent's own name never means a namesake's task.
 fn claim_of(reader: &Reader, name: &str) -> Result<TaskIndexRow> {
-    if let Some(task) = reader.last_claim(name)?.map(|id| reader.task(id)).transpose()?.flatten() {
+    if let Some(id) = reader.last_claim(name)?
+        && let Some(task) = reader.task(id)?
+    {
         return Ok(task);
     }
-    let (sessions, mut held) = (reader.session_claims()?, reader.watched_tasks()?);
-    let is_own_name = reader.caller.name.as_ref().is_some_and(|own| lease::is_same_name(own, name));
-    held.retain(|task| {
-        let Some(holder) = task.state.holder.as_ref().filter(|_| !is_own_name) else { return false };
-        let tie = sessions.get(&task.id).filter(|tie| tie.since == holder.since);
-        holder.is_named(name) || tie.is_some_and(|tie| lease::is_same_name(&tie.session.name, name))
-    });
+    let is_own_name = reader.caller.name.as_ref().is_some_and(|own| is_same_name(own, name));
+    let mut held = if is_own_name { Vec::new() } else { held_anywhere(reader, name)? };
     if held.len() > 1 {
         let all = id::numbers(&Vec::from_iter(held.iter().map(|task| task.id)));
         let cause = format!("@{name} is ambiguous: {}", text::shorten(&all, 200));
@@ -125,6 +122,20 @@ fn claim_of(reader: &Reader, name: &str) -> Result<TaskIndexRow> {
         let cause = format!("{} has claimed nothing in this work tree", text::quote(name));
         Kind::NotFound.because(cause, "claim a task first; `crumbfs agents` shows who holds what")
     })
+}
+
+/// The tasks whose holder or whose session has this name.
+fn held_anywhere(reader: &Reader, name: &str) -> Result<Vec<TaskIndexRow>> {
+    let mut held = Vec::new();
+    reader.expect_all_claims()?;
+    for task in reader.watched_tasks()? {
+        let Some(holder) = &task.state.holder else { continue };
+        let tied = reader.claim_row(task.id)?.and_then(|row| row.tied);
+        if holder.is_named(name) || tied.is_some_and(|tied| is_same_name(&tied.session.name, name)) {
+            held.push(task);
+        }
+    }
+    Ok(held)
 }
 
 fn missing(name: &TaskRef) -> Error {
@@ -155,11 +166,8 @@ pub fn edit(tx: &mut Tx, id: TaskId, change: impl FnOnce(&Tx, &mut TaskRecord) -
     tx.apply_record(&before, &after)
 }
 
-/// Stores a task's state, and checks no rule. A claim that ends here ends for its session too.
+/// Stores a task's state, and checks no rule.
 pub(super) fn set_state(tx: &mut Tx, id: TaskId, state: &State) -> Result<()> {
-    if state.holder.is_none() {
-        tx.delete_session_claim(id)?;
-    }
     edit(tx, id, |_, record| {
         if record.state() != *state {
             record.set_state(state);
@@ -176,14 +184,19 @@ pub(super) fn set_state_with(
     key: &str,
     detail: Option<Value>,
 ) -> Result<()> {
-    if state.holder.is_none() {
-        tx.delete_session_claim(id)?;
-    }
     edit(tx, id, |_, record| {
         record.set_state(state);
         record.set(STATE, Some(state::with_detail(record.get(STATE).unwrap_or_default(), key, detail)));
         Ok(())
     })
+}
+
+/// For a task whose claim, if it has one, has just come back or no longer waits on a person.
+pub(super) fn restart_lease(tx: &mut Tx, id: TaskId) -> Result<()> {
+    match tx.task(id)?.and_then(|task| task.state.holder) {
+        Some(holder) => tx.renew_lease(id, &holder),
+        None => Ok(()),
+    }
 }
 
 /// Keeps a file as it was written, so that it reads back the same.
@@ -210,7 +223,7 @@ pub fn add_note(tx: &mut Tx, id: TaskId, note: &str) -> Result<()> {
 
 /// The same with the caller's name and the time. The caller gives the log its line.
 pub(super) fn add_signed_note(tx: &mut Tx, id: TaskId, note: &str) -> Result<()> {
-    let note = on_own_line(tx, id, &notes::signed(tx.author_name(), tx.now, note))?;
+    let note = on_own_line(tx, id, &notes::signed(tx.caller.author_name(), tx.now, note))?;
     tx.apply(&notes(id), Edit::Append(note))
 }
 

@@ -9,8 +9,7 @@ use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::record::TaskFile;
 use crate::model::task::state::Status;
 use crate::model::{Kind, Result, TaskId, text};
-use crate::ops::claim::adoption;
-use crate::ops::claim::claim_check::{self, ClaimCheck};
+use crate::ops::claim::{self, check};
 use crate::ops::{Force, Mode, blank, proof, task};
 use crate::store::Tx;
 
@@ -82,14 +81,14 @@ fn unblocks_for_another(tx: &Tx, task: &TaskIndexRow) -> Result<bool> {
     if let Some(request) = tx.request(task)? {
         return Ok(!proof::is_requester(tx, task, &request)?);
     }
-    let Some(holder) = task.state.holder.as_ref().filter(|_| task.state.status == Status::Blocked) else {
-        return Ok(false);
-    };
     // An agent that has lost its claim must still be refused. It can write `answer:` if it means that.
-    let (claims, is_person) =
-        (ClaimCheck::of_task(tx, task.id)?, tx.name().is_none() && tx.caller.session.is_none());
-    let is_live_sessions = claims.owner(task.id, holder).is_some() && !claims.is_gone(task.id, holder);
-    Ok(is_person && (is_live_sessions || !claims.is_holder(task.id, holder, None)))
+    let is_person = tx.caller.name.is_none() && tx.caller.session.is_none();
+    if !is_person || task.state.status != Status::Blocked {
+        return Ok(false);
+    }
+    let Some(claim) = claim::of(tx, task)? else { return Ok(false) };
+    let is_live_sessions = claim.owner().is_some() && !claim.is_gone();
+    Ok(is_live_sessions || !claim.relation_to(&tx.caller).may_write())
 }
 
 pub fn send(tx: &mut Tx, id: TaskId, message: &Message) -> Result<()> {
@@ -109,7 +108,6 @@ pub fn send(tx: &mut Tx, id: TaskId, message: &Message) -> Result<()> {
 }
 
 fn request(tx: &mut Tx, id: TaskId, awaits: Awaits, message: &Message) -> Result<()> {
-    adoption::before_write(tx, id)?;
     let task = task::live(tx, id)?;
     if !task.is_outstanding() {
         let cause = format!("task {id} is {}", task.state.status.name());
@@ -117,7 +115,8 @@ fn request(tx: &mut Tx, id: TaskId, awaits: Awaits, message: &Message) -> Result
             Kind::Busy.because(cause, format!("run `crumbfs reopen {id}` first, or write to its notes"))
         );
     }
-    claim_check::check(tx, &task, tx.name())?;
+    check::admit(tx, &task)?;
+    let task = task::live(tx, id)?;
     let earlier = tx.request(&task)?;
     let earlier_one = |awaits: Awaits| earlier.as_ref().and_then(|earlier| earlier.awaiting(awaits)).cloned();
     let mut has_other_askers = false;
@@ -167,8 +166,8 @@ fn block_on(tx: &mut Tx, task: &TaskIndexRow, request: &Request) -> Result<()> {
 
 /// A session hears of the tasks that it holds. This makes it hear of this one too.
 fn tell_session_later(tx: &mut Tx, id: TaskId) -> Result<()> {
-    let Some(identity) = &tx.caller.session else { return Ok(()) };
-    let Some(mut session) = tx.session_to_change(&identity.principal)? else { return Ok(()) };
+    let Some(traced) = tx.caller.session.clone() else { return Ok(()) };
+    let Some(mut session) = tx.session_to_change(&traced.principal)? else { return Ok(()) };
     push_bounded(&mut session.told.awaited, id);
     tx.save_session(&session)
 }
@@ -195,7 +194,7 @@ fn answer(tx: &mut Tx, id: TaskId, message: &Message) -> Result<()> {
     let status = if goes_on { Status::InProgress } else { Status::Open };
     task::set_state(tx, id, &task.state.with_status(status, None))?;
     task::add_signed_note(tx, id, &message.note())?;
-    status::restart_lease(tx, &task)
+    task::restart_lease(tx, id)
 }
 
 /// Adds to a message that is written in pieces, as a shell writes each line. `before` is what was sent already.

@@ -10,7 +10,7 @@ use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::state::{State, Status};
 use crate::model::task::{id, name};
 use crate::model::{Kind, Result, TaskId, limits, text};
-use crate::ops::claim::{adoption, claim_check};
+use crate::ops::claim::check;
 use crate::ops::graph::parents;
 use crate::ops::{Force, proof, task};
 use crate::store::{Reader, Tx};
@@ -25,7 +25,7 @@ pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, forc
     }
     // The other statuses end the claim.
     if status != Status::Open && !status.is_closed() {
-        adoption::before_write(tx, id)?;
+        check::adopt_quietly(tx, &task::live(tx, id)?)?;
     }
     let task = task::live(tx, id)?;
     let state = task.state.with_status(status, reason);
@@ -47,7 +47,7 @@ pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, forc
             task::set_state_with(tx, id, &state, Request::KEY, Some(json!(request)))
         }
         // Any other status withdraws it.
-        Some(_) if state.holder.is_some() => restart_lease(tx, &task),
+        Some(_) if state.holder.is_some() => task::restart_lease(tx, id),
         _ => Ok(()),
     }
 }
@@ -73,13 +73,6 @@ fn check_may_withdraw(
     Ok(())
 }
 
-/// For a task whose claim no longer waits on a person. Only the store that granted a lease keeps its time.
-pub(in crate::ops) fn restart_lease(tx: &mut Tx, task: &TaskIndexRow) -> Result<()> {
-    let origin = tx.origin()?;
-    let is_local = task.state.holder.as_ref().is_some_and(|holder| holder.origin == origin);
-    if is_local { tx.renew_lease(task.id) } else { Ok(()) }
-}
-
 /// For a task that was done before it was entered, which needs no proof.
 pub(in crate::ops) fn enter_as_done(tx: &mut Tx, id: TaskId) -> Result<()> {
     tx.has_closed_a_task = true;
@@ -89,10 +82,10 @@ pub(in crate::ops) fn enter_as_done(tx: &mut Tx, id: TaskId) -> Result<()> {
 
 /// Moves a task to a new state, if the rules let it.
 pub(in crate::ops) fn change(tx: &mut Tx, task: &TaskIndexRow, state: &State, force: Force) -> Result<()> {
-    let is_reviewer = state.status.is_closed() && proof::is_reviewer(tx, task, tx.name())?;
+    let is_reviewer = state.status.is_closed() && proof::is_reviewer(tx, task)?;
     if force == Force::No && *state != task.state {
         if !is_reviewer {
-            claim_check::check(tx, task, tx.name())?;
+            check::check(tx, task)?;
         }
         check_transition(tx, task, state.status)?;
     }

@@ -68,3 +68,13 @@ pub fn close_inherited_files() {
     // SAFETY: nothing in this process has a descriptor open, so only inherited ones are closed.
     unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) };
 }
+
+/// A sandbox or a container has a namespace of its own for its processes, for its mounts, or for both.
+pub fn shares_namespaces(pid: u32) -> bool {
+    const KINDS: [&str; 2] = ["pid", "mnt"];
+    fn namespaces(process: &str) -> [Option<PathBuf>; 2] {
+        KINDS.map(|kind| fs::read_link(format!("/proc/{process}/ns/{kind}")).ok())
+    }
+    static OWN: LazyLock<[Option<PathBuf>; 2]> = LazyLock::new(|| namespaces("self"));
+    OWN.iter().all(Option::is_some) && namespaces(&pid.to_string()) == *OWN
+}

@@ -60,3 +60,8 @@ pub fn close_inherited_files() {
         unsafe { libc::close(number) };
     }
 }
+
+/// No mount here can tell which process a request comes from.
+pub fn shares_namespaces(_pid: u32) -> bool {
+    false
+}

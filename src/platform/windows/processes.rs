@@ -76,3 +76,8 @@ pub fn kill(pid: u32) {
     let _ =
         HPROCESS::OpenProcess(co::PROCESS::TERMINATE, false, pid).map(|process| process.TerminateProcess(1));
 }
+
+/// No mount here can tell which process a request comes from.
+pub fn shares_namespaces(_pid: u32) -> bool {
+    false
+}

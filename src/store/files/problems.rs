@@ -1,13 +1,14 @@
 //! Refusals, abandoned saves and merge conflicts, with the bytes that were not saved. They are never exported
 //! or synced.
 
+use crate::model::caller::Caller;
 use crate::model::problem::{Outcome, Problem, UNMOUNTED};
 use crate::model::session::push_bounded;
 use crate::model::task::record::TaskFile;
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, TaskId, limits};
 use crate::store::driver::{Row, params};
-use crate::store::{Caller, Reader, Store, Tx};
+use crate::store::{Reader, Store, Tx};
 
 /// A problem with no draft is dropped once there are this many newer ones. Drafts stay until `gc`.
 const MAX_KEPT: i64 = 1000;
@@ -89,9 +90,7 @@ impl Reader<'_> {
 impl Tx<'_> {
     /// Warns the writer of something that does not stop the change. The warning goes into `errors` too.
     pub fn warn(&mut self, path: String, task: Option<TaskId>, warning: Error) -> Result<()> {
-        // A release of format 1 would take the store for damaged if it met a warning.
-        let outcome = if self.versions()?.format > 1 { Outcome::Warning } else { Outcome::Refused };
-        self.tell_writer(outcome, path, task, warning)
+        self.tell_writer(Outcome::Warning, path, task, warning)
     }
 
     pub fn tell_writer(
@@ -160,10 +159,9 @@ impl Store {
     /// Keeps a problem in memory until [`record_held`](Self::record_held) can store it.
     fn hold(&self, mut problem: Problem) {
         // A store on this machine's own disk is back soon, or has no room for this either.
-        let side_files =
-            self.side_files.as_ref().filter(|_| problem.has_draft && self.location.file().is_none());
-        if let Some(file) =
-            side_files.and_then(|files| files.keep_unsaved(&problem.path, &problem.draft).ok())
+        if problem.has_draft
+            && self.location.file().is_none()
+            && let Ok(file) = self.side_files().keep_unsaved(&problem.path, &problem.draft)
         {
             problem.fix = format!("{}; what was written is in {}", problem.fix, file.display());
         }

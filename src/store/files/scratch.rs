@@ -21,9 +21,13 @@ fn copy_name(address: &Address) -> String {
 }
 
 impl Reader<'_> {
+    fn finder_files(&self) -> Option<&FinderFiles> {
+        self.database.served.get().map(|served| &served.finder_files)
+    }
+
     /// Where a file of this name is kept instead, if it is.
     fn in_memory(&self, name: &str) -> Option<&FinderFiles> {
-        self.caller.finder_files.as_deref().filter(|_| name::is_finder_file(name))
+        if name::is_finder_file(name) { self.finder_files() } else { None }
     }
 
     pub fn scratch(&self, folder: &str, name: &str) -> Result<Option<(Vec<u8>, Time)>> {
@@ -37,7 +41,7 @@ impl Reader<'_> {
     pub fn scratch_names(&self, folder: &str) -> Result<Vec<String>> {
         let select = "SELECT name FROM scratch WHERE folder = ?1 ORDER BY name";
         let mut names = self.sql.all(select, params![folder], |row| row.string(0))?;
-        let mut more = self.caller.finder_files.as_ref().map_or(Vec::new(), |files| files.names(folder));
+        let mut more = self.finder_files().map_or(Vec::new(), |files| files.names(folder));
         more.retain(|name| !names.contains(name));
         names.append(&mut more);
         Ok(names)

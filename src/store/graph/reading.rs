@@ -1,6 +1,4 @@
 //! Questions about the outstanding tasks.
-//!
-//! A store of an older format has no queue until it is upgraded. Each question then works out all of its rows.
 
 use super::row::{QueueRow, Totals, queue_columns};
 use crate::model::graph::Graph;
@@ -31,10 +29,6 @@ pub struct Queued {
 }
 
 impl Reader<'_> {
-    fn has_queue(&self) -> Result<bool> {
-        self.update_queue().and_then(|()| Ok(self.versions()?.has_queue()))
-    }
-
     /// What the queue should hold.
     fn worked_out_queue(&self) -> Result<Vec<(QueueRow, TaskIndexRow)>> {
         let tasks = self.outstanding_tasks()?;
@@ -43,20 +37,11 @@ impl Reader<'_> {
         Ok(rows.collect::<Result<Vec<_>>>()?.into_iter().zip(tasks.into_tasks()).collect())
     }
 
-    /// `is_wanted` says the same as `select`, for a store with no queue.
-    fn queued(
-        &self,
-        select: &str,
-        params: &[Param],
-        is_wanted: impl Fn(&QueueRow) -> bool,
-    ) -> Result<Vec<Queued>> {
-        let queued = |(row, task): (QueueRow, TaskIndexRow)| Queued { task, standing: row.standing };
-        if self.has_queue()? {
-            return self.sql.all(select, params, |row| {
-                Ok(queued((QueueRow::read(row)?, task_at(row, QueueRow::COLUMNS)?)))
-            });
-        }
-        Ok(self.worked_out_queue()?.into_iter().filter(|(row, _)| is_wanted(row)).map(queued).collect())
+    fn queued(&self, select: &str, params: &[Param]) -> Result<Vec<Queued>> {
+        self.update_queue()?;
+        self.sql.all(select, params, |row| {
+            Ok(Queued { task: task_at(row, QueueRow::COLUMNS)?, standing: QueueRow::read(row)?.standing })
+        })
     }
 
     /// The ready tasks that nobody holds, best first. It reads `expected` of them at once, and more as they are needed.
@@ -70,9 +55,8 @@ impl Reader<'_> {
         let mut read_page = move |[priority, is_unsequenced, sequence, number]: [i64; 4]| {
             let (now, limit) = (self.now, size as i64);
             let params = params![now, priority, is_unsequenced, sequence, number, limit];
-            let mut page = self.queued(select, params, |row| row.is_free_at(now))?;
-            page.sort_by_key(|queued| queued.task.ready_order());
-            let last = page.last().filter(|_| page.len() == size && self.has_queue() == Ok(true));
+            let page = self.queued(select, params)?;
+            let last = page.last().filter(|_| page.len() == size);
             let next = last.map(|Queued { task, .. }| {
                 [
                     task.priority.into(),
@@ -101,16 +85,15 @@ impl Reader<'_> {
     pub fn maybe_lapsed(&self, default_lease: Span) -> Result<Vec<Queued>> {
         let select = select_queued!(
             "WHERE is_watched = 1 AND lease IS NOT NULL AND ready_from + 0 <= ?1 AND NOT EXISTS
-             (SELECT 1 FROM leases WHERE task = queue.number AND renewed + 1000 * coalesce(nullif(lease, 0), ?2) > ?1)"
+             (SELECT 1 FROM claims WHERE task = queue.number AND is_current = 1
+              AND renewed + 1000 * coalesce(nullif(lease, 0), ?2) > ?1)"
         );
-        self.queued(select, params![self.now, i64::from(default_lease.0)], |row| {
-            row.lease.is_some() && row.ready_from.is_some_and(|from| from <= self.now)
-        })
+        self.queued(select, params![self.now, i64::from(default_lease.0)])
     }
 
     /// The tasks that are held, in progress or blocked, and the epics with no outstanding child. In the roster's order.
     pub fn watched_tasks(&self) -> Result<Vec<TaskIndexRow>> {
-        let watched = self.queued(select_queued!("WHERE is_watched = 1"), params![], |row| row.is_watched)?;
+        let watched = self.queued(select_queued!("WHERE is_watched = 1"), params![])?;
         let mut tasks = Vec::from_iter(watched.into_iter().map(|queued| queued.task));
         tasks.sort_by_key(TaskIndexRow::roster_order);
         Ok(tasks)
@@ -118,16 +101,14 @@ impl Reader<'_> {
 
     /// The tasks that are in progress with no holder, in order of number.
     pub fn started_without_claim(&self) -> Result<Vec<TaskIndexRow>> {
-        let is_wanted = |row: &QueueRow| row.is_watched && row.lease.is_none();
-        let watched =
-            self.queued(select_queued!("WHERE is_watched = 1 AND lease IS NULL"), params![], is_wanted)?;
+        let watched = self.queued(select_queued!("WHERE is_watched = 1 AND lease IS NULL"), params![])?;
         let mut tasks = Vec::from_iter(watched.into_iter().map(|queued| queued.task));
         tasks.retain(|task| task.state.status == Status::InProgress);
         tasks.sort_by_key(|task| task.id);
         Ok(tasks)
     }
 
-    /// The first tasks that are shown with this status, in the order of `ready`. The store must have a queue.
+    /// The first tasks that are shown with this status, in the order of `ready`.
     pub fn first_with_status(&self, status: DisplayStatus, limit: usize) -> Result<Vec<TaskId>> {
         let select =
             "SELECT number FROM queue WHERE CASE WHEN deferred_until > ?2 THEN 'paused' ELSE status END = ?1
@@ -143,11 +124,7 @@ impl Reader<'_> {
     }
 
     pub fn totals(&self) -> Result<Totals> {
-        if !self.has_queue()? {
-            let mut totals = Totals::default();
-            self.worked_out_queue()?.iter().for_each(|(row, _)| totals.add(row, self.now, 1));
-            return Ok(totals);
-        }
+        self.update_queue()?;
         let select = "SELECT open, in_progress, waiting, blocked, paused, minutes, unestimated, ready -
                       (SELECT count(*) FROM queue WHERE ready_from > 0 AND lease IS NULL AND ready_from > ?1)
                       FROM queue_totals WHERE id = 1";
@@ -173,19 +150,17 @@ impl Reader<'_> {
     }
 
     /// Differs between two snapshots whenever a task's index row does, or a deferral has run out between them.
-    /// `None` if the store has no queue.
-    pub fn queue_version(&self) -> Result<Option<(i64, Option<Time>)>> {
+    pub fn queue_version(&self) -> Result<(i64, Option<Time>)> {
         let select = "SELECT revision, (SELECT min(deferred_until) FROM queue WHERE deferred_until > ?1)
                       FROM queue_totals WHERE id = 1";
         let read = |row: &dyn Row| Ok((row.int(0)?, row.maybe_int(1)?.map(Time)));
-        if self.has_queue()? { self.sql.first(select, params![self.now], read) } else { Ok(None) }
+        self.update_queue()?;
+        required(self.sql.first(select, params![self.now], read)?)
     }
 
     /// The tasks whose rows in the queue are wrong, and whether its totals are.
     pub(in crate::store) fn queue_mismatches(&self) -> Result<(Vec<TaskId>, bool)> {
-        if !self.has_queue()? {
-            return Ok((Vec::new(), false));
-        }
+        self.update_queue()?;
         let orphans = "SELECT number FROM queue WHERE NOT EXISTS
                        (SELECT 1 FROM tasks WHERE tasks.number = queue.number AND stage = 'outstanding')";
         let (mut wrong, mut totals) =

@@ -23,7 +23,7 @@ const IN_THE_END: Time = Time::NEVER;
 impl Reader<'_> {
     pub(in crate::store) fn update_queue(&self) -> Result<()> {
         let stale = self.stale.take();
-        if stale.tasks.is_empty() || !self.versions()?.has_queue() {
+        if stale.tasks.is_empty() {
             return Ok(());
         }
         let (mut due, mut done) = (self.reached_by(&stale)?, HashSet::new());
@@ -145,9 +145,6 @@ impl Reader<'_> {
 impl Tx<'_> {
     /// Makes the whole queue again from the tasks' index rows.
     pub(in crate::store) fn fill_queue(&mut self) -> Result<()> {
-        if !self.versions()?.has_queue() {
-            return Ok(());
-        }
         self.sql.execute("DELETE FROM queue", params![])?;
         let reset = "UPDATE queue_totals SET revision = revision + 1, open = 0, in_progress = 0, waiting = 0, blocked = 0,
                      paused = 0, ready = 0, minutes = 0, unestimated = 0";

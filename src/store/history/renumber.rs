@@ -41,14 +41,12 @@ impl Tx<'_> {
     }
 
     fn renumber_local_rows(&mut self, moves: &Renumbering) -> Result<()> {
-        self.cache.borrow_mut().session_claim = None;
-        let sessions = self.log_end()?.has_sessions.then_some("session_claims");
-        let tables = Vec::from_iter(["leases", "claimants", "problems"].into_iter().chain(sessions));
+        self.cache.borrow_mut().claims.clear();
         // One task may move to a number that another is leaving, so all go by way of negative numbers.
         let numbers = || moves.0.iter().map(|(old, new)| (old.get() as i64, new.get() as i64));
         for (from, to) in numbers().map(|(old, new)| (old, -new)).chain(numbers().map(|(_, new)| (-new, new)))
         {
-            for table in &tables {
+            for table in ["claims", "problems"] {
                 self.sql
                     .execute(&format!("UPDATE {table} SET task = ?2 WHERE task = ?1"), params![from, to])?;
             }

@@ -17,17 +17,8 @@ impl Reader<'_> {
         for address in self.addresses_changed_after(0)? {
             let is_row_wrong = match address.scope {
                 Scope::Task(id) if address.name == UID => {
-                    let stored = self.task(id)?;
-                    let mut expected =
-                        Some(self.record(id)?).filter(TaskRecord::exists).map(|record| record.index_row());
-                    // An older release leaves added fields out of the rows that it writes, and keeps a title's comment.
-                    if let (true, Some(expected), Some(stored)) =
-                        (self.is_index_outdated()?, &mut expected, &stored)
-                    {
-                        expected.added.clone_from(&stored.added);
-                        expected.title.clone_from(&stored.title);
-                    }
-                    stored != expected
+                    let record = Some(self.record(id)?).filter(TaskRecord::exists);
+                    self.task(id)? != record.map(|record| record.index_row())
                 }
                 _ => false,
             };
@@ -92,6 +83,7 @@ impl Tx<'_> {
         for table in ["cells", "forks", "tasks", "links", "tallies"] {
             self.sql.execute(&format!("DELETE FROM {table}"), params![])?;
         }
+        self.sql.execute("UPDATE claims SET is_current = 0", params![])?;
         self.cache.take();
         self.replay_after(0).and_then(|()| self.fill_queue())
     }

@@ -17,7 +17,7 @@ use super::statement::Statement;
 use crate::model::Result;
 use crate::model::time::Time;
 use crate::store::driver::{Connection, Durability, Param, Reads, Row, TIMEOUT, damaged, params};
-use crate::store::schema::Versions;
+use crate::store::schema;
 
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 /// How long one statement may take. A long job, such as an import, is many statements.
@@ -264,7 +264,8 @@ impl Connection for PostgresConnection {
 
     /// The server looks after the integrity of its own files, so this only checks the format.
     fn integrity_errors(&self) -> Result<Vec<String>> {
-        Versions::read_alone(self).map(|_| Vec::new())
+        schema::read_format(self)?;
+        Ok(Vec::new())
     }
 
     fn compact(&mut self) -> Result<()> {

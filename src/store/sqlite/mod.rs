@@ -2,6 +2,7 @@
 
 mod connection;
 mod files;
+mod memory_copy;
 pub mod rescue;
 
 use std::fs;
@@ -15,6 +16,7 @@ use rusqlite::config::DbConfig;
 
 use self::connection::{FileAccess, SqliteConnection, WAL_BYTES, read_only, translate};
 use self::files::{LogFiles, QuietStore, REPLACED_WAL, beside, exists};
+pub use self::memory_copy::MemoryCopy;
 use super::driver::{Connection, Engine, TIMEOUT};
 use super::schema;
 use crate::model::{Error, Kind, Result};

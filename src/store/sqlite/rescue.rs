@@ -41,9 +41,10 @@ impl Store {
     }
 
     fn write_rescue_copy(&self, connection: &dyn Connection) -> Result<PathBuf> {
-        let folder = self.side_files.as_ref().and_then(|files| files.rescued.as_ref());
-        let folder = folder
-            .ok_or_else(|| Kind::Invalid.because("there is no home folder for a rescue copy", "set HOME"))?;
+        let folder =
+            self.side_files().rescued.as_ref().ok_or_else(|| {
+                Kind::Invalid.because("there is no home folder for a rescue copy", "set HOME")
+            })?;
         files::create_private_folder(folder)
             .map_err(|error| Error::io(format_args!("create {}", folder.display()), &error))?;
         let time = self.clock().now().format("%Y%m%d-%H%M%S", self.clock().zone());
@@ -53,7 +54,7 @@ impl Store {
 
     /// The copies of its content that crumbfs has left on this machine, apart from upgrades' backups.
     pub fn other_copies(&self) -> Vec<PathBuf> {
-        let mut copies = self.side_files.as_ref().map(|files| files.rescue_copies()).unwrap_or_default();
+        let mut copies = self.side_files().rescue_copies();
         if let Some((file, folder)) = self.location.file().and_then(|file| Some((file, file.parent()?))) {
             copies.extend(side_files::files_in(folder).into_iter().filter(|other| {
                 let name = other.file_name().unwrap_or_default().to_string_lossy();

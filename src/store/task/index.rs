@@ -172,6 +172,11 @@ impl Tx<'_> {
         }
         self.stale.borrow_mut().add(id, before.as_ref(), after.as_ref());
 
+        let [old_holder, new_holder] = [&before, &after].map(|task| task.as_ref()?.state.holder.as_deref());
+        if old_holder != new_holder {
+            self.follow_holder(id, new_holder)?;
+        }
+
         let links =
             |task: &Option<TaskIndexRow>| task.iter().flat_map(TaskIndexRow::links).collect::<BTreeSet<_>>();
         let (old, new) = (links(&before), links(&after));
@@ -190,10 +195,6 @@ impl Tx<'_> {
                 let upsert = "INSERT INTO tallies (name, total) VALUES (?1, ?2)
                               ON CONFLICT (name) DO UPDATE SET total = tallies.total + ?2";
                 self.sql.execute(upsert, params![counter, delta])?;
-            }
-            // A task that no longer has a holder loses its lease.
-            if delta > 0 && task.state.holder.is_none() {
-                self.sql.execute("DELETE FROM leases WHERE task = ?1", params![id])?;
             }
         }
         Ok(())

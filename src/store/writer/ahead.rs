@@ -7,11 +7,13 @@
 //! for this may run in it.
 
 use super::check_committed;
+use crate::model::caller::Caller;
 use crate::model::history::change::Scope;
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::store::driver::{Durability, Param, Reads, ToParam, params};
 use crate::store::history::log::POSITIONS_PER_COMMIT;
-use crate::store::{Caller, Reader, Store, Tx};
+use crate::store::tx::Locking;
+use crate::store::{Reader, Store, Tx};
 
 const TRIES: usize = 3;
 
@@ -32,8 +34,7 @@ impl Store {
         for _ in (0..TRIES).filter(|_| database.engine.is_shared()) {
             let idle = database.idle.lock().pop();
             let (connection, ()) = database.begin(idle, |connection| connection.begin_ahead(reads))?;
-            let mut tx =
-                Tx::new(Reader { is_ahead: true, ..Reader::new(database, &*connection, caller, None) });
+            let mut tx = Tx::new(Reader::new(database, &*connection, caller, Locking::Ahead));
             let prepared =
                 write(&mut tx).and_then(|value| value.map(|value| Ok((value, tx.finish()?))).transpose());
             drop(tx);
@@ -78,7 +79,7 @@ impl Reader<'_> {
     /// free. During this call each query returns no rows, and errors are ignored.
     pub fn prefetch(&self, reads: &[Read]) {
         self.sql.prefetch(&mut || {
-            let blind = self.for_caller(self.caller);
+            let blind = self.for_caller(&self.caller);
             reads.iter().for_each(|read| drop(read(&blind)));
         });
     }

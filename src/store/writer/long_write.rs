@@ -22,6 +22,7 @@ impl Reader<'_> {
             Some(file) => {
                 self.database.toucher.lock().get_or_insert_with(|| Toucher::start(file));
             }
+            None if !self.is_shared() => {}
             // The server ends the transaction of a client that has gone silent.
             None => {
                 self.sql.count("SELECT pg_advisory_xact_lock(hashtext(current_schema()), 0)", params![])?;

@@ -15,7 +15,9 @@ use parking_lot::Mutex;
 use super::database::Database;
 use super::driver::{Connection, Durability, TIMEOUT};
 use super::read_cache::LogEnd;
-use super::{Caller, Reader, Tx};
+use super::tx::Locking;
+use super::{Reader, Tx};
+use crate::model::caller::Caller;
 use crate::model::history::change::CommitId;
 use crate::model::{Error, Kind, Result};
 
@@ -63,6 +65,7 @@ impl Writer {
         durability: Durability,
         write: impl FnOnce(&mut Tx) -> Result<T>,
     ) -> Result<T> {
+        tracing::trace!("write transaction");
         let arrived = Instant::now();
         self.queued.fetch_add(1, Ordering::SeqCst);
         let mut state = self.state.lock();
@@ -149,7 +152,8 @@ impl GroupCommit {
         if !is_first {
             connection.control("SAVEPOINT turn")?;
         }
-        let mut tx = Tx::new(Reader::new(database, connection, caller, self.log_end.take()));
+        let mut tx = Tx::new(Reader::new(database, connection, caller, Locking::Held));
+        tx.cache.borrow_mut().log_end = self.log_end.take();
         let work = || {
             let done = (write(&mut tx)?, tx.finish()?);
             if is_first { Ok(done) } else { connection.wait_for_pending().map(|()| done) }
@@ -206,7 +210,7 @@ pub(super) fn check_committed(
     while Instant::now() < deadline {
         let found = database.engine.connect().and_then(|connection| {
             connection.begin_write(Durability::Synced, deadline)?;
-            Reader::new(database, &*connection, caller, None).seq_of(commit_id)
+            Reader::new(database, &*connection, caller, Locking::Held).seq_of(commit_id)
         });
         match found {
             Ok(seq) => return seq.map(drop).ok_or(error),

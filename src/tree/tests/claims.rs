@@ -1,13 +1,19 @@
 use super::graph::ready;
 use crate::model::Kind;
-use crate::model::claim::lease::ClaimTerms;
+use crate::model::claim::holder::ClaimTerms;
 use crate::model::time::Span;
-use crate::ops::{Force, Mode, claim, task};
+use crate::ops::claim::releasing::{self, Reclaiming};
+use crate::ops::claim::taking;
+use crate::ops::{Force, Mode, task};
 use crate::tree;
 use crate::tree::testing::{Fixture, file};
 
 fn reclaim(f: &Fixture, older_than: Option<Span>) -> usize {
-    f.change(|tx| claim::reclaim(tx, &[], older_than, Force::No)).unwrap().len()
+    f.change(|tx| {
+        releasing::reclaim(tx, &Reclaiming { only: vec![], older_than: older_than, force: Force::No })
+    })
+    .unwrap()
+    .len()
 }
 
 #[test]
@@ -51,7 +57,7 @@ fn renewals_leave_no_history() {
             owner if touch => tree::touch(tx, &owner),
             owner => tree::save(tx, &owner, b"alice\n", Mode::Replace).map(drop),
         };
-        f.store.renew(&f.caller, renew).unwrap();
+        assert_eq!(f.store.write_unsynced(&f.caller, renew), Ok(Some(())));
     }
     f.advance(600);
     assert_eq!((f.head(), f.refusal("tasks/1/owner", "bob")), (head, Kind::Busy));
@@ -82,7 +88,7 @@ fn a_claim_refuses_other_work_trees_and_other_names() {
         (other.refusal("tasks/1/owner", "claude"), other.refusal("context/task_#1_k", "x")),
         (Kind::Busy, Kind::Busy)
     );
-    other.change(|tx| claim::assign(tx, task::lookup(tx, "1")?.id, &ClaimTerms::parse("bob")?)).unwrap();
+    other.change(|tx| taking::assign(tx, task::lookup(tx, "1")?.id, &ClaimTerms::parse("bob")?)).unwrap();
     assert_eq!(f.refusal("tasks/1/progress", "x"), Kind::Busy);
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::time::Duration;
 
-use crate::model::claim::lease::ClaimTerms;
+use crate::model::claim::holder::ClaimTerms;
 use crate::model::graph::standing::DisplayStatus;
 use crate::model::graph::{Graph, TaskSet, TaskSource, loops};
 use crate::model::history::change::Scope;

@@ -52,8 +52,8 @@ impl Processes for FakeProcesses {
         pid.0 == SHELL
     }
 
-    fn requester(&self, pid: Pid, _: &[&Process]) -> Requester {
-        Requester { ancestors: vec![crate::tree::testing::process(pid.0)], ..Requester::default() }
+    fn clues(&self, pid: Pid, _: &[&Process]) -> Clues {
+        Clues { ancestors: vec![crate::tree::testing::process(pid.0)], ..Clues::default() }
     }
 
     fn process_state(&self, thread: Thread) -> ProcessState {

@@ -359,16 +359,17 @@ fn a_wipe_changes_nothing() {
 #[test]
 fn finders_files_can_be_used_and_stay_out_of_the_store() {
     let m = Mac::new();
-    let (before, dir) = (m.rig.f.tree(), m.rig.dir("tasks/1"));
+    let outside = m.rig.f.on_machine(Default::default());
+    let (before, dir) = (outside.tree(), m.rig.dir("tasks/1"));
     for path in ["tasks/1/.DS_Store", "tasks/1/._a.tmp", "context/._k", "memory/._m.md"] {
         m.save(path, "finder").unwrap();
     }
     m.rig.vfs.rename(NOBODY, (&dir, "._a.tmp"), (&dir, "._progress"), true).unwrap();
     m.rig.wait(5);
-    assert_eq!((m.cat("tasks/1/._progress"), m.rig.f.tree()), ("finder".into(), before));
+    assert_eq!((m.cat("tasks/1/._progress"), outside.tree()), ("finder".into(), before));
     assert_eq!(
         (m.ls("tasks/1"), m.rig.f.look(|reader| reader.scratch_files())),
-        (m.rig.f.ls("tasks/1"), vec![])
+        (outside.ls("tasks/1"), vec![])
     );
     m.rig.unlink(0, "._progress").unwrap();
     assert!(m.rig.attr(0, "tasks/1/.DS_Store").is_ok() && m.open("tasks/1/._progress", false).is_err());

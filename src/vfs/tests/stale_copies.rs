@@ -109,9 +109,10 @@ fn a_shell_that_never_read_the_file_replaces_its_text_and_keeps_the_claim() {
 #[test]
 fn a_session_is_merged_against_what_it_read_through_any_process_front_end_or_mount() {
     let mut rig = rig();
-    let (machine, processes) = (rig.f.caller.machine.id().clone(), [1, 2, 3].map(process).into());
+    let (machine, processes) =
+        (rig.f.store.surroundings().machine.id().clone(), [1, 2, 3].map(process).into());
     let session = Session { name: "claude-1".into(), machine, processes, ..Session::default() };
-    rig.f.change(|tx| tx.enable_sessions().and_then(|()| tx.save_session(&session))).unwrap();
+    rig.f.change(|tx| tx.save_session(&session)).unwrap();
     let cli = rig.vfs.runner_for(Thread(1)).unwrap();
     let cat = || {
         let mut files = cli.run(ReadFiles { paths: vec![PATH.into()] }).unwrap();
@@ -147,9 +148,10 @@ fn a_writers_own_append_edit_or_undo_is_not_someone_elses_change() {
     rig.echo(9, ">", PATH, &format!("{read}- [x] third\n")).unwrap();
     assert_eq!(rig.f.get(PATH), format!("{START}- [x] third\n"));
 
-    let (machine, processes) = (rig.f.caller.machine.id().clone(), [1, 2, 3, 4, 5].map(process).into());
+    let (machine, processes) =
+        (rig.f.store.surroundings().machine.id().clone(), [1, 2, 3, 4, 5].map(process).into());
     let session = Session { name: "claude-1".into(), machine, processes, ..Session::default() };
-    rig.f.change(|tx| tx.enable_sessions().and_then(|()| tx.save_session(&session))).unwrap();
+    rig.f.change(|tx| tx.save_session(&session)).unwrap();
     let read = rig.cat(1, PATH);
     rig.wait(1);
     rig.echo(2, ">>", PATH, "Ours\n").unwrap();

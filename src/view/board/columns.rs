@@ -10,7 +10,6 @@ use crate::model::graph::{Graph, TaskSet, TaskSource};
 use crate::model::task::filter::Filter;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::{Result, TaskId};
-use crate::ops::claim::claim_check::ClaimCheck;
 use crate::ops::task;
 use crate::store::{Reader, Stage};
 use crate::view::claim::Presence;
@@ -75,18 +74,19 @@ impl Columns {
     pub fn load(reader: &Reader, choice: &Choice, limits: Limits) -> Result<Self> {
         let Choice { filter, priority, owner, words } = choice;
         let is_all = filter.is_empty() && priority.is_none() && owner.is_none() && words.is_none();
-        let (columns, mut parents) = match is_all && reader.versions()?.has_queue() {
+        let (columns, mut parents) = match is_all {
             true => from_queue(reader, limits)?,
             false => from_every_task(reader, choice, limits)?,
         };
         let has_more_parents = parents.len() > limits.parents;
         parents.truncate(limits.parents);
         reader.expect(&Vec::from_iter(columns.iter().flat_map(|(ids, _)| ids).chain(&parents).copied()))?;
-        let (claims, graph) = (ClaimCheck::new(reader)?, Graph::new(reader));
+        reader.expect_all_claims()?;
+        let graph = Graph::new(reader);
         let cards = |ids: Vec<TaskId>, known: Option<DisplayStatus>| -> Result<Vec<Card>> {
             let card = |task: TaskIndexRow| {
                 let status = known.map_or_else(|| graph.status(&task, reader.now), Ok)?;
-                Card::new(&graph, &claims, task, status)
+                Card::new(&graph, task, status)
             };
             ids.into_iter().filter_map(|id| reader.task(id).transpose()).map(|task| card(task?)).collect()
         };
@@ -103,16 +103,11 @@ impl Columns {
 }
 
 impl Card {
-    fn new(
-        graph: &Graph<Reader>,
-        claims: &ClaimCheck,
-        task: TaskIndexRow,
-        status: DisplayStatus,
-    ) -> Result<Self> {
+    fn new(graph: &Graph<Reader>, task: TaskIndexRow, status: DisplayStatus) -> Result<Self> {
         let reader = graph.source;
-        let (children, holder) = (reader.children(task.id)?.len(), task.state.holder.as_ref());
+        let children = reader.children(task.id)?.len();
         Ok(Self {
-            presence: holder.map(|holder| Presence::of_holder(reader, claims, &task, holder)).transpose()?,
+            presence: Presence::on_task(reader, &task)?,
             is_overdue: is_overdue(reader, &task),
             unmet_needs: if status == DisplayStatus::Waiting {
                 graph.unmet_needs(&task)?

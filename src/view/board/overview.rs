@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use crate::model::Result;
-use crate::model::claim::lease;
+use crate::model::claim::holder;
 use crate::model::history::change::Commit;
 use crate::model::session::trail::{Action, CallOutcome, PURGED, Trail};
 use crate::model::time::Time;
@@ -40,7 +40,7 @@ impl Overview {
     pub fn load(reader: &Reader, limit: usize) -> Result<Self> {
         let (Agents(mut agents), mut changes) =
             (Agents::load(reader)?, reader.last_commits(SEARCHED_CHANGES, Time::EARLIEST)?);
-        let trails: HashMap<String, Trail> = reader.caller.trail.read(reader.now).into_iter().collect();
+        let trails: HashMap<String, Trail> = reader.trail().read(reader.now).into_iter().collect();
         let agents_left_out = agents.drain(limit.min(agents.len())..).count();
         changes.reverse();
         let with_steps = |agent: Agent| {
@@ -73,7 +73,7 @@ fn steps_in(trail: &Trail) -> Vec<RecentStep> {
 
 fn changes_by(agent: &Agent, changes: &[Commit]) -> Vec<RecentStep> {
     let is_own = |change: &&Commit| {
-        agent.session.as_ref() == Some(&change.actor) || lease::is_same_name(&agent.name, &change.actor)
+        agent.session.as_ref() == Some(&change.actor) || holder::is_same_name(&agent.name, &change.actor)
     };
     let step = |Commit { at, verb, subject, .. }: &Commit| RecentStep {
         at: *at,

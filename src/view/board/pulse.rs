@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::model::Result;
 use crate::model::time::Span;
-use crate::ops::session::identity;
+use crate::ops::session::liveness;
 use crate::store::Reader;
 use crate::view::claim::agents::LISTED_FOR;
 use crate::view::claim::inbox::DISMISSED;
@@ -31,11 +31,9 @@ impl Pulse {
         let mut tasks = DefaultHasher::new();
         (reader.origin()?, version.head, reader.meta(DISMISSED)?, reader.now.0 / TASKS_EVERY.millis())
             .hash(&mut tasks);
-        sessions
-            .iter()
-            .for_each(|session| <&str>::from(identity::liveness(reader, session)).hash(&mut tasks));
+        sessions.iter().for_each(|session| <&str>::from(liveness::of(reader, session)).hash(&mut tasks));
         let mut agents = tasks.clone();
-        (version, reader.caller.trail.last_change(), reader.now.0 / AGENTS_EVERY.millis()).hash(&mut agents);
+        (version, reader.trail().last_change(), reader.now.0 / AGENTS_EVERY.millis()).hash(&mut agents);
         sessions.iter().for_each(|session| session.seen.hash(&mut agents));
         Ok(Self { tasks: tasks.finish().to_string(), agents: agents.finish().to_string() })
     }

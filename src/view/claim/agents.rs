@@ -5,15 +5,16 @@ use std::fmt;
 use serde::Serialize;
 
 use super::Presence;
-use crate::model::claim::lease::{Holder, Lease};
+use crate::model::claim::Claim;
+use crate::model::claim::lease::Lease;
 use crate::model::graph::Graph;
 use crate::model::session::{Liveness, Session};
 use crate::model::task::breadcrumb::Breadcrumb;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::time::{Span, Time};
 use crate::model::{Result, text};
-use crate::ops::claim::claim_check::ClaimCheck;
-use crate::ops::session::identity;
+use crate::ops::claim;
+use crate::ops::session::liveness;
 use crate::ops::task::context;
 use crate::store::Reader;
 use crate::view::task::task_line::TaskLine;
@@ -31,7 +32,7 @@ pub struct Agent {
     pub name: String,
     pub session: Option<String>,
     pub state: Presence,
-    /// Why it is idle, where that is known.
+    /// What its state rests on, where that is not plain.
     pub remark: Option<&'static str>,
     pub last_active: Time,
     pub tree: String,
@@ -53,21 +54,19 @@ pub struct HeldTask {
 
 impl Agents {
     pub fn load(reader: &Reader) -> Result<Self> {
-        let (graph, claims, renewals) = (Graph::new(reader), ClaimCheck::new(reader)?, reader.renewals()?);
+        let graph = Graph::new(reader);
         let mut agents: Vec<Agent> = Vec::new();
+        reader.expect_all_claims()?;
         for task in &reader.watched_tasks()? {
-            let Some(holder) = &task.state.holder else { continue };
-            let mut new = Agent::holding(reader, &claims, &graph, task, holder)?;
-            new.last_active = new
-                .last_active
-                .max(renewals.get(&task.id).copied().filter(|_| new.session.is_none()).unwrap_or_default());
+            let Some(claim) = claim::of(reader, task)? else { continue };
+            let new = Agent::holding(reader, &graph, task, &claim)?;
             match agents.iter_mut().find(|agent| agent.is_same_as(&new)) {
                 Some(agent) => agent.add(new),
                 None => agents.push(new),
             }
         }
         for mut session in reader.sessions_since(reader.now.minus(LISTED_FOR))? {
-            session.liveness = identity::liveness(reader, &session);
+            session.liveness = liveness::of(reader, &session);
             let is_listed = agents.iter().any(|agent| agent.session.as_ref() == Some(&session.name));
             if session.liveness != Liveness::Ended && !is_listed {
                 agents.push(Agent::of_session(reader, &session));
@@ -85,13 +84,13 @@ impl Agents {
 
 impl Agent {
     fn of_session(reader: &Reader, session: &Session) -> Self {
-        let ours = reader.caller.machine.id();
+        let ours = reader.machine().id();
         let is_on_this_machine = session.machine.name == ours.name || session.machine.boot == ours.boot;
         Self {
-            name: session.name.clone(),
+            name: session.shown_name().to_owned(),
             session: Some(session.name.clone()),
             state: Presence::of_session(reader, session),
-            remark: (session.liveness == Liveness::Ended).then_some("its session has ended"),
+            remark: None,
             last_active: session.seen,
             tree: session.tree.clone(),
             host: if is_on_this_machine { &reader.caller.host } else { &session.machine.name }.clone(),
@@ -101,54 +100,58 @@ impl Agent {
         }
     }
 
-    fn holding(
-        reader: &Reader,
-        claims: &ClaimCheck,
-        graph: &Graph<Reader>,
-        task: &TaskIndexRow,
-        holder: &Holder,
-    ) -> Result<Self> {
-        let tie = claims
-            .session_claim(task.id, holder)
-            .filter(|tie| tie.owns || tie.session.liveness == Liveness::Live);
-        let session = tie.map(|tie| &tie.session);
-        let saved = reader.stat(&context::breadcrumb(task.id))?.map(|saved| saved.at);
-        let remark = match claims.lease(task, holder)? {
-            Lease::Elsewhere => Some("claimed on another machine"),
-            lease if lease.has_lapsed(reader.now) && !claims.is_gone(task.id, holder) => {
-                Some("its lease has run out")
-            }
-            _ => {
-                session.filter(|session| session.liveness == Liveness::Ended).map(|_| "its session has ended")
-            }
-        };
+    fn holding(reader: &Reader, graph: &Graph<Reader>, task: &TaskIndexRow, claim: &Claim) -> Result<Self> {
+        let holder = &claim.holder;
+        let session = claim.session();
+        let state = Presence::of_holder(reader, claim);
+        let saved = reader.stat(&context::breadcrumb(task.id))?.map_or(Time::EARLIEST, |saved| saved.at);
+        let seen = session.map_or(claim.renewed, |session| session.seen);
         let now = context::last_breadcrumb(reader, task.id)?.and_then(|(_, bytes)| now_line(&bytes));
         Ok(Self {
             name: holder.name.clone(),
             session: session.map(|session| session.name.clone()),
-            state: Presence::of_holder(reader, claims, task, holder)?,
-            remark,
-            last_active: saved.max(session.map(|session| session.seen)).unwrap_or_default().max(holder.since),
+            state,
+            remark: remark(claim, state),
+            last_active: holder.since.max(saved).max(seen),
             tree: session.map_or(&holder.tree, |session| &session.tree).clone(),
             host: holder.host.clone(),
             tasks: vec![HeldTask { task: TaskLine::new(graph, task)?, now }],
             age: Span(0),
-            is_on_this_machine: reader.is_this_machine(&holder.origin, &holder.host)?,
+            is_on_this_machine: claim.is_on_this_machine,
         })
     }
 
     fn is_same_as(&self, other: &Self) -> bool {
         (&self.session, &self.tree, &self.host) == (&other.session, &other.tree, &other.host)
-            && crate::model::claim::lease::is_same_name(&self.name, &other.name)
+            && crate::model::claim::holder::is_same_name(&self.name, &other.name)
     }
 
     /// Adds another of its claims. It is as active as on the liveliest of them.
     fn add(&mut self, mut other: Self) {
         if other.state < self.state {
-            (self.state, self.remark) = (other.state, other.remark);
+            self.state = other.state;
+            self.remark = other.remark;
         }
         self.last_active = self.last_active.max(other.last_active);
         self.tasks.append(&mut other.tasks);
+    }
+}
+
+fn remark(claim: &Claim, state: Presence) -> Option<&'static str> {
+    if state == Presence::Gone {
+        return None;
+    }
+    if claim.lease == Lease::Elsewhere {
+        return Some("claimed on another machine");
+    }
+    if claim.has_lapsed {
+        return Some("its lease has run out");
+    }
+    match claim.session() {
+        Some(session) if session.liveness != Liveness::Live => Some("its session has ended"),
+        None if claim.awaits_its_holder() => Some("assigned and not yet taken up"),
+        None if state == Presence::Working => Some("going by its lease alone"),
+        _ => None,
     }
 }
 

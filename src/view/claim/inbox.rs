@@ -17,7 +17,7 @@ use crate::model::task::record::STATE;
 use crate::model::task::state::Status;
 use crate::model::time::{Span, Time};
 use crate::model::{Result, text};
-use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::claim;
 use crate::ops::graph::queue;
 use crate::ops::proof::Evidence;
 use crate::ops::task;
@@ -79,11 +79,13 @@ impl InboxItem {
 
 impl Inbox {
     pub fn load(reader: &Reader) -> Result<Self> {
-        let (graph, claims, mut items) = (Graph::new(reader), ClaimCheck::new(reader)?, conflicts(reader)?);
+        let graph = Graph::new(reader);
+        let mut items = conflicts(reader)?;
+        reader.expect_all_claims()?;
         for task in &reader.watched_tasks()? {
             let found = match reader.request(task)? {
                 Some(request) => of_requests(reader, task, &request)?,
-                None => Vec::from_iter(gone_holder(reader, &claims, task)?.or(finished_epic(reader, task)?)),
+                None => Vec::from_iter(gone_holder(reader, task)?.or(finished_epic(reader, task)?)),
             };
             for item in found {
                 items.push(InboxItem { task: Some(TaskLine::new(&graph, task)?), ..item });
@@ -143,17 +145,19 @@ fn of_request(reader: &Reader, task: &TaskIndexRow, request: &Request) -> Result
 }
 
 /// A holder whose process died, or who has let a task in progress lapse.
-fn gone_holder(reader: &Reader, claims: &ClaimCheck, task: &TaskIndexRow) -> Result<Option<InboxItem>> {
-    let (id, Some(holder)) = (task.id, &task.state.holder) else { return Ok(None) };
-    let lease = claims.lease(task, holder)?;
-    let (since, what) = match (claims.owner(id, holder), lease.expires()) {
-        (Some(session), _) if claims.is_gone(id, holder) => (session.seen, "its process died"),
-        (_, Some(expires)) if lease.has_lapsed(reader.now) && task.state.status == Status::InProgress => {
+fn gone_holder(reader: &Reader, task: &TaskIndexRow) -> Result<Option<InboxItem>> {
+    let Some(claim) = claim::of(reader, task)? else { return Ok(None) };
+    let has_lapsed_in_progress = claim.has_lapsed && task.state.status == Status::InProgress;
+    let (since, what) = match (claim.dead_session(), claim.lease.expires()) {
+        (Some(session), _) => (session.seen, "its process died"),
+        (None, Some(expires)) if has_lapsed_in_progress => {
             (expires, "its lease and grace period have run out")
         }
         _ => return Ok(None),
     };
-    let text = format!("{what}, in {}", holder.tree);
+    let id = task.id;
+    let holder = &claim.holder;
+    let text = format!("{what}, in {}", claim.tree());
     let fix = format!("start an agent there to carry on, or free the task with `crumbfs reclaim {id}`");
     Ok(Some(InboxItem {
         from: Some(holder.name.clone()),

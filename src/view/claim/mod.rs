@@ -7,11 +7,12 @@ use serde::Serialize;
 use strum::IntoStaticStr;
 
 use crate::model::Result;
-use crate::model::claim::lease::{Holder, Lease};
+use crate::model::claim::Claim;
+use crate::model::claim::lease::Lease;
 use crate::model::session::{Liveness, Session};
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::time::{Span, Time};
-use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::claim;
 use crate::store::Reader;
 
 /// An interrupted turn fires no hook, so a session that is silent for this long counts as idle.
@@ -39,22 +40,22 @@ impl Presence {
         }
     }
 
-    /// With no session to go by, a holder works for as long as its lease runs.
-    pub fn of_holder(
-        reader: &Reader,
-        claims: &ClaimCheck,
-        task: &TaskIndexRow,
-        holder: &Holder,
-    ) -> Result<Self> {
-        Ok(match claims.session_claim(task.id, holder) {
-            Some(tie) if tie.owns || tie.session.liveness == Liveness::Live => {
-                Self::of_session(reader, &tie.session)
+    pub fn of_holder(reader: &Reader, claim: &Claim) -> Self {
+        match claim.session() {
+            // It may never have been the holder's session.
+            Some(session) if session.liveness == Liveness::Gone && claim.dead_session().is_none() => {
+                Self::Idle
             }
-            _ if claims.lease(task, holder)?.expires().is_some_and(|expires| reader.now < expires) => {
-                Self::Working
-            }
-            _ => Self::Idle,
-        })
+            Some(session) => Self::of_session(reader, session),
+            None if claim.awaits_its_holder() => Self::Idle,
+            None if claim.lease.expires().is_some_and(|expires| reader.now < expires) => Self::Working,
+            None => Self::Idle,
+        }
+    }
+
+    /// `None` if nobody holds the task.
+    pub fn on_task(reader: &Reader, task: &TaskIndexRow) -> Result<Option<Self>> {
+        Ok(claim::of(reader, task)?.map(|claim| Self::of_holder(reader, &claim)))
     }
 
     pub fn name(self) -> &'static str {
@@ -82,33 +83,35 @@ pub struct ClaimView {
 }
 
 impl ClaimView {
-    pub fn of(reader: &Reader, claims: &ClaimCheck, task: &TaskIndexRow) -> Result<Option<Self>> {
-        let Some(holder) = &task.state.holder else { return Ok(None) };
-        let lease = claims.lease(task, holder)?;
-        let clock = |at: Time| at.format("%H:%M", reader.zone());
-        let (grace_ends, lease_text) = match lease {
-            Lease::Elsewhere => (None, "claimed on another machine".to_owned()),
-            Lease::Suspended => (None, "kept while it waits".to_owned()),
-            Lease::Local { expires, grace_ends } => (
-                Some(grace_ends),
-                match reader.now {
-                    now if now < expires => format!("lease until {}", clock(expires)),
-                    now if now < grace_ends => format!("lease expired, grace until {}", clock(grace_ends)),
-                    _ => "lease and grace have run out".to_owned(),
-                },
-            ),
+    pub fn new(reader: &Reader, claim: &Claim) -> Self {
+        let grace_ends = match claim.lease {
+            Lease::Local { grace_ends, .. } => Some(grace_ends),
+            Lease::Elsewhere | Lease::Suspended => None,
         };
-        Ok(Some(Self {
-            name: holder.name.clone(),
-            tree: holder.tree.clone(),
-            host: holder.host.clone(),
-            here: claims.is_here(task.id, holder),
-            session: claims.owner(task.id, holder).map(|owner| owner.name.clone()),
-            gone: claims.is_gone(task.id, holder),
-            lease_expires: lease.expires(),
+        Self {
+            name: claim.holder.name.clone(),
+            tree: claim.holder.tree.clone(),
+            host: claim.holder.host.clone(),
+            here: claim.is_here,
+            session: claim.owner().map(|owner| owner.name.clone()),
+            gone: claim.is_gone(),
+            lease_expires: claim.lease.expires(),
             grace_ends,
-            lapsed: lease.has_lapsed(reader.now),
-            described: format!("{}, {lease_text}", claims.describe(task.id, holder)),
-        }))
+            lapsed: claim.has_lapsed,
+            described: format!("{}, {}", claim.describe(), describe_lease(reader, claim.lease)),
+        }
+    }
+}
+
+fn describe_lease(reader: &Reader, lease: Lease) -> String {
+    let clock = |at: Time| at.format("%H:%M", reader.zone());
+    match lease {
+        Lease::Elsewhere => "claimed on another machine".to_owned(),
+        Lease::Suspended => "kept while it waits".to_owned(),
+        Lease::Local { expires, .. } if reader.now < expires => format!("lease until {}", clock(expires)),
+        Lease::Local { grace_ends, .. } if reader.now < grace_ends => {
+            format!("lease expired, grace until {}", clock(grace_ends))
+        }
+        Lease::Local { .. } => "lease and grace have run out".to_owned(),
     }
 }

@@ -8,7 +8,7 @@ use crate::model::session::trail::{Action, CallOutcome, PURGED, Seen, Step, Trai
 use crate::model::session::{Liveness, Session};
 use crate::model::time::{Span, Time};
 use crate::model::{Result, TaskId, text};
-use crate::ops::session::identity;
+use crate::ops::session::liveness;
 use crate::store::Reader;
 
 const MAX_COMMANDS: usize = 8;
@@ -29,12 +29,10 @@ impl SessionTrail {
     /// The latest first.
     pub fn all(reader: &Reader) -> Result<Vec<Self>> {
         let mut all = Vec::new();
-        for (name, trail) in
-            if reader.has_sessions()? { reader.caller.trail.read(reader.now) } else { Vec::new() }
-        {
+        for (name, trail) in reader.trail().read(reader.now) {
             let Some(session) = reader.session(&name)? else { continue };
-            let liveness = identity::liveness(reader, &session);
-            let is_hidden = !session.machine.shares_processes_with(reader.caller.machine.id());
+            let liveness = liveness::of(reader, &session);
+            let is_hidden = !session.machine.shares_processes_with(reader.machine().id());
             let is_silent = is_hidden && trail.is_in_turn && session.seen.plus(SILENCE) < reader.now;
             all.push(Self {
                 session: Session { liveness, ..session },

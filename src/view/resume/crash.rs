@@ -35,7 +35,7 @@ pub struct Crash {
 impl Crash {
     /// `shown` are the sessions whose work is shown under a task.
     pub fn find(reader: &Reader, trails: &[SessionTrail], shown: &[&str]) -> Result<Option<Self>> {
-        let is_here = |tree: &str| tree == reader.caller.tree() || reader.caller.machine.has_vanished(tree);
+        let is_here = |tree: &str| tree == reader.caller.tree() || reader.machine().has_vanished(tree);
         // A later session has carried on from any crash before this time.
         let (mut crashed, mut carried_on) = (Vec::new(), Time::EARLIEST);
         let recent = if trails.iter().any(has_crashed) {

@@ -68,12 +68,12 @@ impl LastTask {
         if !task.state.status.is_closed() || changed.at < reader.now.minus(SHOWN_FOR) {
             return Ok(false);
         }
-        let is_session = |actor: &str| Ok(reader.has_sessions()? && reader.session(actor)?.is_some());
+        let is_session = |actor: &str| Ok(reader.session(actor)?.is_some());
         Ok(!reader.is_here(&changed.origin, &changed.host, &changed.tree)?
             || changed.actor != worked.actor
                 && !is_session(&changed.actor)?
                 && (task.state.status == Status::Cancelled
-                    || is_session(&worked.actor)? && changed.actor == reader.caller.user))
+                    || is_session(&worked.actor)? && changed.actor == reader.caller.login))
     }
 }
 

@@ -39,7 +39,7 @@ use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::name;
 use crate::model::task::state::Status;
 use crate::model::{Result, TaskId, text};
-use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::claim;
 use crate::ops::graph::queue;
 use crate::ops::memory;
 use crate::ops::task::context;
@@ -75,7 +75,7 @@ pub struct Resume {
 }
 
 /// The tasks under way: this work tree's first, and of those the latest.
-fn under_way(reader: &Reader, claims: &ClaimCheck, reclaimed: Option<TaskId>) -> Result<Vec<TaskIndexRow>> {
+fn under_way(reader: &Reader, reclaimed: Option<TaskId>) -> Result<Vec<TaskIndexRow>> {
     let keys = reader.names(Scope::Context, "task_#")?;
     let breadcrumbs =
         keys.iter().filter_map(|key| name::split_key(key)).filter(|(_, key)| *key == name::PROGRESS);
@@ -100,13 +100,14 @@ fn under_way(reader: &Reader, claims: &ClaimCheck, reclaimed: Option<TaskId>) ->
             _ => continue,
         };
         last = reader.stat(&context::breadcrumb(task.id))?.map(|saved| (saved.seq, saved.at)).or(last);
-        let is_here = match (holder, last) {
-            (Some(holder), _) => claims.may_write(task.id, holder, None),
+        let claim = claim::of(reader, &task)?;
+        let is_here = match (&claim, last) {
+            (Some(claim), _) => claim.relation_to(&reader.caller).may_write(),
             (None, Some((seq, _))) => reader.was_written_here(seq)?,
             (None, None) => true,
         };
         // The reader can take over a gone holder's task, so it comes before live holders' and is cut later.
-        let is_gone = holder.is_some_and(|holder| claims.is_gone(task.id, holder));
+        let is_gone = claim.is_some_and(|claim| claim.is_gone());
         let touched = last.map(|(_, at)| at).max(holder.map(|holder| holder.since));
         found.push(((!is_here, !is_here && !is_gone, std::cmp::Reverse(touched)), task));
     }
@@ -116,13 +117,15 @@ fn under_way(reader: &Reader, claims: &ClaimCheck, reclaimed: Option<TaskId>) ->
 
 impl Resume {
     pub fn load(reader: &Reader) -> Result<Self> {
-        let (graph, claims, last) = (Graph::new(reader), ClaimCheck::new(reader)?, LastTask::find(reader)?);
-        let all = under_way(reader, &claims, last.as_ref().and_then(LastTask::reclaimed))?;
+        reader.expect_all_claims()?;
+        let graph = Graph::new(reader);
+        let last = LastTask::find(reader)?;
+        let all = under_way(reader, last.as_ref().and_then(LastTask::reclaimed))?;
         let (session, trails) =
             (reader.caller.session.as_ref().map(|session| session.name.clone()), SessionTrail::all(reader)?);
         let (mut tasks, access) = (Vec::<ActiveTask>::new(), Reach::of(reader));
         for task in all.iter().take(TASKS) {
-            let mut active = ActiveTask::load(reader, &graph, &claims, task, access)?;
+            let mut active = ActiveTask::load(reader, &graph, task, access)?;
             active.was_taken = active.needs_claim && last.as_ref().is_some_and(|last| last.was_taken(task));
             // Steps that a session took with no claim are shown under one task of that work tree: the latest
             // that no session owns, or whose session is gone.

@@ -36,7 +36,7 @@ impl OpenProof {
             exit_code: run.exit_code,
             elsewhere: (run.by.tree != reader.caller.tree())
                 .then(|| format!("{} in {}", text::as_name(&run.by.name), text::as_place(&run.by.tree))),
-            output: reader.caller.trail.verify_output(id, run.by.at, reader.now),
+            output: reader.trail().verify_output(id, run.by.at, reader.now),
             age: reader.now.since(run.by.at).roughly(),
         });
         let needs_review = config::done_needs(reader)?.contains(&Requirement::Review);

@@ -1,6 +1,7 @@
 //! The last thing that an agent recorded of a task, and what the store has learned since.
 
 use crate::git::Baseline;
+use crate::model::claim::Claim;
 use crate::model::history::change::{Commit, Edit, Scope};
 use crate::model::proof::criteria;
 use crate::model::task::field::Field;
@@ -10,7 +11,6 @@ use crate::model::task::record::{DEFINITION, NOTES, STATE};
 use crate::model::task::state::{State, Status};
 use crate::model::time::Span;
 use crate::model::{Result, TaskId, text};
-use crate::ops::claim::claim_check::ClaimCheck;
 use crate::ops::task::{context, requests};
 use crate::store::Reader;
 
@@ -61,7 +61,7 @@ pub fn start_of_work(reader: &Reader, id: TaskId) -> Result<Option<Commit>> {
 }
 
 impl LastRecord {
-    pub fn of(reader: &Reader, claims: &ClaimCheck, task: &TaskIndexRow) -> Result<Option<Self>> {
+    pub fn of(reader: &Reader, claim: Option<&Claim>, task: &TaskIndexRow) -> Result<Option<Self>> {
         let breadcrumb = context::last_breadcrumb(reader, task.id)?
             .map(|(seq, _)| reader.commit(seq))
             .transpose()?
@@ -77,9 +77,8 @@ impl LastRecord {
         let takeover = takeover.map(|claim| baseline_of(reader, claim)).transpose()?;
         baseline.began = start.map_or(commit.at, |start| start.at.min(commit.at));
         // A session may have moved to another worktree since, and its work with it.
-        let holder = task.state.holder.as_ref().filter(|holder| holder.tree == commit.tree);
-        let owner =
-            holder.and_then(|holder| claims.owner(task.id, holder)).filter(|owner| owner.seen > commit.at);
+        let claim = claim.filter(|claim| claim.holder.tree == commit.tree);
+        let owner = claim.and_then(Claim::owner).filter(|owner| owner.seen > commit.at);
         if let Some((tree, owner)) = baseline.tree.as_mut().zip(owner) {
             tree.clone_from(&owner.tree);
         }

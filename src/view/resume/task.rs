@@ -10,6 +10,7 @@ use super::layout::{excerpt, joined, title_line};
 use super::open_proof::OpenProof;
 use super::record::{LastRecord, StoreChanges};
 use crate::git::{Baseline, Changes, WorkPlace};
+use crate::model::claim::{Claim, Relation};
 use crate::model::graph::{Graph, TaskSource};
 use crate::model::request::labelled;
 use crate::model::session::trail::{Action, CallOutcome, Step};
@@ -19,7 +20,7 @@ use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::state::Status;
 use crate::model::time::Time;
 use crate::model::{Result, TaskId, text};
-use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::claim;
 use crate::ops::task::context;
 use crate::store::Reader;
 use crate::view::claim::ClaimView;
@@ -112,12 +113,13 @@ impl ActiveTask {
     pub(super) fn load(
         reader: &Reader,
         graph: &Graph<Reader>,
-        claims: &ClaimCheck,
         task: &TaskIndexRow,
         access: Reach,
     ) -> Result<Self> {
         let (id, holder) = (task.id, task.state.holder.as_ref());
-        let record = LastRecord::of(reader, claims, task)?;
+        let claim = claim::of(reader, task)?;
+        let relation = claim.as_ref().map(|claim| claim.relation_to(&reader.caller));
+        let record = LastRecord::of(reader, claim.as_ref(), task)?;
         let (seq, bytes) = context::last_breadcrumb(reader, id)?.unwrap_or_default();
         let is_blanked = reader.stat(&context::breadcrumb(id))?.is_some_and(|stat| stat.seq != seq);
         let blocks = reader.outstanding_linking_to(&[id], Field::Needs)?;
@@ -131,12 +133,12 @@ impl ActiveTask {
         let all_notes = Notes::load(reader, id)?;
         let note_entries = all_notes.latest(NOTES);
         let changes_since = |record: &LastRecord| {
-            let session = holder.and_then(|holder| claims.session_claim(id, holder));
+            let session = claim.as_ref().and_then(Claim::session);
             // With no session, the log cannot tell an agent from a person under the same login.
             let is_own = |actor: &str| {
                 actor == record.commit.actor
                     || holder.is_some_and(|holder| holder.is_named(actor))
-                    || session.is_some_and(|tie| tie.session.goes_by(actor))
+                    || session.is_some_and(|session| session.goes_by(actor))
             };
             StoreChanges::since(reader, id, &record.commit, is_own)
         };
@@ -145,7 +147,7 @@ impl ActiveTask {
         Ok(Self {
             heading: title_line(reader, &line, 300)?,
             task: line,
-            claim: ClaimView::of(reader, claims, task)?,
+            claim: claim.as_ref().map(|claim| ClaimView::new(reader, claim)),
             access,
             links: link_lines(reader, &access.source(&format!("tasks/{id}/summary")), links)?,
             notes: note_entries.lines().map(str::to_owned).collect(),
@@ -174,8 +176,8 @@ impl ActiveTask {
             recovery: breadcrumb.recovery(),
             is_build_failing: breadcrumb.is_build_failing(),
             open_children: reader.outstanding_children(id)?.len(),
-            needs_claim: holder.is_some_and(|holder| !claims.may_write(id, holder, None)),
-            is_own: holder.is_some_and(|holder| claims.is_own(id, holder)),
+            needs_claim: relation.is_some_and(|relation| !relation.may_write()),
+            is_own: reader.caller.session.is_some() && relation == Some(Relation::Mine),
             was_taken: false,
             since: Vec::new(),
             trail: Vec::new(),

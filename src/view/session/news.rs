@@ -1,13 +1,13 @@
 //! What a session's hook tells it, once: its own refused writes, and what others have done to its tasks.
 
-use crate::model::claim::lease;
+use crate::model::claim::holder;
 use crate::model::history::change::{Commit, Scope, Seq};
 use crate::model::problem::{Outcome, Problem};
 use crate::model::session::Session;
 use crate::model::task::record::{NOTES, STATE, TaskFile};
 use crate::model::task::state::State;
 use crate::model::{Result, TaskId, text};
-use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::claim;
 use crate::ops::task::{self, requests};
 use crate::store::Reader;
 use crate::view::reach::Reach;
@@ -113,7 +113,7 @@ fn note(reader: &Reader, id: TaskId, commit: &Commit) -> Result<String> {
 fn by_others(reader: &Reader, session: &Session, seqs: impl Iterator<Item = Seq>) -> Result<Option<Commit>> {
     let is_own = |commit: &Commit| {
         session.goes_by(&commit.actor)
-            || reader.caller.name.as_ref().is_some_and(|name| lease::is_same_name(name, &commit.actor))
+            || reader.caller.name.as_ref().is_some_and(|name| holder::is_same_name(name, &commit.actor))
     };
     for seq in seqs {
         if let Some(commit) = reader.commit(seq)?.filter(|commit| !is_own(commit)) {
@@ -127,9 +127,10 @@ fn by_others(reader: &Reader, session: &Session, seqs: impl Iterator<Item = Seq>
 fn lost(reader: &Reader, session: &Session, id: TaskId, seq: Seq) -> Result<Option<String>> {
     let task = reader.task(id)?;
     // Whoever took it may use the same label, so the log cannot tell.
-    if let Some(holder) = task.as_ref().and_then(|task| task.state.holder.as_ref()) {
-        let holder = ClaimCheck::of_task(reader, id)?.describe(id, holder);
-        return Ok(Some(format!("task {id} is now held by {holder}. Stop work on it.")));
+    if let Some(task) = &task
+        && let Some(claim) = claim::of(reader, task)?
+    {
+        return Ok(Some(format!("task {id} is now held by {}. Stop work on it.", claim.describe())));
     }
     let proof = task.as_ref().map(|task| reader.proof(task)).transpose()?.flatten();
     if let Some(reviewer) = proof.and_then(|proof| proof.approved_by) {

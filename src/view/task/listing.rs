@@ -10,7 +10,6 @@ use crate::model::proof::criteria::Count;
 use crate::model::task::field::Field;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::{Result, text};
-use crate::ops::claim::claim_check::ClaimCheck;
 use crate::ops::proof::Evidence;
 use crate::store::Reader;
 use crate::view::claim::Presence;
@@ -59,14 +58,11 @@ impl Listing {
     }
 
     pub fn with_details(mut self, reader: &Reader) -> Result<Self> {
-        let claims = ClaimCheck::new(reader)?;
+        reader.expect_all_claims()?;
         for row in &mut self.0 {
             let Some(task) = reader.task(row.task.id)? else { continue };
-            let holder = task.state.holder.as_ref();
             row.details = Some(Details {
-                owner_state: holder
-                    .map(|holder| Presence::of_holder(reader, &claims, &task, holder))
-                    .transpose()?,
+                owner_state: Presence::on_task(reader, &task)?,
                 criteria: Count::of(&Evidence::of(reader, task.id)?.criteria),
                 overdue: is_overdue(reader, &task),
                 not_met: reader.proof(&task)?.unwrap_or_default().not_met,

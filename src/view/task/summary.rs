@@ -21,7 +21,7 @@ use crate::model::task::name;
 use crate::model::task::record::DEFINITION;
 use crate::model::time::Time;
 use crate::model::{Result, text};
-use crate::ops::claim::claim_check::ClaimCheck;
+use crate::ops::claim;
 use crate::ops::proof::Evidence;
 use crate::ops::task::{self, context};
 use crate::store::Reader;
@@ -95,11 +95,7 @@ impl Summary {
         Ok(Self {
             // An index row that an older release wrote lacks the added fields, so take them from the stored task.
             task: TaskLine { added: AddedFields(record.added_fields()), ..line },
-            claim: if task.state.holder.is_some() {
-                ClaimView::of(reader, &ClaimCheck::of_task(reader, task.id)?, task)?
-            } else {
-                None
-            },
+            claim: claim::of(reader, task)?.map(|claim| ClaimView::new(reader, &claim)),
             description: text::trim(Document::parse(record.get(DEFINITION).unwrap_or_default()).body)
                 .to_owned(),
             links: links.collect::<Result<_>>()?,

@@ -172,7 +172,7 @@ fn another_machines_lease_runs_out_after_the_servers_clock_is_set_back() {
     let (server, mut p) = (Server::start(), Project::empty());
     p.db = Some(format!("{}?schema=tasks", server.url));
     p.cli("crumbfs init; crumbfs config lease 1s; crumbfs config grace 0s; crumbfs add One; crumbfs claim 1 --as far");
-    server.sql("UPDATE tasks.leases SET renewed = renewed + 86400000, uptime = NULL");
+    server.sql("UPDATE tasks.claims SET renewed = renewed + 86400000, uptime = NULL");
     p.mount();
     crate::harness::eventually("the lease runs out", || p.cli("crumbfs show 1").contains("have run out"));
 }

@@ -26,7 +26,7 @@ fn a_hook_renews_and_tells_news_while_the_write_lock_is_held() {
     let (p, mut agent) = with_holder(&server);
     p.cli("crumbfs note 1 'use base64' --as lead");
     let _rival = hold_write_lock(&p);
-    let renewed = || server.sql("SELECT renewed FROM crumbfs.leases");
+    let renewed = || server.sql("SELECT renewed FROM crumbfs.claims");
     let before = renewed();
     assert!(agent.hook("tool").contains("use base64"));
     assert!(renewed() > before);

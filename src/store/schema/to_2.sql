@@ -1,4 +1,6 @@
--- Older releases ignore these tables, so a store of format 1 gets them at its first hook, with no upgrade.
+-- Format 2 has sessions, and leases that allow for sleep. A store of format 1 may have the sessions' tables already.
+
+ALTER TABLE leases ADD COLUMN uptime TEXT;
 
 -- `details` is the whole session, as JSON. The other columns repeat what it is looked up by.
 CREATE TABLE IF NOT EXISTS sessions (
@@ -12,8 +14,6 @@ CREATE TABLE IF NOT EXISTS sessions (
 ) STRICT;
 CREATE INDEX IF NOT EXISTS sessions_by_liveness ON sessions (liveness);
 
--- A row is about the claim made at `since`, and means nothing once its task has another. With `owns` 0 the
--- session only keeps the lease alive.
 CREATE TABLE IF NOT EXISTS session_claims (
     task    INTEGER PRIMARY KEY,
     since   INTEGER NOT NULL,

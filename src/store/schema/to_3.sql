@@ -1,7 +1,5 @@
--- Part of the current state: where each outstanding task stands. A time is in milliseconds.
+-- Format 3 keeps where each outstanding task stands.
 
--- `status` is as views show it once `deferred_until` has passed. `lease` is null for a task that is not claimed, and
--- otherwise the seconds that its holder asked for, or 0. The last four columns are its `Standing`.
 CREATE TABLE queue (
     number         INTEGER PRIMARY KEY,
     status         TEXT NOT NULL,
@@ -24,7 +22,6 @@ CREATE INDEX queue_by_start ON queue (ready_from) WHERE ready_from > 0 AND lease
 CREATE INDEX queue_by_deferral ON queue (deferred_until) WHERE deferred_until IS NOT NULL;
 CREATE INDEX queue_watched ON queue (number) WHERE is_watched = 1;
 
--- One row: the sums of `queue`. `revision` changes with any task's index row.
 CREATE TABLE queue_totals (
     id          INTEGER PRIMARY KEY,
     revision    INTEGER NOT NULL,

@@ -1,0 +1,65 @@
+//! What a hook reports, in the same form for every host.
+
+use serde::{Deserialize, Serialize};
+
+use super::machine::Process;
+
+/// What one hook reports.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Event {
+    pub host: String,
+    /// Such as `PostToolUse Bash`. It names any tool, since a user may have limited a hook to some.
+    pub name: String,
+    pub source: HookSource,
+    /// The host's id for the session.
+    pub id: Option<String>,
+    /// The id of a session in the same process that started this one.
+    pub parent_id: Option<String>,
+    /// The subagent that the hook is about, if not the main agent.
+    pub subagent: Option<String>,
+    /// The processes above the hook, nearest first.
+    pub ancestors: Vec<Process>,
+    pub occasion: Occasion,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Occasion {
+    Start,
+    /// A start under a new id, after `/clear`.
+    Restart,
+    CallBegins {
+        id: String,
+        overwrites_shared_text: bool,
+    },
+    CallEnds(String),
+    /// At this and the next, any call that is still open was denied or interrupted.
+    TurnBegins,
+    TurnEnds,
+    End,
+}
+
+impl Event {
+    pub fn is_below(&self, process: &Process) -> bool {
+        self.ancestors.contains(process)
+    }
+
+    /// A start or an end is no sign of work.
+    pub fn is_work(&self) -> bool {
+        !matches!(self.occasion, Occasion::Start | Occasion::Restart | Occasion::End)
+    }
+
+    /// Whether the session itself starts, and not one of its subagents.
+    pub fn is_start(&self) -> bool {
+        matches!(self.occasion, Occasion::Start | Occasion::Restart) && self.subagent.is_none()
+    }
+}
+
+/// Where a hook is installed. A host runs each event's hooks from all three.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HookSource {
+    Project,
+    /// The user's own settings. These hooks and a plugin's run in every project.
+    User,
+    Plugin,
+}

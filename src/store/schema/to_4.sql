@@ -1,0 +1,20 @@
+-- Format 4 has one row for each claim. `upgrade.rs` fills it from the three tables that it replaces.
+
+CREATE TABLE claims (
+    task        INTEGER NOT NULL,
+    since       INTEGER NOT NULL,
+    name        TEXT NOT NULL,
+    is_current  INTEGER NOT NULL,
+    place       TEXT NOT NULL,
+    turn        INTEGER NOT NULL,
+    is_assigned INTEGER NOT NULL,
+    renewed     INTEGER NOT NULL,
+    uptime      TEXT,
+    session     TEXT,
+    tie         TEXT,
+    PRIMARY KEY (task, since, name)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX claims_current ON claims (task) WHERE is_current = 1;
+CREATE INDEX claims_by_name ON claims (name, turn);
+
+DELETE FROM meta WHERE name IN ('index', 'sessions');
