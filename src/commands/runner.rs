@@ -15,6 +15,7 @@ use crate::model::problem::{Outcome, Problem};
 use crate::model::session::Clues;
 use crate::model::session::machine::Process;
 use crate::model::task::name;
+use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, TaskId};
 use crate::ops::{session, task};
 use crate::store::{Observations, Reader, Reads, Store, Tx};
@@ -165,6 +166,10 @@ impl Runner {
         &self.store
     }
 
+    pub fn now(&self) -> Time {
+        self.store.clock().now()
+    }
+
     pub fn caller(&self) -> &Caller {
         &self.caller
     }
@@ -310,8 +315,8 @@ impl Runner {
         }
         // The cause may quote what was written, and `purge` does not reach the log file.
         tracing::info!("{} {}: {:?}", outcome.name(), target.path, error.kind);
-        let problem = Problem::new(outcome, target.path, target.task, &error, self.store.clock().now())
-            .keeping(target.draft);
+        let problem =
+            Problem::new(outcome, target.path, target.task, &error, self.now()).keeping(target.draft);
         if error.kind != Kind::NotFound || problem.has_draft {
             self.store.report(
                 &self.caller,

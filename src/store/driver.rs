@@ -22,6 +22,16 @@ pub trait Engine: Send + Sync {
         false
     }
 
+    /// The store's state now, if that can be seen with no transaction.
+    fn mark(&self) -> Option<StoreMark> {
+        None
+    }
+
+    /// True only if it can be seen, with no transaction, that nobody has the write lock.
+    fn is_write_lock_free(&self) -> bool {
+        false
+    }
+
     /// Whether several hosts use this store at once.
     fn is_shared(&self) -> bool;
 
@@ -30,6 +40,10 @@ pub trait Engine: Send + Sync {
         None
     }
 }
+
+/// Two marks are equal only if nothing was committed between them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StoreMark(pub(super) [u8; 48]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Durability {

@@ -12,6 +12,7 @@ mod graph;
 mod history;
 mod location;
 mod observations;
+mod outside;
 #[cfg_attr(not(feature = "postgres"), path = "postgres/disabled.rs")]
 mod postgres;
 mod random;
@@ -31,7 +32,7 @@ pub use self::claim::NewTie;
 pub use self::clock::Clock;
 use self::database::Database;
 use self::driver::Durability;
-pub use self::driver::Reads;
+pub use self::driver::{Reads, StoreMark};
 use self::files::finder_files::FinderFiles;
 pub use self::files::reservations::Reservation;
 pub use self::graph::{Queued, Totals};
@@ -191,7 +192,23 @@ impl Store {
     /// Fails as a write would if the store is gone, read-only, or kept locked by another process.
     pub fn check_writable(&self, caller: &Caller) -> Result<()> {
         // Taking a turn in a batch would mean waiting for its disk sync.
-        if self.writer.has_lock() { self.check_present() } else { self.dry_run(caller, |_| Ok(())) }
+        if self.writer.has_lock() {
+            return self.check_present();
+        }
+        if self.writer.got_lock_last_time() && self.database.engine.is_write_lock_free() {
+            return self.check_present();
+        }
+        self.dry_run(caller, |_| Ok(()))
+    }
+
+    /// The store's state now. `None` where only a transaction can show that, as on a server.
+    pub fn mark(&self) -> Option<StoreMark> {
+        self.database.engine.mark()
+    }
+
+    /// Answers the questions that a transaction has noted.
+    pub fn observe(&self, observations: &mut Observations) {
+        observations.answer(self.surroundings(), &self.own_files());
     }
 
     /// Fails if a SQLite store's disk is full. The write-ahead log reuses its space, so small saves may still succeed.

@@ -1,116 +1,115 @@
-//! Exact sizes and times.
+//! Exact sizes and times, as one caller should see them.
 
-use super::Vfs;
-use super::resume::Git;
-use crate::commands::Runner;
-use crate::model::task::name::{IGNORE_ALL, TaskEntry};
-use crate::model::time::Time;
-use crate::model::{Kind, Result};
+use super::contents::Attr;
+use super::contents::resume::Git;
+use super::mount_state::MountState;
+use super::open::handle::Handle;
+use super::recent::{hidden, rewritten};
+use crate::model::task::name::TaskEntry;
+use crate::model::{Error, Kind, Result};
 use crate::platform::Thread;
-use crate::tree::{self, Dir, File, Node, Stat};
+use crate::tree::{self, Dir, File, Node};
+use crate::view::View;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Attr {
-    pub size: u64,
-    pub mtime: Time,
-}
-
-impl Vfs {
-    /// `inode` is given where the caller may be asking about a file that it has open.
-    pub fn attr(&self, thread: Thread, node: &Node, inode: Option<u64>) -> Result<Attr> {
-        let now = self.now();
-        match node {
-            Node::File(file) => self.file_attr(thread, file, inode).inspect_err(|error| {
-                if error.kind == Kind::NotFound && matches!(file, File::Task(_, TaskEntry::Notes)) {
-                    self.remember_absent(thread, file);
-                }
-            }),
-            Node::Link(id) => Ok(Attr { size: link_target(*id).len() as u64, mtime: now }),
-            Node::Dir(dir) => match self.read_store(|reader| tree::stat_dir(reader, dir)) {
-                // The root must stay readable when the store is unreachable, so that `errors` can be opened.
-                Err(_) if *dir == Dir::Root => Ok(now),
-                other => other,
+pub fn of_node(mount: &MountState, thread: Thread, node: &Node, inode: Option<u64>) -> Result<Attr> {
+    match node {
+        Node::File(file) => {
+            let attr = of_file(mount, thread, file, inode);
+            if attr.as_ref().is_err_and(is_not_found) && matches!(file, File::Task(_, TaskEntry::Notes)) {
+                mount.copies.note_absent(&mount.callers, thread, file);
             }
-            .map(|mtime| Attr { size: 0, mtime }),
+            attr
         }
-    }
-
-    /// The file as anyone who has not opened it sees it, but for git's part of `resume` and `summary`.
-    pub fn current(&self, file: &File) -> Result<Attr> {
-        self.current_for(&self.runner, file, Git::LastAnswers)
-    }
-
-    fn current_for(&self, runner: &Runner, file: &File, git: Git) -> Result<Attr> {
-        let now = self.now();
-        let stat = match file {
-            File::View(view) => self.generate(runner, *view, git)?.stat,
-            File::Task(dir, TaskEntry::Summary) => {
-                self.views.summaries.generate(runner, dir, git).map(|(content, at)| Stat::of(&content, at))?
-            }
-            File::Format => Stat::of(&tree::format_file(), now),
-            File::Ignore(_) => Stat::of(IGNORE_ALL.as_bytes(), now),
-            File::Next => Stat::of(&self.views.next.lock(), now),
-            File::Version(path) => self.read_store(|reader| {
-                let known = self.views.versions.lock().find(reader, path)?;
-                known.map_or_else(
-                    || tree::stat(reader, file),
-                    |(size, at)| Ok(Stat { size, at, version: size }),
-                )
-            })?,
-            _ => self.read_store(|reader| tree::stat(reader, file))?,
-        };
-        // Each session's `resume` has its own content, and so its own time.
-        let session = runner.caller().session.as_ref().map_or("", |session| &session.name);
-        Ok(Attr { size: stat.size, mtime: self.mtimes.lock().mtime(&format!("{file}{session}"), stat, now) })
-    }
-
-    fn file_attr(&self, thread: Thread, file: &File, inode: Option<u64>) -> Result<Attr> {
-        let path = file.to_string();
-        let current = match self.is_hidden(thread, &path) {
-            true => Err(Kind::NotFound.because(format!("{path} was just removed"), "create it again")),
-            false if self.notifier.get() == Some(&thread) => self.current(file),
-            false => {
-                self.reader_of(thread, file).and_then(|runner| self.current_for(&runner, file, Git::Fresh))
-            }
-        };
-        let mut handles = self
-            .handles_where(|handle| *handle.path == path || Some(handle.identity.inode) == inode)
-            .into_iter()
-            .map(|(_, handle)| handle);
-        let (attr, handle) = match current {
-            Ok(attr) => {
-                let pid = std::cell::LazyCell::new(|| self.processes.pid(thread));
-                (
-                    attr,
-                    handles.find(|handle| {
-                        handle.opener_holds && handle.opener.is_some() && handle.opener == *pid
-                    }),
-                )
-            }
-            Err(error) if error.kind == Kind::NotFound => {
-                let held = || {
-                    handles.find(|handle| Some(handle.identity.inode) == inode && self.holds(thread, handle))
-                };
-                let handle = self.pending(thread, file).or_else(held).ok_or(error)?;
-                (Attr { size: 0, mtime: self.now() }, Some(handle))
-            }
-            Err(error) => return Err(error),
-        };
-        let size = handle.and_then(|handle| self.own_size(&handle.file, &mut handle.state.lock(), attr.size));
-        Ok(Attr {
-            size: size.or_else(|| self.written_size(thread, file, &path)).unwrap_or(attr.size),
-            ..attr
-        })
-    }
-
-    pub fn read_link(&self, node: &Node) -> Result<String> {
-        match node {
-            Node::Link(id) => Ok(link_target(*id)),
-            _ => Err(Kind::Invalid.because("this is not a link", "read it as a file")),
-        }
+        Node::Dir(dir) => of_dir(mount, dir),
+        Node::Link(_) => Ok(Attr { size: link_target(node)?.len() as u64, mtime: mount.now() }),
     }
 }
 
-fn link_target(id: crate::model::TaskId) -> String {
-    format!("../../tasks/{id}")
+pub fn of_dir(mount: &MountState, dir: &Dir) -> Result<Attr> {
+    let mtime = match mount.read_store(|reader| tree::stat_dir(reader, dir)) {
+        // The root must stay readable when the store is unreachable, so that `errors` can be opened.
+        Err(_) if *dir == Dir::Root => mount.now(),
+        mtime => mtime?,
+    };
+    Ok(Attr { size: 0, mtime })
+}
+
+pub fn link_target(node: &Node) -> Result<String> {
+    match node {
+        Node::Link(id) => Ok(format!("../../tasks/{id}")),
+        _ => Err(Kind::Invalid.because("this is not a link", "read it as a file")),
+    }
+}
+
+fn is_not_found(error: &Error) -> bool {
+    error.kind == Kind::NotFound
+}
+
+fn of_file(mount: &MountState, thread: Thread, file: &File, inode: Option<u64>) -> Result<Attr> {
+    let path = file.to_string();
+    let (stored, own_handle) = match stored_attr(mount, thread, file, &path) {
+        Ok(stored) => (stored, opened_by_caller(mount, thread, &path, inode)),
+        Err(error) if is_not_found(&error) => {
+            let handle = open_with_no_value(mount, thread, file, inode).ok_or(error)?;
+            (Attr { size: 0, mtime: mount.now() }, Some(handle))
+        }
+        Err(error) => return Err(error),
+    };
+    let size = own_handle
+        .and_then(|handle| size_through(mount, &handle, stored.size))
+        .or_else(|| rewritten::size_as_written(mount, thread, file, &path))
+        .unwrap_or(stored.size);
+    Ok(Attr { size, ..stored })
+}
+
+fn stored_attr(mount: &MountState, thread: Thread, file: &File, path: &str) -> Result<Attr> {
+    if hidden::is_hidden(mount, thread, path) {
+        return Err(Kind::NotFound.because(format!("{path} was just removed"), "create it again"));
+    }
+    if mount.notifier.get() == Some(&thread) {
+        return mount.current(file);
+    }
+    let runner = mount.callers.reader_of(thread, file)?;
+    mount.contents.attr(&runner, file, Git::Fresh)
+}
+
+/// The latest open of this file that the caller made and still holds.
+fn opened_by_caller(mount: &MountState, thread: Thread, path: &str, inode: Option<u64>) -> Option<Handle> {
+    let handles =
+        mount.files.matching(|handle| *handle.path == *path || Some(handle.identity.inode) == inode);
+    if handles.is_empty() {
+        return None;
+    }
+    let pid = mount.callers.pid(thread)?;
+    handles.into_iter().find(|handle| handle.opener.is_held_by(Some(pid)))
+}
+
+/// A file that is being created, or that was removed while the caller had it open.
+fn open_with_no_value(mount: &MountState, thread: Thread, file: &File, inode: Option<u64>) -> Option<Handle> {
+    if let Some(new) = mount.files.being_created_for(&mount.callers, thread, file) {
+        return Some(new);
+    }
+    let handles = mount.files.matching(|handle| Some(handle.identity.inode) == inode);
+    handles.into_iter().find(|handle| handle.is_held_by(&mount.callers, thread))
+}
+
+/// The size that the process with this open file should see, if that is not the stored one.
+fn size_through(mount: &MountState, handle: &Handle, stored: u64) -> Option<u64> {
+    let mut state = handle.state.lock();
+    // A file of one value may be stored as other bytes than its draft has.
+    if state.draft.is_unsaved() || state.draft.has_begun() && !handle.file.is_one_value() {
+        return Some(state.draft.size_when_saved(stored));
+    }
+    let snapshot = state.snapshot.as_mut()?;
+    if handle.file == File::View(View::Log) {
+        if snapshot.is_exhausted() {
+            *snapshot = mount.contents.with_appended(&handle.file, snapshot.clone());
+        }
+        return Some(snapshot.bytes.len() as u64);
+    }
+    // An empty snapshot has no end to reach: `tail -f` must still see it grow.
+    if snapshot.is_exhausted() || snapshot.bytes.is_empty() {
+        return None;
+    }
+    Some(snapshot.bytes.len() as u64)
 }

@@ -92,7 +92,7 @@ fn the_trail_stays_on_the_machine_and_off_erases_it() {
             && !elsewhere.contains("Sign the requests")
             && !elsewhere.contains("canon.py")
     );
-    let on_disk = "grep -rl 'Sign the requests' .git | xargs -r stat -c %a";
+    let on_disk = "{ grep -rl 'Sign the requests' .git || test $? = 1; } | xargs -r stat -c %a";
     assert_eq!((p.cli(on_disk), p.cli("crumbfs config trail")), ("600\n".into(), "trail on\n".into()));
     assert_eq!(p.json("crumbfs config Trail OFF --json"), json!({ "trail": false }));
     Agent::start(&p, "claude", &p.top).hook_with("prompt", json!({ "prompt": "Sign the requests" }));

@@ -98,7 +98,10 @@ fn an_upgrade_keeps_each_lease_its_session_and_what_each_name_claimed_last() {
     let held = "(SELECT min(task) FROM leases)";
     let holder =
         |key: &str| format!("(SELECT card ->> '$.state.holder.{key}' FROM tasks WHERE number = {held})");
-    let (top, since) = (p.top.canonicalize().unwrap(), holder("since"));
+    let (top, since) = (
+        p.top.canonicalize().unwrap(),
+        format!("CAST(round(1000 * unixepoch({}, 'subsec')) AS INTEGER)", holder("since")),
+    );
     execute(
         &p,
         &format!(

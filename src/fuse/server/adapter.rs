@@ -1,14 +1,11 @@
-//! FUSE requests, translated for the [`Vfs`](crate::vfs::Vfs).
-//!
-//! Files use direct I/O and no attribute is cached, so nothing read here is ever stale. A name is cached
-//! when it can only ever mean one thing; whether that thing still exists is asked at each use.
+//! FUSE's requests and replies. Each request has a tracing span.
 
 use std::ffi::OsStr;
 use std::io;
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use fuser::{
     AccessFlags, BsdFileFlags, Errno, FileAttr, FileHandle, FileType, Filesystem, FopenFlags, Generation,
@@ -16,22 +13,25 @@ use fuser::{
     ReplyData, ReplyDirectory, ReplyEmpty, ReplyEntry, ReplyLock, ReplyOpen, ReplyStatfs, ReplyWrite,
     ReplyXattr, Request, TimeOrNow, WriteFlags,
 };
+use tracing::Span;
 
-use super::attributes::{NEVER, file_attr, name_lifetime};
+use super::attributes::NEVER;
+use super::by_inode::{NameEntry, open_mode};
 use super::errno::answer;
 use super::lock_waits::LockWaits;
 use super::mount::Mount;
 use super::overflow::Overflow;
 use super::{git_callers, inodes};
-use crate::model::task::name::GIT_IGNORE;
-use crate::model::time::Time;
-use crate::model::{Kind, Result, limits};
-use crate::platform::{Client, FdIdentity, LockKind, Thread, serving};
-use crate::tree::{self, Dir, EntryKind, File, Node};
-use crate::vfs::{Attr, HandleId, LockRequest, OpenMode};
+use crate::model::{Result, limits};
+use crate::platform::{LockKind, Thread, serving};
+use crate::tree::{EntryKind, File, Node};
+use crate::vfs::{HandleId, LockRequest};
 
-#[derive(Clone)]
-pub struct Adapter(Arc<Mount>, LockWaits, Overflow);
+pub struct Adapter {
+    mount: Arc<Mount>,
+    lock_waits: LockWaits,
+    overflow: Overflow,
+}
 
 /// Replies with a handler's value or its errno.
 macro_rules! respond {
@@ -46,22 +46,41 @@ macro_rules! respond {
     };
 }
 
-fn thread(request: &Request) -> Thread {
-    serving::visible_caller(request.pid())
+/// A request's caller, and its span.
+struct Asked {
+    thread: Thread,
+    span: Span,
 }
 
-fn utf8(name: &OsStr) -> Result<&str> {
-    name.to_str().ok_or_else(|| Kind::Invalid.because("the name is not UTF-8", "use a UTF-8 name"))
+fn asked(name: &'static str, request: &Request, inode: INodeNo) -> Asked {
+    let thread = serving::visible_caller(request.pid());
+    Asked { thread, span: tracing::debug_span!("fuse", request = name, inode = inode.0, thread = thread.0) }
 }
 
-fn access(inode: u64, flags: i32, create: bool) -> OpenMode {
-    let exclusive = create && flags & libc::O_EXCL != 0;
-    OpenMode {
-        identity: FdIdentity::new(inode, flags),
-        truncate: flags & libc::O_TRUNC != 0,
-        create,
-        exclusive,
+impl Adapter {
+    pub fn new(mount: Arc<Mount>) -> Self {
+        Self { mount, lock_waits: LockWaits::default(), overflow: Overflow::default() }
     }
+
+    /// For a request that never waits for the store's write lock.
+    fn at_once(&self, asked: Asked, handle: impl FnOnce(&Mount, Thread)) {
+        asked.span.in_scope(|| handle(&self.mount, asked.thread));
+    }
+
+    /// For a request that may write to the store.
+    fn may_wait(&self, asked: Asked, handle: impl FnOnce(&Mount, Thread) + Send + 'static) {
+        let mount = Arc::clone(&self.mount);
+        self.overflow.run(move || asked.span.in_scope(|| handle(&mount, asked.thread)));
+    }
+}
+
+fn reply_entry(reply: ReplyEntry, find: impl FnOnce() -> Result<NameEntry>) {
+    respond!(reply, find(), |entry| reply.entry_with_ttls(
+        &NEVER,
+        &entry.lifetime,
+        &entry.attr,
+        Generation(0)
+    ));
 }
 
 fn lock_request(
@@ -73,99 +92,49 @@ fn lock_request(
     LockRequest { handle: HandleId(handle.0), owner: owner.0, range, kind: LockKind::from_type(lock_type) }
 }
 
-impl Adapter {
-    pub fn new(mount: Arc<Mount>) -> Self {
-        Self(mount, LockWaits::default(), Overflow::default())
-    }
-
-    /// For a request that may write to the store.
-    fn may_wait(&self, request: &Request, handle: impl FnOnce(&Self, Thread) + Send + 'static) {
-        let (adapter, thread) = (self.clone(), thread(request));
-        self.2.run(move || handle(&adapter, thread));
-    }
-
-    fn node(&self, inode: INodeNo) -> Result<Node> {
-        self.0.inodes.lock().node(inode.0)
-    }
-
-    fn dir(&self, inode: INodeNo) -> Result<Dir> {
-        self.0.inodes.lock().dir(inode.0)
-    }
-
-    fn file(&self, inode: INodeNo) -> Result<File> {
-        match self.node(inode)? {
-            Node::File(file) => Ok(file),
-            _ => Err(Kind::IsDirectory.because("this is a directory", "name a file in it")),
-        }
-    }
-
-    fn attr(&self, thread: Thread, inode: INodeNo) -> Result<FileAttr> {
-        if inode.0 == git_callers::MARKER_INODE {
-            return Ok(self.git_marker());
-        }
-        let node = self.node(inode)?;
-        Ok(self.describe(inode.0, &node, self.0.vfs.attr(thread, &node, Some(inode.0))?))
-    }
-
-    fn describe(&self, inode: u64, node: &Node, current: Attr) -> FileAttr {
-        file_attr(self.0.owner, inode, node, self.0.vfs.attr_for_client(node, inode, current))
-    }
-
-    /// An NFS client caches whatever it is told.
-    fn open_flags(&self) -> FopenFlags {
-        if self.0.vfs.client() == Client::Kernel { FopenFlags::FOPEN_DIRECT_IO } else { FopenFlags::empty() }
-    }
-
-    fn entry(
-        &self,
-        thread: Thread,
-        parent: INodeNo,
-        name: &str,
-        node: &Node,
-    ) -> Result<(FileAttr, Duration)> {
-        let attr = self.0.vfs.attr(thread, node, None)?;
-        let inode = self.0.inodes.lock().remember(parent.0, name, node);
-        Ok((self.describe(inode, node, attr), name_lifetime(name, node)))
-    }
-
-    fn empty_attr(&self, inode: u64, node: &Node) -> FileAttr {
-        file_attr(self.0.owner, inode, node, Attr { size: 0, mtime: self.0.vfs.now().max(Time(1)) })
-    }
-
-    /// Opening it fails, because no node has its inode.
-    fn git_marker(&self) -> FileAttr {
-        self.empty_attr(git_callers::MARKER_INODE, &Node::File(File::Format))
-    }
-
-    fn refuse_special(
-        &self,
-        request: &Request,
-        parent: INodeNo,
-        name: &OsStr,
-    ) -> Result<(FileAttr, Duration)> {
-        let error = Kind::Forbidden.because("the tree holds no links or devices", "save a regular file");
-        Err(self.0.vfs.refuse_name(thread(request), &self.dir(parent)?, &name.to_string_lossy(), error))
-    }
+fn allows(attr: &FileAttr, wanted: AccessFlags) -> bool {
+    let has = |flag: AccessFlags, bit: u16| !wanted.contains(flag) || attr.perm & bit != 0;
+    has(AccessFlags::W_OK, 0o200) && has(AccessFlags::X_OK, 0o100)
 }
 
-fn reply_entry(reply: ReplyEntry, (attr, lifetime): (FileAttr, Duration)) {
-    reply.entry_with_ttls(&NEVER, &lifetime, &attr, Generation(0));
+/// Adds as many entries from `offset` as the reply has room for. Offsets 0 and 1 are `.` and `..`.
+fn add_entries(
+    reply: &mut ReplyDirectory,
+    mount: &Mount,
+    dir: INodeNo,
+    listing: &[(String, EntryKind)],
+    offset: u64,
+) {
+    /// What FUSE libraries give for an entry that has not been looked up.
+    const UNKNOWN: u64 = 0xffff_ffff;
+    let dots = [(".", EntryKind::Dir), ("..", EntryKind::Dir)].into_iter().skip(offset as usize);
+    let rest = listing.get((offset as usize).saturating_sub(2)..).unwrap_or_default();
+    let entries = dots.chain(rest.iter().map(|(name, kind)| (name.as_str(), *kind)));
+    for ((name, kind), next_offset) in entries.zip(offset.saturating_add(1)..) {
+        let kind = match kind {
+            EntryKind::Dir => FileType::Directory,
+            EntryKind::File => FileType::RegularFile,
+            EntryKind::Link => FileType::Symlink,
+        };
+        let inode = mount.inodes.lock().known(dir.0, name).unwrap_or(UNKNOWN);
+        let is_full = reply.add(INodeNo(inode), next_offset, kind, name);
+        if is_full {
+            break;
+        }
+    }
 }
 
 impl Filesystem for Adapter {
     fn init(&mut self, _: &Request, config: &mut KernelConfig) -> io::Result<()> {
-        // Without this a truncation arrives apart from its open, and could not be part of one save.
-        if self.0.vfs.client() == Client::Kernel {
-            let added = config.add_capabilities(InitFlags::FUSE_ATOMIC_O_TRUNC);
-            added.map_err(|_| io::Error::from_raw_os_error(libc::ENOSYS))?;
-        }
+        let needed = config.add_capabilities(self.mount.client.needed_capabilities);
+        needed.map_err(|_| io::Error::from_raw_os_error(libc::ENOSYS))?;
         let _ = config.add_capabilities(serving::EXTRA_CAPABILITIES);
         // An unlock saves a draft, so the mount must handle locks itself. A read-only mount has no drafts, and leaves
         // locks to the kernel.
-        if !self.0.is_read_only {
-            // NFS has only the second kind.
-            let _ = [InitFlags::FUSE_FLOCK_LOCKS, InitFlags::FUSE_POSIX_LOCKS]
-                .map(|kind| config.add_capabilities(kind));
+        if !self.mount.is_read_only {
+            // A client may have only one of the two kinds.
+            let _ = config.add_capabilities(InitFlags::FUSE_FLOCK_LOCKS);
+            let _ = config.add_capabilities(InitFlags::FUSE_POSIX_LOCKS);
         }
         let _ = config.set_max_write(128 << 10);
         let _ = config.set_max_background(64);
@@ -173,36 +142,24 @@ impl Filesystem for Adapter {
     }
 
     fn interrupt(&self, _: &Request, id: fuser::RequestId) -> std::result::Result<(), Errno> {
-        self.1.interrupt(id);
+        self.lock_waits.interrupt(id);
         Ok(())
     }
 
     fn lookup(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
-        let Some(name) = name.to_str() else { return reply.error(Errno::ENOENT) };
-        if (parent.0, name) == (inodes::ROOT, ".git") && git_callers::is_sweeping(thread(request)) {
-            return reply_entry(reply, (self.git_marker(), NEVER));
-        }
-        if (parent.0, name) == (inodes::ROOT, GIT_IGNORE) && !git_callers::may_commit_files(thread(request)) {
-            return reply.error(Errno::ENOENT);
-        }
-        respond!(
-            reply,
-            self.entry(
-                thread(request),
-                parent,
-                name,
-                &self.0.vfs.find(thread(request), &self.dir(parent)?, name)?
-            ),
-            |entry| reply_entry(reply, entry)
-        );
+        self.at_once(asked("lookup", request, parent), |mount, thread| {
+            reply_entry(reply, || mount.lookup(thread, parent, name));
+        });
     }
 
     fn forget(&self, _: &Request, inode: INodeNo, lookups: u64) {
-        self.0.inodes.lock().forget(inode.0, lookups);
+        self.mount.inodes.lock().forget(inode.0, lookups);
     }
 
     fn getattr(&self, request: &Request, inode: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
-        respond!(reply, self.attr(thread(request), inode), |attr| reply.attr(&NEVER, &attr));
+        self.at_once(asked("getattr", request, inode), |mount, thread| {
+            respond!(reply, mount.attr(thread, inode), |attr| reply.attr(&NEVER, &attr));
+        });
     }
 
     fn setattr(
@@ -224,46 +181,32 @@ impl Filesystem for Adapter {
         _kill_suid_gid: bool,
         reply: ReplyAttr,
     ) {
-        self.may_wait(request, move |this, thread| {
-            let set = || {
-                let node = this.node(inode)?;
-                match (size, mtime, &node) {
-                    (Some(size), ..) => this.0.vfs.truncate(
-                        thread,
-                        &this.file(inode)?,
-                        handle.map(|handle| HandleId(handle.0)),
-                        size,
-                    )?,
-                    // Our helper sets this time only to notify watchers. That must not renew a lease, and must
-                    // also succeed for a deleted file.
-                    (_, Some(TimeOrNow::SpecificTime(UNIX_EPOCH)), _) => {
-                        return Ok(this
-                            .attr(thread, inode)
-                            .unwrap_or_else(|_| this.empty_attr(inode.0, &node)));
-                    }
-                    (_, Some(_), Node::File(file)) => this.0.vfs.touch(thread, file)?,
-                    _ => {}
-                }
-                this.attr(thread, inode)
+        let handle = handle.map(|handle| HandleId(handle.0));
+        self.may_wait(asked("setattr", request, inode), move |mount, thread| {
+            let set = || match (size, mtime) {
+                (Some(size), _) => mount.truncate(thread, inode, handle, size),
+                (None, Some(TimeOrNow::SpecificTime(UNIX_EPOCH))) => mount.touch_for_watchers(thread, inode),
+                (None, Some(_)) => mount.touch(thread, inode),
+                (None, None) => mount.attr(thread, inode),
             };
             respond!(reply, set(), |attr| reply.attr(&NEVER, &attr));
         });
     }
 
-    fn access(&self, request: &Request, inode: INodeNo, mask: AccessFlags, reply: ReplyEmpty) {
-        let denied = |attr: &FileAttr| {
-            mask.contains(AccessFlags::W_OK) && attr.perm & 0o200 == 0
-                || mask.contains(AccessFlags::X_OK) && attr.perm & 0o100 == 0
-        };
-        respond!(reply, self.attr(thread(request), inode), |attr| if denied(&attr) {
-            reply.error(Errno::EACCES)
-        } else {
-            reply.ok()
+    fn access(&self, request: &Request, inode: INodeNo, wanted: AccessFlags, reply: ReplyEmpty) {
+        self.at_once(asked("access", request, inode), |mount, thread| {
+            match answer(|| mount.attr(thread, inode)) {
+                Ok(attr) if allows(&attr, wanted) => reply.ok(),
+                Ok(_) => reply.error(Errno::EACCES),
+                Err(errno) => reply.error(errno),
+            }
         });
     }
 
-    fn readlink(&self, _: &Request, inode: INodeNo, reply: ReplyData) {
-        respond!(reply, self.0.vfs.read_link(&self.node(inode)?), |target| reply.data(target.as_bytes()));
+    fn readlink(&self, request: &Request, inode: INodeNo, reply: ReplyData) {
+        self.at_once(asked("readlink", request, inode), |mount, _| {
+            respond!(reply, mount.vfs.read_link(&mount.node(inode)?), |target| reply.data(target.as_bytes()));
+        });
     }
 
     fn mknod(
@@ -277,7 +220,9 @@ impl Filesystem for Adapter {
         _: Owner,
         reply: ReplyEntry,
     ) {
-        respond!(reply, self.refuse_special(request, parent, name), |entry| reply_entry(reply, entry));
+        self.at_once(asked("mknod", request, parent), |mount, thread| {
+            reply_entry(reply, || mount.refuse_special(thread, parent, name));
+        });
     }
 
     fn symlink(
@@ -289,11 +234,15 @@ impl Filesystem for Adapter {
         _: Owner,
         reply: ReplyEntry,
     ) {
-        respond!(reply, self.refuse_special(request, parent, name), |entry| reply_entry(reply, entry));
+        self.at_once(asked("symlink", request, parent), |mount, thread| {
+            reply_entry(reply, || mount.refuse_special(thread, parent, name));
+        });
     }
 
     fn link(&self, request: &Request, _: INodeNo, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
-        respond!(reply, self.refuse_special(request, parent, name), |entry| reply_entry(reply, entry));
+        self.at_once(asked("link", request, parent), |mount, thread| {
+            reply_entry(reply, || mount.refuse_special(thread, parent, name));
+        });
     }
 
     fn mkdir(
@@ -307,39 +256,22 @@ impl Filesystem for Adapter {
         reply: ReplyEntry,
     ) {
         let name = name.to_owned();
-        self.may_wait(request, move |this, thread| {
-            let make = || {
-                let name = utf8(&name)?;
-                this.entry(
-                    thread,
-                    parent,
-                    name,
-                    &Node::Dir(this.0.vfs.mkdir(thread, &this.dir(parent)?, name)?),
-                )
-            };
-            respond!(reply, make(), |entry| reply_entry(reply, entry));
+        self.may_wait(asked("mkdir", request, parent), move |mount, thread| {
+            reply_entry(reply, || mount.mkdir(thread, parent, &name));
         });
     }
 
     fn unlink(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
         let name = name.to_owned();
-        self.may_wait(request, move |this, thread| {
-            respond!(reply, {
-                this.0.vfs.unlink(thread, &this.dir(parent)?, utf8(&name)?)?;
-                this.0.inodes.lock().unlink(parent.0, utf8(&name)?);
-                Ok(())
-            });
+        self.may_wait(asked("unlink", request, parent), move |mount, thread| {
+            respond!(reply, mount.unlink(thread, parent, &name));
         });
     }
 
     fn rmdir(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
         let name = name.to_owned();
-        self.may_wait(request, move |this, thread| {
-            respond!(reply, {
-                this.0.vfs.rmdir(thread, &this.dir(parent)?, utf8(&name)?)?;
-                this.0.inodes.lock().unlink(parent.0, utf8(&name)?);
-                Ok(())
-            });
+        self.may_wait(asked("rmdir", request, parent), move |mount, thread| {
+            respond!(reply, mount.rmdir(thread, parent, &name));
         });
     }
 
@@ -354,39 +286,30 @@ impl Filesystem for Adapter {
         _: Option<Owner>,
         reply: ReplyEmpty,
     ) {
+        if flags.bits() & !serving::RENAME_WITHOUT_REPLACING != 0 {
+            return reply.error(Errno::EINVAL);
+        }
         let name = name.to_owned();
         let new_name = new_name.to_owned();
-        self.may_wait(request, move |this, thread| {
-            if flags.bits() & !serving::RENAME_WITHOUT_REPLACING != 0 {
-                return reply.error(Errno::EINVAL);
-            }
-            respond!(reply, {
-                let (name, new_name) = (utf8(&name)?, utf8(&new_name)?);
-                let node = this.0.vfs.rename(
-                    thread,
-                    (&this.dir(parent)?, name),
-                    (&this.dir(new_parent)?, new_name),
-                    flags.is_empty(),
-                )?;
-                this.0.inodes.lock().rename((parent.0, name), (new_parent.0, new_name), &node);
-                Ok(())
-            });
+        let may_replace = flags.is_empty();
+        self.may_wait(asked("rename", request, parent), move |mount, thread| {
+            respond!(reply, mount.rename(thread, (parent, &name), (new_parent, &new_name), may_replace));
         });
     }
 
     fn open(&self, request: &Request, inode: INodeNo, flags: OpenFlags, _: bool, reply: ReplyOpen) {
-        let access = access(inode.0, flags.0, false);
-        let is_reader = !access.identity.write && !access.truncate;
-        match answer(|| self.0.vfs.open(thread(request), &self.file(inode)?, access)) {
-            Ok(id) if is_reader => {
-                reply.opened(FileHandle(id.0), self.open_flags() | FopenFlags::FOPEN_NOFLUSH)
+        let how = open_mode(inode.0, flags.0);
+        let is_writer = how.may_change_the_file();
+        let mut reply_flags = self.mount.client.open_flags;
+        reply_flags.set(FopenFlags::FOPEN_NOFLUSH, !is_writer);
+        self.at_once(asked("open", request, inode), |mount, thread| {
+            match answer(|| mount.vfs.open(thread, &mount.file(inode)?, how)) {
+                Ok(id) => reply.opened(FileHandle(id.0), reply_flags),
+                // The cached name outlived its file. ESTALE makes the kernel look again, and create it if asked to.
+                Err(errno) if errno == Errno::ENOENT && is_writer => reply.error(Errno::ESTALE),
+                Err(errno) => reply.error(errno),
             }
-            Ok(id) => reply.opened(FileHandle(id.0), self.open_flags()),
-            // The cached name outlived its file. ESTALE makes the kernel look again, and create it if asked
-            // to.
-            Err(errno) if errno == Errno::ENOENT && !is_reader => reply.error(Errno::ESTALE),
-            Err(errno) => reply.error(errno),
-        }
+        });
     }
 
     fn create(
@@ -402,30 +325,14 @@ impl Filesystem for Adapter {
         reply: ReplyCreate,
     ) {
         let name = name.to_owned();
-        self.may_wait(request, move |this, thread| {
-            let create = || {
-                let (dir, vfs) = (this.dir(parent)?, &this.0.vfs);
-                let refuse = |error| vfs.refuse_name(thread, &dir, &name.to_string_lossy(), error);
-                let name = utf8(&name).map_err(refuse)?;
-                let file = tree::file_in(&dir, name).map_err(refuse)?;
-                let node = Node::File(file.clone());
-                let inode = this.0.inodes.lock().remember(parent.0, name, &node);
-                let opened = vfs.open(thread, &file, access(inode, flags, true));
-                let id = opened.inspect_err(|_| this.0.inodes.lock().forget(inode, 1))?;
-                // Only its creator sees a new file until it is saved, unless it is a scratch file.
-                let lifetime = if file.is_scratch() { name_lifetime(name, &node) } else { NEVER };
-                Ok((this.empty_attr(inode, &node), lifetime, id))
-            };
-            respond!(reply, create(), |(attr, lifetime, id)| {
-                reply.created_with_ttls(
-                    &NEVER,
-                    &lifetime,
-                    &attr,
-                    Generation(0),
-                    FileHandle(id.0),
-                    this.open_flags(),
-                );
-            });
+        self.may_wait(asked("create", request, parent), move |mount, thread| {
+            match answer(|| mount.create(thread, parent, &name, flags)) {
+                Ok((NameEntry { attr, lifetime }, id)) => {
+                    let flags = mount.client.open_flags;
+                    reply.created_with_ttls(&NEVER, &lifetime, &attr, Generation(0), FileHandle(id.0), flags);
+                }
+                Err(errno) => reply.error(errno),
+            }
         });
     }
 
@@ -440,21 +347,22 @@ impl Filesystem for Adapter {
         _: Option<LockOwner>,
         reply: ReplyData,
     ) {
-        let read = move |this: &Self, _| {
-            respond!(reply, this.0.vfs.read(HandleId(handle.0), offset, size as usize), |data| reply
-                .data(&data))
+        let id = HandleId(handle.0);
+        let read = move |mount: &Mount, _| {
+            respond!(reply, mount.vfs.read(id, offset, size as usize), |data| reply.data(&data));
         };
-        // Reading this file runs a command.
-        match self.node(inode) {
-            Ok(Node::File(File::Command)) => self.may_wait(request, read),
-            _ => read(self, thread(request)),
+        let asked = asked("read", request, inode);
+        match self.mount.node(inode) {
+            // Reading this file runs a command.
+            Ok(Node::File(File::Command)) => self.may_wait(asked, read),
+            _ => self.at_once(asked, read),
         }
     }
 
     fn write(
         &self,
         request: &Request,
-        _: INodeNo,
+        inode: INodeNo,
         handle: FileHandle,
         offset: u64,
         data: &[u8],
@@ -463,28 +371,40 @@ impl Filesystem for Adapter {
         _: Option<LockOwner>,
         reply: ReplyWrite,
     ) {
+        let id = HandleId(handle.0);
         let data = data.to_owned();
-        self.may_wait(request, move |this, thread| {
-            respond!(reply, this.0.vfs.write(thread, HandleId(handle.0), offset, &data), |()| reply
+        self.may_wait(asked("write", request, inode), move |mount, thread| {
+            respond!(reply, mount.vfs.write(thread, id, offset, &data), |()| reply
                 .written(data.len() as u32));
         });
     }
 
-    fn flush(&self, request: &Request, _: INodeNo, handle: FileHandle, owner: LockOwner, reply: ReplyEmpty) {
-        self.may_wait(request, move |this, thread| {
-            let (vfs, id) = (&this.0.vfs, HandleId(handle.0));
-            // A test has Linux stand in for an NFS client, which would have synced by now.
-            if cfg!(test) && vfs.client() == Client::Nfs {
-                let _ = vfs.fsync(id);
+    fn flush(
+        &self,
+        request: &Request,
+        inode: INodeNo,
+        handle: FileHandle,
+        owner: LockOwner,
+        reply: ReplyEmpty,
+    ) {
+        let id = HandleId(handle.0);
+        self.may_wait(asked("flush", request, inode), move |mount, thread| {
+            #[cfg(test)]
+            if mount.syncs_before_flush {
+                let _ = mount.vfs.fsync(id);
             }
-            respond!(reply, vfs.flush(thread, id).and(vfs.unlock_at_close(thread, id, owner.0)));
+            respond!(reply, {
+                let flushed = mount.vfs.flush(thread, id);
+                let unlocked = mount.vfs.unlock_at_close(thread, id, owner.0);
+                flushed.and(unlocked)
+            });
         });
     }
 
     fn flock(
         &self,
         request: &Request,
-        _: INodeNo,
+        inode: INodeNo,
         handle: FileHandle,
         owner: LockOwner,
         lock_type: i32,
@@ -493,13 +413,15 @@ impl Filesystem for Adapter {
         reply: ReplyEmpty,
     ) {
         let lock = lock_request(handle, owner, None, lock_type);
-        self.1.lock(&self.0, (request.request_id(), thread(request)), lock, may_wait, reply);
+        self.at_once(asked("flock", request, inode), |_, thread| {
+            self.lock_waits.lock(&self.mount, (request.request_id(), thread), lock, may_wait, reply);
+        });
     }
 
     fn setlk(
         &self,
         request: &Request,
-        _: INodeNo,
+        inode: INodeNo,
         handle: FileHandle,
         owner: LockOwner,
         start: u64,
@@ -510,13 +432,15 @@ impl Filesystem for Adapter {
         reply: ReplyEmpty,
     ) {
         let lock = lock_request(handle, owner, Some(start..=end), lock_type);
-        self.1.lock(&self.0, (request.request_id(), thread(request)), lock, may_wait, reply);
+        self.at_once(asked("setlk", request, inode), |_, thread| {
+            self.lock_waits.lock(&self.mount, (request.request_id(), thread), lock, may_wait, reply);
+        });
     }
 
     fn getlk(
         &self,
-        _: &Request,
-        _: INodeNo,
+        request: &Request,
+        inode: INodeNo,
         handle: FileHandle,
         owner: LockOwner,
         start: u64,
@@ -526,90 +450,93 @@ impl Filesystem for Adapter {
         reply: ReplyLock,
     ) {
         let lock = lock_request(handle, owner, Some(start..=end), lock_type);
-        respond!(reply, self.0.vfs.lock_in_the_way(&lock), |found| match found {
-            Some(found) => reply.locked(
-                *found.range.start(),
-                *found.range.end(),
-                LockKind::to_type(Some(found.kind)),
-                found.pid.map_or(0, |pid| pid.0)
-            ),
-            None => reply.locked(start, end, LockKind::to_type(None), 0),
+        self.at_once(asked("getlk", request, inode), |mount, _| {
+            match answer(|| mount.vfs.lock_in_the_way(&lock)) {
+                Ok(Some(found)) => {
+                    let (start, end) = found.range.into_inner();
+                    reply.locked(
+                        start,
+                        end,
+                        LockKind::to_type(Some(found.kind)),
+                        found.pid.map_or(0, |pid| pid.0),
+                    );
+                }
+                Ok(None) => reply.locked(start, end, LockKind::to_type(None), 0),
+                Err(errno) => reply.error(errno),
+            }
         });
     }
 
-    fn fsync(&self, request: &Request, _: INodeNo, handle: FileHandle, _: bool, reply: ReplyEmpty) {
-        self.may_wait(request, move |this, _| {
-            respond!(reply, this.0.vfs.fsync(HandleId(handle.0)));
+    fn fsync(&self, request: &Request, inode: INodeNo, handle: FileHandle, _: bool, reply: ReplyEmpty) {
+        self.may_wait(asked("fsync", request, inode), move |mount, _| {
+            respond!(reply, mount.vfs.fsync(HandleId(handle.0)));
         });
     }
 
     fn release(
         &self,
         request: &Request,
-        _: INodeNo,
+        inode: INodeNo,
         handle: FileHandle,
         _: OpenFlags,
         _: Option<LockOwner>,
         _: bool,
         reply: ReplyEmpty,
     ) {
-        self.may_wait(request, move |this, _| {
+        self.may_wait(asked("release", request, inode), move |mount, _| {
             respond!(reply, {
-                this.0.vfs.release(HandleId(handle.0));
+                mount.vfs.release(HandleId(handle.0));
                 Ok(())
             });
         });
     }
 
     fn opendir(&self, request: &Request, inode: INodeNo, _: OpenFlags, reply: ReplyOpen) {
-        // git cannot delete a mount point, so the mount unmounts itself and tells git that there is nothing
-        // here.
-        if inode.0 == inodes::ROOT && git_callers::is_removing_worktree(thread(request)) {
-            return self.0.unmount_for_removal(|| reply.error(Errno::ENOENT));
-        }
-        // `git clean -ff` goes into other repositories too. Refused here, it warns once and not for each file.
-        if inode.0 == inodes::ROOT && git_callers::is_sweeping(thread(request))
-            || git_callers::works_for_stash(thread(request))
-        {
-            return reply.error(Errno::EPERM);
-        }
-        respond!(reply, self.0.vfs.open_dir(thread(request), &self.dir(inode)?), |id| reply
-            .opened(FileHandle(id.0), FopenFlags::empty()));
+        let is_root = inode.0 == inodes::ROOT;
+        self.at_once(asked("opendir", request, inode), |mount, thread| {
+            // git cannot delete a mount point, so the mount unmounts itself and tells git that there is nothing here.
+            if is_root && git_callers::is_removing_worktree(thread) {
+                return mount.unmount_for_removal(|| reply.error(Errno::ENOENT));
+            }
+            // `git clean -ff` goes into other repositories too. Refused here, it warns once and not for each file.
+            if is_root && git_callers::is_sweeping(thread) || git_callers::works_for_stash(thread) {
+                return reply.error(Errno::EPERM);
+            }
+            match answer(|| mount.vfs.open_dir(thread, &mount.dir(inode)?)) {
+                Ok(id) => reply.opened(FileHandle(id.0), FopenFlags::empty()),
+                Err(errno) => reply.error(errno),
+            }
+        });
     }
 
     fn readdir(
         &self,
-        _: &Request,
+        request: &Request,
         inode: INodeNo,
         handle: FileHandle,
         offset: u64,
         mut reply: ReplyDirectory,
     ) {
-        /// What FUSE libraries give for an entry that has not been looked up.
-        const UNKNOWN: u64 = 0xffff_ffff;
-        respond!(reply, self.0.vfs.read_dir(HandleId(handle.0), offset == 0), |listing| {
-            let dots = [(".", EntryKind::Dir), ("..", EntryKind::Dir)].into_iter();
-            let rest = listing.get((offset as usize).saturating_sub(2)..).unwrap_or_default();
-            let entries =
-                dots.skip(offset as usize).chain(rest.iter().map(|(name, kind)| (name.as_str(), *kind)));
-            for ((name, kind), next) in entries.zip(offset.saturating_add(1)..) {
-                let kind = match kind {
-                    EntryKind::Dir => FileType::Directory,
-                    EntryKind::File => FileType::RegularFile,
-                    EntryKind::Link => FileType::Symlink,
-                };
-                let known = self.0.inodes.lock().known(inode.0, name);
-                if reply.add(INodeNo(known.unwrap_or(UNKNOWN)), next, kind, name) {
-                    break;
-                }
-            }
-            reply.ok();
+        self.at_once(asked("readdir", request, inode), |mount, _| {
+            respond!(reply, mount.vfs.read_dir(HandleId(handle.0), offset == 0), |listing| {
+                add_entries(&mut reply, mount, inode, &listing, offset);
+                reply.ok();
+            });
         });
     }
 
-    fn releasedir(&self, _: &Request, _: INodeNo, handle: FileHandle, _: OpenFlags, reply: ReplyEmpty) {
-        self.0.vfs.close_dir(HandleId(handle.0));
-        reply.ok();
+    fn releasedir(
+        &self,
+        request: &Request,
+        inode: INodeNo,
+        handle: FileHandle,
+        _: OpenFlags,
+        reply: ReplyEmpty,
+    ) {
+        self.at_once(asked("releasedir", request, inode), |mount, _| {
+            mount.vfs.close_dir(HandleId(handle.0));
+            reply.ok();
+        });
     }
 
     fn fsyncdir(&self, _: &Request, _: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
@@ -617,19 +544,23 @@ impl Filesystem for Adapter {
     }
 
     /// Also how `crumbfs mount` asks whether this mount still has its store.
-    fn statfs(&self, _: &Request, _: INodeNo, reply: ReplyStatfs) {
-        respond!(reply, self.0.disk(), |disk| {
-            let block = u32::try_from(disk.f_frsize).unwrap_or(4096);
-            reply.statfs(
-                disk.f_blocks,
-                disk.f_bfree,
-                disk.f_bavail,
-                disk.f_files,
-                disk.f_ffree,
-                block,
-                limits::NAME_BYTES as u32,
-                block,
-            );
+    fn statfs(&self, request: &Request, inode: INodeNo, reply: ReplyStatfs) {
+        self.at_once(asked("statfs", request, inode), |mount, _| match answer(|| mount.disk()) {
+            Ok(disk) => {
+                let block = u32::try_from(disk.f_frsize).unwrap_or(4096);
+                let name_bytes = limits::NAME_BYTES as u32;
+                reply.statfs(
+                    disk.f_blocks,
+                    disk.f_bfree,
+                    disk.f_bavail,
+                    disk.f_files,
+                    disk.f_ffree,
+                    block,
+                    name_bytes,
+                    block,
+                );
+            }
+            Err(errno) => reply.error(errno),
         });
     }
 

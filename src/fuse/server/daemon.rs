@@ -10,6 +10,7 @@ use fuser::{Config, MountOption, Session, SessionACL};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::adapter::Adapter;
+use super::client::ClientSetup;
 use super::mount::Mount;
 use super::overflow::THREADS;
 use super::watchers;
@@ -27,9 +28,6 @@ use crate::vfs::Vfs;
 const TICK: Duration = Duration::from_millis(250);
 /// With nothing open or staged, nothing falls due sooner than this, and each wake-up costs CPU time.
 const IDLE_TICK: Duration = Duration::from_secs(1);
-/// The kernel faults in this much of a reader's buffer before it sends a read, however short the file. With
-/// `cat`'s whole 128 KiB buffer, that takes as long as answering the read.
-const READ_BYTES: usize = 16 << 10;
 
 /// Mounts, calls `on_mounted` with what it found under the mount point, and serves until the mount ends. If this
 /// store is mounted there already it does neither, and returns `false`.
@@ -47,11 +45,12 @@ pub fn serve(runner: Runner, mut options: MountOptions, on_mounted: impl FnOnce(
 
     let mut heap = Heap::tuned();
     let client = mounting::CLIENT.unwrap_or(Client::Kernel);
-    let config = config(client, &location, &options);
+    let config = config(ClientSetup::of(client), &location, &options);
     let device = Arc::new(OnceLock::new());
     let processes = serving::callers(Arc::clone(&device));
     let vfs = Vfs::new(runner, client, processes, options.lock_file).with_relay(options.relay);
-    let mount = Arc::new(Mount { is_read_only: options.read_only, ..Mount::new(vfs, path.clone(), device) });
+    let mount =
+        Arc::new(Mount { is_read_only: options.read_only, ..Mount::new(vfs, client, path.clone(), device) });
     let served = mountpoint::mark_as_served(path);
     let session = Session::new(Adapter::new(Arc::clone(&mount)), path, &config)
         .map_err(|error| serving::explain_refusal(path, &error.to_string()))?;
@@ -72,7 +71,7 @@ pub fn serve(runner: Runner, mut options: MountOptions, on_mounted: impl FnOnce(
         }
         is_mounted = is_listed();
     }
-    if !options.read_only && client == Client::Kernel {
+    if !options.read_only && mount.client.has_watchers {
         // `unmount` waits for this lock, so the helper must hold it too. It inherits the lock as its standard error,
         // which it never writes to.
         options.notifier.stderr(
@@ -164,8 +163,7 @@ fn clear_mount_point(store: &Store, options: &mut MountOptions) -> Result<bool> 
     }
 }
 
-fn config(client: Client, location: &Location, options: &MountOptions) -> Config {
-    let custom = |option: &str| MountOption::CUSTOM(option.to_owned());
+fn config(client: ClientSetup, location: &Location, options: &MountOptions) -> Config {
     let mut config = Config::default();
     config.mount_options = vec![
         MountOption::FSName(mounting::source_name(location.to_string())),
@@ -175,12 +173,7 @@ fn config(client: Client, location: &Location, options: &MountOptions) -> Config
         MountOption::NoSuid,
         MountOption::NoDev,
     ];
-    config.mount_options.extend(match client {
-        // fuser passes its own `Subtype` option to fusermount only, and so not when root mounts.
-        Client::Kernel => [custom("subtype=crumbfs"), custom(&format!("max_read={READ_BYTES}"))],
-        // Without `AutoUnmount`, a mount whose process has died would hang its callers for five minutes.
-        Client::Nfs => [custom("actimeo=0"), MountOption::AutoUnmount],
-    });
+    config.mount_options.extend(client.mount_options);
     config.acl = if options.allow_other { SessionACL::All } else { SessionACL::Owner };
     config.n_threads = Some(THREADS);
     config

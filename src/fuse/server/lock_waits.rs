@@ -19,7 +19,7 @@ const POLL: Duration = Duration::from_millis(5);
 const LATE_RELEASE: Duration = Duration::from_millis(30);
 
 /// For each request that waits, whether its caller has been signalled.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct LockWaits(Arc<Mutex<HashMap<RequestId, bool>>>);
 
 impl LockWaits {

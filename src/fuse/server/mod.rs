@@ -2,6 +2,8 @@
 
 mod adapter;
 mod attributes;
+mod by_inode;
+mod client;
 mod daemon;
 mod errno;
 mod git_callers;

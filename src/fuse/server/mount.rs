@@ -7,15 +7,17 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use rustix::fs::StatVfs;
 
+use super::client::ClientSetup;
 use super::inodes::Inodes;
 use crate::fuse::{guards, mountpoint};
 use crate::model::{Error, Result};
-use crate::platform::Device;
 use crate::platform::mounting::{self, device_at};
+use crate::platform::{Client, Device};
 use crate::vfs::Vfs;
 
 pub struct Mount {
     pub vfs: Vfs,
+    pub client: ClientSetup,
     pub inodes: Mutex<Inodes>,
     pub owner: (u32, u32),
     pub path: PathBuf,
@@ -25,13 +27,17 @@ pub struct Mount {
     pub connection: OnceLock<OwnedFd>,
     /// Held to keep the process from ending.
     pub ending: Mutex<()>,
+    /// A test has Linux stand in for an NFS client, which syncs a file before it closes it.
+    #[cfg(test)]
+    pub syncs_before_flush: bool,
 }
 
 impl Mount {
-    pub fn new(vfs: Vfs, path: PathBuf, device: Arc<OnceLock<Device>>) -> Self {
+    pub fn new(vfs: Vfs, client: Client, path: PathBuf, device: Arc<OnceLock<Device>>) -> Self {
         let owner = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
         Self {
             vfs,
+            client: ClientSetup::of(client),
             inodes: Mutex::new(Inodes::new()),
             owner,
             path,
@@ -39,6 +45,8 @@ impl Mount {
             device,
             connection: OnceLock::new(),
             ending: Mutex::new(()),
+            #[cfg(test)]
+            syncs_before_flush: client == Client::Nfs,
         }
     }
 

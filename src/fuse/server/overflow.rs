@@ -9,7 +9,7 @@ pub const THREADS: usize = 24;
 const WRITER_THREADS: usize = 18;
 
 /// Counts those that are running on the mount's threads.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Overflow(Arc<AtomicUsize>);
 
 impl Overflow {

@@ -72,7 +72,8 @@ impl Mounted {
         let (location, root) =
             (Location::File(scratch.path().join("store.db")), scratch.path().join("mount"));
         std::fs::create_dir(&root).unwrap();
-        let mount = Arc::new(Mount::new(vfs(&location, client, &is_buggy), root.clone(), Arc::default()));
+        let mount =
+            Arc::new(Mount::new(vfs(&location, client, &is_buggy), client, root.clone(), Arc::default()));
         // With one worker, losing it would end the mount.
         let session = fuser::Session::new(Adapter::new(Arc::clone(&mount)), &root, &fuser::Config::default());
         Self { _session: session.unwrap().spawn().unwrap(), mount, is_buggy, scratch }

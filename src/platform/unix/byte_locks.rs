@@ -50,6 +50,14 @@ impl ByteLocks {
         files::private().read(true).write(true).create(true).truncate(false).open(path).map(Self)
     }
 
+    pub fn of(file: File) -> Self {
+        Self(file)
+    }
+
+    pub fn file(&self) -> &File {
+        &self.0
+    }
+
     /// Neither nix nor rustix has these commands on macOS.
     fn control(&self, command: i32, lock: &mut libc::flock) -> io::Result<()> {
         // SAFETY: the descriptor is open, and both commands take a pointer to one `flock`.

@@ -73,6 +73,12 @@ impl LogFiles {
         Self(["-wal", "-shm"].map(|suffix| file_identity(&beside(path, suffix)).ok()))
     }
 
+    #[cfg(feature = "mount")]
+    pub fn index(self) -> Option<FileIdentity> {
+        let Self([_, index]) = self;
+        index
+    }
+
     /// Whether either file has been made anew since, and not only deleted.
     pub fn were_replaced(self, path: &Path) -> bool {
         Self::of(path).0.iter().zip(self.0).any(|(now, then)| now.is_some() && *now != then)

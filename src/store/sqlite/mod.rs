@@ -2,6 +2,8 @@
 
 mod connection;
 mod files;
+#[cfg(feature = "mount")]
+mod log_index;
 mod memory_copy;
 pub mod rescue;
 
@@ -175,6 +177,13 @@ impl Sqlite {
         file_identity(&self.path).is_ok_and(|identity| identity == self.identity)
     }
 
+    /// The index that this process's connections use.
+    #[cfg(feature = "mount")]
+    fn log_index(&self) -> Option<Arc<log_index::LogIndex>> {
+        let identity = self.log.lock().upgrade()?.index()?;
+        log_index::LogIndex::of(&beside(&self.path, "-shm"), identity)
+    }
+
     /// The log that this process's connections use, if it is no longer on the disk.
     fn lost_log(&self) -> Option<LogFiles> {
         let log = self.log.lock().upgrade()?;
@@ -205,6 +214,16 @@ impl Engine for Sqlite {
             // It was moved along with its log.
             false => self.file.has_a_name() && !beside(&self.path, "-wal").exists(),
         }
+    }
+
+    #[cfg(feature = "mount")]
+    fn mark(&self) -> Option<super::driver::StoreMark> {
+        self.log_index()?.mark()
+    }
+
+    #[cfg(feature = "mount")]
+    fn is_write_lock_free(&self) -> bool {
+        self.log_index().is_some_and(|index| index.is_write_lock_free())
     }
 
     fn is_shared(&self) -> bool {

@@ -30,6 +30,7 @@ pub struct Writer {
     /// Writers that are about to lock `state`, and so will finish any batch left open for them.
     queued: AtomicUsize,
     has_lock: AtomicBool,
+    got_lock_last_time: AtomicBool,
 }
 
 #[derive(Default)]
@@ -58,6 +59,11 @@ impl Writer {
         self.has_lock.load(Ordering::Relaxed)
     }
 
+    /// Whether its latest write could begin. So the store is not read-only.
+    pub fn got_lock_last_time(&self) -> bool {
+        self.got_lock_last_time.load(Ordering::Relaxed)
+    }
+
     pub fn run<T>(
         &self,
         database: &Database,
@@ -73,7 +79,11 @@ impl Writer {
 
         let (mut batch, may_share) = match state.batch.take() {
             Some(batch) => (batch, true),
-            None => (state.begin(database, durability, arrived)?, durability == Durability::Synced),
+            None => {
+                let begun = state.begin(database, durability, arrived);
+                self.got_lock_last_time.store(begun.is_ok(), Ordering::Relaxed);
+                (begun?, durability == Durability::Synced)
+            }
         };
         let outcome = Arc::clone(&batch.outcome);
         self.has_lock.store(true, Ordering::Relaxed);

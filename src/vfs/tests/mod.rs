@@ -14,6 +14,8 @@ use parking_lot::Mutex;
 
 use super::*;
 use crate::model::Kind;
+use crate::model::session::Clues;
+use crate::model::session::machine::Process;
 use crate::platform::{FdIdentity, Pid, ProcessState};
 use crate::tree::node_at;
 use crate::tree::testing::{Fixture, file};
@@ -476,7 +478,7 @@ fn a_wipe_is_refused_until_two_seconds_after_its_last_attempt() {
 #[test]
 fn readers_of_a_large_file_share_one_copy_of_each_version() {
     let rig = Rig::new();
-    let bytes = |fd: Fd| rig.vfs.handle(fd.1).unwrap().state.lock().snapshot.clone().unwrap().bytes;
+    let bytes = |fd: Fd| rig.vfs.mount.files.get(fd.1).unwrap().state.lock().snapshot.clone().unwrap().bytes;
     rig.f.put(PROGRESS, &"a".repeat(100_000));
     let old = [1, 2].map(|pid| rig.open(pid, "<", PROGRESS));
     rig.f.put(PROGRESS, &"b".repeat(100_000));

@@ -99,7 +99,7 @@ proptest! {
                     rig.f.advance(10);
                     (rig, writers) = (Rig::on(rig.f.clone()), Vec::new());
                 }
-                Step::Settle => rig.vfs.settle(|_, _| true).unwrap(),
+                Step::Settle => rig.vfs.mount.unsettled.settle(|_, _| true).unwrap(),
                 Step::Write(which, text) if which < writers.len() => {
                     let writer = &mut writers[which];
                     rig.write(writer.fd, writer.draft.len(), &text).unwrap();

@@ -113,7 +113,7 @@ fn a_session_is_merged_against_what_it_read_through_any_process_front_end_or_mou
         (rig.f.store.surroundings().machine.id().clone(), [1, 2, 3].map(process).into());
     let session = Session { name: "claude-1".into(), machine, processes, ..Session::default() };
     rig.f.change(|tx| tx.save_session(&session)).unwrap();
-    let cli = rig.vfs.runner_for(Thread(1)).unwrap();
+    let cli = rig.vfs.mount.callers.runner_for(Thread(1)).unwrap();
     let cat = || {
         let mut files = cli.run(ReadFiles { paths: vec![PATH.into()] }).unwrap();
         String::from_utf8(files.remove(0).content.0).unwrap()
@@ -162,7 +162,7 @@ fn a_writers_own_append_edit_or_undo_is_not_someone_elses_change() {
     rig.wait(1);
     rig.echo(4, ">", PATH, &read.replace("One", "Worse")).unwrap();
     rig.wait(1);
-    let cli = rig.vfs.runner_for(Thread(1)).unwrap();
+    let cli = rig.vfs.mount.callers.runner_for(Thread(1)).unwrap();
     cli.transact(crate::commands::WriteKind::Durable, |tx| undo(tx, &Selection::Last(1)).map(drop)).unwrap();
     rig.echo(5, ">", PATH, &read.replace("One", "Good")).unwrap();
     assert_eq!(

@@ -137,7 +137,8 @@ fn what_is_meant_for_a_server_never_becomes_a_file_and_an_unknown_option_is_name
         2,
         "PGREQUIREAUTH is not supported",
     );
-    p.cli("crumbfs --db user=al.db init 2>&1 | grep -F ./; crumbfs --db ./user=al.db init; crumbfs --db user=al.db add One");
+    p.cli_refuses("crumbfs --db user=al.db init", 2, "./");
+    p.cli("crumbfs --db ./user=al.db init; crumbfs --db user=al.db add One");
 }
 
 #[test]

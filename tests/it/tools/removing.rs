@@ -113,7 +113,7 @@ fn git_clean_and_git_stash_pass_over_the_mount_quietly() {
     for paths in [".", "-- .crumbs", "-- '*'", "-- .crumbs/tasks/42"] {
         project.cli(&format!("touch junk; git stash push -a {paths} && git stash pop; rm -f junk"));
     }
-    assert_eq!(project.cli("git clean -ffdx 2>&1 | grep -c .crumbs"), "1\n");
+    assert_eq!(project.cli("{ git clean -ffdx 2>&1 || test $? = 1; } | grep -c .crumbs"), "1\n");
     project.sh("test ! -e .git");
     wait_for_staged_unlinks(&project);
     assert_eq!(project.head(), head + 2, "{}", project.read("log"));

@@ -1,0 +1,25 @@
+//! An open file that is locked for one request.
+
+use super::cache::ClientCache;
+use crate::model::Result;
+use crate::vfs::contents::snapshot::Snapshot;
+use crate::vfs::mount_state::MountState;
+use crate::vfs::open::handle::{Handle, HandleState};
+
+pub struct NfsFile<'a> {
+    pub mount: &'a MountState,
+    pub handle: &'a Handle,
+    pub state: &'a mut HandleState,
+    pub cache: &'a mut ClientCache,
+}
+
+impl NfsFile<'_> {
+    pub fn fresh_snapshot(&self) -> Result<Snapshot> {
+        self.mount.contents.snapshot(&self.handle.runner, &self.handle.file)
+    }
+
+    /// The content that the client was last shown.
+    pub fn seen(&self) -> &[u8] {
+        self.state.snapshot.as_ref().map_or(&[], |snapshot| &snapshot.bytes)
+    }
+}

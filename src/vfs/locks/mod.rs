@@ -1,0 +1,4 @@
+//! `flock` and `fcntl` locks.
+
+pub mod requests;
+pub mod table;
