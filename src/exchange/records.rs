@@ -14,8 +14,8 @@ use crate::model::task::record::NOTES;
 use crate::model::{Error, Kind, Result, TaskId, limits, text};
 use crate::store::Reader;
 
-/// The format of exports and pushes. It is separate from the store's format. Raise it only for a log that an
-/// older release could not store and pass on.
+/// The format of exports and pushes. It is separate from the store's format. Raise it only when a record's
+/// shape changes, and go on reading the lower ones.
 const FORMAT: u32 = 1;
 /// Reservations begin in the lower half of the task numbers, so none ends this high.
 const MAX_RESERVED: u64 = TaskId::LIMIT / 4 * 3;

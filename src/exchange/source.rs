@@ -20,7 +20,7 @@ pub struct ImportState {
     /// A fingerprint of each part, and of each note, as it was imported.
     pub parts: BTreeMap<String, String>,
     pub notes: Vec<String>,
-    /// `None` if an older release made the last import.
+    /// `None` in old data. They are then worked out from the log.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub details: Option<SourceDetails>,
 }

@@ -61,8 +61,7 @@ impl Command for Search {
     }
 }
 
-// The filters marked `serde(skip)` stay out of MCP. Released versions ignore them there, so accepting them
-// could fail a call that succeeds today.
+// MCP filters only by status and labels. The flags marked `serde(skip)` are for the CLI alone.
 #[derive(Args, Deserialize, JsonSchema)]
 pub struct List {
     /// open, in_progress, waiting, blocked, paused, done or cancelled, with commas between; or all

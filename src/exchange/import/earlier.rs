@@ -57,7 +57,7 @@ pub fn title_fingerprint(title: &str) -> String {
     short_fingerprint(if words.is_empty() { title.trim() } else { &words })
 }
 
-/// For a task that an older release imported.
+/// For a task whose stored import state has no details.
 fn work_out_details(reader: &Reader, record: &TaskRecord, state: &ImportState) -> Result<SourceDetails> {
     let is_imported = |source: &str| state.parts.get(DEFINITION) == Some(&fingerprint(source));
     let current = record.get(DEFINITION).unwrap_or_default();

@@ -73,7 +73,7 @@ impl<'a> Update<'a> {
         self.details.title = title_fingerprint(&self.issue.title);
         self.details.created = times.created.or(self.details.created);
         self.details.updated = times.updated.max(self.details.updated);
-        // An older release stored no details. Add them only with another change, so a repeated import logs nothing.
+        // The stored state may have no details. Add them only with another change, so a repeated import logs nothing.
         if self.state.details.is_some() || self.state != *self.base.0 {
             self.state.details = Some(self.details);
         }

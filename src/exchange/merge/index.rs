@@ -38,7 +38,7 @@ pub fn repair(tx: &mut Tx, head: Seq, forked: &[Address]) -> Result<()> {
     let by_hand = saved_by_hand(tx, &address, &edits)?;
     let joined = join_sides(&fork, &edits, &by_hand, &current);
     let mut files = BTreeSet::from_iter(memory::listed_twice(&joined));
-    // An older release may have met a fork, kept one side, and saved over it.
+    // The log may hold a save that joined a fork with no repair, and so kept only one side.
     for side in joins.iter().chain([&fork]).flat_map(|fork| &fork.sides) {
         files.extend(index_merge::differing_files(&side.value(), &joined));
     }

@@ -1,4 +1,4 @@
-//! A *repair* is an ordinary commit that mends what a merge has broken, so older releases replay it like any other.
+//! A *repair* is an ordinary commit that mends what a merge has broken. So the replay of a log never changes.
 //!
 //! All of it follows from the log, its id too. So two replicas that make the same repair make one commit. The id
 //! sorts right after the changes that it has seen, so whatever anyone saves later wins against it.

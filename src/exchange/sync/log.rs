@@ -17,7 +17,7 @@ pub(super) const SUGGESTION: &str = "run `crumbfs sync --branch crumbfs-log`";
 /// Stands in for a file that one huge change made too large. The file is `part-0`, `part-1` and so on, end to end.
 #[derive(Serialize, Deserialize)]
 struct InParts {
-    /// The format, which tells an older release to upgrade.
+    /// The format. A reader refuses one that it does not know.
     crumbfs: u32,
     parts: u16,
 }

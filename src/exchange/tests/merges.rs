@@ -300,7 +300,7 @@ fn paragraphs_that_two_people_add_to_the_index_stay_whole() {
 }
 
 #[test]
-fn the_index_is_mended_after_an_older_release_has_merged_it() {
+fn the_index_is_mended_after_a_merge_that_made_no_repair() {
     let [a, old] = replicas();
     ["a", "b"].iter().for_each(|name| remember(&a, name, "fact"));
     sync_both_ways(&a, &old);

@@ -150,7 +150,7 @@ impl State {
 }
 
 /// What a state's JSON has under a key that is no part of [`State`]. Such a detail merges and is undone together
-/// with the status. It stays out of the index, so an older release still writes the right rows.
+/// with the status. It stays out of the index.
 pub fn detail<T: DeserializeOwned>(json: &[u8], key: &str) -> Option<T> {
     serde_json::from_value(serde_json::from_slice::<Map<String, Value>>(json).ok()?.remove(key)?).ok()
 }
