@@ -19,7 +19,7 @@ fn purge_leaves_no_byte_of_a_secret_in_the_stores_files() {
     let mut p = Project::empty();
     p.mount();
     p.task(1, "hunter2 in the title");
-    p.sh("cd tasks/1; yes hunter2 | head -n 9000 > progress; echo later > progress; echo 'blocked hunter2' > status; echo hunter2 > ../../memory/m.md");
+    p.sh("cd tasks/1; printf 'hunter2\\n%.0s' {1..9000} > progress; echo later > progress; echo 'blocked hunter2' > status; echo hunter2 > ../../memory/m.md");
     p.refuses("echo hunter2 > tasks/1/estimate", "Invalid");
     p.cli("grep -rq hunter2 .git/crumbfs; for path in tasks/1/{task.md,progress,status,estimate} memory/m.md; do crumbfs purge $path; done");
     assert_eq!(
@@ -78,7 +78,7 @@ fn a_plan_is_shown_imported_worked_through_the_mount_and_ticked() {
     p.sh("rm -r tasks/T001");
     p.cli("crumbfs import tasks.md --write-back --dry-run; cmp tasks.md before");
     assert_eq!(p.json("crumbfs import tasks.md --write-back --json")["ticked"], 1);
-    assert_eq!(p.cli("cmp -l before tasks.md | wc -l; stat -c %a tasks.md"), "1\n640\n");
+    assert_eq!(p.cli("{ cmp -l before tasks.md || test $? = 1; } | wc -l; stat -c %a tasks.md"), "1\n640\n");
     p.sh("echo done > tasks/T002/status");
     assert_eq!(p.read("tasks/1/status"), "done with its last task\n");
 }

@@ -9,11 +9,9 @@ use crate::tree;
 use crate::tree::testing::{Fixture, file};
 
 fn reclaim(f: &Fixture, older_than: Option<Span>) -> usize {
-    f.change(|tx| {
-        releasing::reclaim(tx, &Reclaiming { only: vec![], older_than: older_than, force: Force::No })
-    })
-    .unwrap()
-    .len()
+    f.change(|tx| releasing::reclaim(tx, &Reclaiming { only: vec![], older_than, force: Force::No }))
+        .unwrap()
+        .len()
 }
 
 #[test]
