@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Records what a release does and writes: tests/frozen/freeze.sh BINARY FORMAT. It needs root.
 # It adds only the files that tests/frozen/FORMAT lacks, because a released file may never change.
-# Before you run it, put the steps to record in FORMAT/session.txt; tests/it/contract.rs explains them.
+# Before you run it, put the steps to record in FORMAT/session.txt; tests/it/contract.rs explains them,
+# and which of the recorded lines to delete afterwards.
 set -euo pipefail
 frozen=$(cd "$(dirname "$0")" && pwd)
 out=$frozen/$2

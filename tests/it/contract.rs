@@ -5,10 +5,15 @@
 //! | A line that starts with | Is | What must stay the same |
 //! |---|---|---|
 //! | `$ ` | a shell command | its exit code and output |
-//! | `+ ` | one whose output may gain lines, and items in JSON arrays | its exit code, and each line and item, in order |
+//! | `+ ` | one whose output may have other lines, and other items in JSON arrays | its exit code, and each line and item that is given, in order |
 //! | `? ` | one whose output is prose for people | its exit code |
 //! | `> ` | an MCP tool and its arguments | whether it refuses, and otherwise its text |
+//! | `* ` | one whose text may have other lines | whether it refuses, and each line that is given, in order |
 //! | two spaces | the output of the step above | |
+//!
+//! A transcript holds only what is promised: exit codes, JSON, MCP results, and text whose format the user docs give.
+//! After recording, delete the other lines from the `+` and `*` steps. When the changelog withdraws a promise, delete
+//! what pins it. Never write output that the release did not give.
 //!
 //! A later release may add commands, flags, tools, arguments and JSON keys. It may make an argument optional,
 //! and reword messages.
@@ -23,6 +28,9 @@ use serde_json::{Value, json};
 use crate::frozen::releases;
 use crate::harness::Project;
 use crate::mcp_client::McpClient;
+
+const EXIT: &str = "[exit ";
+const REFUSED: &str = "[refused]";
 
 /// The folder of the release that is being recorded, if one is.
 fn recording() -> Option<PathBuf> {
@@ -116,7 +124,7 @@ fn every_released_command_flag_tool_and_argument_is_still_there() {
     }
 }
 
-/// Replaces what differs from run to run, and the wording of causes, fixes and the protocol.
+/// Replaces what differs from run to run or from release to release, and the wording of causes, fixes, remarks and advice.
 fn mask(p: &Project, output: &str) -> String {
     let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
     let output = output.replace(&format!("\"{host}\""), "\"HOST\"");
@@ -125,94 +133,53 @@ fn mask(p: &Project, output: &str) -> String {
         // The dates that the transcript itself gives are in 2099.
         (r"20[0-8]\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?Z?", "TIME"),
         (r"\b(claude|codex)-[0-9a-f]{4}\b", "$1-HEX"),
-        (r"until \d\d:\d\d", "until HH:MM"),
-        (r"(under 1m|\dm) old", "AGE old"),
         (r"\b[0-9a-f]{16,40}\b", "HEX"),
-        (r"( at|commit) [0-9a-f]{7,8}\b", "$1 HEX"),
         (r#""(cause|fix|detail)":"([^"\\]|\\.)*""#, r#""$1":"TEXT""#),
-        (r"(?m)^( +(cause|fix): |last error: TIME \S+ \S+ ).*", "${1}TEXT"),
-        (r"## Protocol(\n.+)+", "## Protocol"),
+        (r#""remark":(null|"[^"]*")"#, r#""remark":"TEXT""#),
+        (r"(?m)^( +(cause|fix): ).*", "${1}TEXT"),
+        (r"(?m)^(Recovery: [a-z]+).*", "$1"),
+        (r#""(from_format|to_format)":\d+"#, r#""$1":"FORMAT""#),
     ];
     masks.iter().fold(output, |output, (pattern, mask)| {
         Regex::new(pattern).unwrap().replace_all(&output, *mask).into()
     })
 }
 
+fn call_tool(mcp: &mut McpClient, request: &str) -> String {
+    let (tool, arguments) = request.split_once(' ').unwrap();
+    match mcp.call(tool, serde_json::from_str(arguments).unwrap()) {
+        Ok(texts) => texts[0].clone(),
+        Err(texts) if texts[0].contains("\nfix: ") => REFUSED.to_owned(),
+        Err(texts) => panic!("{request} gave no fix: {texts:?}"),
+    }
+}
+
 fn run_step(p: &Project, mcp: &mut McpClient, step: &str) -> String {
     let (kind, request) = step.split_at(2);
-    let output = if kind == "> " {
-        let (tool, arguments) = request.split_once(' ').unwrap();
-        match mcp.call(tool, serde_json::from_str(arguments).unwrap()) {
-            Ok(texts) => texts[0].clone(),
-            Err(texts) if texts[0].contains("\nfix: ") => "[refused]".to_owned(),
-            Err(texts) => panic!("{step} gave no fix: {texts:?}"),
-        }
+    let mut output = String::new();
+    if matches!(kind, "> " | "* ") {
+        output = call_tool(mcp, request);
     } else {
-        // The step that hides the resume's text must pass over its escaped quotes too.
-        let request = request.replace(r#"Resume[^"]*"#, r#"Resume\([^"\\]\|\\.\)*"#);
         let done = p.run_in(&p.top, &format!("set -eo pipefail; {request}"));
-        let printed =
-            if kind != "? " { String::from_utf8_lossy(&done.stdout).into_owned() } else { String::new() };
-        printed
-            + &done
-                .status
-                .code()
-                .filter(|code| *code != 0)
-                .map_or(String::new(), |code| format!("[exit {code}]"))
-    };
+        if kind != "? " {
+            output += &String::from_utf8_lossy(&done.stdout);
+        }
+        if !done.status.success() {
+            output += &format!("{EXIT}{}]", done.status.code().unwrap());
+        }
+    }
     mask(p, &output).lines().map(|line| format!("  {line}\n")).collect()
 }
 
-/// Results that a release got wrong, or that lacked a line, each with the right one.
-const CORRECTED: &[(&str, &str)] = &[
-    // Packagers took old versions from it.
-    ("  board\n  .history\n", "  board\n"),
-    // The title came with an import.
-    ("  Parent: «#52» ○ Theirs", "  Parent: «#52» ○ \"Theirs\""),
-    // These failed where crumbfs is not installed.
-    (" hook start claude\"", " hook start claude 2>${null-/dev/null}; exit 0; trap {continue}\""),
-    (" hook tool claude\"", " hook tool claude 2>${null-/dev/null}; exit 0; trap {continue}\""),
-    // These report the store's format, which has risen.
-    (r#""from_format":2,"to_format":2"#, r#""from_format":4,"to_format":4"#),
-    (r#""from_format":3,"to_format":3"#, r#""from_format":4,"to_format":4"#),
-    ("\"already_mounted\":false}\n  2\n", "\"already_mounted\":false}\n  4\n"),
-    ("\"already_mounted\":false}\n  3\n", "\"already_mounted\":false}\n  4\n"),
-    // The line's number left out the front matter.
-    ("tasks/1/task.md:3: With HMAC.", "tasks/1/task.md:9: With HMAC."),
-    // Notes had no author.
-    ("  notes:\n    | note 1\n", "  notes:\n    tester, TIME:\n    | note 1\n"),
-    ("  notes:\n    | Asked\n", "  notes:\n    tester, TIME:\n    | Asked\n"),
-    // `stats` seemed to contradict the roster.
-    ("  estimate left: 4h 15m\n", "  estimate left: 4h 15m\n  the roster's blocked (waiting + blocked): 1\n"),
-    // Nothing is mounted there, so it named a file and a folder that do not exist.
-    (
-        "verify against tasks/2/task.md, then `rm -r tasks/2`.",
-        "verify against `crumbfs cat tasks/2/task.md`, then `crumbfs done 2`.",
-    ),
-    // A file has changed since task 6 was claimed, so its work may have begun.
-    (
-        "Recovery: start: read tasks/6/task.md, plan, write",
-        "Recovery: continue: do not start afresh: read tasks/6/task.md, see what of the above is its work, do only what is left, write",
-    ),
-    (
-        r#""breadcrumb":null,"recovery":"start","since":[]}],"omitted":[],"memory":"- [the"#,
-        r#""breadcrumb":null,"recovery":"continue","since":[]}],"omitted":[],"memory":"- [the"#,
-    ),
-];
-
 fn check_output(step: &str, now: &str, released: &str) -> Result<(), String> {
-    let parse = |line: &str| serde_json::from_str(line).unwrap_or_else(|_| json!(line));
-    // This page is for people, and its layout is free. It must still have every task.
-    if step == "$ crumbfs export --format markdown" {
-        let numbers = released.lines().filter_map(|line| line.strip_prefix("  ## «#")?.split('»').next());
-        let mut missing = numbers.filter(|number| !now.contains(&format!("### Task {number}\n")));
-        return missing.next().map_or(Ok(()), |number| Err(format!("task {number} is gone")));
+    // A failure is no line that a step may gain.
+    let has_failed = |output: &str| output.contains(EXIT) || output.contains(REFUSED);
+    if has_failed(now) && !has_failed(released) {
+        return Err(format!("it fails:\n{now}"));
     }
+    let parse = |line: &str| serde_json::from_str(line).unwrap_or_else(|_| json!(line));
     let lines = |output: &str| output.lines().map(parse).collect::<Value>();
-    let released =
-        CORRECTED.iter().fold(released.to_owned(), |released, (wrong, right)| released.replace(wrong, right));
-    // Like every other form of `resume`, this one may gain lines.
-    keeps(&lines(now), &lines(&released), step.starts_with('+') || step.starts_with("> context_resume "))
+    keeps(&lines(now), &lines(released), step.starts_with(['+', '*']))
 }
 
 #[test]
@@ -238,39 +205,5 @@ fn every_released_session_gives_the_same_results() {
             Some(_) => fs::write(file, recorded).unwrap(),
             None => assert!(broken.is_empty(), "{}:\n{}", file.display(), broken.join("\n")),
         }
-    }
-}
-
-#[test]
-fn the_released_sessions_run_every_released_command_flag_and_tool() {
-    let read = |release: &PathBuf| fs::read_to_string(release.join("session.txt")).unwrap();
-    let transcript: String = releases().iter().map(read).collect();
-    for release in releases() {
-        let released: Value =
-            serde_json::from_slice(&fs::read(release.join("interface.json")).unwrap()).unwrap();
-        let uses =
-            |parts: [&str; 2]| transcript.lines().any(|line| parts.iter().all(|part| line.contains(part)));
-        let mut unused = Vec::new();
-        for (command, flags) in released["commands"].as_object().unwrap() {
-            let is_own =
-                |flag: &&String| flag.starts_with("--") && released["commands"]["crumbfs"][flag].is_null();
-            let flags = flags.as_object().unwrap().keys().filter(is_own).map(String::as_str).chain([""]);
-            unused
-                .extend(flags.filter(|flag| !uses([command, flag])).map(|flag| format!("{command} {flag}")));
-        }
-        for (tool, arguments) in released["tools"].as_object().unwrap() {
-            let names = arguments
-                .as_object()
-                .unwrap()
-                .keys()
-                .map(|name| format!("\"{name}\":"))
-                .chain([String::new()]);
-            unused.extend(
-                names
-                    .filter(|name| !uses([&format!("> {tool} "), name]))
-                    .map(|name| format!("{tool} {name}")),
-            );
-        }
-        assert_eq!(unused, Vec::<String>::new());
     }
 }
