@@ -114,9 +114,9 @@ impl PlanItem {
     /// Strips settings, such as `(est: 2h)`, from the end of the line until none is left. Any other brackets
     /// are part of the title.
     fn read_title(&mut self, written: &str, calendar: &Calendar) -> Result<()> {
-        // An added field that cannot parse its value leaves the brackets in the title.
+        // `(due: when it is ready)` is part of the title.
         let is_unparsed = |(field, value): &(Option<Field>, String)| {
-            field.is_some_and(|field| field.is_added() && field.parse(value, calendar).is_err())
+            *field == Some(Field::Due) && Field::Due.parse(value, calendar).is_err()
         };
         let mut title = written.trim_end();
         loop {

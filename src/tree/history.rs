@@ -118,6 +118,16 @@ pub fn versions(reader: &Reader, file: &File) -> Result<Vec<Version>> {
     Ok(all)
 }
 
+/// The content of each version of one of a task's own files, oldest first.
+pub(super) fn contents(reader: &Reader, id: TaskId, task_file: TaskFile) -> Result<Vec<Vec<u8>>> {
+    let addresses = addresses_of(reader, &File::Task(TaskDir::live(id), TaskEntry::File(task_file)))?;
+    let mut all = Vec::new();
+    each_task_file_version(reader, id, task_file, &addresses, |_, content| {
+        all.extend(content.map(Vec::from))
+    })?;
+    Ok(all)
+}
+
 /// The sizes and times of the versions of the file that was asked about last. Each takes the whole history to work out,
 /// and `ls -l` asks for them all.
 #[derive(Default)]

@@ -143,7 +143,7 @@ impl File {
     pub fn may_be_rewritten(&self) -> bool {
         match self {
             Self::Task(_, TaskEntry::File(TaskFile::Field(field))) => field.is_date() || field.is_link(),
-            Self::Task(_, TaskEntry::File(TaskFile::Status)) => true,
+            Self::Task(_, TaskEntry::File(TaskFile::Status | TaskFile::Verify)) => true,
             other => other.merged_address().is_some(),
         }
     }

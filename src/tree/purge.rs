@@ -8,11 +8,12 @@ use super::{File, history};
 use crate::model::history::change::{Address, Edit, Scope, Seq};
 use crate::model::history::mentions::{self, Fragments};
 use crate::model::memory::{self, INDEX};
+use crate::model::proof::verify;
 use crate::model::request::Request;
 use crate::model::task::definition;
 use crate::model::task::field::Field;
 use crate::model::task::name::{self, PROGRESS, TaskEntry};
-use crate::model::task::record::{ALIAS, DEFINITION, ORIGINAL_TEXT, STATE, TaskFile};
+use crate::model::task::record::{ALIAS, DEFINITION, ORIGINAL_TEXT, STATE, TaskFile, file_name_of};
 use crate::model::task::state::{self, State};
 use crate::model::{Result, TaskId, text};
 use crate::ops;
@@ -28,7 +29,7 @@ pub struct Purged {
 /// What a search for the file's text in other places should look for. `None` if the store has nothing of the file.
 pub fn fragments(reader: &Reader, file: &File) -> Result<Option<Fragments>> {
     let (mut fragments, drafts) = (Fragments::default(), history::drafts(reader, file)?);
-    let is_known = !history::versions(reader, file)?.is_empty()
+    let mut is_known = !history::versions(reader, file)?.is_empty()
         || alias_of(reader, file)?.is_some()
         || reader.all_problems()?.iter().any(|problem| problem.path == file.to_string());
     for draft in drafts {
@@ -37,6 +38,8 @@ pub fn fragments(reader: &Reader, file: &File) -> Result<Option<Fragments>> {
     for address in erased_addresses(reader, file)? {
         for logged in reader.logged_edits(&address)?.iter().rev() {
             let bytes = logged.edit.bytes().unwrap_or_default();
+            // Erasing `task.md` can hide the versions of `due` that were read with it.
+            is_known |= address.name == Field::Due.name() && !bytes.is_empty();
             match address.name.as_str() {
                 STATE => fragments.add_text(State::decode(bytes).reason.unwrap_or_default().as_bytes()),
                 name if name.starts_with(ORIGINAL_TEXT) => {}
@@ -45,12 +48,23 @@ pub fn fragments(reader: &Reader, file: &File) -> Result<Option<Fragments>> {
         }
         label_of(&address).iter().for_each(|label| fragments.add(label));
     }
+    // These may be stored only as a line of `task.md`.
+    if let File::Task(dir, TaskEntry::File(task_file @ (TaskFile::Verify | TaskFile::Field(Field::Due)))) =
+        file
+    {
+        for content in history::contents(reader, dir.id, *task_file)?.iter().rev() {
+            fragments.add_text(content);
+        }
+    }
     Ok(is_known.then_some(fragments))
 }
 
 fn erased_addresses(reader: &Reader, file: &File) -> Result<Vec<Address>> {
     let mut addresses = history::addresses_of(reader, file)?;
-    addresses.retain(|address| file.definition_of().is_none() || address.name.ends_with(DEFINITION));
+    if let File::Task(_, TaskEntry::File(task_file)) = file {
+        // A file may also show values that belong to another, as `task.md` shows the fields.
+        addresses.retain(|address| [task_file.name(), STATE].contains(&file_name_of(&address.name)));
+    }
     addresses.extend(alias_of(reader, file)?);
     Ok(addresses)
 }
@@ -126,13 +140,16 @@ pub fn purge(tx: &mut Tx, file: &File, is_on_remote: impl Fn(Seq) -> bool) -> Re
             tx.rewrite_subjects(|subject| mentions::without_path(subject, &alias))?;
         }
     }
-    let mut counts = trim::purge(tx, &addresses)?;
+    let mut counts = match file.definition_of() {
+        Some(id) => purge_definition(tx, id, &addresses)?,
+        None => trim::purge(tx, &addresses)?,
+    };
     survivor.map_or(Ok(()), |(address, bytes)| tx.apply(&address, Edit::Set(bytes)))?;
     addresses.iter().try_for_each(|address| tx.delete_session_copies(address))?;
     if let File::Task(dir, TaskEntry::File(task_file)) = file {
         tx.delete_session_copies(&Scope::Task(dir.id).address(DEFINITION))?;
-        if let TaskFile::Field(field) = task_file {
-            counts.versions += purge_from_definition(tx, dir.id, *field)?;
+        if matches!(task_file, TaskFile::Field(_) | TaskFile::Verify) {
+            counts.versions += purge_from_definition(tx, dir.id, *task_file)?;
         }
     }
 
@@ -167,24 +184,44 @@ pub fn purge(tx: &mut Tx, file: &File, is_on_remote: impl Fn(Seq) -> bool) -> Re
     Ok(Purged { counts, keeps_name })
 }
 
-/// A `task.md` shows the task's fields, so a field's value is in each version that was saved with it. This saves
-/// the file without that value, erases the earlier versions, and counts them.
-fn purge_from_definition(tx: &mut Tx, id: TaskId, field: Field) -> Result<u64> {
+/// The fields outlive `task.md`. That includes `due`, which is read with the help of its line there.
+fn purge_definition(tx: &mut Tx, id: TaskId, addresses: &[Address]) -> Result<Trimmed> {
+    let due = tx.record(id)?.field(Field::Due);
+    let counts = trim::purge(tx, addresses)?;
+    let before = tx.record(id)?;
+    let mut after = before.clone();
+    after.set_field(Field::Due, &due);
+    tx.apply_record(&before, &after)?;
+    Ok(counts)
+}
+
+/// A `task.md` shows the task's fields and its command, so such a value is in each version that was saved with it.
+/// This saves the file without that value, erases the earlier versions, and counts them.
+fn purge_from_definition(tx: &mut Tx, id: TaskId, task_file: TaskFile) -> Result<u64> {
     let addresses = [DEFINITION.to_owned(), format!("{ORIGINAL_TEXT}{DEFINITION}")]
         .map(|name| Scope::Task(id).address(name));
     let edits = [tx.logged_edits(&addresses[0])?, tx.logged_edits(&addresses[1])?].concat();
-    let has_value = |source: &str| {
-        definition::has_entry(source, field.name()) || source.contains(&format!("\"{}\":[", field.name()))
+    let has_value = |source: &str| match task_file {
+        TaskFile::Field(field) => {
+            definition::has_entry(source, field.name()) || source.contains(&format!("\"{}\":[", field.name()))
+        }
+        _ => verify::command(source).is_some(),
     };
     if !edits.iter().any(|logged| has_value(&text::decode(logged.edit.bytes().unwrap_or_default()))) {
         return Ok(0);
     }
     let before = tx.record(id)?;
     let mut after = before.clone();
-    before
-        .file(TaskFile::Definition)
-        .iter()
-        .for_each(|shown| after.keep_original_text(TaskFile::Definition, shown));
+    if let TaskFile::Field(field) = task_file {
+        after.set_field(field, &[]);
+    }
+    if let Some(shown) = after.file(TaskFile::Definition) {
+        let source = match task_file {
+            TaskFile::Field(field) => definition::with_unparsed(&shown, field, None),
+            _ => verify::with_command(&shown, ""),
+        };
+        after.keep_original_text(TaskFile::Definition, &source);
+    }
     tx.apply_record(&before, &after)?;
     let mut erased = 0;
     for address in &addresses {

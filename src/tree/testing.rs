@@ -207,6 +207,18 @@ impl Fixture {
         String::from_utf8(self.bytes(path).unwrap_or_else(|| panic!("no {path}"))).unwrap()
     }
 
+    /// The text of each version under `.history`, oldest first.
+    pub fn versions(&self, path: &str) -> Vec<String> {
+        let folder = format!(".history/{path}");
+        self.ls(&folder).iter().map(|version| self.get(&format!("{folder}/{version}"))).collect()
+    }
+
+    /// Whether any version of any stored value has this text.
+    pub fn is_in_log(&self, text: &str) -> bool {
+        let has_text = |bytes: &[u8]| String::from_utf8_lossy(bytes).contains(text);
+        !self.look(|reader| super::purge::paths_with(reader, has_text)).is_empty()
+    }
+
     pub fn ls(&self, path: &str) -> Vec<String> {
         self.entries(path).into_iter().map(|(name, _)| name).collect()
     }
@@ -296,6 +308,9 @@ impl Action {
             ("needs", "2\n"),
             ("needs", "3"),
             ("parent", "3"),
+            ("due", "2027/02/01"),
+            ("due", "tomorrow\n"),
+            ("verify", "make test\n"),
             ("task.md", "Plain\r\n"),
             ("task.md", "---\ndue: monday\n---\nDated\n"),
             ("task.md", "---\ndue: whenever\n---\nVague\n"),

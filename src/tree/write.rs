@@ -164,6 +164,9 @@ fn apply(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option<Ta
         File::Task(dir, TaskEntry::File(TaskFile::Field(field))) => {
             definition::save_field(tx, dir.id, *field, bytes, mode)?
         }
+        File::Task(dir, TaskEntry::File(TaskFile::Verify)) => {
+            definition::save_command(tx, dir.id, bytes, mode)?
+        }
         File::Task(dir, TaskEntry::Notes) => task::save_notes(tx, dir.id, bytes, mode)?,
         File::Task(dir, TaskEntry::Key(key)) => context::save(tx, &name::task_key(dir.id, key), bytes, mode)?,
         File::Key(key) => context::save(tx, key, bytes, mode)?,
@@ -255,6 +258,10 @@ pub fn unlink(tx: &mut Tx, file: &File) -> Result<()> {
         File::Task(dir, TaskEntry::File(TaskFile::Field(field))) => {
             read(tx, file)?;
             definition::clear_field(tx, dir.id, *field)
+        }
+        File::Task(dir, TaskEntry::File(TaskFile::Verify)) => {
+            read(tx, file)?;
+            definition::clear_command(tx, dir.id)
         }
         File::Task(dir, TaskEntry::Notes) => task::delete_notes(tx, dir.id),
         File::Task(dir, TaskEntry::Key(key)) => context::delete(tx, &name::task_key(dir.id, key)),

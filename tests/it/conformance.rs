@@ -116,7 +116,7 @@ cases! { check_accepted:
         todo_update { "task_id": 2, "needs": [] }
         => ("/tasks/1/standing", json!("open"));
     a_due_date:
-        "sed -i '1a due: 2099/01/31' tasks/1/task.md",
+        "echo 2099/01/31 > tasks/1/due",
         "edit 1 --due 2099/01/31",
         todo_update { "task_id": 1, "due": "2099/01/31" }
         => ("/tasks/0/due", json!("2099-01-31"));
@@ -271,7 +271,7 @@ fn each_view_reads_the_same() {
 }
 
 #[test]
-fn an_invalid_due_date_is_kept_as_text_where_the_first_release_accepted_it() {
+fn a_due_that_is_no_date_is_kept_as_text_by_front_matter_and_mcp() {
     let request = Request {
         file: "sed -i '2a due: whenever' tasks/1/task.md",
         cli: "edit 1 --due whenever",
@@ -286,6 +286,5 @@ fn an_invalid_due_date_is_kept_as_text_where_the_first_release_accepted_it() {
         assert!(p.read("errors").contains("warning tasks/1/task.md\n  cause: \"whenever\" is not a date"));
     }
     assert_eq!((state(&file.0), problems(&file.0)), (state(&mcp.0), problems(&mcp.0)));
-    // The first release had no such flag, so no program relies on it accepting any text.
-    assert!(!cli_succeeded && cli.read("errors").contains("refused tasks/1/task.md"));
+    assert!(!cli_succeeded && cli.read("errors").contains("refused tasks/1/due"));
 }

@@ -1,5 +1,6 @@
 //! Claims, the graph and recovery, from a shell.
 
+use crate::frozen::releases;
 use crate::harness::Project;
 
 #[test]
@@ -92,4 +93,63 @@ fn an_auto_memory_folder_arrives_whole() {
     p.cli("cp -r old/. .crumbs/memory/; cmp old/a.md .crumbs/memory/a.md; cmp old/z.md .crumbs/memory/z.md");
     assert!(p.read("memory/MEMORY.md").starts_with("- [A](a.md) — hook\n- [Dead](gone.md)\n"));
     assert!(p.read("resume").contains("[A](a.md) — hook"));
+}
+
+#[test]
+fn due_and_verify_are_files() {
+    let p = Project::mounted();
+    p.task(1, "One");
+    p.sh(
+        "echo 2099-01-31 > tasks/1/due; echo 'echo one' > tasks/1/verify; echo 'echo two' >> tasks/1/verify",
+    );
+    p.refuses("echo whenever > tasks/1/due", "Invalid argument");
+    p.sh("sed -i s/two/three/ tasks/1/verify; false > tasks/1/verify || true");
+    assert!(p.read("errors").contains("verify keeps its value"));
+
+    let task = p.json("crumbfs show 1 --json");
+    assert_eq!(task["due"], "2099-01-31");
+    assert_eq!(task["verify"], "echo one\necho three");
+    assert!(p.cli("crumbfs verify 1").ends_with("one\nthree\n"));
+
+    p.sh("rm tasks/1/due tasks/1/verify");
+    assert_eq!(p.sh("echo tasks/1/*"), "tasks/1/status tasks/1/summary tasks/1/task.md\n");
+}
+
+#[test]
+fn no_recursive_removal_gets_round_a_failed_verify() {
+    for removal in [
+        "rm -r tasks/1",
+        "rm -r tasks/1/* tasks/1",
+        "find tasks/1 -delete",
+        "python3 -c 'import shutil; shutil.rmtree(\"tasks/1\")'",
+    ] {
+        let p = Project::mounted();
+        p.cli("crumbfs add One --due 2099-01-31 --labels api --verify 'test -e fixed'");
+        let definition = p.read("tasks/1/task.md");
+        assert!(!p.run_in(&p.top, "crumbfs verify 1").status.success());
+        p.refuses(removal, "busy");
+        assert_eq!(p.read("tasks/1/task.md"), definition, "{removal}");
+
+        p.cli("touch fixed; crumbfs verify 1");
+        p.sh(removal);
+        assert_eq!(p.read("archive/1/task.md"), definition, "{removal}");
+        assert_eq!(p.read("archive/1/verify"), "test -e fixed\n", "{removal}");
+    }
+}
+
+#[test]
+fn a_released_logs_due_dates_have_files() {
+    for release in releases() {
+        let p = Project::empty();
+        p.cli("git init -q --bare ../remote.git; git remote add origin ../remote.git");
+        let bundle = release.join("remote.bundle");
+        p.cli(&format!("git -C ../remote.git fetch -q {} 'refs/crumbfs/*:refs/crumbfs/*'", bundle.display()));
+        p.cli("crumbfs pull");
+        assert_eq!(p.cli("crumbfs cat tasks/dated/due"), "2099-01-31\n");
+        assert_eq!(p.json("crumbfs history tasks/dated/due --json")[0]["what"], "saved");
+        // This log has `due: tomorrow` as it was typed. The later ones have the date that it meant.
+        if release.ends_with("1") {
+            p.cli_refuses("crumbfs cat tasks/vague/due", 3, "there is no");
+        }
+    }
 }

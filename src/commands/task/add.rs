@@ -88,7 +88,7 @@ impl Command for AddTasks {
             let items: Vec<PlanItem> =
                 self.tasks.iter().map(|task| task.item(&tx.calendar())).collect::<Result<_>>()?;
             let ids = ops::task::plan::add(tx, &items)?;
-            self.tasks.iter().zip(&ids).try_for_each(|(task, id)| task.fields.save_unparsed(tx, *id))?;
+            self.tasks.iter().zip(&ids).try_for_each(|(task, id)| task.fields.save_due_text(tx, *id))?;
             Ok(ids)
         })
     }

@@ -87,7 +87,7 @@ impl EditTasks {
 
     fn apply(&self, tx: &mut Tx, id: TaskId) -> Result<()> {
         ops::task::definition::edit(tx, id, self.fields.parse(&tx.calendar())?)?;
-        self.fields.save_unparsed(tx, id)?;
+        self.fields.save_due_text(tx, id)?;
         self.alias.iter().try_for_each(|alias| task::set_alias(tx, id, alias))?;
         if self.changes_text() {
             let source = self.changed_text(&tx.record(id)?.file(TaskFile::Definition).unwrap_or_default())?;

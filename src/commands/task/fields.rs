@@ -9,25 +9,24 @@ use serde_json::{Map, Value, json};
 
 use crate::commands::arguments::text_of;
 use crate::model::calendar::Calendar;
-use crate::model::task::definition;
 use crate::model::task::field::Field;
-use crate::model::task::record::{DEFINITION, TaskFile};
-use crate::model::{Error, Result, TaskId, text};
-use crate::ops;
+use crate::model::task::record::DEFINITION;
+use crate::model::{Result, TaskId, text};
+use crate::ops::task::definition;
 use crate::store::Tx;
 
 #[derive(Clone, Debug, Default)]
 pub struct FieldArguments {
     given: Vec<(Field, String)>,
-    /// Whether a value that an added field cannot parse is kept as text, as it is in front matter. This is
-    /// true for MCP, where a call with an unknown argument must keep succeeding. A flag refuses such a value.
-    keeps_unparsed: bool,
+    /// Whether a `due` that is no date is kept as text, as it is in front matter. MCP keeps it, and a flag
+    /// refuses it.
+    keeps_due_text: bool,
 }
 
 impl FieldArguments {
     /// As if each were given as a flag.
     pub fn new(given: Vec<(Field, String)>) -> Self {
-        Self { given, keeps_unparsed: false }
+        Self { given, keeps_due_text: false }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -37,41 +36,33 @@ impl FieldArguments {
     /// The file of a task that these arguments change.
     pub(in crate::commands) fn file_name(&self) -> &'static str {
         match self.given[..] {
-            [(field, _)] if !field.is_added() => field.name(),
+            [(field, _)] => field.name(),
             _ => DEFINITION,
         }
     }
 
-    fn is_unparsed(&self, (field, written): &(Field, String), calendar: &Calendar) -> bool {
-        self.keeps_unparsed && field.is_added() && field.parse(written, calendar).is_err()
-    }
-
-    /// The canonical items of each field, except those for [`save_unparsed`](Self::save_unparsed).
+    /// The canonical items of each field, except a `due` that is left for [`save_due_text`](Self::save_due_text).
     pub(in crate::commands) fn parse(&self, calendar: &Calendar) -> Result<Vec<(Field, Vec<String>)>> {
-        let parsed = self.given.iter().filter(|given| !self.is_unparsed(given, calendar));
-        parsed.map(|(field, written)| Ok((*field, field.parse(written, calendar)?))).collect()
+        let mut parsed = Vec::new();
+        for (field, written) in &self.given {
+            match field.parse(written, calendar) {
+                Ok(items) => parsed.push((*field, items)),
+                Err(_) if *field == Field::Due && self.keeps_due_text => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(parsed)
     }
 
-    /// Updates the lines of added fields that hold text and no value. Call it after setting the parsed fields.
-    pub(in crate::commands) fn save_unparsed(&self, tx: &mut Tx, id: TaskId) -> Result<()> {
-        for (field, written) in self.given.iter().filter(|(field, _)| field.is_added()) {
-            let record = tx.record(id)?;
-            let has_line =
-                definition::has_entry(&record.file(TaskFile::Definition).unwrap_or_default(), field.name());
-            let line = match (field.parse(written, &tx.calendar()), record.field(*field).is_empty()) {
-                (Err(_), true) => Some(written.as_str()),
-                (Err(error), false) => {
-                    let cause = format!("{}, so {} keeps its value", error.cause, field.name());
-                    ops::task::definition::warn(tx, id, Error { cause, ..error })?;
-                    continue;
-                }
-                // The field was cleared, and its line was only text.
-                (Ok(_), true) if has_line => None,
-                (Ok(_), _) => continue,
-            };
-            ops::task::definition::rewrite(tx, id, |source| definition::with_unparsed(source, *field, line))?;
+    /// Keeps a `due` that is no date. Call it after setting the parsed fields.
+    pub(in crate::commands) fn save_due_text(&self, tx: &mut Tx, id: TaskId) -> Result<()> {
+        let Some((_, written)) = self.given.iter().find(|(field, _)| *field == Field::Due) else {
+            return Ok(());
+        };
+        match Field::Due.parse(written, &tx.calendar()) {
+            Ok(_) => Ok(()),
+            Err(error) => definition::keep_due_text(tx, id, written, error),
         }
-        Ok(())
     }
 }
 
@@ -108,7 +99,7 @@ impl clap::Args for FieldArguments {
 impl clap::FromArgMatches for FieldArguments {
     fn from_arg_matches(matches: &ArgMatches) -> std::result::Result<Self, clap::Error> {
         let given = |field: Field| Some((field, text::join(matches.get_many::<String>(field.name())?, ", ")));
-        Ok(Self { given: Field::all().filter_map(given).collect(), keeps_unparsed: false })
+        Ok(Self { given: Field::all().filter_map(given).collect(), keeps_due_text: false })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> std::result::Result<(), clap::Error> {
@@ -120,7 +111,7 @@ impl<'de> Deserialize<'de> for FieldArguments {
     fn deserialize<D: Deserializer<'de>>(json: D) -> std::result::Result<Self, D::Error> {
         let mut arguments = Map::deserialize(json)?;
         let given = |field: Field| Some((field, text_of(arguments.remove(field.spec().json_name)?)));
-        Ok(Self { given: Field::all().filter_map(given).collect(), keeps_unparsed: true })
+        Ok(Self { given: Field::all().filter_map(given).collect(), keeps_due_text: true })
     }
 }
 

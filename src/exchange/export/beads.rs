@@ -100,8 +100,7 @@ impl<'a> BeadsIssue<'a> {
             self.kept.get("issue_type").and_then(Value::as_str).or(task.kind.as_deref()).unwrap_or("task");
         let is_known_type = TYPES.contains(&kind);
         let labels = task.labels.iter().cloned().chain((!is_known_type).then(|| format!("type:{kind}")));
-        let due =
-            task.added.get(Field::Due.name()).and_then(|due| Time::parse(due.first()?, reader.zone()).ok());
+        let due = task.due.as_ref().and_then(|due| Time::parse(due, reader.zone()).ok());
         let ours = json!({
             "id": self.id_of(task.id),
             "title": title,

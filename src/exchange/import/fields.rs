@@ -72,8 +72,12 @@ impl Fields {
             false => written.to_owned(),
         };
         let parsed = field.parse_absolute(&tidy, zone);
-        // An added field's value is in `rest` already.
-        if parsed.as_ref().map_or(!field.is_added(), |items| is_word && items != &[written]) {
+        let would_be_lost = match &parsed {
+            Ok(items) => is_word && items != &[written],
+            // The source's due date is in `rest` already.
+            Err(_) => field != Field::Due,
+        };
+        if would_be_lost {
             self.keep(field, written);
         }
         parsed.map(|items| self.items.entry(field).or_default().extend(items))

@@ -82,12 +82,10 @@ fn without_repairs(reader: &Reader, edits: &[LoggedEdit], heads: Vec<CommitId>) 
 
 fn merge_definition(record: &TaskRecord, base: &str, later: &str, earlier: &str) -> MergedText {
     let merged = definition_merge::merge_stored(base, later, earlier);
-    // An added field's line may be only text: one that has no valid value, or that an older release saved.
-    let loses_line = Field::added().any(|field| {
-        let line = |source| definition::entries_of(source, field);
-        line(earlier) != line(base)
-            && line(earlier) != line(later)
-            && definition::added_field(earlier, field).ok() != Some(record.field(field))
-    });
+    // The merge keeps the later `due` line. The earlier one may hold text or a date that no stored value has.
+    let line = |source| definition::entries_of(source, Field::Due);
+    let is_dropped = line(earlier) != line(base) && line(earlier) != line(later);
+    let is_in_field = definition::due_in(earlier).ok() == Some(record.field(Field::Due).pop());
+    let loses_line = is_dropped && !is_in_field;
     MergedText { has_conflict: merged.has_conflict || loses_line, ..merged }
 }

@@ -112,7 +112,7 @@ fn a_claim_from_elsewhere_never_expires_and_moves_by_force() {
     assert_eq!(b.refusal("tasks/1/owner", "alice"), Kind::Busy);
     assert!(b.get("resume").contains("Recovery: held by alice in /main on laptop"));
     let reclaim = |force| {
-        b.change(|tx| releasing::reclaim(tx, &Reclaiming { only: vec![], older_than: None, force: force }))
+        b.change(|tx| releasing::reclaim(tx, &Reclaiming { only: vec![], older_than: None, force }))
             .unwrap()
             .len()
     };
@@ -224,7 +224,7 @@ fn a_due_date_and_an_edit_of_the_text_on_another_machine_are_both_kept() {
 }
 
 #[test]
-fn an_edit_of_the_text_does_not_bring_back_a_due_line_of_the_first_release() {
+fn an_edit_of_the_text_does_not_bring_back_a_date_that_was_stored_only_as_a_line() {
     let [a, b] = replicas();
     let text = |tx: &Tx| Ok(Scope::Task(task::lookup(tx, "1")?.id).address("task.md"));
     a.change(|tx| tx.apply(&text(tx)?, Edit::Set("---\ndue: 2027-01-01\n---\nOne".into()))).unwrap();
@@ -249,7 +249,8 @@ fn a_conflict_of_two_due_dates_names_a_version_that_can_be_read() {
     for replica in [&a, &b] {
         let errors = replica.get("errors");
         let other = errors.split("the other version is ").nth(1).unwrap().split(';').next().unwrap();
-        assert_eq!(replica.get(other), "---\ndue: 2027-02-01\n---\nOne");
+        assert!(other.starts_with(".history/tasks/1/due/"));
+        assert_eq!(replica.get(other), "2027-02-01\n");
     }
 }
 

@@ -8,7 +8,6 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::model::TaskId;
-use crate::model::task::field::Field;
 use crate::model::task::record::TaskRecord;
 use crate::model::time::Time;
 
@@ -71,12 +70,7 @@ impl fmt::Display for Address {
         match (self.scope, name::split_key(&self.name)) {
             (Scope::Task(id), _) if self.name == record::STATE => write!(f, "tasks/{id}/status"),
             (Scope::Task(id), _) if self.name == record::VERIFIED => write!(f, "tasks/{id}/summary"),
-            (Scope::Task(id), _) => {
-                let file = self.name.strip_prefix(record::ORIGINAL_TEXT).unwrap_or(&self.name);
-                let file = file.split_once('/').map_or(file, |(field, _)| field);
-                let has_no_file = Field::added().any(|field| field.name() == file);
-                write!(f, "tasks/{id}/{}", if has_no_file { record::DEFINITION } else { file })
-            }
+            (Scope::Task(id), _) => write!(f, "tasks/{id}/{}", record::file_name_of(&self.name)),
             (Scope::Context, Some((id, key))) if name::shows_in_task(key) => write!(f, "tasks/{id}/{key}"),
             (scope, _) => write!(f, "{scope}/{}", self.name),
         }
@@ -176,7 +170,7 @@ impl CommitId {
     /// Whether a store that has seen `latest` could have made this id. A higher id might leave no room for
     /// later ids. The limit rises with `latest`, so the ids that follow an accepted id are accepted too.
     pub fn could_follow(self, latest: Self) -> bool {
-        /// Far above any clock's, and far below 2^63, where the first release runs out of ids.
+        /// Far above any clock's, and low enough to leave room for later ids.
         const HIGHEST_FIRST_STAMP: u64 = 0x7f << 56;
         const MOST_UNSEEN_COMMITS: u64 = 1 << 32;
         self.stamp() <= latest.stamp().max(HIGHEST_FIRST_STAMP).saturating_add(MOST_UNSEEN_COMMITS)

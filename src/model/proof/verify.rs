@@ -1,7 +1,7 @@
 //! A task's `verify` command, and the record of its last runs.
 //!
-//! The command is only a line of front matter, with no stored value of its own. So the index's rows are the same
-//! in every release, and a purge of `task.md` erases it.
+//! The command is only a line of front matter, with no stored value of its own. The file `verify` shows that
+//! line, and a purge of `task.md` erases it.
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -10,7 +10,7 @@ use crate::model::request::Author;
 use crate::model::task::front_matter::{self, Document};
 use crate::model::text;
 
-const KEY: &str = "verify";
+pub const KEY: &str = "verify";
 
 /// The command that a `task.md` names. A list of commands becomes a chain that stops at the first failure.
 pub fn command(source: &str) -> Option<String> {

@@ -34,8 +34,8 @@ pub struct FrontMatter {
     /// The old and the new value of [`BLOCKS`], as written, if they differ.
     pub blocks: Option<(String, String)>,
     pub status: Option<(Status, Option<String>)>,
-    /// The added fields whose values could not be parsed, each with the error. Their lines are kept as text.
-    pub unparsed: BTreeMap<Field, Error>,
+    /// Why the `due` line is no date. It is then kept as text, and clears the field.
+    pub due_error: Option<Error>,
 }
 
 /// What the front matter sets, or `None` if there is none.
@@ -47,15 +47,10 @@ pub fn parse(source: &str, zone: &TimeZone) -> Result<Option<FrontMatter>> {
 /// give a line that was left alone another meaning, or refuse it.
 pub fn parse_changes(source: &str, before: &str, zone: &TimeZone) -> Result<Option<FrontMatter>> {
     let Some(block) = Document::parse(source).block else {
-        return match front_matter::unclosed_key(source).filter(|key| {
-            [STATUS, "title"].contains(&text::normalize(key).as_str())
-                || Field::from_key(key).is_some_and(|field| !field.is_added())
-        }) {
-            Some(_) => {
-                Err(Kind::Invalid.because("the front matter never ends", "close it with a line of ---"))
-            }
-            None => Ok(None),
-        };
+        if is_unclosed(source) && !is_unclosed(before) {
+            return Err(Kind::Invalid.because("the front matter never ends", "close it with a line of ---"));
+        }
+        return Ok(None);
     };
     if block.bytes > limits::FRONT_MATTER_BYTES {
         return Err(Kind::TooLarge
@@ -71,12 +66,10 @@ pub fn parse_changes(source: &str, before: &str, zone: &TimeZone) -> Result<Opti
     for entry in block.entries.iter().filter(|entry| has_changed(entry.key)) {
         parsed.add_entry(entry, zone).map_err(|error| error.at(format_args!("line {}", entry.line)))?;
     }
-    for field in Field::added().filter(|field| new.contains_key(field.name()) && has_changed(field.name())) {
-        let items = added_field(source, field).unwrap_or_else(|error| {
-            parsed.unparsed.insert(field, error);
-            Vec::new()
-        });
-        parsed.fields.insert(field, items);
+    if new.contains_key(Field::Due.name()) && has_changed(Field::Due.name()) {
+        let due = due_in(source);
+        parsed.due_error = due.as_ref().err().cloned();
+        parsed.fields.insert(Field::Due, Vec::from_iter(due.unwrap_or_default()));
     }
     for field in
         Field::all().filter(|field| old.contains_key(field.name()) && !new.contains_key(field.name()))
@@ -88,6 +81,12 @@ pub fn parse_changes(source: &str, before: &str, zone: &TimeZone) -> Result<Opti
     };
     parsed.blocks = has_changed(BLOCKS).then(|| (blocks(&old), blocks(&new)));
     Ok(Some(parsed))
+}
+
+/// Whether the text begins as front matter does, with a key that means something, and never ends it.
+fn is_unclosed(source: &str) -> bool {
+    let Some(key) = front_matter::unclosed_key(source) else { return false };
+    text::normalize(key) == "title" || value_name(key).is_some()
 }
 
 fn values_by_name(source: &str) -> BTreeMap<String, Vec<&str>> {
@@ -110,7 +109,9 @@ impl FrontMatter {
             (STATUS, _) if entry.string().is_empty() => {}
             (STATUS, _) if self.status.is_some() => return Err(given_twice(STATUS)),
             (STATUS, _) => self.status = Some(Status::parse(&entry.string())?),
-            (_, Some(field)) if !field.is_added() => {
+            // Its lines are read together, by `due_in`.
+            (_, Some(Field::Due)) => {}
+            (_, Some(field)) => {
                 let items = field.parse_absolute(entry.value, zone)?;
                 let known = self.fields.entry(field).or_default();
                 if !field.is_list() && !known.is_empty() && *known != items {
@@ -133,17 +134,17 @@ pub fn entries_of(source: &str, field: Field) -> Vec<&str> {
         .collect()
 }
 
-/// The value that the front matter gives an added field. It never depends on the reader's clock or time zone.
-pub fn added_field(source: &str, field: Field) -> Result<Vec<String>> {
-    let mut items = Vec::new();
-    for written in entries_of(source, field) {
-        let more = field.parse_absolute(written, &TimeZone::UTC)?;
-        if !items.is_empty() && !more.is_empty() && items != more {
-            return Err(given_twice(field.name()));
+/// The due date that the front matter gives. It never depends on the reader's clock or time zone.
+pub fn due_in(source: &str) -> Result<Option<String>> {
+    let mut due = None;
+    for written in entries_of(source, Field::Due) {
+        let Some(date) = Field::Due.parse_absolute(written, &TimeZone::UTC)?.pop() else { continue };
+        if due.as_ref().is_some_and(|first| *first != date) {
+            return Err(given_twice(Field::Due.name()));
         }
-        items = items.max(more);
+        due = Some(date);
     }
-    Ok(items)
+    Ok(due)
 }
 
 fn given_twice(name: &str) -> Error {
@@ -245,8 +246,7 @@ pub fn with_description(source: &str, description: &str) -> String {
     format!("{}{}", text::ended(head), parts.join(newline))
 }
 
-/// The source with `written` as the line of an added field, or with no such line. It is for text that the
-/// field could not parse.
+/// The source with `written` as the field's line, whether or not the field can parse it, or with no such line.
 pub fn with_unparsed(source: &str, field: Field, written: Option<&str>) -> String {
     with_items(source, field, written.map(str::to_owned).into_iter().collect())
 }

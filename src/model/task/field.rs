@@ -1,7 +1,7 @@
-//! The table of a task's fields. Front matter, plans, flags, MCP arguments, JSON and `show` all follow it.
+//! The table of a task's fields. Files, front matter, plans, flags and MCP arguments all follow it.
 //!
-//! To add a field, add a variant and its row with `is_added: true`, and raise `INDEX_VERSION` in
-//! `store/schema.rs`.
+//! To add a field, add a variant and its row. To list or show it, also add it to the index's row, which takes a new
+//! store format.
 
 use jiff::tz::TimeZone;
 use strum::{EnumIter, IntoEnumIterator};
@@ -28,20 +28,17 @@ pub enum Field {
 }
 
 pub struct FieldSpec {
-    /// The key in front matter, and the flag.
+    /// The file, the key in front matter, and the flag.
     pub name: &'static str,
     /// Other keys that mean the same, as [`text::normalize`] writes them.
     synonyms: &'static [&'static str],
     value_type: ValueType,
     pub help: &'static str,
-    /// The MCP argument. For an added field it is also the key in a task's JSON.
+    /// The MCP argument.
     pub json_name: &'static str,
     pub is_json_array: bool,
     pub short_flag: Option<char>,
     pub flag_alias: Option<&'static str>,
-    /// Whether it was added after the first release. Its name could already be a context key, and its line
-    /// could already hold any text. So it gets no file, and a value that it cannot parse is kept as text.
-    pub is_added: bool,
 }
 
 /// The defaults for a row of the table.
@@ -54,7 +51,6 @@ const DEFAULTS: FieldSpec = FieldSpec {
     is_json_array: false,
     short_flag: None,
     flag_alias: None,
-    is_added: false,
 };
 
 impl Field {
@@ -118,7 +114,6 @@ impl Field {
                 value_type: ValueType::Date(field_value::date_or_time),
                 help: "When it should be done, such as 2027-01-31, tomorrow, monday or +3d",
                 json_name: "due",
-                is_added: true,
                 ..DEFAULTS
             },
             Self::Needs => &FieldSpec {
@@ -161,10 +156,6 @@ impl Field {
         Self::iter()
     }
 
-    pub fn added() -> impl Iterator<Item = Self> {
-        Self::all().filter(|field| field.is_added())
-    }
-
     /// The field that a key means, in any letter case and with any separators.
     pub fn from_key(key: &str) -> Option<Self> {
         let key = text::normalize(key);
@@ -176,10 +167,6 @@ impl Field {
 
     pub fn name(self) -> &'static str {
         self.spec().name
-    }
-
-    pub fn is_added(self) -> bool {
-        self.spec().is_added
     }
 
     pub fn is_list(self) -> bool {

@@ -1,7 +1,5 @@
 //! The facts about a task that views and rules need, small enough to load for every task at once.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::field::Field;
@@ -17,7 +15,7 @@ pub struct TaskIndexRow {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub alias: Option<String>,
     pub state: State,
-    /// `None` until `task.md` has some text. `gist` is its released name in JSON.
+    /// `None` until `task.md` has some text.
     #[serde(rename = "gist")]
     pub title: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,6 +29,9 @@ pub struct TaskIndexRow {
     pub labels: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub defer_until: Option<Time>,
+    /// A date or a time, which may have no offset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub due: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<TaskId>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -39,9 +40,6 @@ pub struct TaskIndexRow {
     pub discovered_from: Vec<TaskId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub related: Vec<TaskId>,
-    /// The added fields that have a value, by name.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub added: BTreeMap<String, Vec<String>>,
 }
 
 impl TaskIndexRow {

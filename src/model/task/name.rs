@@ -73,9 +73,10 @@ fn intended(name: &str) -> Option<&'static str> {
         "task" | "taskmd" => TaskFile::Definition.name(),
         "status" => TaskFile::Status.name(),
         "owner" | "assignee" => TaskFile::Owner.name(),
+        "verify" => TaskFile::Verify.name(),
         "notes" | "note" => NOTES,
         "progress" | "breadcrumb" => PROGRESS,
-        other => Field::from_key(other).filter(|field| !field.is_added())?.name(),
+        other => Field::from_key(other)?.name(),
     })
 }
 
@@ -105,6 +106,11 @@ pub fn shows_in_task(name: &str) -> bool {
     limits::check_name(name).is_ok()
         && !is_scratch(name)
         && matches!(TaskEntry::parse(name), Ok(TaskEntry::Key(_)))
+}
+
+/// How to name a key beside its task's files: `progress`, or `context/task_#42_due` where the name is taken.
+pub fn key_in_task(id: TaskId, name: &str) -> String {
+    if shows_in_task(name) { name.to_owned() } else { format!("context/{}", task_key(id, name)) }
 }
 
 /// Checks that a key or a memory can be saved under this name and found again. A scratch file's name fails.
@@ -172,7 +178,7 @@ pub fn is_ambiguous(name: &str) -> bool {
     // vim probes a directory with 4913, then with every 123rd number after it.
     let is_probe = name.parse::<u32>().is_ok_and(|n| (4913..6000).contains(&n) && (n - 4913) % 123 == 0);
     let says_so = name.starts_with(".tmp") || name.contains(".tmp.") || ["temp", "rej"].contains(&extension);
-    // Earlier releases took any such name for a swap file's.
+    // A store may hold a scratch file under any such name, and it has to become a key.
     let is_like_swap = stem.starts_with('.') && extension.starts_with("sw");
     !is_scratch(name)
         && (is_generated || is_patch || is_rsync || is_probe || says_so || is_like_swap || is_backup(name))

@@ -11,12 +11,13 @@
 //! | `estimate`, `parent`, … | a one-value field, canonical |
 //! | `labels/ui`, `needs/41`, … | empty. Each item has its own name, so that concurrent additions merge |
 //! | `spelling/FILE` | the file's original text, with the value that this text meant |
-//! | `spelling/FIELD` | for an added field, what the stored `task.md` said when the field was last set |
+//! | `spelling/due/text` | the same for the file `due` |
+//! | `spelling/due` | the date in the stored `task.md` when `due` was last set |
 //!
 //! Original text is shown only while it means the current value, so it never contradicts that value.
 //!
-//! An older release saves `task.md` without knowing of an added field such as `due`. If the `due` line then
-//! differs from `spelling/due`, it was edited with that release, and the line is the field's value.
+//! A log may hold a save of `task.md` that set or cleared the due date through its line alone, with no change to
+//! `due`. So the line is the value whenever its date is not the one in `spelling/due`.
 
 use std::collections::BTreeMap;
 
@@ -27,6 +28,7 @@ use super::definition::{self, STATUS, Values};
 use super::field::{DEFAULT_PRIORITY, Field};
 use super::index_row::TaskIndexRow;
 use super::state::State;
+use crate::model::proof::verify;
 use crate::model::time::{Span, Time};
 use crate::model::{TaskId, text};
 
@@ -40,6 +42,8 @@ pub const IMPORTED: &str = "imported";
 pub const REPLACES: &str = "replaces";
 pub const VERIFIED: &str = "verified";
 pub const ORIGINAL_TEXT: &str = "spelling/";
+const DUE_LINE_SEEN: &str = "spelling/due";
+const DUE_ORIGINAL_TEXT: &str = "spelling/due/text";
 
 /// The files that are generated from a task's record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,14 +51,15 @@ pub enum TaskFile {
     Definition,
     Status,
     Owner,
+    /// The command in the front matter of `task.md`. It has no stored value of its own.
+    Verify,
     Field(Field),
 }
 
 impl TaskFile {
     pub fn all() -> impl Iterator<Item = Self> {
-        [Self::Definition, Self::Status, Self::Owner]
-            .into_iter()
-            .chain(Field::all().filter(|field| !field.is_added()).map(Self::Field))
+        let fields = Field::all().map(Self::Field);
+        [Self::Definition, Self::Status, Self::Owner].into_iter().chain(fields).chain([Self::Verify])
     }
 
     pub fn name(self) -> &'static str {
@@ -62,25 +67,35 @@ impl TaskFile {
             Self::Definition => DEFINITION,
             Self::Status => STATUS,
             Self::Owner => "owner",
+            Self::Verify => verify::KEY,
             Self::Field(field) => field.name(),
         }
     }
 
     fn original_text_name(self) -> String {
-        format!("{ORIGINAL_TEXT}{}", self.name())
+        match self {
+            Self::Field(Field::Due) => DUE_ORIGINAL_TEXT.to_owned(),
+            _ => format!("{ORIGINAL_TEXT}{}", self.name()),
+        }
     }
 
     /// Whether a change to the stored value with this name can change the file.
     pub fn depends_on(self, value_name: &str) -> bool {
-        let base = value_name.strip_prefix(ORIGINAL_TEXT).unwrap_or(value_name);
-        let base = base.split_once('/').map_or(base, |(field, _)| field);
-        base == self.name()
-            || match self {
-                Self::Definition => Field::all().any(|field| field.name() == base),
-                Self::Status | Self::Owner => value_name == STATE,
-                Self::Field(_) => false,
-            }
+        let file = file_name_of(value_name);
+        match self {
+            Self::Definition => file == DEFINITION || Field::all().any(|field| field.name() == file),
+            Self::Status | Self::Owner => file == self.name() || value_name == STATE,
+            Self::Verify => value_name == DEFINITION,
+            Self::Field(Field::Due) => file == self.name() || value_name == DEFINITION,
+            Self::Field(_) => file == self.name(),
+        }
     }
+}
+
+/// The file that a stored value is named after: `labels` for both `labels/ui` and `spelling/labels`.
+pub fn file_name_of(value_name: &str) -> &str {
+    let name = value_name.strip_prefix(ORIGINAL_TEXT).unwrap_or(value_name);
+    name.split('/').next().unwrap_or(name)
 }
 
 /// A file exactly as it was written (`text`), and the canonical value that it meant (`of`).
@@ -127,14 +142,17 @@ impl TaskRecord {
     }
 
     pub fn field(&self, field: Field) -> Vec<String> {
-        if self.follows_line(field) { self.value_in_definition(field) } else { self.stored_field(field) }
+        if self.follows_line(field) { Vec::from_iter(self.due_line()) } else { self.stored_field(field) }
     }
 
-    /// Whether an older release wrote the field's line, so that the line counts and the stored value does not.
+    /// Whether the field's line in `task.md` counts, and its stored value does not.
     fn follows_line(&self, field: Field) -> bool {
-        field.is_added()
-            && joined(&self.value_in_definition(field)).as_deref()
-                != self.get(&TaskFile::Field(field).original_text_name())
+        field == Field::Due && self.due_line().as_deref() != self.get(DUE_LINE_SEEN)
+    }
+
+    /// The date in the stored `task.md`.
+    fn due_line(&self) -> Option<String> {
+        definition::due_in(self.get(DEFINITION)?).unwrap_or_default()
     }
 
     fn stored_field(&self, field: Field) -> Vec<String> {
@@ -151,11 +169,6 @@ impl TaskRecord {
         items
     }
 
-    /// The value that the stored `task.md` gives an added field.
-    fn value_in_definition(&self, field: Field) -> Vec<String> {
-        definition::added_field(self.get(DEFINITION).unwrap_or_default(), field).unwrap_or_default()
-    }
-
     pub fn set_field(&mut self, field: Field, items: &[String]) {
         // If the line in `task.md` already gives this value, store nothing. Storing it would log a change,
         // which could replace one made on another machine.
@@ -166,6 +179,9 @@ impl TaskRecord {
 
     fn store_field(&mut self, field: Field, items: &[String]) {
         self.changing(&[TaskFile::Field(field)], |record| {
+            if field == Field::Due {
+                record.set(DUE_LINE_SEEN, record.due_line());
+            }
             if !field.is_list() {
                 return record.set(field.name(), items.first().cloned());
             }
@@ -173,47 +189,45 @@ impl TaskRecord {
             record.values.retain(|value_name, _| !value_name.starts_with(&prefix));
             record.values.extend(items.iter().map(|item| (format!("{prefix}{item}"), String::new())));
         });
-        if field.is_added() {
-            self.set(&TaskFile::Field(field).original_text_name(), joined(&self.value_in_definition(field)));
-        }
     }
 
     /// Replaces the text of `task.md`. No field changes its value.
     pub fn set_definition(&mut self, source: String) {
-        let added: Vec<(Field, Vec<String>)> =
-            Field::added().map(|field| (field, self.field(field))).collect();
+        let due = self.field(Field::Due);
         self.set(DEFINITION, Some(source));
         self.set(&TaskFile::Definition.original_text_name(), None);
-        for (field, items) in added {
-            if self.stored_field(field) == items || self.field(field) != items {
-                self.store_field(field, &items);
-            }
+        // A date that only its line gives, before and after, stays that way.
+        if self.stored_field(Field::Due) == due || self.field(Field::Due) != due {
+            self.set(Field::Due.name(), due.into_iter().next());
+            self.set(DUE_LINE_SEEN, self.due_line());
         }
     }
 
     /// The names of the stored values that describe the current text of `task.md`. They are meaningless with
     /// any other text.
-    pub fn tied_to_definition(&self) -> impl Iterator<Item = String> {
-        Field::added()
-            .filter(|field| !self.follows_line(*field))
-            .map(TaskFile::Field)
-            .chain([TaskFile::Definition])
-            .map(TaskFile::original_text_name)
+    pub fn tied_to_definition(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        if !self.follows_line(Field::Due) {
+            names.push(DUE_LINE_SEEN.to_owned());
+        }
+        names.push(TaskFile::Definition.original_text_name());
+        names
     }
 
     /// The names of the values that must be logged to turn `before` into this record.
     pub fn changed_since(&self, before: &Self) -> Vec<String> {
         let deleted = before.values.keys().filter(|name| !self.values.contains_key(*name));
         let changed = self.values.keys().filter(|name| before.get(name) != self.get(name));
-        // These are logged with the new text even if unchanged, so that a merge cannot pair them with a
-        // different text.
+        let mut names = Vec::from_iter(deleted.chain(changed).cloned());
         let has_new_text = before.get(DEFINITION).is_some_and(|old| self.get(DEFINITION) != Some(old));
-        let tied = has_new_text.then(|| self.tied_to_definition()).into_iter().flatten();
-        deleted
-            .chain(changed)
-            .cloned()
-            .chain(tied.filter(|name| before.get(name) == self.get(name)))
-            .collect()
+        if has_new_text {
+            // These are logged with the new text even if unchanged, so that a merge cannot pair them with a
+            // different text.
+            names.extend(
+                self.tied_to_definition().into_iter().filter(|name| before.get(name) == self.get(name)),
+            );
+        }
+        names
     }
 
     /// Makes a change, and forgets the original text of each file whose value it changed.
@@ -253,10 +267,9 @@ impl TaskRecord {
         let original_text = self.get(&task_file.original_text_name()).unwrap_or("{}");
         if task_file == TaskFile::Definition {
             let mut saved: Values = serde_json::from_str(original_text).unwrap_or_default();
-            // An older release records nothing for an added field, so its saved value is read from the line
-            // itself.
-            for field in Field::added().filter(|field| definition::has_entry(&canonical, field.name())) {
-                saved.insert(field.name().to_owned(), self.value_in_definition(field));
+            // The saved values may lack a due date that the line has.
+            if definition::has_entry(&canonical, Field::Due.name()) {
+                saved.insert(Field::Due.name().to_owned(), Vec::from_iter(self.due_line()));
             }
             saved.retain(|_, items| !items.is_empty());
             return Some(definition::regenerate(&canonical, &saved, &self.front_matter_values(&canonical)));
@@ -272,6 +285,7 @@ impl TaskRecord {
             TaskFile::Definition => return self.get(DEFINITION).map(str::to_owned),
             TaskFile::Status => self.state().status_line(),
             TaskFile::Owner => self.state().holder?.name,
+            TaskFile::Verify => verify::command(self.get(DEFINITION)?)?,
             TaskFile::Field(field) => self.field(field).join("\n"),
         };
         (!lines.is_empty()).then(|| text::ended(&lines))
@@ -302,20 +316,11 @@ impl TaskRecord {
             kind: one(Field::Type).map(str::to_owned),
             labels: self.field(Field::Labels),
             defer_until: one(Field::DeferUntil).and_then(|value| Time::parse(value, &TimeZone::UTC).ok()),
+            due: self.field(Field::Due).pop(),
             needs: self.links(Field::Needs),
             parent: self.links(Field::Parent).first().copied(),
             discovered_from: self.links(Field::DiscoveredFrom),
             related: self.links(Field::Related),
-            added: self.added_fields(),
         }
     }
-
-    pub fn added_fields(&self) -> BTreeMap<String, Vec<String>> {
-        let values = Field::added().map(|field| (field.name().to_owned(), self.field(field)));
-        values.filter(|(_, items)| !items.is_empty()).collect()
-    }
-}
-
-fn joined(items: &[String]) -> Option<String> {
-    (!items.is_empty()).then(|| items.join("\n"))
 }

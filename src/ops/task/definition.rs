@@ -6,7 +6,7 @@ use crate::model::task::definition::{self, FrontMatter};
 use crate::model::task::field::Field;
 use crate::model::task::id::TaskRef;
 use crate::model::task::record::{DEFINITION, TaskFile, TaskRecord};
-use crate::model::{Error, Kind, Result, TaskId, limits, text};
+use crate::model::{self, Error, Kind, Result, TaskId, limits, text};
 use crate::ops::graph::{links, parents};
 use crate::ops::proof::verify;
 use crate::ops::{Force, Mode, blank, task, warn_of_blanking};
@@ -26,14 +26,19 @@ pub fn save_definition(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Res
     {
         warn_of_blanking(tx, format!("tasks/{id}/{DEFINITION}"), Some(id))?;
     }
-    let mut source = definition::resolve_dates(&source, &shown, &tx.calendar());
-    verify::trust_if_new(tx, &source, &shown)?;
     tx.event("saved", format!("tasks/{id}/task.md"));
-    if let Some(FrontMatter { fields, blocks, status, unparsed }) =
-        definition::parse_changes(&source, &shown, tx.zone())?
+    store_definition(tx, id, &source, &shown)
+}
+
+/// Stores `source` in place of the text that is `shown`, and applies what differs in their front matter.
+fn store_definition(tx: &mut Tx, id: TaskId, source: &str, shown: &str) -> Result<()> {
+    let mut source = definition::resolve_dates(source, shown, &tx.calendar());
+    verify::trust_if_new(tx, &source, shown)?;
+    if let Some(FrontMatter { fields, blocks, status, due_error }) =
+        definition::parse_changes(&source, shown, tx.zone())?
     {
-        for (field, error) in unparsed {
-            let cause = format!("{}, so it is kept as text and {} is not set", error.cause, field.name());
+        if let Some(error) = due_error {
+            let cause = format!("{}, so it is kept as text and due is not set", error.cause);
             warn(tx, id, Error { cause, ..error })?;
         }
         let with_claims = Vec::from_iter(
@@ -63,8 +68,8 @@ fn names_a_claim(field: Field, items: &[String]) -> bool {
     field.is_link() && items.iter().any(|item| item.starts_with('@'))
 }
 
-/// Makes the tasks in a `blocks:` line need this one, and frees those that were taken off the line. Earlier
-/// releases allowed any text there, so an item that cannot be linked gives only a warning.
+/// Makes the tasks in a `blocks:` line need this one, and frees those that were taken off the line. The line
+/// may hold any text, so an item that cannot be linked gives only a warning.
 fn set_blocks(tx: &mut Tx, id: TaskId, old: &str, new: &str) -> Result<()> {
     let link = |tx: &mut Tx, item: &str, is_wanted: bool| {
         let other = task::find(tx, &TaskRef::parse(item)?)?;
@@ -119,8 +124,63 @@ fn store_field(tx: &mut Tx, id: TaskId, field: Field, written: &str, mode: Mode)
     }
     tx.event(if items.is_empty() { "cleared" } else { "saved" }, format!("tasks/{id}/{}", field.name()));
     let keeps_text = !names_a_claim(field, &items);
+    let clears_due = field == Field::Due && items.is_empty() && tx.record(id)?.has(TaskFile::Field(field));
     set_fields(tx, id, [(field, items)])?;
+    if clears_due {
+        drop_due_text(tx, id)?;
+    }
     if keeps_text { task::keep_original_text(tx, id, TaskFile::Field(field), &written) } else { Ok(()) }
+}
+
+/// Keeps text that is no date as the `due` line. It never replaces a date.
+pub fn keep_due_text(tx: &mut Tx, id: TaskId, written: &str, error: Error) -> Result<()> {
+    if tx.record(id)?.has(TaskFile::Field(Field::Due)) {
+        let cause = format!("{}, so due keeps its value", error.cause);
+        return warn(tx, id, Error { cause, ..error });
+    }
+    rewrite(tx, id, |source| definition::with_unparsed(source, Field::Due, Some(written)))
+}
+
+/// A `due` line that is only text outlasts the field, so it has to be taken out.
+fn drop_due_text(tx: &mut Tx, id: TaskId) -> Result<()> {
+    let shown = tx.record(id)?.file(TaskFile::Definition).unwrap_or_default();
+    if !definition::has_entry(&shown, Field::Due.name()) {
+        return Ok(());
+    }
+    store_definition(tx, id, &definition::with_unparsed(&shown, Field::Due, None), &shown)
+}
+
+/// Saves the file `verify`. Appending adds lines to the command.
+pub fn save_command(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Result<()> {
+    task::editable(tx, id)?;
+    let shown = tx.record(id)?.file(TaskFile::Verify).unwrap_or_default();
+    let written = text::utf8(bytes)?.trim_start_matches(text::BOM);
+    let whole = match mode {
+        Mode::Replace if bytes.is_empty() && !shown.is_empty() => return Err(blank("verify")),
+        Mode::Replace => written.to_owned(),
+        Mode::Append => format!("{shown}{written}"),
+    };
+    let command = text::join(text::lines(text::trim(&whole)), "\n");
+    // The line may be a list or a block, which then stays as it was written.
+    if command == text::trim(&shown) {
+        return Ok(());
+    }
+    if command.is_empty() {
+        warn_of_blanking(tx, format!("tasks/{id}/verify"), Some(id))?;
+    }
+    store_command(tx, id, &command)
+}
+
+pub fn clear_command(tx: &mut Tx, id: TaskId) -> Result<()> {
+    store_command(tx, id, "")
+}
+
+fn store_command(tx: &mut Tx, id: TaskId, command: &str) -> Result<()> {
+    let shown = tx.record(id)?.file(TaskFile::Definition).unwrap_or_default();
+    let source = model::proof::verify::with_command(&shown, command);
+    limits::check_size(source.len() as u64)?;
+    tx.event(if command.is_empty() { "cleared" } else { "saved" }, format!("tasks/{id}/verify"));
+    store_definition(tx, id, &source, &shown)
 }
 
 /// Saves `task.md` after changing its text, such as its title.
@@ -134,7 +194,9 @@ pub fn edit(tx: &mut Tx, id: TaskId, fields: Vec<(Field, Vec<String>)>) -> Resul
         return task::live(tx, id).map(drop);
     }
     tx.event("edited", format!("#{id}: {}", text::join(fields.iter().map(|(field, _)| field.name()), ", ")));
-    set_fields(tx, id, fields)
+    let clears_due = fields.contains(&(Field::Due, Vec::new()));
+    set_fields(tx, id, fields)?;
+    if clears_due { drop_due_text(tx, id) } else { Ok(()) }
 }
 
 /// Sets fields from parsed items. A link must name a task, and must not leave tasks waiting on each other.

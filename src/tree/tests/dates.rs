@@ -8,16 +8,17 @@ use crate::tree::testing::{Fixture, set_due};
 const DAY: i64 = 24 * 3600;
 
 fn due(f: &Fixture) -> Option<String> {
-    let indexed = f.look(|reader| task::lookup(reader, "1")).added.remove("due").map(|items| items.concat());
+    let indexed = f.look(|reader| task::lookup(reader, "1")).due;
     assert_eq!(
         f.get("tasks/1/summary").lines().find_map(|line| line.strip_prefix("due: ")),
         indexed.as_deref()
     );
+    assert_eq!(f.ls("tasks/1").contains(&"due".to_owned()), indexed.is_some());
     indexed
 }
 
-/// The first release stores the text, and knows nothing of `due`.
-fn save_as_first_release(f: &Fixture, source: &str) {
+/// A save of `task.md` as a log of format 1 has it: the text, and no change to `due`.
+fn log_text_alone(f: &Fixture, source: &str) {
     f.change(|tx| {
         let scope = Scope::Task(task::lookup(tx, "1")?.id);
         tx.apply(&scope.address("spelling/task.md"), Edit::Delete)?;
@@ -61,16 +62,13 @@ fn due_follows_its_line_and_its_line_follows_due() {
 }
 
 #[test]
-fn whatever_the_first_release_accepted_as_due_is_still_accepted() {
+fn a_due_line_that_is_no_date_is_kept_as_text() {
     let f = Fixture::with(&["---\ndue: 2027-02-01\n---\nOne\n"]);
-    f.put("tasks/1/due", "a key");
-    assert_eq!((f.get("context/task_#1_due"), due(&f)), ("a key".into(), Some("2027-02-01".into())));
     for (source, warnings) in [
         ("---\ndue: whenever\n---\nOne\n", 1),
         ("---\ndue: whenever\n---\nOne, and more\n", 1),
         ("---\ndue: 2027-02-01\ndue_at: 2027-03-01\n---\nOne\n", 2),
         ("---\ndue:\n  - a list\n---\nOne\n", 3),
-        ("---\ndue: 2027-02-01\nnever closed\n", 3),
     ] {
         f.put("tasks/1/task.md", source);
         assert_eq!(
@@ -79,29 +77,108 @@ fn whatever_the_first_release_accepted_as_due_is_still_accepted() {
         );
     }
     assert_eq!(f.refusal("tasks/1/task.md", "---\ndefer-until: whenever\n---\n"), Kind::Invalid);
+    assert_eq!(f.refusal("tasks/1/task.md", "---\ndue: 2027-02-01\nnever closed\n"), Kind::Invalid);
 }
 
 #[test]
-fn edits_by_the_first_release_and_by_this_one_are_both_kept() {
+fn a_logged_text_sets_due_only_by_changing_its_line() {
     let f = Fixture::with(&["One\n"]);
-    save_as_first_release(&f, "---\ndue: 2027/02/01\n---\nOne\n");
+    log_text_alone(&f, "---\ndue: 2027/02/01\n---\nOne\n");
     assert_eq!(
         (f.get("tasks/1/task.md"), due(&f)),
         ("---\ndue: 2027/02/01\n---\nOne\n".into(), Some("2027-02-01".into()))
     );
     set_due(&f, "2027-03-01");
-    // The first release still shows the line as it was stored, and its user edits the body.
-    save_as_first_release(&f, "---\ndue: 2027/02/01\n---\nUno\n");
+    // Only the body differs from the stored text.
+    log_text_alone(&f, "---\ndue: 2027/02/01\n---\nUno\n");
     assert_eq!(f.get("tasks/1/task.md"), "---\ndue: 2027-03-01\n---\nUno\n");
-    save_as_first_release(&f, "---\ndue: 2027-04-01\n---\nUno\n");
+    log_text_alone(&f, "---\ndue: 2027-04-01\n---\nUno\n");
     assert_eq!(due(&f).as_deref(), Some("2027-04-01"));
-    save_as_first_release(&f, "Uno\n");
+    log_text_alone(&f, "Uno\n");
     assert_eq!(due(&f), None);
     f.put("tasks/1/task.md", "---\ndue: 2027-05-01\n---\nUno\n");
-    save_as_first_release(&f, "Uno\n");
+    log_text_alone(&f, "Uno\n");
     assert_eq!(due(&f), None);
     // Nobody knows on which day this was written.
-    save_as_first_release(&f, "---\ndue: tomorrow\n---\nUno\n");
+    log_text_alone(&f, "---\ndue: tomorrow\n---\nUno\n");
     f.append("tasks/1/task.md", "More\n").unwrap();
     assert_eq!((f.get("tasks/1/task.md"), due(&f)), ("---\ndue: tomorrow\n---\nUno\nMore\n".into(), None));
+}
+
+#[test]
+fn due_is_a_file() {
+    let f = Fixture::with(&["One\n"]);
+    assert_eq!(f.bytes("tasks/1/due"), None);
+    f.put("tasks/1/due", "tomorrow\n");
+    assert_eq!(f.get("tasks/1/due"), "2027-01-16\n");
+    assert_eq!(f.get("tasks/1/task.md"), "---\ndue: 2027-01-16\n---\nOne\n");
+    assert_eq!(f.refusal("tasks/1/due", "whenever\n"), Kind::Invalid);
+    assert_eq!(f.refusal("tasks/1/due_date", "2027-02-01\n"), Kind::Invalid);
+
+    f.append("tasks/1/due", "2027/02/01\r\n").unwrap();
+    f.append("tasks/1/task.md", "More\n").unwrap();
+    assert_eq!(f.get("tasks/1/due"), "2027/02/01\r\n");
+    assert_eq!(due(&f).as_deref(), Some("2027-02-01"));
+
+    f.remove("tasks/1/due").unwrap();
+    assert_eq!(due(&f), None);
+    assert_eq!(f.get("tasks/1/task.md"), "---\n---\nOne\nMore\n");
+    assert_eq!(f.versions("tasks/1/due"), ["2027-01-16\n", "2027/02/01\r\n"]);
+    assert!(f.ls("context").is_empty());
+}
+
+#[test]
+fn a_blank_save_of_due_is_warned_of() {
+    let f = Fixture::with(&["---\ndue: 2027-02-01\n---\nOne\n"]);
+    f.put("tasks/1/due", "\n");
+    assert_eq!(due(&f), None);
+    assert!(f.get("errors").contains("warning tasks/1/due\n"));
+}
+
+#[test]
+fn removing_due_does_not_bring_back_the_text_that_it_replaced() {
+    let f = Fixture::with(&["---\ndue: whenever\n---\nOne\n"]);
+    f.put("tasks/1/due", "2027-02-01\n");
+    assert_eq!(f.get("tasks/1/task.md"), "---\ndue: 2027-02-01\n---\nOne\n");
+    f.remove("tasks/1/due").unwrap();
+    assert_eq!(f.get("tasks/1/task.md"), "---\n---\nOne\n");
+}
+
+#[test]
+fn a_date_that_is_stored_only_as_a_line_has_a_file_and_a_history() {
+    let f = Fixture::with(&["One\n"]);
+    log_text_alone(&f, "---\ndue: 2027/02/01\n---\nOne\n");
+    log_text_alone(&f, "---\ndue: 2027/03/01\n---\nOne\n");
+    assert_eq!(f.get("tasks/1/due"), "2027-03-01\n");
+    f.remove("tasks/1/due").unwrap();
+    assert_eq!(due(&f), None);
+    assert_eq!(f.versions("tasks/1/due"), ["2027-02-01\n", "2027-03-01\n"]);
+}
+
+#[test]
+fn a_stored_text_whose_front_matter_never_ends_can_still_be_edited() {
+    let f = Fixture::with(&["One\n"]);
+    log_text_alone(&f, "---\ndue: 2027-02-01\nnever closed\n");
+    f.append("tasks/1/task.md", "More\n").unwrap();
+    assert_eq!(f.get("tasks/1/task.md"), "---\ndue: 2027-02-01\nnever closed\nMore\n");
+    assert_eq!(due(&f), None);
+}
+
+#[test]
+fn due_and_the_text_are_purged_apart_however_the_date_is_stored() {
+    let source = "---\ndue: 2027-02-01\n---\nOne\n";
+    let saves: [fn(&Fixture, &str); 2] = [log_text_alone, |f, source| f.put("tasks/1/task.md", source)];
+    for save in saves {
+        let f = Fixture::with(&["One\n"]);
+        save(&f, source);
+        f.purge("tasks/1/due").unwrap();
+        assert_eq!(due(&f), None);
+        assert_eq!(f.get("tasks/1/task.md"), "---\n---\nOne\n");
+        assert!(!f.is_in_log("2027-02-01"));
+
+        save(&f, source);
+        f.purge("tasks/1/task.md").unwrap();
+        assert_eq!(due(&f).as_deref(), Some("2027-02-01"));
+        assert_eq!(f.bytes("tasks/1/task.md"), None);
+    }
 }

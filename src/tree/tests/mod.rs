@@ -13,4 +13,6 @@ mod notes;
 mod purge;
 mod scale;
 mod search;
+mod shadowed_keys;
+mod verify;
 mod views;

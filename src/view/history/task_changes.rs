@@ -76,7 +76,10 @@ impl TaskChanges {
 }
 
 fn of_value(reader: &Reader, address: &Address, history: &History, seq: Seq) -> Result<Option<Difference>> {
-    let file = name::split_key(&address.name).map_or(address.name.as_str(), |(_, key)| key);
+    let file = match name::split_key(&address.name) {
+        Some((id, key)) => name::key_in_task(id, key),
+        None => address.name.clone(),
+    };
     let mut edits = history.edits.iter().filter(|logged| logged.seq == seq);
     let (before, after) = match (edits.next().map(|logged| &logged.edit), edits.next()) {
         // Notes can be long, and only their end is new.
@@ -86,7 +89,7 @@ fn of_value(reader: &Reader, address: &Address, history: &History, seq: Seq) -> 
         _ => (history.value_before(seq)?, history.value_before(seq + 1)?),
     };
     let [before, after] = [before, after].map(|bytes| text::decode(&bytes.unwrap_or_default()).into_owned());
-    Ok(Difference::between(file, &before, &after))
+    Ok(Difference::between(&file, &before, &after))
 }
 
 /// A field is shown by itself only if the text of `task.md` does not show it.

@@ -10,7 +10,7 @@ use super::reach::Reach;
 
 const FIELDS: &str = "\
 Fields, in `task.md`'s front matter or as files: `estimate`, `priority` (0 to 4), `sequence`, `type`, `labels`,
-`defer-until`, `needs`, `parent`, `discovered-from`, `related`. `due` and `verify` go in front matter only.
+`defer-until`, `due`, `needs`, `parent`, `discovered-from`, `related`, `verify`.
 Statuses: ○ `open`, ◐ `in_progress`, ⊘ `blocked REASON`, ⏸ `paused`, `done`, `cancelled`; ⛔ waits on a need.
 
 Code belongs in git, work in tasks, current steps in the breadcrumb, and lessons in memory. Secrets belong

@@ -7,7 +7,6 @@ use serde::Serialize;
 use super::task_line::{TaskLine, TaskLines};
 use crate::model::proof::Requirement;
 use crate::model::proof::criteria::Count;
-use crate::model::task::field::Field;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::{Result, text};
 use crate::ops::proof::Evidence;
@@ -47,8 +46,7 @@ struct Details {
 }
 
 pub fn is_overdue(reader: &Reader, task: &TaskIndexRow) -> bool {
-    let due = task.added.get(Field::Due.name()).and_then(|items| items.first());
-    task.is_outstanding() && due.is_some_and(|due| reader.calendar().has_passed(due))
+    task.is_outstanding() && task.due.as_ref().is_some_and(|due| reader.calendar().has_passed(due))
 }
 
 impl Listing {
@@ -89,7 +87,7 @@ impl Details {
             Some(format!("P{}", task.priority)),
             owner,
             self.closed.as_ref().map(|at| format!("{} {at}", task.status.name())),
-            task.added.get(Field::Due).first().map(|due| format!("due {due}{overdue}")),
+            task.due.as_ref().map(|due| format!("due {due}{overdue}")),
             self.criteria.map(|count| format!("criteria {}/{}", count.ticked, count.total)),
             (!self.not_met.is_empty())
                 .then(|| format!("not met: {}", Requirement::list(&self.not_met, ", "))),

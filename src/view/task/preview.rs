@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use super::task_line::{TaskLine, TaskLines};
-use crate::model::task::field::{DEFAULT_PRIORITY, Field};
+use crate::model::task::field::DEFAULT_PRIORITY;
 use crate::model::task::id;
 use crate::model::text;
 
@@ -34,7 +34,7 @@ impl fmt::Display for Preview {
                     if task.priority == DEFAULT_PRIORITY { String::new() } else { task.priority.to_string() },
                 ),
                 ("labels", task.labels.join(", ")),
-                ("due", task.added.get(Field::Due).concat()),
+                ("due", task.due.clone().unwrap_or_default()),
                 ("needs", text::shorten(&id::numbers(&task.needs), 100).into_owned()),
             ];
             let given = settings.iter().filter(|(_, value)| !value.is_empty());

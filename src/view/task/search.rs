@@ -114,9 +114,10 @@ impl Query {
             return Vec::new();
         }
         let content = |task_file: TaskFile| match task_file {
-            TaskFile::Owner => None,
+            // The command is found in `task.md`.
+            TaskFile::Owner | TaskFile::Verify => None,
             TaskFile::Status => record.state().reason.and_then(|_| record.file(task_file)),
-            TaskFile::Definition => record.file(task_file).map(|source| without_fields(&source)),
+            TaskFile::Definition => record.file(task_file).map(|source| without_fields(record, &source)),
             TaskFile::Field(_) => record.file(task_file),
         };
         let files =
@@ -131,12 +132,12 @@ impl Query {
     }
 }
 
-/// Empties the lines of the fields that have files of their own, so that each is found once.
-fn without_fields(source: &str) -> String {
+/// Empties the lines of the fields, which have files of their own, so that each is found once.
+fn without_fields(record: &TaskRecord, source: &str) -> String {
     let document = Document::parse(source);
     let Some(block) = &document.block else { return source.to_owned() };
     let entries = block.entries.iter().map(|entry| match Field::from_key(entry.key) {
-        Some(field) if !field.is_added() => entry.source.replace(|c| c != '\n', ""),
+        Some(field) if record.has(TaskFile::Field(field)) => entry.source.replace(|c| c != '\n', ""),
         _ => entry.source.to_owned(),
     });
     format!("{}{}{}", block.opening, String::from_iter(entries), &source[block.bytes..])

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::notes::Notes;
 use super::roster::Roster;
-use super::task_line::{AddedFields, TaskLine, TaskLines};
+use super::task_line::{TaskLine, TaskLines};
 use crate::git::Work;
 use crate::model::graph::Graph;
 use crate::model::problem::Problem;
@@ -88,13 +88,13 @@ impl Summary {
         let links = (relations.into_iter().filter(|(_, ids)| !ids.is_empty()))
             .map(|(kind, ids)| Ok(Relation { kind, tasks: TaskLines::of_ids(reader, &ids)? }));
         let children = TaskLines::of_ids(reader, &reader.linking_to(id, Field::Parent)?)?;
-        let (record, evidence, line) =
-            (reader.record(id)?, Evidence::of(reader, id)?, TaskLine::new(&Graph::new(reader), task)?);
+        let record = reader.record(id)?;
+        let evidence = Evidence::of(reader, id)?;
+        let line = TaskLine::new(&Graph::new(reader), task)?;
         let has_record = !task.is_outstanding() || line.awaits == Some(Awaits::Review);
         let last_run = evidence.last_run.zip(evidence.verdict.filter(|verdict| *verdict != Verdict::NotRun));
         Ok(Self {
-            // An index row that an older release wrote lacks the added fields, so take them from the stored task.
-            task: TaskLine { added: AddedFields(record.added_fields()), ..line },
+            task: line,
             claim: claim::of(reader, task)?.map(|claim| ClaimView::new(reader, &claim)),
             description: text::trim(Document::parse(record.get(DEFINITION).unwrap_or_default()).body)
                 .to_owned(),
@@ -128,6 +128,11 @@ impl Summary {
         if let Some(WorkRecord { work: Some(work), commits, .. }) = &mut self.record {
             *commits = find(work);
         }
+    }
+
+    /// Each by the name under which it can be read.
+    pub fn key_names(&self) -> String {
+        text::join(self.keys.iter().map(|key| name::key_in_task(self.task.id, key)), ", ")
     }
 
     pub fn proof_facts(&self) -> [(&'static str, Option<String>); 4] {
@@ -171,17 +176,15 @@ impl fmt::Display for Summary {
             ("type", task.kind.clone()),
             ("labels", Some(task.labels.join(", "))),
             ("defer until", task.defer_until.map(|until| until.local(&self.zone))),
+            ("due", task.due.clone()),
+            ("keys", Some(self.key_names())),
         ];
-        let added = Field::added().map(|field| (field.name(), Some(task.added.get(field).join(", "))));
         let record = self
             .record
             .iter()
             .flat_map(|record| record.facts(&self.zone))
             .map(|(label, value)| (label, Some(value)));
-        let keys = ("keys", Some(self.keys.join(", ")));
-        for (label, value) in
-            facts.into_iter().chain(added).chain([keys]).chain(record).chain(self.proof_facts())
-        {
+        for (label, value) in facts.into_iter().chain(record).chain(self.proof_facts()) {
             value
                 .filter(|value| !value.is_empty())
                 .map_or(Ok(()), |value| writeln!(f, "{label}: {}", text::one_line(&value)))?;

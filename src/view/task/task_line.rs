@@ -1,9 +1,9 @@
 //! One task as a line of a checklist. This is also a task's shape in JSON.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use serde_json::json;
 
 use crate::model::graph::standing::DisplayStatus;
@@ -11,7 +11,6 @@ use crate::model::graph::{Graph, TaskSet, TaskSource};
 use crate::model::history::timeline::Times;
 use crate::model::request::{self, Awaits};
 use crate::model::task::breadcrumb::Breadcrumb;
-use crate::model::task::field::Field;
 use crate::model::task::filter::Filter;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::state::Status;
@@ -48,32 +47,12 @@ pub struct TaskLine {
     pub parent: Option<TaskId>,
     pub discovered_from: Vec<TaskId>,
     pub related: Vec<TaskId>,
-    #[serde(flatten)]
-    pub added: AddedFields,
+    pub due: Option<String>,
     /// From the breadcrumb of a task in progress.
     pub subtasks: Option<String>,
     /// Loaded only for a caller who wants them.
     #[serde(flatten)]
     pub times: Option<Times>,
-}
-
-/// The values of the added fields, by name. JSON has a key for each field, with or without a value.
-#[derive(Debug)]
-pub struct AddedFields(pub BTreeMap<String, Vec<String>>);
-
-impl AddedFields {
-    pub fn get(&self, field: Field) -> &[String] {
-        self.0.get(field.name()).map_or(&[], Vec::as_slice)
-    }
-}
-
-impl Serialize for AddedFields {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        serializer.collect_map(Field::added().map(|field| {
-            let items = self.get(field);
-            (field.spec().json_name, if field.is_list() { json!(items) } else { json!(items.first()) })
-        }))
-    }
 }
 
 impl TaskLine {
@@ -142,7 +121,7 @@ impl TaskLine {
             parent: task.parent,
             discovered_from: task.discovered_from,
             related: task.related,
-            added: AddedFields(task.added),
+            due: task.due,
             subtasks,
         })
     }

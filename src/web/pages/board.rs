@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::parts::{Page, PageContext, empty, presence, progress, refusal, status_mark, status_name, title};
 use crate::commands::board::ShowColumns;
 use crate::model::graph::standing::DisplayStatus;
-use crate::model::task::field::{DEFAULT_PRIORITY, Field};
+use crate::model::task::field::DEFAULT_PRIORITY;
 use crate::model::task::id;
 use crate::model::time::Span;
 use crate::model::{Result, text};
@@ -124,7 +124,7 @@ fn card(context: &PageContext, card: &Card) -> Markup {
                 @if task.priority != DEFAULT_PRIORITY { span class={ "chip p" (task.priority) } { "P" (task.priority) } }
                 @for word in task.kind.iter().filter(|kind| *kind != "task").chain(task.labels.iter().take(3)) { span.chip { (text::one_line(word)) } }
                 @if let Some(minutes) = task.estimate_minutes { span.muted { (Span::minutes(minutes)) } }
-                @if let Some(due) = task.added.get(Field::Due).first().filter(|_| !is_closed) {
+                @if let Some(due) = task.due.as_ref().filter(|_| !is_closed) {
                     span.chip.p0[card.is_overdue] { (if card.is_overdue { "overdue " } else { "due " }) (due) }
                 }
                 @if let Some((owner, state)) = task.owner.as_ref().zip(card.presence) { span.owner { (owner) " " (presence(state)) } }

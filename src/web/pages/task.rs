@@ -7,7 +7,6 @@ use super::parts::{
     Page, PageContext, as_seen, facts, progress, sentence, status_mark, status_name, task_link, title,
 };
 use crate::commands::board::{ShowTaskInFull, TaskInFull};
-use crate::model::task::field::Field;
 use crate::model::task::state::Status;
 use crate::model::time::Span;
 use crate::model::{Result, text};
@@ -130,14 +129,14 @@ fn details(context: &PageContext, summary: &Summary) -> Markup {
         ("type", task.kind.clone()),
         ("labels", Some(task.labels.join(", "))),
         ("defer until", task.defer_until.map(|until| until.local(context.zone()))),
-        ("keys", Some(summary.keys.join(", "))),
+        ("due", task.due.clone()),
+        ("keys", Some(summary.key_names())),
     ];
-    let added = Field::added().map(|field| (field.name(), task.added.get(field).join(", ")));
     let known =
         own.into_iter().chain(summary.proof_facts()).filter_map(|(label, value)| Some((label, value?)));
     html! {
         section #facts aria-label="Details" {
-            (facts(known.chain(added).chain(summary.record.iter().flat_map(|record| record.facts(context.zone())))))
+            (facts(known.chain(summary.record.iter().flat_map(|record| record.facts(context.zone())))))
             @if let Some(problem) = &summary.last_error {
                 p.muted { "Last error, " (context.ago(problem.at)) ": " (sentence(&problem.cause)) "; " (sentence(&problem.fix)) }
             }
