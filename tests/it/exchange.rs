@@ -19,7 +19,7 @@ fn purge_leaves_no_byte_of_a_secret_in_the_stores_files() {
     let mut p = Project::empty();
     p.mount();
     p.task(1, "hunter2 in the title");
-    p.sh("cd tasks/1; seq 9000 | sed s/.*/hunter2/ > progress; echo later > progress; echo 'blocked hunter2' > status; echo hunter2 > ../../memory/m.md");
+    p.sh("cd tasks/1; printf 'hunter2\\n%.0s' {1..9000} > progress; echo later > progress; echo 'blocked hunter2' > status; echo hunter2 > ../../memory/m.md");
     p.refuses("echo hunter2 > tasks/1/estimate", "Invalid");
     p.cli("grep -rq hunter2 .git/crumbfs; for path in tasks/1/{task.md,progress,status,estimate} memory/m.md; do crumbfs purge $path; done");
     assert_eq!(
