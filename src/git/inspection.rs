@@ -3,11 +3,11 @@
 
 use std::io::Read;
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::platform::programs::{in_own_group, kill_group, without_terminal};
+use crate::platform::within;
 
 const SETTINGS: [&str; 5] = [
     "core.fsmonitor=false",
@@ -59,19 +59,22 @@ impl Inspection {
         let mut git = in_work_tree(top);
         for setting in settings.split_terminator('\0').filter(|setting| setting.starts_with("filter.")) {
             // `-c` would split a filter's name that has `=` in it.
-            match setting.contains('=') {
-                true => git.arg(format!("--config-env={setting}={EMPTY}")).env(EMPTY, ""),
-                false => git.args(["-c", &format!("{setting}=")]),
-            };
+            if setting.contains('=') {
+                git.arg(format!("--config-env={setting}={EMPTY}")).env(EMPTY, "");
+            } else {
+                git.args(["-c", &format!("{setting}=")]);
+            }
         }
         self.answer(in_own_group(git.args(arguments)))
     }
 
     /// For a command whose failure means "no".
     pub(super) fn succeeds(self, top: &Path, arguments: &[&str]) -> Result<bool, Unanswered> {
-        self.ask(top, arguments)
-            .map(|_| true)
-            .or_else(|why| if why == Unanswered::Failed { Ok(false) } else { Err(why) })
+        match self.ask(top, arguments) {
+            Ok(_) => Ok(true),
+            Err(Unanswered::Failed) => Ok(false),
+            Err(Unanswered::TooSlow) => Err(Unanswered::TooSlow),
+        }
     }
 
     /// The same as [`ask`](Self::ask) with no terminal, which ssh would otherwise open for a prompt.
@@ -81,25 +84,27 @@ impl Inspection {
 
     fn answer(self, git: &mut Command) -> Result<String, Unanswered> {
         let left = self.deadline.checked_duration_since(Instant::now()).ok_or(Unanswered::TooSlow)?;
-        let mut child = git.spawn().map_err(|_| Unanswered::Failed)?;
-        let (group, pipe) = (child.id(), child.stdout.take().ok_or(Unanswered::Failed)?);
-        let read = move || {
-            let mut output = Vec::new();
-            // Closing the pipe ends a git that has more to say.
-            let is_full = pipe
-                .take(OUTPUT_BYTES as u64)
-                .read_to_end(&mut output)
-                .is_ok_and(|size| size == OUTPUT_BYTES);
-            let has_answered = child.wait().is_ok_and(|status| status.success() || is_full);
-            has_answered.then(|| String::from_utf8_lossy(&output).into_owned()).ok_or(Unanswered::Failed)
-        };
-        let (sender, answer) = mpsc::channel();
-        std::thread::spawn(move || sender.send(read()));
-        answer.recv_timeout(left).unwrap_or_else(|_| {
+        let child = git.spawn().map_err(|_| Unanswered::Failed)?;
+        let group = child.id();
+        let Some(answer) = within(left, move || read_answer(child)) else {
             kill_group(group);
-            Err(Unanswered::TooSlow)
-        })
+            return Err(Unanswered::TooSlow);
+        };
+        answer
     }
+}
+
+fn read_answer(mut git: Child) -> Result<String, Unanswered> {
+    let pipe = git.stdout.take().ok_or(Unanswered::Failed)?;
+    let mut output = Vec::new();
+    // Closing the pipe ends a git that has more to say.
+    let read = pipe.take(OUTPUT_BYTES as u64).read_to_end(&mut output);
+    let is_full = read.is_ok_and(|size| size == OUTPUT_BYTES);
+    let status = git.wait().map_err(|_| Unanswered::Failed)?;
+    if !status.success() && !is_full {
+        return Err(Unanswered::Failed);
+    }
+    Ok(String::from_utf8_lossy(&output).into_owned())
 }
 
 fn in_work_tree(top: &Path) -> Command {
