@@ -4,150 +4,187 @@ use serde::Serialize;
 
 use super::activity::{SessionTrail, SessionWork};
 use super::git_report::GitReport;
-use super::layout::{excerpt, joined, sequence};
+use super::layout::{git_excerpt, sequence};
+use super::record::is_claim_or_breadcrumb;
 use crate::git::{Baseline, Changes};
-use crate::model::Result;
 use crate::model::history::change::Commit;
 use crate::model::session::Liveness;
-use crate::model::session::trail::{Action, KEPT, Seen, Step, TrailEntry};
-use crate::model::time::Time;
+use crate::model::session::trail::{Action, KEPT, Seen, Step};
+use crate::model::time::{Span, Time};
+use crate::model::{Result, TaskId};
 use crate::store::Reader;
 
 /// More than one is shown, because the session that carries on after a crash may crash as well.
 const MAX_SESSIONS: usize = 2;
 const RECENT_COMMITS: u32 = 500;
 
-#[derive(Debug, Serialize)]
+#[derive(Serialize)]
 pub struct Crash {
     /// The earliest first.
     sessions: Vec<SessionWork>,
     /// Whether the last had answered its prompt.
     had_answered: bool,
-    since: Vec<String>,
+    #[serde(rename = "since")]
+    git: GitReport,
     #[serde(skip)]
-    age: String,
+    age: Span,
     #[serde(skip)]
     pub baseline: Baseline,
-    #[serde(skip)]
-    git: GitReport,
+}
+
+struct CrashedSession<'t> {
+    from: &'t SessionTrail,
+    work: SessionWork,
+    start: Baseline,
 }
 
 impl Crash {
     /// `shown` are the sessions whose work is shown under a task.
     pub fn find(reader: &Reader, trails: &[SessionTrail], shown: &[&str]) -> Result<Option<Self>> {
-        let is_here = |tree: &str| tree == reader.caller.tree() || reader.machine().has_vanished(tree);
-        // A later session has carried on from any crash before this time.
-        let (mut crashed, mut carried_on) = (Vec::new(), Time::EARLIEST);
-        let recent = if trails.iter().any(has_crashed) {
-            reader.last_commits(RECENT_COMMITS, reader.now.minus(KEPT))?
-        } else {
-            Vec::new()
-        };
-        for from in trails {
-            let Some(baseline) = start_without_task(from, &recent).filter(|_| has_crashed(from)) else {
-                carried_on = carried_on.max(first_work(from, &is_here));
-                continue;
-            };
-            let is_wanted = from.session.seen > carried_on && !shown.contains(&from.session.name.as_str());
-            let activity = SessionWork::of(from, baseline.at, |tree, tasks| {
-                is_wanted && tasks.is_empty() && is_here(tree)
-            });
-            if let Some(activity) = activity.filter(|activity| activity.has_work || from.trail.is_in_turn) {
-                crashed.push((from, activity, baseline));
-            }
-        }
-        crashed.truncate(MAX_SESSIONS);
-        let (Some((last, ..)), Some((.., baseline))) = (crashed.first(), crashed.last()) else {
+        if !trails.iter().any(has_crashed) {
             return Ok(None);
-        };
+        }
+        let mut crashed = crashed_sessions(reader, trails, shown)?;
+        crashed.truncate(MAX_SESSIONS);
+        crashed.reverse();
+        let Some(earliest) = crashed.first() else { return Ok(None) };
+        let latest = crashed.last().unwrap_or(earliest).from;
         Ok(Some(Self {
-            had_answered: !last.trail.is_in_turn && !last.trail.prompts.is_empty(),
-            age: reader.now.since(last.session.seen).roughly(),
-            baseline: baseline.clone(),
-            sessions: crashed.into_iter().rev().map(|(_, activity, _)| activity).collect(),
-            since: Vec::new(),
+            had_answered: !latest.trail.is_in_turn && !latest.trail.prompts.is_empty(),
+            age: reader.now.since(latest.session.seen),
+            baseline: earliest.start.clone(),
+            sessions: crashed.into_iter().map(|session| session.work).collect(),
             git: GitReport::default(),
         }))
     }
 
     pub fn add_git(&mut self, changes: &Changes) {
-        self.git =
-            GitReport::new(&self.baseline, changes, self.sessions.iter().any(|session| session.has_work));
-        self.since.clone_from(&self.git.lines);
+        self.git = GitReport::new(&self.baseline, changes, self.has_work_in_trail());
+    }
+
+    fn has_work_in_trail(&self) -> bool {
+        self.sessions.iter().any(|session| session.has_work)
     }
 
     pub fn text(&self, size: usize) -> String {
-        let mut page = format!("\n## A session stopped here {} ago, with no task\n", self.age);
-        page.extend(
-            self.sessions
-                .iter()
-                .map(|session| format!("From {}", session.text(size / (self.sessions.len() + 1)))),
-        );
-        if !self.git.lines.is_empty() {
-            page.push_str("Since it began, in git:\n");
-            page.push_str(&excerpt(&joined(&self.git.lines), size / 3, "git log and git status"));
+        let mut page = format!("\n## A session stopped here {} ago, with no task\n", self.age.roughly());
+        let share = size / (self.sessions.len() + 1);
+        for session in &self.sessions {
+            page += &format!("From {}", session.text(share));
         }
-        let steps: Vec<String> = self
-            .git
-            .steps
-            .iter()
-            .cloned()
-            .chain(self.sessions.last().into_iter().flat_map(|session| session.steps(&self.git)))
-            .collect();
-        let has_work = self.git.has_work || self.sessions.iter().any(|session| session.has_work);
-        let (word, last) = match (self.had_answered && steps.is_empty(), has_work) {
-            (true, _) => ("finish", "it had answered that request, so only check that its work is complete."),
-            (false, true) => (
-                "continue",
-                "make a task for the user's request, review the work above, and do only what is left.",
-            ),
-            (false, false) => {
-                ("start", "make a task for the user's request, and plan it. Nothing was changed yet.")
-            }
-        };
-        page + &format!(
-            "Recovery: {word}: unless the user now asks for something else, {}\n",
-            sequence(&steps, last)
-        )
+        if !self.git.lines.is_empty() {
+            page += "Since it began, in git:\n";
+            page += &git_excerpt(&self.git.lines, size / 3);
+        }
+        page + &self.advice()
     }
+
+    fn advice(&self) -> String {
+        let mut steps = self.git.steps.clone();
+        if let Some(latest) = self.sessions.last() {
+            steps.extend(latest.first_steps(&self.git));
+        }
+        let advise = |word: &str, last_step: &str| {
+            let steps = sequence(&steps, last_step);
+            format!("Recovery: {word}: unless the user now asks for something else, {steps}\n")
+        };
+        if self.had_answered && steps.is_empty() {
+            return advise(
+                "finish",
+                "it had answered that request, so only check that its work is complete.",
+            );
+        }
+        if self.git.has_work || self.has_work_in_trail() {
+            let last_step =
+                "make a task for the user's request, review the work above, and do only what is left.";
+            return advise("continue", last_step);
+        }
+        advise("start", "make a task for the user's request, and plan it. Nothing was changed yet.")
+    }
+}
+
+/// Those that nobody has carried on from, the latest first.
+fn crashed_sessions<'t>(
+    reader: &Reader,
+    trails: &'t [SessionTrail],
+    shown: &[&str],
+) -> Result<Vec<CrashedSession<'t>>> {
+    let recent = reader.last_commits(RECENT_COMMITS, reader.now.minus(KEPT))?;
+    let belongs = |tree: &str, tasks: &[TaskId]| tasks.is_empty() && is_here(reader, tree);
+    let mut crashed = Vec::new();
+    // A later session has carried on from any crash before this time.
+    let mut carried_on = Time::EARLIEST;
+    for from in trails {
+        let start = if has_crashed(from) { start_without_task(from, &recent) } else { None };
+        let Some(start) = start else {
+            carried_on = carried_on.max(carried_on_at(reader, from));
+            continue;
+        };
+        if from.session.seen <= carried_on || shown.contains(&from.session.name.as_str()) {
+            continue;
+        }
+        let Some(work) = SessionWork::of(from, start.at, belongs) else { continue };
+        if work.has_work || from.trail.is_in_turn {
+            crashed.push(CrashedSession { from, work, start });
+        }
+    }
+    Ok(crashed)
+}
+
+fn has_crashed(from: &SessionTrail) -> bool {
+    // Closing a terminal ends a session cleanly, but in the middle of its turn.
+    let was_cut_short = from.has_stopped && from.trail.is_in_turn;
+    from.session.liveness == Liveness::Gone || was_cut_short
+}
+
+fn is_here(reader: &Reader, tree: &str) -> bool {
+    tree == reader.caller.tree() || reader.machine().has_vanished(tree)
 }
 
 /// Where a session's work with no task began: at the earlier of its last two prompts, or else at its first step.
 /// Only prompts and steps after its last work on a task count.
-fn start_without_task(
-    SessionTrail { session, trail, .. }: &SessionTrail,
-    recent: &[Commit],
-) -> Option<Baseline> {
-    let is_record = |commit: &&Commit| {
-        session.goes_by(&commit.actor)
-            && (commit.verb.ends_with("claimed") || commit.subject.contains("/progress"))
-    };
-    let steps = trail.steps.iter().filter(|step| !step.tasks.is_empty()).map(|step| step.at);
-    let for_task = steps.chain(recent.iter().filter(is_record).map(|commit| commit.at)).max();
-    let prompt = trail.prompts.iter().rev().take(2).rfind(|prompt| Some(prompt.at) > for_task);
-    let (at, branch, revision) = match prompt {
-        Some(TrailEntry { at, seen: Seen::Prompt { branch, revision, .. }, .. }) => {
-            (*at, branch.clone(), revision.clone())
+fn start_without_task(from: &SessionTrail, recent: &[Commit]) -> Option<Baseline> {
+    let after = last_work_on_a_task(from, recent);
+    let tree = Some(from.session.tree.clone());
+    for prompt in from.trail.prompts.iter().rev().take(2).rev() {
+        if prompt.at > after
+            && let Seen::Prompt { branch, revision, .. } = prompt.seen.clone()
+        {
+            return Some(Baseline { tree, branch, revision, at: prompt.at, began: prompt.at });
         }
-        _ => (trail.steps.iter().map(|step| step.began).find(|at| Some(*at) > for_task)?, None, None),
-    };
-    Some(Baseline { tree: Some(session.tree.clone()), branch, revision, at, began: at })
+    }
+    let step = from.trail.steps.iter().find(|step| step.began > after)?;
+    Some(Baseline { tree, branch: None, revision: None, at: step.began, began: step.began })
 }
 
-/// Closing a terminal ends a session cleanly, but in the middle of its turn.
-fn has_crashed(from: &SessionTrail) -> bool {
-    from.session.liveness == Liveness::Gone || from.has_stopped && from.trail.is_in_turn
+fn last_work_on_a_task(from: &SessionTrail, recent: &[Commit]) -> Time {
+    let mut last = Time::EARLIEST;
+    for step in &from.trail.steps {
+        if !step.tasks.is_empty() {
+            last = last.max(step.at);
+        }
+    }
+    for commit in recent {
+        if from.session.goes_by(&commit.actor) && is_claim_or_breadcrumb(commit) {
+            last = last.max(commit.at);
+        }
+    }
+    last
 }
 
-/// When a session began, if it has edited, committed or worked on a task here. It was told then of any earlier
-/// crash. One that only answered a question has not carried on from it.
-fn first_work(from: &SessionTrail, is_here: &impl Fn(&str) -> bool) -> Time {
-    let is_work = |step: &Step| match &step.action {
+/// When a session began, if it has done real work here. It was told then of any earlier crash. One that only
+/// answered a question has not carried on from it.
+fn carried_on_at(reader: &Reader, from: &SessionTrail) -> Time {
+    let steps = &from.trail.steps;
+    let has_worked = steps.iter().any(|step| is_here(reader, &step.tree) && is_real_work(step));
+    if has_worked { steps[0].began } else { Time::EARLIEST }
+}
+
+/// An edit, a git commit, or any step of a task.
+fn is_real_work(step: &Step) -> bool {
+    match &step.action {
         Action::Edit(_) => true,
-        action => {
-            !step.tasks.is_empty() || matches!(action, Action::Run(command) if command.contains("git commit"))
-        }
-    };
-    let has_worked = from.trail.steps.iter().any(|step| is_here(&step.tree) && is_work(step));
-    from.trail.steps.first().filter(|_| has_worked).map_or(Time::EARLIEST, |step| step.began)
+        Action::Run(command) if command.contains("git commit") => true,
+        _ => !step.tasks.is_empty(),
+    }
 }

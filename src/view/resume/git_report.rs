@@ -1,12 +1,18 @@
 //! What git shows since a record, as lines to read and as steps to take.
 
+use std::path::Path;
+
+use serde::Serialize;
+
 use crate::git::{Baseline, Changes, Missing, Unanswered, WorkPlace};
 use crate::model::text::{self, shell_word};
 
 /// For each kind of line.
 const MAX_LINES: usize = 10;
+const MAX_STASHES: usize = 3;
 
-#[derive(Debug, Default)]
+/// Its JSON is its lines.
+#[derive(Default)]
 pub struct GitReport {
     /// They hold users' text.
     pub lines: Vec<String>,
@@ -22,6 +28,12 @@ pub struct GitReport {
     pub is_whole: bool,
 }
 
+impl Serialize for GitReport {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.lines.serialize(serializer)
+    }
+}
+
 pub fn short(commit: &str) -> &str {
     commit.get(..8).unwrap_or(commit)
 }
@@ -30,201 +42,254 @@ impl GitReport {
     /// `is_under_way` says that work was done even if git shows none since the record.
     pub fn new(baseline: &Baseline, changes: &Changes, is_under_way: bool) -> Self {
         let mut report = Self {
+            lines: Vec::new(),
+            steps: Vec::new(),
             has_work: changes.has_work(),
-            has_uncommitted: changes.uncommitted.len() + changes.uncommitted_before.len() > 0,
+            has_uncommitted: !changes.uncommitted.is_empty() || !changes.uncommitted_before.is_empty(),
             has_commits: !changes.commits.is_empty() || changes.missing.is_some(),
             has_stopped: changes.unfinished.is_some() || changes.has_conflicts,
             is_whole: changes.unanswered.is_none(),
-            ..Self::default()
         };
-        report.add_state(changes);
-        report.add_branch(baseline, changes);
+        report.add_stale_lock(changes);
+        report.add_stopped_command(changes);
+        report.add_switch(baseline, changes);
+        report.add_missing(changes);
         report.add_place(baseline, changes, is_under_way);
-        for (name, subject) in changes.stashes.iter().take(3) {
-            report.lines.push(format!("stashed: {name} {subject}"));
-        }
-        if let Some((name, _)) = changes.stashes.first().filter(|_| !report.has_stopped) {
-            report.steps.push(format!("if the stash is this work, get it back with `git stash pop {name}`"));
-        }
-        if matches!(changes.missing, Some(Missing::OnBranch { .. } | Missing::OnNoBranch { .. })) {
-            report.list("commit on the branch that is checked out: ", &changes.commits);
-        } else {
-            report.list("commit ", &changes.commits);
-            report.list("committed: ", &changes.committed);
-        }
-        report.list("uncommitted: ", &changes.uncommitted);
-        report.list("uncommitted from before that: ", &changes.uncommitted_before);
+        report.add_stashes(changes);
+        report.add_commits_and_files(changes);
         report.add_gaps(changes);
         report
     }
 
     /// Adds what has happened in another work tree since the task was taken over there.
-    pub fn extend(&mut self, tree: &str, later: Self) {
-        self.lines.extend(
-            (!later.lines.is_empty()).then(|| format!("and since the task was taken over in {tree}:")),
-        );
+    pub fn add_takeover(&mut self, takeover: &Baseline, changes: &Changes) {
+        let later = Self::new(takeover, changes, false);
+        if !later.lines.is_empty() {
+            let tree = takeover.tree.as_deref().unwrap_or("another clone");
+            self.say(format!("and since the task was taken over in {tree}:"));
+        }
         self.lines.extend(later.lines);
-        self.steps
-            .extend(later.steps.into_iter().filter(|step| !self.steps.contains(step)).collect::<Vec<_>>());
+        for step in later.steps {
+            if !self.steps.contains(&step) {
+                self.advise(step);
+            }
+        }
         self.has_work |= later.has_work;
         self.has_commits |= later.has_commits;
         self.has_uncommitted |= later.has_uncommitted;
     }
 
+    /// For edits that the trail has seen, and of which git shows nothing.
+    pub fn add_discarded_edits(&mut self) {
+        self.say("the files that were edited for it are neither changed nor committed");
+        self.advise("unless git ignores those files, their edits were discarded and must be made again");
+    }
+
+    fn say(&mut self, line: impl Into<String>) {
+        self.lines.push(line.into());
+    }
+
+    /// For a line that changes the meaning of the others.
+    fn say_first(&mut self, line: impl Into<String>) {
+        self.lines.insert(0, line.into());
+    }
+
+    fn advise(&mut self, step: impl Into<String>) {
+        self.steps.push(step.into());
+    }
+
     fn list(&mut self, label: &str, items: &[String]) {
-        self.lines
-            .extend(items.iter().take(MAX_LINES).map(|item| format!("{label}{}", text::shorten(item, 120))));
-        self.lines.extend(
-            (items.len() > MAX_LINES).then(|| format!("{label}(at least {} more)", items.len() - MAX_LINES)),
-        );
-    }
-
-    fn add(&mut self, line: String, step: String) {
-        self.lines.push(line);
-        self.steps.push(step);
-    }
-
-    fn add_state(&mut self, changes: &Changes) {
-        if let Some(lock) = &changes.stale_lock {
-            let lock = lock.to_string_lossy();
-            self.add(
-                format!("a lock file was left behind: {lock}"),
-                format!("if no git is running, `rm {}`", shell_word(&lock)),
-            );
+        for item in items.iter().take(MAX_LINES) {
+            self.say(format!("{label}{}", text::shorten(item, 120)));
         }
-        let place = match &changes.place {
-            WorkPlace::Worktree { top, .. } => format!("in {}, ", top.display()),
-            _ => String::new(),
-        };
+        if items.len() > MAX_LINES {
+            self.say(format!("{label}(at least {} more)", items.len() - MAX_LINES));
+        }
+    }
+
+    fn add_stale_lock(&mut self, changes: &Changes) {
+        let Some(lock) = &changes.stale_lock else { return };
+        let lock = lock.to_string_lossy();
+        self.say(format!("a lock file was left behind: {lock}"));
+        self.advise(format!("if no git is running, `rm {}`", shell_word(&lock)));
+    }
+
+    fn add_stopped_command(&mut self, changes: &Changes) {
+        if let Some(name) = changes.unfinished {
+            self.say(format!("an unfinished {name} has stopped"));
+        }
         let step = match changes.unfinished {
-            None if changes.has_conflicts => {
-                let step = "resolve the conflicts and `git add` those files; a stash that caused them is applied already";
-                return self.steps.push(place + step);
-            }
-            None => return,
             Some("bisect") => {
                 "note what `git bisect log` shows, and end the bisect with `git bisect reset`".to_owned()
             }
-            Some(name) => format!(
-                "finish the {name}: resolve any conflict, `git add` those files, then `git {name} --continue`"
-            ),
+            Some(name) => {
+                format!(
+                    "finish the {name}: resolve any conflict, `git add` those files, then `git {name} --continue`"
+                )
+            }
+            None if changes.has_conflicts => {
+                "resolve the conflicts and `git add` those files; a stash that caused them is applied already"
+                    .to_owned()
+            }
+            None => return,
         };
-        self.add(
-            format!("an unfinished {} has stopped", changes.unfinished.unwrap_or_default()),
-            place + &step,
-        );
+        match &changes.place {
+            WorkPlace::Worktree { top, .. } => self.advise(format!("in {}, {step}", top.display())),
+            _ => self.advise(step),
+        }
     }
 
-    fn add_branch(&mut self, baseline: &Baseline, changes: &Changes) {
-        if let Some(now) = &changes.switched_to {
-            let name = |branch: &Option<String>| {
-                branch.as_ref().map_or("a detached HEAD".to_owned(), |name| format!("branch {name}"))
-            };
-            self.lines.push(format!(
-                "{} is checked out now; it was {}",
-                name(&now.branch),
-                name(&baseline.branch)
-            ));
-            // Leaving the main branch is how work usually begins.
-            let left = baseline
-                .branch
-                .as_deref()
-                .filter(|name| now.branch.is_none() || !["main", "master"].contains(name));
-            if let Some(left) = left.filter(|_| {
-                changes.can_switch_back
-                    && changes.missing.is_none()
-                    && changes.commits.is_empty()
-                    && changes.place == WorkPlace::Here
-            }) {
-                self.steps.push(format!(
-                    "unless that branch is merged already, go back to it with `git switch {}`",
-                    shell_word(left)
-                ));
-            }
+    fn add_switch(&mut self, baseline: &Baseline, changes: &Changes) {
+        let Some(now) = &changes.switched_to else { return };
+        let name = |branch: &Option<String>| match branch {
+            Some(name) => format!("branch {name}"),
+            None => "a detached HEAD".to_owned(),
+        };
+        self.say(format!("{} is checked out now; it was {}", name(&now.branch), name(&baseline.branch)));
+
+        let Some(left) = baseline.branch.as_deref() else { return };
+        // Leaving the main branch is how work usually begins.
+        if now.branch.is_some() && ["main", "master"].contains(&left) {
+            return;
         }
+        if changes.can_switch_back && changes.place == WorkPlace::Here && !self.has_commits {
+            let left = shell_word(left);
+            self.advise(format!(
+                "unless that branch is merged already, go back to it with `git switch {left}`"
+            ));
+        }
+    }
+
+    fn add_missing(&mut self, changes: &Changes) {
         match &changes.missing {
             None => {}
             Some(Missing::OnBranch { branch, commits }) => {
-                let name = shell_word(branch);
-                let how = match changes.place {
-                    WorkPlace::Here => format!("`git switch {name}`"),
-                    WorkPlace::Vanished if !branch.starts_with("origin/") => format!("`git worktree prune && git switch {name}`, or `git merge {name}`"),
-                    _ => format!("`git merge {name}`"),
-                };
-                self.add(
-                    format!("the work is on branch {branch}, whose commits are not checked out"),
-                    format!("unless it was squashed into this branch, get the work with {how}"),
-                );
+                let command = way_to_get(branch, &changes.place);
+                self.say(format!("the work is on branch {branch}, whose commits are not checked out"));
                 self.list("commit on that branch: ", commits);
+                self.advise(format!("unless it was squashed into this branch, get the work with {command}"));
             }
             Some(Missing::Rewritten(commit)) => {
-                self.lines.push(format!("commit {} is no longer on the branch: a rebase or an amend replaced it", short(commit)))
+                let commit = short(commit);
+                self.say(format!(
+                    "commit {commit} is no longer on the branch: a rebase or an amend replaced it"
+                ));
             }
             Some(Missing::OnNoBranch { tip, commits }) => {
-                self.add(
-                    format!("commit {} is no longer on the branch, nor on any other, as after a reset or a squash", short(tip)),
-                    format!("unless `git reflog` shows that those commits were squashed or dropped on purpose, get them back with `git merge {}`", short(tip)),
-                );
+                let tip = short(tip);
+                self.say(format!(
+                    "commit {tip} is no longer on the branch, nor on any other, as after a reset or a squash"
+                ));
                 self.list("dropped commit ", commits);
+                self.advise(format!(
+                    "unless `git reflog` shows that those commits were squashed or dropped on purpose, \
+                     get them back with `git merge {tip}`"
+                ));
             }
-            Some(Missing::NotFetched(commit)) => self.add(
-                format!("commit {} is not in this repository; fetch it first", short(commit)),
-                "run `git fetch` and read resume again; if that commit was never pushed, its work is not here".to_owned(),
-            ),
+            Some(Missing::NotFetched(commit)) => {
+                self.say(format!("commit {} is not in this repository; fetch it first", short(commit)));
+                self.advise(
+                    "run `git fetch` and read resume again; if that commit was never pushed, its work is not here",
+                );
+            }
         }
     }
 
     fn add_place(&mut self, baseline: &Baseline, changes: &Changes, is_under_way: bool) {
         match &changes.place {
-            WorkPlace::Worktree { top, to_merge, is_dirty }
-                if (is_under_way || self.has_work) && (to_merge.is_some() || *is_dirty) =>
-            {
-                let top = top.to_string_lossy();
-                let branch = to_merge.as_ref().map_or(String::new(), |name| format!(", on {name}"));
-                self.lines.insert(0, format!("the work is in another worktree: {top}{branch}"));
-                let merge = to_merge.as_ref().map(|name| format!("git merge --no-edit {}", shell_word(name)));
-                // The command uses a temporary git index, so it does not disturb whoever still works there.
-                let copy = (*is_dirty && !self.has_stopped).then(|| {
-                    format!(
-                        "(cd {} && export GIT_INDEX_FILE=$(mktemp -u) && git read-tree HEAD && git add -A && \
-                        git diff-index -p --binary --cached HEAD) | git apply",
-                        shell_word(&top)
-                    )
-                });
-                let (is_copy, command) = (copy.is_some(), text::join(merge.into_iter().chain(copy), " && "));
-                let remark = if is_copy { ", which copies all its uncommitted files" } else { "" };
-                self.steps.extend((!command.is_empty()).then(|| {
-                    format!("go on in that worktree, or bring the work here with `{command}`{remark}")
-                }));
+            WorkPlace::Worktree { top, to_merge, is_dirty } if is_under_way || self.has_work => {
+                self.add_worktree(top, to_merge.as_deref(), *is_dirty);
             }
             WorkPlace::Vanished => {
                 let tree = baseline.tree.as_deref().unwrap_or_default();
-                self.lines.insert(
-                    0,
-                    format!("the work tree {tree} has vanished, and any uncommitted files with it"),
-                );
-                self.steps.extend(is_under_way.then(|| "redo anything that was not committed".to_owned()));
+                self.say_first(format!(
+                    "the work tree {tree} has vanished, and any uncommitted files with it"
+                ));
+                if is_under_way {
+                    self.advise("redo anything that was not committed");
+                }
             }
             WorkPlace::OutOfReach if is_under_way => {
-                self.lines.insert(
-                    0,
-                    "the work was done in another clone, whose uncommitted files are not here".to_owned(),
-                );
+                self.say_first("the work was done in another clone, whose uncommitted files are not here");
             }
-            _ => {}
+            WorkPlace::Here | WorkPlace::Worktree { .. } | WorkPlace::OutOfReach => {}
         }
+    }
+
+    fn add_worktree(&mut self, top: &Path, to_merge: Option<&str>, is_dirty: bool) {
+        let top = top.to_string_lossy();
+        let mut commands = Vec::new();
+        if let Some(branch) = to_merge {
+            self.say_first(format!("the work is in another worktree: {top}, on {branch}"));
+            commands.push(format!("git merge --no-edit {}", shell_word(branch)));
+        } else if is_dirty {
+            self.say_first(format!("the work is in another worktree: {top}"));
+        }
+        let mut remark = "";
+        if is_dirty && !self.has_stopped {
+            commands.push(command_to_copy_from(&top));
+            remark = ", which copies all its uncommitted files";
+        }
+        if !commands.is_empty() {
+            let command = commands.join(" && ");
+            self.advise(format!("go on in that worktree, or bring the work here with `{command}`{remark}"));
+        }
+    }
+
+    fn add_stashes(&mut self, changes: &Changes) {
+        for (name, subject) in changes.stashes.iter().take(MAX_STASHES) {
+            self.say(format!("stashed: {name} {subject}"));
+        }
+        if let Some((latest, _)) = changes.stashes.first()
+            && !self.has_stopped
+        {
+            self.advise(format!("if the stash is this work, get it back with `git stash pop {latest}`"));
+        }
+    }
+
+    fn add_commits_and_files(&mut self, changes: &Changes) {
+        let is_work_away =
+            matches!(changes.missing, Some(Missing::OnBranch { .. } | Missing::OnNoBranch { .. }));
+        if is_work_away {
+            self.list("commit on the branch that is checked out: ", &changes.commits);
+        } else {
+            self.list("commit ", &changes.commits);
+            self.list("committed: ", &changes.committed);
+        }
+        self.list("uncommitted: ", &changes.uncommitted);
+        self.list("uncommitted from before that: ", &changes.uncommitted_before);
     }
 
     fn add_gaps(&mut self, changes: &Changes) {
         if changes.has_too_many_files {
-            self.lines.insert(0, "left out: thousands more uncommitted files".to_owned());
+            self.say_first("left out: thousands more uncommitted files");
         }
         let why = match changes.unanswered {
             None => return,
             Some(Unanswered::TooSlow) => "took too long",
             Some(Unanswered::Failed) => "failed",
         };
-        self.lines.insert(0, format!("left out: commits or changed files, because git {why}"));
-        self.steps.push("run `git status` and `git log` to see what was done".to_owned());
+        self.say_first(format!("left out: commits or changed files, because git {why}"));
+        self.advise("run `git status` and `git log` to see what was done");
     }
+}
+
+fn way_to_get(branch: &str, place: &WorkPlace) -> String {
+    let name = shell_word(branch);
+    match place {
+        WorkPlace::Here => format!("`git switch {name}`"),
+        WorkPlace::Vanished if !branch.starts_with("origin/") => {
+            format!("`git worktree prune && git switch {name}`, or `git merge {name}`")
+        }
+        _ => format!("`git merge {name}`"),
+    }
+}
+
+/// It uses a temporary git index, so it does not disturb whoever still works there.
+fn command_to_copy_from(top: &str) -> String {
+    format!(
+        "(cd {} && export GIT_INDEX_FILE=$(mktemp -u) && git read-tree HEAD && git add -A && \
+         git diff-index -p --binary --cached HEAD) | git apply",
+        shell_word(top)
+    )
 }

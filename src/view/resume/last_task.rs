@@ -3,11 +3,12 @@
 use serde::Serialize;
 
 use super::git_report::GitReport;
-use super::layout::{excerpt, joined, title_line};
-use super::record::{baseline_of, start_of_work};
+use super::layout::{git_excerpt, title_line};
+use super::record::{baseline_of, is_claim_or_breadcrumb, start_of_work};
 use crate::git::{Baseline, Changes};
+use crate::model::claim::Claim;
 use crate::model::graph::Graph;
-use crate::model::history::change::{Change, Commit, Scope};
+use crate::model::history::change::{Commit, Scope, Seq};
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::name;
 use crate::model::task::record::STATE;
@@ -18,6 +19,8 @@ use crate::store::Reader;
 use crate::view::task::task_line::TaskLine;
 
 const SHOWN_FOR: Span = Span::minutes(3 * 24 * 60);
+/// How far back the log is searched, step by step. The first step is short, because it is nearly always enough.
+const SEARCH_DEPTHS: [Seq; 3] = [50, 500, 3000];
 
 pub struct LastTask {
     task: TaskIndexRow,
@@ -30,64 +33,93 @@ pub struct LastTask {
 impl LastTask {
     /// `None` unless its status or holder has changed since this work tree worked on it.
     pub fn find(reader: &Reader) -> Result<Option<Self>> {
-        let Some(worked) = reader.last_claim_or_breadcrumb_here()? else { return Ok(None) };
-        let task_of = |change: Change| match change.address.scope {
-            Scope::Task(id) => Some(id),
-            _ => name::split_key(&change.address.name).map(|(id, _)| id),
-        };
-        let Some(id) = reader.changes(worked.seq)?.into_iter().find_map(task_of) else { return Ok(None) };
-        let Some(stat) = reader.stat(&Scope::Task(id).address(STATE))?.filter(|stat| stat.seq > worked.seq)
-        else {
+        let Some(worked) = last_work_here(reader)? else { return Ok(None) };
+        let Some(id) = task_changed_by(reader, &worked)? else { return Ok(None) };
+        let Some(state) = reader.stat(&Scope::Task(id).address(STATE))? else { return Ok(None) };
+        if state.seq <= worked.seq {
             return Ok(None);
-        };
-        Ok(reader.task(id)?.zip(reader.commit(stat.seq)?).map(|(task, changed)| Self {
-            task,
-            worked,
-            changed,
-        }))
+        }
+        let Some(task) = reader.task(id)? else { return Ok(None) };
+        let Some(changed) = reader.commit(state.seq)? else { return Ok(None) };
+        Ok(Some(Self { task, worked, changed }))
     }
 
     /// The task, if its lease ran out and it was put back in the queue.
     pub fn reclaimed(&self) -> Option<TaskId> {
-        (self.changed.verb == "reclaimed" && self.task.state.holder.is_none()).then_some(self.task.id)
+        let is_reclaimed = self.changed.verb == "reclaimed" && self.task.state.holder.is_none();
+        if is_reclaimed { Some(self.task.id) } else { None }
     }
 
-    pub fn was_taken(&self, task: &TaskIndexRow) -> bool {
-        self.task.id == task.id
-            && task
-                .state
-                .holder
-                .as_ref()
-                .is_some_and(|holder| holder.tree != self.worked.tree || holder.origin != self.worked.origin)
+    /// Whether this claim, made somewhere else, has taken the task.
+    pub fn was_taken_by(&self, claim: &Claim) -> bool {
+        let is_elsewhere = claim.holder.tree != self.worked.tree || claim.holder.origin != self.worked.origin;
+        claim.task == self.task.id && is_elsewhere
     }
 
-    /// A person's shell and an agent with no session have the same name in the log. So in one work tree, `done`
-    /// is taken for someone else's only if a session did the work.
     fn was_closed_by_another(&self, reader: &Reader) -> Result<bool> {
         let Self { task, worked, changed } = self;
         if !task.state.status.is_closed() || changed.at < reader.now.minus(SHOWN_FOR) {
             return Ok(false);
         }
-        let is_session = |actor: &str| Ok(reader.session(actor)?.is_some());
-        Ok(!reader.is_here(&changed.origin, &changed.host, &changed.tree)?
-            || changed.actor != worked.actor
-                && !is_session(&changed.actor)?
-                && (task.state.status == Status::Cancelled
-                    || is_session(&worked.actor)? && changed.actor == reader.caller.login))
+        if !reader.is_here(&changed.origin, &changed.host, &changed.tree)? {
+            return Ok(true);
+        }
+        if changed.actor == worked.actor || reader.session(&changed.actor)?.is_some() {
+            return Ok(false);
+        }
+        if task.state.status == Status::Cancelled {
+            return Ok(true);
+        }
+        // A person's shell and an agent with no session have the same name in the log. So in one work tree, `done`
+        // is taken for someone else's only if a session did the work.
+        let was_sessions_work = reader.session(&worked.actor)?.is_some();
+        Ok(was_sessions_work && changed.actor == reader.caller.login)
     }
 }
 
+/// The latest claim or breadcrumb that was made in the reader's work tree.
+fn last_work_here(reader: &Reader) -> Result<Option<Commit>> {
+    let tree = reader.caller.tree();
+    let after_head = reader.head()? + 1;
+    let mut end = after_head;
+    for depth in SEARCH_DEPTHS {
+        let start = (after_head - depth).max(1);
+        let commits: Vec<Commit> = reader.commits_in(start, end).collect::<Result<_>>()?;
+        for commit in commits.into_iter().rev() {
+            let is_work_in_tree = commit.tree == tree && is_claim_or_breadcrumb(&commit);
+            if is_work_in_tree && reader.is_this_machine(&commit.origin, &commit.host)? {
+                return Ok(Some(commit));
+            }
+        }
+        end = start;
+    }
+    Ok(None)
+}
+
+fn task_changed_by(reader: &Reader, commit: &Commit) -> Result<Option<TaskId>> {
+    for change in reader.changes(commit.seq)? {
+        if let Scope::Task(id) = change.address.scope {
+            return Ok(Some(id));
+        }
+        if let Some((id, _)) = name::split_key(&change.address.name) {
+            return Ok(Some(id));
+        }
+    }
+    Ok(None)
+}
+
 /// This work tree's task, which someone else has closed.
-#[derive(Debug, Serialize)]
+#[derive(Serialize)]
 pub struct ClosedTask {
     #[serde(flatten)]
     task: TaskLine,
     closed_by: String,
-    since: Vec<String>,
+    #[serde(rename = "since")]
+    git: GitReport,
     #[serde(skip)]
     heading: String,
     #[serde(skip)]
-    age: String,
+    age: Span,
     #[serde(skip)]
     pub baseline: Baseline,
 }
@@ -97,35 +129,38 @@ impl ClosedTask {
         if !last.was_closed_by_another(reader)? {
             return Ok(None);
         }
-        let began = start_of_work(reader, last.task.id)?.map_or(last.worked.at, |start| start.at);
+        let mut baseline = baseline_of(reader, &last.worked)?;
+        if let Some(start) = start_of_work(reader, last.task.id)? {
+            baseline.began = start.at;
+        }
         let task = TaskLine::new(&Graph::new(reader), &last.task)?;
         Ok(Some(Self {
             heading: title_line(reader, &task, 200)?,
             task,
             closed_by: last.changed.actor.clone(),
-            since: Vec::new(),
-            age: reader.now.since(last.changed.at).roughly(),
-            baseline: Baseline { began, ..baseline_of(reader, &last.worked)? },
+            git: GitReport::default(),
+            age: reader.now.since(last.changed.at),
+            baseline,
         }))
     }
 
     pub fn add_git(&mut self, changes: &Changes) {
-        self.since = GitReport::new(&self.baseline, changes, false).lines;
+        self.git = GitReport::new(&self.baseline, changes, false);
     }
 
     pub fn text(&self, size: usize) -> String {
-        let Self { task, closed_by, age, .. } = self;
-        let reason =
-            task.reason.as_ref().map_or(String::new(), |reason| format!(": {}", text::cite(reason, 80)));
-        let mut page = format!(
-            "\n## {}\nThis work tree was working on it. {} marked it {} {age} ago{reason}. Do not go on with it.\n",
-            self.heading,
-            text::as_name(closed_by),
-            task.status.name()
-        );
-        if !self.since.is_empty() {
-            page.push_str("Left over in git, which you should keep out of other work:\n");
-            page.push_str(&excerpt(&joined(&self.since), size, "git log and git status"));
+        let closer = text::as_name(&self.closed_by);
+        let status = self.task.status.name();
+        let age = self.age.roughly();
+        let mut page = format!("\n## {}\n", self.heading);
+        page += &format!("This work tree was working on it. {closer} marked it {status} {age} ago");
+        if let Some(reason) = &self.task.reason {
+            page += &format!(": {}", text::cite(reason, 80));
+        }
+        page += ". Do not go on with it.\n";
+        if !self.git.lines.is_empty() {
+            page += "Left over in git, which you should keep out of other work:\n";
+            page += &git_excerpt(&self.git.lines, size);
         }
         page
     }

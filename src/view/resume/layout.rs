@@ -25,26 +25,32 @@ pub fn excerpt(content: &str, limit: usize, path: &str) -> String {
         return whole;
     }
     let notice = format!("  (cut; the rest is in {path})\n");
-    text::ended(&text::shorten(&whole, limit.saturating_sub(notice.len() + 4))) + &notice
+    let room = limit.saturating_sub(notice.len() + "…\n".len());
+    text::ended(&text::shorten(&whole, room)) + &notice
+}
+
+/// The same for the lines of a report on git.
+pub fn git_excerpt(lines: &[String], limit: usize) -> String {
+    excerpt(&joined(lines), limit, "git log and git status")
 }
 
 /// The same for a list that grows at its end, so that the newest lines stay.
 pub fn last_lines(content: &str, limit: usize, path: &str) -> String {
-    let notice = format!("  (cut to the newest; the rest is in {path})\n");
     let whole = quoted(&text::shorten(content, limit));
     if whole.len() <= limit && content.len() <= limit {
         return whole;
     }
-    let mut room = limit.saturating_sub(notice.len());
-    let mut kept = Vec::new();
+    let notice = format!("  (cut to the newest; the rest is in {path})\n");
+    let room = limit.saturating_sub(notice.len());
+    let mut kept = String::new();
     for line in content.trim_end().lines().rev() {
         let shown = quoted(&text::shorten(line, limit / 2));
-        let Some(left) = room.checked_sub(shown.len()) else { break };
-        room = left;
-        kept.push(shown);
+        if kept.len() + shown.len() > room {
+            break;
+        }
+        kept.insert_str(0, &shown);
     }
-    kept.push(notice);
-    kept.into_iter().rev().collect()
+    notice + &kept
 }
 
 /// Lines of users' text, each kept to one line.
@@ -54,6 +60,10 @@ pub fn joined(lines: &[String]) -> String {
 
 /// Steps and the sentence that ends them, as one line.
 pub fn sequence(steps: &[String], last: &str) -> String {
-    let steps = steps.iter().map(|step| format!("{}; then ", text::shorten(&text::one_line(step), 700)));
-    steps.collect::<String>() + last
+    let mut line = String::new();
+    for step in steps {
+        line += &text::shorten(&text::one_line(step), 700);
+        line += "; then ";
+    }
+    line + last
 }

@@ -14,41 +14,48 @@ use crate::view::reach::Reach;
 const SHOWN_FOR: Span = Span::minutes(3 * 24 * 60);
 const MAX_SHOWN: usize = 5;
 
-#[derive(Debug, Serialize)]
+#[derive(Serialize)]
 #[serde(transparent)]
 pub struct Unmounted(Vec<Problem>);
 
 impl Unmounted {
-    /// Leaves out the drafts of closed tasks, and a breadcrumb that has been saved again.
     pub fn load(reader: &Reader) -> Result<Self> {
         let mut drafts = Vec::new();
         for draft in reader.unmounted_drafts(reader.now.minus(SHOWN_FOR))? {
-            if let Some(id) = draft.task {
-                let is_replaced = draft.path.rsplit('/').next() == Some(name::PROGRESS)
-                    && reader.stat(&context::breadcrumb(id))?.is_some_and(|saved| saved.at > draft.at);
-                if is_replaced || !reader.task(id)?.is_some_and(|task| task.is_outstanding()) {
-                    continue;
-                }
+            if still_matters(reader, &draft)? {
+                drafts.push(draft);
             }
-            drafts.push(draft);
         }
         Ok(Self(drafts))
     }
 
-    pub fn text(&self, access: Reach) -> String {
-        if self.0.is_empty() {
+    pub fn text(&self, reach: Reach) -> String {
+        let Self(drafts) = self;
+        if drafts.is_empty() {
             return String::new();
         }
-        let source = |draft: &Problem| {
-            access.source(&text::shorten(&draft.draft_path().unwrap_or_else(|| draft.path.clone()), 400))
-        };
-        let more = self.0.len().saturating_sub(MAX_SHOWN);
-        let rest = (more > 0).then(|| format!("{more} more, in {}", access.source("errors")));
-        let lines = self.0.iter().take(MAX_SHOWN).map(source).chain(rest).map(|line| format!("- {line}\n"));
-        format!(
-            "\n## Written while nothing was mounted\n\
-             These were not saved. Read each, and save again what still matters.\n{}",
-            lines.collect::<String>()
-        )
+        let mut page = String::from("\n## Written while nothing was mounted\n");
+        page += "These were not saved. Read each, and save again what still matters.\n";
+        for draft in drafts.iter().take(MAX_SHOWN) {
+            let path = draft.draft_path().unwrap_or_else(|| draft.path.clone());
+            page += &format!("- {}\n", reach.source(&text::shorten(&path, 400)));
+        }
+        if drafts.len() > MAX_SHOWN {
+            page += &format!("- {} more, in {}\n", drafts.len() - MAX_SHOWN, reach.source("errors"));
+        }
+        page
     }
+}
+
+/// A draft of a closed task does not, nor a breadcrumb that has been saved again.
+fn still_matters(reader: &Reader, draft: &Problem) -> Result<bool> {
+    let Some(id) = draft.task else { return Ok(true) };
+    let is_breadcrumb = draft.path.rsplit('/').next() == Some(name::PROGRESS);
+    if is_breadcrumb
+        && let Some(saved) = reader.stat(&context::breadcrumb(id))?
+        && saved.at > draft.at
+    {
+        return Ok(false);
+    }
+    Ok(reader.task(id)?.is_some_and(|task| task.is_outstanding()))
 }
