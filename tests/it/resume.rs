@@ -60,7 +60,9 @@ fn listing_and_saving_do_not_run_git_each_time() {
 
 #[test]
 fn a_git_that_hangs_is_ended_and_the_resume_says_what_it_left_out() {
-    let p = crashed();
+    let mut p = crashed();
+    // The mount answers the hook, so the hook must start one that has this git on its PATH.
+    p.kill();
     let path = with_git(&p, r#"case "$*" in *" status "*) echo $$ > "$TOP/../hung"; exec sleep 100;; esac"#);
     let resume = p.cli(&format!("{path}; echo {{}} | crumbfs hook start opencode"));
     assert!(resume.contains("because git took too long") && resume.contains("Finish the body"), "{resume}");
@@ -92,7 +94,7 @@ fn the_trail_stays_on_the_machine_and_off_erases_it() {
             && !elsewhere.contains("Sign the requests")
             && !elsewhere.contains("canon.py")
     );
-    let on_disk = "grep -rl 'Sign the requests' .git | xargs -r stat -c %a";
+    let on_disk = "{ grep -rl 'Sign the requests' .git || test $? = 1; } | xargs -r stat -c %a";
     assert_eq!((p.cli(on_disk), p.cli("crumbfs config trail")), ("600\n".into(), "trail on\n".into()));
     assert_eq!(p.json("crumbfs config Trail OFF --json"), json!({ "trail": false }));
     Agent::start(&p, "claude", &p.top).hook_with("prompt", json!({ "prompt": "Sign the requests" }));
