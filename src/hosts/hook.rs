@@ -1,25 +1,29 @@
-//! Reading what a host gives a hook, and writing the reply that it expects.
+//! One run of a hook, whichever host runs it: what it means, and how to reply.
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use strum::IntoEnumIterator;
 
-use super::{Hook, Host, tool_input};
+use super::adapter::HookVariables;
+use super::payload::Payload;
+use super::tool::{self, ToolKind};
+use super::{Hook, Host};
 use crate::model::session::event::{Event, HookSource, Occasion};
 use crate::model::task::name::MOUNT_POINT;
+use crate::model::text;
 use crate::platform::paths;
 
 /// A longer id is ignored.
 const ID_BYTES: usize = 256;
 
-/// One run of a hook.
 pub struct HookCall {
     pub hook: Hook,
     /// The host that runs it.
     pub host: Host,
-    /// Whether it is one of Claude Code's hooks, which Cursor and Copilot run as well as their own.
+    /// Whether the hook was written for another host.
     pub is_borrowed: bool,
-    pub(super) input: Value,
+    pub(super) payload: Payload,
 }
 
 impl HookCall {
@@ -30,166 +34,171 @@ impl HookCall {
         input: Value,
         variable: impl Fn(&str) -> Option<String>,
     ) -> Self {
-        // Claude Code itself may be running in Cursor's or Copilot's terminal, and inherit its variables.
-        let is_claude = variable("CLAUDE_CODE_SESSION_ID").is_some_and(|id| input["session_id"] == id);
-        let host = match written_for {
-            Host::Claude if is_claude => Host::Claude,
-            Host::Claude if variable("CURSOR_VERSION").is_some() => Host::Cursor,
-            Host::Claude if !input["timestamp"].is_null() => Host::Copilot,
-            named => named,
-        };
-        Self { hook, host, is_borrowed: host != written_for, input }
-    }
-
-    /// The first of these keys that has text. Hosts differ in their names.
-    fn text(&self, keys: &[&str]) -> Option<&str> {
-        keys.iter().find_map(|key| self.input[key].as_str().filter(|text| !text.is_empty()))
-    }
-
-    fn id(&self, keys: &[&str]) -> Option<String> {
-        self.text(keys).filter(|id| id.len() <= ID_BYTES && !id.contains('\0')).map(str::to_owned)
+        let host = running_host(written_for, &input, &variable);
+        Self { hook, host, is_borrowed: host != written_for, payload: host.adapter().read(&input) }
     }
 
     pub fn session_id(&self) -> Option<String> {
-        self.id(&["conversation_id", "session_id", "sessionId"])
+        usable_id(self.payload.session_id.as_deref())
     }
 
     pub fn subagent(&self) -> Option<String> {
-        let is_about_one = self.text(&["hook_event_name"]).is_some_and(|name| name.starts_with("Subagent"));
-        self.id(&["agent_id", "agentName"]).or_else(|| is_about_one.then(|| "subagent".to_owned()))
+        if let Some(id) = usable_id(self.payload.subagent_id.as_deref()) {
+            return Some(id);
+        }
+        let is_about_one = self.payload.event.as_ref()?.starts_with("Subagent");
+        if is_about_one { Some("subagent".to_owned()) } else { None }
     }
 
     /// The agent's current directory, or the folder around the mount point if it is inside that.
     pub fn folder(&self) -> Option<&Path> {
-        let folder = paths::from_host(self.text(&["cwd"]).or(self.input["workspace_roots"][0].as_str())?);
-        around_mount_point(folder).or(Some(folder))
+        let folder = paths::from_host(self.payload.folder.as_deref()?);
+        Some(around_mount_point(folder).unwrap_or(folder))
     }
 
     /// The folder around the mount point that a file tool is about to use.
     pub fn folder_of_file(&self) -> Option<PathBuf> {
-        let file = ["file_path", "filePath"].iter().find_map(|key| self.input["tool_input"][key].as_str())?;
-        around_mount_point(&self.folder()?.join(file)).map(Path::to_owned)
+        let file = tool::field(&self.payload.arguments, &["file_path", "filePath"])?;
+        let file = self.folder()?.join(file);
+        around_mount_point(&file).map(Path::to_owned)
     }
 
     pub fn enters_worktree(&self) -> bool {
-        self.input["tool_name"] == "EnterWorktree"
+        self.host.adapter().enters_worktree(&self.payload)
     }
 
     pub fn removes_worktree(&self) -> bool {
-        self.input["tool_name"] == "ExitWorktree" && self.input["tool_input"]["action"] == "remove"
+        self.host.adapter().removes_worktree(&self.payload)
     }
 
-    /// Gemini CLI has no hook for a subagent's start. The call that starts one can have its prompt changed.
+    /// For a host that has no hook for a subagent's start. The [reply](Self::reply) is added to that prompt.
     pub fn starts_subagent_with_prompt(&self) -> Option<&str> {
-        let is_start = (self.host, self.hook) == (Host::Gemini, Hook::Before)
-            && self.input["tool_name"] == "invoke_agent";
-        self.input["tool_input"]["prompt"].as_str().filter(|_| is_start)
+        self.host.adapter().subagent_prompt(self.hook, &self.payload)
     }
 
     /// A host that gives its calls no ids is taken to run one call of a tool at a time.
     pub(super) fn call_id(&self) -> String {
-        self.id(&["tool_use_id", "tool_name", "toolName"]).unwrap_or_default()
+        let id = self.payload.call_id.as_deref().or(self.payload.tool.as_deref());
+        usable_id(id).unwrap_or_default()
+    }
+
+    /// Hosts adopt each other's tools, so a name that this one is not known to use is looked up among the others'.
+    pub(super) fn tool_kind(&self) -> Option<ToolKind> {
+        let name = text::normalize(self.payload.tool.as_deref()?);
+        if name.starts_with("mcp") && !name.contains("crumbfs") {
+            return Some(ToolKind::Mcp);
+        }
+        for host in [self.host].into_iter().chain(Host::iter()) {
+            if let Some((_, kind)) = host.adapter().tools().iter().find(|(known, _)| *known == name) {
+                return Some(*kind);
+            }
+        }
+        None
     }
 
     /// Its ancestors are left for whoever can see them.
     pub fn event(&self, source: HookSource) -> Event {
-        let occasion = match self.hook {
-            Hook::Start if self.input["source"] == "clear" => Occasion::Restart,
-            Hook::Start => Occasion::Start,
-            Hook::Before => Occasion::CallBegins {
-                id: self.call_id(),
-                overwrites_shared_text: tool_input::overwrites_shared_text(&self.input),
-            },
-            Hook::Tool => Occasion::CallEnds(self.call_id()),
-            Hook::End if self.input["reason"] != "clear" => Occasion::End,
-            Hook::Prompt => Occasion::TurnBegins,
-            Hook::Stop | Hook::End => Occasion::TurnEnds,
-        };
-        let known = self.host.events().iter().find(|(name, _)| self.input["hook_event_name"] == *name);
-        let kind = known.map_or(self.hook.into(), |(name, _)| *name);
-        let tool = self.id(&["tool_name", "toolName"]).unwrap_or_default();
+        let tool = usable_id(self.payload.tool.as_deref()).unwrap_or_default();
         Event {
             host: self.host.name().to_owned(),
-            name: format!("{kind} {tool}"),
+            name: format!("{} {tool}", self.event_name()),
             source,
             id: self.session_id(),
-            parent_id: self.id(&["parent_session_id"]),
+            parent_id: usable_id(self.payload.parent_session_id.as_deref()),
             subagent: self.subagent(),
             ancestors: Vec::new(),
-            occasion,
+            occasion: self.occasion(),
         }
+    }
+
+    /// The host's name for the event if that is a known one, and otherwise the hook's.
+    fn event_name(&self) -> &'static str {
+        for (name, _) in self.host.adapter().events() {
+            if self.payload.event.as_deref() == Some(name) {
+                return name;
+            }
+        }
+        self.hook.into()
+    }
+
+    fn occasion(&self) -> Occasion {
+        match self.hook {
+            Hook::Start if self.payload.is_cleared => Occasion::Restart,
+            Hook::Start => Occasion::Start,
+            Hook::Prompt => Occasion::TurnBegins,
+            Hook::Before => Occasion::CallBegins {
+                id: self.call_id(),
+                overwrites_shared_text: self.overwrites_shared_text(),
+            },
+            Hook::Tool => Occasion::CallEnds(self.call_id()),
+            Hook::Stop => Occasion::TurnEnds,
+            Hook::End if self.payload.is_cleared => Occasion::TurnEnds,
+            Hook::End => Occasion::End,
+        }
+    }
+
+    fn overwrites_shared_text(&self) -> bool {
+        self.tool_kind().is_some_and(|kind| tool::overwrites_shared_text(kind, &self.payload.arguments))
     }
 
     /// Whether the host shows news from this hook to its model.
     pub fn can_tell(&self) -> bool {
-        match self.hook {
-            Hook::Tool => true,
-            Hook::Prompt => !matches!(self.host, Host::Cursor | Host::Copilot),
-            // Codex runs no hook after a failed write, so this is the next one.
-            Hook::Before => self.host == Host::Codex,
-            Hook::Start | Hook::Stop | Hook::End => false,
-        }
+        self.host.adapter().can_tell(self.hook)
     }
 
     /// What to print so that the host gives `text` to its model.
     pub fn reply(&self, text: &str) -> String {
-        let usual_name =
-            || self.host.events().iter().find(|(_, hook)| *hook == self.hook).map(|(name, _)| *name);
-        let specific = || json!({ "hookEventName": self.text(&["hook_event_name"]).or_else(usual_name), "additionalContext": text });
-        if let Some(prompt) = self.starts_subagent_with_prompt().filter(|_| !text.is_empty()) {
-            let mut input = self.input["tool_input"].clone();
-            input["prompt"] = json!(format!("{prompt}\n\n{text}"));
-            return json!({ "hookSpecificOutput": { "hookEventName": "BeforeTool", "tool_input": input } })
-                .to_string();
+        let adapter = self.host.adapter();
+        if text.is_empty() {
+            return adapter.empty_reply().to_owned();
         }
-        match self.host {
-            Host::Opencode => text.to_owned(),
-            // Cursor may block a call whose hook prints no JSON.
-            Host::Cursor if text.is_empty() => "{}".to_owned(),
-            // `start` and `tool` always print JSON, as they did in release 0.1.
-            _ if text.is_empty() => {
-                String::from(if matches!(self.hook, Hook::Start | Hook::Tool) { "{}" } else { "" })
-            }
-            // Gemini CLI drops the context of a call that has failed already, but lets a hook reword its error.
-            Host::Gemini if self.input["tool_response"]["error"].is_object() => {
-                let error = self.input["tool_response"]["error"]["message"].as_str().unwrap_or_default();
-                json!({ "decision": "deny", "reason": format!("{error}\n{text}") }).to_string()
-            }
-            Host::Cursor => json!({ "additional_context": text }).to_string(),
-            // Copilot reads the first form in a terminal, and the second in VS Code.
-            Host::Copilot => {
-                json!({ "additionalContext": text, "hookSpecificOutput": specific() }).to_string()
-            }
-            Host::Claude | Host::Codex | Host::Gemini => {
-                json!({ "hookSpecificOutput": specific() }).to_string()
-            }
-        }
+        adapter.reply(self.hook, &self.payload, text)
     }
 }
 
-/// The flags at the end of a hook's command. A plugin's has both, so that a release which knows only `--user` also
-/// leaves other projects alone.
-pub(super) fn flags_of(source: HookSource) -> &'static [&'static str] {
+/// The named host is asked first, since it may be running in a borrower's terminal, and inherit its variables.
+fn running_host(written_for: Host, input: &Value, variables: HookVariables) -> Host {
+    let is_running = |host: &Host| host.adapter().is_running(input, variables);
+    if is_running(&written_for) {
+        return written_for;
+    }
+    written_for.borrowers().iter().copied().find(is_running).unwrap_or(written_for)
+}
+
+fn usable_id(id: Option<&str>) -> Option<String> {
+    let id = id?;
+    if id.len() > ID_BYTES || id.contains('\0') {
+        return None;
+    }
+    Some(id.to_owned())
+}
+
+/// The flag at the end of a hook's command.
+pub(super) fn flag_of(source: HookSource) -> Option<&'static str> {
     match source {
-        HookSource::Project => &[],
-        HookSource::User => &["--user"],
-        HookSource::Plugin => &["--user", "--plugin"],
+        HookSource::Project => None,
+        HookSource::User => Some("--user"),
+        HookSource::Plugin => Some("--plugin"),
     }
 }
 
+/// An installed plugin may pass both flags.
 pub fn source_in(words: &[String]) -> HookSource {
-    let is_given =
-        |source: &HookSource| flags_of(*source).iter().all(|flag| words.iter().any(|word| word == flag));
-    [HookSource::Plugin, HookSource::User].into_iter().find(is_given).unwrap_or(HookSource::Project)
+    for source in [HookSource::Plugin, HookSource::User] {
+        if words.iter().any(|word| flag_of(source) == Some(word)) {
+            return source;
+        }
+    }
+    HookSource::Project
 }
 
 fn around_mount_point(path: &Path) -> Option<&Path> {
-    path.ancestors().filter(|folder| folder.ends_with(MOUNT_POINT)).last()?.parent()
+    let outermost = path.ancestors().filter(|folder| folder.ends_with(MOUNT_POINT)).last()?;
+    outermost.parent()
 }
 
 /// Whether a host made this worktree, and so may remove it when its session or subagent ends.
 pub fn is_hosts_worktree(top: &Path) -> bool {
-    const FOLDERS: [&str; 4] =
-        [".claude/worktrees", ".codex/worktrees", ".gemini/worktrees", ".cursor/worktrees"];
-    top.ancestors().any(|above| FOLDERS.iter().any(|folder| above.ends_with(folder)))
+    let mut folders = Host::iter().filter_map(|host| host.adapter().paths().worktrees);
+    folders.any(|folder| top.ancestors().any(|above| above.ends_with(folder)))
 }

@@ -1,18 +1,20 @@
 //! Wiring crumbfs into agent hosts: their files, and what their hooks say.
+//!
+//! All that is particular to a host is in its module under `adapters/`, behind the trait in `adapter.rs`. To add a
+//! host, write that module, and give it a line in the table of `host.rs`.
 
-pub mod auto_memory;
-mod edits;
+mod adapter;
+mod adapters;
 pub mod hook;
-mod hook_command;
+mod hook_kind;
 mod host;
-mod ignore_files;
-mod json;
-mod originals;
-mod plan;
+mod payload;
 pub mod setup;
 #[cfg(test)]
 mod tests;
-mod tool_input;
+mod tool;
 pub mod trail;
 
-pub use self::host::{Hook, Host};
+pub use self::adapters::claude::auto_memory;
+pub use self::hook_kind::Hook;
+pub use self::host::Host;

@@ -63,7 +63,7 @@ impl Agent {
         ));
         let failure = output.strip_suffix("FAILED");
         call["hook_event_name"] = json!(if failure.is_some() { "PostToolUseFailure" } else { "PostToolUse" });
-        let told = self.hook_with("tool", call).replace("{}", "");
+        let told = self.hook_with("tool", call);
         failure.map_or(Ok(output.clone() + &told), |output| Err(format!("{output}{told}")))
     }
 

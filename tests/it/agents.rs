@@ -35,9 +35,9 @@ fn each_installed_hook_answers_its_host_also_after_the_mount_is_killed() {
                     json!({ "session_id": "s", "hook_event_name": event, "cwd": p.top, "source": "compact", "tool_input": {} })
                 }
             };
-            p.json(&format!("cd /; echo '{input}' | {command}"))
+            p.cli(&format!("cd /; echo '{input}' | {command}"))
         };
-        let reply = fire(events[0]);
+        let reply: Value = serde_json::from_str(&fire(events[0])).unwrap();
         let text = if host == "cursor" {
             &reply["additional_context"]
         } else {
@@ -50,8 +50,9 @@ fn each_installed_hook_answers_its_host_also_after_the_mount_is_killed() {
         assert_eq!(p.read("tasks/42/owner"), "alice\n");
         let expiry = || p.json("crumbfs show 42 --json")["claim"]["lease_expires"].clone();
         let before = expiry();
+        let no_news = if host == "cursor" { "{}" } else { "" };
         crate::harness::eventually("the lease is renewed", || {
-            fire(events[1]) == json!({}) && expiry() != before
+            fire(events[1]) == no_news && expiry() != before
         });
     }
 }

@@ -124,9 +124,9 @@ fn setup_for_the_user_does_nothing_in_a_project_that_has_not_opted_in() {
         "mkdir src; crumbfs setup claude --user; grep -q 'hook start claude --user' ~/.claude/settings.json",
     );
     let before = p.cli("find . | sort");
-    assert_eq!((p.cli(fire), p.cli("find . | sort")), ("{}{}".to_owned(), before));
+    assert_eq!((p.cli(fire), p.cli("find . | sort")), (String::new(), before));
     let at_home = r#"cd; echo '{"session_id":"s"}' | crumbfs hook start claude --user; ls -A"#;
-    assert_eq!(p.cli(at_home), "{}.claude\nmain\n");
+    assert_eq!(p.cli(at_home), ".claude\nmain\n");
     assert!(p.cli(&format!("crumbfs init; crumbfs add One; {fire}")).contains("«#1» ○ One"));
     p.cli("crumbfs setup claude --user --remove; test ! -e ~/.claude/settings.json");
 }

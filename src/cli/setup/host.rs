@@ -1,85 +1,91 @@
 //! Setting up one host.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use strum::IntoEnumIterator;
 
-use super::{DRY_RUN, SetupArguments, memories, path_advice};
+use super::{SetupArguments, memories, path_advice};
 use crate::cli::output::Output;
 use crate::cli::project::Project;
 use crate::cli::project::folders::{self, user_hook_file};
+use crate::commands::exchange::DRY_RUN;
 use crate::fuse::{self, Health};
 use crate::hosts::setup::{self, Choices, FileOutcome};
 use crate::hosts::{Host, auto_memory};
 use crate::model::{Result, text};
-use crate::platform::{MOUNTS_BY_DEFAULT, programs};
+use crate::platform::MOUNTS_BY_DEFAULT;
 use crate::view::reach::Reach;
 
 impl SetupArguments {
     /// Returns whether every file could be changed.
     pub(super) fn run_for_host(&self, host: Host, project: &Project, output: &Output) -> Result<bool> {
-        self.check_memory(host == Host::Claude)?;
-        let outcomes = match self.user {
-            true => vec![self.editor(project).for_user(host, &user_hook_file(host)?)],
-            false => {
-                let mut outcomes = self.change_files(host, project, output)?;
-                let is_other_wired = |other: Host| other != host && setup::is_set_up(other, &project.top);
-                if !self.remove || !Host::iter().any(is_other_wired) {
-                    outcomes.extend(self.change_ignore_files(project));
-                }
-                outcomes
-            }
+        self.check_memory(host.adapter().has_auto_memory())?;
+        let outcomes = if self.user {
+            vec![self.editor(project).for_user(host, &user_hook_file(host)?)]
+        } else {
+            self.change_project(host, project, output)?
         };
         output.list(&outcomes)?;
-        if self.dry_run {
-            output.note(DRY_RUN);
+        let notes = if self.dry_run {
+            vec![DRY_RUN.to_owned()]
         } else if self.remove {
-            entries_left(project, &outcomes).for_each(|line| output.note(line));
+            entries_left(project, &outcomes)
+        } else if self.user {
+            advice_for_user(host)
         } else {
-            let first = match self.user {
-                true => {
-                    Some("These hooks do nothing in a project until you run `crumbfs init` there.".to_owned())
-                }
-                false if folders::is_home(&project.top) => Some(format!(
-                    "This is your home folder, so these hooks will make a store in every project. If you did not mean that, run \
-                     `crumbfs setup {0} --remove`, and then `crumbfs setup {0} --user`.",
-                    host.name()
-                )),
-                false => self.permissions_advice(host),
-            };
-            let lines = [
-                first,
-                path_advice(),
-                Some(host.first_start().to_owned()).filter(|_| !self.user || host == Host::Codex),
-            ];
-            lines.iter().flatten().for_each(|line| output.note(line));
+            self.advice_for_project(host, project)
+        };
+        for note in notes {
+            output.note(note);
         }
         Ok(outcomes.iter().all(|outcome| outcome.error.is_none()))
+    }
+
+    fn change_project(&self, host: Host, project: &Project, output: &Output) -> Result<Vec<FileOutcome>> {
+        let choices = self.choices(host, reach_in(project));
+        let mut outcomes = self.change_files(host, choices, project, output)?;
+        if !self.remove && !self.dry_run {
+            // Hooks may wait a long time for approval, and the instructions already tell agents to write.
+            guard(project, output);
+        }
+        let is_other_wired = |other: Host| other != host && setup::is_set_up(other, &project.top);
+        if !self.remove || !Host::iter().any(is_other_wired) {
+            outcomes.extend(self.change_ignore_files(project));
+        }
+        Ok(outcomes)
+    }
+
+    /// What the flags ask for, and what this system needs.
+    pub(super) fn choices(&self, host: Host, access: Reach) -> Choices {
+        let needs_mcp = !MOUNTS_BY_DEFAULT && host.adapter().needs_mcp_without_mount();
+        Choices {
+            mcp: self.mcp || needs_mcp,
+            lean: self.lean,
+            memory: self.memory && host.adapter().has_auto_memory(),
+            permissions: !self.no_permissions,
+            for_every_version: false,
+            access,
+        }
     }
 
     pub(super) fn change_files(
         &self,
         host: Host,
+        choices: Choices,
         project: &Project,
         output: &Output,
     ) -> Result<Vec<FileOutcome>> {
-        let (lean, memory, mcp) = (self.lean, self.memory && host == Host::Claude, self.registers_mcp(host));
-        if memory && !self.remove {
+        let moves_memory = choices.memory && !self.remove;
+        if moves_memory {
             memories::bring(project, self.dry_run, output)?;
         }
-        let is_opencode_2 = Some(host == Host::Opencode && mcp && is_opencode_2(&project.top));
-        let is_mounted = matches!(fuse::health(&project.mount_point), Health::Answers(_));
-        let can_mount = MOUNTS_BY_DEFAULT && (is_mounted || fuse::check_available(false).is_ok());
-        let access = if can_mount { Reach::Files } else { Reach::Commands };
-        let choices = Choices { mcp, lean, memory, permissions: !self.no_permissions, is_opencode_2, access };
         let outcomes = self.editor(project).in_project(host, &project.top, &project.mount_point, choices);
-        if !self.remove && !self.dry_run {
-            // Hooks may wait a long time for approval, and the instructions already tell agents to write.
-            let runner = project.location.file().and_then(|_| project.open_unchanged().ok());
-            output.warnings(project.guard(runner.as_ref()).err().as_slice());
-            // `--memory` writes an absolute path to this file, so it must not be committed.
-            let git = project.repository.as_ref().filter(|_| memory);
-            git.map_or(Ok(()), |git| git.exclude(&project.top.join(auto_memory::LOCAL_SETTINGS)))?;
+        if moves_memory
+            && !self.dry_run
+            && let Some(git) = &project.repository
+        {
+            // This file now has an absolute path, so it must not be committed.
+            git.exclude(&project.top.join(auto_memory::LOCAL_SETTINGS))?;
         }
         Ok(outcomes)
     }
@@ -88,19 +94,20 @@ impl SetupArguments {
         self.editor(project).in_ignore_files(&project.top, &project.store_patterns())
     }
 
-    pub(super) fn permissions_advice(&self, host: Host) -> Option<String> {
-        (host == Host::Claude && !self.no_permissions).then(|| {
-            format!(
-                "Claude Code will not ask before these: {}.\nTo be asked, run setup again with --no-permissions.",
-                setup::allowed(self.registers_mcp(host)).join(", ")
-            )
-        })
-    }
-
-    /// With no mount, only MCP lets these hosts record each step unhindered. Claude Code would ask before each command,
-    /// and Codex's sandbox keeps the CLI from the store.
-    fn registers_mcp(&self, host: Host) -> bool {
-        self.mcp || !self.keeps_server && !MOUNTS_BY_DEFAULT && matches!(host, Host::Claude | Host::Codex)
+    fn advice_for_project(&self, host: Host, project: &Project) -> Vec<String> {
+        let mut advice = Vec::new();
+        if folders::is_home(&project.top) {
+            advice.push(format!(
+                "This is your home folder, so these hooks will make a store in every project. If you did not mean that, \
+                 run `crumbfs setup {0} --remove`, and then `crumbfs setup {0} --user`.",
+                host.name()
+            ));
+        } else {
+            advice.extend(host.adapter().permissions_advice(self.choices(host, Reach::default())));
+        }
+        advice.extend(path_advice());
+        advice.push(host.adapter().first_start().to_owned());
+        advice
     }
 
     fn editor(&self, project: &Project) -> setup::Setup {
@@ -125,16 +132,41 @@ impl SetupArguments {
     }
 }
 
-/// A line for each file that a removal could not clear.
-pub(super) fn entries_left(project: &Project, outcomes: &[FileOutcome]) -> impl Iterator<Item = String> {
-    let left = outcomes.iter().filter(|outcome| setup::has_entry(&project.top.join(&outcome.file)));
-    left.map(|FileOutcome { file, .. }| {
-        format!("{file} still names crumbfs, in an entry that is not as setup writes it.")
-    })
+fn advice_for_user(host: Host) -> Vec<String> {
+    let mut advice =
+        vec!["These hooks do nothing in a project until you run `crumbfs init` there.".to_owned()];
+    advice.extend(path_advice());
+    if host.adapter().needs_user_hooks_approved() {
+        advice.push(host.adapter().first_start().to_owned());
+    }
+    advice
 }
 
-fn is_opencode_2(top: &Path) -> bool {
-    let version = || programs::named("opencode").arg("--version").output().map(|output| output.stdout);
-    setup::has_opencode_2_layout(top)
-        || version().unwrap_or_default().into_iter().find(u8::is_ascii_digit) > Some(b'1')
+/// How agents will reach the tree in this project.
+pub(super) fn reach_in(project: &Project) -> Reach {
+    if !MOUNTS_BY_DEFAULT {
+        return Reach::Commands;
+    }
+    let is_mounted = matches!(fuse::health(&project.mount_point), Health::Answers(_));
+    if is_mounted || fuse::check_available(false).is_ok() { Reach::Files } else { Reach::Commands }
+}
+
+/// Unlike a hook's guarding, it neither upgrades a store nor waits for a server, since wiring a host needs no store.
+fn guard(project: &Project, output: &Output) {
+    let runner = match project.location.file() {
+        Some(_) => project.open_unchanged().ok(),
+        None => None,
+    };
+    output.warnings(project.guard(runner.as_ref()).err().as_slice());
+}
+
+/// A line for each file that a removal could not clear.
+pub(super) fn entries_left(project: &Project, outcomes: &[FileOutcome]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for FileOutcome { file, .. } in outcomes {
+        if setup::has_entry(&project.top.join(file)) {
+            lines.push(format!("{file} still names crumbfs, in an entry that is not as setup writes it."));
+        }
+    }
+    lines
 }

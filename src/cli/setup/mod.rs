@@ -19,8 +19,6 @@ use crate::hosts::Host;
 use crate::model::{Kind, Result};
 use crate::platform::{MOUNTS_BY_DEFAULT, programs};
 
-const DRY_RUN: &str = "This was a dry run; nothing was changed.";
-
 #[derive(Args)]
 pub struct SetupArguments {
     /// The agent host [default: all that are in use]
@@ -47,9 +45,6 @@ pub struct SetupArguments {
     /// Put the hooks in your own settings, so that they also run when a host starts in a subfolder
     #[arg(long, requires = "host", conflicts_with_all = ["memory", "mcp"])]
     user: bool,
-    /// Without `--mcp`, leave the MCP server as it is, even on a system where setup would register it.
-    #[arg(skip)]
-    keeps_server: bool,
 }
 
 impl SetupArguments {
@@ -61,8 +56,8 @@ impl SetupArguments {
         Ok(ExitCode::from(u8::from(!is_whole)))
     }
 
-    fn check_memory(&self, has_claude: bool) -> Result<()> {
-        if self.memory && !has_claude {
+    fn check_memory(&self, has_auto_memory: bool) -> Result<()> {
+        if self.memory && !has_auto_memory {
             return Err(Kind::Invalid.because("only Claude Code has an auto-memory folder", "drop --memory"));
         }
         if self.memory && !self.remove && !MOUNTS_BY_DEFAULT {
@@ -82,14 +77,15 @@ fn path_advice() -> Option<String> {
         |folder: &Path| folder.ends_with("node_modules/.bin") || folder.with_file_name("pyvenv.cfg").exists();
     let found = programs::on_path("crumbfs");
     let folders = Vec::from_iter(found.iter().filter_map(|file| file.parent()));
-    match folders.first() {
-        None => Some("crumbfs is not on your PATH, where the hooks look for it.".to_owned()),
-        Some(first) => folders.iter().all(|folder| is_passing(folder)).then(|| {
-            format!(
-                "The hooks look for crumbfs on your PATH, and it is only in {}, which a host may not have there. \
-                 Install your package file for your whole account, as docs/install.md shows.",
-                first.display()
-            )
-        }),
+    let Some(first) = folders.first() else {
+        return Some("crumbfs is not on your PATH, where the hooks look for it.".to_owned());
+    };
+    if !folders.iter().all(|folder| is_passing(folder)) {
+        return None;
     }
+    Some(format!(
+        "The hooks look for crumbfs on your PATH, and it is only in {}, which a host may not have there. \
+         Install your package file for your whole account, as docs/install.md shows.",
+        first.display()
+    ))
 }

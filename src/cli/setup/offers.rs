@@ -23,23 +23,15 @@ pub struct Offers<'a> {
 
 impl Offers<'_> {
     pub fn make(&self, on_remote: Option<RemoteTracker>, report: &mut SetupReport) {
-        if let Some(tracker) = on_remote {
-            let pulled = match &tracker {
-                RemoteTracker::Found(remote) => self
-                    .if_wanted(&format!("This project's tasks are on the remote {remote}. Pull them?"))
-                    .map(|runner| runner.run(SyncRemote::pull_from(remote.clone()))),
-                RemoteTracker::NoAnswer(_) => None,
-            };
-            match pulled {
-                Some(Ok(pulled)) => report.brought.push(pulled.to_string()),
-                failed => {
-                    self.output.warnings(failed.and_then(Result::err).as_slice());
-                    report.next.push(tracker.to_string());
+        match &on_remote {
+            None => {}
+            Some(tracker @ RemoteTracker::NoAnswer(_)) => report.next.push(tracker.to_string()),
+            Some(tracker @ RemoteTracker::Found(remote)) => {
+                let Some(pulled) = self.offer_pull(remote) else {
                     // The remote may have these plans' tasks already. Importing before a pull would duplicate them.
-                    if matches!(tracker, RemoteTracker::Found(_)) {
-                        return;
-                    }
-                }
+                    return report.next.push(tracker.to_string());
+                };
+                report.brought.push(pulled);
             }
         }
         for source in sources_in(&self.project.top) {
@@ -48,48 +40,67 @@ impl Offers<'_> {
         }
     }
 
-    /// `None` if the source has no task that is not in the store.
-    fn offer(&self, source: &Path, report: &mut SetupReport) -> Option<Offer> {
-        let (path, name) = (self.project.top.join(source), paths::with_slashes(source).into_owned());
-        let import = |runner: &Runner, dry_run| {
-            runner.run(Import { path: path.clone(), dry_run, ..Import::default() })
-        };
-        let counted = match self.runner {
-            Some(runner) => import(runner, true).map(|imported| imported.report.created),
-            None => Source::read(&path).map(|source| source.steps()),
-        };
-        let (new_tasks, mut imported) = (counted.clone().unwrap_or(0), false);
-        let tasks = text::count(new_tasks, "task");
-        let error = counted.err().or_else(|| {
-            let runner =
-                (new_tasks > 0).then(|| self.if_wanted(&format!("Import {tasks} from {name}?")))??;
-            let done =
-                import(runner, false).inspect(|done| report.brought.push(format!("Imported {name}. {done}")));
-            imported = done.is_ok();
-            done.err()
-        });
-        match &error {
-            Some(error) => report.next.push(format!("{name} cannot be imported: {error}")),
-            None if new_tasks == 0 => return None,
-            None if imported => {}
-            None => {
-                let is_at_top = paths::canonical(Path::new(".")).is_ok_and(|here| here == self.project.top);
-                let typed = if is_at_top { name.as_str().into() } else { path.to_string_lossy() };
-                report.next.push(format!(
-                    "To import {tasks} from {name}, run `crumbfs import {}`.",
-                    text::shell_word(&typed)
-                ));
+    /// Returns what the pull said, if it was wanted and has worked.
+    fn offer_pull(&self, remote: &str) -> Option<String> {
+        let runner =
+            self.if_wanted(&format!("This project's tasks are on the remote {remote}. Pull them?"))?;
+        match runner.run(SyncRemote::pull_from(remote.to_owned())) {
+            Ok(pulled) => Some(pulled.to_string()),
+            Err(error) => {
+                self.output.warnings(&[error]);
+                None
             }
         }
-        Some(Offer { path: name, new_tasks, imported, error })
+    }
+
+    /// `None` if the source has no task that is not in the store.
+    fn offer(&self, source: &Path, report: &mut SetupReport) -> Option<Offer> {
+        let name = paths::with_slashes(source).into_owned();
+        let mut offer = Offer { path: name, new_tasks: 0, imported: false, error: None };
+        if let Err(error) = self.import_if_wanted(&self.project.top.join(source), &mut offer, report) {
+            report.next.push(format!("{} cannot be imported: {error}", offer.path));
+            return Some(Offer { error: Some(error), ..offer });
+        }
+        if offer.new_tasks == 0 { None } else { Some(offer) }
+    }
+
+    fn import_if_wanted(&self, path: &Path, offer: &mut Offer, report: &mut SetupReport) -> Result<()> {
+        offer.new_tasks = self.count_new_tasks(path)?;
+        if offer.new_tasks == 0 {
+            return Ok(());
+        }
+        let name = &offer.path;
+        let tasks = text::count(offer.new_tasks, "task");
+        let Some(runner) = self.if_wanted(&format!("Import {tasks} from {name}?")) else {
+            let is_at_top = paths::canonical(Path::new(".")).is_ok_and(|here| here == self.project.top);
+            let typed = if is_at_top { name.into() } else { path.to_string_lossy() };
+            let typed = text::shell_word(&typed);
+            report.next.push(format!("To import {tasks} from {name}, run `crumbfs import {typed}`."));
+            return Ok(());
+        };
+        let imported = runner.run(Import { path: path.to_owned(), ..Import::default() })?;
+        report.brought.push(format!("Imported {name}. {imported}"));
+        offer.imported = true;
+        Ok(())
+    }
+
+    fn count_new_tasks(&self, path: &Path) -> Result<usize> {
+        let Some(runner) = self.runner else { return Ok(Source::read(path)?.steps()) };
+        let preview = runner.run(Import { path: path.to_owned(), dry_run: true, ..Import::default() })?;
+        Ok(preview.report.created)
     }
 
     /// Asks the person at the terminal, and returns the runner on a yes. With no terminal, the answer is no.
     fn if_wanted(&self, question: &str) -> Option<&Runner> {
         let has_person = io::stdin().is_terminal() && io::stderr().is_terminal() && !self.output.json;
-        let runner = self.runner.filter(|_| has_person && !self.dry_run)?;
+        if self.dry_run || !has_person {
+            return None;
+        }
         self.output.prompt(format_args!("{question} [y/N] "));
         let answer = io::stdin().lines().next()?.ok()?;
-        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes").then_some(runner)
+        match answer.trim().to_lowercase().as_str() {
+            "y" | "yes" => self.runner,
+            _ => None,
+        }
     }
 }

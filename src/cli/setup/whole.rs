@@ -5,20 +5,28 @@ use std::path::Path;
 
 use strum::IntoEnumIterator;
 
-use super::host::entries_left;
+use super::host::{entries_left, reach_in};
 use super::offers::Offers;
 use super::report::{HostFiles, ReportedPlace, SetupReport};
-use super::{DRY_RUN, SetupArguments, path_advice};
-use crate::cli::mount::{self, MountArguments, tell_of_files};
+use super::{SetupArguments, path_advice};
+use crate::cli::mount::{self, MountArguments, tell_of_files, tending};
 use crate::cli::output::Output;
 use crate::cli::project::{Project, folders, has_mount_point};
-use crate::commands::exchange::sync::{NoteRemoteTracker, RecallRemoteTracker};
+use crate::commands::Runner;
+use crate::commands::exchange::DRY_RUN;
+use crate::commands::exchange::sync::{NoteRemoteTracker, RecallRemoteTracker, RemoteTracker};
 use crate::fuse::{self, Health};
 use crate::hosts::Host;
-use crate::hosts::setup::{self, FileOutcome, SKIPPED, UNCHANGED};
+use crate::hosts::setup::{self, Choices, FileOutcome, SKIPPED, UNCHANGED};
 use crate::model::task::name::MOUNT_POINT;
 use crate::model::{Kind, Result, text};
 use crate::platform::{MOUNTS_BY_DEFAULT, programs};
+
+struct HostInUse {
+    host: Host,
+    /// The file, folder or program that shows it.
+    sign: String,
+}
 
 impl SetupArguments {
     /// Returns whether every file could be changed.
@@ -41,9 +49,10 @@ impl SetupArguments {
             brought: Vec::new(),
             next: Vec::new(),
         };
-        match self.remove {
-            true => self.undo(project, output, &mut report)?,
-            false => self.set_up(project, output, &mut report)?,
+        if self.remove {
+            self.undo(project, output, &mut report)?;
+        } else {
+            self.set_up(project, output, &mut report)?;
         }
         output.view(&report)?;
         if self.dry_run {
@@ -54,38 +63,14 @@ impl SetupArguments {
     }
 
     fn set_up(&self, project: &Project, output: &Output, report: &mut SetupReport) -> Result<()> {
-        let hosts =
-            Vec::from_iter(Host::iter().filter_map(|host| Some((host, sign_of(host, &project.top)?))));
-        self.check_memory(hosts.iter().any(|(host, _)| *host == Host::Claude))?;
+        let hosts = hosts_in_use(&project.top);
+        self.check_memory(hosts.iter().any(|used| used.host.adapter().has_auto_memory()))?;
         let is_new = self.make_store(project, output, report)?;
-        let is_wired = |host: Host| setup::is_installed(host, &project.top);
-        // The user may have taken a host out since the first time.
-        let is_again = !is_new && Host::iter().any(is_wired);
         self.mount(project, output, report);
         report.ignore_files = self.change_ignore_files(project);
         report.next.extend(path_advice());
-        let mut seen = HashSet::new();
-        for (host, found) in hosts {
-            if is_again && !is_wired(host) {
-                report
-                    .next
-                    .push(format!("{0} is in use too. To wire it, run `crumbfs setup {0}`.", host.name()));
-                continue;
-            }
-            let flags = Self {
-                no_permissions: self.no_permissions
-                    || is_wired(host) && !setup::has_allow_list(host, &project.top),
-                keeps_server: is_again,
-                ..*self
-            };
-            let mut files = flags.change_files(host, project, output)?;
-            files.retain(|outcome| seen.insert(outcome.file.clone()));
-            if !files.iter().all(FileOutcome::is_unchanged) || is_new {
-                report.next.push(host.first_start().to_owned());
-                report.next.extend(flags.permissions_advice(host));
-            }
-            report.hosts.push(HostFiles { host: host.name(), found: Some(found), files });
-        }
+        self.wire(hosts, is_new, project, output, report)?;
+
         let has_changed = !report.files().all(FileOutcome::is_unchanged);
         if report.hosts.is_empty() {
             let names = text::join(Host::iter().map(Host::name), ", ");
@@ -101,23 +86,61 @@ impl SetupArguments {
         Ok(())
     }
 
+    /// A later run keeps what the user has taken out since the first: a host, its server, or its permissions.
+    fn wire(
+        &self,
+        hosts: Vec<HostInUse>,
+        is_new_store: bool,
+        project: &Project,
+        output: &Output,
+        report: &mut SetupReport,
+    ) -> Result<()> {
+        let is_wired = |host: Host| setup::is_installed(host, &project.top);
+        let is_later_run = !is_new_store && Host::iter().any(is_wired);
+        let reach = reach_in(project);
+        let mut reported = HashSet::new();
+        for HostInUse { host, sign } in hosts {
+            let name = host.name();
+            if is_later_run && !is_wired(host) {
+                report.next.push(format!("{name} is in use too. To wire it, run `crumbfs setup {name}`."));
+                continue;
+            }
+            let mut choices = self.choices(host, reach);
+            if is_later_run {
+                choices.mcp = self.mcp;
+            }
+            if is_wired(host) && !host.adapter().has_allow_list(&project.top) {
+                choices.permissions = false;
+            }
+            let mut files = self.change_files(host, choices, project, output)?;
+            files.retain(|outcome| reported.insert(outcome.file.clone()));
+            if is_new_store || !files.iter().all(FileOutcome::is_unchanged) {
+                report.next.push(host.adapter().first_start().to_owned());
+                report.next.extend(host.adapter().permissions_advice(choices));
+            }
+            report.hosts.push(HostFiles { host: name, found: Some(sign), files });
+        }
+        Ok(())
+    }
+
     /// Also offers the tasks that the project has already. Returns whether the store is new.
     fn make_store(&self, project: &Project, output: &Output, report: &mut SetupReport) -> Result<bool> {
-        let mut on_remote = project.ask_remote_before_making_store();
-        let (is_new, runner) = match self.dry_run {
-            true => match project.open_unchanged() {
-                Err(error) if error.kind == Kind::NotFound => (true, None),
-                runner => (false, Some(runner?)),
-            },
-            false => (project.create_store()?, Some(project.open(output)?)),
-        };
+        let answer = project.ask_remote_before_making_store();
+        let is_new;
+        let runner;
+        if self.dry_run {
+            runner = open_if_there(project)?;
+            is_new = runner.is_none();
+        } else {
+            is_new = project.create_store()?;
+            runner = Some(project.open(output)?);
+        }
         report.store.action = if is_new { "created" } else { UNCHANGED };
         output.warnings(project.check_none_rescued().err().as_slice());
-        match (&runner, &on_remote) {
-            (Some(runner), Some(tracker)) => runner.run(NoteRemoteTracker(tracker.clone()))?,
-            (Some(runner), None) => on_remote = runner.run(RecallRemoteTracker)?,
-            (None, _) => {}
-        }
+        let on_remote = match &runner {
+            Some(runner) => keep_or_recall(runner, answer)?,
+            None => answer,
+        };
         Offers { project, runner: runner.as_ref(), dry_run: self.dry_run, output }.make(on_remote, report);
         Ok(is_new)
     }
@@ -128,17 +151,8 @@ impl SetupArguments {
             report.mount_point.action = SKIPPED;
             return report.next.push(error.to_string());
         }
-        let was_mounted = match self.dry_run {
-            true if mount::is_up_to_date(project) => Ok(true),
-            true => fuse::check_available(false).map(|()| false),
-            false => MountArguments::default().start(project).map(|mounted| {
-                tell_of_files(&mounted.found, project, output);
-                mounted.already_mounted
-            }),
-        };
-        match was_mounted {
-            Ok(true) => {}
-            Ok(false) => report.mount_point.action = "mounted",
+        match self.try_to_mount(project, output) {
+            Ok(action) => report.mount_point.action = action,
             Err(error) => {
                 report.mount_point.action = "guarded";
                 if MOUNTS_BY_DEFAULT {
@@ -146,25 +160,41 @@ impl SetupArguments {
                         "Agents will use commands in place of files, since nothing is mounted: {error}"
                     ));
                 }
-                if !self.dry_run {
-                    output.warnings(project.guard(project.open_quietly().ok().as_ref()).err().as_slice());
-                }
             }
+        }
+        // Under a mount, this only sees to it that git excludes the mount point.
+        if !self.dry_run {
+            output.warnings(tending::guard(project).err().as_slice());
         }
     }
 
+    /// Returns the action to report.
+    fn try_to_mount(&self, project: &Project, output: &Output) -> Result<&'static str> {
+        if mount::is_up_to_date(project) {
+            return Ok(UNCHANGED);
+        }
+        if self.dry_run {
+            fuse::check_available(false)?;
+            return Ok("mounted");
+        }
+        let mounted = MountArguments::default().start(project)?;
+        tell_of_files(&mounted.found, project, output);
+        Ok(if mounted.already_mounted { UNCHANGED } else { "mounted" })
+    }
+
     fn undo(&self, project: &Project, output: &Output, report: &mut SetupReport) -> Result<()> {
-        let mut seen = HashSet::new();
+        let mut reported = HashSet::new();
         for host in Host::iter() {
-            let mut files = self.change_files(host, project, output)?;
-            report.next.extend(entries_left(project, &files).filter(|_| !self.dry_run));
+            let mut files = self.change_files(host, Choices::EVERYTHING, project, output)?;
+            if !self.dry_run {
+                report.next.extend(entries_left(project, &files));
+            }
             // A file that cannot be parsed is reported only if it names crumbfs.
             let is_ours = |outcome: &FileOutcome| {
                 outcome.error.is_none() || setup::names_crumbfs(&project.top.join(&outcome.file))
             };
-            files.retain(|outcome| {
-                !outcome.is_unchanged() && is_ours(outcome) && seen.insert(outcome.file.clone())
-            });
+            files.retain(|outcome| !outcome.is_unchanged() && is_ours(outcome));
+            files.retain(|outcome| reported.insert(outcome.file.clone()));
             if !files.is_empty() {
                 report.hosts.push(HostFiles { host: host.name(), found: None, files });
             }
@@ -215,12 +245,40 @@ impl SetupArguments {
     }
 }
 
-/// What shows that a host is in use: a file of the project, or else its program or its folder on this machine.
+/// For a dry run, which must not upgrade the store.
+fn open_if_there(project: &Project) -> Result<Option<Runner>> {
+    match project.open_unchanged() {
+        Ok(runner) => Ok(Some(runner)),
+        Err(error) if error.kind == Kind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// The remote is asked only before a store is made, so the store keeps its answer for later runs.
+fn keep_or_recall(runner: &Runner, answer: Option<RemoteTracker>) -> Result<Option<RemoteTracker>> {
+    let Some(tracker) = answer else { return runner.run(RecallRemoteTracker) };
+    runner.run(NoteRemoteTracker(tracker.clone()))?;
+    Ok(Some(tracker))
+}
+
+fn hosts_in_use(top: &Path) -> Vec<HostInUse> {
+    let mut hosts = Vec::new();
+    for host in Host::iter() {
+        if let Some(sign) = sign_of(host, top) {
+            hosts.push(HostInUse { host, sign });
+        }
+    }
+    hosts
+}
+
+/// A file of the project, or else the host's program or its folder on this machine.
 fn sign_of(host: Host, top: &Path) -> Option<String> {
-    let in_project = host.signs().iter().find(|sign| top.join(sign).exists()).map(|sign| (*sign).to_owned());
-    let on_machine = || {
-        let folder = folders::of_host(host).ok().filter(|folder| folder.is_dir());
-        programs::on_path(host.name()).into_iter().next().or(folder).map(|path| path.display().to_string())
-    };
-    in_project.or_else(on_machine)
+    if let Some(file) = host.adapter().paths().signs.iter().find(|sign| top.join(sign).exists()) {
+        return Some((*file).to_owned());
+    }
+    if let Some(program) = programs::on_path(host.name()).first() {
+        return Some(program.display().to_string());
+    }
+    let folder = folders::of_host(host).ok()?;
+    if folder.is_dir() { Some(folder.display().to_string()) } else { None }
 }

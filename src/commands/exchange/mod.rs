@@ -24,6 +24,9 @@ use crate::store::{Location, Store};
 use crate::view::task::preview::Preview;
 use crate::view::task::task_line::TaskLines;
 
+/// What every dry run ends with.
+pub const DRY_RUN: &str = "This was a dry run; nothing was changed.";
+
 #[derive(Serialize)]
 pub struct Written {
     file: String,
@@ -181,7 +184,7 @@ pub struct Imported {
 impl fmt::Display for Imported {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.tasks {
-            Some(tasks) => write!(f, "{tasks}{}This was a dry run; nothing was changed.", self.report),
+            Some(tasks) => write!(f, "{tasks}{}{DRY_RUN}", self.report),
             None => self.report.fmt(f),
         }
     }

@@ -6,13 +6,14 @@ use std::{env, fs};
 use HookSource::{Plugin, Project, User};
 
 use super::*;
-use crate::hosts::{edits, plan};
+use crate::hosts::hook::source_in;
+use crate::hosts::setup::plan;
 
 /// A plugin holds only hooks. A skill or an MCP server would reach the model in every project.
 fn files() -> Vec<(&'static str, String)> {
     let (name, description) = ("crumbfs", env!("CARGO_PKG_DESCRIPTION"));
     let pretty = |value: Value| format!("{value:#}\n");
-    let hooks = |host| edits::apply("", &plan::hooks(host, Plugin), false).unwrap();
+    let hooks = |host| plan::hooks(host, Plugin).make("").unwrap();
     let manifest = json!({ "name": name, "version": env!("CARGO_PKG_VERSION"), "description": description });
     let mut claude = manifest.clone();
     claude["author"] = json!({ "name": name });
@@ -48,6 +49,17 @@ fn the_plugins_files_are_what_setup_would_write() {
         }
         let there = fs::read_to_string(path).unwrap_or_default();
         assert_eq!(there, content, "{file}; run: CRUMBFS_TEST_REWRITE=1 cargo test --lib plugins");
+    }
+}
+
+#[test]
+fn a_hooks_flags_name_its_source() {
+    for (flags, source) in
+        [("", Project), ("--user", User), ("--plugin", Plugin), ("--user --plugin", Plugin)]
+    {
+        let words: Vec<String> =
+            format!("start claude {flags}").split_whitespace().map(str::to_owned).collect();
+        assert_eq!(source_in(&words), source, "{flags}");
     }
 }
 

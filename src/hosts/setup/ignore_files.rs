@@ -5,9 +5,14 @@ use std::fs;
 use std::path::Path;
 
 use super::edits::FileEdit;
-use super::plan::ignore_section;
 use crate::model::task::name::{GIT_IGNORE, NPM_IGNORE};
 
+/// For a host that cannot read a file which git ignores: its own ignore file lets the mount back in. The archive, and
+/// folders that only repeat other files, stay ignored.
+pub const READABLE: &str =
+    "!.crumbs/\n.crumbs/.history/\n.crumbs/archive/\n.crumbs/board/\n.crumbs/context/task_#*\n";
+/// This keeps a hundred tasks from pushing the code out of the results of a host's search.
+pub const UNSEARCHED: &str = ".crumbs/\n";
 /// The second line is for a store that is kept outside git.
 const OURS: &str = ".crumbs\n.crumbs.*\n";
 /// Docker matches from the top only, and copies `.git` too, where the store is.
@@ -57,7 +62,7 @@ pub fn for_project(top: &Path, store_patterns: &[String]) -> Vec<(String, FileEd
     let with_edit = |name: String| {
         let is_dockers = name.ends_with(DOCKER_IGNORE) || name == ".containerignore";
         let ours = if is_dockers { OURS_FOR_DOCKER } else { OURS };
-        (name, ignore_section(&format!("{ours}{more}")))
+        (name, FileEdit::ignoring(&format!("{ours}{more}")))
     };
     names.into_iter().map(with_edit).collect()
 }

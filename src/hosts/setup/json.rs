@@ -4,8 +4,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
-use super::Host;
-use super::hook_command::{self, HOOK_MARK};
+use super::hook_command::{self, CommandKey, HOOK_MARK};
 
 pub enum JsonEdit {
     /// The value at a path. A server's entry that the user has changed stays as it is.
@@ -13,7 +12,7 @@ pub enum JsonEdit {
     /// A value that the file needs. It is removed only if nothing else is left in the file.
     Default { key: &'static str, value: Value },
     /// A hook, in the array at a path. One of ours that is there already gets today's form of its command.
-    Hook { path: Vec<&'static str>, host: Host, entry: Value },
+    Hook { path: Vec<&'static str>, keys: &'static [CommandKey], entry: Value },
     /// Strings in the array at a path. They are removed only if the first is there, which shows that setup added them.
     Items { path: Vec<&'static str>, items: Vec<String> },
     /// The undoing of another edit.
@@ -84,10 +83,10 @@ fn make(top: &CstObject, edit: &JsonEdit) -> Result<(), String> {
                 Some(old) => old.set_value(input(value)),
             }
         }
-        JsonEdit::Hook { path, host, entry } => {
+        JsonEdit::Hook { path, keys, entry } => {
             let groups = make_array(top, path)?;
             for group in groups.elements() {
-                inner_hooks(&group).iter().chain([&group]).for_each(|hook| update_hook(hook, *host));
+                inner_hooks(&group).iter().chain([&group]).for_each(|hook| update_hook(hook, keys));
             }
             if !groups.elements().iter().any(|group| has_hook(group, runs_crumbfs)) {
                 groups.append(input(entry));
@@ -203,13 +202,14 @@ fn is_our_hook(hook: &CstNode) -> bool {
 }
 
 /// It keeps the entry's other keys, such as a timeout that the user has set.
-fn update_hook(hook: &CstNode, host: Host) {
+fn update_hook(hook: &CstNode, keys: &[CommandKey]) {
     let command = command_of(hook);
     let (Some(words), Some(entry)) = (hook_command::words_in(&command), hook.as_object()) else { return };
-    for (key, line) in hook_command::lines(host, words) {
+    for CommandKey { key, wrapper } in keys {
+        let line = wrapper.around(words);
         match entry.get(key) {
             None => drop(entry.append(key, line.into())),
-            Some(old) if key == "command" && command != line => old.set_value(line.into()),
+            Some(old) if *key == "command" && command != line => old.set_value(line.into()),
             Some(_) => {}
         }
     }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::edits::FileEdit;
-use super::json::{self, JsonEdit};
+use crate::hosts::setup::edits::FileEdit;
+use crate::hosts::setup::json::{self, JsonEdit};
 
 pub const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 const SETTING: &str = "autoMemoryDirectory";

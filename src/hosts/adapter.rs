@@ -1,0 +1,145 @@
+//! The one interface behind which hosts differ. Its default methods are the conventions that most hosts share.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::Hook;
+use super::payload::Payload;
+use super::setup::choices::Choices;
+use super::setup::edits::{FileEdit, PlannedEdit};
+use super::setup::hook_format::{HookFormat, HookLine};
+use super::tool::ToolKind;
+use crate::model::session::trail::CallOutcome;
+
+pub const SHARED_INSTRUCTIONS: &str = "AGENTS.md";
+pub const SHARED_SKILL: &str = ".agents/skills/crumbfs/SKILL.md";
+
+/// A host's files, from the top of the work tree.
+pub struct HostPaths {
+    /// The file that wires in the hooks.
+    pub hooks: &'static str,
+    pub instructions: &'static str,
+    pub skill: &'static str,
+    /// What shows that a project uses this host. Instructions that several hosts read do not.
+    pub signs: &'static [&'static str],
+    /// Where it makes worktrees of its own.
+    pub worktrees: Option<&'static str>,
+    pub user_folder: SettingsFolder,
+}
+
+/// `$variable/inside` if that variable is set, and otherwise `~/usual/inside`.
+pub struct SettingsFolder {
+    pub variable: Option<&'static str>,
+    pub usual: &'static str,
+    pub inside: &'static str,
+}
+
+/// The project that is being set up.
+#[derive(Clone, Copy)]
+pub struct SetupSite<'p> {
+    pub top: &'p Path,
+    pub mount_point: &'p Path,
+}
+
+/// Gives the value of a variable in a hook's environment.
+pub type HookVariables<'v> = &'v dyn Fn(&str) -> Option<String>;
+
+pub trait HostAdapter {
+    fn paths(&self) -> HostPaths;
+
+    /// Its events, each with the hook that it runs.
+    fn events(&self) -> &'static [(&'static str, Hook)];
+
+    /// Its tools that the trail follows. The names have no capitals and no separators.
+    fn tools(&self) -> &'static [(&'static str, ToolKind)];
+
+    // Reading a hook's input.
+
+    /// Whether there is a sign that this host runs the hook. It is asked only where hosts share hooks.
+    fn is_running(&self, _input: &Value, _variables: HookVariables) -> bool {
+        false
+    }
+
+    fn read(&self, input: &Value) -> Payload {
+        Payload::read(input)
+    }
+
+    /// For a call that has ended.
+    fn outcome(&self, payload: &Payload) -> CallOutcome {
+        payload.outcome()
+    }
+
+    fn enters_worktree(&self, _payload: &Payload) -> bool {
+        false
+    }
+
+    fn removes_worktree(&self, _payload: &Payload) -> bool {
+        false
+    }
+
+    /// The prompt of a subagent that this call starts, if changing it is the only way to tell that subagent anything.
+    fn subagent_prompt<'p>(&self, _hook: Hook, _payload: &'p Payload) -> Option<&'p str> {
+        None
+    }
+
+    // Replying.
+
+    /// Whether it shows news from this hook to its model.
+    fn can_tell(&self, hook: Hook) -> bool {
+        matches!(hook, Hook::Prompt | Hook::Tool)
+    }
+
+    /// What to print so that it gives `text` to its model.
+    fn reply(&self, hook: Hook, payload: &Payload, text: &str) -> String {
+        self.usual_reply(hook, payload, text).to_string()
+    }
+
+    fn usual_reply(&self, hook: Hook, payload: &Payload, text: &str) -> Value {
+        let first_event = self.events().iter().find(|(_, runs)| *runs == hook).map(|(name, _)| *name);
+        let event = payload.event.as_deref().or(first_event);
+        json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
+    }
+
+    /// What to print when there is nothing to say.
+    fn empty_reply(&self) -> &'static str {
+        ""
+    }
+
+    // Setting up.
+
+    /// The edit of its file of hooks.
+    fn hooks(&self, line: HookLine) -> FileEdit {
+        HookFormat::USUAL.edit(self.events(), line)
+    }
+
+    /// What setup writes besides the hooks, the instructions and the skill.
+    fn own_edits(&self, choices: Choices, site: SetupSite) -> Vec<PlannedEdit>;
+
+    /// What the user must do before new hooks run.
+    fn first_start(&self) -> &'static str;
+
+    /// Whether that holds for hooks in the user's own settings too.
+    fn needs_user_hooks_approved(&self) -> bool {
+        false
+    }
+
+    /// Whether, with no mount, only MCP lets its agent record each step unhindered.
+    fn needs_mcp_without_mount(&self) -> bool {
+        false
+    }
+
+    fn has_auto_memory(&self) -> bool {
+        false
+    }
+
+    /// Whether setup has allowed anything in advance here.
+    fn has_allow_list(&self, _top: &Path) -> bool {
+        false
+    }
+
+    /// What these choices allow in advance, in words for the user.
+    fn permissions_advice(&self, _choices: Choices) -> Option<String> {
+        None
+    }
+}

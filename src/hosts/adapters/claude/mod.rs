@@ -1,0 +1,111 @@
+//! Claude Code.
+
+pub mod auto_memory;
+mod permissions;
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::hosts::Hook;
+use crate::hosts::adapter::{HookVariables, HostAdapter, HostPaths, SettingsFolder, SetupSite};
+use crate::hosts::payload::Payload;
+use crate::hosts::setup::choices::Choices;
+use crate::hosts::setup::edits::{FileEdit, PlannedEdit};
+use crate::hosts::tool::ToolKind;
+
+const SETTINGS: &str = ".claude/settings.json";
+
+pub struct ClaudeCode;
+
+impl HostAdapter for ClaudeCode {
+    fn paths(&self) -> HostPaths {
+        HostPaths {
+            hooks: SETTINGS,
+            instructions: "CLAUDE.md",
+            skill: ".claude/skills/crumbfs/SKILL.md",
+            signs: &[".claude", "CLAUDE.md"],
+            worktrees: Some(".claude/worktrees"),
+            user_folder: SettingsFolder { variable: Some("CLAUDE_CONFIG_DIR"), usual: ".claude", inside: "" },
+        }
+    }
+
+    fn events(&self) -> &'static [(&'static str, Hook)] {
+        &[
+            ("SessionStart", Hook::Start),
+            ("SubagentStart", Hook::Start),
+            ("UserPromptSubmit", Hook::Prompt),
+            ("PreToolUse", Hook::Before),
+            ("PostToolUse", Hook::Tool),
+            ("Stop", Hook::Stop),
+            ("SubagentStop", Hook::End),
+            ("SessionEnd", Hook::End),
+            ("PostToolUseFailure", Hook::Tool),
+        ]
+    }
+
+    fn tools(&self) -> &'static [(&'static str, ToolKind)] {
+        &[
+            ("bash", ToolKind::Shell),
+            ("powershell", ToolKind::Shell),
+            ("write", ToolKind::Write),
+            ("edit", ToolKind::Edit),
+            ("multiedit", ToolKind::Edit),
+            ("notebookedit", ToolKind::Edit),
+            ("todowrite", ToolKind::SetTodos),
+            ("taskcreate", ToolKind::AddTodo),
+            ("taskupdate", ToolKind::ChangeTodo),
+        ]
+    }
+
+    fn is_running(&self, input: &Value, variables: HookVariables) -> bool {
+        variables("CLAUDE_CODE_SESSION_ID").is_some_and(|id| input["session_id"] == id)
+    }
+
+    fn enters_worktree(&self, payload: &Payload) -> bool {
+        payload.uses_tool("EnterWorktree")
+    }
+
+    fn removes_worktree(&self, payload: &Payload) -> bool {
+        payload.uses_tool("ExitWorktree") && payload.arguments["action"] == "remove"
+    }
+
+    fn own_edits(&self, choices: Choices, site: SetupSite) -> Vec<PlannedEdit> {
+        let mut edits = vec![permissions::edit(choices).of(SETTINGS)];
+        if choices.mcp {
+            let server = json!({ "command": "crumbfs", "args": choices.server_arguments() });
+            edits.push(FileEdit::mcp_server(server).of(".mcp.json"));
+        }
+        if choices.memory {
+            edits.push(auto_memory::setting(site.mount_point).of(auto_memory::LOCAL_SETTINGS));
+        }
+        edits
+    }
+
+    fn first_start(&self) -> &'static str {
+        "Start Claude Code at the top of the project, and trust the folder if it asks."
+    }
+
+    /// It would ask before each command.
+    fn needs_mcp_without_mount(&self) -> bool {
+        true
+    }
+
+    fn has_auto_memory(&self) -> bool {
+        true
+    }
+
+    fn has_allow_list(&self, top: &Path) -> bool {
+        permissions::are_in(&top.join(SETTINGS))
+    }
+
+    fn permissions_advice(&self, choices: Choices) -> Option<String> {
+        if !choices.permissions {
+            return None;
+        }
+        let rules = permissions::rules(choices.mcp).join(", ");
+        Some(format!(
+            "Claude Code will not ask before these: {rules}.\nTo be asked, run setup again with --no-permissions."
+        ))
+    }
+}

@@ -1,0 +1,104 @@
+//! opencode. Its hooks are a plugin, `opencode.js`, which builds their input and hands their text to the model.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::hosts::Hook;
+use crate::hosts::adapter::{
+    HostAdapter, HostPaths, SHARED_INSTRUCTIONS, SHARED_SKILL, SettingsFolder, SetupSite,
+};
+use crate::hosts::payload::{Payload, text_of};
+use crate::hosts::setup::choices::Choices;
+use crate::hosts::setup::edits::{FileEdit, PlannedEdit};
+use crate::hosts::setup::hook_format::HookLine;
+use crate::hosts::setup::ignore_files::UNSEARCHED;
+use crate::hosts::setup::json::{self, JsonEdit};
+use crate::hosts::tool::ToolKind;
+use crate::platform::programs;
+
+const PLUGIN: &str = include_str!("../opencode.js");
+const SETTINGS: &str = "opencode.json";
+const SERVER_IN_VERSION_1: &[&str] = &["mcp", "crumbfs"];
+const SERVER_IN_VERSION_2: &[&str] = &["mcp", "servers", "crumbfs"];
+
+pub struct Opencode;
+
+impl HostAdapter for Opencode {
+    fn paths(&self) -> HostPaths {
+        HostPaths {
+            hooks: ".opencode/plugins/crumbfs.js",
+            instructions: SHARED_INSTRUCTIONS,
+            skill: SHARED_SKILL,
+            signs: &[".opencode", SETTINGS, "opencode.jsonc"],
+            worktrees: None,
+            user_folder: SettingsFolder {
+                variable: Some("XDG_CONFIG_HOME"),
+                usual: ".config",
+                inside: "opencode",
+            },
+        }
+    }
+
+    /// The plugin has its own list.
+    fn events(&self) -> &'static [(&'static str, Hook)] {
+        &[]
+    }
+
+    fn tools(&self) -> &'static [(&'static str, ToolKind)] {
+        &[
+            ("bash", ToolKind::Shell),
+            ("write", ToolKind::Write),
+            ("edit", ToolKind::Edit),
+            ("applypatch", ToolKind::Patch),
+            ("todowrite", ToolKind::SetTodos),
+        ]
+    }
+
+    fn read(&self, input: &Value) -> Payload {
+        Payload { parent_session_id: text_of(&input["parent_session_id"]), ..Payload::read(input) }
+    }
+
+    fn reply(&self, _hook: Hook, _payload: &Payload, text: &str) -> String {
+        text.to_owned()
+    }
+
+    fn hooks(&self, line: HookLine) -> FileEdit {
+        let flags = format!("const FLAGS = {};", json!(line.flag.as_slice()));
+        FileEdit::Whole(PLUGIN.replace("const FLAGS = [];", &flags))
+    }
+
+    fn own_edits(&self, choices: Choices, site: SetupSite) -> Vec<PlannedEdit> {
+        let mut edits = vec![FileEdit::ignoring(UNSEARCHED).of(".ignore")];
+        if choices.mcp {
+            edits.push(server(choices, site.top).of(SETTINGS));
+        }
+        edits
+    }
+
+    fn first_start(&self) -> &'static str {
+        "Start opencode, or restart it."
+    }
+}
+
+fn server(choices: Choices, top: &Path) -> FileEdit {
+    let mut command = vec!["crumbfs"];
+    command.extend(choices.server_arguments());
+    let entry = json!({ "type": "local", "command": command });
+    let entry_at = |path: &[&'static str]| JsonEdit::Key { path: path.to_vec(), value: entry.clone() };
+    if choices.for_every_version {
+        return FileEdit::Json(vec![entry_at(SERVER_IN_VERSION_1), entry_at(SERVER_IN_VERSION_2)]);
+    }
+    let path = if is_version_2(top) { SERVER_IN_VERSION_2 } else { SERVER_IN_VERSION_1 };
+    FileEdit::Json(vec![entry_at(path)])
+}
+
+/// By the layout of the project's settings, or else by the program that is installed.
+fn is_version_2(top: &Path) -> bool {
+    if json::read(&top.join(SETTINGS))["mcp"]["servers"].is_object() {
+        return true;
+    }
+    let Ok(version) = programs::named("opencode").arg("--version").output() else { return false };
+    let major = version.stdout.into_iter().find(u8::is_ascii_digit);
+    major.is_some_and(|digit| digit >= b'2')
+}
