@@ -60,7 +60,9 @@ fn listing_and_saving_do_not_run_git_each_time() {
 
 #[test]
 fn a_git_that_hangs_is_ended_and_the_resume_says_what_it_left_out() {
-    let p = crashed();
+    let mut p = crashed();
+    // The mount answers the hook, so the hook must start one that has this git on its PATH.
+    p.kill();
     let path = with_git(&p, r#"case "$*" in *" status "*) echo $$ > "$TOP/../hung"; exec sleep 100;; esac"#);
     let resume = p.cli(&format!("{path}; echo {{}} | crumbfs hook start opencode"));
     assert!(resume.contains("because git took too long") && resume.contains("Finish the body"), "{resume}");
