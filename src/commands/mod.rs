@@ -22,7 +22,7 @@ pub mod verify;
 pub mod views;
 
 pub use self::arguments::{Content, text_of};
-pub use self::on_demand::{OnDemand, Opener};
+pub use self::on_demand::{OnDemand, OpenStore};
 pub use self::runner::{Command, Runner, WriteKind};
 pub use self::target::Target;
 pub use self::task::fields::FieldArguments;

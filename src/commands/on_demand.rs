@@ -5,15 +5,15 @@ use parking_lot::Mutex;
 use super::Runner;
 use crate::model::Result;
 
-pub type Opener = dyn Fn() -> Result<Runner> + Send + Sync;
+pub type OpenStore = dyn Fn() -> Result<Runner> + Send + Sync;
 
 pub struct OnDemand {
-    open: Box<Opener>,
+    open: Box<OpenStore>,
     kept: Mutex<Option<Runner>>,
 }
 
 impl OnDemand {
-    pub fn new(open: Box<Opener>) -> Self {
+    pub fn new(open: Box<OpenStore>) -> Self {
         Self { open, kept: Mutex::new(None) }
     }
 

@@ -54,12 +54,12 @@ struct JsonChange {
 pub struct LogRecord {
     pub commit: Commit,
     pub changes: Vec<Change>,
-    pub source: Position,
+    pub source: RecordPlace,
 }
 
 /// Where a record was read, for an error.
 #[derive(Clone)]
-pub struct Position {
+pub struct RecordPlace {
     /// `None` in an export.
     pub push: Option<Rc<Push>>,
     pub line: usize,
@@ -70,7 +70,7 @@ pub struct Push {
     pub git_ref: String,
 }
 
-impl Position {
+impl RecordPlace {
     /// `fix` is for an export. A bad push has to be taken off the remote.
     pub fn refuse(&self, cause: impl Into<String>, fix: &str) -> Error {
         let error = Kind::Invalid.because(cause, fix).at(format_args!("line {}", self.line));
@@ -218,7 +218,7 @@ pub fn scan(
     push: Option<Rc<Push>>,
     visit: Visitor,
 ) -> Result<(ExportHeader, Vec<LogRecord>)> {
-    let position = |line: usize| Position { push: push.clone(), line };
+    let position = |line: usize| RecordPlace { push: push.clone(), line };
     let at_line = |line: usize, error: Error| match error.kind.is_system_failure() {
         true => error,
         false => Error { kind: error.kind, ..position(line).refuse(error.cause, &error.fix) },

@@ -19,7 +19,7 @@ use serde_json::{Map, Value};
 
 use self::tool::{AGENT, Tool};
 use self::tools::TOOLS;
-use crate::commands::{OnDemand, Opener, Runner, text_of};
+use crate::commands::{OnDemand, OpenStore, Runner, text_of};
 use crate::model::caller::Channel;
 use crate::model::session::Clues;
 use crate::model::time::Time;
@@ -117,7 +117,7 @@ impl ServerHandler for Handler {
 }
 
 /// Serves until the client goes away. A lean server lists only the everyday tools, and still runs any.
-pub fn serve(open: Box<Opener>, is_lean: bool) -> Result<()> {
+pub fn serve(open: Box<OpenStore>, is_lean: bool) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

@@ -127,23 +127,23 @@ pub fn save(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option
 /// if its task has just been closed or archived. If another agent has taken the task, only an append does.
 pub fn save_accepted(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option<TaskId>> {
     let file = &stored_as(tx, file)?;
-    let refusal = match check_writable(tx, file) {
-        Ok(()) => return apply(tx, file, bytes, mode),
-        Err(refusal) => refusal,
-    };
-    let task = file.task().filter(|_| !refusal.kind.is_system_failure()).map(|id| tx.task(id)).transpose()?;
-    let Some(task) = task.flatten() else { return Err(refusal) };
-    use_name_in_path(tx, file);
-    match file.address().filter(|address| address.scope == Scope::Context) {
-        Some(key) if !task.is_outstanding() => {
-            context::save_late(tx, task.id, &key, bytes, mode).map(|()| None)
-        }
-        Some(key) if mode == Mode::Append => context::add_unchecked(tx, &key, bytes, mode).map(|()| None),
-        Some(_) => Err(refusal),
-        None => {
+    let task = file.task().map(|id| tx.task(id)).transpose()?.flatten();
+    let Some(task) = task else { return save(tx, file, bytes, mode) };
+    let Some(key) = file.address().filter(|address| address.scope == Scope::Context) else {
+        if task.state.archived {
             tx.allow_late_edit(task.id);
-            apply(tx, file, bytes, mode)
         }
+        return apply(tx, file, bytes, mode);
+    };
+    use_name_in_path(tx, file);
+    if !task.is_outstanding() {
+        return context::save_late(tx, task.id, &key, bytes, mode).map(|()| None);
+    }
+    match apply(tx, file, bytes, mode) {
+        Err(refusal) if refusal.kind == Kind::Busy && mode == Mode::Append => {
+            context::add_unchecked(tx, &key, bytes, mode).map(|()| None)
+        }
+        saved => saved,
     }
 }
 

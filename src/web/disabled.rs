@@ -4,11 +4,11 @@
 mod options;
 
 pub use self::options::{BoardOptions, Started};
-use crate::commands::Opener;
+use crate::commands::OpenStore;
 use crate::model::{Error, Result};
 
 pub fn serve(
-    _open: Box<Opener>,
+    _open: Box<OpenStore>,
     _: BoardOptions,
     _on_started: impl FnOnce(Started) -> Result<()>,
 ) -> Result<()> {

@@ -16,12 +16,12 @@ mod server;
 use self::address::{AddressFile, BoardAddress};
 pub use self::options::{BoardOptions, Started};
 use self::routes::Site;
-use crate::commands::{OnDemand, Opener};
+use crate::commands::{OnDemand, OpenStore};
 use crate::model::{Error, Result};
 
 /// Runs until the process is ended.
 pub fn serve(
-    open: Box<Opener>,
+    open: Box<OpenStore>,
     options: BoardOptions,
     on_started: impl FnOnce(Started) -> Result<()>,
 ) -> Result<()> {

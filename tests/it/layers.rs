@@ -1,4 +1,4 @@
-//! Imports point down the layers of `docs/architecture.md`, and never in a cycle.
+//! Imports point down the layers of `docs/architecture.md`, and never in a cycle. A type's name means one thing.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -32,12 +32,15 @@ struct Module {
     uses: Vec<Name>,
     /// What `pub use` offers under each name.
     exports: BTreeMap<String, Name>,
+    types: Vec<String>,
 }
 
 impl Module {
     fn parse(name: Name, source: &str) -> Self {
         let mut module = Self { name, ..Self::default() };
-        module.visit_file(&syn::parse_file(source).unwrap());
+        let file = syn::parse_file(source).unwrap();
+        module.visit_file(&file);
+        module.types = file.items.iter().filter_map(type_name).collect();
         module
     }
 
@@ -53,6 +56,17 @@ impl Module {
             name
         })
     }
+}
+
+fn type_name(item: &syn::Item) -> Option<String> {
+    let name = match item {
+        syn::Item::Struct(item) => &item.ident,
+        syn::Item::Enum(item) => &item.ident,
+        syn::Item::Trait(item) => &item.ident,
+        syn::Item::Type(item) => &item.ident,
+        _ => return None,
+    };
+    Some(name.to_string())
 }
 
 fn paths_in(tree: &syn::UseTree) -> Vec<Name> {
@@ -165,12 +179,32 @@ fn violations(modules: &[Module]) -> Vec<String> {
     found
 }
 
-#[test]
-fn imports_point_down_the_layers_and_form_no_cycle() {
+fn all_modules() -> Vec<Module> {
     let mut modules = Vec::new();
     read_modules(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &Vec::new(), &mut modules);
     assert!(modules.len() > 100);
-    assert_eq!(violations(&modules), Vec::<String>::new());
+    modules
+}
+
+#[test]
+fn imports_point_down_the_layers_and_form_no_cycle() {
+    assert_eq!(violations(&all_modules()), Vec::<String>::new());
+}
+
+#[test]
+fn no_two_types_have_one_name() {
+    // These stand in for other modules, so they repeat their names.
+    let is_stand_in = |module: &Module| {
+        module.name.iter().any(|part| ["macos", "windows", "disabled"].contains(&part.as_str()))
+    };
+    let mut homes: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for module in all_modules().iter().filter(|module| !is_stand_in(module)) {
+        for name in &module.types {
+            homes.entry(name.clone()).or_default().push(module.name.join("/"));
+        }
+    }
+    homes.retain(|_, modules| modules.len() > 1);
+    assert_eq!(homes, BTreeMap::new());
 }
 
 #[test]

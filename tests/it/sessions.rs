@@ -61,7 +61,7 @@ fn the_first_releases_two_hooks_are_enough_to_own_a_claim_and_heal_a_mount() {
     p.task(1, "Sign");
     let mut agent = Agent::start(&p, "claude", &p.top);
     p.kill();
-    assert_eq!(agent.hook("tool"), "{}");
+    assert_eq!(agent.hook("tool"), "");
     assert_eq!(agent.ask("crumbfs claim 1"), "1\n");
     assert_eq!(agent.ask(&format!("({CRUMB})")), "");
     agent.kill();
@@ -111,7 +111,9 @@ fn a_session_renews_its_lease_from_inside_another_project() {
     let before = claim(&p)["lease_expires"].clone();
     // On a server, the environment names one store for every folder.
     p.db.iter().for_each(|db| drop(agent.ask(&format!("export CRUMBFS_DB='{db}'"))));
-    eventually("the lease is renewed", || agent.hook("tool") == "{}" && claim(&p)["lease_expires"] != before);
+    eventually("the lease is renewed", || {
+        agent.hook("tool").is_empty() && claim(&p)["lease_expires"] != before
+    });
 }
 
 #[test]
@@ -169,7 +171,10 @@ fn cursor_and_copilot_hear_the_resume_once_though_they_run_claudes_hooks_too() {
     for (host, input, key) in
         [("cursor", cursor, "additional_context"), ("copilot", copilot, "additionalContext")]
     {
-        let resume = |hooks: &str| p.json(&format!("{input} crumbfs hook start {hooks}"))[key].clone();
+        let resume = |hooks: &str| match p.cli(&format!("{input} crumbfs hook start {hooks}")).trim() {
+            "" => json!(null),
+            reply => serde_json::from_str::<serde_json::Value>(reply).unwrap()[key].clone(),
+        };
         assert!(resume("claude").as_str().unwrap().contains(&format!("You are session {host}-")));
         p.cli(&format!("crumbfs setup {host}"));
         assert_eq!((resume("claude").is_null(), resume(host).is_string()), (true, true));

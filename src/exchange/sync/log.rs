@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::remote::{BRANCHES, REF, Remote};
-use crate::exchange::records::{self, LogRecord, Position, Push};
+use crate::exchange::records::{self, LogRecord, Push, RecordPlace};
 use crate::model::{Error, Kind, Result, text};
 
 const FILE: &str = "records.jsonl";
@@ -119,7 +119,7 @@ impl<'a> RemoteLog<'a> {
             }
             let push =
                 Some(Rc::new(Push { git_commit: git_commit.to_owned(), git_ref: self.git_ref.clone() }));
-            let not_text = |error: Error| Position { push: push.clone(), line: 1 }.refuse(error.cause, "");
+            let not_text = |error: Error| RecordPlace { push: push.clone(), line: 1 }.refuse(error.cause, "");
             let (header, records) = records::read(text::utf8(&file).map_err(not_text)?, push.clone())?;
             contents.reserved = contents.reserved.max(header.reserved.unwrap_or(0));
             contents.records.extend(records);

@@ -50,7 +50,8 @@ fn a_task_that_is_assigned_to_a_session_is_that_sessions() {
 #[test]
 fn whatever_brings_a_claim_back_brings_its_session_with_it() {
     let lead = |f: &Fixture| named(f, "lead");
-    let ways: [&dyn Fn(&Fixture, &Agent); 5] = [
+    type Way<'a> = &'a dyn Fn(&Fixture, &Agent);
+    let ways: [Way; 5] = [
         &|f, agent| {
             agent.save("tasks/1/status", "review: ready").unwrap();
             lead(f).put("tasks/1/status", "done");

@@ -34,7 +34,7 @@ macro_rules! select_current {
 pub type NewTie<'a> = Option<(&'a str, Tie)>;
 
 /// One of the claims that were made under a name.
-struct Turn {
+struct NameTurn {
     number: i64,
     task: TaskId,
     is_owned: bool,
@@ -53,9 +53,9 @@ fn claim_row_at(row: &dyn Row) -> Result<ClaimRow> {
     Ok(ClaimRow { renewed: Moment { at: Time(row.int(0)?), uptime }, is_assigned: row.int(2)? != 0, tied })
 }
 
-fn turn_at(row: &dyn Row) -> Result<Turn> {
+fn turn_at(row: &dyn Row) -> Result<NameTurn> {
     let is_owned = row.maybe_text(2)? == Some(Tie::Owns.into());
-    Ok(Turn { number: row.int(0)?, task: row.task(1)?, is_owned })
+    Ok(NameTurn { number: row.int(0)?, task: row.task(1)?, is_owned })
 }
 
 impl Reader<'_> {
@@ -101,7 +101,7 @@ impl Reader<'_> {
         }
     }
 
-    fn last_turn_in_session(&self, name: &str) -> Result<Option<Turn>> {
+    fn last_turn_in_session(&self, name: &str) -> Result<Option<NameTurn>> {
         let Some(session) = &self.caller.session else { return Ok(None) };
         let select = "SELECT turn, task, tie FROM claims WHERE name = ?1 AND session = ?2 AND tie = 'owns'
                       ORDER BY turn DESC LIMIT 1";

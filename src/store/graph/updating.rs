@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::row::{QueueRow, Totals, queue_columns};
-use super::stale::{Reach, Stale};
+use super::stale::{Spread, Stale};
 use crate::model::graph::{Graph, TaskSource};
 use crate::model::task::field::Field;
 use crate::model::task::index_row::TaskIndexRow;
@@ -65,9 +65,9 @@ impl Reader<'_> {
     /// The tasks whose standing must be worked out again. Their descendants follow if what they hand down changes.
     fn reached_by(&self, stale: &Stale) -> Result<BTreeSet<TaskId>> {
         let reaching =
-            |least: Reach| stale.tasks.iter().filter(move |(_, reach)| **reach >= least).map(|(id, _)| *id);
-        let mut due = BTreeSet::from_iter(reaching(Reach::Descendants).chain(stale.parents.iter().copied()));
-        let mut moved = Vec::from_iter(reaching(Reach::Neighbours));
+            |least: Spread| stale.tasks.iter().filter(move |(_, reach)| **reach >= least).map(|(id, _)| *id);
+        let mut due = BTreeSet::from_iter(reaching(Spread::Descendants).chain(stale.parents.iter().copied()));
+        let mut moved = Vec::from_iter(reaching(Spread::Neighbours));
         let mut seen = HashSet::<TaskId>::from_iter(moved.iter().copied());
         while !moved.is_empty() {
             due.extend(
@@ -149,7 +149,8 @@ impl Tx<'_> {
         let reset = "UPDATE queue_totals SET revision = revision + 1, open = 0, in_progress = 0, waiting = 0, blocked = 0,
                      paused = 0, ready = 0, minutes = 0, unestimated = 0";
         self.sql.execute(reset, params![])?;
-        let tasks = self.ids(&[Stage::Outstanding])?.into_iter().map(|id| (id, Reach::Descendants)).collect();
+        let tasks =
+            self.ids(&[Stage::Outstanding])?.into_iter().map(|id| (id, Spread::Descendants)).collect();
         self.stale.replace(Stale { tasks, ..Stale::default() });
         self.update_queue()
     }

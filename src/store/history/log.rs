@@ -100,18 +100,10 @@ impl Reader<'_> {
         Ok(commits)
     }
 
-    /// The latest claim or breadcrumb that was made in the caller's work tree, among the last few thousand commits.
-    pub fn last_claim_or_breadcrumb_here(&self) -> Result<Option<Commit>> {
-        let select = select_commits!(
-            "WHERE seq > ?1 AND tree = ?2 AND origin = ?3 AND (verb = 'claimed' OR verb = 'reclaimed' AND subject LIKE '%claimed%'
-             OR verb = 'saved' AND subject LIKE 'tasks/%/progress%') ORDER BY seq DESC LIMIT 1"
-        );
-        let found = self.sql.first(
-            select,
-            params![self.head()? - 3000, self.caller.tree().as_ref(), self.origin()?],
-            commit_at,
-        )?;
-        Ok(found.filter(|commit| self.is_this_machine(&commit.origin, &commit.host) == Ok(true)))
+    /// The commits in this range that were made in a work tree with the caller's path, newest first.
+    pub fn commits_in_callers_tree(&self, range: std::ops::Range<Seq>) -> Result<Vec<Commit>> {
+        let select = select_commits!("WHERE seq >= ?1 AND seq < ?2 AND tree = ?3 ORDER BY seq DESC");
+        self.sql.all(select, params![range.start, range.end, self.caller.tree().as_ref()], commit_at)
     }
 
     pub fn changes(&self, seq: Seq) -> Result<Vec<Change>> {

@@ -486,3 +486,36 @@ fn readers_of_a_large_file_share_one_copy_of_each_version() {
     assert!(Arc::ptr_eq(&bytes(old[0]), &bytes(old[1])));
     assert_eq!([rig.read(old[1], 0, 1), rig.read(new, 0, 1)], ["a", "b"]);
 }
+
+/// Counts the transactions that this thread begins.
+#[derive(Clone, Default)]
+struct Transactions(Arc<Mutex<usize>>);
+
+impl<S: tracing::Subscriber> tracing_subscriber::Layer<S> for Transactions {
+    fn on_event(&self, event: &tracing::Event, _: tracing_subscriber::layer::Context<S>) {
+        *self.0.lock() += usize::from(format!("{event:?}").contains(" transaction"));
+    }
+}
+
+#[test]
+fn a_save_to_a_sqlite_store_is_two_transactions() {
+    use tracing_subscriber::prelude::*;
+    let rig = Rig::new();
+    let expected = if rig.vfs.store().location().file().is_some() { 2 } else { 4 };
+    for (how, path) in
+        [(">", PROGRESS), (">>", "tasks/1/notes"), (">", "memory/new.md"), (">", "tasks/1/owner")]
+    {
+        let file = rig.f.look(|reader| file(reader, path));
+        let identity = FdIdentity { inode: 9, read: false, write: true, append: how == ">>" };
+        let mode = OpenMode { identity, truncate: how == ">", create: true, exclusive: false };
+        let count = Transactions::default();
+        tracing::subscriber::with_default(tracing_subscriber::registry().with(count.clone()), || {
+            let id = rig.vfs.open(Thread(1), &file, mode).unwrap();
+            rig.vfs.write(Thread(1), id, 0, b"alice").unwrap();
+            rig.vfs.flush(Thread(1), id).unwrap();
+            rig.vfs.release(id);
+        });
+        assert!(rig.f.get(path).contains("alice"));
+        assert_eq!(*count.0.lock(), if file.commits_in_write() { 2 } else { expected }, "{path}");
+    }
+}

@@ -79,15 +79,12 @@ impl LastTask {
 
 /// The latest claim or breadcrumb that was made in the reader's work tree.
 fn last_work_here(reader: &Reader) -> Result<Option<Commit>> {
-    let tree = reader.caller.tree();
     let after_head = reader.head()? + 1;
     let mut end = after_head;
     for depth in SEARCH_DEPTHS {
         let start = (after_head - depth).max(1);
-        let commits: Vec<Commit> = reader.commits_in(start, end).collect::<Result<_>>()?;
-        for commit in commits.into_iter().rev() {
-            let is_work_in_tree = commit.tree == tree && is_claim_or_breadcrumb(&commit);
-            if is_work_in_tree && reader.is_this_machine(&commit.origin, &commit.host)? {
+        for commit in reader.commits_in_callers_tree(start..end)? {
+            if is_claim_or_breadcrumb(&commit) && reader.is_this_machine(&commit.origin, &commit.host)? {
                 return Ok(Some(commit));
             }
         }

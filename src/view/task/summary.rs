@@ -36,7 +36,7 @@ pub struct Summary {
     pub claim: Option<ClaimView>,
     /// `task.md` below its front matter.
     pub description: String,
-    pub links: Vec<Relation>,
+    pub links: Vec<LinkedTasks>,
     pub children: Option<Roster>,
     pub progress: Option<String>,
     pub notes: Option<String>,
@@ -63,7 +63,7 @@ pub struct LastVerify {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Relation {
+pub struct LinkedTasks {
     pub kind: &'static str,
     pub tasks: TaskLines,
 }
@@ -86,7 +86,7 @@ impl Summary {
             ("related", related),
         ];
         let links = (relations.into_iter().filter(|(_, ids)| !ids.is_empty()))
-            .map(|(kind, ids)| Ok(Relation { kind, tasks: TaskLines::of_ids(reader, &ids)? }));
+            .map(|(kind, ids)| Ok(LinkedTasks { kind, tasks: TaskLines::of_ids(reader, &ids)? }));
         let children = TaskLines::of_ids(reader, &reader.linking_to(id, Field::Parent)?)?;
         let record = reader.record(id)?;
         let evidence = Evidence::of(reader, id)?;
@@ -189,7 +189,7 @@ impl fmt::Display for Summary {
                 .filter(|value| !value.is_empty())
                 .map_or(Ok(()), |value| writeln!(f, "{label}: {}", text::one_line(&value)))?;
         }
-        for Relation { kind, tasks } in &self.links {
+        for LinkedTasks { kind, tasks } in &self.links {
             tasks.0.iter().try_for_each(|line| writeln!(f, "{kind}: {line}"))?;
         }
         if let Some(children) = &self.children {

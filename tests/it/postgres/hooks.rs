@@ -30,7 +30,7 @@ fn a_hook_renews_and_tells_news_while_the_write_lock_is_held() {
     let before = renewed();
     assert!(agent.hook("tool").contains("use base64"));
     assert!(renewed() > before);
-    assert_eq!(agent.hook("tool"), "{}");
+    assert_eq!(agent.hook("tool"), "");
 }
 
 #[test]

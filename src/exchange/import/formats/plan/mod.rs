@@ -26,7 +26,7 @@ use crate::model::{Kind, Result, limits, text};
 pub const KEY: &str = "plan";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Dialect {
+enum PlanKind {
     SpecKit,
     Kiro,
     OpenSpec,
@@ -55,7 +55,7 @@ pub fn read(source: &str, path: &Path) -> Result<Option<Batch>> {
         return Ok(None);
     }
     let outline = outline::read(&lines, Unboxed::of(&visible, path))?;
-    let dialect = Dialect::of(&outline.nodes, source, path);
+    let dialect = PlanKind::of(&outline.nodes, source, path);
     let prefix = match stem.eq_ignore_ascii_case("tasks") {
         true => folder_name(path).trim_start_matches(|c: char| c.is_ascii_digit() || c == '-').to_owned(),
         false => stem.clone().into_owned(),
@@ -99,7 +99,7 @@ fn whole_plan(lines: &[Line], file_name: &str) -> Option<Issue> {
     })
 }
 
-impl Dialect {
+impl PlanKind {
     fn of(nodes: &[OutlineNode], source: &str, path: &Path) -> Self {
         let items = || nodes.iter().filter(|node| node.mark.is_some() || node.is_numbered);
         // Where spec-kit keeps its plans, an id may begin with another letter.
@@ -149,7 +149,7 @@ impl Dialect {
 fn issues(
     mut nodes: Vec<OutlineNode>,
     lines: &[Line],
-    dialect: Dialect,
+    dialect: PlanKind,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Issue>> {
     let style = dialect.style(&nodes);
@@ -187,9 +187,9 @@ fn issues(
     }
     let plan = order::PlanOrder { nodes: &nodes, markers: &markers, stated: &stated };
     let implied = match dialect {
-        Dialect::SpecKit => plan.spec_kit(),
-        Dialect::Kiro => plan.kiro(&order::waves(lines, &names, warnings)),
-        Dialect::OpenSpec | Dialect::Other => Vec::new(),
+        PlanKind::SpecKit => plan.spec_kit(),
+        PlanKind::Kiro => plan.kiro(&order::waves(lines, &names, warnings)),
+        PlanKind::OpenSpec | PlanKind::Other => Vec::new(),
     };
     let needs = BTreeSet::from_iter(stated.into_iter().chain(implied));
     if needs.len() > limits::PLAN_LINKS {
@@ -228,7 +228,7 @@ fn nest_by_id(nodes: &mut [OutlineNode], markers: &[Markers]) {
     }
 }
 
-fn issue(node: &OutlineNode, markers: &Markers, dialect: Dialect, parent: Option<&Issue>) -> Issue {
+fn issue(node: &OutlineNode, markers: &Markers, dialect: PlanKind, parent: Option<&Issue>) -> Issue {
     let mut issue = Issue {
         id: markers.id.clone(),
         line: Some(node.line),
@@ -247,7 +247,7 @@ fn issue(node: &OutlineNode, markers: &Markers, dialect: Dialect, parent: Option
         None if markers.is_ticked => Status::Done,
         _ if markers.is_struck_out => Status::Cancelled,
         // Kiro marks what it has queued.
-        Some("~") if dialect == Dialect::Kiro => Status::Open,
+        Some("~") if dialect == PlanKind::Kiro => Status::Open,
         Some("-" | "~" | "/") => Status::InProgress,
         // An empty box says more than the heading above it.
         Some(_) => node.section.filter(|status| *status != Status::Done).unwrap_or_default(),
