@@ -267,7 +267,6 @@ impl Dispatcher<'_> {
             return Ok(runner.acting_as(None)?.wanting_times(self.output.json));
         }
         let project = self.project()?;
-        let mut has_sessions = false;
         // In a fresh clone there is no store, and the fix is not to make one.
         let runner =
             project.open(self.output).map_err(|error| match project.ask_remote_before_making_store() {
@@ -275,14 +274,14 @@ impl Dispatcher<'_> {
                 _ => error,
             })?;
         self.has_opened.set(true);
-        let runner = runner.traced_to(|_| {
-            has_sessions = true;
-            processes::own_clues()
-        })?;
+        let runner = runner.traced_to(&processes::OwnClues::default())?;
         // Gemini CLI's sandbox hides the host's process and gives no session id, but the mount can still see who asks.
         // This error has the command relayed to it. The user sees the error only if that fails.
-        let is_untraced = has_sessions && runner.caller().session.is_none();
-        if self.may_relay && is_untraced && relay::is_only_way_to_write(&project) {
+        if self.may_relay
+            && runner.caller().session.is_none()
+            && relay::is_only_way_to_write(&project)
+            && !runner.read(|reader| reader.live_sessions())?.is_empty()
+        {
             return Err(Kind::StoreReadOnly.because("the mount stopped answering", "run this again"));
         }
         Ok(runner.wanting_times(self.output.json))

@@ -8,6 +8,7 @@ mod globals;
 mod help;
 mod hook;
 mod input;
+mod logging;
 mod mount;
 mod output;
 mod programs;
@@ -27,6 +28,12 @@ pub fn run() -> ExitCode {
         Cli::parse_with(help::command(), std::env::args_os().collect()).unwrap_or_else(|error| error.exit())
     };
     let cli = Cli::of_hook().unwrap_or_else(parse);
+    // A mount logs to its file.
+    if let Some(level) = logging::wanted_level()
+        && !matches!(cli.command, arguments::CliCommand::Mount(_))
+    {
+        logging::start(level, std::io::stderr);
+    }
     let output = Output::new(cli.globals.json);
     cli.globals
         .enter_directory()

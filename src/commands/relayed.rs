@@ -2,7 +2,6 @@
 
 use super::Runner;
 use crate::model::session::Clues;
-use crate::model::session::machine::Process;
 
 /// Answers one, and returns the reply.
 pub type Relay = fn(Relayed) -> Vec<u8>;
@@ -13,5 +12,5 @@ pub struct Relayed<'a> {
     pub runner: &'a Runner,
     /// The sending process, if the mount can see it.
     pub sender: Option<u32>,
-    pub clues: &'a dyn Fn(&[&Process]) -> Clues,
+    pub clues: &'a dyn Clues,
 }

@@ -13,7 +13,6 @@ use crate::model::claim::holder;
 use crate::model::history::change::Seq;
 use crate::model::problem::{Outcome, Problem};
 use crate::model::session::Clues;
-use crate::model::session::machine::Process;
 use crate::model::task::name;
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, TaskId};
@@ -95,19 +94,19 @@ impl Runner {
     }
 
     /// A runner for the session that a request comes from, if it comes from one.
-    pub fn traced_to(&self, gather: impl FnOnce(&[&Process]) -> Clues) -> Result<Self> {
-        let (runner, ()) = self.traced_and_read(gather, |_| ())?;
+    pub fn traced_to(&self, clues: &dyn Clues) -> Result<Self> {
+        let (runner, ()) = self.traced_and_read(clues, |_| ())?;
         Ok(runner)
     }
 
     /// The same, with what `read` finds for that caller in the same snapshot.
     pub fn traced_and_read<T>(
         &self,
-        gather: impl FnOnce(&[&Process]) -> Clues,
+        clues: &dyn Clues,
         read: impl FnOnce(&Reader) -> T,
     ) -> Result<(Self, T)> {
         self.read(|reader| {
-            let mut runner = self.in_session(session::tracing::trace(reader, gather)?);
+            let mut runner = self.in_session(session::tracing::trace(reader, clues)?);
             let found = read(&reader.for_caller(&runner.caller));
             runner.observations = reader.observations();
             Ok((runner, found))

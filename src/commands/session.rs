@@ -83,7 +83,7 @@ impl RecordHook {
             recorded.message = self.take_news(tx, &mut session, &recorded.tasks)?;
             tx.save_session(&session)?;
         }
-        if matches!(self.event.occasion, Occasion::CallEnds(_)) {
+        if self.can_tell && matches!(self.event.occasion, Occasion::CallEnds(_)) {
             for reminder in session::reminders::take(tx, &recorded.tasks)? {
                 recorded.message += &reminders::text(tx, &reminder);
             }
@@ -100,6 +100,7 @@ impl RecordHook {
         }
         // News of tasks waits for the main agent, and is not spent on a subagent.
         let reaches_main_agent = self.can_tell && self.event.subagent.is_none();
+        // With no task there is no such news, and only the marker moves.
         let follows_no_task = session.told.tasks.is_empty() && session.told.awaited.is_empty();
         if reaches_main_agent || follows_no_task {
             message += &news::of_tasks(reader, session, held)?;

@@ -21,10 +21,9 @@ use self::tool::{AGENT, Tool};
 use self::tools::TOOLS;
 use crate::commands::{OnDemand, OpenStore, Runner, text_of};
 use crate::model::caller::Channel;
-use crate::model::session::Clues;
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result, text};
-use crate::platform::processes;
+use crate::platform::processes::OwnClues;
 
 const MAX_WARNINGS: usize = 5;
 
@@ -40,16 +39,14 @@ impl McpServer {
         let client =
             format!("{}-{}-{}", std::process::id(), self.started.0, thread.as_deref().unwrap_or_default());
         let runner = self.store.runner(agent)?.through(Channel::Mcp(client));
-        let clues = |_: &[&_]| {
-            let own = processes::own_clues();
-            Clues { ids: thread.map_or(own.ids, |id| vec![id]), ..own }
-        };
-        Ok(runner.traced_to(clues)?.following_session())
+        Ok(runner.traced_to(&OwnClues { given_id: thread })?.following_session())
     }
 
     /// The result is the first block, just as it would be with no warning. Each warning is a block after it.
     fn call(&self, tool: &Tool, mut given: Map<String, Value>, thread: Option<String>) -> CallToolResult {
-        let (agent, mut warnings) = (arguments::take(&mut given, AGENT).map(text_of), Vec::new());
+        let _span = tracing::debug_span!("mcp", tool = tool.name).entered();
+        let agent = arguments::take(&mut given, AGENT).map(text_of);
+        let mut warnings = Vec::new();
         let result = self.runner(agent.as_deref(), thread).and_then(|runner| {
             tool.call(&runner, given, &mut warnings).inspect(|_| warnings.extend(runner.take_warnings()))
         });

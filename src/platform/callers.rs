@@ -1,9 +1,8 @@
 //! What the filesystem needs to know of the processes that call it.
 
-use crate::model::session::Clues;
 use crate::model::session::machine::Process;
 
-/// The thread behind a request. `Caller(0)` is one that cannot be seen from here.
+/// The thread behind a request. `Thread(0)` is one that cannot be seen from here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Thread(pub u32);
 
@@ -61,9 +60,14 @@ pub trait Processes: Send + Sync {
         false
     }
 
-    /// Never call it from a flush, because the process may be in `execve`. It need not look above any of `hosts`.
-    fn clues(&self, _: Pid, _hosts: &[&Process]) -> Clues {
-        Clues::default()
+    /// The process and those above it, nearest first. It need not look above any of `hosts`.
+    fn ancestors(&self, _: Pid, _hosts: &[&Process]) -> Vec<Process> {
+        Vec::new()
+    }
+
+    /// The session ids in its environment. Never call it from a flush, because the process may be in `execve`.
+    fn session_ids(&self, _: Pid) -> Vec<String> {
+        Vec::new()
     }
 
     fn process_state(&self, _: Thread) -> ProcessState {

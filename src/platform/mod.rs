@@ -30,6 +30,8 @@ pub use self::system::{files, mounting, programs, user};
 pub use self::timeout::within;
 #[cfg(feature = "mount")]
 pub use self::unix::byte_locks::{ByteLocks, LockKind};
+#[cfg(feature = "mount")]
+pub use self::unix::watched_file::WatchedFile;
 pub use self::whole_file::{Existing, write_whole};
 
 /// A device and an inode, or what stands for them.

@@ -34,7 +34,22 @@ fn above(pid: u32) -> Vec<Process> {
     ancestors(pid, &[]).into_iter().skip(1).collect()
 }
 
-pub fn own_clues() -> Clues {
-    let ids = ID_VARIABLES.iter().filter_map(|name| std::env::var(name).ok()).collect();
-    Clues { ancestors: ancestors(std::process::id(), &[]), ids }
+/// The clues of a request that this process makes or serves.
+#[derive(Default)]
+pub struct OwnClues {
+    /// A session's id that came with the request. It counts in place of those in the environment.
+    pub given_id: Option<String>,
+}
+
+impl Clues for OwnClues {
+    fn ancestors(&self, hosts: &[&Process]) -> Vec<Process> {
+        ancestors(std::process::id(), hosts)
+    }
+
+    fn ids(&self) -> Vec<String> {
+        match &self.given_id {
+            Some(id) => vec![id.clone()],
+            None => ID_VARIABLES.iter().filter_map(|name| std::env::var(name).ok()).collect(),
+        }
+    }
 }

@@ -25,7 +25,7 @@ fn a_child_is_below_this_process_and_is_dead_once_its_group_is_killed() {
     writeln!(child.stdin.as_ref().unwrap(), "echo running").unwrap();
     BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
     let line = processes::ancestors(child.id(), &[]);
-    assert_eq!((line[0].pid, &line[1]), (child.id(), &processes::own_clues().ancestors[0]));
+    assert_eq!((line[0].pid, &line[1]), (child.id(), &processes::ancestors(std::process::id(), &[])[0]));
     assert_eq!(processes::above_this_one(), line[2..]);
     assert_eq!(processes::ancestors(child.id(), &[&line[1]]).len(), 2);
 

@@ -25,6 +25,21 @@ pub struct NamedProcess {
     pub name: String,
 }
 
+pub struct ProcessClues<'a> {
+    processes: &'a dyn Processes,
+    pid: Option<Pid>,
+}
+
+impl Clues for ProcessClues<'_> {
+    fn ancestors(&self, hosts: &[&Process]) -> Vec<Process> {
+        self.pid.map(|pid| self.processes.ancestors(pid, hosts)).unwrap_or_default()
+    }
+
+    fn ids(&self) -> Vec<String> {
+        self.pid.map(|pid| self.processes.session_ids(pid)).unwrap_or_default()
+    }
+}
+
 impl Callers {
     /// `None` for a caller that cannot be seen.
     pub fn pid(&self, thread: Thread) -> Option<Pid> {
@@ -42,8 +57,8 @@ impl Callers {
         }
     }
 
-    pub fn clues(&self, pid: Option<Pid>, hosts: &[&Process]) -> Clues {
-        pid.map(|pid| self.processes.clues(pid, hosts)).unwrap_or_default()
+    pub fn clues(&self, pid: Option<Pid>) -> ProcessClues<'_> {
+        ProcessClues { processes: &*self.processes, pid }
     }
 
     /// The runner for the caller's session, and what `read` finds for that caller in the same snapshot.
@@ -52,7 +67,7 @@ impl Callers {
         pid: Option<Pid>,
         read: impl FnOnce(&Reader) -> T,
     ) -> Result<(Arc<Runner>, T)> {
-        let (runner, found) = self.anonymous.traced_and_read(|hosts| self.clues(pid, hosts), read)?;
+        let (runner, found) = self.anonymous.traced_and_read(&self.clues(pid), read)?;
         Ok((Arc::new(runner), found))
     }
 

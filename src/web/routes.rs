@@ -78,6 +78,7 @@ fn status_of(error: &Error) -> StatusCode {
 impl Site {
     /// `path` is what follows the token.
     pub fn reply(&self, method: &Method, path: &str, query: &str, body: &[u8]) -> Reply {
+        let _span = tracing::debug_span!("board", %method, ?path).entered();
         let Some(name) = path.strip_prefix('/') else {
             // Relative links need the slash.
             let header = ("location", format!("/{}/", self.token));

@@ -41,14 +41,14 @@ pub fn hooks() {
         save();
         hook(&small, "tool");
     });
-    table(
-        &race(
-            20,
-            20,
-            [safe_save(&small.top)].into_iter().chain(ways_of_saving(&small)).chain([call]).collect(),
-        ),
-        0,
-    );
+    let outside = backlog(Project::empty(), SIZES[0], 0);
+    fs::write(outside.root.join("tasks/1/owner"), "alice").unwrap();
+    let mut saves = vec![safe_save(&small.top)];
+    for (inside, (name, save)) in ways_of_saving(&small).into_iter().zip(ways_of_saving(&outside)) {
+        saves.extend([inside, (format!("{name}, with no session"), save)]);
+    }
+    saves.push(call);
+    table(&race(60, 20, saves), 0);
 }
 
 /// A task with a commit and changed files since its claim, among 50,000 files.

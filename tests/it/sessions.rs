@@ -180,3 +180,18 @@ fn cursor_and_copilot_hear_the_resume_once_though_they_run_claudes_hooks_too() {
         assert_eq!((resume("claude").is_null(), resume(host).is_string()), (true, true));
     }
 }
+
+#[test]
+fn a_hook_opens_the_store_only_if_no_mount_answers() {
+    let (mut p, mut agent) = with_holder();
+    agent.ask("export CRUMBFS_LOG=trace");
+    let through_mount = agent.hook("tool");
+    assert!(!through_mount.contains("transaction"), "{through_mount}");
+    p.cli("crumbfs note 1 'Use HMAC' --as lead");
+    assert!(agent.hook("tool").contains("Use HMAC"));
+
+    p.kill();
+    p.cli("crumbfs note 1 'Use base64' --as lead");
+    let by_itself = agent.hook("tool");
+    assert!(by_itself.contains("transaction") && by_itself.contains("Use base64"), "{by_itself}");
+}

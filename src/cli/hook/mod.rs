@@ -40,7 +40,7 @@ pub fn run(globals: Globals, words: &[String], output: &Output) {
     let input = within(INPUT_TIMEOUT, read_input).unwrap_or_default();
     let call = HookCall::new(hook, host, input, |name| env::var(name).ok());
     let run = Arc::new(HookRun { call, globals, source: source_in(words) });
-    let text = if hook == Hook::Start { start_in_time(&run) } else { carry_on(&run) };
+    let text = if hook == Hook::Start { start_in_time(&run) } else { run_later_hook(&run) };
     let _ = output.raw(run.call.reply(&text).as_bytes());
 }
 
@@ -71,12 +71,12 @@ fn start_in_time(run: &Arc<HookRun>) -> String {
 }
 
 /// Runs any hook but the start's, and returns what to tell the session.
-fn carry_on(run: &Arc<HookRun>) -> String {
+fn run_later_hook(run: &Arc<HookRun>) -> String {
     let Ok(Some(project)) = in_time(run, FINDING_TIMEOUT, HookRun::project) else { return String::new() };
     let for_subagent = WantedResume { bytes: resume::BYTES, skips_loaded_memories: false };
     let wanted = run.call.starts_subagent_with_prompt().map(|_| for_subagent);
     let delivery = run.record(&project, run.call.can_tell(), wanted);
-    let is_mount_well = matches!(delivery, Delivery::ByMount(_));
+    let mount_took_event = matches!(delivery, Delivery::ByMount(_));
     let answer = match delivery {
         Delivery::ByMount(answer) | Delivery::ByHook(answer) => answer.ok(),
         // An upgrade may take longer than a hook can wait. A new mount's process then makes it.
@@ -92,16 +92,16 @@ fn carry_on(run: &Arc<HookRun>) -> String {
     if run.call.hook == Hook::End && run.call.subagent().is_none() {
         project.auto_sync().start(Duration::ZERO);
     }
-    let _ = in_time(run, TENDING_TIMEOUT, move |run| tend_mounts(run, &project, is_mount_well));
+    let _ = in_time(run, TENDING_TIMEOUT, move |run| tend_mounts(run, &project, mount_took_event));
     match answer {
         Some(answer) => answer.resume.unwrap_or(answer.recorded.message),
         None => String::new(),
     }
 }
 
-fn tend_mounts(run: &HookRun, project: &Project, is_mount_well: bool) -> Result<()> {
+fn tend_mounts(run: &HookRun, project: &Project, mount_took_event: bool) -> Result<()> {
     let call = &run.call;
-    let heal = |if_absent: bool| if is_mount_well { Ok(()) } else { tending::heal(project, if_absent) };
+    let heal = |if_absent: bool| if mount_took_event { Ok(()) } else { tending::heal(project, if_absent) };
     match call.hook {
         Hook::Before if call.removes_worktree() => {
             tending::unmount_unless_used(project, call.session_id().as_deref())

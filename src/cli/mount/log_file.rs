@@ -5,10 +5,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use tracing_subscriber::filter::{LevelFilter, Targets};
-use tracing_subscriber::fmt::format::FmtSpan;
-use tracing_subscriber::prelude::*;
+use tracing_subscriber::filter::LevelFilter;
 
+use crate::cli::logging;
 use crate::local::side_files::SideFiles;
 use crate::platform::files;
 
@@ -37,17 +36,9 @@ impl Write for LogFile {
     }
 }
 
-/// With `CRUMBFS_LOG=debug` each request gets a line, and with `trace` each transaction too.
 pub fn start(path: PathBuf) {
-    let level =
-        std::env::var("CRUMBFS_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
     let _ = path.parent().map(fs::create_dir_all);
-    let lines = tracing_subscriber::fmt::layer()
-        .with_target(false)
-        .with_span_events(FmtSpan::CLOSE)
-        .log_internal_errors(false)
-        .with_writer(Mutex::new(LogFile { path, is_begun: false }));
-    let wanted = Targets::new().with_target("crumbfs", level).with_default(LevelFilter::ERROR);
-    let _ = tracing_subscriber::registry().with(lines).with(wanted).try_init();
+    let level = logging::wanted_level().unwrap_or(LevelFilter::INFO);
+    logging::start(level, Mutex::new(LogFile { path, is_begun: false }));
     std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
 }

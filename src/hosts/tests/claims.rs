@@ -174,3 +174,35 @@ fn no_process_is_examined_while_the_store_is_locked() {
         .unwrap();
     assert_eq!(f.get("tasks/1/owner"), "carol");
 }
+
+#[test]
+fn a_namesake_that_ends_leaves_the_task_with_the_session_that_works_on() {
+    let f = Fixture::with(&["One"]);
+    f.put("tasks/1/owner", "w1");
+    let leaving = Agent::start(&named(&f, "w1"), &[1]);
+    let working = Agent::start(&named(&f, "w1"), &[2]);
+    leaving.hook(Hook::End, json!({}));
+    assert_eq!(Agent::start(&f, &[3]).save("tasks/1/progress", "NOW: mine"), Err(Kind::Busy));
+    working.save("tasks/1/progress", "NOW: on").unwrap();
+}
+
+#[test]
+fn a_job_of_the_only_session_is_still_traced_to_it_after_its_death() {
+    let f = Fixture::with(&["One"]);
+    let agent = Agent::start(&f, &[1]);
+    let name = agent.name();
+    agent.kill();
+    f.runner().run(TendSessions).unwrap();
+    assert_eq!(Agent { pids: vec![99], ..agent }.name(), name);
+}
+
+#[test]
+fn a_hook_that_cannot_tell_leaves_the_reminder_for_one_that_can() {
+    let f = Fixture::with(&["One"]);
+    let agent = Agent::start(&f, &[1]).claim(1, "alice");
+    f.advance(LAPSE);
+    let call = HookCall::new(Hook::Tool, Host::Claude, json!({ "session_id": agent.id }), |_| None);
+    let event = Event { ancestors: agent.ancestors(), ..call.event(HookSource::Project) };
+    assert_eq!(f.runner().run(RecordHook { event, can_tell: false, deadline: None }).unwrap().message, "");
+    assert!(agent.call().contains("task 1"));
+}

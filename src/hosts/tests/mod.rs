@@ -23,7 +23,7 @@ use crate::model::Kind;
 use crate::model::caller::Channel;
 use crate::model::caller::{Caller, Checkout};
 use crate::model::claim::holder::ClaimTerms;
-use crate::model::session::Clues;
+use crate::model::session::GivenClues;
 use crate::model::session::event::Event;
 use crate::model::session::event::HookSource;
 use crate::model::session::machine::Process;
@@ -93,8 +93,8 @@ impl Agent {
 
     /// The store as a command in its shell sees it through the mount.
     fn shell(&self) -> Fixture {
-        let clues = Clues { ancestors: self.ancestors(), ids: vec![self.id.clone()] };
-        let runner = self.f.runner().traced_to(|_| clues).unwrap().through(Channel::File);
+        let clues = GivenClues { ancestors: self.ancestors(), ids: vec![self.id.clone()] };
+        let runner = self.f.runner().traced_to(&clues).unwrap().through(Channel::File);
         Fixture { caller: runner.caller().clone(), ..self.f.clone() }
     }
 

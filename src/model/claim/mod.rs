@@ -1,6 +1,14 @@
 //! A claim, and the one rule for what a caller may do with it.
 //!
 //! The log has the [`Holder`]. One local row has the rest: the lease, and the session that is tied to the claim.
+//!
+//! What that session means depends on its [`Tie`], and on whether it is still there:
+//!
+//! | Tie          | Live                         | Ended cleanly    | Gone                                 |
+//! |--------------|------------------------------|------------------|--------------------------------------|
+//! | `Owns`       | the claim is the session's   | it is its name's | it is free, or adoptable in its tree |
+//! | `WorksOn`    | it keeps other sessions out  | it is its name's | it is its name's, and in the inbox   |
+//! | `KeepsAlive` | it only renews the lease     | nothing          | nothing                              |
 
 pub mod holder;
 pub mod lease;
@@ -74,7 +82,7 @@ impl Relation {
 
 impl Claim {
     pub fn relation_to(&self, caller: &Caller) -> Relation {
-        match (&caller.session, self.owner()) {
+        match (&caller.session, self.owning_session()) {
             (None, _) => self.relation_to_shell(caller),
             (Some(_), Some(owner)) => self.relation_of_owned(caller, owner),
             (Some(session), None) => self.relation_of_named(caller, session),
@@ -103,19 +111,25 @@ impl Claim {
 
     /// For a claim that belongs to a name in a work tree.
     fn relation_of_named(&self, caller: &Caller, session: &CallerSession) -> Relation {
-        let worker = self.live_worker();
-        let is_worker = worker.is_some_and(|worker| caller.is_session_name(&worker.name));
-        let is_unattended = worker.is_none();
-        let may_carry_on = match &caller.name {
-            Some(name) if self.holder.is_named(name) => true,
-            None => is_worker || is_unattended,
-            Some(_) if gives_session_name(caller) => is_worker || is_unattended && self.was_left_for(session),
-            Some(_) => false,
-        };
-        if !self.is_here || !may_carry_on {
+        if !self.is_here {
             return self.relation_to_stranger();
         }
-        if is_worker { Relation::Mine } else { Relation::Adoptable }
+        let worker = self.live_worker();
+        let is_worker = worker.is_some_and(|worker| caller.is_session_name(&worker.name));
+        // The name is what the claim belongs to, so `--as alice` is let in whoever else works on alice's task.
+        if caller.name.as_ref().is_some_and(|name| self.holder.is_named(name)) {
+            return if is_worker { Relation::Mine } else { Relation::Adoptable };
+        }
+        // `--as bob` says that the caller is someone else.
+        if caller.name.is_some() && !gives_session_name(caller) {
+            return self.relation_to_stranger();
+        }
+        if is_worker {
+            return Relation::Mine;
+        }
+        // A claim under the session's own name would take the task, so it must have been left for that session.
+        let is_racing = caller.name.is_some() && !self.was_left_for(session);
+        if worker.is_some() || is_racing { self.relation_to_stranger() } else { Relation::Adoptable }
     }
 
     fn relation_to_stranger(&self) -> Relation {
@@ -144,13 +158,13 @@ impl Claim {
     }
 
     /// The session that made it, adopted it or had it assigned, even if that has ended.
-    pub fn claimant(&self) -> Option<&Session> {
+    pub fn claiming_session(&self) -> Option<&Session> {
         self.session_that(Tie::Owns)
     }
 
     /// The session that it belongs to. Once that has ended cleanly, the claim belongs to its name.
-    pub fn owner(&self) -> Option<&Session> {
-        self.claimant().filter(|owner| owner.liveness != Liveness::Ended)
+    pub fn owning_session(&self) -> Option<&Session> {
+        self.claiming_session().filter(|owner| owner.liveness != Liveness::Ended)
     }
 
     fn live_worker(&self) -> Option<&Session> {
@@ -159,18 +173,18 @@ impl Claim {
 
     /// The session that keeps other sessions out.
     pub fn session_at_work(&self) -> Option<&Session> {
-        self.owner().or(self.live_worker())
+        self.owning_session().or(self.live_worker())
     }
 
     /// Whether the session that it belongs to has died.
     pub fn is_gone(&self) -> bool {
-        self.owner().is_some_and(|owner| owner.liveness == Liveness::Gone)
+        self.owning_session().is_some_and(|owner| owner.liveness == Liveness::Gone)
     }
 
     /// The session that owned it or worked on it, if that has died. A name's claim stays the name's even so,
     /// because a script may be about to start another agent.
     pub fn dead_session(&self) -> Option<&Session> {
-        let session = self.claimant().or(self.session_that(Tie::WorksOn))?;
+        let session = self.claiming_session().or(self.session_that(Tie::WorksOn))?;
         if session.liveness == Liveness::Gone { Some(session) } else { None }
     }
 
@@ -181,7 +195,7 @@ impl Claim {
 
     /// The work tree in which the work goes on.
     pub fn tree(&self) -> &str {
-        match self.owner() {
+        match self.owning_session() {
             Some(owner) => &owner.tree,
             None => &self.holder.tree,
         }

@@ -149,9 +149,28 @@ pub fn push_bounded<T: PartialEq>(list: &mut Vec<T>, item: T) {
     list.drain(..list.len().saturating_sub(MAX_ITEMS));
 }
 
-/// What a request shows of the session that it comes from.
-#[derive(Clone, Debug, Default)]
-pub struct Clues {
+/// What a request shows of the session that it comes from. Each clue costs time, so it is asked for only if needed.
+pub trait Clues {
+    /// Its process and those above it, nearest first. It need not look above any of `hosts`.
+    fn ancestors(&self, hosts: &[&Process]) -> Vec<Process>;
+
+    /// The session ids that came with it.
+    fn ids(&self) -> Vec<String>;
+}
+
+#[cfg(test)]
+impl Clues for GivenClues {
+    fn ancestors(&self, _: &[&Process]) -> Vec<Process> {
+        self.ancestors.clone()
+    }
+
+    fn ids(&self) -> Vec<String> {
+        self.ids.clone()
+    }
+}
+
+#[cfg(test)]
+pub struct GivenClues {
     /// Its process and those above it, nearest first.
     pub ancestors: Vec<Process>,
     /// The session ids that came with it.

@@ -24,8 +24,8 @@ pub fn claim_next(tx: &mut Tx, terms: &ClaimTerms, filter: &Filter) -> Result<Op
     let free = free_candidates(tx, filter)?;
     let Some(first) = free.first() else { return Ok(None) };
     let ids = Vec::from_iter(free.iter().map(|task| task.id));
+    // The pick is sent to the server together with the reads for its likeliest result, which is the first task.
     tx.prefetch(&[&|reader| reader.pick(&ids).map(drop)]);
-    // With no rival it is the first.
     prefetch_claim(tx, first);
     let picked = tx.pick(&ids)?;
     let Some(task) = free.iter().find(|task| Some(task.id) == picked) else {
@@ -42,10 +42,7 @@ pub fn claim_next(tx: &mut Tx, terms: &ClaimTerms, filter: &Filter) -> Result<Op
 
 /// The first ready tasks, up to one whose claim has lapsed.
 fn free_candidates(reader: &Reader, filter: &Filter) -> Result<Vec<TaskIndexRow>> {
-    let lease = reader.lease_settings()?.lease;
-    reader.prefetch(&[&|reader| reader.free_tasks(CANDIDATES).next().transpose().map(drop), &|reader| {
-        reader.maybe_lapsed(lease).map(drop)
-    }]);
+    prefetch_queue(reader, reader.lease_settings()?.lease);
     let ready = queue::ready(reader, filter, CANDIDATES)?;
     if ready.is_empty() {
         let refusal = queue::none_ready(reader)?;
@@ -55,6 +52,19 @@ fn free_candidates(reader: &Reader, filter: &Filter) -> Result<Vec<TaskIndexRow>
         }
     }
     Ok(ready.into_iter().map(|queued| queued.task).take_while(|task| task.state.holder.is_none()).collect())
+}
+
+fn prefetch_queue(reader: &Reader, lease: Span) {
+    let free = |reader: &Reader| reader.free_tasks(CANDIDATES).next().transpose().map(drop);
+    let lapsed = |reader: &Reader| reader.maybe_lapsed(lease).map(drop);
+    reader.prefetch(&[&free, &lapsed]);
+}
+
+fn prefetch_heartbeat(reader: &Reader, id: TaskId) {
+    let head = |reader: &Reader| reader.head().map(drop);
+    let task = |reader: &Reader| reader.task(id).map(drop);
+    let claim = |reader: &Reader| reader.claim_row(id).map(drop);
+    reader.prefetch(&[&head, &task, &claim]);
 }
 
 /// Most of what a claim of this task reads.
@@ -71,9 +81,7 @@ fn prefetch_claim(reader: &Reader, task: &TaskIndexRow) {
 
 /// Renews one lease of the caller's. That changes nothing in the log, so it takes the write lock at no time.
 pub fn heartbeat(tx: &mut Tx, id: TaskId) -> Result<Option<TaskId>> {
-    tx.prefetch(&[&|reader| reader.head().map(drop), &|reader| reader.task(id).map(drop), &|reader| {
-        reader.claim_row(id).map(drop)
-    }]);
+    prefetch_heartbeat(tx, id);
     let Some(task) = tx.task(id)? else { return Ok(None) };
     let Some(claim) = current::of(tx, &task)? else { return Ok(None) };
     let Lease::Local { grace_ends, .. } = claim.lease else { return Ok(None) };

@@ -43,7 +43,7 @@ fn adopt_if_adoptable(tx: &mut Tx, claim: Claim) -> Result<Option<Claim>> {
         Some(session) if is_adoptable => session.clone(),
         _ => return Ok(Some(claim)),
     };
-    match claim.owner() {
+    match claim.owning_session() {
         Some(dead_owner) => inherit(tx, &claim, &dead_owner.name, &session)?,
         None => tx.tie_claim(claim.task, Some((&session.principal, Tie::WorksOn)))?,
     }

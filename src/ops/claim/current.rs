@@ -45,7 +45,7 @@ fn add_row(reader: &Reader, claim: &mut Claim, row: ClaimRow) -> Result<()> {
     if let Some(tied) = row.tied {
         claim.tied = Some(as_of_now(reader, tied)?);
     }
-    if let Some(moved_to) = claim.claimant().map(|session| session.tree.clone()) {
+    if let Some(moved_to) = claim.claiming_session().map(|session| session.tree.clone()) {
         claim.is_here =
             claim.is_here || reader.is_here(&claim.holder.origin, &claim.holder.host, &moved_to)?;
     }

@@ -29,7 +29,8 @@ pub fn renew(tx: &mut Tx, claim: &Claim) -> Result<()> {
 /// Whether the claim belongs to a name, and the session that was at work on it is no longer. That session then says
 /// nothing about whoever renews the claim.
 pub(super) fn outlives_its_session(claim: &Claim) -> bool {
-    claim.owner().is_none() && claim.session().is_some_and(|session| session.liveness != Liveness::Live)
+    claim.owning_session().is_none()
+        && claim.session().is_some_and(|session| session.liveness != Liveness::Live)
 }
 
 /// The claims that are the caller's to renew.
@@ -60,34 +61,42 @@ pub fn heartbeat_all(tx: &mut Tx) -> Result<Vec<TaskId>> {
 /// Those are the claims that are tied to the session, and those in its work tree that belong to one of its names. A
 /// session that `is_working` with no name and no claim also takes the only name in its work tree for its own.
 pub fn at_hook(tx: &mut Tx, session: Option<&Session>, is_working: bool) -> Result<Vec<Claim>> {
-    let mut kept = Vec::new();
-    let mut of_names = Vec::new();
-    for claim in claims_of_no_other_session(tx)? {
-        if claim.session().is_some_and(|tied| tx.caller.is_session_name(&tied.name)) {
-            kept.push(claim);
-        } else if claim.owner().is_none() && claim.is_here {
-            of_names.push(claim);
-        }
-    }
+    let (mut kept, mut of_names): (Vec<Claim>, Vec<Claim>) =
+        claims_of_no_other_session(tx)?.into_iter().partition(|claim| is_tied_to_caller(tx, claim));
+    of_names.retain(|claim| claim.owning_session().is_none() && claim.is_here);
     let has_name = tx.caller.name.is_some() || session.is_some_and(|session| !session.labels.is_empty());
     let may_guess = is_working && !has_name && kept.is_empty() && have_one_name(&of_names);
     for claim in of_names {
-        let tie = if goes_by_name_of(tx, session, &claim) {
-            Tie::WorksOn
-        } else if may_guess && is_unattended(&claim) {
-            Tie::KeepsAlive
-        } else {
-            continue;
-        };
-        if let Some(session) = session {
-            tx.tie_claim(claim.task, Some((&session.name, tie)))?;
+        if let Some(tie) = tie_for(tx, session, &claim, may_guess) {
+            tie_to(tx, session, &claim, tie)?;
+            kept.push(claim);
         }
-        kept.push(claim);
     }
     for claim in &kept {
         tx.renew_lease(claim.task, &claim.holder)?;
     }
     Ok(kept)
+}
+
+fn is_tied_to_caller(reader: &Reader, claim: &Claim) -> bool {
+    claim.session().is_some_and(|tied| reader.caller.is_session_name(&tied.name))
+}
+
+/// What the hook's session has to do with a name's claim in its work tree.
+fn tie_for(reader: &Reader, session: Option<&Session>, claim: &Claim, may_guess: bool) -> Option<Tie> {
+    if goes_by_name_of(reader, session, claim) {
+        return Some(Tie::WorksOn);
+    }
+    (may_guess && may_be_guessed(claim)).then_some(Tie::KeepsAlive)
+}
+
+fn tie_to(tx: &mut Tx, session: Option<&Session>, claim: &Claim, tie: Tie) -> Result<()> {
+    let Some(session) = session else { return Ok(()) };
+    // A session that is ending must not take the tie from one that works on.
+    if session.liveness != Liveness::Live && claim.session_at_work().is_some() {
+        return Ok(());
+    }
+    tx.tie_claim(claim.task, Some((&session.name, tie)))
 }
 
 /// It leaves the others out by their rows alone, so that a hook examines none of their processes.
@@ -117,11 +126,15 @@ fn have_one_name(claims: &[Claim]) -> bool {
     claims.windows(2).all(|pair| pair[0].holder.is_named(&pair[1].holder.name))
 }
 
-/// Whether no other session works on it, or died doing so.
-fn is_unattended(claim: &Claim) -> bool {
-    match &claim.tied {
-        Some(tied) => tied.tie != Tie::Owns && tied.session.liveness == Liveness::Ended,
-        None => true,
+/// Whether a session with no name may take this claim for its own.
+fn may_be_guessed(claim: &Claim) -> bool {
+    let Some(tied) = &claim.tied else { return true };
+    match (tied.tie, tied.session.liveness) {
+        // An agent claimed it for itself, so no script claimed it for this one.
+        (Tie::Owns, _) => false,
+        // Another session works on it, or died doing so.
+        (_, Liveness::Live | Liveness::Gone) => false,
+        (_, Liveness::Ended) => true,
     }
 }
 

@@ -28,7 +28,7 @@ pub fn session_after(tx: &mut Tx, event: &Event) -> Result<Option<Session>> {
     if is_end && session.liveness == Liveness::Ended {
         return Ok(None);
     }
-    host_process::find(tx, &mut session, event)?;
+    host_process::update_processes(tx, &mut session, event)?;
     session.liveness = Liveness::Live;
     session.seen = tx.now;
     match &event.subagent {

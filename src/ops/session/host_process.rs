@@ -9,8 +9,8 @@ use crate::model::session::machine::Process;
 use crate::model::session::{Liveness, Session, push_bounded};
 use crate::store::Reader;
 
-/// Updates a session with what one more hook shows.
-pub(super) fn find(reader: &Reader, session: &mut Session, event: &Event) -> Result<()> {
+/// Updates a session's processes, and with them its parent, from what one more hook shows.
+pub(super) fn update_processes(reader: &Reader, session: &mut Session, event: &Event) -> Result<()> {
     let machine = reader.machine().id();
     if !session.machine.shares_processes_with(machine) {
         session.machine = machine.clone();
@@ -23,15 +23,18 @@ pub(super) fn find(reader: &Reader, session: &mut Session, event: &Event) -> Res
     session.processes.retain(|process| !reader.has_died(process));
     let is_new_run = event.is_start() || session.liveness != Liveness::Live;
     let seen_twice = session.candidates.iter().find(|process| event.is_below(process)).cloned();
-    match seen_twice {
-        Some(process) if !is_new_run => {
-            push_bounded(&mut session.processes, process);
-            session.candidates.clear();
-        }
-        _ if is_new_run || session.processes.is_empty() => session.candidates.clone_from(&event.ancestors),
-        // The host detached this hook from itself.
-        _ => return Ok(()),
+    if is_new_run {
+        session.candidates.clone_from(&event.ancestors);
+    } else if let Some(host) = seen_twice {
+        push_bounded(&mut session.processes, host);
+        session.candidates.clear();
+    } else if session.processes.is_empty() {
+        session.candidates.clone_from(&event.ancestors);
+    } else {
+        // The host is known and alive, so it has detached this hook from itself.
+        return Ok(());
     }
+    // A session that has claimed under a name of its own acts for nobody.
     if session.labels.is_empty() {
         session.parent = parent_of(reader, session, event)?.map(|parent| parent.name);
     }

@@ -10,38 +10,46 @@ use crate::store::Reader;
 /// Bounds a chain of sessions that started each other.
 const MAX_PARENTS: usize = 8;
 
-/// Traces a request to its session. `gather` is called only if there is a session to find. It is given the sessions'
-/// processes, and need not look above the nearest of them.
-pub fn trace(reader: &Reader, gather: impl FnOnce(&[&Process]) -> Clues) -> Result<Option<CallerSession>> {
+/// Traces a request to its session.
+pub fn trace(reader: &Reader, clues: &dyn Clues) -> Result<Option<CallerSession>> {
     let live = reader.live_sessions()?;
-    if live.is_empty() {
-        return Ok(None);
+    let in_process = above_caller(reader, &live, clues);
+    if let [only] = in_process[..] {
+        return as_caller(reader, only).map(Some);
     }
-    let machine = reader.machine().id();
-    let visible =
-        Vec::from_iter(live.iter().filter(|session| session.machine.shares_processes_with(machine)));
-    let clues = gather(&Vec::from_iter(visible.iter().flat_map(|session| &session.processes)));
-    reader.note_alive(&clues.ancestors);
-
-    let in_process = in_nearest_process(&visible, &clues.ancestors);
-    if let Some((first, others)) = likeliest(in_process, &clues.ids).split_first() {
+    let ids = clues.ids();
+    if let Some((first, others)) = likeliest(in_process, &ids).split_first() {
         let mut traced = as_caller(reader, first)?;
         traced.acts_for.extend(others.iter().map(|other| other.name.clone()));
         return Ok(Some(traced));
     }
-    // Inside a sandbox, the host's process cannot be seen.
-    if let Some(session) = with_id(&Vec::from_iter(&live), &clues.ids) {
-        return as_caller(reader, session).map(Some);
-    }
-    if clues.ids.is_empty() {
+    if ids.is_empty() {
         return Ok(None);
+    }
+    // Inside a sandbox, the host's process cannot be seen.
+    if let Some(session) = with_id(&Vec::from_iter(&live), &ids) {
+        return as_caller(reader, session).map(Some);
     }
     // A process that a dead session left running must not pass for a person's shell.
     let gone = reader.sessions_here(Liveness::Gone)?;
-    match with_id(&Vec::from_iter(&gone), &clues.ids) {
+    match with_id(&Vec::from_iter(&gone), &ids) {
         Some(session) => as_caller(reader, session).map(Some),
         None => Ok(None),
     }
+}
+
+/// The sessions of the nearest host above the caller.
+fn above_caller<'s>(reader: &Reader, live: &'s [Session], clues: &dyn Clues) -> Vec<&'s Session> {
+    let machine = reader.machine().id();
+    let visible =
+        Vec::from_iter(live.iter().filter(|session| session.machine.shares_processes_with(machine)));
+    if visible.is_empty() {
+        return visible;
+    }
+    let hosts = Vec::from_iter(visible.iter().flat_map(|session| &session.processes));
+    let ancestors = clues.ancestors(&hosts);
+    reader.note_alive(&ancestors);
+    in_nearest_process(&visible, &ancestors)
 }
 
 /// The sessions that the nearest host among these ancestors serves.

@@ -87,7 +87,7 @@ fn unblocks_for_another(tx: &Tx, task: &TaskIndexRow) -> Result<bool> {
         return Ok(false);
     }
     let Some(claim) = claim::of(tx, task)? else { return Ok(false) };
-    let is_live_sessions = claim.owner().is_some() && !claim.is_gone();
+    let is_live_sessions = claim.owning_session().is_some() && !claim.is_gone();
     Ok(is_live_sessions || !claim.relation_to(&tx.caller).may_write())
 }
 

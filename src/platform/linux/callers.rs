@@ -10,8 +10,8 @@ use procfs_core::process::{Stat, StatFlags, StatM};
 use rustix::fs::{AtFlags, Mode, OFlags, StatxFlags};
 
 use super::processes::{is_own_proc, parse, read};
+use crate::model::session::ID_VARIABLES;
 use crate::model::session::machine::Process;
-use crate::model::session::{Clues, ID_VARIABLES};
 use crate::platform::{Device, FdIdentity, Pid, ProcessState, Processes, Thread, processes};
 
 struct Proc {
@@ -85,14 +85,17 @@ impl Processes for Proc {
         ["sh", "bash", "dash", "zsh", "ksh", "fish", "busybox"].iter().any(|shell| program.ends_with(shell))
     }
 
-    fn clues(&self, Pid(pid): Pid, hosts: &[&Process]) -> Clues {
+    fn ancestors(&self, Pid(pid): Pid, hosts: &[&Process]) -> Vec<Process> {
+        processes::ancestors(pid, hosts)
+    }
+
+    fn session_ids(&self, Pid(pid): Pid) -> Vec<String> {
         let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
         let id = |variable: &[u8]| {
             let (name, value) = str::from_utf8(variable).ok()?.split_once('=')?;
             ID_VARIABLES.contains(&name).then(|| value.to_owned())
         };
-        let ids = environment.split(|byte| *byte == 0).filter_map(id).collect();
-        Clues { ancestors: processes::ancestors(pid, hosts), ids }
+        environment.split(|byte| *byte == 0).filter_map(id).collect()
     }
 
     fn process_state(&self, Thread(thread): Thread) -> ProcessState {

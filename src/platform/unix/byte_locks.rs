@@ -50,11 +50,11 @@ impl ByteLocks {
         files::private().read(true).write(true).create(true).truncate(false).open(path).map(Self)
     }
 
-    pub fn of(file: File) -> Self {
+    pub(super) fn of(file: File) -> Self {
         Self(file)
     }
 
-    pub fn file(&self) -> &File {
+    pub(super) fn file(&self) -> &File {
         &self.0
     }
 

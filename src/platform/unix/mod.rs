@@ -5,3 +5,5 @@ pub mod byte_locks;
 pub mod files;
 pub mod programs;
 pub mod user;
+#[cfg(feature = "mount")]
+pub mod watched_file;

@@ -91,14 +91,16 @@ impl Reader<'_> {
         let select =
             "SELECT turn, task, tie FROM claims WHERE name = ?1 AND place = ?2 ORDER BY turn DESC LIMIT 1";
         let in_tree = self.sql.first(select, params![normalize_name(name), self.own_place()], turn_at)?;
-        match (self.last_turn_in_session(name)?, in_tree) {
-            // A later claim that another session owns is a namesake's.
-            (Some(own), Some(in_tree)) if in_tree.is_owned || in_tree.number < own.number => {
-                Ok(Some(own.task))
-            }
-            (_, Some(turn)) | (Some(turn), None) => Ok(Some(turn.task)),
-            (None, None) => self.claim_from_moved_tree(name),
-        }
+        let in_session = self.last_turn_in_session(name)?;
+        let Some(in_tree) = in_tree else {
+            return match in_session {
+                Some(own) => Ok(Some(own.task)),
+                None => self.claim_from_moved_tree(name),
+            };
+        };
+        // A later claim that another session owns is a namesake's.
+        let own = in_session.filter(|own| in_tree.is_owned || in_tree.number < own.number);
+        Ok(Some(own.unwrap_or(in_tree).task))
     }
 
     fn last_turn_in_session(&self, name: &str) -> Result<Option<NameTurn>> {

@@ -2,10 +2,10 @@
 
 mod connection;
 mod files;
-#[cfg(feature = "mount")]
-mod log_index;
 mod memory_copy;
 pub mod rescue;
+#[cfg(feature = "mount")]
+mod wal_index;
 
 use std::fs;
 use std::io::ErrorKind;
@@ -179,9 +179,10 @@ impl Sqlite {
 
     /// The index that this process's connections use.
     #[cfg(feature = "mount")]
-    fn log_index(&self) -> Option<Arc<log_index::LogIndex>> {
-        let identity = self.log.lock().upgrade()?.index()?;
-        log_index::LogIndex::of(&beside(&self.path, "-shm"), identity)
+    fn wal_index(&self) -> Option<wal_index::WalIndex> {
+        let log = self.log.lock().upgrade()?;
+        let identity = log.index()?;
+        wal_index::WalIndex::of(&beside(&self.path, "-shm"), identity)
     }
 
     /// The log that this process's connections use, if it is no longer on the disk.
@@ -218,12 +219,12 @@ impl Engine for Sqlite {
 
     #[cfg(feature = "mount")]
     fn mark(&self) -> Option<super::driver::StoreMark> {
-        self.log_index()?.mark()
+        self.wal_index()?.mark()
     }
 
     #[cfg(feature = "mount")]
     fn is_write_lock_free(&self) -> bool {
-        self.log_index().is_some_and(|index| index.is_write_lock_free())
+        self.wal_index().is_some_and(|index| index.is_write_lock_free())
     }
 
     fn is_shared(&self) -> bool {

@@ -111,7 +111,7 @@ impl FileMove<'_> {
             return self.save(None);
         }
         self.save(Some(&state))?;
-        state.draft.phase = Phase::Saved;
+        state.draft.phase = Phase::Clean;
         state.reserved = None;
         Ok(())
     }

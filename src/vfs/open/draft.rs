@@ -30,9 +30,13 @@ pub enum Phase {
     Changed(Time),
     /// The same, and a `write` call has found that it may be saved.
     Accepted(Time),
-    /// The same, but its writer was killed. It is abandoned unless another process writes on.
-    Orphaned(Time),
-    Saved,
+    /// An accepted append's whole lines have been committed, and this is its unfinished one. It may be saved as it
+    /// is, but the next write is checked afresh.
+    Remainder(Time),
+    /// Its writer was killed. It is abandoned unless another process writes on.
+    Orphaned { since: Time, was_accepted: bool },
+    /// Nothing is left to save.
+    Clean,
     /// It was refused or abandoned. Later writes fail with the same error.
     Failed(Error),
 }
@@ -95,8 +99,9 @@ impl Draft {
     pub fn unsaved_since(&self) -> Option<Time> {
         match self.phase {
             Phase::Emptied(emptied) => Some(emptied.at),
-            Phase::Changed(since) | Phase::Accepted(since) | Phase::Orphaned(since) => Some(since),
-            Phase::NotBegun | Phase::AwaitingText | Phase::Saved | Phase::Failed(_) => None,
+            Phase::Changed(since) | Phase::Accepted(since) | Phase::Remainder(since) => Some(since),
+            Phase::Orphaned { since, .. } => Some(since),
+            Phase::NotBegun | Phase::AwaitingText | Phase::Clean | Phase::Failed(_) => None,
         }
     }
 
@@ -105,11 +110,11 @@ impl Draft {
     }
 
     pub fn is_accepted(&self) -> bool {
-        matches!(self.phase, Phase::Accepted(_))
+        matches!(self.phase, Phase::Accepted(_) | Phase::Remainder(_))
     }
 
     pub fn is_orphaned(&self) -> bool {
-        matches!(self.phase, Phase::Orphaned(_))
+        matches!(self.phase, Phase::Orphaned { .. })
     }
 
     /// Whether the open truncated the file, and its new value is yet to be written.
@@ -156,9 +161,11 @@ impl Draft {
     }
 
     pub fn note_change(&mut self, now: Time) {
-        if !self.is_accepted() {
-            self.phase = Phase::Changed(self.unsaved_since().unwrap_or(now));
-        }
+        let since = self.unsaved_since().unwrap_or(now);
+        self.phase = match self.phase {
+            Phase::Accepted(_) | Phase::Orphaned { was_accepted: true, .. } => Phase::Accepted(since),
+            _ => Phase::Changed(since),
+        };
     }
 
     pub fn note_accepted(&mut self) {
@@ -168,8 +175,10 @@ impl Draft {
     }
 
     pub fn note_writer_killed(&mut self) {
-        if let Some(since) = self.unsaved_since() {
-            self.phase = Phase::Orphaned(since);
+        if let Some(since) = self.unsaved_since()
+            && !self.is_orphaned()
+        {
+            self.phase = Phase::Orphaned { since, was_accepted: self.is_accepted() };
         }
     }
 

@@ -38,7 +38,7 @@ pub fn finish(mount: &MountState, handle: &Handle, state: &mut HandleState) -> R
         Ok(_) => Ok(()),
         // More may yet be written through this handle, so it does not fail.
         Err(error) if error.kind == Kind::Blank => {
-            state.draft.phase = if state.draft.awaits_text() { Phase::AwaitingText } else { Phase::Saved };
+            state.draft.phase = if state.draft.awaits_text() { Phase::AwaitingText } else { Phase::Clean };
             refuse(&handle.runner, &handle.file, error);
             Ok(())
         }
@@ -48,9 +48,9 @@ pub fn finish(mount: &MountState, handle: &Handle, state: &mut HandleState) -> R
 
 /// Commits the whole draft. Returns the task that it newly claimed.
 pub fn commit_all(mount: &MountState, handle: &Handle, state: &mut HandleState) -> Result<Option<TaskId>> {
-    let claimed = commit_start(mount, handle, state, state.draft.size())?;
+    let claimed = commit_prefix(mount, handle, state, state.draft.size())?;
     let draft = &mut state.draft;
-    draft.phase = Phase::Saved;
+    draft.phase = Phase::Clean;
     // What an appender writes next is added to whatever the value is by then.
     if handle.identity.append && !handle.file.is_one_value() {
         draft.mode = Mode::Append;
@@ -62,7 +62,7 @@ pub fn commit_all(mount: &MountState, handle: &Handle, state: &mut HandleState) 
 }
 
 /// Commits the first `length` bytes of the draft, and leaves the draft as it is.
-pub fn commit_start(
+pub fn commit_prefix(
     mount: &MountState,
     handle: &Handle,
     state: &mut HandleState,
@@ -92,6 +92,7 @@ fn claim_ahead_of_lock(handle: &Handle, state: &HandleState, bytes: &[u8]) -> Re
     handle.runner.ahead(&mut |tx| tree::claim_ahead(tx, bytes))
 }
 
+/// A new claim is sure to change the log, so it is not first tried as a renewal.
 fn write_kind(handle: &Handle, draft: &Draft) -> WriteKind {
     let is_new_claim = handle.file.may_renew() && handle.is_being_created() && draft.saved_so_far.is_none();
     if is_new_claim { WriteKind::Durable } else { WriteKind::of_save(&handle.file) }
@@ -130,15 +131,10 @@ pub fn save_in(
     bytes: &[u8],
 ) -> Result<Option<TaskId>> {
     let file = &handle.file;
-    // A name or a message can arrive in several writes, as `al` and then `ice`.
-    if let Some(SavedSoFar { bytes: before, claimed }) = &draft.saved_so_far {
-        if let Some(id) = *claimed {
-            taking::amend(tx, id, before, bytes)?;
-            return Ok(Some(id));
-        }
-        if tree::amend_message(tx, file, before, bytes)? {
-            return Ok(None);
-        }
+    if let Some(earlier) = &draft.saved_so_far
+        && amend(tx, file, earlier, bytes)?
+    {
+        return Ok(earlier.claimed);
     }
     let bytes = match draft.mode {
         Mode::Replace => tree::merged(tx, file, bytes, &mount.copies.seen_by(handle.copy_user.as_ref()))?,
@@ -149,9 +145,18 @@ pub fn save_in(
         true => tree::save_accepted(tx, file, &bytes, draft.mode)?,
         false => tree::save(tx, file, &bytes, draft.mode)?,
     };
-    // A claim that this write only renewed may be that of another agent, named `al`. The next must not amend it.
+    // Only a claim that this write made may be renamed by the next write.
     let is_new_claim = claim_time(tx, file)? != held_since;
     Ok(if is_new_claim { file.task() } else { claimed_from_next })
+}
+
+/// A name or a message can arrive in several writes, as `al` and then `ice`. Returns whether these bytes only went on
+/// with what the earlier writes saved.
+fn amend(tx: &mut Tx, file: &File, earlier: &SavedSoFar, bytes: &[u8]) -> Result<bool> {
+    match earlier.claimed {
+        Some(id) => taking::amend(tx, id, &earlier.bytes, bytes).map(|()| true),
+        None => tree::amend_message(tx, file, &earlier.bytes, bytes),
+    }
 }
 
 /// For a task's `owner`, when its holder claimed it.

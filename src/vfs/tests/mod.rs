@@ -14,7 +14,6 @@ use parking_lot::Mutex;
 
 use super::*;
 use crate::model::Kind;
-use crate::model::session::Clues;
 use crate::model::session::machine::Process;
 use crate::platform::{FdIdentity, Pid, ProcessState};
 use crate::tree::node_at;
@@ -54,8 +53,8 @@ impl Processes for FakeProcesses {
         pid.0 == SHELL
     }
 
-    fn clues(&self, pid: Pid, _: &[&Process]) -> Clues {
-        Clues { ancestors: vec![crate::tree::testing::process(pid.0)], ..Clues::default() }
+    fn ancestors(&self, pid: Pid, _: &[&Process]) -> Vec<Process> {
+        vec![crate::tree::testing::process(pid.0)]
     }
 
     fn process_state(&self, thread: Thread) -> ProcessState {

@@ -202,3 +202,34 @@ fn another_threads_whole_open_during_a_close_does_not_put_off_the_save() {
     rig.close(fd).unwrap();
     assert_eq!(rig.f.get(PROGRESS), "old and new");
 }
+
+#[test]
+fn an_accepted_append_lands_after_its_lines_were_committed_or_a_child_was_killed() {
+    let rig = Rig::new();
+    let fd = rig.open(1, ">>", PROGRESS);
+    rig.write(fd, 0, "a\nb").unwrap();
+    rig.wait(1);
+    rig.f.in_tree("/other").put("tasks/1/owner", "bob");
+    rig.close(fd).unwrap();
+    assert_eq!(rig.f.get(PROGRESS), "olda\nb");
+
+    let rig = Rig::new();
+    let fd = rig.open(1, ">>", PROGRESS);
+    let child = rig.share(fd, 2);
+    rig.write(child, 0, "a").unwrap();
+    rig.kill(child);
+    rig.f.in_tree("/other").put("tasks/1/owner", "bob");
+    rig.write(fd, 0, "b").unwrap();
+    rig.close(fd).unwrap();
+    assert_eq!(rig.f.get(PROGRESS), "oldab");
+}
+
+#[test]
+fn an_appender_that_stays_open_is_checked_again_after_each_commit() {
+    let rig = Rig::new();
+    let fd = rig.open(1, ">>", PROGRESS);
+    rig.write(fd, 0, "a\nb").unwrap();
+    rig.wait(1);
+    rig.f.in_tree("/other").put("tasks/1/owner", "bob");
+    assert_eq!(rig.write(fd, 0, "\nc").unwrap_err().kind, Kind::Busy);
+}

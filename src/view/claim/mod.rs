@@ -93,7 +93,7 @@ impl ClaimView {
             tree: claim.holder.tree.clone(),
             host: claim.holder.host.clone(),
             here: claim.is_here,
-            session: claim.owner().map(|owner| owner.name.clone()),
+            session: claim.owning_session().map(|owner| owner.name.clone()),
             gone: claim.is_gone(),
             lease_expires: claim.lease.expires(),
             grace_ends,

@@ -166,7 +166,11 @@ fn is_news(step: &Step, recorded: Time, trail: &Trail) -> bool {
         // The call that made the record began before it, and matters only if it then went wrong.
         Some(CallOutcome::Failed) => step.at >= recorded,
         Some(CallOutcome::Succeeded | CallOutcome::Unknown) => step.began >= recorded,
-        None => step.at >= recorded || trail.steps.iter().all(|other| other.at <= step.at),
+        // A call that made a record and never ended still matters, if the session did nothing after it.
+        None => {
+            let is_last_step = trail.steps.iter().all(|other| other.at <= step.at);
+            step.at >= recorded || is_last_step
+        }
     }
 }
 
@@ -263,7 +267,8 @@ fn never_ended(from: &SessionTrail, steps: &[&Step]) -> Option<String> {
         return None;
     }
     let unended = steps.iter().rfind(|step| step.outcome.is_none() && step.action.is_work())?;
-    // A call that later ones followed was denied or refused, unless they ran beside it in the last turn.
+    // A denied call fires no closing hook either, and the agent goes on to others. But in a turn that never
+    // finished, those others may have run beside it, as a read does beside a long build.
     let was_followed = steps.last()?.at != unended.at;
     if was_followed && !from.trail.is_in_turn {
         return None;

@@ -112,11 +112,12 @@ fn crashed_sessions<'t>(
     let recent = reader.last_commits(RECENT_COMMITS, reader.now.minus(KEPT))?;
     let belongs = |tree: &str, tasks: &[TaskId]| tasks.is_empty() && is_here(reader, tree);
     let mut crashed = Vec::new();
-    // A later session has carried on from any crash before this time.
+    // The trails come latest first, so this covers the sessions after each one.
     let mut carried_on = Time::EARLIEST;
     for from in trails {
         let start = if has_crashed(from) { start_without_task(from, &recent) } else { None };
         let Some(start) = start else {
+            // It is no crash to report, and may have carried on from the earlier ones.
             carried_on = carried_on.max(carried_on_at(reader, from));
             continue;
         };

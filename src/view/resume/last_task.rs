@@ -61,12 +61,15 @@ impl LastTask {
         if !task.state.status.is_closed() || changed.at < reader.now.minus(SHOWN_FOR) {
             return Ok(false);
         }
+        // It was closed from another work tree.
         if !reader.is_here(&changed.origin, &changed.host, &changed.tree)? {
             return Ok(true);
         }
+        // A session in this work tree has carried the work on, so its closing is no surprise.
         if changed.actor == worked.actor || reader.session(&changed.actor)?.is_some() {
             return Ok(false);
         }
+        // Cancelling is a lead's decision.
         if task.state.status == Status::Cancelled {
             return Ok(true);
         }

@@ -82,7 +82,7 @@ impl LastRecord {
 
 /// A session may have moved to another worktree since the record, and its work with it.
 fn follow_owner(baseline: &mut Baseline, claim: &Claim, record: &Commit) {
-    let Some(owner) = claim.owner() else { return };
+    let Some(owner) = claim.owning_session() else { return };
     let is_on_this_machine = baseline.tree.is_some();
     if is_on_this_machine && claim.holder.tree == record.tree && owner.seen > record.at {
         baseline.tree = Some(owner.tree.clone());
@@ -138,7 +138,8 @@ fn starts(reader: &Reader, id: TaskId) -> Result<Vec<Commit>> {
 /// Whether a commit shows its author at work on a task. A commit's verb is that of its first event, and its subject
 /// goes on with the others, as in `reclaimed #3 from bob; claimed #3`.
 pub fn is_claim_or_breadcrumb(commit: &Commit) -> bool {
-    let names_breadcrumb = |path: &str| path.starts_with("tasks/") && path.contains("/progress");
+    let names_breadcrumb =
+        |path: &str| path.starts_with("tasks/") && path.trim_end_matches([';', ',']).ends_with("/progress");
     match commit.verb.as_str() {
         "claimed" => true,
         "reclaimed" => commit.subject.contains("; claimed "),
@@ -160,6 +161,7 @@ mod tests {
             ("tasks/1/owner", true),
             ("tasks/1/progress", true),
             ("tasks/1/notes", false),
+            ("tasks/1/progress_log", false),
             ("context/progress", false),
         ] {
             f.put(path, "alice");

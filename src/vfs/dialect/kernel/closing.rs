@@ -9,7 +9,7 @@ use crate::model::time::Span;
 use crate::platform::{Pid, ProcessState, Thread};
 use crate::vfs::mount_state::MountState;
 use crate::vfs::open::draft::Phase;
-use crate::vfs::open::handle::{Handle, HandleState};
+use crate::vfs::open::handle::{Handle, HandleId, HandleState};
 use crate::vfs::save::{commit, failure};
 
 /// How long an open appender's lines wait to be committed.
@@ -23,30 +23,53 @@ struct DraftAtFlush {
     writer: Option<Pid>,
 }
 
+/// What a close means for the save.
+enum AfterClose {
+    StillOpen,
+    /// The opener has closed the file, and this child carries the save on.
+    HandedTo(Pid),
+    OpenerClosed,
+    /// For a process that cannot be seen, any flush that follows a write ends the save.
+    AssumedClosed,
+}
+
 pub fn flush(mount: &MountState, thread: Thread, handle: &Handle) -> Result<()> {
     let draft = note_flush(handle)?;
     if !handle.identity.write && !draft.is_unsaved {
         return Ok(());
     }
-    let has_ended = match (mount.callers.pid(thread), handle.opener.pid) {
+    let after = match (mount.callers.pid(thread), handle.opener.pid) {
         (Some(closer), Some(opener)) if closer == opener => {
-            is_openers_last_close(mount, thread, handle, opener, draft)
+            let process_state = orphan_if_killed(mount, thread, handle);
+            after_openers_close(mount, thread, handle, process_state, draft)
         }
         // A child that the opener has lent the file to. It ends nothing, but it may have been killed while it wrote.
         (Some(closer), Some(_)) => {
             if draft.is_unsaved && draft.writer == Some(closer) {
-                examine_closer(mount, thread, handle);
+                orphan_if_killed(mount, thread, handle);
             }
-            false
+            AfterClose::StillOpen
         }
-        // For a process that cannot be seen, any flush that follows a write ends the save.
-        _ => draft.has_writes,
+        _ if draft.has_writes => AfterClose::AssumedClosed,
+        _ => AfterClose::StillOpen,
     };
-    if !has_ended {
-        return Ok(());
+    match after {
+        AfterClose::StillOpen => Ok(()),
+        AfterClose::HandedTo(child) => {
+            mount.files.update(handle.id, |handle| handle.opener.hand_over_to(Some(child)));
+            Ok(())
+        }
+        AfterClose::OpenerClosed => {
+            mount.files.update(handle.id, |handle| handle.opener.has_descriptor = false);
+            end_save(mount, handle.id)
+        }
+        AfterClose::AssumedClosed => end_save(mount, handle.id),
     }
-    // A rename or an unlink may have changed the handle meanwhile.
-    let handle = mount.files.get(handle.id)?;
+}
+
+/// It takes the handle as it is now, since a rename or an unlink may have changed it.
+fn end_save(mount: &MountState, id: HandleId) -> Result<()> {
+    let handle = mount.files.get(id)?;
     commit::finish(mount, &handle, &mut handle.state.lock())
 }
 
@@ -57,8 +80,8 @@ fn note_flush(handle: &Handle) -> Result<DraftAtFlush> {
     Ok(DraftAtFlush { is_unsaved: draft.is_unsaved(), has_writes: draft.written > 0, writer: draft.writer })
 }
 
-/// If the closing process was killed, its draft is orphaned.
-fn examine_closer(mount: &MountState, thread: Thread, handle: &Handle) -> ProcessState {
+/// Returns the state of the closing process.
+fn orphan_if_killed(mount: &MountState, thread: Thread, handle: &Handle) -> ProcessState {
     let process_state = mount.callers.processes.process_state(thread);
     if process_state == ProcessState::Killed {
         handle.state.lock().draft.note_writer_killed();
@@ -66,30 +89,27 @@ fn examine_closer(mount: &MountState, thread: Thread, handle: &Handle) -> Proces
     process_state
 }
 
-fn is_openers_last_close(
+fn after_openers_close(
     mount: &MountState,
     thread: Thread,
     handle: &Handle,
-    opener: Pid,
+    process_state: ProcessState,
     draft: DraftAtFlush,
-) -> bool {
-    let process_state = examine_closer(mount, thread, handle);
+) -> AfterClose {
     let still_holds = match process_state {
         ProcessState::InExec => true,
         ProcessState::Running => has_another_descriptor(mount, thread, handle).unwrap_or(!draft.has_writes),
         ProcessState::Exiting | ProcessState::Killed => false,
     };
     if still_holds {
-        return false;
+        return AfterClose::StillOpen;
     }
     // In `{ job & } > file`, a child was handed the file before anything was written.
     let awaits_writes = draft.is_unsaved && !draft.has_writes && process_state != ProcessState::Killed;
-    if awaits_writes && let Some(child) = child_holding(mount, opener, handle) {
-        mount.files.update(handle.id, |handle| handle.opener.hand_over_to(Some(child)));
-        return false;
+    if awaits_writes && let Some(child) = child_holding(mount, handle) {
+        return AfterClose::HandedTo(child);
     }
-    mount.files.update(handle.id, |handle| handle.opener.has_descriptor = false);
-    true
+    AfterClose::OpenerClosed
 }
 
 /// A process may have the file open several times over. It still holds this one only if it has a descriptor for each.
@@ -102,10 +122,10 @@ fn has_another_descriptor(mount: &MountState, thread: Thread, handle: &Handle) -
     Some(descriptors >= before.held_now + opened_meanwhile)
 }
 
-fn child_holding(mount: &MountState, opener: Pid, handle: &Handle) -> Option<Pid> {
+fn child_holding(mount: &MountState, handle: &Handle) -> Option<Pid> {
     let processes = &mount.callers.processes;
     let holds = |child: &Pid| processes.descriptors(Thread(child.0), handle.identity, 1) == Some(1);
-    processes.children(opener).into_iter().find(holds)
+    processes.children(handle.opener.pid?).into_iter().find(holds)
 }
 
 pub fn release(mount: &MountState, handle: &Handle) {
@@ -139,10 +159,10 @@ fn commit_lines_if_due(mount: &MountState, handle: &Handle, state: &mut HandleSt
     let Some(last_newline) = state.draft.bytes().iter().rposition(|byte| *byte == b'\n') else {
         return Ok(());
     };
-    commit::commit_start(mount, handle, state, last_newline + 1)?;
+    commit::commit_prefix(mount, handle, state, last_newline + 1)?;
     let draft = &mut state.draft;
     draft.buffer.take(last_newline + 1);
     draft.written = draft.size();
-    draft.phase = if draft.written > 0 { Phase::Changed(now) } else { Phase::Saved };
+    draft.phase = if draft.written > 0 { Phase::Remainder(now) } else { Phase::Clean };
     Ok(())
 }

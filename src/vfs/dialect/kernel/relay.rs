@@ -3,7 +3,6 @@
 
 use crate::commands::Relayed;
 use crate::model::Result;
-use crate::model::session::machine::Process;
 use crate::vfs::contents::snapshot::{Snapshot, part};
 use crate::vfs::mount_state::MountState;
 use crate::vfs::open::handle::Handle;
@@ -20,7 +19,7 @@ pub fn read_reply(mount: &MountState, handle: &Handle, offset: usize, size: usiz
         && let Some(relay) = mount.relay
     {
         let sender = handle.opener.pid;
-        let clues = |hosts: &[&Process]| mount.callers.clues(sender, hosts);
+        let clues = mount.callers.clues(sender);
         let relayed = Relayed {
             request: &request,
             runner: mount.runner(),

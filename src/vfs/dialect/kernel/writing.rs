@@ -86,9 +86,12 @@ fn commit_now(mount: &MountState, handle: &Handle, state: &mut HandleState) -> R
 /// Checks that the draft could be saved now. `start` is where the latest write began.
 fn accept(mount: &MountState, handle: &Handle, state: &mut HandleState, start: usize) -> Result<()> {
     let draft = &state.draft;
-    limits::check_size(draft.size_when_saved(check_writer(handle, draft)?))?;
+    let stored_size = check_writer(handle, draft)?;
+    limits::check_size(draft.size_when_saved(stored_size))?;
     check_room(mount.store(), draft.size() as u64)?;
-    match tree::check_draft(&handle.file, draft.written_bytes(), start, draft.mode)? {
+    // A field or front matter can be wrong in ways that only saving it shows.
+    let to_try = tree::check_draft(&handle.file, draft.written_bytes(), start, draft.mode)?;
+    match to_try {
         Some(so_far) => state.reserved = try_save(mount, handle, state, so_far)?,
         None if draft.is_accepted() => mount.store().check_present()?,
         None => mount.store().check_writable(mount.runner().caller())?,
@@ -160,7 +163,7 @@ fn resize(mount: &MountState, handle: &Handle, state: &mut HandleState, size: u6
         return Ok(());
     }
     if !is_whole_file {
-        // An appender that truncates is replacing the value after all.
+        // The draft becomes the whole file: the old value, and then whatever an appender has added.
         let appended = state.draft.buffer.take_all();
         state.draft.mode = Mode::Replace;
         if size > 0 {

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::model::claim::Claim;
 use crate::model::history::change::{Commit, Scope, Seq};
+use crate::model::history::replay::LoggedEdit;
 use crate::model::proof::criteria;
 use crate::model::task::field::Field;
 use crate::model::task::front_matter::Document;
@@ -50,14 +51,8 @@ impl StoreChanges {
     }
 
     fn add_notes(&mut self, log: &LogSinceRecord) -> Result<()> {
-        // The changes come latest first, so the one after an undo is what was undone.
-        let mut is_undone = false;
-        for Commit { actor, verb, .. } in log.commits_of(NOTES)? {
-            if verb == "undid" {
-                is_undone = true;
-            } else if is_undone {
-                is_undone = false;
-            } else if verb == requests::ANSWERED {
+        for Commit { actor, verb, .. } in without_undone(log.commits_of(NOTES)?) {
+            if verb == requests::ANSWERED {
                 self.answered_by.get_or_insert(actor);
             } else if !log.is_worker(&actor) && !self.noted_by.contains(&actor) {
                 self.noted_by.push(actor);
@@ -67,13 +62,32 @@ impl StoreChanges {
     }
 
     fn add_definition(&mut self, log: &LogSinceRecord) -> Result<()> {
-        let Some(latest) = log.commits_of(DEFINITION)?.into_iter().next() else { return Ok(()) };
+        let commits = log.commits_of(DEFINITION)?;
+        let Some(latest) = commits.first() else { return Ok(()) };
         self.definition = log.changed_lines(&latest.actor)?;
         if !self.definition.is_empty() {
-            self.defined_by = Some(latest.actor);
+            let rewriting = log.latest_beyond_ticks(&commits)?;
+            self.defined_by = Some(rewriting.unwrap_or(latest).actor.clone());
         }
         Ok(())
     }
+}
+
+/// Leaves out each undo and what it undid. The commits come latest first, so an undo that was itself undone is known.
+fn without_undone(commits: Vec<Commit>) -> Vec<Commit> {
+    let mut undone = Vec::new();
+    let mut standing = Vec::new();
+    for commit in commits {
+        if undone.contains(&commit.id) {
+            continue;
+        }
+        if commit.undoes.is_empty() {
+            standing.push(commit);
+        } else {
+            undone.extend(commit.undoes);
+        }
+    }
+    standing
 }
 
 impl LogSinceRecord<'_> {
@@ -86,6 +100,16 @@ impl LogSinceRecord<'_> {
             }
         }
         Ok(commits)
+    }
+
+    /// Of these commits to `task.md`, the latest that did more than tick criteria.
+    fn latest_beyond_ticks<'c>(&self, commits: &'c [Commit]) -> Result<Option<&'c Commit>> {
+        let versions = self.reader.logged_edits(&Scope::Task(self.task).address(DEFINITION))?;
+        let all_ticked = |version: &LoggedEdit| {
+            criteria::tick_all(&text::decode(version.edit.bytes().unwrap_or_default()))
+        };
+        let rewrite = versions.windows(2).rfind(|pair| all_ticked(&pair[0]) != all_ticked(&pair[1]));
+        Ok(rewrite.and_then(|pair| commits.iter().find(|commit| commit.seq == pair[1].seq)))
     }
 
     /// With no session, the log cannot tell an agent from a person under the same login.
@@ -140,5 +164,42 @@ impl LogSinceRecord<'_> {
         let Some((key, _)) = line.split_once(':') else { return false };
         let Some(field) = Field::from_key(key) else { return false };
         !self.changes.iter().any(|(name, _)| name.starts_with(field.name()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::commands::WriteKind;
+    use crate::ops::history::undo::{Selection, undo};
+    use crate::tree::testing::Fixture;
+
+    fn held_by_alice() -> (Fixture, Fixture) {
+        let f = Fixture::with(&["One\n\n## Acceptance criteria\n- [ ] signs\n"]);
+        let named = |name| Fixture { caller: f.caller.named(Some(name)), ..f.clone() };
+        let (alice, bob) = (named("alice"), named("bob"));
+        alice.put("tasks/1/owner", "alice");
+        alice.put("tasks/1/progress", "NOW: signing");
+        (alice, bob)
+    }
+
+    #[test]
+    fn notes_that_were_undone_are_not_reported() {
+        let (alice, bob) = held_by_alice();
+        let commits =
+            ["one\n", "two\n"].map(|note| bob.append("tasks/1/notes", note).map(|_| bob.head()).unwrap());
+        for seq in commits.into_iter().rev() {
+            assert!(alice.get("resume").contains("bob added the last notes"));
+            bob.runner().transact(WriteKind::Durable, |tx| undo(tx, &Selection::Seq(seq))).unwrap();
+        }
+        assert!(!alice.get("resume").contains("added the last notes"));
+    }
+
+    #[test]
+    fn a_tick_does_not_make_the_worker_the_author_of_anothers_lines() {
+        let (alice, bob) = held_by_alice();
+        bob.put("tasks/1/task.md", "One\nUse HMAC.\n\n## Acceptance criteria\n- [ ] signs\n");
+        alice.put("tasks/1/task.md", "One\nUse HMAC.\n\n## Acceptance criteria\n- [x] signs\n");
+        let resume = alice.get("resume");
+        assert!(resume.contains("bob changed") && resume.contains("+ Use HMAC."), "{resume}");
     }
 }

@@ -149,7 +149,7 @@ impl StoredTask {
 
     pub fn has_live_owner(&self) -> bool {
         let Some(seen) = &self.claim else { return false };
-        seen.claim.owner().is_some() && !seen.claim.is_gone()
+        seen.claim.owning_session().is_some() && !seen.claim.is_gone()
     }
 
     pub fn was_taken(&self) -> bool {
