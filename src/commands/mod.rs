@@ -23,8 +23,7 @@ pub mod views;
 
 pub use self::arguments::{Content, text_of};
 pub use self::on_demand::{OnDemand, OpenStore};
+pub use self::relayed::{Relay, Relayed};
 pub use self::runner::{Command, Runner, WriteKind};
 pub use self::target::Target;
 pub use self::task::fields::FieldArguments;
-
-pub use self::relayed::{Relay, Relayed};

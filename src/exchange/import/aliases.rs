@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
+use super::again::earlier::Earlier;
 use super::batch::{Batch, Ids, Issue};
-use super::earlier::Earlier;
 use crate::exchange::source::source_of;
 use crate::model::task::id::{TaskRef, is_alias_char};
 use crate::model::task::record::ALIAS;

@@ -3,16 +3,17 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::absent::Absence;
+use super::again::absent::Absence;
+use super::again::earlier::{Earlier, title_fingerprint};
+use super::again::lineage::Lineage;
+use super::again::matching;
+use super::again::update::{Update, Updated, reopen_command};
 use super::aliases::Aliases;
 use super::batch::{Batch, Ids, Issue};
-use super::earlier::{Earlier, title_fingerprint};
 use super::fields::{Fields, Targets};
-use super::lineage::Lineage;
+use super::memories;
 use super::options::ImportOptions;
 use super::report::ImportReport;
-use super::update::{Update, Updated, reopen_command};
-use super::{matching, memories};
 use crate::exchange::source::{ImportState, OWN_BEADS_PREFIX, SourceDetails};
 use crate::model::task::record::TaskRecord;
 use crate::model::{Result, TaskId, text};

@@ -3,11 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use super::absent::Absence;
+use super::again::absent::Absence;
+use super::again::earlier::Earlier;
+use super::again::lineage::portable;
 use super::batch::Batch;
-use super::earlier::Earlier;
 use super::formats::plan;
-use super::lineage::portable;
 use super::options::ImportOptions;
 use super::report::ImportReport;
 use super::{apply, write_back};

@@ -1,21 +1,17 @@
 //! Importing: [`formats`] reads a file or a folder into batches, and [`apply`] makes tasks of each.
 
-mod absent;
+mod again;
 mod aliases;
 mod apply;
 mod batch;
 mod batches;
-mod earlier;
 mod fields;
 mod formats;
-mod lineage;
-mod matching;
 mod memories;
 mod options;
 mod own_export;
 mod renumber;
 mod report;
-mod update;
 mod write_back;
 
 use std::path::{Path, PathBuf};

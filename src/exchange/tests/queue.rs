@@ -9,11 +9,10 @@ use crate::model::task::filter::Filter;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::state::Status;
 use crate::model::time::Time;
-use crate::ops::Force;
-use crate::ops::claim;
 use crate::ops::graph::queue;
 use crate::ops::history::undo::{Selection, undo};
 use crate::ops::task::status;
+use crate::ops::{Force, claim};
 use crate::store::{Reader, Stage};
 
 const TASKS: u64 = 7;

@@ -9,10 +9,10 @@ use std::time::Duration;
 use fuser::{Config, MountOption, Session, SessionACL};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::adapter::Adapter;
 use super::client::ClientSetup;
 use super::mount::Mount;
-use super::overflow::THREADS;
+use super::requests::adapter::Adapter;
+use super::requests::overflow::THREADS;
 use super::watchers;
 use crate::commands::Runner;
 use crate::fuse::mountpoint::{self, Health};

@@ -5,14 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::tz::TimeZone;
 
-use super::adapter::Adapter;
 use super::mount::Mount;
+use super::requests::adapter::Adapter;
 use crate::commands::Runner;
 use crate::model::caller::Caller;
-use crate::platform::ThisMachine;
-use crate::platform::{Client, FdIdentity, Pid, Processes, Thread};
-use crate::store::Surroundings;
-use crate::store::{Clock, Location, Store};
+use crate::platform::{Client, FdIdentity, Pid, Processes, ThisMachine, Thread};
+use crate::store::{Clock, Location, Store, Surroundings};
 use crate::vfs::{OpenMode, Vfs};
 
 /// Panics while its flag is set, and otherwise sees no process.

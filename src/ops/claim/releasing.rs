@@ -6,8 +6,8 @@ use crate::model::claim::lease::Lease;
 use crate::model::claim::refusal::unclaimed;
 use crate::model::time::Span;
 use crate::model::{Result, TaskId};
-use crate::ops::task::status;
-use crate::ops::{Force, task};
+use crate::ops::Force;
+use crate::ops::task::{self, status};
 use crate::store::{Reader, Tx};
 
 pub fn release(tx: &mut Tx, id: TaskId, force: Force) -> Result<()> {

@@ -9,10 +9,10 @@ use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::record::TaskFile;
 use crate::model::task::state::{State, Status};
 use crate::model::{Kind, Result, TaskId, text};
+use crate::ops::blank;
 use crate::ops::graph::queue;
 use crate::ops::session::labels;
-use crate::ops::task::status;
-use crate::ops::{blank, task};
+use crate::ops::task::{self, status};
 use crate::store::{NewTie, Reader, Tx};
 
 /// A save of `owner`.

@@ -4,9 +4,8 @@ pub mod verify;
 
 use serde_json::json;
 
-use super::claim;
 use super::session::liveness;
-use super::{Force, config};
+use super::{Force, claim, config};
 use crate::model::claim::holder::is_same_name;
 use crate::model::graph::TaskSource;
 use crate::model::proof::criteria::{self, Count, Criterion};

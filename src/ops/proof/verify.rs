@@ -9,8 +9,7 @@ use crate::model::proof::verify::{self, Run};
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::record::{DEFINITION, TaskRecord, VERIFIED};
 use crate::model::{Kind, Result, TaskId, text};
-use crate::ops::claim;
-use crate::ops::task;
+use crate::ops::{claim, task};
 use crate::store::{Reader, Tx};
 
 const MAX_RUNS: usize = 8;

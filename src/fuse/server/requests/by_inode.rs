@@ -10,7 +10,7 @@ use fuser::{FileAttr, INodeNo};
 
 use super::attributes::{NEVER, file_attr, name_lifetime};
 use super::git_callers;
-use super::mount::Mount;
+use crate::fuse::server::mount::Mount;
 use crate::model::task::name::GIT_IGNORE;
 use crate::model::time::Time;
 use crate::model::{Error, Kind, Result};

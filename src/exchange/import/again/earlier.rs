@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use jiff::tz::TimeZone;
 
-use super::batch::Issue;
+use crate::exchange::import::batch::Issue;
 use crate::exchange::source::{
     ImportState, Origin, SourceDetails, fingerprint, import_state, short_fingerprint,
 };

@@ -5,8 +5,8 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use super::batch::{Batch, Ids, Issue};
 use super::earlier::{Earlier, imported_parents, title_fingerprint};
+use crate::exchange::import::batch::{Batch, Ids, Issue};
 
 /// For each item, its task if it has one.
 pub fn pair<'e>(batch: &Batch, tasks: &[&'e Earlier]) -> Vec<Option<&'e Earlier>> {

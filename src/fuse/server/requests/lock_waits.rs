@@ -8,7 +8,7 @@ use fuser::{Errno, ReplyEmpty, RequestId};
 use parking_lot::Mutex;
 
 use super::errno::answer;
-use super::mount::Mount;
+use crate::fuse::server::mount::Mount;
 use crate::platform::Thread;
 use crate::vfs::LockRequest;
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
-use super::batch::{Batch, Ids, Issue};
 use super::earlier::{Earlier, imported_parents, title_fingerprint};
+use crate::exchange::import::batch::{Batch, Ids, Issue};
 use crate::exchange::source::{Origin, short_fingerprint};
 use crate::git::Repository;
 use crate::model::text;

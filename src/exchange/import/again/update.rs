@@ -6,9 +6,9 @@ use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
 use super::absent;
-use super::batch::{BODY, Issue};
 use super::earlier::{line_fingerprints, title_fingerprint};
-use super::fields::Fields;
+use crate::exchange::import::batch::{BODY, Issue};
+use crate::exchange::import::fields::Fields;
 use crate::exchange::source::{ImportState, SourceDetails, fingerprint, short_fingerprint};
 use crate::model::history::change::{Commit, Edit, Scope};
 use crate::model::merging::definition_merge;

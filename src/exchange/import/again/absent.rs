@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use super::earlier::Earlier;
-use super::report::ImportReport;
+use crate::exchange::import::report::ImportReport;
 use crate::exchange::source::import_state;
 use crate::model::graph::TaskSource;
 use crate::model::request::Awaits;
