@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use procfs_core::process::{Stat, StatFlags, StatM};
 use rustix::fs::{AtFlags, Mode, OFlags, StatxFlags};
 
-use super::processes::{is_own_proc, parse, read};
+use super::processes::{is_own_proc, parse, read, read_whole};
 use crate::model::session::ID_VARIABLES;
 use crate::model::session::machine::Process;
 use crate::platform::{Device, FdIdentity, Pid, ProcessState, Processes, Thread, processes};
@@ -90,7 +90,7 @@ impl Processes for Proc {
     }
 
     fn session_ids(&self, Pid(pid): Pid) -> Vec<String> {
-        let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        let environment = read_whole(&format!("/proc/{pid}/environ")).unwrap_or_default();
         let id = |variable: &[u8]| {
             let (name, value) = str::from_utf8(variable).ok()?.split_once('=')?;
             ID_VARIABLES.contains(&name).then(|| value.to_owned())

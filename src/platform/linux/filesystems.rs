@@ -46,7 +46,7 @@ pub fn time_lag_millis() -> i64 {
 /// Oldest first, each with its kind, such as `ext4` or `fuse.sshfs`. `procfs-core` cannot read this table: it takes only
 /// UTF-8, and leaves the escapes in a path.
 pub fn mount_table() -> Vec<(String, Mounted)> {
-    let table = fs::read("/proc/self/mountinfo").unwrap_or_default();
+    let table = super::processes::read_whole("/proc/self/mountinfo").unwrap_or_default();
     let parse = |line: &[u8]| {
         let fields: Vec<&[u8]> = line.split(|byte| *byte == b' ').collect();
         let [kind, source, options, ..] =

@@ -35,6 +35,13 @@ pub fn read(thread: u32, file: &str) -> Option<String> {
     Some(String::from_utf8_lossy(&buffer[..length]).into_owned())
 }
 
+/// A whole file of `/proc`. These have no size, so with no buffer to start from they would take many small reads.
+pub fn read_whole(path: &str) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(16 << 10);
+    File::open(path)?.take(u64::MAX).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 pub fn parse<T: FromRead>(thread: u32, file: &str) -> Option<T> {
     T::from_read(read(thread, file)?.as_bytes()).ok()
 }
