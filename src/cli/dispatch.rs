@@ -348,10 +348,13 @@ impl Dispatcher<'_> {
 
     fn init(&self) -> Result<()> {
         let project = Project::at(self.globals, None)?;
-        let on_remote = project.ask_remote_before_making_store();
-        let (created, store) = (project.create_store()?, project.location.to_string());
-        self.output.warnings(project.guard(Some(&project.open(self.output)?)).err().as_slice());
-        project.tell_of_remote(on_remote, self.output);
+        let made = project.init(self.output)?;
+        self.output.warnings(project.guard(Some(&made.runner)).err().as_slice());
+        if let Some(tracker) = &made.on_remote {
+            self.output.note(format_args!("crumbfs: {tracker}"));
+        }
+        let created = made.is_new;
+        let store = project.location.to_string();
         let message = if created {
             format!("Made the store {store}")
         } else {

@@ -77,7 +77,8 @@ impl RecordHook {
         let claims = renewal::at_hook(tx, session.as_ref(), self.event.is_work())?;
         recorded.tasks = claims.iter().map(|claim| claim.task).collect();
         if let Some(mut session) = session {
-            if let Some(latest) = claims.iter().max_by_key(|claim| claim.holder.since) {
+            let own_claims = claims.iter().filter(|claim| !claim.is_guessed());
+            if let Some(latest) = own_claims.max_by_key(|claim| claim.holder.since) {
                 session.last_name = Some(latest.holder.name.clone());
             }
             recorded.message = self.take_news(tx, &mut session, &recorded.tasks)?;
@@ -97,6 +98,11 @@ impl RecordHook {
         if self.can_tell {
             message += &news::of_problems(reader, session)?;
             session.told.pending_problems.clear();
+        }
+        // A start is given the resume instead.
+        if !self.event.is_start() {
+            let returned = news::brought_back(reader, session, held)?;
+            session.told.tasks.extend(returned);
         }
         // News of tasks waits for the main agent, and is not spent on a subagent.
         let reaches_main_agent = self.can_tell && self.event.subagent.is_none();

@@ -99,9 +99,7 @@ fn an_auto_memory_folder_arrives_whole() {
 fn due_and_verify_are_files() {
     let p = Project::mounted();
     p.task(1, "One");
-    p.sh(
-        "echo 2099-01-31 > tasks/1/due; echo 'echo one' > tasks/1/verify; echo 'echo two' >> tasks/1/verify",
-    );
+    p.sh("echo 2099-01-31 > tasks/1/due; { echo 'echo one'; echo 'echo two'; } > tasks/1/verify");
     p.refuses("echo whenever > tasks/1/due", "Invalid argument");
     p.sh("sed -i s/two/three/ tasks/1/verify; false > tasks/1/verify || true");
     assert!(p.read("errors").contains("verify keeps its value"));

@@ -37,6 +37,13 @@ pub struct Project {
     pub agent: Option<String>,
 }
 
+pub struct Initialised {
+    pub runner: Runner,
+    pub is_new: bool,
+    /// What the remote said of its tasks. It is asked only before a store is made, and the store keeps its answer.
+    pub on_remote: Option<RemoteTracker>,
+}
+
 impl Project {
     /// The project that this directory is part of. A submodule that has no store of its own is part of the
     /// repository around it.
@@ -150,6 +157,17 @@ impl Project {
             .as_ref()
             .zip(other.repository.as_ref())
             .is_some_and(|(ours, theirs)| ours.common == theirs.common)
+    }
+
+    /// Opens the store, and makes it first if there is none.
+    pub fn init(&self, output: &Output) -> Result<Initialised> {
+        let on_remote = self.ask_remote_before_making_store();
+        let is_new = self.create_store()?;
+        let runner = self.open(output)?;
+        if let Some(tracker) = &on_remote {
+            runner.run(NoteRemoteTracker(tracker.clone()))?;
+        }
+        Ok(Initialised { runner, is_new, on_remote })
     }
 
     /// Makes the store unless it is there. Returns whether it made one.

@@ -14,7 +14,7 @@ use crate::cli::output::Output;
 use crate::cli::project::{Project, folders, has_mount_point};
 use crate::commands::Runner;
 use crate::commands::exchange::DRY_RUN;
-use crate::commands::exchange::sync::{NoteRemoteTracker, RecallRemoteTracker, RemoteTracker};
+use crate::commands::exchange::sync::RecallRemoteTracker;
 use crate::fuse::{self, Health};
 use crate::hosts::Host;
 use crate::hosts::setup::{self, Choices, FileOutcome, SKIPPED, UNCHANGED};
@@ -125,21 +125,19 @@ impl SetupArguments {
 
     /// Also offers the tasks that the project has already. Returns whether the store is new.
     fn make_store(&self, project: &Project, output: &Output, report: &mut SetupReport) -> Result<bool> {
-        let answer = project.ask_remote_before_making_store();
-        let is_new;
-        let runner;
-        if self.dry_run {
-            runner = open_if_there(project)?;
-            is_new = runner.is_none();
+        let (runner, is_new) = if self.dry_run {
+            let runner = open_if_there(project)?;
+            let is_new = runner.is_none();
+            (runner, is_new)
         } else {
-            is_new = project.create_store()?;
-            runner = Some(project.open(output)?);
-        }
+            let made = project.init(output)?;
+            (Some(made.runner), made.is_new)
+        };
         report.store.action = if is_new { "created" } else { UNCHANGED };
         output.warnings(project.check_none_rescued().err().as_slice());
         let on_remote = match &runner {
-            Some(runner) => keep_or_recall(runner, answer)?,
-            None => answer,
+            Some(runner) => runner.run(RecallRemoteTracker)?,
+            None => project.ask_remote_before_making_store(),
         };
         Offers { project, runner: runner.as_ref(), dry_run: self.dry_run, output }.make(on_remote, report);
         Ok(is_new)
@@ -252,13 +250,6 @@ fn open_if_there(project: &Project) -> Result<Option<Runner>> {
         Err(error) if error.kind == Kind::NotFound => Ok(None),
         Err(error) => Err(error),
     }
-}
-
-/// The remote is asked only before a store is made, so the store keeps its answer for later runs.
-fn keep_or_recall(runner: &Runner, answer: Option<RemoteTracker>) -> Result<Option<RemoteTracker>> {
-    let Some(tracker) = answer else { return runner.run(RecallRemoteTracker) };
-    runner.run(NoteRemoteTracker(tracker.clone()))?;
-    Ok(Some(tracker))
 }
 
 fn hosts_in_use(top: &Path) -> Vec<HostInUse> {

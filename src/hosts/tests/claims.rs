@@ -206,3 +206,46 @@ fn a_hook_that_cannot_tell_leaves_the_reminder_for_one_that_can() {
     assert_eq!(f.runner().run(RecordHook { event, can_tell: false, deadline: None }).unwrap().message, "");
     assert!(agent.call().contains("task 1"));
 }
+
+#[test]
+fn a_session_hears_that_a_namesake_took_its_task() {
+    for has_name in [false, true] {
+        let f = Fixture::with(&["One"]);
+        f.put("tasks/1/owner", "w1");
+        let first = Agent::start(&named(&f, "w1"), &[1]);
+        let second = Agent::start(&if has_name { named(&f, "w1") } else { f.clone() }, &[2]);
+        second.save("tasks/1/owner", "w1").unwrap();
+        assert!(first.call().contains("Stop work on it"));
+        assert!(has_name || f.get("log").contains("reclaimed #1 from w1"));
+    }
+}
+
+#[test]
+fn a_lead_is_not_taken_for_the_agent_that_it_assigns_to() {
+    let f = Fixture::with(&["One"]);
+    let lead = Agent::start(&f, &[1]);
+    let task = f.look(|reader| task::lookup(reader, "1")).id;
+    let terms = ClaimTerms::parse("bob").unwrap();
+    lead.shell().runner().transact(WriteKind::Durable, |tx| taking::assign(tx, task, &terms)).unwrap();
+    lead.call();
+    let agents = f.get("agents");
+    assert!(agents.starts_with("bob: idle, assigned and not yet taken up"), "{agents}");
+    assert!(agents.contains(&format!("\n{}: ", lead.name())), "{agents}");
+}
+
+#[test]
+fn a_session_hears_that_its_closing_was_undone_and_what_followed() {
+    let f = Fixture::with(&["One"]);
+    let agent = Agent::start(&f, &[1]).claim(1, "alice");
+    agent.save("tasks/1/status", "done").unwrap();
+    agent.call();
+    let (lead, closing) = (named(&f, "lead"), crate::ops::history::undo::Selection::Seq(f.head()));
+    lead.runner().transact(WriteKind::Durable, |tx| crate::ops::history::undo::undo(tx, &closing)).unwrap();
+    lead.append("tasks/1/notes", "Not yet\n").unwrap();
+    let news = agent.call();
+    assert!(
+        news.contains("lead undid a change to task 1. You hold it") && news.contains("Not yet"),
+        "{news}"
+    );
+    assert_eq!(agent.call(), "");
+}

@@ -167,7 +167,8 @@ impl Claim {
         self.claiming_session().filter(|owner| owner.liveness != Liveness::Ended)
     }
 
-    fn live_worker(&self) -> Option<&Session> {
+    /// The session that works on a name's claim, while it is there.
+    pub fn live_worker(&self) -> Option<&Session> {
         self.session_that(Tie::WorksOn).filter(|worker| worker.liveness == Liveness::Live)
     }
 
@@ -186,6 +187,11 @@ impl Claim {
     pub fn dead_session(&self) -> Option<&Session> {
         let session = self.claiming_session().or(self.session_that(Tie::WorksOn))?;
         if session.liveness == Liveness::Gone { Some(session) } else { None }
+    }
+
+    /// Whether its session only takes it for its own.
+    pub fn is_guessed(&self) -> bool {
+        self.session_that(Tie::KeepsAlive).is_some()
     }
 
     /// Whether it was assigned to a name, and nothing has been seen of that agent since.

@@ -15,7 +15,7 @@ impl Claim {
     /// `alice`, with her session, and where she works if that is not here.
     pub fn describe(&self) -> String {
         let mut words = text::as_name(&self.holder.name).to_string();
-        if let Some(session) = self.session_at_work() {
+        if let Some(session) = self.session_at_work().or(self.dead_session()) {
             let liveness = session.liveness.name();
             if self.holder.is_named(&session.name) {
                 words += &format!(" ({liveness} session)");

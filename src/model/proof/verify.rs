@@ -52,6 +52,9 @@ pub fn with_command(source: &str, command: &str) -> String {
     let others = document.entries().iter().filter(|entry| text::normalize(entry.key) != KEY);
     let entries: String = others.map(|entry| entry.source.to_owned()).chain(line).collect();
     match &document.block {
+        Some(_) if entries.is_empty() && Document::parse(document.body).block.is_none() => {
+            document.body.to_owned()
+        }
         Some(block) => format!("{}{entries}{}{}", block.opening, block.closing, document.body),
         None => format!("---{newline}{entries}---{newline}{}", source.trim_start_matches(text::BOM)),
     }

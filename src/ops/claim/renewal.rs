@@ -2,8 +2,10 @@
 
 use super::{check, current};
 use crate::model::claim::refusal::unclaimed;
-use crate::model::claim::{Claim, Tie};
+use crate::model::claim::{Claim, Tie, TiedSession};
+use crate::model::history::change::Scope;
 use crate::model::session::{Liveness, Session};
+use crate::model::task::record::STATE;
 use crate::model::{Result, TaskId};
 use crate::ops::task;
 use crate::store::{Reader, Tx};
@@ -66,9 +68,9 @@ pub fn at_hook(tx: &mut Tx, session: Option<&Session>, is_working: bool) -> Resu
     of_names.retain(|claim| claim.owning_session().is_none() && claim.is_here);
     let has_name = tx.caller.name.is_some() || session.is_some_and(|session| !session.labels.is_empty());
     let may_guess = is_working && !has_name && kept.is_empty() && have_one_name(&of_names);
-    for claim in of_names {
-        if let Some(tie) = tie_for(tx, session, &claim, may_guess) {
-            tie_to(tx, session, &claim, tie)?;
+    for mut claim in of_names {
+        if let Some(tie) = tie_for(tx, session, &claim, may_guess)? {
+            tie_to(tx, session, &mut claim, tie)?;
             kept.push(claim);
         }
     }
@@ -83,19 +85,35 @@ fn is_tied_to_caller(reader: &Reader, claim: &Claim) -> bool {
 }
 
 /// What the hook's session has to do with a name's claim in its work tree.
-fn tie_for(reader: &Reader, session: Option<&Session>, claim: &Claim, may_guess: bool) -> Option<Tie> {
+fn tie_for(
+    reader: &Reader,
+    session: Option<&Session>,
+    claim: &Claim,
+    may_guess: bool,
+) -> Result<Option<Tie>> {
     if goes_by_name_of(reader, session, claim) {
-        return Some(Tie::WorksOn);
+        return Ok(Some(Tie::WorksOn));
     }
-    (may_guess && may_be_guessed(claim)).then_some(Tie::KeepsAlive)
+    let is_guess = may_guess && may_be_guessed(claim) && !was_assigned_by_caller(reader, claim)?;
+    Ok(is_guess.then_some(Tie::KeepsAlive))
 }
 
-fn tie_to(tx: &mut Tx, session: Option<&Session>, claim: &Claim, tie: Tie) -> Result<()> {
+/// A session that gives a task to a name is that agent's lead, and not the agent.
+fn was_assigned_by_caller(reader: &Reader, claim: &Claim) -> Result<bool> {
+    if !claim.is_assigned {
+        return Ok(false);
+    }
+    let Some(state) = reader.stat(&Scope::Task(claim.task).address(STATE))? else { return Ok(false) };
+    Ok(reader.commit(state.seq)?.is_some_and(|commit| reader.caller.is_session_name(&commit.actor)))
+}
+
+fn tie_to(tx: &mut Tx, session: Option<&Session>, claim: &mut Claim, tie: Tie) -> Result<()> {
     let Some(session) = session else { return Ok(()) };
     // A session that is ending must not take the tie from one that works on.
     if session.liveness != Liveness::Live && claim.session_at_work().is_some() {
         return Ok(());
     }
+    claim.tied = Some(TiedSession { tie, session: session.clone() });
     tx.tie_claim(claim.task, Some((&session.name, tie)))
 }
 

@@ -71,9 +71,12 @@ pub fn claim(tx: &mut Tx, id: TaskId, terms: &ClaimTerms) -> Result<Holder> {
 fn claim_to_continue(tx: &mut Tx, task: &TaskIndexRow, terms: &ClaimTerms) -> Result<Option<Claim>> {
     let Some(claim) = current::of(tx, task)? else { return Ok(None) };
     let claimant = tx.caller.named(Some(&terms.name));
+    // Under the holder's own name, a session may take the task from another. That is no mere renewal.
+    let displaces_worker = claimant.session.is_some()
+        && claim.live_worker().is_some_and(|worker| !claimant.is_session_name(&worker.name));
     match claim.relation_to(&claimant) {
         Relation::Rival => Err(claim.refusal(&claimant, tx.zone())),
-        Relation::Mine | Relation::Adoptable if !claim.is_gone() => Ok(Some(claim)),
+        Relation::Mine | Relation::Adoptable if !claim.is_gone() && !displaces_worker => Ok(Some(claim)),
         Relation::Mine | Relation::Adoptable | Relation::Free => {
             tx.event("reclaimed", format!("#{} from {}", task.id, claim.holder.name));
             Ok(None)

@@ -150,25 +150,23 @@ fn drop_due_text(tx: &mut Tx, id: TaskId) -> Result<()> {
     store_definition(tx, id, &definition::with_unparsed(&shown, Field::Due, None), &shown)
 }
 
-/// Saves the file `verify`. Appending adds lines to the command.
+/// Saves the file `verify`.
 pub fn save_command(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Result<()> {
     task::editable(tx, id)?;
     let shown = tx.record(id)?.file(TaskFile::Verify).unwrap_or_default();
-    let written = text::utf8(bytes)?.trim_start_matches(text::BOM);
-    let whole = match mode {
-        Mode::Replace if bytes.is_empty() && !shown.is_empty() => return Err(blank("verify")),
-        Mode::Replace => written.to_owned(),
-        Mode::Append => format!("{shown}{written}"),
-    };
-    let command = text::join(text::lines(text::trim(&whole)), "\n");
-    // The line may be a list or a block, which then stays as it was written.
-    if command == text::trim(&shown) {
-        return Ok(());
+    let command = text::join(text::lines(text::trim(text::utf8(bytes)?.trim_start_matches(text::BOM))), "\n");
+    match mode {
+        Mode::Append if command.is_empty() => Ok(()),
+        // A later line can hide a failure of an earlier one, and its writer would vouch for a command unseen.
+        Mode::Append if !shown.is_empty() => Err(Kind::Invalid.because(
+            "verify holds one command, so nothing can be appended to it",
+            "save the whole command, such as `make test && make lint`",
+        )),
+        // The line may be a list or a block, which then stays as it was written.
+        _ if command == text::trim(&shown) => Ok(()),
+        _ if command.is_empty() => Err(blank("verify")),
+        _ => store_command(tx, id, &command),
     }
-    if command.is_empty() {
-        warn_of_blanking(tx, format!("tasks/{id}/verify"), Some(id))?;
-    }
-    store_command(tx, id, &command)
 }
 
 pub fn clear_command(tx: &mut Tx, id: TaskId) -> Result<()> {

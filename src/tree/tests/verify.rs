@@ -30,7 +30,7 @@ fn the_file_and_the_line_are_one_command() {
     assert_eq!(f.head(), head);
 
     f.remove("tasks/1/verify").unwrap();
-    assert_eq!(f.get("tasks/1/task.md"), "---\n---\nOne\n");
+    assert_eq!(f.get("tasks/1/task.md"), "One\n");
     assert_eq!(f.remove("tasks/1/verify").unwrap_err().kind, Kind::NotFound);
     assert_eq!(f.versions("tasks/1/verify"), ["make test\n", "make && make check\n"]);
     assert!(f.ls("context").is_empty());
@@ -41,20 +41,20 @@ fn line_endings_and_a_byte_order_mark_make_no_difference() {
     for written in ["cd api\nmake # all\n", "\u{feff}cd api\r\nmake # all\r\n", "cd api\nmake # all"] {
         let f = Fixture::with(&["One\n"]);
         f.put("tasks/1/verify", written);
-        f.append("tasks/1/verify", "\u{feff}make check\r\n").unwrap();
-        assert_eq!(f.get("tasks/1/verify"), "cd api\nmake # all\nmake check\n");
+        assert_eq!(f.get("tasks/1/verify"), "cd api\nmake # all\n");
     }
 }
 
 #[test]
-fn an_empty_save_is_refused_and_a_blank_one_is_warned_of() {
-    let f = Fixture::with(&["---\nverify: make\n---\nOne\n"]);
-    assert_eq!(f.refusal("tasks/1/verify", ""), Kind::Blank);
-    f.append("tasks/1/verify", "").unwrap();
-    assert_eq!(f.get("tasks/1/verify"), "make\n");
-    f.put("tasks/1/verify", "\n");
-    assert_eq!(f.bytes("tasks/1/verify"), None);
-    assert!(f.get("errors").contains("warning tasks/1/verify\n"));
+fn neither_a_blank_save_nor_an_append_weakens_a_command() {
+    let f = Fixture::with(&["One\n"]);
+    f.append("tasks/1/verify", "make && make check\n").unwrap();
+    for blank in ["", "\n", " \r\n"] {
+        assert_eq!(f.refusal("tasks/1/verify", blank), Kind::Blank);
+        f.append("tasks/1/verify", blank).unwrap();
+    }
+    assert_eq!(f.append("tasks/1/verify", "true\n").unwrap_err().kind, Kind::Invalid);
+    assert_eq!(f.get("tasks/1/verify"), "make && make check\n");
 }
 
 #[test]

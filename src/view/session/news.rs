@@ -49,7 +49,8 @@ fn describe_problem(reader: &Reader, problem: &Problem) -> String {
 /// What others have done to the session's tasks. `held` are those that it still holds.
 pub fn of_tasks(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<String> {
     let told = &session.told;
-    if reader.head()? == told.head {
+    // A task can pass to a namesake with no change to the log.
+    if reader.head()? == told.head && told.tasks.iter().all(|id| held.contains(id)) {
         return Ok(String::new());
     }
     let mut lines = Vec::new();
@@ -69,8 +70,36 @@ pub fn of_tasks(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<S
     Ok(list(reader, &items, "log"))
 }
 
+/// Of the tasks that the session holds, those that it does not know of, because someone else's undo gave them back.
+pub fn brought_back(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<Vec<TaskId>> {
+    let mut returned = Vec::new();
+    for &id in held.iter().filter(|id| !session.told.tasks.contains(id)) {
+        if undo_of_state(reader, session, id)?.is_some() {
+            returned.push(id);
+        }
+    }
+    Ok(returned)
+}
+
+/// Someone else's undo that is the latest change to the task's state. One of an answer is told with the notes.
+fn undo_of_state(reader: &Reader, session: &Session, id: TaskId) -> Result<Option<Commit>> {
+    let changes = untold_changes(reader, session, id)?;
+    let Some((_, seq)) = changes.iter().find(|(name, _)| name == STATE) else { return Ok(None) };
+    if changes.iter().any(|(name, other)| name == NOTES && other == seq) {
+        return Ok(None);
+    }
+    Ok(commit_by_another(reader, session, *seq)?.filter(|commit| !commit.undoes.is_empty()))
+}
+
 fn of_held_task(reader: &Reader, session: &Session, id: TaskId) -> Result<Vec<String>> {
     let mut lines = Vec::new();
+    if let Some(undo) = undo_of_state(reader, session, id)? {
+        let actor = text::as_name(&undo.actor);
+        lines.push(format!(
+            "{actor} undid a change to task {id}. You hold it, and it is {}.",
+            status_of(reader, id)?
+        ));
+    }
     let mut editor = None;
     for (name, seq) in untold_changes(reader, session, id)?.into_iter().rev() {
         let is_note = name == NOTES;
@@ -93,21 +122,31 @@ fn of_held_task(reader: &Reader, session: &Session, id: TaskId) -> Result<Vec<St
 
 /// Why a task is no longer the session's, unless the session gave it up itself.
 fn of_lost_task(reader: &Reader, session: &Session, id: TaskId) -> Result<Option<String>> {
-    let changes = untold_changes(reader, session, id)?;
-    let Some((_, seq)) = changes.into_iter().find(|(name, _)| TaskFile::Owner.depends_on(name)) else {
-        return Ok(None);
-    };
-    if let Some(task) = reader.task(id)? {
-        // Whoever took it may use the same label, so the log cannot tell.
-        if let Some(claim) = claim::of(reader, &task)? {
-            return Ok(Some(format!("task {id} is now held by {}. Stop work on it.", claim.describe())));
-        }
-        if let Some(proof) = reader.proof(&task)?
-            && let Some(reviewer) = proof.approved_by
-        {
-            return Ok(Some(format!("{} approved task {id}, which is now done.", text::as_name(&reviewer))));
-        }
+    let Some(task) = reader.task(id)? else { return of_ended_claim(reader, session, id) };
+    // Whoever took it may use the same label, so the log cannot tell.
+    if let Some(claim) = claim::of(reader, &task)? {
+        let is_lost = !claim.relation_to(&reader.caller).may_write()
+            || last_change_of_holder(reader, session, id)?.is_some();
+        return Ok(
+            is_lost.then(|| format!("task {id} is now held by {}. Stop work on it.", claim.describe()))
+        );
     }
+    if let Some(reviewer) = reader.proof(&task)?.and_then(|proof| proof.approved_by)
+        && !session.goes_by(&reviewer)
+        && last_change_of_holder(reader, session, id)?.is_some()
+    {
+        return Ok(Some(format!("{} approved task {id}, which is now done.", text::as_name(&reviewer))));
+    }
+    of_ended_claim(reader, session, id)
+}
+
+fn last_change_of_holder(reader: &Reader, session: &Session, id: TaskId) -> Result<Option<Seq>> {
+    let changes = untold_changes(reader, session, id)?;
+    Ok(changes.into_iter().find(|(name, _)| TaskFile::Owner.depends_on(name)).map(|(_, seq)| seq))
+}
+
+fn of_ended_claim(reader: &Reader, session: &Session, id: TaskId) -> Result<Option<String>> {
+    let Some(seq) = last_change_of_holder(reader, session, id)? else { return Ok(None) };
     let Some(commit) = commit_by_another(reader, session, seq)? else { return Ok(None) };
     let actor = text::as_name(&commit.actor);
     let status = status_of(reader, id)?;
