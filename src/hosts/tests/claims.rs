@@ -214,6 +214,7 @@ fn a_session_hears_that_a_namesake_took_its_task() {
         f.put("tasks/1/owner", "w1");
         let first = Agent::start(&named(&f, "w1"), &[1]);
         let second = Agent::start(&if has_name { named(&f, "w1") } else { f.clone() }, &[2]);
+        f.advance(1);
         second.save("tasks/1/owner", "w1").unwrap();
         assert!(first.call().contains("Stop work on it"));
         assert!(has_name || f.get("log").contains("reclaimed #1 from w1"));

@@ -32,6 +32,7 @@ impl Store {
     ) -> Result<Option<T>> {
         let database = &self.database;
         for _ in (0..TRIES).filter(|_| database.engine.is_shared()) {
+            tracing::trace!("write transaction, ahead of the lock");
             let idle = database.idle.lock().pop();
             let (connection, ()) = database.begin(idle, |connection| connection.begin_ahead(reads))?;
             let mut tx = Tx::new(Reader::new(database, &*connection, caller, Locking::Ahead));
