@@ -8,10 +8,15 @@ mod model;
 
 use jiff::tz::TimeZone;
 use model::calendar::Calendar;
-use model::field::Field;
+use model::claim::holder::ClaimTerms;
+use model::history::{change, mentions};
+use model::merging::definition_merge;
+use model::proof::{criteria, verify};
+use model::session::trail;
+use model::task::field::Field;
+use model::task::{breadcrumb, definition, front_matter, id, name, state};
 use model::time::{Span, Time};
-use model::{breadcrumb, change, criteria, definition, definition_merge, front_matter, id, lease, memory, mentions, name, plan};
-use model::{request, state, text, trail, verify};
+use model::{memory, plan, request, text};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     breadcrumb::Breadcrumb::parse(bytes).recovery();
@@ -27,8 +32,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         merges(source);
         values(source);
         names(source);
-        trail::Action::run(source).map(|action| action.is_work());
-        assert!(trail::keepable(source, 20).len() <= 20 + "…".len());
+        trail::Action::run(source, &Default::default()).map(|action| action.is_work());
+        assert!(trail::keepable(source, 20, &Default::default()).len() <= 20 + "…".len());
     }
 });
 
@@ -76,8 +81,8 @@ fn values(source: &str) {
             assert_eq!(field.parse_absolute(&printed, &TimeZone::UTC).ok(), Some(items), "{field:?} {source:?}");
         }
     }
-    let _ = (state::Status::parse(source), lease::Claim::parse(source));
-    let _ = (request::Message::parse(source), calendar().past(source), trail::keepable_end(source));
+    let _ = (state::Status::parse(source), ClaimTerms::parse(source));
+    let _ = (request::Message::parse(source), calendar().past(source), trail::keepable_end(source, &Default::default()));
     let _ = Time::parse(source, &TimeZone::UTC).map(|time| time.to_string());
     if let Ok(span) = Span::parse(source) {
         Time(0).plus(span).local(&TimeZone::UTC);
