@@ -72,7 +72,8 @@ impl Command for VerifyStep {
 
 fn begin(runner: &Runner, tx: &mut Tx, name: &str, typed: &[String]) -> Result<Planned> {
     let task = task::lookup(tx, name)?;
-    let (id, given) = (task.id, model::proof::verify::command_of_words(typed));
+    let id = task.id;
+    let given = model::proof::verify::command_of_words(typed);
     let mut unrecorded =
         (!task.is_outstanding()).then(|| format!("task {id} is {}", task.state.status.name()));
     let command = match Evidence::of(tx, id)?.command {

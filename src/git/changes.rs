@@ -171,10 +171,10 @@ impl Comparison<'_> {
         }
         // A rebase leaves HEAD detached until it is finished.
         let is_rebasing = self.found.unfinished == Some("rebase");
-        if let (WorkPlace::Worktree { to_merge, .. }, true) = (&mut self.found.place, is_rebasing) {
+        if is_rebasing && let WorkPlace::Worktree { to_merge, .. } = &mut self.found.place {
             to_merge.clone_from(&self.baseline.branch);
-        } else if let (WorkPlace::Worktree { to_merge, .. }, Some(revision)) =
-            (&mut self.found.place, &self.now.revision)
+        } else if let WorkPlace::Worktree { to_merge, .. } = &mut self.found.place
+            && let Some(revision) = &self.now.revision
             && !self.git.succeeds(&ours.top, &["merge-base", "--is-ancestor", revision, "HEAD"])?
         {
             *to_merge = Some(self.now.branch.as_ref().unwrap_or(revision).clone());

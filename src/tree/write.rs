@@ -127,8 +127,8 @@ pub fn save(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option
 /// if its task has just been closed or archived. If another agent has taken the task, only an append does.
 pub fn save_accepted(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option<TaskId>> {
     let file = &stored_as(tx, file)?;
-    let task = file.task().map(|id| tx.task(id)).transpose()?.flatten();
-    let Some(task) = task else { return save(tx, file, bytes, mode) };
+    let Some(id) = file.task() else { return save(tx, file, bytes, mode) };
+    let Some(task) = tx.task(id)? else { return save(tx, file, bytes, mode) };
     let Some(key) = file.address().filter(|address| address.scope == Scope::Context) else {
         if task.state.archived {
             tx.allow_late_edit(task.id);

@@ -25,21 +25,23 @@ impl HookRun {
 
     /// Records the hook in this project's store and trail.
     pub fn record(&self, project: &Project, can_tell: bool, resume: Option<WantedResume>) -> Delivery {
-        let record = RecordHook { event: self.call.event(self.source), can_tell, deadline: None };
+        let event = self.call.event(self.source);
+        let is_start = event.is_start();
+        let record = RecordHook { event, can_tell, deadline: None };
         let request = HookRequest { top: project.top.clone(), agent: project.agent.clone(), record, resume };
         let delivery = request.deliver(project);
         if let Delivery::ByMount(Ok(answer)) | Delivery::ByHook(Ok(answer)) = &delivery {
-            self.add_to_trail(project, &answer.recorded);
+            self.add_to_trail(project, &answer.recorded, is_start);
         }
         delivery
     }
 
-    fn add_to_trail(&self, project: &Project, recorded: &Recorded) {
+    fn add_to_trail(&self, project: &Project, recorded: &Recorded, is_start: bool) {
         let folder = project.side_files().trail();
         if recorded.session.is_none() || !folder.is_on() {
             return;
         }
-        if self.call.event(self.source).is_start() {
+        if is_start {
             folder.expire(recorded.at());
         }
         let checkout = || project.repository.as_ref().map(Repository::checkout).unwrap_or_default();

@@ -57,7 +57,12 @@ pub fn unmount(project: &Project, output: &Output) -> Result<()> {
 
 /// Whether the project's store is mounted, by a release that can go on serving it.
 pub fn is_up_to_date(project: &Project) -> bool {
-    let is_mounted = matches!(fuse::health(&project.mount_point), Health::Answers(there) if there.shows(&project.location));
+    serves(project, &fuse::health(&project.mount_point))
+}
+
+/// The same, given the mount's health.
+fn serves(project: &Project, health: &Health) -> bool {
+    let is_mounted = matches!(health, Health::Answers(there) if there.shows(&project.location));
     is_mounted && !fuse::is_too_old(&project.mount_point)
 }
 

@@ -22,11 +22,7 @@ pub fn mount(project: &Project) -> Result<()> {
         Health::Unresponsive => {
             Err(Kind::Locked.because("the mount does not answer", "run `crumbfs unmount`"))
         }
-        Health::Answers(there)
-            if there.shows(&project.location) && !fuse::is_too_old(&project.mount_point) =>
-        {
-            Ok(())
-        }
+        health if super::serves(project, &health) => Ok(()),
         _ => MountArguments::default().start_daemon(project).map(drop),
     }
 }

@@ -12,12 +12,12 @@ use super::{SetupArguments, path_advice};
 use crate::cli::mount::{self, MountArguments, tell_of_files, tending};
 use crate::cli::output::Output;
 use crate::cli::project::{Project, folders, has_mount_point};
-use crate::commands::Runner;
 use crate::commands::exchange::DRY_RUN;
 use crate::commands::exchange::sync::RecallRemoteTracker;
 use crate::fuse::{self, Health};
 use crate::hosts::Host;
 use crate::hosts::setup::{self, Choices, FileOutcome, SKIPPED, UNCHANGED};
+use crate::model::error::optional;
 use crate::model::task::name::MOUNT_POINT;
 use crate::model::{Kind, Result, text};
 use crate::platform::{MOUNTS_BY_DEFAULT, programs};
@@ -126,7 +126,8 @@ impl SetupArguments {
     /// Also offers the tasks that the project has already. Returns whether the store is new.
     fn make_store(&self, project: &Project, output: &Output, report: &mut SetupReport) -> Result<bool> {
         let (runner, is_new) = if self.dry_run {
-            let runner = open_if_there(project)?;
+            // A dry run must not upgrade the store.
+            let runner = optional(project.open_unchanged())?;
             let is_new = runner.is_none();
             (runner, is_new)
         } else {
@@ -168,10 +169,10 @@ impl SetupArguments {
 
     /// Returns the action to report.
     fn try_to_mount(&self, project: &Project, output: &Output) -> Result<&'static str> {
-        if mount::is_up_to_date(project) {
-            return Ok(UNCHANGED);
-        }
         if self.dry_run {
+            if mount::is_up_to_date(project) {
+                return Ok(UNCHANGED);
+            }
             fuse::check_available(false)?;
             return Ok("mounted");
         }
@@ -240,15 +241,6 @@ impl SetupArguments {
         }
         // All work trees share the file that excludes it.
         if left.is_empty() { git.stop_excluding(&project.top.join(MOUNT_POINT)) } else { Ok(()) }
-    }
-}
-
-/// For a dry run, which must not upgrade the store.
-fn open_if_there(project: &Project) -> Result<Option<Runner>> {
-    match project.open_unchanged() {
-        Ok(runner) => Ok(Some(runner)),
-        Err(error) if error.kind == Kind::NotFound => Ok(None),
-        Err(error) => Err(error),
     }
 }
 

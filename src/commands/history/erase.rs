@@ -93,7 +93,8 @@ impl Purge {
             ))
         })?;
 
-        let (mut counts, mut left) = (purged.counts, runner.store().side_files().trail().blank());
+        let mut counts = purged.counts;
+        let mut left = runner.store().side_files().trail().blank();
         for draft in &unsaved {
             fragments.add_text(&fs::read(draft).unwrap_or_default());
             counts.drafts += u64::from(fs::remove_file(draft).is_ok());

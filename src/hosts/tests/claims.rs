@@ -240,7 +240,8 @@ fn a_session_hears_that_its_closing_was_undone_and_what_followed() {
     let agent = Agent::start(&f, &[1]).claim(1, "alice");
     agent.save("tasks/1/status", "done").unwrap();
     agent.call();
-    let (lead, closing) = (named(&f, "lead"), crate::ops::history::undo::Selection::Seq(f.head()));
+    let lead = named(&f, "lead");
+    let closing = crate::ops::history::undo::Selection::Seq(f.head());
     lead.runner().transact(WriteKind::Durable, |tx| crate::ops::history::undo::undo(tx, &closing)).unwrap();
     lead.append("tasks/1/notes", "Not yet\n").unwrap();
     let news = agent.call();

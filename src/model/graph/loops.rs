@@ -99,7 +99,8 @@ fn search(
     // A step maps to its depth while it is on the path, and to `None` once it is finished.
     let mut depths: HashMap<LoopStep, Option<usize>> = HashMap::new();
     let mut path: Vec<(LoopStep, Vec<LoopStep>)> = Vec::new();
-    let (mut found, mut roots) = (Vec::new(), from.into_iter().map(LoopStep::Task));
+    let mut found = Vec::new();
+    let mut roots = from.into_iter().map(LoopStep::Task);
     while found.len() < MAX_LOOPS {
         let next = match path.last_mut() {
             Some((_, rest)) => rest.pop(),

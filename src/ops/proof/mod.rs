@@ -36,7 +36,8 @@ impl Evidence {
     pub fn of(reader: &Reader, id: TaskId) -> Result<Self> {
         let record = reader.record(id)?;
         let source = record.get(DEFINITION).unwrap_or_default();
-        let (command, runs) = (model::proof::verify::command(source), verify::runs(&record));
+        let command = model::proof::verify::command(source);
+        let runs = verify::runs(&record);
         let task = if runs.len() > 1 { reader.task(id)? } else { None };
         let tree = task.map(|task| verify::tree_of_work(reader, &task)).transpose()?.flatten();
         let last_run = runs.iter().rfind(|run| Some(&run.by.tree) == tree.as_ref()).or(runs.last()).cloned();

@@ -1,6 +1,6 @@
 //! Removing a task's directory.
 
-use super::{names, staging, wipe};
+use super::{names, wipe};
 use crate::commands::{Runner, Target, WriteKind};
 use crate::model::error::optional;
 use crate::model::history::change::Seq;
@@ -88,7 +88,7 @@ fn remove(runner: &Runner, dir: &Dir, unlinks: &EarlierUnlinks) -> Result<Option
             optional(tree::unlink(tx, &staged.file))?;
         }
         tree::rmdir(tx, dir)?;
-        staging::commit_of(tx)
+        Ok(tx.own_change())
     })
 }
 

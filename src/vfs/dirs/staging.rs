@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use crate::commands::{Runner, WriteKind};
-use crate::model::history::change::Seq;
 use crate::model::task::name::TaskEntry;
 use crate::model::{Kind, Result};
 use crate::store::Tx;
@@ -51,7 +50,7 @@ pub fn apply_expired(mount: &MountState) {
         let Some(first) = files.first() else { continue };
         let applied = runner.transact(WriteKind::Durable, |tx| {
             files.iter().try_for_each(|staged| apply_alone(tx, staged))?;
-            commit_of(tx)
+            Ok(tx.own_change())
         });
         match applied {
             // `rm -ri` may only be waiting for an answer.
@@ -77,9 +76,4 @@ fn apply_alone(tx: &mut Tx, staged: &StagedFile) -> Result<()> {
         format!("to delete it alone, run `crumbfs rm {file}`"),
     );
     tx.warn(file.to_string(), file.task(), warning)
-}
-
-/// The commit that the transaction will be, if it has changed the log.
-pub fn commit_of(tx: &mut Tx) -> Result<Option<Seq>> {
-    if tx.has_changes() { tx.next_seq().map(Some) } else { Ok(None) }
 }

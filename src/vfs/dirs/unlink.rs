@@ -64,7 +64,7 @@ fn as_stored(mount: &MountState, file: File) -> Result<File> {
 fn apply(runner: &Runner, file: &File) -> Result<Option<Seq>> {
     runner.transact(WriteKind::Durable, |tx| {
         tree::unlink(tx, file)?;
-        staging::commit_of(tx)
+        Ok(tx.own_change())
     })
 }
 

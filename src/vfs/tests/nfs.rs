@@ -360,7 +360,8 @@ fn a_wipe_changes_nothing() {
 fn finders_files_can_be_used_and_stay_out_of_the_store() {
     let m = Mac::new();
     let outside = m.rig.f.on_machine(Default::default());
-    let (before, dir) = (outside.tree(), m.rig.dir("tasks/1"));
+    let before = outside.tree();
+    let dir = m.rig.dir("tasks/1");
     for path in ["tasks/1/.DS_Store", "tasks/1/._a.tmp", "context/._k", "memory/._m.md"] {
         m.save(path, "finder").unwrap();
     }

@@ -74,7 +74,8 @@ pub fn of_tasks(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<S
 pub fn brought_back(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<Vec<TaskId>> {
     let mut returned = Vec::new();
     for &id in held.iter().filter(|id| !session.told.tasks.contains(id)) {
-        if undo_of_state(reader, session, id)?.is_some() {
+        let changes = untold_changes(reader, session, id)?;
+        if undo_of_state(reader, session, &changes)?.is_some() {
             returned.push(id);
         }
     }
@@ -82,8 +83,7 @@ pub fn brought_back(reader: &Reader, session: &Session, held: &[TaskId]) -> Resu
 }
 
 /// Someone else's undo that is the latest change to the task's state. One of an answer is told with the notes.
-fn undo_of_state(reader: &Reader, session: &Session, id: TaskId) -> Result<Option<Commit>> {
-    let changes = untold_changes(reader, session, id)?;
+fn undo_of_state(reader: &Reader, session: &Session, changes: &[(String, Seq)]) -> Result<Option<Commit>> {
     let Some((_, seq)) = changes.iter().find(|(name, _)| name == STATE) else { return Ok(None) };
     if changes.iter().any(|(name, other)| name == NOTES && other == seq) {
         return Ok(None);
@@ -93,7 +93,8 @@ fn undo_of_state(reader: &Reader, session: &Session, id: TaskId) -> Result<Optio
 
 fn of_held_task(reader: &Reader, session: &Session, id: TaskId) -> Result<Vec<String>> {
     let mut lines = Vec::new();
-    if let Some(undo) = undo_of_state(reader, session, id)? {
+    let changes = untold_changes(reader, session, id)?;
+    if let Some(undo) = undo_of_state(reader, session, &changes)? {
         let actor = text::as_name(&undo.actor);
         lines.push(format!(
             "{actor} undid a change to task {id}. You hold it, and it is {}.",
@@ -101,7 +102,7 @@ fn of_held_task(reader: &Reader, session: &Session, id: TaskId) -> Result<Vec<St
         ));
     }
     let mut editor = None;
-    for (name, seq) in untold_changes(reader, session, id)?.into_iter().rev() {
+    for (name, seq) in changes.into_iter().rev() {
         let is_note = name == NOTES;
         if !is_note && !TaskFile::Definition.depends_on(&name) {
             continue;
