@@ -28,6 +28,7 @@ mod vfs;
 mod view;
 #[cfg_attr(not(feature = "web"), path = "web/disabled.rs")]
 mod web;
+mod work;
 
 /// Runs the `crumbfs` command with this process's arguments and environment.
 pub fn run() -> std::process::ExitCode {

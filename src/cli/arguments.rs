@@ -26,6 +26,8 @@ use crate::commands::task::keys::{DeleteKeys, GetKey, ListKeys, SetKey};
 use crate::commands::task::lead::{Remark, ShowInbox};
 use crate::commands::task::status::{Archive, Block, Restore, SetStatus};
 use crate::commands::views::{ShowErrors, ShowGraph, ShowLog, ShowReady, ShowStats};
+use crate::commands::work::handoff::HandOff;
+use crate::commands::work::recover::Recover;
 
 #[derive(Parser)]
 #[command(name = "crumbfs", version, about = "Working memory for coding agents that survives any crash")]
@@ -261,11 +263,23 @@ pub enum CliCommand {
     )]
     Undo(Undo),
     /// Erase a file and all its versions, permanently
-    #[command(after_help = "Example:\n  crumbfs purge tasks/42/progress")]
+    #[command(
+        after_help = "Example:\n  crumbfs purge tasks/42/progress\n  crumbfs purge .snapshots/17/config/keys.json"
+    )]
     Purge(Purge),
     /// Erase old versions and drafts, permanently
     #[command(after_help = "Example:\n  crumbfs gc --older-than 90d")]
     Gc(Trim),
+    /// Bring back work that was destroyed, or that is somewhere else
+    #[command(
+        after_help = "It destroys nothing: it takes a snapshot first, and merges with what is here.\n\nExample:\n  crumbfs recover\n  crumbfs recover 42 --dry-run\n  crumbfs recover --snapshot 17 src/sign.rs"
+    )]
+    Recover(Recover),
+    /// Send a task's unpushed commits and uncommitted files to the sync remote, and release it
+    #[command(
+        after_help = "Whoever can read the remote will see them. On the other machine, pull and then recover the task.\n\nExample:\n  crumbfs handoff 42"
+    )]
+    Handoff(HandOff),
     /// Pull, then push
     #[command(after_help = "Example:\n  crumbfs sync\n  crumbfs sync --branch crumbfs-log")]
     Sync(SyncRemote),
@@ -319,6 +333,9 @@ pub enum CliCommand {
     /// The process that `config sync auto` starts
     #[command(hide = true)]
     SyncUnattended,
+    /// The process in which a hook has old snapshots deleted
+    #[command(hide = true)]
+    TrimSnapshots { session_key: Option<String> },
 }
 
 #[derive(Args)]

@@ -20,7 +20,7 @@ use super::output::{Output, Printed};
 use super::programs::{editor, hold, verify};
 use super::project::Project;
 use super::sync::unattended;
-use super::{doctor, help, hook, watch};
+use super::{doctor, help, hook, recover, watch};
 use crate::commands::exchange::sync::{RemoteTracker, SyncRemote};
 use crate::commands::exchange::{Export, Import};
 use crate::commands::files::SaveFile;
@@ -30,6 +30,7 @@ use crate::commands::task::keys::SetKey;
 use crate::commands::task::lead::{AddNote, ShowAgents};
 use crate::commands::verify::{Planned, VerifyStep};
 use crate::commands::views::{ExplainQueue, ShowReady, ShowResume, ShowRoster};
+use crate::commands::work::keeping::TrimSnapshots;
 use crate::commands::{Command, Content, Relayed, Runner};
 use crate::model::caller::Channel;
 use crate::model::memory::Memory;
@@ -213,6 +214,10 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
         CliCommand::Undo(command) => cli.print(command),
         CliCommand::Purge(command) => cli.print(command),
         CliCommand::Gc(command) => cli.print(command),
+
+        CliCommand::Recover(command) => recover::run(&cli.project()?, command, output),
+        CliCommand::Handoff(command) => cli.print(command),
+        CliCommand::TrimSnapshots { session_key } => cli.run(TrimSnapshots { session_key }),
 
         CliCommand::Sync(command) => cli.sync(command),
         CliCommand::Push(command) => cli.sync(SyncRemote { pull: false, ..command }),

@@ -28,6 +28,11 @@ pub fn run(project: &Project, check: CheckStore, output: &Output) -> Result<Exit
         Ok(more) => findings.extend(more),
         Err(error) => findings.push(Finding::new("store", CheckResult::Failure, Err(error))),
     }
+    findings.push(Finding::new(
+        "snapshots",
+        CheckResult::Warning,
+        project.workspace().and_then(|work| work.check()),
+    ));
     let hazards = [
         ("disk", project.check_store_is_local().err().filter(|_| runner.is_ok())),
         ("rescue", project.check_none_rescued().err()),

@@ -6,9 +6,10 @@ use super::arguments::Cli;
 use crate::model::{Error, Result};
 
 /// The everyday commands come first.
-const GROUPS: [(&str, &[&str]); 10] = [
+const GROUPS: [(&str, &[&str]); 11] = [
     ("Everyday", &["resume", "roster", "ready", "add", "show", "list", "edit", "start", "done", "search"]),
     ("Setting up", &["setup", "mount", "unmount", "init", "doctor", "upgrade", "config"]),
+    ("Uncommitted work", &["recover", "handoff"]),
     ("More on tasks", &["note", "block", "cancel", "reopen", "archive", "restore", "stats", "graph"]),
     ("Several agents", &["claim", "release", "heartbeat", "hold", "assign", "reclaim"]),
     ("Leading agents", &["board", "agents", "inbox", "ask", "answer", "review", "verify"]),

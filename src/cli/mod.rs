@@ -1,6 +1,7 @@
 //! The command line: arguments, the environment and printing.
 
 mod arguments;
+mod background;
 mod board;
 mod dispatch;
 mod doctor;
@@ -13,6 +14,7 @@ mod mount;
 mod output;
 mod programs;
 mod project;
+mod recover;
 mod setup;
 mod sync;
 mod watch;

@@ -81,6 +81,7 @@ impl Command for ReadFiles {
                     }
                     Ok(Stored::Bytes(bytes))
                 }
+                Node::KeptLink(target) => Ok(Stored::Bytes(target)),
                 _ => Err(is_directory(path)),
             };
             self.paths.iter().map(read).collect()
@@ -129,6 +130,7 @@ impl Command for ListDirectory {
         let entries = runner.read(|reader| match tree::node_at(reader, &path)? {
             Node::Dir(dir) => tree::list(reader, &dir),
             Node::Link(id) => tree::list(reader, &Dir::Task(TaskDir::live(id))),
+            Node::KeptLink(_) => Ok(vec![(path.clone(), EntryKind::Link)]),
             Node::File(file) => tree::stat(reader, &file).map(|_| vec![(path.clone(), EntryKind::File)]),
         })?;
         Ok(entries.into_iter().map(|(name, kind)| ListedEntry { name, kind }).collect())

@@ -20,6 +20,7 @@ mod target;
 pub mod task;
 pub mod verify;
 pub mod views;
+pub mod work;
 
 pub use self::arguments::{Content, text_of};
 pub use self::on_demand::{OnDemand, OpenStore};

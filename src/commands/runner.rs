@@ -191,6 +191,10 @@ impl Runner {
         tracing::debug_span!("command", name).in_scope(|| command.run(self))
     }
 
+    pub(super) fn warn(&self, warning: Error) {
+        self.warnings.lock().push(warning);
+    }
+
     /// The warnings of the commands that succeeded.
     pub fn take_warnings(&self) -> Vec<Error> {
         std::mem::take(&mut self.warnings.lock())

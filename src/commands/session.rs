@@ -4,15 +4,17 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use super::work::keeping;
 use super::{Command, Runner, WriteKind};
 use crate::local::trail::TrailFolder;
 use crate::model::caller::CallerSession;
+use crate::model::claim::Claim;
 use crate::model::session::event::{Event, Occasion};
 use crate::model::session::trail::{Seen, TrailEntry};
 use crate::model::session::{Liveness, Session};
 use crate::model::time::Time;
 use crate::model::{Kind, Result, TaskId};
-use crate::ops::claim::{ahead, renewal};
+use crate::ops::claim::{self, ahead, renewal};
 use crate::ops::session::{self, hooks, liveness};
 use crate::store::{Reader, Reads, Tx};
 use crate::view::session::{news, reminders};
@@ -155,18 +157,34 @@ impl Command for TendSessions {
     type Output = ();
 
     fn run(self, runner: &Runner) -> Result<()> {
-        let is_due = runner.read(|reader| {
-            Ok(!liveness::newly_gone(reader)?.is_empty()
-                || !renewal::renewed_in_the_future(reader)?.is_empty())
+        let (gone, has_future_leases) = runner.read(|reader| {
+            Ok((liveness::newly_gone(reader)?, !renewal::renewed_in_the_future(reader)?.is_empty()))
         })?;
-        if !is_due {
+        if gone.is_empty() && !has_future_leases {
             return Ok(());
         }
         runner.transact(WriteKind::Renewal, |tx| {
             renewal::restart_those_in_the_future(tx)?;
             liveness::record_deaths(tx)
-        })
+        })?;
+        for session in gone.iter().filter(|session| !session.calls.is_empty()) {
+            let tasks = runner.read(|reader| tasks_left_by(reader, session))?;
+            // Nobody is there to hear of a failure.
+            let _ = keeping::take_after_death(runner, session, tasks);
+        }
+        Ok(())
     }
+}
+
+fn tasks_left_by(reader: &Reader, dead: &Session) -> Result<Vec<TaskId>> {
+    let mut tasks = Vec::new();
+    for task in reader.watched_tasks()? {
+        let claim = claim::of(reader, &task)?;
+        if claim.as_ref().and_then(Claim::dead_session).is_some_and(|session| session.name == dead.name) {
+            tasks.push(task.id);
+        }
+    }
+    Ok(tasks)
 }
 
 /// Asks whether a live session's main agent is in the caller's work tree, other than this session's.

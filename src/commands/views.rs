@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub use super::task::filter::FilterArguments;
 use super::{Command, Runner};
 use crate::exchange::sync;
-use crate::git::{self, Baseline, Changes, Repository};
+use crate::git::{Baseline, Repository};
 use crate::model::Result;
 use crate::model::time::Time;
 use crate::ops::graph::queue;
@@ -21,21 +21,25 @@ use crate::view::resume::Resume;
 use crate::view::task::roster::Roster;
 use crate::view::task::stats::Stats;
 use crate::view::task::task_line::TaskLines;
+use crate::work::survey::{self, WorkSince};
 
 pub struct ShowResume {}
 
 impl ShowResume {
-    /// `compare` stands for [`git::changes_since`], so that a mount can keep its answers for a while.
-    pub fn run_with(
-        runner: &Runner,
-        compare: impl FnOnce(&Repository, &[Baseline]) -> Vec<Changes>,
-    ) -> Result<Resume> {
+    /// `compare` stands for [`Self::compare`], so that a mount can keep its answers for a while.
+    pub fn run_with(runner: &Runner, compare: impl FnOnce(&[Baseline]) -> Vec<WorkSince>) -> Result<Resume> {
         let (mut resume, hints) = runner.read(|reader| Ok((Resume::load(reader)?, sync::hints(reader)?)))?;
         resume.remote = hints;
-        resume.add_git(|baselines| {
-            Repository::at(&runner.caller().top).map_or(Vec::new(), |ours| compare(&ours, baselines))
-        });
+        resume.add_git(compare);
         Ok(resume)
+    }
+
+    /// What has happened to the work since each baseline. Outside git there are no answers.
+    pub fn compare(runner: &Runner, baselines: &[Baseline]) -> Vec<WorkSince> {
+        match Repository::at(&runner.caller().top) {
+            Some(ours) => survey::since(&ours, runner.store().side_files().snapshots.as_ref(), baselines),
+            None => Vec::new(),
+        }
     }
 }
 
@@ -43,7 +47,7 @@ impl Command for ShowResume {
     type Output = Resume;
 
     fn run(self, runner: &Runner) -> Result<Resume> {
-        Self::run_with(runner, git::changes_since)
+        Self::run_with(runner, |baselines| Self::compare(runner, baselines))
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::inspection::{Inspection, Unanswered};
 use super::repository::{Repository, hash};
 use super::status::GitStatus;
+use crate::model::TaskId;
 use crate::model::caller::Checkout;
 use crate::model::time::Time;
 
@@ -16,6 +17,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(3);
 /// Where and when something was recorded.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Baseline {
+    pub task: Option<TaskId>,
     /// The work tree, unless it is on another machine.
     pub tree: Option<String>,
     pub branch: Option<String>,

@@ -30,10 +30,33 @@ pub(super) fn git() -> Command {
 
 /// Runs a git command in the work tree at `top`, gives it `input`, and returns what it printed.
 pub fn run(top: &Path, settings: &[String], arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-    let failed = |error| Error::io("run git", &error);
+    complete(as_crumbfs(settings), top, arguments, input)
+}
+
+/// The same with another index than the user's.
+pub fn run_with_index(top: &Path, index: &Path, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+    // A split index would leave its shared part in the repository.
+    let mut git = as_crumbfs(&["core.splitIndex=false", "core.fsmonitor=false"].map(str::to_owned));
+    git.env("GIT_INDEX_FILE", index);
+    complete(git, top, arguments, input)
+}
+
+/// The same as the user would run it, with the project's hooks.
+pub fn run_as_user(top: &Path, settings: &[String], arguments: &[&str]) -> Result<Vec<u8>> {
+    let mut git = git();
+    git.args(settings.iter().flat_map(|setting| ["-c", setting]));
+    complete(git, top, arguments, &[])
+}
+
+fn as_crumbfs(settings: &[String]) -> Command {
     let mut git = git();
     git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     git.args(settings.iter().flat_map(|setting| ["-c", setting]));
+    git
+}
+
+fn complete(mut git: Command, top: &Path, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+    let failed = |error| Error::io("run git", &error);
     git.arg("-C").arg(top).args(arguments);
     let mut child =
         git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
@@ -45,8 +68,10 @@ pub fn run(top: &Path, settings: &[String], arguments: &[&str], input: &[u8]) ->
     if output.status.success() {
         return Ok(output.stdout);
     }
-    let message = text::join(String::from_utf8_lossy(&output.stderr).split_whitespace(), " ");
     let verb = arguments.first().copied().unwrap_or_default();
+    // A hook that refuses a push may give its reason on standard output.
+    let said = if verb == "push" { [output.stdout, output.stderr].concat() } else { output.stderr };
+    let message = text::join(String::from_utf8_lossy(&said).split_whitespace(), " ");
     let what = match verb {
         "ls-remote" | "fetch" | "push" => "check the network and your rights on the remote",
         _ => "fix the problem that git reports",

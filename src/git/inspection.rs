@@ -1,11 +1,12 @@
 //! Asking git questions with no one there to answer a prompt or to wait. It may run outside the sandbox of
 //! whoever asks, so it runs no hook or filter, takes no lock and fetches nothing.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use crate::model::{Error, Kind};
 use crate::platform::programs::{in_own_group, kill_group, without_terminal};
 use crate::platform::within;
 
@@ -25,13 +26,24 @@ pub const NO_PROMPTS: [(&str, &str); 4] = [
 ];
 /// A variable that git is given with no value.
 const EMPTY: &str = "CRUMBFS_EMPTY";
-/// Any further output is dropped.
-pub(super) const OUTPUT_BYTES: usize = 1 << 20;
+/// A longer answer counts as a failure.
+const OUTPUT_BYTES: u64 = 128 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unanswered {
     TooSlow,
     Failed,
+}
+
+impl From<Unanswered> for Error {
+    fn from(why: Unanswered) -> Self {
+        match why {
+            Unanswered::TooSlow => {
+                Kind::Locked.because("git took too long", "see why `git status` is slow, and try again")
+            }
+            Unanswered::Failed => Kind::Unavailable.because("git failed", "see what `git status` says"),
+        }
+    }
 }
 
 /// Questions that share one time limit.
@@ -45,15 +57,25 @@ impl Inspection {
         Self { deadline: Instant::now() + limit }
     }
 
+    /// For a command that a person or an agent has asked for, and can interrupt.
+    pub fn unhurried() -> Self {
+        Self::lasting(Duration::from_secs(3600))
+    }
+
+    pub fn check_time(self) -> Result<(), Unanswered> {
+        if Instant::now() < self.deadline { Ok(()) } else { Err(Unanswered::TooSlow) }
+    }
+
     pub fn ask(self, top: &Path, arguments: &[&str]) -> Result<String, Unanswered> {
-        self.answer(in_own_group(in_work_tree(top).args(arguments)))
+        let answer = self.exchange(in_work_tree(top).args(arguments), Vec::new())?;
+        Ok(String::from_utf8_lossy(&answer).into_owned())
     }
 
     /// For a command that reads the work tree's files. git would pass them through the programs that `.gitattributes`
     /// chooses, so each of those is turned off.
-    pub(super) fn ask_without_filters(self, top: &Path, arguments: &[&str]) -> Result<String, Unanswered> {
+    pub(super) fn ask_without_filters(self, top: &Path, arguments: &[&str]) -> Result<Vec<u8>, Unanswered> {
         let settings = self.ask(top, &["config", "--list", "--name-only", "-z"])?;
-        if settings.len() >= OUTPUT_BYTES || settings.contains(char::REPLACEMENT_CHARACTER) {
+        if settings.contains(char::REPLACEMENT_CHARACTER) {
             return Err(Unanswered::Failed);
         }
         let mut git = in_work_tree(top);
@@ -65,26 +87,32 @@ impl Inspection {
                 git.args(["-c", &format!("{setting}=")]);
             }
         }
-        self.answer(in_own_group(git.args(arguments)))
+        self.exchange(git.args(arguments), Vec::new())
     }
 
     /// For a command whose failure means "no".
     pub(super) fn succeeds(self, top: &Path, arguments: &[&str]) -> Result<bool, Unanswered> {
-        match self.ask(top, arguments) {
-            Ok(_) => Ok(true),
-            Err(Unanswered::Failed) => Ok(false),
-            Err(Unanswered::TooSlow) => Err(Unanswered::TooSlow),
-        }
+        Ok(unless_failed(self.ask(top, arguments))?.is_some())
     }
 
     /// The same as [`ask`](Self::ask) with no terminal, which ssh would otherwise open for a prompt.
     pub fn ask_remote(self, top: &Path, arguments: &[&str]) -> Result<String, Unanswered> {
-        self.answer(without_terminal(in_work_tree(top).args(arguments)))
+        let answer = self.answer(without_terminal(in_work_tree(top).args(arguments)), Vec::new())?;
+        Ok(String::from_utf8_lossy(&answer).into_owned())
     }
 
-    fn answer(self, git: &mut Command) -> Result<String, Unanswered> {
+    /// Gives `input` to a command that was made by [`in_work_tree`].
+    pub(super) fn exchange(self, git: &mut Command, input: Vec<u8>) -> Result<Vec<u8>, Unanswered> {
+        self.answer(in_own_group(git), input)
+    }
+
+    fn answer(self, git: &mut Command, input: Vec<u8>) -> Result<Vec<u8>, Unanswered> {
         let left = self.deadline.checked_duration_since(Instant::now()).ok_or(Unanswered::TooSlow)?;
-        let child = git.spawn().map_err(|_| Unanswered::Failed)?;
+        git.stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() });
+        let mut child = git.spawn().map_err(|_| Unanswered::Failed)?;
+        if let Some(mut pipe) = child.stdin.take() {
+            std::thread::spawn(move || pipe.write_all(&input));
+        }
         let group = child.id();
         let Some(answer) = within(left, move || read_answer(child)) else {
             kill_group(group);
@@ -94,23 +122,29 @@ impl Inspection {
     }
 }
 
-fn read_answer(mut git: Child) -> Result<String, Unanswered> {
+/// For a question to which a failure is an answer.
+pub fn unless_failed<T>(answer: Result<T, Unanswered>) -> Result<Option<T>, Unanswered> {
+    match answer {
+        Ok(answer) => Ok(Some(answer)),
+        Err(Unanswered::Failed) => Ok(None),
+        Err(Unanswered::TooSlow) => Err(Unanswered::TooSlow),
+    }
+}
+
+fn read_answer(mut git: Child) -> Result<Vec<u8>, Unanswered> {
     let pipe = git.stdout.take().ok_or(Unanswered::Failed)?;
     let mut output = Vec::new();
     // Closing the pipe ends a git that has more to say.
-    let read = pipe.take(OUTPUT_BYTES as u64).read_to_end(&mut output);
-    let is_full = read.is_ok_and(|size| size == OUTPUT_BYTES);
+    let read = pipe.take(OUTPUT_BYTES).read_to_end(&mut output);
+    let is_whole = read.is_ok_and(|size| (size as u64) < OUTPUT_BYTES);
     let status = git.wait().map_err(|_| Unanswered::Failed)?;
-    if !status.success() && !is_full {
-        return Err(Unanswered::Failed);
-    }
-    Ok(String::from_utf8_lossy(&output).into_owned())
+    if status.success() && is_whole { Ok(output) } else { Err(Unanswered::Failed) }
 }
 
-fn in_work_tree(top: &Path) -> Command {
+pub(super) fn in_work_tree(top: &Path) -> Command {
     let mut git = super::command::git();
     git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     git.arg("-C").arg(top).envs(NO_PROMPTS).env("GIT_NO_LAZY_FETCH", "1");
-    git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    git.stdout(Stdio::piped()).stderr(Stdio::null());
     git
 }

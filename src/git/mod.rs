@@ -3,17 +3,25 @@
 mod changes;
 mod command;
 mod contents;
+mod filtered;
 mod ignoring;
 mod inspection;
+mod merging;
 mod mount_points;
+mod objects;
 mod repository;
 mod status;
+mod uncommitted;
 mod work;
 
 pub use self::changes::{Baseline, Changes, Missing, WorkPlace, changes_since};
-pub use self::command::run;
+pub use self::command::{run, run_as_user, run_with_index};
 pub use self::contents::Contents;
+pub use self::filtered::filtered;
 pub use self::ignoring::{add_pattern, pattern_for};
-pub use self::inspection::{Inspection, NO_PROMPTS, Unanswered};
-pub use self::repository::Repository;
+pub use self::inspection::{Inspection, NO_PROMPTS, Unanswered, unless_failed};
+pub use self::merging::{RECOVERED_MARKER, merge_files};
+pub use self::objects::{GitCommit, GitObject, LASTING_REFS, Objects, TreeChange, next_in_batch};
+pub use self::repository::{Repository, hash};
+pub use self::uncommitted::{StatusEntry, Uncommitted, Untracked};
 pub use self::work::{Work, commits_of};

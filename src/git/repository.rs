@@ -117,6 +117,7 @@ impl Repository {
     }
 }
 
-pub(super) fn hash(text: &str) -> Option<String> {
+/// The text, if it is the full id of a git object.
+pub fn hash(text: &str) -> Option<String> {
     (text.len() >= 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| text.to_owned())
 }

@@ -6,22 +6,13 @@ use walkdir::WalkDir;
 
 use super::inspection::{Inspection, Unanswered};
 use super::mount_points::MountPoints;
+use super::uncommitted::{Uncommitted, Untracked};
 use crate::model::time::Time;
-use crate::platform::files::changed_by;
+use crate::platform::files::{changed_by, path_from_bytes};
 
 /// How many uncommitted files are dated, and how many inside each untracked folder.
 const MAX_FILES: usize = 5000;
 const MAX_IN_FOLDER: usize = 200;
-
-/// Looking inside a submodule would run git under that one's settings, which a sandbox does not protect.
-const STATUS: [&str; 6] = [
-    "status",
-    "--porcelain=v1",
-    "-z",
-    "--no-renames",
-    "--untracked-files=normal",
-    "--ignore-submodules=dirty",
-];
 
 pub(super) struct GitStatus {
     /// The latest first.
@@ -39,25 +30,17 @@ pub(super) struct UncommittedFile {
 impl GitStatus {
     pub fn of(top: &Path, git: Inspection) -> Result<Self, Unanswered> {
         let mount_points = MountPoints::below(top);
-        let pathspecs = mount_points.pathspecs(top);
-        let arguments = Vec::from_iter(STATUS.into_iter().chain(pathspecs.iter().map(String::as_str)));
-        let output = git.ask_without_filters(top, &arguments)?;
-        let mut entries = output.split_inclusive('\0');
-        let file = |entry: &str| {
-            let (code, path) = entry.strip_suffix('\0')?.split_at_checked(3)?;
-            let has_conflict = code.contains('U') || ["AA ", "DD "].contains(&code);
-            Some(UncommittedFile {
-                line: format!("{} {path}", code.trim()),
-                changed: last_change(&top.join(path), &mount_points),
-                has_conflict,
-            })
-        };
-        let mut files: Vec<_> = entries.by_ref().take(MAX_FILES).filter_map(file).collect();
+        let listed = Uncommitted::of(top, git, Untracked::ByFolder)?.files;
+        let mut files = Vec::new();
+        for (path, entry) in listed.iter().take(MAX_FILES) {
+            files.push(UncommittedFile {
+                line: format!("{} {path}", entry.code),
+                changed: last_change(&top.join(path_from_bytes(&path.0)), &mount_points),
+                has_conflict: entry.has_conflict,
+            });
+        }
         files.sort_by_key(|file| std::cmp::Reverse(file.changed));
-        Ok(Self {
-            files,
-            is_whole: entries.next().is_none() && output.len() < super::inspection::OUTPUT_BYTES,
-        })
+        Ok(Self { files, is_whole: listed.len() <= MAX_FILES })
     }
 }
 

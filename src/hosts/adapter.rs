@@ -51,7 +51,7 @@ pub trait HostAdapter {
     /// Its events, each with the hook that it runs.
     fn events(&self) -> &'static [(&'static str, Hook)];
 
-    /// Its tools that the trail follows. The names have no capitals and no separators.
+    /// Its tools. One that is not here is taken to change files. The names have no capitals and no separators.
     fn tools(&self) -> &'static [(&'static str, ToolKind)];
 
     // Reading a hook's input.

@@ -12,6 +12,7 @@ use super::{Hook, Host};
 use crate::model::session::event::{Event, HookSource, Occasion};
 use crate::model::task::name::MOUNT_POINT;
 use crate::model::text;
+use crate::model::work::SnapshotMoment;
 use crate::platform::paths;
 
 /// A longer id is ignored.
@@ -139,6 +140,40 @@ impl HookCall {
 
     fn overwrites_shared_text(&self) -> bool {
         self.tool_kind().is_some_and(|kind| tool::overwrites_shared_text(kind, &self.payload.arguments))
+    }
+
+    /// `None` if this hook takes no snapshot. A tool that is not known to change no file may change any.
+    pub fn snapshot_moment(&self) -> Option<SnapshotMoment> {
+        let is_own_tool = || self.payload.tool.as_deref().is_some_and(|tool| tool.contains("crumbfs"));
+        let changes_no_file = || match self.tool_kind() {
+            Some(ToolKind::Read | ToolKind::SetTodos | ToolKind::AddTodo | ToolKind::ChangeTodo) => true,
+            Some(ToolKind::Shell | ToolKind::Write | ToolKind::Edit | ToolKind::Patch | ToolKind::Mcp) => {
+                false
+            }
+            None => is_own_tool(),
+        };
+        match self.hook {
+            Hook::Start | Hook::Prompt => None,
+            Hook::Before | Hook::Tool if changes_no_file() => None,
+            Hook::Tool => Some(SnapshotMoment::AfterCall),
+            Hook::Before | Hook::Stop | Hook::End => Some(SnapshotMoment::BetweenCalls),
+        }
+    }
+
+    /// Whether the call's command, file or folder has this name in it, as `git worktree remove ../side` has `side`.
+    pub fn mentions(&self, name: &str) -> bool {
+        let arguments = &self.payload.arguments;
+        let mut texts = tool::patched_files(arguments);
+        texts.extend(tool::file(arguments));
+        texts.extend(
+            ["command", "workdir", "dir_path", "cwd"].iter().filter_map(|key| arguments[key].as_str()),
+        );
+        let is_in_name = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
+        let has_name = |text: &&str| {
+            let mut places = text.match_indices(name).map(|(at, _)| (&text[..at], &text[at + name.len()..]));
+            places.any(|(before, after)| !before.ends_with(is_in_name) && !after.starts_with(is_in_name))
+        };
+        texts.iter().any(has_name)
     }
 
     /// Whether the host shows news from this hook to its model.

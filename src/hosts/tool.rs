@@ -9,6 +9,8 @@ const PATCH_HEADERS: [&str; 4] = [ADD_FILE, "*** Update File: ", "*** Delete Fil
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ToolKind {
+    /// It changes no file.
+    Read,
     Shell,
     /// It replaces a whole file.
     Write,

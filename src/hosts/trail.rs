@@ -41,6 +41,15 @@ pub fn seen_in(
     }
 }
 
+/// The call in a few words, masked as the trail has it.
+pub fn call_in_words(call: &HookCall, top: &Path, known: &KnownValues) -> Option<String> {
+    match action(call, top, known)? {
+        Action::Run(words) | Action::Use(words) => Some(words),
+        Action::Edit(files) => Some(format!("edit {}", files.join(" "))),
+        Action::Purged { .. } => None,
+    }
+}
+
 fn ended_call(call: &HookCall, top: &Path, known: &KnownValues) -> Option<Seen> {
     let outcome = call.host.adapter().outcome(&call.payload);
     if let Some(action) = action(call, top, known) {
@@ -64,7 +73,7 @@ fn action(call: &HookCall, top: &Path, known: &KnownValues) -> Option<Action> {
             let name = call.payload.tool.as_deref()?;
             Some(Action::Use(text::shorten(name, ITEM_BYTES).into_owned()))
         }
-        ToolKind::SetTodos | ToolKind::AddTodo | ToolKind::ChangeTodo => None,
+        ToolKind::Read | ToolKind::SetTodos | ToolKind::AddTodo | ToolKind::ChangeTodo => None,
     }
 }
 

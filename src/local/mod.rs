@@ -1,4 +1,5 @@
 //! This machine's own files about a store. No export, backup, sync or server ever has them.
 
 pub mod side_files;
+pub mod snapshots;
 pub mod trail;

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::snapshots::SnapshotFolder;
 use super::trail::TrailFolder;
 use crate::model::{Error, Result, text};
 
@@ -17,6 +18,8 @@ pub struct SideFiles {
     pub unsaved: PathBuf,
     /// A folder, outside the project, for copies of a store that was deleted while it was mounted.
     pub rescued: Option<PathBuf>,
+    /// There are none outside git.
+    pub snapshots: Option<SnapshotFolder>,
 }
 
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {

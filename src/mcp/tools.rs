@@ -20,6 +20,7 @@ use crate::commands::task::keys::{DeleteKey, DeleteKeys, GetKey, MeasureKeys, Re
 use crate::commands::task::lead::{Remark, ShowAgents, ShowInbox};
 use crate::commands::task::status::{Archive, Discard, SetStatus};
 use crate::commands::views::{FilterArguments, ShowReady, ShowResume, ShowRoster, ShowStats};
+use crate::commands::work::recover::ListRecoverable;
 use crate::commands::{Command, Runner, text_of};
 use crate::model::task::state::Status;
 use crate::model::time::Span;
@@ -154,6 +155,12 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
             },
         )
         .that(Effect::Imports),
+        Tool::query(
+            "work_list",
+            "Lost work and snapshots of files. Only `crumbfs recover` in a shell brings them back",
+            show::<ListRecoverable>,
+        )
+        .listing_offset(),
         Tool::query("search", "Find words in tasks, keys and memory", |runner, search: Search| {
             let hits = runner.run(search)?;
             Ok(or_none(if hits.to_string().len() > RESULT_BYTES { hits.spread() } else { hits }))

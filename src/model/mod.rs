@@ -18,6 +18,7 @@ pub mod session;
 pub mod task;
 pub mod text;
 pub mod time;
+pub mod work;
 
 pub use error::{Error, Kind, Result};
 pub use task::id::TaskId;

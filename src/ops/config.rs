@@ -23,7 +23,7 @@ impl Setting {
         Self::iter().find(|setting| setting.name() == text::normalize(name)).ok_or_else(|| {
             Kind::Invalid.because(
                 format!("there is no setting {}", text::quote(name)),
-                "use lease, grace, done-needs, sync or trail",
+                "use lease, grace, done-needs, sync, trail or snapshots",
             )
         })
     }

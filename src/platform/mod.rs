@@ -33,6 +33,12 @@ pub use self::unix::byte_locks::{ByteLocks, LockKind};
 #[cfg(feature = "mount")]
 pub use self::unix::watched_file::WatchedFile;
 pub use self::whole_file::{Existing, write_whole};
+use crate::model::time::Time;
+
+/// By this machine's clock, which is not always the store's.
+pub fn now() -> Time {
+    Time(jiff::Timestamp::now().as_millisecond())
+}
 
 /// A device and an inode, or what stands for them.
 pub type FileIdentity = (u64, u64);

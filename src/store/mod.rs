@@ -84,7 +84,18 @@ impl Store {
 
     /// For the process that serves a mount. `is_advised` says whether advice may name that mount's files.
     pub fn begin_serving(&self, is_advised: bool) {
-        self.database.served.get_or_init(|| Served { is_advised, finder_files: FinderFiles::default() });
+        self.database.served.get_or_init(|| Served {
+            is_advised,
+            is_shared: false.into(),
+            finder_files: FinderFiles::default(),
+        });
+    }
+
+    /// For a mount that other users can read. It then shows no snapshot's files.
+    pub fn share_with_other_users(&self) {
+        if let Some(served) = self.database.served.get() {
+            served.is_shared.store(true, std::sync::atomic::Ordering::Relaxed);
+        }
     }
 
     pub fn surroundings(&self) -> &Surroundings {

@@ -1,6 +1,7 @@
 //! What a store knows of the machine that it is used on.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use super::clock::Clock;
 use super::files::finder_files::FinderFiles;
@@ -25,7 +26,12 @@ impl Surroundings {
         Self {
             clock,
             machine,
-            side_files: SideFiles { unsaved: log.with_file_name("unsaved"), rescued: None, log },
+            side_files: SideFiles {
+                unsaved: log.with_file_name("unsaved"),
+                rescued: None,
+                snapshots: None,
+                log,
+            },
             is_mounted: Arc::new(|| false),
             after_closing_a_task: Arc::new(|| {}),
         }
@@ -36,5 +42,7 @@ impl Surroundings {
 pub(super) struct Served {
     /// Whether advice may name this mount's files.
     pub is_advised: bool,
+    /// Whether other users can read the mount.
+    pub is_shared: AtomicBool,
     pub finder_files: FinderFiles,
 }

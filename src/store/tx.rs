@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::Deref;
 use std::rc::Rc;
+use std::sync::atomic::Ordering;
 
 use jiff::tz::TimeZone;
 
@@ -12,6 +13,7 @@ use super::driver::{Connection, params, required};
 use super::graph::stale::Stale;
 use super::observations::{Observations, not_yet_observed};
 use super::read_cache::{LogEnd, ReadCache};
+use crate::local::snapshots::Snapshots;
 use crate::local::trail::TrailFolder;
 use crate::model::calendar::Calendar;
 use crate::model::caller::{Caller, CallerSession};
@@ -92,6 +94,16 @@ impl<'a> Reader<'a> {
 
     pub fn trail(&self) -> TrailFolder {
         self.database.surroundings.side_files.trail()
+    }
+
+    /// They are for their owner alone, so a mount that others can read has none.
+    pub fn snapshots(&self) -> Result<Snapshots> {
+        let is_shared =
+            self.database.served.get().is_some_and(|served| served.is_shared.load(Ordering::Relaxed));
+        match &self.database.surroundings.side_files.snapshots {
+            Some(folder) if !is_shared => folder.read(),
+            _ => Snapshots::none(),
+        }
     }
 
     pub fn zone(&self) -> &TimeZone {

@@ -1,7 +1,7 @@
 //! Looking a name or a path up in the store.
 
 use super::names::{file_in, link_name, missing, names_in_path};
-use super::{Dir, Node, TaskDir, history};
+use super::{Dir, Node, TaskDir, history, snapshots};
 use crate::model::claim::holder;
 use crate::model::graph::Graph;
 use crate::model::task::id::TaskRef;
@@ -34,6 +34,7 @@ pub fn child(reader: &Reader, dir: &Dir, name: &str) -> Result<Node> {
                 .ok_or_else(absent)
         }
         Dir::History(path) => history::child(reader, path, name)?.ok_or_else(absent),
+        Dir::Snapshots(path) => snapshots::child(reader, path, name)?.ok_or_else(absent),
         _ => file_in(dir, name).map(Node::File).map_err(|_| absent()),
     }
 }
@@ -72,6 +73,10 @@ pub fn resolve<'p>(reader: &Reader, path: &'p str) -> Result<Option<(Dir, &'p st
         dir = match child(reader, &dir, name)? {
             Node::Dir(inner) => inner,
             Node::Link(id) => Dir::Task(TaskDir::live(id)),
+            Node::KeptLink(_) => {
+                let cause = format!("{} is a link", text::quote(name));
+                return Err(Kind::NotDirectory.because(cause, "check the path"));
+            }
             Node::File(file) => {
                 return Err(Kind::NotDirectory.because(format!("{file} is a file"), "check the path"));
             }

@@ -4,7 +4,7 @@ use strum::IntoEnumIterator;
 
 use super::names::link_name;
 use super::node::FIXED_DIRS;
-use super::{Dir, EntryKind, TaskDir, history, read};
+use super::{Dir, EntryKind, TaskDir, history, read, snapshots};
 use crate::model::Result;
 use crate::model::graph::TaskSet;
 use crate::model::graph::standing::DisplayStatus;
@@ -14,6 +14,9 @@ use crate::model::task::record::{NOTES, TaskFile};
 use crate::ops::task;
 use crate::store::{Reader, Stage};
 use crate::view::View;
+
+/// Nothing that walks the tree should go in.
+const UNLISTED: [&str; 2] = [name::HISTORY, name::SNAPSHOTS];
 
 pub fn list(reader: &Reader, dir: &Dir) -> Result<Vec<(String, EntryKind)>> {
     fn all<T: ToString>(kind: EntryKind, names: impl IntoIterator<Item = T>) -> Vec<(String, EntryKind)> {
@@ -28,7 +31,8 @@ pub fn list(reader: &Reader, dir: &Dir) -> Result<Vec<(String, EntryKind)>> {
         Dir::Root => {
             // npm heeds only an ignore file that is listed.
             let files = View::iter().map(View::name).chain(["next", name::NPM_IGNORE]);
-            let folders = FIXED_DIRS.map(|(name, _)| name).into_iter().filter(|name| *name != name::HISTORY);
+            let folders =
+                FIXED_DIRS.map(|(name, _)| name).into_iter().filter(|name| !UNLISTED.contains(name));
             Ok([with_scratch(files.map(str::to_owned).collect())?, all(EntryKind::Dir, folders)].concat())
         }
         Dir::Tasks => Ok(all(EntryKind::Dir, reader.ids(&[Stage::Outstanding, Stage::Closed])?)),
@@ -39,6 +43,7 @@ pub fn list(reader: &Reader, dir: &Dir) -> Result<Vec<(String, EntryKind)>> {
         Dir::Board => Ok(all(EntryKind::Dir, DisplayStatus::iter().map(DisplayStatus::name))),
         Dir::Column(display_status) => Ok(all(EntryKind::Link, column(reader, *display_status)?)),
         Dir::History(path) => history::list(reader, path),
+        Dir::Snapshots(path) => snapshots::list(reader, path),
     }
 }
 

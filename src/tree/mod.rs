@@ -9,6 +9,7 @@ mod names;
 mod node;
 pub mod purge;
 mod read;
+pub mod snapshots;
 mod write;
 
 pub use self::find::{child, node_at, resolve};

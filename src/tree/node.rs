@@ -18,6 +18,8 @@ pub enum Node {
     File(File),
     /// A symbolic link to a task, under `board/`.
     Link(TaskId),
+    /// A symbolic link in a snapshot, by its target.
+    KeptLink(Vec<u8>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -32,6 +34,8 @@ pub enum Dir {
     Task(TaskDir),
     /// A path below `.history`, with no slash at either end.
     History(String),
+    /// The same below `.snapshots`.
+    Snapshots(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -58,6 +62,11 @@ pub enum File {
     Scratch(Dir, String),
     /// An earlier version, by its path below `.history`.
     Version(String),
+    /// A snapshot's file, by its path below `.snapshots`.
+    Kept {
+        path: String,
+        is_executable: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -68,13 +77,14 @@ pub enum EntryKind {
     Link,
 }
 
-pub const FIXED_DIRS: [(&str, Dir); 6] = [
+pub const FIXED_DIRS: [(&str, Dir); 7] = [
     ("tasks", Dir::Tasks),
     ("archive", Dir::Archive),
     ("context", Dir::Context),
     ("memory", Dir::Memory),
     ("board", Dir::Board),
     (name::HISTORY, Dir::History(String::new())),
+    (name::SNAPSHOTS, Dir::Snapshots(String::new())),
 ];
 
 impl TaskDir {
@@ -123,6 +133,7 @@ impl File {
             | Self::Command
             | Self::Ignore(_)
             | Self::Version(_)
+            | Self::Kept { .. }
             | Self::Task(_, TaskEntry::Summary | TaskEntry::Number) => false,
             Self::Task(dir, _) => !dir.archived,
             Self::Next | Self::Key(_) | Self::Memory(_) | Self::Scratch(..) => true,
@@ -205,6 +216,7 @@ impl fmt::Display for Dir {
             Self::Column(display_status) => write!(f, "board/{}", display_status.name()),
             Self::Task(dir) => write!(f, "{}/{}", if dir.archived { "archive" } else { "tasks" }, dir.id),
             Self::History(path) if !path.is_empty() => write!(f, ".history/{path}"),
+            Self::Snapshots(path) if !path.is_empty() => write!(f, "{}/{path}", name::SNAPSHOTS),
             fixed => {
                 f.write_str(FIXED_DIRS.iter().find(|(_, dir)| dir == fixed).map_or("", |(name, _)| name))
             }
@@ -227,6 +239,7 @@ impl fmt::Display for File {
             Self::Scratch(Dir::Root, name) => f.write_str(name),
             Self::Scratch(dir, name) => write!(f, "{dir}/{name}"),
             Self::Version(path) => write!(f, ".history/{path}"),
+            Self::Kept { path, .. } => write!(f, "{}/{path}", name::SNAPSHOTS),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::ambiguous::stored_as;
 use super::names::missing;
-use super::{Dir, File, TaskDir, history};
+use super::{Dir, File, TaskDir, history, snapshots};
 use crate::model::Result;
 use crate::model::history::change::Seq;
 use crate::model::task::index_row::TaskIndexRow;
@@ -58,6 +58,7 @@ pub fn read(reader: &Reader, file: &File) -> Result<Vec<u8>> {
         File::Key(_) | File::Memory(_) => stored()?,
         File::Scratch(dir, name) => reader.scratch(&dir.to_string(), name)?.map(|(bytes, _)| bytes),
         File::Version(path) => history::read(reader, path)?.map(|(bytes, _)| bytes),
+        File::Kept { path, .. } => snapshots::read(reader, path)?,
     };
     content.ok_or_else(|| missing(file))
 }
@@ -84,6 +85,7 @@ pub fn stat(reader: &Reader, file: &File) -> Result<Stat> {
     let (content, at) = match file {
         File::Scratch(dir, name) => reader.scratch(&dir.to_string(), name)?.ok_or_else(|| missing(file))?,
         File::Version(path) => history::read(reader, path)?.ok_or_else(|| missing(file))?,
+        File::Kept { path, .. } => return snapshots::stat(reader, path)?.ok_or_else(|| missing(file)),
         File::Task(dir, TaskEntry::File(task_file)) => (
             read(reader, file)?,
             reader.changed_at(dir.id, |name| name == UID || task_file.depends_on(name))?,

@@ -63,6 +63,9 @@ fn read_only(file: &File) -> Error {
         File::Version(_) => {
             Kind::ReadOnly.because("history is read-only", "see `crumbfs undo`, `purge` and `gc`")
         }
+        File::Kept { .. } => {
+            Kind::ReadOnly.because("snapshots are read-only", "see `crumbfs recover` and `crumbfs purge`")
+        }
         _ => Kind::ReadOnly
             .because(format!("{file} is generated and read-only"), "change the tasks that it shows"),
     }
@@ -181,6 +184,7 @@ fn apply(tx: &mut Tx, file: &File, bytes: &[u8], mode: Mode) -> Result<Option<Ta
         | File::Command
         | File::Ignore(_)
         | File::Version(_)
+        | File::Kept { .. }
         | File::Task(_, TaskEntry::Summary | TaskEntry::Number) => {
             return Err(read_only(file));
         }
@@ -242,9 +246,13 @@ fn check_unlink_as_writer(reader: &Reader, file: &File) -> Result<()> {
             check::check(reader, &task::live(reader, dir.id)?).map(drop)
         }
         File::Task(dir, _) => task::live(reader, dir.id).map(drop),
-        File::Next | File::View(_) | File::Format | File::Command | File::Ignore(_) | File::Version(_) => {
-            Err(read_only(file))
-        }
+        File::Next
+        | File::View(_)
+        | File::Format
+        | File::Command
+        | File::Ignore(_)
+        | File::Version(_)
+        | File::Kept { .. } => Err(read_only(file)),
         File::Key(_) | File::Memory(_) | File::Scratch(..) => Ok(()),
     }
 }

@@ -21,7 +21,9 @@ pub fn of_node(mount: &MountState, thread: Thread, node: &Node, inode: Option<u6
             attr
         }
         Node::Dir(dir) => of_dir(mount, dir),
-        Node::Link(_) => Ok(Attr { size: link_target(node)?.len() as u64, mtime: mount.now() }),
+        Node::Link(_) | Node::KeptLink(_) => {
+            Ok(Attr { size: link_target(node)?.len() as u64, mtime: mount.now() })
+        }
     }
 }
 
@@ -34,9 +36,10 @@ pub fn of_dir(mount: &MountState, dir: &Dir) -> Result<Attr> {
     Ok(Attr { size: 0, mtime })
 }
 
-pub fn link_target(node: &Node) -> Result<String> {
+pub fn link_target(node: &Node) -> Result<Vec<u8>> {
     match node {
-        Node::Link(id) => Ok(format!("../../tasks/{id}")),
+        Node::Link(id) => Ok(format!("../../tasks/{id}").into_bytes()),
+        Node::KeptLink(target) => Ok(target.clone()),
         _ => Err(Kind::Invalid.because("this is not a link", "read it as a file")),
     }
 }
@@ -100,16 +103,16 @@ fn size_through(mount: &MountState, handle: &Handle, stored: u64) -> Option<u64>
     if state.draft.is_unsaved() || state.draft.has_begun() && !handle.file.is_one_value() {
         return Some(state.draft.size_when_saved(stored));
     }
-    let snapshot = state.snapshot.as_mut()?;
+    let image = state.image.as_mut()?;
     if handle.file == File::View(View::Log) {
-        if snapshot.is_exhausted() {
-            *snapshot = mount.contents.with_appended(&handle.file, snapshot.clone());
+        if image.is_exhausted() {
+            *image = mount.contents.with_appended(&handle.file, image.clone());
         }
-        return Some(snapshot.bytes.len() as u64);
+        return Some(image.bytes.len() as u64);
     }
-    // An empty snapshot has no end to reach: `tail -f` must still see it grow.
-    if snapshot.is_exhausted() || snapshot.bytes.is_empty() {
+    // An empty image has no end to reach: `tail -f` must still see it grow.
+    if image.is_exhausted() || image.bytes.is_empty() {
         return None;
     }
-    Some(snapshot.bytes.len() as u64)
+    Some(image.bytes.len() as u64)
 }

@@ -1,4 +1,4 @@
-//! What the requests of a mount mean: drafts, snapshots, staged unlinks and exact times.
+//! What the requests of a mount mean: drafts, images, staged unlinks and exact times.
 //!
 //! Callers are opaque here and the clock is the store's, so all of it is tested with no mount. No lock that
 //! another file needs is held while the store is written or a process is examined.
@@ -98,7 +98,7 @@ impl Vfs {
         self.mount.current(file)
     }
 
-    pub fn read_link(&self, node: &Node) -> Result<String> {
+    pub fn read_link(&self, node: &Node) -> Result<Vec<u8>> {
         attrs::link_target(node)
     }
 

@@ -12,6 +12,7 @@ pub mod reach;
 pub mod resume;
 pub mod session;
 pub mod task;
+pub mod work;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 

@@ -14,7 +14,7 @@ const LAYERS: [&[&str]; 12] = [
     &["commands"],
     &["exchange", "tree"],
     &["view"],
-    &["ops"],
+    &["ops", "work"],
     &["store"],
     &["local"],
     &["git"],

@@ -25,6 +25,7 @@ mod postgres;
 mod resume;
 mod sessions;
 mod setup;
+mod snapshots;
 mod sync;
 mod tools;
 mod unmounted;

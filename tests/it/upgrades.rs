@@ -40,10 +40,10 @@ fn backup_of(p: &Project) -> PathBuf {
 }
 
 /// A library that kills a process at the call that `KILL_AT` numbers.
-fn killer(p: &Project) -> PathBuf {
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/upgrades/kill_at.c");
-    p.cli(&format!("cc -Wall -Wextra -Werror -shared -fPIC -o kill_at.so {source} -ldl"));
-    p.top.join("kill_at.so")
+pub fn killer(p: &Project) -> PathBuf {
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/kill_at.c");
+    p.cli(&format!("cc -Wall -Wextra -Werror -shared -fPIC -o ../kill_at.so {source} -ldl"));
+    p.top.with_file_name("kill_at.so")
 }
 
 /// Runs an upgrade that is killed at this step. Returns `false` if it has fewer steps, and so finished.

@@ -3,6 +3,7 @@
 mod delivery;
 mod finding;
 mod run;
+mod snapshots;
 mod start;
 
 use std::env;
@@ -81,7 +82,8 @@ fn run_later_hook(run: &Arc<HookRun>) -> String {
         Delivery::ByMount(answer) | Delivery::ByHook(answer) => answer.ok(),
         // An upgrade may take longer than a hook can wait. A new mount's process then makes it.
         Delivery::NoStore(error) if error.kind == Kind::Locked && project.location.file().is_some() => None,
-        Delivery::NoStore(_) => return String::new(),
+        Delivery::NoStore(error) if error.kind == Kind::NotFound => return String::new(),
+        Delivery::NoStore(_) => return snapshots::take(run, &project, None),
     };
     if let Some(home) = finding::home_project(&run.globals, &project) {
         run.record(&home, false, None);
@@ -89,13 +91,14 @@ fn run_later_hook(run: &Arc<HookRun>) -> String {
     if answer.as_ref().is_some_and(|answer| answer.recorded.is_repeat) {
         return String::new();
     }
+    let of_work = snapshots::take(run, &project, answer.as_ref().map(|answer| &answer.recorded));
     if run.call.hook == Hook::End && run.call.subagent().is_none() {
         project.auto_sync().start(Duration::ZERO);
     }
     let _ = in_time(run, TENDING_TIMEOUT, move |run| tend_mounts(run, &project, mount_took_event));
     match answer {
-        Some(answer) => answer.resume.unwrap_or(answer.recorded.message),
-        None => String::new(),
+        Some(answer) => of_work + &answer.resume.unwrap_or(answer.recorded.message),
+        None => of_work,
     }
 }
 

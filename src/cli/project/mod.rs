@@ -7,14 +7,17 @@ mod opening;
 use std::env;
 use std::path::{Path, PathBuf};
 
+use super::background::Background;
 use super::globals::Globals;
 use super::output::Output;
 use super::sync::automatic::AutoSync;
 use crate::commands::Runner;
 use crate::commands::exchange::sync::{NoteRemoteTracker, RemoteTracker};
+use crate::commands::work::{Workspace, outside_git};
 use crate::fuse;
 use crate::git::Repository;
 use crate::local::side_files::SideFiles;
+use crate::local::snapshots::SnapshotFolder;
 use crate::model::claim::holder;
 use crate::model::task::name::MOUNT_POINT;
 use crate::model::{Error, Kind, Result, text};
@@ -226,9 +229,12 @@ impl Project {
     }
 
     pub fn auto_sync(&self) -> AutoSync {
-        // The sync runs in the main work tree, because a host may be about to remove any other.
-        let work_tree = self.main_tree().to_owned();
-        AutoSync { side_files: self.side_files(), work_tree, store: self.location.address().to_owned() }
+        AutoSync { side_files: self.side_files(), background: self.background() }
+    }
+
+    /// It runs in the main work tree, because a host may be about to remove any other.
+    pub fn background(&self) -> Background {
+        Background { work_tree: self.main_tree().to_owned(), store: self.location.address().to_owned() }
     }
 
     pub fn main_tree(&self) -> &Path {
@@ -249,8 +255,21 @@ impl Project {
             rescued: folders::state().map(|state| {
                 state.join("crumbfs/rescued").join(text::shorten(name.trim_end_matches('_'), 200).as_ref())
             }),
+            snapshots: self.snapshots(),
             log,
         }
+    }
+
+    pub fn workspace(&self) -> Result<Workspace> {
+        let (repository, folder) = self.repository.clone().zip(self.snapshots()).ok_or_else(outside_git)?;
+        Ok(Workspace { repository, folder })
+    }
+
+    /// They are in git's own folder wherever the store is, since no command that cleans a work tree goes there.
+    fn snapshots(&self) -> Option<SnapshotFolder> {
+        let git = self.repository.as_ref()?;
+        let home = folders::home().ok().map(|home| resolve(&home));
+        Some(SnapshotFolder { path: git.common.join("crumbfs").join("snapshots"), home })
     }
 
     /// Where mounts take their callers' locks. Several clones may mount one PostgreSQL store, so its file is in the
@@ -279,6 +298,6 @@ pub fn has_mount_point(top: &Path) -> bool {
     top.read_dir().into_iter().flatten().flatten().any(|entry| entry.file_name() == MOUNT_POINT)
 }
 
-fn current_dir() -> Result<PathBuf> {
+pub(super) fn current_dir() -> Result<PathBuf> {
     env::current_dir().map_err(|error| Error::io("find the current directory", &error))
 }

@@ -68,7 +68,12 @@ impl Command for SyncRemote {
     }
 }
 
-fn sync_with(runner: &Runner, remote: &str, request: SyncRequest, turn: &Turn) -> Result<sync::SyncReport> {
+pub fn sync_with(
+    runner: &Runner,
+    remote: &str,
+    request: SyncRequest,
+    turn: &Turn,
+) -> Result<sync::SyncReport> {
     runner.run(SettleFiles)?;
     sync::run(runner.store(), &runner.author(), &Remote::new(&runner.caller().top, remote), request, turn)
 }

@@ -1,5 +1,6 @@
 //! Erasing a secret, and old versions.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::fs;
 use std::path::PathBuf;
@@ -8,10 +9,12 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::commands::files::SettleFiles;
+use crate::commands::work::Workspace;
 use crate::commands::{Command, Runner, WriteKind};
 use crate::exchange::sync;
 use crate::model::history::mentions;
 use crate::model::time::Span;
+use crate::model::work::WorkPath;
 use crate::model::{Kind, Result, text};
 use crate::ops::history::trim::{self, Trimmed};
 use crate::store::Tx;
@@ -22,12 +25,12 @@ const CLEAR_OBJECTS: &str = "git for-each-ref --format='delete %(refname)' refs/
 
 #[derive(Args)]
 pub struct Purge {
-    /// A path as under .crumbs, such as tasks/42/progress
+    /// A path as under .crumbs, such as tasks/42/progress. .snapshots/N/PATH erases PATH from every snapshot
     #[arg(value_parser = crate::commands::files::tree_path)]
     pub path: String,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Erased {
     #[serde(flatten)]
     counts: Trimmed,
@@ -43,18 +46,24 @@ pub struct Erased {
     not_rewritten: Option<String>,
     /// Whether all that was left to do was the end of an earlier purge.
     finished_earlier: bool,
+    /// The files that were taken out of the snapshots.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    from_snapshots: BTreeSet<WorkPath>,
 }
 
 impl Command for Purge {
     type Output = Erased;
 
     fn run(self, runner: &Runner) -> Result<Erased> {
+        if let Some(path) = tree::snapshots::path_in_any(&self.path) {
+            return purge_from_snapshots(runner, &path);
+        }
         runner.run(SettleFiles)?;
         let has_unfinished = runner.read(trim::unfinished_erasing)?.is_some();
         match self.erase(runner) {
             // An earlier run took the file out of the store, and could not rewrite the store's files.
             Err(error) if error.kind == Kind::NotFound && has_unfinished => {
-                let left = runner.store().side_files().trail().blank();
+                let left = forget_commands(runner);
                 Ok(Erased { finished_earlier: true, ..compact(runner, Trimmed::default(), left)? })
             }
             result => result,
@@ -73,7 +82,7 @@ impl Purge {
             Err(error)
                 if error.kind == Kind::NotFound && runner.transact(WriteKind::Durable, erase_refusals)? =>
             {
-                let mut left = runner.store().side_files().trail().blank();
+                let mut left = forget_commands(runner);
                 left.extend(side_files.filter_log(|line| line.contains(&self.path)));
                 return compact(runner, Trimmed::default(), left);
             }
@@ -94,7 +103,7 @@ impl Purge {
         })?;
 
         let mut counts = purged.counts;
-        let mut left = runner.store().side_files().trail().blank();
+        let mut left = forget_commands(runner);
         for draft in &unsaved {
             fragments.add_text(&fs::read(draft).unwrap_or_default());
             counts.drafts += u64::from(fs::remove_file(draft).is_ok());
@@ -106,12 +115,51 @@ impl Purge {
         let is_unwanted =
             |line: &str| mentions::without_path(line, &path).is_some() || has_text(line.as_bytes());
         left.extend(side_files.filter_log(is_unwanted));
+        let mut also_in = Vec::from_iter(runner.read(|reader| purge::paths_with(reader, &has_text))?);
+        if let Ok(workspace) = Workspace::of(runner) {
+            match workspace.paths_with(&has_text) {
+                Ok(paths) => also_in.extend(paths),
+                Err(_) => left.push(workspace.folder.path),
+            }
+        }
         Ok(Erased {
-            also_in: runner.read(|reader| purge::paths_with(reader, &has_text))?.into_iter().collect(),
+            also_in,
             name_stays_in: purged.keeps_name.then(|| store.location().to_string()),
             ..compact(runner, counts, left)?
         })
     }
+}
+
+/// A command may quote what is being purged. Returns the files that could not be changed.
+fn forget_commands(runner: &Runner) -> Vec<PathBuf> {
+    let mut left = runner.store().side_files().trail().blank();
+    if let Ok(workspace) = Workspace::of(runner)
+        && workspace.forget_calls().is_err()
+    {
+        left.push(workspace.folder.path);
+    }
+    left
+}
+
+fn purge_from_snapshots(runner: &Runner, path: &str) -> Result<Erased> {
+    if path.is_empty() {
+        let fix = "name a file or a folder in it; `crumbfs config snapshots off` erases them all";
+        return Err(Kind::Invalid.because("a whole snapshot cannot be purged", fix));
+    }
+    let workspace = Workspace::of(runner)?;
+    let versions = workspace.purge(path)?;
+    if versions.is_empty() {
+        let cause = format!("no snapshot has {}", text::quote(path));
+        return Err(Kind::NotFound.because(cause, "`crumbfs recover` lists their files"));
+    }
+    let counts = Trimmed { versions: versions.len() as u64, ..Trimmed::default() };
+    let left = forget_commands(runner).into_iter().map(|file| file.display().to_string());
+    Ok(Erased {
+        counts,
+        from_snapshots: versions.into_iter().collect(),
+        other_copies: left.collect(),
+        ..Erased::default()
+    })
 }
 
 #[derive(Args)]
@@ -159,10 +207,7 @@ fn erased(runner: &Runner, counts: Trimmed, left: Vec<PathBuf>) -> Erased {
             .chain(&left)
             .map(|file| file.display().to_string())
             .collect(),
-        also_in: Vec::new(),
-        name_stays_in: None,
-        not_rewritten: None,
-        finished_earlier: false,
+        ..Erased::default()
     }
 }
 
@@ -174,6 +219,19 @@ impl fmt::Display for Erased {
                 f,
                 "The store has no such file now. An earlier purge had not finished, and now has."
             );
+        }
+        if !self.from_snapshots.is_empty() {
+            let count = text::count(versions as usize, "version");
+            writeln!(
+                f,
+                "Erased {count} from the snapshots, for good: {}.",
+                WorkPath::list(&self.from_snapshots)
+            )?;
+            writeln!(
+                f,
+                "A file that is still in a work tree or an unpushed commit is kept again, unless git ignores it."
+            )?;
+            return self.other_copies.iter().try_for_each(|copy| writeln!(f, "{copy} may still quote it."));
         }
         write!(
             f,

@@ -7,10 +7,11 @@ use std::fmt;
 
 use clap::Args;
 use serde::{Serialize, Serializer};
-use serde_json::json;
+use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
 use super::files::SettleFiles;
+use super::work::Workspace;
 use super::{Command, Runner, WriteKind};
 use crate::exchange::sync;
 use crate::model::proof::Requirement;
@@ -22,43 +23,58 @@ use crate::store::Upgrade;
 /// These settings are about this machine, so they are not kept in the store.
 const SYNC: &str = "sync";
 const TRAIL: &str = "trail";
+const SNAPSHOTS: &str = "snapshots";
 
 #[derive(Args)]
 pub struct Configure {
-    /// lease, grace, done-needs, sync or trail [default: show them]
+    /// lease, grace, done-needs, sync, trail or snapshots [default: show them]
     pub setting: Option<String>,
-    /// Its new value, such as 10m. For done-needs, any of criteria,verify,review, or off. For sync, auto or off. For trail, on or off; off also erases it
+    /// Its new value, such as 10m. For done-needs, any of criteria,verify,review, or off. For sync, auto or off. For trail and snapshots, on or off; off also erases them
     pub value: Option<String>,
 }
 
-#[derive(Default)]
-pub struct Settings {
-    spans: Vec<(Setting, Span)>,
-    done_needs: Option<Vec<Requirement>>,
-    is_trail_on: Option<bool>,
-    sync: Option<&'static str>,
+/// One setting, as a line and as JSON.
+struct ShownSetting {
+    name: &'static str,
+    text: String,
+    key: String,
+    json: Value,
 }
+
+impl ShownSetting {
+    fn new(name: &'static str, text: impl ToString, json: Value) -> Self {
+        Self { name, text: text.to_string(), key: name.replace('-', "_"), json }
+    }
+
+    fn switch(name: &'static str, is_on: bool) -> Self {
+        Self::new(name, if is_on { "on" } else { "off" }, json!(is_on))
+    }
+
+    fn span(setting: Setting, span: Span) -> Self {
+        Self { key: format!("{}_seconds", setting.name()), ..Self::new(setting.name(), span, json!(span)) }
+    }
+
+    fn done_needs(needs: &[Requirement]) -> Self {
+        Self::new(DONE_NEEDS, Requirement::setting(needs), json!(needs))
+    }
+
+    fn sync(is_auto: bool) -> Self {
+        let value = if is_auto { "auto" } else { "off" };
+        Self::new(SYNC, value, json!(value))
+    }
+}
+
+pub struct Settings(Vec<ShownSetting>);
 
 impl Serialize for Settings {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        let spans =
-            self.spans.iter().map(|(setting, span)| (format!("{}_seconds", setting.name()), json!(span)));
-        let trail = self.is_trail_on.map(|is_on| (TRAIL.to_owned(), json!(is_on)));
-        let done_needs = self.done_needs.as_ref().map(|needs| ("done_needs".to_owned(), json!(needs)));
-        serializer.collect_map(
-            spans.chain(done_needs).chain(trail).chain(self.sync.map(|sync| (SYNC.to_owned(), json!(sync)))),
-        )
+        serializer.collect_map(self.0.iter().map(|setting| (&setting.key, &setting.json)))
     }
 }
 
 impl fmt::Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.spans.iter().try_for_each(|(setting, span)| writeln!(f, "{} {span}", setting.name()))?;
-        self.done_needs
-            .iter()
-            .try_for_each(|needs| writeln!(f, "{DONE_NEEDS} {}", Requirement::setting(needs)))?;
-        self.sync.map_or(Ok(()), |sync| writeln!(f, "{SYNC} {sync}"))?;
-        self.is_trail_on.map_or(Ok(()), |is_on| writeln!(f, "{TRAIL} {}", if is_on { "on" } else { "off" }))
+        self.0.iter().try_for_each(|setting| writeln!(f, "{} {}", setting.name, setting.text))
     }
 }
 
@@ -66,47 +82,84 @@ impl Command for Configure {
     type Output = Settings;
 
     fn run(self, runner: &Runner) -> Result<Settings> {
-        let trail = &runner.store().side_files().trail();
-        if self.setting.as_deref().is_some_and(|name| text::normalize(name) == TRAIL) {
-            self.value.as_deref().map_or(Ok(()), |value| trail.turn(is_on(value)?))?;
-            return Ok(Settings { is_trail_on: Some(trail.is_on()), ..Settings::default() });
-        }
-        let side_files = runner.store().side_files();
-        let is_auto = || side_files.syncs_by_itself();
-        if self.setting.as_deref().is_some_and(|name| text::normalize(name) == SYNC) {
-            if let Some(value) = &self.value {
-                side_files.set_syncs_by_itself(is_auto_asked_for(runner, value)?)?;
-            }
-            return Ok(Settings {
-                sync: Some(if is_auto() { "auto" } else { "off" }),
-                ..Settings::default()
-            });
-        }
-        if self.setting.as_deref().is_some_and(|name| text::normalize(name) == text::normalize(DONE_NEEDS)) {
-            if let Some(needs) = self.value.as_deref().map(Requirement::parse_list).transpose()? {
-                runner.transact(WriteKind::Durable, |tx| config::set_done_needs(tx, &needs))?;
-            }
-            return Ok(Settings {
-                done_needs: Some(runner.read(config::done_needs)?),
-                ..Settings::default()
-            });
-        }
-        let only = self.setting.as_deref().map(Setting::parse).transpose()?;
-        if let (Some(setting), Some(value)) = (only, self.value.as_deref().map(Span::parse).transpose()?) {
-            runner.transact(WriteKind::Durable, |tx| config::set(tx, setting, value))?;
-        }
-        let shown = Setting::iter().filter(|setting| only.is_none_or(|only| only == *setting));
-        let spans = runner
-            .read(|reader| shown.map(|setting| Ok((setting, config::get(reader, setting)?))).collect())?;
-        // The others come only if they are not the default.
-        Ok(Settings {
-            spans,
-            done_needs: Some(runner.read(config::done_needs)?)
-                .filter(|needs| only.is_none() && !needs.is_empty()),
-            is_trail_on: (only.is_none() && !trail.is_on()).then_some(false),
-            sync: (only.is_none() && is_auto()).then_some("auto"),
-        })
+        let Some(name) = &self.setting else { return all_settings(runner) };
+        let value = self.value.as_deref();
+        let shown = match text::normalize(name).as_str() {
+            TRAIL => configure_trail(runner, value),
+            SNAPSHOTS => configure_snapshots(runner, value),
+            SYNC => configure_sync(runner, value),
+            other if other == text::normalize(DONE_NEEDS) => configure_done_needs(runner, value),
+            _ => configure_span(runner, Setting::parse(name)?, value),
+        };
+        Ok(Settings(vec![shown?]))
     }
+}
+
+/// The lengths of time, and any other setting that is not the default.
+fn all_settings(runner: &Runner) -> Result<Settings> {
+    let side_files = runner.store().side_files();
+    let mut shown =
+        Setting::iter().map(|setting| configure_span(runner, setting, None)).collect::<Result<Vec<_>>>()?;
+    let needs = runner.read(config::done_needs)?;
+    if !needs.is_empty() {
+        shown.push(ShownSetting::done_needs(&needs));
+    }
+    if side_files.syncs_by_itself() {
+        shown.push(ShownSetting::sync(true));
+    }
+    if !side_files.trail().is_on() {
+        shown.push(ShownSetting::switch(TRAIL, false));
+    }
+    if side_files.snapshots.as_ref().is_some_and(|folder| !folder.is_on()) {
+        shown.push(ShownSetting::switch(SNAPSHOTS, false));
+    }
+    Ok(Settings(shown))
+}
+
+fn configure_trail(runner: &Runner, value: Option<&str>) -> Result<ShownSetting> {
+    let trail = runner.store().side_files().trail();
+    if let Some(value) = value {
+        trail.turn(is_on(value)?)?;
+        // Snapshots quote commands too.
+        if let Some(workspace) = Workspace::of(runner).ok().filter(|_| !trail.is_on()) {
+            workspace.forget_calls()?;
+        }
+    }
+    Ok(ShownSetting::switch(TRAIL, trail.is_on()))
+}
+
+fn configure_snapshots(runner: &Runner, value: Option<&str>) -> Result<ShownSetting> {
+    let workspace = Workspace::of(runner)?;
+    if let Some(value) = value
+        && let Some(warning) = workspace.turn(is_on(value)?)?
+    {
+        runner.warn(warning);
+    }
+    Ok(ShownSetting::switch(SNAPSHOTS, workspace.folder.is_on()))
+}
+
+fn configure_sync(runner: &Runner, value: Option<&str>) -> Result<ShownSetting> {
+    let side_files = runner.store().side_files();
+    if let Some(value) = value {
+        side_files.set_syncs_by_itself(is_auto_asked_for(runner, value)?)?;
+    }
+    Ok(ShownSetting::sync(side_files.syncs_by_itself()))
+}
+
+fn configure_done_needs(runner: &Runner, value: Option<&str>) -> Result<ShownSetting> {
+    if let Some(value) = value {
+        let needs = Requirement::parse_list(value)?;
+        runner.transact(WriteKind::Durable, |tx| config::set_done_needs(tx, &needs))?;
+    }
+    Ok(ShownSetting::done_needs(&runner.read(config::done_needs)?))
+}
+
+fn configure_span(runner: &Runner, setting: Setting, value: Option<&str>) -> Result<ShownSetting> {
+    if let Some(value) = value {
+        let span = Span::parse(value)?;
+        runner.transact(WriteKind::Durable, |tx| config::set(tx, setting, span))?;
+    }
+    Ok(ShownSetting::span(setting, runner.read(|reader| config::get(reader, setting))?))
 }
 
 /// Fails if there would be no remote to sync with.

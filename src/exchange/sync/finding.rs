@@ -18,6 +18,8 @@ pub(super) struct Logs<'a> {
     pub target: RemoteLog<'a>,
     /// Those that have pushes which the target lacks.
     pub others: Vec<RemoteLog<'a>>,
+    /// The remote's branches, and crumbfs's own refs.
+    pub refs: Refs,
 }
 
 /// Whether each local ref is a log.
@@ -100,7 +102,7 @@ impl<'a> Logs<'a> {
                 others.push(other);
             }
         }
-        Ok(Self { target, others })
+        Ok(Self { target, others, refs })
     }
 }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::remote::{BRANCHES, REF, Remote};
 use crate::exchange::records::{self, LogRecord, Push, RecordPlace};
+use crate::git;
 use crate::model::{Error, Kind, Result, text};
 
 const FILE: &str = "records.jsonl";
@@ -27,7 +28,7 @@ const FORMAT_WITH_PARTS: u32 = 2;
 pub(super) struct RemoteLog<'a> {
     remote: &'a Remote<'a>,
     /// The remote's name or its push URL.
-    address: &'a str,
+    pub address: &'a str,
     pub git_ref: String,
     /// The local ref that keeps its objects.
     pub copy: String,
@@ -142,13 +143,8 @@ impl<'a> RemoteLog<'a> {
         let wanted: String = names.map(|name| name + "\n").collect();
         let output = self.remote.git(&["cat-file", "--batch"], wanted.as_bytes())?;
         let mut rest = output.as_slice();
-        let next = |_| {
-            let (header, after) = rest.split_at(rest.iter().position(|byte| *byte == b'\n')? + 1);
-            let size = str::from_utf8(header).ok()?.trim().split_once(" blob ")?.1.parse().ok()?;
-            let (file, after) = after.split_at_checked(size)?;
-            rest = after.get(1..)?;
-            Some(file.to_vec())
-        };
+        let next =
+            |_| git::next_in_batch(&mut rest).filter(|object| object.kind == "blob").map(|file| file.bytes);
         wanted.lines().map(next).collect::<Option<_>>().ok_or_else(|| {
             Kind::Invalid.because(
                 format!("a git commit on the remote's {} has no {FILE}", self.git_ref),

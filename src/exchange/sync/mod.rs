@@ -5,6 +5,7 @@
 
 mod choosing;
 mod finding;
+pub mod handoffs;
 mod hints;
 mod log;
 mod remote;
@@ -12,6 +13,7 @@ mod renumbering;
 mod screening;
 mod state;
 mod turns;
+mod whereabouts;
 
 use std::fmt;
 use std::ops::Range;
@@ -21,16 +23,18 @@ use serde::Serialize;
 use self::choosing::{checked_branch, must_be_named};
 pub use self::choosing::{usual_remote, usual_remotes};
 use self::finding::Logs;
+use self::handoffs::RemoteHandoffs;
 pub use self::hints::{RemoteTracker, hints, unpulled};
 use self::log::{BLOB_BYTES, RemoteContents, RemoteLog, SUGGESTION};
 pub use self::remote::Remote;
-use self::remote::{BRANCHES, REF};
+use self::remote::{BRANCHES, REF, Refs};
 use self::renumbering::RenumberingPlan;
 use self::screening::Secrets;
 pub use self::state::on_remotes;
 use self::state::{ONLY_READ, PUSHED_TO, SyncState};
 pub use self::turns::Turn;
 use super::{merge, records};
+use crate::git::{Inspection, Repository};
 use crate::model::caller::Caller;
 use crate::model::history::change::{Commit, Seq};
 use crate::model::history::renumbering::Renumbering;
@@ -38,6 +42,7 @@ use crate::model::problem::{Outcome, Problem};
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::ops::task::numbers;
 use crate::store::{Reader, Store};
+use crate::work::WorkSite;
 
 /// Numbers are reserved in blocks of this many, when fewer than [`SPARE`] are left.
 const BLOCK: u64 = 1000;
@@ -82,6 +87,9 @@ pub struct SyncReport {
     pub is_first_push: bool,
     pub warnings: Vec<String>,
     pub renumbered: Renumbering,
+    /// Where the code of tasks is, if not on both sides.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub work: Vec<String>,
 }
 
 struct Sync<'a> {
@@ -112,7 +120,7 @@ pub fn run(
     if let Some(branch) = branch {
         (state.branch, state.found_branch) = (branch, None);
     }
-    let Logs { mut target, others } = Logs::fetch(remote, &state, is_new_branch)?;
+    let Logs { mut target, others, refs } = Logs::fetch(remote, &state, is_new_branch)?;
     state.found_branch = target.git_ref.strip_prefix(BRANCHES).map(str::to_owned);
     let is_lost = target.tip.is_none() && state.tip.is_some() && !is_new_branch && !has_moved;
     // With no record of the URL, only the log shows that this is the same remote.
@@ -134,6 +142,10 @@ pub fn run(
             let hidden =
                 || format!("the remote hides {REF}, so a new clone is not told of its tasks; {SUGGESTION}");
             sync.report.warnings.extend(target.is_hidden.then(hidden));
+            match sync.tend_work(&target, &refs) {
+                Ok(lines) => sync.report.work = lines,
+                Err(error) => sync.report.warnings.push(format!("hand-offs were not synced: {error}")),
+            }
             return Ok(sync.report);
         }
     }
@@ -171,6 +183,25 @@ impl Sync<'_> {
             state.reserved += SKIPPED;
         }
         self.send(target, state, self.request.push && (reserved_on_target < state.reserved || !target.exists))
+    }
+
+    /// Fetches hand-offs, deletes those of closed tasks, and says where any other code is.
+    fn tend_work(&self, log: &RemoteLog, refs: &Refs) -> Result<Vec<String>> {
+        let repository = Repository::at(self.remote.top);
+        let Some((repository, folder)) = repository.zip(self.store.side_files().snapshots.as_ref()) else {
+            return Ok(Vec::new());
+        };
+        let site = WorkSite { repository, folder, snapshots: &folder.read()?, git: Inspection::unhurried() };
+        let handoffs = RemoteHandoffs { site: &site, remote: self.remote, log, refs };
+        let fetched = handoffs.fetch()?;
+        let is_closed = |id| {
+            self.store
+                .read(self.actor, |reader| Ok(reader.task(id)?.is_some_and(|task| !task.is_outstanding())))
+        };
+        let mut lines = if self.request.push { handoffs.delete_closed(is_closed)? } else { Vec::new() };
+        let under_way = self.store.read(self.actor, whereabouts::of_tasks_under_way)?;
+        lines.extend(whereabouts::lines(&site, &under_way, &fetched, &self.report, self.request.push)?);
+        Ok(lines)
     }
 
     /// A second log that cannot be merged must not stop the first.
@@ -296,6 +327,12 @@ impl Sync<'_> {
         })?;
         if log.push(&files)? {
             let moves = self.store.write(self.actor, |tx| plan.apply(tx, block))?;
+            if let Some(folder) = &self.store.side_files().snapshots {
+                let renumbered =
+                    folder.read().and_then(|snapshots| snapshots.renumber_tasks(|id| moves.task(id)));
+                let stale = |error| format!("the snapshots keep the tasks' old numbers: {error}");
+                self.report.warnings.extend(renumbered.err().map(stale));
+            }
             self.report.renumbered.0.extend(moves.0);
             state.forget_log();
         }
@@ -325,6 +362,7 @@ impl fmt::Display for SyncReport {
                 "Tasks, keys, memory and their history are now visible to whoever can read the remote."
             )?;
         }
+        self.work.iter().try_for_each(|line| writeln!(f, "{line}"))?;
         self.warnings.iter().try_for_each(|warning| writeln!(f, "warning: {}", text::one_line(warning)))
     }
 }

@@ -62,10 +62,13 @@ impl<'a> Remote<'a> {
         key(self.name)
     }
 
+    /// A mirror clone would push every ref, and refuses to push only one.
+    fn settings(&self) -> Vec<String> {
+        Vec::from_iter(self.is_configured.then(|| format!("remote.{}.mirror=false", self.name)))
+    }
+
     pub(super) fn git(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        // A mirror clone would push every ref, and refuses to push only one.
-        let mut settings =
-            Vec::from_iter(self.is_configured.then(|| format!("remote.{}.mirror=false", self.name)));
+        let mut settings = self.settings();
         // To ask for objects by id, git must not tell the remote that it has the commits above them.
         settings.extend(
             arguments
@@ -105,6 +108,12 @@ impl<'a> Remote<'a> {
     pub(super) fn push(&self, options: &[&str], refspec: &str) -> Result<String> {
         let flags = ["--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no", "--"];
         self.line(&[&["push"], options, &flags, &[self.name, refspec]].concat(), &[])
+    }
+
+    /// For code, which the project's own `pre-push` hook must see.
+    pub(super) fn push_code(&self, top: &Path, refspec: &str) -> Result<()> {
+        let flags = ["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--"];
+        git::run_as_user(top, &self.settings(), &[&flags[..], &[self.name, refspec]].concat()).map(drop)
     }
 
     pub(super) fn is_shallow(&self) -> bool {

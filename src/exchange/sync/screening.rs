@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use crate::git::{GitCommit, Objects};
+use crate::model::caller::Caller;
 use crate::model::history::change::Commit;
-use crate::model::{Error, Kind, Result, text};
+use crate::model::{Error, Kind, Result, secrets, text};
 use crate::ops::memory;
-use crate::store::{Reader, Secret, Tx};
+use crate::store::{Reader, Secret, Store, Tx};
+use crate::work::handoff;
 
 const FILES_NAMED: usize = 10;
 
@@ -24,6 +27,43 @@ impl Secrets {
             })?;
         }
         Ok(Self(by_path))
+    }
+
+    /// What git commits add. A secret that a file had before is in an earlier commit, or on the remote already.
+    pub fn in_code(store: &Store, actor: &Caller, objects: &Objects, commits: &[GitCommit]) -> Result<Self> {
+        let mut by_path: BTreeMap<String, Vec<Secret>> = BTreeMap::new();
+        handoff::each_outgoing_text(objects, commits, &mut |outgoing| {
+            let content = text::decode(outgoing.bytes);
+            if secrets::recognise(&content).is_empty() {
+                return Ok(());
+            }
+            let find = |source: &str| store.read(actor, |reader| reader.secrets_in_text(source));
+            let known = find(&text::decode(outgoing.before))?;
+            for secret in find(&content)?.into_iter().filter(|secret| !known.contains(secret)) {
+                by_path.entry(outgoing.place.clone()).or_default().push(secret);
+            }
+            Ok(())
+        })?;
+        Ok(Self(by_path))
+    }
+
+    pub fn check_none_in_code(&self) -> Result<()> {
+        let named = self.0.iter().take(FILES_NAMED);
+        let places = named.clone().filter_map(|(path, secrets)| {
+            Some(format!("{} in {}", secrets.first()?.kind, text::as_place(path)))
+        });
+        let flags = named.map(|(path, _)| format!("--allow-secret {}", text::shell_word(path)));
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        Err(Kind::Forbidden.because(
+            format!("no code was sent, because there is what looks like {}", text::join(places, ", ")),
+            format!(
+                "take it out of the file and of any commit that is not pushed, or have git ignore the file. \
+                 If it is no secret, a person can add `{}`",
+                text::join(flags, " ")
+            ),
+        ))
     }
 
     /// Remembers that what these files have is no secret, wherever else it stands.

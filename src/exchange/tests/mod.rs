@@ -226,7 +226,7 @@ fn a_due_date_and_an_edit_of_the_text_on_another_machine_are_both_kept() {
 #[test]
 fn an_edit_of_the_text_does_not_bring_back_a_date_that_was_stored_only_as_a_line() {
     let [a, b] = replicas();
-    let text = |tx: &Tx| Ok(Scope::Task(task::lookup(tx, "1")?.id).address("task.md"));
+    let text = |tx: &Tx| task::lookup(tx, "1").map(|task| Scope::Task(task.id).address("task.md"));
     a.change(|tx| tx.apply(&text(tx)?, Edit::Set("---\ndue: 2027-01-01\n---\nOne".into()))).unwrap();
     sync_both_ways(&a, &b);
     set_due(&b, "2027-09-09");

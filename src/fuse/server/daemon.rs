@@ -49,6 +49,9 @@ pub fn serve(runner: Runner, mut options: MountOptions, on_mounted: impl FnOnce(
     let device = Arc::new(OnceLock::new());
     let processes = serving::callers(Arc::clone(&device));
     let vfs = Vfs::new(runner, client, processes, options.lock_file).with_relay(options.relay);
+    if options.allow_other {
+        vfs.store().share_with_other_users();
+    }
     let mount =
         Arc::new(Mount { is_read_only: options.read_only, ..Mount::new(vfs, client, path.clone(), device) });
     let served = mountpoint::mark_as_served(path);

@@ -27,7 +27,7 @@ pub struct Inodes {
 
 fn to_keep(node: &Node) -> Option<Box<Node>> {
     match node {
-        Node::File(file) if !matches!(file, tree::File::Version(_)) => None,
+        Node::File(file) if !matches!(file, tree::File::Version(_) | tree::File::Kept { .. }) => None,
         other => Some(Box::new(other.clone())),
     }
 }

@@ -46,6 +46,7 @@ impl HostAdapter for Copilot {
 
     fn tools(&self) -> &'static [(&'static str, ToolKind)] {
         &[
+            ("view", ToolKind::Read),
             ("bash", ToolKind::Shell),
             ("powershell", ToolKind::Shell),
             ("runinterminal", ToolKind::Shell),

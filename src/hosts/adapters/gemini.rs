@@ -39,6 +39,12 @@ impl HostAdapter for GeminiCli {
 
     fn tools(&self) -> &'static [(&'static str, ToolKind)] {
         &[
+            ("readfile", ToolKind::Read),
+            ("readmanyfiles", ToolKind::Read),
+            ("listdirectory", ToolKind::Read),
+            ("grepsearch", ToolKind::Read),
+            ("searchfilecontent", ToolKind::Read),
+            ("googlewebsearch", ToolKind::Read),
             ("runshellcommand", ToolKind::Shell),
             ("writefile", ToolKind::Write),
             ("replace", ToolKind::Edit),

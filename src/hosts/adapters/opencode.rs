@@ -47,6 +47,8 @@ impl HostAdapter for Opencode {
 
     fn tools(&self) -> &'static [(&'static str, ToolKind)] {
         &[
+            ("list", ToolKind::Read),
+            ("todoread", ToolKind::Read),
             ("bash", ToolKind::Shell),
             ("write", ToolKind::Write),
             ("edit", ToolKind::Edit),

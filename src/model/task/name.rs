@@ -12,6 +12,7 @@ pub const FORMAT_FILE: &str = ".format";
 pub const COMMAND_FILE: &str = ".command";
 /// Unlisted, so that nothing which walks the tree finds an old version of a file.
 pub const HISTORY: &str = ".history";
+pub const SNAPSHOTS: &str = ".snapshots";
 /// The mount point has files of these names, with [`IGNORE_ALL`] in them.
 pub const GIT_IGNORE: &str = ".gitignore";
 pub const NPM_IGNORE: &str = ".npmignore";

@@ -11,6 +11,7 @@ use rustix::fs::XattrFlags;
 use rustix::process::{Flock, FlockOffsetType, FlockType};
 
 use crate::model::time::Time;
+use crate::model::work::FileMode;
 use crate::platform::system::filesystems::time_lag_millis;
 
 /// An exclusive lock on a file or a folder. It keeps out only those who take it too.
@@ -88,6 +89,38 @@ pub fn changed_by(file: &Metadata) -> Time {
 /// A path as git prints it.
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
+}
+
+/// Whether a path as git prints it means the same on this system.
+pub fn is_valid_path(_: &[u8]) -> bool {
+    true
+}
+
+pub fn mode_of(file: &Metadata) -> FileMode {
+    if file.is_symlink() { FileMode::LINK } else { FileMode::of_file(file.mode()) }
+}
+
+pub fn set_mode(file: &File, mode: FileMode) -> io::Result<()> {
+    file.set_permissions(Permissions::from_mode(mode.permissions()))
+}
+
+/// It differs whenever the file has changed, unless that was within a tick of the filesystem's clock.
+pub fn stamp_of(file: &Metadata) -> String {
+    format!("{} {} {}.{} {}", file.ino(), file.size(), file.ctime(), file.ctime_nsec(), file.mtime())
+}
+
+/// Opens a file to read it. If it has just become a link or a pipe, that is neither followed nor waited for.
+pub fn open_plain(path: &Path) -> io::Result<File> {
+    File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
+}
+
+/// A link's target, as git stores it.
+pub fn link_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    Ok(fs::read_link(path)?.as_os_str().as_bytes().to_vec())
+}
+
+pub fn make_link(target: &[u8], path: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(OsStr::from_bytes(target), path)
 }
 
 /// A short extended attribute.

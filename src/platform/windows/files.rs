@@ -10,6 +10,7 @@ use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATIO
 use windows_sys::Win32::Storage::FileSystem::{FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_DELETE_ON_CLOSE};
 
 use crate::model::time::Time;
+use crate::model::work::FileMode;
 
 /// An exclusive lock on a file or a folder. It keeps out only those who take it too.
 ///
@@ -98,6 +99,40 @@ pub fn changed_by(file: &Metadata) -> Time {
 /// A path as git prints it, which is UTF-8 here.
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).into_owned().into()
+}
+
+/// Whether a path as git prints it means the same on this system. A backslash or a drive could lead anywhere.
+pub fn is_valid_path(bytes: &[u8]) -> bool {
+    let is_only_dots = |name: &[u8]| name.iter().all(|byte| b". ".contains(byte));
+    !bytes.iter().any(|byte| br"\:".contains(byte)) && !bytes.split(|byte| *byte == b'/').any(is_only_dots)
+}
+
+pub fn mode_of(file: &Metadata) -> FileMode {
+    if file.is_symlink() { FileMode::LINK } else { FileMode::PLAIN }
+}
+
+pub fn set_mode(_: &File, _: FileMode) -> io::Result<()> {
+    Ok(())
+}
+
+/// It differs whenever the file has changed, unless that was within a tick of the filesystem's clock.
+pub fn stamp_of(file: &Metadata) -> String {
+    format!("{} {:?} {:?}", file.len(), file.modified().ok(), file.created().ok())
+}
+
+pub fn open_plain(path: &Path) -> io::Result<File> {
+    File::open(path)
+}
+
+/// A link's target, as git stores it.
+pub fn link_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    Ok(fs::read_link(path)?.to_string_lossy().replace('\\', "/").into_bytes())
+}
+
+/// Few users may make links. For the others git writes a file that holds the target, and so does this.
+pub fn make_link(target: &[u8], path: &Path) -> io::Result<()> {
+    let spelled = String::from_utf8_lossy(target).replace('/', "\\");
+    std::os::windows::fs::symlink_file(spelled, path).or_else(|_| fs::write(path, target))
 }
 
 /// A short extended attribute, which is a named stream here.

@@ -54,9 +54,10 @@ impl QueueRow {
 
     /// From the first columns of a row.
     pub fn read(row: &dyn Row) -> Result<Self> {
-        let time = |column| Ok(row.maybe_int(column)?.map(Time));
-        let hold =
-            |is_waiting: i64, column| Ok(Hold { is_waiting: is_waiting != 0, paused_until: time(column)? });
+        let time = |column| row.maybe_int(column).map(|millis| millis.map(Time));
+        let hold = |is_waiting: i64, column| {
+            time(column).map(|paused_until| Hold { is_waiting: is_waiting != 0, paused_until })
+        };
         Ok(Self {
             status: required(row.text(0)?.parse().ok())?,
             deferred_until: time(1)?,

@@ -7,6 +7,7 @@ use crate::model::proof::verify;
 use crate::model::{Kind, Result, secrets, text};
 use crate::store::{Reader, Tx};
 
+#[derive(PartialEq, Eq)]
 pub struct Secret {
     /// Such as `a GitHub token`.
     pub kind: String,
@@ -18,14 +19,18 @@ impl Reader<'_> {
     /// The secrets in an edit's text and in the name of its value.
     pub fn secrets_in(&self, address: &Address, edit: &Edit) -> Result<Vec<Secret>> {
         let content = text::decode(edit.bytes().unwrap_or_default());
+        let mut found = self.secrets_in_text(&address.name)?;
+        found.extend(self.secrets_in_text(&content)?);
+        Ok(found)
+    }
+
+    pub fn secrets_in_text(&self, source: &str) -> Result<Vec<Secret>> {
         let mut found = Vec::new();
-        for source in [address.name.as_str(), &content] {
-            for secret in secrets::recognise(source) {
-                let setting =
-                    format!("no secret {}", verify::digest(source.get(secret.range).unwrap_or_default()));
-                if self.meta(&setting)?.is_none() {
-                    found.push(Secret { kind: secret.kind, setting });
-                }
+        for secret in secrets::recognise(source) {
+            let setting =
+                format!("no secret {}", verify::digest(source.get(secret.range).unwrap_or_default()));
+            if self.meta(&setting)?.is_none() {
+                found.push(Secret { kind: secret.kind, setting });
             }
         }
         Ok(found)

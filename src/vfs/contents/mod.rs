@@ -1,8 +1,8 @@
 //! What each file holds now. What costs much to make is kept.
 
+pub mod image;
 mod mtimes;
 pub mod resume;
-pub mod snapshot;
 mod summaries;
 mod views;
 
@@ -10,9 +10,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use self::image::{FileImage, LargeFiles};
 use self::mtimes::Mtimes;
 use self::resume::Git;
-use self::snapshot::{LargeFiles, Snapshot};
 use self::summaries::Summaries;
 use self::views::Views;
 use crate::commands::Runner;
@@ -56,16 +56,16 @@ impl FileContents {
         }
     }
 
-    pub fn snapshot(&self, runner: &Runner, file: &File) -> Result<Snapshot> {
+    pub fn image(&self, runner: &Runner, file: &File) -> Result<FileImage> {
         match file {
-            File::View(view) => Ok(self.views.generate(runner, *view, Git::Fresh)?.snapshot),
+            File::View(view) => Ok(self.views.generate(runner, *view, Git::Fresh)?.image),
             File::Task(dir, TaskEntry::Summary) => {
                 let (summary, _) = self.summaries.generate(runner, dir, Git::Fresh)?;
-                Ok(Snapshot::new(summary))
+                Ok(FileImage::new(summary))
             }
-            File::Format => Ok(Snapshot::new(tree::format_file())),
-            File::Ignore(_) => Ok(Snapshot::new(IGNORE_ALL.into())),
-            File::Next => Ok(Snapshot::new(self.next.lock().clone())),
+            File::Format => Ok(FileImage::new(tree::format_file())),
+            File::Ignore(_) => Ok(FileImage::new(IGNORE_ALL.into())),
+            File::Next => Ok(FileImage::new(self.next.lock().clone())),
             _ => self.anonymous.read(|reader| self.large_files.read(reader, file)),
         }
     }
@@ -78,7 +78,7 @@ impl FileContents {
                 let (summary, changed) = self.summaries.generate(runner, dir, git)?;
                 Stat::of(&summary, changed)
             }
-            File::Format | File::Ignore(_) | File::Next => Stat::of(&self.snapshot(runner, file)?.bytes, now),
+            File::Format | File::Ignore(_) | File::Next => Stat::of(&self.image(runner, file)?.bytes, now),
             _ => self.anonymous.read(|reader| self.stored_stat(reader, file))?,
         };
         // Each session's `resume` has its own content, and so its own time.
@@ -98,18 +98,18 @@ impl FileContents {
         }
     }
 
-    /// The snapshot with whatever has since been added to its end. A file that changed otherwise adds nothing.
-    pub fn with_appended(&self, file: &File, kept: Snapshot) -> Snapshot {
+    /// The image with whatever has since been added to its end. A file that changed otherwise adds nothing.
+    pub fn with_appended(&self, file: &File, kept: FileImage) -> FileImage {
         let current = match file {
             File::View(View::Log) => self.anonymous.read(|reader| with_later_commits(reader, &kept)),
             // Generating a large view twice for one `cat` would double its cost.
             File::View(view) if *view != View::Errors => return kept,
             File::Task(_, TaskEntry::Summary) => return kept,
-            _ => self.snapshot(&self.anonymous, file),
+            _ => self.image(&self.anonymous, file),
         };
         match current {
             Ok(current) if current.bytes.starts_with(&kept.bytes) => {
-                Snapshot { position: kept.position, ..current }
+                FileImage { position: kept.position, ..current }
             }
             _ => kept,
         }
@@ -129,11 +129,11 @@ impl FileContents {
 }
 
 /// The log shows only recent commits, but a reader such as `tail -f` must miss none.
-fn with_later_commits(reader: &Reader, kept: &Snapshot) -> Result<Snapshot> {
+fn with_later_commits(reader: &Reader, kept: &FileImage) -> Result<FileImage> {
     let later = Log::after(reader, kept.head)?.to_string();
     let bytes = match later.is_empty() {
         true => Arc::clone(&kept.bytes),
         false => Arc::new([&kept.bytes, later.as_bytes()].concat()),
     };
-    Ok(Snapshot { bytes, head: reader.head()?, position: None })
+    Ok(FileImage { bytes, head: reader.head()?, position: None })
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::image::FileImage;
 use super::resume::{Git, GitAnswers};
-use super::snapshot::Snapshot;
 use crate::commands::Runner;
 use crate::model::caller::CallerSession;
 use crate::model::time::Time;
@@ -31,7 +31,7 @@ impl StoreState {
 
 #[derive(Clone)]
 pub struct GeneratedView {
-    pub snapshot: Snapshot,
+    pub image: FileImage,
     pub stat: Stat,
     /// The last state in which it was known to be right.
     state: StoreState,
@@ -44,8 +44,8 @@ pub struct GeneratedView {
 impl GeneratedView {
     fn new(text: String, state: StoreState, changed: Time) -> Self {
         let stat = Stat::of(text.as_bytes(), changed);
-        let snapshot = Snapshot { head: state.version.head, ..Snapshot::new(text.into_bytes()) };
-        Self { snapshot, stat, state, inputs: None, session: None }
+        let image = FileImage { head: state.version.head, ..FileImage::new(text.into_bytes()) };
+        Self { image, stat, state, inputs: None, session: None }
     }
 }
 

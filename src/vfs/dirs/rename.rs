@@ -57,6 +57,9 @@ pub fn rename(
             });
             moved.map(Node::Dir).map_err(|error| names::refuse(mount, thread, from_dir, from_name, error))
         }
+        Node::KeptLink(_) => {
+            Err(refuse_target(Kind::ReadOnly.because("snapshots are read-only", "copy it instead")))
+        }
         Node::Link(_) => Err(refuse_target(
             Kind::ReadOnly.because("board/ is generated and read-only", "write the task's status"),
         )),

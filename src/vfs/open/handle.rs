@@ -11,7 +11,7 @@ use crate::platform::{FdIdentity, Pid, Thread};
 use crate::store::StoreMark;
 use crate::tree::{File, Stat};
 use crate::vfs::callers::Callers;
-use crate::vfs::contents::snapshot::Snapshot;
+use crate::vfs::contents::image::FileImage;
 use crate::vfs::copies::table::CopyUser;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -92,7 +92,7 @@ pub enum Existence {
 
 pub struct HandleState {
     /// What a read gives, until a draft takes its place.
-    pub snapshot: Option<Snapshot>,
+    pub image: Option<FileImage>,
     pub draft: Draft,
     pub reserved: Option<Reserved>,
 }

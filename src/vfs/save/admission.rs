@@ -12,7 +12,7 @@ use crate::platform::{Pid, Thread};
 use crate::store::{Reader, Reservation, StoreMark, Tx};
 use crate::tree::{self, File, Stat};
 use crate::vfs::callers::refuse;
-use crate::vfs::contents::snapshot::Snapshot;
+use crate::vfs::contents::image::FileImage;
 use crate::vfs::copies::table::CopyUser;
 use crate::vfs::mount_state::MountState;
 use crate::vfs::open::draft::{Draft, Emptied, Phase};
@@ -85,7 +85,7 @@ impl Opening<'_> {
             opener: Opener::new(self.pid),
             existence: Existence::Stored,
             copy_user: None,
-            state: Arc::new(Mutex::new(HandleState { snapshot: None, draft, reserved: None })),
+            state: Arc::new(Mutex::new(HandleState { image: None, draft, reserved: None })),
         }
     }
 
@@ -101,25 +101,25 @@ impl Opening<'_> {
 
     fn for_reader(&self) -> Result<Handle> {
         let runner = self.mount.callers.reader_of(self.thread, self.file)?;
-        let snapshot = match self.mount.contents.snapshot(&runner, self.file) {
-            Ok(snapshot) => snapshot,
+        let image = match self.mount.contents.image(&runner, self.file) {
+            Ok(image) => image,
             Err(error) => self.draft_of_new_scratch_file().ok_or(error)?,
         };
         let mut handle = self.handle(runner);
         handle.copy_user = CopyUser::reading(&self.mount.callers, self.thread, self.file);
-        handle.state.lock().snapshot = Some(snapshot);
+        handle.state.lock().image = Some(image);
         self.mount.files.insert(handle.clone());
         Ok(handle)
     }
 
     /// Until a new scratch file is saved, reading it gives its writer's draft.
-    fn draft_of_new_scratch_file(&self) -> Option<Snapshot> {
+    fn draft_of_new_scratch_file(&self) -> Option<FileImage> {
         if !self.file.is_scratch() {
             return None;
         }
         let creator = self.mount.files.being_created_for(&self.mount.callers, self.thread, self.file)?;
         let draft = creator.state.lock().draft.bytes().to_vec();
-        Some(Snapshot::new(draft))
+        Some(FileImage::new(draft))
     }
 
     fn for_writer(&self) -> Result<Handle> {

@@ -79,7 +79,7 @@ pub fn commit_prefix(
         remember(mount, handle, &state.draft, bytes, committed);
     }
     mount.files.note_saved(handle.id);
-    state.snapshot = None;
+    state.image = None;
     state.reserved = None;
     Ok(committed.and_then(|committed| committed.claimed))
 }

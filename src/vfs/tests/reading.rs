@@ -3,7 +3,7 @@
 use super::*;
 
 #[test]
-fn a_reader_keeps_its_snapshot_but_reads_on_when_the_file_only_grew() {
+fn a_reader_keeps_its_image_but_reads_on_when_the_file_only_grew() {
     let rig = Rig::new();
     let fd = rig.open(1, "<", PROGRESS);
     rig.f.put(PROGRESS, "brand new");
@@ -62,7 +62,7 @@ fn the_writer_of_a_relative_date_is_told_its_own_size_until_that_could_mislead()
 #[test]
 fn readers_of_a_large_file_share_one_copy_of_each_version() {
     let rig = Rig::new();
-    let bytes = |fd: Fd| rig.vfs.mount.files.get(fd.1).unwrap().state.lock().snapshot.clone().unwrap().bytes;
+    let bytes = |fd: Fd| rig.vfs.mount.files.get(fd.1).unwrap().state.lock().image.clone().unwrap().bytes;
     rig.f.put(PROGRESS, &"a".repeat(100_000));
     let old = [1, 2].map(|pid| rig.open(pid, "<", PROGRESS));
     rig.f.put(PROGRESS, &"b".repeat(100_000));

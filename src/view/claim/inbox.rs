@@ -156,8 +156,16 @@ fn gone_holder(reader: &Reader, task: &TaskIndexRow) -> Result<Option<InboxItem>
     };
     let id = task.id;
     let holder = &claim.holder;
-    let text = format!("{what}, in {}", claim.tree());
-    let fix = format!("start an agent there to carry on, or free the task with `crumbfs reclaim {id}`");
+    let mut text = format!("{what}, in {}", claim.tree());
+    let mut fix = format!("start an agent there to carry on, or free the task with `crumbfs reclaim {id}`");
+    if reader.machine().has_vanished(claim.tree()) {
+        text += ", which is gone";
+        fix = format!("free the task with `crumbfs reclaim {id}`");
+        let snapshots = reader.snapshots().and_then(|snapshots| snapshots.last_of(claim.tree()));
+        if snapshots.is_ok_and(|last| last.is_some()) {
+            fix = format!("bring its files into another work tree with `crumbfs recover {id}`, and {fix}");
+        }
+    }
     Ok(Some(InboxItem {
         from: Some(holder.name.clone()),
         ..InboxItem::new(ItemKind::GoneHolder, since, text, fix)

@@ -4,7 +4,7 @@
 pub struct Procedure {
     pub opening: &'static str,
     pub paths: &'static str,
-    pub steps: [ProtocolStep; 6],
+    pub steps: [ProtocolStep; 7],
 }
 
 pub struct ProtocolStep {

@@ -7,7 +7,7 @@ pub const PROCEDURE: Procedure = Procedure { opening: OPENING, paths: PATHS, ste
 const OPENING: &str = "Use the crumbfs command, or the MCP tool in brackets if you have it. Give a path like \
     tasks/N/notes to `crumbfs cat` or `crumbfs write`, never to a file tool. `crumbfs cat README.md` says more.";
 
-const STEPS: [ProtocolStep; 6] = [
+const STEPS: [ProtocolStep; 7] = [
     ProtocolStep {
         name: "Plan",
         brief: "crumbfs add 'TITLE' --estimate 1h --needs N (todo_create).",
@@ -46,6 +46,12 @@ BUILD: cargo test passes
 SUBTASKS: ✓ Load keys · ▸ Canonical body · Sign'
 crumbfs note signing 'HMAC, not RSA: the vendor takes nothing else'
 ```",
+    },
+    ProtocolStep {
+        name: "Recover",
+        brief: "if files are lost or elsewhere, run crumbfs recover N.",
+        detail: r"Uncommitted work is kept around every call. `crumbfs recover` lists it, and `crumbfs recover N` brings task
+N's back and destroys nothing.",
     },
     ProtocolStep {
         name: "Ask",

@@ -6,7 +6,7 @@ pub const PROCEDURE: Procedure = Procedure { opening: OPENING, paths: PATHS, ste
 
 const OPENING: &str = "Paths are under .crumbs/, where README.md says more and errors explains a refusal.";
 
-const STEPS: [ProtocolStep; 6] = [
+const STEPS: [ProtocolStep; 7] = [
     ProtocolStep {
         name: "Plan",
         brief: "mkdir tasks/NAME, then write its task.md.",
@@ -50,6 +50,12 @@ SUBTASKS: ✓ Load keys · ▸ Canonical body · Sign
 END
 echo 'HMAC, not RSA: the vendor takes nothing else' >> tasks/@alice/notes
 ```",
+    },
+    ProtocolStep {
+        name: "Recover",
+        brief: "if files are lost or elsewhere, run crumbfs recover N.",
+        detail: r"Uncommitted work is kept around every call. `crumbfs recover` lists it, and `crumbfs recover N` brings task
+N's back and destroys nothing.",
     },
     ProtocolStep {
         name: "Ask",

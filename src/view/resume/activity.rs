@@ -214,7 +214,7 @@ fn todos(trail: &Trail) -> Vec<String> {
 }
 
 /// The files that a step has edited. One that failed or never ended has none.
-pub fn edited_by(step: &Step) -> &[String] {
+fn edited_by(step: &Step) -> &[String] {
     let has_run = matches!(step.outcome, Some(CallOutcome::Succeeded | CallOutcome::Unknown));
     match &step.action {
         Action::Edit(paths) if has_run => paths,

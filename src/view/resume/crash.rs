@@ -6,13 +6,14 @@ use super::activity::{SessionTrail, SessionWork};
 use super::git_report::GitReport;
 use super::layout::{git_excerpt, sequence};
 use super::record::is_claim_or_breadcrumb;
-use crate::git::{Baseline, Changes};
+use crate::git::Baseline;
 use crate::model::history::change::Commit;
 use crate::model::session::Liveness;
 use crate::model::session::trail::{Action, KEPT, Seen, Step};
 use crate::model::time::{Span, Time};
 use crate::model::{Result, TaskId};
 use crate::store::Reader;
+use crate::work::survey::WorkSince;
 
 /// More than one is shown, because the session that carries on after a crash may crash as well.
 const MAX_SESSIONS: usize = 2;
@@ -58,8 +59,8 @@ impl Crash {
         }))
     }
 
-    pub fn add_git(&mut self, changes: &Changes) {
-        self.git = GitReport::new(&self.baseline, changes, self.has_work_in_trail());
+    pub fn add_git(&mut self, since: &WorkSince) {
+        self.git = GitReport::new(&self.baseline, since, self.has_work_in_trail());
     }
 
     fn has_work_in_trail(&self) -> bool {
@@ -151,11 +152,11 @@ fn start_without_task(from: &SessionTrail, recent: &[Commit]) -> Option<Baseline
         if prompt.at > after
             && let Seen::Prompt { branch, revision, .. } = prompt.seen.clone()
         {
-            return Some(Baseline { tree, branch, revision, at: prompt.at, began: prompt.at });
+            return Some(Baseline { task: None, tree, branch, revision, at: prompt.at, began: prompt.at });
         }
     }
     let step = from.trail.steps.iter().find(|step| step.began > after)?;
-    Some(Baseline { tree, branch: None, revision: None, at: step.began, began: step.began })
+    Some(Baseline { task: None, tree, branch: None, revision: None, at: step.began, began: step.began })
 }
 
 fn last_work_on_a_task(from: &SessionTrail, recent: &[Commit]) -> Time {

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::git::{Baseline, Changes, Missing, Unanswered, WorkPlace};
 use crate::model::text::{self, shell_word};
+use crate::work::survey::{Safekeeping, WorkSince};
 
 /// For each kind of line.
 const MAX_LINES: usize = 10;
@@ -24,6 +25,8 @@ pub struct GitReport {
     pub has_commits: bool,
     /// Whether a git command has stopped part-way.
     pub has_stopped: bool,
+    /// Whether a snapshot or a hand-off has work that is not here.
+    pub lacks_work: bool,
     /// Whether git was asked, and answered in full.
     pub is_whole: bool,
 }
@@ -40,7 +43,8 @@ pub fn short(commit: &str) -> &str {
 
 impl GitReport {
     /// `is_under_way` says that work was done even if git shows none since the record.
-    pub fn new(baseline: &Baseline, changes: &Changes, is_under_way: bool) -> Self {
+    pub fn new(baseline: &Baseline, since: &WorkSince, is_under_way: bool) -> Self {
+        let WorkSince { git: changes, kept } = since;
         let mut report = Self {
             lines: Vec::new(),
             steps: Vec::new(),
@@ -48,22 +52,29 @@ impl GitReport {
             has_uncommitted: !changes.uncommitted.is_empty() || !changes.uncommitted_before.is_empty(),
             has_commits: !changes.commits.is_empty() || changes.missing.is_some(),
             has_stopped: changes.unfinished.is_some() || changes.has_conflicts,
-            is_whole: changes.unanswered.is_none(),
+            lacks_work: false,
+            is_whole: changes.unanswered.is_none() && kept.failure.is_none(),
         };
         report.add_stale_lock(changes);
         report.add_stopped_command(changes);
         report.add_switch(baseline, changes);
-        report.add_missing(changes);
-        report.add_place(baseline, changes, is_under_way);
+        match &kept.copy {
+            Some(copy) => report.add_copy(baseline, changes, copy),
+            None => {
+                report.add_missing(changes, kept);
+                report.add_place(baseline, changes, is_under_way);
+            }
+        }
         report.add_stashes(changes);
         report.add_commits_and_files(changes);
+        report.add_losses(kept);
         report.add_gaps(changes);
         report
     }
 
     /// Adds what has happened in another work tree since the task was taken over there.
-    pub fn add_takeover(&mut self, takeover: &Baseline, changes: &Changes) {
-        let later = Self::new(takeover, changes, false);
+    pub fn add_takeover(&mut self, takeover: &Baseline, since: &WorkSince) {
+        let later = Self::new(takeover, since, false);
         if !later.lines.is_empty() {
             let tree = takeover.tree.as_deref().unwrap_or("another clone");
             self.say(format!("and since the task was taken over in {tree}:"));
@@ -75,26 +86,21 @@ impl GitReport {
             }
         }
         self.has_work |= later.has_work;
+        self.lacks_work |= later.lacks_work;
         self.has_commits |= later.has_commits;
         self.has_uncommitted |= later.has_uncommitted;
     }
 
-    /// For edits that the trail has seen, and of which git shows nothing.
-    pub fn add_discarded_edits(&mut self) {
-        self.say("the files that were edited for it are neither changed nor committed");
-        self.advise("unless git ignores those files, their edits were discarded and must be made again");
-    }
-
-    fn say(&mut self, line: impl Into<String>) {
+    pub(super) fn say(&mut self, line: impl Into<String>) {
         self.lines.push(line.into());
     }
 
     /// For a line that changes the meaning of the others.
-    fn say_first(&mut self, line: impl Into<String>) {
+    pub(super) fn say_first(&mut self, line: impl Into<String>) {
         self.lines.insert(0, line.into());
     }
 
-    fn advise(&mut self, step: impl Into<String>) {
+    pub(super) fn advise(&mut self, step: impl Into<String>) {
         self.steps.push(step.into());
     }
 
@@ -160,9 +166,11 @@ impl GitReport {
         }
     }
 
-    fn add_missing(&mut self, changes: &Changes) {
+    pub(super) fn add_missing(&mut self, changes: &Changes, kept: &Safekeeping) {
         match &changes.missing {
             None => {}
+            // git has pruned it, and no remote ever had it.
+            Some(Missing::NotFetched(_)) if !kept.losses.is_empty() => {}
             Some(Missing::OnBranch { branch, commits }) => {
                 let command = way_to_get(branch, &changes.place);
                 self.say(format!("the work is on branch {branch}, whose commits are not checked out"));
@@ -198,7 +206,7 @@ impl GitReport {
     fn add_place(&mut self, baseline: &Baseline, changes: &Changes, is_under_way: bool) {
         match &changes.place {
             WorkPlace::Worktree { top, to_merge, is_dirty } if is_under_way || self.has_work => {
-                self.add_worktree(top, to_merge.as_deref(), *is_dirty);
+                self.add_worktree(baseline, top, to_merge.as_deref(), *is_dirty);
             }
             WorkPlace::Vanished => {
                 let tree = baseline.tree.as_deref().unwrap_or_default();
@@ -211,12 +219,18 @@ impl GitReport {
             }
             WorkPlace::OutOfReach if is_under_way => {
                 self.say_first("the work was done in another clone, whose uncommitted files are not here");
+                if let Some(task) = baseline.task {
+                    self.advise(format!(
+                        "if any of its code is missing, ask the user to run `crumbfs handoff {task}` there, \
+                         and then run `crumbfs pull && crumbfs recover {task}`"
+                    ));
+                }
             }
             WorkPlace::Here | WorkPlace::Worktree { .. } | WorkPlace::OutOfReach => {}
         }
     }
 
-    fn add_worktree(&mut self, top: &Path, to_merge: Option<&str>, is_dirty: bool) {
+    fn add_worktree(&mut self, baseline: &Baseline, top: &Path, to_merge: Option<&str>, is_dirty: bool) {
         let top = top.to_string_lossy();
         let mut commands = Vec::new();
         if let Some(branch) = to_merge {
@@ -227,8 +241,11 @@ impl GitReport {
         }
         let mut remark = "";
         if is_dirty && !self.has_stopped {
-            commands.push(command_to_copy_from(&top));
-            remark = ", which copies all its uncommitted files";
+            commands.push(match baseline.task {
+                Some(task) => format!("crumbfs recover {task}"),
+                None => format!("crumbfs recover --from {}", shell_word(&top)),
+            });
+            remark = ", which copies its uncommitted files";
         }
         if !commands.is_empty() {
             let command = commands.join(" && ");
@@ -283,13 +300,4 @@ fn way_to_get(branch: &str, place: &WorkPlace) -> String {
         }
         _ => format!("`git merge {name}`"),
     }
-}
-
-/// It uses a temporary git index, so it does not disturb whoever still works there.
-fn command_to_copy_from(top: &str) -> String {
-    format!(
-        "(cd {} && export GIT_INDEX_FILE=$(mktemp -u) && git read-tree HEAD && git add -A && \
-         git diff-index -p --binary --cached HEAD) | git apply",
-        shell_word(top)
-    )
 }

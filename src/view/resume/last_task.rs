@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::git_report::GitReport;
 use super::layout::{git_excerpt, title_line};
 use super::record::{baseline_of, is_claim_or_breadcrumb, start_of_work};
-use crate::git::{Baseline, Changes};
+use crate::git::Baseline;
 use crate::model::claim::Claim;
 use crate::model::graph::Graph;
 use crate::model::history::change::{Commit, Scope, Seq};
@@ -17,6 +17,7 @@ use crate::model::time::Span;
 use crate::model::{Result, TaskId, text};
 use crate::store::Reader;
 use crate::view::task::task_line::TaskLine;
+use crate::work::survey::WorkSince;
 
 const SHOWN_FOR: Span = Span::minutes(3 * 24 * 60);
 /// How far back the log is searched, step by step. The first step is short, because it is nearly always enough.
@@ -129,7 +130,7 @@ impl ClosedTask {
         if !last.was_closed_by_another(reader)? {
             return Ok(None);
         }
-        let mut baseline = baseline_of(reader, &last.worked)?;
+        let mut baseline = baseline_of(reader, last.task.id, &last.worked)?;
         if let Some(start) = start_of_work(reader, last.task.id)? {
             baseline.began = start.at;
         }
@@ -144,8 +145,10 @@ impl ClosedTask {
         }))
     }
 
-    pub fn add_git(&mut self, changes: &Changes) {
-        self.git = GitReport::new(&self.baseline, changes, false);
+    pub fn add_git(&mut self, since: &WorkSince) {
+        // What a closed task has lost is no concern of the reader's.
+        let only_git = WorkSince { git: since.git.clone(), ..WorkSince::default() };
+        self.git = GitReport::new(&self.baseline, &only_git, false);
     }
 
     pub fn text(&self, size: usize) -> String {

@@ -7,6 +7,7 @@
 mod activity;
 mod crash;
 mod git_report;
+mod kept_work;
 mod last_task;
 mod layout;
 mod page;
@@ -21,13 +22,14 @@ use self::activity::SessionTrail;
 use self::crash::Crash;
 use self::last_task::{ClosedTask, LastTask};
 use self::layout::title_line;
+pub use self::record::clues_to_work;
 use self::task::ActiveTask;
 use self::task::stored::StoredTask;
 use self::unmounted::Unmounted;
 use super::reach::Reach;
 use super::task::roster::RosterHeader;
 use super::task::task_line::TaskLines;
-use crate::git::{Baseline, Changes};
+use crate::git::Baseline;
 use crate::model::graph::Graph;
 use crate::model::task::filter::Filter;
 use crate::model::task::index_row::TaskIndexRow;
@@ -35,6 +37,7 @@ use crate::model::{Result, TaskId};
 use crate::ops::graph::queue;
 use crate::ops::memory;
 use crate::store::Reader;
+use crate::work::survey::WorkSince;
 
 pub const BYTES: usize = 10_000;
 /// Tasks beyond this many could not fit in [`BYTES`], so they are only counted, not loaded.
@@ -107,7 +110,7 @@ impl Resume {
     }
 
     /// Brings in what git shows. `compare` gives the changes since each baseline, or nothing if it has no git.
-    pub fn add_git(&mut self, compare: impl FnOnce(&[Baseline]) -> Vec<Changes>) {
+    pub fn add_git(&mut self, compare: impl FnOnce(&[Baseline]) -> Vec<WorkSince>) {
         let recorded = self.tasks.iter_mut().filter(|task| task.stored.record.is_some());
         let mut tasks: Vec<&mut ActiveTask> = recorded.take(TASKS_WITH_GIT).collect();
         // Another agent's work in another work tree is none of the reader's business, and costs a `git status`.
@@ -143,6 +146,11 @@ impl Resume {
             crashed.add_git(&changes);
         }
     }
+}
+
+/// The tasks that the page would show, if it had room for all.
+pub fn tasks_under_way(reader: &Reader) -> Result<Vec<TaskIndexRow>> {
+    under_way::find(reader, None)
 }
 
 fn load_tasks(

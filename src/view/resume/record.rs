@@ -4,12 +4,15 @@ use crate::git::Baseline;
 use crate::model::claim::Claim;
 use crate::model::history::change::{Commit, Edit, Scope, Seq};
 use crate::model::task::breadcrumb::Breadcrumb;
+use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::record::STATE;
 use crate::model::task::state::{State, Status};
 use crate::model::time::Span;
 use crate::model::{Result, TaskId, text};
+use crate::ops::claim;
 use crate::ops::task::{context, requests};
 use crate::store::Reader;
+use crate::work::recovering::TaskClues;
 
 /// How many changes of a task's state are searched for the start of its work.
 const MAX_STATES: usize = 20;
@@ -25,8 +28,6 @@ pub struct LastRecord {
     pub baseline: Baseline,
     /// A later claim in another work tree.
     pub takeover: Option<Baseline>,
-    /// Whether no git commit was made between the start of the work and this record.
-    pub is_uncommitted: bool,
 }
 
 pub struct SavedBreadcrumb {
@@ -63,7 +64,7 @@ impl LastRecord {
         };
         let Some(commit) = commit else { return Ok(None) };
 
-        let mut baseline = baseline_of(reader, &commit)?;
+        let mut baseline = baseline_of(reader, id, &commit)?;
         if let Some(start) = starts.first() {
             baseline.began = start.at.min(commit.at);
         }
@@ -71,13 +72,25 @@ impl LastRecord {
             follow_owner(&mut baseline, claim, &commit);
         }
         let takeover = match takeover_after(&commit, &starts) {
-            Some(takeover) => Some(baseline_of(reader, takeover)?),
+            Some(takeover) => Some(baseline_of(reader, id, takeover)?),
             None => None,
         };
-        let is_uncommitted = starts.first().is_some_and(|start| start.revision == commit.revision);
         let age = reader.now.since(commit.at);
-        Ok(Some(Self { commit, age, breadcrumb, baseline, takeover, is_uncommitted }))
+        Ok(Some(Self { commit, age, breadcrumb, baseline, takeover }))
     }
+}
+
+/// What the store knows of where a task's work is.
+pub fn clues_to_work(reader: &Reader, task: &TaskIndexRow) -> Result<TaskClues> {
+    let mut clues = TaskClues { task: task.id, trees: Vec::new(), breadcrumb: None, other_machine: None };
+    let claim = claim::of(reader, task)?;
+    let Some(record) = LastRecord::of(reader, task.id, claim.as_ref())? else { return Ok(clues) };
+    clues.breadcrumb = record.breadcrumb.is_some().then_some(record.commit.at);
+    clues.other_machine = record.baseline.tree.is_none().then_some(record.commit.host);
+    for baseline in [record.baseline].into_iter().chain(record.takeover) {
+        clues.trees.extend(baseline.tree.map(|tree| (tree, baseline.at)));
+    }
+    Ok(clues)
 }
 
 /// A session may have moved to another worktree since the record, and its work with it.
@@ -98,9 +111,10 @@ fn takeover_after<'c>(record: &Commit, starts: &'c [Commit]) -> Option<&'c Commi
     starts.iter().find(|start| start.seq > record.seq && start.tree == latest.tree)
 }
 
-pub fn baseline_of(reader: &Reader, commit: &Commit) -> Result<Baseline> {
+pub fn baseline_of(reader: &Reader, task: TaskId, commit: &Commit) -> Result<Baseline> {
     let is_local = reader.is_this_machine(&commit.origin, &commit.host)?;
     Ok(Baseline {
+        task: Some(task),
         tree: if is_local { Some(commit.tree.clone()) } else { None },
         branch: commit.branch.clone(),
         revision: commit.revision.clone(),

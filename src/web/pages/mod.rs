@@ -8,6 +8,7 @@ mod inbox;
 mod now;
 mod parts;
 mod task;
+mod work;
 
 use maud::{DOCTYPE, Markup, html};
 

@@ -6,6 +6,7 @@ use super::inbox::reply_form;
 use super::parts::{
     Page, PageContext, as_seen, facts, progress, sentence, status_mark, status_name, task_link, title,
 };
+use super::work;
 use crate::commands::board::{ShowTaskInFull, TaskInFull};
 use crate::model::task::state::Status;
 use crate::model::time::Span;
@@ -75,6 +76,7 @@ pub fn page(context: &PageContext) -> Result<Page> {
                         }
                     }
                     (notes(context, &summary, can_edit))
+                    (work::section(context, task.id))
                     section #history {
                         h2 { "History" }
                         ol.history { @for change in &history.changes { (history_entry(context, change)) } }

@@ -206,7 +206,7 @@ impl Filesystem for Adapter {
 
     fn readlink(&self, request: &Request, inode: INodeNo, reply: ReplyData) {
         self.at_once(asked("readlink", request, inode), |mount, _| {
-            respond!(reply, mount.vfs.read_link(&mount.node(inode)?), |target| reply.data(target.as_bytes()));
+            respond!(reply, mount.vfs.read_link(&mount.node(inode)?), |target| reply.data(&target));
         });
     }
 

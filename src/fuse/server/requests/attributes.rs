@@ -14,7 +14,10 @@ const LONG: Duration = Duration::from_secs(3600);
 pub fn name_lifetime(name: &str, node: &Node) -> Duration {
     match node {
         Node::Dir(Dir::Task(task)) if name != task.id.to_string() => NEVER,
-        Node::Dir(Dir::History(_)) | Node::Link(_) | Node::File(File::Ignore(_)) => NEVER,
+        Node::Dir(Dir::History(_) | Dir::Snapshots(_))
+        | Node::Link(_)
+        | Node::KeptLink(_)
+        | Node::File(File::Ignore(_)) => NEVER,
         _ => LONG,
     }
 }
@@ -24,8 +27,9 @@ pub fn file_attr((uid, gid): (u32, u32), inode: u64, node: &Node, attr: Attr) ->
         Node::Dir(dir) => {
             (FileType::Directory, if dir.is_writable() || *dir == Dir::Root { 0o755 } else { 0o555 })
         }
+        Node::File(File::Kept { is_executable: true, .. }) => (FileType::RegularFile, 0o555),
         Node::File(file) => (FileType::RegularFile, if looks_writable(file) { 0o644 } else { 0o444 }),
-        Node::Link(_) => (FileType::Symlink, 0o777),
+        Node::Link(_) | Node::KeptLink(_) => (FileType::Symlink, 0o777),
     };
     let time = UNIX_EPOCH + Duration::from_millis(attr.mtime.0.max(0).unsigned_abs());
     FileAttr {

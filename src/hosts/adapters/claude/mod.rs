@@ -46,6 +46,16 @@ impl HostAdapter for ClaudeCode {
 
     fn tools(&self) -> &'static [(&'static str, ToolKind)] {
         &[
+            ("read", ToolKind::Read),
+            ("glob", ToolKind::Read),
+            ("grep", ToolKind::Read),
+            ("webfetch", ToolKind::Read),
+            ("websearch", ToolKind::Read),
+            ("toolsearch", ToolKind::Read),
+            ("skill", ToolKind::Read),
+            ("tasklist", ToolKind::Read),
+            ("taskget", ToolKind::Read),
+            ("askuserquestion", ToolKind::Read),
             ("bash", ToolKind::Shell),
             ("powershell", ToolKind::Shell),
             ("write", ToolKind::Write),

@@ -53,7 +53,12 @@ impl HostAdapter for Codex {
     }
 
     fn tools(&self) -> &'static [(&'static str, ToolKind)] {
-        &[("bash", ToolKind::Shell), ("applypatch", ToolKind::Patch), ("updateplan", ToolKind::SetTodos)]
+        &[
+            ("viewimage", ToolKind::Read),
+            ("bash", ToolKind::Shell),
+            ("applypatch", ToolKind::Patch),
+            ("updateplan", ToolKind::SetTodos),
+        ]
     }
 
     fn outcome(&self, payload: &Payload) -> CallOutcome {

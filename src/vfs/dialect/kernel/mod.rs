@@ -82,7 +82,7 @@ impl Dialect for Kernel {
             return Ok(());
         }
         commit::finish(mount, handle, &mut state)?;
-        state.snapshot = None;
+        state.image = None;
         // An unlinked file has no stored value to start from again.
         if !handle.is_unlinked() {
             state.draft.discard();

@@ -1,9 +1,9 @@
-//! Reading: a reader keeps the snapshot that it opened.
+//! Reading: a reader keeps the image that it opened.
 
 use std::sync::Arc;
 
 use crate::model::Result;
-use crate::vfs::contents::snapshot::{Snapshot, part};
+use crate::vfs::contents::image::{FileImage, part};
 use crate::vfs::mount_state::MountState;
 use crate::vfs::open::handle::Handle;
 
@@ -12,29 +12,29 @@ pub fn read(mount: &MountState, handle: &Handle, offset: usize, size: usize) -> 
     if state.draft.is_whole_file() {
         return Ok(part(&[state.draft.bytes()], offset, size));
     }
-    let mut snapshot = snapshot_for(mount, handle, state.snapshot.take(), offset)?;
+    let mut image = image_for(mount, handle, state.image.take(), offset)?;
     if let Some(user) = &handle.copy_user {
-        mount.copies.note_read(user, Arc::clone(&snapshot.bytes));
+        mount.copies.note_read(user, Arc::clone(&image.bytes));
     }
     let appended = if state.draft.is_append() { state.draft.bytes() } else { &[] };
-    let data = part(&[&snapshot.bytes, appended], offset, size);
-    snapshot.position = Some(offset.saturating_add(data.len()));
-    state.snapshot = Some(snapshot);
+    let data = part(&[&image.bytes, appended], offset, size);
+    image.position = Some(offset.saturating_add(data.len()));
+    state.image = Some(image);
     Ok(data)
 }
 
 /// What a read at this offset sees.
-fn snapshot_for(
+fn image_for(
     mount: &MountState,
     handle: &Handle,
-    kept: Option<Snapshot>,
+    kept: Option<FileImage>,
     offset: usize,
-) -> Result<Snapshot> {
-    let fresh = || mount.contents.snapshot(&handle.runner, &handle.file);
+) -> Result<FileImage> {
+    let fresh = || mount.contents.image(&handle.runner, &handle.file);
     let Some(kept) = kept else {
         return match fresh() {
-            Err(_) if handle.is_being_created() => Ok(Snapshot::new(Vec::new())),
-            snapshot => snapshot,
+            Err(_) if handle.is_being_created() => Ok(FileImage::new(Vec::new())),
+            image => image,
         };
     };
     let starts_again = offset == 0 && kept.position.is_some();

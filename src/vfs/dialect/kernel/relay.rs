@@ -3,7 +3,7 @@
 
 use crate::commands::Relayed;
 use crate::model::Result;
-use crate::vfs::contents::snapshot::{Snapshot, part};
+use crate::vfs::contents::image::{FileImage, part};
 use crate::vfs::mount_state::MountState;
 use crate::vfs::open::handle::Handle;
 
@@ -26,9 +26,9 @@ pub fn read_reply(mount: &MountState, handle: &Handle, offset: usize, size: usiz
             sender: sender.map(|pid| pid.0),
             clues: &clues,
         };
-        state.snapshot = Some(Snapshot::new(relay(relayed)));
+        state.image = Some(FileImage::new(relay(relayed)));
     }
-    match &state.snapshot {
+    match &state.image {
         Some(reply) => part(&[&reply.bytes], offset, size),
         None => Vec::new(),
     }

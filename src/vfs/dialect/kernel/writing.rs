@@ -65,10 +65,10 @@ fn starts_value_afresh(handle: &Handle, draft: &Draft, offset: u64) -> bool {
 }
 
 fn load_old_value(mount: &MountState, handle: &Handle, state: &mut HandleState) -> Result<()> {
-    let old = match &state.snapshot {
+    let old = match &state.image {
         // A shared text is edited as it was read, and merged afterwards.
         Some(as_read) if handle.file.merged_address().is_some() => Some(as_read.clone()),
-        _ => optional(mount.contents.snapshot(mount.runner(), &handle.file))?,
+        _ => optional(mount.contents.image(mount.runner(), &handle.file))?,
     };
     match old {
         Some(old) => state.draft.buffer.write_at(0, &old.bytes),

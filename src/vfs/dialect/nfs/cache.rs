@@ -7,9 +7,9 @@ const MAX_SIZES: usize = 16;
 
 #[derive(Default)]
 pub struct ClientCache {
-    /// The mtime that goes with the handle's snapshot, once the client has been given both.
+    /// The mtime that goes with the handle's image, once the client has been given both.
     pub mtime: Option<Time>,
-    /// When that snapshot was taken or last read.
+    /// When that image was taken or last read.
     pub used: Time,
     /// Since when a newer one has been kept from the client.
     pub outdated: Option<Time>,

@@ -2,7 +2,7 @@
 
 use super::cache::ClientCache;
 use crate::model::Result;
-use crate::vfs::contents::snapshot::Snapshot;
+use crate::vfs::contents::image::FileImage;
 use crate::vfs::mount_state::MountState;
 use crate::vfs::open::handle::{Handle, HandleState};
 
@@ -14,12 +14,12 @@ pub struct NfsFile<'a> {
 }
 
 impl NfsFile<'_> {
-    pub fn fresh_snapshot(&self) -> Result<Snapshot> {
-        self.mount.contents.snapshot(&self.handle.runner, &self.handle.file)
+    pub fn fresh_image(&self) -> Result<FileImage> {
+        self.mount.contents.image(&self.handle.runner, &self.handle.file)
     }
 
     /// The content that the client was last shown.
     pub fn seen(&self) -> &[u8] {
-        self.state.snapshot.as_ref().map_or(&[], |snapshot| &snapshot.bytes)
+        self.state.image.as_ref().map_or(&[], |image| &image.bytes)
     }
 }

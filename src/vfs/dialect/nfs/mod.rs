@@ -169,7 +169,7 @@ impl Dialect for Nfs {
                 None => current,
             },
             // A listing is cached until its time moves, and not all that changes one is in the log.
-            Node::Dir(_) | Node::Link(_) => {
+            Node::Dir(_) | Node::Link(_) | Node::KeptLink(_) => {
                 let this_second = Time(mount.now().0 / 1000 * 1000);
                 Attr { mtime: current.mtime.max(this_second), ..current }
             }

@@ -34,11 +34,11 @@ fn add_to_draft(file: &mut NfsFile, offset: u64, data: &[u8]) -> Result<()> {
 fn begin_change(file: &mut NfsFile) -> Result<()> {
     file.cache.closed = None;
     if !file.state.draft.is_unsaved() {
-        if file.state.snapshot.is_none() {
-            file.state.snapshot = optional(file.fresh_snapshot())?;
+        if file.state.image.is_none() {
+            file.state.image = optional(file.fresh_image())?;
         }
         file.state.draft.take();
-        if let Some(seen) = &file.state.snapshot {
+        if let Some(seen) = &file.state.image {
             file.state.draft.buffer.write_at(0, &seen.bytes)?;
         }
         file.cache.first_written = None;
@@ -157,5 +157,5 @@ pub fn refuse_emptying(mount: &MountState, file: &File) {
 fn forget_draft(file: &mut NfsFile) {
     file.state.draft.discard();
     file.state.draft.mode = Mode::Replace;
-    file.state.snapshot = None;
+    file.state.image = None;
 }

@@ -15,8 +15,9 @@ use self::stored::StoredTask;
 use self::trail::TaskTrail;
 use super::activity::SessionTrail;
 use super::git_report::GitReport;
-use crate::git::{Baseline, Changes, WorkPlace};
+use crate::git::Baseline;
 use crate::model::task::breadcrumb::Recovery;
+use crate::work::survey::WorkSince;
 
 pub struct ActiveTask {
     pub stored: StoredTask,
@@ -51,20 +52,20 @@ impl ActiveTask {
     }
 
     /// Takes one answer for each of its [`baselines`](Self::baselines).
-    pub fn add_git(&mut self, answers: &mut impl Iterator<Item = Changes>) {
+    pub fn add_git(&mut self, answers: &mut impl Iterator<Item = WorkSince>) {
         let Some(record) = &self.stored.record else { return };
-        let Some(changes) = answers.next() else { return };
-        let is_under_way = self.stored.recorded_recovery() != Recovery::Start || self.trail.has_work();
-        self.git = GitReport::new(&record.baseline, &changes, is_under_way);
+        let Some(mut since) = answers.next() else { return };
+        let recorded = self.stored.recorded_recovery();
+        if recorded == Recovery::Finish {
+            // What was made and removed after the work was finished is no reason to go on with it.
+            since.kept.losses.retain(|open| open.was_counted_on);
+        }
+        let is_under_way = recorded != Recovery::Start || self.trail.has_work();
+        self.git = GitReport::new(&record.baseline, &since, is_under_way);
         if let Some(takeover) = &record.takeover
             && let Some(later) = answers.next()
         {
             self.git.add_takeover(takeover, &later);
-        }
-        let should_show_edits =
-            self.trail.has_edits && record.is_uncommitted && changes.place == WorkPlace::Here;
-        if should_show_edits && self.git.lines.is_empty() {
-            self.git.add_discarded_edits();
         }
     }
 

@@ -30,7 +30,7 @@ impl ActiveTask {
         page += &news_from_store(stored, part);
         page += &self.news_from_git(advice.recovery, part);
         page += &self.news_from_trail(part);
-        if self.is_breadcrumb_behind() && advice.recovery != Recovery::Held {
+        if self.is_breadcrumb_behind() && advice.recovery != Recovery::Held && !self.git.lacks_work {
             page += "The breadcrumb may be out of date. Review that work, and do not redo what is done.\n";
         }
         page += &stored.proof.text(stored.id(), part * 2);

@@ -1,11 +1,8 @@
 //! What the trail knows of a task under way.
 
-use std::path::Path;
-
 use crate::git::Baseline;
 use crate::model::TaskId;
-use crate::model::session::trail::Step;
-use crate::view::resume::activity::{SessionTrail, SessionWork, edited_by};
+use crate::view::resume::activity::{SessionTrail, SessionWork};
 
 const MAX_SESSIONS: usize = 2;
 
@@ -13,8 +10,6 @@ const MAX_SESSIONS: usize = 2;
 pub struct TaskTrail {
     /// What each did since the last record, the earliest first.
     pub sessions: Vec<SessionWork>,
-    /// Whether a session has edited a file of the work tree for it, since the work began.
-    pub has_edits: bool,
 }
 
 impl TaskTrail {
@@ -32,19 +27,10 @@ impl TaskTrail {
             }
         }
         sessions.reverse();
-
-        let mut steps = trails.iter().flat_map(|from| &from.trail.steps);
-        let has_edits =
-            steps.any(|step| step.tasks.contains(&id) && step.at >= record.began && edits_work_tree(step));
-        Self { sessions, has_edits }
+        Self { sessions }
     }
 
     pub fn has_work(&self) -> bool {
         self.sessions.iter().any(|session| session.has_work)
     }
-}
-
-/// The trail keeps a path inside the work tree as a relative one.
-fn edits_work_tree(step: &Step) -> bool {
-    edited_by(step).iter().any(|path| !Path::new(path).has_root())
 }

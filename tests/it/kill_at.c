@@ -4,8 +4,12 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
+
+/* The programs that it runs are left alone. */
+__attribute__((constructor)) static void stay_here(void) { unsetenv("LD_PRELOAD"); }
 
 static void count(void) {
     static int calls;
@@ -26,3 +30,5 @@ COUNTED(int, fsync, (int fd), (fd))
 COUNTED(int, fdatasync, (int fd), (fd))
 COUNTED(int, rename, (const char *from, const char *to), (from, to))
 COUNTED(int, unlink, (const char *path), (path))
+COUNTED(int, fchmod, (int fd, mode_t mode), (fd, mode))
+COUNTED(int, mkdir, (const char *path, mode_t mode), (path, mode))

@@ -11,7 +11,7 @@ use crate::store::Reader;
 use crate::tree::{self, File};
 
 #[derive(Clone)]
-pub struct Snapshot {
+pub struct FileImage {
     pub bytes: Arc<Vec<u8>>,
     /// For a view, the last commit that it shows.
     pub head: Seq,
@@ -19,7 +19,7 @@ pub struct Snapshot {
     pub position: Option<usize>,
 }
 
-impl Snapshot {
+impl FileImage {
     pub fn new(bytes: Vec<u8>) -> Self {
         Self { bytes: Arc::new(bytes), head: 0, position: None }
     }
@@ -34,11 +34,11 @@ impl Snapshot {
 pub struct LargeFiles(Mutex<HashMap<String, Weak<Vec<u8>>>>);
 
 impl LargeFiles {
-    pub fn read(&self, reader: &Reader, file: &File) -> Result<Snapshot> {
+    pub fn read(&self, reader: &Reader, file: &File) -> Result<FileImage> {
         const LARGE_BYTES: u64 = 64 << 10;
         let stat = tree::stat(reader, file)?;
         if stat.size < LARGE_BYTES {
-            return Ok(Snapshot::new(tree::read(reader, file)?));
+            return Ok(FileImage::new(tree::read(reader, file)?));
         }
         let key = format!("{file}/{}", stat.version);
         let mut open = self.0.lock();
@@ -48,7 +48,7 @@ impl LargeFiles {
             None => Arc::new(tree::read(reader, file)?),
         };
         open.insert(key, Arc::downgrade(&bytes));
-        Ok(Snapshot { bytes, head: 0, position: None })
+        Ok(FileImage { bytes, head: 0, position: None })
     }
 }
 

@@ -1,0 +1,149 @@
+//! Sending a task's code to another machine.
+
+use std::fmt;
+
+use clap::Args;
+use serde::Serialize;
+
+use super::Workspace;
+use crate::commands::exchange::sync::sync_with;
+use crate::commands::{Command, Runner, WriteKind};
+use crate::exchange::sync::handoffs::{Sending, Sent};
+use crate::exchange::sync::{self, Remote, SyncRequest, Turn};
+use crate::git::Inspection;
+use crate::model::claim::Relation;
+use crate::model::work::WorkPath;
+use crate::model::work::limits::LeftOut;
+use crate::model::{Error, Kind, Result, TaskId, text};
+use crate::ops::claim::{self, releasing};
+use crate::ops::task;
+use crate::store::Tx;
+use crate::view::resume::clues_to_work;
+use crate::work::recovering::site_to_hand_off;
+
+#[derive(Args)]
+pub struct HandOff {
+    /// A task's number or alias
+    pub task: String,
+    /// A git remote's name or URL [default: the one that this store uses, or else the only one]
+    #[arg(long)]
+    pub remote: Option<String>,
+    /// Send this file although it seems to have a secret. Only a person can say so
+    #[arg(long, value_name = "PATH", value_parser = crate::commands::files::tree_path)]
+    pub allow_secret: Vec<String>,
+    /// Even if another agent holds the task, or its last hand-off was never recovered here
+    #[arg(long)]
+    pub force: bool,
+    /// Show what it would send, and send nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Serialize)]
+pub struct HandedOff {
+    task: TaskId,
+    #[serde(flatten)]
+    sent: Sent,
+    released: bool,
+    warnings: Vec<String>,
+    dry_run: bool,
+}
+
+impl Command for HandOff {
+    type Output = HandedOff;
+
+    /// The task is released only once its code is on the remote, and that release is pushed last.
+    fn run(self, runner: &Runner) -> Result<HandedOff> {
+        let workspace = Workspace::of(runner)?;
+        let top = &runner.caller().top;
+        let id = runner.read(|reader| task::lookup(reader, &self.task))?.id;
+        runner.transact(WriteKind::DryRun, |tx| self.release(tx, id))?;
+        let name = match &self.remote {
+            Some(named) => named.clone(),
+            None => runner.read(|reader| sync::usual_remote(reader, top)).map_err(name_with_flag)?,
+        };
+        let turn = Turn::wait(top)?;
+        let request = SyncRequest {
+            is_named: self.remote.is_some(),
+            allowed: &self.allow_secret,
+            ..SyncRequest::PLAIN
+        };
+        let mut warnings = Vec::new();
+        if !self.dry_run {
+            warnings = sync_with(runner, &name, request, &turn)?.warnings;
+        }
+
+        let clues = runner.read(|reader| clues_to_work(reader, &task::live(reader, id)?))?;
+        let sending = Sending {
+            store: runner.store(),
+            actor: runner.caller(),
+            remote: &Remote::new(top, &name),
+            task: id,
+            request,
+            force: self.force,
+            dry_run: self.dry_run,
+        };
+        let sent =
+            workspace.read(Inspection::unhurried(), |site| sending.send(&site_to_hand_off(site, &clues)?))?;
+
+        let released = runner.transact(WriteKind::durable_unless(self.dry_run), |tx| self.release(tx, id))?;
+        if !self.dry_run {
+            let synced = sync_with(runner, &name, request, &turn);
+            warnings.extend(
+                synced
+                    .map_err(|error| error.at("the code was sent, but the task's release was not"))?
+                    .warnings,
+            );
+        }
+        Ok(HandedOff { task: id, sent, released, warnings, dry_run: self.dry_run })
+    }
+}
+
+fn name_with_flag(error: Error) -> Error {
+    Error { fix: error.fix.replace("crumbfs sync ", "crumbfs handoff TASK --remote "), ..error }
+}
+
+impl HandOff {
+    /// Returns whether there was a claim. One whose holder is gone needs no force.
+    fn release(&self, tx: &mut Tx, id: TaskId) -> Result<bool> {
+        let task = task::live(tx, id)?;
+        if !task.is_outstanding() {
+            let fix = format!("push its code with git, or first run `crumbfs reopen {id}`");
+            return Err(Kind::Invalid.because(format!("task {id} is closed"), fix));
+        }
+        let Some(claim) = claim::of(tx, &task)? else { return Ok(false) };
+        let is_free = claim.relation_to(&tx.caller) == Relation::Free;
+        releasing::release(tx, id, (self.force || is_free).into())?;
+        Ok(true)
+    }
+}
+
+impl fmt::Display for HandedOff {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { task, sent, .. } = self;
+        let verb = if self.dry_run { "Would send" } else { "Sent" };
+        let commits = text::count(sent.commits.len(), "commit");
+        let files = text::count(sent.files.len(), "uncommitted file");
+        writeln!(f, "{verb} {commits} and {files} of {} to {}:", text::as_place(&sent.tree), sent.git_ref)?;
+        for commit in &sent.commits {
+            writeln!(f, "  commit {}", text::one_line(&text::shorten(commit, 120)))?;
+        }
+        for file in &sent.files {
+            writeln!(f, "  {}", WorkPath::list([file]))?;
+        }
+        if !sent.left_out.is_empty() {
+            writeln!(f, "Left out: {}.", LeftOut::list(&sent.left_out))?;
+        }
+        for warning in &self.warnings {
+            writeln!(f, "warning: {}", text::one_line(warning))?;
+        }
+        if self.dry_run {
+            return Ok(());
+        }
+        writeln!(f, "Whoever can read the remote can read them.")?;
+        if self.released {
+            writeln!(f, "Task {task} is released.")?;
+        }
+        writeln!(f, "On the other machine, run `crumbfs pull && crumbfs recover {task}`.")
+    }
+}

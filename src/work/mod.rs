@@ -1,0 +1,50 @@
+//! Keeping the work itself: taking snapshots, noticing losses, bringing files back, and packing them for a hand-off.
+//!
+//! Only [`recovering`] writes to a work tree. Only it and [`handoff`] add anything to git, or run its filters.
+
+mod commits;
+mod difference;
+mod disk;
+mod gone;
+pub mod handoff;
+mod noticing;
+pub mod recovering;
+mod scan;
+pub mod survey;
+pub mod taking;
+#[cfg(test)]
+mod tests;
+pub mod trimming;
+
+use std::path::Path;
+
+pub use self::noticing::NoticedLoss;
+use crate::git::{Inspection, Objects, Repository};
+use crate::local::snapshots::{SnapshotFolder, Snapshots};
+
+/// One work tree, with the snapshots of its repository.
+#[derive(Clone)]
+pub struct WorkSite<'s> {
+    pub repository: Repository,
+    pub folder: &'s SnapshotFolder,
+    pub snapshots: &'s Snapshots,
+    /// The time limit of all that is done here.
+    pub git: Inspection,
+}
+
+impl WorkSite<'_> {
+    /// The work tree as snapshots and the store record it.
+    pub fn tree(&self) -> String {
+        self.repository.top.to_string_lossy().into_owned()
+    }
+
+    /// Any work tree of the same repository. `None` if there is no such work tree now.
+    pub fn at(&self, tree: &str) -> Option<Self> {
+        let there = Repository::at(Path::new(tree)).filter(|there| there.common == self.repository.common)?;
+        Some(Self { repository: there, ..self.clone() })
+    }
+
+    pub fn objects(&self) -> Objects {
+        Objects::of(&self.repository, self.git)
+    }
+}

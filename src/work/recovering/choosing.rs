@@ -1,0 +1,222 @@
+//! Which saved work a request means.
+
+use std::collections::BTreeSet;
+
+use crate::model::time::Time;
+use crate::model::work::{Loss, Snapshot, SnapshotId, SnapshotMoment, WorkPath};
+use crate::model::{Error, Kind, Result, TaskId, text};
+use crate::work::WorkSite;
+use crate::work::difference::{Difference, SavedWork, WithCommits, WorkOrigin};
+use crate::work::handoff::Handoff;
+use crate::work::survey::Survey;
+
+/// What the store knows of where a task's work is.
+pub struct TaskClues {
+    pub task: TaskId,
+    /// Its work trees on this machine, each with the time of a breadcrumb or a claim there.
+    pub trees: Vec<(String, Time)>,
+    pub breadcrumb: Option<Time>,
+    /// The machine of its last record, if that is not this one.
+    pub other_machine: Option<String>,
+}
+
+/// Saved work, or some of it. Where parts have the same file, the first counts.
+pub struct Part {
+    pub saved: SavedWork,
+    pub only: Option<BTreeSet<WorkPath>>,
+    /// Files that it did not change, and that are wanted all the same.
+    pub deleted_too: BTreeSet<WorkPath>,
+}
+
+impl Part {
+    pub fn whole(saved: SavedWork) -> Self {
+        Self { saved, only: None, deleted_too: BTreeSet::new() }
+    }
+
+    fn of_loss(site: &WorkSite, loss: Loss) -> Result<Self> {
+        Ok(Self {
+            saved: SavedWork::numbered(site, loss.snapshot)?,
+            only: Some(loss.paths.into_iter().collect()),
+            deleted_too: loss.deleted_too.into_iter().collect(),
+        })
+    }
+}
+
+pub fn parts_of_snapshot(site: &WorkSite, id: SnapshotId) -> Result<Vec<Part>> {
+    let snapshot = site.snapshots.find(id)?;
+    let mut losses = Survey::new(site).unrecorded_losses(&snapshot.tree)?;
+    losses.extend(site.snapshots.losses()?);
+    let deleted_too = losses.into_iter().filter(|loss| loss.snapshot == id).flat_map(|loss| loss.deleted_too);
+    Ok(vec![Part {
+        deleted_too: deleted_too.collect(),
+        ..Part::whole(SavedWork::of_snapshot(site, snapshot)?)
+    }])
+}
+
+/// A work tree in which a task was worked on.
+struct TaskTree {
+    tree: String,
+    last: Option<Snapshot>,
+    /// When a call for the task last changed something there.
+    changed: Option<Time>,
+    seen: Time,
+}
+
+/// The one with the latest work comes first. Merely claiming a task somewhere does not move its work there.
+fn trees_of(site: &WorkSite, clues: &TaskClues) -> Result<Vec<TaskTree>> {
+    let mut trees: Vec<TaskTree> = Vec::new();
+    for snapshot in site.snapshots.list(Some(clues.task), usize::MAX)? {
+        let changed = (snapshot.moment == SnapshotMoment::AfterCall).then_some(snapshot.at);
+        match trees.iter_mut().find(|known| known.tree == snapshot.tree) {
+            Some(known) => known.changed = known.changed.or(changed),
+            None => trees.push(TaskTree {
+                tree: snapshot.tree.clone(),
+                changed,
+                seen: snapshot.at,
+                last: Some(snapshot),
+            }),
+        }
+    }
+    // An agent with no hooks leaves no snapshot, and one that is killed in the call that claims leaves none with the task.
+    for (tree, at) in &clues.trees {
+        if trees.iter().any(|known| known.tree == *tree) {
+            continue;
+        }
+        let is_unowned = |last: &Snapshot| {
+            last.tree == *tree && last.tasks.is_empty() && last.moment != SnapshotMoment::AfterRemoval
+        };
+        let last = site.snapshots.list(None, usize::MAX)?.into_iter().find(is_unowned);
+        if last.is_some() || site.at(tree).is_some() {
+            let changed = clues.breadcrumb.filter(|breadcrumb| breadcrumb == at);
+            trees.push(TaskTree { tree: tree.clone(), last, changed, seen: *at });
+        }
+    }
+    trees.sort_by_key(|tree| std::cmp::Reverse((tree.changed, tree.seen)));
+    Ok(trees)
+}
+
+/// The work tree that has a task's latest work. It may be gone.
+pub fn tree_of_task(site: &WorkSite, clues: &TaskClues) -> Result<Option<String>> {
+    Ok(trees_of(site, clues)?.into_iter().next().map(|found| found.tree))
+}
+
+/// The work tree whose files a hand-off of the task should have: this one, unless that lacks some of its work.
+pub fn site_to_hand_off<'s>(site: &WorkSite<'s>, clues: &TaskClues) -> Result<WorkSite<'s>> {
+    let task = clues.task;
+    let Some(latest) = trees_of(site, clues)?.into_iter().next() else {
+        return clues
+            .other_machine
+            .as_ref()
+            .map_or(Ok(site.clone()), |machine| Err(only_elsewhere(task, machine)));
+    };
+    if latest.tree == site.tree() {
+        return Ok(site.clone());
+    }
+    let saved = last_work_in(site, &latest, task)?;
+    if Survey::new(site).missing_here(&saved)?.is_empty() {
+        return Ok(site.clone());
+    }
+    site.at(&latest.tree).filter(|_| matches!(saved.origin, WorkOrigin::Worktree(_))).ok_or_else(|| {
+        Kind::NotFound.because(
+            format!("nothing was sent, because the work of task {task} is only in a snapshot"),
+            format!("run `crumbfs recover {task}` first"),
+        )
+    })
+}
+
+fn only_elsewhere(task: TaskId, machine: &str) -> Error {
+    Kind::NotFound.because(
+        format!(
+            "task {task} was worked on in another clone, on {}, and no hand-off of it is here",
+            text::as_name(machine)
+        ),
+        format!("run `crumbfs handoff {task}` there, and `crumbfs pull` here"),
+    )
+}
+
+/// The task's latest work from anywhere else, and what it has lost.
+pub fn parts_of_task(site: &WorkSite, clues: &TaskClues) -> Result<Vec<Part>> {
+    let mut survey = Survey::new(site);
+    let (here, others): (Vec<_>, Vec<_>) =
+        trees_of(site, clues)?.into_iter().partition(|found| found.tree == site.tree());
+    let other = others.into_iter().next();
+    let handoff = Handoff::latest(site, clues.task)?;
+    let handoff = handoff.filter(|handoff| Some(handoff.at) > other.as_ref().and_then(|other| other.changed));
+
+    let mut parts = Vec::new();
+    if let Some(handoff) = handoff {
+        parts.push(Part::whole(SavedWork::of_handoff(handoff)));
+    } else if let Some(other) = &other {
+        let last = last_work_in(site, other, clues.task)?;
+        let has_work = !Difference::new(site, &last, WithCommits::NotCheckedOut)?.files.is_empty();
+        parts = lost_parts(&mut survey, site, &other.tree, clues, !has_work)?;
+        parts.push(Part::whole(last));
+    }
+    // What was lost here may have gone on from that work, so it comes first.
+    let lost_here = lost_parts(&mut survey, site, &site.tree(), clues, parts.is_empty())?;
+    parts.splice(..0, lost_here);
+    if !parts.is_empty() {
+        return Ok(parts);
+    }
+    if let Some(machine) = &clues.other_machine {
+        return Err(only_elsewhere(clues.task, machine));
+    }
+    match here.into_iter().next() {
+        Some(_) => Ok(vec![Part::whole(SavedWork::of_worktree(site)?)]),
+        None => Err(Kind::NotFound.because(
+            format!("there is no snapshot of task {}", clues.task),
+            "`crumbfs recover` lists the snapshots that there are",
+        )),
+    }
+}
+
+/// The work tree as it is now, unless it is gone or has moved on to other tasks.
+fn last_work_in(site: &WorkSite, found: &TaskTree, task: TaskId) -> Result<SavedWork> {
+    let latest = site.snapshots.last_of(&found.tree)?;
+    let has_moved_on = latest.is_some_and(|latest| !latest.tasks.is_empty() && !latest.tasks.contains(&task));
+    let mut later = site.snapshots.list(None, usize::MAX)?.into_iter();
+    let was_removed = later.any(|mark| {
+        mark.moment == SnapshotMoment::AfterRemoval && mark.tree == found.tree && mark.at >= found.seen
+    });
+    match (site.at(&found.tree), &found.last) {
+        (Some(_), Some(last)) if has_moved_on || was_removed => SavedWork::of_snapshot(site, last.clone()),
+        (Some(there), _) => SavedWork::of_worktree(&there),
+        (None, last) => SavedWork::of_snapshot(site, last.clone().unwrap_or_default()),
+    }
+}
+
+/// The task's losses in one work tree since its breadcrumb, the latest first. An earlier one was left as it is on
+/// purpose, so it counts only if there is nothing else to bring.
+fn lost_parts(
+    survey: &mut Survey,
+    site: &WorkSite,
+    tree: &str,
+    clues: &TaskClues,
+    has_nothing_else: bool,
+) -> Result<Vec<Part>> {
+    const MAX_LOSSES: usize = 50;
+    let mut losses = survey
+        .open_losses(MAX_LOSSES, |snapshot| snapshot.tree == tree && snapshot.tasks.contains(&clues.task))?;
+    let recent = losses.iter().filter(|loss| Some(loss.at) >= clues.breadcrumb).count();
+    losses.truncate(recent.max(usize::from(has_nothing_else)));
+    let last =
+        match site.snapshots.list(Some(clues.task), usize::MAX)?.into_iter().find(|last| last.tree == tree) {
+            Some(last) => site.snapshots.state_of(&last)?,
+            None => return Ok(Vec::new()),
+        };
+    let mut parts = Vec::new();
+    for mut loss in losses {
+        // A file that was written afresh after its loss is the task's last work on it.
+        let noticed = site.snapshots.find(loss.noticed).and_then(|noticed| site.snapshots.state_of(&noticed));
+        let then = noticed.unwrap_or_default();
+        let is_rewritten = |path: &WorkPath| {
+            let now = last.files.get(path).and_then(|version| version.file);
+            now.is_some() && now != then.files.get(path).and_then(|version| version.file)
+        };
+        loss.paths.retain(|path| !is_rewritten(path));
+        if !loss.paths.is_empty() {
+            parts.push(Part::of_loss(site, loss)?);
+        }
+    }
+    Ok(parts)
+}

@@ -1,0 +1,131 @@
+//! Taking a snapshot. It is one transaction, so a kill leaves it whole or not there.
+
+use super::difference::SavedWork;
+use super::noticing::{Look, NoticedLoss};
+use super::scan::Scan;
+use super::{WorkSite, commits};
+use crate::model::time::Time;
+use crate::model::work::limits::{ALL_BYTES, LeftOut};
+use crate::model::work::{Snapshot, SnapshotMoment, TreeState};
+use crate::model::{Kind, Result, TaskId};
+
+/// Writing new stamps costs a disk sync, which is more than reading fewer bytes than this again.
+const WORTH_STAMPING: usize = 256 << 10;
+const FILES_WORTH_STAMPING: usize = 50;
+
+/// Who takes a snapshot, and when.
+#[derive(Clone, Default)]
+pub struct Taker {
+    pub at: Time,
+    pub moment: SnapshotMoment,
+    /// Any text that stands for the session. Unlike its name, it is known when the store does not answer.
+    pub session_key: Option<String>,
+    pub session: Option<String>,
+    /// `None` if they are not known. The snapshot then belongs to the same tasks as the last.
+    pub tasks: Option<Vec<TaskId>>,
+    pub call: Option<String>,
+}
+
+/// What a session should hear of a snapshot.
+#[derive(Default)]
+pub struct Taken {
+    pub losses: Vec<NoticedLoss>,
+    /// What the last snapshot did not leave out.
+    pub left_out: Vec<LeftOut>,
+}
+
+/// It stores nothing if the work tree is as it was.
+pub fn take(site: &WorkSite, taker: &Taker) -> Result<Taken> {
+    let tree = site.tree();
+    let turn = site.folder.wait_for_turn(&tree)?;
+    if !site.folder.is_on() {
+        return Ok(Taken::default());
+    }
+    let last = site.snapshots.last_of(&tree)?;
+    let saved = match last.clone() {
+        Some(last) => Some(SavedWork::of_snapshot(site, last)?),
+        None => None,
+    };
+    let nothing = TreeState::default();
+    let before = saved.as_ref().map_or(&nothing, SavedWork::state);
+    let author = taker.session_key.as_deref().filter(|_| taker.moment == SnapshotMoment::AfterCall);
+    let scan = Scan::since(site, before, author)?;
+    let look = Look { site, now: &scan.state, at: taker.at, call: taker.call.as_deref() };
+
+    let mut taken = Taken::default();
+    match last
+        .as_ref()
+        .filter(|last| last.moment != SnapshotMoment::AfterRemoval && scan.state.is_same_as(before))
+    {
+        Some(last) => renew(site, taker, last, &scan, before)?,
+        None => {
+            check_room(site, &scan, before)?;
+            // The files matter most, so they are stored even if one of these steps fails.
+            let kept_commits = commits::keep(site, &scan.state.checkout);
+            let losses = saved.as_ref().map_or(Ok(Vec::new()), |saved| look.departures(saved));
+            let snapshot = new_snapshot(site, taker, last.as_ref());
+            site.snapshots.add(
+                &snapshot,
+                &scan.state,
+                before,
+                &scan.contents,
+                losses.as_deref().unwrap_or_default(),
+            )?;
+            kept_commits?;
+            if let Some(saved) = &saved {
+                taken.losses = NoticedLoss::among(losses?, saved);
+            }
+            taken
+                .left_out
+                .extend(scan.state.left_out.iter().filter(|item| !before.left_out.contains(item)).cloned());
+        }
+    }
+    turn.note_look(taker.at);
+    drop(turn);
+    // If these fail, the next snapshot tries again.
+    taken.losses.extend(look.record_removals().unwrap_or_default());
+    taken.losses.extend(look.record_ended_shelters().unwrap_or_default());
+    Ok(taken)
+}
+
+fn new_snapshot(site: &WorkSite, taker: &Taker, last: Option<&Snapshot>) -> Snapshot {
+    let tree = site.tree();
+    let inherited = || last.map(|last| last.tasks.clone()).unwrap_or_default();
+    Snapshot {
+        id: 0,
+        at: taker.at,
+        since: last.and(site.folder.last_look(&tree)).unwrap_or(taker.at),
+        moment: taker.moment,
+        session: taker.session.clone(),
+        tasks: taker.tasks.clone().unwrap_or_else(inherited),
+        call: taker.call.clone(),
+        tree,
+    }
+}
+
+/// The last snapshot stands for this one, and so belongs to its tasks too.
+fn renew(site: &WorkSite, taker: &Taker, last: &Snapshot, scan: &Scan, before: &TreeState) -> Result<()> {
+    let mut tasks = last.tasks.clone();
+    tasks.extend(taker.tasks.iter().flatten().filter(|task| !last.tasks.contains(task)));
+    if tasks != last.tasks {
+        site.snapshots.set_tasks(last.id, &tasks)?;
+    }
+    let bytes_read: usize = scan.contents.values().map(Vec::len).sum();
+    if bytes_read >= WORTH_STAMPING || scan.contents.len() >= FILES_WORTH_STAMPING {
+        site.snapshots.renew_stamps(&last.tree, &scan.state, before)?;
+    }
+    commits::keep(site, &scan.state.checkout)
+}
+
+/// Old snapshots are trimmed well before this, so it fails only if those that must stay take all the room.
+fn check_room(site: &WorkSite, scan: &Scan, before: &TreeState) -> Result<()> {
+    let changed = scan.state.changed_since(before).into_iter();
+    let needed: u64 = changed.filter_map(|path| scan.state.files.get(path)?.file).map(|file| file.size).sum();
+    if site.folder.size() + needed + commits::MAX_BYTES <= ALL_BYTES {
+        return Ok(());
+    }
+    Err(Kind::NoSpace.because(
+        "the snapshots that must stay have used up their 500 MB",
+        "close the tasks that are finished, or erase large files with `crumbfs purge .snapshots/N/PATH`",
+    ))
+}
