@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the peers, runs the benchmark, and redraws docs/performance.svg. It takes about 30 minutes.
-# Arguments choose sections: saves locked flat shapes memory history writers peers hooks resume views walks appends
-# mounts exchange upgrade board postgres. CRUMBFS_BENCH_TASKS makes the largest store of `flat` smaller than a million tasks.
+# Arguments choose sections: saves locked flat shapes memory history writers peers hooks resume snapshots views walks
+# appends mounts exchange upgrade board postgres. CRUMBFS_BENCH_TASKS makes the largest store of `flat` smaller than a million tasks.
 # CRUMBFS_BENCH_IMPORT is the absolute path of a Beads export for `board`.
 set -euo pipefail
 cd "$(dirname "$0")/.."

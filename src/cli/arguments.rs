@@ -275,9 +275,9 @@ pub enum CliCommand {
         after_help = "It destroys nothing: it takes a snapshot first, and merges with what is here.\n\nExample:\n  crumbfs recover\n  crumbfs recover 42 --dry-run\n  crumbfs recover --snapshot 17 src/sign.rs"
     )]
     Recover(Recover),
-    /// Send a task's unpushed commits and uncommitted files to the sync remote, and release it
+    /// Send a task's code to the sync remote, and release the task
     #[command(
-        after_help = "Whoever can read the remote will see them. On the other machine, pull and then recover the task.\n\nExample:\n  crumbfs handoff 42"
+        after_help = "It sends the unpushed commits and the uncommitted files. Whoever can read the remote will see them. On the other machine, pull and then recover the task.\n\nExample:\n  crumbfs handoff 42"
     )]
     Handoff(HandOff),
     /// Pull, then push

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::listing::files_in;
 use super::snapshots::SnapshotFolder;
 use super::trail::TrailFolder;
 use crate::model::{Error, Result, text};
@@ -20,13 +21,6 @@ pub struct SideFiles {
     pub rescued: Option<PathBuf>,
     /// There are none outside git.
     pub snapshots: Option<SnapshotFolder>,
-}
-
-pub fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let mut files =
-        Vec::from_iter(fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()));
-    files.sort();
-    files
 }
 
 fn unsaved_prefix(path: &str) -> String {

@@ -85,7 +85,10 @@ pub fn stat(reader: &Reader, file: &File) -> Result<Stat> {
     let (content, at) = match file {
         File::Scratch(dir, name) => reader.scratch(&dir.to_string(), name)?.ok_or_else(|| missing(file))?,
         File::Version(path) => history::read(reader, path)?.ok_or_else(|| missing(file))?,
-        File::Kept { path, .. } => return snapshots::stat(reader, path)?.ok_or_else(|| missing(file)),
+        File::Kept { path, .. } => {
+            let (kept, at) = snapshots::find(reader, path)?.ok_or_else(|| missing(file))?;
+            return Ok(Stat { size: kept.size, ..Stat::of(&kept.hash, at) });
+        }
         File::Task(dir, TaskEntry::File(task_file)) => (
             read(reader, file)?,
             reader.changed_at(dir.id, |name| name == UID || task_file.depends_on(name))?,

@@ -4,11 +4,12 @@
 use std::collections::BTreeMap;
 
 use super::names::names_in_path;
-use super::{Dir, EntryKind, File, Node, Stat};
+use super::{Dir, EntryKind, File, Node};
 use crate::local::snapshots::Snapshots;
 use crate::model::Result;
 use crate::model::error::optional;
 use crate::model::task::name::SNAPSHOTS;
+use crate::model::time::Time;
 use crate::model::work::{HashedFile, Snapshot, SnapshotId};
 use crate::store::Reader;
 
@@ -84,9 +85,10 @@ pub(super) fn read(reader: &Reader, path: &str) -> Result<Option<Vec<u8>>> {
     place.file()?.map_or(Ok(None), |file| place.snapshots.content(&file.hash))
 }
 
-pub(super) fn stat(reader: &Reader, path: &str) -> Result<Option<Stat>> {
+/// With the time of its snapshot.
+pub(super) fn find(reader: &Reader, path: &str) -> Result<Option<(HashedFile, Time)>> {
     let Some(place) = PlaceInSnapshot::find(reader, path)? else { return Ok(None) };
-    Ok(place.file()?.map(|file| Stat { size: file.size, ..Stat::of(&file.hash, place.snapshot.at) }))
+    Ok(place.file()?.map(|file| (file, place.snapshot.at)))
 }
 
 /// For a path below `.snapshots`, what follows the snapshot's number.

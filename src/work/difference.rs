@@ -80,7 +80,7 @@ pub enum WorkFile {
     InGit(GitFile),
 }
 
-pub struct Difference<'d> {
+pub struct WorkDifference<'d> {
     pub site: &'d WorkSite<'d>,
     pub saved: &'d SavedWork,
     pub objects: Objects,
@@ -93,7 +93,7 @@ pub struct Difference<'d> {
     pub lacks_commits: bool,
 }
 
-impl<'d> Difference<'d> {
+impl<'d> WorkDifference<'d> {
     /// As seen from the work tree of `site`.
     pub fn new(site: &'d WorkSite, saved: &'d SavedWork, with: WithCommits) -> Result<Self> {
         let revision = saved.state().checkout.revision.clone();

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use crate::model::text;
+use crate::model::time::Time;
 use crate::model::work::limits::FILE_BYTES;
-use crate::model::work::{WholeFile, WorkPath};
+use crate::model::work::{TreeState, WholeFile, WorkPath};
 use crate::platform::files;
 
 #[derive(Clone, Copy)]
@@ -73,6 +74,20 @@ impl Disk<'_> {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         Ok(WholeFile { mode: files::mode_of(found), bytes })
+    }
+
+    /// Whether `stat` shows every file as it was.
+    pub fn looks_like(self, state: &TreeState) -> bool {
+        state.files.iter().all(|(path, version)| match (self.look(path), &version.stamp) {
+            (Ok(OnDisk::File(found)), Some(stamp)) => files::stamp_of(&found) == stamp.stat,
+            (found, stamp) => matches!(found, Ok(OnDisk::Nothing)) && stamp.is_none(),
+        })
+    }
+
+    /// The latest time at which a file may have changed or gone.
+    pub fn changed_by(self, path: &WorkPath) -> Option<Time> {
+        let nearest = self.path(path).ancestors().find_map(|above| above.symlink_metadata().ok())?;
+        Some(files::changed_by(&nearest))
     }
 
     /// The file appears whole or not at all.

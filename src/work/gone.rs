@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::difference::{Difference, WorkFile};
+use super::difference::{WorkDifference, WorkFile};
 use super::disk::{Disk, OnDisk};
 use crate::git::{GitCommit, LASTING_REFS, unless_failed};
 use crate::model::Result;
@@ -18,7 +18,7 @@ const MAX_COMPARISONS: usize = 400;
 
 /// The work that has not been found yet.
 pub struct Sought<'m> {
-    difference: &'m Difference<'m>,
+    difference: &'m WorkDifference<'m>,
     files: BTreeMap<WorkPath, SoughtFile>,
 }
 
@@ -35,7 +35,7 @@ impl SoughtFile {
 
 impl<'m> Sought<'m> {
     /// Those of these files whose work is not in the work tree, which is now in the state `now`.
-    pub fn from_disk(difference: &'m Difference, paths: &[WorkPath], now: &TreeState) -> Result<Self> {
+    pub fn from_disk(difference: &'m WorkDifference, paths: &[WorkPath], now: &TreeState) -> Result<Self> {
         let disk = Disk(&difference.site.repository.top);
         let committed = committed_since(difference, now)?;
         let mut on_disk = BTreeMap::new();
@@ -78,7 +78,7 @@ impl<'m> Sought<'m> {
         Ok(missing)
     }
 
-    fn load(difference: &'m Difference, paths: &[&WorkPath]) -> Result<Self> {
+    fn load(difference: &'m WorkDifference, paths: &[&WorkPath]) -> Result<Self> {
         let chosen = Vec::from_iter(paths.iter().filter_map(|path| difference.files.get_key_value(*path)));
         let mut in_git: Vec<(&WorkPath, &GitFile)> = Vec::new();
         for (path, differing) in &chosen {
@@ -183,7 +183,7 @@ impl<'m> Sought<'m> {
 }
 
 /// The files in which the work tree's commit differs from the saved work's.
-fn committed_since(difference: &Difference, now: &TreeState) -> Result<BTreeSet<WorkPath>> {
+fn committed_since(difference: &WorkDifference, now: &TreeState) -> Result<BTreeSet<WorkPath>> {
     let Some(revision) = now.checkout.revision.as_ref().filter(|now| Some(*now) != difference.base.as_ref())
     else {
         return Ok(BTreeSet::new());

@@ -1,6 +1,6 @@
 //! Keeping the work itself: taking snapshots, noticing losses, bringing files back, and packing them for a hand-off.
 //!
-//! Only [`recovering`] writes to a work tree. Only it and [`handoff`] add anything to git, or run its filters.
+//! Only [`recovering`] writes to a work tree. Only it and [`packing`] add anything to git, or run its filters.
 
 mod commits;
 mod difference;
@@ -8,6 +8,8 @@ mod disk;
 mod gone;
 pub mod handoff;
 mod noticing;
+pub mod outgoing;
+pub mod packing;
 pub mod recovering;
 mod scan;
 pub mod survey;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::WorkSite;
-use super::difference::{Difference, SavedWork, WithCommits, WorkOrigin};
+use super::difference::{SavedWork, WithCommits, WorkDifference, WorkOrigin};
 use super::gone::Sought;
 use super::scan::Scan;
 use crate::model::Result;
@@ -20,14 +20,14 @@ pub struct NoticedLoss {
 }
 
 /// One look at a work tree, and the call that it follows.
-pub struct Look<'l> {
+pub struct TreeLook<'l> {
     pub site: &'l WorkSite<'l>,
     pub now: &'l TreeState,
     pub at: Time,
     pub call: Option<&'l str>,
 }
 
-impl Look<'_> {
+impl TreeLook<'_> {
     /// What has left this work tree since its last snapshot. Some of it may only have gone to a shelter.
     pub fn departures(&self, last: &SavedWork) -> Result<Vec<Loss>> {
         let before = last.state();
@@ -93,7 +93,7 @@ impl Look<'_> {
         if suspects.is_empty() && with == WithCommits::None {
             return Ok(Vec::new());
         }
-        let difference = Difference::new(self.site, saved, with)?;
+        let difference = WorkDifference::new(self.site, saved, with)?;
         suspects
             .extend(difference.files.keys().filter(|path| !saved.state().files.contains_key(*path)).cloned());
         let mut sought = Sought::from_disk(&difference, &suspects, self.now)?;
@@ -214,7 +214,7 @@ impl Look<'_> {
             if paths.is_empty() {
                 break;
             }
-            let difference = Difference::new(&other, saved, WithCommits::None)?;
+            let difference = WorkDifference::new(&other, saved, WithCommits::None)?;
             *paths = Sought::from_disk(&difference, paths, &Scan::of(&other)?.state)?.paths();
         }
         Ok(())

@@ -10,10 +10,10 @@ use crate::git::{StatusEntry, Uncommitted, Untracked};
 use crate::model::Result;
 use crate::model::time::Span;
 use crate::model::work::limits::{self, LeftOut, Omission};
-use crate::model::work::{ContentHash, FileVersion, HashedFile, TreeState, WorkPath, hash_of};
+use crate::model::work::{ContentHash, FileVersion, HashedFile, Stamp, TreeState, WorkPath, hash_of};
 use crate::platform::{self, files};
 
-/// A file that changed this recently could change again and keep its `stat`. Some filesystems count whole seconds.
+/// How long a file must have been left alone for its `stat` to be trusted. Some filesystems count whole seconds.
 const UNSETTLED: Span = Span(2);
 
 #[derive(Default)]
@@ -51,8 +51,9 @@ impl Scan {
                 FileVersion { file: None, base, stamp: None, author: author.map(str::to_owned) };
             let known = before.files.get(path);
             if let Some(metadata) = metadata {
-                version.stamp = (files::changed_by(&metadata) < settled).then(|| files::stamp_of(&metadata));
-                match known.filter(|known| known.stamp.is_some() && known.stamp == version.stamp) {
+                let is_settled = files::changed_by(&metadata) < settled;
+                version.stamp = Some(Stamp { stat: files::stamp_of(&metadata), is_settled });
+                match known.filter(|known| is_settled && known.stamp == version.stamp) {
                     Some(known) => version.file = known.file,
                     None => match scan.read(Disk(top), path, &metadata) {
                         Ok(file) => version.file = file,

@@ -2,14 +2,16 @@
 //! what can be recovered. It stores nothing.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
 use super::WorkSite;
-use super::difference::{Difference, SavedWork, WithCommits};
+use super::difference::{SavedWork, WithCommits, WorkDifference};
+use super::disk::Disk;
 use super::gone::Sought;
 use super::handoff::Handoff;
-use super::noticing::Look;
+use super::noticing::TreeLook;
 use super::scan::Scan;
 use crate::git::{self, Baseline, Changes, Inspection, Repository, WorkPlace};
 use crate::local::snapshots::SnapshotFolder;
@@ -127,8 +129,12 @@ impl<'s> Survey<'s> {
             if open.len() == MAX_LOSSES {
                 break;
             }
-            if !belongs(&snapshots.find(loss.snapshot)?, baseline.task) {
+            if !self.is_of_work(&snapshots.find(loss.snapshot)?, baseline)? {
                 continue;
+            }
+            if loss.call.is_none() && self.reader.at(tree).is_some() {
+                // No hook saw when it happened, but the disk may show that it was before the record.
+                loss.paths.retain(|path| Disk(Path::new(tree)).changed_by(path) >= Some(baseline.at));
             }
             loss.paths.retain(|path| !open.iter().any(|later| later.loss.paths.contains(path)));
             let Some(loss) = self.still_lost(loss)? else { continue };
@@ -139,6 +145,18 @@ impl<'s> Survey<'s> {
             open.push(OpenLoss { loss, was_counted_on });
         }
         Ok(open)
+    }
+
+    /// A snapshot with no task counts if a hook saw its work tree that way after the work had begun.
+    fn is_of_work(&self, snapshot: &Snapshot, baseline: &Baseline) -> Result<bool> {
+        if !snapshot.tasks.is_empty() {
+            return Ok(baseline.task.is_some_and(|task| snapshot.tasks.contains(&task)));
+        }
+        let last_seen = match self.reader.snapshots.after(snapshot)? {
+            Some(next) if next.moment != SnapshotMoment::AfterRemoval => Some(next.since),
+            _ => self.reader.folder.last_look(&snapshot.tree),
+        };
+        Ok(last_seen >= Some(baseline.began))
     }
 
     /// The snapshot that ended the call in which something was recorded. If that call changed nothing, or never
@@ -163,11 +181,13 @@ impl<'s> Survey<'s> {
         let last = SavedWork::of_snapshot(self.reader, last)?;
         let there = self.reader.at(tree);
         let site = there.as_ref().unwrap_or(self.reader);
-        if last.state().files.is_empty() && last.state().checkout == site.repository.checkout() {
+        if last.state().checkout == site.repository.checkout()
+            && Disk(&site.repository.top).looks_like(last.state())
+        {
             return Ok(Vec::new());
         }
         let now = self.state_of(site)?;
-        let look = Look { site, now: &now, at: Time::NEVER, call: None };
+        let look = TreeLook { site, now: &now, at: Time::NEVER, call: None };
         let mut losses = if there.is_some() { look.departures(&last)? } else { look.departures_with(&last)? };
         losses.retain(|loss| loss.shelter.is_none());
         Ok(losses)
@@ -182,7 +202,7 @@ impl<'s> Survey<'s> {
             if loss.paths.is_empty() {
                 break;
             }
-            let difference = Difference::new(site, &saved, WithCommits::Dropped)?;
+            let difference = WorkDifference::new(site, &saved, WithCommits::Dropped)?;
             let mut sought = Sought::from_disk(&difference, &loss.paths, self.state_of(site)?.as_ref())?;
             sought.drop_committed(None)?;
             loss.paths = sought.paths();
@@ -191,14 +211,16 @@ impl<'s> Survey<'s> {
     }
 
     fn last_of_removed(&mut self, baseline: &Baseline) -> Result<Option<KeptCopy>> {
-        let is_wanted = |snapshot: &Snapshot| {
-            Some(&snapshot.tree) == baseline.tree.as_ref()
-                && snapshot.moment != SnapshotMoment::AfterRemoval
-                && belongs(snapshot, baseline.task)
-        };
-        let Some(last) = self.reader.snapshots.list(None, usize::MAX)?.into_iter().find(is_wanted) else {
-            return Ok(None);
-        };
+        let mut last = None;
+        for snapshot in self.reader.snapshots.list(None, usize::MAX)? {
+            let is_there = Some(&snapshot.tree) == baseline.tree.as_ref()
+                && snapshot.moment != SnapshotMoment::AfterRemoval;
+            if is_there && self.is_of_work(&snapshot, baseline)? {
+                last = Some(snapshot);
+                break;
+            }
+        }
+        let Some(last) = last else { return Ok(None) };
         let missing = self.missing_here(&SavedWork::of_snapshot(self.reader, last.clone())?)?;
         Ok(Some(KeptCopy { at: last.at, snapshot: Some(last), missing }))
     }
@@ -215,18 +237,26 @@ impl<'s> Survey<'s> {
 
     /// Its files whose work is not in the reader's work tree.
     pub(super) fn missing_here(&mut self, saved: &SavedWork) -> Result<Vec<WorkPath>> {
-        let difference = Difference::new(self.reader, saved, WithCommits::NotCheckedOut)?;
+        let difference = WorkDifference::new(self.reader, saved, WithCommits::NotCheckedOut)?;
         let paths = Vec::from_iter(difference.files.keys().cloned());
         Ok(Sought::from_disk(&difference, &paths, self.state_of(self.reader)?.as_ref())?.paths())
     }
 
     /// Its files whose work is neither in the reader's work tree nor on any branch.
-    pub(super) fn unlanded(&mut self, saved: &SavedWork) -> Result<Vec<WorkPath>> {
-        let difference = Difference::new(self.reader, saved, WithCommits::Dropped)?;
+    pub fn unlanded(&mut self, handoff: &Handoff) -> Result<Vec<WorkPath>> {
+        let saved = SavedWork::of_handoff(handoff.clone());
+        let difference = WorkDifference::new(self.reader, &saved, WithCommits::Dropped)?;
         let paths = Vec::from_iter(difference.files.keys().cloned());
         let mut sought = Sought::from_disk(&difference, &paths, self.state_of(self.reader)?.as_ref())?;
         sought.drop_committed(None)?;
         Ok(sought.paths())
+    }
+
+    /// Whether it has work, and the reader's work tree has none of that.
+    pub fn lacks_all_of(&mut self, handoff: &Handoff) -> Result<bool> {
+        let saved = SavedWork::of_handoff(handoff.clone());
+        let count = WorkDifference::new(self.reader, &saved, WithCommits::NotCheckedOut)?.files.len();
+        Ok(count > 0 && self.missing_here(&saved)?.len() == count)
     }
 
     /// The losses that nothing has made good, the latest first.
@@ -244,9 +274,4 @@ impl<'s> Survey<'s> {
         }
         Ok(open)
     }
-}
-
-/// A snapshot that has no task may have the work of any.
-fn belongs(snapshot: &Snapshot, task: Option<TaskId>) -> bool {
-    snapshot.tasks.is_empty() || task.is_some_and(|task| snapshot.tasks.contains(&task))
 }

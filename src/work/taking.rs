@@ -1,7 +1,7 @@
 //! Taking a snapshot. It is one transaction, so a kill leaves it whole or not there.
 
 use super::difference::SavedWork;
-use super::noticing::{Look, NoticedLoss};
+use super::noticing::{NoticedLoss, TreeLook};
 use super::scan::Scan;
 use super::{WorkSite, commits};
 use crate::model::time::Time;
@@ -50,7 +50,7 @@ pub fn take(site: &WorkSite, taker: &Taker) -> Result<Taken> {
     let before = saved.as_ref().map_or(&nothing, SavedWork::state);
     let author = taker.session_key.as_deref().filter(|_| taker.moment == SnapshotMoment::AfterCall);
     let scan = Scan::since(site, before, author)?;
-    let look = Look { site, now: &scan.state, at: taker.at, call: taker.call.as_deref() };
+    let look = TreeLook { site, now: &scan.state, at: taker.at, call: taker.call.as_deref() };
 
     let mut taken = Taken::default();
     match last

@@ -26,6 +26,10 @@ pub fn hooks() {
     let [small, large, no_trail] =
         [SIZES[0], SIZES[2], SIZES[0]].map(|tasks| in_session(backlog(Project::empty(), tasks, 0)));
     no_trail.cli("crumbfs config trail off");
+    // Those have a section of their own.
+    for p in [&small, &large, &no_trail] {
+        p.cli("crumbfs config snapshots off");
+    }
     let processes = vec![
         contender("a process that does nothing", || run(&mut small.command("/bin/true"))),
         contender("before a call", || hook(&small, "before")),

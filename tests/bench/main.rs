@@ -14,6 +14,7 @@ mod peers;
 mod queue;
 mod saves;
 mod scale;
+mod snapshots;
 
 use std::fmt::Write;
 
@@ -24,7 +25,7 @@ pub const SIZES: [u64; 3] = [1_000, 10_000, 100_000];
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let stores = std::cell::LazyCell::new(|| SIZES.map(|tasks| backlog(Project::empty(), tasks, 0)));
-    let sections: [(&str, &dyn Fn()); 18] = [
+    let sections: [(&str, &dyn Fn()); 19] = [
         ("saves", &|| saves::saves(&stores)),
         ("locked", &|| saves::locked(&backlog(Project::empty(), SIZES[0], 0))),
         ("flat", &queue::flat),
@@ -35,6 +36,7 @@ fn main() {
         ("peers", &peers::peers),
         ("hooks", &hooks::hooks),
         ("resume", &hooks::resume),
+        ("snapshots", &snapshots::snapshots),
         ("views", &|| scale::views(&stores)),
         ("walks", &|| scale::walks(&stores)),
         ("appends", &|| saves::appends(&stores[0])),

@@ -122,6 +122,28 @@ class EveryHost:
             self.assertIn(name, self.sh("crumbfs cat tasks/2/labels"))
             self.assertEqual(self.claim(2)["name"], "carol")
 
+    @short
+    def test_destroyed_work_is_told_and_comes_back_exactly(self):
+        self.set_up_crumbfs()
+        self.sh("git add -A; git commit -q --allow-empty -m 'Set up'")
+        agent = self.holder()
+        agent.call(self.write_call(self.top / "sign.py", "by the file tool\n"))
+        agent.run("head -c 64 /dev/urandom > key.bin; chmod 700 key.bin; ln -s key.bin link")
+        self.sh("echo by a person > notes.txt")
+        files = "sha256sum sign.py key.bin notes.txt; stat -c '%a %N' key.bin link"
+        before = self.sh(files)
+        told = agent.shell("git clean -fdq")
+        self.assertIn("key.bin, link, notes.txt, sign.py", told)
+        agent.run(re.search(r"crumbfs recover --snapshot \d+", told)[0])
+        self.assertEqual(self.sh(files), before)
+
+        agent.kill()
+        self.sh("git clean -fdq")
+        heir = self.start()
+        self.assertIn("kept in snapshot", heir.first)
+        heir.run("crumbfs recover 2")
+        self.assertEqual(self.sh(files), before)
+
     def test_a_new_session_adopts_the_task_of_a_killed_one(self):
         self.set_up_crumbfs()
         self.holder().kill()

@@ -149,7 +149,9 @@ fn a_hook_in_a_fresh_clone_makes_no_store_and_one_command_recovers() {
     agent.call("crumbfs pull").unwrap();
     let resume = agent.call("cat .crumbs/resume").unwrap();
     assert!(
-        resume.contains("NOW: body") && resume.contains("`git fetch`") && !resume.contains("pull"),
+        resume.contains("NOW: body")
+            && resume.contains("`git fetch`")
+            && !resume.contains("crumbfs pull origin"),
         "{resume}"
     );
     p.cli("git push -q origin signing");

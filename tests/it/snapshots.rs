@@ -163,7 +163,7 @@ fn a_snapshot_is_a_read_only_folder_that_no_walk_enters() {
         p.sh("ls .snapshots .snapshots/2"),
         ".snapshots:\n1\n2\n\n.snapshots/2:\nlatin\u{fffd}\nlink\nrun\nsrc\n"
     );
-    p.sh("cd .snapshots/2; diff -r src $TOP/src; test -x run; test $(readlink link) = run; test $(cat latin*) = odd");
+    p.sh("cd .snapshots/2; diff -r src $TOP/src; test $(stat -c %a run) = 555; test $(readlink link) = run; test $(cat latin*) = odd");
     assert_eq!(p.sh("find . | grep -c snapshots || true"), "0\n");
     for change in [
         "echo x > .snapshots/2/run",

@@ -17,7 +17,9 @@ use crate::model::work::limits::LeftOut;
 use crate::model::{Kind, Result, TaskId, text};
 use crate::store::Store;
 use crate::work::WorkSite;
-use crate::work::handoff::{Handoff, Packing, local_ref};
+use crate::work::handoff::{Handoff, local_ref};
+use crate::work::packing::Packing;
+use crate::work::survey::Survey;
 
 /// With a task's number, the ref of its hand-off.
 fn prefix_beside(log_ref: &str) -> String {
@@ -87,7 +89,7 @@ impl RemoteHandoffs<'_> {
             }
             // A branch of such a name may be somebody's own.
             let Some(handoff) = Handoff::read(&self.site.objects(), &commit)? else { continue };
-            let unlanded = handoff.unlanded(self.site)?;
+            let unlanded = Survey::new(self.site).unlanded(&handoff)?;
             if let Some((name, _)) = listed.get(&task) {
                 self.remote.push(
                     &["--quiet", &format!("--force-with-lease={name}:{commit}")],
@@ -193,7 +195,7 @@ impl Sending<'_> {
     /// A new hand-off hides the last, so it must not do that to work which nobody has taken up.
     fn goes_on_from(&self, site: &WorkSite, last: &Handoff) -> Result<bool> {
         let is_own = last.label.host == self.actor.host && last.label.tree == site.tree();
-        let goes_on = is_own || !last.is_absent_from(site)?;
+        let goes_on = is_own || !Survey::new(site).lacks_all_of(last)?;
         if goes_on || self.force {
             return Ok(goes_on);
         }

@@ -10,15 +10,14 @@ mod hints;
 mod log;
 mod remote;
 mod renumbering;
+mod report;
+mod request;
 mod screening;
 mod state;
 mod turns;
 mod whereabouts;
 
-use std::fmt;
 use std::ops::Range;
-
-use serde::Serialize;
 
 use self::choosing::{checked_branch, must_be_named};
 pub use self::choosing::{usual_remote, usual_remotes};
@@ -29,6 +28,8 @@ use self::log::{BLOB_BYTES, RemoteContents, RemoteLog, SUGGESTION};
 pub use self::remote::Remote;
 use self::remote::{BRANCHES, REF, Refs};
 use self::renumbering::RenumberingPlan;
+pub use self::report::SyncReport;
+pub use self::request::{SPARE, SyncRequest};
 use self::screening::Secrets;
 pub use self::state::on_remotes;
 use self::state::{ONLY_READ, PUSHED_TO, SyncState};
@@ -37,60 +38,18 @@ use super::{merge, records};
 use crate::git::{Inspection, Repository};
 use crate::model::caller::Caller;
 use crate::model::history::change::{Commit, Seq};
-use crate::model::history::renumbering::Renumbering;
 use crate::model::problem::{Outcome, Problem};
-use crate::model::{Error, Kind, Result, TaskId, text};
+use crate::model::{Error, Kind, Result, TaskId};
 use crate::ops::task::numbers;
 use crate::store::{Reader, Store};
 use crate::work::WorkSite;
 
 /// Numbers are reserved in blocks of this many, when fewer than [`SPARE`] are left.
 const BLOCK: u64 = 1000;
-pub const SPARE: u64 = 300;
 /// How many task numbers a new log skips when it replaces or continues another. Other stores may have reserved
 /// numbers that it does not know of.
 const SKIPPED: u64 = 10 * BLOCK;
 const MAX_ATTEMPTS: u32 = 12;
-
-#[derive(Clone, Copy)]
-pub struct SyncRequest<'a> {
-    pub pull: bool,
-    pub push: bool,
-    /// How many unused numbers this store should have afterwards.
-    pub spare: u64,
-    /// The branch to use from now on. An empty name means none.
-    pub branch: Option<&'a str>,
-    pub renumber: bool,
-    /// Whether the user named the remote, and so accepts the URL that it has now.
-    pub is_named: bool,
-    /// The files in which a person says that there is no secret.
-    pub allowed: &'a [String],
-}
-
-impl SyncRequest<'_> {
-    /// What a plain `crumbfs sync` asks for.
-    pub const PLAIN: Self = Self {
-        pull: true,
-        push: true,
-        spare: SPARE,
-        branch: None,
-        renumber: false,
-        is_named: false,
-        allowed: &[],
-    };
-}
-
-#[derive(Debug, Default, Serialize)]
-pub struct SyncReport {
-    pub pulled: usize,
-    pub pushed: usize,
-    pub is_first_push: bool,
-    pub warnings: Vec<String>,
-    pub renumbered: Renumbering,
-    /// Where the code of tasks is, if not on both sides.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub work: Vec<String>,
-}
 
 struct Sync<'a> {
     store: &'a Store,
@@ -348,21 +307,4 @@ fn next_block(reader: &Reader, reserved: u64, lacking: u64) -> Result<Option<Ran
         numbers::blocks(reader)?.iter().flatten().map(|block| block.end).fold(reserved.max(taken), u64::max);
     let end = start.saturating_add(lacking).min(TaskId::LIMIT - BLOCK).next_multiple_of(BLOCK);
     Ok((lacking > 0 && start < end).then_some(start..end))
-}
-
-impl fmt::Display for SyncReport {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(f, "Pulled {}, pushed {}.", text::count(self.pulled, "change"), self.pushed)?;
-        if !self.renumbered.0.is_empty() {
-            writeln!(f, "Renumbered {}: {}.", text::count(self.renumbered.0.len(), "task"), self.renumbered)?;
-        }
-        if self.is_first_push {
-            writeln!(
-                f,
-                "Tasks, keys, memory and their history are now visible to whoever can read the remote."
-            )?;
-        }
-        self.work.iter().try_for_each(|line| writeln!(f, "{line}"))?;
-        self.warnings.iter().try_for_each(|warning| writeln!(f, "warning: {}", text::one_line(warning)))
-    }
 }

@@ -8,7 +8,7 @@ use crate::model::history::change::Commit;
 use crate::model::{Error, Kind, Result, secrets, text};
 use crate::ops::memory;
 use crate::store::{Reader, Secret, Store, Tx};
-use crate::work::handoff;
+use crate::work::outgoing;
 
 const FILES_NAMED: usize = 10;
 
@@ -32,7 +32,7 @@ impl Secrets {
     /// What git commits add. A secret that a file had before is in an earlier commit, or on the remote already.
     pub fn in_code(store: &Store, actor: &Caller, objects: &Objects, commits: &[GitCommit]) -> Result<Self> {
         let mut by_path: BTreeMap<String, Vec<Secret>> = BTreeMap::new();
-        handoff::each_outgoing_text(objects, commits, &mut |outgoing| {
+        outgoing::each_outgoing_text(objects, commits, &mut |outgoing| {
             let content = text::decode(outgoing.bytes);
             if secrets::recognise(&content).is_empty() {
                 return Ok(());

@@ -5,7 +5,8 @@ use crate::model::{Result, TaskId, text};
 use crate::store::Reader;
 use crate::view::resume::{clues_to_work, tasks_under_way};
 use crate::work::WorkSite;
-use crate::work::handoff::{self, Handoff};
+use crate::work::handoff::Handoff;
+use crate::work::outgoing;
 use crate::work::recovering::{TaskClues, tree_of_task};
 
 /// Each may cost a `git status`.
@@ -45,7 +46,7 @@ pub(super) fn lines(
         }
         if has_pushed
             && let Some(there) = tree_of_task(site, clues)?.and_then(|tree| site.at(&tree))
-            && handoff::has_unsent_work(&there, handoff.as_ref())?
+            && outgoing::has_unsent_work(&there, handoff.as_ref())?
         {
             lines.push(format!(
                 "The work tree of task {task} has code that is only on this machine. `crumbfs handoff {task}` sends it."

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use crate::local::side_files::files_in;
+use crate::local::listing::files_in;
 use crate::platform::files;
 
 pub struct Mailbox(pub(super) PathBuf);

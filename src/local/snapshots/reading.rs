@@ -34,7 +34,7 @@ fn version_in(row: &Row) -> rusqlite::Result<(WorkPath, FileVersion)> {
     let version = FileVersion {
         file,
         base: json_in(row, "base")?,
-        stamp: row.get("stamp")?,
+        stamp: json_in(row, "stamp")?,
         author: row.get("author")?,
     };
     Ok((WorkPath(row.get("path")?), version))

@@ -31,7 +31,7 @@ CREATE TABLE versions (
     hash BLOB,
     size INTEGER,
     base TEXT NOT NULL,
-    stamp TEXT,
+    stamp TEXT NOT NULL,
     author TEXT
 ) STRICT;
 CREATE INDEX versions_by_end ON versions (tree, until, path);

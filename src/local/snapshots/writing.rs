@@ -78,7 +78,8 @@ impl Snapshots {
         let mode = file.map(|file| file.mode.0);
         let hash = file.map(|file| file.hash);
         let size = file.map(|file| file.size.cast_signed());
-        let row = params![tree, path.0, first, CURRENT, mode, hash, size, to_json(base), stamp, author];
+        let row =
+            params![tree, path.0, first, CURRENT, mode, hash, size, to_json(base), to_json(stamp), author];
         self.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)
     }
 
@@ -95,7 +96,7 @@ impl Snapshots {
         for (path, version) in &state.files {
             if before.files.get(path).is_some_and(|old| old.stamp != version.stamp) {
                 let sql = "UPDATE versions SET stamp = ? WHERE tree = ? AND until = ? AND path = ?";
-                self.execute(sql, params![version.stamp, tree, CURRENT, path.0])?;
+                self.execute(sql, params![to_json(&version.stamp), tree, CURRENT, path.0])?;
             }
         }
         Ok(())

@@ -94,10 +94,17 @@ pub struct FileVersion {
     pub file: Option<HashedFile>,
     /// What the commit has. `None` for a new file.
     pub base: Option<GitFile>,
-    /// While `stat` gives this, the file need not be read again.
-    pub stamp: Option<String>,
+    /// What `stat` gave. `None` for a deletion.
+    pub stamp: Option<Stamp>,
     /// The session whose call wrote it. `None` if it changed between calls.
     pub author: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub stat: String,
+    /// A file that had only just changed could change again and keep its `stat`, so it must be read once more.
+    pub is_settled: bool,
 }
 
 impl FileVersion {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use super::Sqlite;
-use crate::local::side_files;
+use crate::local::listing;
 use crate::model::{Error, Kind, Result};
 use crate::platform::{Existing, files, write_whole};
 use crate::store::Store;
@@ -56,7 +56,7 @@ impl Store {
     pub fn other_copies(&self) -> Vec<PathBuf> {
         let mut copies = self.side_files().rescue_copies();
         if let Some((file, folder)) = self.location.file().and_then(|file| Some((file, file.parent()?))) {
-            copies.extend(side_files::files_in(folder).into_iter().filter(|other| {
+            copies.extend(listing::files_in(folder).into_iter().filter(|other| {
                 let name = other.file_name().unwrap_or_default().to_string_lossy();
                 *other == Sqlite::replaced_log_path(file)
                     || name.starts_with("crumbfs-") && name.ends_with(".jsonl")

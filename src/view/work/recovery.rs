@@ -5,7 +5,9 @@ use std::fmt;
 use crate::model::text;
 use crate::model::work::WorkPath;
 use crate::model::work::limits::LeftOut;
-use crate::work::recovering::{FileOutcome, RecoveredCommits, RecoveredFile, RecoveryReport, RecoverySource};
+use crate::work::recovering::{
+    RecoveredCommits, RecoveredFile, RecoveryOutcome, RecoveryReport, RecoverySource,
+};
 
 const MAX_COMMITS: usize = 10;
 
@@ -30,7 +32,10 @@ impl fmt::Display for RecoveryReport {
             writeln!(f, "It never had {}.", LeftOut::list(&self.left_out))?;
         }
         let is_not_exact = |file: &RecoveredFile| {
-            matches!(file.outcome, FileOutcome::Conflict | FileOutcome::CarriedOn | FileOutcome::NotDeleted)
+            matches!(
+                file.outcome,
+                RecoveryOutcome::Conflict | RecoveryOutcome::CarriedOn | RecoveryOutcome::NotDeleted
+            )
         };
         if self.files.iter().any(is_not_exact) {
             writeln!(f, "For a file exactly as it was, run this again with --overwrite and its path.")?;
@@ -47,7 +52,7 @@ impl fmt::Display for RecoveryReport {
 
 impl RecoveryReport {
     fn has_changed_files(&self) -> bool {
-        use FileOutcome::{Conflict, Deleted, Merged, Restored};
+        use RecoveryOutcome::{Conflict, Deleted, Merged, Restored};
         self.files.iter().any(|file| matches!(file.outcome, Restored | Deleted | Merged | Conflict))
     }
 }
@@ -68,18 +73,18 @@ impl fmt::Display for RecoveredFile {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let other_name = WorkPath::list(&self.written_to);
         let (verb, remark) = match self.outcome {
-            FileOutcome::Restored => ("restored", ""),
-            FileOutcome::Deleted => ("deleted", ""),
-            FileOutcome::Merged => ("merged", ""),
-            FileOutcome::Conflict => ("conflict", ": both versions are in it, between markers"),
-            FileOutcome::Beside => ("beside", ": it could not be merged, and is now "),
-            FileOutcome::CarriedOn => ("left", ": it has been edited here since"),
-            FileOutcome::NotDeleted => ("left", ": that work deleted it, but it has been changed here"),
-            FileOutcome::NotKept => ("MISSING", ": neither git nor the snapshot can give its bytes"),
-            FileOutcome::NoSubmodule => {
+            RecoveryOutcome::Restored => ("restored", ""),
+            RecoveryOutcome::Deleted => ("deleted", ""),
+            RecoveryOutcome::Merged => ("merged", ""),
+            RecoveryOutcome::Conflict => ("conflict", ": both versions are in it, between markers"),
+            RecoveryOutcome::Beside => ("beside", ": it could not be merged, and is now "),
+            RecoveryOutcome::CarriedOn => ("left", ": it has been edited here since"),
+            RecoveryOutcome::NotDeleted => ("left", ": that work deleted it, but it has been changed here"),
+            RecoveryOutcome::NotKept => ("MISSING", ": neither git nor the snapshot can give its bytes"),
+            RecoveryOutcome::NoSubmodule => {
                 ("MISSING", ": run `git submodule update --init --recursive`, and this again")
             }
-            FileOutcome::Unsafe => ("MISSING", ": no file may be written at such a path"),
+            RecoveryOutcome::Unsafe => ("MISSING", ": no file may be written at such a path"),
         };
         write!(f, "{verb:<9} {}{remark}{other_name}", WorkPath::list([&self.path]))
     }

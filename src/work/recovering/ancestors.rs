@@ -4,18 +4,18 @@
 use crate::model::Result;
 use crate::model::work::survival::{self, FileChange};
 use crate::model::work::{HashedFile, Loss, SnapshotId, WholeFile, WorkPath, hash_of};
-use crate::work::difference::{Difference, WorkOrigin};
+use crate::work::difference::{WorkDifference, WorkOrigin};
 use crate::work::handoff::Handoff;
 
 pub struct Ancestors<'a> {
-    difference: &'a Difference<'a>,
+    difference: &'a WorkDifference<'a>,
     /// What has left this work tree.
     departures: Vec<Loss>,
     pub earlier_handoffs: Vec<Handoff>,
 }
 
 impl<'a> Ancestors<'a> {
-    pub fn new(difference: &'a Difference<'a>) -> Result<Self> {
+    pub fn new(difference: &'a WorkDifference<'a>) -> Result<Self> {
         let site = difference.site;
         let earlier_handoffs = match &difference.saved.origin {
             WorkOrigin::Handoff(handoff) => handoff.earlier(&difference.objects)?,

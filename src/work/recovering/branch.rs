@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::git::{self, GitCommit, unless_failed};
 use crate::model::{Kind, Result, text};
 use crate::work::commits;
-use crate::work::difference::Difference;
+use crate::work::difference::WorkDifference;
 
 #[derive(Serialize)]
 pub struct RecoveredCommits {
@@ -19,7 +19,7 @@ pub struct RecoveredCommits {
 }
 
 /// `None` if the work has no commits that are missing here.
-pub fn put_on_branch(difference: &Difference, dry_run: bool) -> Result<Option<RecoveredCommits>> {
+pub fn put_on_branch(difference: &WorkDifference, dry_run: bool) -> Result<Option<RecoveredCommits>> {
     let Some(tip) = difference.commits.first().map(|tip| tip.id.clone()) else { return Ok(None) };
     let objects = difference.site.objects();
     let commits = difference.commits.iter().map(GitCommit::line).collect();
@@ -46,7 +46,7 @@ pub fn put_on_branch(difference: &Difference, dry_run: bool) -> Result<Option<Re
     Ok(Some(recovered))
 }
 
-fn unused_name(difference: &Difference) -> Result<String> {
+fn unused_name(difference: &WorkDifference) -> Result<String> {
     let original = text::slug(difference.saved.state().checkout.branch.as_deref().unwrap_or_default(), 60);
     let stem =
         if original.is_empty() { "recovered-work".to_owned() } else { format!("recovered-{original}") };
@@ -61,7 +61,7 @@ fn unused_name(difference: &Difference) -> Result<String> {
     Ok(name)
 }
 
-fn create(difference: &Difference, name: &str, tip: &str) -> Result<()> {
+fn create(difference: &WorkDifference, name: &str, tip: &str) -> Result<()> {
     let site = difference.site;
     let written = site.objects().write(&commits::pruned_objects(site, tip)?);
     written.map_err(|_| Kind::Unavailable.because("git could not store them", "check its folder"))?;

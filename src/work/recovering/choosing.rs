@@ -6,7 +6,7 @@ use crate::model::time::Time;
 use crate::model::work::{Loss, Snapshot, SnapshotId, SnapshotMoment, WorkPath};
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::work::WorkSite;
-use crate::work::difference::{Difference, SavedWork, WithCommits, WorkOrigin};
+use crate::work::difference::{SavedWork, WithCommits, WorkDifference, WorkOrigin};
 use crate::work::handoff::Handoff;
 use crate::work::survey::Survey;
 
@@ -148,7 +148,7 @@ pub fn parts_of_task(site: &WorkSite, clues: &TaskClues) -> Result<Vec<Part>> {
         parts.push(Part::whole(SavedWork::of_handoff(handoff)));
     } else if let Some(other) = &other {
         let last = last_work_in(site, other, clues.task)?;
-        let has_work = !Difference::new(site, &last, WithCommits::NotCheckedOut)?.files.is_empty();
+        let has_work = !WorkDifference::new(site, &last, WithCommits::NotCheckedOut)?.files.is_empty();
         parts = lost_parts(&mut survey, site, &other.tree, clues, !has_work)?;
         parts.push(Part::whole(last));
     }

@@ -7,95 +7,20 @@ mod ancestors;
 mod branch;
 mod choosing;
 mod planning;
-
-use serde::Serialize;
+mod report;
+mod request;
 
 pub use self::branch::RecoveredCommits;
 use self::choosing::{Part, parts_of_snapshot, parts_of_task};
 pub use self::choosing::{TaskClues, site_to_hand_off, tree_of_task};
 use self::planning::{FileStep, Planner};
+pub use self::report::{RecoveredFile, RecoveryOutcome, RecoveryReport, RecoverySource};
+pub use self::request::{RecoveryRequest, Wanted};
 use super::WorkSite;
-use super::difference::{Difference, SavedWork, WithCommits, WorkOrigin};
+use super::difference::{SavedWork, WithCommits, WorkDifference, WorkOrigin};
 use super::disk::Disk;
-use crate::model::time::Time;
-use crate::model::work::limits::LeftOut;
-use crate::model::work::{SnapshotId, WorkPath};
+use crate::model::work::WorkPath;
 use crate::model::{Error, Kind, Result, text};
-
-pub enum Wanted {
-    Task(TaskClues),
-    Snapshot(SnapshotId),
-    /// Another work tree, as it is now.
-    Worktree(String),
-}
-
-pub struct RecoveryRequest {
-    pub wanted: Wanted,
-    /// With none, every file.
-    pub paths: Vec<WorkPath>,
-    /// Whether to replace a file that has changed here, and not to merge with it.
-    pub overwrite: bool,
-    pub dry_run: bool,
-}
-
-#[derive(Default, Serialize)]
-pub struct RecoveryReport {
-    pub sources: Vec<RecoverySource>,
-    pub files: Vec<RecoveredFile>,
-    pub commits: Vec<RecoveredCommits>,
-    /// What the sources never had.
-    pub left_out: Vec<LeftOut>,
-    /// Whether git has pruned commits that were too large to keep.
-    pub lacks_commits: bool,
-    /// The snapshot that has this work tree as it was.
-    pub before: Option<SnapshotId>,
-    pub dry_run: bool,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "snake_case", tag = "kind")]
-pub enum RecoverySource {
-    Snapshot { snapshot: SnapshotId, tree: String, at: Time },
-    Worktree { tree: String },
-    Handoff { host: String, at: Time },
-}
-
-#[derive(Serialize)]
-pub struct RecoveredFile {
-    pub path: WorkPath,
-    pub outcome: FileOutcome,
-    /// The name that it was given instead of its own.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub written_to: Option<WorkPath>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FileOutcome {
-    Restored,
-    Deleted,
-    Merged,
-    /// Both versions of some lines stand between markers.
-    Conflict,
-    /// No merge was possible, so it has another name.
-    Beside,
-    /// This work tree has had that version, and has gone on from it.
-    CarriedOn,
-    /// The work deleted it, and it has been changed here.
-    NotDeleted,
-    /// It was too large to keep, or has been purged.
-    NotKept,
-    NoSubmodule,
-    /// Its path would lead out of the work tree, or into git's folder.
-    Unsafe,
-}
-
-impl FileOutcome {
-    /// Whether the work that it stands for is still not here.
-    pub fn is_failure(self) -> bool {
-        matches!(self, Self::NotKept | Self::NoSubmodule | Self::Unsafe)
-    }
-}
 
 pub fn recover(site: &WorkSite, request: &RecoveryRequest) -> Result<RecoveryReport> {
     let parts = match &request.wanted {
@@ -122,7 +47,7 @@ pub fn recover(site: &WorkSite, request: &RecoveryRequest) -> Result<RecoveryRep
         report.add_source(difference, request);
     }
     // A file that goes may be in the way of one that comes.
-    steps.sort_by_key(|step| step.result.outcome != FileOutcome::Deleted);
+    steps.sort_by_key(|step| step.result.outcome != RecoveryOutcome::Deleted);
     for step in steps {
         if !request.dry_run {
             carry_out(Disk(&site.repository.top), &step)?;
@@ -146,12 +71,12 @@ fn chosen_files<'d>(
     site: &'d WorkSite,
     part: &'d Part,
     request: &RecoveryRequest,
-    earlier: &[Difference],
-) -> Result<Difference<'d>> {
+    earlier: &[WorkDifference],
+) -> Result<WorkDifference<'d>> {
     // In its own work tree, commits that a branch still has were left on purpose.
     let is_own = part.saved.tree() == Some(&site.tree());
     let with = if is_own { WithCommits::Dropped } else { WithCommits::NotCheckedOut };
-    let mut difference = Difference::new(site, &part.saved, with)?;
+    let mut difference = WorkDifference::new(site, &part.saved, with)?;
     if let Some(only) = &part.only {
         difference.files.retain(|path, _| only.contains(path));
     }
@@ -167,7 +92,7 @@ fn chosen_files<'d>(
     Ok(difference)
 }
 
-fn check_all_found(named: &[WorkPath], differences: &[Difference]) -> Result<()> {
+fn check_all_found(named: &[WorkPath], differences: &[WorkDifference]) -> Result<()> {
     for wanted in named {
         let mut paths = differences.iter().flat_map(|difference| difference.files.keys());
         if paths.any(|path| path.is_within(wanted)) {
@@ -185,7 +110,7 @@ fn check_all_found(named: &[WorkPath], differences: &[Difference]) -> Result<()>
 
 fn carry_out(disk: Disk, step: &FileStep) -> Result<()> {
     let path = step.result.written_to.as_ref().unwrap_or(&step.result.path);
-    if step.content.is_none() && step.result.outcome != FileOutcome::Deleted {
+    if step.content.is_none() && step.result.outcome != RecoveryOutcome::Deleted {
         return Ok(());
     }
     let failed = |error| Error::io(format_args!("write {}", WorkPath::list([path])), &error);
@@ -200,7 +125,7 @@ fn carry_out(disk: Disk, step: &FileStep) -> Result<()> {
 }
 
 impl RecoveryReport {
-    fn add_source(&mut self, difference: &Difference, request: &RecoveryRequest) {
+    fn add_source(&mut self, difference: &WorkDifference, request: &RecoveryRequest) {
         if difference.files.is_empty() && !self.sources.is_empty() {
             return;
         }

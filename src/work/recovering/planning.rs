@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use walkdir::WalkDir;
 
 use super::ancestors::Ancestors;
-use super::{FileOutcome, RecoveredFile, RecoveryRequest};
+use super::{RecoveredFile, RecoveryOutcome, RecoveryRequest};
 use crate::git::{RECOVERED_MARKER, merge_files, unless_failed};
 use crate::model::work::survival::{FileChange, is_same, is_text};
 use crate::model::work::{GitFile, WholeFile, WorkPath, hash_of};
 use crate::model::{Error, Result};
 use crate::platform::files;
-use crate::work::difference::{Difference, Differing, WorkFile, WorkOrigin};
+use crate::work::difference::{Differing, WorkDifference, WorkFile, WorkOrigin};
 use crate::work::disk::{Disk, OnDisk};
 
 const SUFFIX: &str = ".recovered";
@@ -25,7 +25,7 @@ pub struct FileStep {
 }
 
 impl FileStep {
-    fn new(path: &WorkPath, outcome: FileOutcome) -> Self {
+    fn new(path: &WorkPath, outcome: RecoveryOutcome) -> Self {
         Self {
             result: RecoveredFile { path: path.clone(), outcome, written_to: None },
             content: None,
@@ -47,7 +47,7 @@ enum Occupant {
 }
 
 pub struct Planner<'p> {
-    difference: &'p Difference<'p>,
+    difference: &'p WorkDifference<'p>,
     request: &'p RecoveryRequest,
     ancestors: Ancestors<'p>,
     disk: Disk<'p>,
@@ -56,7 +56,7 @@ pub struct Planner<'p> {
 }
 
 impl<'p> Planner<'p> {
-    pub fn new(difference: &'p Difference<'p>, request: &'p RecoveryRequest) -> Result<Self> {
+    pub fn new(difference: &'p WorkDifference<'p>, request: &'p RecoveryRequest) -> Result<Self> {
         let disk = Disk(&difference.site.repository.top);
         Ok(Self {
             difference,
@@ -74,7 +74,7 @@ impl<'p> Planner<'p> {
         let mut steps = Vec::new();
         for (path, differing) in files {
             let Some(step) = self.step(path, differing)? else { continue };
-            if step.result.outcome == FileOutcome::Deleted {
+            if step.result.outcome == RecoveryOutcome::Deleted {
                 self.deleted.insert(path.clone());
             }
             steps.push(step);
@@ -112,7 +112,7 @@ impl<'p> Planner<'p> {
     fn step(&self, path: &WorkPath, differing: &Differing) -> Result<Option<FileStep>> {
         let only_say = |outcome| Ok(Some(FileStep::new(path, outcome)));
         if !path.is_safe() || !files::is_valid_path(&path.0) {
-            return only_say(FileOutcome::Unsafe);
+            return only_say(RecoveryOutcome::Unsafe);
         }
         // A file in an empty submodule would keep git from checking it out.
         if self
@@ -120,17 +120,17 @@ impl<'p> Planner<'p> {
             .submodule_of(path)
             .is_some_and(|inner| self.difference.objects_of_submodule(inner).is_none())
         {
-            return only_say(FileOutcome::NoSubmodule);
+            return only_say(RecoveryOutcome::NoSubmodule);
         }
         let work = match &differing.work {
             None => return self.deletion(path, differing),
             Some(WorkFile::Hashed(file)) => self.difference.read_hashed(*file)?,
             Some(WorkFile::InGit(file)) => self.read_from_git(path, file)?,
         };
-        let Some(work) = work else { return only_say(FileOutcome::NotKept) };
+        let Some(work) = work else { return only_say(RecoveryOutcome::NotKept) };
         match self.occupant(path)? {
             Occupant::Nothing => {
-                Ok(Some(FileStep::new(path, FileOutcome::Restored).replacing(None, Some(work))))
+                Ok(Some(FileStep::new(path, RecoveryOutcome::Restored).replacing(None, Some(work))))
             }
             Occupant::File(here) => self.over(path, differing, work, here),
             Occupant::Obstacle(obstacle) => self.beside(path, &obstacle, work),
@@ -141,9 +141,9 @@ impl<'p> Planner<'p> {
         let Occupant::File(here) = self.occupant(path)? else { return Ok(None) };
         let is_unchanged = is_same(self.base_of(path, differing)?.as_ref(), Some(&here));
         if is_unchanged || self.request.overwrite && self.is_kept(path, &here)? {
-            return Ok(Some(FileStep::new(path, FileOutcome::Deleted).replacing(Some(here), None)));
+            return Ok(Some(FileStep::new(path, RecoveryOutcome::Deleted).replacing(Some(here), None)));
         }
-        Ok(Some(FileStep::new(path, FileOutcome::NotDeleted)))
+        Ok(Some(FileStep::new(path, RecoveryOutcome::NotDeleted)))
     }
 
     /// For a file that both have.
@@ -160,7 +160,7 @@ impl<'p> Planner<'p> {
             return Ok(None);
         }
         let restore = |work, here| {
-            Ok(Some(FileStep::new(path, FileOutcome::Restored).replacing(Some(here), Some(work))))
+            Ok(Some(FileStep::new(path, RecoveryOutcome::Restored).replacing(Some(here), Some(work))))
         };
         let base = self.base_of(path, differing)?;
         if is_same(base.as_ref(), Some(&here)) || self.request.overwrite && self.is_kept(path, &here)? {
@@ -174,7 +174,7 @@ impl<'p> Planner<'p> {
         }
         let is_named = self.request.paths.contains(path);
         if !is_named && self.ancestors.has_gone_on_from(path, &work)? {
-            return Ok(Some(FileStep::new(path, FileOutcome::CarriedOn)));
+            return Ok(Some(FileStep::new(path, RecoveryOutcome::CarriedOn)));
         }
         let common = self.ancestors.common(path, base.as_ref(), &here)?;
         if is_same(common.as_ref(), Some(&here)) || self.has_its_commits(path, &here)? {
@@ -207,7 +207,7 @@ impl<'p> Planner<'p> {
         let has_markers =
             here.bytes.split(|byte| *byte == b'\n').any(|line| line.starts_with(RECOVERED_MARKER));
         if has_markers && (FileChange { base: base.as_ref(), work: Some(&work) }).is_wholly_in(&here) {
-            return Ok(Some(FileStep::new(path, FileOutcome::Conflict)));
+            return Ok(Some(FileStep::new(path, RecoveryOutcome::Conflict)));
         }
         let base_bytes = base.as_ref().map_or(&[][..], |base| &base.bytes);
         let merged = match merge_files(base_bytes, &here.bytes, &work.bytes)? {
@@ -221,14 +221,14 @@ impl<'p> Planner<'p> {
         if content == here {
             return Ok(None);
         }
-        let outcome = if merged.has_conflicts { FileOutcome::Conflict } else { FileOutcome::Merged };
+        let outcome = if merged.has_conflicts { RecoveryOutcome::Conflict } else { RecoveryOutcome::Merged };
         Ok(Some(FileStep::new(path, outcome).replacing(Some(here), Some(content))))
     }
 
     /// Gives the file, or its folder that is obstructed, the first free name that ends in `.recovered`.
     fn beside(&self, path: &WorkPath, obstacle: &WorkPath, work: WholeFile) -> Result<Option<FileStep>> {
         const MAX_NAMES: usize = 1000;
-        let mut step = FileStep::new(path, FileOutcome::Beside);
+        let mut step = FileStep::new(path, RecoveryOutcome::Beside);
         for number in 1..=MAX_NAMES {
             let suffix = if number == 1 { SUFFIX.to_owned() } else { format!(".{number}{SUFFIX}") };
             let other = WorkPath([&obstacle.0, suffix.as_bytes(), &path.0[obstacle.0.len()..]].concat());

@@ -120,6 +120,6 @@ fn a_purge_leaves_no_version_no_copy_and_no_kept_commit_of_a_file() {
         .unwrap();
     worker.sh("grep -rq secret- .git/crumbfs && exit 1; grep -rq other .git/crumbfs");
     let report = worker.recover(Wanted::Snapshot(4));
-    assert_eq!(outcomes(&report), [("key".to_owned(), FileOutcome::NotKept)]);
+    assert_eq!(outcomes(&report), [("key".to_owned(), RecoveryOutcome::NotKept)]);
     assert!(report.commits[0].branch.is_none());
 }

@@ -14,7 +14,7 @@ use std::rc::Rc;
 
 use tempfile::TempDir;
 
-use super::recovering::{self, FileOutcome, RecoveryReport, RecoveryRequest, TaskClues, Wanted};
+use super::recovering::{self, RecoveryOutcome, RecoveryReport, RecoveryRequest, TaskClues, Wanted};
 use super::taking::{self, Taken, Taker};
 use super::*;
 use crate::model::time::{Span, Time};
@@ -175,7 +175,7 @@ fn request(wanted: Wanted) -> RecoveryRequest {
     RecoveryRequest { wanted, paths: Vec::new(), overwrite: false, dry_run: false }
 }
 
-fn outcomes(report: &RecoveryReport) -> Vec<(String, FileOutcome)> {
+fn outcomes(report: &RecoveryReport) -> Vec<(String, RecoveryOutcome)> {
     report.files.iter().map(|file| (file.path.to_string(), file.outcome)).collect()
 }
 

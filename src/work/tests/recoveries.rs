@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::model::Kind;
-use FileOutcome::*;
+use RecoveryOutcome::*;
 
 #[test]
 fn exactly_the_bytes_come_back() {

@@ -73,7 +73,7 @@ fn work_inside_a_submodule() {
     survives(&worker, "echo edit >> lib/a; echo new > lib/new", destruction);
 
     let side = worker.in_new_worktree("side");
-    assert!(side.recover_task().files.iter().all(|file| file.outcome == FileOutcome::NoSubmodule));
+    assert!(side.recover_task().files.iter().all(|file| file.outcome == RecoveryOutcome::NoSubmodule));
     side.sh("git submodule -q update --init");
     side.recover_task();
     assert_eq!(side.files(), worker.files());

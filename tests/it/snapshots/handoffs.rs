@@ -26,11 +26,7 @@ fn sync_says_where_the_code_is_and_only_a_handoff_carries_it() {
     let (desktop, laptop) = two_machines();
     assert!(desktop.cli("crumbfs sync").contains("only on this machine. `crumbfs handoff 1`"));
     assert!(laptop.cli("crumbfs pull").contains("is only there"));
-    assert!(
-        laptop
-            .cli("crumbfs claim 1 --force >&2; crumbfs resume; crumbfs release 1")
-            .contains("`crumbfs handoff 1` there")
-    );
+    assert!(laptop.cli("crumbfs resume").contains("`crumbfs handoff 1` is run there"));
     laptop.cli_refuses("crumbfs recover 1", 3, "run `crumbfs handoff 1` there");
     assert!(
         desktop.cli("crumbfs handoff 1 --dry-run").contains("Would send 1 commit and 2 uncommitted files")

@@ -31,6 +31,11 @@ impl Advice {
                 if claim.lease_expires.is_none() {
                     line += &format!(", or this one with `crumbfs assign {id} NAME`");
                 }
+                if task.record.is_some() && task.tree().is_none() {
+                    line += &format!(
+                        ". Code that was not pushed is only there, until `crumbfs handoff {id}` is run there"
+                    );
+                }
                 Self { recovery: Recovery::Held, line: line + "." }
             }
             Obstacle::Awaits(awaits) => Self::to_wait(&format!(
