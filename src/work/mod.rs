@@ -14,7 +14,7 @@ pub mod recovering;
 mod scan;
 pub mod survey;
 pub mod taking;
-#[cfg(test)]
+#[cfg(all(test, gnu_tools))]
 mod tests;
 pub mod trimming;
 

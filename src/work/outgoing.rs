@@ -20,10 +20,11 @@ pub fn has_unsent_work(site: &WorkSite, last: Option<&Handoff>) -> Result<bool> 
     let Some(last) = last else { return Ok(!state.files.is_empty()) };
     let disk = Disk(&site.repository.top);
     for path in state.files.keys().filter(|path| disk.changed_by(path) > Some(last.at)) {
-        let sent = match objects.file_at(&last.commit, path)? {
-            Some(file) => Some(WholeFile { mode: file.mode, bytes: objects.checked_out(path, &file)? }),
-            None => None,
-        };
+        let mut sent = None;
+        if let Some(file) = objects.file_at(&last.commit, path)? {
+            let read = objects.read(&[&file.id], limits::FILE_BYTES)?.remove(&file.id);
+            sent = read.map(|object| WholeFile { mode: file.mode, bytes: object.bytes });
+        }
         let may_be_sent = sent.is_some() || !limits::is_named_like_secret(path);
         if may_be_sent && !survival::is_same(sent.as_ref(), disk.read(path).ok().flatten().as_ref()) {
             return Ok(true);

@@ -28,6 +28,21 @@ class Now(BoardTest):
         expect(page).to_have_title("(1) Now · webhooks")
 
 
+class Work(BoardTest):
+    def test_a_tasks_page_shows_its_uncommitted_files_its_losses_and_its_snapshots(self):
+        self.sh("crumbfs add Sign")
+        agent = Agent(self.project, "signing")
+        agent.run("crumbfs claim 1; echo body > sign.py; echo odd > '<b>x'")
+        page = self.open("task?id=1")
+        expect(page.locator("#uncommitted li")).to_have_text(["new <b>x", "new sign.py"])
+        expect(page.locator("#lost")).to_have_count(0)
+        agent.run("rm sign.py")
+        lost = re.compile("before rm sign.py.*crumbfs recover --snapshot 2")
+        expect(page.locator("#lost")).to_contain_text(lost, timeout=15_000)
+        expect(page.locator("#uncommitted li")).to_have_text(["new <b>x"])
+        expect(page.locator("#snapshots li")).to_have_count(2)
+
+
 class Inbox(BoardTest):
     def test_answers_approves_and_frees(self):
         stage(self.project)

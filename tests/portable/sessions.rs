@@ -42,6 +42,28 @@ fn a_live_session_keeps_its_claim_and_a_crashed_one_is_resumed() {
 }
 
 #[test]
+fn destroyed_work_comes_back() {
+    let p = Project::with_tasks(&["Add request signing"]);
+    p.run(&["setup", "claude"]);
+    p.write("app.rs", "one\n");
+    p.git(&["add", "-A"]);
+    p.git(&["commit", "-qm", "Start"]);
+    let host = Host::new(&p, "first");
+    host.start();
+    host.run("crumbfs claim 1", "");
+    p.write("app.rs", "one\ntwo\n");
+    p.write("src/sign.rs", "fn sign() {}\r\n");
+    let call = json!({ "tool_name": "Bash", "tool_input": { "command": "clean" } });
+    host.hook("PreToolUse", call.clone());
+    p.git(&["checkout", "-q", "app.rs"]);
+    fs::remove_dir_all(p.top.join("src")).unwrap();
+    assert_has(&host.hook("PostToolUse", call), &["app.rs, src/sign.rs", "crumbfs recover --snapshot"]);
+    assert_eq!(p.run(&["cat", ".snapshots/1/app.rs"]), "one\ntwo\n");
+    p.run(&["recover", "1"]);
+    assert_eq!([p.read("app.rs"), p.read("src/sign.rs")], ["one\ntwo\n", "fn sign() {}\r\n"]);
+}
+
+#[test]
 fn the_first_hook_in_a_clone_makes_the_store_and_no_write_lands_on_the_disk() {
     let p = Project::empty();
     p.run(&["setup", "claude"]);

@@ -6,7 +6,7 @@ use crate::life::as_root;
 use crate::upgrades::killer;
 
 /// Runs a command with `kill_at.c`, which kills it at its `step`th call that writes. Returns whether it ended by itself.
-fn run_until(p: &Project, step: u32, command: &str) -> bool {
+pub(super) fn run_until(p: &Project, step: u32, command: &str) -> bool {
     let line = format!("LD_PRELOAD=$TOP/../kill_at.so KILL_AT={step} {command}");
     p.run_in(&p.top, &line).status.success()
 }

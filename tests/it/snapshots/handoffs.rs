@@ -160,3 +160,22 @@ fn a_handoff_cannot_write_outside_the_work_tree_or_into_git() {
         "../laptop/fine/planted\n../laptop/link.recovered/planted\n"
     );
 }
+
+#[test]
+fn a_handoff_that_is_killed_never_releases_a_task_without_its_code() {
+    for step in (1..).step_by(9) {
+        let (desktop, laptop) = two_machines();
+        crate::upgrades::killer(&desktop);
+        let has_ended = faults::run_until(&desktop, step, "crumbfs handoff 1");
+        let is_released = !desktop.run_in(&desktop.top, "crumbfs cat tasks/1/owner").status.success();
+        assert!(!is_released || on_remote(&desktop).contains("half-written"), "{step}");
+        desktop.cli("crumbfs handoff 1");
+        assert_eq!(
+            laptop.cli("(crumbfs pull; crumbfs claim 1 --as heir; crumbfs recover 1) >&2; cat sign.py"),
+            "half-written\n"
+        );
+        if has_ended {
+            return;
+        }
+    }
+}
