@@ -21,7 +21,7 @@ use crate::view::resume::Resume;
 use crate::view::task::roster::Roster;
 use crate::view::task::stats::Stats;
 use crate::view::task::task_line::TaskLines;
-use crate::work::survey::{self, WorkSince};
+use crate::work::since::{self, WorkSince};
 
 pub struct ShowResume {}
 
@@ -37,7 +37,9 @@ impl ShowResume {
     /// What has happened to the work since each baseline. Outside git there are no answers.
     pub fn compare(runner: &Runner, baselines: &[Baseline]) -> Vec<WorkSince> {
         match Repository::at(&runner.caller().top) {
-            Some(ours) => survey::since(&ours, runner.store().side_files().snapshots.as_ref(), baselines),
+            Some(ours) => {
+                since::each_baseline(&ours, runner.store().side_files().snapshots.as_ref(), baselines)
+            }
             None => Vec::new(),
         }
     }

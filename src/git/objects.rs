@@ -22,7 +22,7 @@ pub const LASTING_REFS: [&str; 3] = ["--exclude=refs/stash", "--exclude=refs/cru
 pub struct Objects {
     top: PathBuf,
     git: Inspection,
-    own_folder: PathBuf,
+    common: PathBuf,
     /// Objects that were lent, and that the repository does not get.
     lent: Option<TempDir>,
 }
@@ -69,7 +69,7 @@ fn lines_of<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> Vec<u8> {
 
 impl Objects {
     pub fn of(repository: &Repository, git: Inspection) -> Self {
-        Self { top: repository.top.clone(), git, own_folder: repository.common.join("objects"), lent: None }
+        Self { top: repository.top.clone(), git, common: repository.common.clone(), lent: None }
     }
 
     fn command(&self) -> Command {
@@ -93,7 +93,10 @@ impl Objects {
         let make = || {
             let folder = TempDir::new()?;
             fs::create_dir(folder.path().join("info"))?;
-            fs::write(folder.path().join("info/alternates"), self.own_folder.as_os_str().as_encoded_bytes())?;
+            fs::write(
+                folder.path().join("info/alternates"),
+                self.common.join("objects").as_os_str().as_encoded_bytes(),
+            )?;
             std::io::Result::Ok(folder)
         };
         self.lent = Some(make().map_err(|_| Unanswered::Failed)?);
@@ -251,6 +254,24 @@ impl Objects {
         Ok(parse_diffs(&output).into_values().flatten().collect())
     }
 
+    /// The new name of each file that has been renamed since `base`.
+    pub fn renames(&self, base: &str, commit: &str) -> Result<HashMap<WorkPath, WorkPath>, Unanswered> {
+        let arguments = [
+            "diff-tree",
+            "-r",
+            "-z",
+            "--find-renames",
+            "--diff-filter=R",
+            "--name-status",
+            base,
+            commit,
+            "--",
+        ];
+        let listed = unless_failed(self.ask(&arguments, Vec::new()))?.unwrap_or_default();
+        let fields = Vec::from_iter(listed.split(|byte| *byte == 0).map(|field| WorkPath(field.to_vec())));
+        Ok(fields.chunks_exact(3).map(|rename| (rename[1].clone(), rename[2].clone())).collect())
+    }
+
     pub fn file_at(&self, commit: &str, path: &WorkPath) -> Result<Option<GitFile>, Unanswered> {
         let path = path_from_bytes(&path.0);
         let words = ["--literal-pathspecs", "ls-tree", commit, "--"].map(OsStr::new);
@@ -277,10 +298,18 @@ impl Objects {
         Ok(answer.and_then(|line| hash(line.trim())))
     }
 
-    /// The commits that are stashed, the latest first.
+    /// The commits that are stashed, the latest first. A stopped rebase or merge keeps its `--autostash` apart.
     pub fn stashes(&self) -> Result<Vec<String>, Unanswered> {
+        let linked = fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten();
+        let mut stashes = Vec::new();
+        for folder in linked.map(|entry| entry.path()).chain([self.common.clone()]) {
+            for file in ["rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"] {
+                stashes.extend(hash(fs::read_to_string(folder.join(file)).unwrap_or_default().trim()));
+            }
+        }
         let listed = self.ask_text(&["rev-list", "--walk-reflogs", "refs/stash", "--"], Vec::new());
-        Ok(unless_failed(listed)?.unwrap_or_default().lines().filter_map(hash).collect())
+        stashes.extend(unless_failed(listed)?.unwrap_or_default().lines().filter_map(hash));
+        Ok(stashes)
     }
 
     /// The name and the commit of each ref that `git for-each-ref` finds with these arguments.

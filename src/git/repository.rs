@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use super::inspection::Inspection;
 use crate::model::caller::Checkout;
+use crate::model::time::Time;
+use crate::platform::files::changed_by;
 use crate::platform::paths::canonical;
 
 #[derive(Clone, Debug)]
@@ -66,6 +68,12 @@ impl Repository {
 
     pub(super) fn has_reftable(&self) -> bool {
         self.common.join("reftable").exists()
+    }
+
+    /// Whether anything may have been stashed since then. It only looks at a file's time.
+    pub fn may_have_stashed_since(&self, time: Time) -> bool {
+        let file = if self.has_reftable() { "reftable/tables.list" } else { "logs/refs/stash" };
+        self.common.join(file).metadata().is_ok_and(|file| file.len() > 0 && changed_by(&file) >= time)
     }
 
     /// The git command that has stopped part-way in this work tree, if one has.

@@ -49,6 +49,8 @@ pub struct StatusEntry {
     /// What the commit has.
     pub base: Option<GitFile>,
     pub is_untracked: bool,
+    /// Whether the file is as the index has it.
+    pub is_staged: bool,
     pub has_conflict: bool,
 }
 
@@ -124,6 +126,7 @@ fn parse(record: &[u8]) -> Option<(&[u8], StatusEntry)> {
         code: field(1)?.replace('.', ""),
         base: git_file(field(mode)?, field(id)?),
         is_untracked: false,
+        is_staged: field(1)?.ends_with('.'),
         has_conflict: record.starts_with(b"u"),
     };
     Some((fields.get(count - 1)?, entry))

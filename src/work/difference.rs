@@ -48,6 +48,14 @@ impl SavedWork {
         &self.scan.state
     }
 
+    /// 0 if it is no snapshot.
+    pub fn number(&self) -> SnapshotId {
+        match &self.origin {
+            WorkOrigin::Snapshot(snapshot) => snapshot.id,
+            WorkOrigin::Worktree(_) | WorkOrigin::Handoff(_) => 0,
+        }
+    }
+
     /// `None` for a hand-off.
     pub fn tree(&self) -> Option<&str> {
         match &self.origin {

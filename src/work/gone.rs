@@ -1,24 +1,42 @@
 //! Searching for saved work: on the disk, under another name, in a commit, and in a stash. The cheapest place comes
 //! first, and the search ends as soon as nothing is missing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::difference::{WorkDifference, WorkFile};
 use super::disk::{Disk, OnDisk};
+use super::lineage::FileLineage;
+use super::suspects::Suspect;
 use crate::git::{GitCommit, LASTING_REFS, unless_failed};
 use crate::model::Result;
 use crate::model::time::{Span, Time};
 use crate::model::work::survival::{self, FileChange};
-use crate::model::work::{GitFile, TreeState, WholeFile, WorkPath, hash_of};
+use crate::model::work::{ContentHash, GitFile, SnapshotId, TreeState, WholeFile, WorkPath, hash_of};
 
 const MAX_COMMITS: usize = 30;
 const MAX_STASHES: usize = 5;
 /// How many comparisons are spent on files that may have been moved and edited at once.
 const MAX_COMPARISONS: usize = 400;
+/// Shorter files are often alike by chance.
+const SMALLEST_COPY: usize = 16;
+
+/// How much of a file's work must be somewhere for it to count as found.
+#[derive(Clone, Copy)]
+pub enum Enough {
+    /// For telling of a loss.
+    Half,
+    /// For saying that work is here. A file that had it in a snapshot after this one, and was edited on, counts too.
+    All { had_after: SnapshotId },
+}
+
+impl Enough {
+    pub const ALL: Self = Self::All { had_after: 0 };
+}
 
 /// The work that has not been found yet.
 pub struct Sought<'m> {
     difference: &'m WorkDifference<'m>,
+    enough: Enough,
     files: BTreeMap<WorkPath, SoughtFile>,
 }
 
@@ -31,54 +49,67 @@ impl SoughtFile {
     fn change(&self) -> FileChange<'_> {
         FileChange { base: self.base.as_ref(), work: self.work.as_ref() }
     }
+
+    fn is_in(&self, other: Option<&WholeFile>, enough: Enough) -> bool {
+        match enough {
+            Enough::Half => self.change().survives_in(other),
+            Enough::All { .. } => self.change().is_wholly_in(other),
+        }
+    }
 }
 
 impl<'m> Sought<'m> {
-    /// Those of these files whose work is not in the work tree, which is now in the state `now`.
-    pub fn from_disk(difference: &'m WorkDifference, paths: &[WorkPath], now: &TreeState) -> Result<Self> {
-        let disk = Disk(&difference.site.repository.top);
+    /// Those of the suspects whose work is not in the work tree, which is now in the state `now`.
+    pub fn from_disk<S: Into<Suspect>>(
+        difference: &'m WorkDifference,
+        suspects: impl IntoIterator<Item = S>,
+        now: &TreeState,
+        enough: Enough,
+    ) -> Result<Self> {
         let committed = committed_since(difference, now)?;
         let mut on_disk = BTreeMap::new();
-        for path in paths {
-            let Some(differing) = difference.files.get(path) else { continue };
-            let is_in_git = differing.base.is_some() || matches!(differing.work, Some(WorkFile::InGit(_)));
-            let is_known = is_in_git || committed.contains(path) || now.files.contains_key(path);
-            // A file that is now ignored or too large must not be read. It is still there.
-            if !is_known
-                && !matches!(disk.look(path), Ok(OnDisk::Nothing | OnDisk::Folder | OnDisk::Behind(_)))
-            {
-                continue;
+        let mut bases = BTreeMap::new();
+        for Suspect { path, mut base } in suspects.into_iter().map(S::into) {
+            let is_listed = committed.contains(&path) || now.files.contains_key(&path);
+            let Some(there) = read_if_it_differs(difference, &path, is_listed) else { continue };
+            // git stores a filtered file as other bytes, so the base of one that was reverted is read from the disk.
+            let has_base = difference.files.get(&path).is_some_and(|file| file.base.is_some());
+            if has_base && !is_listed && difference.submodule_of(&path).is_none() {
+                base = base.or_else(|| there.clone());
             }
-            let Ok(there) = disk.read(path) else { continue };
-            let is_exact = match (&differing.work, &there) {
-                (Some(WorkFile::Hashed(work)), Some(there)) => {
-                    work.mode == there.mode && work.hash == hash_of(&there.bytes)
-                }
-                (work, there) => work.is_none() && there.is_none(),
-            };
-            if !is_exact {
-                on_disk.insert(path, there);
-            }
+            bases.extend(base.map(|base| (path.clone(), base)));
+            on_disk.insert(path, there);
         }
-        let mut missing = Self::load(difference, &Vec::from_iter(on_disk.keys().copied()))?;
-        for (path, file) in &mut missing.files {
-            // git stores a filtered file as other bytes, so its base is better read from the disk.
-            let is_as_base = !now.files.contains_key(path)
-                && !committed.contains(path)
-                && difference.submodule_of(path).is_none();
-            if let Some(Some(there)) = on_disk.get(path).filter(|_| is_as_base && file.base.is_some()) {
-                file.base = Some(there.clone());
-            }
+        let mut sought = Self::load(difference, &Vec::from_iter(on_disk.keys()), enough)?;
+        for (path, base) in bases {
+            sought.files.entry(path).and_modify(|file| file.base = Some(base));
         }
-        missing
-            .files
-            .retain(|path, file| !file.change().survives_in(on_disk.get(path).and_then(Option::as_ref)));
-        let changed = now.changed_since(difference.saved.state());
-        missing.drop_moved(disk, changed.into_iter().chain(&committed));
-        Ok(missing)
+        let there = |path: &WorkPath| on_disk.get(path).and_then(Option::as_ref);
+        sought.files.retain(|path, file| !file.is_in(there(path), enough));
+        match enough {
+            Enough::Half => sought.drop_moved(now, &committed),
+            Enough::All { had_after } => sought.drop_carried_on(there, had_after)?,
+        }
+        Ok(sought)
     }
 
-    fn load(difference: &'m WorkDifference, paths: &[&WorkPath]) -> Result<Self> {
+    fn drop_carried_on<'d>(
+        &mut self,
+        there: impl Fn(&WorkPath) -> Option<&'d WholeFile>,
+        after: SnapshotId,
+    ) -> Result<()> {
+        let lineage = FileLineage::of(self.difference.site)?;
+        for path in self.paths() {
+            let Some(SoughtFile { base, work: Some(work) }) = self.files.get(&path) else { continue };
+            let has_edits = there(&path).is_some() && !survival::is_same(base.as_ref(), there(&path));
+            if has_edits && lineage.had_here(&path, after)?.contains(&hash_of(&work.bytes)) {
+                self.files.remove(&path);
+            }
+        }
+        Ok(())
+    }
+
+    fn load(difference: &'m WorkDifference, paths: &[&WorkPath], enough: Enough) -> Result<Self> {
         let chosen = Vec::from_iter(paths.iter().filter_map(|path| difference.files.get_key_value(*path)));
         let mut in_git: Vec<(&WorkPath, &GitFile)> = Vec::new();
         for (path, differing) in &chosen {
@@ -101,21 +132,30 @@ impl<'m> Sought<'m> {
                 files.insert(path.clone(), SoughtFile { base, work });
             }
         }
-        Ok(Self { difference, files })
+        Ok(Self { difference, enough, files })
     }
 
-    fn drop_moved<'p>(&mut self, disk: Disk, changed: impl Iterator<Item = &'p WorkPath>) {
+    /// Drops what another file has: an exact copy, or one that has changed since the work was saved.
+    fn drop_moved(&mut self, now: &TreeState, committed: &BTreeSet<WorkPath>) {
+        let copies = HashSet::<ContentHash>::from_iter(
+            now.files.values().filter_map(|version| Some(version.file?.hash)),
+        );
+        self.files.retain(|_, file| {
+            !file.work.as_ref().is_some_and(|work| {
+                work.bytes.len() > SMALLEST_COPY && copies.contains(&hash_of(&work.bytes))
+            })
+        });
         let mut comparisons = 0;
-        for other in changed {
+        for other in now.changed_since(self.difference.saved.state()).into_iter().chain(committed) {
             if self.files.is_empty() {
                 return;
             }
-            let Ok(Some(there)) = disk.read(other) else { continue };
+            let Ok(Some(there)) = Disk(&self.difference.site.repository.top).read(other) else { continue };
             self.files.retain(|path, file| {
                 let is_copy = file.work.as_ref().is_some_and(|work| work.bytes == there.bytes);
                 comparisons += 1;
-                path == other
-                    || !(is_copy || comparisons <= MAX_COMPARISONS && file.change().moved_to(&there))
+                let is_moved = is_copy || comparisons <= MAX_COMPARISONS && file.change().moved_to(&there);
+                path == other || !is_moved
             });
         }
     }
@@ -168,7 +208,7 @@ impl<'m> Sought<'m> {
                 let version = change.after.as_ref().and_then(|after| stored.get(after));
                 let is_edit =
                     is_later && version.is_some() && !survival::is_same(file.base.as_ref(), version.as_ref());
-                if is_edit || file.change().survives_in(version.as_ref()) {
+                if is_edit || file.is_in(version.as_ref(), self.enough) {
                     self.files.remove(&change.path);
                     found.push(change.path.clone());
                 }
@@ -180,6 +220,30 @@ impl<'m> Sought<'m> {
     pub fn paths(&self) -> Vec<WorkPath> {
         self.files.keys().cloned().collect()
     }
+}
+
+/// What is at a file's path, unless that is exactly the work, or must not be read. `is_listed` says that git has
+/// named the file as changed.
+fn read_if_it_differs(
+    difference: &WorkDifference,
+    path: &WorkPath,
+    is_listed: bool,
+) -> Option<Option<WholeFile>> {
+    let disk = Disk(&difference.site.repository.top);
+    let differing = difference.files.get(path)?;
+    let is_in_git = differing.base.is_some() || matches!(differing.work, Some(WorkFile::InGit(_)));
+    // A file that is now ignored or too large is still there.
+    if !is_in_git && !is_listed && matches!(disk.look(path), Ok(OnDisk::File(_))) {
+        return None;
+    }
+    let there = disk.read(path).ok()?;
+    let is_exact = match (&differing.work, &there) {
+        (Some(WorkFile::Hashed(work)), Some(there)) => {
+            work.mode == there.mode && work.hash == hash_of(&there.bytes)
+        }
+        (work, there) => work.is_none() && there.is_none(),
+    };
+    (!is_exact).then_some(there)
 }
 
 /// The files in which the work tree's commit differs from the saved work's.

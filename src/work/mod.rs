@@ -7,12 +7,16 @@ mod difference;
 mod disk;
 mod gone;
 pub mod handoff;
+mod lineage;
 mod noticing;
 pub mod outgoing;
 pub mod packing;
 pub mod recovering;
 mod scan;
+pub mod since;
+mod stashes;
 pub mod survey;
+mod suspects;
 pub mod taking;
 #[cfg(all(test, gnu_tools))]
 mod tests;

@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::WorkSite;
-use super::difference::{SavedWork, WithCommits, WorkDifference, WorkOrigin};
-use super::gone::Sought;
+use super::difference::{SavedWork, WithCommits, WorkDifference};
+use super::gone::{Enough, Sought};
 use super::scan::Scan;
+use super::suspects::{self, Suspect};
 use crate::model::Result;
 use crate::model::time::Time;
-use crate::model::work::{
-    FileVersion, Loss, Shelter, Snapshot, SnapshotMoment, TreeState, WorkPath, survival,
-};
+use crate::model::work::{Loss, Shelter, Snapshot, SnapshotId, SnapshotMoment, TreeState, WorkPath};
 
 pub struct NoticedLoss {
     pub loss: Loss,
@@ -31,16 +30,11 @@ impl TreeLook<'_> {
     /// What has left this work tree since its last snapshot. Some of it may only have gone to a shelter.
     pub fn departures(&self, last: &SavedWork) -> Result<Vec<Loss>> {
         let before = last.state();
-        let mut suspects = Vec::new();
-        for (path, version) in &before.files {
-            if self.may_have_lost(path, version)? {
-                suspects.push(path.clone());
-            }
-        }
+        let suspects = suspects::between(self.site, before, self.now)?;
         let has_left_commits = self.has_left_commits(before)?;
         let with = if has_left_commits { WithCommits::Dropped } else { WithCommits::None };
         let last_seen = self.site.folder.last_look(&self.site.tree());
-        let mut losses = self.search(last, suspects, with, last_seen)?;
+        let mut losses = self.search(last, suspects, with, Enough::Half, last_seen)?;
         for loss in losses.iter_mut().filter(|loss| loss.shelter.is_none()) {
             let is_deleted =
                 |path: &&WorkPath| self.now.files.get(*path).is_some_and(|now| now.file.is_none());
@@ -51,22 +45,6 @@ impl TreeLook<'_> {
             losses.extend(self.on_branch(last)?);
         }
         Ok(losses)
-    }
-
-    /// A file that is merely edited is no suspect, whatever the edit takes out.
-    fn may_have_lost(&self, path: &WorkPath, before: &FileVersion) -> Result<bool> {
-        let Some(now) = self.now.files.get(path) else { return Ok(true) };
-        let (Some(old), Some(new)) = (before.file, now.file) else { return Ok(before.file != now.file) };
-        if old == new {
-            return Ok(false);
-        }
-        let is_overwritten = now.author.is_some() && now.author != before.author;
-        if !is_overwritten && !survival::is_wiped(old.size, new.size) {
-            return Ok(false);
-        }
-        // A program in the background may write a file again and again.
-        let earlier = self.site.snapshots.departures_from(&self.site.tree())?;
-        Ok(before.author.is_some() || !earlier.iter().any(|loss| loss.paths.contains(path)))
     }
 
     /// Whether the last snapshot had commits of its own that may not be checked out now.
@@ -86,36 +64,33 @@ impl TreeLook<'_> {
     fn search(
         &self,
         saved: &SavedWork,
-        mut suspects: Vec<WorkPath>,
+        mut suspects: Vec<Suspect>,
         with: WithCommits,
+        enough: Enough,
         edited_after: Option<Time>,
     ) -> Result<Vec<Loss>> {
         if suspects.is_empty() && with == WithCommits::None {
             return Ok(Vec::new());
         }
         let difference = WorkDifference::new(self.site, saved, with)?;
-        suspects
-            .extend(difference.files.keys().filter(|path| !saved.state().files.contains_key(*path)).cloned());
-        let mut sought = Sought::from_disk(&difference, &suspects, self.now)?;
+        let only_committed = difference.files.keys().filter(|path| !saved.state().files.contains_key(*path));
+        suspects.extend(only_committed.cloned().map(Suspect::from));
+        let mut sought = Sought::from_disk(&difference, suspects, self.now, enough)?;
         sought.drop_committed(edited_after)?;
         let mut losses = Vec::new();
         for (stash, paths) in sought.drop_stashed()? {
-            losses.push(self.loss(saved, paths, Some(Shelter::Stash(stash))));
+            losses.push(self.loss(saved.number(), paths, Some(Shelter::Stash(stash))));
         }
         let lost = sought.paths();
         // A deleted file that is back was most likely deleted by accident.
         let has_bytes = |path: &WorkPath| difference.files.get(path).is_some_and(|file| file.work.is_some());
         if lost.iter().any(has_bytes) {
-            losses.push(self.loss(saved, lost, None));
+            losses.push(self.loss(saved.number(), lost, None));
         }
         Ok(losses)
     }
 
-    fn loss(&self, saved: &SavedWork, paths: Vec<WorkPath>, shelter: Option<Shelter>) -> Loss {
-        let snapshot = match &saved.origin {
-            WorkOrigin::Snapshot(snapshot) => snapshot.id,
-            WorkOrigin::Worktree(_) | WorkOrigin::Handoff(_) => 0,
-        };
+    pub fn loss(&self, snapshot: SnapshotId, paths: Vec<WorkPath>, shelter: Option<Shelter>) -> Loss {
         let call = self.call.map(str::to_owned);
         Loss { snapshot, noticed: snapshot, at: self.at, call, paths, deleted_too: Vec::new(), shelter }
     }
@@ -125,26 +100,23 @@ impl TreeLook<'_> {
         let Some(branch) = saved.state().checkout.branch.clone() else { return Ok(None) };
         let shelter = Shelter::Branch(branch);
         let exists = self.shelters()?.contains(&shelter);
-        Ok(exists.then(|| self.loss(saved, Vec::new(), Some(shelter))))
+        Ok(exists.then(|| self.loss(saved.number(), Vec::new(), Some(shelter))))
     }
 
     fn shelters(&self) -> Result<BTreeSet<Shelter>> {
         let objects = self.site.objects();
-        let refs = objects.refs(&["refs/heads", "refs/stash"])?;
-        let mut shelters = BTreeSet::new();
-        for (name, _) in refs {
-            match name.strip_prefix("refs/heads/") {
-                Some(branch) => drop(shelters.insert(Shelter::Branch(branch.to_owned()))),
-                None => shelters.extend(objects.stashes()?.into_iter().map(Shelter::Stash)),
-            }
+        let mut shelters = BTreeSet::from_iter(objects.stashes()?.into_iter().map(Shelter::Stash));
+        for (name, _) in objects.refs(&["refs/heads"])? {
+            shelters
+                .extend(name.strip_prefix("refs/heads/").map(|branch| Shelter::Branch(branch.to_owned())));
         }
         Ok(shelters)
     }
 
     /// What went with a work tree that was removed.
     pub fn departures_with(&self, last: &SavedWork) -> Result<Vec<Loss>> {
-        let suspects = last.state().files.keys().cloned().collect();
-        let mut losses = self.search(last, suspects, WithCommits::Dropped, None)?;
+        let suspects = last.state().files.keys().cloned().map(Suspect::from).collect();
+        let mut losses = self.search(last, suspects, WithCommits::Dropped, Enough::ALL, None)?;
         losses.extend(self.on_branch(last)?);
         Ok(losses)
     }
@@ -172,7 +144,10 @@ impl TreeLook<'_> {
             let last = SavedWork::of_snapshot(self.site, last)?;
             let losses = self.departures_with(&last)?;
             let nothing = Scan::default();
-            snapshots.add(&end, &nothing.state, last.state(), &nothing.contents, &losses)?;
+            snapshots.change(|| {
+                let id = snapshots.add(&end, &nothing.state, last.state(), &nothing.contents)?;
+                snapshots.add_losses(id, &losses)
+            })?;
             noticed.extend(NoticedLoss::among(losses, &last));
         }
         Ok(noticed)
@@ -191,12 +166,13 @@ impl TreeLook<'_> {
             let saved = SavedWork::numbered(self.site, sheltered.snapshot)?;
             let is_branch = matches!(sheltered.shelter, Some(Shelter::Branch(_)));
             let with = if is_branch { WithCommits::Dropped } else { WithCommits::None };
-            let mut losses = self.search(&saved, sheltered.paths.clone(), with, None)?;
+            let suspects = sheltered.paths.iter().cloned().map(Suspect::from).collect();
+            let mut losses = self.search(&saved, suspects, with, Enough::Half, None)?;
             for loss in losses.iter_mut().filter(|loss| loss.shelter.is_none() && !is_branch) {
                 self.drop_found_in_other_trees(&saved, &mut loss.paths)?;
             }
-            // A branch that was left twice has sheltered two snapshots, and the later has all its work.
-            if is_branch && !seen.insert(sheltered.shelter.clone()) {
+            // A shelter may stand for several snapshots, and the latest has all its work.
+            if !seen.insert(sheltered.shelter.clone()) {
                 losses.clear();
             }
             losses.retain(|loss| !loss.paths.is_empty());
@@ -215,7 +191,8 @@ impl TreeLook<'_> {
                 break;
             }
             let difference = WorkDifference::new(&other, saved, WithCommits::None)?;
-            *paths = Sought::from_disk(&difference, paths, &Scan::of(&other)?.state)?.paths();
+            *paths = Sought::from_disk(&difference, paths.clone(), &Scan::of(&other)?.state, Enough::Half)?
+                .paths();
         }
         Ok(())
     }

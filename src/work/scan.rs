@@ -43,6 +43,9 @@ impl Scan {
         let mut scan =
             Self { state: TreeState { checkout, submodules, ..TreeState::default() }, ..Self::default() };
         scan.leave_out_folders(site, &mut listed);
+        scan.state
+            .staged
+            .extend(listed.iter().filter(|(_, entry)| entry.is_staged).map(|(path, _)| path.clone()));
         let found = scan.look_at(Disk(top), &listed);
         for (path, metadata) in found {
             site.git.check_time()?;

@@ -2,86 +2,31 @@
 //! what can be recovered. It stores nothing.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::rc::Rc;
-use std::time::Duration;
+
+use serde::Serialize;
 
 use super::WorkSite;
 use super::difference::{SavedWork, WithCommits, WorkDifference};
 use super::disk::Disk;
-use super::gone::Sought;
+use super::gone::{Enough, Sought};
 use super::handoff::Handoff;
 use super::noticing::TreeLook;
 use super::scan::Scan;
-use crate::git::{self, Baseline, Changes, Inspection, Repository, WorkPlace};
-use crate::local::snapshots::SnapshotFolder;
 use crate::model::time::Time;
-use crate::model::work::{Loss, Snapshot, SnapshotMoment, TreeState, WorkPath};
-use crate::model::{Error, Result, TaskId};
+use crate::model::work::{Loss, Shelter, Snapshot, TreeState, WorkPath};
+use crate::model::{Result, TaskId};
 
-/// The start hook has eight seconds, of which git's own part of the resume may take three.
-const TIME_LIMIT: Duration = Duration::from_secs(2);
-const MAX_LOSSES: usize = 5;
-
-/// What has happened to the work since a record.
-#[derive(Clone, Default)]
-pub struct WorkSince {
-    pub git: Changes,
-    pub kept: Safekeeping,
-}
-
-/// What the snapshots and hand-offs add to what git shows.
-#[derive(Clone, Default)]
-pub struct Safekeeping {
-    /// The latest first.
-    pub losses: Vec<OpenLoss>,
-    /// The work of a work tree that is gone, or of another machine.
-    pub copy: Option<KeptCopy>,
-    /// Why the rest is not known.
-    pub failure: Option<Error>,
-}
-
-/// Its paths are those that are still missing.
-#[derive(Clone)]
-pub struct OpenLoss {
-    pub loss: Loss,
-    /// Whether the record's own snapshot had any of that work.
-    pub was_counted_on: bool,
-}
-
-#[derive(Clone)]
-pub struct KeptCopy {
-    /// `None` for a hand-off.
-    pub snapshot: Option<Snapshot>,
-    pub at: Time,
-    /// Its files whose work is not in the reader's work tree.
-    pub missing: Vec<WorkPath>,
-}
-
-/// What has happened since each baseline, for a reader in `ours`.
-pub fn since(ours: &Repository, folder: Option<&SnapshotFolder>, baselines: &[Baseline]) -> Vec<WorkSince> {
-    let changes = git::changes_since(ours, baselines);
-    let mut found = Vec::from_iter(changes.into_iter().map(|git| WorkSince { git, ..WorkSince::default() }));
-    let Some(folder) = folder.filter(|_| !baselines.is_empty()) else { return found };
-    let git = Inspection::lasting(TIME_LIMIT);
-    let snapshots = folder.read();
-    let site =
-        snapshots.as_ref().map(|snapshots| WorkSite { repository: ours.clone(), folder, snapshots, git });
-    let mut survey = site.as_ref().map(Survey::new);
-    for (baseline, found) in baselines.iter().zip(&mut found) {
-        let kept = match &mut survey {
-            Ok(survey) => survey.since(baseline, &found.git.place),
-            Err(error) => Err(Error::clone(error)),
-        };
-        found.kept =
-            kept.unwrap_or_else(|error| Safekeeping { failure: Some(error), ..Safekeeping::default() });
-    }
-    found
+/// Work that is safe, but is not in a work tree.
+#[derive(Clone, Serialize)]
+pub struct SetAside {
+    pub shelter: Shelter,
+    pub paths: Vec<WorkPath>,
 }
 
 /// It looks at each work tree once.
 pub struct Survey<'s> {
-    reader: &'s WorkSite<'s>,
+    pub(super) reader: &'s WorkSite<'s>,
     states: HashMap<String, Rc<TreeState>>,
 }
 
@@ -97,82 +42,6 @@ impl<'s> Survey<'s> {
         let state = Rc::new(Scan::of(site)?.state);
         self.states.insert(site.tree(), Rc::clone(&state));
         Ok(state)
-    }
-
-    fn since(&mut self, baseline: &Baseline, place: &WorkPlace) -> Result<Safekeeping> {
-        let mut kept = Safekeeping::default();
-        if let Some(tree) = &baseline.tree {
-            kept.losses = self.losses_since(baseline, tree)?;
-        }
-        if *place == WorkPlace::Vanished {
-            kept.copy = self.last_of_removed(baseline)?;
-            let last = kept.copy.as_ref().and_then(|copy| copy.snapshot.as_ref()).map(|last| last.id);
-            kept.losses.retain(|open| Some(open.loss.snapshot) != last);
-        }
-        if kept.copy.is_none()
-            && let Some(task) = baseline.task
-            && matches!(place, WorkPlace::Vanished | WorkPlace::OutOfReach)
-        {
-            kept.copy = self.handoff_of(task)?;
-        }
-        Ok(kept)
-    }
-
-    fn losses_since(&mut self, baseline: &Baseline, tree: &str) -> Result<Vec<OpenLoss>> {
-        let snapshots = self.reader.snapshots;
-        let tied = self.tied_to(tree, baseline.at)?;
-        let mut losses = self.unrecorded_losses(tree)?;
-        losses.extend(snapshots.departures_from(tree)?);
-        losses.retain(|loss| loss.shelter.is_none() && loss.at >= baseline.at);
-        let mut open: Vec<OpenLoss> = Vec::new();
-        for mut loss in losses {
-            if open.len() == MAX_LOSSES {
-                break;
-            }
-            if !self.is_of_work(&snapshots.find(loss.snapshot)?, baseline)? {
-                continue;
-            }
-            if loss.call.is_none() && self.reader.at(tree).is_some() {
-                // No hook saw when it happened, but the disk may show that it was before the record.
-                loss.paths.retain(|path| Disk(Path::new(tree)).changed_by(path) >= Some(baseline.at));
-            }
-            loss.paths.retain(|path| !open.iter().any(|later| later.loss.paths.contains(path)));
-            let Some(loss) = self.still_lost(loss)? else { continue };
-            let was_counted_on = match &tied {
-                Some(tied) => self.counts_on(tied, &loss)?,
-                None => false,
-            };
-            open.push(OpenLoss { loss, was_counted_on });
-        }
-        Ok(open)
-    }
-
-    /// A snapshot with no task counts if a hook saw its work tree that way after the work had begun.
-    fn is_of_work(&self, snapshot: &Snapshot, baseline: &Baseline) -> Result<bool> {
-        if !snapshot.tasks.is_empty() {
-            return Ok(baseline.task.is_some_and(|task| snapshot.tasks.contains(&task)));
-        }
-        let last_seen = match self.reader.snapshots.after(snapshot)? {
-            Some(next) if next.moment != SnapshotMoment::AfterRemoval => Some(next.since),
-            _ => self.reader.folder.last_look(&snapshot.tree),
-        };
-        Ok(last_seen >= Some(baseline.began))
-    }
-
-    /// The snapshot that ended the call in which something was recorded. If that call changed nothing, or never
-    /// ended, it is the one before.
-    fn tied_to(&self, tree: &str, recorded: Time) -> Result<Option<Snapshot>> {
-        let (before, after) = self.reader.snapshots.around(tree, recorded)?;
-        let ends_its_call =
-            |after: &Snapshot| after.moment == SnapshotMoment::AfterCall && after.since <= recorded;
-        Ok(after.filter(ends_its_call).or(before))
-    }
-
-    fn counts_on(&self, tied: &Snapshot, loss: &Loss) -> Result<bool> {
-        let then = self.reader.snapshots.state_of(tied)?;
-        let lost = self.reader.snapshots.state_of(&self.reader.snapshots.find(loss.snapshot)?)?;
-        let was_there = |path: &WorkPath| then.files.contains_key(path) || !lost.files.contains_key(path);
-        Ok(loss.paths.iter().any(was_there))
     }
 
     /// What has left a work tree since the last hook there.
@@ -203,60 +72,73 @@ impl<'s> Survey<'s> {
                 break;
             }
             let difference = WorkDifference::new(site, &saved, WithCommits::Dropped)?;
-            let mut sought = Sought::from_disk(&difference, &loss.paths, self.state_of(site)?.as_ref())?;
+            let enough = Enough::All { had_after: loss.snapshot };
+            let mut sought =
+                Sought::from_disk(&difference, loss.paths, self.state_of(site)?.as_ref(), enough)?;
             sought.drop_committed(None)?;
             loss.paths = sought.paths();
         }
         Ok((!loss.paths.is_empty()).then_some(loss))
     }
 
-    fn last_of_removed(&mut self, baseline: &Baseline) -> Result<Option<KeptCopy>> {
-        let mut last = None;
-        for snapshot in self.reader.snapshots.list(None, usize::MAX)? {
-            let is_there = Some(&snapshot.tree) == baseline.tree.as_ref()
-                && snapshot.moment != SnapshotMoment::AfterRemoval;
-            if is_there && self.is_of_work(&snapshot, baseline)? {
-                last = Some(snapshot);
-                break;
-            }
-        }
-        let Some(last) = last else { return Ok(None) };
-        let missing = self.missing_here(&SavedWork::of_snapshot(self.reader, last.clone())?)?;
-        Ok(Some(KeptCopy { at: last.at, snapshot: Some(last), missing }))
-    }
-
-    pub fn handoff_of(&mut self, task: TaskId) -> Result<Option<KeptCopy>> {
-        let Some(handoff) = Handoff::latest(self.reader, task)? else { return Ok(None) };
-        let at = handoff.at;
-        Ok(Some(KeptCopy {
-            snapshot: None,
-            at,
-            missing: self.missing_here(&SavedWork::of_handoff(handoff))?,
-        }))
-    }
-
-    /// Its files whose work is not in the reader's work tree.
+    /// Its files of whose work any is not in the reader's work tree.
     pub(super) fn missing_here(&mut self, saved: &SavedWork) -> Result<Vec<WorkPath>> {
         let difference = WorkDifference::new(self.reader, saved, WithCommits::NotCheckedOut)?;
-        let paths = Vec::from_iter(difference.files.keys().cloned());
-        Ok(Sought::from_disk(&difference, &paths, self.state_of(self.reader)?.as_ref())?.paths())
+        Ok(self.seek(&difference, Enough::ALL)?.paths())
     }
 
-    /// Its files whose work is neither in the reader's work tree nor on any branch.
+    fn seek<'d>(&mut self, difference: &'d WorkDifference, enough: Enough) -> Result<Sought<'d>> {
+        Sought::from_disk(
+            difference,
+            difference.files.keys().cloned(),
+            self.state_of(self.reader)?.as_ref(),
+            enough,
+        )
+    }
+
+    /// Its files of whose work any is neither in the reader's work tree nor on any branch.
     pub fn unlanded(&mut self, handoff: &Handoff) -> Result<Vec<WorkPath>> {
         let saved = SavedWork::of_handoff(handoff.clone());
         let difference = WorkDifference::new(self.reader, &saved, WithCommits::Dropped)?;
-        let paths = Vec::from_iter(difference.files.keys().cloned());
-        let mut sought = Sought::from_disk(&difference, &paths, self.state_of(self.reader)?.as_ref())?;
+        let mut sought = self.seek(&difference, Enough::ALL)?;
         sought.drop_committed(None)?;
         Ok(sought.paths())
     }
 
-    /// Whether it has work, and the reader's work tree has none of that.
+    /// Whether it has work, and the reader's work tree has taken up none of that.
     pub fn lacks_all_of(&mut self, handoff: &Handoff) -> Result<bool> {
-        let saved = SavedWork::of_handoff(handoff.clone());
-        let count = WorkDifference::new(self.reader, &saved, WithCommits::NotCheckedOut)?.files.len();
-        Ok(count > 0 && self.missing_here(&saved)?.len() == count)
+        self.has_taken_up(&SavedWork::of_handoff(handoff.clone())).map(|has| !has)
+    }
+
+    pub(super) fn has_taken_up(&mut self, saved: &SavedWork) -> Result<bool> {
+        let difference = WorkDifference::new(self.reader, saved, WithCommits::NotCheckedOut)?;
+        let count = difference.files.len();
+        Ok(count == 0 || self.seek(&difference, Enough::ALL)?.paths().len() < count)
+    }
+
+    /// The task's work that went into a stash or stayed on a branch, and is not in the reader's work tree.
+    pub fn set_aside(&mut self, task: TaskId) -> Result<Vec<SetAside>> {
+        let mut found: Vec<SetAside> = Vec::new();
+        for loss in self.reader.snapshots.sheltered_work()? {
+            let Some(shelter) =
+                loss.shelter.filter(|shelter| !found.iter().any(|later| later.shelter == *shelter))
+            else {
+                continue;
+            };
+            if !self.reader.snapshots.find(loss.snapshot)?.tasks.contains(&task) {
+                continue;
+            }
+            let saved = SavedWork::numbered(self.reader, loss.snapshot)?;
+            let mut paths = self.missing_here(&saved)?;
+            match shelter {
+                Shelter::Stash(_) => paths.retain(|path| loss.paths.contains(path)),
+                Shelter::Branch(_) => paths.retain(|path| !saved.state().files.contains_key(path)),
+            }
+            if !paths.is_empty() {
+                found.push(SetAside { shelter, paths });
+            }
+        }
+        Ok(found)
     }
 
     /// The losses that nothing has made good, the latest first.

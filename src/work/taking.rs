@@ -3,10 +3,10 @@
 use super::difference::SavedWork;
 use super::noticing::{NoticedLoss, TreeLook};
 use super::scan::Scan;
-use super::{WorkSite, commits};
+use super::{WorkSite, commits, stashes};
 use crate::model::time::Time;
 use crate::model::work::limits::{ALL_BYTES, LeftOut};
-use crate::model::work::{Snapshot, SnapshotMoment, TreeState};
+use crate::model::work::{Shelter, Snapshot, SnapshotMoment, TreeState};
 use crate::model::{Kind, Result, TaskId};
 
 /// Writing new stamps costs a disk sync, which is more than reading fewer bytes than this again.
@@ -52,32 +52,18 @@ pub fn take(site: &WorkSite, taker: &Taker) -> Result<Taken> {
     let scan = Scan::since(site, before, author)?;
     let look = TreeLook { site, now: &scan.state, at: taker.at, call: taker.call.as_deref() };
 
+    let stashes = stashes::unseen(site, before, &scan.state, last.as_ref().and(site.folder.last_look(&tree)));
+    let stashes = stashes.unwrap_or_default();
+
+    let is_unchanged = scan.state.is_same_as(before) && stashes.is_empty();
     let mut taken = Taken::default();
-    match last
-        .as_ref()
-        .filter(|last| last.moment != SnapshotMoment::AfterRemoval && scan.state.is_same_as(before))
-    {
+    match last.as_ref().filter(|last| is_unchanged && last.moment != SnapshotMoment::AfterRemoval) {
         Some(last) => renew(site, taker, last, &scan, before)?,
         None => {
-            check_room(site, &scan, before)?;
-            // The files matter most, so they are stored even if one of these steps fails.
-            let kept_commits = commits::keep(site, &scan.state.checkout);
-            let losses = saved.as_ref().map_or(Ok(Vec::new()), |saved| look.departures(saved));
             let snapshot = new_snapshot(site, taker, last.as_ref());
-            site.snapshots.add(
-                &snapshot,
-                &scan.state,
-                before,
-                &scan.contents,
-                losses.as_deref().unwrap_or_default(),
-            )?;
-            kept_commits?;
-            if let Some(saved) = &saved {
-                taken.losses = NoticedLoss::among(losses?, saved);
-            }
-            taken
-                .left_out
-                .extend(scan.state.left_out.iter().filter(|item| !before.left_out.contains(item)).cloned());
+            taken.losses = store(&look, &snapshot, &scan, saved.as_ref(), &stashes)?;
+            taken.left_out.clone_from(&scan.state.left_out);
+            taken.left_out.retain(|item| !before.left_out.contains(item));
         }
     }
     turn.note_look(taker.at);
@@ -86,6 +72,46 @@ pub fn take(site: &WorkSite, taker: &Taker) -> Result<Taken> {
     taken.losses.extend(look.record_removals().unwrap_or_default());
     taken.losses.extend(look.record_ended_shelters().unwrap_or_default());
     Ok(taken)
+}
+
+/// Each of the `stashes` comes before it, as the work tree was when that was made.
+fn store(
+    look: &TreeLook,
+    snapshot: &Snapshot,
+    scan: &Scan,
+    last: Option<&SavedWork>,
+    stashes: &[(Shelter, Scan)],
+) -> Result<Vec<NoticedLoss>> {
+    let site = look.site;
+    let nothing = TreeState::default();
+    let mut before = last.map_or(&nothing, SavedWork::state);
+    check_room(site, scan, before)?;
+    // The files matter most, so they are stored even if one of these two steps fails.
+    let kept_commits = commits::keep(site, &scan.state.checkout);
+    let losses = last.map_or(Ok(Vec::new()), |last| look.departures(last));
+
+    site.snapshots.change(|| {
+        let mut departures = losses.clone().unwrap_or_default();
+        for (shelter, stashed) in stashes {
+            let id = site.snapshots.add(
+                &Snapshot { call: None, ..snapshot.clone() },
+                &stashed.state,
+                before,
+                &stashed.contents,
+            )?;
+            departures.push(look.loss(
+                id,
+                stashed.state.files.keys().cloned().collect(),
+                Some(shelter.clone()),
+            ));
+            before = &stashed.state;
+        }
+        let id = site.snapshots.add(snapshot, &scan.state, before, &scan.contents)?;
+        site.snapshots.add_losses(id, &departures)
+    })?;
+    kept_commits?;
+    let losses = losses?;
+    Ok(last.map(|last| NoticedLoss::among(losses, last)).unwrap_or_default())
 }
 
 fn new_snapshot(site: &WorkSite, taker: &Taker, last: Option<&Snapshot>) -> Snapshot {

@@ -17,9 +17,11 @@ use crate::model::work::limits::LeftOut;
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::ops::claim::{self, releasing};
 use crate::ops::task;
-use crate::store::Tx;
+use crate::store::{Reader, Tx};
 use crate::view::resume::clues_to_work;
+use crate::view::work::of_set_aside;
 use crate::work::recovering::site_to_hand_off;
+use crate::work::survey::Survey;
 
 #[derive(Args)]
 pub struct HandOff {
@@ -83,8 +85,18 @@ impl Command for HandOff {
             force: self.force,
             dry_run: self.dry_run,
         };
-        let sent =
-            workspace.read(Inspection::unhurried(), |site| sending.send(&site_to_hand_off(site, &clues)?))?;
+        let (sent, set_aside) = workspace.read(Inspection::unhurried(), |site| {
+            let there = site_to_hand_off(site, &clues)?;
+            Ok((sending.send(&there)?, Survey::new(&there).set_aside(id)?))
+        })?;
+        warnings.extend(set_aside.iter().map(of_set_aside));
+        for other in
+            runner.read(|reader| tasks_held_in(reader, &sent.tree))?.into_iter().filter(|other| *other != id)
+        {
+            warnings.push(format!(
+                "Task {other} is worked on in the same work tree, so its files are among these."
+            ));
+        }
 
         let released = runner.transact(WriteKind::durable_unless(self.dry_run), |tx| self.release(tx, id))?;
         if !self.dry_run {
@@ -97,6 +109,16 @@ impl Command for HandOff {
         }
         Ok(HandedOff { task: id, sent, released, warnings, dry_run: self.dry_run })
     }
+}
+
+fn tasks_held_in(reader: &Reader, tree: &str) -> Result<Vec<TaskId>> {
+    let mut held = Vec::new();
+    for task in reader.watched_tasks()? {
+        if claim::of(reader, &task)?.is_some_and(|claim| claim.tree() == tree) {
+            held.push(task.id);
+        }
+    }
+    Ok(held)
 }
 
 fn name_with_flag(error: Error) -> Error {

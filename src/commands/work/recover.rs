@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Workspace;
 use super::keeping::{Taker, take_for};
 use crate::commands::{Command, Runner};
-use crate::git::Inspection;
+use crate::git::{Inspection, Repository};
 use crate::model::time::Time;
 use crate::model::work::{SnapshotId, WorkPath};
 use crate::model::{Error, Kind, Result, TaskId, text};
@@ -64,7 +64,9 @@ impl Recover {
         let wanted = match (self.snapshot, &self.from) {
             (Some(id), _) => Wanted::Snapshot(id),
             (None, Some(folder)) => {
-                Wanted::Worktree(paths::resolve(&here.join(folder)).to_string_lossy().into_owned())
+                let folder = paths::resolve(&here.join(folder));
+                let around = folder.ancestors().find_map(Repository::at).filter(|_| folder.exists());
+                Wanted::Worktree(around.map_or(folder, |found| found.top).to_string_lossy().into_owned())
             }
             (None, None) => {
                 let name = words.next().map(|name| name.to_string_lossy()).unwrap_or_default();

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::git::{GitCommit, Objects};
 use crate::model::caller::Caller;
 use crate::model::history::change::Commit;
+use crate::model::work::limits::is_named_like_secret;
 use crate::model::{Error, Kind, Result, secrets, text};
 use crate::ops::memory;
 use crate::store::{Reader, Secret, Store, Tx};
@@ -34,6 +35,18 @@ impl Secrets {
         let mut by_path: BTreeMap<String, Vec<Secret>> = BTreeMap::new();
         outgoing::each_outgoing_text(objects, commits, &mut |outgoing| {
             let content = text::decode(outgoing.bytes);
+            // One that is uncommitted has been left out. One that is in a commit cannot be.
+            if outgoing.before.is_empty()
+                && !content.is_empty()
+                && is_named_like_secret(&outgoing.place.as_str().into())
+            {
+                let found = store.read(actor, |reader| {
+                    reader.unless_passed("a file of credentials".to_owned(), &content)
+                })?;
+                if let Some(secret) = found {
+                    by_path.entry(outgoing.place.clone()).or_default().push(secret);
+                }
+            }
             if secrets::recognise(&content).is_empty() {
                 return Ok(());
             }

@@ -61,7 +61,7 @@ impl Snapshots {
     }
 
     /// Runs `work` as one transaction.
-    pub(super) fn change<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn change<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let transaction =
             Transaction::new_unchecked(&self.0, TransactionBehavior::Immediate).map_err(failure)?;
         let value = work()?;

@@ -23,6 +23,7 @@ use std::time::{Duration, UNIX_EPOCH};
 pub use self::commits::{KeptCommit, KeptObject};
 pub use self::database::Snapshots;
 pub use self::news::Mailbox;
+pub use self::reading::PastVersion;
 use super::listing::files_in;
 use crate::model::time::{Span, Time};
 use crate::model::{Error, Result, text};

@@ -10,6 +10,15 @@ use crate::model::work::{
 };
 use crate::model::{Kind, Result, TaskId};
 
+pub struct PastVersion {
+    pub tree: String,
+    /// It is in the snapshots from `first`, up to but not in `until`.
+    pub first: SnapshotId,
+    pub until: SnapshotId,
+    pub file: HashedFile,
+    pub author: Option<String>,
+}
+
 fn snapshot_in(row: &Row) -> rusqlite::Result<Snapshot> {
     Ok(Snapshot {
         id: row.get("id")?,
@@ -99,17 +108,15 @@ impl Snapshots {
         Ok(found.and_then(|(_, version)| version.file))
     }
 
-    /// The versions that a work tree has had of a file in these snapshots, the latest first.
-    pub fn versions_of(
-        &self,
-        tree: &str,
-        path: &WorkPath,
-        first: SnapshotId,
-        last: SnapshotId,
-    ) -> Result<Vec<HashedFile>> {
-        let sql = "SELECT * FROM versions WHERE path = ? AND tree = ? AND until > ? AND first <= ? ORDER BY first DESC";
-        let versions = self.all(sql, params![path.0, tree, first, last], version_in)?;
-        Ok(versions.into_iter().filter_map(|(_, version)| version.file).collect())
+    /// Every version that any work tree has had of a file, the latest first. Deletions are left out.
+    pub fn versions_of(&self, path: &WorkPath) -> Result<Vec<PastVersion>> {
+        let read = |row: &Row| {
+            let (_, version) = version_in(row)?;
+            let (tree, first, until) = (row.get("tree")?, row.get("first")?, row.get("until")?);
+            Ok(version.file.map(|file| PastVersion { tree, first, until, file, author: version.author }))
+        };
+        let all = self.all("SELECT * FROM versions WHERE path = ? ORDER BY first DESC", [&path.0], read)?;
+        Ok(all.into_iter().flatten().collect())
     }
 
     pub fn content(&self, hash: &ContentHash) -> Result<Option<Vec<u8>>> {

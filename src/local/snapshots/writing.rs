@@ -9,36 +9,34 @@ use crate::model::work::{ContentHash, FileVersion, Loss, Snapshot, SnapshotId, T
 use crate::model::{Result, TaskId};
 
 impl Snapshots {
-    /// `before` is the work tree's last snapshot, and `contents` has the bytes that it lacks. The `losses` are those
-    /// that this snapshot has brought to light.
+    /// Call it inside a [transaction](Self::change). `before` is the work tree's last snapshot, and `contents` has
+    /// the bytes that it lacks.
     pub fn add(
         &self,
         snapshot: &Snapshot,
         state: &TreeState,
         before: &TreeState,
         contents: &HashMap<ContentHash, Vec<u8>>,
-        losses: &[Loss],
     ) -> Result<SnapshotId> {
-        self.change(|| {
-            let id = self.add_heading(snapshot, state)?;
-            for path in before.changed_since(state) {
-                let sql = "UPDATE versions SET until = ? WHERE tree = ? AND until = ? AND path = ?";
-                self.execute(sql, params![id, snapshot.tree, CURRENT, path.0])?;
+        let id = self.add_heading(snapshot, state)?;
+        for path in before.changed_since(state) {
+            let sql = "UPDATE versions SET until = ? WHERE tree = ? AND until = ? AND path = ?";
+            self.execute(sql, params![id, snapshot.tree, CURRENT, path.0])?;
+        }
+        for path in state.changed_since(before) {
+            let Some(version) = state.files.get(path) else { continue };
+            self.add_version(id, &snapshot.tree, path, version)?;
+            if let Some((hash, bytes)) = version.file.and_then(|file| contents.get_key_value(&file.hash)) {
+                self.add_content(hash, bytes)?;
             }
-            for path in state.changed_since(before) {
-                let Some(version) = state.files.get(path) else { continue };
-                self.add_version(id, &snapshot.tree, path, version)?;
-                if let Some((hash, bytes)) = version.file.and_then(|file| contents.get_key_value(&file.hash))
-                {
-                    self.add_content(hash, bytes)?;
-                }
-            }
-            self.write_stamps(&snapshot.tree, state, before)?;
-            for loss in losses {
-                self.add_loss(&Loss { noticed: id, ..loss.clone() })?;
-            }
-            Ok(id)
-        })
+        }
+        self.write_stamps(&snapshot.tree, state, before)?;
+        Ok(id)
+    }
+
+    /// Those that this snapshot has brought to light.
+    pub fn add_losses(&self, noticed: SnapshotId, losses: &[Loss]) -> Result<()> {
+        losses.iter().try_for_each(|loss| self.add_loss(&Loss { noticed, ..loss.clone() }))
     }
 
     fn add_heading(&self, snapshot: &Snapshot, state: &TreeState) -> Result<SnapshotId> {

@@ -4,7 +4,7 @@ pub mod limits;
 mod path;
 pub mod survival;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -121,6 +121,8 @@ pub struct TreeState {
     pub left_out: Vec<limits::LeftOut>,
     /// Those that were checked out. Their files are among the others.
     pub submodules: Vec<WorkPath>,
+    /// The files that are as git's index has them. A snapshot does not keep this.
+    pub staged: BTreeSet<WorkPath>,
 }
 
 impl TreeState {

@@ -1,12 +1,14 @@
-//! Whether a change to a file lives on in another version of it. Work is edited all the time, so "gone" cannot mean
-//! that some byte differs.
+//! Whether a change to a file lives on in another version of it. Work is edited all the time, so a loss is told only
+//! when most of it has gone. But work is said to be somewhere only when all of it is.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::WholeFile;
 
 /// A smaller file that shrinks was edited, and not wiped.
 const SMALL_BYTES: u64 = 200;
+/// Changing fewer of someone else's lines is an edit, and no overwrite.
+const OVERWRITTEN_LINES: usize = 3;
 
 /// One file before and after it was worked on. `None` means that it does not exist.
 #[derive(Clone, Copy)]
@@ -35,11 +37,27 @@ impl FileChange<'_> {
         kept.iter().filter(|is_kept| **is_kept).count() * 2 >= kept.len()
     }
 
-    /// Whether the other version has every line that the change adds.
-    pub fn is_wholly_in(self, other: &WholeFile) -> bool {
-        let before = self.base.map(lines).unwrap_or_default();
-        let there = lines(other);
-        self.work.map(lines).unwrap_or_default().difference(&before).all(|added| there.contains(added))
+    /// Whether the other version has every line that the change adds, or if it adds none, lacks those that it removes.
+    pub fn is_wholly_in(self, other: Option<&WholeFile>) -> bool {
+        if is_same(self.work, other) || is_same(self.work, self.base) {
+            return true;
+        }
+        let (Some(work), Some(other)) = (self.work, other) else { return false };
+        if is_same(self.base, Some(other)) || !is_text(work) || !is_text(other) {
+            return false;
+        }
+        let before = self.base.map(line_counts).unwrap_or_default();
+        let after = line_counts(work);
+        let there = line_counts(other);
+        let count =
+            |counts: &HashMap<&[u8], usize>, line: &[u8]| counts.get(line).copied().unwrap_or_default();
+        let added = Vec::from_iter(after.keys().filter(|line| count(&after, line) > count(&before, line)));
+        let removed = Vec::from_iter(before.keys().filter(|line| count(&after, line) < count(&before, line)));
+        if added.is_empty() {
+            return !removed.is_empty()
+                && removed.iter().all(|line| count(&there, line) <= count(&after, line));
+        }
+        added.iter().all(|line| count(&there, line) >= count(&after, line))
     }
 
     /// Whether it survives in a file of another name. With no lines of its own to go by, it must be an exact copy.
@@ -56,6 +74,13 @@ pub fn is_wiped(size_before: u64, size_after: u64) -> bool {
     size_before > 0 && size_after == 0 || size_before > SMALL_BYTES && size_after < size_before / 4
 }
 
+/// Whether the new version drops so much of the old that it is more than a small edit.
+pub fn is_overwrite(old: &WholeFile, new: &WholeFile) -> bool {
+    let before = lines(old);
+    let dropped = before.difference(&lines(new)).count();
+    !is_text(old) || dropped >= OVERWRITTEN_LINES || dropped == before.len()
+}
+
 pub fn is_text(file: &WholeFile) -> bool {
     !file.mode.is_link() && !file.bytes.contains(&0)
 }
@@ -70,6 +95,16 @@ pub fn is_same(first: Option<&WholeFile>, second: Option<&WholeFile>) -> bool {
 
 fn without_returns(file: &WholeFile) -> impl Iterator<Item = &u8> {
     file.bytes.iter().filter(|byte| **byte != b'\r')
+}
+
+fn line_counts(file: &WholeFile) -> HashMap<&[u8], usize> {
+    let mut counts = HashMap::new();
+    for line in
+        file.bytes.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end).filter(|line| !line.is_empty())
+    {
+        *counts.entry(line).or_default() += 1;
+    }
+    counts
 }
 
 /// Each line's letters and digits, so that a formatter changes few of them.
@@ -110,6 +145,22 @@ mod tests {
             let (before, after) = (file(base), file(work));
             let change = FileChange { base: before.as_ref(), work: after.as_ref() };
             assert_eq!(change.survives_in(file(other).as_ref()), survives, "{base:?} {work:?} {other:?}");
+        }
+    }
+
+    #[test]
+    fn work_is_wholly_somewhere_only_with_every_line() {
+        for (base, work, other, is_there) in [
+            ("a\n", "a\nb\nc\n", "z\na\nb\nc\n", true),
+            ("a\n", "a\nb\nc\n", "a\nb\n", false),
+            ("a\n", "a\na\n", "a\nz\n", false),
+            ("a < b\n", "a > b\n", "a < b\nz\n", false),
+            ("a\nb\n", "b\na\n", "a\nb\nz\n", false),
+            ("a\nb\n", "a\n", "a\nz\n", true),
+        ] {
+            let (before, after) = (file(base), file(work));
+            let change = FileChange { base: before.as_ref(), work: after.as_ref() };
+            assert_eq!(change.is_wholly_in(file(other).as_ref()), is_there, "{base:?} {work:?} {other:?}");
         }
     }
 }

@@ -27,13 +27,15 @@ impl Reader<'_> {
     pub fn secrets_in_text(&self, source: &str) -> Result<Vec<Secret>> {
         let mut found = Vec::new();
         for secret in secrets::recognise(source) {
-            let setting =
-                format!("no secret {}", verify::digest(source.get(secret.range).unwrap_or_default()));
-            if self.meta(&setting)?.is_none() {
-                found.push(Secret { kind: secret.kind, setting });
-            }
+            found.extend(self.unless_passed(secret.kind, source.get(secret.range).unwrap_or_default())?);
         }
         Ok(found)
+    }
+
+    /// `None` if a person has said that this text is no secret.
+    pub fn unless_passed(&self, kind: String, text: &str) -> Result<Option<Secret>> {
+        let setting = format!("no secret {}", verify::digest(text));
+        Ok(self.meta(&setting)?.is_none().then_some(Secret { kind, setting }))
     }
 }
 

@@ -9,7 +9,7 @@ use crate::commands::views::ShowResume;
 use crate::git::Baseline;
 use crate::model::Result;
 use crate::model::time::{Span, Time};
-use crate::work::survey::WorkSince;
+use crate::work::since::WorkSince;
 
 /// A generated view is kept for one more second, so git's part is at most two seconds old.
 const KEPT: Span = Span(1);

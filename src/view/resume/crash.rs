@@ -13,7 +13,7 @@ use crate::model::session::trail::{Action, KEPT, Seen, Step};
 use crate::model::time::{Span, Time};
 use crate::model::{Result, TaskId};
 use crate::store::Reader;
-use crate::work::survey::WorkSince;
+use crate::work::since::WorkSince;
 
 /// More than one is shown, because the session that carries on after a crash may crash as well.
 const MAX_SESSIONS: usize = 2;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::git::{Baseline, Changes, Missing, Unanswered, WorkPlace};
 use crate::model::text::{self, shell_word};
-use crate::work::survey::{Safekeeping, WorkSince};
+use crate::work::since::{Safekeeping, WorkSince};
 
 /// For each kind of line.
 const MAX_LINES: usize = 10;

@@ -5,7 +5,7 @@ use crate::git::{Baseline, Changes, Missing, WorkPlace};
 use crate::model::text;
 use crate::model::work::WorkPath;
 use crate::view::work::{cited, command_to_recover};
-use crate::work::survey::{KeptCopy, OpenLoss, Safekeeping};
+use crate::work::since::{KeptCopy, OpenLoss, Safekeeping};
 
 impl GitReport {
     /// The latest loss ends up first, both as a line and as a step.

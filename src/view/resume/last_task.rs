@@ -17,7 +17,7 @@ use crate::model::time::Span;
 use crate::model::{Result, TaskId, text};
 use crate::store::Reader;
 use crate::view::task::task_line::TaskLine;
-use crate::work::survey::WorkSince;
+use crate::work::since::WorkSince;
 
 const SHOWN_FOR: Span = Span::minutes(3 * 24 * 60);
 /// How far back the log is searched, step by step. The first step is short, because it is nearly always enough.

@@ -37,7 +37,7 @@ use crate::model::{Result, TaskId};
 use crate::ops::graph::queue;
 use crate::ops::memory;
 use crate::store::Reader;
-use crate::work::survey::WorkSince;
+use crate::work::since::WorkSince;
 
 pub const BYTES: usize = 10_000;
 /// Tasks beyond this many could not fit in [`BYTES`], so they are only counted, not loaded.

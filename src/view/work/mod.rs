@@ -5,7 +5,8 @@ pub mod recoverable;
 mod recovery;
 
 use crate::model::text;
-use crate::model::work::SnapshotId;
+use crate::model::work::{Shelter, SnapshotId, WorkPath};
+use crate::work::survey::SetAside;
 
 const CALL_BYTES: usize = 120;
 
@@ -16,4 +17,15 @@ pub fn command_to_recover(snapshot: SnapshotId) -> String {
 /// A call, inside a sentence.
 pub fn cited(call: &str) -> String {
     text::cite(call, CALL_BYTES)
+}
+
+/// As a sentence.
+pub fn of_set_aside(SetAside { shelter, paths }: &SetAside) -> String {
+    let place = match shelter {
+        Shelter::Stash(commit) => {
+            format!("a stash, which `git stash apply {}` brings", commit.get(..12).unwrap_or(commit))
+        }
+        Shelter::Branch(name) => format!("the branch {}", text::as_place(name)),
+    };
+    format!("The task's work in {} is not among these. It is in {place}.", WorkPath::list(paths))
 }

@@ -25,6 +25,9 @@ impl fmt::Display for RecoveryReport {
         for commits in &self.commits {
             write!(f, "{commits}")?;
         }
+        for set_aside in &self.set_aside {
+            writeln!(f, "{}", super::of_set_aside(set_aside))?;
+        }
         if self.lacks_commits {
             writeln!(f, "git no longer has its commits, and they were too large to keep.")?;
         }
@@ -71,7 +74,10 @@ impl fmt::Display for RecoverySource {
 
 impl fmt::Display for RecoveredFile {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let other_name = WorkPath::list(&self.written_to);
+        let mut other_name = WorkPath::list(&self.written_to);
+        if self.written_to.is_some() && self.outcome != RecoveryOutcome::Beside {
+            other_name = format!(" (now {other_name})");
+        }
         let (verb, remark) = match self.outcome {
             RecoveryOutcome::Restored => ("restored", ""),
             RecoveryOutcome::Deleted => ("deleted", ""),

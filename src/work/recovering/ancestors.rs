@@ -1,16 +1,18 @@
 //! The last version of a file that both sides have had. Work goes back and forth with no commit, so git's own base
 //! would make a conflict of every line that was edited twice.
 
+use std::collections::HashSet;
+
 use crate::model::Result;
 use crate::model::work::survival::{self, FileChange};
-use crate::model::work::{HashedFile, Loss, SnapshotId, WholeFile, WorkPath, hash_of};
+use crate::model::work::{SnapshotId, WholeFile, WorkPath, hash_of};
 use crate::work::difference::{WorkDifference, WorkOrigin};
 use crate::work::handoff::Handoff;
+use crate::work::lineage::{FileLineage, ancestry};
 
 pub struct Ancestors<'a> {
     difference: &'a WorkDifference<'a>,
-    /// What has left this work tree.
-    departures: Vec<Loss>,
+    lineage: FileLineage<'a>,
     pub earlier_handoffs: Vec<Handoff>,
 }
 
@@ -21,26 +23,12 @@ impl<'a> Ancestors<'a> {
             WorkOrigin::Handoff(handoff) => handoff.earlier(&difference.objects)?,
             WorkOrigin::Snapshot(_) | WorkOrigin::Worktree(_) => Vec::new(),
         };
-        Ok(Self { difference, departures: site.snapshots.departures_from(&site.tree())?, earlier_handoffs })
-    }
-
-    /// The versions that the file here has grown from. Those before a loss are not among them.
-    fn had_here(&self, path: &WorkPath) -> Result<Vec<HashedFile>> {
-        let site = self.difference.site;
-        let losses = self.departures.iter().filter(|loss| loss.paths.contains(path));
-        let first = losses.map(|loss| loss.snapshot + 1).max().unwrap_or_default();
-        let mut versions = site.snapshots.versions_of(&site.tree(), path, first, SnapshotId::MAX)?;
-        // With no later snapshot, the version that was lost is still on record as the last.
-        if site.snapshots.last_of(&site.tree())?.is_none_or(|last| last.id < first) {
-            versions.clear();
-        }
-        Ok(versions)
+        Ok(Self { difference, lineage: FileLineage::of(site)?, earlier_handoffs })
     }
 
     /// Whether this work tree has had that very version, and has gone on from it.
     pub fn has_gone_on_from(&self, path: &WorkPath, work: &WholeFile) -> Result<bool> {
-        let hash = hash_of(&work.bytes);
-        Ok(self.had_here(path)?.iter().any(|version| version.hash == hash))
+        Ok(self.lineage.had_here(path, 0)?.contains(&hash_of(&work.bytes)))
     }
 
     pub fn common(
@@ -55,13 +43,12 @@ impl<'a> Ancestors<'a> {
             WorkOrigin::Worktree(tree) => (tree, SnapshotId::MAX),
             WorkOrigin::Handoff(_) => return self.handed_off_earlier(path, base, here),
         };
-        if *tree == site.tree() {
-            return Ok(None);
-        }
-        let mut hashes = Vec::from_iter(self.had_here(path)?.into_iter().map(|version| version.hash));
-        hashes.push(hash_of(&here.bytes));
-        let theirs = site.snapshots.versions_of(tree, path, 0, last)?;
-        match theirs.into_iter().find(|version| hashes.contains(&version.hash)) {
+        // In its own work tree every version is shared, so only a file that was put back to one of them counts.
+        let mut hashes =
+            if *tree == site.tree() { HashSet::new() } else { self.lineage.had_here(path, 0)? };
+        hashes.insert(hash_of(&here.bytes));
+        let mut theirs = ancestry(site, path, tree, last)?.into_iter().map(|version| version.file);
+        match theirs.find(|version| hashes.contains(&version.hash)) {
             Some(common) => self.difference.read_hashed(common),
             None => Ok(None),
         }

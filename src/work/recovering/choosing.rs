@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use crate::model::error::optional;
 use crate::model::time::Time;
-use crate::model::work::{Loss, Snapshot, SnapshotId, SnapshotMoment, WorkPath};
+use crate::model::work::{FileVersion, Loss, Snapshot, SnapshotId, SnapshotMoment, WorkPath, survival};
 use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::work::WorkSite;
 use crate::work::difference::{SavedWork, WithCommits, WorkDifference, WorkOrigin};
 use crate::work::handoff::Handoff;
+use crate::work::lineage::ancestry;
 use crate::work::survey::Survey;
 
 /// What the store knows of where a task's work is.
@@ -104,10 +106,14 @@ pub fn tree_of_task(site: &WorkSite, clues: &TaskClues) -> Result<Option<String>
 pub fn site_to_hand_off<'s>(site: &WorkSite<'s>, clues: &TaskClues) -> Result<WorkSite<'s>> {
     let task = clues.task;
     let Some(latest) = trees_of(site, clues)?.into_iter().next() else {
-        return clues
-            .other_machine
-            .as_ref()
-            .map_or(Ok(site.clone()), |machine| Err(only_elsewhere(task, machine)));
+        let has_recovered = match Handoff::latest(site, task)? {
+            Some(handoff) => !Survey::new(site).lacks_all_of(&handoff)?,
+            None => false,
+        };
+        return match clues.other_machine.as_ref().filter(|_| !has_recovered) {
+            Some(machine) => Err(only_elsewhere(site, task, machine)?),
+            None => Ok(site.clone()),
+        };
     };
     if latest.tree == site.tree() {
         return Ok(site.clone());
@@ -124,33 +130,38 @@ pub fn site_to_hand_off<'s>(site: &WorkSite<'s>, clues: &TaskClues) -> Result<Wo
     })
 }
 
-fn only_elsewhere(task: TaskId, machine: &str) -> Error {
-    Kind::NotFound.because(
-        format!(
-            "task {task} was worked on in another clone, on {}, and no hand-off of it is here",
-            text::as_name(machine)
-        ),
-        format!("run `crumbfs handoff {task}` there, and `crumbfs pull` here"),
-    )
+fn only_elsewhere(site: &WorkSite, task: TaskId, machine: &str) -> Result<Error> {
+    let fix = match Handoff::latest(site, task)? {
+        Some(_) => format!("run `crumbfs recover {task}` first"),
+        None => format!("run `crumbfs handoff {task}` there, and `crumbfs pull` here"),
+    };
+    let machine = text::as_name(machine);
+    Ok(Kind::NotFound.because(
+        format!("task {task} was worked on in another clone, on {machine}, and its code is not here"),
+        fix,
+    ))
 }
 
-/// The task's latest work from anywhere else, and what it has lost.
+/// The task's latest work from anywhere else, any earlier work that this did not take up, and what it has lost.
 pub fn parts_of_task(site: &WorkSite, clues: &TaskClues) -> Result<Vec<Part>> {
     let mut survey = Survey::new(site);
     let (here, others): (Vec<_>, Vec<_>) =
         trees_of(site, clues)?.into_iter().partition(|found| found.tree == site.tree());
-    let other = others.into_iter().next();
     let handoff = Handoff::latest(site, clues.task)?;
-    let handoff = handoff.filter(|handoff| Some(handoff.at) > other.as_ref().and_then(|other| other.changed));
+    let handoff = handoff.filter(|handoff| Some(handoff.at) > others.first().and_then(|other| other.changed));
 
-    let mut parts = Vec::new();
-    if let Some(handoff) = handoff {
-        parts.push(Part::whole(SavedWork::of_handoff(handoff)));
-    } else if let Some(other) = &other {
+    let has_handoff = handoff.is_some();
+    let mut parts = Vec::from_iter(handoff.map(SavedWork::of_handoff).map(Part::whole));
+    let mut later: Vec<&TaskTree> = Vec::new();
+    for other in others.iter().filter(|_| !has_handoff) {
         let last = last_work_in(site, other, clues.task)?;
+        if !later.is_empty() && (!is_since_breadcrumb(other, clues) || was_taken_up(site, &last, &later)?) {
+            continue;
+        }
         let has_work = !WorkDifference::new(site, &last, WithCommits::NotCheckedOut)?.files.is_empty();
-        parts = lost_parts(&mut survey, site, &other.tree, clues, !has_work)?;
+        parts.extend(lost_parts(&mut survey, site, &other.tree, clues, !has_work)?);
         parts.push(Part::whole(last));
+        later.push(other);
     }
     // What was lost here may have gone on from that work, so it comes first.
     let lost_here = lost_parts(&mut survey, site, &site.tree(), clues, parts.is_empty())?;
@@ -159,7 +170,7 @@ pub fn parts_of_task(site: &WorkSite, clues: &TaskClues) -> Result<Vec<Part>> {
         return Ok(parts);
     }
     if let Some(machine) = &clues.other_machine {
-        return Err(only_elsewhere(clues.task, machine));
+        return Err(only_elsewhere(site, clues.task, machine)?);
     }
     match here.into_iter().next() {
         Some(_) => Ok(vec![Part::whole(SavedWork::of_worktree(site)?)]),
@@ -168,6 +179,31 @@ pub fn parts_of_task(site: &WorkSite, clues: &TaskClues) -> Result<Vec<Part>> {
             "`crumbfs recover` lists the snapshots that there are",
         )),
     }
+}
+
+/// Work from before a breadcrumb that was written somewhere else has been given up, or taken along.
+fn is_since_breadcrumb(found: &TaskTree, clues: &TaskClues) -> bool {
+    let has_breadcrumb =
+        clues.trees.iter().any(|(tree, at)| *tree == found.tree && Some(*at) == clues.breadcrumb);
+    found.changed.is_some() && (has_breadcrumb || found.changed >= clues.breadcrumb)
+}
+
+/// Whether a work tree that has later work began from this.
+fn was_taken_up(site: &WorkSite, earlier: &SavedWork, later: &[&TaskTree]) -> Result<bool> {
+    for found in later {
+        if let Some(there) = site.at(&found.tree)
+            && Survey::new(&there).has_taken_up(earlier)?
+        {
+            return Ok(true);
+        }
+        for (path, version) in &earlier.state().files {
+            let ancestors = ancestry(site, path, &found.tree, SnapshotId::MAX)?;
+            if ancestors.iter().any(|ancestor| Some(ancestor.file) == version.file) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// The work tree as it is now, unless it is gone or has moved on to other tasks.
@@ -199,24 +235,42 @@ fn lost_parts(
         .open_losses(MAX_LOSSES, |snapshot| snapshot.tree == tree && snapshot.tasks.contains(&clues.task))?;
     let recent = losses.iter().filter(|loss| Some(loss.at) >= clues.breadcrumb).count();
     losses.truncate(recent.max(usize::from(has_nothing_else)));
-    let last =
-        match site.snapshots.list(Some(clues.task), usize::MAX)?.into_iter().find(|last| last.tree == tree) {
-            Some(last) => site.snapshots.state_of(&last)?,
-            None => return Ok(Vec::new()),
-        };
+    let of_task = site.snapshots.list(Some(clues.task), usize::MAX)?;
+    let Some(last_snapshot) = of_task.into_iter().find(|last| last.tree == tree) else {
+        return Ok(Vec::new());
+    };
     let mut parts = Vec::new();
     for mut loss in losses {
-        // A file that was written afresh after its loss is the task's last work on it.
-        let noticed = site.snapshots.find(loss.noticed).and_then(|noticed| site.snapshots.state_of(&noticed));
-        let then = noticed.unwrap_or_default();
-        let is_rewritten = |path: &WorkPath| {
-            let now = last.files.get(path).and_then(|version| version.file);
-            now.is_some() && now != then.files.get(path).and_then(|version| version.file)
-        };
-        loss.paths.retain(|path| !is_rewritten(path));
+        drop_rewritten(site, &mut loss, &last_snapshot, clues.task)?;
         if !loss.paths.is_empty() {
             parts.push(Part::of_loss(site, loss)?);
         }
     }
     Ok(parts)
+}
+
+/// Leaves out each file that the task has written afresh, since that is its last work on it. `last` is its last
+/// snapshot in that work tree.
+fn drop_rewritten(site: &WorkSite, loss: &mut Loss, last: &Snapshot, task: TaskId) -> Result<()> {
+    let Some(noticed) = optional(site.snapshots.find(loss.noticed))? else { return Ok(()) };
+    let before = site.snapshots.state_of(&site.snapshots.find(loss.snapshot)?)?;
+    let after = site.snapshots.state_of(&noticed)?;
+    let latest = site.snapshots.state_of(last)?;
+    let is_by_task = noticed.tasks.contains(&task);
+    loss.paths.retain(|path| {
+        let Some(now) = latest.files.get(path).and_then(|version| version.file) else { return true };
+        let is_rewritten = match (before.files.get(path), after.files.get(path)) {
+            // The call that lost it wrote this version.
+            (Some(old), Some(new)) if new.file == Some(now) => is_by_task && is_taken_over(old, new),
+            _ => last.id > noticed.id,
+        };
+        !is_rewritten
+    });
+    Ok(())
+}
+
+/// Whether a file's next author wrote it anew, and did not merely wipe it.
+fn is_taken_over(old: &FileVersion, new: &FileVersion) -> bool {
+    let is_wiped = old.file.zip(new.file).is_some_and(|(old, new)| survival::is_wiped(old.size, new.size));
+    new.author.is_some() && new.author != old.author && !is_wiped
 }

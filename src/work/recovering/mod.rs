@@ -19,6 +19,7 @@ pub use self::request::{RecoveryRequest, Wanted};
 use super::WorkSite;
 use super::difference::{SavedWork, WithCommits, WorkDifference, WorkOrigin};
 use super::disk::Disk;
+use super::survey::Survey;
 use crate::model::work::WorkPath;
 use crate::model::{Error, Kind, Result, text};
 
@@ -62,6 +63,9 @@ pub fn recover(site: &WorkSite, request: &RecoveryRequest) -> Result<RecoveryRep
                 report.commits.extend(branch::put_on_branch(difference, request.dry_run)?);
             }
         }
+    }
+    if let Wanted::Task(clues) = &request.wanted {
+        report.set_aside = Survey::new(site).set_aside(clues.task)?;
     }
     Ok(report)
 }

@@ -1,6 +1,6 @@
 //! Deciding what to do with each file. It writes nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use walkdir::WalkDir;
 
@@ -71,9 +71,22 @@ impl<'p> Planner<'p> {
         let undone = self.undone_since_last_handoff()?;
         let mut files = Vec::from_iter(self.difference.files.iter().chain(&undone));
         files.sort_by_key(|(_, differing)| differing.work.is_some());
+        let renames = match &self.difference.base {
+            Some(base) if !self.request.overwrite => self.difference.objects.renames(base, "HEAD")?,
+            _ => HashMap::new(),
+        };
         let mut steps = Vec::new();
         for (path, differing) in files {
-            let Some(step) = self.step(path, differing)? else { continue };
+            let is_edit_of_absent =
+                differing.work.is_some() && matches!(self.disk.look(path), Ok(OnDisk::Nothing));
+            let new_name = renames
+                .get(path)
+                .filter(|name| is_edit_of_absent && !self.difference.files.contains_key(*name));
+            let Some(mut step) = self.step(new_name.unwrap_or(path), differing)? else { continue };
+            if new_name.is_some() {
+                step.result.written_to = step.result.written_to.or(new_name.cloned());
+                step.result.path = path.clone();
+            }
             if step.result.outcome == RecoveryOutcome::Deleted {
                 self.deleted.insert(path.clone());
             }
@@ -206,7 +219,7 @@ impl<'p> Planner<'p> {
         // Merging again would put markers inside markers.
         let has_markers =
             here.bytes.split(|byte| *byte == b'\n').any(|line| line.starts_with(RECOVERED_MARKER));
-        if has_markers && (FileChange { base: base.as_ref(), work: Some(&work) }).is_wholly_in(&here) {
+        if has_markers && (FileChange { base: base.as_ref(), work: Some(&work) }).is_wholly_in(Some(&here)) {
             return Ok(Some(FileStep::new(path, RecoveryOutcome::Conflict)));
         }
         let base_bytes = base.as_ref().map_or(&[][..], |base| &base.bytes);

@@ -6,6 +6,7 @@ use super::branch::RecoveredCommits;
 use crate::model::time::Time;
 use crate::model::work::limits::LeftOut;
 use crate::model::work::{SnapshotId, WorkPath};
+use crate::work::survey::SetAside;
 
 #[derive(Default, Serialize)]
 pub struct RecoveryReport {
@@ -14,6 +15,8 @@ pub struct RecoveryReport {
     pub commits: Vec<RecoveredCommits>,
     /// What the sources never had.
     pub left_out: Vec<LeftOut>,
+    /// More of the task's work, which was not brought.
+    pub set_aside: Vec<SetAside>,
     /// Whether git has pruned commits that were too large to keep.
     pub lacks_commits: bool,
     /// The snapshot that has this work tree as it was.
@@ -33,7 +36,7 @@ pub enum RecoverySource {
 pub struct RecoveredFile {
     pub path: WorkPath,
     pub outcome: RecoveryOutcome,
-    /// The name that it was given instead of its own.
+    /// The name that it has here, if that is not its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub written_to: Option<WorkPath>,
 }

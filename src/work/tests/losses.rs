@@ -147,7 +147,70 @@ fn a_loss_is_open_until_its_work_is_back_whether_or_not_a_hook_saw_it() {
     worker.sh("git reset -q --hard; git clean -fdq");
     assert_eq!(open(), "a new");
     worker.call("seq 20 28 > new");
+    assert_eq!(open(), "a new");
+    worker.call("seq 20 30 > new");
     assert_eq!(open(), "a");
     worker.recover_task();
     assert_eq!(open(), "");
+}
+
+#[test]
+fn work_that_one_call_edits_and_stashes_is_kept() {
+    let worker = Worker::new();
+    worker.clock.set(platform::now().minus(Span::minutes(1)));
+    worker.call("echo early >> a");
+    assert_eq!(worker.loses("echo late >> a; echo new > new; git stash -qu"), "");
+    assert_eq!(worker.loses("git stash drop -q; git gc -q --prune=now"), "a new");
+    worker.recover_task();
+    assert_eq!(worker.sh("tail -2 a; cat new"), "early\nlate\nnew\n");
+}
+
+#[test]
+fn an_autostash_is_a_stash() {
+    for (command, ending) in
+        [("rebase --autostash main", "rebase --abort"), ("merge --autostash main", "merge --abort")]
+    {
+        let worker = Worker::new();
+        worker.sh("git branch topic; echo main >> a; git commit -qam Main; git checkout -q topic; echo topic >> a; git commit -qam Topic");
+        worker.call("seq 20 29 >> src/b");
+        assert_eq!(worker.loses(&format!("git {command} || true")), "");
+        assert!(!worker.loses(&format!("git {ending}")).contains("src/b"));
+    }
+}
+
+#[test]
+fn a_restore_to_what_was_staged_loses_the_rest() {
+    let worker = Worker::new();
+    worker.call("seq 20 39 >> a; git add a");
+    worker.call("echo unstaged >> a");
+    let files = worker.files();
+    assert_eq!(worker.loses("git restore a"), "a");
+    worker.recover_task();
+    assert_eq!(worker.files(), files);
+}
+
+#[test]
+fn what_counts_in_an_overwrite_is_what_its_last_author_had_added() {
+    let alice = Worker::new();
+    alice.call("seq 20 39 > new");
+    alice.sh("seq 50 53 >> new");
+    assert_eq!(alice.loses("seq 20 40 > new"), "new");
+}
+
+#[test]
+fn a_small_edit_of_anothers_line_and_a_deleted_copy_are_no_loss() {
+    let alice = Worker::new();
+    alice.call("echo 'limit = 10' >> a; seq 20 29 > new; cp new copy");
+    assert_eq!(alice.named("bob").loses("sed -i s/10/20/ a; rm copy"), "");
+}
+
+#[test]
+fn a_removed_worktree_is_a_loss_if_any_of_its_work_is_nowhere_else() {
+    let main = Worker::new();
+    let side = main.in_new_worktree("side");
+    side.call("seq 20 29 > new; seq 20 29 > taken");
+    main.recover_task();
+    main.call("sed -i s/2/two/ taken");
+    side.call("echo last >> new");
+    assert_eq!(main.loses("git worktree remove --force ../side"), "new");
 }

@@ -184,3 +184,61 @@ fn what_was_left_uncommitted_comes_cleanly_after_its_commits_were_squashed() {
     main.sh("git merge -q --squash side; git commit -qm Squashed");
     assert_eq!(outcomes(&main.recover_task()), [("a".to_owned(), Restored)]);
 }
+
+#[test]
+fn work_can_go_round_three_work_trees() {
+    let main = Worker::new();
+    let (second, third) = (main.in_new_worktree("second"), main.in_new_worktree("third"));
+    main.call("echo one > new");
+    second.recover_task();
+    second.call("echo two > new");
+    third.recover_task();
+    third.call("echo other > other");
+    main.recover_task();
+    assert_eq!(main.sh("cat new other"), "two\nother\n");
+}
+
+#[test]
+fn earlier_work_comes_too_unless_the_later_took_it_up() {
+    for has_taken_it_up in [false, true] {
+        let main = Worker::new();
+        let (first, second) = (main.in_new_worktree("first"), main.in_new_worktree("second"));
+        first.call("echo real > real; echo draft > draft");
+        if has_taken_it_up {
+            second.recover_task();
+            second.call("mv draft final");
+        }
+        second.call("echo scratch > notes");
+        main.recover_task();
+        let name = if has_taken_it_up { "final" } else { "draft" };
+        assert_eq!(main.sh("git status --short"), format!("?? {name}\n?? notes\n?? real\n"));
+    }
+}
+
+#[test]
+fn a_task_gets_back_what_another_tasks_agent_overwrote() {
+    let alice = Worker::new();
+    alice.call("seq 20 29 > new");
+    Worker { task: 2, ..alice.named("bob") }.call("seq 50 59 > new");
+    let report = alice.with_site(|site| recovering::recover(site, &request(alice.its_task()))).unwrap();
+    assert_eq!(outcomes(&report), [("new".to_owned(), Conflict)]);
+}
+
+#[test]
+fn an_edit_follows_a_file_that_was_renamed_here() {
+    let main = Worker::new();
+    main.in_new_worktree("side").call("echo edit >> a");
+    main.sh("git mv a renamed; git commit -qm Rename");
+    main.recover_task();
+    assert_eq!(main.sh("git status --short; tail -1 renamed"), " M renamed\nedit\n");
+}
+
+#[test]
+fn work_that_was_stashed_or_left_on_a_branch_is_named() {
+    let main = Worker::new();
+    let side = main.in_new_worktree("side");
+    side.call("echo one > one; git add -A; git commit -qm One; echo half > half");
+    side.call("git stash -qu; git checkout -qb hotfix main; echo fix > fix");
+    let named = main.recover_task().set_aside.into_iter().flat_map(|set_aside| set_aside.paths);
+    assert_eq!(Vec::from_iter(named), ["one".into(), "half".into()]);
+}

@@ -179,3 +179,22 @@ fn a_handoff_that_is_killed_never_releases_a_task_without_its_code() {
         }
     }
 }
+
+#[test]
+fn a_few_lines_that_come_back_are_not_taken_to_be_here_already() {
+    let (desktop, laptop) = two_machines();
+    desktop.cli("seq 20 > long.py; crumbfs handoff 1");
+    laptop.cli(&format!("crumbfs pull; crumbfs recover 1; echo last >> long.py; {CRUMB}; crumbfs handoff 1"));
+    assert!(desktop.cli("crumbfs pull; crumbfs resume").contains("not here: long.py"));
+    assert!(desktop.cli("crumbfs done 1; crumbfs sync").contains("Its work in long.py"));
+    assert_eq!(desktop.cli("crumbfs recover 1 >&2; tail -1 long.py"), "last\n");
+}
+
+#[test]
+fn a_file_of_settings_in_an_unpushed_commit_stops_it() {
+    let (desktop, _) = two_machines();
+    desktop.cli("echo PASS=private-value > .env; git add .env; git commit -qm Oops; git rm -q .env; git commit -qm Undo");
+    desktop.cli_refuses("crumbfs handoff 1", 2, "a file of credentials in .env");
+    assert!(!on_remote(&desktop).contains("private-value"));
+    desktop.cli("crumbfs handoff 1 --allow-secret .env");
+}

@@ -17,7 +17,7 @@ use super::activity::SessionTrail;
 use super::git_report::GitReport;
 use crate::git::Baseline;
 use crate::model::task::breadcrumb::Recovery;
-use crate::work::survey::WorkSince;
+use crate::work::since::WorkSince;
 
 pub struct ActiveTask {
     pub stored: StoredTask,
