@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::fs;
-use std::path::PathBuf;
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -20,9 +19,8 @@ const RAW_DIFF: [&str; 6] = ["diff-tree", "-r", "-z", "--raw", "--no-abbrev", "-
 pub const LASTING_REFS: [&str; 3] = ["--exclude=refs/stash", "--exclude=refs/crumbfs/*", "--all"];
 
 pub struct Objects {
-    top: PathBuf,
+    repository: Repository,
     git: Inspection,
-    common: PathBuf,
     /// Objects that were lent, and that the repository does not get.
     lent: Option<TempDir>,
 }
@@ -32,6 +30,18 @@ pub struct GitObject {
     /// `commit`, `tree` or `blob`.
     pub kind: String,
     pub bytes: Vec<u8>,
+}
+
+impl GitObject {
+    /// None, unless it is a commit.
+    pub fn parents(&self) -> Vec<String> {
+        if self.kind != "commit" {
+            return Vec::new();
+        }
+        let text = String::from_utf8_lossy(&self.bytes);
+        let header = text.lines().take_while(|line| !line.is_empty());
+        header.filter_map(|line| hash(line.strip_prefix("parent ")?)).collect()
+    }
 }
 
 pub struct GitCommit {
@@ -69,11 +79,11 @@ fn lines_of<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> Vec<u8> {
 
 impl Objects {
     pub fn of(repository: &Repository, git: Inspection) -> Self {
-        Self { top: repository.top.clone(), git, common: repository.common.clone(), lent: None }
+        Self { repository: repository.clone(), git, lent: None }
     }
 
     fn command(&self) -> Command {
-        let mut git = in_work_tree(&self.top);
+        let mut git = in_work_tree(&self.repository.top);
         if let Some(lent) = &self.lent {
             git.env("GIT_OBJECT_DIRECTORY", lent.path());
         }
@@ -95,7 +105,7 @@ impl Objects {
             fs::create_dir(folder.path().join("info"))?;
             fs::write(
                 folder.path().join("info/alternates"),
-                self.common.join("objects").as_os_str().as_encoded_bytes(),
+                self.repository.common.join("objects").as_os_str().as_encoded_bytes(),
             )?;
             std::io::Result::Ok(folder)
         };
@@ -197,12 +207,11 @@ impl Objects {
         self.list_commits(range, Vec::new(), limit)
     }
 
-    /// Those that a remote lacks, given the commits that it is known to have.
-    pub fn unsent(&self, tip: &str, remote: &str, known: &[&str]) -> Result<Vec<GitCommit>, Unanswered> {
-        let input = lines_of(known.iter().map(|id| format!("^{id}")));
+    /// Those that none of the `known` commits has.
+    pub fn unsent(&self, tip: &str, known: &[&str]) -> Result<Vec<GitCommit>, Unanswered> {
         self.list_commits(
-            &["--stdin", tip, "--not", &format!("--remotes={remote}")],
-            input,
+            &["--stdin", tip],
+            lines_of(known.iter().map(|id| format!("^{id}"))),
             i32::MAX as usize,
         )
     }
@@ -300,12 +309,15 @@ impl Objects {
 
     /// The commits that are stashed, the latest first. A stopped rebase or merge keeps its `--autostash` apart.
     pub fn stashes(&self) -> Result<Vec<String>, Unanswered> {
-        let linked = fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten();
+        let linked = fs::read_dir(self.repository.common.join("worktrees")).into_iter().flatten().flatten();
         let mut stashes = Vec::new();
-        for folder in linked.map(|entry| entry.path()).chain([self.common.clone()]) {
+        for folder in linked.map(|entry| entry.path()).chain([self.repository.common.clone()]) {
             for file in ["rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"] {
                 stashes.extend(hash(fs::read_to_string(folder.join(file)).unwrap_or_default().trim()));
             }
+        }
+        if !self.repository.may_have_stashed_since(Time::EARLIEST) {
+            return Ok(stashes);
         }
         let listed = self.ask_text(&["rev-list", "--walk-reflogs", "refs/stash", "--"], Vec::new());
         stashes.extend(unless_failed(listed)?.unwrap_or_default().lines().filter_map(hash));

@@ -49,6 +49,8 @@ pub struct StatusEntry {
     /// What the commit has.
     pub base: Option<GitFile>,
     pub is_untracked: bool,
+    /// If not, it was taken out of the index, and any file that is still there is ignored.
+    pub is_known_to_git: bool,
     /// Whether the file is as the index has it.
     pub is_staged: bool,
     pub has_conflict: bool,
@@ -90,7 +92,8 @@ impl Uncommitted {
                     only_on_disk.push(WorkPath(path.to_vec()));
                 }
                 // After `git rm --cached` a file is both deleted and untracked. Its first entry has its base.
-                self.files.entry(prefix.join(path)).or_insert(entry);
+                let known = self.files.entry(prefix.join(path)).or_insert_with(|| entry.clone());
+                known.is_known_to_git |= entry.is_known_to_git;
             }
         }
         for path in as_git_left_them(top, git, &only_on_disk)? {
@@ -113,7 +116,12 @@ fn parse(record: &[u8]) -> Option<(&[u8], StatusEntry)> {
     // The number of fields, and those that have the mode and the id of the commit's version.
     let (count, mode, id) = match record.first()? {
         b'?' => {
-            let entry = StatusEntry { code: "??".to_owned(), is_untracked: true, ..StatusEntry::default() };
+            let entry = StatusEntry {
+                code: "??".to_owned(),
+                is_untracked: true,
+                is_known_to_git: true,
+                ..StatusEntry::default()
+            };
             return Some((record.get(2..)?, entry));
         }
         b'1' => (9, 3, 6),
@@ -126,6 +134,7 @@ fn parse(record: &[u8]) -> Option<(&[u8], StatusEntry)> {
         code: field(1)?.replace('.', ""),
         base: git_file(field(mode)?, field(id)?),
         is_untracked: false,
+        is_known_to_git: !record.starts_with(b"1 D"),
         is_staged: field(1)?.ends_with('.'),
         has_conflict: record.starts_with(b"u"),
     };

@@ -1,6 +1,6 @@
 //! Keeping the commits that are on no remote and no other branch, and reading them once git has pruned them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::WorkSite;
 use crate::git::{GitCommit, GitObject, Objects, TreeChange};
@@ -15,6 +15,21 @@ pub const MAX_COMMITS: usize = 200;
 /// How much one snapshot copies. A commit that does not fit is passed over.
 const MAX_OBJECTS: usize = 5000;
 pub const MAX_BYTES: u64 = 20_000_000;
+
+/// Runs `work`, and meanwhile keeps the commits of a new revision, so that those add little to a hook's time. A failure
+/// is left for [`keep`] to meet.
+pub fn keep_during<T>(site: &WorkSite, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let checkout = site.repository.checkout();
+    let Some(revision) = &checkout.revision else { return work() };
+    if site.snapshots.history_of(revision)?.is_some() {
+        return work();
+    }
+    let WorkSite { repository, folder, git, .. } = site.clone();
+    std::thread::scope(|scope| {
+        scope.spawn(|| keep(&WorkSite { repository, folder, snapshots: &folder.open()?, git }, &checkout));
+        work()
+    })
+}
 
 /// Does nothing for a revision that has been seen before.
 pub fn keep(site: &WorkSite, checkout: &Checkout) -> Result<()> {
@@ -83,13 +98,22 @@ fn copy(objects: &Objects, commits: &[&GitCommit]) -> Result<Vec<KeptCommit>> {
     Ok(copies)
 }
 
-/// What is kept of a revision's commits, if git no longer has that revision.
+/// What is kept of the commits that git no longer has, from this revision back.
 pub fn pruned_objects(site: &WorkSite, revision: &str) -> Result<Vec<GitObject>> {
-    let history = site.snapshots.history_of(revision)?.unwrap_or_default();
     let mut kept = Vec::new();
-    if !history.is_empty() && !site.objects().has(revision)? {
-        for commit in &history {
-            kept.extend(site.snapshots.objects_of(commit)?);
+    let mut seen = HashSet::new();
+    let mut tips = vec![revision.to_owned()];
+    while let Some(tip) = tips.pop() {
+        if seen.contains(&tip) || !site.snapshots.knows_commit(&tip)? || site.objects().has(&tip)? {
+            continue;
+        }
+        // Its branch may have been stacked on another, which has gone too.
+        for commit in site.snapshots.history_of(&tip)?.into_iter().flatten().chain([tip]) {
+            if seen.insert(commit.clone()) {
+                let objects = site.snapshots.objects_of(&commit)?;
+                tips.extend(objects.iter().flat_map(GitObject::parents));
+                kept.extend(objects);
+            }
         }
     }
     Ok(kept)

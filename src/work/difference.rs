@@ -9,7 +9,7 @@ use super::handoff::Handoff;
 use super::scan::Scan;
 use crate::git::{GitCommit, LASTING_REFS, Objects, Repository, unless_failed};
 use crate::model::Result;
-use crate::model::work::limits::FILE_BYTES;
+use crate::model::work::limits::{FILE_BYTES, SNAPSHOT_BYTES};
 use crate::model::work::{GitFile, HashedFile, Snapshot, SnapshotId, TreeState, WholeFile, WorkPath};
 
 /// A snapshot, a work tree as it is now, or a hand-off.
@@ -203,12 +203,17 @@ impl<'d> WorkDifference<'d> {
             by_submodule.entry(self.submodule_of(path)).or_default().push(&file.id);
         }
         let mut stored = HashMap::new();
+        let mut room = 2 * SNAPSHOT_BYTES;
         for (submodule, ids) in by_submodule {
-            let read = match submodule.map(|submodule| self.objects_of_submodule(submodule)) {
-                None => self.objects.read(&ids, FILE_BYTES)?,
-                Some(Some(objects)) => objects.read(&ids, FILE_BYTES)?,
-                Some(None) => continue,
-            };
+            let inner = submodule.map(|submodule| self.objects_of_submodule(submodule));
+            let Some(objects) = inner.as_ref().map_or(Some(&self.objects), Option::as_ref) else { continue };
+            let mut sizes = objects.sizes(&ids)?;
+            sizes.retain(|_, size| {
+                let fits = *size <= FILE_BYTES.min(room);
+                room -= if fits { *size } else { 0 };
+                fits
+            });
+            let read = objects.read_sized(sizes)?;
             stored.extend(read.into_iter().map(|(id, object)| (id, object.bytes)));
         }
         Ok(StoredFiles(stored))

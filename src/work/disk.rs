@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use crate::model::text;
 use crate::model::time::Time;
 use crate::model::work::limits::FILE_BYTES;
-use crate::model::work::{TreeState, WholeFile, WorkPath};
+use crate::model::work::{FileVersion, WholeFile, WorkPath};
 use crate::platform::files;
 
 #[derive(Clone, Copy)]
@@ -76,12 +76,12 @@ impl Disk<'_> {
         Ok(WholeFile { mode: files::mode_of(found), bytes })
     }
 
-    /// Whether `stat` shows every file as it was.
-    pub fn looks_like(self, state: &TreeState) -> bool {
-        state.files.iter().all(|(path, version)| match (self.look(path), &version.stamp) {
+    /// Whether `stat` shows the file as it was.
+    pub fn looks_like(self, path: &WorkPath, version: &FileVersion) -> bool {
+        match (self.look(path), &version.stamp) {
             (Ok(OnDisk::File(found)), Some(stamp)) => files::stamp_of(&found) == stamp.stat,
-            (found, stamp) => matches!(found, Ok(OnDisk::Nothing)) && stamp.is_none(),
-        })
+            (found, _) => matches!(found, Ok(OnDisk::Nothing)) && version.file.is_none(),
+        }
     }
 
     /// The latest time at which a file may have changed or gone.

@@ -10,6 +10,7 @@ use super::suspects::Suspect;
 use crate::git::{GitCommit, LASTING_REFS, unless_failed};
 use crate::model::Result;
 use crate::model::time::{Span, Time};
+use crate::model::work::limits::{LeftOut, Omission};
 use crate::model::work::survival::{self, FileChange};
 use crate::model::work::{ContentHash, GitFile, SnapshotId, TreeState, WholeFile, WorkPath, hash_of};
 
@@ -37,12 +38,17 @@ impl Enough {
 pub struct Sought<'m> {
     difference: &'m WorkDifference<'m>,
     enough: Enough,
+    /// The files in which the work tree's commit differs from the saved work's.
+    committed: BTreeSet<WorkPath>,
     files: BTreeMap<WorkPath, SoughtFile>,
+    /// Files of commits that are too large to compare by anything but their ids.
+    unread: BTreeMap<WorkPath, GitFile>,
 }
 
 struct SoughtFile {
     base: Option<WholeFile>,
     work: Option<WholeFile>,
+    on_disk: Option<WholeFile>,
 }
 
 impl SoughtFile {
@@ -58,6 +64,14 @@ impl SoughtFile {
     }
 }
 
+/// What is in the place of a saved file.
+enum InItsPlace {
+    /// Exactly that file, or one that must not be read because it is now ignored or too large.
+    StillThere,
+    Nothing,
+    Other(WholeFile),
+}
+
 impl<'m> Sought<'m> {
     /// Those of the suspects whose work is not in the work tree, which is now in the state `now`.
     pub fn from_disk<S: Into<Suspect>>(
@@ -67,41 +81,95 @@ impl<'m> Sought<'m> {
         enough: Enough,
     ) -> Result<Self> {
         let committed = committed_since(difference, now)?;
-        let mut on_disk = BTreeMap::new();
-        let mut bases = BTreeMap::new();
-        for Suspect { path, mut base } in suspects.into_iter().map(S::into) {
-            let is_listed = committed.contains(&path) || now.files.contains_key(&path);
-            let Some(there) = read_if_it_differs(difference, &path, is_listed) else { continue };
+        let mut sought =
+            Self { difference, enough, committed, files: BTreeMap::new(), unread: BTreeMap::new() };
+        for Suspect { path, base } in suspects.into_iter().map(S::into) {
+            let on_disk = match sought.look_at(&path, now) {
+                InItsPlace::StillThere => continue,
+                InItsPlace::Nothing => None,
+                InItsPlace::Other(file) => Some(file),
+            };
             // git stores a filtered file as other bytes, so the base of one that was reverted is read from the disk.
-            let has_base = difference.files.get(&path).is_some_and(|file| file.base.is_some());
-            if has_base && !is_listed && difference.submodule_of(&path).is_none() {
-                base = base.or_else(|| there.clone());
-            }
-            bases.extend(base.map(|base| (path.clone(), base)));
-            on_disk.insert(path, there);
+            let base = base.or_else(|| on_disk.clone().filter(|_| sought.is_reverted(&path, now)));
+            sought.files.insert(path, SoughtFile { base, work: None, on_disk });
         }
-        let mut sought = Self::load(difference, &Vec::from_iter(on_disk.keys()), enough)?;
-        for (path, base) in bases {
-            sought.files.entry(path).and_modify(|file| file.base = Some(base));
-        }
-        let there = |path: &WorkPath| on_disk.get(path).and_then(Option::as_ref);
-        sought.files.retain(|path, file| !file.is_in(there(path), enough));
+        sought.read_saved_files()?;
+        sought.files.retain(|_, file| !file.is_in(file.on_disk.as_ref(), enough));
         match enough {
-            Enough::Half => sought.drop_moved(now, &committed),
-            Enough::All { had_after } => sought.drop_carried_on(there, had_after)?,
+            Enough::Half => sought.drop_moved(now),
+            Enough::All { had_after } => sought.drop_carried_on(had_after)?,
         }
         Ok(sought)
     }
 
-    fn drop_carried_on<'d>(
-        &mut self,
-        there: impl Fn(&WorkPath) -> Option<&'d WholeFile>,
-        after: SnapshotId,
-    ) -> Result<()> {
+    fn look_at(&self, path: &WorkPath, now: &TreeState) -> InItsPlace {
+        let disk = Disk(&self.difference.site.repository.top);
+        let Some(saved) = self.difference.files.get(path) else { return InItsPlace::StillThere };
+        let is_in_git = saved.base.is_some() || matches!(saved.work, Some(WorkFile::InGit(_)));
+        let is_listed = self.committed.contains(path) || now.files.contains_key(path);
+        let is_ignored =
+            !is_in_git && !is_listed || now.left_out.contains(&LeftOut::new(path, Omission::Ignored));
+        if is_ignored && matches!(disk.look(path), Ok(OnDisk::File(_))) {
+            return InItsPlace::StillThere;
+        }
+        match (disk.read(path), &saved.work) {
+            (Err(_), _) | (Ok(None), None) => InItsPlace::StillThere,
+            (Ok(None), Some(_)) => InItsPlace::Nothing,
+            (Ok(Some(file)), Some(WorkFile::Hashed(work)))
+                if work.mode == file.mode && work.hash == hash_of(&file.bytes) =>
+            {
+                InItsPlace::StillThere
+            }
+            (Ok(Some(file)), _) => InItsPlace::Other(file),
+        }
+    }
+
+    /// Whether git says that the file is as it was before the work.
+    fn is_reverted(&self, path: &WorkPath, now: &TreeState) -> bool {
+        let has_base = self.difference.files.get(path).is_some_and(|saved| saved.base.is_some());
+        let has_changed = self.committed.contains(path) || now.files.contains_key(path);
+        has_base && !has_changed && self.difference.submodule_of(path).is_none()
+    }
+
+    /// Fills in each file's work, and its base unless it has one.
+    fn read_saved_files(&mut self) -> Result<()> {
+        let difference = self.difference;
+        let saved = Vec::from_iter(self.files.keys().filter_map(|path| difference.files.get_key_value(path)));
+        let mut in_git: Vec<(&WorkPath, &GitFile)> = Vec::new();
+        for (path, differing) in &saved {
+            in_git.extend(differing.base.iter().map(|base| (*path, base)));
+            if let Some(WorkFile::InGit(work)) = &differing.work {
+                in_git.push((path, work));
+            }
+        }
+        let stored = difference.read_stored(&in_git)?;
+        for (path, differing) in saved {
+            let Some(mut file) = self.files.remove(path) else { continue };
+            file.base = file.base.or_else(|| stored.get(differing.base.as_ref()?));
+            file.work = match &differing.work {
+                Some(WorkFile::Hashed(work)) => difference.read_hashed(*work)?,
+                Some(WorkFile::InGit(work)) => stored.get(work),
+                None => None,
+            };
+            match (&differing.work, &file.work, self.enough) {
+                (Some(WorkFile::InGit(work)), None, Enough::All { .. }) => {
+                    drop(self.unread.insert(path.clone(), work.clone()))
+                }
+                // What was not kept cannot be brought back, so it is not told of.
+                (Some(_), None, _) => {}
+                _ => drop(self.files.insert(path.clone(), file)),
+            }
+        }
+        Ok(())
+    }
+
+    fn drop_carried_on(&mut self, after: SnapshotId) -> Result<()> {
         let lineage = FileLineage::of(self.difference.site)?;
         for path in self.paths() {
-            let Some(SoughtFile { base, work: Some(work) }) = self.files.get(&path) else { continue };
-            let has_edits = there(&path).is_some() && !survival::is_same(base.as_ref(), there(&path));
+            let Some(SoughtFile { base, work: Some(work), on_disk }) = self.files.get(&path) else {
+                continue;
+            };
+            let has_edits = on_disk.is_some() && !survival::is_same(base.as_ref(), on_disk.as_ref());
             if has_edits && lineage.had_here(&path, after)?.contains(&hash_of(&work.bytes)) {
                 self.files.remove(&path);
             }
@@ -109,34 +177,21 @@ impl<'m> Sought<'m> {
         Ok(())
     }
 
-    fn load(difference: &'m WorkDifference, paths: &[&WorkPath], enough: Enough) -> Result<Self> {
-        let chosen = Vec::from_iter(paths.iter().filter_map(|path| difference.files.get_key_value(*path)));
-        let mut in_git: Vec<(&WorkPath, &GitFile)> = Vec::new();
-        for (path, differing) in &chosen {
-            in_git.extend(differing.base.iter().map(|base| (*path, base)));
-            if let Some(WorkFile::InGit(work)) = &differing.work {
-                in_git.push((path, work));
+    /// Drops what this work tree has had at any time, and deletions.
+    pub fn drop_ever_had(&mut self) -> Result<()> {
+        let site = self.difference.site;
+        for (path, file) in std::mem::take(&mut self.files) {
+            let Some(hash) = file.work.as_ref().map(|work| hash_of(&work.bytes)) else { continue };
+            let versions = site.snapshots.versions_of(&path)?;
+            if !versions.iter().any(|version| version.file.hash == hash && version.tree == site.tree()) {
+                self.files.insert(path, file);
             }
         }
-        let stored = difference.read_stored(&in_git)?;
-        let mut files = BTreeMap::new();
-        for (path, differing) in chosen {
-            let work = match &differing.work {
-                Some(WorkFile::Hashed(file)) => difference.read_hashed(*file)?,
-                Some(WorkFile::InGit(file)) => stored.get(file),
-                None => None,
-            };
-            // What was not kept cannot be brought back.
-            if work.is_some() == differing.work.is_some() {
-                let base = differing.base.as_ref().and_then(|base| stored.get(base));
-                files.insert(path.clone(), SoughtFile { base, work });
-            }
-        }
-        Ok(Self { difference, enough, files })
+        Ok(())
     }
 
     /// Drops what another file has: an exact copy, or one that has changed since the work was saved.
-    fn drop_moved(&mut self, now: &TreeState, committed: &BTreeSet<WorkPath>) {
+    fn drop_moved(&mut self, now: &TreeState) {
         let copies = HashSet::<ContentHash>::from_iter(
             now.files.values().filter_map(|version| Some(version.file?.hash)),
         );
@@ -146,7 +201,7 @@ impl<'m> Sought<'m> {
             })
         });
         let mut comparisons = 0;
-        for other in now.changed_since(self.difference.saved.state()).into_iter().chain(committed) {
+        for other in now.changed_since(self.difference.saved.state()).into_iter().chain(&self.committed) {
             if self.files.is_empty() {
                 return;
             }
@@ -160,10 +215,10 @@ impl<'m> Sought<'m> {
         }
     }
 
-    /// Drops what a commit has. A commit of a file that was made after `edited_after` counts whatever it has, since
-    /// one call can edit a file and commit it.
+    /// Drops what a commit has. One call can edit a file and commit it. So if this work tree's commit has moved on
+    /// in a file, a commit of it that was made after `edited_after` counts whatever it has.
     pub fn drop_committed(&mut self, edited_after: Option<Time>) -> Result<()> {
-        if self.files.is_empty() {
+        if self.is_empty() {
             return Ok(());
         }
         let mut range = LASTING_REFS.to_vec();
@@ -192,8 +247,13 @@ impl<'m> Sought<'m> {
     }
 
     fn drop_found_in(&mut self, commits: &[GitCommit], edited_after: Option<Time>) -> Result<Vec<WorkPath>> {
-        let commits = Vec::from_iter(commits.iter().filter(|_| !self.files.is_empty()));
+        let commits = Vec::from_iter(commits.iter().filter(|_| !self.is_empty()));
         let mut changes = unless_failed(self.difference.objects.changes_of(&commits))?.unwrap_or_default();
+        for change in changes.values().flatten() {
+            if self.unread.get(&change.path) == change.after.as_ref() {
+                self.unread.remove(&change.path);
+            }
+        }
         changes
             .values_mut()
             .for_each(|changes| changes.retain(|change| self.files.contains_key(&change.path)));
@@ -206,8 +266,9 @@ impl<'m> Sought<'m> {
             for change in changes.get(&commit.id).into_iter().flatten() {
                 let Some(file) = self.files.get(&change.path) else { continue };
                 let version = change.after.as_ref().and_then(|after| stored.get(after));
-                let is_edit =
-                    is_later && version.is_some() && !survival::is_same(file.base.as_ref(), version.as_ref());
+                let is_changed =
+                    version.is_some() && !survival::is_same(file.base.as_ref(), version.as_ref());
+                let is_edit = is_later && is_changed && self.committed.contains(&change.path);
                 if is_edit || file.is_in(version.as_ref(), self.enough) {
                     self.files.remove(&change.path);
                     found.push(change.path.clone());
@@ -217,36 +278,17 @@ impl<'m> Sought<'m> {
         Ok(found)
     }
 
+    fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.unread.is_empty()
+    }
+
     pub fn paths(&self) -> Vec<WorkPath> {
-        self.files.keys().cloned().collect()
+        let mut paths = Vec::from_iter(self.files.keys().chain(self.unread.keys()).cloned());
+        paths.sort();
+        paths
     }
 }
 
-/// What is at a file's path, unless that is exactly the work, or must not be read. `is_listed` says that git has
-/// named the file as changed.
-fn read_if_it_differs(
-    difference: &WorkDifference,
-    path: &WorkPath,
-    is_listed: bool,
-) -> Option<Option<WholeFile>> {
-    let disk = Disk(&difference.site.repository.top);
-    let differing = difference.files.get(path)?;
-    let is_in_git = differing.base.is_some() || matches!(differing.work, Some(WorkFile::InGit(_)));
-    // A file that is now ignored or too large is still there.
-    if !is_in_git && !is_listed && matches!(disk.look(path), Ok(OnDisk::File(_))) {
-        return None;
-    }
-    let there = disk.read(path).ok()?;
-    let is_exact = match (&differing.work, &there) {
-        (Some(WorkFile::Hashed(work)), Some(there)) => {
-            work.mode == there.mode && work.hash == hash_of(&there.bytes)
-        }
-        (work, there) => work.is_none() && there.is_none(),
-    };
-    (!is_exact).then_some(there)
-}
-
-/// The files in which the work tree's commit differs from the saved work's.
 fn committed_since(difference: &WorkDifference, now: &TreeState) -> Result<BTreeSet<WorkPath>> {
     let Some(revision) = now.checkout.revision.as_ref().filter(|now| Some(*now) != difference.base.as_ref())
     else {

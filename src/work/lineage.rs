@@ -11,6 +11,7 @@ use crate::model::work::{ContentHash, Loss, SnapshotId, WorkPath};
 pub struct FileLineage<'l> {
     site: &'l WorkSite<'l>,
     departures: Vec<Loss>,
+    /// Its last snapshot. With none it is 0, which no snapshot has.
     last: SnapshotId,
 }
 
@@ -26,7 +27,8 @@ impl<'l> FileLineage<'l> {
         let after = losses.map(|loss| loss.snapshot).fold(after, SnapshotId::max);
         let tree = self.site.tree();
         let mut versions = self.site.snapshots.versions_of(path)?;
-        versions.retain(|version| version.tree == tree && version.until.min(self.last + 1) > after + 1);
+        let last_with = |version: &PastVersion| self.last.min(version.until - 1);
+        versions.retain(|version| version.tree == tree && last_with(version) > after);
         Ok(versions.into_iter().map(|version| version.file.hash).collect())
     }
 }

@@ -112,8 +112,9 @@ impl Scan {
         listed: &'l BTreeMap<WorkPath, StatusEntry>,
     ) -> BTreeMap<&'l WorkPath, Option<Metadata>> {
         let mut found = BTreeMap::new();
-        for path in listed.keys() {
+        for (path, entry) in listed {
             match disk.look(path) {
+                Ok(OnDisk::File(_)) if !entry.is_known_to_git => self.leave_out(path, Omission::Ignored),
                 Ok(OnDisk::File(metadata)) => drop(found.insert(path, Some(metadata))),
                 Ok(_) => drop(found.insert(path, None)),
                 Err(_) => self.leave_out(path, Omission::Unreadable),

@@ -173,10 +173,6 @@ impl Survey<'_> {
     fn handoff_of(&mut self, task: TaskId) -> Result<Option<KeptCopy>> {
         let Some(handoff) = Handoff::latest(self.reader, task)? else { return Ok(None) };
         let at = handoff.at;
-        Ok(Some(KeptCopy {
-            snapshot: None,
-            at,
-            missing: self.missing_here(&SavedWork::of_handoff(handoff))?,
-        }))
+        Ok(Some(KeptCopy { snapshot: None, at, missing: self.missing_of(&handoff)? }))
     }
 }

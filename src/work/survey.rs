@@ -50,9 +50,9 @@ impl<'s> Survey<'s> {
         let last = SavedWork::of_snapshot(self.reader, last)?;
         let there = self.reader.at(tree);
         let site = there.as_ref().unwrap_or(self.reader);
-        if last.state().checkout == site.repository.checkout()
-            && Disk(&site.repository.top).looks_like(last.state())
-        {
+        let disk = Disk(&site.repository.top);
+        let looks_the_same = last.state().files.iter().all(|(path, version)| disk.looks_like(path, version));
+        if looks_the_same && last.state().checkout == site.repository.checkout() {
             return Ok(Vec::new());
         }
         let now = self.state_of(site)?;
@@ -105,11 +105,20 @@ impl<'s> Survey<'s> {
         Ok(sought.paths())
     }
 
-    /// Whether it has work, and the reader's work tree has taken up none of that.
-    pub fn lacks_all_of(&mut self, handoff: &Handoff) -> Result<bool> {
-        self.has_taken_up(&SavedWork::of_handoff(handoff.clone())).map(|has| !has)
+    pub fn missing_of(&mut self, handoff: &Handoff) -> Result<Vec<WorkPath>> {
+        self.missing_here(&SavedWork::of_handoff(handoff.clone()))
     }
 
+    /// Its files that the reader's work tree neither has nor has ever had.
+    pub fn never_taken_up(&mut self, handoff: &Handoff) -> Result<Vec<WorkPath>> {
+        let saved = SavedWork::of_handoff(handoff.clone());
+        let difference = WorkDifference::new(self.reader, &saved, WithCommits::NotCheckedOut)?;
+        let mut sought = self.seek(&difference, Enough::Half)?;
+        sought.drop_ever_had()?;
+        Ok(sought.paths())
+    }
+
+    /// Whether the reader's work tree has the work of any of its files.
     pub(super) fn has_taken_up(&mut self, saved: &SavedWork) -> Result<bool> {
         let difference = WorkDifference::new(self.reader, saved, WithCommits::NotCheckedOut)?;
         let count = difference.files.len();

@@ -22,10 +22,16 @@ impl From<WorkPath> for Suspect {
 pub fn between(site: &WorkSite, before: &TreeState, now: &TreeState) -> Result<Vec<Suspect>> {
     let mut suspects = Vec::new();
     for (path, old) in &before.files {
-        let new = now.files.get(path);
-        match (old.file, new.and_then(|new| new.file), new) {
-            (was, is, Some(_)) if was == is => {}
-            (Some(was), Some(is), Some(new)) => {
+        let Some(new) = now.files.get(path) else {
+            // A commit leaves the file itself alone.
+            if !Disk(&site.repository.top).looks_like(path, old) {
+                suspects.push(path.clone().into());
+            }
+            continue;
+        };
+        match (old.file, new.file) {
+            (was, is) if was == is => {}
+            (Some(was), Some(is)) => {
                 let edit = FileEditing { site, path, old, new, was, is };
                 suspects.extend(edit.suspect(now.staged.contains(path))?);
             }

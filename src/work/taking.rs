@@ -5,13 +5,14 @@ use super::noticing::{NoticedLoss, TreeLook};
 use super::scan::Scan;
 use super::{WorkSite, commits, stashes};
 use crate::model::time::Time;
-use crate::model::work::limits::{ALL_BYTES, LeftOut};
+use crate::model::work::limits::{ALL_BYTES, CROWDED_BYTES, LeftOut, Omission};
 use crate::model::work::{Shelter, Snapshot, SnapshotMoment, TreeState};
-use crate::model::{Kind, Result, TaskId};
+use crate::model::{Result, TaskId};
 
 /// Writing new stamps costs a disk sync, which is more than reading fewer bytes than this again.
 const WORTH_STAMPING: usize = 256 << 10;
 const FILES_WORTH_STAMPING: usize = 50;
+const SMALL_BYTES: u64 = 100_000;
 
 /// Who takes a snapshot, and when.
 #[derive(Clone, Default)]
@@ -49,7 +50,8 @@ pub fn take(site: &WorkSite, taker: &Taker) -> Result<Taken> {
     let nothing = TreeState::default();
     let before = saved.as_ref().map_or(&nothing, SavedWork::state);
     let author = taker.session_key.as_deref().filter(|_| taker.moment == SnapshotMoment::AfterCall);
-    let scan = Scan::since(site, before, author)?;
+    let mut scan = commits::keep_during(site, || Scan::since(site, before, author))?;
+    fit_into_room(site, &mut scan, before);
     let look = TreeLook { site, now: &scan.state, at: taker.at, call: taker.call.as_deref() };
 
     let stashes = stashes::unseen(site, before, &scan.state, last.as_ref().and(site.folder.last_look(&tree)));
@@ -85,7 +87,6 @@ fn store(
     let site = look.site;
     let nothing = TreeState::default();
     let mut before = last.map_or(&nothing, SavedWork::state);
-    check_room(site, scan, before)?;
     // The files matter most, so they are stored even if one of these two steps fails.
     let kept_commits = commits::keep(site, &scan.state.checkout);
     let losses = last.map_or(Ok(Vec::new()), |last| look.departures(last));
@@ -143,15 +144,22 @@ fn renew(site: &WorkSite, taker: &Taker, last: &Snapshot, scan: &Scan, before: &
     commits::keep(site, &scan.state.checkout)
 }
 
-/// Old snapshots are trimmed well before this, so it fails only if those that must stay take all the room.
-fn check_room(site: &WorkSite, scan: &Scan, before: &TreeState) -> Result<()> {
-    let changed = scan.state.changed_since(before).into_iter();
-    let needed: u64 = changed.filter_map(|path| scan.state.files.get(path)?.file).map(|file| file.size).sum();
-    if site.folder.size() + needed + commits::MAX_BYTES <= ALL_BYTES {
-        return Ok(());
+/// Old snapshots are trimmed well before this, so room is short only if those that must stay take it all. Large
+/// files then give way, since the small ones are most likely the source.
+fn fit_into_room(site: &WorkSite, scan: &mut Scan, before: &TreeState) {
+    let mut changed = Vec::new();
+    for path in scan.state.changed_since(before) {
+        changed.extend(
+            scan.state.files.get(path).and_then(|version| version.file).map(|file| (file.size, path.clone())),
+        );
     }
-    Err(Kind::NoSpace.because(
-        "the snapshots that must stay have used up their 500 MB",
-        "close the tasks that are finished, or erase large files with `crumbfs purge .snapshots/N/PATH`",
-    ))
+    changed.sort();
+    let mut used = site.folder.size() + commits::MAX_BYTES;
+    for (size, path) in changed {
+        used += size;
+        if used > if size <= SMALL_BYTES { ALL_BYTES } else { CROWDED_BYTES } {
+            scan.state.files.remove(&path);
+            scan.state.left_out.push(LeftOut::new(&path, Omission::NoRoom));
+        }
+    }
 }

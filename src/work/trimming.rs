@@ -55,12 +55,18 @@ pub(super) fn trim_to(
         let time = replaced.get(&snapshot.id).copied().or_else(|| site.folder.last_look(&snapshot.tree));
         time.unwrap_or_default().max(snapshot.at)
     };
-    let (expired, mut rest): (Vec<_>, Vec<_>) =
-        all.into_iter().partition(|snapshot| last_seen(snapshot) < expiry);
+    let (last_ones, mut rest): (Vec<_>, Vec<_>) =
+        all.into_iter().partition(|snapshot| !replaced.contains_key(&snapshot.id));
+    let expired = Vec::from_iter(rest.extract_if(.., |snapshot| last_seen(snapshot) < expiry));
     let mut erased = delete(site, &expired)?;
+    for last in last_ones.into_iter().filter(|last| last_seen(last) < expiry) {
+        // A hook may be building on it.
+        let _turn = site.folder.wait_for_turn(&last.tree)?;
+        if last_seen(&last) < expiry && site.snapshots.after(&last)?.is_none() {
+            erased.extend(delete(site, &[last])?);
+        }
+    }
 
-    // A call that is running may be about to need its work tree's last one.
-    rest.retain(|snapshot| replaced.contains_key(&snapshot.id));
     for oldest in rest.chunks(rest.len().div_ceil(20).max(1)) {
         if site.folder.size() <= bytes {
             break;

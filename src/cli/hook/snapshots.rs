@@ -66,7 +66,10 @@ fn taker(
 
 fn take_in_time(run: &Arc<HookRun>, workspace: &Workspace, taker: Taker) -> Result<String> {
     let run = Arc::clone(run);
-    let workspace = workspace.clone();
-    let taken = within(PATIENCE, move || workspace.take_for_hook(&taker, |name| run.call.mentions(name)));
-    taken.unwrap_or_else(|| Err(Kind::Locked.because("it took too long", "run `crumbfs doctor`")))
+    let for_thread = workspace.clone();
+    let taken = within(PATIENCE, move || for_thread.take_for_hook(&taker, |name| run.call.mentions(name)));
+    taken.unwrap_or_else(|| {
+        workspace.note_slowness();
+        Err(Kind::Locked.because("it took too long", "run `crumbfs doctor`"))
+    })
 }

@@ -19,9 +19,11 @@ use crate::ops::claim::{self, releasing};
 use crate::ops::task;
 use crate::store::{Reader, Tx};
 use crate::view::resume::clues_to_work;
-use crate::view::work::of_set_aside;
+use crate::view::work::{command_to_recover, of_set_aside};
 use crate::work::recovering::site_to_hand_off;
 use crate::work::survey::Survey;
+
+const MAX_LOSSES: usize = 5;
 
 #[derive(Args)]
 pub struct HandOff {
@@ -33,7 +35,7 @@ pub struct HandOff {
     /// Send this file although it seems to have a secret. Only a person can say so
     #[arg(long, value_name = "PATH", value_parser = crate::commands::files::tree_path)]
     pub allow_secret: Vec<String>,
-    /// Even if another agent holds the task, or its last hand-off was never recovered here
+    /// Even if another agent holds the task, or some of its work is not in its work tree
     #[arg(long)]
     pub force: bool,
     /// Show what it would send, and send nothing
@@ -85,11 +87,28 @@ impl Command for HandOff {
             force: self.force,
             dry_run: self.dry_run,
         };
-        let (sent, set_aside) = workspace.read(Inspection::unhurried(), |site| {
+        let (sent, lost) = workspace.read(Inspection::unhurried(), |site| {
             let there = site_to_hand_off(site, &clues)?;
-            Ok((sending.send(&there)?, Survey::new(&there).set_aside(id)?))
+            let mut survey = Survey::new(&there);
+            if let Some(set_aside) = survey.set_aside(id)?.first().filter(|_| !self.force) {
+                let cause = format!("nothing was sent. {}", of_set_aside(set_aside));
+                return Err(Kind::Exists
+                    .because(cause, "bring it back into the work tree, or add --force to go without it"));
+            }
+            let mut losses = survey.open_losses(MAX_LOSSES, |snapshot| snapshot.tasks.contains(&id))?;
+            losses.retain(|loss| Some(loss.at) >= clues.breadcrumb);
+            Ok((sending.send(&there)?, losses))
         })?;
-        warnings.extend(set_aside.iter().map(of_set_aside));
+        for loss in lost {
+            let files = WorkPath::list(&loss.paths);
+            let command = command_to_recover(loss.snapshot);
+            warnings
+                .push(format!("The lost work in {files} is not among these. `{command}` brings it back."));
+        }
+        if !sent.dropped.is_empty() {
+            let files = WorkPath::list(&sent.dropped);
+            warnings.push(format!("The task's last hand-off had work in {files} that this one has not."));
+        }
         for other in
             runner.read(|reader| tasks_held_in(reader, &sent.tree))?.into_iter().filter(|other| *other != id)
         {

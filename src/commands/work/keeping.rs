@@ -9,6 +9,7 @@ use crate::git::{Inspection, Unanswered};
 use crate::model::session::Session;
 use crate::model::task::name::SNAPSHOTS;
 use crate::model::time::Time;
+use crate::model::work::limits::{CROWDED_BYTES, SNAPSHOT_BYTES};
 use crate::model::work::{SnapshotMoment, WorkPath};
 use crate::model::{Error, Kind, Result, TaskId};
 use crate::store::Stage;
@@ -43,6 +44,11 @@ impl Workspace {
             }
             Ok(told)
         })
+    }
+
+    /// For a snapshot that was given up before it had ended.
+    pub fn note_slowness(&self) {
+        self.folder.note_slowness(&self.repository.top.to_string_lossy());
     }
 
     /// The same failure is told once to each session.
@@ -199,6 +205,12 @@ impl Workspace {
             site.snapshots.check()?;
             Ok(site.snapshots.list(None, usize::MAX)?.len())
         })?;
+        if self.folder.size() > CROWDED_BYTES - SNAPSHOT_BYTES / 2 {
+            return Err(Kind::NoSpace.because(
+                "the snapshots that must stay have nearly used up their 500 MB, so large files may be left out",
+                "close the tasks that are finished, or erase large files with `crumbfs purge .snapshots/N/PATH`",
+            ));
+        }
         let megabytes = self.folder.size().div_ceil(1_000_000);
         let keeps_all = self.folder.keeps_new_files_of(&self.repository.top);
         let scope =

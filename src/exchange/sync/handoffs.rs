@@ -132,6 +132,8 @@ pub struct Sent {
     pub commits: Vec<String>,
     pub files: Vec<WorkPath>,
     pub left_out: Vec<LeftOut>,
+    /// The files of which the task's last hand-off had work that this one has not.
+    pub dropped: Vec<WorkPath>,
 }
 
 impl Sending<'_> {
@@ -156,15 +158,16 @@ impl Sending<'_> {
             Some(last) => self.goes_on_from(site, last)?,
             None => false,
         };
+        let dropped = match &last {
+            Some(last) => Survey::new(site).missing_of(last)?,
+            None => Vec::new(),
+        };
         let replaces = last.as_ref().map(|last| last.commit.as_str());
         let parcel = Packing { host: &self.actor.host, at: self.store.clock().now(), replaces, continues_it }
             .pack(site)?;
 
-        let unsent = objects.unsent(
-            &parcel.commit,
-            self.remote.name,
-            &Vec::from_iter(refs.values().map(String::as_str)),
-        )?;
+        self.fetch_new_tips(site, address, &refs)?;
+        let unsent = objects.unsent(&parcel.commit, &Vec::from_iter(refs.values().map(String::as_str)))?;
         let commits = Vec::from_iter(unsent.iter().filter(|commit| commit.id != parcel.commit));
         self.check_remote_has_project(&commits)?;
         let find_secrets = || Secrets::in_code(self.store, self.actor, &objects, &unsent);
@@ -178,7 +181,32 @@ impl Sending<'_> {
             self.push(site, address, &git_ref, &parcel.commit)?;
         }
         let commits = commits.into_iter().map(GitCommit::line).collect();
-        Ok(Sent { tree: site.tree(), git_ref, commits, files: parcel.files, left_out: parcel.left_out })
+        Ok(Sent {
+            tree: site.tree(),
+            git_ref,
+            commits,
+            files: parcel.files,
+            left_out: parcel.left_out,
+            dropped,
+        })
+    }
+
+    /// Only what the remote lists shows which commits it has, since a tracking ref may be stale. So a branch that has
+    /// moved there is fetched, into no ref.
+    fn fetch_new_tips(&self, site: &WorkSite, address: &str, refs: &Refs) -> Result<()> {
+        const MAX_BRANCHES: usize = 100;
+        let objects = site.objects();
+        let here = objects.sizes(&Vec::from_iter(refs.values().map(String::as_str)))?;
+        let tracking = format!("refs/remotes/{}/", self.remote.name);
+        let tracked = objects.refs(&[&tracking])?;
+        let is_tracked = |branch: &str| {
+            tracked.is_empty() || tracked.iter().any(|(name, _)| name.strip_prefix(&tracking) == Some(branch))
+        };
+        let moved = refs.iter().filter(|(_, tip)| !here.contains_key(*tip)).map(|(name, _)| name.as_str());
+        let moved = Vec::from_iter(
+            moved.filter(|name| name.strip_prefix(BRANCHES).is_some_and(is_tracked)).take(MAX_BRANCHES),
+        );
+        if moved.is_empty() { Ok(()) } else { self.remote.fetch(address, &[], &moved, &[]) }
     }
 
     /// `None` only in a dry run, which has fetched nothing.
@@ -195,15 +223,16 @@ impl Sending<'_> {
     /// A new hand-off hides the last, so it must not do that to work which nobody has taken up.
     fn goes_on_from(&self, site: &WorkSite, last: &Handoff) -> Result<bool> {
         let is_own = last.label.host == self.actor.host && last.label.tree == site.tree();
-        let goes_on = is_own || !Survey::new(site).lacks_all_of(last)?;
-        if goes_on || self.force {
-            return Ok(goes_on);
+        let never_here = if is_own { Vec::new() } else { Survey::new(site).never_taken_up(last)? };
+        if never_here.is_empty() || self.force {
+            return Ok(never_here.is_empty());
         }
         let task = self.task;
         Err(Kind::Exists.because(
             format!(
-                "nothing was sent, because {} handed off work of task {task} that is not here",
-                text::as_name(&last.label.host)
+                "nothing was sent, because {} handed off work of task {task} that is not here: {}",
+                text::as_name(&last.label.host),
+                WorkPath::list(&never_here)
             ),
             format!("run `crumbfs recover {task}` first, or add --force to replace it"),
         ))

@@ -1,7 +1,7 @@
 //! What is too much for a snapshot. It is decided from names and sizes, before any file is read.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,8 @@ pub const FILE_BYTES: u64 = 5_000_000;
 pub const NEW_FILES: usize = 2000;
 pub const SNAPSHOT_BYTES: u64 = 100_000_000;
 pub const ALL_BYTES: u64 = 500_000_000;
+/// Past this, only small files are kept.
+pub const CROWDED_BYTES: u64 = 470_000_000;
 pub const LIFETIME: Span = Span::minutes(14 * 24 * 60);
 /// Any further ones are only counted.
 const MAX_NAMED: usize = 50;
@@ -31,6 +33,8 @@ pub enum Omission {
     TooManyFiles,
     NoRoom,
     Unreadable,
+    /// Its commit has it, but it was taken out of the index.
+    Ignored,
     Repository,
     /// These two only keep a file out of a hand-off.
     Filtered,
@@ -56,8 +60,9 @@ impl fmt::Display for LeftOut {
         let why = match self.why {
             Omission::TooLarge => "over 5 MB",
             Omission::TooManyFiles => "too many new files",
-            Omission::NoRoom => "over 100 MB with the others",
+            Omission::NoRoom => "there is no room for it",
             Omission::Unreadable => "it cannot be read",
+            Omission::Ignored => "git now ignores it",
             Omission::Repository => "another repository",
             Omission::Filtered => "git filters it",
             Omission::NamedLikeSecret => "new, and named like a secret",
@@ -68,52 +73,45 @@ impl fmt::Display for LeftOut {
 
 /// The folders to leave out, so that no more than [`NEW_FILES`] of these remain. Those with the most go first. Of a
 /// folder that has most of its files in one subfolder, only that goes, so `app/node_modules` does not take `app/src`.
-pub fn crowded_folders(mut new_files: Vec<&WorkPath>) -> Vec<WorkPath> {
-    let mut crowded = Vec::new();
-    while new_files.len() > NEW_FILES {
-        let mut counts: BTreeMap<WorkPath, usize> = BTreeMap::new();
-        for folder in new_files.iter().flat_map(|path| path.folders()) {
-            *counts.entry(folder).or_default() += 1;
-        }
-        let is_at_top = |path: &WorkPath| path.names().count() == 1;
-        let loose = new_files.iter().filter(|path| is_at_top(path)).count();
-        let mut outermost = Vec::from_iter(counts.iter().filter(|(folder, _)| is_at_top(folder)));
-        outermost.sort_by_key(|(_, count)| Reverse(**count));
-        if loose > NEW_FILES {
-            // No folder can stand for the files at the top.
-            let excess = new_files.iter().filter(|path| is_at_top(path)).skip(NEW_FILES);
-            crowded.extend(excess.map(|path| (*path).clone()));
-            crowded.extend(outermost.into_iter().map(|(folder, _)| folder.clone()));
-            break;
-        }
-        let mut excess = new_files.len() - NEW_FILES;
-        let mut chosen = Vec::new();
-        for (folder, count) in outermost {
-            let (narrowed, its_count) = narrowed(folder, *count, &counts);
-            chosen.push(narrowed.clone());
-            excess = excess.saturating_sub(its_count);
-            if excess == 0 || narrowed != folder {
-                break;
-            }
-        }
-        chosen.sort();
-        new_files.retain(|path| !path.folders().iter().any(|folder| chosen.binary_search(folder).is_ok()));
-        crowded.append(&mut chosen);
+pub fn crowded_folders(new_files: Vec<&WorkPath>) -> Vec<WorkPath> {
+    let (mut loose, mut in_folders): (Vec<_>, Vec<_>) =
+        new_files.into_iter().partition(|path| path.names().count() == 1);
+    // No folder can stand for the files at the top, so those that are too many are named one by one.
+    let mut crowded = Vec::from_iter(loose.drain(loose.len().min(NEW_FILES)..).cloned());
+    let room = NEW_FILES - loose.len();
+    // Each round takes more than half of each folder that it chooses, so there are few.
+    while in_folders.len() > room {
+        let chosen = fullest_folders(&in_folders, in_folders.len() - room);
+        in_folders.retain(|path| !path.folders().iter().any(|folder| chosen.contains(folder)));
+        crowded.extend(chosen);
     }
     crowded
 }
 
-/// The innermost folder that has more than half of this one's files, with its own count.
-fn narrowed<'c>(
-    folder: &'c WorkPath,
-    count: usize,
-    counts: &'c BTreeMap<WorkPath, usize>,
-) -> (&'c WorkPath, usize) {
-    let inner = counts.range(folder.join(b"")..).take_while(|(other, _)| other.is_within(folder));
-    match inner.filter(|(_, its_count)| **its_count * 2 > count).last() {
-        Some((inner, its_count)) => (inner, *its_count),
-        None => (folder, count),
+/// As few as have `excess` files between them.
+fn fullest_folders(files: &[&WorkPath], mut excess: usize) -> BTreeSet<WorkPath> {
+    let mut counts: BTreeMap<WorkPath, usize> = BTreeMap::new();
+    for folder in files.iter().flat_map(|path| path.folders()) {
+        *counts.entry(folder).or_default() += 1;
     }
+    let mut outermost = Vec::from_iter(counts.iter().filter(|(folder, _)| folder.names().count() == 1));
+    outermost.sort_by_key(|(_, count)| Reverse(**count));
+    let mut chosen = BTreeSet::new();
+    for (folder, count) in outermost {
+        chosen.insert(narrowed(folder, *count, &counts).clone());
+        // What is left of this folder is weighed again in the next round.
+        excess = excess.saturating_sub(*count);
+        if excess == 0 {
+            break;
+        }
+    }
+    chosen
+}
+
+/// The innermost folder that has more than half of this one's files.
+fn narrowed<'c>(folder: &'c WorkPath, count: usize, counts: &'c BTreeMap<WorkPath, usize>) -> &'c WorkPath {
+    let inner = counts.range(folder.join(b"")..).take_while(|(other, _)| other.is_within(folder));
+    inner.filter(|(_, its_count)| **its_count * 2 > count).last().map_or(folder, |(inner, _)| inner)
 }
 
 /// The files to leave out for their size: any that is too large, and then the largest until the rest fit.
@@ -181,6 +179,8 @@ mod tests {
         let packages =
             [("app/node_modules/a/", 900), ("app/node_modules/b/", 900), ("app/node_modules/c/", 900)];
         assert_eq!(crowded(&[&packages[..], &[("app/src/", 20)]].concat()), ["app/node_modules"]);
+        let runs = Vec::from_iter((0..20_000).map(|run| WorkPath(format!("run{run}/out/x").into_bytes())));
+        assert_eq!(crowded_folders(runs.iter().collect()).len(), 18_000);
         assert_eq!(crowded(&[("", 2002)]), ["2000", "2001"]);
     }
 

@@ -27,5 +27,5 @@ pub fn of_set_aside(SetAside { shelter, paths }: &SetAside) -> String {
         }
         Shelter::Branch(name) => format!("the branch {}", text::as_place(name)),
     };
-    format!("The task's work in {} is not among these. It is in {place}.", WorkPath::list(paths))
+    format!("The task also has work in {}, in {place}.", WorkPath::list(paths))
 }

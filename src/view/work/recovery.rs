@@ -99,9 +99,9 @@ impl fmt::Display for RecoveredFile {
 impl fmt::Display for RecoveredCommits {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let count = text::count(self.commits.len(), "commit");
-        write!(f, "The changes of {count} are here uncommitted. ")?;
+        write!(f, "That includes the changes of {count}, left uncommitted. ")?;
         match (&self.branch, &self.failure) {
-            (Some(branch), _) if self.is_new_branch => writeln!(f, "The new branch {branch} has:")?,
+            (Some(branch), _) if self.is_new_branch => writeln!(f, "A new branch, {branch}, gets:")?,
             (Some(branch), _) => writeln!(f, "The branch {} has:", text::as_place(branch))?,
             (None, why) => {
                 writeln!(f, "No branch has these, because {}:", why.as_deref().unwrap_or_default())?

@@ -107,7 +107,7 @@ pub fn site_to_hand_off<'s>(site: &WorkSite<'s>, clues: &TaskClues) -> Result<Wo
     let task = clues.task;
     let Some(latest) = trees_of(site, clues)?.into_iter().next() else {
         let has_recovered = match Handoff::latest(site, task)? {
-            Some(handoff) => !Survey::new(site).lacks_all_of(&handoff)?,
+            Some(handoff) => Survey::new(site).never_taken_up(&handoff)?.is_empty(),
             None => false,
         };
         return match clues.other_machine.as_ref().filter(|_| !has_recovered) {
@@ -115,17 +115,17 @@ pub fn site_to_hand_off<'s>(site: &WorkSite<'s>, clues: &TaskClues) -> Result<Wo
             None => Ok(site.clone()),
         };
     };
-    if latest.tree == site.tree() {
+    let saved = last_work_in(site, &latest, task)?;
+    if matches!(&saved.origin, WorkOrigin::Worktree(tree) if *tree == site.tree()) {
         return Ok(site.clone());
     }
-    let saved = last_work_in(site, &latest, task)?;
     if Survey::new(site).missing_here(&saved)?.is_empty() {
         return Ok(site.clone());
     }
     site.at(&latest.tree).filter(|_| matches!(saved.origin, WorkOrigin::Worktree(_))).ok_or_else(|| {
         Kind::NotFound.because(
-            format!("nothing was sent, because the work of task {task} is only in a snapshot"),
-            format!("run `crumbfs recover {task}` first"),
+            format!("nothing was sent, because the work tree of task {task} is gone, or has moved on to other work"),
+            format!("check out its branch, or run `crumbfs recover {task}` in a new work tree, and hand it off from there"),
         )
     })
 }
@@ -142,30 +142,19 @@ fn only_elsewhere(site: &WorkSite, task: TaskId, machine: &str) -> Result<Error>
     ))
 }
 
-/// The task's latest work from anywhere else, any earlier work that this did not take up, and what it has lost.
+/// What the task has lost here, and then its work from anywhere else.
 pub fn parts_of_task(site: &WorkSite, clues: &TaskClues) -> Result<Vec<Part>> {
     let mut survey = Survey::new(site);
     let (here, others): (Vec<_>, Vec<_>) =
         trees_of(site, clues)?.into_iter().partition(|found| found.tree == site.tree());
-    let handoff = Handoff::latest(site, clues.task)?;
-    let handoff = handoff.filter(|handoff| Some(handoff.at) > others.first().and_then(|other| other.changed));
-
-    let has_handoff = handoff.is_some();
-    let mut parts = Vec::from_iter(handoff.map(SavedWork::of_handoff).map(Part::whole));
-    let mut later: Vec<&TaskTree> = Vec::new();
-    for other in others.iter().filter(|_| !has_handoff) {
-        let last = last_work_in(site, other, clues.task)?;
-        if !later.is_empty() && (!is_since_breadcrumb(other, clues) || was_taken_up(site, &last, &later)?) {
-            continue;
-        }
-        let has_work = !WorkDifference::new(site, &last, WithCommits::NotCheckedOut)?.files.is_empty();
-        parts.extend(lost_parts(&mut survey, site, &other.tree, clues, !has_work)?);
-        parts.push(Part::whole(last));
-        later.push(other);
-    }
+    let last_change = others.first().and_then(|other| other.changed);
+    let from_elsewhere = match Handoff::latest(site, clues.task)? {
+        Some(handoff) if Some(handoff.at) > last_change => vec![Part::whole(SavedWork::of_handoff(handoff))],
+        _ => parts_in_trees(&mut survey, site, &others, clues)?,
+    };
     // What was lost here may have gone on from that work, so it comes first.
-    let lost_here = lost_parts(&mut survey, site, &site.tree(), clues, parts.is_empty())?;
-    parts.splice(..0, lost_here);
+    let mut parts = lost_parts(&mut survey, site, &site.tree(), clues, from_elsewhere.is_empty())?;
+    parts.extend(from_elsewhere);
     if !parts.is_empty() {
         return Ok(parts);
     }
@@ -179,6 +168,29 @@ pub fn parts_of_task(site: &WorkSite, clues: &TaskClues) -> Result<Vec<Part>> {
             "`crumbfs recover` lists the snapshots that there are",
         )),
     }
+}
+
+/// The latest work in these work trees, and any earlier work that this did not take up.
+fn parts_in_trees(
+    survey: &mut Survey,
+    site: &WorkSite,
+    latest_first: &[TaskTree],
+    clues: &TaskClues,
+) -> Result<Vec<Part>> {
+    let mut parts = Vec::new();
+    let mut later: Vec<&TaskTree> = Vec::new();
+    for found in latest_first {
+        let last = last_work_in(site, found, clues.task)?;
+        let is_wanted =
+            later.is_empty() || is_since_breadcrumb(found, clues) && !was_taken_up(site, &last, &later)?;
+        if is_wanted {
+            let has_work = !WorkDifference::new(site, &last, WithCommits::NotCheckedOut)?.files.is_empty();
+            parts.extend(lost_parts(survey, site, &found.tree, clues, !has_work)?);
+            parts.push(Part::whole(last));
+            later.push(found);
+        }
+    }
+    Ok(parts)
 }
 
 /// Work from before a breadcrumb that was written somewhere else has been given up, or taken along.

@@ -224,7 +224,9 @@ impl<'p> Planner<'p> {
         }
         let base_bytes = base.as_ref().map_or(&[][..], |base| &base.bytes);
         let merged = match merge_files(base_bytes, &here.bytes, &work.bytes)? {
-            Some(merged) if !merged.has_conflicts || self.is_kept(path, &here)? => merged,
+            // With snapshots off nothing uncommitted is kept, and a clean merge loses no line.
+            Some(merged) if !merged.has_conflicts && !self.difference.site.folder.is_on() => merged,
+            Some(merged) if self.is_kept(path, &here)? => merged,
             _ => return self.beside(path, path, work),
         };
         let changes_mode =

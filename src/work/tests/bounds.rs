@@ -123,3 +123,16 @@ fn a_purge_leaves_no_version_no_copy_and_no_kept_commit_of_a_file() {
     assert_eq!(outcomes(&report), [("key".to_owned(), RecoveryOutcome::NotKept)]);
     assert!(report.commits[0].branch.is_none());
 }
+
+#[test]
+fn when_what_must_stay_fills_the_room_small_files_are_still_kept() {
+    let worker = Worker::new();
+    worker.call("true");
+    worker.sh("head -c 200000 /dev/zero > large; echo source > small");
+    let taken = worker.with_site(|site| {
+        worker.sh("truncate -s 460000000 .git/crumbfs/snapshots/snapshots.db");
+        taking::take(site, &Taker::default())
+    });
+    assert_eq!(LeftOut::list(&taken.unwrap().left_out), "large (there is no room for it)");
+    assert_eq!(worker.loses("rm small"), "small");
+}

@@ -214,3 +214,11 @@ fn a_removed_worktree_is_a_loss_if_any_of_its_work_is_nowhere_else() {
     side.call("echo last >> new");
     assert_eq!(main.loses("git worktree remove --force ../side"), "new");
 }
+
+#[test]
+fn a_commit_in_another_work_tree_hides_no_loss() {
+    let worker = at_work();
+    worker.in_new_worktree("side");
+    worker.clock.set(platform::now().minus(Span::minutes(1)));
+    assert_eq!(worker.loses("git checkout -q .; cd ../side; sed -i s/1/top/ a; git commit -qam Other"), "a");
+}

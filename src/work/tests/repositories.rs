@@ -99,3 +99,23 @@ fn no_link_is_followed_and_no_ignored_file_or_pipe_is_read() {
     worker.call("rm -r src; ln -s ../outside src; ln -s .env link; rm a; mkfifo a");
     worker.sh("grep -rq -e outer-secret -e inner-secret .git && exit 1; grep -rq outside .git/crumbfs");
 }
+
+#[test]
+fn a_file_that_was_taken_out_of_the_index_and_is_now_ignored_is_not_read() {
+    let worker = Worker::new();
+    worker.call("echo edit >> a");
+    worker.sh("git rm -q --cached a; echo a > .gitignore; echo inner-secret > a");
+    assert!(worker.call("true").is_empty());
+    worker.sh("grep -rq inner-secret .git && exit 1; test -s .git/crumbfs/snapshots/snapshots.db");
+}
+
+#[test]
+fn a_branch_that_was_stacked_on_another_comes_back_whole() {
+    let worker = Worker::new();
+    worker.call("git checkout -qb lower; echo 1 > one; git add -A; git commit -qm One");
+    worker.call("git checkout -qb upper; echo 2 > two; git add -A; git commit -qm Two");
+    let snapshot = worker.last_snapshot();
+    worker.call("git checkout -q main; git branch -qD lower upper; git reflog expire --expire=now --all; git gc -q --prune=now");
+    worker.recover(Wanted::Snapshot(snapshot));
+    assert_eq!(worker.sh("cat one two; git log --format=%s recovered-upper"), "1\n2\nTwo\nOne\nFirst\n");
+}

@@ -97,12 +97,12 @@ fn on_a_full_disk_the_call_goes_ahead_and_the_session_is_told_once() {
 fn a_git_that_hangs_holds_up_no_call_and_is_told_of_once() {
     let p = project();
     let mut agent = session(&p);
-    p.cli("mkdir ../bin; printf '#!/bin/sh\\necho >> %s\\nexec sleep 60\\n' $TOP/../runs > ../bin/git; chmod +x ../bin/git");
+    p.cli("mkdir ../bin; printf '#!/bin/sh\\necho $* >> %s\\nexec sleep 60\\n' $TOP/../runs > ../bin/git; chmod +x ../bin/git");
     agent.ask("PATH=$TOP/../bin:$PATH");
     let told =
         Vec::from_iter((0..4).map(|round| agent.call(&format!("echo {round} > new")).unwrap())).concat();
     assert_eq!(told.matches("git took too long").count(), 1, "{told}");
-    assert_eq!(p.cli("cat new; wc -l < ../runs"), "3\n3\n", "after three tries it rests");
+    assert_eq!(p.cli("cat new; grep -c config ../runs"), "3\n3\n", "after three tries it rests");
 }
 
 #[test]

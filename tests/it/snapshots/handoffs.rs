@@ -198,3 +198,50 @@ fn a_file_of_settings_in_an_unpushed_commit_stops_it() {
     assert!(!on_remote(&desktop).contains("private-value"));
     desktop.cli("crumbfs handoff 1 --allow-secret .env");
 }
+
+#[test]
+fn a_branch_that_the_remote_has_deleted_is_screened_again() {
+    let (desktop, _) = two_machines();
+    let token = format!("ghp_{}", "a1B2c3D4e5F6".repeat(3));
+    desktop.cli(&format!(
+        "echo {token} > old.py; git add old.py; git commit -qm Oops; git push -q origin signing"
+    ));
+    desktop.cli("git -C ../r.git branch -qD signing");
+    desktop.cli_refuses("crumbfs handoff 1", 2, "a GitHub token in old.py");
+}
+
+#[test]
+fn what_the_remote_has_is_not_counted_as_sent_when_its_branch_has_moved_on() {
+    let (desktop, laptop) = two_machines();
+    laptop.cli("git commit -q --allow-empty -m Later; git push -q");
+    let refs = desktop.cli("git for-each-ref refs/remotes");
+    assert!(desktop.cli("crumbfs handoff 1").contains("Sent 1 commit and"));
+    assert_eq!(desktop.cli("git for-each-ref refs/remotes"), refs);
+}
+
+#[test]
+fn a_handoff_never_leaves_the_tasks_work_behind_in_silence() {
+    let (desktop, laptop) = two_machines();
+    desktop.cli("head -c 6000000 /dev/zero > large; git add large; git commit -qm Large; crumbfs handoff 1");
+    assert!(desktop.cli("rm sign.py; crumbfs handoff 1").contains("last hand-off had work in sign.py"));
+    desktop.cli("echo again > sign.py; crumbfs handoff 1");
+    laptop.cli("crumbfs pull; crumbfs claim 1 --as heir; crumbfs recover 1 sign.py");
+    laptop.cli_refuses("crumbfs handoff 1", 4, "not here: keys.py");
+    assert!(
+        laptop
+            .cli("crumbfs recover 1 keys.py app.py; crumbfs cancel 1; crumbfs sync")
+            .contains("Its work in large is not")
+    );
+}
+
+#[test]
+fn a_work_tree_that_has_moved_on_is_not_sent_for_the_earlier_task() {
+    let (desktop, _) = two_machines();
+    let mut agent = session(&desktop);
+    agent
+        .call("crumbfs claim 1; git add -A; git commit -qm Half; crumbfs release 1; crumbfs add Other")
+        .unwrap();
+    agent.call("crumbfs claim 2; git checkout -qb private main; echo private-value > other.py").unwrap();
+    desktop.cli_refuses("crumbfs handoff 1", 3, "has moved on to other work");
+    assert!(!on_remote(&desktop).contains("private-value"));
+}
