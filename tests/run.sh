@@ -16,7 +16,7 @@ if [ "${1:-}" = --long ]; then slowest=() && shift; fi
 tools=(
     "dash:dash dash_" "zsh:zsh zsh_" "busybox:busybox busybox_ a_refused_removal" "perl:perl perl_"
     "rsync:rsync rsync_ copies_of_the_tree" "patch:patch patch_" "vim:vim ::vim_" "nvim:neovim nvim_"
-    "nano:nano nano_" "tmux:tmux nano_" "emacs:emacs-nox emacs_" "rg:ripgrep searchers_"
+    "nano:nano nano_" "tmux:tmux nano_" "emacs:emacs-nox emacs_" "rg:ripgrep searchers_" "git-lfs:git-lfs with_lfs"
     "npm:npm npm_" "node:nodejs node opencode_plugin is_named_in_errors passes_the_size_check" "inotifywait:inotify-tools ::watching::"
 )
 needs_postgres=(postgres)

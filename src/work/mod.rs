@@ -18,6 +18,7 @@ mod stashes;
 pub mod survey;
 mod suspects;
 pub mod taking;
+pub mod task_trees;
 #[cfg(all(test, gnu_tools))]
 mod tests;
 pub mod trimming;

@@ -144,6 +144,18 @@ class EveryHost:
         heir.run("crumbfs recover 2")
         self.assertEqual(self.sh(files), before)
 
+    def test_in_the_sandbox_a_loss_is_told_and_recovered(self):
+        self.set_up_crumbfs()
+        self.use_sandbox()
+        self.sh("seq 9 > app.py; git add -A; git commit -qm 'Set up'")
+        agent = self.holder()
+        self.assertNotIn("crumbfs: ", agent.shell("echo edit >> app.py; echo body > sign.py"))
+        told = agent.shell("rm app.py sign.py")
+        self.assertIn("a stash: app.py, sign.py.", told)
+        agent.run("seq 0 9 > app.py")
+        agent.run(re.search(r"crumbfs recover --snapshot \d+", told)[0])
+        self.assertEqual(self.sh("sed -n '1p;$p' app.py; cat sign.py"), "0\nedit\nbody\n")
+
     def test_a_new_session_adopts_the_task_of_a_killed_one(self):
         self.set_up_crumbfs()
         self.holder().kill()

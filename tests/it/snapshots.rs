@@ -261,3 +261,16 @@ fn a_path_is_taken_from_the_current_folder_and_must_be_inside() {
     p.cli_refuses("crumbfs recover src/two", 2, "--snapshot N PATH");
     p.cli_refuses("crumbfs recover --snapshot 99", 3, "no snapshot 99");
 }
+
+#[test]
+fn with_lfs_the_files_come_back_and_not_their_pointers() {
+    let p = project();
+    p.cli("git lfs install --local; git lfs track '*.bin'; head -c 999 /dev/urandom > old.bin; git add -A; git commit -qm LFS");
+    p.cli("git worktree add -q ../side");
+    let mut agent = Agent::start(&p, "claude", &p.top.with_file_name("side"));
+    let work = "head -c 999 /dev/urandom > new.bin; git add new.bin; git commit -qm New; head -c 9 /dev/urandom >> old.bin";
+    assert_eq!(agent.call(&format!("crumbfs claim 1; {work}")).unwrap(), "1\n");
+    let sums = p.cli("cd ../side; sha256sum *.bin");
+    assert!(agent.call("git checkout -q .").unwrap().contains("a stash: old.bin."));
+    assert_eq!(p.cli("crumbfs recover 1 >&2; sha256sum *.bin"), sums);
+}

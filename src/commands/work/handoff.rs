@@ -20,8 +20,8 @@ use crate::ops::task;
 use crate::store::{Reader, Tx};
 use crate::view::resume::clues_to_work;
 use crate::view::work::{command_to_recover, of_set_aside};
-use crate::work::recovering::site_to_hand_off;
 use crate::work::survey::Survey;
+use crate::work::task_trees::site_to_hand_off;
 
 const MAX_LOSSES: usize = 5;
 

@@ -20,8 +20,9 @@ use crate::platform::paths;
 use crate::view::resume::clues_to_work;
 use crate::view::work::recoverable::Recoverable;
 use crate::work::WorkSite;
-use crate::work::recovering::{self, RecoveryReport, RecoveryRequest, TaskClues, Wanted};
+use crate::work::recovering::{self, RecoveryReport, RecoveryRequest, Wanted};
 use crate::work::survey::Survey;
+use crate::work::task_trees::{TaskClues, tree_of_task};
 
 const LISTED: usize = 10;
 
@@ -186,7 +187,7 @@ impl Command for ShowTaskWork {
             let recoverable = Recoverable::load(site, Some(self.task), self.snapshots, runner.now())?;
             let mut work = TaskWork { recoverable, ..TaskWork::default() };
             // What is uncommitted after a task has closed is some other task's.
-            let tree = recovering::tree_of_task(site, &clues)?.filter(|_| is_outstanding);
+            let tree = tree_of_task(site, &clues)?.filter(|_| is_outstanding);
             let Some(there) = tree.and_then(|tree| site.at(&tree)) else { return Ok(work) };
             work.tree = Some(there.tree());
             for (path, version) in &Survey::new(site).state_of(&there)?.files {

@@ -7,7 +7,7 @@ use crate::view::resume::{clues_to_work, tasks_under_way};
 use crate::work::WorkSite;
 use crate::work::handoff::Handoff;
 use crate::work::outgoing;
-use crate::work::recovering::{TaskClues, tree_of_task};
+use crate::work::task_trees::{TaskClues, tree_of_task};
 
 /// Each may cost a `git status`.
 const MAX_TASKS: usize = 10;

@@ -17,16 +17,22 @@ pub struct FileChange<'f> {
     pub work: Option<&'f WholeFile>,
 }
 
-impl FileChange<'_> {
+impl<'f> FileChange<'f> {
+    fn is_exactly_in(self, other: Option<&WholeFile>) -> bool {
+        is_same(self.work, other) || is_same(self.work, self.base)
+    }
+
+    /// The work and the other version, if only their lines can tell.
+    fn texts_to_compare<'o>(self, other: Option<&'o WholeFile>) -> Option<(&'f WholeFile, &'o WholeFile)> {
+        if self.is_exactly_in(other) || is_same(self.base, other) {
+            return None;
+        }
+        self.work.zip(other).filter(|(work, other)| is_text(work) && is_text(other))
+    }
+
     /// Whether the other version has the change, or at least half of its lines.
     pub fn survives_in(self, other: Option<&WholeFile>) -> bool {
-        if is_same(self.work, other) || is_same(self.work, self.base) {
-            return true;
-        }
-        let (Some(work), Some(other)) = (self.work, other) else { return false };
-        if is_same(self.base, Some(other)) || !is_text(work) || !is_text(other) {
-            return false;
-        }
+        let Some((work, other)) = self.texts_to_compare(other) else { return self.is_exactly_in(other) };
         let before = self.base.map(lines).unwrap_or_default();
         let after = lines(work);
         let there = lines(other);
@@ -39,13 +45,7 @@ impl FileChange<'_> {
 
     /// Whether the other version has every line that the change adds, or if it adds none, lacks those that it removes.
     pub fn is_wholly_in(self, other: Option<&WholeFile>) -> bool {
-        if is_same(self.work, other) || is_same(self.work, self.base) {
-            return true;
-        }
-        let (Some(work), Some(other)) = (self.work, other) else { return false };
-        if is_same(self.base, Some(other)) || !is_text(work) || !is_text(other) {
-            return false;
-        }
+        let Some((work, other)) = self.texts_to_compare(other) else { return self.is_exactly_in(other) };
         let before = self.base.map(line_counts).unwrap_or_default();
         let after = line_counts(work);
         let there = line_counts(other);

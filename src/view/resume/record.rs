@@ -12,7 +12,7 @@ use crate::model::{Result, TaskId, text};
 use crate::ops::claim;
 use crate::ops::task::{context, requests};
 use crate::store::Reader;
-use crate::work::recovering::TaskClues;
+use crate::work::task_trees::TaskClues;
 
 /// How many changes of a task's state are searched for the start of its work.
 const MAX_STATES: usize = 20;

@@ -12,7 +12,6 @@ mod request;
 
 pub use self::branch::RecoveredCommits;
 use self::choosing::{Part, parts_of_snapshot, parts_of_task};
-pub use self::choosing::{TaskClues, site_to_hand_off, tree_of_task};
 use self::planning::{FileStep, Planner};
 pub use self::report::{RecoveredFile, RecoveryOutcome, RecoveryReport, RecoverySource};
 pub use self::request::{RecoveryRequest, Wanted};

@@ -1,7 +1,7 @@
 //! What a recovery is asked to bring.
 
-use super::choosing::TaskClues;
 use crate::model::work::{SnapshotId, WorkPath};
+use crate::work::task_trees::TaskClues;
 
 pub enum Wanted {
     Task(TaskClues),

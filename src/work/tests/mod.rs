@@ -14,8 +14,9 @@ use std::rc::Rc;
 
 use tempfile::TempDir;
 
-use super::recovering::{self, RecoveryOutcome, RecoveryReport, RecoveryRequest, TaskClues, Wanted};
+use super::recovering::{self, RecoveryOutcome, RecoveryReport, RecoveryRequest, Wanted};
 use super::taking::{self, Taken, Taker};
+use super::task_trees::TaskClues;
 use super::*;
 use crate::model::time::{Span, Time};
 use crate::model::work::{Loss, SnapshotId, SnapshotMoment};
