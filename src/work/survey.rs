@@ -50,9 +50,7 @@ impl<'s> Survey<'s> {
         let last = SavedWork::of_snapshot(self.reader, last)?;
         let there = self.reader.at(tree);
         let site = there.as_ref().unwrap_or(self.reader);
-        let disk = Disk(&site.repository.top);
-        let looks_the_same = last.state().files.iter().all(|(path, version)| disk.looks_like(path, version));
-        if looks_the_same && last.state().checkout == site.repository.checkout() {
+        if is_plainly_intact(site, &last)? {
             return Ok(Vec::new());
         }
         let now = self.state_of(site)?;
@@ -165,4 +163,14 @@ impl<'s> Survey<'s> {
         }
         Ok(open)
     }
+}
+
+/// Whether every file looks as it was, and no commit has been dropped. That saves a `git status`.
+fn is_plainly_intact(site: &WorkSite, last: &SavedWork) -> Result<bool> {
+    let disk = Disk(&site.repository.top);
+    if !last.state().files.iter().all(|(path, version)| disk.looks_like(path, version)) {
+        return Ok(false);
+    }
+    let has_moved = last.state().checkout != site.repository.checkout();
+    Ok(!has_moved || WorkDifference::new(site, last, WithCommits::Dropped)?.commits.is_empty())
 }
