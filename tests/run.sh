@@ -98,7 +98,8 @@ if $has_postgres; then
     CRUMBFS_TEST_POSTGRES=$(tests/postgres.sh start "$server")
     export CRUMBFS_TEST_POSTGRES
     [ $# -gt 0 ] || for name in "${slowest[@]}"; do skips+=(--skip "$name"); done
-    cargo test --locked --lib -- "${skips[@]}" "$@"
+    # The tests of snapshots use no store.
+    cargo test --locked --lib -- "${skips[@]}" --skip work::tests:: "$@"
     # The other modules choose their own engine, and have run already.
     [ $# -gt 0 ] || set -- core:: work:: lead:: cli:: mcp:: conformance:: tools:: docs:: agents:: sessions:: unmounted:: drill:: resume:: races::
     integration "$@"

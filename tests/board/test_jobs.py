@@ -28,6 +28,22 @@ class Now(BoardTest):
         expect(page).to_have_title("(1) Now · webhooks")
 
 
+class Criteria(BoardTest):
+    def test_a_tick_that_is_being_sent_outlasts_a_refresh(self):
+        self.sh("crumbfs add Sign")
+        self.project.write("tasks/1/task.md", "Sign\n\n# Acceptance criteria\n- [ ] signs\n")
+        page, held = self.open("task?id=1"), []
+        page.route("**/do", lambda route: held.append(route))
+        box = page.locator("[data-criterion]")
+        box.check()
+        self.sh("crumbfs note 1 Meanwhile")
+        expect(page.locator("#notes")).to_contain_text("Meanwhile")
+        expect(box).to_be_checked()
+        held[0].continue_()
+        expect(page.locator("#facts")).to_contain_text("1 of 1 ticked")
+        expect(box).not_to_have_attribute("aria-busy", "true")
+
+
 class Work(BoardTest):
     def test_a_tasks_page_shows_its_uncommitted_files_its_losses_and_its_snapshots(self):
         self.sh("crumbfs add Sign")

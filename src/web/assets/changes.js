@@ -1,7 +1,7 @@
 // Sending a change to the server, from a form, a criterion's box or an Undo button.
 
 import { forgetDraft } from "./drafts.js";
-import { refresh } from "./live.js";
+import { loaded, refresh } from "./live.js";
 import { carryNotice, clearRefusals, showDone, showRefusal } from "./notices.js";
 
 const UNANSWERED = {
@@ -24,11 +24,17 @@ async function post(fields) {
   }
 }
 
-/** @param {Record<string, string>} fields */
-export async function change(fields) {
+/**
+ * @param {Record<string, string>} fields
+ * @param {HTMLInputElement} [box] A box that shows the change already. No page from before the change may reset it.
+ */
+export async function change(fields, box) {
+  box?.setAttribute("aria-busy", "true");
   const { done, error } = await post(fields);
   if (done) showDone(done);
   else showRefusal(error, null);
+  await loaded();
+  box?.removeAttribute("aria-busy");
   await refresh();
 }
 
@@ -69,7 +75,7 @@ export function handleChanges() {
   document.addEventListener("change", ({ target }) => {
     if (!target.matches("[data-criterion]")) return;
     const { task } = target.closest("[data-task]").dataset;
-    change({ do: "tick", task, number: target.dataset.criterion, text: target.ariaLabel, ticked: `${target.checked}` });
+    change({ do: "tick", task, number: target.dataset.criterion, text: target.ariaLabel, ticked: `${target.checked}` }, target);
   });
   document.addEventListener("click", ({ target }) => {
     if (!target.matches("[data-undo]")) return;

@@ -23,6 +23,11 @@ export function refresh() {
   return latest;
 }
 
+/** Waits for any load that is under way. */
+export function loaded() {
+  return latest;
+}
+
 async function load() {
   const address = location.href;
   const response = await fetch(address, { signal: AbortSignal.timeout(4 * PATIENCE_MS) });

@@ -25,7 +25,7 @@ function mayChange(old, fresh) {
 function isInUse(element) {
   const hasCaret = element.contains(document.activeElement) && document.activeElement.matches("textarea, input");
   // An editor in which nothing has been typed still follows its task.
-  return element.matches("form.dirty, form[aria-busy]") || (hasCaret && element.matches("form:not([data-then])"));
+  return element.matches("form.dirty, form[aria-busy], input[aria-busy]") || (hasCaret && element.matches("form:not([data-then])"));
 }
 
 /**
