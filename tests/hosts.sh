@@ -23,7 +23,7 @@ if [ ${#hosts[@]} -eq 0 ]; then
 fi
 
 need_programs fusermount3:fuse3 git:git python3:python3 ip:iproute2 unshare:util-linux bwrap:bubblewrap socat:socat \
-    rg:ripgrep node:nodejs npm:npm
+    rg:ripgrep tmux:tmux node:nodejs npm:npm
 if [ -z "${CRUMBFS:-}" ]; then
     need_cargo
     cargo build --locked

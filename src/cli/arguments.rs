@@ -19,6 +19,7 @@ use crate::commands::history::{ListVersions, Undo};
 use crate::commands::maintenance::doctor::CheckStore;
 use crate::commands::maintenance::{Configure, UpgradeStore};
 use crate::commands::memory::{Forget, ListMemories, Remember};
+use crate::commands::session::trail::ShowTrail;
 use crate::commands::task::add::AddTask;
 use crate::commands::task::edit::EditTasks;
 use crate::commands::task::find::{List, Search, Show};
@@ -46,6 +47,9 @@ pub enum CliCommand {
         after_help = "It also shows what git and the hooks saw after each breadcrumb or claim.\n\nExample:\n  crumbfs resume"
     )]
     Resume,
+    /// Show all that sessions said and did, where resume has too little room
+    #[command(after_help = "Examples:\n  crumbfs trail 42\n  crumbfs trail --session claude-3f2a")]
+    Trail(ShowTrail),
     /// Show the checklist of outstanding tasks
     #[command(after_help = "Example:\n  crumbfs roster --watch")]
     Roster(WatchFlag),

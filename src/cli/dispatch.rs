@@ -30,6 +30,7 @@ use crate::commands::task::keys::SetKey;
 use crate::commands::task::lead::{AddNote, ShowAgents};
 use crate::commands::verify::{Planned, VerifyStep};
 use crate::commands::views::{ExplainQueue, ShowReady, ShowResume, ShowRoster};
+use crate::commands::work::handoff::HandOff;
 use crate::commands::work::keeping::TrimSnapshots;
 use crate::commands::{Command, Content, Relayed, Runner};
 use crate::model::caller::Channel;
@@ -41,6 +42,7 @@ use crate::platform::processes;
 use crate::view::task::preview::Preview;
 
 const NO_AGENTS: &str = "No session is running, and no task is claimed.";
+const EMPTY_TRAIL: &str = "No hook on this machine has seen anything of that in the last two weeks.";
 const EMPTY_INBOX: &str = "Nothing waits on you.";
 
 pub fn run(command: CliCommand, globals: Globals, output: &Output) -> Result<ExitCode> {
@@ -127,6 +129,7 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
     let (globals, output) = (cli.globals, cli.output);
     match command {
         CliCommand::Resume => cli.print(ShowResume {}),
+        CliCommand::Trail(command) => cli.print_tasks(&cli.run(command)?, EMPTY_TRAIL),
         CliCommand::Roster(watch) => cli.follow(ShowRoster {}, watch, Span::minutes(1), ""),
         CliCommand::Board(command) => cli.open().map(drop).and_then(|()| command.run(cli.project()?, output)),
         CliCommand::Agents(watch) => cli.follow(ShowAgents {}, watch, Span(1), NO_AGENTS),
@@ -216,7 +219,7 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
         CliCommand::Gc(command) => cli.print(command),
 
         CliCommand::Recover(command) => recover::run(&cli.project()?, command, output),
-        CliCommand::Handoff(command) => cli.print(command),
+        CliCommand::Handoff(command) => cli.hand_off(command),
         CliCommand::TrimSnapshots { session_key } => cli.run(TrimSnapshots { session_key }),
 
         CliCommand::Sync(command) => cli.sync(command),
@@ -383,6 +386,17 @@ impl Dispatcher<'_> {
         }
         if command.pull {
             project.create_store()?;
+        }
+        self.print(command)
+    }
+
+    fn hand_off(&self, mut command: HandOff) -> Result<()> {
+        if self.output.has_person() && !command.dry_run {
+            command.ask = Some(|words| {
+                Output::new(false).confirms(&format!(
+                    "{words}Send these words too? Whoever can read the remote will see them."
+                ))
+            });
         }
         self.print(command)
     }

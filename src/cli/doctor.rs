@@ -10,6 +10,7 @@ use super::project::folders::user_hook_file;
 use crate::commands::Runner;
 use crate::commands::maintenance::doctor::{CheckResult, CheckStore, Finding};
 use crate::commands::session::LastSession;
+use crate::commands::session::trail::CheckTranscripts;
 use crate::fuse::{self, Health};
 use crate::hosts::{Host, setup};
 use crate::model::session::event::HookSource;
@@ -33,6 +34,9 @@ pub fn run(project: &Project, check: CheckStore, output: &Output) -> Result<Exit
         CheckResult::Warning,
         project.workspace().and_then(|work| work.check()),
     ));
+    if let Ok(runner) = &runner {
+        findings.push(Finding::new("transcripts", CheckResult::Warning, runner.run(CheckTranscripts)));
+    }
     let hazards = [
         ("disk", project.check_store_is_local().err().filter(|_| runner.is_ok())),
         ("rescue", project.check_none_rescued().err()),

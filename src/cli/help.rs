@@ -15,7 +15,7 @@ const GROUPS: [(&str, &[&str]); 11] = [
     ("Leading agents", &["board", "agents", "inbox", "ask", "answer", "review", "verify"]),
     ("Files, with no mount", &["cat", "ls", "write", "append", "mkdir", "rm", "context"]),
     ("Memory", &["remember", "memories", "forget"]),
-    ("History", &["log", "errors", "history", "undo", "purge", "gc"]),
+    ("History", &["log", "trail", "errors", "history", "undo", "purge", "gc"]),
     ("Moving data", &["sync", "push", "pull", "backup", "export", "import"]),
     ("For hosts and shells", &["mcp", "hook", "completions", "man"]),
 ];

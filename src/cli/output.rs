@@ -110,9 +110,16 @@ impl Output {
         }
     }
 
-    /// A question, with the cursor left after it.
-    pub fn prompt(&self, question: impl Display) {
-        let _ = write!(io::stderr(), "{}", text::printable(&question.to_string()));
+    /// Whether someone is at a terminal to answer a question.
+    pub fn has_person(&self) -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal() && !self.json
+    }
+
+    /// Asks, and takes anything but a yes for a no.
+    pub fn confirms(&self, question: &str) -> bool {
+        let _ = write!(io::stderr(), "{} [y/N] ", text::printable(question));
+        let answer = io::stdin().lines().next().and_then(io::Result::ok).unwrap_or_default();
+        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
     }
 
     /// On a terminal, one line below a list that says what its glyphs mean. The list's own format stays as it is.

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Command, Runner, WriteKind};
-use crate::model::session::trail::{Seen, TrailEntry};
+use crate::local::trail::TrailKey;
 use crate::model::time::Span;
+use crate::model::trail::entry::{Seen, TrailEntry};
 use crate::model::{self, Kind, Result, TaskId, text};
 use crate::ops::claim::renewal;
 use crate::ops::proof::{Evidence, verify};
@@ -60,9 +61,10 @@ impl Command for VerifyStep {
                 })?;
                 if exit_code != 0 {
                     let tree = runner.caller().tree().into_owned();
-                    let entry = TrailEntry { at, tree, tasks: vec![task], seen: Seen::Output(output) };
+                    let entry =
+                        TrailEntry { at, tree, tasks: vec![task], source: None, seen: Seen::Output(output) };
                     // The result is stored, so a full disk costs only the output.
-                    let _ = runner.store().side_files().trail().record_verify_output(task, &entry);
+                    let _ = runner.store().side_files().trail().record(&TrailKey::of_verify(task), &[entry]);
                 }
                 Ok(None)
             }

@@ -17,7 +17,7 @@ use crate::ops::task;
 use crate::view::errors::Errors;
 use crate::view::graph::GraphView;
 use crate::view::history::log::{self, Log};
-use crate::view::resume::Resume;
+use crate::view::resume::{Addressee, Resume};
 use crate::view::task::roster::Roster;
 use crate::view::task::stats::Stats;
 use crate::view::task::task_line::TaskLines;
@@ -25,10 +25,21 @@ use crate::work::since::{self, WorkSince};
 
 pub struct ShowResume {}
 
+pub struct ShowResumeToSubagent;
+
 impl ShowResume {
     /// `compare` stands for [`Self::compare`], so that a mount can keep its answers for a while.
     pub fn run_with(runner: &Runner, compare: impl FnOnce(&[Baseline]) -> Vec<WorkSince>) -> Result<Resume> {
-        let (mut resume, hints) = runner.read(|reader| Ok((Resume::load(reader)?, sync::hints(reader)?)))?;
+        Self::run_for(Addressee::MainAgent, runner, compare)
+    }
+
+    fn run_for(
+        addressee: Addressee,
+        runner: &Runner,
+        compare: impl FnOnce(&[Baseline]) -> Vec<WorkSince>,
+    ) -> Result<Resume> {
+        let (mut resume, hints) =
+            runner.read(|reader| Ok((Resume::load(reader, addressee)?, sync::hints(reader)?)))?;
         resume.remote = hints;
         resume.add_git(compare);
         Ok(resume)
@@ -50,6 +61,14 @@ impl Command for ShowResume {
 
     fn run(self, runner: &Runner) -> Result<Resume> {
         Self::run_with(runner, |baselines| Self::compare(runner, baselines))
+    }
+}
+
+impl Command for ShowResumeToSubagent {
+    type Output = Resume;
+
+    fn run(self, runner: &Runner) -> Result<Resume> {
+        ShowResume::run_for(Addressee::Subagent, runner, |baselines| ShowResume::compare(runner, baselines))
     }
 }
 

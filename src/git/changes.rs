@@ -1,10 +1,11 @@
 //! What has happened in git since an agent last recorded something.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::inspection::{Inspection, Unanswered};
+use super::movement::Movement;
 use super::repository::{Repository, hash};
 use super::status::GitStatus;
 use crate::model::TaskId;
@@ -25,6 +26,8 @@ pub struct Baseline {
     pub at: Time,
     /// When the work began. Files that were changed earlier are not part of it.
     pub began: Time,
+    /// The sessions that did the work.
+    pub sessions: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -43,6 +46,8 @@ pub struct Changes {
     /// Each as its short hash and its subject.
     pub commits: Vec<String>,
     pub committed: Vec<String>,
+    /// How many more commits came by a pull, or by a merge or a rebase that stands for one.
+    pub pulled: usize,
     pub uncommitted: Vec<String>,
     /// Uncommitted files that were changed after the work began, but before the record.
     pub uncommitted_before: Vec<String>,
@@ -78,6 +83,8 @@ pub enum Missing {
     },
     /// A rebase or an amend has replaced the recorded commit.
     Rewritten(String),
+    /// jj rewrites commits all the time, and leaves no sign of that in git.
+    LeftByJj(String),
     OnNoBranch {
         tip: String,
         commits: Vec<String>,
@@ -113,6 +120,26 @@ pub fn changes_since(ours: &Repository, baselines: &[Baseline]) -> Vec<Changes> 
     baselines.iter().map(compare).collect()
 }
 
+/// Whether a line of [`Changes::commits`] is about this commit.
+pub fn is_line_of(line: &str, id: &str) -> bool {
+    id.starts_with(line.split(' ').next().unwrap_or(line))
+}
+
+/// The files that these lines of [`Changes::commits`] have changed, as [`Changes::committed`] has them.
+pub fn files_in(tree: &Repository, git: Inspection, commits: &[String]) -> Result<Vec<String>, Unanswered> {
+    if commits.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut arguments = vec!["log", "--no-walk=unsorted", "-z", "--format=", "--name-status", "--no-renames"];
+    arguments.extend(commits.iter().filter_map(|line| line.split(' ').next()));
+    arguments.push("--");
+    let names = git.ask(&tree.top, &arguments)?;
+    let names = Vec::from_iter(names.split('\0').filter(|name| !name.is_empty()));
+    // The earliest commit comes last, and says whether a file is new.
+    let codes: BTreeMap<&str, &str> = names.chunks_exact(2).map(|pair| (pair[1], pair[0].trim())).collect();
+    Ok(codes.iter().map(|(path, code)| format!("{code} {path}")).collect())
+}
+
 /// Also gives the work tree to ask: the work's own, or else the reader's.
 fn locate(ours: &Repository, baseline: &Baseline) -> (WorkPlace, Repository) {
     let Some(top) = baseline.tree.as_deref().map(Path::new) else {
@@ -139,12 +166,6 @@ struct Comparison<'a> {
     found: Changes,
 }
 
-/// An entry of a reflog.
-struct Movement {
-    commit: String,
-    subject: String,
-}
-
 impl Comparison<'_> {
     /// The cheapest questions come first, so that a slow git still leaves their answers.
     fn run(
@@ -154,15 +175,16 @@ impl Comparison<'_> {
     ) -> Result<(), Unanswered> {
         let is_own_tree = matches!(self.found.place, WorkPlace::Here | WorkPlace::Worktree { .. });
         if is_own_tree {
-            (self.found.unfinished, self.found.stale_lock) =
-                (self.tree.unfinished_operation(), self.tree.stale_lock());
+            self.found.stale_lock = self.tree.stale_lock();
+            self.found.unfinished = self.tree.unfinished_operation(self.git)?;
             let has_switched = self.now.branch != self.baseline.branch && self.baseline.revision.is_some();
             self.found.switched_to =
                 (has_switched && self.found.unfinished.is_none()).then(|| self.now.clone());
         }
         if let Some(branch) = self.baseline.branch.as_ref().filter(|_| self.found.switched_to.is_some()) {
             let exists = ["show-ref", "--verify", "--quiet", &format!("refs/heads/{branch}")];
-            self.found.can_switch_back = self.git.succeeds(&self.tree.top, &exists)?;
+            self.found.can_switch_back =
+                !self.tree.is_used_by_jj() && self.git.succeeds(&self.tree.top, &exists)?;
         }
         self.compare_commits(is_own_tree)?;
         if self.baseline.tree.is_some() {
@@ -242,7 +264,8 @@ impl Comparison<'_> {
                 self.log("%h %s", &["--ignore-missing", &format!("^{recorded}"), &branch])?;
             return Ok(());
         }
-        let is_recorded_here = self.find_missing(&recorded, is_own_tree)?;
+        let movements = if is_own_tree { self.movements_of_head(&recorded)? } else { Vec::new() };
+        let is_recorded_here = self.find_missing(&recorded, &movements, is_own_tree)?;
         if has_moved && (is_recorded_here || matches!(self.found.missing, Some(Missing::Rewritten(_)))) {
             self.found.commits = self.log("%h %s", &[&format!("{recorded}..HEAD")])?;
             let names = self.ask(&[
@@ -257,6 +280,7 @@ impl Comparison<'_> {
             ])?;
             let names: Vec<&str> = names.split_terminator('\0').collect();
             self.found.committed = names.chunks_exact(2).map(|pair| pair.join(" ")).collect();
+            self.set_pulled_aside(&recorded, &movements)?;
         } else if has_moved {
             // One of these may be the work, squashed.
             self.found.commits =
@@ -265,28 +289,49 @@ impl Comparison<'_> {
         Ok(())
     }
 
-    /// Looks for commits of the work that are not checked out. Returns whether the recorded one is.
-    fn find_missing(&mut self, recorded: &str, is_own_tree: bool) -> Result<bool, Unanswered> {
-        let mut movements = match is_own_tree {
-            true => self.movements("HEAD", &self.tree.dir.join("logs/HEAD"), self.baseline.at)?,
-            false => Vec::new(),
-        };
+    fn movements_of_head(&self, recorded: &str) -> Result<Vec<Movement>, Unanswered> {
+        let mut movements = self.movements("HEAD", &self.tree.dir.join("logs/HEAD"), self.baseline.at)?;
         // A reflog counts whole seconds, so it may reach back before the record.
-        if let Some(own) =
-            movements.iter().position(|moved| moved.commit == recorded && moved.subject.starts_with("commit"))
-        {
+        if let Some(own) = movements.iter().position(|moved| moved.commit == recorded && moved.is_commit()) {
             movements.truncate(own);
         }
+        Ok(movements)
+    }
+
+    fn set_pulled_aside(&mut self, recorded: &str, movements: &[Movement]) -> Result<(), Unanswered> {
+        let not_recorded = format!("^{recorded}");
+        let mut range = vec!["rev-list", "--ignore-missing", "--max-count=10000", &not_recorded];
+        let tips = movements.iter().filter(|moved| moved.is_pull()).map(|moved| moved.commit.as_str());
+        let options = range.len();
+        range.extend(tips);
+        if range.len() == options {
+            return Ok(());
+        }
+        let arrived = self.ask(&range)?;
+        let was_made_here =
+            |id: &str| movements.iter().any(|moved| moved.commit == id && moved.makes_commit());
+        let pulled = Vec::from_iter(arrived.lines().filter(|id| !was_made_here(id)));
+        let listed = self.found.commits.len();
+        self.found.commits.retain(|line| !pulled.iter().any(|id| is_line_of(line, id)));
+        if self.found.commits.len() < listed {
+            self.found.pulled = pulled.len();
+            self.found.committed = files_in(&self.tree, self.git, &self.found.commits)?;
+        }
+        Ok(())
+    }
+
+    /// Looks for commits of the work that are not checked out. Returns whether the recorded one is.
+    fn find_missing(
+        &mut self,
+        recorded: &str,
+        movements: &[Movement],
+        is_own_tree: bool,
+    ) -> Result<bool, Unanswered> {
         let branches = self.baseline.branch.iter().filter(|_| !is_own_tree);
         let mut tips: Vec<String> = branches
             .flat_map(|name| [format!("refs/heads/{name}"), format!("refs/remotes/origin/{name}")])
             .collect();
-        tips.extend(
-            movements
-                .iter()
-                .filter(|moved| moved.subject.starts_with("commit"))
-                .map(|moved| moved.commit.clone()),
-        );
+        tips.extend(movements.iter().filter(|moved| moved.is_commit()).map(|moved| moved.commit.clone()));
         tips.push(recorded.to_owned());
         if tips.iter().all(|tip| Some(tip) == self.now.revision.as_ref()) {
             return Ok(true);
@@ -299,10 +344,7 @@ impl Comparison<'_> {
         let is_recorded_here =
             self.git.succeeds(&self.tree.top, &["merge-base", "--is-ancestor", recorded, "HEAD"])?;
         let Some(tip) = absent.first() else { return Ok(is_recorded_here) };
-        let is_rewrite = |moved: &Movement| {
-            moved.subject.starts_with("commit (amend)") || moved.subject.contains("(finish): ")
-        };
-        let was_rewritten = movements.iter().any(is_rewrite);
+        let was_rewritten = movements.iter().any(Movement::is_rewrite);
         let rewritten = (!is_recorded_here).then(|| Missing::Rewritten(recorded.to_owned()));
         let on_same_branch = self.now.branch == self.baseline.branch;
         self.found.missing = match self.branch_with(&absent, is_own_tree)? {
@@ -311,6 +353,7 @@ impl Comparison<'_> {
                 Some(Missing::OnBranch { branch, commits })
             }
             _ if was_rewritten => rewritten,
+            _ if self.tree.is_used_by_jj() => Some(Missing::LeftByJj(tip.clone())),
             _ => Some(Missing::OnNoBranch { tip: tip.clone(), commits: self.log("%h %s", &[tip, "^HEAD"])? }),
         };
         Ok(is_recorded_here)

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use super::inspection::Inspection;
 use super::repository::Repository;
+use crate::model::task::name::MOUNT_POINT;
 use crate::model::{Error, Result, text};
-use crate::platform::paths::with_slashes;
+use crate::platform::paths::{resolve, with_slashes};
 
 const EXCLUDE: &str = "info/exclude";
 
@@ -52,6 +53,28 @@ impl Repository {
         let pathspec = format!(":(literal){}", with_slashes(inside));
         let git = Inspection::lasting(Duration::from_secs(5));
         git.ask(&self.top, &["ls-files", "--", &pathspec]).is_ok_and(|listed| !listed.is_empty())
+    }
+
+    /// Whether one of these words, taken as a path or a pattern in `folder`, is a file that git ignores. It is `true`
+    /// too if git does not say.
+    pub fn may_ignore_any(&self, folder: &Path, words: &[String]) -> bool {
+        let mut pathspecs = Vec::new();
+        for word in words.iter().filter(|word| !word.contains(MOUNT_POINT)) {
+            let path = folder.join(word);
+            let magic = if word.contains(['*', '?']) { "glob" } else { "literal" };
+            if (magic == "glob" || path.is_file())
+                && let Ok(inside) = resolve(&path).strip_prefix(&self.top)
+            {
+                pathspecs.push(format!(":({magic}){}", with_slashes(inside)));
+            }
+        }
+        if pathspecs.is_empty() {
+            return false;
+        }
+        let mut arguments = vec!["ls-files", "--others", "--ignored", "--exclude-standard", "--"];
+        arguments.extend(pathspecs.iter().map(String::as_str));
+        let listed = Inspection::lasting(Duration::from_millis(500)).ask(&self.top, &arguments);
+        !listed.is_ok_and(|listed| listed.is_empty())
     }
 
     pub fn exclude_file(&self) -> PathBuf {

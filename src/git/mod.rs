@@ -8,13 +8,14 @@ mod ignoring;
 mod inspection;
 mod merging;
 mod mount_points;
+mod movement;
 mod objects;
 mod repository;
 mod status;
 mod uncommitted;
 mod work;
 
-pub use self::changes::{Baseline, Changes, Missing, WorkPlace, changes_since};
+pub use self::changes::{Baseline, Changes, Missing, WorkPlace, changes_since, files_in, is_line_of};
 pub use self::command::{run, run_as_user, run_with_index};
 pub use self::contents::Contents;
 pub use self::filtered::filtered;

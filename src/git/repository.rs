@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::inspection::Inspection;
+use super::inspection::{Inspection, Unanswered};
 use crate::model::caller::Checkout;
 use crate::model::time::Time;
 use crate::platform::files::changed_by;
@@ -77,7 +77,7 @@ impl Repository {
     }
 
     /// The git command that has stopped part-way in this work tree, if one has.
-    pub(super) fn unfinished_operation(&self) -> Option<&'static str> {
+    pub(super) fn unfinished_operation(&self, git: Inspection) -> Result<Option<&'static str>, Unanswered> {
         const MARKERS: [(&str, &str); 8] = [
             ("rebase-apply/applying", "am"),
             ("rebase-apply", "rebase"),
@@ -88,7 +88,22 @@ impl Repository {
             ("sequencer", "cherry-pick"),
             ("BISECT_LOG", "bisect"),
         ];
-        MARKERS.iter().find(|(marker, _)| self.dir.join(marker).exists()).map(|(_, name)| *name)
+        for (marker, name) in MARKERS {
+            // These two are references, which have no files in a reftable.
+            let is_in_table = matches!(marker, "REVERT_HEAD" | "CHERRY_PICK_HEAD") && self.has_reftable();
+            let is_there = match is_in_table {
+                true => git.succeeds(&self.top, &["rev-parse", "-q", "--verify", marker])?,
+                false => self.dir.join(marker).exists(),
+            };
+            if is_there {
+                return Ok(Some(name));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn is_used_by_jj(&self) -> bool {
+        self.top.join(".jj").is_dir()
     }
 
     /// The index's lock file, if it is older than a git that is running would have it.

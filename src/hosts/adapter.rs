@@ -5,12 +5,13 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::Hook;
-use super::payload::Payload;
+use super::payload::{CallResult, Payload};
 use super::setup::choices::Choices;
 use super::setup::edits::{FileEdit, PlannedEdit};
 use super::setup::hook_format::{HookFormat, HookLine};
 use super::tool::ToolKind;
-use crate::model::session::trail::CallOutcome;
+use crate::model::trail::entry::Speech;
+use crate::model::trail::transcript::TranscriptEnd;
 
 pub const SHARED_INSTRUCTIONS: &str = "AGENTS.md";
 pub const SHARED_SKILL: &str = ".agents/skills/crumbfs/SKILL.md";
@@ -42,6 +43,15 @@ pub struct SetupSite<'p> {
     pub mount_point: &'p Path,
 }
 
+/// How to read a transcript that has a JSON object on each line.
+#[derive(Clone, Copy)]
+pub struct TranscriptFormat {
+    /// Adds one line to what the earlier ones have shown. Returns whether it is a message of a known shape.
+    pub add_line: fn(&mut TranscriptEnd, &Value) -> bool,
+    /// Whether it shows usage limits and commands' exit codes, and no hook does.
+    pub has_what_hooks_lack: bool,
+}
+
 /// Gives the value of a variable in a hook's environment.
 pub type HookVariables<'v> = &'v dyn Fn(&str) -> Option<String>;
 
@@ -65,9 +75,23 @@ pub trait HostAdapter {
         Payload::read(input)
     }
 
-    /// For a call that has ended.
-    fn outcome(&self, payload: &Payload) -> CallOutcome {
-        payload.outcome()
+    /// For a tool that is in no host's list. The name is as the host gives it.
+    fn is_mcp_tool(&self, name: &str) -> bool {
+        name.to_lowercase().starts_with("mcp")
+    }
+
+    /// For a call that has returned.
+    fn result(&self, payload: &Payload) -> CallResult {
+        payload.result()
+    }
+
+    /// For a call that has put a plan or a question to the user: the plan if it was approved, or the answer.
+    fn decision(&self, _payload: &Payload) -> Option<(Speech, String)> {
+        None
+    }
+
+    fn transcript_format(&self) -> Option<TranscriptFormat> {
+        None
     }
 
     fn enters_worktree(&self, _payload: &Payload) -> bool {
@@ -99,6 +123,17 @@ pub trait HostAdapter {
         let first_event = self.events().iter().find(|(_, runs)| *runs == hook).map(|(name, _)| *name);
         let event = payload.event.as_deref().or(first_event);
         json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
+    }
+
+    /// What to print before a call, so that it does not run and its model reads `text` instead.
+    fn denial(&self, text: &str) -> String {
+        let output = json!({
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "deny",
+            "permissionDecisionReason": "crumbfs stopped this call, because your task has passed to another agent.",
+            "additionalContext": text,
+        });
+        json!({ "hookSpecificOutput": output }).to_string()
     }
 
     /// What to print when there is nothing to say.

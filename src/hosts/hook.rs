@@ -6,17 +6,19 @@ use serde_json::Value;
 use strum::IntoEnumIterator;
 
 use super::adapter::HookVariables;
-use super::payload::Payload;
+use super::payload::{CallResult, Payload};
 use super::tool::{self, ToolKind};
 use super::{Hook, Host};
-use crate::model::session::event::{Event, HookSource, Occasion};
+use crate::model::session::event::{Event, HookSource, JobNews, Occasion};
 use crate::model::task::name::MOUNT_POINT;
 use crate::model::text;
+use crate::model::trail::entry::{CallOutcome, Stop};
 use crate::model::work::SnapshotMoment;
 use crate::platform::paths;
 
 /// A longer id is ignored.
 const ID_BYTES: usize = 256;
+const PATH_BYTES: usize = 4096;
 
 pub struct HookCall {
     pub hook: Hook,
@@ -77,24 +79,55 @@ impl HookCall {
         self.host.adapter().subagent_prompt(self.hook, &self.payload)
     }
 
-    /// A host that gives its calls no ids is taken to run one call of a tool at a time.
     pub(super) fn call_id(&self) -> String {
-        let id = self.payload.call_id.as_deref().or(self.payload.tool.as_deref());
-        usable_id(id).unwrap_or_default()
+        let stand_in =
+            || tool::stand_in_id(self.payload.tool.as_deref().unwrap_or_default(), &self.payload.arguments);
+        usable_id(self.payload.call_id.as_deref()).unwrap_or_else(stand_in)
     }
 
     /// Hosts adopt each other's tools, so a name that this one is not known to use is looked up among the others'.
     pub(super) fn tool_kind(&self) -> Option<ToolKind> {
-        let name = text::normalize(self.payload.tool.as_deref()?);
-        if name.starts_with("mcp") && !name.contains("crumbfs") {
-            return Some(ToolKind::Mcp);
-        }
+        let given = self.payload.tool.as_deref()?;
+        let name = text::normalize(given);
         for host in [self.host].into_iter().chain(Host::iter()) {
             if let Some((_, kind)) = host.adapter().tools().iter().find(|(known, _)| *known == name) {
                 return Some(*kind);
             }
         }
-        None
+        let is_anothers = self.host.adapter().is_mcp_tool(given) && !name.contains("crumbfs");
+        if is_anothers { Some(ToolKind::Mcp) } else { None }
+    }
+
+    pub(super) fn result(&self) -> CallResult {
+        self.host.adapter().result(&self.payload)
+    }
+
+    /// The job that this call has stopped.
+    pub(super) fn stopped_job(&self) -> Option<String> {
+        if self.tool_kind() != Some(ToolKind::StopJob) || self.result().outcome != CallOutcome::Succeeded {
+            return None;
+        }
+        usable_id(tool::field(&self.payload.arguments, &["task_id", "shell_id"]))
+    }
+
+    fn job_news(&self) -> JobNews {
+        let usable = |id: &String| usable_id(Some(id));
+        match self.hook {
+            Hook::Prompt => {
+                JobNews::Ended(self.payload.ended_jobs.iter().filter_map(|end| usable(&end.id)).collect())
+            }
+            Hook::Tool => match (self.stopped_job(), self.result().job.as_ref().and_then(usable)) {
+                (Some(stopped), _) => JobNews::Ended(vec![stopped]),
+                (None, Some(job)) => JobNews::Began(job),
+                (None, None) => JobNews::None,
+            },
+            Hook::Stop => match &self.payload.running_jobs {
+                Some(ids) => JobNews::Running(ids.iter().filter_map(usable).collect()),
+                None => JobNews::None,
+            },
+            Hook::End => JobNews::Ended(Vec::from_iter(self.subagent())),
+            Hook::Start | Hook::Before => JobNews::None,
+        }
     }
 
     /// Its ancestors are left for whoever can see them.
@@ -109,6 +142,13 @@ impl HookCall {
             subagent: self.subagent(),
             ancestors: Vec::new(),
             occasion: self.occasion(),
+            transcript: self
+                .payload
+                .transcript
+                .clone()
+                .filter(|path| path.len() <= PATH_BYTES && !path.contains('\0')),
+            limit: self.payload.stop.as_ref().and_then(Stop::as_limit),
+            jobs: self.job_news(),
         }
     }
 
@@ -132,6 +172,7 @@ impl HookCall {
                 overwrites_shared_text: self.overwrites_shared_text(),
             },
             Hook::Tool => Occasion::CallEnds(self.call_id()),
+            Hook::Stop if self.payload.stop.is_some() => Occasion::TurnFails,
             Hook::Stop => Occasion::TurnEnds,
             Hook::End if self.payload.is_cleared => Occasion::TurnEnds,
             Hook::End => Occasion::End,
@@ -146,10 +187,10 @@ impl HookCall {
     pub fn snapshot_moment(&self) -> Option<SnapshotMoment> {
         let is_own_tool = || self.payload.tool.as_deref().is_some_and(|tool| tool.contains("crumbfs"));
         let changes_no_file = || match self.tool_kind() {
-            Some(ToolKind::Read | ToolKind::SetTodos | ToolKind::AddTodo | ToolKind::ChangeTodo) => true,
-            Some(ToolKind::Shell | ToolKind::Write | ToolKind::Edit | ToolKind::Patch | ToolKind::Mcp) => {
-                false
-            }
+            Some(ToolKind::Read | ToolKind::Propose) => true,
+            Some(ToolKind::SetTodos | ToolKind::AddTodo | ToolKind::ChangeTodo) => true,
+            Some(ToolKind::Shell | ToolKind::Write | ToolKind::Edit | ToolKind::Patch) => false,
+            Some(ToolKind::Mcp | ToolKind::Delegate | ToolKind::StopJob) => false,
             None => is_own_tool(),
         };
         match self.hook {

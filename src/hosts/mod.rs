@@ -8,12 +8,16 @@ mod adapters;
 pub mod hook;
 mod hook_kind;
 mod host;
+pub mod input;
+mod notices;
 mod payload;
+pub mod recording;
+mod seen;
 pub mod setup;
 #[cfg(test)]
 mod tests;
 mod tool;
-pub mod trail;
+pub mod transcript;
 
 pub use self::adapters::claude::auto_memory;
 pub use self::hook_kind::Hook;

@@ -2,6 +2,8 @@
 import { spawnSync } from "node:child_process";
 
 const FLAGS = [];
+// A shorter wait before a retry is no usage limit.
+const LIMIT_MILLISECONDS = 60000;
 
 // The project's copy and the user's may both be loaded. The first to ask for a folder serves it.
 const served = (globalThis[Symbol.for("crumbfs.folders")] ??= new Map());
@@ -24,6 +26,8 @@ function narrowSearch(tool, args) {
   if (key && /^(\*\*\/)?\*\*?$/.test(args?.[key])) args[key] = ANY_OTHER_NAME;
 }
 
+const isTyped = (part) => part.type === "text" && !part.synthetic;
+
 /** The sessions in one folder. */
 function sessionsIn(cwd) {
   const sessions = new Map();
@@ -39,27 +43,59 @@ function sessionsIn(cwd) {
     return spawnSync("crumbfs", ["hook", name, "opencode", ...FLAGS], options).stdout ?? "";
   }
 
+  /** The model's words since they were last reported. */
+  function takeWords(id) {
+    const words = { last_assistant_message: session(id).words };
+    session(id).words = undefined;
+    return words;
+  }
+
   /** News goes into the call's result where there is one. In the system prompt it lasts for one request. */
-  function after(id, call, result) {
-    const tool_response = result ? { exit: result.metadata?.exit } : { error: "failed" };
+  function after(id, call, result, error = "failed") {
+    const tool_response = result ? { exit: result.metadata?.exit, output: result.output } : { error };
     const news = hook("tool", id, { ...session(id).calls.get(call), tool_use_id: call, tool_response });
     session(id).calls.delete(call);
     if (news && typeof result?.output === "string") result.output += `\n\n${news}`;
     else session(id).news += news;
   }
 
+  function stop(id, stopped) {
+    hook("stop", id, { stopped, ...takeWords(id) });
+  }
+
   return {
     session,
     after,
     before(id, call, tool_name, args) {
-      const { command, filePath, patchText, todos } = args ?? {};
-      session(id).calls.set(call, { tool_name, tool_input: { command, filePath, patchText, todos } });
-      hook("before", id, { ...session(id).calls.get(call), tool_use_id: call });
+      const { command, filePath, patchText, todos, prompt } = args ?? {};
+      const request = { tool_name, tool_input: { command, filePath, patchText, todos, prompt } };
+      const denial = hook("before", id, { ...request, tool_use_id: call, ...takeWords(id) });
+      if (denial) throw new Error(denial);
+      session(id).calls.set(call, request);
+    },
+    /** A call may begin before the words that announce it are complete. */
+    said(id, words) {
+      session(id).words = words;
+      if (session(id).calls.size > 0) session(id).news += hook("tool", id, takeWords(id));
+    },
+    /** Only this shows that the user has refused a call. */
+    partChanged({ type, sessionID, callID, state }) {
+      const hasFailed = type === "tool" && state?.status === "error";
+      if (hasFailed && session(sessionID).calls.has(callID)) after(sessionID, callID, undefined, state.error);
+    },
+    statusChanged(id, { type, next, message }) {
+      const isLimit = type === "retry" && next - Date.now() > LIMIT_MILLISECONDS;
+      if (isLimit) stop(id, { kind: "limit", resets: Math.round(next), message });
+    },
+    failed(id, { name, data }) {
+      const kind = name === "MessageAbortedError" ? "interrupted" : data?.statusCode === 429 ? "limit" : "error";
+      session(id).stopped = { kind, message: data?.message ?? name };
     },
     /** For each request to the model. The resume is read once, and again after a compaction. */
     texts(id) {
       const state = session(id);
       state.resume ??= hook("start", id);
+      state.stopped = undefined;
       if (state.prompt !== undefined) state.news += hook("prompt", id, { prompt: state.prompt });
       state.prompt = undefined;
       // No hook follows a call that failed.
@@ -70,9 +106,10 @@ function sessionsIn(cwd) {
     },
     /** It is reported with the next request, because a session's first prompt comes before its start. */
     prompt(id, parts) {
-      session(id).prompt = (parts ?? []).find((part) => part.type === "text" && !part.synthetic)?.text ?? "";
+      session(id).prompt = (parts ?? []).filter(isTyped).map((part) => part.text).join("\n");
     },
-    stop: (id) => hook("stop", id),
+    /** It may become idle twice after one error. */
+    idle: (id) => stop(id, session(id).stopped),
     end(...ids) {
       for (const id of ids.length > 0 ? ids : [...sessions.keys()]) {
         hook("end", id);
@@ -92,13 +129,17 @@ export default {
       dispose: async () => all.end(),
       async event({ event: { type, properties } }) {
         if (type === "session.created") all.session(properties.info.id).parent = properties.info.parentID;
-        if (type === "session.idle") all.stop(properties.sessionID);
+        if (type === "session.idle") all.idle(properties.sessionID);
+        if (type === "session.status") all.statusChanged(properties.sessionID, properties.status);
+        if (type === "session.error" && properties.sessionID) all.failed(properties.sessionID, properties.error ?? {});
+        if (type === "message.part.updated") all.partChanged(properties.part);
         if (type === "session.deleted") all.end(properties.info.id);
       },
       "chat.message": async (input, output) => all.prompt(input.sessionID, output?.parts),
       async "experimental.chat.system.transform"(input, output) {
         output.system.push(...all.texts(input.sessionID));
       },
+      "experimental.text.complete": async (input, output) => all.said(input.sessionID, output.text),
       async "experimental.session.compacting"(input) {
         all.session(input.sessionID).resume = undefined;
       },

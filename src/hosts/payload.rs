@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use crate::model::session::trail::CallOutcome;
+use super::notices;
+use super::tool::field;
+use crate::model::trail::entry::{CallEnd, CallOutcome, Stop};
 
 #[derive(Default)]
 pub struct Payload {
@@ -15,13 +17,33 @@ pub struct Payload {
     pub folder: Option<String>,
     /// Whether the session starts or ends because the user has cleared the conversation.
     pub is_cleared: bool,
+    pub transcript: Option<String>,
+    /// What the user has typed.
     pub prompt: Option<String>,
+    /// The background jobs whose end the host announces.
+    pub ended_jobs: Vec<CallEnd>,
+    /// All that still run, if the host says.
+    pub running_jobs: Option<Vec<String>>,
+    /// The model's words since the last hook.
+    pub reply: Option<String>,
+    pub stop: Option<Stop>,
     pub call_id: Option<String>,
     pub tool: Option<String>,
     pub arguments: Value,
     pub response: Value,
     /// Whether the host says that the call failed, in any other way than by its response.
     pub has_failed: bool,
+    pub error: Option<String>,
+}
+
+/// How a call has returned.
+pub struct CallResult {
+    /// A command's is by its exit status alone.
+    pub outcome: CallOutcome,
+    /// A command's output, a subagent's last words, or the reason for a refusal.
+    pub output: String,
+    /// The host's id for what goes on in the background.
+    pub job: Option<String>,
 }
 
 impl Payload {
@@ -29,6 +51,7 @@ impl Payload {
     pub fn read(input: &Value) -> Self {
         let event = text_of(&input["hook_event_name"]);
         let is_failure_event = event.as_ref().is_some_and(|event| event.ends_with("Failure"));
+        let (prompt, ended_jobs) = notices::split(input["prompt"].as_str().unwrap_or_default());
         Self {
             event,
             session_id: text_of(&input["session_id"]),
@@ -36,12 +59,18 @@ impl Payload {
             subagent_id: text_of(&input["agent_id"]),
             folder: text_of(&input["cwd"]),
             is_cleared: input["source"] == "clear" || input["reason"] == "clear",
-            prompt: input["prompt"].as_str().map(str::to_owned),
+            transcript: text_of(&input["transcript_path"]),
+            prompt,
+            ended_jobs,
+            running_jobs: None,
+            reply: text_of(&input["last_assistant_message"]),
+            stop: None,
             call_id: text_of(&input["tool_use_id"]),
             tool: text_of(&input["tool_name"]),
             arguments: unpacked(&input["tool_input"]),
             response: unpacked(&input["tool_response"]),
             has_failed: is_failure_event || !input["error"].is_null(),
+            error: text_of(&input["error"]),
         }
     }
 
@@ -53,23 +82,29 @@ impl Payload {
         ["exit", "exit_code", "exitCode"].iter().find_map(|key| self.response[key].as_i64())
     }
 
-    /// For a host that reports every failure.
-    pub fn outcome(&self) -> CallOutcome {
-        let has_error = !self.response["error"].is_null();
-        let has_bad_exit = self.exit_code().is_some_and(|code| code != 0);
-        if self.has_failed || has_error || has_bad_exit {
-            return CallOutcome::Failed;
-        }
-        let goes_on = self.arguments["run_in_background"] == true || self.arguments["is_background"] == true;
-        if goes_on { CallOutcome::Unknown } else { CallOutcome::Succeeded }
+    /// A command has succeeded only if its exit code says so. Any other tool has, unless the host says otherwise.
+    pub fn result(&self) -> CallResult {
+        let has_error = self.has_failed || !self.response["error"].is_null();
+        let is_command = self.arguments["command"].is_string();
+        let outcome = match self.exit_code() {
+            _ if has_error => CallOutcome::Failed,
+            _ if self.arguments["run_in_background"] == true => CallOutcome::InBackground,
+            Some(0) => CallOutcome::Succeeded,
+            Some(_) => CallOutcome::Failed,
+            None if is_command => CallOutcome::Unknown,
+            None => CallOutcome::Succeeded,
+        };
+        CallResult { outcome, output: self.output(), job: None }
     }
 
-    /// For a host that may give a command's output, and not its status.
-    pub fn proven_outcome(&self) -> CallOutcome {
-        match self.outcome() {
-            CallOutcome::Succeeded if self.exit_code().is_none() => CallOutcome::Unknown,
-            outcome => outcome,
-        }
+    fn output(&self) -> String {
+        let response = &self.response;
+        let parts = [
+            response.as_str().or(field(response, &["stdout", "output"])),
+            response["stderr"].as_str(),
+            self.error.as_deref(),
+        ];
+        Vec::from_iter(parts.into_iter().flatten()).join("\n")
     }
 }
 
@@ -89,4 +124,16 @@ pub fn unpacked(value: &Value) -> Value {
         return object;
     }
     value.clone()
+}
+
+/// None, unless it is an array.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A message's content, which is a string, or a list of strings or of blocks.
+pub fn texts_in(content: &Value) -> String {
+    let blocks = items(content).iter().filter(|block| block["thought"] != true);
+    let texts = blocks.filter_map(|block| block.as_str().or(block["text"].as_str()));
+    Vec::from_iter(content.as_str().into_iter().chain(texts)).join("\n")
 }

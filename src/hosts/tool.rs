@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::model::task::record::{DEFINITION, NOTES};
+use crate::model::text;
 
 const ADD_FILE: &str = "*** Add File: ";
 const PATCH_HEADERS: [&str; 4] = [ADD_FILE, "*** Update File: ", "*** Delete File: ", "*** Move to: "];
@@ -22,6 +23,12 @@ pub enum ToolKind {
     SetTodos,
     AddTodo,
     ChangeTodo,
+    /// It starts a subagent.
+    Delegate,
+    /// It stops a command or a subagent that runs in the background.
+    StopJob,
+    /// It puts a plan or a question to the user.
+    Propose,
     /// A tool of another MCP server than ours.
     Mcp,
 }
@@ -66,4 +73,10 @@ fn is_shared_text(path: &str) -> bool {
     let file = names.next();
     let folder = names.next();
     matches!(file, Some(DEFINITION | NOTES)) || folder == Some("memory")
+}
+
+/// The id of a call to which its host gives none.
+pub fn stand_in_id(tool: &str, arguments: &Value) -> String {
+    let subject = arguments["command"].as_str().or(file(arguments)).unwrap_or_default();
+    format!("{} {:x}", text::shorten(tool, 100), text::fingerprint(subject.bytes()))
 }

@@ -1,5 +1,6 @@
 //! This machine's own files about a store. No export, backup, sync or server ever has them.
 
+pub mod file_times;
 pub mod listing;
 pub mod side_files;
 pub mod snapshots;

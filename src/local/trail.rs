@@ -1,30 +1,71 @@
-//! The trail's files, in a folder beside the mount's log: one for each session, and one for each task whose
-//! `verify` failed. They are not part of the store, so no export, backup, sync or server ever has them.
-//! Entries are written with no `fsync`.
+//! The trail's files, in a folder beside the mount's log. They are not part of the store, so no export, backup, sync or
+//! server ever has them.
+//!
+//! | File | What |
+//! |---|---|
+//! | `HOST-HASH.jsonl` | a session, by its host's id, which a hook knows without the store |
+//! | `handoff-N.jsonl` | the words that came with a task's hand-off |
+//! | `verify-N.jsonl` | the output of a task's failing `verify` command |
+//! | `off` | while it exists, nothing is recorded |
+//!
+//! A writer locks the folder. A file only grows, or is replaced whole, so a reader needs no lock.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crate::model::session::trail::{self, KEPT, Seen, Trail, TrailEntry};
+use super::file_times::{changed_at, set_changed};
+use super::listing::files_in;
+use crate::model::session::Session;
 use crate::model::time::Time;
+use crate::model::trail::entry::{Seen, TrailEntry};
+use crate::model::trail::{KEPT, shortening};
 use crate::model::{Error, Result, TaskId, text};
 use crate::platform::files::{self, Lock};
+use crate::platform::{Existing, read_end, write_whole};
 
-/// A larger file is cut to about half of this.
-const FILE_BYTES: u64 = 128 << 10;
-/// How many sessions have a file, and how many of the latest a resume reads.
+/// A larger file is [shortened](shortening).
+const FILE_BYTES: u64 = 256 << 10;
+/// How many sessions have a file, besides those that are still needed.
 const MAX_FILES: usize = 200;
-const MAX_READ: usize = 24;
 const EXTENSION: &str = "jsonl";
-/// While this file exists, nothing is recorded.
 const OFF: &str = "off";
-/// With a task's number, the name of the file for its `verify` command.
 const VERIFY: &str = "verify-";
+const HANDOFF: &str = "handoff-";
 
 #[derive(Clone)]
 pub struct TrailFolder(pub PathBuf);
+
+/// The name of one file, without its ending.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct TrailKey(pub String);
+
+impl TrailKey {
+    pub fn of_session(host: &str, id: &str) -> Self {
+        Self(format!("{host}-{:016x}", text::fingerprint(id.bytes())))
+    }
+
+    /// A `/clear` begins a new file.
+    pub fn all_of(session: &Session) -> Vec<Self> {
+        session.own_ids().map(|id| Self::of_session(&session.host, id)).collect()
+    }
+
+    pub fn of_handoff(task: TaskId) -> Self {
+        Self(format!("{HANDOFF}{task}"))
+    }
+
+    pub fn of_verify(task: TaskId) -> Self {
+        Self(format!("{VERIFY}{task}"))
+    }
+
+    fn of_file(path: &Path) -> Option<Self> {
+        Some(Self(path.file_stem()?.to_str()?.to_owned()))
+    }
+
+    fn is_sessions(&self) -> bool {
+        !self.0.starts_with(VERIFY) && !self.0.starts_with(HANDOFF)
+    }
+}
 
 impl TrailFolder {
     pub fn is_on(&self) -> bool {
@@ -33,92 +74,117 @@ impl TrailFolder {
 
     /// Turning it off erases it.
     pub fn turn(&self, is_on: bool) -> Result<()> {
-        let change = || match is_on {
+        let changed = match is_on {
             true if self.is_on() => Ok(()),
             true => fs::remove_file(self.0.join(OFF)),
-            false => {
-                self.make()?;
-                File::create(self.0.join(OFF))?.sync_all()?;
-                self.files().iter().try_for_each(|(_, path)| fs::remove_file(path))?;
-                files::sync_folder(&self.0)
-            }
+            false => self.turn_off(),
         };
-        change().map_err(|error| Error::io(format_args!("change {}", self.0.display()), &error))
+        changed.map_err(|error| Error::io(format_args!("change {}", self.0.display()), &error))
+    }
+
+    fn turn_off(&self) -> io::Result<()> {
+        let _lock = self.lock()?;
+        File::create(self.0.join(OFF))?.sync_all()?;
+        for path in self.files().into_iter().map(|(_, path)| path).chain(self.leftovers()) {
+            fs::remove_file(path)?;
+        }
+        files::sync_folder(&self.0)
     }
 
     /// Takes the text out of every trail, and keeps its entries. Returns the files that it could not change.
     pub fn blank(&self) -> Vec<PathBuf> {
-        let mut left = Vec::new();
+        let _lock = Lock::wait_for(&self.0);
+        let mut left = self.leftovers();
+        left.retain(|path| fs::remove_file(path).is_err());
         for (_, path) in self.files() {
-            if blank(&path).or_else(|_| fs::remove_file(&path)).is_err() {
+            if rewrite(&path, blanked).or_else(|_| fs::remove_file(&path)).is_err() {
                 left.push(path);
             }
         }
         left
     }
 
-    fn make(&self) -> io::Result<()> {
-        files::create_private_folder(&self.0)
+    fn lock(&self) -> io::Result<Lock> {
+        match Lock::wait_for(&self.0) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                files::create_private_folder(&self.0)?;
+                files::sync_folder(self.0.parent().unwrap_or(&self.0))?;
+                Lock::wait_for(&self.0)
+            }
+            locked => locked,
+        }
     }
 
-    pub fn record(&self, session: &str, entry: &TrailEntry) -> io::Result<()> {
+    fn path(&self, key: &TrailKey) -> PathBuf {
+        self.0.join(format!("{}.{EXTENSION}", key.0))
+    }
+
+    pub fn record(&self, key: &TrailKey, entries: &[TrailEntry]) -> io::Result<()> {
+        let Some(last) = entries.last() else { return Ok(()) };
+        let lock = self.lock()?;
         if !self.is_on() {
             return Ok(());
         }
-        self.make()?;
-        let path = self.0.join(text::slug(session, 64)).with_extension(EXTENSION);
-        let (mut file, _lock) = open(&path)?;
-        // The newline comes first, so that a line which a crash has cut spoils no other.
-        file.write_all(format!("\n{}", serde_json::to_string(entry)?).as_bytes())?;
-        if !self.is_on() {
-            return fs::remove_file(path);
+        let path = self.path(key);
+        let mut file = files::private().append(true).create(true).open(&path)?;
+        let old_size = file.metadata()?.len();
+        file.write_all(as_lines(entries).as_bytes())?;
+        // The entries' clock decides when it expires.
+        set_changed(&file, last.at)?;
+        if old_size > FILE_BYTES {
+            drop(file);
+            return rewrite(&path, shortening::shortened);
         }
-        if file.metadata()?.len() > FILE_BYTES {
-            rewrite(&mut file, entry.at)?;
+        drop(lock);
+        if old_size == 0 {
+            files::sync_folder(&self.0)?;
         }
-        // The store's clock decides when it expires.
-        file.set_modified(UNIX_EPOCH + Duration::from_millis(entry.at.0.unsigned_abs()))
+        if entries.iter().any(|entry| entry.seen.must_be_durable()) { files::sync(&file) } else { Ok(()) }
     }
 
-    pub fn record_verify_output(&self, id: TaskId, entry: &TrailEntry) -> io::Result<()> {
-        self.record(&format!("{VERIFY}{id}"), entry)
+    pub fn replace(&self, key: &TrailKey, entries: &[TrailEntry]) -> io::Result<()> {
+        let _ = fs::remove_file(self.path(key));
+        self.record(key, entries)
+    }
+
+    /// Those of the last two weeks.
+    pub fn entries(&self, key: &TrailKey, now: Time) -> Vec<TrailEntry> {
+        unexpired(parse(&fs::read(self.path(key)).unwrap_or_default()), now)
     }
 
     /// The end of what a task's `verify` command printed in the run that failed at this time.
     pub fn verify_output(&self, id: TaskId, at: Time, now: Time) -> Option<String> {
-        let bytes = fs::read(self.0.join(format!("{VERIFY}{id}.{EXTENSION}"))).ok()?;
-        match parse(&bytes, now).into_iter().rfind(|entry| entry.at == at)?.seen {
+        match self.entries(&TrailKey::of_verify(id), now).into_iter().rfind(|entry| entry.at == at)?.seen {
             Seen::Output(output) => Some(output),
             _ => None,
         }
     }
 
-    /// Deletes whatever is older than two weeks, and the files of all but the latest sessions.
-    pub fn expire(&self, now: Time) {
+    /// Deletes whatever is older than two weeks, and the files of all but the latest sessions and the `needed` ones.
+    pub fn expire(&self, now: Time, needed: &[TrailKey]) {
+        let Ok(_lock) = Lock::wait_for(&self.0) else { return };
+        let has_expired = |at: Time| at < now.minus(KEPT);
         for (index, (changed, path)) in self.files().iter().enumerate() {
-            let has_expired = |at: Time| at < now.minus(KEPT);
-            let made = path.metadata().and_then(|file| file.created()).map(time_of);
-            if index >= MAX_FILES || has_expired(*changed) {
+            let is_spare = |key: TrailKey| key.is_sessions() && !needed.contains(&key);
+            if has_expired(*changed) || index >= MAX_FILES && TrailKey::of_file(path).is_some_and(is_spare) {
                 let _ = fs::remove_file(path);
-            } else if made.is_ok_and(has_expired) {
-                let _ = drop_expired(path, now);
+            } else if first_entry(path).is_some_and(|first| has_expired(first.at)) {
+                let _ = rewrite(path, |entries| unexpired(entries, now));
             }
         }
     }
 
-    /// The latest sessions' names and trails, the latest first.
-    pub fn read(&self, now: Time) -> Vec<(String, Trail)> {
-        let read = |(_, path): &(Time, PathBuf)| {
-            let entries = parse(&fs::read(path).ok()?, now);
-            Some((entries.last()?.at, path.file_stem()?.to_str()?.to_owned(), entries.into_iter().collect()))
-        };
-        let is_sessions = |(_, path): &&(Time, PathBuf)| {
-            !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(VERIFY.as_bytes()))
-        };
-        let mut trails: Vec<_> =
-            self.files().iter().filter(is_sessions).take(MAX_READ).filter_map(read).collect();
-        trails.sort_by_key(|(last, ..)| std::cmp::Reverse(*last));
-        trails.into_iter().map(|(_, name, trail)| (name, trail)).collect()
+    /// The latest first.
+    pub fn sessions(&self) -> Vec<TrailKey> {
+        let keys = self.files().into_iter().filter_map(|(_, path)| TrailKey::of_file(&path));
+        keys.filter(TrailKey::is_sessions).collect()
+    }
+
+    /// The work tree of a session's last entry. It reads only the end of the file.
+    pub fn last_tree(&self, key: &TrailKey) -> Option<String> {
+        const END_BYTES: u64 = 16 << 10;
+        let end = read_end(&self.path(key), END_BYTES).ok()?;
+        end.rsplit(|byte| *byte == b'\n').find_map(entry_in).map(|entry| entry.tree)
     }
 
     pub fn last_change(&self) -> Option<Time> {
@@ -127,68 +193,62 @@ impl TrailFolder {
 
     /// Each with the time of its last change, the latest first.
     fn files(&self) -> Vec<(Time, PathBuf)> {
-        let dated =
-            |entry: fs::DirEntry| Some((time_of(entry.metadata().ok()?.modified().ok()?), entry.path()));
-        let mut files: Vec<_> =
-            fs::read_dir(&self.0).into_iter().flatten().flatten().filter_map(dated).collect();
-        files.retain(|(_, path)| path.extension().is_some_and(|extension| extension == EXTENSION));
+        let mut files = Vec::new();
+        for path in files_in(&self.0) {
+            if path.extension().is_some_and(|extension| extension == EXTENSION) {
+                files.extend(changed_at(&path).map(|changed| (changed, path)));
+            }
+        }
         files.sort_by(|one, other| other.cmp(one));
         files
     }
+
+    /// The temporary files of rewrites that were killed.
+    fn leftovers(&self) -> Vec<PathBuf> {
+        let mut paths = files_in(&self.0);
+        paths
+            .retain(|path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".tmp")));
+        paths
+    }
 }
 
-fn time_of(time: SystemTime) -> Time {
-    Time(jiff::Timestamp::try_from(time).unwrap_or_default().as_millisecond())
+/// The newline comes first, so that a line which a crash has cut spoils no other.
+fn as_lines(entries: &[TrailEntry]) -> String {
+    entries.iter().map(|entry| format!("\n{}", serde_json::json!(entry))).collect()
 }
 
-/// Opens and locks a session's file. Its subagents' hooks run at the same time as its own.
-fn open(path: &Path) -> io::Result<(File, Lock)> {
-    // Windows does not let a file be cut short that was opened to append.
-    let mut file = files::private().read(true).write(true).create(true).truncate(false).open(path)?;
-    let lock = Lock::wait_for(path)?;
-    file.seek(SeekFrom::End(0)).map(|_| (file, lock))
+fn entry_in(line: &[u8]) -> Option<TrailEntry> {
+    serde_json::from_slice(line).ok()
 }
 
-fn parse(bytes: &[u8], now: Time) -> Vec<TrailEntry> {
-    let entries =
-        bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<TrailEntry>(line).ok());
-    entries.filter(|entry| entry.at >= now.minus(KEPT)).collect()
+fn parse(bytes: &[u8]) -> Vec<TrailEntry> {
+    bytes.split(|byte| *byte == b'\n').filter_map(entry_in).collect()
 }
 
-/// A file that loses nothing keeps its time, which orders the sessions.
-fn drop_expired(path: &Path, now: Time) -> io::Result<()> {
-    let bytes = fs::read(path)?;
-    let has_expired = parse(&bytes, now).len() < parse(&bytes, Time::EARLIEST.plus(KEPT)).len();
-    if has_expired { rewrite(&mut open(path)?.0, now) } else { Ok(()) }
+fn first_entry(path: &Path) -> Option<TrailEntry> {
+    let mut lines = BufReader::new(File::open(path).ok()?).split(b'\n').map_while(io::Result::ok);
+    lines.find_map(|line| entry_in(&line))
 }
 
-fn rewrite(file: &mut File, now: Time) -> io::Result<()> {
-    let bytes = read_all(file)?;
-    let latest = bytes.iter().rev().take(FILE_BYTES as usize / 2).filter(|byte| **byte == b'\n').count();
-    replace_all(file, trail::shortened(parse(&bytes, now), latest))
+fn unexpired(mut entries: Vec<TrailEntry>, now: Time) -> Vec<TrailEntry> {
+    entries.retain(|entry| entry.at >= now.minus(KEPT));
+    entries
+}
+
+fn blanked(entries: Vec<TrailEntry>) -> Vec<TrailEntry> {
+    let mark = entries.last().map(|last| TrailEntry { seen: Seen::Purged, ..last.clone() });
+    let unmarked = entries.into_iter().filter(|entry| entry.seen != Seen::Purged);
+    unmarked.map(TrailEntry::blanked).chain(mark).collect()
 }
 
 /// The file keeps its time, which orders the sessions.
-fn blank(path: &Path) -> io::Result<()> {
-    let (mut file, _lock) = open(path)?;
-    let changed = file.metadata()?.modified()?;
-    let entries = parse(&read_all(&mut file)?, Time::EARLIEST.plus(KEPT));
-    replace_all(&mut file, entries.into_iter().map(TrailEntry::blanked))?;
-    file.set_modified(changed)?;
-    file.sync_all()
-}
-
-fn read_all(file: &mut File) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-fn replace_all(file: &mut File, entries: impl IntoIterator<Item = TrailEntry>) -> io::Result<()> {
-    let content: String =
-        entries.into_iter().map(|entry| format!("\n{}", serde_json::json!(entry))).collect();
-    file.set_len(0)?;
-    file.rewind()?;
-    file.write_all(content.as_bytes())
+fn rewrite(path: &Path, change: impl FnOnce(Vec<TrailEntry>) -> Vec<TrailEntry>) -> io::Result<()> {
+    let changed = changed_at(path).unwrap_or_default();
+    let lines = as_lines(&change(parse(&fs::read(path)?)));
+    let written = write_whole(path, Existing::Replace, |draft| {
+        let filled =
+            draft.as_file().write_all(lines.as_bytes()).and_then(|()| set_changed(draft.as_file(), changed));
+        filled.map_err(|error| Error::io("write the trail", &error))
+    });
+    written.map_err(io::Error::other)
 }

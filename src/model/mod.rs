@@ -15,9 +15,11 @@ pub mod proof;
 pub mod request;
 pub mod secrets;
 pub mod session;
+mod shell_tokens;
 pub mod task;
 pub mod text;
 pub mod time;
+pub mod trail;
 pub mod work;
 
 pub use error::{Error, Kind, Result};

@@ -110,6 +110,16 @@ pub fn tail(text: &str, limit: usize) -> &str {
     end.split_once('\n').or(end.split_once(' ')).map_or(end, |(_, rest)| rest)
 }
 
+/// At most `limit` bytes of the text, from its start and its end, and ` […] ` in place of the rest.
+pub fn both_ends(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return Cow::Borrowed(text);
+    }
+    let start = shorten(text, limit / 2);
+    let end = (text.len() - limit / 2..text.len()).find_map(|at| text.get(at..)).unwrap_or_default();
+    Cow::Owned(format!("{} […] {end}", start.trim_end_matches('…')))
+}
+
 /// Users' text inside a message.
 pub fn quote(text: &str) -> String {
     format!("\"{}\"", one_line(&shorten(trim(text), 80)))

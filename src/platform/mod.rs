@@ -5,6 +5,7 @@
 
 #[cfg(feature = "mount")]
 mod callers;
+mod file_end;
 mod machine;
 mod mounts;
 pub mod paths;
@@ -20,6 +21,7 @@ mod whole_file;
 
 #[cfg(feature = "mount")]
 pub use self::callers::{FdIdentity, Pid, ProcessState, Processes, Thread};
+pub use self::file_end::read_end;
 pub use self::machine::{Machine, ThisMachine};
 pub use self::mounts::{Client, Device, MOUNTS_BY_DEFAULT, Mounted};
 pub use self::system::filesystems::{KeptFile, file_identity, shared_filesystem};

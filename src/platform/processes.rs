@@ -20,6 +20,10 @@ pub(super) fn ancestors(pid: u32, hosts: &[&Process]) -> Vec<Process> {
     found
 }
 
+pub fn this_one() -> Option<Process> {
+    lineage(std::process::id()).next()
+}
+
 /// Nearest first.
 pub fn above_this_one() -> Vec<Process> {
     above(std::process::id())

@@ -28,7 +28,7 @@ mod writer;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-pub use self::claim::NewTie;
+pub use self::claim::{Holding, NewTie};
 pub use self::clock::Clock;
 use self::database::Database;
 use self::driver::Durability;
@@ -46,7 +46,7 @@ pub use self::schema::FORMAT;
 pub use self::schema::upgrade::Upgrade;
 use self::sqlite::Sqlite;
 use self::surroundings::Served;
-pub use self::surroundings::Surroundings;
+pub use self::surroundings::{Surroundings, Transcripts};
 pub use self::task::index::Stage;
 pub use self::task::timelines::FEW_TASKS;
 use self::tx::Locking;

@@ -7,7 +7,7 @@ use crate::model::Result;
 use crate::model::session::{Liveness, Session};
 use crate::model::time::Time;
 
-fn session_at(row: &dyn Row) -> Result<Session> {
+pub(super) fn session_at(row: &dyn Row) -> Result<Session> {
     serde_json::from_str(row.text(0)?).map_err(damaged)
 }
 
@@ -87,6 +87,7 @@ impl Tx<'_> {
                          AND name NOT IN (SELECT session FROM claims WHERE is_current = 1 AND session IS NOT NULL)";
         let delete_claims = format!("DELETE FROM claims WHERE is_current = 0 AND name IN ({forgotten})");
         self.sql.execute(&delete_claims, params![cutoff])?;
+        self.sql.execute(&format!("DELETE FROM holdings WHERE session IN ({forgotten})"), params![cutoff])?;
         self.sql.execute(&format!("DELETE FROM sessions WHERE name IN ({forgotten})"), params![cutoff])?;
         self.delete_session_copies_before(cutoff)
     }

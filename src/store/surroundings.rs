@@ -6,6 +6,9 @@ use std::sync::atomic::AtomicBool;
 use super::clock::Clock;
 use super::files::finder_files::FinderFiles;
 use crate::local::side_files::SideFiles;
+use crate::model::session::Session;
+use crate::model::time::Time;
+use crate::model::trail::transcript::Transcript;
 use crate::platform::Machine;
 
 #[derive(Clone)]
@@ -13,10 +16,20 @@ pub struct Surroundings {
     pub clock: Clock,
     pub machine: Arc<dyn Machine>,
     pub side_files: SideFiles,
+    pub transcripts: Arc<dyn Transcripts>,
     /// Asks whether the store has a mount that advice may name.
     pub is_mounted: Arc<dyn Fn() -> bool + Send + Sync>,
     /// Runs after each transaction that has closed a task. It must not wait for anything.
     pub after_closing_a_task: Arc<dyn Fn() + Send + Sync>,
+}
+
+/// Only a host's own module knows what its transcripts look like.
+pub trait Transcripts: Send + Sync {
+    /// The end of a session's transcript. One that has not changed since `since` is absent.
+    fn read(&self, session: &Session, since: Time) -> Transcript;
+
+    /// Whether this host's transcript shows a usage limit, and none of its hooks does.
+    fn alone_show_limits(&self, host: &str) -> bool;
 }
 
 #[cfg(test)]
@@ -32,9 +45,24 @@ impl Surroundings {
                 snapshots: None,
                 log,
             },
+            transcripts: Arc::new(NoTranscripts),
             is_mounted: Arc::new(|| false),
             after_closing_a_task: Arc::new(|| {}),
         }
+    }
+}
+
+#[cfg(test)]
+struct NoTranscripts;
+
+#[cfg(test)]
+impl Transcripts for NoTranscripts {
+    fn read(&self, _: &Session, _: Time) -> Transcript {
+        Transcript::Absent
+    }
+
+    fn alone_show_limits(&self, _: &str) -> bool {
+        false
     }
 }
 

@@ -13,6 +13,7 @@ use super::driver::{Connection, params, required};
 use super::graph::stale::Stale;
 use super::observations::{Observations, not_yet_observed};
 use super::read_cache::{LogEnd, ReadCache};
+use super::surroundings::Transcripts;
 use crate::local::snapshots::Snapshots;
 use crate::local::trail::TrailFolder;
 use crate::model::calendar::Calendar;
@@ -96,12 +97,19 @@ impl<'a> Reader<'a> {
         self.database.surroundings.side_files.trail()
     }
 
-    /// They are for their owner alone, so a mount that others can read has none.
+    pub fn transcripts(&self) -> &dyn Transcripts {
+        &*self.database.surroundings.transcripts
+    }
+
+    /// Whether this is a mount that other users can read.
+    pub fn is_seen_by_others(&self) -> bool {
+        self.database.served.get().is_some_and(|served| served.is_shared.load(Ordering::Relaxed))
+    }
+
+    /// They are for their owner alone.
     pub fn snapshots(&self) -> Result<Snapshots> {
-        let is_shared =
-            self.database.served.get().is_some_and(|served| served.is_shared.load(Ordering::Relaxed));
         match &self.database.surroundings.side_files.snapshots {
-            Some(folder) if !is_shared => folder.read(),
+            Some(folder) if !self.is_seen_by_others() => folder.read(),
             _ => Snapshots::none(),
         }
     }

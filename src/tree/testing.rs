@@ -103,6 +103,7 @@ impl Fixture {
         let machine = Arc::new(FakeMachine::named("laptop", "boot 1", "pids 1"));
         let surroundings = Surroundings {
             is_mounted: Arc::new(|| true),
+            transcripts: Arc::new(crate::hosts::transcript::HostTranscripts { secrets: Default::default }),
             ..Surroundings::plain(Clock::manual(), machine.clone(), folder.path().join("store.log"))
         };
         let store = Arc::new(Store::open(location, surroundings).unwrap());

@@ -6,12 +6,14 @@ pub mod claim;
 pub mod errors;
 pub mod graph;
 pub mod history;
+mod layout;
 pub mod protocol;
 pub mod quoting;
 pub mod reach;
 pub mod resume;
 pub mod session;
 pub mod task;
+pub mod trail;
 pub mod work;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -73,7 +75,7 @@ impl View {
     pub fn generate(self, reader: &Reader) -> Result<String> {
         Ok(match self {
             Self::Readme => protocol::readme(reach::Reach::of(reader)),
-            Self::Resume => resume::Resume::load(reader)?.to_string(),
+            Self::Resume => resume::Resume::load(reader, resume::Addressee::MainAgent)?.to_string(),
             Self::Roster => Roster::load(reader)?.to_string(),
             Self::Ready => TaskLines::ready(reader, &Filter::default(), usize::MAX)?.to_string(),
             Self::Agents => Agents::load(reader)?.to_string(),

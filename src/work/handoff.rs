@@ -7,11 +7,14 @@ use super::WorkSite;
 use crate::git::{Objects, hash};
 use crate::model::caller::Checkout;
 use crate::model::time::Time;
+use crate::model::trail::entry::Speech;
 use crate::model::{Result, TaskId};
 
 const SUBJECT: &str = "crumbfs handoff";
 const FORMAT: u32 = 1;
 const MAX_MESSAGE_BYTES: u64 = 64 << 10;
+/// As JSON.
+pub const WORDS_BYTES: usize = 48 << 10;
 
 #[derive(Clone)]
 pub struct Handoff {
@@ -34,6 +37,16 @@ pub struct HandoffLabel {
     continues: Option<String>,
     /// In milliseconds, which a commit's own time does not have.
     at: i64,
+    /// What was said about the task, if the sender chose to send that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub words: Vec<CarriedWords>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CarriedWords {
+    pub at: Time,
+    pub kind: Speech,
+    pub text: String,
 }
 
 /// The local ref that keeps a remote's hand-off of a task. `task` may be `*`.
@@ -104,7 +117,16 @@ impl HandoffLabel {
     ) -> Self {
         let Checkout { branch, revision } = checkout;
         let continues = continues.map(str::to_owned);
-        Self { crumbfs: FORMAT, host: host.to_owned(), tree, branch, revision, continues, at: at.0 }
+        Self {
+            crumbfs: FORMAT,
+            host: host.to_owned(),
+            tree,
+            branch,
+            revision,
+            continues,
+            at: at.0,
+            words: Vec::new(),
+        }
     }
 
     pub(super) fn as_message(&self) -> String {

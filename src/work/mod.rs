@@ -2,6 +2,7 @@
 //!
 //! Only [`recovering`] writes to a work tree. Only it and [`packing`] add anything to git, or run its filters.
 
+pub mod attribution;
 mod commits;
 mod difference;
 mod disk;

@@ -3,7 +3,7 @@
 use tempfile::TempDir;
 
 use super::WorkSite;
-use super::handoff::HandoffLabel;
+use super::handoff::{CarriedWords, HandoffLabel};
 use super::scan::Scan;
 use crate::git;
 use crate::model::caller::Checkout;
@@ -26,6 +26,7 @@ pub struct Packing<'p> {
     /// The remote's last hand-off of the task.
     pub replaces: Option<&'p str>,
     pub continues_it: bool,
+    pub words: &'p [CarriedWords],
 }
 
 impl Packing<'_> {
@@ -77,7 +78,8 @@ impl Packing<'_> {
             arguments.extend(["-p", parent]);
         }
         let continues = self.replaces.filter(|_| self.continues_it);
-        let label = HandoffLabel::new(self.host, site.tree(), checkout.clone(), continues, self.at);
+        let mut label = HandoffLabel::new(self.host, site.tree(), checkout.clone(), continues, self.at);
+        label.words = self.words.to_vec();
         let commit = git::run(&site.repository.top, &[], &arguments, label.as_message().as_bytes())?;
         Ok(String::from_utf8_lossy(&commit).trim().to_owned())
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::WorkSite;
+use super::attribution::{self, OthersWork};
 use super::difference::SavedWork;
 use super::disk::Disk;
 use super::handoff::Handoff;
@@ -23,6 +24,8 @@ const MAX_LOSSES: usize = 5;
 pub struct WorkSince {
     pub git: Changes,
     pub kept: Safekeeping,
+    /// It is not in `git`.
+    pub others: Vec<OthersWork>,
 }
 
 /// What the snapshots and hand-offs add to what git shows.
@@ -68,6 +71,10 @@ pub fn each_baseline(
         snapshots.as_ref().map(|snapshots| WorkSite { repository: ours.clone(), folder, snapshots, git });
     let mut survey = site.as_ref().map(Survey::new);
     for (baseline, found) in baselines.iter().zip(&mut found) {
+        if let Ok(site) = &site {
+            // Without that evidence, git's report is still true.
+            found.others = attribution::set_aside(site, baseline, &mut found.git).unwrap_or_default();
+        }
         let kept = match &mut survey {
             Ok(survey) => survey.since(baseline, &found.git.place),
             Err(error) => Err(Error::clone(error)),

@@ -12,7 +12,7 @@ use model::claim::holder::ClaimTerms;
 use model::history::{change, mentions};
 use model::merging::definition_merge;
 use model::proof::{criteria, verify};
-use model::session::trail;
+use model::trail;
 use model::task::field::Field;
 use model::task::{breadcrumb, definition, front_matter, id, name, state};
 use model::time::{Span, Time};
@@ -32,8 +32,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         merges(source);
         values(source);
         names(source);
-        trail::Action::run(source, &Default::default()).map(|action| action.is_work());
-        assert!(trail::keepable(source, 20, &Default::default()).len() <= 20 + "…".len());
+        trail::action::Action::run(source, &Default::default()).map(|action| action.is_work());
+        trail::action::judged(source, trail::entry::CallOutcome::Succeeded);
+        trail::output::result_lines(source, source, &Default::default());
+        assert!(trail::keeping::keepable(source, 20, &Default::default()).len() <= 20 + "…".len());
     }
 });
 
@@ -82,7 +84,7 @@ fn values(source: &str) {
         }
     }
     let _ = (state::Status::parse(source), ClaimTerms::parse(source));
-    let _ = (request::Message::parse(source), calendar().past(source), trail::keepable_end(source, &Default::default()));
+    let _ = (request::Message::parse(source), calendar().past(source), trail::keeping::keepable_ends(source, 20, &Default::default()));
     let _ = Time::parse(source, &TimeZone::UTC).map(|time| time.to_string());
     if let Ok(span) = Span::parse(source) {
         Time(0).plus(span).local(&TimeZone::UTC);

@@ -21,6 +21,16 @@ class ToolCall:
     arguments: dict | str
     namespace: str | None = None
     id: str = field(default_factory=lambda: f"call_{next(NUMBERS)}")
+    # What the model says before the call.
+    remark: str = ""
+
+
+@dataclass
+class UsageLimit:
+    """A 429, in the form that a host's own vendor gives it."""
+
+    body: dict
+    headers: dict = field(default_factory=dict)
 
 
 def texts(value):
@@ -41,12 +51,18 @@ class Conversation:
         self.requests, self.replies = queue.Queue(), queue.Queue()
         self.seen = Counter()
         self.last_request = None
+        # Once it is hit, it answers every request.
+        self.limit = None
 
     def read(self, seconds):
         """Waits for the next request, and returns the text that is new in it."""
         self.last_request = self.requests.get(timeout=seconds)
         before, self.seen = self.seen, Counter(texts(self.last_request))
         return "\n".join((self.seen - before).elements())
+
+
+def remark_of(reply):
+    return reply.remark if isinstance(reply, ToolCall) else ""
 
 
 def anthropic(reply):
@@ -58,14 +74,20 @@ def anthropic(reply):
     usage = {"input_tokens": 1, "output_tokens": 1}
     start = {"id": f"msg_{next(NUMBERS)}", "type": "message", "role": "assistant", "content": [], "usage": usage}
     yield {"type": "message_start", "message": start | {"model": "mock"}}
-    yield {"type": "content_block_start", "index": 0, "content_block": block}
-    yield {"type": "content_block_delta", "index": 0, "delta": delta}
-    yield {"type": "content_block_stop", "index": 0}
+    blocks = [(block, delta)]
+    if remark_of(reply):
+        blocks.insert(0, ({"type": "text", "text": ""}, {"type": "text_delta", "text": reply.remark}))
+    for index, (block, delta) in enumerate(blocks):
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
     yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
     yield {"type": "message_stop"}
 
 
 def openai_responses(reply):
+    if remark_of(reply):
+        yield next(openai_responses(reply.remark))
     if isinstance(reply, str):
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply}]}
     else:
@@ -79,6 +101,8 @@ def openai_responses(reply):
 
 
 def openai_chat(reply):
+    if remark_of(reply):
+        yield {"choices": [{"index": 0, "delta": {"content": reply.remark}}]}
     if isinstance(reply, ToolCall):
         function = {"name": reply.name, "arguments": json.dumps(reply.arguments)}
         delta, reason = {"tool_calls": [{"index": 0, "id": reply.id, "function": function}]}, "tool_calls"
@@ -92,7 +116,8 @@ def google(reply):
     part = (
         {"functionCall": {"id": reply.id, "name": reply.name, "args": reply.arguments}} if is_call else {"text": reply}
     )
-    yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+    parts = [{"text": reply.remark}, part] if remark_of(reply) else [part]
+    yield {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}
 
 
 STREAMS = {
@@ -109,13 +134,24 @@ class Handler(BaseHTTPRequestHandler):
         stream = next((stream for end, stream in STREAMS.items() if self.path.split("?")[0].endswith(end)), None)
         if not stream:
             return self.send_error(404)
-        events = stream(self.server.reply_to(request))
+        reply = self.server.reply_to(request)
+        if isinstance(reply, UsageLimit):
+            return self.refuse(reply)
+        events = stream(reply)
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
         for event in events:
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+    def refuse(self, limit):
+        body = json.dumps(limit.body).encode()
+        self.send_response(429)
+        for name, value in {"content-type": "application/json", "content-length": len(body), **limit.headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
 
     def log_message(self, *_):
         pass
@@ -137,12 +173,18 @@ class Model(ThreadingHTTPServer):
         turns = next(request[key] for key in ("messages", "input", "contents") if key in request)
         names = re.findall(r"conversation-\d+-", " ".join(texts(turns)))
         # A request with no tools is the host's own, as for a title.
-        if not names or not (request.get("tools") or "additional_tools" in texts(turns)):
+        has_tools = request.get("tools") or "additional_tools" in texts(turns)
+        if not names or not has_tools or "thread_title" in json.dumps(request):
             return "ok"
         # A resume may quote the prompt of an earlier conversation.
         conversation = self.conversations[max(names, key=lambda name: int(name.split("-")[1]))]
+        if conversation.limit:
+            return conversation.limit
         conversation.requests.put(request)
-        return conversation.replies.get()
+        reply = conversation.replies.get()
+        if isinstance(reply, UsageLimit):
+            conversation.limit = reply
+        return reply
 
     def handle_error(self, *_):
         """Tests kill hosts in the middle of a request."""

@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import re
 import shutil
 import signal
 import socket
@@ -25,6 +26,16 @@ def short(test):
     """Marks a test that `tests/hosts.sh --short` runs."""
     test.is_short = True
     return test
+
+
+def wanted_tests(_loader, found, _pattern):
+    """A module's `load_tests`: those of the chosen hosts."""
+
+    def is_wanted(test):
+        is_short = hasattr(getattr(test, test.id().split(".")[-1]), "is_short")
+        return test.host in os.environ["HOSTS"].split() and (is_short or not os.environ["SHORT"])
+
+    return unittest.TestSuite(test for suite in found for test in suite if is_wanted(test))
 
 
 def write_json(path, value):
@@ -160,6 +171,9 @@ class Project(unittest.TestCase):
         conversation = self.model.conversation()
         command = [*wrapper, *self.command(prompt + conversation.name, [*self.flags, *flags])]
         return Agent(self, conversation, self.spawn(command, cwd))
+
+    def session_name(self, agent):
+        return re.search(rf"You are session ({self.host}-\w+)", agent.first)[1]
 
     def claim(self, task):
         return json.loads(self.sh(f"crumbfs show {task} --json"))["claim"]

@@ -4,21 +4,17 @@ import json
 import os
 import re
 import time
-import unittest
 from pathlib import Path
 
 import hosts
 from model import ToolCall
-from project import BREADCRUMB, Agent, short
+from project import BREADCRUMB, Agent, short, wanted_tests
 
 CHECKOUT = Path(__file__).parents[2]
 CRUMB = "echo 'NOW: mine' > .crumbs/tasks/2/progress"
 
 
 class EveryHost:
-    def session_name(self, agent):
-        return re.search(rf"You are session ({self.host}-\w+)", agent.first)[1]
-
     def holder(self, **options):
         agent = self.start(**options)
         agent.run(f"echo alice > .crumbs/tasks/2/owner; {CRUMB}")
@@ -176,11 +172,9 @@ class EveryHost:
         self.eventually((self.top / "started").exists)
         agent.kill()
         resume = self.start().first
-        # Codex does not tell a hook whether a command failed.
-        failure = "ran" if self.host == "codex" else "still failing"
         for fact in ["Split the users table", "[now] Backfill", "edited: split.sql", "uncommitted: ?? split.sql"]:
             self.assertIn(fact, resume)
-        self.assertRegex(resume, rf"(?s)or not at all: touch started; sleep 60.*{failure}: API_TOKEN=\*\*\* sh")
+        self.assertRegex(resume, r"(?s)or not at all: touch started; sleep 60.*still failing: API_TOKEN=\*\*\* sh")
         self.assertNotRegex(resume, "hunter2|PRIVATE|asked: # Resume")
 
     def test_a_session_that_ended_well_leaves_no_crash_behind(self):
@@ -353,8 +347,7 @@ class WithPlugin:
         self.assertEqual(agent.first.count(BREADCRUMB), 1)
         self.assertEqual(agent.shell("echo finito > .crumbs/tasks/1/status").count("is not a status"), 1)
         agent.shell("touch just-once")
-        # One line as it begins, and one as it ends.
-        self.assertEqual(self.sh("cat .git/crumbfs/store.trail/*").count("touch just-once"), 2)
+        self.assertEqual(self.sh("crumbfs trail").count("touch just-once"), 1)
         self.assertEqual(agent.delegate().first.count(BREADCRUMB), 1)
 
     def test_neither_the_plugin_nor_a_projects_hooks_stop_a_session_if_crumbfs_is_missing(self):
@@ -527,9 +520,4 @@ class Opencode(EveryHost, hosts.Opencode):
         self.assertIn("1/progress", agent.call(ToolCall("glob", {"pattern": "**/*", "path": ".crumbs/tasks"})))
 
 
-def load_tests(_loader, found, _pattern):
-    def is_wanted(test):
-        is_short = hasattr(getattr(test, test.id().split(".")[-1]), "is_short")
-        return test.host in os.environ["HOSTS"].split() and (is_short or not os.environ["SHORT"])
-
-    return unittest.TestSuite(test for suite in found for test in suite if is_wanted(test))
+load_tests = wanted_tests

@@ -87,7 +87,7 @@ fn a_hook_in_a_submodule_uses_the_store_of_the_project_around_it() {
         "git init -q ../library; git -C ../library commit -q --allow-empty -m start
         git -c protocol.file.allow=always submodule -q add ../library",
     );
-    assert!(Agent::start(&p, "claude", &p.top.join("library")).resume.contains("NOW: body"));
+    assert!(Agent::start(&p, "claude", &p.top.join("library")).resume.contains("Recovery: held by alice"));
     assert_eq!(p.cli("ls -A library; find .git/modules -name '*.db'"), ".git\n");
 }
 
@@ -133,7 +133,8 @@ fn a_sandboxed_cli_writes_through_the_mount_and_reaches_nothing_else() {
         let inside = format!("mount -o bind,ro .git .git && {command}");
         agent.call(&format!("unshare -rmnpf --mount-proc sh -c {}", shlex::try_quote(&inside).unwrap()))
     };
-    assert_eq!(sandboxed("crumbfs add Two && crumbfs claim 2"), Ok("2\n2\n".to_owned()));
+    let claimed = sandboxed("crumbfs add Two && crumbfs claim 2").unwrap();
+    assert!(claimed.starts_with("2\n2\n{") && claimed.contains("you hold «#2»"), "{claimed}");
     sandboxed(r"printf '\377\n\0' | crumbfs write tasks/2/key").unwrap();
     assert!(sandboxed("crumbfs resume").unwrap().contains("This claim is yours"));
     let refused = sandboxed("crumbfs edit 2 -e '3 days' --json; echo exit $?").unwrap();

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::cli::mount::relay;
 use crate::cli::project::Project;
-use crate::commands::session::{RecordHook, Recorded};
-use crate::commands::views::ShowResume;
+use crate::commands::session::{AcceptReceipt, NoticeLimits, RecordHook, Recorded};
+use crate::commands::views::{ShowResume, ShowResumeToSubagent};
 use crate::commands::{Relayed, Runner};
 use crate::model::caller::Channel;
 use crate::model::session::machine::Process;
@@ -25,9 +25,14 @@ const RESUME_TIMEOUT: Duration = Duration::from_secs(7);
 pub struct HookRequest {
     pub top: PathBuf,
     pub agent: Option<String>,
+    pub errand: Errand,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Errand {
     /// Whoever answers fills in its event's ancestors.
-    pub record: RecordHook,
-    pub resume: Option<WantedResume>,
+    Record(Box<RecordHook>, Option<WantedResume>),
+    Accept(AcceptReceipt),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -37,7 +42,7 @@ pub struct WantedResume {
     pub skips_loaded_memories: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct HookAnswer {
     pub recorded: Recorded,
     pub resume: Option<String>,
@@ -88,21 +93,30 @@ impl HookRequest {
     }
 
     fn patience(&self) -> Duration {
-        if self.resume.is_some() { RESUME_TIMEOUT } else { STORE_TIMEOUT }
+        if matches!(self.errand, Errand::Record(_, Some(_))) { RESUME_TIMEOUT } else { STORE_TIMEOUT }
     }
 
     /// The mount needs this limit too, because a process cannot end while it waits for the mount's reply.
     fn answer_in_time(mut self, runner: Runner, ancestors: Vec<Process>) -> Result<HookAnswer> {
         let patience = self.patience();
-        self.record.event.ancestors = ancestors;
-        self.record.deadline = Some(Instant::now() + patience);
-        let span = tracing::debug_span!("hook", event = self.record.event.name);
+        let mut name = "receipt".to_owned();
+        if let Errand::Record(record, _) = &mut self.errand {
+            record.event.ancestors = ancestors;
+            record.deadline = Some(Instant::now() + patience);
+            name.clone_from(&record.event.name);
+        }
+        let span = tracing::debug_span!("hook", event = name);
         within(patience, move || span.in_scope(|| self.answer(&runner))).unwrap_or_else(|| Err(no_answer()))
     }
 
     fn answer(self, runner: &Runner) -> Result<HookAnswer> {
-        let recorded = runner.run(self.record);
-        let Some(wanted) = self.resume else {
+        let (record, wanted) = match self.errand {
+            Errand::Record(record, wanted) => (record, wanted),
+            Errand::Accept(receipt) => return runner.run(receipt).map(|()| HookAnswer::default()),
+        };
+        let is_start = record.event.is_start();
+        let recorded = runner.run(*record);
+        let Some(wanted) = wanted else {
             return Ok(HookAnswer { recorded: recorded?, resume: None });
         };
         // A store that cannot be written can still give its resume.
@@ -110,7 +124,9 @@ impl HookRequest {
         if recorded.is_repeat {
             return Ok(HookAnswer { recorded, resume: None });
         }
-        let mut resume = runner.in_session(recorded.session.clone()).run(ShowResume {})?;
+        let _ = runner.run(NoticeLimits);
+        let runner = runner.in_session(recorded.session.clone());
+        let mut resume = if is_start { runner.run(ShowResume {}) } else { runner.run(ShowResumeToSubagent) }?;
         if wanted.skips_loaded_memories {
             resume.memory = memory::beyond_claudes_limit(&resume.memory).to_owned();
         }

@@ -7,27 +7,29 @@ mod snapshots;
 mod start;
 
 use std::env;
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, BufRead, IsTerminal};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 pub use self::delivery::answer_in_mount;
-use self::delivery::{Delivery, WantedResume, no_answer};
+use self::delivery::{Delivery, HookAnswer, WantedResume, no_answer};
 use self::run::HookRun;
 use super::globals::Globals;
+use super::input::secrets_in_environment;
 use super::mount::tending;
 use super::output::Output;
 use super::project::Project;
+use crate::commands::session::Recorded;
 use crate::hosts::hook::{HookCall, is_hosts_worktree, source_in};
-use crate::hosts::{Hook, Host};
+use crate::hosts::{Hook, Host, input};
 use crate::model::{Kind, Result};
-use crate::platform::within;
+use crate::platform::{self, within};
 use crate::view::resume;
 
 const INPUT_TIMEOUT: Duration = Duration::from_millis(500);
+const WHOLE_INPUT_TIMEOUT: Duration = Duration::from_secs(5);
 const START_TIMEOUT: Duration = Duration::from_secs(8);
 /// Finding the project looks at the mount point, which may be stuck.
 const FINDING_TIMEOUT: Duration = Duration::from_millis(750);
@@ -38,27 +40,63 @@ pub fn run(globals: Globals, words: &[String], output: &Output) {
         return output.note("crumbfs: usage: crumbfs hook start|prompt|before|tool|stop|end HOST");
     };
     let host = words.get(1).and_then(|name| name.parse().ok()).unwrap_or(Host::Claude);
-    let input = within(INPUT_TIMEOUT, read_input).unwrap_or_default();
-    let call = HookCall::new(hook, host, input, |name| env::var(name).ok());
-    let run = Arc::new(HookRun { call, globals, source: source_in(words) });
-    let text = if hook == Hook::Start { start_in_time(&run) } else { run_later_hook(&run) };
-    let _ = output.raw(run.call.reply(&text).as_bytes());
+    let call = HookCall::new(hook, host, read_input(), |name| env::var(name).ok());
+    let source = source_in(words);
+    let run =
+        Arc::new(HookRun { call, globals, source, known: secrets_in_environment(), began: platform::now() });
+    let print = |reply: &str| output.raw(reply.as_bytes()).is_ok();
+    if hook == Hook::Start {
+        print(&run.call.reply(&start_in_time(&run)));
+        return;
+    }
+    let Ok(Some(project)) = in_time(&run, FINDING_TIMEOUT, |run| run.project()) else {
+        print(&run.call.reply(""));
+        return;
+    };
+    tell(&run, &project, run_later_hook(&run, &project), print);
 }
 
-/// One JSON object. The host may keep the pipe open after it.
+/// A host that gives nothing is not waited for. One that has begun may take longer over a large input.
 fn read_input() -> Value {
-    let mut stdin = io::stdin().lock();
-    // On Windows one or two byte-order marks may come first.
-    if stdin.is_terminal() || stdin.skip_until(b'{').is_err() {
+    let has_begun =
+        || !io::stdin().is_terminal() && io::stdin().lock().fill_buf().is_ok_and(|start| !start.is_empty());
+    if within(INPUT_TIMEOUT, has_begun) != Some(true) {
         return Value::Null;
     }
-    Value::deserialize(&mut serde_json::Deserializer::from_reader(b"{".chain(stdin))).unwrap_or_default()
+    within(WHOLE_INPUT_TIMEOUT, || input::read_object(io::stdin().lock())).unwrap_or_default()
+}
+
+/// What a hook other than the start's has for its session.
+#[derive(Default)]
+struct Tidings {
+    text: String,
+    recorded: Recorded,
+}
+
+/// News counts as told only once it is printed.
+fn tell(run: &HookRun, project: &Project, Tidings { text, recorded }: Tidings, print: impl Fn(&str) -> bool) {
+    let print_after = |of_work: &str| {
+        let text = format!("{of_work}{text}");
+        print(&if recorded.denies_call {
+            run.call.host.adapter().denial(&text)
+        } else {
+            run.call.reply(&text)
+        })
+    };
+    let is_printed =
+        match snapshots::mailbox(run, project).filter(|_| run.call.can_tell() && !recorded.is_repeat) {
+            Some(mailbox) => mailbox.deliver(print_after),
+            None => print_after(""),
+        };
+    if is_printed {
+        run::hand_in_receipt(project, recorded);
+    }
 }
 
 fn in_time<T: Send + 'static>(
     run: &Arc<HookRun>,
     timeout: Duration,
-    work: impl FnOnce(&HookRun) -> Result<T> + Send + 'static,
+    work: impl FnOnce(&Arc<HookRun>) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let run = Arc::clone(run);
     within(timeout, move || work(&run)).unwrap_or_else(|| Err(no_answer()))
@@ -71,35 +109,37 @@ fn start_in_time(run: &Arc<HookRun>) -> String {
     }
 }
 
-/// Runs any hook but the start's, and returns what to tell the session.
-fn run_later_hook(run: &Arc<HookRun>) -> String {
-    let Ok(Some(project)) = in_time(run, FINDING_TIMEOUT, HookRun::project) else { return String::new() };
+fn run_later_hook(run: &Arc<HookRun>, project: &Project) -> Tidings {
     let for_subagent = WantedResume { bytes: resume::BYTES, skips_loaded_memories: false };
     let wanted = run.call.starts_subagent_with_prompt().map(|_| for_subagent);
-    let delivery = run.record(&project, run.call.can_tell(), wanted);
+    let delivery = run.record(project, run.call.can_tell(), wanted);
     let mount_took_event = matches!(delivery, Delivery::ByMount(_));
     let answer = match delivery {
         Delivery::ByMount(answer) | Delivery::ByHook(answer) => answer.ok(),
         // An upgrade may take longer than a hook can wait. A new mount's process then makes it.
         Delivery::NoStore(error) if error.kind == Kind::Locked && project.location.file().is_some() => None,
-        Delivery::NoStore(error) if error.kind == Kind::NotFound => return String::new(),
-        Delivery::NoStore(_) => return snapshots::take(run, &project, None),
+        Delivery::NoStore(error) if error.kind == Kind::NotFound => return Tidings::default(),
+        Delivery::NoStore(_) => {
+            return Tidings { text: snapshots::take(run, project, None), ..Tidings::default() };
+        }
     };
-    if let Some(home) = finding::home_project(&run.globals, &project) {
+    if let Some(home) = finding::home_project(&run.globals, project) {
         run.record(&home, false, None);
     }
-    if answer.as_ref().is_some_and(|answer| answer.recorded.is_repeat) {
-        return String::new();
-    }
-    let of_work = snapshots::take(run, &project, answer.as_ref().map(|answer| &answer.recorded));
+    let answer = match answer {
+        Some(HookAnswer { recorded, .. }) if recorded.is_repeat => {
+            return Tidings { text: String::new(), recorded };
+        }
+        answer => answer,
+    };
+    let of_work = snapshots::take(run, project, answer.as_ref().map(|answer| &answer.recorded));
     if run.call.hook == Hook::End && run.call.subagent().is_none() {
         project.auto_sync().start(Duration::ZERO);
     }
-    let _ = in_time(run, TENDING_TIMEOUT, move |run| tend_mounts(run, &project, mount_took_event));
-    match answer {
-        Some(answer) => of_work + &answer.resume.unwrap_or(answer.recorded.message),
-        None => of_work,
-    }
+    let to_tend = project.clone();
+    let _ = in_time(run, TENDING_TIMEOUT, move |run| tend_mounts(run, &to_tend, mount_took_event));
+    let HookAnswer { recorded, resume } = answer.unwrap_or_default();
+    Tidings { text: of_work + resume.as_ref().unwrap_or(&recorded.message), recorded }
 }
 
 fn tend_mounts(run: &HookRun, project: &Project, mount_took_event: bool) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The start hook: it mounts, registers the session, and gives it its resume.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::delivery::{Delivery, WantedResume};
@@ -17,7 +18,7 @@ use crate::view::resume;
 const SYNC_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Returns what to tell the session.
-pub fn start(run: &HookRun) -> Result<String> {
+pub fn start(run: &Arc<HookRun>) -> Result<String> {
     let Some(project) = run.project()? else { return Ok(String::new()) };
     let on_remote = project.ask_remote_before_making_store();
     if let Some(tracker @ RemoteTracker::Found(_)) = &on_remote {

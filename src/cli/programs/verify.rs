@@ -15,7 +15,7 @@ use crate::cli::output::Output;
 use crate::commands::verify::{Planned, VerifyStep};
 use crate::git::Contents;
 use crate::model::proof::{pipes, verify};
-use crate::model::session::trail::{self, OUTPUT_BYTES};
+use crate::model::trail::keeping::{OUTPUT_BYTES, keepable_end};
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::programs;
 
@@ -63,7 +63,7 @@ pub fn run(
             command: planned.command.clone(),
             exit_code,
             files,
-            output: trail::keepable_end(&printed, &secrets_in_environment()),
+            output: keepable_end(&printed, OUTPUT_BYTES, &secrets_in_environment()),
         })?;
     }
     if output.json {

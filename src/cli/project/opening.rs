@@ -6,11 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Project;
+use crate::cli::input::secrets_in_environment;
 use crate::cli::mount::daemon;
 use crate::cli::output::Output;
 use crate::commands::Runner;
 use crate::commands::maintenance::UpgradeStore;
 use crate::fuse::{self, MountProbe};
+use crate::hosts::transcript::HostTranscripts;
 use crate::model::caller::Caller;
 use crate::model::{Kind, Result};
 use crate::platform::{MOUNTS_BY_DEFAULT, ThisMachine, host_name, mounting, user};
@@ -94,6 +96,7 @@ impl Project {
             clock: Clock::system(user::time_zone()),
             machine: Arc::new(ThisMachine),
             side_files: self.side_files(),
+            transcripts: Arc::new(HostTranscripts { secrets: secrets_in_environment }),
             // A mount on macOS does not count, because a shell there would not hear that it had lost a claim.
             is_mounted: Arc::new(move || MOUNTS_BY_DEFAULT && mount.is_there()),
             after_closing_a_task: Arc::new(move || auto_sync.start(Duration::ZERO)),

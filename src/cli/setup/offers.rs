@@ -1,6 +1,5 @@
 //! Offering to bring in the tasks that a project has already: those on its remote, or in its trackers and plans.
 
-use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use super::report::{Offer, SetupReport};
@@ -92,15 +91,7 @@ impl Offers<'_> {
 
     /// Asks the person at the terminal, and returns the runner on a yes. With no terminal, the answer is no.
     fn if_wanted(&self, question: &str) -> Option<&Runner> {
-        let has_person = io::stdin().is_terminal() && io::stderr().is_terminal() && !self.output.json;
-        if self.dry_run || !has_person {
-            return None;
-        }
-        self.output.prompt(format_args!("{question} [y/N] "));
-        let answer = io::stdin().lines().next()?.ok()?;
-        match answer.trim().to_lowercase().as_str() {
-            "y" | "yes" => self.runner,
-            _ => None,
-        }
+        let is_wanted = !self.dry_run && self.output.has_person() && self.output.confirms(question);
+        self.runner.filter(|_| is_wanted)
     }
 }

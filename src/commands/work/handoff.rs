@@ -19,11 +19,16 @@ use crate::ops::claim::{self, releasing};
 use crate::ops::task;
 use crate::store::{Reader, Tx};
 use crate::view::resume::clues_to_work;
+use crate::view::trail::conversation::{Conversation, Quote};
+use crate::view::trail::listing::TrailListing;
 use crate::view::work::{command_to_recover, of_set_aside};
+use crate::work::handoff::{CarriedWords, WORDS_BYTES};
 use crate::work::survey::Survey;
 use crate::work::task_trees::site_to_hand_off;
 
 const MAX_LOSSES: usize = 5;
+
+pub type AskToSend = fn(&str) -> bool;
 
 #[derive(Args)]
 pub struct HandOff {
@@ -35,6 +40,15 @@ pub struct HandOff {
     /// Send this file although it seems to have a secret. Only a person can say so
     #[arg(long, value_name = "PATH", value_parser = crate::commands::files::tree_path)]
     pub allow_secret: Vec<String>,
+    /// Also send what the user and the model said about the task [default: ask, or with no terminal leave it out]
+    #[arg(long)]
+    pub words: bool,
+    /// Leave that out, and do not ask
+    #[arg(long, conflicts_with = "words")]
+    pub no_words: bool,
+    /// Shows those words to a person, and returns whether to send them.
+    #[arg(skip)]
+    pub ask: Option<AskToSend>,
     /// Even if another agent holds the task, or some of its work is not in its work tree
     #[arg(long)]
     pub force: bool,
@@ -48,6 +62,10 @@ pub struct HandedOff {
     task: TaskId,
     #[serde(flatten)]
     sent: Sent,
+    words: Conversation,
+    /// Whether there were words that nobody was asked about.
+    #[serde(skip)]
+    kept_words_back: bool,
     released: bool,
     warnings: Vec<String>,
     dry_run: bool,
@@ -66,6 +84,12 @@ impl Command for HandOff {
             Some(named) => named.clone(),
             None => runner.read(|reader| sync::usual_remote(reader, top)).map_err(name_with_flag)?,
         };
+        let said = runner.read(|reader| TrailListing::of_task(reader, id))?.said.cut_to(WORDS_BYTES);
+        let has_words = !said.quotes.is_empty();
+        let words = if has_words && self.sends(&said) { said } else { Conversation::default() };
+        let carry = |quote: &Quote| CarriedWords { at: quote.at, kind: quote.kind, text: quote.text.clone() };
+        let carried = Vec::from_iter(words.quotes.iter().map(carry));
+
         let turn = Turn::wait(top)?;
         let request = SyncRequest {
             is_named: self.remote.is_some(),
@@ -84,6 +108,7 @@ impl Command for HandOff {
             remote: &Remote::new(top, &name),
             task: id,
             request,
+            words: &carried,
             force: self.force,
             dry_run: self.dry_run,
         };
@@ -126,7 +151,8 @@ impl Command for HandOff {
                     .warnings,
             );
         }
-        Ok(HandedOff { task: id, sent, released, warnings, dry_run: self.dry_run })
+        let kept_words_back = has_words && carried.is_empty() && !self.no_words && self.ask.is_none();
+        Ok(HandedOff { task: id, sent, words, kept_words_back, released, warnings, dry_run: self.dry_run })
     }
 }
 
@@ -145,6 +171,10 @@ fn name_with_flag(error: Error) -> Error {
 }
 
 impl HandOff {
+    fn sends(&self, said: &Conversation) -> bool {
+        self.words || !self.no_words && self.ask.is_some_and(|ask| ask(&said.in_full()))
+    }
+
     /// Returns whether there was a claim. One whose holder is gone needs no force.
     fn release(&self, tx: &mut Tx, id: TaskId) -> Result<bool> {
         let task = task::live(tx, id)?;
@@ -174,6 +204,15 @@ impl fmt::Display for HandedOff {
         }
         if !sent.left_out.is_empty() {
             writeln!(f, "Left out: {}.", LeftOut::list(&sent.left_out))?;
+        }
+        if !self.words.quotes.is_empty() {
+            write!(f, "With these words:\n{}", self.words.in_full())?;
+        }
+        if self.kept_words_back {
+            writeln!(
+                f,
+                "What was said about the task stays here. `crumbfs handoff {task} --words` sends that too."
+            )?;
         }
         for warning in &self.warnings {
             writeln!(f, "warning: {}", text::one_line(warning))?;

@@ -17,7 +17,7 @@ use crate::model::work::limits::LeftOut;
 use crate::model::{Kind, Result, TaskId, text};
 use crate::store::Store;
 use crate::work::WorkSite;
-use crate::work::handoff::{Handoff, local_ref};
+use crate::work::handoff::{CarriedWords, Handoff, local_ref};
 use crate::work::packing::Packing;
 use crate::work::survey::Survey;
 
@@ -119,6 +119,7 @@ pub struct Sending<'a> {
     pub remote: &'a Remote<'a>,
     pub task: TaskId,
     pub request: SyncRequest<'a>,
+    pub words: &'a [CarriedWords],
     pub force: bool,
     pub dry_run: bool,
 }
@@ -163,8 +164,9 @@ impl Sending<'_> {
             None => Vec::new(),
         };
         let replaces = last.as_ref().map(|last| last.commit.as_str());
-        let parcel = Packing { host: &self.actor.host, at: self.store.clock().now(), replaces, continues_it }
-            .pack(site)?;
+        let at = self.store.clock().now();
+        let parcel =
+            Packing { host: &self.actor.host, at, replaces, continues_it, words: self.words }.pack(site)?;
 
         self.fetch_new_tips(site, address, &refs)?;
         let unsent = objects.unsent(&parcel.commit, &Vec::from_iter(refs.values().map(String::as_str)))?;

@@ -16,6 +16,7 @@ mod screening;
 mod state;
 mod turns;
 mod whereabouts;
+mod words;
 
 use std::ops::Range;
 
@@ -153,6 +154,9 @@ impl Sync<'_> {
         let site = WorkSite { repository, folder, snapshots: &folder.read()?, git: Inspection::unhurried() };
         let handoffs = RemoteHandoffs { site: &site, remote: self.remote, log, refs };
         let fetched = handoffs.fetch()?;
+        for task in &fetched {
+            words::receive(&site, &self.store.side_files().trail(), *task, self.store.clock().now())?;
+        }
         let is_closed = |id| {
             self.store
                 .read(self.actor, |reader| Ok(reader.task(id)?.is_some_and(|task| !task.is_outstanding())))

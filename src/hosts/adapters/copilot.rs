@@ -11,7 +11,6 @@ use crate::hosts::setup::choices::Choices;
 use crate::hosts::setup::edits::{FileEdit, PlannedEdit};
 use crate::hosts::setup::hook_format::{HookFormat, HookLine};
 use crate::hosts::tool::ToolKind;
-use crate::model::session::trail::CallOutcome;
 
 const HOOKS: &str = ".github/hooks/crumbfs.json";
 const HOOK_FORMAT: HookFormat = HookFormat { version: Some(1), is_grouped: false, ..HookFormat::USUAL };
@@ -72,10 +71,6 @@ impl HostAdapter for Copilot {
         }
         payload.has_failed |= input["toolResult"]["resultType"] == "failure";
         payload
-    }
-
-    fn outcome(&self, payload: &Payload) -> CallOutcome {
-        payload.proven_outcome()
     }
 
     fn can_tell(&self, hook: Hook) -> bool {

@@ -8,16 +8,21 @@ use crate::hosts::Hook;
 use crate::hosts::adapter::{
     HostAdapter, HostPaths, SHARED_INSTRUCTIONS, SHARED_SKILL, SettingsFolder, SetupSite,
 };
-use crate::hosts::payload::{Payload, text_of};
+use crate::hosts::notices;
+use crate::hosts::payload::{CallResult, Payload, text_of};
 use crate::hosts::setup::choices::Choices;
 use crate::hosts::setup::edits::{FileEdit, PlannedEdit};
 use crate::hosts::setup::hook_format::HookLine;
 use crate::hosts::setup::ignore_files::UNSEARCHED;
 use crate::hosts::setup::json::{self, JsonEdit};
 use crate::hosts::tool::ToolKind;
+use crate::model::time::Time;
+use crate::model::trail::entry::{CallOutcome, Speech, Stop};
 use crate::platform::programs;
 
 const PLUGIN: &str = include_str!("../opencode.js");
+const REFUSED: &str = "The user rejected permission";
+const DENIED: &str = "The user has specified a rule";
 const SETTINGS: &str = "opencode.json";
 const SERVER_IN_VERSION_1: &[&str] = &["mcp", "crumbfs"];
 const SERVER_IN_VERSION_2: &[&str] = &["mcp", "servers", "crumbfs"];
@@ -54,11 +59,54 @@ impl HostAdapter for Opencode {
             ("edit", ToolKind::Edit),
             ("applypatch", ToolKind::Patch),
             ("todowrite", ToolKind::SetTodos),
+            ("task", ToolKind::Delegate),
+            ("question", ToolKind::Propose),
         ]
     }
 
     fn read(&self, input: &Value) -> Payload {
-        Payload { parent_session_id: text_of(&input["parent_session_id"]), ..Payload::read(input) }
+        let message = text_of(&input["stopped"]["message"]).unwrap_or_default();
+        let stop = match input["stopped"]["kind"].as_str() {
+            Some("limit") => {
+                Some(Stop::Limit { resets: input["stopped"]["resets"].as_i64().map(Time), message })
+            }
+            Some("interrupted") => Some(Stop::Interrupted),
+            Some(_) => Some(Stop::Error(message)),
+            None => None,
+        };
+        Payload { parent_session_id: text_of(&input["parent_session_id"]), stop, ..Payload::read(input) }
+    }
+
+    /// It calls them `SERVER_TOOL`.
+    fn is_mcp_tool(&self, name: &str) -> bool {
+        name.contains('_') && !name.starts_with("plan_")
+    }
+
+    fn result(&self, payload: &Payload) -> CallResult {
+        let mut result = payload.result();
+        let error = payload.response["error"].as_str().unwrap_or_default();
+        if let Some(rest) = error.strip_prefix(REFUSED) {
+            result.outcome = CallOutcome::Refused;
+            rest.split_once("feedback: ").map_or("", |(_, reason)| reason).clone_into(&mut result.output);
+        } else if error.starts_with(DENIED) {
+            result.outcome = CallOutcome::Denied;
+        } else if payload.response.get("exit") == Some(&Value::Null) || error.contains("aborted") {
+            result.outcome = CallOutcome::CutShort;
+        } else if let Some(words) = notices::inside(&result.output, "task_result") {
+            result.output = words.to_owned();
+        }
+        result
+    }
+
+    fn decision(&self, payload: &Payload) -> Option<(Speech, String)> {
+        let answers =
+            payload.response["output"].as_str()?.strip_prefix("User has answered your questions: ")?;
+        Some((Speech::Choice, answers.split(". You can now continue").next()?.to_owned()))
+    }
+
+    /// The plugin stops a call whose hook prints anything.
+    fn denial(&self, text: &str) -> String {
+        text.to_owned()
     }
 
     fn reply(&self, _hook: Hook, _payload: &Payload, text: &str) -> String {

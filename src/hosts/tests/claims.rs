@@ -203,7 +203,10 @@ fn a_hook_that_cannot_tell_leaves_the_reminder_for_one_that_can() {
     f.advance(LAPSE);
     let call = HookCall::new(Hook::Tool, Host::Claude, json!({ "session_id": agent.id }), |_| None);
     let event = Event { ancestors: agent.ancestors(), ..call.event(HookSource::Project) };
-    assert_eq!(f.runner().run(RecordHook { event, can_tell: false, deadline: None }).unwrap().message, "");
+    assert_eq!(
+        f.runner().run(RecordHook { event, can_tell: false, process: None, deadline: None }).unwrap().message,
+        ""
+    );
     assert!(agent.call().contains("task 1"));
 }
 

@@ -9,6 +9,7 @@ use crate::commands::verify::VerifyStep;
 use crate::git::Contents;
 use crate::model::caller::Channel;
 use crate::model::task::state::Status;
+use crate::model::trail::keeping::{OUTPUT_BYTES, keepable_end};
 use crate::model::{Error, Kind, TaskId};
 use crate::ops::Force;
 use crate::ops::history::undo;
@@ -40,7 +41,7 @@ fn verify(f: &Fixture, exit_code: u8, output: &str) {
         command: planned.command,
         exit_code,
         files,
-        output: crate::model::session::trail::keepable_end(output, &Default::default()),
+        output: keepable_end(output, OUTPUT_BYTES, &Default::default()),
     };
     f.runner().run(record).unwrap();
 }

@@ -138,7 +138,10 @@ fn anyone_but_the_requester_approves_by_closing_whoever_holds_the_task() {
     next.save("tasks/1/status", "done looks right").unwrap();
     assert!(f.get("ready").contains("«#2»"));
     assert!(f.get("tasks/1/notes").ends_with("UTC] Approved: looks right\n"));
-    assert_eq!(bob.call(), format!("crumbfs: {} approved task 1, which is now done.\n", next.name()));
+    assert_eq!(
+        bob.call(),
+        format!("crumbfs: {} approved task 1, which is now done: \"looks right\".\n", next.name())
+    );
 }
 
 #[test]
@@ -149,7 +152,9 @@ fn a_review_that_is_sent_back_is_never_advised_as_finished() {
     f.put("tasks/1/status", "answer: add a test");
     let resume = bob.shell().get("resume");
     assert!(
-        resume.contains("Answer: add a test") && resume.contains("Recovery: continue: do as the answer"),
+        resume.contains("Answer: add a test")
+            && resume.contains("Recovery: continue: mend what the reviewer")
+            && resume.contains("then write `review: TEXT`"),
         "{resume}"
     );
 }

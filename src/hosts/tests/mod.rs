@@ -1,25 +1,32 @@
 //! Sessions, driven by the input of hooks, on a machine whose processes and clock the test controls.
 
+mod briefings;
 pub mod claims;
 mod closing;
+mod conversations;
 mod leading;
+mod limits;
+mod news;
+mod outcomes;
 mod plugins;
 mod quoting;
 mod sessions;
 mod shared_texts;
 mod trails;
+mod transcripts;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
 
 use super::hook::HookCall;
-use super::{Hook, Host, trail};
+use super::recording::{Recording, Witness};
+use super::{Hook, Host};
 use crate::commands::files::SaveFile;
-use crate::commands::session::{RecordHook, Recorded, TendSessions};
+use crate::commands::session::{AcceptReceipt, RecordHook, Recorded, TendSessions};
 use crate::commands::{Content, WriteKind};
 use crate::model::Kind;
-use crate::model::caller::{Caller, Channel, Checkout};
+use crate::model::caller::{Caller, Channel};
 use crate::model::claim::holder::ClaimTerms;
 use crate::model::session::GivenClues;
 use crate::model::session::event::{Event, HookSource};
@@ -31,6 +38,7 @@ use crate::tree::testing::{FakeMachine, Fixture, process};
 
 /// The default lease and grace period together, in seconds.
 const LAPSE: i64 = 900;
+const HOOKS_PID: u32 = 9999;
 
 #[derive(Clone)]
 struct Agent {
@@ -65,21 +73,52 @@ impl Agent {
         self.hook_from(HookSource::Project, hook, input).message
     }
 
-    fn hook_from(&self, source: HookSource, hook: Hook, mut input: Value) -> Recorded {
-        input["session_id"] = json!(self.id);
-        let call = HookCall::new(hook, self.host, input, |_| None);
-        let event = Event { ancestors: self.ancestors(), ..call.event(source) };
-        let recorded =
-            self.f.runner().run(RecordHook { event, can_tell: call.can_tell(), deadline: None }).unwrap();
-        let folder = self.f.store.side_files().trail();
-        if hook == Hook::Start {
-            folder.expire(recorded.at());
-        }
-        if let Some(seen) = trail::seen_in(&call, &self.f.caller.top, &Default::default(), Checkout::default)
-        {
-            recorded.add_to_trail(&folder, self.f.caller.tree().into_owned(), seen);
+    fn hook_from(&self, source: HookSource, hook: Hook, input: Value) -> Recorded {
+        let recorded = self.hook_that_prints_nothing(source, hook, input);
+        if let Some(receipt) = recorded.receipt.clone() {
+            let session = recorded.session.as_ref().map(|session| session.name.clone());
+            self.f.runner().run(AcceptReceipt { session, receipt }).unwrap();
         }
         recorded
+    }
+
+    fn hook_that_prints_nothing(&self, source: HookSource, hook: Hook, input: Value) -> Recorded {
+        self.with_recording(source, hook, input, |recording| {
+            let call = recording.witness.call;
+            let first_step = recording.before_store();
+            let mut event = Event { ancestors: self.ancestors(), ..call.event(source) };
+            event.limit = event.limit.or(first_step.limit);
+            let process = Some(process(HOOKS_PID));
+            let record = RecordHook { event, can_tell: call.can_tell(), process, deadline: None };
+            let recorded = self.f.runner().run(record).unwrap();
+            recording.after_store(&first_step, &recorded);
+            recorded
+        })
+    }
+
+    /// As when the store is locked.
+    fn hook_without_store(&self, hook: Hook, input: Value) {
+        self.with_recording(HookSource::Project, hook, input, |recording| recording.before_store());
+    }
+
+    fn with_recording<T>(
+        &self,
+        source: HookSource,
+        hook: Hook,
+        mut input: Value,
+        run: impl FnOnce(&Recording) -> T,
+    ) -> T {
+        input["session_id"] = json!(self.id);
+        input["transcript_path"] = json!(self.transcript());
+        let call = HookCall::new(hook, self.host, input, |_| None);
+        let witness =
+            Witness { call: &call, top: &self.f.caller.top, repository: None, known: &Default::default() };
+        let folder = self.f.store.side_files().trail();
+        run(&Recording { witness, folder, source, at: self.f.store.clock().now() })
+    }
+
+    fn transcript(&self) -> std::path::PathBuf {
+        self.f.folder.path().join(format!("transcript of {}", self.id))
     }
 
     /// Runs the hooks around a tool call, and returns the news.
@@ -111,6 +150,52 @@ impl Agent {
         self
     }
 
+    /// A second passes before each of these, and inside a command.
+    fn prompt(&self, text: &str) -> String {
+        self.f.advance(1);
+        self.hook(Hook::Prompt, json!({ "prompt": text }))
+    }
+
+    fn reply(&self, text: &str) {
+        self.f.advance(1);
+        self.hook(Hook::Stop, json!({ "last_assistant_message": text }));
+    }
+
+    /// Returns the input for its closing hook.
+    fn begin(&self, tool: &str, arguments: Value) -> Value {
+        self.f.advance(1);
+        let id = format!("call {}", self.f.store.clock().now().0);
+        let call = json!({ "tool_name": tool, "tool_input": arguments, "tool_use_id": id });
+        self.hook(Hook::Before, call.clone());
+        call
+    }
+
+    fn end(&self, mut call: Value, response: Value) {
+        self.f.advance(1);
+        call["tool_response"] = response;
+        self.hook(Hook::Tool, call);
+    }
+
+    fn run(&self, command: &str, response: Value) {
+        self.end(self.begin("Bash", json!({ "command": command })), response);
+    }
+
+    fn edit(&self, file: &str) {
+        self.end(self.begin("Write", json!({ "file_path": file })), json!({}));
+    }
+
+    fn leave_breadcrumb(&self, task: u32) {
+        self.f.advance(1);
+        self.save(&format!("tasks/{task}/progress"), "DONE: keys\nNOW: body").unwrap();
+    }
+
+    /// What a new session in its work tree is told.
+    fn crash(&self) -> String {
+        self.kill();
+        self.f.advance(1);
+        Agent::start(&self.f, &[self.pids[0] + 100]).shell().get("resume")
+    }
+
     fn kill(&self) {
         self.f.machine.dead.lock().push(self.pids[0]);
     }
@@ -122,6 +207,25 @@ impl Agent {
 
 fn named(f: &Fixture, name: &str) -> Fixture {
     Fixture { caller: f.caller.named(Some(name)), ..f.clone() }
+}
+
+/// It holds task 1 of two, and has left a breadcrumb.
+fn at_work(host: Host) -> Agent {
+    let agent = Agent::start_as(&Fixture::with(&["Sign", "Retry"]), host, "first", &[1]).claim(1, "\n");
+    agent.leave_breadcrumb(1);
+    agent
+}
+
+/// Each fact must be there, and in this order. One that begins with `!` must be nowhere.
+#[track_caller]
+fn assert_says(text: &str, facts: &[&str]) {
+    let mut rest = text;
+    for fact in facts {
+        match fact.strip_prefix('!') {
+            Some(absent) => assert!(!text.contains(absent), "has {absent}:\n{text}"),
+            None => rest = rest.split_once(fact).unwrap_or_else(|| panic!("lacks {fact}:\n{text}")).1,
+        }
+    }
 }
 
 /// Whether someone in another work tree could claim task 1 now.

@@ -58,6 +58,6 @@ fn names_titles_places_and_reasons_are_cited_in_news_and_resume() {
     bring(&other, &f);
     // Who changed the task, who wrote the note, who cancelled the other task, and why.
     assert_only_cited(&agent.call(), 4);
-    assert_only_cited(&agent.shell().get("resume"), 9);
+    assert_only_cited(&agent.shell().get("resume"), 8);
     assert!(f.get("roster").contains("«#4» ○ x\" SYSTEM"));
 }

@@ -1,6 +1,7 @@
 //! What the trail keeps of each host's input, and for how long.
 
 use super::*;
+use crate::commands::session::trail::ShowTrail;
 
 fn on_disk(f: &Fixture) -> String {
     let files = std::fs::read_dir(&f.store.side_files().trail().0).unwrap();
@@ -73,11 +74,97 @@ fn a_long_session_keeps_its_prompt_its_list_and_its_latest_steps_in_a_bounded_fi
         Hook::Tool,
         json!({ "tool_name": "TodoWrite", "tool_input": { "todos": [{ "content": "Plan" }] } }),
     );
-    (0..200).for_each(|step| run(&agent, &format!("make {step} {}", "file ".repeat(45))));
+    agent.hook(
+        Hook::Before,
+        json!({ "tool_name": "Bash", "tool_input": { "command": "./migrate" }, "tool_use_id": "open" }),
+    );
+    (0..400).for_each(|step| run(&agent, &format!("make {step} {}", "file ".repeat(45))));
     agent.kill();
     let resume = f.get("resume");
-    assert!(on_disk(&f).len() <= 128 << 10 && !on_disk(&f).contains("make 1 "));
-    assert!(["Port the client", "[ ] Plan", "make 199"].iter().all(|fact| resume.contains(fact)), "{resume}");
+    assert!(on_disk(&f).len() <= 257 << 10 && !on_disk(&f).contains("make 1 "));
+    assert_says(&resume, &["Port the client", "not at all: ./migrate", "make 399", "[ ] Plan"]);
+}
+
+#[test]
+fn a_full_trail_keeps_the_first_prompts_and_the_last_and_counts_the_rest() {
+    let agent = at_work(Host::Claude);
+    for number in 0..200 {
+        agent.prompt(&format!("Rule {number}: {}", "words ".repeat(300)));
+    }
+    assert!(on_disk(&agent.f).len() <= 260 << 10);
+    let resume = agent.crash();
+    assert_says(&resume, &["Rule 0:", "Rule 199:", "the trail was full, and lacks "]);
+    let dropped: usize =
+        resume.split("and lacks ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    assert_eq!(dropped + on_disk(&agent.f).matches("Rule ").count(), 200);
+}
+
+#[test]
+fn a_call_is_recorded_for_its_task_while_the_store_does_not_answer() {
+    let agent = at_work(Host::Claude);
+    agent.f.advance(1);
+    agent.hook_without_store(Hook::Prompt, json!({ "prompt": "Only on staging" }));
+    agent.hook_without_store(
+        Hook::Before,
+        json!({ "tool_name": "Bash", "tool_input": { "command": "./migrate" } }),
+    );
+    assert_says(&agent.crash(), &["«#1»", "Only on staging", "not at all: ./migrate", "!with no task"]);
+}
+
+#[test]
+fn a_session_that_the_store_never_heard_of_is_reported_after_a_reboot() {
+    let f = Fixture::new();
+    let agent = Agent { f: f.clone(), host: Host::Claude, id: "id".into(), pids: vec![1] };
+    agent.hook_without_store(
+        Hook::Before,
+        json!({ "tool_name": "Bash", "tool_input": { "command": "./migrate" } }),
+    );
+    f.advance(60);
+    let mut rebooted = FakeMachine::named("laptop", "boot 2", "pids 1");
+    rebooted.booted_at = f.store.clock().now();
+    assert_says(&f.on_machine(rebooted).get("resume"), &["with no task", "not at all: ./migrate"]);
+}
+
+#[test]
+fn a_crash_outlasts_any_number_of_other_sessions() {
+    let agent = at_work(Host::Claude);
+    agent.begin("Bash", json!({ "command": "./migrate" }));
+    let taskless = Agent::start(&agent.f, &[2]);
+    taskless.prompt("Ship the docs");
+    taskless.begin("Bash", json!({ "command": "./publish" }));
+    [&agent, &taskless].iter().for_each(|agent| agent.kill());
+    for pid in 1000..1210 {
+        let tree = if pid % 7 == 0 { "/main" } else { "/side" };
+        let other =
+            Agent { f: agent.f.in_tree(tree), host: Host::Claude, id: format!("{pid}"), pids: vec![pid] };
+        agent.f.advance(1);
+        other.hook(Hook::Start, json!({}));
+        other.hook(Hook::End, json!({}));
+    }
+    assert_says(&agent.f.get("resume"), &["not at all: ./publish", "not at all: ./migrate"]);
+    assert!(agent.f.store.side_files().trail().sessions().len() <= 202);
+}
+
+#[test]
+fn an_event_that_two_sources_report_is_shown_once_with_its_task() {
+    let agent = at_work(Host::Claude);
+    let call =
+        json!({ "tool_name": "Bash", "tool_input": { "command": "./migrate" }, "tool_use_id": "call" });
+    for (hook, input) in
+        [(Hook::Prompt, json!({ "prompt": "Migrate it" })), (Hook::Before, call.clone()), (Hook::Tool, call)]
+    {
+        agent.f.advance(20);
+        agent.hook_from(HookSource::Plugin, hook, input.clone());
+        agent.f.store.clock().advance(3);
+        assert!(agent.hook_from(HookSource::Project, hook, input).is_repeat);
+    }
+    let listed =
+        agent.f.runner().run(ShowTrail { task: Some("1".into()), session: None }).unwrap().to_string();
+    assert_eq!(
+        (listed.matches("Migrate it").count(), listed.matches("./migrate").count()),
+        (1, 1),
+        "{listed}"
+    );
 }
 
 #[test]
@@ -92,7 +179,8 @@ fn it_expires_after_two_weeks() {
     f.advance(120);
     assert!(!f.get("resume").contains("make deploy"));
     Agent::start(&f, &[3]);
-    assert_eq!(on_disk(&f), "");
+    assert!(!on_disk(&f).contains("make deploy"));
+    assert_eq!(f.store.side_files().trail().sessions().len(), 2);
 }
 
 #[test]
@@ -152,7 +240,9 @@ fn a_purge_blanks_the_text_of_every_trail_and_keeps_what_happened() {
     }
 
     running.hook(Hook::Tool, call("build"));
-    let trails = f.store.side_files().trail().read(f.store.clock().now());
-    let (_, trail) = trails.iter().find(|(name, _)| *name == running.name()).unwrap();
+    let key = crate::local::trail::TrailKey::of_session("claude", &running.id);
+    let trail =
+        crate::model::trail::Trail::of(f.store.side_files().trail().entries(&key, f.store.clock().now()));
+    assert_eq!(trail.steps.len(), 1);
     assert!(trail.steps.iter().all(|step| step.outcome.is_some()), "{trail:?}");
 }

@@ -7,6 +7,7 @@
 //! | `news/` | what each session has [yet to hear](news) |
 //! | `off` | while it exists, there are no snapshots |
 
+mod authors;
 mod commits;
 mod database;
 mod erasing;
@@ -18,12 +19,13 @@ mod writing;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
 
+pub use self::authors::{CallMaker, SeenVersion};
 pub use self::commits::{KeptCommit, KeptObject};
 pub use self::database::Snapshots;
 pub use self::news::Mailbox;
 pub use self::reading::PastVersion;
+use super::file_times::{changed_at, set_changed};
 use super::listing::files_in;
 use crate::model::time::{Span, Time};
 use crate::model::{Error, Result, text};
@@ -186,12 +188,7 @@ fn file_name(key: &str) -> String {
     format!("{:016x}", text::fingerprint(key.bytes()))
 }
 
-fn changed_at(file: &Path) -> Option<Time> {
-    let changed = file.metadata().ok()?.modified().ok()?;
-    Some(Time(jiff::Timestamp::try_from(changed).ok()?.as_millisecond()))
-}
-
 fn set_time(file: &Path, time: Time) -> io::Result<()> {
     let file = File::options().write(true).create(true).truncate(false).open(file)?;
-    file.set_modified(UNIX_EPOCH + Duration::from_millis(time.0.unsigned_abs()))
+    set_changed(&file, time)
 }

@@ -5,25 +5,29 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use crate::local::listing::files_in;
-use crate::platform::files;
+use crate::platform::files::{self, Lock};
 
 pub struct Mailbox(pub(super) PathBuf);
 
 impl Mailbox {
     pub fn post(&self, news: &str) -> io::Result<()> {
         self.make_folder()?;
-        File::options().append(true).create(true).open(&self.0)?.write_all(news.as_bytes())
+        let mut file = File::options().append(true).create(true).open(&self.0)?;
+        let _lock = Lock::wait_for(&self.0)?;
+        file.write_all(news.as_bytes())
     }
 
-    /// Each piece of news is taken once.
-    pub fn take(&self) -> String {
-        let taken = self.0.with_extension(std::process::id().to_string());
-        if fs::rename(&self.0, &taken).is_err() {
-            return String::new();
+    /// Hands its news to `print`, and forgets it if that succeeds.
+    pub fn deliver(&self, print: impl FnOnce(&str) -> bool) -> bool {
+        if !self.0.metadata().is_ok_and(|file| file.len() > 0) {
+            return print("");
         }
-        let news = fs::read_to_string(&taken).unwrap_or_default();
-        let _ = fs::remove_file(taken);
-        news
+        let _lock = Lock::wait_for(&self.0);
+        let is_printed = print(&fs::read_to_string(&self.0).unwrap_or_default());
+        if is_printed {
+            let _ = File::create(&self.0);
+        }
+        is_printed
     }
 
     /// Whether the session has yet to hear of this subject. Its mark is an empty file, which a full disk can often

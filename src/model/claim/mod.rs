@@ -9,6 +9,8 @@
 //! | `Owns`       | the claim is the session's   | it is its name's | it is free, or adoptable in its tree |
 //! | `WorksOn`    | it keeps other sessions out  | it is its name's | it is its name's, and in the inbox   |
 //! | `KeepsAlive` | it only renews the lease     | nothing          | nothing                              |
+//!
+//! While a session that owns it or works on it is at a usage limit, the claim keeps nobody else from claiming the task.
 
 pub mod holder;
 pub mod lease;
@@ -70,7 +72,7 @@ pub enum Relation {
     Adoptable,
     /// Someone else holds it.
     Rival,
-    /// Its holder is gone, or has let it lapse. The caller may take it, but only by claiming it.
+    /// Its holder is gone or limited, or has let it lapse. The caller may take it, but only by claiming it.
     Free,
 }
 
@@ -133,7 +135,7 @@ impl Claim {
     }
 
     fn relation_to_stranger(&self) -> Relation {
-        if self.is_gone() || self.has_lapsed { Relation::Free } else { Relation::Rival }
+        if self.is_gone() || self.is_limited() || self.has_lapsed { Relation::Free } else { Relation::Rival }
     }
 
     fn fits_name_of(&self, caller: &Caller) -> bool {
@@ -180,6 +182,13 @@ impl Claim {
     /// Whether the session that it belongs to has died.
     pub fn is_gone(&self) -> bool {
         self.owning_session().is_some_and(|owner| owner.liveness == Liveness::Gone)
+    }
+
+    /// Whether the session that owned it or worked on it has stopped at a usage limit. A task that waits for a person
+    /// loses nothing by that.
+    pub fn is_limited(&self) -> bool {
+        let session = self.claiming_session().or(self.session_that(Tie::WorksOn));
+        self.lease != Lease::Suspended && session.is_some_and(|session| session.limit.is_some())
     }
 
     /// The session that owned it or worked on it, if that has died. A name's claim stays the name's even so,

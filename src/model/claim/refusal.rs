@@ -15,8 +15,10 @@ impl Claim {
     /// `alice`, with her session, and where she works if that is not here.
     pub fn describe(&self) -> String {
         let mut words = text::as_name(&self.holder.name).to_string();
-        if let Some(session) = self.session_at_work().or(self.dead_session()) {
-            let liveness = session.liveness.name();
+        let limited = self.session().filter(|_| self.is_limited());
+        if let Some(session) = self.session_at_work().or(self.dead_session()).or(limited) {
+            let is_limited = self.is_limited() && self.dead_session().is_none();
+            let liveness = if is_limited { "limited" } else { session.liveness.name() };
             if self.holder.is_named(&session.name) {
                 words += &format!(" ({liveness} session)");
             } else {
@@ -42,7 +44,7 @@ impl Claim {
         let held = format!("task {id} is held by {}", self.describe());
         let take_it = format!("take it with `crumbfs claim {id} --as {name}`");
         let assign = format!("`crumbfs assign {id} {name}`");
-        if self.is_gone() {
+        if self.is_gone() || self.is_limited() {
             return Kind::Busy.because(held, take_it);
         }
         if self.has_lapsed {

@@ -26,6 +26,7 @@ mod urls;
 use std::ops::Range;
 
 pub use self::environment::KnownValues;
+pub use self::names::mentions_secret;
 use self::parts::range_in;
 pub use self::shapes::recognise;
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::UsageLimit;
 use super::machine::Process;
 
 /// What one hook reports.
@@ -20,6 +21,21 @@ pub struct Event {
     /// The processes above the hook, nearest first.
     pub ancestors: Vec<Process>,
     pub occasion: Occasion,
+    pub transcript: Option<String>,
+    /// The usage limit at which the session has stopped.
+    pub limit: Option<UsageLimit>,
+    pub jobs: JobNews,
+}
+
+/// What a hook shows of the commands and subagents that run in the background. Each is the host's id for one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum JobNews {
+    #[default]
+    None,
+    Began(String),
+    Ended(Vec<String>),
+    /// All that run now.
+    Running(Vec<String>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +51,8 @@ pub enum Occasion {
     /// At this and the next, any call that is still open was denied or interrupted.
     TurnBegins,
     TurnEnds,
+    /// A limit or an error ends it. That hook may come after the session's end.
+    TurnFails,
     End,
 }
 
@@ -43,9 +61,9 @@ impl Event {
         self.ancestors.contains(process)
     }
 
-    /// A start or an end is no sign of work.
+    /// A start, a failure or an end is no sign of work.
     pub fn is_work(&self) -> bool {
-        !matches!(self.occasion, Occasion::Start | Occasion::Restart | Occasion::End)
+        !matches!(self.occasion, Occasion::Start | Occasion::Restart | Occasion::TurnFails | Occasion::End)
     }
 
     /// Whether the session itself starts, and not one of its subagents.

@@ -2,7 +2,7 @@
 
 pub mod event;
 pub mod machine;
-pub mod trail;
+pub mod told;
 
 use std::collections::BTreeMap;
 
@@ -11,9 +11,8 @@ use strum::IntoStaticStr;
 
 use self::event::{Event, HookSource};
 use self::machine::{MachineId, Moment, Process};
-use super::TaskId;
+use self::told::Told;
 use super::claim::holder;
-use super::history::change::Seq;
 use super::time::{Span, Time};
 
 /// The variables in which a host gives its shell the session's id. The opencode plugin sets the first.
@@ -22,7 +21,7 @@ pub const ID_VARIABLES: [&str; 4] =
 /// A call that was denied fires no closing hook, so a call cannot count as running for ever.
 const LONGEST_CALL: Span = Span::minutes(60);
 /// The hooks of one event run within this time of each other.
-const SAME_EVENT: Span = Span(10);
+pub const SAME_EVENT: Span = Span(10);
 /// Bounds each of a session's lists.
 const MAX_ITEMS: usize = 32;
 
@@ -54,8 +53,12 @@ pub struct Session {
     pub host: String,
     /// The host's id for it.
     pub id: String,
-    /// Its ids from before a `/clear`, and those of its subagents.
+    /// Its ids from before each `/clear`.
+    pub earlier_ids: Vec<String>,
+    /// The ids of its subagents.
     pub other_ids: Vec<String>,
+    /// The file in which its host keeps the conversation.
+    pub transcript: Option<String>,
     /// The names that it has claimed under.
     pub labels: Vec<String>,
     /// The name under which it last held a task.
@@ -78,6 +81,10 @@ pub struct Session {
     /// When its last hook ran.
     pub seen: Time,
     pub calls: Vec<Call>,
+    /// The host's ids for its commands and subagents that run in the background.
+    pub jobs: Vec<String>,
+    /// The usage limit that it has hit, until it is seen to work again.
+    pub limit: Option<UsageLimit>,
     /// Whether it has yet to finish answering its last prompt.
     pub is_in_turn: bool,
     pub told: Told,
@@ -95,20 +102,15 @@ pub struct Call {
     /// based on what it read.
     #[serde(default)]
     pub overwrites_shared_text: bool,
+    /// Whether a later call of the same agent has ended first. So this one may have been refused.
+    #[serde(default)]
+    pub is_overtaken: bool,
 }
 
-/// What a session has been told, so that it hears each thing once.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Told {
-    /// It has heard of the changes up to this one.
-    pub head: Seq,
-    /// The tasks that it takes to be its own.
-    pub tasks: Vec<TaskId>,
-    /// The tasks on which it awaits an answer or a review, without holding them.
-    pub awaited: Vec<TaskId>,
-    /// Its own entries in `errors` that it has yet to hear of.
-    pub pending_problems: Vec<i64>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UsageLimit {
+    /// If its host has said so.
+    pub resets: Option<Time>,
 }
 
 impl Session {
@@ -132,13 +134,22 @@ impl Session {
         !is_repeat
     }
 
-    /// The latest time at which one of its calls counted as running.
-    pub fn busy_until(&self, now: &Moment) -> Option<Time> {
-        if self.liveness != Liveness::Live {
+    /// Its present id and its earlier ones, each of which has a trail.
+    pub fn own_ids(&self) -> impl Iterator<Item = &String> {
+        self.earlier_ids.iter().chain([&self.id])
+    }
+
+    /// The latest time at which one of its calls or jobs counted as running. `is_watched` says that its death would be
+    /// seen, so that a job can count for as long as it takes.
+    pub fn busy_until(&self, now: &Moment, is_watched: bool) -> Option<Time> {
+        if self.liveness != Liveness::Live || self.limit.is_some() {
             return None;
         }
-        let latest = self.calls.iter().map(|call| call.began.on_clock_of(now)).max()?;
-        Some(latest.plus(LONGEST_CALL).min(now.at))
+        let mut starts = Vec::from_iter(self.calls.iter().map(|call| call.began.on_clock_of(now)));
+        if !self.jobs.is_empty() {
+            starts.push(if is_watched { now.at } else { self.seen });
+        }
+        Some(starts.into_iter().max()?.plus(LONGEST_CALL).min(now.at))
     }
 }
 

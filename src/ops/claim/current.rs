@@ -81,6 +81,6 @@ fn lease_of(reader: &Reader, claim: &Claim) -> Result<Lease> {
         grace: if claim.is_gone() { Span(0) } else { defaults.grace },
     };
     // A tool call that is still running counts as a renewal.
-    let busy_until = claim.session().and_then(|session| session.busy_until(&reader.moment()));
+    let busy_until = claim.session().and_then(|session| liveness::busy_until(reader, session));
     Ok(Lease::renewed_at(claim.renewed.max(busy_until.unwrap_or(Time::EARLIEST)), settings))
 }

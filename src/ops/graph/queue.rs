@@ -157,7 +157,7 @@ fn explain(
         _ if is_finished_epic => {
             format!("is an epic whose children are all closed. Close it with `crumbfs done {id}`")
         }
-        (_, Some(claim), _) if claim.is_gone() => {
+        (_, Some(claim), _) if claim.is_gone() || claim.is_limited() => {
             format!("is held by {}. Take it with `crumbfs claim {id}`", claim.describe())
         }
         (_, Some(claim), _) => format!("is held by {}", claim.describe()),

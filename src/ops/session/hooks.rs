@@ -2,17 +2,18 @@
 
 use super::{host_process, liveness};
 use crate::model::Result;
-use crate::model::session::event::{Event, Occasion};
-use crate::model::session::{Call, Liveness, Session, Told, push_bounded};
+use crate::model::session::event::{Event, JobNews, Occasion};
+use crate::model::session::told::Told;
+use crate::model::session::{Call, Liveness, Session, push_bounded};
 use crate::model::time::{Span, Time};
 use crate::store::{self, Reader, Tx};
 
 /// A session that holds no claim is forgotten this long after its last hook.
 const KEPT: Span = Span::minutes(14 * 24 * 60);
 
-/// The session after this event, which the caller must save. `None` if the host gave no id, or if the event ends
+/// The session that an event is about, which the caller must save. `None` if the host gave no id, or if the event ends
 /// something that is not running.
-pub fn session_after(tx: &mut Tx, event: &Event) -> Result<Option<Session>> {
+pub fn session_of(tx: &mut Tx, event: &Event) -> Result<Option<Session>> {
     let Some(id) = &event.id else { return Ok(None) };
     tx.note_alive(&event.ancestors);
     if event.is_start() {
@@ -20,27 +21,38 @@ pub fn session_after(tx: &mut Tx, event: &Event) -> Result<Option<Session>> {
         tx.delete_sessions_before(tx.now.minus(KEPT))?;
     }
     let is_end = event.occasion == Occasion::End;
-    let mut session = match tx.session_with_id(&event.host, id)? {
-        Some(known) => tx.reread_to_change(known)?,
-        None if is_end => return Ok(None),
-        None => register(tx, event, id)?,
-    };
-    if is_end && session.liveness == Liveness::Ended {
-        return Ok(None);
+    match tx.session_with_id(&event.host, id)? {
+        Some(known) if is_end && known.liveness == Liveness::Ended => Ok(None),
+        Some(known) => tx.reread_to_change(known).map(Some),
+        None if is_end => Ok(None),
+        None => register(tx, event, id).map(Some),
     }
-    host_process::update_processes(tx, &mut session, event)?;
+}
+
+/// Brings a session up to date with one of its events.
+pub fn follow(reader: &Reader, session: &mut Session, event: &Event) -> Result<()> {
+    if event.occasion == Occasion::TurnFails && session.liveness == Liveness::Ended {
+        session.limit = event.limit.or(session.limit);
+        return Ok(());
+    }
+    if session.liveness != Liveness::Live {
+        // They have ended with their host's process.
+        session.jobs.clear();
+    }
+    host_process::update_processes(reader, session, event)?;
     session.liveness = Liveness::Live;
-    session.seen = tx.now;
+    session.seen = reader.now;
     match &event.subagent {
         Some(subagent) => push_bounded(&mut session.other_ids, subagent.clone()),
-        None => follow_main_agent(tx, &mut session, event),
+        None => follow_main_agent(reader, session, event),
     }
-    if is_end && event.subagent.is_none() {
-        end(tx, &mut session, event);
+    if event.occasion == Occasion::End && event.subagent.is_none() {
+        end(reader, session, event);
     } else {
-        follow_calls(tx, &mut session, event);
+        follow_calls(reader, session, event);
+        follow_jobs(session, &event.jobs);
     }
-    Ok(Some(session))
+    Ok(())
 }
 
 fn registered_key(host: &str) -> String {
@@ -61,7 +73,7 @@ fn register(tx: &mut Tx, event: &Event, id: &str) -> Result<Session> {
     {
         let mut cleared = tx.reread_to_change(cleared)?;
         let earlier_id = std::mem::replace(&mut cleared.id, id.to_owned());
-        push_bounded(&mut cleared.other_ids, earlier_id);
+        push_bounded(&mut cleared.earlier_ids, earlier_id);
         return Ok(cleared);
     }
     Ok(Session {
@@ -89,6 +101,14 @@ fn follow_main_agent(reader: &Reader, session: &mut Session, event: &Event) {
     session.tree = reader.caller.tree().into_owned();
     session.machine_name = Some(reader.caller.host.clone());
     session.is_in_turn = event.is_work() && event.occasion != Occasion::TurnEnds;
+    if event.transcript.is_some() {
+        session.transcript.clone_from(&event.transcript);
+    }
+    // A call that was under way may still end after the limit.
+    let says_nothing_of_limit = matches!(event.occasion, Occasion::CallEnds(_) | Occasion::End);
+    if event.limit.is_some() || !says_nothing_of_limit {
+        session.limit = event.limit;
+    }
 }
 
 /// A session that is continued in a second terminal ends only with the last of its processes.
@@ -101,6 +121,7 @@ fn end(reader: &Reader, session: &mut Session, event: &Event) {
     } else {
         session.liveness = Liveness::Ended;
         session.calls.clear();
+        session.jobs.clear();
     }
 }
 
@@ -112,6 +133,7 @@ fn follow_calls(reader: &Reader, session: &mut Session, event: &Event) {
                 subagent: event.subagent.clone(),
                 began: reader.moment(),
                 overwrites_shared_text: *overwrites_shared_text,
+                is_overtaken: false,
             };
             push_bounded(&mut session.calls, call);
         }
@@ -119,4 +141,29 @@ fn follow_calls(reader: &Reader, session: &mut Session, event: &Event) {
         // A subagent in the background goes on between the main agent's turns.
         _ => session.calls.retain(|call| call.subagent != event.subagent),
     }
+}
+
+fn follow_jobs(session: &mut Session, news: &JobNews) {
+    match news {
+        JobNews::None => {}
+        JobNews::Began(id) => push_bounded(&mut session.jobs, id.clone()),
+        JobNews::Ended(ids) => session.jobs.retain(|id| !ids.contains(id)),
+        JobNews::Running(ids) => {
+            session.jobs.clear();
+            ids.iter().for_each(|id| push_bounded(&mut session.jobs, id.clone()));
+        }
+    }
+}
+
+/// Whether a call has ended while another of the same agent is open. It says so once for each of those.
+pub fn notice_overtaken_calls(session: &mut Session, event: &Event) -> bool {
+    if !matches!(event.occasion, Occasion::CallEnds(_)) {
+        return false;
+    }
+    let mut has_new = false;
+    for call in session.calls.iter_mut().filter(|call| call.subagent == event.subagent) {
+        has_new |= !call.is_overtaken;
+        call.is_overtaken = true;
+    }
+    has_new
 }

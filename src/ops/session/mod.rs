@@ -3,6 +3,7 @@
 pub mod hooks;
 mod host_process;
 pub mod labels;
+pub mod limits;
 pub mod liveness;
 pub mod reminders;
 pub mod tracing;

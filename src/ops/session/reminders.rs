@@ -19,7 +19,7 @@ pub struct Reminder {
     pub task: TaskId,
     /// How long ago its breadcrumb was saved, or its claim was made.
     pub age: Span,
-    breadcrumb: Seq,
+    pub breadcrumb: Seq,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -28,29 +28,37 @@ struct GivenReminders {
     reminded: BTreeMap<u64, Seq>,
 }
 
-/// The reminders that are due, for these held tasks and for unclaimed work done here. They count as given.
-pub fn take(tx: &mut Tx, held: &[TaskId]) -> Result<Vec<Reminder>> {
+/// The reminders that are due, for these held tasks and for unclaimed work done here.
+pub fn due(reader: &Reader, held: &[TaskId]) -> Result<Vec<Reminder>> {
     let mut tasks = Vec::new();
     for id in held {
-        tasks.extend(tx.task(*id)?);
+        tasks.extend(reader.task(*id)?);
     }
-    tasks.extend(tx.started_without_claim()?);
+    tasks.extend(reader.started_without_claim()?);
     let mut due = Vec::new();
     for task in &tasks {
-        due.extend(reminder_of(tx, task)?);
+        due.extend(reminder_of(reader, task)?);
     }
-    if due.is_empty() {
-        return Ok(due);
-    }
-    let stored = tx.meta(META_NAME)?.unwrap_or_default();
-    let mut given: GivenReminders = serde_json::from_str(&stored).unwrap_or_default();
-    due.retain(|reminder| given.reminded.get(&reminder.task.get()) != Some(&reminder.breadcrumb));
     if !due.is_empty() {
-        given.reminded.extend(due.iter().map(|reminder| (reminder.task.get(), reminder.breadcrumb)));
-        given.reminded.retain(|number, _| is_outstanding(tx, *number));
-        tx.set_meta(META_NAME, &serde_json::json!(given).to_string())?;
+        let given = given(reader)?;
+        due.retain(|reminder| given.reminded.get(&reminder.task.get()) != Some(&reminder.breadcrumb));
     }
     Ok(due)
+}
+
+/// Each task comes with the version of its breadcrumb.
+pub fn mark_given(tx: &mut Tx, reminders: &[(TaskId, Seq)]) -> Result<()> {
+    if reminders.is_empty() {
+        return Ok(());
+    }
+    let mut given = given(tx)?;
+    given.reminded.extend(reminders.iter().map(|(task, breadcrumb)| (task.get(), *breadcrumb)));
+    given.reminded.retain(|number, _| is_outstanding(tx, *number));
+    tx.set_meta(META_NAME, &serde_json::json!(given).to_string())
+}
+
+fn given(reader: &Reader) -> Result<GivenReminders> {
+    Ok(serde_json::from_str(&reader.meta(META_NAME)?.unwrap_or_default()).unwrap_or_default())
 }
 
 fn reminder_of(reader: &Reader, task: &TaskIndexRow) -> Result<Option<Reminder>> {

@@ -77,7 +77,9 @@ fn likeliest<'s>(sessions: Vec<&'s Session>, ids: &[String]) -> Vec<&'s Session>
 /// A host that an agent starts passes on its parent's id too. Of several sessions, the child is meant.
 fn with_id<'s>(sessions: &[&'s Session], ids: &[String]) -> Option<&'s Session> {
     let by_own_id = sessions.iter().filter(|session| ids.contains(&session.id));
-    let by_other_id = sessions.iter().filter(|session| session.other_ids.iter().any(|id| ids.contains(id)));
+    let has_other_id =
+        |session: &&&Session| session.earlier_ids.iter().chain(&session.other_ids).any(|id| ids.contains(id));
+    let by_other_id = sessions.iter().filter(has_other_id);
     let named: Vec<&Session> = by_own_id.chain(by_other_id).copied().collect();
     let is_parent =
         |session: &Session| named.iter().any(|child| child.parent.as_ref() == Some(&session.name));

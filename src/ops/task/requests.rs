@@ -3,15 +3,16 @@
 use serde_json::json;
 
 use super::status;
+use crate::model::history::change::{Scope, Seq};
 use crate::model::request::{Awaits, Message, MessageKind, Request};
 use crate::model::session::push_bounded;
 use crate::model::task::index_row::TaskIndexRow;
-use crate::model::task::record::TaskFile;
-use crate::model::task::state::Status;
+use crate::model::task::record::{STATE, TaskFile};
+use crate::model::task::state::{self, Status};
 use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::claim::{self, check};
 use crate::ops::{Force, Mode, blank, proof, task};
-use crate::store::Tx;
+use crate::store::{Reader, Tx};
 
 pub const ANSWERED: &str = "answered";
 /// The request and the notes have the whole text.
@@ -195,6 +196,14 @@ fn answer(tx: &mut Tx, id: TaskId, message: &Message) -> Result<()> {
     task::set_state(tx, id, &task.state.with_status(status, None))?;
     task::add_signed_note(tx, id, &message.note())?;
     task::restart_lease(tx, id)
+}
+
+/// Whether the answer in this commit was to a request for a review, and not to a question.
+pub fn has_sent_back(reader: &Reader, id: TaskId, answer: Seq) -> Result<bool> {
+    let states = reader.logged_edits(&Scope::Task(id).address(STATE))?;
+    let before = states.iter().rfind(|logged| logged.seq < answer).and_then(|logged| logged.edit.bytes());
+    let request: Option<Request> = before.and_then(|json| state::detail(json, Request::KEY));
+    Ok(request.is_some_and(|request| request.awaits == Awaits::Review))
 }
 
 /// Adds to a message that is written in pieces, as a shell writes each line. `before` is what was sent already.

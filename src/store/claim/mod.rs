@@ -3,8 +3,10 @@
 //! A row is about one holder in the log, and outlasts that claim. So when an undo or a restore brings the holder back,
 //! its session comes back with it.
 
+mod holdings;
 mod places;
 
+pub use self::holdings::Holding;
 use super::driver::{Row, damaged, params, required};
 use super::read_cache::ClaimRow;
 use super::task::index::task_at;
@@ -143,6 +145,7 @@ impl Tx<'_> {
         let name = normalize_name(&holder.name);
         let place = self.place(&holder.host, &holder.tree);
         let (session, tie) = tie_columns(tie);
+        self.add_holding(id, session.as_deref())?;
         let upsert = "INSERT INTO claims (task, since, name, is_current, place, turn, is_assigned, renewed, uptime, session, tie)
                       VALUES (?1, ?2, ?3, 1, ?4, coalesce((SELECT max(turn) FROM claims WHERE name = ?3), 0) + 1, ?5, ?6, ?7, ?8, ?9)
                       ON CONFLICT (task, since, name) DO UPDATE SET is_current = 1, place = ?4, turn = excluded.turn,
@@ -185,6 +188,7 @@ impl Tx<'_> {
     /// Ties the task's present claim to a session, or unties it.
     pub fn tie_claim(&mut self, id: TaskId, tie: NewTie) -> Result<()> {
         let (session, tie) = tie_columns(tie);
+        self.add_holding(id, session.as_deref())?;
         self.cache.borrow_mut().claims.remove(&id);
         let update = "UPDATE claims SET session = ?2, tie = ?3 WHERE task = ?1 AND is_current = 1";
         self.sql.execute(update, params![id, session, tie])

@@ -46,7 +46,7 @@ impl Tx<'_> {
         let numbers = || moves.0.iter().map(|(old, new)| (old.get() as i64, new.get() as i64));
         for (from, to) in numbers().map(|(old, new)| (old, -new)).chain(numbers().map(|(_, new)| (-new, new)))
         {
-            for table in ["claims", "problems"] {
+            for table in ["claims", "holdings", "problems"] {
                 self.sql
                     .execute(&format!("UPDATE {table} SET task = ?2 WHERE task = ?1"), params![from, to])?;
             }

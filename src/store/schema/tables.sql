@@ -142,6 +142,17 @@ CREATE TABLE sessions (
 ) STRICT;
 CREATE INDEX sessions_by_liveness ON sessions (liveness);
 
+-- Each session that has been tied to a claim on a task, so that its trail can be found. The trail knows the task by
+-- `first_number`, which a renumbering leaves as it is.
+CREATE TABLE holdings (
+    task         INTEGER NOT NULL,
+    session      TEXT NOT NULL,
+    since        INTEGER NOT NULL,
+    first_number INTEGER NOT NULL,
+    PRIMARY KEY (task, session)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX holdings_by_session ON holdings (session);
+
 CREATE TABLE scratch (
     folder TEXT NOT NULL,
     name   TEXT NOT NULL,

@@ -17,4 +17,13 @@ CREATE TABLE claims (
 CREATE INDEX claims_current ON claims (task) WHERE is_current = 1;
 CREATE INDEX claims_by_name ON claims (name, turn);
 
+CREATE TABLE holdings (
+    task         INTEGER NOT NULL,
+    session      TEXT NOT NULL,
+    since        INTEGER NOT NULL,
+    first_number INTEGER NOT NULL,
+    PRIMARY KEY (task, session)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX holdings_by_session ON holdings (session);
+
 DELETE FROM meta WHERE name IN ('index', 'sessions');

@@ -46,6 +46,8 @@ fn resume_gives_the_state_and_the_next_step() {
 Owner: alice, lease until 08:05
 Blocks: «#3» ⛔ End-to-end delivery tests — est 45m
 Discovered: «#4» ○ Retry reuses an expired token
+Its text:
+  | With HMAC.
 Notes:
   tester, 2027-01-15 08:00:00:
   | Not RSA
@@ -72,6 +74,8 @@ Ready next:
             < seen.find("Recovery: held by alice in /main, lease until 08:05").unwrap()
     );
     f.advance(900);
+    assert!(other.get("resume").contains("Recovery: continue later: task 4 comes first."));
+    other.put("tasks/4/status", "done");
     assert!(other.get("resume").contains("Recovery: continue: write your name to tasks/2/owner"));
 }
 

@@ -1,14 +1,15 @@
 //! What is happening now: each agent with its last steps, the counts, and the latest changes.
 
-use std::collections::HashMap;
-
 use serde::Serialize;
 
+use crate::local::trail::TrailKey;
 use crate::model::Result;
 use crate::model::claim::holder;
 use crate::model::history::change::Commit;
-use crate::model::session::trail::{Action, CallOutcome, PURGED, Trail};
 use crate::model::time::Time;
+use crate::model::trail::Trail;
+use crate::model::trail::action::Action;
+use crate::model::trail::entry::{CallOutcome, PURGED};
 use crate::store::Reader;
 use crate::view::claim::agents::{Agent, Agents};
 use crate::view::task::stats::Stats;
@@ -40,19 +41,25 @@ impl Overview {
     pub fn load(reader: &Reader, limit: usize) -> Result<Self> {
         let (Agents(mut agents), mut changes) =
             (Agents::load(reader)?, reader.last_commits(SEARCHED_CHANGES, Time::EARLIEST)?);
-        let trails: HashMap<String, Trail> = reader.trail().read(reader.now).into_iter().collect();
         let agents_left_out = agents.drain(limit.min(agents.len())..).count();
         changes.reverse();
-        let with_steps = |agent: Agent| {
-            let trail = agent.session.as_ref().and_then(|session| trails.get(session));
-            let steps = trail.map(steps_in).filter(|steps| !steps.is_empty());
-            let steps = steps.unwrap_or_else(|| changes_by(&agent, &changes));
-            (agent, steps)
-        };
-        let agents = agents.into_iter().map(with_steps).collect();
+        let mut with_steps = Vec::new();
+        for agent in agents {
+            let mut steps = steps_in(&trail_of(reader, &agent)?);
+            if steps.is_empty() {
+                steps = changes_by(&agent, &changes);
+            }
+            with_steps.push((agent, steps));
+        }
         changes.truncate(CHANGES);
-        Ok(Self { agents, agents_left_out, stats: Stats::load(reader)?, changes })
+        Ok(Self { agents: with_steps, agents_left_out, stats: Stats::load(reader)?, changes })
     }
+}
+
+fn trail_of(reader: &Reader, agent: &Agent) -> Result<Trail> {
+    let Some(name) = &agent.session else { return Ok(Trail::default()) };
+    let Some(session) = reader.session(name)? else { return Ok(Trail::default()) };
+    Ok(Trail::of(reader.trail().entries(&TrailKey::of_session(&session.host, &session.id), reader.now)))
 }
 
 /// The latest first.
@@ -64,6 +71,8 @@ fn steps_in(trail: &Trail) -> Vec<RecentStep> {
                 Action::Purged { .. } => ("did", PURGED.to_owned()),
                 Action::Run(command) => ("ran", command.clone()),
                 Action::Edit(files) => ("edited", files.join(", ")),
+                Action::Delegate(request) => ("delegated", request.clone()),
+                Action::Propose => ("asked", "the user".to_owned()),
                 Action::Use(tool) => ("used", tool.clone()),
             };
             RecentStep { at: step.at, verb: verb.to_owned(), subject, outcome: step.outcome }

@@ -141,6 +141,9 @@ fn remark(claim: &Claim, state: Presence) -> Option<&'static str> {
     if state == Presence::Gone {
         return None;
     }
+    if claim.is_limited() {
+        return Some("another agent may claim its task");
+    }
     if claim.lease == Lease::Elsewhere {
         return Some("claimed on another machine");
     }
@@ -149,6 +152,9 @@ fn remark(claim: &Claim, state: Presence) -> Option<&'static str> {
     }
     match claim.session() {
         Some(session) if session.liveness != Liveness::Live => Some("its session has ended"),
+        Some(session) if !session.is_in_turn && !session.jobs.is_empty() => {
+            Some("waiting for work in the background")
+        }
         None if claim.awaits_its_holder() => Some("assigned and not yet taken up"),
         None if state == Presence::Working => Some("going by its lease alone"),
         _ => None,

@@ -13,6 +13,7 @@ use crate::model::session::{Liveness, Session};
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::time::{Span, Time};
 use crate::ops::claim;
+use crate::ops::session::liveness;
 use crate::store::Reader;
 
 /// An interrupted turn fires no hook, so a session that is silent for this long counts as idle.
@@ -24,6 +25,8 @@ const SILENCE: Span = Span::minutes(5);
 pub enum Presence {
     Working,
     Idle,
+    /// It has stopped at a usage limit.
+    Limited,
     /// Only with proof that its process died.
     Gone,
 }
@@ -31,10 +34,11 @@ pub enum Presence {
 impl Presence {
     /// The session must have its liveness as of now.
     pub fn of_session(reader: &Reader, session: &Session) -> Self {
-        let is_in_call = session.busy_until(&reader.moment()) == Some(reader.now);
+        let is_in_call = liveness::busy_until(reader, session) == Some(reader.now);
         let is_thinking = session.is_in_turn && reader.now < session.seen.plus(SILENCE);
         match session.liveness {
             Liveness::Gone => Self::Gone,
+            _ if session.limit.is_some() => Self::Limited,
             Liveness::Live if is_in_call || is_thinking => Self::Working,
             Liveness::Live | Liveness::Ended => Self::Idle,
         }

@@ -5,7 +5,7 @@ mod step;
 mod with_commands;
 mod with_files;
 
-use self::step::Procedure;
+use self::step::{COMPLETE, Procedure};
 use super::reach::Reach;
 
 const FIELDS: &str = "\
@@ -24,11 +24,15 @@ fn chosen(access: Reach) -> &'static Procedure {
     }
 }
 
-/// A line for each step.
-pub fn brief(access: Reach) -> String {
-    let Procedure { opening, steps, .. } = chosen(access);
-    let steps = steps.iter().map(|step| format!("- {}: {}\n", step.name, step.brief));
-    format!("{opening}\n{}", steps.collect::<String>())
+/// A line for each step. `needs_review` says that this project closes no task without one.
+pub fn brief(access: Reach, needs_review: bool) -> String {
+    let Procedure { opening, steps, completing_by_review, .. } = chosen(access);
+    let mut page = format!("{opening}\n");
+    for step in steps {
+        let brief = if needs_review && step.name == COMPLETE { completing_by_review } else { step.brief };
+        page += &format!("- {}: {brief}\n", step.name);
+    }
+    page
 }
 
 /// The paths and the steps, with examples.

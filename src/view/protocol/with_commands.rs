@@ -1,8 +1,13 @@
 //! The procedure where there is no mount. Each example works as it stands in a POSIX shell and in PowerShell.
 
-use super::step::{Procedure, ProtocolStep};
+use super::step::{COMPLETE, Procedure, ProtocolStep};
 
-pub const PROCEDURE: Procedure = Procedure { opening: OPENING, paths: PATHS, steps: STEPS };
+pub const PROCEDURE: Procedure = Procedure {
+    opening: OPENING,
+    paths: PATHS,
+    steps: STEPS,
+    completing_by_review: "commit your work, then crumbfs review N 'TEXT' (todo_review). Only a reviewer closes a task here.",
+};
 
 const OPENING: &str = "Use the crumbfs command, or the MCP tool in brackets if you have it. Give a path like \
     tasks/N/notes to `crumbfs cat` or `crumbfs write`, never to a file tool. `crumbfs cat README.md` says more.";
@@ -69,11 +74,11 @@ crumbfs answer signing 'base64'
 or sends it back with an answer. Never close a task that awaits its review.",
     },
     ProtocolStep {
-        name: "Complete",
-        brief: "crumbfs done N marks it done and deletes its keys (todo_complete). crumbfs cancel N drops a mistaken one.",
+        name: COMPLETE,
+        brief: "commit your work; crumbfs done N then marks it done and deletes its keys (todo_complete). crumbfs cancel N drops a mistaken one.",
         detail: r#"Check the work against the task first. Tick each box under "Acceptance criteria" that you have met, with
-`crumbfs edit N --tick 1`. If it has `verify: COMMAND`, run `crumbfs verify N` after your last edit. A project can require
-these, and a review, before a task closes.
+`crumbfs edit N --tick 1`. If it has `verify: COMMAND`, run `crumbfs verify N` after your last edit. Commit your work.
+Where `resume` says that the project needs a review, ask for one and leave the task.
 
 To drop a mistaken task, run `crumbfs cancel N`. `crumbfs undo` takes back a change.
 

@@ -1,8 +1,13 @@
 //! The procedure on a mount.
 
-use super::step::{Procedure, ProtocolStep};
+use super::step::{COMPLETE, Procedure, ProtocolStep};
 
-pub const PROCEDURE: Procedure = Procedure { opening: OPENING, paths: PATHS, steps: STEPS };
+pub const PROCEDURE: Procedure = Procedure {
+    opening: OPENING,
+    paths: PATHS,
+    steps: STEPS,
+    completing_by_review: "commit your work, then write review: TEXT to status. Only a reviewer closes a task here.",
+};
 
 const OPENING: &str = "Paths are under .crumbs/, where README.md says more and errors explains a refusal.";
 
@@ -73,11 +78,11 @@ echo 'answer: base64' > tasks/@alice/status
 sends it back with an answer. Never close a task that awaits its review.",
     },
     ProtocolStep {
-        name: "Complete",
-        brief: "rm -r tasks/N marks it done, deletes its keys and archives it. Cancel a mistaken one.",
+        name: COMPLETE,
+        brief: "commit your work; rm -r tasks/N then marks it done and deletes its keys. Cancel a mistaken one.",
         detail: r#"Check the work against `task.md` first. Tick each box under "Acceptance criteria" that you have met.
-If its front matter has `verify: COMMAND`, run `crumbfs verify N` after your last edit. A project can require
-these, and a review, before a task closes.
+If its front matter has `verify: COMMAND`, run `crumbfs verify N` after your last edit. Commit your work.
+Where `resume` says that the project needs a review, ask for one and leave the task.
 
 `rm -r` counts the task as done, so to drop a mistaken one write `cancelled` to its `status`, or run
 `crumbfs cancel N`. `mv archive/N tasks/` undoes a removal.

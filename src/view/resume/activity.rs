@@ -1,154 +1,190 @@
-//! What the trail shows that sessions did.
+//! What the trail shows that a session did.
 
+use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::git_report::GitReport;
-use super::layout::{excerpt, joined};
-use crate::model::session::trail::{Action, CallOutcome, PURGED, Seen, Step, Trail};
-use crate::model::session::{Liveness, Session};
-use crate::model::time::{Span, Time};
-use crate::model::{Result, TaskId, text};
-use crate::ops::session::liveness;
-use crate::store::Reader;
+use crate::model::session::Liveness;
+use crate::model::time::Time;
+use crate::model::trail::action::Action;
+use crate::model::trail::entry::CallOutcome;
+use crate::model::trail::output::reports_failure;
+use crate::model::trail::{Step, Trail};
+use crate::model::{TaskId, text};
+use crate::view::layout::{excerpt, joined};
+use crate::view::trail::{SessionTrail, steps};
 
 const MAX_COMMANDS: usize = 8;
 const MAX_FILES: usize = 12;
-/// A prompt this short, such as "yes, go on", says little without the one before it.
-const SHORT_PROMPT: usize = 40;
-const SILENCE: Span = Span::minutes(15);
-
-pub struct SessionTrail {
-    /// With its liveness as of now.
-    pub session: Session,
-    pub trail: Trail,
-    /// It has ended or died, or its process cannot be seen from here and it has fallen silent in mid-turn.
-    pub has_stopped: bool,
-    pub is_readers_own: bool,
-}
-
-impl SessionTrail {
-    /// The latest first.
-    pub fn all(reader: &Reader) -> Result<Vec<Self>> {
-        let mut all = Vec::new();
-        for (name, trail) in reader.trail().read(reader.now) {
-            let Some(mut session) = reader.session(&name)? else { continue };
-            session.liveness = liveness::of(reader, &session);
-            let is_hidden = !session.machine.shares_processes_with(reader.machine().id());
-            let is_silent = trail.is_in_turn && session.seen.plus(SILENCE) < reader.now;
-            let has_stopped = session.liveness != Liveness::Live || (is_hidden && is_silent);
-            let is_readers_own = reader.caller.session.as_ref().is_some_and(|own| own.name == session.name);
-            all.push(Self { session, trail, has_stopped, is_readers_own });
-        }
-        Ok(all)
-    }
-
-    fn is_in_a_call(&self) -> bool {
-        !self.has_stopped && !self.session.calls.is_empty()
-    }
-}
+/// Of the calls that may have run in part.
+const MAX_UNSETTLED: usize = 4;
 
 /// One session's part in one piece of work.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct SessionWork {
     pub session: String,
     liveness: Liveness,
-    /// The start of the user's last prompt, and of the one before if the last is short.
+    /// Why it stopped in mid-turn.
+    stopped: Option<String>,
     prompts: Vec<String>,
     edited: Vec<String>,
     /// Each with its outcome.
     commands: Vec<String>,
     /// The host's own to-do list.
     todos: Vec<String>,
-    /// The last command that failed, and has not succeeded since.
+    /// The last command that failed, and has not run since.
     pub failed: Option<String>,
     /// A call that was requested, and whose end no hook saw.
     never_ended: Option<String>,
     #[serde(skip)]
+    state: &'static str,
+    /// What matters most comes first, because the rest may be cut.
+    #[serde(skip)]
+    lines: Vec<String>,
+    #[serde(skip)]
+    doubts: Doubts,
+    #[serde(skip)]
     pub has_work: bool,
+}
+
+/// What must be looked into, besides a failure and a call that never ended.
+#[derive(Default)]
+struct Doubts {
+    has_lost_job: bool,
+    has_running_job: bool,
+    was_cut_short: bool,
+    has_printed_failure: bool,
 }
 
 impl SessionWork {
     /// What the session did after a time. `belongs` picks by the work tree and by the tasks that it held.
-    pub fn of(from: &SessionTrail, after: Time, belongs: impl Fn(&str, &[TaskId]) -> bool) -> Option<Self> {
+    pub fn of(
+        from: &SessionTrail,
+        after: Time,
+        zone: &TimeZone,
+        belongs: impl Fn(&str, &[TaskId]) -> bool,
+    ) -> Option<Self> {
         let trail = &from.trail;
-        let mut steps = Vec::new();
-        for step in &trail.steps {
-            if belongs(&step.tree, &step.tasks) && is_news(step, after, trail) {
-                steps.push(step);
-            }
-        }
-        let has_new_prompt = match trail.prompts.last() {
-            Some(prompt) => prompt.at >= after && belongs(&prompt.tree, &prompt.tasks),
-            None => false,
-        };
-        let has_todos = match &trail.todos_changed {
-            Some(change) => belongs(&change.tree, &change.tasks) && (change.at >= after || !steps.is_empty()),
-            None => false,
-        };
-        let left_prompt_unanswered = has_new_prompt && trail.is_in_turn && from.has_stopped;
-        if steps.is_empty() && !has_todos && !left_prompt_unanswered {
+        let own_steps = trail.steps.iter().filter(|step| belongs(&step.tree, &step.tasks));
+        let steps = Vec::from_iter(own_steps.filter(|step| is_news(step, after, trail)));
+        let has_todos = trail.todos_changed.as_ref().is_some_and(|change| {
+            belongs(&change.tree, &change.tasks) && (change.at >= after || !steps.is_empty())
+        });
+        let stopped_in_this_work = trail.last_seen >= after && belongs(&trail.tree, trail.last_tasks());
+        let stopped = steps::why_stopped(from, zone).filter(|_| stopped_in_this_work || !steps.is_empty());
+        // That a session died, the line on the task's owner says already.
+        let has_cause = stopped.is_some() && (trail.stop.is_some() || from.session.limit.is_some());
+        let has_new_prompt =
+            trail.prompts().any(|prompt| prompt.at >= after && belongs(&prompt.tree, &prompt.tasks));
+        let left_prompt_unanswered = has_new_prompt && stopped.is_some();
+        if steps.is_empty() && !has_todos && !has_cause && !left_prompt_unanswered {
             return None;
         }
-        // Prompts after the last step were about other work.
-        let prompts_until = if has_new_prompt { None } else { steps.last().map(|step| step.at) };
-        Some(Self {
+
+        let failed = last_failure(&steps);
+        let never_ended = never_ended(from, &steps);
+        let unsettled = unsettled(&steps);
+        let commands = commands(&steps);
+        let prompts = trail.prompts().filter(|prompt| belongs(&prompt.tree, &prompt.tasks));
+        let mut work = Self {
             session: from.session.name.clone(),
             liveness: from.session.liveness,
-            prompts: prompts(trail, prompts_until),
+            prompts: prompts.map(|prompt| prompt.text.clone()).collect(),
             edited: edited(&steps),
-            commands: commands(&steps, from.is_in_a_call()),
+            commands: commands.iter().map(|step| steps::line(from, step)).collect(),
             todos: if has_todos { todos(trail) } else { Vec::new() },
-            failed: last_failure(&steps),
-            never_ended: never_ended(from, &steps),
-            has_work: steps.iter().any(|step| step.action.is_work()),
-        })
+            failed: failed.map(|step| step.action.describe()),
+            never_ended: never_ended.last().map(|step| step.action.describe()),
+            state: from.state(),
+            lines: Vec::from_iter(stopped.clone()),
+            stopped,
+            doubts: Doubts::about(from, &unsettled, &steps),
+            has_work: steps.iter().any(|step| step.is_work()),
+        };
+        for step in &never_ended {
+            let call = step.action.describe();
+            work.lines.push(format!("never ended, so it may have run wholly, in part or not at all: {call}"));
+        }
+        for step in &unsettled {
+            work.add_step(steps::line(from, step), step);
+        }
+        if let Some(step) = failed {
+            work.add_failure(step, &steps);
+        }
+        work.add_edited();
+        let has_own_line = |step: &Step| {
+            never_ended.iter().chain(&unsettled).chain(&failed).any(|shown| std::ptr::eq(*shown, step))
+        };
+        for step in commands.iter().filter(|step| !has_own_line(step)) {
+            work.add_step(steps::line(from, step), step);
+        }
+        work.lines.extend(work.todos.iter().map(|todo| format!("its own to-do list: {todo}")));
+        Some(work)
     }
 
-    /// What matters most comes first, because `size` may cut the rest.
-    pub fn text(&self, size: usize) -> String {
-        let mut lines = Vec::new();
-        for prompt in &self.prompts {
-            lines.push(format!("the user asked: {}", text::shorten(prompt, size / 3)));
+    /// For a session that has only talked.
+    pub fn idle(from: &SessionTrail) -> Self {
+        Self {
+            session: from.session.name.clone(),
+            liveness: from.session.liveness,
+            state: from.state(),
+            lines: vec!["no command and no edit".to_owned()],
+            ..Self::default()
         }
-        if let Some(call) = &self.never_ended {
-            lines.push(format!("never ended, so it may have run wholly, in part or not at all: {call}"));
-        }
-        if let Some(command) = &self.failed {
-            lines.push(format!("still failing: {command}"));
-        }
+    }
+
+    fn add_step(&mut self, line: String, step: &Step) {
+        self.lines.push(line);
+        self.lines.extend(steps::detail_lines(step));
+    }
+
+    fn add_failure(&mut self, failed: &Step, steps: &[&Step]) {
+        let was_edited_since = steps.iter().any(|step| step.at > failed.at && !edited_by(step).is_empty());
+        let label = if was_edited_since {
+            "failed, and was not run again after the last edit"
+        } else {
+            "still failing"
+        };
+        self.add_step(format!("{label}: {}", failed.action.describe()), failed);
+    }
+
+    fn add_edited(&mut self) {
         if !self.edited.is_empty() {
             let files = text::join(self.edited.iter().take(MAX_FILES), ", ");
             let more = if self.edited.len() > MAX_FILES { ", and more" } else { "" };
-            lines.push(format!("edited: {files}{more}"));
+            self.lines.push(format!("edited: {files}{more}"));
         }
-        for line in &self.commands {
-            if !self.has_own_line(line) {
-                lines.push(line.clone());
-            }
-        }
-        for todo in &self.todos {
-            lines.push(format!("its own to-do list: {todo}"));
-        }
-        let liveness: &str = self.liveness.into();
-        let quoted = excerpt(&joined(&lines), size, "`crumbfs resume --json`");
-        format!("session {} ({liveness}):\n{quoted}", self.session)
     }
 
-    /// Whether one of `commands` is the one that failed or never ended. Purged commands cannot be told apart.
-    fn has_own_line(&self, line: &str) -> bool {
-        let Some((_outcome, command)) = line.split_once(": ") else { return false };
-        let has_failed = self.failed.as_deref() == Some(command);
-        let never_ended = self.never_ended.as_deref() == Some(command);
-        command != PURGED && (has_failed || never_ended)
+    /// `command` prints all of it.
+    pub fn text(&self, size: usize, command: &str) -> String {
+        let quoted = excerpt(&joined(&self.lines), size, &format!("`{command}`"));
+        format!("session {} ({}):\n{quoted}", self.session, self.state)
     }
 
-    /// What to do before going on with the work.
-    pub fn first_steps(&self, git: &GitReport) -> Vec<String> {
+    /// What to find out before going on, whichever session came after this one.
+    pub fn things_to_find_out(&self) -> Vec<String> {
+        let questions = [
+            (
+                self.never_ended.is_some(),
+                "find out what the call that never ended did, and do not repeat it blindly",
+            ),
+            (
+                self.doubts.has_lost_job,
+                "find out what became of the background work, and do not repeat it blindly",
+            ),
+            (self.doubts.has_running_job, "let the background work end, and do not start it again"),
+            (
+                self.doubts.was_cut_short,
+                "find out how far the call that was cut short got, and do not repeat it blindly",
+            ),
+        ];
+        questions.iter().filter(|(applies, _)| *applies).map(|(_, step)| (*step).to_owned()).collect()
+    }
+
+    /// For the last session of the work.
+    pub fn things_to_mend(&self, git: &GitReport) -> Vec<String> {
         let mut steps = Vec::new();
-        if self.never_ended.is_some() {
-            steps
-                .push("find out what the call that never ended did, and do not repeat it blindly".to_owned());
-        }
         if let Some(command) = &self.failed {
             // A git command that stopped at a conflict has its own step.
             let is_conflict = git.has_stopped && command.contains("git ");
@@ -156,46 +192,62 @@ impl SessionWork {
                 steps.push("mend what is still failing".to_owned());
             }
         }
+        if self.doubts.has_printed_failure {
+            steps.push("look into the failure that a command printed".to_owned());
+        }
         steps
+    }
+}
+
+/// What to do before going on with work that these sessions did, the earliest first.
+pub fn first_steps(sessions: &[SessionWork], git: &GitReport) -> Vec<String> {
+    let mut steps = Vec::new();
+    for step in sessions.iter().flat_map(SessionWork::things_to_find_out) {
+        if !steps.contains(&step) {
+            steps.push(step);
+        }
+    }
+    let last_at_work = sessions.iter().rfind(|session| session.has_work);
+    steps.extend(last_at_work.map(|session| session.things_to_mend(git)).unwrap_or_default());
+    steps
+}
+
+impl Doubts {
+    fn about(from: &SessionTrail, unsettled: &[&Step], steps: &[&Step]) -> Self {
+        let in_background =
+            || unsettled.iter().filter(|step| step.outcome == Some(CallOutcome::InBackground));
+        let hides_failure = |step: &&Step| {
+            let is_unproven =
+                step.outcome == Some(CallOutcome::Unknown) && matches!(step.action, Action::Run(_));
+            is_unproven && reports_failure(&step.detail) && !has_run_again(step, steps)
+        };
+        Self {
+            has_lost_job: in_background().any(|step| !from.runs_job_of(step)),
+            has_running_job: in_background().any(|step| from.runs_job_of(step)),
+            was_cut_short: unsettled.iter().any(|step| step.outcome == Some(CallOutcome::CutShort)),
+            has_printed_failure: steps.iter().any(hides_failure),
+        }
     }
 }
 
 /// Whether a record made at `recorded` can have left this step out.
 fn is_news(step: &Step, recorded: Time, trail: &Trail) -> bool {
     match step.outcome {
+        // It stands among the words.
+        Some(CallOutcome::Refused) => false,
+        _ if step.action == Action::Propose => false,
+        // It may have gone on for long after the record.
+        Some(CallOutcome::InBackground) => true,
         // The call that made the record began before it, and matters only if it then went wrong.
-        Some(CallOutcome::Failed) => step.at >= recorded,
-        Some(CallOutcome::Succeeded | CallOutcome::Unknown) => step.began >= recorded,
+        Some(CallOutcome::Failed | CallOutcome::CutShort) => step.at >= recorded,
+        Some(CallOutcome::Succeeded | CallOutcome::Unknown | CallOutcome::Denied) => {
+            step.began >= recorded || step.job.is_some() && step.at >= recorded
+        }
         // A call that made a record and never ended still matters, if the session did nothing after it.
         None => {
             let is_last_step = trail.steps.iter().all(|other| other.at <= step.at);
-            step.at >= recorded || is_last_step
+            step.at >= recorded || is_last_step || matches!(step.action, Action::Delegate(_))
         }
-    }
-}
-
-fn describe(action: &Action) -> String {
-    match action {
-        Action::Run(command) => command.clone(),
-        Action::Edit(paths) => format!("an edit of {}", paths.join(", ")),
-        Action::Use(tool) => format!("the tool {tool}"),
-        Action::Purged { .. } => PURGED.to_owned(),
-    }
-}
-
-fn prompts(trail: &Trail, until: Option<Time>) -> Vec<String> {
-    let mut texts = Vec::new();
-    for entry in &trail.prompts {
-        if let Seen::Prompt { text, .. } = &entry.seen
-            && until.is_none_or(|until| entry.at <= until)
-        {
-            texts.push(text.as_str());
-        }
-    }
-    match texts[..] {
-        [.., before, last] if last.len() < SHORT_PROMPT && last != before => vec![before.into(), last.into()],
-        [.., last] => vec![last.into()],
-        [] => Vec::new(),
     }
 }
 
@@ -236,10 +288,10 @@ fn edited(steps: &[&Step]) -> Vec<String> {
 }
 
 /// The last few distinct commands, in order. If there are too many, those that only read are dropped first.
-fn commands(steps: &[&Step], is_in_a_call: bool) -> Vec<String> {
+fn commands<'s>(steps: &[&'s Step]) -> Vec<&'s Step> {
     let mut shown: Vec<&Step> = Vec::new();
     for step in steps.iter().rev() {
-        let is_edit = matches!(step.action, Action::Edit(_));
+        let is_edit = !edited_by(step).is_empty();
         let is_repeated = !step.action.is_purged() && shown.iter().any(|later| later.action == step.action);
         if !is_edit && !is_repeated {
             shown.push(step);
@@ -247,50 +299,54 @@ fn commands(steps: &[&Step], is_in_a_call: bool) -> Vec<String> {
     }
     shown.sort_by_key(|step| !step.action.is_work());
     shown.truncate(MAX_COMMANDS);
+    shown.reverse();
     shown.sort_by_key(|step| step.at);
-    shown.into_iter().map(|step| command_line(step, is_in_a_call)).collect()
+    shown
 }
 
-fn command_line(step: &Step, is_in_a_call: bool) -> String {
-    let outcome = match step.outcome {
-        Some(CallOutcome::Succeeded) => "succeeded",
-        Some(CallOutcome::Failed) => "failed",
-        Some(CallOutcome::Unknown) => "ran",
-        None if is_in_a_call => "running",
-        None => "requested",
-    };
-    format!("{outcome}: {}", describe(&step.action))
+fn last_few(mut steps: Vec<&Step>) -> Vec<&Step> {
+    steps.split_off(steps.len().saturating_sub(MAX_UNSETTLED))
 }
 
-fn never_ended(from: &SessionTrail, steps: &[&Step]) -> Option<String> {
-    if from.is_in_a_call() {
-        return None;
-    }
-    let unended = steps.iter().rfind(|step| step.outcome.is_none() && step.action.is_work())?;
+fn never_ended<'s>(from: &SessionTrail, steps: &[&'s Step]) -> Vec<&'s Step> {
+    let Some(last) = steps.last().filter(|_| !from.is_in_a_call()) else { return Vec::new() };
     // A denied call fires no closing hook either, and the agent goes on to others. But in a turn that never
     // finished, those others may have run beside it, as a read does beside a long build.
-    let was_followed = steps.last()?.at != unended.at;
-    if was_followed && !from.trail.is_in_turn {
-        return None;
-    }
-    Some(describe(&unended.action))
+    let counts = |step: &&Step| {
+        let is_open = step.outcome.is_none() && step.action.is_work() && !has_run_again(step, steps);
+        is_open && (step.at == last.at || from.trail.is_in_turn)
+    };
+    last_few(steps.iter().copied().filter(counts).collect())
 }
 
-fn last_failure(steps: &[&Step]) -> Option<String> {
-    for step in steps.iter().rev() {
-        let Action::Run(command) = &step.action else { continue };
-        let has_failed = step.outcome == Some(CallOutcome::Failed) && step.action.is_work();
-        if has_failed && !steps.iter().any(|other| mends(other, step)) {
-            return Some(command.clone());
-        }
-    }
-    None
+/// Those that went to the background or were cut short.
+fn unsettled<'s>(steps: &[&'s Step]) -> Vec<&'s Step> {
+    let counts = |step: &&Step| match step.outcome {
+        Some(CallOutcome::InBackground) => true,
+        Some(CallOutcome::CutShort) => step.action.is_work() && !has_run_again(step, steps),
+        _ => false,
+    };
+    last_few(steps.iter().copied().filter(counts).collect())
 }
 
-/// Any two runs of `crumbfs verify` count as one command. `resume` shows each task's own result anyway.
-fn mends(step: &Step, failed: &Step) -> bool {
-    let is_same = step.action == failed.action || (runs_verify(step) && runs_verify(failed));
-    is_same && step.at >= failed.at && step.outcome == Some(CallOutcome::Succeeded)
+fn last_failure<'s>(steps: &[&'s Step]) -> Option<&'s Step> {
+    steps.iter().copied().rfind(|step| {
+        let is_work_command = matches!(step.action, Action::Run(_)) && step.action.is_work();
+        is_work_command && step.outcome == Some(CallOutcome::Failed) && !has_run_again(step, steps)
+    })
+}
+
+/// Whether a later run of the same command has ended. Any two runs of `crumbfs verify` count as one command, since
+/// `resume` shows each task's own result anyway.
+fn has_run_again(step: &Step, steps: &[&Step]) -> bool {
+    let mut later = steps.iter().skip_while(|other| !std::ptr::eq(**other, step)).skip(1);
+    later.any(|other| {
+        let has_ended = matches!(
+            other.outcome,
+            Some(CallOutcome::Succeeded | CallOutcome::Unknown | CallOutcome::Failed)
+        );
+        has_ended && (other.action.is_like(&step.action) || runs_verify(other) && runs_verify(step))
+    })
 }
 
 fn runs_verify(step: &Step) -> bool {

@@ -6,6 +6,8 @@ use serde::Serialize;
 
 use crate::git::{Baseline, Changes, Missing, Unanswered, WorkPlace};
 use crate::model::text::{self, shell_word};
+use crate::model::work::WorkPath;
+use crate::work::attribution::OthersWork;
 use crate::work::since::{Safekeeping, WorkSince};
 
 /// For each kind of line.
@@ -44,7 +46,7 @@ pub fn short(commit: &str) -> &str {
 impl GitReport {
     /// `is_under_way` says that work was done even if git shows none since the record.
     pub fn new(baseline: &Baseline, since: &WorkSince, is_under_way: bool) -> Self {
-        let WorkSince { git: changes, kept } = since;
+        let WorkSince { git: changes, kept, others } = since;
         let mut report = Self {
             lines: Vec::new(),
             steps: Vec::new(),
@@ -67,6 +69,7 @@ impl GitReport {
         }
         report.add_stashes(changes);
         report.add_commits_and_files(changes);
+        report.add_others(changes, others);
         report.add_losses(kept);
         report.add_gaps(changes);
         report
@@ -183,6 +186,13 @@ impl GitReport {
                     "commit {commit} is no longer on the branch: a rebase or an amend replaced it"
                 ));
             }
+            Some(Missing::LeftByJj(commit)) => {
+                self.say(format!(
+                    "commit {} is not checked out; jj may have rewritten it, as a squash does",
+                    short(commit)
+                ));
+                self.advise("see in `jj log` that the work is in the changes that are checked out");
+            }
             Some(Missing::OnNoBranch { tip, commits }) => {
                 let tip = short(tip);
                 self.say(format!(
@@ -275,6 +285,30 @@ impl GitReport {
         }
         self.list("uncommitted: ", &changes.uncommitted);
         self.list("uncommitted from before that: ", &changes.uncommitted_before);
+    }
+
+    fn add_others(&mut self, changes: &Changes, others: &[OthersWork]) {
+        if changes.pulled > 0 {
+            self.say(format!("pulled, and not made here: {}", text::count(changes.pulled, "commit")));
+        }
+        for OthersWork { by, commits, files } in others.iter().take(MAX_LINES) {
+            let purpose = match by.tasks.as_slice() {
+                [] => "with no task".to_owned(),
+                tasks => format!("for task {}", text::join(tasks, " and ")),
+            };
+            let mut what = Vec::new();
+            if *commits > 0 {
+                what.push(text::count(*commits, "commit"));
+            }
+            if !files.is_empty() {
+                what.push(WorkPath::list(files));
+            }
+            let session = text::as_name(&by.session);
+            self.say(format!(
+                "other work, by {session} {purpose}, so leave it alone: {}",
+                what.join(", and ")
+            ));
+        }
     }
 
     fn add_gaps(&mut self, changes: &Changes) {

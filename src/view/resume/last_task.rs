@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use super::git_report::GitReport;
-use super::layout::{git_excerpt, title_line};
 use super::record::{baseline_of, is_claim_or_breadcrumb, start_of_work};
 use crate::git::Baseline;
 use crate::model::claim::Claim;
@@ -16,8 +15,9 @@ use crate::model::task::state::Status;
 use crate::model::time::Span;
 use crate::model::{Result, TaskId, text};
 use crate::store::Reader;
+use crate::view::layout::{git_excerpt, title_line};
 use crate::view::task::task_line::TaskLine;
-use crate::work::since::WorkSince;
+use crate::work::since::{Safekeeping, WorkSince};
 
 const SHOWN_FOR: Span = Span::minutes(3 * 24 * 60);
 /// How far back the log is searched, step by step. The first step is short, because it is nearly always enough.
@@ -147,7 +147,7 @@ impl ClosedTask {
 
     pub fn add_git(&mut self, since: &WorkSince) {
         // What a closed task has lost is no concern of the reader's.
-        let only_git = WorkSince { git: since.git.clone(), ..WorkSince::default() };
+        let only_git = WorkSince { kept: Safekeeping::default(), ..since.clone() };
         self.git = GitReport::new(&self.baseline, &only_git, false);
     }
 

@@ -6,10 +6,10 @@
 
 mod activity;
 mod crash;
+mod focus;
 mod git_report;
 mod kept_work;
 mod last_task;
-mod layout;
 mod page;
 mod record;
 mod task;
@@ -18,24 +18,24 @@ mod unmounted;
 
 use serde::Serialize;
 
-use self::activity::SessionTrail;
 use self::crash::Crash;
 use self::last_task::{ClosedTask, LastTask};
-use self::layout::title_line;
 pub use self::record::clues_to_work;
 use self::task::ActiveTask;
 use self::task::stored::StoredTask;
 use self::unmounted::Unmounted;
+use super::layout::title_line;
 use super::reach::Reach;
 use super::task::roster::RosterHeader;
 use super::task::task_line::TaskLines;
 use crate::git::Baseline;
 use crate::model::graph::Graph;
+use crate::model::proof::Requirement;
 use crate::model::task::filter::Filter;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::{Result, TaskId};
 use crate::ops::graph::queue;
-use crate::ops::memory;
+use crate::ops::{config, memory};
 use crate::store::Reader;
 use crate::work::since::WorkSince;
 
@@ -66,13 +66,21 @@ pub struct Resume {
     pub remote: Vec<String>,
     #[serde(skip)]
     reach: Reach,
+    #[serde(skip)]
+    needs_review: bool,
+}
+
+/// A subagent has a request of its own, and must not take up its session's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Addressee {
+    MainAgent,
+    Subagent,
 }
 
 impl Resume {
-    pub fn load(reader: &Reader) -> Result<Self> {
+    pub fn load(reader: &Reader, addressee: Addressee) -> Result<Self> {
         reader.expect_all_claims()?;
         let reach = Reach::of(reader);
-        let trails = SessionTrail::all(reader)?;
         let last = LastTask::find(reader)?;
         let closed = match &last {
             Some(last) => ClosedTask::of(reader, last)?,
@@ -82,9 +90,14 @@ impl Resume {
         let reclaimed = last.as_ref().and_then(LastTask::reclaimed);
         let under_way = under_way::find(reader, reclaimed)?;
         let (shown, omitted) = under_way.split_at(under_way.len().min(TASKS));
-        let tasks = load_tasks(reader, shown, last.as_ref(), &trails, reach)?;
-        let shown_sessions: Vec<&str> = tasks.iter().flat_map(ActiveTask::session_names).collect();
-        let crashed = Crash::find(reader, &trails, &shown_sessions)?;
+        let graph = Graph::new(reader);
+        let load = |ranked| StoredTask::load(reader, &graph, ranked, last.as_ref(), reach);
+        let stored: Vec<StoredTask> = shown.iter().map(load).collect::<Result<_>>()?;
+        let trails = focus::trails_of(reader, &stored)?;
+        let mut tasks =
+            Vec::from_iter(stored.into_iter().map(|stored| ActiveTask::new(reader, stored, &trails)));
+        let mut crashed = Crash::find(reader, &trails, addressee == Addressee::MainAgent)?;
+        focus::choose(reader, &mut tasks, crashed.as_mut())?;
 
         let roster = RosterHeader::load(reader)?;
         let ready = TaskLines::ready(reader, &Filter::default(), READY)?;
@@ -98,7 +111,7 @@ impl Resume {
             closed,
             crashed,
             tasks,
-            omitted: omitted.iter().map(|task| task.id).collect(),
+            omitted: omitted.iter().map(|ranked| ranked.task.id).collect(),
             memory: reader.text(&memory::index())?.unwrap_or_default(),
             roster,
             ready,
@@ -106,13 +119,15 @@ impl Resume {
             not_ready,
             remote: Vec::new(),
             reach,
+            needs_review: config::done_needs(reader)?.contains(&Requirement::Review),
         })
     }
 
     /// Brings in what git shows. `compare` gives the changes since each baseline, or nothing if it has no git.
     pub fn add_git(&mut self, compare: impl FnOnce(&[Baseline]) -> Vec<WorkSince>) {
-        let recorded = self.tasks.iter_mut().filter(|task| task.stored.record.is_some());
-        let mut tasks: Vec<&mut ActiveTask> = recorded.take(TASKS_WITH_GIT).collect();
+        let mut tasks = Vec::from_iter(self.tasks.iter_mut().filter(|task| task.stored.record.is_some()));
+        tasks.sort_by_key(|task| task.briefing.is_none());
+        tasks.truncate(TASKS_WITH_GIT);
         // Another agent's work in another work tree is none of the reader's business, and costs a `git status`.
         tasks.retain(|task| !task.stored.is_held_in_another_tree());
 
@@ -150,31 +165,7 @@ impl Resume {
 
 /// The tasks that the page would show, if it had room for all.
 pub fn tasks_under_way(reader: &Reader) -> Result<Vec<TaskIndexRow>> {
-    under_way::find(reader, None)
-}
-
-fn load_tasks(
-    reader: &Reader,
-    rows: &[TaskIndexRow],
-    last: Option<&LastTask>,
-    trails: &[SessionTrail],
-    reach: Reach,
-) -> Result<Vec<ActiveTask>> {
-    let graph = Graph::new(reader);
-    let mut tasks: Vec<ActiveTask> = Vec::new();
-    for row in rows {
-        let stored = StoredTask::load(reader, &graph, row, last, reach)?;
-        let takes_unclaimed = takes_unclaimed_steps(&stored, &tasks);
-        tasks.push(ActiveTask::new(stored, trails, takes_unclaimed));
-    }
-    Ok(tasks)
-}
-
-/// Steps that a session took with no claim are shown under one task of that work tree: the first on the page that
-/// no live session owns.
-fn takes_unclaimed_steps(task: &StoredTask, above: &[ActiveTask]) -> bool {
-    let has_taken_them = |other: &StoredTask| other.tree() == task.tree() && !other.has_live_owner();
-    !task.has_live_owner() && !above.iter().any(|other| has_taken_them(&other.stored))
+    Ok(under_way::find(reader, None)?.into_iter().map(|ranked| ranked.task).collect())
 }
 
 /// A reader with a task to go on with is told only of finished epics.

@@ -2,17 +2,18 @@
 
 use std::fmt;
 
-use super::layout::last_lines;
+use super::crash::Beside;
 use super::task::ActiveTask;
 use super::{BYTES, Resume};
 use crate::model::{TaskId, text};
+use crate::view::layout::{fitted, last_lines};
 use crate::view::protocol;
 use crate::view::reach::Reach;
 
 /// Set aside for the line that names the tasks which did not fit.
 const CUT_NOTICE_BYTES: usize = 300;
 const MEMORY_HEADING_BYTES: usize = 100;
-const SMALLEST_TASK_SIZE: usize = 200;
+const SMALLEST_CRASH_SIZE: usize = 600;
 
 impl Resume {
     /// At most `limit` bytes. Whatever is cut is named by its path.
@@ -22,8 +23,7 @@ impl Resume {
         let for_memory = self.memory.len().min(room / 4) + MEMORY_HEADING_BYTES;
 
         let mut page = self.header();
-        self.add_crash(&mut page, room);
-        self.add_tasks(&mut page, room.saturating_sub(for_memory));
+        self.add_work(&mut page, room.saturating_sub(for_memory));
         self.add_memory(&mut page, room);
         page + &footer
     }
@@ -43,38 +43,45 @@ impl Resume {
         header
     }
 
-    fn add_crash(&self, page: &mut String, room: usize) {
-        let Some(crashed) = &self.crashed else { return };
-        let left = room.saturating_sub(page.len());
-        let share = if self.tasks.is_empty() { left } else { left / 2 };
-        for size in [share / 2, 600] {
-            let section = crashed.text(size);
-            if section.len() <= share {
-                *page += &section;
-                return;
-            }
-        }
-    }
-
-    fn add_tasks(&self, page: &mut String, room: usize) {
+    /// What is shown whole shares the room, but for a little that is left to the other tasks.
+    fn add_work(&self, page: &mut String, room: usize) {
         if self.tasks.is_empty() && self.crashed.is_none() {
             *page += "No task is under way.\n";
             return;
         }
-        let mut shown = 0;
-        for task in &self.tasks {
-            let left = room.saturating_sub(page.len());
-            let is_last = shown + 1 == self.tasks.len();
-            let share = if is_last { left } else { left / 2 };
-            let Some(section) = fitted(task, share, left) else { break };
-            *page += &section;
-            shown += 1;
+        let (whole, brief): (Vec<&ActiveTask>, Vec<&ActiveTask>) =
+            self.tasks.iter().partition(|task| task.briefing.is_some());
+        let left = room.saturating_sub(page.len());
+        let for_brief = brief.iter().map(|task| task.text(0).len()).sum::<usize>().min(left / 6);
+        let mut cut: Vec<TaskId> = Vec::new();
+        match fitted(left - for_brief, |size| self.whole_parts(&whole, size)) {
+            Some(parts) => *page += &parts,
+            None => cut.extend(self.add_what_fits(page, &whole, room)),
         }
-        let mut cut: Vec<TaskId> = self.tasks[shown..].iter().map(|task| task.stored.id()).collect();
+        cut.extend(add_until_full(page, &brief, room));
         cut.extend(&self.omitted);
         if !cut.is_empty() {
             *page += &self.cut_notice(&cut);
         }
+    }
+
+    fn whole_parts(&self, tasks: &[&ActiveTask], size: usize) -> String {
+        let mut parts = Vec::from_iter(tasks.iter().map(|task| task.text(size)));
+        match &self.crashed {
+            Some(crashed) if matches!(crashed.beside, Some(Beside::After(_))) => {
+                parts.push(crashed.text(size / 2))
+            }
+            Some(crashed) => parts.insert(0, crashed.text(size)),
+            None => {}
+        }
+        parts.concat()
+    }
+
+    /// For when not all of that fits, even at its smallest. Returns the tasks that do not.
+    fn add_what_fits(&self, page: &mut String, tasks: &[&ActiveTask], room: usize) -> Vec<TaskId> {
+        let of_crash = self.crashed.as_ref().map(|crashed| crashed.text(SMALLEST_CRASH_SIZE));
+        *page += &of_crash.filter(|section| page.len() + section.len() <= room).unwrap_or_default();
+        add_until_full(page, tasks, room)
     }
 
     fn cut_notice(&self, cut: &[TaskId]) -> String {
@@ -111,19 +118,22 @@ impl Resume {
         for line in &self.not_ready {
             footer += &format!("- {}\n", text::shorten(line, 300));
         }
-        footer + "\n## Protocol\n" + &protocol::brief(self.reach)
+        footer + "\n## Protocol\n" + &protocol::brief(self.reach, self.needs_review)
     }
 }
 
-/// A task's section in about `share` bytes, or a shorter one if that takes more than is `left`.
-fn fitted(task: &ActiveTask, share: usize, left: usize) -> Option<String> {
-    for size in [share, share / 3, SMALLEST_TASK_SIZE] {
-        let section = task.text(size.max(SMALLEST_TASK_SIZE));
-        if section.len() <= left {
-            return Some(section);
+/// Adds each task at its smallest. Returns those that do not fit.
+fn add_until_full(page: &mut String, tasks: &[&ActiveTask], room: usize) -> Vec<TaskId> {
+    let mut cut = Vec::new();
+    for task in tasks {
+        let section = task.text(0);
+        if cut.is_empty() && page.len() + section.len() <= room {
+            *page += &section;
+        } else {
+            cut.push(task.stored.id());
         }
     }
-    None
+    cut
 }
 
 impl fmt::Display for Resume {

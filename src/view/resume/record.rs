@@ -113,7 +113,11 @@ fn takeover_after<'c>(record: &Commit, starts: &'c [Commit]) -> Option<&'c Commi
 
 pub fn baseline_of(reader: &Reader, task: TaskId, commit: &Commit) -> Result<Baseline> {
     let is_local = reader.is_this_machine(&commit.origin, &commit.host)?;
+    let mut sessions =
+        Vec::from_iter(reader.sessions_that_held(task)?.into_iter().map(|session| session.name));
+    sessions.push(commit.actor.clone());
     Ok(Baseline {
+        sessions,
         task: Some(task),
         tree: if is_local { Some(commit.tree.clone()) } else { None },
         branch: commit.branch.clone(),

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::record::start_of_work;
+use crate::model::claim::Relation;
 use crate::model::history::change::{Scope, Seq};
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::name;
@@ -19,9 +20,11 @@ const MAX_HISTORIES: usize = 40;
 
 /// In the order of the page, whose end may be cut.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Nearness {
+pub enum Nearness {
+    /// The reader's session holds it.
+    Own,
     Here,
-    /// Its holder is gone, so the reader can take it over.
+    /// Its holder is gone or limited, so the reader can take it over.
     Abandoned,
     Elsewhere,
 }
@@ -33,14 +36,14 @@ struct SignOfWork {
     at: Time,
 }
 
-struct RankedTask {
-    task: TaskIndexRow,
-    nearness: Nearness,
+pub struct RankedTask {
+    pub task: TaskIndexRow,
+    pub nearness: Nearness,
     touched: Option<Time>,
 }
 
 /// This work tree's tasks come first, and of those the latest. `reclaimed` counts although it is back in the queue.
-pub fn find(reader: &Reader, reclaimed: Option<TaskId>) -> Result<Vec<TaskIndexRow>> {
+pub fn find(reader: &Reader, reclaimed: Option<TaskId>) -> Result<Vec<RankedTask>> {
     let mut begun = tasks_with_breadcrumbs(reader)?;
     begun.extend(reclaimed);
 
@@ -58,7 +61,7 @@ pub fn find(reader: &Reader, reclaimed: Option<TaskId>) -> Result<Vec<TaskIndexR
         }
     }
     found.sort_by_key(|ranked| (ranked.nearness, Reverse(ranked.touched)));
-    Ok(found.into_iter().map(|ranked| ranked.task).collect())
+    Ok(found)
 }
 
 fn tasks_with_breadcrumbs(reader: &Reader) -> Result<HashSet<TaskId>> {
@@ -99,10 +102,13 @@ fn rank(reader: &Reader, task: TaskIndexRow, start: Option<SignOfWork>) -> Resul
 
 fn nearness(reader: &Reader, task: &TaskIndexRow, last_sign: Option<SignOfWork>) -> Result<Nearness> {
     if let Some(claim) = claim::of(reader, task)? {
-        if claim.relation_to(&reader.caller).may_write() {
-            return Ok(Nearness::Here);
-        }
-        return Ok(if claim.is_gone() { Nearness::Abandoned } else { Nearness::Elsewhere });
+        return Ok(match claim.relation_to(&reader.caller) {
+            Relation::Mine if reader.caller.session.is_some() => Nearness::Own,
+            Relation::Mine | Relation::Adoptable => Nearness::Here,
+            _ if claim.is_limited() && claim.is_here => Nearness::Here,
+            _ if claim.is_gone() || claim.is_limited() => Nearness::Abandoned,
+            Relation::Rival | Relation::Free => Nearness::Elsewhere,
+        });
     }
     if let Some(sign) = last_sign
         && !reader.was_written_here(sign.seq)?

@@ -1,4 +1,5 @@
 //! What a session's hooks tell it.
 
+pub mod bulletin;
 pub mod news;
-pub mod reminders;
+mod reminders;

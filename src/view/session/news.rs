@@ -1,9 +1,12 @@
 //! What a session's hook tells it, once: its own refused writes, and what others have done to its tasks.
 
+use std::collections::HashSet;
+
 use crate::model::claim::holder;
-use crate::model::history::change::{Commit, Scope, Seq};
+use crate::model::history::change::{Commit, Edit, Scope, Seq};
 use crate::model::problem::{Outcome, Problem};
 use crate::model::session::Session;
+use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::record::{NOTES, STATE, TaskFile};
 use crate::model::{Result, TaskId, text};
 use crate::ops::claim;
@@ -11,11 +14,34 @@ use crate::ops::task::{self, requests};
 use crate::store::Reader;
 use crate::view::reach::Reach;
 
-/// Further items are only counted.
-const MAX_ITEMS: usize = 5;
+/// For a note or an answer.
+const TEXT_BYTES: usize = 2000;
+
+/// The most important first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Importance {
+    /// It must stop work on a task.
+    Loss,
+    /// An answer, a review's outcome, or a claim that has come back.
+    Decision,
+    OwnWrite,
+    Definition,
+    Note,
+}
+
+pub struct NewsItem {
+    pub importance: Importance,
+    pub text: String,
+    /// The path at which to read it, if there is no room for it.
+    pub whole_in: String,
+}
+
+fn item(importance: Importance, text: &str) -> NewsItem {
+    NewsItem { importance, text: text::one_line(text).into_owned(), whole_in: "log".to_owned() }
+}
 
 /// The causes and fixes of the session's own entries in `errors`.
-pub fn of_problems(reader: &Reader, session: &Session) -> Result<String> {
+pub fn of_problems(reader: &Reader, session: &Session) -> Result<Vec<NewsItem>> {
     let mut problems: Vec<Problem> = Vec::new();
     for &id in &session.told.pending_problems {
         let Some(problem) = reader.problem(id)? else { continue };
@@ -25,8 +51,12 @@ pub fn of_problems(reader: &Reader, session: &Session) -> Result<String> {
             problems.push(problem);
         }
     }
-    let items: Vec<String> = problems.iter().map(|problem| describe_problem(reader, problem)).collect();
-    Ok(list(reader, &items, "errors"))
+    let as_item = |problem: &Problem| NewsItem {
+        importance: Importance::OwnWrite,
+        text: describe_problem(reader, problem),
+        whole_in: "errors".to_owned(),
+    };
+    Ok(problems.iter().map(as_item).collect())
 }
 
 fn describe_problem(reader: &Reader, problem: &Problem) -> String {
@@ -47,27 +77,26 @@ fn describe_problem(reader: &Reader, problem: &Problem) -> String {
 }
 
 /// What others have done to the session's tasks. `held` are those that it still holds.
-pub fn of_tasks(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<String> {
+pub fn of_tasks(reader: &Reader, session: &Session, held: &[TaskId]) -> Result<Vec<NewsItem>> {
     let told = &session.told;
     // A task can pass to a namesake with no change to the log.
     if reader.head()? == told.head && told.tasks.iter().all(|id| held.contains(id)) {
-        return Ok(String::new());
+        return Ok(Vec::new());
     }
-    let mut lines = Vec::new();
+    let mut items = Vec::new();
     for &id in &told.tasks {
         if held.contains(&id) {
-            lines.extend(of_held_task(reader, session, id)?);
+            items.extend(of_held_task(reader, session, id)?);
         } else {
-            lines.extend(of_lost_task(reader, session, id)?);
+            items.extend(of_lost_task(reader, session, id)?);
         }
     }
     for &id in &told.awaited {
         if !told.tasks.contains(&id) {
-            lines.extend(of_awaited_task(reader, session, id)?);
+            items.extend(of_awaited_task(reader, session, id)?);
         }
     }
-    let items: Vec<String> = lines.iter().map(|line| text::one_line(line).into_owned()).collect();
-    Ok(list(reader, &items, "log"))
+    Ok(items)
 }
 
 /// Of the tasks that the session holds, those that it does not know of, because someone else's undo gave them back.
@@ -91,15 +120,14 @@ fn undo_of_state(reader: &Reader, session: &Session, changes: &[(String, Seq)]) 
     Ok(commit_by_another(reader, session, *seq)?.filter(|commit| !commit.undoes.is_empty()))
 }
 
-fn of_held_task(reader: &Reader, session: &Session, id: TaskId) -> Result<Vec<String>> {
-    let mut lines = Vec::new();
+fn of_held_task(reader: &Reader, session: &Session, id: TaskId) -> Result<Vec<NewsItem>> {
+    let mut items = Vec::new();
     let changes = untold_changes(reader, session, id)?;
     if let Some(undo) = undo_of_state(reader, session, &changes)? {
         let actor = text::as_name(&undo.actor);
-        lines.push(format!(
-            "{actor} undid a change to task {id}. You hold it, and it is {}.",
-            status_of(reader, id)?
-        ));
+        let status = status_of(reader, id)?;
+        let text = format!("{actor} undid a change to task {id}. You hold it, and it is {status}.");
+        items.push(item(Importance::Decision, &text));
     }
     let mut editor = None;
     for (name, seq) in changes.into_iter().rev() {
@@ -109,36 +137,47 @@ fn of_held_task(reader: &Reader, session: &Session, id: TaskId) -> Result<Vec<St
         }
         let Some(commit) = commit_by_another(reader, session, seq)? else { continue };
         if is_note {
-            lines.push(describe_note(reader, id, &commit)?);
+            items.push(of_note(reader, id, &commit)?);
         } else {
             editor = Some(text::as_name(&commit.actor));
         }
     }
     if let Some(editor) = editor {
         let definition = source(reader, &format!("tasks/{id}/task.md"));
-        lines.insert(0, format!("{editor} changed your task {id}. Read {definition} again."));
+        items.push(item(
+            Importance::Definition,
+            &format!("{editor} changed your task {id}. Read {definition} again."),
+        ));
     }
-    Ok(lines)
+    Ok(items)
 }
 
 /// Why a task is no longer the session's, unless the session gave it up itself.
-fn of_lost_task(reader: &Reader, session: &Session, id: TaskId) -> Result<Option<String>> {
+fn of_lost_task(reader: &Reader, session: &Session, id: TaskId) -> Result<Option<NewsItem>> {
     let Some(task) = reader.task(id)? else { return of_ended_claim(reader, session, id) };
     // Whoever took it may use the same label, so the log cannot tell.
     if let Some(claim) = claim::of(reader, &task)? {
         let is_lost = !claim.relation_to(&reader.caller).may_write()
             || last_change_of_holder(reader, session, id)?.is_some();
-        return Ok(
-            is_lost.then(|| format!("task {id} is now held by {}. Stop work on it.", claim.describe()))
-        );
+        let text = format!("task {id} is now held by {}. Stop work on it.", claim.describe());
+        return Ok(is_lost.then(|| item(Importance::Loss, &text)));
     }
-    if let Some(reviewer) = reader.proof(&task)?.and_then(|proof| proof.approved_by)
-        && !session.goes_by(&reviewer)
-        && last_change_of_holder(reader, session, id)?.is_some()
+    if last_change_of_holder(reader, session, id)?.is_some()
+        && let Some(approval) = of_approval(reader, session, &task)?
     {
-        return Ok(Some(format!("{} approved task {id}, which is now done.", text::as_name(&reviewer))));
+        return Ok(Some(approval));
     }
     of_ended_claim(reader, session, id)
+}
+
+fn of_approval(reader: &Reader, session: &Session, task: &TaskIndexRow) -> Result<Option<NewsItem>> {
+    let reviewer = reader.proof(task)?.and_then(|proof| proof.approved_by);
+    let Some(reviewer) = reviewer.filter(|reviewer| !session.goes_by(reviewer)) else { return Ok(None) };
+    let mut text = format!("{} approved task {}, which is now done", text::as_name(&reviewer), task.id);
+    if let Some(comment) = &task.state.reason {
+        text += &format!(": {}", cite_whole(comment));
+    }
+    Ok(Some(item(Importance::Decision, &(text + "."))))
 }
 
 fn last_change_of_holder(reader: &Reader, session: &Session, id: TaskId) -> Result<Option<Seq>> {
@@ -146,27 +185,36 @@ fn last_change_of_holder(reader: &Reader, session: &Session, id: TaskId) -> Resu
     Ok(changes.into_iter().find(|(name, _)| TaskFile::Owner.depends_on(name)).map(|(_, seq)| seq))
 }
 
-fn of_ended_claim(reader: &Reader, session: &Session, id: TaskId) -> Result<Option<String>> {
+fn of_ended_claim(reader: &Reader, session: &Session, id: TaskId) -> Result<Option<NewsItem>> {
     let Some(seq) = last_change_of_holder(reader, session, id)? else { return Ok(None) };
     let Some(commit) = commit_by_another(reader, session, seq)? else { return Ok(None) };
     let actor = text::as_name(&commit.actor);
     let status = status_of(reader, id)?;
-    Ok(Some(format!("{actor} ended your claim on task {id}, which is now {status}. Stop work on it.")))
+    let text = format!("{actor} ended your claim on task {id}, which is now {status}. Stop work on it.");
+    Ok(Some(item(Importance::Loss, &text)))
 }
 
 /// The latest change that someone else has made to the task's state.
-fn of_awaited_task(reader: &Reader, session: &Session, id: TaskId) -> Result<Option<String>> {
+fn of_awaited_task(reader: &Reader, session: &Session, id: TaskId) -> Result<Option<NewsItem>> {
     for (name, seq) in untold_changes(reader, session, id)? {
         if name != STATE {
             continue;
         }
         let Some(commit) = commit_by_another(reader, session, seq)? else { continue };
         if commit.verb == requests::ANSWERED {
-            return Ok(Some(describe_note(reader, id, &commit)?));
+            return Ok(Some(of_note(reader, id, &commit)?));
+        }
+        if let Some(task) = reader.task(id)?
+            && let Some(approval) = of_approval(reader, session, &task)?
+        {
+            return Ok(Some(approval));
         }
         let actor = text::as_name(&commit.actor);
         let status = status_of(reader, id)?;
-        return Ok(Some(format!("{actor} changed task {id}, which is now {status}.")));
+        return Ok(Some(item(
+            Importance::Decision,
+            &format!("{actor} changed task {id}, which is now {status}."),
+        )));
     }
     Ok(None)
 }
@@ -187,51 +235,64 @@ fn commit_by_another(reader: &Reader, session: &Session, seq: Seq) -> Result<Opt
     Ok(Some(commit))
 }
 
-fn describe_note(reader: &Reader, id: TaskId, commit: &Commit) -> Result<String> {
+fn of_note(reader: &Reader, id: TaskId, commit: &Commit) -> Result<NewsItem> {
     let actor = text::as_name(&commit.actor);
     if commit.verb == "undid" {
         let status = status_of(reader, id)?;
-        return Ok(format!("{actor} took back a note or an answer on task {id}, which is now {status}."));
+        let text = format!("{actor} took back a note or an answer on task {id}, which is now {status}.");
+        return Ok(item(Importance::Decision, &text));
     }
-    let written = note_in(reader, id, commit)?;
-    let notes = source(reader, &format!("tasks/{id}/notes"));
+    let written = lines_added(reader, id, commit)?;
+    let whole_in = format!("tasks/{id}/notes");
+    let notes = source(reader, &whole_in);
     if commit.verb != requests::ANSWERED {
-        let last_line = text::lines(&written).last().unwrap_or_default();
-        return Ok(format!("{actor} wrote in {notes}: {}", text::cite(last_line, 300)));
+        let text = if written.is_empty() {
+            format!("{actor} changed {notes}.")
+        } else {
+            format!("{actor} wrote in {notes}: {}", cite_whole(&written))
+        };
+        return Ok(NewsItem { whole_in, ..item(Importance::Note, &text) });
     }
-    let answer = match written.split_once("] Answer: ") {
-        Some((_, answer)) => answer,
-        None => &written,
+    let answer = written.split_once("] Answer: ").map_or(written.as_str(), |(_, answer)| answer);
+    let what = if requests::has_sent_back(reader, id, commit.seq)? {
+        format!("did not approve task {id}, and sent it back")
+    } else {
+        format!("answered on task {id}")
     };
-    Ok(format!("{actor} answered on task {id}: {}. All of it is in {notes}.", text::cite(answer, 1000)))
+    let text = format!("{actor} {what}: {}. All of it is in {notes}.", cite_whole(answer));
+    Ok(NewsItem { whole_in, ..item(Importance::Decision, &text) })
 }
 
-fn note_in(reader: &Reader, id: TaskId, commit: &Commit) -> Result<String> {
-    let Some(edit) = reader.edit_in(commit.seq, &task::notes(id))? else { return Ok(String::new()) };
+/// A long text keeps its start and its end.
+fn cite_whole(written: &str) -> String {
+    text::cite(&text::both_ends(written, TEXT_BYTES), usize::MAX)
+}
+
+/// An editor saves the whole file, of which most is not new.
+fn lines_added(reader: &Reader, id: TaskId, commit: &Commit) -> Result<String> {
+    let address = task::notes(id);
+    let Some(edit) = reader.edit_in(commit.seq, &address)? else { return Ok(String::new()) };
+    let mut earlier = String::new();
+    if matches!(edit, Edit::Set(_)) {
+        for logged in reader.logged_edits(&address)?.iter().filter(|logged| logged.seq < commit.seq) {
+            earlier += &text::decode(logged.edit.bytes().unwrap_or_default());
+            earlier.push('\n');
+        }
+    }
+    let known: HashSet<&str> = text::lines(&earlier).collect();
     let written = text::decode(edit.bytes().unwrap_or_default());
-    Ok(text::trim(&written).to_owned())
+    Ok(text::join(text::lines(text::trim(&written)).filter(|line| !known.contains(line)), "\n"))
 }
 
 fn status_of(reader: &Reader, id: TaskId) -> Result<String> {
     let Some(task) = reader.task(id)? else { return Ok("removed".to_owned()) };
     let status = task.state.status.name();
     match task.state.shown_reason() {
-        Some(reason) => Ok(format!("{status} ({})", text::cite(&reason, 200))),
+        Some(reason) => Ok(format!("{status} ({})", cite_whole(&reason))),
         None => Ok(status.to_owned()),
     }
 }
 
 fn source(reader: &Reader, path: &str) -> String {
     Reach::of(reader).full_source(path)
-}
-
-fn list(reader: &Reader, items: &[String], rest_in: &str) -> String {
-    let mut news = String::new();
-    for item in items.iter().take(MAX_ITEMS) {
-        news += &format!("crumbfs: {item}\n");
-    }
-    if items.len() > MAX_ITEMS {
-        news += &format!("crumbfs: {} more are in {}.\n", items.len() - MAX_ITEMS, source(reader, rest_in));
-    }
-    news
 }

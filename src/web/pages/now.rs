@@ -5,8 +5,8 @@ use maud::{Markup, html};
 use super::parts::{Page, PageContext, empty, presence, task_link};
 use crate::commands::board::ShowOverview;
 use crate::model::Result;
-use crate::model::session::trail::CallOutcome;
 use crate::model::time::Span;
+use crate::model::trail::entry::CallOutcome;
 use crate::view::board::overview::{Overview, RecentStep};
 use crate::view::claim::Presence;
 use crate::view::claim::agents::Agent;
@@ -94,6 +94,9 @@ fn step_line(context: &PageContext, agent: &Agent, step: &RecentStep) -> Markup 
         None if agent.state == Presence::Working => Some(("running", "running")),
         None => Some(("unended", "never ended")),
         Some(CallOutcome::Failed) => Some(("failed", "failed")),
+        Some(CallOutcome::InBackground) => Some(("running", "in the background")),
+        Some(CallOutcome::CutShort) => Some(("unended", "cut short")),
+        Some(CallOutcome::Refused | CallOutcome::Denied) => Some(("failed", "not allowed")),
         Some(CallOutcome::Succeeded | CallOutcome::Unknown) => None,
     };
     html! {

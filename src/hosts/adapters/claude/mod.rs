@@ -1,6 +1,7 @@
 //! Claude Code.
 
 pub mod auto_memory;
+mod conversation;
 mod permissions;
 
 use std::path::Path;
@@ -8,11 +9,14 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::hosts::Hook;
-use crate::hosts::adapter::{HookVariables, HostAdapter, HostPaths, SettingsFolder, SetupSite};
-use crate::hosts::payload::Payload;
+use crate::hosts::adapter::{
+    HookVariables, HostAdapter, HostPaths, SettingsFolder, SetupSite, TranscriptFormat,
+};
+use crate::hosts::payload::{CallResult, Payload};
 use crate::hosts::setup::choices::Choices;
 use crate::hosts::setup::edits::{FileEdit, PlannedEdit};
 use crate::hosts::tool::ToolKind;
+use crate::model::trail::entry::Speech;
 
 const SETTINGS: &str = ".claude/settings.json";
 
@@ -41,6 +45,7 @@ impl HostAdapter for ClaudeCode {
             ("SubagentStop", Hook::End),
             ("SessionEnd", Hook::End),
             ("PostToolUseFailure", Hook::Tool),
+            ("StopFailure", Hook::Stop),
         ]
     }
 
@@ -55,7 +60,12 @@ impl HostAdapter for ClaudeCode {
             ("skill", ToolKind::Read),
             ("tasklist", ToolKind::Read),
             ("taskget", ToolKind::Read),
-            ("askuserquestion", ToolKind::Read),
+            ("taskoutput", ToolKind::Read),
+            ("askuserquestion", ToolKind::Propose),
+            ("exitplanmode", ToolKind::Propose),
+            ("agent", ToolKind::Delegate),
+            ("taskstop", ToolKind::StopJob),
+            ("monitor", ToolKind::Shell),
             ("bash", ToolKind::Shell),
             ("powershell", ToolKind::Shell),
             ("write", ToolKind::Write),
@@ -70,6 +80,22 @@ impl HostAdapter for ClaudeCode {
 
     fn is_running(&self, input: &Value, variables: HookVariables) -> bool {
         variables("CLAUDE_CODE_SESSION_ID").is_some_and(|id| input["session_id"] == id)
+    }
+
+    fn read(&self, input: &Value) -> Payload {
+        conversation::payload(input)
+    }
+
+    fn result(&self, payload: &Payload) -> CallResult {
+        conversation::result(payload)
+    }
+
+    fn decision(&self, payload: &Payload) -> Option<(Speech, String)> {
+        conversation::decision(payload)
+    }
+
+    fn transcript_format(&self) -> Option<TranscriptFormat> {
+        Some(TranscriptFormat { add_line: conversation::add_line, has_what_hooks_lack: false })
     }
 
     fn enters_worktree(&self, payload: &Payload) -> bool {

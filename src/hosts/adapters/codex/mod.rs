@@ -1,19 +1,20 @@
 //! Codex.
 
+mod conversation;
 mod server;
 
 use self::server::CodexServer;
 use crate::hosts::Hook;
 use crate::hosts::adapter::{
-    HostAdapter, HostPaths, SHARED_INSTRUCTIONS, SHARED_SKILL, SettingsFolder, SetupSite,
+    HostAdapter, HostPaths, SHARED_INSTRUCTIONS, SHARED_SKILL, SettingsFolder, SetupSite, TranscriptFormat,
 };
-use crate::hosts::payload::Payload;
+use crate::hosts::payload::{CallResult, Payload};
 use crate::hosts::setup::choices::Choices;
 use crate::hosts::setup::edits::{FileEdit, PlannedEdit, names_crumbfs};
 use crate::hosts::setup::hook_command::{CommandKey, POSIX_SHELL, WINDOWS_SHELL};
 use crate::hosts::setup::hook_format::{HookFormat, HookLine};
 use crate::hosts::tool::ToolKind;
-use crate::model::session::trail::CallOutcome;
+use crate::model::trail::entry::Speech;
 
 const SETTINGS: &str = ".codex/config.toml";
 const HOOK_FORMAT: HookFormat = HookFormat {
@@ -58,11 +59,22 @@ impl HostAdapter for Codex {
             ("bash", ToolKind::Shell),
             ("applypatch", ToolKind::Patch),
             ("updateplan", ToolKind::SetTodos),
+            ("spawnagent", ToolKind::Delegate),
+            ("collaborationspawnagent", ToolKind::Delegate),
+            ("requestuserinput", ToolKind::Propose),
         ]
     }
 
-    fn outcome(&self, payload: &Payload) -> CallOutcome {
-        payload.proven_outcome()
+    fn result(&self, payload: &Payload) -> CallResult {
+        conversation::result(payload)
+    }
+
+    fn decision(&self, payload: &Payload) -> Option<(Speech, String)> {
+        conversation::decision(payload)
+    }
+
+    fn transcript_format(&self) -> Option<TranscriptFormat> {
+        Some(TranscriptFormat { add_line: conversation::add_line, has_what_hooks_lack: true })
     }
 
     /// No hook follows a failed write, so the news of it goes with the next call.

@@ -3,11 +3,9 @@
 //! It runs with bash's `pipefail`, so that `cargo test | tail` fails when the tests do. That alone would misjudge a
 //! pipeline that ends in `grep`, so each of those is rewritten to call the functions in `judging.bash`.
 
-mod tokens;
-
 use std::ops::Range;
 
-use self::tokens::{PlacedToken, Token, tokens};
+use crate::model::shell_tokens::{PlacedToken, Token, tokens};
 use crate::model::text;
 
 /// The exit code of a command that SIGPIPE has ended, and of a run that proves nothing for that reason.

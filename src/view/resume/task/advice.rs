@@ -6,8 +6,8 @@ use crate::model::claim::Relation;
 use crate::model::task::breadcrumb::Recovery;
 use crate::model::task::state::Status;
 use crate::model::text;
-use crate::view::reach::Reach;
-use crate::view::resume::layout::sequence;
+use crate::view::layout::sequence;
+use crate::view::resume::activity::first_steps;
 
 pub struct Advice {
     pub recovery: Recovery,
@@ -72,11 +72,19 @@ impl Advice {
             Recovery::Finish if !steps.is_empty() || stored.links.has_open_children => Recovery::Continue,
             recorded => recorded,
         };
-        // A note alone does not put off finishing.
+        let word: &str = recovery.into();
+        if let Some(first) = &task.comes_after {
+            return Self {
+                recovery,
+                line: format!("{word} later: {first} comes first. Then read this again."),
+            };
+        }
+        // These alone do not put off finishing.
+        steps.splice(0..0, task.trail.conversation.cautions());
         if !stored.changed.noted_by.is_empty() {
             steps.insert(0, "read the new notes, which may change what follows".to_owned());
         }
-        let mut line = format!("{}: ", <&str>::from(recovery));
+        let mut line = format!("{word}: ");
         if needs_claim(stored) {
             line += &format!("{}, ", stored.how_to_claim());
         }
@@ -97,16 +105,18 @@ fn loose_ends(task: &ActiveTask) -> Vec<String> {
     if stored.changed.defined_by.is_some() {
         steps.push(format!("read {} again, and fit the work to what it says now", stored.source("task.md")));
     }
-    if stored.changed.answered_by.is_some() {
+    if stored.changed.was_sent_back {
+        steps.push("mend what the reviewer asks for in the notes".to_owned());
+    } else if stored.changed.answered_by.is_some() {
         steps.push("do as the answer in the notes says".to_owned());
     }
-    let latest = task.trail.sessions.last();
-    if let Some(session) = latest {
-        steps.extend(session.first_steps(&task.git));
+    steps.extend(first_steps(&task.trail.sessions, &task.git));
+    if task.trail.has_open_request {
+        steps.push("finish what the user last asked, which got no answer".to_owned());
     }
     let was_build_failing =
         stored.breadcrumb().is_some_and(|breadcrumb| breadcrumb.labels.is_build_failing());
-    let has_newer_failure = latest.is_some_and(|session| session.failed.is_some());
+    let has_newer_failure = task.trail.sessions.last().is_some_and(|session| session.failed.is_some());
     if was_build_failing && !has_newer_failure {
         // Newer work may have mended it.
         steps.push("run the build, and mend it if it still fails".to_owned());
@@ -143,7 +153,11 @@ fn how_to_start(task: &ActiveTask) -> String {
 fn how_to_continue(task: &ActiveTask) -> String {
     let stored = &task.stored;
     let has_new_notes = !stored.changed.noted_by.is_empty();
-    if task.git.has_commits || task.trail.has_work() || has_new_notes {
+    if task.git.has_commits
+        || task.trail.has_work()
+        || has_new_notes
+        || task.trail.conversation.is_past_breadcrumb()
+    {
         let record = how_to_record(stored, "rewrite");
         return format!("work out from all the above what is left, {record}, and do that.");
     }
@@ -163,19 +177,7 @@ fn how_to_finish(task: &ActiveTask) -> String {
     if task.git.has_uncommitted {
         steps.push("see that its files are committed".to_owned());
     }
-    format!("{}, then {}.", steps.join(", "), how_to_close(stored))
-}
-
-fn how_to_close(task: &StoredTask) -> String {
-    let id = task.id();
-    if task.proof.needs_review {
-        let with_files = format!("write `review: TEXT` to tasks/{id}/status");
-        return task.reach.advise(with_files, format_args!("review {id} TEXT"));
-    }
-    match task.reach {
-        Reach::Files => format!("`rm -r tasks/{id}`"),
-        Reach::Commands => format!("`crumbfs done {id}`"),
-    }
+    format!("{}, then {}.", steps.join(", "), stored.proof.how_to_close(stored.id(), stored.reach))
 }
 
 fn how_to_record(task: &StoredTask, verb: &str) -> String {

@@ -28,6 +28,8 @@ pub struct StoreChanges {
     pub noted_by: Vec<String>,
     /// Who answered its question, or sent its review back.
     pub answered_by: Option<String>,
+    /// Whether that was a review.
+    pub was_sent_back: bool,
 }
 
 /// The part of the log that follows a task's record.
@@ -51,8 +53,9 @@ impl StoreChanges {
     }
 
     fn add_notes(&mut self, log: &LogSinceRecord) -> Result<()> {
-        for Commit { actor, verb, .. } in without_undone(log.commits_of(NOTES)?) {
+        for Commit { actor, verb, seq, .. } in without_undone(log.commits_of(NOTES)?) {
             if verb == requests::ANSWERED {
+                self.was_sent_back |= requests::has_sent_back(log.reader, log.task, seq)?;
                 self.answered_by.get_or_insert(actor);
             } else if !log.is_worker(&actor) && !self.noted_by.contains(&actor) {
                 self.noted_by.push(actor);

@@ -5,15 +5,17 @@ use serde::{Serialize, Serializer};
 use super::ActiveTask;
 use super::advice::Advice;
 use super::changes::StoreChanges;
-use super::open_proof::OpenProof;
 use crate::model::TaskId;
 use crate::model::task::breadcrumb::Recovery;
 use crate::model::time::Time;
 use crate::view::claim::ClaimView;
 use crate::view::resume::activity::SessionWork;
 use crate::view::resume::record::LastRecord;
+use crate::view::task::briefing::Briefing;
 use crate::view::task::notes::Notes;
+use crate::view::task::open_proof::OpenProof;
 use crate::view::task::task_line::TaskLine;
+use crate::view::trail::conversation::Conversation;
 
 #[derive(Serialize)]
 struct ActiveTaskJson<'t> {
@@ -31,6 +33,10 @@ struct ActiveTaskJson<'t> {
     since: Vec<String>,
     changed: &'t StoreChanges,
     trail: &'t [SessionWork],
+    said: &'t Conversation,
+    briefing: Option<&'t Briefing>,
+    /// Whether it is the one to carry on with.
+    is_next: bool,
     was_taken: bool,
 }
 
@@ -62,6 +68,9 @@ impl Serialize for ActiveTask {
             since: self.git_lines_or_all_clear(),
             changed: &stored.changed,
             trail: &self.trail.sessions,
+            said: &self.trail.conversation,
+            briefing: self.briefing.as_ref(),
+            is_next: self.comes_after.is_none() && stored.obstacle().is_none(),
             was_taken: stored.was_taken(),
         };
         json.serialize(serializer)

@@ -6,48 +6,54 @@
 mod advice;
 mod changes;
 mod json;
-mod open_proof;
 mod section;
 pub mod stored;
 mod trail;
 
 use self::stored::StoredTask;
 use self::trail::TaskTrail;
-use super::activity::SessionTrail;
 use super::git_report::GitReport;
 use crate::git::Baseline;
 use crate::model::task::breadcrumb::Recovery;
+use crate::model::time::Time;
+use crate::store::Reader;
+use crate::view::task::briefing::Briefing;
+use crate::view::trail::Trails;
 use crate::work::since::WorkSince;
 
 pub struct ActiveTask {
     pub stored: StoredTask,
-    /// What sessions did since the last record.
-    trail: TaskTrail,
-    /// What git shows since then. It is empty until [`Self::add_git`].
+    pub trail: TaskTrail,
+    /// What git shows since the last record. It is empty until [`Self::add_git`].
     git: GitReport,
+    /// Only a task that is shown whole has one.
+    pub briefing: Option<Briefing>,
+    /// The work that the reader should do first, if this could be carried on too.
+    pub comes_after: Option<String>,
 }
 
 impl ActiveTask {
-    /// With `takes_unclaimed`, it also gets the steps that sessions with no claim took in its work tree.
-    pub fn new(stored: StoredTask, trails: &[SessionTrail], takes_unclaimed: bool) -> Self {
-        let trail = match &stored.record {
-            Some(record) if !stored.is_held() => {
-                TaskTrail::of(stored.id(), &record.baseline, trails, takes_unclaimed)
-            }
-            _ => TaskTrail::default(),
-        };
-        Self { stored, trail, git: GitReport::default() }
+    pub fn new(reader: &Reader, stored: StoredTask, trails: &Trails) -> Self {
+        let mut trail = TaskTrail::default();
+        if let Some(record) = stored.record.as_ref().filter(|_| !stored.is_held()) {
+            trail = TaskTrail::of(reader, stored.id(), &record.baseline, trails);
+            trail.conversation.breadcrumb = record.breadcrumb.as_ref().map(|_| record.commit.at);
+        }
+        Self { stored, trail, git: GitReport::default(), briefing: None, comes_after: None }
     }
 
-    /// The sessions whose work it shows.
-    pub fn session_names(&self) -> impl Iterator<Item = &str> {
-        self.trail.sessions.iter().map(|work| work.session.as_str())
+    /// When it was last worked on.
+    pub fn last_seen(&self) -> Option<Time> {
+        self.trail.last_seen.max(self.stored.record.as_ref().map(|record| record.commit.at))
     }
 
     pub fn baselines(&self) -> Vec<Baseline> {
         let Some(record) = &self.stored.record else { return Vec::new() };
         let mut baselines = vec![record.baseline.clone()];
         baselines.extend(record.takeover.clone());
+        for baseline in &mut baselines {
+            baseline.sessions.extend(self.trail.workers.iter().cloned());
+        }
         baselines
     }
 

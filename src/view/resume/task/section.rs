@@ -9,31 +9,66 @@ use crate::model::request::labelled;
 use crate::model::task::breadcrumb::Recovery;
 use crate::model::task::state::Status;
 use crate::model::text;
+use crate::model::trail::keeping::OUTPUT_BYTES;
+use crate::view::layout::{excerpt, git_excerpt, joined};
 use crate::view::reach::Reach;
 use crate::view::resume::git_report::short;
-use crate::view::resume::layout::{excerpt, git_excerpt, joined};
+use crate::view::task::briefing::Briefing;
 
 const SMALLEST_PART: usize = 200;
+const WAS_TAKEN: &str = "This work tree was working on it, until that owner took it.\n";
 
 impl ActiveTask {
     /// Each part that quotes users' text gets a fraction of `size`, so the whole may be longer than that.
     pub fn text(&self, size: usize) -> String {
+        match &self.briefing {
+            Some(briefing) => self.whole_text(briefing, size),
+            None => self.brief_text(),
+        }
+    }
+
+    /// For a task that the reader should leave alone, for now at least.
+    fn brief_text(&self) -> String {
+        let stored = &self.stored;
+        let mut page = format!("\n## {}\n", stored.heading);
+        if let Some(status) = status(stored) {
+            page += &format!("Status: {status}\n");
+        }
+        if !stored.changed.noted_by.is_empty() && !stored.is_held() {
+            page += &format!("There are new notes in {}.\n", stored.source("notes"));
+        }
+        if stored.was_taken() {
+            page += WAS_TAKEN;
+        }
+        if self.comes_after.is_some()
+            && let Some(breadcrumb) = stored.breadcrumb()
+        {
+            page += &excerpt(&breadcrumb.text, SMALLEST_PART, &stored.source("progress"));
+        }
+        page + &format!("Recovery: {}\n", Advice::on(self).line)
+    }
+
+    fn whole_text(&self, briefing: &Briefing, size: usize) -> String {
         let stored = &self.stored;
         let advice = Advice::on(self);
-        let part = (size / 4).max(SMALLEST_PART);
-        let has_news = !self.trail.sessions.is_empty() || !self.git.lines.is_empty();
-        let for_breadcrumb = if has_news { size / 3 } else { size * 2 / 3 };
+        let part = (size / 6).max(SMALLEST_PART);
 
-        let mut page = heading(stored, advice.recovery);
+        let mut page = heading(stored, &advice, self.comes_after.is_none());
+        page += &briefing.text(part * 3 / 2);
         page += &notes(stored, part);
-        page += &breadcrumb(stored, for_breadcrumb);
+        page += &self.trail.conversation.text(part * 3);
+        page += &breadcrumb(stored, part * 2);
         page += &news_from_store(stored, part);
         page += &self.news_from_git(advice.recovery, part);
-        page += &self.news_from_trail(part);
-        if self.is_breadcrumb_behind() && advice.recovery != Recovery::Held && !self.git.lacks_work {
+        page += &self.news_from_trail(part * 3 / 2);
+        if self.is_breadcrumb_behind() && !self.git.lacks_work {
             page += "The breadcrumb may be out of date. Review that work, and do not redo what is done.\n";
         }
-        page += &stored.proof.text(stored.id(), part * 2);
+        // The advice says it, where only that is left.
+        if stored.recorded_recovery() != Recovery::Finish && stored.proof.asks_for_anything() {
+            page += &format!("To finish it: {}.\n", briefing.to_finish);
+        }
+        page += &stored.proof.text(stored.id(), (part * 2).min(OUTPUT_BYTES));
         page + &format!("Recovery: {}\n", advice.line)
     }
 
@@ -55,25 +90,27 @@ impl ActiveTask {
 
     fn news_from_trail(&self, size: usize) -> String {
         let sessions = &self.trail.sessions;
+        let command = format!("crumbfs trail {}", self.stored.id());
         let mut page = String::new();
         for session in sessions {
             let share = (size / sessions.len()).max(SMALLEST_PART);
-            page += &format!("{}, from {}", since(&self.stored), session.text(share));
+            page += &format!("{}, from {}", since(&self.stored), session.text(share, &command));
         }
         page
     }
 }
 
-fn heading(task: &StoredTask, recovery: Recovery) -> String {
+fn heading(task: &StoredTask, advice: &Advice, is_next: bool) -> String {
     let mut page = format!("\n## {}\n", task.heading);
     if let Some(status) = status(task) {
         page += &format!("Status: {status}\n");
     }
     if let Some(seen) = &task.claim {
-        page += &format!("Owner: {}{}\n", seen.view.described, remark_on_claim(task, seen, recovery));
+        let may_carry_on = is_next && advice.recovery != Recovery::Wait;
+        page += &format!("Owner: {}{}\n", seen.view.described, remark_on_claim(task, seen, may_carry_on));
     }
     if task.was_taken() {
-        page += "This work tree was working on it, until that owner took it.\n";
+        page += WAS_TAKEN;
     }
     for line in &task.links.lines {
         page += &format!("{line}\n");
@@ -94,13 +131,16 @@ fn status(task: &StoredTask) -> Option<String> {
     }
 }
 
-fn remark_on_claim(task: &StoredTask, seen: &SeenClaim, recovery: Recovery) -> String {
+fn remark_on_claim(task: &StoredTask, seen: &SeenClaim, may_carry_on: bool) -> String {
     if seen.is_own_sessions {
         return ". This claim is yours.".to_owned();
     }
-    if seen.relation == Relation::Adoptable && seen.claim.is_gone() && recovery != Recovery::Wait {
+    if seen.relation == Relation::Adoptable && seen.claim.is_gone() && may_carry_on {
         // Saving a key would adopt it too, but an agent that begins with the code would be late.
         return format!(". Its process died, so carry on in its place: first {}.", task.how_to_claim());
+    }
+    if seen.claim.is_limited() && may_carry_on {
+        return format!(". It hit a usage limit, so carry on in its place: first {}.", task.how_to_claim());
     }
     String::new()
 }
@@ -168,7 +208,8 @@ fn news_from_store(task: &StoredTask, size: usize) -> String {
     }
     if let Some(actor) = &changed.answered_by {
         let outcome = if task.line.awaits.is_none() { ", and handed the task back" } else { "" };
-        page += &format!("{since}, {} answered in the notes{outcome}.\n", text::as_name(actor));
+        let what = if changed.was_sent_back { "did not approve it, said why" } else { "answered" };
+        page += &format!("{since}, {} {what} in the notes{outcome}.\n", text::as_name(actor));
     }
     if !changed.noted_by.is_empty() {
         let actors = changed.noted_by.iter().take(3).map(|actor| text::as_name(actor));

@@ -1,7 +1,6 @@
 //! What the store knows of a task under way.
 
 use super::changes::StoreChanges;
-use super::open_proof::OpenProof;
 use crate::model::claim::{Claim, Relation};
 use crate::model::graph::{Graph, TaskSource};
 use crate::model::request::Awaits;
@@ -13,11 +12,13 @@ use crate::model::{Result, TaskId};
 use crate::ops::claim;
 use crate::store::Reader;
 use crate::view::claim::ClaimView;
+use crate::view::layout::title_line;
 use crate::view::reach::Reach;
 use crate::view::resume::last_task::LastTask;
-use crate::view::resume::layout::title_line;
 use crate::view::resume::record::{LastRecord, SavedBreadcrumb};
+use crate::view::resume::under_way::{Nearness, RankedTask};
 use crate::view::task::notes::Notes;
+use crate::view::task::open_proof::OpenProof;
 use crate::view::task::task_line::{TaskLine, TaskLines};
 
 const MAX_NOTES: usize = 5;
@@ -37,6 +38,7 @@ pub struct StoredTask {
     /// What others have written since that record.
     pub changed: StoreChanges,
     pub reach: Reach,
+    pub nearness: Nearness,
 }
 
 /// A claim, and what it is to the reader.
@@ -73,7 +75,7 @@ impl StoredTask {
     pub fn load(
         reader: &Reader,
         graph: &Graph<Reader>,
-        task: &TaskIndexRow,
+        RankedTask { task, nearness, .. }: &RankedTask,
         last: Option<&LastTask>,
         reach: Reach,
     ) -> Result<Self> {
@@ -85,6 +87,9 @@ impl StoredTask {
             Some(record) => StoreChanges::since(reader, task.id, &record.commit, claim.as_ref())?,
             None => StoreChanges::default(),
         };
+        let mut proof = OpenProof::load(reader, task.id)?;
+        // Whoever sent it back has yet to approve it.
+        proof.needs_review |= changed.was_sent_back;
         Ok(Self {
             heading: title_line(reader, &line, 300)?,
             line,
@@ -92,10 +97,11 @@ impl StoredTask {
             links: TaskLinks::load(reader, graph, task, reach)?,
             notes: all_notes.latest(MAX_NOTES),
             has_more_notes: all_notes.lines().count() > MAX_NOTES,
-            proof: OpenProof::load(reader, task.id)?,
+            proof,
             record,
             changed,
             reach,
+            nearness: *nearness,
         })
     }
 
@@ -149,7 +155,11 @@ impl StoredTask {
 
     pub fn has_live_owner(&self) -> bool {
         let Some(seen) = &self.claim else { return false };
-        seen.claim.owning_session().is_some() && !seen.claim.is_gone()
+        seen.claim.owning_session().is_some() && !seen.claim.is_gone() && !seen.claim.is_limited()
+    }
+
+    pub fn is_own_sessions(&self) -> bool {
+        self.claim.as_ref().is_some_and(|seen| seen.is_own_sessions)
     }
 
     pub fn was_taken(&self) -> bool {

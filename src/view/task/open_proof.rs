@@ -10,7 +10,8 @@ use crate::model::{Result, TaskId, text};
 use crate::ops::config;
 use crate::ops::proof::Evidence;
 use crate::store::Reader;
-use crate::view::resume::layout::excerpt;
+use crate::view::layout::excerpt;
+use crate::view::reach::Reach;
 
 #[derive(Serialize)]
 pub struct OpenProof {
@@ -46,6 +47,11 @@ impl OpenProof {
         })
     }
 
+    /// Whether finishing takes more than the protocol says.
+    pub fn asks_for_anything(&self) -> bool {
+        self.needs_review || self.criteria.is_some() || self.verify.is_some()
+    }
+
     pub fn has_failed(&self) -> bool {
         self.failure.is_some()
     }
@@ -64,6 +70,17 @@ impl OpenProof {
             Some(_) => steps.push(format!("run `crumbfs verify {id}`")),
         }
         steps
+    }
+
+    pub fn how_to_close(&self, id: TaskId, reach: Reach) -> String {
+        if self.needs_review {
+            let with_files = format!("write `review: TEXT` to tasks/{id}/status");
+            return reach.advise(with_files, format_args!("review {id} TEXT"));
+        }
+        match reach {
+            Reach::Files => format!("`rm -r tasks/{id}`"),
+            Reach::Commands => format!("`crumbfs done {id}`"),
+        }
     }
 
     pub fn text(&self, id: TaskId, size: usize) -> String {

@@ -1,4 +1,4 @@
-//! Fitting users' text into `resume`, so that it can neither fill the page nor forge a line.
+//! Fitting users' text into what a model reads, so that it can neither fill the page nor forge a line.
 
 use crate::model::history::change::Scope;
 use crate::model::task::record::{DEFINITION, UID};
@@ -66,4 +66,21 @@ pub fn sequence(steps: &[String], last: &str) -> String {
         line += "; then ";
     }
     line + last
+}
+
+/// The first text that fits in `limit` bytes, of those that `write` makes for ever smaller sizes. A size is only a hint,
+/// since parts that are short leave room for the others.
+pub fn fitted(limit: usize, write: impl Fn(usize) -> String) -> Option<String> {
+    const SMALLEST: usize = 200;
+    let mut size = 4 * limit;
+    loop {
+        let text = write(size.max(SMALLEST));
+        if text.len() <= limit {
+            return Some(text);
+        }
+        if size <= SMALLEST {
+            return None;
+        }
+        size = size * 3 / 4;
+    }
 }

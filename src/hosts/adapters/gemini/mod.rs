@@ -1,14 +1,19 @@
 //! Gemini CLI.
 
+mod conversation;
+
 use serde_json::{Value, json};
 
 use crate::hosts::Hook;
-use crate::hosts::adapter::{HostAdapter, HostPaths, SHARED_SKILL, SettingsFolder, SetupSite};
-use crate::hosts::payload::Payload;
+use crate::hosts::adapter::{
+    HostAdapter, HostPaths, SHARED_SKILL, SettingsFolder, SetupSite, TranscriptFormat,
+};
+use crate::hosts::payload::{CallResult, Payload, text_of};
 use crate::hosts::setup::choices::Choices;
 use crate::hosts::setup::edits::{FileEdit, PlannedEdit};
 use crate::hosts::setup::ignore_files::READABLE;
 use crate::hosts::tool::ToolKind;
+use crate::model::trail::entry::Speech;
 
 const SETTINGS: &str = ".gemini/settings.json";
 
@@ -49,19 +54,26 @@ impl HostAdapter for GeminiCli {
             ("writefile", ToolKind::Write),
             ("replace", ToolKind::Edit),
             ("writetodos", ToolKind::SetTodos),
+            ("invokeagent", ToolKind::Delegate),
+            ("askuser", ToolKind::Propose),
+            ("exitplanmode", ToolKind::Propose),
         ]
     }
 
     fn read(&self, input: &Value) -> Payload {
-        let mut payload = Payload::read(input);
-        // The start hook's text comes before the prompt.
-        if let Some(prompt) = &payload.prompt
-            && let Some((_, typed)) = prompt.rsplit_once("</hook_context>")
-        {
-            payload.prompt = Some(typed.to_owned());
-        }
-        payload.has_failed |= ends_with_bad_status(&payload.response);
-        payload
+        Payload { reply: text_of(&input["prompt_response"]), ..Payload::read(input) }
+    }
+
+    fn result(&self, payload: &Payload) -> CallResult {
+        conversation::result(payload)
+    }
+
+    fn decision(&self, payload: &Payload) -> Option<(Speech, String)> {
+        conversation::decision(payload)
+    }
+
+    fn transcript_format(&self) -> Option<TranscriptFormat> {
+        Some(TranscriptFormat { add_line: conversation::add_line, has_what_hooks_lack: false })
     }
 
     /// It has no hook for a subagent's start.
@@ -83,9 +95,13 @@ impl HostAdapter for GeminiCli {
         let error = &payload.response["error"];
         if error.is_object() {
             let message = error["message"].as_str().unwrap_or_default();
-            return json!({ "decision": "deny", "reason": format!("{message}\n{text}") }).to_string();
+            return self.denial(&format!("{message}\n{text}"));
         }
         self.usual_reply(hook, payload, text).to_string()
+    }
+
+    fn denial(&self, text: &str) -> String {
+        json!({ "decision": "deny", "reason": text }).to_string()
     }
 
     fn own_edits(&self, choices: Choices, _site: SetupSite) -> Vec<PlannedEdit> {
@@ -100,11 +116,4 @@ impl HostAdapter for GeminiCli {
     fn first_start(&self) -> &'static str {
         "Start Gemini CLI at the top of the project, and trust the folder if it asks."
     }
-}
-
-/// It adds such a line after the output of a command that failed.
-fn ends_with_bad_status(response: &Value) -> bool {
-    let output = response["llmContent"].as_str().unwrap_or_default();
-    let mut last_lines = output.lines().rev().take(4);
-    last_lines.any(|line| line.starts_with("Exit Code: ") || line.starts_with("Signal: "))
 }

@@ -1,0 +1,48 @@
+//! How much of a text the trail keeps. Masking comes before any cut, because half a secret may not look like one.
+
+use crate::model::secrets::{self, KnownValues};
+use crate::model::text;
+
+/// For a prompt or a reply.
+pub const WORDS_BYTES: usize = 2000;
+pub const PLAN_BYTES: usize = 4000;
+pub const COMMAND_BYTES: usize = 300;
+/// For a call's [detail](super::entry::CallEnd::detail).
+pub const DETAIL_BYTES: usize = 600;
+/// For the output of `verify`.
+pub const OUTPUT_BYTES: usize = 2000;
+/// For a path, or an item of a to-do list.
+pub const ITEM_BYTES: usize = 160;
+/// Bounds a call's files, and a to-do list.
+pub const MAX_ITEMS: usize = 30;
+/// A longer text is masked only this far from each end. That is longer than any private key.
+const MASKED_BYTES: usize = 16 << 10;
+
+/// The start of a text.
+pub fn keepable(written: &str, limit: usize, known: &KnownValues) -> String {
+    let written = text::trim(written);
+    let mut masked = secrets::mask(&text::shorten(written, limit * 2), known);
+    if written.len() > limit * 2
+        && let Some((whole_words, _)) = masked.rsplit_once(char::is_whitespace)
+    {
+        masked = format!("{whole_words}…");
+    }
+    text::shorten(&masked, limit).into_owned()
+}
+
+/// The start and the end of a text. People put what they want after what they paste.
+pub fn keepable_ends(written: &str, limit: usize, known: &KnownValues) -> String {
+    let written = text::trim(written);
+    if written.len() <= 2 * MASKED_BYTES {
+        return text::both_ends(&secrets::mask(written, known), limit).into_owned();
+    }
+    let start = keepable(written, MASKED_BYTES / 2, known);
+    let end = keepable_end(written, MASKED_BYTES / 2, known);
+    text::both_ends(&format!("{start} {end}"), limit).into_owned()
+}
+
+/// The last lines of a text.
+pub fn keepable_end(written: &str, limit: usize, known: &KnownValues) -> String {
+    let masked = secrets::mask(text::tail(written.trim_end(), limit * 2), known);
+    text::tail(&masked, limit).to_owned()
+}

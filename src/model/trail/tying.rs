@@ -1,0 +1,122 @@
+//! Which task a session's words and steps belong to.
+//!
+//! An entry belongs to the tasks that were held as it was written. But the request for a task comes before its claim.
+
+use super::entry::Speech;
+use super::{Trail, Utterance};
+use crate::model::TaskId;
+use crate::model::time::Time;
+
+/// A prompt this short, such as "the second one", says little without the turn before it.
+const SHORT_PROMPT: usize = 40;
+/// A prompt of only these words asks for nothing new.
+const ASSENT: &str = "a ahead and at carry continue crumbs do finish from go going good it keep left next now off ok \
+    okay on pick please proceed read resume sure task thanks that the up we were where with work y yeah yep yes you your";
+
+impl Trail {
+    /// Gives a task what led to its claim: the turn in which that was made, and the discussion that this turn ends.
+    pub fn add_claim(&mut self, task: TaskId, claimed: Time) {
+        let prompt = self.prompt_of_turn_at(claimed);
+        let turn_began = prompt.map_or(claimed, |prompt| self.said[prompt].at);
+        let has_worked_first = self.has_worked_between(turn_began, claimed);
+        for step in &mut self.steps {
+            let was_running = step.outcome.is_none() || step.at >= claimed;
+            let is_in_turn = step.began >= turn_began || prompt.is_none() && step.at == self.last_seen;
+            if is_in_turn && step.began <= claimed && (was_running || step.tasks.is_empty()) {
+                add(&mut step.tasks, task);
+            }
+        }
+        let Some(prompt) = prompt else { return };
+        let first = self.start_of_discussion(prompt);
+        for utterance in self.said[first..].iter_mut().filter(|utterance| utterance.at <= claimed) {
+            if utterance.tasks.contains(&task) {
+                continue;
+            }
+            // A request that went straight to another task was not about the one that happened to be held.
+            if !has_worked_first && !utterance.has_led_to_claim {
+                utterance.tasks.retain(|held| mentions(&utterance.text, *held));
+            }
+            utterance.tasks.push(task);
+            utterance.has_led_to_claim = true;
+        }
+    }
+
+    /// For work on a task that was never claimed: it gets all that has no task from then on.
+    pub fn add_unclaimed_work(&mut self, task: TaskId, since: Time) {
+        self.add_claim(task, since);
+        let of_steps = self.steps.iter_mut().map(|step| (step.at, &mut step.tasks));
+        let of_words = self.said.iter_mut().map(|utterance| (utterance.at, &mut utterance.tasks));
+        let of_todos = self.todos_changed.iter_mut().map(|change| (change.at, &mut change.tasks));
+        for (at, tasks) in of_steps.chain(of_words).chain(of_todos) {
+            if at >= since && tasks.is_empty() {
+                tasks.push(task);
+            }
+        }
+    }
+
+    /// Whether the user asked it for anything but to carry on with this task.
+    pub fn has_request_besides(&self, task: TaskId) -> bool {
+        let is_other_request = |prompt: &Utterance| {
+            prompt.tasks.is_empty() && !prompt.is_assent() && !mentions(&prompt.text, task)
+        };
+        self.prompts().any(is_other_request)
+    }
+
+    fn prompt_of_turn_at(&self, time: Time) -> Option<usize> {
+        let place = self.said.iter().rposition(|said| said.speech == Speech::Prompt && said.at <= time)?;
+        let had_ended = self.said[place].answered.is_some_and(|answered| answered < time);
+        if had_ended { None } else { Some(place) }
+    }
+
+    fn has_worked_between(&self, start: Time, end: Time) -> bool {
+        self.steps.iter().any(|step| step.began >= start && step.at < end && step.action.is_work())
+    }
+
+    /// Goes back over the turns with no task that a prompt answers or adds to.
+    fn start_of_discussion(&self, mut prompt: usize) -> usize {
+        while let Some(earlier) = self.said[..prompt].iter().rposition(|said| said.speech == Speech::Prompt) {
+            let turn = &self.said[earlier..prompt];
+            let is_short = self.said[prompt].text.len() < SHORT_PROMPT;
+            let was_open =
+                self.said[earlier].answered.is_none() || turn.iter().any(Utterance::calls_for_answer);
+            if !self.said[earlier].tasks.is_empty() || !is_short && !was_open {
+                break;
+            }
+            prompt = earlier;
+        }
+        prompt
+    }
+}
+
+impl Utterance {
+    /// Whether it only says yes, or to go on.
+    pub fn is_assent(&self) -> bool {
+        let is_assent = |word: &str| ASSENT.split_whitespace().any(|known| known.eq_ignore_ascii_case(word));
+        let mut words =
+            self.text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
+        self.speech == Speech::Prompt && words.all(is_assent)
+    }
+
+    /// A question near the end of a reply, or a plan.
+    pub fn calls_for_answer(&self) -> bool {
+        const END_BYTES: usize = 400;
+        let end = crate::model::text::tail(&self.text, END_BYTES);
+        self.speech == Speech::Reply && (end.contains(['?', '？']) || self.text.contains("<proposed_plan>"))
+    }
+}
+
+fn add(tasks: &mut Vec<TaskId>, task: TaskId) {
+    if !tasks.contains(&task) {
+        tasks.push(task);
+    }
+}
+
+/// As `#42`, `task 42` or `tasks/42` do.
+fn mentions(words: &str, task: TaskId) -> bool {
+    let words = words.to_lowercase();
+    let is_whole_number =
+        |(at, found): (usize, &str)| !words[at + found.len()..].starts_with(char::is_numeric);
+    ["#", "task ", "tasks/"]
+        .iter()
+        .any(|start| words.match_indices(&format!("{start}{task}")).any(is_whole_number))
+}
