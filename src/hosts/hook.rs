@@ -12,7 +12,8 @@ use super::{Hook, Host};
 use crate::model::session::event::{Event, HookSource, JobNews, Occasion};
 use crate::model::task::name::MOUNT_POINT;
 use crate::model::text;
-use crate::model::trail::entry::{CallOutcome, Stop};
+use crate::model::trail::action::CallOutcome;
+use crate::model::trail::entry::Stop;
 use crate::model::work::SnapshotMoment;
 use crate::platform::paths;
 

@@ -1,7 +1,8 @@
 //! Hosts send their own notices as prompts. These are not the user's words.
 
 use crate::model::text;
-use crate::model::trail::entry::{CallEnd, CallOutcome};
+use crate::model::trail::action::CallOutcome;
+use crate::model::trail::entry::CallEnd;
 
 const JOB_NOTICE: &str = "task-notification";
 const TAGS: [&str; 11] = [

@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use super::notices;
 use super::tool::field;
-use crate::model::trail::entry::{CallEnd, CallOutcome, Stop};
+use crate::model::time::Time;
+use crate::model::trail::action::CallOutcome;
+use crate::model::trail::entry::{CallEnd, Stop};
 
 #[derive(Default)]
 pub struct Payload {
@@ -136,4 +138,10 @@ pub fn texts_in(content: &Value) -> String {
     let blocks = items(content).iter().filter(|block| block["thought"] != true);
     let texts = blocks.filter_map(|block| block.as_str().or(block["text"].as_str()));
     Vec::from_iter(content.as_str().into_iter().chain(texts)).join("\n")
+}
+
+/// When a line of a transcript was written.
+pub fn time_of(line: &Value) -> Option<Time> {
+    let written: jiff::Timestamp = line["timestamp"].as_str()?.parse().ok()?;
+    Some(Time(written.as_millisecond()))
 }

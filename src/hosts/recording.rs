@@ -9,11 +9,11 @@ pub use super::seen::Witness;
 use super::transcript;
 use crate::commands::session::Recorded;
 use crate::local::trail::{TrailFolder, TrailKey};
-use crate::model::session::UsageLimit;
-use crate::model::session::event::HookSource;
+use crate::model::session::event::{HookSource, UsageLimit};
 use crate::model::time::Time;
 use crate::model::trail::Trail;
-use crate::model::trail::entry::{CallEnd, CallOutcome, Seen, Stop, TrailEntry};
+use crate::model::trail::action::CallOutcome;
+use crate::model::trail::entry::{CallEnd, Late, Seen, Stop, TrailEntry};
 use crate::model::trail::transcript::{Transcript, TranscriptEnd};
 
 pub struct Recording<'r> {
@@ -49,10 +49,10 @@ impl Recording<'_> {
                 // At any other hook it is out of date, or the hook itself has it.
                 end.stop = end.stop.filter(|_| call.hook == Hook::End);
                 limit = end.stop.as_ref().and_then(Stop::as_limit);
-                seen = trail.missing_from(end, !has_reply);
+                seen = trail.missing_from(end);
             }
         }
-        seen.extend(self.witness.seen());
+        seen.extend(self.witness.seen().into_iter().map(Late::from));
         let has_entries = !seen.is_empty();
         self.write(seen.into_iter().map(|seen| self.entry(seen)).collect());
         FirstStep { has_entries, limit }
@@ -65,7 +65,8 @@ impl Recording<'_> {
             format.is_some_and(|format| format.has_what_hooks_lack) && trail.has_call_of_unknown_outcome();
         // With the trail off, it is not known whether the turn had ended.
         let may_end_at_limit = call.hook == Hook::End && !self.folder.is_on();
-        trail.has_open_call() || trail.is_in_turn && !has_reply || lacks_exit_codes || may_end_at_limit
+        let lacks_words = trail.is_in_turn && (!has_reply || trail.has_had_setback());
+        trail.has_open_call() || lacks_words || lacks_exit_codes || may_end_at_limit
     }
 
     /// Adds the session's name and tasks, and whatever else the store has shown.
@@ -75,17 +76,19 @@ impl Recording<'_> {
         if recorded.has_overtaken_call {
             let trail = self.trail();
             if let Some(end) = self.read_transcript_if(trail.has_open_call()) {
-                seen = trail.missing_from(end, false);
+                seen = trail.missing_from(TranscriptEnd { calls: end.calls, ..TranscriptEnd::default() });
             }
         }
         if recorded.denies_call {
             let id = self.witness.call.call_id();
-            seen.push(Seen::CallEnded(CallEnd { id, outcome: CallOutcome::Denied, detail: String::new() }));
+            seen.push(
+                Seen::CallEnded(CallEnd { id, outcome: CallOutcome::Denied, detail: String::new() }).into(),
+            );
         }
         if first_step.has_entries || !seen.is_empty() || recorded.has_other_tasks {
             let confirmed = Seen::Confirmed { session: session.name.clone(), at: recorded.at };
             let mut entries = Vec::from_iter(seen.into_iter().map(|seen| self.entry(seen)));
-            entries.push(TrailEntry { tasks: recorded.tasks.clone(), ..self.entry(confirmed) });
+            entries.push(TrailEntry { tasks: recorded.tasks.clone(), ..self.entry(confirmed.into()) });
             self.write(entries);
         }
         if let Some(needed) = &recorded.needed_trails {
@@ -111,9 +114,15 @@ impl Recording<'_> {
         }
     }
 
-    fn entry(&self, seen: Seen) -> TrailEntry {
+    fn entry(&self, Late { at, seen }: Late) -> TrailEntry {
         let tree = self.witness.top.to_string_lossy().into_owned();
-        TrailEntry { at: self.at, tree, tasks: Vec::new(), source: Some(self.source), seen }
+        TrailEntry {
+            at: at.unwrap_or(self.at).min(self.at),
+            tree,
+            tasks: Vec::new(),
+            source: Some(self.source),
+            seen,
+        }
     }
 
     fn write(&self, entries: Vec<TrailEntry>) {

@@ -12,8 +12,8 @@ use crate::model::caller::Checkout;
 use crate::model::secrets::KnownValues;
 use crate::model::task::name::MOUNT_POINT;
 use crate::model::text;
-use crate::model::trail::action::{self, Action};
-use crate::model::trail::entry::{CallEnd, CallOutcome, Seen, Speech, Todo};
+use crate::model::trail::action::{self, Action, CallOutcome};
+use crate::model::trail::entry::{CallEnd, Seen, Speech, Todo};
 use crate::model::trail::keeping::{
     DETAIL_BYTES, ITEM_BYTES, MAX_ITEMS, PLAN_BYTES, WORDS_BYTES, keepable, keepable_ends,
 };

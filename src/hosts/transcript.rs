@@ -11,7 +11,6 @@ use crate::model::secrets::KnownValues;
 use crate::model::session::Session;
 use crate::model::task::name::MOUNT_POINT;
 use crate::model::time::Time;
-use crate::model::trail::MAX_REMARKS;
 use crate::model::trail::keeping::{DETAIL_BYTES, WORDS_BYTES, keepable_ends};
 use crate::model::trail::transcript::{Transcript, TranscriptEnd};
 use crate::platform::{read_end, within};
@@ -77,9 +76,9 @@ fn parse(format: TranscriptFormat, bytes: &[u8]) -> Transcript {
 }
 
 fn masked(mut end: TranscriptEnd, known: &KnownValues) -> TranscriptEnd {
-    end.remarks.drain(..end.remarks.len().saturating_sub(MAX_REMARKS));
+    end.drop_needless_remarks();
     for remark in &mut end.remarks {
-        *remark = keepable_ends(remark, WORDS_BYTES, known);
+        remark.text = keepable_ends(&remark.text, WORDS_BYTES, known);
     }
     for call in &mut end.calls {
         call.detail = keepable_ends(&call.detail, DETAIL_BYTES, known);

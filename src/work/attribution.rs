@@ -2,6 +2,7 @@
 //!
 //! A file or a commit is set aside only on evidence. Without any, it stays in git's report.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::WorkSite;
@@ -19,22 +20,43 @@ pub struct OthersWork {
     pub files: Vec<WorkPath>,
 }
 
-/// Takes it out of `changes`.
-pub(super) fn set_aside(
-    site: &WorkSite,
-    baseline: &Baseline,
-    changes: &mut Changes,
-) -> Result<Vec<OthersWork>> {
+/// What the snapshots show of who has changed what.
+#[derive(Clone, Default)]
+pub struct Attribution {
+    /// It is taken out of git's report.
+    pub others: Vec<OthersWork>,
+    /// Uncommitted files that changed only between the calls of the work's sessions.
+    pub strays: Vec<WorkPath>,
+    pub elsewhere: Vec<WorkElsewhere>,
+}
+
+/// Uncommitted files that the work's own calls have changed in another work tree.
+#[derive(Clone)]
+pub struct WorkElsewhere {
+    pub tree: String,
+    pub files: Vec<WorkPath>,
+}
+
+pub(super) fn find(site: &WorkSite, baseline: &Baseline, changes: &mut Changes) -> Result<Attribution> {
     let there = match &changes.place {
         WorkPlace::Worktree { top, .. } => site.at(&top.to_string_lossy()),
         WorkPlace::Here | WorkPlace::Vanished | WorkPlace::OutOfReach => Some(site.clone()),
     };
-    let mut others = Vec::new();
-    if let Some(there) = there {
-        set_commits_aside(&there, baseline, changes, &mut others)?;
-        set_files_aside(&there, baseline, changes, &mut others)?;
+    let mut found = Attribution::default();
+    let Some(there) = there else { return Ok(found) };
+    set_commits_aside(&there, baseline, changes, &mut found.others)?;
+    if changes.has_work() || !changes.uncommitted_before.is_empty() {
+        let versions = SeenVersions::since(&there, baseline)?;
+        versions.set_files_aside(changes, &mut found.others);
+        found.strays = changes
+            .uncommitted
+            .iter()
+            .map(|line| path_in(line))
+            .filter(|path| versions.is_stray(path))
+            .collect();
     }
-    Ok(others)
+    found.elsewhere = work_elsewhere(site, baseline, &there.tree())?;
+    Ok(found)
 }
 
 fn is_anothers(maker: &CallMaker, baseline: &Baseline) -> bool {
@@ -92,34 +114,83 @@ fn set_commits_aside(
     Ok(())
 }
 
-fn set_files_aside(
-    site: &WorkSite,
-    baseline: &Baseline,
-    changes: &mut Changes,
-    others: &mut Vec<OthersWork>,
-) -> Result<()> {
-    if changes.uncommitted.is_empty() && changes.uncommitted_before.is_empty() {
-        return Ok(());
+fn work_elsewhere(site: &WorkSite, baseline: &Baseline, works_tree: &str) -> Result<Vec<WorkElsewhere>> {
+    let mut trees = BTreeSet::new();
+    for session in &baseline.sessions {
+        trees.extend(site.snapshots.trees_changed_by(session, baseline.began)?);
     }
-    let versions = site.snapshots.changes_in(&site.tree(), baseline.began)?;
-    let is_others =
-        |version: &SeenVersion| version.by.as_ref().is_some_and(|maker| is_anothers(maker, baseline));
-    if !versions.iter().any(is_others) {
-        return Ok(());
+    let mut found = Vec::new();
+    for tree in trees.into_iter().filter(|tree| tree != works_tree && *tree != site.tree()) {
+        let Some(there) = site.at(&tree) else { continue };
+        let is_own = |version: &SeenVersion| {
+            let maker = version.by.as_ref().filter(|maker| baseline.sessions.contains(&maker.session));
+            version.is_latest && maker.is_some_and(|maker| !is_anothers(maker, baseline))
+        };
+        let versions = SeenVersions::since(&there, baseline)?.versions;
+        let files = Vec::from_iter(versions.into_iter().filter(is_own).map(|version| version.path));
+        if !files.is_empty() {
+            found.push(WorkElsewhere { tree, files });
+        }
     }
-    let mut is_set_aside = |line: &String| {
-        let path = WorkPath::from(line.split_once(' ').map_or("", |(_, path)| path).trim_end_matches('/'));
-        let of_path = Vec::from_iter(versions.iter().filter(|version| version.path.is_within(&path)));
-        let is_only_theirs =
-            |version: &&SeenVersion| is_others(version) && is_as_seen(&site.repository.top, version);
-        let maker = of_path.last().and_then(|version| version.by.as_ref());
-        let Some(maker) = maker.filter(|_| of_path.iter().all(is_only_theirs)) else { return false };
-        work_of(others, maker).files.push(path);
-        true
-    };
-    changes.uncommitted.retain(|line| !is_set_aside(line));
-    changes.uncommitted_before.retain(|line| !is_set_aside(line));
-    Ok(())
+    Ok(found)
+}
+
+/// Of a line such as `M app.py` or `?? keys/`.
+fn path_in(line: &str) -> WorkPath {
+    WorkPath::from(line.split_once(' ').map_or("", |(_, path)| path).trim_end_matches('/'))
+}
+
+/// Each version that one work tree has got since the work began.
+struct SeenVersions<'v> {
+    top: &'v Path,
+    baseline: &'v Baseline,
+    versions: Vec<SeenVersion>,
+}
+
+impl<'v> SeenVersions<'v> {
+    fn since(site: &'v WorkSite, baseline: &'v Baseline) -> Result<Self> {
+        let versions = site.snapshots.changes_in(&site.tree(), baseline.began)?;
+        Ok(Self { top: &site.repository.top, baseline, versions })
+    }
+
+    /// The last version at or below this path, if `is_wanted` holds for all of them and the disk has no later one.
+    fn last_if_all(&self, path: &WorkPath, is_wanted: impl Fn(&SeenVersion) -> bool) -> Option<&SeenVersion> {
+        let mut of_path = self.versions.iter().filter(|version| version.path.is_within(path));
+        let last = of_path.clone().next_back()?;
+        of_path.all(|version| is_wanted(version) && is_as_seen(self.top, version)).then_some(last)
+    }
+
+    fn other_maker_of(&self, path: &WorkPath) -> Option<&CallMaker> {
+        let is_others = |version: &SeenVersion| {
+            version.by.as_ref().is_some_and(|maker| is_anothers(maker, self.baseline))
+        };
+        self.last_if_all(path, is_others)?.by.as_ref()
+    }
+
+    fn is_stray(&self, path: &WorkPath) -> bool {
+        let is_found = |version: &SeenVersion| {
+            version.found_by.as_ref().is_some_and(|session| self.baseline.sessions.contains(session))
+        };
+        self.last_if_all(path, is_found).is_some()
+    }
+
+    fn set_files_aside(&self, changes: &mut Changes, others: &mut Vec<OthersWork>) {
+        // A person may have committed what another agent wrote.
+        let makers: Option<Vec<&CallMaker>> =
+            changes.committed.iter().map(|line| self.other_maker_of(&path_in(line))).collect();
+        let mut lists = vec![&mut changes.uncommitted, &mut changes.uncommitted_before];
+        if let Some(maker) = makers.and_then(|makers| makers.last().copied()) {
+            work_of(others, maker).commits += std::mem::take(&mut changes.commits).len();
+            lists.push(&mut changes.committed);
+        }
+        for lines in lists {
+            lines.retain(|line| {
+                let path = path_in(line);
+                let maker = self.other_maker_of(&path);
+                maker.map(|maker| work_of(others, maker).files.push(path)).is_none()
+            });
+        }
+    }
 }
 
 /// A file that has changed since the last snapshot may have been changed by anyone.

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::WorkSite;
-use super::attribution::{self, OthersWork};
+use super::attribution::{self, Attribution};
 use super::difference::SavedWork;
 use super::disk::Disk;
 use super::handoff::Handoff;
@@ -24,8 +24,7 @@ const MAX_LOSSES: usize = 5;
 pub struct WorkSince {
     pub git: Changes,
     pub kept: Safekeeping,
-    /// It is not in `git`.
-    pub others: Vec<OthersWork>,
+    pub attribution: Attribution,
 }
 
 /// What the snapshots and hand-offs add to what git shows.
@@ -73,7 +72,7 @@ pub fn each_baseline(
     for (baseline, found) in baselines.iter().zip(&mut found) {
         if let Ok(site) = &site {
             // Without that evidence, git's report is still true.
-            found.others = attribution::set_aside(site, baseline, &mut found.git).unwrap_or_default();
+            found.attribution = attribution::find(site, baseline, &mut found.git).unwrap_or_default();
         }
         let kept = match &mut survey {
             Ok(survey) => survey.since(baseline, &found.git.place),

@@ -25,6 +25,8 @@ pub struct Taker {
     /// `None` if they are not known. The snapshot then belongs to the same tasks as the last.
     pub tasks: Option<Vec<TaskId>>,
     pub call: Option<String>,
+    /// See [`Snapshot::call_tasks`].
+    pub call_tasks: Vec<TaskId>,
 }
 
 /// What a session should hear of a snapshot.
@@ -126,6 +128,7 @@ fn new_snapshot(site: &WorkSite, taker: &Taker, last: Option<&Snapshot>) -> Snap
         session: taker.session.clone(),
         tasks: taker.tasks.clone().unwrap_or_else(inherited),
         call: taker.call.clone(),
+        call_tasks: taker.call_tasks.clone(),
         tree,
     }
 }

@@ -41,9 +41,14 @@ impl Agent {
         self.hook_with(name, json!({}))
     }
 
-    pub fn hook_with(&mut self, name: &str, mut input: Value) -> String {
-        input["session_id"] = json!(self.id.to_string());
-        let input = shlex::try_quote(&input.to_string()).unwrap().into_owned();
+    /// A hook's whole input.
+    pub fn input_with(&self, mut fields: Value) -> Value {
+        fields["session_id"] = json!(self.id.to_string());
+        fields
+    }
+
+    pub fn hook_with(&mut self, name: &str, fields: Value) -> String {
+        let input = shlex::try_quote(&self.input_with(fields).to_string()).unwrap().into_owned();
         self.ask(&format!("echo {input} | timeout 20 crumbfs hook {name} {}", self.host))
     }
 
@@ -63,6 +68,10 @@ impl Agent {
         ));
         let failure = output.strip_suffix("FAILED");
         call["hook_event_name"] = json!(if failure.is_some() { "PostToolUseFailure" } else { "PostToolUse" });
+        match failure {
+            Some(printed) => call["error"] = json!(format!("Exit code 1\n{printed}")),
+            None => call["tool_response"] = json!({ "stdout": output }),
+        }
         let told = self.hook_with("tool", call);
         failure.map_or(Ok(output.clone() + &told), |output| Err(format!("{output}{told}")))
     }

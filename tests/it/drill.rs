@@ -22,6 +22,7 @@ struct Stage {
     p: Project,
     folder: PathBuf,
     worker: Option<Agent>,
+    neighbour: Option<Agent>,
     reader: Option<Agent>,
 }
 
@@ -32,6 +33,24 @@ impl Stage {
 
     fn reader(&mut self) -> &mut Agent {
         self.reader.get_or_insert_with(|| Agent::start(&self.p, "claude", &self.folder))
+    }
+
+    fn neighbour(&mut self) -> &mut Agent {
+        self.neighbour.get_or_insert_with(|| Agent::start(&self.p, "claude", &self.folder))
+    }
+
+    /// No hook follows a refusal. Only the transcript has it.
+    fn refuse(&mut self, command_and_reason: &str) {
+        let (command, reason) = command_and_reason.split_once(" because ").unwrap();
+        let transcript = self.p.top.with_file_name("transcript.jsonl");
+        let mut call =
+            json!({ "tool_name": "Bash", "tool_input": { "command": command }, "tool_use_id": "no" });
+        call["transcript_path"] = json!(transcript);
+        self.worker().hook_with("before", call);
+        let message = format!("The user doesn't want to proceed with this tool use; the user said: {reason}");
+        let result = json!({ "tool_use_id": "no", "is_error": true, "content": message });
+        let line = json!({ "type": "user", "message": { "content": [result] } });
+        std::fs::write(transcript, line.to_string()).unwrap();
     }
 
     /// Whether the step did or found what it should.
@@ -57,6 +76,18 @@ impl Stage {
                 call["tool_response"] = json!({ "task": { "id": "1" } });
                 self.worker().hook_with("tool", call);
             }
+            "reply" => drop(self.worker().hook_with("stop", json!({ "last_assistant_message": rest }))),
+            "limit" => {
+                let failure = json!({ "hook_event_name": "StopFailure", "error": "rate_limit" });
+                self.worker().hook_with("stop", failure);
+            }
+            "background" => {
+                let mut call = self.worker().request("Bash", json!({ "command": rest }));
+                call["tool_response"] = json!({ "backgroundTaskId": "job" });
+                self.worker().hook_with("tool", call);
+            }
+            "refused" => self.refuse(rest),
+            "neighbour" => return self.neighbour().call(rest).is_ok(),
             "hook" => drop(self.worker().hook(rest)),
             "kill" => drop(self.worker.take().unwrap()),
             "+" => return self.reader().resume.contains(rest),
@@ -82,7 +113,7 @@ fn stage(crash: &str) -> Option<String> {
     let (name, steps) = crash.split_once('\n').unwrap();
     let p = Project::mounted();
     p.cli(PRELUDE);
-    let mut stage = Stage { folder: p.top.clone(), p, worker: None, reader: None };
+    let mut stage = Stage { folder: p.top.clone(), p, worker: None, neighbour: None, reader: None };
     let mut steps = steps.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     let failed = steps.find(|line| {
         let line = WORDS.iter().fold((*line).to_owned(), |line, (word, meaning)| line.replace(word, meaning));

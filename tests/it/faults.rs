@@ -4,6 +4,7 @@ mod crashes;
 mod disk;
 mod races;
 mod refusals;
+mod trails;
 
 /// A number from the environment, by which a run is sized or seeded.
 pub fn setting(name: &str, default: u64) -> u64 {

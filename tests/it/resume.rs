@@ -182,3 +182,18 @@ fn a_remote_that_does_not_answer_is_named_and_gets_no_terminal() {
     assert!(resume.contains("cannot tell whether") && clone.store().exists(), "{resume}");
     assert_eq!(clone.cli("cat ../terminal"), "0\n");
 }
+
+#[test]
+fn a_stopped_cherry_pick_is_seen_in_a_reftable() {
+    let p = Project::empty();
+    // Before 2.45, git knows no such format, and this tests the usual one.
+    p.cli("rm -r .git; GIT_DEFAULT_REF_FORMAT=reftable git init -q -b main; crumbfs init; crumbfs add Sign");
+    p.cli(
+        "commit() { echo $1 > app.py; git add -A; git commit -qm $1; }
+        commit one; git switch -qc other; commit theirs; git switch -q main
+        crumbfs start 1; commit mine; crumbfs write tasks/1/progress 'NOW: picking'
+        git cherry-pick other || test $? = 1",
+    );
+    let resume = p.cli("crumbfs resume");
+    assert!(resume.contains("git cherry-pick --continue"), "{resume}");
+}

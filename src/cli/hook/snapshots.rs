@@ -65,6 +65,9 @@ fn taker(
         session: recorded.and_then(|recorded| recorded.session.as_ref()).map(|session| session.name.clone()),
         tasks: recorded.map(|recorded| recorded.tasks.clone()),
         call: if may_quote { run.witness(project).call_in_words() } else { None },
+        call_tasks: recorded
+            .map(|recorded| [&recorded.tasks[..], &recorded.left_tasks].concat())
+            .unwrap_or_default(),
     }
 }
 

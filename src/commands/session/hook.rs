@@ -38,7 +38,9 @@ pub struct Recorded {
     pub session: Option<CallerSession>,
     /// The tasks whose leases the session keeps alive.
     pub tasks: Vec<TaskId>,
-    /// Whether those are other tasks than at its last hook.
+    /// Those that it held at its last hook, and holds no longer.
+    pub left_tasks: Vec<TaskId>,
+    /// Whether it holds other tasks than at its last hook.
     pub has_other_tasks: bool,
     /// By the store's clock.
     pub at: Time,
@@ -120,12 +122,13 @@ impl RecordHook {
     ) -> Result<()> {
         let held = &recorded.tasks;
         let known = session.told.tasks.clone();
-        recorded.has_other_tasks = known.len() != held.len() || known.iter().any(|id| !held.contains(id));
+        recorded.left_tasks = known.iter().filter(|id| !held.contains(id)).copied().collect();
+        let has_lost_task = !recorded.left_tasks.is_empty();
+        recorded.has_other_tasks = has_lost_task || known.len() != held.len();
         if !self.event.is_start() {
             let returned = news::brought_back(reader, session, held)?;
             session.told.add_tasks(&returned);
         }
-        let has_lost_task = known.iter().any(|id| !held.contains(id));
         let is_call =
             matches!(self.event.occasion, Occasion::CallBegins { .. }) && self.event.subagent.is_none();
         let must_warn = was_limited && has_lost_task && is_call;

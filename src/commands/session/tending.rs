@@ -3,7 +3,8 @@
 use crate::commands::work::keeping;
 use crate::commands::{Command, Runner, WriteKind};
 use crate::model::claim::Claim;
-use crate::model::session::{Session, UsageLimit};
+use crate::model::session::Session;
+use crate::model::session::event::UsageLimit;
 use crate::model::time::Span;
 use crate::model::trail::KEPT;
 use crate::model::{Result, TaskId};

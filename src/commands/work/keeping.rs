@@ -122,6 +122,7 @@ pub fn take_after_death(runner: &Runner, session: &Session, tasks: Vec<TaskId>) 
         moment: SnapshotMoment::AfterCall,
         session_key: Some(session_key(&session.host, &session.id)),
         session: Some(session.name.clone()),
+        call_tasks: tasks.clone(),
         tasks: Some(tasks),
         call: None,
     };

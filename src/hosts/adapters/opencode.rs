@@ -17,7 +17,8 @@ use crate::hosts::setup::ignore_files::UNSEARCHED;
 use crate::hosts::setup::json::{self, JsonEdit};
 use crate::hosts::tool::ToolKind;
 use crate::model::time::Time;
-use crate::model::trail::entry::{CallOutcome, Speech, Stop};
+use crate::model::trail::action::CallOutcome;
+use crate::model::trail::entry::{Speech, Stop};
 use crate::platform::programs;
 
 const PLUGIN: &str = include_str!("../opencode.js");

@@ -129,9 +129,9 @@ fn a_subagent_is_shown_with_what_it_was_asked_and_whether_it_ended() {
     }
     agent.hook(Hook::End, json!({ "agent_id": "a", "last_assistant_message": "It is ported." }));
     let facts = [
-        "no hook saw it end: a subagent, asked: Port the writer",
         "ended: a subagent, asked: Port the reader",
         "it said: It is ported.",
+        "no hook saw it end: a subagent, asked: Port the writer",
     ];
     assert_says(&agent.crash(), &facts);
 }

@@ -147,7 +147,7 @@ fn codexs_exit_codes_are_taken_from_its_transcript_at_the_end_of_a_turn() {
     }
     agent.write_transcript(&lines);
     agent.reply("Done.");
-    assert_says(&agent.crash(), &["still failing: ./test", "succeeded: make", "ran: ./lint | tail"]);
+    assert_says(&agent.crash(), &["succeeded: make", "ran: ./lint | tail", "still failing: ./test"]);
 }
 
 #[test]
@@ -174,4 +174,29 @@ fn a_transcript_that_has_only_bookkeeping_so_far_is_no_cause_for_a_warning() {
     agent.prompt("Sign them");
     agent.write_transcript(&[json!({ "type": "queue-operation" })]);
     assert_eq!(agent.f.runner().run(CheckTranscripts).unwrap(), "no host has left one yet");
+}
+
+#[test]
+fn a_dead_end_in_mid_turn_outlasts_the_reply_and_stands_where_it_was_said() {
+    for host in [Host::Claude, Host::Codex] {
+        let agent = at_work(host);
+        agent.prompt("Sign them");
+        let mut lines = vec![asks(host)];
+        for words in ["The timeout isn't the cause.", "Let me look further.", "Reading the pool."] {
+            agent.f.advance(1);
+            let mut line = says(host, words);
+            line["timestamp"] = json!(agent.f.runner().now());
+            lines.push(line);
+        }
+        agent.f.advance(1);
+        agent.leave_breadcrumb(1);
+        let call = agent.begin("Bash", json!({ "command": "git checkout settings.py" }));
+        agent.end(call, json!({}));
+        agent.write_transcript(&lines);
+        agent.f.advance(1);
+        agent.reply("It may be the lock.");
+        let facts =
+            ["isn't the cause", "the breadcrumb was written here", "It may be the lock", "!look further"];
+        assert_says(&agent.crash(), &facts);
+    }
 }

@@ -29,6 +29,7 @@ fn snapshot_in(row: &Row) -> rusqlite::Result<Snapshot> {
         session: row.get("session")?,
         tasks: json_in(row, "tasks")?,
         call: row.get("call")?,
+        call_tasks: json_in(row, "call_tasks")?,
     })
 }
 

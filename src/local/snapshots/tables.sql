@@ -11,6 +11,7 @@ CREATE TABLE snapshots (
     session TEXT,
     tasks TEXT NOT NULL,
     call TEXT,
+    call_tasks TEXT NOT NULL,
     branch TEXT,
     revision TEXT,
     left_out TEXT NOT NULL,

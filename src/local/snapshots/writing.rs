@@ -40,14 +40,15 @@ impl Snapshots {
     }
 
     fn add_heading(&self, snapshot: &Snapshot, state: &TreeState) -> Result<SnapshotId> {
-        let Snapshot { tree, at, since, moment, session, tasks, call, .. } = snapshot;
+        let Snapshot { tree, at, since, moment, session, tasks, call, call_tasks, .. } = snapshot;
         self.execute(
             "UPDATE snapshots SET replaced = ? WHERE tree = ? AND replaced IS NULL",
             params![at.0, tree],
         )?;
         self.execute(
-            "INSERT INTO snapshots (tree, at, since, moment, session, tasks, call, branch, revision, left_out, submodules)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO snapshots
+                (tree, at, since, moment, session, tasks, call, call_tasks, branch, revision, left_out, submodules)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 tree,
                 at.0,
@@ -56,6 +57,7 @@ impl Snapshots {
                 session,
                 to_json(tasks),
                 call,
+                to_json(call_tasks),
                 state.checkout.branch,
                 state.checkout.revision,
                 to_json(&state.left_out),
@@ -105,9 +107,14 @@ impl Snapshots {
     }
 
     pub fn renumber_tasks(&self, new_number: impl Fn(TaskId) -> TaskId) -> Result<()> {
+        let renumbered = |tasks: &[TaskId]| to_json(&Vec::from_iter(tasks.iter().copied().map(&new_number)));
         self.change(|| {
             for snapshot in self.list(None, usize::MAX)? {
-                self.set_tasks(snapshot.id, &Vec::from_iter(snapshot.tasks.into_iter().map(&new_number)))?;
+                let sql = "UPDATE snapshots SET tasks = ?, call_tasks = ? WHERE id = ?";
+                self.execute(
+                    sql,
+                    params![renumbered(&snapshot.tasks), renumbered(&snapshot.call_tasks), snapshot.id],
+                )?;
             }
             Ok(())
         })

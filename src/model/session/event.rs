@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::UsageLimit;
 use super::machine::Process;
+use crate::model::time::Time;
 
 /// What one hook reports.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,6 +54,12 @@ pub enum Occasion {
     /// A limit or an error ends it. That hook may come after the session's end.
     TurnFails,
     End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UsageLimit {
+    /// If its host has said so.
+    pub resets: Option<Time>,
 }
 
 impl Event {

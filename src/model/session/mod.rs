@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use self::event::{Event, HookSource};
+use self::event::{Event, HookSource, UsageLimit};
 use self::machine::{MachineId, Moment, Process};
 use self::told::Told;
 use super::claim::holder;
@@ -105,12 +105,6 @@ pub struct Call {
     /// Whether a later call of the same agent has ended first. So this one may have been refused.
     #[serde(default)]
     pub is_overtaken: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct UsageLimit {
-    /// If its host has said so.
-    pub resets: Option<Time>,
 }
 
 impl Session {

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::entry::{CallOutcome, PURGED};
-use super::keeping::{COMMAND_BYTES, keepable};
+use super::keeping::{COMMAND_BYTES, PURGED, keepable};
 use crate::model::secrets::KnownValues;
 use crate::model::shell_tokens::{Token, tokens};
 use crate::model::task::name::MOUNT_POINT;
@@ -30,6 +29,24 @@ pub enum Action {
     },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallOutcome {
+    /// Only with proof.
+    Succeeded,
+    Failed,
+    /// It has ended, and nothing shows how.
+    Unknown,
+    /// It has returned, and goes on running.
+    InBackground,
+    /// A timeout or the user has stopped it part-way.
+    CutShort,
+    /// The user did not let it run.
+    Refused,
+    /// The host's rules, or a hook, did not let it run.
+    Denied,
+}
+
 impl Action {
     /// `None` if the command only keeps crumbfs's own records.
     pub fn run(command: &str, known: &KnownValues) -> Option<Self> {
@@ -47,6 +64,13 @@ impl Action {
             Self::Edit(_) | Self::Use(_) | Self::Delegate(_) => true,
             Self::Propose => false,
         }
+    }
+
+    /// Whether it takes a change back.
+    pub fn undoes(&self) -> bool {
+        let is_undo =
+            |part: &str| starts_with_any(part, "git checkout,git reset,git restore,git revert,git stash");
+        matches!(self, Self::Run(command) if parts(command).any(is_undo))
     }
 
     pub fn is_purged(&self) -> bool {
@@ -157,9 +181,11 @@ pub(super) fn simple_commands(line: &str) -> Vec<SimpleCommand<'_>> {
             commands.push(SimpleCommand { words: Vec::new(), decides_status, is_detached: false });
         }
         if let Some(last) = commands.last_mut() {
+            if word == "pipefail" && last.words.first() == Some(&"set") {
+                has_pipefail = last.words.last().is_some_and(|flags| flags.starts_with('-'));
+            }
             last.words.push(word);
         }
-        has_pipefail |= word == "pipefail";
     }
     let waits = commands.iter().any(|simple| simple.words.first() == Some(&"wait"));
     for simple in &mut commands {
@@ -187,7 +213,6 @@ fn without_here_documents(command: &str) -> String {
     let all: Vec<&str> = text::lines(command).take(MAX_LINES).collect();
     let (mut kept, mut lines) = (Vec::new(), all.iter().copied());
     while let Some(line) = lines.next().filter(|_| kept.len() < COMMAND_BYTES) {
-        kept.push(line);
         let after = line
             .split_once("<<")
             .map_or("", |(_, after)| after.trim_start_matches(['-', ' ', '\'', '"', '\\']));
@@ -196,6 +221,9 @@ fn without_here_documents(command: &str) -> String {
         // With no line that ends it, `<<` was a shift or a string.
         if !end.is_empty() && (all.len() == MAX_LINES || lines.clone().any(|line| line.trim() == end)) {
             lines.find(|line| line.trim() == end);
+            kept.push(format!("{line} (text left out)"));
+        } else {
+            kept.push(line.to_owned());
         }
     }
     kept.join("\n")

@@ -18,6 +18,18 @@ pub fn session_in(entries: &[TrailEntry]) -> Option<&str> {
     })
 }
 
+/// By how many milliseconds the store's clock was ahead of this machine's, when it last answered.
+pub(super) fn stores_lead(entries: &[TrailEntry]) -> i64 {
+    entries.iter().rev().find_map(lead_at).unwrap_or(0)
+}
+
+fn lead_at(entry: &TrailEntry) -> Option<i64> {
+    match entry.seen {
+        Seen::Confirmed { at, .. } => Some(at.0.saturating_sub(entry.at.0)),
+        _ => None,
+    }
+}
+
 /// Each event once, with its tasks and by the store's clock.
 pub(super) fn confirmed(entries: Vec<TrailEntry>) -> Vec<TrailEntry> {
     let mut events: Vec<TrailEntry> = Vec::new();
@@ -28,12 +40,12 @@ pub(super) fn confirmed(entries: Vec<TrailEntry>) -> Vec<TrailEntry> {
     let mut stores_lead_millis = 0;
     for mut entry in entries {
         let hooks_time = entry.at;
+        stores_lead_millis = lead_at(&entry).unwrap_or(stores_lead_millis);
         if let Seen::Confirmed { at, .. } = entry.seen {
             for place in waiting.remove(&hooks_time).unwrap_or_default() {
                 events[place].at = at;
                 events[place].tasks.clone_from(&entry.tasks);
             }
-            stores_lead_millis = at.0.saturating_sub(hooks_time.0);
             held.clone_from(&entry.tasks);
         } else if entry.tasks.is_empty() {
             entry.tasks.clone_from(&held);

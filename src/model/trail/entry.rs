@@ -2,16 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::action::Action;
-use super::keeping::{COMMAND_BYTES, keepable};
+use super::action::{Action, CallOutcome};
+use super::keeping::{COMMAND_BYTES, PURGED, keepable};
 use crate::model::TaskId;
 use crate::model::secrets::KnownValues;
-use crate::model::session::UsageLimit;
-use crate::model::session::event::HookSource;
+use crate::model::session::event::{HookSource, UsageLimit};
 use crate::model::time::Time;
-
-/// What stands for a text that a purge has taken out.
-pub const PURGED: &str = "(purged)";
 
 /// A hook writes its entries before it asks the store. So they go by this machine's clock and name no task, until a
 /// [`Seen::Confirmed`] with the same time says more.
@@ -107,24 +103,6 @@ pub struct CallEnd {
     pub detail: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CallOutcome {
-    /// Only with proof.
-    Succeeded,
-    Failed,
-    /// It has ended, and nothing shows how.
-    Unknown,
-    /// It has returned, and goes on running.
-    InBackground,
-    /// A timeout or the user has stopped it part-way.
-    CutShort,
-    /// The user did not let it run.
-    Refused,
-    /// The host's rules, or a hook, did not let it run.
-    Denied,
-}
-
 /// Why a turn ended before its time. The texts are the host's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -209,5 +187,18 @@ impl Seen {
             Self::Prompt { .. } | Self::Said(..) => true,
             _ => false,
         }
+    }
+}
+
+/// What no hook saw, and a transcript has shown.
+pub struct Late {
+    /// By this machine's clock, if it is known.
+    pub at: Option<Time>,
+    pub seen: Seen,
+}
+
+impl From<Seen> for Late {
+    fn from(seen: Seen) -> Self {
+        Self { at: None, seen }
     }
 }

@@ -17,6 +17,8 @@ pub const ITEM_BYTES: usize = 160;
 pub const MAX_ITEMS: usize = 30;
 /// A longer text is masked only this far from each end. That is longer than any private key.
 const MASKED_BYTES: usize = 16 << 10;
+/// What stands for a text that a purge has taken out.
+pub const PURGED: &str = "(purged)";
 
 /// The start of a text.
 pub fn keepable(written: &str, limit: usize, known: &KnownValues) -> String {

@@ -10,9 +10,10 @@ pub mod shortening;
 mod tests;
 pub mod transcript;
 mod tying;
+pub mod wording;
 
-use self::action::Action;
-use self::entry::{CallEnd, CallOutcome, Seen, Speech, Stop, Todo, TrailEntry};
+use self::action::{Action, CallOutcome};
+use self::entry::{CallEnd, Late, Seen, Speech, Stop, Todo, TrailEntry};
 use self::keeping::MAX_ITEMS;
 use crate::model::TaskId;
 use crate::model::caller::Checkout;
@@ -41,6 +42,8 @@ pub struct Trail {
     pub last_seen: Time,
     pub tree: String,
     held: Vec<TaskId>,
+    /// How far the store's clock was ahead of this machine's at its last hook.
+    stores_lead_millis: i64,
     is_turn_purged: bool,
 }
 
@@ -56,6 +59,16 @@ pub struct Utterance {
     pub checkout: Checkout,
     pub answered: Option<Time>,
     has_led_to_claim: bool,
+}
+
+impl Utterance {
+    pub fn is_assent(&self) -> bool {
+        self.speech == Speech::Prompt && wording::is_assent(&self.text)
+    }
+
+    pub fn calls_for_answer(&self) -> bool {
+        self.speech == Speech::Reply && wording::calls_for_answer(&self.text)
+    }
 }
 
 /// One tool call.
@@ -94,12 +107,21 @@ impl Step {
     pub fn is_work(&self) -> bool {
         self.may_have_run() && self.action.is_work()
     }
+
+    /// An edit, a git commit, or any step of a task.
+    pub fn is_real_work(&self) -> bool {
+        match &self.action {
+            Action::Edit(_) => true,
+            Action::Run(command) if command.contains("git commit") => true,
+            _ => !self.tasks.is_empty(),
+        }
+    }
 }
 
 impl Trail {
     /// From the entries of one file.
     pub fn of(entries: Vec<TrailEntry>) -> Self {
-        let mut trail = Self::default();
+        let mut trail = Self { stores_lead_millis: confirming::stores_lead(&entries), ..Self::default() };
         for entry in confirming::confirmed(entries) {
             trail.add(entry);
         }
@@ -121,13 +143,17 @@ impl Trail {
     }
 
     /// Adds what was found out afterwards, as if its last hook had seen it.
-    pub fn add_late(&mut self, seen: Seen) {
+    pub fn add_late(&mut self, late: Late) {
+        let at = late.at.map_or(self.last_seen, |at| Time(at.0.saturating_add(self.stores_lead_millis)));
         let tasks = self.held.clone();
-        self.add(TrailEntry { at: self.last_seen, tree: self.tree.clone(), tasks, source: None, seen });
+        self.add(TrailEntry { at, tree: self.tree.clone(), tasks, source: None, seen: late.seen });
     }
 
     fn add(&mut self, entry: TrailEntry) {
-        self.last_seen = entry.at;
+        // A remark from a transcript is older than the entries before it.
+        if !matches!(entry.seen, Seen::Said(Speech::Remark, _)) || entry.at > self.last_seen {
+            self.last_seen = entry.at;
+        }
         self.tree.clone_from(&entry.tree);
         let held_before = std::mem::replace(&mut self.held, entry.tasks.clone());
         self.add_seen(&entry);
@@ -179,20 +205,41 @@ impl Trail {
         }
     }
 
-    /// A reply takes the place of its turn's remarks.
-    fn add_words(&mut self, new: Utterance) {
-        let allowed = match new.speech {
-            Speech::Reply => 0,
-            Speech::Remark => MAX_REMARKS - 1,
-            _ => usize::MAX,
-        };
-        let turn = self.said.iter().rposition(|said| said.speech == Speech::Prompt).unwrap_or(0);
-        let remarks =
-            (turn..self.said.len()).rev().filter(|place| self.said[*place].speech == Speech::Remark);
-        for place in Vec::from_iter(remarks.skip(allowed)) {
-            self.said.remove(place);
+    fn add_words(&mut self, mut new: Utterance) {
+        let turn =
+            self.said.iter().rposition(|said| said.speech == Speech::Prompt).map_or(0, |prompt| prompt + 1);
+        let speech = new.speech;
+        if speech.is_models() && new.tasks.is_empty() {
+            new.tasks = self.tasks_of_last_act();
         }
-        self.said.push(new);
+        if speech == Speech::Reply {
+            let repeats =
+                |said: &mut Utterance| said.speech == Speech::Remark && new.text.contains(&said.text);
+            self.said.extract_if(turn.., repeats).for_each(drop);
+        }
+        let place = turn + self.said[turn..].partition_point(|said| said.at <= new.at);
+        self.said.insert(place, new);
+        match speech {
+            Speech::Reply => self.drop_remarks(turn, 0),
+            Speech::Remark => self.drop_remarks(turn, MAX_REMARKS),
+            _ => {}
+        }
+    }
+
+    /// The report on a task comes after the call that has closed it.
+    fn tasks_of_last_act(&self) -> Vec<TaskId> {
+        let of_step = self.steps_of_last_turn().last().map(|step| &step.tasks);
+        of_step.or(self.prompts().next_back().map(|prompt| &prompt.tasks)).cloned().unwrap_or_default()
+    }
+
+    fn drop_remarks(&mut self, turn: usize, latest: usize) {
+        let places = Vec::from_iter(
+            (turn..self.said.len()).filter(|place| self.said[*place].speech == Speech::Remark),
+        );
+        let remarks = Vec::from_iter(places.iter().map(|place| self.said[*place].text.as_str()));
+        for needless in wording::needless_remarks(&remarks, latest) {
+            self.said.remove(places[needless]);
+        }
     }
 
     fn add_call(&mut self, mut step: Step) {

@@ -15,7 +15,7 @@ const LINE_BYTES: usize = 200;
 /// A word of the line begins with one of these.
 const STARTS: &str = "abort applied assert cannot complete conflict denied deployed error exceed exception exit \
     expected fail fatal finished invalid killed migrated missing mismatch panic passed passing refus reject rolled \
-    skipped succe timeout traceback unable undefined unexpected warning";
+    skipped succe timeout unable undefined unexpected warning";
 const PHRASES: [&str; 9] = [
     "already exists",
     "can't",
@@ -37,9 +37,32 @@ pub fn result_lines(command: &str, output: &str, known: &KnownValues) -> String 
     }
     let end = keepable_end(&without_colours(text::tail(output, 4 * SEARCHED_BYTES)), SEARCHED_BYTES, known);
     let results = Vec::from_iter(text::lines(&end).map(str::trim).filter(|line| is_result(line)));
-    let last = &results[results.len().saturating_sub(MAX_LINES)..];
-    let lines = text::join(last.iter().map(|line| text::shorten(line, LINE_BYTES)), "\n");
+    let lines = text::join(weightiest(results).iter().map(|line| text::shorten(line, LINE_BYTES)), "\n");
     text::tail(&lines, DETAIL_BYTES).to_owned()
+}
+
+/// The last line sums up. Of the others, those that say what went wrong come before those that say what went well.
+fn weightiest(mut results: Vec<&str>) -> Vec<&str> {
+    let tells_of_trouble =
+        |line: &&str| reports_failure(line) || points_into_file(line) || line.starts_with("CONFLICT");
+    while results.len() > MAX_LINES {
+        let others = &results[..results.len() - 1];
+        results.remove(others.iter().position(|line| !tells_of_trouble(line)).unwrap_or(0));
+    }
+    results
+}
+
+/// As a compiler's or a linter's `src/app.py:7:5: T201` does. `grep -n` gives no column.
+fn points_into_file(line: &str) -> bool {
+    let place = line.trim_start_matches("--> ").split(' ').next().unwrap_or_default();
+    match place.trim_end_matches(':').split(':').collect::<Vec<_>>()[..] {
+        [file, row, column] => file.contains('.') && is_number(row) && is_number(column),
+        _ => false,
+    }
+}
+
+fn is_number(word: &str) -> bool {
+    !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// The words of a command that may be paths. After a `cd`, each is given from that folder too.
@@ -81,6 +104,10 @@ fn names_secret(command: &str, known: &KnownValues) -> bool {
 
 fn is_result(line: &str) -> bool {
     let line = line.to_lowercase();
+    // These say nothing that the other lines and the outcome do not.
+    if line.starts_with("hint:") || line == "exit code 1" || line.starts_with("traceback (most") {
+        return false;
+    }
     let words = words_in(&line);
     let is_result_word = |word: &&str| {
         matches!(*word, "ok" | "pass" | "err")
@@ -88,9 +115,9 @@ fn is_result(line: &str) -> bool {
             || word.ends_with("exception")
             || STARTS.split_whitespace().any(|start| word.starts_with(start))
     };
-    let is_number = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit());
     let is_progress = |three: &[&str]| is_number(three[0]) && three[1] == "of" && is_number(three[2]);
     words.iter().any(is_result_word)
+        || points_into_file(&line)
         || words.windows(3).any(is_progress)
         || PHRASES.iter().any(|phrase| line.contains(phrase))
 }

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::Trail;
-use super::entry::{CallOutcome, Seen, Speech, TrailEntry};
+use super::action::CallOutcome;
+use super::entry::{Seen, Speech, TrailEntry};
+use super::{Trail, wording};
 use crate::model::time::Time;
 
 /// The latest entries are kept as they are, in about this many bytes.
@@ -22,7 +23,7 @@ pub fn shortened(mut entries: Vec<TrailEntry>) -> Vec<TrailEntry> {
 
     let mut kept = that_matter(&entries, &whole);
     if count_within(kept.iter(), 2 * EARLIER_BYTES) < kept.len() {
-        kept.retain(|entry| !matches!(entry.seen, Seen::Said(Speech::Reply, _)));
+        kept.retain(|entry| !matches!(entry.seen, Seen::Said(Speech::Reply | Speech::Remark, _)));
     }
     drop_middle(&mut kept);
     kept.extend(todos.map(|entry| TrailEntry { seen: Seen::Todos(before.todos), ..entry }));
@@ -51,7 +52,8 @@ fn that_matter(entries: &[TrailEntry], whole: &Trail) -> Vec<TrailEntry> {
             Seen::Confirmed { .. } => entry.tasks != held || kept_times.contains(&entry.at),
             Seen::Call { id, .. } => lasting_calls.contains(id.as_str()),
             Seen::CallEnded(end) => lasting_calls.contains(end.id.as_str()),
-            Seen::Said(Speech::Remark, _) | Seen::Todos(_) | Seen::Todo(_) | Seen::SubagentBegan(_) => false,
+            Seen::Said(Speech::Remark, text) => wording::has_finding(text),
+            Seen::Todos(_) | Seen::Todo(_) | Seen::SubagentBegan(_) => false,
             _ => true,
         };
         if is_confirmation(entry) {

@@ -1,7 +1,7 @@
 //! What a command's status proves, and which of its output is kept.
 
+use super::action::CallOutcome::{Failed, InBackground, Succeeded, Unknown};
 use super::action::{Action, judged};
-use super::entry::CallOutcome::{Failed, InBackground, Succeeded, Unknown};
 use super::output::{paths_in, reports_failure, result_lines};
 
 #[test]
@@ -75,4 +75,14 @@ fn a_count_of_no_failures_is_no_failure() {
     ] {
         assert_eq!(reports_failure(lines), expected, "{lines}");
     }
+}
+
+#[test]
+fn the_cause_of_a_failure_is_kept_before_what_passed() {
+    let output = "Exit code 1\nruff...Failed\nshop/orders.py:7:5: T201 `print` found\nFound 1 error.\n\
+        app.py:3:a line from grep\nhint: could not\na...Passed\nb...Passed\nc...Passed\nd...Passed";
+    assert_eq!(
+        result_lines("git commit", output, &Default::default()),
+        "ruff...Failed\nshop/orders.py:7:5: T201 `print` found\nFound 1 error.\nc...Passed\nd...Passed"
+    );
 }

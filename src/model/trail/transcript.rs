@@ -1,18 +1,25 @@
 //! What the end of a host's transcript adds to a trail. No hook follows a kill or a refusal, and some hosts fire none at
 //! a usage limit.
 
-use super::action::Action;
-use super::entry::{CallEnd, CallOutcome, Seen, Speech, Stop};
-use super::{Trail, action};
+use super::action::{Action, CallOutcome};
+use super::entry::{CallEnd, Late, Seen, Speech, Stop};
+use super::{MAX_REMARKS, Trail, action, wording};
+use crate::model::time::Time;
 
 /// Its texts are masked.
 #[derive(Debug, Default, PartialEq)]
 pub struct TranscriptEnd {
     /// What the model has said since the user last spoke.
-    pub remarks: Vec<String>,
+    pub remarks: Vec<TranscriptRemark>,
     /// By the exit status alone.
     pub calls: Vec<CallEnd>,
     pub stop: Option<Stop>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct TranscriptRemark {
+    pub at: Option<Time>,
+    pub text: String,
 }
 
 #[derive(Debug, PartialEq)]
@@ -31,10 +38,17 @@ impl TranscriptEnd {
     }
 
     /// One host writes a message again each time that one of its calls moves on.
-    pub fn add_remark(&mut self, remark: &str) {
-        let remark = remark.trim();
-        if !remark.is_empty() && self.remarks.last().is_none_or(|last| last != remark) {
-            self.remarks.push(remark.to_owned());
+    pub fn add_remark(&mut self, text: &str, at: Option<Time>) {
+        let text = text.trim().to_owned();
+        if !text.is_empty() && self.remarks.last().is_none_or(|last| last.text != text) {
+            self.remarks.push(TranscriptRemark { at, text });
+        }
+    }
+
+    pub fn drop_needless_remarks(&mut self) {
+        let texts = Vec::from_iter(self.remarks.iter().map(|remark| remark.text.as_str()));
+        for place in wording::needless_remarks(&texts, MAX_REMARKS) {
+            self.remarks.remove(place);
         }
     }
 
@@ -57,24 +71,29 @@ impl Trail {
         self.steps_of_last_turn().any(|step| step.outcome == Some(CallOutcome::Unknown) && step.is_work())
     }
 
-    /// The entries for all that it lacks. `is_turn_over` says that no hook will bring the model's last words.
-    pub fn missing_from(&self, transcript: TranscriptEnd, is_turn_over: bool) -> Vec<Seen> {
+    /// Whether anything in its last turn went wrong. The model's remarks may then tell of a dead end.
+    pub fn has_had_setback(&self) -> bool {
+        self.steps_of_last_turn()
+            .any(|step| step.is_work() && (!step.has_ended_well() || step.action.undoes()))
+    }
+
+    /// All that it lacks.
+    pub fn missing_from(&self, transcript: TranscriptEnd) -> Vec<Late> {
         let mut missing = Vec::new();
         for end in transcript.calls {
-            missing.extend(self.news_of_call(end).map(Seen::CallEnded));
+            missing.extend(self.news_of_call(end).map(|end| Seen::CallEnded(end).into()));
         }
-        if !is_turn_over || !self.is_in_turn {
+        if !self.is_in_turn {
             return missing;
         }
-        for remark in transcript.remarks {
-            let has_it =
-                self.said.iter().any(|known| known.speech.is_models() && known.text.contains(&remark));
+        for TranscriptRemark { at, text } in transcript.remarks {
+            let has_it = self.said.iter().any(|known| known.speech.is_models() && known.text.contains(&text));
             if !has_it && !self.is_turn_purged {
-                missing.push(Seen::Said(Speech::Remark, remark));
+                missing.push(Late { at, seen: Seen::Said(Speech::Remark, text) });
             }
         }
         if self.stop.is_none() {
-            missing.extend(transcript.stop.map(Seen::Stopped));
+            missing.extend(transcript.stop.map(|stop| Seen::Stopped(stop).into()));
         }
         missing
     }

@@ -9,9 +9,6 @@ use crate::model::time::Time;
 
 /// A prompt this short, such as "the second one", says little without the turn before it.
 const SHORT_PROMPT: usize = 40;
-/// A prompt of only these words asks for nothing new.
-const ASSENT: &str = "a ahead and at carry continue crumbs do finish from go going good it keep left next now off ok \
-    okay on pick please proceed read resume sure task thanks that the up we were where with work y yeah yep yes you your";
 
 impl Trail {
     /// Gives a task what led to its claim: the turn in which that was made, and the discussion that this turn ends.
@@ -28,6 +25,10 @@ impl Trail {
         }
         let Some(prompt) = prompt else { return };
         let first = self.start_of_discussion(prompt);
+        // It may have been offered at the end of another task.
+        if let Some(question) = self.said[..first].last_mut().filter(|said| said.calls_for_answer()) {
+            add(&mut question.tasks, task);
+        }
         for utterance in self.said[first..].iter_mut().filter(|utterance| utterance.at <= claimed) {
             if utterance.tasks.contains(&task) {
                 continue;
@@ -85,23 +86,6 @@ impl Trail {
             prompt = earlier;
         }
         prompt
-    }
-}
-
-impl Utterance {
-    /// Whether it only says yes, or to go on.
-    pub fn is_assent(&self) -> bool {
-        let is_assent = |word: &str| ASSENT.split_whitespace().any(|known| known.eq_ignore_ascii_case(word));
-        let mut words =
-            self.text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
-        self.speech == Speech::Prompt && words.all(is_assent)
-    }
-
-    /// A question near the end of a reply, or a plan.
-    pub fn calls_for_answer(&self) -> bool {
-        const END_BYTES: usize = 400;
-        let end = crate::model::text::tail(&self.text, END_BYTES);
-        self.speech == Speech::Reply && (end.contains(['?', '？']) || self.text.contains("<proposed_plan>"))
     }
 }
 

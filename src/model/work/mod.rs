@@ -171,6 +171,8 @@ pub struct Snapshot {
     pub tasks: Vec<TaskId>,
     /// The call that it follows, as the trail words it.
     pub call: Option<String>,
+    /// What the session held before or after that call. `tasks` also has those for which the snapshot stands since.
+    pub call_tasks: Vec<TaskId>,
 }
 
 /// Work that one snapshot has, and that was nowhere to be found at the next.

@@ -2,7 +2,8 @@
 
 use super::liveness;
 use crate::model::Result;
-use crate::model::session::{Liveness, Session, UsageLimit};
+use crate::model::session::event::UsageLimit;
+use crate::model::session::{Liveness, Session};
 use crate::model::time::Span;
 use crate::model::trail::entry::Stop;
 use crate::model::trail::transcript::Transcript;

@@ -4,18 +4,16 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::git_report::GitReport;
+use super::step_list::StepList;
+use crate::model::TaskId;
 use crate::model::session::Liveness;
 use crate::model::time::Time;
-use crate::model::trail::action::Action;
-use crate::model::trail::entry::CallOutcome;
+use crate::model::trail::action::{Action, CallOutcome};
 use crate::model::trail::output::reports_failure;
 use crate::model::trail::{Step, Trail};
-use crate::model::{TaskId, text};
-use crate::view::layout::{excerpt, joined};
 use crate::view::trail::{SessionTrail, steps};
 
 const MAX_COMMANDS: usize = 8;
-const MAX_FILES: usize = 12;
 /// Of the calls that may have run in part.
 const MAX_UNSETTLED: usize = 4;
 
@@ -38,9 +36,8 @@ pub struct SessionWork {
     never_ended: Option<String>,
     #[serde(skip)]
     state: &'static str,
-    /// What matters most comes first, because the rest may be cut.
     #[serde(skip)]
-    lines: Vec<String>,
+    step_list: StepList,
     #[serde(skip)]
     doubts: Doubts,
     #[serde(skip)]
@@ -84,82 +81,43 @@ impl SessionWork {
         let failed = last_failure(&steps);
         let never_ended = never_ended(from, &steps);
         let unsettled = unsettled(&steps);
-        let commands = commands(&steps);
         let prompts = trail.prompts().filter(|prompt| belongs(&prompt.tree, &prompt.tasks));
         let mut work = Self {
             session: from.session.name.clone(),
             liveness: from.session.liveness,
             prompts: prompts.map(|prompt| prompt.text.clone()).collect(),
-            edited: edited(&steps),
-            commands: commands.iter().map(|step| steps::line(from, step)).collect(),
+            edited: last_edits(&steps).into_iter().map(|(_, file)| file).collect(),
+            commands: commands(&steps).iter().map(|step| steps::line(from, step)).collect(),
             todos: if has_todos { todos(trail) } else { Vec::new() },
             failed: failed.map(|step| step.action.describe()),
             never_ended: never_ended.last().map(|step| step.action.describe()),
             state: from.state(),
-            lines: Vec::from_iter(stopped.clone()),
+            step_list: step_list(from, &steps),
             stopped,
             doubts: Doubts::about(from, &unsettled, &steps),
             has_work: steps.iter().any(|step| step.is_work()),
         };
-        for step in &never_ended {
-            let call = step.action.describe();
-            work.lines.push(format!("never ended, so it may have run wholly, in part or not at all: {call}"));
-        }
-        for step in &unsettled {
-            work.add_step(steps::line(from, step), step);
-        }
-        if let Some(step) = failed {
-            work.add_failure(step, &steps);
-        }
-        work.add_edited();
-        let has_own_line = |step: &Step| {
-            never_ended.iter().chain(&unsettled).chain(&failed).any(|shown| std::ptr::eq(*shown, step))
-        };
-        for step in commands.iter().filter(|step| !has_own_line(step)) {
-            work.add_step(steps::line(from, step), step);
-        }
-        work.lines.extend(work.todos.iter().map(|todo| format!("its own to-do list: {todo}")));
+        let todos = work.todos.iter().map(|todo| format!("its own to-do list: {todo}"));
+        work.step_list.add_last(work.stopped.iter().cloned().chain(todos).collect());
         Some(work)
     }
 
     /// For a session that has only talked.
     pub fn idle(from: &SessionTrail) -> Self {
+        let mut step_list = StepList::default();
+        step_list.add_last(vec!["no command and no edit".to_owned()]);
         Self {
             session: from.session.name.clone(),
             liveness: from.session.liveness,
             state: from.state(),
-            lines: vec!["no command and no edit".to_owned()],
+            step_list,
             ..Self::default()
-        }
-    }
-
-    fn add_step(&mut self, line: String, step: &Step) {
-        self.lines.push(line);
-        self.lines.extend(steps::detail_lines(step));
-    }
-
-    fn add_failure(&mut self, failed: &Step, steps: &[&Step]) {
-        let was_edited_since = steps.iter().any(|step| step.at > failed.at && !edited_by(step).is_empty());
-        let label = if was_edited_since {
-            "failed, and was not run again after the last edit"
-        } else {
-            "still failing"
-        };
-        self.add_step(format!("{label}: {}", failed.action.describe()), failed);
-    }
-
-    fn add_edited(&mut self) {
-        if !self.edited.is_empty() {
-            let files = text::join(self.edited.iter().take(MAX_FILES), ", ");
-            let more = if self.edited.len() > MAX_FILES { ", and more" } else { "" };
-            self.lines.push(format!("edited: {files}{more}"));
         }
     }
 
     /// `command` prints all of it.
     pub fn text(&self, size: usize, command: &str) -> String {
-        let quoted = excerpt(&joined(&self.lines), size, &format!("`{command}`"));
-        format!("session {} ({}):\n{quoted}", self.session, self.state)
+        format!("session {} ({}):\n{}", self.session, self.state, self.step_list.text(size, command))
     }
 
     /// What to find out before going on, whichever session came after this one.
@@ -193,7 +151,7 @@ impl SessionWork {
             }
         }
         if self.doubts.has_printed_failure {
-            steps.push("look into the failure that a command printed".to_owned());
+            steps.push("look into the failure that a command printed, unless it was expected".to_owned());
         }
         steps
     }
@@ -228,6 +186,43 @@ impl Doubts {
             has_printed_failure: steps.iter().any(hides_failure),
         }
     }
+}
+
+fn step_list(from: &SessionTrail, steps: &[&Step]) -> StepList {
+    let mut key_steps: Vec<(&Step, String)> = Vec::new();
+    for step in never_ended(from, steps) {
+        let call = step.action.describe();
+        key_steps
+            .push((step, format!("never ended, so it may have run wholly, in part or not at all: {call}")));
+    }
+    key_steps.extend(unsettled(steps).into_iter().map(|step| (step, steps::line(from, step))));
+    key_steps.extend(last_failure(steps).map(|step| (step, line_of_failure(step, steps))));
+
+    let with_detail = |line: String, step: &Step| [vec![line], steps::detail_lines(step)].concat();
+    let routine = commands(steps);
+    let mut step_list = StepList::default();
+    for &step in steps {
+        if let Some((_, line)) = key_steps.iter().find(|(key, _)| std::ptr::eq(*key, step)) {
+            step_list.add_key(step.at, with_detail(line.clone(), step));
+        } else if routine.iter().any(|shown| std::ptr::eq(*shown, step)) {
+            step_list.add(step.at, with_detail(steps::line(from, step), step));
+        }
+    }
+    for (at, file) in last_edits(steps).into_iter().rev() {
+        step_list.add_edit(at, file);
+    }
+    step_list
+}
+
+fn line_of_failure(failed: &Step, steps: &[&Step]) -> String {
+    let label = if failed.detail.contains("CONFLICT") {
+        "stopped at a conflict"
+    } else if steps.iter().any(|step| step.at > failed.at && !edited_by(step).is_empty()) {
+        "failed, and was not run again after the last edit"
+    } else {
+        "still failing"
+    };
+    format!("{label}: {}", failed.action.describe())
 }
 
 /// Whether a record made at `recorded` can have left this step out.
@@ -274,17 +269,17 @@ fn edited_by(step: &Step) -> &[String] {
     }
 }
 
-/// The latest first.
-fn edited(steps: &[&Step]) -> Vec<String> {
-    let mut files = Vec::new();
+/// When each file was last edited, the latest first.
+fn last_edits(steps: &[&Step]) -> Vec<(Time, String)> {
+    let mut edits: Vec<(Time, String)> = Vec::new();
     for step in steps.iter().rev() {
         for path in edited_by(step) {
-            if !files.contains(path) {
-                files.push(path.clone());
+            if edits.iter().all(|(_, later)| later != path) {
+                edits.push((step.at, path.clone()));
             }
         }
     }
-    files
+    edits
 }
 
 /// The last few distinct commands, in order. If there are too many, those that only read are dropped first.

@@ -11,12 +11,11 @@ use crate::model::history::change::Commit;
 use crate::model::session::Liveness;
 use crate::model::time::{Span, Time};
 use crate::model::trail::entry::{Speech, Todo};
-use crate::model::trail::{KEPT, Trail, Utterance};
+use crate::model::trail::{KEPT, Step, Trail, Utterance};
 use crate::model::{Result, TaskId};
 use crate::store::Reader;
 use crate::view::layout::{git_excerpt, sequence};
 use crate::view::trail::conversation::Conversation;
-use crate::view::trail::steps::is_real_work;
 use crate::view::trail::{SessionTrail, Trails, is_here};
 use crate::work::since::WorkSince;
 
@@ -81,8 +80,13 @@ struct CrashedSession<'t> {
 impl Crash {
     /// Unless `with_own`, the reader's session is passed over.
     pub fn find(reader: &Reader, trails: &Trails, with_own: bool) -> Result<Option<Self>> {
+        let last = trails.last_conversation(reader);
         let is_reported = |from: &SessionTrail| {
-            if from.is_readers_own { with_own && may_have_forgotten(from) } else { has_left_work(from) }
+            if from.is_readers_own {
+                return with_own && may_have_forgotten(from);
+            }
+            let is_last = last.is_some_and(|last| std::ptr::eq(last, from));
+            has_left_work(from) || is_last && !from.is_cleared && awaits_user(&from.trail)
         };
         if !trails.0.iter().any(is_reported) {
             return Ok(None);
@@ -201,7 +205,7 @@ fn crashed_sessions<'t>(
 
 /// A compaction leaves a session with a summary. One host says nothing when it has made one.
 fn may_have_forgotten(own: &SessionTrail) -> bool {
-    !own.is_cleared && (own.trail.has_restarted || own.trail.steps.iter().any(is_real_work))
+    !own.is_cleared && (own.trail.has_restarted || own.trail.steps.iter().any(Step::is_real_work))
 }
 
 fn has_left_work(from: &SessionTrail) -> bool {
@@ -280,6 +284,6 @@ fn last_work_on_a_task(from: &SessionTrail, recent: &[Commit]) -> Time {
 /// answered a question has not carried on from it.
 fn carried_on_at(reader: &Reader, from: &SessionTrail) -> Time {
     let steps = &from.trail.steps;
-    let has_worked = steps.iter().any(|step| is_here(reader, &step.tree) && is_real_work(step));
+    let has_worked = steps.iter().any(|step| is_here(reader, &step.tree) && step.is_real_work());
     if has_worked { steps[0].began } else { Time::EARLIEST }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::git::{Baseline, Changes, Missing, Unanswered, WorkPlace};
 use crate::model::text::{self, shell_word};
 use crate::model::work::WorkPath;
-use crate::work::attribution::OthersWork;
+use crate::work::attribution::{OthersWork, WorkElsewhere};
 use crate::work::since::{Safekeeping, WorkSince};
 
 /// For each kind of line.
@@ -46,7 +46,7 @@ pub fn short(commit: &str) -> &str {
 impl GitReport {
     /// `is_under_way` says that work was done even if git shows none since the record.
     pub fn new(baseline: &Baseline, since: &WorkSince, is_under_way: bool) -> Self {
-        let WorkSince { git: changes, kept, others } = since;
+        let WorkSince { git: changes, kept, attribution } = since;
         let mut report = Self {
             lines: Vec::new(),
             steps: Vec::new(),
@@ -69,7 +69,9 @@ impl GitReport {
         }
         report.add_stashes(changes);
         report.add_commits_and_files(changes);
-        report.add_others(changes, others);
+        report.add_others(changes, &attribution.others);
+        report.add_strays(&attribution.strays);
+        report.add_work_elsewhere(&attribution.elsewhere);
         report.add_losses(kept);
         report.add_gaps(changes);
         report
@@ -308,6 +310,26 @@ impl GitReport {
                 "other work, by {session} {purpose}, so leave it alone: {}",
                 what.join(", and ")
             ));
+        }
+    }
+
+    fn add_strays(&mut self, strays: &[WorkPath]) {
+        if !strays.is_empty() {
+            self.say(format!(
+                "changed between the session's calls, perhaps by a person, so look before you commit or undo it: {}",
+                WorkPath::list(strays)
+            ));
+        }
+    }
+
+    fn add_work_elsewhere(&mut self, elsewhere: &[WorkElsewhere]) {
+        for WorkElsewhere { tree, files } in elsewhere.iter().take(MAX_LINES) {
+            self.say_first(format!(
+                "its calls also changed files in the worktree {tree}: {}",
+                WorkPath::list(files)
+            ));
+            self.advise(format!("see with `git -C {} status` what is left to do there", shell_word(tree)));
+            self.has_work = true;
         }
     }
 

@@ -3,6 +3,7 @@
 use super::git_report::GitReport;
 use crate::git::{Baseline, Changes, Missing, WorkPlace};
 use crate::model::text;
+use crate::model::trail::output::paths_in;
 use crate::model::work::WorkPath;
 use crate::view::work::{cited, command_to_recover};
 use crate::work::since::{KeptCopy, OpenLoss, Safekeeping};
@@ -10,17 +11,20 @@ use crate::work::since::{KeptCopy, OpenLoss, Safekeeping};
 impl GitReport {
     /// The latest loss ends up first, both as a line and as a step.
     pub(super) fn add_losses(&mut self, kept: &Safekeeping) {
-        for OpenLoss { loss, .. } in kept.losses.iter().rev() {
+        for open in kept.losses.iter().rev() {
+            let loss = &open.loss;
             let cause = loss.call.as_deref().map_or(String::new(), |call| format!(" after {}", cited(call)));
             let files = WorkPath::list(&loss.paths);
+            let fate = if seems_meant(open) { "undone" } else { "gone" };
             self.say_first(format!(
-                "gone{cause}, and kept in snapshot {}: the work in {files}",
+                "{fate}{cause}, and kept in snapshot {}: the work in {files}",
                 loss.snapshot
             ));
         }
-        if !kept.losses.is_empty() {
+        let missed = Vec::from_iter(kept.losses.iter().filter(|open| !seems_meant(open)));
+        if !missed.is_empty() {
             let commands =
-                text::join(kept.losses.iter().map(|open| command_to_recover(open.loss.snapshot)), " && ");
+                text::join(missed.iter().map(|open| command_to_recover(open.loss.snapshot)), " && ");
             self.advise(format!("unless that work was undone on purpose, bring it back with `{commands}`"));
             self.lacks_work = true;
         }
@@ -69,4 +73,11 @@ impl GitReport {
             ));
         }
     }
+}
+
+/// Whether the call named each of the files, as `git restore app.py` does, and no record rests on that work.
+fn seems_meant(open: &OpenLoss) -> bool {
+    let named = paths_in(open.loss.call.as_deref().unwrap_or_default());
+    let is_named = |lost: &WorkPath| named.iter().any(|path| WorkPath::from(path.as_str()) == *lost);
+    !open.was_counted_on && open.loss.paths.iter().all(is_named)
 }

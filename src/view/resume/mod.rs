@@ -12,6 +12,7 @@ mod kept_work;
 mod last_task;
 mod page;
 mod record;
+mod step_list;
 mod task;
 mod under_way;
 mod unmounted;
@@ -28,12 +29,13 @@ use super::layout::title_line;
 use super::reach::Reach;
 use super::task::roster::RosterHeader;
 use super::task::task_line::TaskLines;
+use super::trail::SessionTrail;
 use crate::git::Baseline;
 use crate::model::graph::Graph;
 use crate::model::proof::Requirement;
 use crate::model::task::filter::Filter;
 use crate::model::task::index_row::TaskIndexRow;
-use crate::model::{Result, TaskId};
+use crate::model::{Result, TaskId, text};
 use crate::ops::graph::queue;
 use crate::ops::{config, memory};
 use crate::store::Reader;
@@ -52,6 +54,9 @@ pub struct Resume {
     unmounted: Unmounted,
     closed: Option<ClosedTask>,
     crashed: Option<Crash>,
+    /// Where to read the last conversation here, if no work is to be carried on.
+    #[serde(skip)]
+    last_conversation: Option<String>,
     tasks: Vec<ActiveTask>,
     /// Further tasks under way.
     omitted: Vec<TaskId>,
@@ -98,6 +103,9 @@ impl Resume {
             Vec::from_iter(stored.into_iter().map(|stored| ActiveTask::new(reader, stored, &trails)));
         let mut crashed = Crash::find(reader, &trails, addressee == Addressee::MainAgent)?;
         focus::choose(reader, &mut tasks, crashed.as_mut())?;
+        let is_idle = crashed.is_none() && tasks.iter().all(|task| task.briefing.is_none());
+        let last_conversation =
+            trails.last_conversation(reader).filter(|_| is_idle && addressee == Addressee::MainAgent);
 
         let roster = RosterHeader::load(reader)?;
         let ready = TaskLines::ready(reader, &Filter::default(), READY)?;
@@ -110,6 +118,7 @@ impl Resume {
             unmounted: Unmounted::load(reader)?,
             closed,
             crashed,
+            last_conversation: last_conversation.map(|from| pointer_to(reader, from)),
             tasks,
             omitted: omitted.iter().map(|ranked| ranked.task.id).collect(),
             memory: reader.text(&memory::index())?.unwrap_or_default(),
@@ -166,6 +175,15 @@ impl Resume {
 /// The tasks that the page would show, if it had room for all.
 pub fn tasks_under_way(reader: &Reader) -> Result<Vec<TaskIndexRow>> {
     Ok(under_way::find(reader, None)?.into_iter().map(|ranked| ranked.task).collect())
+}
+
+/// It quotes nothing, since the user may have wanted a fresh start.
+fn pointer_to(reader: &Reader, from: &SessionTrail) -> String {
+    format!(
+        "The last conversation here ended {} ago. If the user refers to it, read `crumbfs trail --session {}`.\n",
+        reader.now.since(from.trail.last_seen).roughly(),
+        text::shell_word(&from.session.name)
+    )
 }
 
 /// A reader with a task to go on with is told only of finished epics.

@@ -36,6 +36,7 @@ impl Resume {
         for line in &self.remote {
             header += &format!("{}\n", text::one_line(line));
         }
+        header.extend(self.last_conversation.as_deref());
         header += &self.unmounted.text(self.reach);
         if let Some(closed) = &self.closed {
             header += &closed.text(600);

@@ -6,7 +6,7 @@ use super::{SessionTrail, Trails};
 use crate::local::trail::TrailKey;
 use crate::model::time::Time;
 use crate::model::trail::entry::Speech;
-use crate::model::trail::{Trail, Utterance, confirming};
+use crate::model::trail::{Trail, Utterance, confirming, wording};
 use crate::model::{TaskId, text};
 use crate::store::Reader;
 use crate::view::quoting::quoted;
@@ -22,10 +22,6 @@ const WAYS_TO_FIT: [(usize, Option<Weight>); 8] = [
     (350, Some(Weight::Request)),
     (120, Some(Weight::Essential)),
 ];
-/// Words with which a user sets a rule.
-const RULES: &str = "always avoid don't don’t keep must never no not only stop unless without";
-/// Words with which a model reports a dead end or a decision.
-const FINDINGS: &str = "because can't cannot decided doesn't instead reverted since turns won't";
 
 /// What is left out first, when room is short.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -239,9 +235,9 @@ impl Quote {
     pub fn new(said: &Utterance, from: String, is_by_agent: bool) -> Self {
         let weight = match said.speech {
             Speech::Prompt if said.is_assent() => Weight::Routine,
-            Speech::Prompt if !has_any(&said.text, RULES) => Weight::Request,
+            Speech::Prompt if !wording::sets_rule(&said.text) => Weight::Request,
             Speech::Prompt | Speech::Choice | Speech::Plan | Speech::Refusal => Weight::Essential,
-            Speech::Reply | Speech::Remark if has_any(&said.text, FINDINGS) => Weight::Context,
+            Speech::Reply | Speech::Remark if wording::has_finding(&said.text) => Weight::Context,
             Speech::Reply | Speech::Remark => Weight::Routine,
         };
         let calls_for_answer = said.calls_for_answer();
@@ -276,9 +272,4 @@ impl Quote {
         let lines = text::lines(&shown).filter(|line| !line.trim().is_empty());
         quoted(&format!("{label}: {}", text::join(lines, "\n  ")))
     }
-}
-
-fn has_any(said: &str, words: &str) -> bool {
-    let is_among = |word: &str| words.split(' ').any(|known| known.eq_ignore_ascii_case(word));
-    said.split(|letter: char| !letter.is_alphanumeric() && !"'’".contains(letter)).any(is_among)
 }

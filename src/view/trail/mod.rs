@@ -74,8 +74,8 @@ impl SessionTrail {
 
     fn catch_up(&mut self, reader: &Reader) {
         if let Transcript::Read(end) = reader.transcripts().read(&self.session, Time::EARLIEST) {
-            for seen in self.trail.missing_from(end, true) {
-                self.trail.add_late(seen);
+            for late in self.trail.missing_from(end) {
+                self.trail.add_late(late);
             }
             self.has_stopped |= self.trail.stop.is_some();
         }
@@ -181,7 +181,7 @@ impl Trails {
             }
             let added = self.add(reader, key)?;
             let has_ended_work =
-                |from: &SessionTrail| from.has_stopped && from.trail.steps.iter().any(steps::is_real_work);
+                |from: &SessionTrail| from.has_stopped && from.trail.steps.iter().any(Step::is_real_work);
             with_work += usize::from(added.is_some_and(has_ended_work));
             if with_work == WITH_WORK {
                 break;
@@ -198,6 +198,15 @@ impl Trails {
         let place = self.0.partition_point(|known| known.trail.last_seen >= new.trail.last_seen);
         self.0.insert(place, new);
         Ok(self.0.get(place))
+    }
+
+    /// The latest in the reader's work tree that had a prompt and is over.
+    pub fn last_conversation(&self, reader: &Reader) -> Option<&SessionTrail> {
+        self.0.iter().find(|from| {
+            let is_over = from.is_cleared || from.has_stopped && !from.is_readers_own;
+            let is_users = from.session.parent.is_none() && from.trail.prompts().next().is_some();
+            is_over && is_users && is_here(reader, &from.trail.tree)
+        })
     }
 
     /// Reading a transcript takes time, so it is done only for the latest few that are wanted.

@@ -6,17 +6,8 @@ use super::SessionTrail;
 use crate::model::session::Liveness;
 use crate::model::text;
 use crate::model::trail::Step;
-use crate::model::trail::action::Action;
-use crate::model::trail::entry::{CallOutcome, Stop};
-
-/// An edit, a git commit, or any step of a task.
-pub fn is_real_work(step: &Step) -> bool {
-    match &step.action {
-        Action::Edit(_) => true,
-        Action::Run(command) if command.contains("git commit") => true,
-        _ => !step.tasks.is_empty(),
-    }
-}
+use crate::model::trail::action::{Action, CallOutcome};
+use crate::model::trail::entry::Stop;
 
 /// Such as `succeeded: make`.
 pub fn line(from: &SessionTrail, step: &Step) -> String {

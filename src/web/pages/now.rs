@@ -6,7 +6,7 @@ use super::parts::{Page, PageContext, empty, presence, task_link};
 use crate::commands::board::ShowOverview;
 use crate::model::Result;
 use crate::model::time::Span;
-use crate::model::trail::entry::CallOutcome;
+use crate::model::trail::action::CallOutcome;
 use crate::view::board::overview::{Overview, RecentStep};
 use crate::view::claim::Presence;
 use crate::view::claim::agents::Agent;

@@ -104,6 +104,7 @@ impl Worker {
             session_key: Some(self.name.to_owned()),
             session: Some(self.name.to_owned()),
             tasks: Some(Vec::from_iter(TaskId::new(self.task))),
+            call_tasks: Vec::from_iter(TaskId::new(self.task)),
             call: call.map(str::to_owned),
         };
         self.with_site(|site| taking::take(site, &taker)).unwrap()

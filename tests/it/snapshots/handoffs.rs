@@ -245,3 +245,49 @@ fn a_work_tree_that_has_moved_on_is_not_sent_for_the_earlier_task() {
     desktop.cli_refuses("crumbfs handoff 1", 3, "has moved on to other work");
     assert!(!on_remote(&desktop).contains("private-value"));
 }
+
+/// As [`two_machines`], after a second session has had a word with its user.
+fn two_machines_with_words() -> (Project, Project) {
+    let (desktop, laptop) = two_machines();
+    let mut agent = session(&desktop);
+    agent.call("crumbfs claim 1").unwrap();
+    agent.hook_with("prompt", json!({ "prompt": "Never touch the vault. The password is hunter22" }));
+    agent.hook_with("stop", json!({ "last_assistant_message": "Sorting cannot work." }));
+    (desktop, laptop)
+}
+
+fn has_words(p: &Project) -> bool {
+    p.cli("git -C ../r.git cat-file --batch-all-objects --batch | tr -cd '[:print:]'").contains("the vault")
+}
+
+#[test]
+fn words_leave_only_with_a_handoff_that_asks_for_them() {
+    let (desktop, laptop) = two_machines_with_words();
+    assert!(
+        desktop.cli("crumbfs sync; crumbfs handoff 1").contains("`crumbfs handoff 1 --words` sends that too")
+    );
+    assert!(desktop.cli("crumbfs handoff 1 --words --dry-run").contains("Never touch the vault"));
+    assert!(!has_words(&desktop));
+
+    assert!(desktop.cli("crumbfs handoff 1 --words").contains("Never touch the vault"));
+    assert!(has_words(&desktop));
+    let resume = laptop.cli("crumbfs pull; crumbfs resume");
+    assert!(resume.contains("the user asked: Never touch the vault"), "{resume}");
+    assert!(
+        resume.contains("the model replied: Sorting cannot work.") && !resume.contains("hunter22"),
+        "{resume}"
+    );
+}
+
+#[test]
+fn a_person_is_shown_the_words_and_asked() {
+    let (desktop, _laptop) = two_machines_with_words();
+    for (answer, are_sent) in [("", false), ("n", false), ("y", true)] {
+        let screen = desktop.cli(&format!("echo {answer} | script -qec 'crumbfs handoff 1' /dev/null"));
+        assert!(
+            screen.contains("Never touch the vault") && screen.contains("Send these words too?"),
+            "{screen}"
+        );
+        assert_eq!(has_words(&desktop), are_sent, "{screen}");
+    }
+}

@@ -3,10 +3,11 @@
 use serde_json::Value;
 
 use crate::hosts::notices;
-use crate::hosts::payload::{CallResult, Payload, items, text_of, texts_in};
+use crate::hosts::payload::{CallResult, Payload, items, text_of, texts_in, time_of};
 use crate::hosts::tool::field;
 use crate::model::text;
-use crate::model::trail::entry::{CallOutcome, Speech, Stop};
+use crate::model::trail::action::CallOutcome;
+use crate::model::trail::entry::{Speech, Stop};
 use crate::model::trail::transcript::TranscriptEnd;
 
 const INTERRUPTED: &str = "[Request interrupted by user";
@@ -84,7 +85,7 @@ pub fn add_line(end: &mut TranscriptEnd, line: &Value) -> bool {
         Some("assistant") if line["message"]["model"] == "<synthetic>" => {}
         Some("assistant") => {
             end.stop = None;
-            end.add_remark(&texts_in(content));
+            end.add_remark(&texts_in(content), time_of(line));
         }
         Some("user") => add_users_line(end, line, content),
         _ => return false,

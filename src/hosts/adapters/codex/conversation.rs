@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use crate::hosts::payload::{CallResult, Payload, items, text_of, texts_in};
-use crate::model::trail::entry::{CallOutcome, Speech, Stop};
+use crate::hosts::payload::{CallResult, Payload, items, text_of, texts_in, time_of};
+use crate::model::trail::action::CallOutcome;
+use crate::model::trail::entry::{Speech, Stop};
 use crate::model::trail::transcript::TranscriptEnd;
 
 /// The call that starts a subagent returns at once.
@@ -30,7 +31,9 @@ pub fn decision(payload: &Payload) -> Option<(Speech, String)> {
 pub fn add_line(end: &mut TranscriptEnd, line: &Value) -> bool {
     let event = &line["payload"];
     match event["type"].as_str() {
-        Some("message") if event["role"] == "assistant" => end.add_remark(&texts_in(&event["content"])),
+        Some("message") if event["role"] == "assistant" => {
+            end.add_remark(&texts_in(&event["content"]), time_of(line))
+        }
         Some("task_started") => end.stop = None,
         Some("task_complete") => end.stop = stop(&event["error"]),
         Some("turn_aborted") => end.stop = Some(Stop::Interrupted),

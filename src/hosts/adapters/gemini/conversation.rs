@@ -6,10 +6,11 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::hosts::notices;
-use crate::hosts::payload::{CallResult, Payload, items, texts_in};
+use crate::hosts::payload::{CallResult, Payload, items, texts_in, time_of};
 use crate::hosts::tool::stand_in_id;
 use crate::model::text;
-use crate::model::trail::entry::{CallOutcome, Speech};
+use crate::model::trail::action::CallOutcome;
+use crate::model::trail::entry::Speech;
 use crate::model::trail::transcript::TranscriptEnd;
 use crate::platform::read_end;
 
@@ -71,7 +72,7 @@ pub fn add_line(end: &mut TranscriptEnd, line: &Value) -> bool {
         Some("gemini") => {
             // One with no model is the host's own.
             if line["model"].is_string() {
-                end.add_remark(&texts_in(content));
+                end.add_remark(&texts_in(content), time_of(line));
             }
             items(&line["toolCalls"]).iter().for_each(|call| add_call(end, call));
         }

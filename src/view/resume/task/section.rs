@@ -6,6 +6,7 @@ use super::stored::{SeenClaim, StoredTask};
 use crate::model::claim::Relation;
 use crate::model::history::change::Commit;
 use crate::model::request::labelled;
+use crate::model::session::Liveness;
 use crate::model::task::breadcrumb::Recovery;
 use crate::model::task::state::Status;
 use crate::model::text;
@@ -138,6 +139,10 @@ fn remark_on_claim(task: &StoredTask, seen: &SeenClaim, may_carry_on: bool) -> S
     if seen.relation == Relation::Adoptable && seen.claim.is_gone() && may_carry_on {
         // Saving a key would adopt it too, but an agent that begins with the code would be late.
         return format!(". Its process died, so carry on in its place: first {}.", task.how_to_claim());
+    }
+    let has_ended = seen.claim.claiming_session().is_some_and(|session| session.liveness == Liveness::Ended);
+    if has_ended && seen.claim.is_here && may_carry_on {
+        return format!(". Its session has ended, so carry on in its place: first {}.", task.how_to_claim());
     }
     if seen.claim.is_limited() && may_carry_on {
         return format!(". It hit a usage limit, so carry on in its place: first {}.", task.how_to_claim());
