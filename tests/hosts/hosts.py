@@ -119,7 +119,15 @@ class Codex(Project):
         return self.shell_call("rg -l . .")
 
     def subagent_call(self, prompt, _):
-        return ToolCall("spawn_agent", {"task_name": prompt.replace("conversation", "help").replace("-", "_"), "message": prompt, "fork_turns": "none"}, "collaboration")
+        return ToolCall(
+            "spawn_agent",
+            {
+                "task_name": prompt.replace("conversation", "help").replace("-", "_"),
+                "message": prompt,
+                "fork_turns": "none",
+            },
+            "collaboration",
+        )
 
 
 class Gemini(Project):

@@ -113,7 +113,9 @@ class WithScreen:
 
 class Claude(EveryHost, WithLimit, WithScreen, hosts.Claude):
     after_timeout = "went to the background, and no hook saw it end"
-    limit = UsageLimit({"type": "error", "error": {"type": "rate_limit_error", "message": "Slow down"}}, {"retry-after": 3600})
+    limit = UsageLimit(
+        {"type": "error", "error": {"type": "rate_limit_error", "message": "Slow down"}}, {"retry-after": 3600}
+    )
     limit_words = "Slow down"
 
     def slow_call(self, command):
@@ -215,7 +217,9 @@ class Claude(EveryHost, WithLimit, WithScreen, hosts.Claude):
 
 class Codex(EveryHost, WithLimit, WithScreen, hosts.Codex):
     after_timeout = "not at all"
-    limit = UsageLimit({"error": {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": int(time.time()) + 3600}})
+    limit = UsageLimit(
+        {"error": {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": int(time.time()) + 3600}}
+    )
     limit_words = "try again at"
 
     def slow_call(self, command):
@@ -233,7 +237,9 @@ class Codex(EveryHost, WithLimit, WithScreen, hosts.Codex):
         terminal.wait_for("interrupted")
         terminal.press("Not before Monday", "Enter")
         agent.read()
-        self.assert_says(self.resume_after_closing(terminal), "did not run: ./deploy --prod", "asked: Not before Monday")
+        self.assert_says(
+            self.resume_after_closing(terminal), "did not run: ./deploy --prod", "asked: Not before Monday"
+        )
 
     def test_a_limit_that_fires_no_hook_is_noticed(self):
         terminal, agent = self.in_terminal()
@@ -274,7 +280,9 @@ class Gemini(EveryHost, WithScreen, hosts.Gemini):
 
     def test_an_approved_plan_is_kept(self):
         terminal, agent = self.in_terminal("--approval-mode", "plan")
-        folder = next(word for word in agent.first.replace("`", " ").split() if "/plans" in word and str(self.home) in word)
+        folder = next(
+            word for word in agent.first.replace("`", " ").split() if "/plans" in word and str(self.home) in word
+        )
         agent.call(self.write_call(folder[: folder.index("/plans")] + "/plans/plan.md", "Add a column, then backfill"))
         agent.send(ToolCall("exit_plan_mode", {"plan_filename": "plan.md"}))
         terminal.wait_for("Yes, ")
@@ -313,7 +321,9 @@ class Opencode(EveryHost, WithLimit, WithScreen, hosts.Opencode):
 
     def test_a_call_of_another_mcp_server_is_recorded(self):
         self.sh("git init -q ../other; cd ../other; crumbfs init")
-        self.add_settings({"mcp": {"tracker": {"type": "local", "command": ["crumbfs", "mcp", str(self.scratch / "other")]}}})
+        self.add_settings(
+            {"mcp": {"tracker": {"type": "local", "command": ["crumbfs", "mcp", str(self.scratch / "other")]}}}
+        )
         agent = self.holder()
         agent.call(ToolCall("tracker_todo_create", {"content": "Filed"}))
         self.assertIn("succeeded: the tool tracker_todo_create", self.after_kill(agent))
