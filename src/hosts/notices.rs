@@ -23,8 +23,9 @@ const TAGS: [&str; 11] = [
 pub fn split(prompt: &str) -> (Option<String>, Vec<CallEnd>) {
     let mut ended = Vec::new();
     let mut rest = text::trim(prompt);
-    while let Some(tag) = TAGS.iter().find(|tag| opens(rest, tag)) {
-        let (notice, after) = rest.split_once(&format!("</{tag}>")).unwrap_or((rest, ""));
+    while let Some(tag) = TAGS.iter().find(|tag| opens(rest, tag))
+        && let Some((notice, after)) = rest.split_once(&format!("</{tag}>"))
+    {
         if *tag == JOB_NOTICE {
             ended.extend(end_of_job(notice));
         }

@@ -10,6 +10,11 @@ use crate::work::handoff::Handoff;
 /// A hand-off with no words leaves those of the one before it.
 pub(super) fn receive(site: &WorkSite, trail: &TrailFolder, task: TaskId, now: Time) -> Result<()> {
     let Some(latest) = Handoff::latest(site, task)? else { return Ok(()) };
+    let key = TrailKey::of_handoff(task);
+    // Those may have been purged here.
+    if latest.label.words.is_empty() && !trail.entries(&key, now).is_empty() {
+        return Ok(());
+    }
     let earlier = latest.earlier(&site.objects())?;
     let mut labels = [&latest].into_iter().chain(&earlier).map(|handoff| &handoff.label);
     let Some(label) = labels.find(|label| !label.words.is_empty()) else { return Ok(()) };
@@ -21,6 +26,6 @@ pub(super) fn receive(site: &WorkSite, trail: &TrailFolder, task: TaskId, now: T
         entries.push(entry(words.at.min(now), Seen::Said(words.kind, words.text.clone())));
     }
     entries.push(entry(now, Seen::Confirmed { session: label.host.clone(), at: now }));
-    let kept = trail.replace(&TrailKey::of_handoff(task), &entries);
+    let kept = trail.replace(&key, &entries);
     kept.map_err(|error| Error::io(format_args!("keep what was said about task {task}"), &error))
 }

@@ -288,3 +288,24 @@ fn a_plain_case_is_short_and_each_task_to_leave_alone_gets_two_lines() {
             .all(|section| section.lines().count() == 2 && section.contains("Recovery: held"))
     );
 }
+
+#[test]
+fn the_first_prompt_and_a_rule_outlast_many_complaints() {
+    let agent = at_work(Host::Claude);
+    agent.prompt("Sign them with the key from the vault.");
+    agent.prompt("Do not touch prod.db.");
+    for number in 0..90 {
+        agent.prompt(&format!(
+            "Test {number} does not pass, and there is no clue in its log. {}",
+            "x ".repeat(40)
+        ));
+    }
+    assert_says(&agent.crash(), &["key from the vault", "Do not touch prod.db", "Test 89 does not pass"]);
+}
+
+#[test]
+fn a_prompt_that_begins_with_a_tag_or_has_colours_is_kept_and_masked() {
+    let agent = at_work(Host::Claude);
+    agent.prompt("<task-notification> is in our log, by \u{1b}[36mDB_PASSWORD\u{1b}[0m=\u{1b}[32mTr0ub4dor15x\u{1b}[0m");
+    assert_says(&agent.crash(), &["is in our log, by DB_PASSWORD=***", "!Tr0ub4dor"]);
+}

@@ -80,7 +80,11 @@ impl Action {
     /// Whether both do the same work, as `make test` and `make test 2>&1 | tail` do.
     pub fn is_like(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Run(one), Self::Run(other)) => working_words(one) == working_words(other),
+            (Self::Run(one), Self::Run(other)) => {
+                let is_elsewhere =
+                    folder_of(one).zip(folder_of(other)).is_some_and(|(one, other)| one != other);
+                !is_elsewhere && working_words(one) == working_words(other)
+            }
             _ => self == other && !self.is_purged(),
         }
     }
@@ -105,10 +109,15 @@ fn is_ours(part: &str) -> bool {
     part.contains(MOUNT_POINT) && (uses_files || part.contains(&format!("> {MOUNT_POINT}/")))
 }
 
-/// The words of the commands that do more than read, without redirections.
+fn folder_of(command: &str) -> Option<&str> {
+    parts(command).filter_map(|part| part.strip_prefix("cd ")).last()
+}
+
+/// The words of the commands that do more than read, and of those that feed them, without redirections.
 fn working_words(command: &str) -> Vec<&str> {
-    let working = parts(command).filter(|part| !only_reads(part) && !part.starts_with("tee "));
-    working.flat_map(str::split_whitespace).filter(|word| !word.contains('>')).collect()
+    let mut all = Vec::from_iter(parts(command).filter(|part| !starts_with_any(part, "cd,set,tee")));
+    while all.pop_if(|last| only_reads(last)).is_some() {}
+    all.into_iter().flat_map(str::split_whitespace).filter(|word| !word.contains('>')).collect()
 }
 
 /// What a command line's exit status shows of the work in it. `failing | tail` and `failing; echo done` both exit 0.
@@ -148,15 +157,24 @@ impl SimpleCommand<'_> {
 
     fn is_work(&self) -> bool {
         let text = self.text();
-        !only_reads(&text) && !is_ours(&text) && !text.starts_with("export ")
+        (!only_reads(&text) || self.has_inner_command()) && !is_ours(&text) && !text.starts_with("export ")
     }
 
-    /// As `! make` and `bash -c 'make | tail'` do.
+    /// As `! make`, `bash -c 'make | tail'`, `ssh web 'make; ls'` and `find -exec make {} \;` do.
     fn hides_own_status(&self) -> bool {
-        let has_shell_script = |pair: &[&str]| {
-            matches!(pair[0], "-c" | "-lc" | "-ec" | "eval") && pair[1].contains(['|', ';', '\n'])
-        };
-        self.words.first() == Some(&"!") || self.words.windows(2).any(has_shell_script)
+        let takes_script =
+            |word: &&str| matches!(*word, "eval" | "ssh") || word.starts_with('-') && word.ends_with('c');
+        let mut scripts = self.words.iter().skip_while(|word| !takes_script(word)).skip(1);
+        let has_script = scripts.any(|script| script.contains(['|', ';', '\n']));
+        self.words.first() == Some(&"!") || has_script || self.has_inner_command()
+    }
+
+    fn has_inner_command(&self) -> bool {
+        let substitutes =
+            |word: &&str| !word.starts_with('\'') && (word.contains("$(") || word.contains('`'));
+        let only_shows = only_reads(self.words.first().unwrap_or(&""));
+        only_shows && self.words.iter().any(substitutes)
+            || self.words.iter().any(|word| word.starts_with("-exec"))
     }
 }
 

@@ -23,20 +23,20 @@ pub const PURGED: &str = "(purged)";
 /// The start of a text.
 pub fn keepable(written: &str, limit: usize, known: &KnownValues) -> String {
     let written = text::trim(written);
-    let mut masked = secrets::mask(&text::shorten(written, limit * 2), known);
+    let mut start = masked(&text::shorten(written, limit * 2), known);
     if written.len() > limit * 2
-        && let Some((whole_words, _)) = masked.rsplit_once(char::is_whitespace)
+        && let Some((whole_words, _)) = start.rsplit_once(char::is_whitespace)
     {
-        masked = format!("{whole_words}…");
+        start = format!("{whole_words}…");
     }
-    text::shorten(&masked, limit).into_owned()
+    text::shorten(&start, limit).into_owned()
 }
 
 /// The start and the end of a text. People put what they want after what they paste.
 pub fn keepable_ends(written: &str, limit: usize, known: &KnownValues) -> String {
     let written = text::trim(written);
     if written.len() <= 2 * MASKED_BYTES {
-        return text::both_ends(&secrets::mask(written, known), limit).into_owned();
+        return text::both_ends(&masked(written, known), limit).into_owned();
     }
     let start = keepable(written, MASKED_BYTES / 2, known);
     let end = keepable_end(written, MASKED_BYTES / 2, known);
@@ -45,6 +45,20 @@ pub fn keepable_ends(written: &str, limit: usize, known: &KnownValues) -> String
 
 /// The last lines of a text.
 pub fn keepable_end(written: &str, limit: usize, known: &KnownValues) -> String {
-    let masked = secrets::mask(text::tail(written.trim_end(), limit * 2), known);
-    text::tail(&masked, limit).to_owned()
+    let end = masked(text::tail(written.trim_end(), limit * 2), known);
+    text::tail(&end, limit).to_owned()
+}
+
+/// A colour code between a name and its value would hide the secret.
+fn masked(written: &str, known: &KnownValues) -> String {
+    secrets::mask(&without_colours(written), known)
+}
+
+fn without_colours(written: &str) -> String {
+    let mut parts = written.split("\u{1b}[");
+    let mut plain = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        plain += part.split_once(|letter: char| letter.is_ascii_alphabetic()).map_or("", |(_, rest)| rest);
+    }
+    plain
 }

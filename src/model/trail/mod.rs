@@ -53,6 +53,8 @@ pub struct Utterance {
     pub at: Time,
     pub tree: String,
     pub tasks: Vec<TaskId>,
+    /// The tasks that it was not said about, and for which it may still hold.
+    pub stands_for: Vec<TaskId>,
     pub speech: Speech,
     pub text: String,
     /// For a prompt: what was checked out, and when its turn ended.
@@ -62,6 +64,15 @@ pub struct Utterance {
 }
 
 impl Utterance {
+    pub fn bears_on(&self, task: TaskId) -> bool {
+        self.tasks.contains(&task) || self.stands_for.contains(&task)
+    }
+
+    /// Whether it is the user's, and forbids or demands something.
+    pub fn sets_rule(&self) -> bool {
+        self.speech == Speech::Refusal || self.speech == Speech::Prompt && wording::sets_rule(&self.text)
+    }
+
     pub fn is_assent(&self) -> bool {
         self.speech == Speech::Prompt && wording::is_assent(&self.text)
     }
@@ -333,6 +344,7 @@ fn utterance(entry: &TrailEntry, speech: Speech, text: String) -> Utterance {
         at: entry.at,
         tree: entry.tree.clone(),
         tasks: entry.tasks.clone(),
+        stands_for: Vec::new(),
         speech,
         text,
         checkout: Checkout::default(),

@@ -35,7 +35,7 @@ pub fn result_lines(command: &str, output: &str, known: &KnownValues) -> String 
     if output.is_empty() || names_secret(command, known) {
         return String::new();
     }
-    let end = keepable_end(&without_colours(text::tail(output, 4 * SEARCHED_BYTES)), SEARCHED_BYTES, known);
+    let end = keepable_end(output, SEARCHED_BYTES, known);
     let results = Vec::from_iter(text::lines(&end).map(str::trim).filter(|line| is_result(line)));
     let lines = text::join(weightiest(results).iter().map(|line| text::shorten(line, LINE_BYTES)), "\n");
     text::tail(&lines, DETAIL_BYTES).to_owned()
@@ -120,15 +120,6 @@ fn is_result(line: &str) -> bool {
         || points_into_file(&line)
         || words.windows(3).any(is_progress)
         || PHRASES.iter().any(|phrase| line.contains(phrase))
-}
-
-fn without_colours(output: &str) -> String {
-    let mut parts = output.split("\u{1b}[");
-    let mut plain = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        plain += part.split_once(|letter: char| letter.is_ascii_alphabetic()).map_or("", |(_, rest)| rest);
-    }
-    plain
 }
 
 /// Whether such lines speak of a failure, and not only of `0 failed` or `errors: 0`.

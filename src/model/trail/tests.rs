@@ -26,6 +26,11 @@ fn a_status_of_zero_proves_only_what_could_have_changed_it() {
         ("if make; then echo yes; fi", Unknown),
         ("! make", Unknown),
         ("bash -c 'make | tail'", Unknown),
+        ("bash -euc './migrate | tail'", Unknown),
+        ("ssh web './migrate | tail'", Unknown),
+        ("echo \"$(./migrate --apply)\"", Unknown),
+        ("echo `./migrate`", Unknown),
+        ("find . -exec ./apply {} \\;", Unknown),
         ("make & wait", Unknown),
         ("nohup ./migrate > log 2>&1 &", InBackground),
         ("./serve & sleep 1; curl localhost", InBackground),
@@ -39,6 +44,8 @@ fn a_status_of_zero_proves_only_what_could_have_changed_it() {
 fn a_command_is_like_itself_behind_a_pipe() {
     let run = |command: &str| Action::Run(command.to_owned());
     assert!(run("make test").is_like(&run("cd app && make test 2>&1 | tail -5")));
+    assert!(!run("cd api && npm test").is_like(&run("cd web && npm test")));
+    assert!(!run("cat 001.sql | psql").is_like(&run("cat check.sql | psql")));
     assert!(!run("ENV=a make test").is_like(&run("ENV=b make test")));
 }
 

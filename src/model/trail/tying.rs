@@ -3,12 +3,9 @@
 //! An entry belongs to the tasks that were held as it was written. But the request for a task comes before its claim.
 
 use super::entry::Speech;
-use super::{Trail, Utterance};
+use super::{Trail, Utterance, wording};
 use crate::model::TaskId;
 use crate::model::time::Time;
-
-/// A prompt this short, such as "the second one", says little without the turn before it.
-const SHORT_PROMPT: usize = 40;
 
 impl Trail {
     /// Gives a task what led to its claim: the turn in which that was made, and the discussion that this turn ends.
@@ -25,20 +22,33 @@ impl Trail {
         }
         let Some(prompt) = prompt else { return };
         let first = self.start_of_discussion(prompt);
-        // It may have been offered at the end of another task.
-        if let Some(question) = self.said[..first].last_mut().filter(|said| said.calls_for_answer()) {
-            add(&mut question.tasks, task);
-        }
+        self.add_background(task, first);
         for utterance in self.said[first..].iter_mut().filter(|utterance| utterance.at <= claimed) {
             if utterance.tasks.contains(&task) {
                 continue;
             }
-            // A request that went straight to another task was not about the one that happened to be held.
             if !has_worked_first && !utterance.has_led_to_claim {
-                utterance.tasks.retain(|held| mentions(&utterance.text, *held));
+                untie_from_held_tasks(utterance);
             }
             utterance.tasks.push(task);
             utterance.has_led_to_claim = true;
+        }
+    }
+
+    /// Of what was said before a task's discussion, these bear on it: the question that offered it, the request that
+    /// a mere "yes" carries on, and the user's rules. One that names another task does not.
+    fn add_background(&mut self, task: TaskId, discussion: usize) {
+        let mut seeks_request = self.said[discussion].is_assent();
+        if let Some(question) = self.said[..discussion].last_mut().filter(|said| said.calls_for_answer()) {
+            add(&mut question.tasks, task);
+        }
+        for earlier in self.said[..discussion].iter_mut().rev() {
+            let is_request = seeks_request && earlier.speech == Speech::Prompt && !earlier.is_assent();
+            seeks_request &= !is_request;
+            let names_its_task = earlier.tasks.iter().any(|its| mentions(&earlier.text, *its));
+            if earlier.sets_rule() && (!names_its_task || is_request) || is_request && !names_its_task {
+                add(&mut earlier.stands_for, task);
+            }
         }
     }
 
@@ -77,7 +87,7 @@ impl Trail {
     fn start_of_discussion(&self, mut prompt: usize) -> usize {
         while let Some(earlier) = self.said[..prompt].iter().rposition(|said| said.speech == Speech::Prompt) {
             let turn = &self.said[earlier..prompt];
-            let is_short = self.said[prompt].text.len() < SHORT_PROMPT;
+            let is_short = wording::leans_on_last_turn(&self.said[prompt].text);
             let was_open =
                 self.said[earlier].answered.is_none() || turn.iter().any(Utterance::calls_for_answer);
             if !self.said[earlier].tasks.is_empty() || !is_short && !was_open {
@@ -86,6 +96,15 @@ impl Trail {
             prompt = earlier;
         }
         prompt
+    }
+}
+
+/// A request that went straight to another task was not about the ones that happened to be held.
+fn untie_from_held_tasks(request: &mut Utterance) {
+    let (named, others) = request.tasks.iter().partition(|held| mentions(&request.text, **held));
+    request.tasks = named;
+    if request.sets_rule() {
+        request.stands_for = others;
     }
 }
 

@@ -7,7 +7,7 @@ use crate::model::text;
 const ASSENT: &str = "a ahead and at carry continue crumbs do finish from go going good it keep left next now off ok \
     okay on pick please proceed read resume sure task thanks that the up we were where with work y yeah yep yes you your";
 /// Words with which a user sets a rule.
-const RULES: &str = "always avoid don't keep must never no not only stop unless without";
+const RULES: &str = "always avoid don't must mustn't never only unless without";
 /// Words with which a model reports a dead end or a decision.
 const FINDINGS: &str = "because can't cannot cause decided didn't doesn't instead isn't revert reverted reverting \
     since temporarily turns undo undoing wasn't won't";
@@ -20,7 +20,15 @@ pub fn is_assent(said: &str) -> bool {
 }
 
 pub fn sets_rule(said: &str) -> bool {
-    words_in(said).any(|word| is_among(&word, RULES))
+    let words = Vec::from_iter(words_in(said));
+    let is_do_not = |pair: &[String]| is_among(&pair[0], "do") && is_among(&pair[1], "not");
+    words.iter().any(|word| is_among(word, RULES)) || words.windows(2).any(is_do_not)
+}
+
+/// A prompt as short as "the second one" says little without the turn before it.
+pub fn leans_on_last_turn(said: &str) -> bool {
+    const SHORT_BYTES: usize = 40;
+    said.len() < SHORT_BYTES
 }
 
 pub fn has_finding(said: &str) -> bool {

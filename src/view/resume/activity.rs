@@ -336,10 +336,14 @@ fn last_failure<'s>(steps: &[&'s Step]) -> Option<&'s Step> {
 fn has_run_again(step: &Step, steps: &[&Step]) -> bool {
     let mut later = steps.iter().skip_while(|other| !std::ptr::eq(**other, step)).skip(1);
     later.any(|other| {
-        let has_ended = matches!(
-            other.outcome,
-            Some(CallOutcome::Succeeded | CallOutcome::Unknown | CallOutcome::Failed)
-        );
+        let has_ended = match other.outcome {
+            Some(CallOutcome::Succeeded | CallOutcome::Failed) => true,
+            // A run that shows nothing does not mend a failure.
+            Some(CallOutcome::Unknown) => {
+                step.outcome != Some(CallOutcome::Failed) || !other.detail.is_empty()
+            }
+            _ => false,
+        };
         has_ended && (other.action.is_like(&step.action) || runs_verify(other) && runs_verify(step))
     })
 }

@@ -12,7 +12,7 @@ use crate::ops::task::context;
 use crate::store::Reader;
 use crate::view::layout::{excerpt, fitted, title_line};
 use crate::view::reach::Reach;
-use crate::view::task::briefing::Briefing;
+use crate::view::task::briefing::{Briefing, NOTE_LINES};
 use crate::view::task::notes::Notes;
 use crate::view::task::open_proof::OpenProof;
 use crate::view::task::task_line::TaskLines;
@@ -22,7 +22,6 @@ const BYTES: usize = 8500;
 const NEWS_BYTES: usize = 5500;
 /// With less room than this, a briefing waits for the next hook.
 const SMALLEST_BRIEFING: usize = 2500;
-const NOTE_LINES: usize = 10;
 
 /// Who reads a hook's output.
 #[derive(Clone, Copy, PartialEq, Eq)]

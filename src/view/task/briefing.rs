@@ -16,7 +16,7 @@ use crate::view::reach::Reach;
 
 /// For ancestors, and for needs.
 const MAX_TASKS: usize = 8;
-const NOTE_LINES: usize = 10;
+pub const NOTE_LINES: usize = 10;
 const SMALLEST_PART: usize = 150;
 
 #[derive(Serialize)]

@@ -11,16 +11,16 @@ use crate::model::{TaskId, text};
 use crate::store::Reader;
 use crate::view::quoting::quoted;
 
-/// Tried in this order: the most bytes for one text, and up to which weight texts may be left out.
-const WAYS_TO_FIT: [(usize, Option<Weight>); 8] = [
-    (usize::MAX, None),
-    (1400, None),
-    (1400, Some(Weight::Routine)),
-    (700, Some(Weight::Routine)),
-    (700, Some(Weight::Context)),
-    (350, Some(Weight::Context)),
-    (350, Some(Weight::Request)),
-    (120, Some(Weight::Essential)),
+/// Tried in this order: the most bytes for one text, and the lowest weight of the texts that must stay.
+const WAYS_TO_FIT: [(usize, Weight); 8] = [
+    (usize::MAX, Weight::Routine),
+    (1400, Weight::Routine),
+    (1400, Weight::Context),
+    (700, Weight::Context),
+    (700, Weight::Request),
+    (350, Weight::Request),
+    (350, Weight::Rule),
+    (120, Weight::Essential),
 ];
 
 /// What is left out first, when room is short.
@@ -30,6 +30,7 @@ enum Weight {
     /// A reply that the user answered, or that has a finding.
     Context,
     Request,
+    Rule,
     Essential,
 }
 
@@ -57,6 +58,8 @@ pub struct Quote {
     pub text: String,
     /// Whether another agent stands in the user's place.
     pub is_by_agent: bool,
+    /// Whether it was said during other work of its session.
+    is_background: bool,
     #[serde(skip)]
     weight: Weight,
     #[serde(skip)]
@@ -67,7 +70,7 @@ impl Conversation {
     pub fn of_task(reader: &Reader, trails: &Trails, task: TaskId) -> Self {
         let mut conversation = Self { command: format!("crumbfs trail {task}"), ..Self::default() };
         for from in trails.0.iter().rev().filter(|from| from.is_about(task)) {
-            conversation.add_session(from, |said| said.tasks.contains(&task));
+            conversation.add_session(from, Some(task), |said| said.bears_on(task));
         }
         let entries = reader.trail().entries(&TrailKey::of_handoff(task), reader.now);
         let sender = format!(
@@ -90,15 +93,24 @@ impl Conversation {
     ) -> Self {
         let mut conversation = Self { command: "crumbfs trail".to_owned(), ..Self::default() };
         for from in sessions {
-            conversation.add_session(from, &is_wanted);
+            conversation.add_session(from, None, &is_wanted);
         }
         conversation.finished(reader)
     }
 
-    fn add_session(&mut self, from: &SessionTrail, is_wanted: impl Fn(&Utterance) -> bool) {
+    fn add_session(
+        &mut self,
+        from: &SessionTrail,
+        task: Option<TaskId>,
+        is_wanted: impl Fn(&Utterance) -> bool,
+    ) {
         let name = format!("session {}", from.session.name);
         for said in from.trail.said.iter().filter(|said| is_wanted(said)) {
-            self.quotes.push(Quote::new(said, name.clone(), from.session.parent.is_some()));
+            let is_background = task.is_some_and(|task| !said.tasks.contains(&task));
+            self.quotes.push(Quote {
+                is_background,
+                ..Quote::new(said, name.clone(), from.session.parent.is_some())
+            });
         }
         self.dropped += from.trail.dropped_prompts;
     }
@@ -114,13 +126,12 @@ impl Conversation {
     }
 
     fn weigh(&mut self) {
-        const SHORT_PROMPT: usize = 80;
         let is_prompt = |quote: &Quote| quote.kind == Speech::Prompt;
         let last_turn = self.quotes.iter().rposition(is_prompt).unwrap_or(0);
-        let first_prompt = self.quotes.iter().position(is_prompt);
+        let first_prompt = self.quotes.iter().position(|quote| is_prompt(quote) && !quote.is_background);
         for place in 0..self.quotes.len() {
             let next = self.quotes.get(place + 1);
-            let is_answered = next.is_some_and(|next| is_prompt(next) && next.text.len() < SHORT_PROMPT);
+            let is_answered = next.is_some_and(|next| is_prompt(next) && !next.is_background);
             let quote = &mut self.quotes[place];
             if place >= last_turn || Some(place) == first_prompt {
                 quote.weight = Weight::Essential;
@@ -213,18 +224,25 @@ impl Conversation {
         let mut by_weight = Vec::from_iter(0..self.quotes.len());
         by_weight.sort_by_key(|place| self.quotes[*place].weight);
         let mut lines = Vec::new();
-        for (most_bytes, up_to) in WAYS_TO_FIT {
+        for (most_bytes, lowest_to_stay) in WAYS_TO_FIT {
             lines = self.quotes.iter().map(|quote| quote.lines(most_bytes)).collect();
             let mut total: usize = lines.iter().map(String::len).sum();
-            // The last one always stays.
-            for &place in &by_weight[..by_weight.len() - 1] {
-                if total <= size || Some(self.quotes[place].weight) > up_to {
-                    break;
+            for &place in by_weight.iter().filter(|place| self.quotes[**place].weight < lowest_to_stay) {
+                if total > size {
+                    total -= std::mem::take(&mut lines[place]).len();
                 }
-                total -= std::mem::take(&mut lines[place]).len();
             }
             if total <= size {
-                break;
+                return lines;
+            }
+        }
+        // Even the essential ones are too many, so they go from the middle.
+        while lines.iter().map(String::len).sum::<usize>() > size {
+            let shown = Vec::from_iter((0..lines.len()).filter(|place| !lines[*place].is_empty()));
+            match shown[..] {
+                [] | [_] => break,
+                [first, _] => lines[first].clear(),
+                _ => lines[shown[1]].clear(),
             }
         }
         lines
@@ -235,8 +253,9 @@ impl Quote {
     pub fn new(said: &Utterance, from: String, is_by_agent: bool) -> Self {
         let weight = match said.speech {
             Speech::Prompt if said.is_assent() => Weight::Routine,
-            Speech::Prompt if !wording::sets_rule(&said.text) => Weight::Request,
-            Speech::Prompt | Speech::Choice | Speech::Plan | Speech::Refusal => Weight::Essential,
+            Speech::Prompt if said.sets_rule() => Weight::Rule,
+            Speech::Prompt => Weight::Request,
+            Speech::Choice | Speech::Plan | Speech::Refusal => Weight::Essential,
             Speech::Reply | Speech::Remark if wording::has_finding(&said.text) => Weight::Context,
             Speech::Reply | Speech::Remark => Weight::Routine,
         };
@@ -247,6 +266,7 @@ impl Quote {
             kind: said.speech,
             text: said.text.clone(),
             is_by_agent,
+            is_background: false,
             weight,
             calls_for_answer,
         }
@@ -256,6 +276,7 @@ impl Quote {
     pub fn lines(&self, most_bytes: usize) -> String {
         let label = match self.kind {
             Speech::Prompt if self.is_by_agent => "the agent that started it asked",
+            Speech::Prompt if self.is_background => "during other work, the user asked",
             Speech::Prompt => "the user asked",
             Speech::Choice => "the user chose",
             Speech::Plan => "the user approved this plan",

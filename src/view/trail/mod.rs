@@ -74,7 +74,8 @@ impl SessionTrail {
 
     fn catch_up(&mut self, reader: &Reader) {
         if let Transcript::Read(end) = reader.transcripts().read(&self.session, Time::EARLIEST) {
-            for late in self.trail.missing_from(end) {
+            for mut late in self.trail.missing_from(end) {
+                late.at = late.at.filter(|at| *at <= reader.now);
                 self.trail.add_late(late);
             }
             self.has_stopped |= self.trail.stop.is_some();

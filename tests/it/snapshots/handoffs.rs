@@ -277,6 +277,10 @@ fn words_leave_only_with_a_handoff_that_asks_for_them() {
         resume.contains("the model replied: Sorting cannot work.") && !resume.contains("hunter22"),
         "{resume}"
     );
+
+    laptop.cli("crumbfs write context/key secret; crumbfs purge context/key");
+    desktop.cli("echo more >> sign.py; crumbfs handoff 1 --no-words");
+    assert!(!laptop.cli("crumbfs pull; crumbfs trail 1").contains("the vault"));
 }
 
 #[test]
