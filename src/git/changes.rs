@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::inspection::{Inspection, Unanswered};
+use super::inspection::{Inspection, Unanswered, unless_failed};
 use super::movement::Movement;
 use super::repository::{Repository, hash};
 use super::status::GitStatus;
 use crate::model::TaskId;
 use crate::model::caller::Checkout;
 use crate::model::time::Time;
+use crate::platform::files::changed_by;
 
 /// For all the questions of one resume. The start hook has eight seconds.
 const TIME_LIMIT: Duration = Duration::from_secs(3);
@@ -54,6 +55,10 @@ pub struct Changes {
     /// Each as its name and its subject, the latest first.
     pub stashes: Vec<(String, String)>,
     pub has_too_many_files: bool,
+    /// Those of the pulled commits that revert another.
+    pub pulled_reverts: Vec<String>,
+    /// What a fetch has since brought to the branch's upstream, and the branch has never had.
+    pub only_upstream: Vec<String>,
     /// Why the rest is not known.
     pub unanswered: Option<Unanswered>,
 }
@@ -187,6 +192,9 @@ impl Comparison<'_> {
                 !self.tree.is_used_by_jj() && self.git.succeeds(&self.tree.top, &exists)?;
         }
         self.compare_commits(is_own_tree)?;
+        if is_own_tree {
+            self.compare_upstream()?;
+        }
         if self.baseline.tree.is_some() {
             self.find_stashes()?;
         }
@@ -289,6 +297,18 @@ impl Comparison<'_> {
         Ok(())
     }
 
+    fn compare_upstream(&mut self) -> Result<(), Unanswered> {
+        let fetched = self.tree.dir.join("FETCH_HEAD").metadata();
+        if !fetched.is_ok_and(|file| changed_by(&file) >= self.baseline.at) {
+            return Ok(());
+        }
+        let recorded = self.baseline.revision.as_deref().and_then(hash);
+        let mut range = vec!["--ignore-missing", "@{upstream}", "--not", "HEAD"];
+        range.extend(recorded.as_deref());
+        self.found.only_upstream = unless_failed(self.log("%h %s", &range))?.unwrap_or_default();
+        Ok(())
+    }
+
     fn movements_of_head(&self, recorded: &str) -> Result<Vec<Movement>, Unanswered> {
         let mut movements = self.movements("HEAD", &self.tree.dir.join("logs/HEAD"), self.baseline.at)?;
         // A reflog counts whole seconds, so it may reach back before the record.
@@ -312,7 +332,9 @@ impl Comparison<'_> {
             |id: &str| movements.iter().any(|moved| moved.commit == id && moved.makes_commit());
         let pulled = Vec::from_iter(arrived.lines().filter(|id| !was_made_here(id)));
         let listed = self.found.commits.len();
-        self.found.commits.retain(|line| !pulled.iter().any(|id| is_line_of(line, id)));
+        let is_pulled = |line: &mut String| pulled.iter().any(|id| is_line_of(line, id));
+        let set_aside = self.found.commits.extract_if(.., is_pulled);
+        self.found.pulled_reverts = set_aside.filter(|line| line.contains(" Revert ")).collect();
         if self.found.commits.len() < listed {
             self.found.pulled = pulled.len();
             self.found.committed = files_in(&self.tree, self.git, &self.found.commits)?;

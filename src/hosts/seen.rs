@@ -122,7 +122,8 @@ impl Witness<'_> {
             detail = keepable_ends(&result.output, DETAIL_BYTES, self.known);
         } else if let Some(command) = self.command() {
             outcome = action::judged(command, outcome);
-            if outcome != CallOutcome::Succeeded && action.is_work() {
+            let tells_more = outcome != CallOutcome::Succeeded || output::measures(command);
+            if tells_more && action.is_work() {
                 detail = self.result_lines(command, &result.output);
             }
         }

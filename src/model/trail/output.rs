@@ -16,7 +16,8 @@ const LINE_BYTES: usize = 200;
 const STARTS: &str = "abort applied assert cannot complete conflict denied deployed error exceed exception exit \
     expected fail fatal finished invalid killed migrated missing mismatch panic passed passing refus reject rolled \
     skipped succe timeout unable undefined unexpected warning";
-const PHRASES: [&str; 9] = [
+const PHRASES: [&str; 10] = [
+    "first bad commit",
     "already exists",
     "can't",
     "could not",
@@ -36,15 +37,36 @@ pub fn result_lines(command: &str, output: &str, known: &KnownValues) -> String 
         return String::new();
     }
     let end = keepable_end(output, SEARCHED_BYTES, known);
-    let results = Vec::from_iter(text::lines(&end).map(str::trim).filter(|line| is_result(line)));
+    let results = Vec::from_iter(
+        text::lines(&end)
+            .map(str::trim)
+            .filter(|line| is_result(line) || measures(command) && has_duration(line)),
+    );
     let lines = text::join(weightiest(results).iter().map(|line| text::shorten(line, LINE_BYTES)), "\n");
     text::tail(&lines, DETAIL_BYTES).to_owned()
 }
 
+/// Whether a command is run for the figures that it prints, and not for its status.
+pub fn measures(command: &str) -> bool {
+    words_in(command).iter().any(|word| word.starts_with("bench") || matches!(*word, "hyperfine" | "time"))
+}
+
+/// Such as `1.9 s` or `340ms`.
+fn has_duration(line: &str) -> bool {
+    let after_numbers = line.split(|letter: char| letter.is_ascii_digit()).skip(1);
+    after_numbers
+        .filter_map(|rest| words_in(rest).first().copied())
+        .any(|unit| ["s", "ms", "µs", "us", "ns"].contains(&unit))
+}
+
 /// The last line sums up. Of the others, those that say what went wrong come before those that say what went well.
 fn weightiest(mut results: Vec<&str>) -> Vec<&str> {
-    let tells_of_trouble =
-        |line: &&str| reports_failure(line) || points_into_file(line) || line.starts_with("CONFLICT");
+    let tells_of_trouble = |line: &&str| {
+        reports_failure(line)
+            || points_into_file(line)
+            || line.starts_with("CONFLICT")
+            || line.ends_with("first bad commit")
+    };
     while results.len() > MAX_LINES {
         let others = &results[..results.len() - 1];
         results.remove(others.iter().position(|line| !tells_of_trouble(line)).unwrap_or(0));

@@ -9,7 +9,7 @@ use crate::model::TaskId;
 use crate::model::session::Liveness;
 use crate::model::time::Time;
 use crate::model::trail::action::{Action, CallOutcome};
-use crate::model::trail::output::reports_failure;
+use crate::model::trail::output::{measures, reports_failure};
 use crate::model::trail::{Step, Trail};
 use crate::view::trail::{SessionTrail, steps};
 
@@ -287,7 +287,9 @@ fn commands<'s>(steps: &[&'s Step]) -> Vec<&'s Step> {
     let mut shown: Vec<&Step> = Vec::new();
     for step in steps.iter().rev() {
         let is_edit = !edited_by(step).is_empty();
-        let is_repeated = !step.action.is_purged() && shown.iter().any(|later| later.action == step.action);
+        let is_measurement = matches!(&step.action, Action::Run(command) if measures(command));
+        let has_later_run = shown.iter().any(|later| later.action == step.action);
+        let is_repeated = has_later_run && !is_measurement && !step.action.is_purged();
         if !is_edit && !is_repeated {
             shown.push(step);
         }

@@ -293,6 +293,22 @@ impl GitReport {
         if changes.pulled > 0 {
             self.say(format!("pulled, and not made here: {}", text::count(changes.pulled, "commit")));
         }
+        self.list("a pulled commit undoes earlier work: ", &changes.pulled_reverts);
+        if !changes.pulled_reverts.is_empty() {
+            self.advise("see whether that revert undid this work, and why");
+        }
+        if let Some(latest) = changes.only_upstream.first() {
+            let count = text::count(changes.only_upstream.len(), "commit");
+            self.say(format!(
+                "the branch's upstream has {count} that it never had, up to {}",
+                text::shorten(latest, 120)
+            ));
+            if matches!(changes.missing, Some(Missing::Rewritten(_))) {
+                self.advise(
+                    "bring in the upstream's commits before you push, since a forced push would erase them",
+                );
+            }
+        }
         for OthersWork { by, commits, files } in others.iter().take(MAX_LINES) {
             let purpose = match by.tasks.as_slice() {
                 [] => "with no task".to_owned(),
