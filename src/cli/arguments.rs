@@ -11,6 +11,8 @@ use super::globals::Globals;
 use super::mount::MountArguments;
 use super::setup::SetupArguments;
 use crate::commands::claim::{Assign, ClaimTask, Heartbeat, Reclaim, Release};
+use crate::commands::code::land::LandArguments;
+use crate::commands::code::why::Why;
 use crate::commands::exchange::sync::SyncRemote;
 use crate::commands::exchange::{Backup, Export, Import};
 use crate::commands::files::{ListDirectory, MakeDirectory, ReadFiles, Remove, SaveFile};
@@ -63,7 +65,13 @@ pub enum CliCommand {
     Add(Add),
     /// Show one task in full, archived or not
     #[command(after_help = "Example:\n  crumbfs show 42")]
-    Show(Show),
+    Show {
+        #[command(flatten)]
+        show: Show,
+        /// Print its diff against the target, with uncommitted work marked
+        #[arg(long)]
+        diff: bool,
+    },
     /// List outstanding tasks, or those that match
     #[command(
         after_help = "Examples:\n  crumbfs list --status waiting --label ui\n  crumbfs list --long --tree\n  crumbfs list --status done --since yesterday"
@@ -171,6 +179,14 @@ pub enum CliCommand {
         #[arg(last = true)]
         command: Vec<String>,
     },
+    /// Merge a task's branch into the target, test it there, and close the task
+    #[command(
+        after_help = "It merges and tests in a scratch worktree, so a conflict or a failure changes nothing. It never pushes.\n\nExamples:\n  crumbfs land 42\n  crumbfs land 42 --onto release"
+    )]
+    Land(LandArguments),
+    /// Name the task that made a line or a commit, with its notes
+    #[command(after_help = "Examples:\n  crumbfs why src/sign.rs:42\n  crumbfs why 2ced003")]
+    Why(Why),
     /// One step of `verify`, which a sandbox may have the mount run
     #[command(hide = true)]
     VerifyStep,

@@ -17,17 +17,19 @@ use super::input::{read_file, read_stdin};
 use super::mount;
 use super::mount::relay::{self, RelayReply, RelayRequest};
 use super::output::{Output, Printed};
-use super::programs::{editor, hold, verify};
+use super::programs::{editor, hold, land, verify};
 use super::project::Project;
 use super::sync::unattended;
 use super::{doctor, help, hook, recover, watch};
+use crate::commands::code::ShowDiff;
+use crate::commands::code::why::Why;
 use crate::commands::exchange::sync::{RemoteTracker, SyncRemote};
 use crate::commands::exchange::{Export, Import};
 use crate::commands::files::SaveFile;
 use crate::commands::maintenance::UpgradeStore;
 use crate::commands::task::add::AddPlan;
 use crate::commands::task::keys::SetKey;
-use crate::commands::task::lead::{AddNote, ShowAgents};
+use crate::commands::task::lead::{AddNote, ShowAgents, ShowInbox};
 use crate::commands::verify::{Planned, VerifyStep};
 use crate::commands::views::{ExplainQueue, ShowReady, ShowResume, ShowRoster};
 use crate::commands::work::handoff::HandOff;
@@ -133,13 +135,18 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
         CliCommand::Roster(watch) => cli.follow(ShowRoster {}, watch, Span::minutes(1), ""),
         CliCommand::Board(command) => cli.open().map(drop).and_then(|()| command.run(cli.project()?, output)),
         CliCommand::Agents(watch) => cli.follow(ShowAgents {}, watch, Span(1), NO_AGENTS),
-        CliCommand::Inbox { watch, inbox } => cli.follow(inbox, watch, Span(1), EMPTY_INBOX),
+        CliCommand::Inbox { watch, inbox } => {
+            cli.follow(ShowInbox { skips_git: watch.watch, ..inbox }, watch, Span(1), EMPTY_INBOX)
+        }
         CliCommand::Ready(command) => cli.ready(command),
         CliCommand::Stats(command) => cli.print(command),
         CliCommand::Graph(command) => cli.print(command),
         CliCommand::Log(command) => cli.print(command),
         CliCommand::Errors(command) => cli.print(command),
-        CliCommand::Show(command) => cli.print(command),
+        CliCommand::Show { show, diff: false } => cli.print(show),
+        CliCommand::Show { show, diff: true } => cli.print(ShowDiff { task: show.task }),
+        CliCommand::Why(command) => cli.print(Why { folder: cli.own_folder(), ..command }),
+        CliCommand::Land(arguments) => land::run(&cli.open()?, arguments, output),
         CliCommand::List(command) => cli.print_tasks(&cli.run(command)?, ""),
         CliCommand::Search(command) => cli.print(command),
 
@@ -268,6 +275,11 @@ struct Dispatcher<'a> {
 impl Dispatcher<'_> {
     fn project(&self) -> Result<Project> {
         Project::find(self.globals)
+    }
+
+    /// The mount does not know where the sender of a command is.
+    fn own_folder(&self) -> Option<PathBuf> {
+        std::env::current_dir().ok().filter(|_| self.relayed.is_none())
     }
 
     fn open(&self) -> Result<Runner> {

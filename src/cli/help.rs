@@ -12,10 +12,10 @@ const GROUPS: [(&str, &[&str]); 11] = [
     ("Uncommitted work", &["recover", "handoff"]),
     ("More on tasks", &["note", "block", "cancel", "reopen", "archive", "restore", "stats", "graph"]),
     ("Several agents", &["claim", "release", "heartbeat", "hold", "assign", "reclaim"]),
-    ("Leading agents", &["board", "agents", "inbox", "ask", "answer", "review", "verify"]),
+    ("Leading agents", &["board", "agents", "inbox", "ask", "answer", "review", "verify", "land"]),
     ("Files, with no mount", &["cat", "ls", "write", "append", "mkdir", "rm", "context"]),
     ("Memory", &["remember", "memories", "forget"]),
-    ("History", &["log", "trail", "errors", "history", "undo", "purge", "gc"]),
+    ("History", &["log", "why", "trail", "errors", "history", "undo", "purge", "gc"]),
     ("Moving data", &["sync", "push", "pull", "backup", "export", "import"]),
     ("For hosts and shells", &["mcp", "hook", "completions", "man"]),
 ];

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use super::code::code_of;
 use super::task::filter::FilterArguments;
-use super::task::find::commits_of;
 use super::{Command, Runner};
 use crate::model::Result;
 use crate::model::task::field::Field;
@@ -87,7 +87,7 @@ impl Command for ShowTaskInFull {
                 history: TaskChanges::load(reader, task.id, self.changes)?,
             })
         })?;
-        whole.summary.add_commits(|work| commits_of(runner, work));
+        whole.summary.add_code(|clues| code_of(runner, clues));
         Ok(whole)
     }
 }

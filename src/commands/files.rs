@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
 use serde::{Serialize, Serializer};
 
-use super::task::find::commits_of;
+use super::code::code_of;
 use super::views::ShowResume;
 use super::{Command, Content, Runner, Target, WriteKind};
 use crate::model::task::name::TaskEntry;
@@ -99,7 +99,7 @@ impl Command for ReadFiles {
                 Stored::Bytes(bytes) => bytes,
                 Stored::Resume => runner.run(ShowResume {})?.to_string().into_bytes(),
                 Stored::Summary(mut summary) => {
-                    summary.add_commits(|work| commits_of(runner, work));
+                    summary.add_code(|clues| code_of(runner, clues));
                     summary.to_string().into_bytes()
                 }
             };

@@ -7,6 +7,7 @@
 mod arguments;
 pub mod board;
 pub mod claim;
+pub mod code;
 pub mod exchange;
 pub mod files;
 pub mod history;

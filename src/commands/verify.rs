@@ -78,11 +78,18 @@ fn begin(runner: &Runner, tx: &mut Tx, name: &str, typed: &[String]) -> Result<P
     let given = model::proof::verify::command_of_words(typed);
     let mut unrecorded =
         (!task.is_outstanding()).then(|| format!("task {id} is {}", task.state.status.name()));
-    let command = match Evidence::of(tx, id)?.command {
+    let evidence = Evidence::of(tx, id)?;
+    let is_another =
+        |command: &String| !given.is_empty() && !model::proof::verify::is_typed_as(command, typed);
+    // A task that only has the project's test can still be given its own.
+    let command = match evidence
+        .command
+        .filter(|command| !evidence.is_projects_command || !is_another(command))
+    {
         None if given.is_empty() => {
             return Err(Kind::Invalid.because(
                 format!("task {id} has no verify command"),
-                format!("give it one with `crumbfs verify {id} -- COMMAND`, or a line `verify: COMMAND` in its front matter"),
+                format!("give it one with `crumbfs verify {id} -- COMMAND`, or a line `verify: COMMAND` in its front matter. `crumbfs config verify COMMAND` gives all tasks one"),
             ));
         }
         None if task.is_outstanding() => {

@@ -2,6 +2,7 @@
 
 mod changes;
 mod command;
+mod comparing;
 mod contents;
 mod filtered;
 mod ignoring;
@@ -17,12 +18,13 @@ mod work;
 
 pub use self::changes::{Baseline, Changes, Missing, WorkPlace, changes_since, files_in, is_line_of};
 pub use self::command::{run, run_as_user, run_with_index};
+pub use self::comparing::{LineOrigin, is_checked_out, origin_of_line, uncommitted_difference};
 pub use self::contents::Contents;
 pub use self::filtered::filtered;
 pub use self::ignoring::{add_pattern, pattern_for};
 pub use self::inspection::{Inspection, NO_PROMPTS, Unanswered, unless_failed};
 pub use self::merging::{RECOVERED_MARKER, merge_files};
 pub use self::objects::{GitCommit, GitObject, LASTING_REFS, Objects, TreeChange, next_in_batch};
-pub use self::repository::{Repository, hash};
+pub use self::repository::{Repository, SCRATCH_TREE, hash};
 pub use self::uncommitted::{StatusEntry, Uncommitted, Untracked};
-pub use self::work::{Work, commits_of};
+pub use self::work::ReflogEntry;

@@ -90,12 +90,23 @@ impl Objects {
         git
     }
 
-    fn ask<A: AsRef<OsStr>>(&self, arguments: &[A], input: Vec<u8>) -> Result<Vec<u8>, Unanswered> {
+    pub(super) fn ask<A: AsRef<OsStr>>(
+        &self,
+        arguments: &[A],
+        input: Vec<u8>,
+    ) -> Result<Vec<u8>, Unanswered> {
         self.git.exchange(self.command().args(arguments), input)
     }
 
-    fn ask_text(&self, arguments: &[&str], input: Vec<u8>) -> Result<String, Unanswered> {
+    pub(super) fn ask_text(&self, arguments: &[&str], input: Vec<u8>) -> Result<String, Unanswered> {
         Ok(String::from_utf8_lossy(&self.ask(arguments, input)?).into_owned())
+    }
+
+    /// The same repository, for a command whose new objects it must not get.
+    pub(super) fn writing_elsewhere(&self) -> Result<Self, Unanswered> {
+        let mut objects = Self::of(&self.repository, self.git);
+        objects.lend(&[])?;
+        Ok(objects)
     }
 
     /// Makes these objects readable for as long as this value lives. It writes only to a temporary folder.

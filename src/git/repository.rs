@@ -10,6 +10,9 @@ use crate::model::time::Time;
 use crate::platform::files::changed_by;
 use crate::platform::paths::canonical;
 
+/// How the name begins of a worktree that `land` makes and removes. Nothing else treats it as a work tree.
+pub const SCRATCH_TREE: &str = "crumbfs-land-";
+
 #[derive(Clone, Debug)]
 pub struct Repository {
     pub top: PathBuf,
@@ -59,7 +62,36 @@ impl Repository {
                     .join(fs::read_to_string(entry.path().join("gitdir")).ok()?.trim_end_matches('\n'));
                 canonical(dot_git.parent()?).ok()
             });
-        linked.chain(self.main_tree().map(Path::to_owned)).collect()
+        let is_scratch = |top: &PathBuf| {
+            top.file_name().is_some_and(|name| name.to_string_lossy().starts_with(SCRATCH_TREE))
+        };
+        linked.filter(|top| !is_scratch(top)).chain(self.main_tree().map(Path::to_owned)).collect()
+    }
+
+    /// Any work tree of the same repository. `None` if there is no such work tree now.
+    pub fn sibling(&self, top: &Path) -> Option<Self> {
+        Self::at(top).filter(|there| there.common == self.common)
+    }
+
+    /// The branch that the main work tree has checked out, or that a bare repository's `HEAD` names.
+    pub fn main_branch(&self) -> Option<String> {
+        let top = self.main_tree().unwrap_or(&self.common).to_owned();
+        Self { top, dir: self.common.clone(), common: self.common.clone() }.checkout().branch
+    }
+
+    /// Whether this work tree's `HEAD` may have moved since then. It only looks at a file's time.
+    pub fn may_have_moved_since(&self, time: Time) -> bool {
+        let file = if self.has_reftable() { "reftable/tables.list" } else { "logs/HEAD" };
+        self.dir.join(file).metadata().is_ok_and(|file| changed_by(&file) >= time)
+    }
+
+    /// Whether this work tree is on that branch, or will be again once its rebase or its bisect has ended.
+    pub fn is_using(&self, branch: &str) -> bool {
+        let names_it = |file: &&str| {
+            line_of(&self.dir.join(file)).is_some_and(|name| name.trim_start_matches("refs/heads/") == branch)
+        };
+        self.checkout().branch.as_deref() == Some(branch)
+            || ["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"].iter().any(names_it)
     }
 
     pub fn is_linked_worktree(&self) -> bool {
@@ -77,7 +109,7 @@ impl Repository {
     }
 
     /// The git command that has stopped part-way in this work tree, if one has.
-    pub(super) fn unfinished_operation(&self, git: Inspection) -> Result<Option<&'static str>, Unanswered> {
+    pub fn unfinished_operation(&self, git: Inspection) -> Result<Option<&'static str>, Unanswered> {
         const MARKERS: [(&str, &str); 8] = [
             ("rebase-apply/applying", "am"),
             ("rebase-apply", "rebase"),

@@ -1,87 +1,84 @@
-//! Finding the commits that were made for a task.
+//! Reading commits and reflogs, to find those of a task.
 
-use std::collections::HashSet;
-use std::time::Duration;
-
-use super::inspection::{Inspection, Unanswered};
-use super::repository::{Repository, hash};
+use super::inspection::{Unanswered, unless_failed};
+use super::movement::Movement;
+use super::objects::Objects;
+use super::repository::hash;
 use crate::model::TaskId;
+use crate::model::code::{TaskCommit, tasks_named_in};
 use crate::model::time::Time;
 
-const TIME_LIMIT: Duration = Duration::from_secs(3);
-const MAX_COMMITS: &str = "--max-count=200";
+const MAX_COMMITS: &str = "--max-count=2000";
 
-/// When and where a task was worked on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Work {
-    pub task: TaskId,
-    /// An earlier commit that names its number means something else, such as a pull request.
-    pub created: Time,
-    pub closed: Option<Time>,
-    /// When it was in progress.
-    pub spells: Vec<(Time, Time)>,
-    /// What its workers had checked out, the earliest first.
-    pub branches: Vec<String>,
-    pub revisions: Vec<String>,
+pub struct ReflogEntry {
+    pub second: i64,
+    pub commit: TaskCommit,
+    /// Its subject, unmasked.
+    pub subject: String,
+    pub movement: Movement,
 }
 
-struct FoundCommit {
-    authored: i64,
-    /// Its short hash and its subject.
-    line: String,
-}
-
-/// The commits that were made on its workers' branches while it was in progress, and any that name it. Each is
-/// its short hash and its subject, oldest first.
-pub fn commits_of(repository: &Repository, work: &Work) -> Result<Vec<String>, Unanswered> {
-    let git = Inspection::lasting(TIME_LIMIT);
-    let log = |since: Time, more: Vec<String>| {
-        let since = format!("--max-age={}", seconds(since));
-        let usual =
-            ["log", "-z", "--format=%at %h %s", "--abbrev=7", "--ignore-missing", MAX_COMMITS, &since];
-        let arguments =
-            Vec::from_iter(usual.into_iter().chain(more.iter().map(String::as_str)).chain(["--"]));
+impl Objects {
+    /// `more` is a format for one further field, which comes with each commit.
+    fn log(&self, more: &str, arguments: &[&str]) -> Result<Vec<(TaskCommit, String)>, Unanswered> {
+        let format = format!("--format=%H%n%at%n%s%n{more}");
+        let usual = ["log", "-z", "--date=unix", "--ignore-missing", "--no-notes", MAX_COMMITS, &format];
+        let listed = self.ask_text(&[&usual, arguments, &["--"]].concat(), Vec::new())?;
         let parse = |entry: &str| {
-            let (authored, line) = entry.split_once(' ')?;
-            Some(FoundCommit { authored: authored.parse().ok()?, line: line.to_owned() })
+            let mut fields = entry.splitn(4, '\n');
+            let commit =
+                TaskCommit::new(&hash(fields.next()?)?, fields.next()?.parse().ok()?, fields.next()?);
+            Some((commit, fields.next()?.to_owned()))
         };
-        Ok(git.ask(&repository.top, &arguments)?.split_terminator('\0').filter_map(parse).collect::<Vec<_>>())
-    };
-    // A revision may have come from another machine, so it is checked before git sees it.
-    let revisions = Vec::from_iter(work.revisions.iter().filter_map(|revision| hash(revision)));
-    let pattern = format!("--grep=(^|[^[:alnum:]&])#{}([^[:alnum:]]|$)", work.task);
-    let everywhere = ["--extended-regexp", &pattern, "--branches", "--remotes", "HEAD"].map(str::to_owned);
-    let mut found = log(work.created, [&everywhere[..], &revisions].concat())?;
-    // A rebase gives an old commit a new date, but keeps its author's.
-    found.retain(|commit| commit.authored >= seconds(work.created));
-    if let Some((began, _)) = work.spells.first() {
-        let mut range = vec!["--first-parent".to_owned(), "--no-merges".to_owned()];
-        range.extend(work.closed.map(|closed| format!("--min-age={}", seconds(closed))));
-        range.extend(work.branches.iter().map(|branch| format!("refs/heads/{branch}")));
-        range.extend(revisions.first().map(|first| format!("^{first}")));
-        let is_of_work = |commit: &FoundCommit| {
-            work.spells
-                .iter()
-                .any(|(start, end)| (seconds(*start)..=seconds(*end)).contains(&commit.authored))
-                && !names_a_task(&commit.line)
-        };
-        found.extend(log(*began, [range, revisions].concat())?.into_iter().filter(is_of_work));
+        Ok(listed.split_terminator('\0').filter_map(parse).collect())
     }
-    // A rebase leaves two of each commit, of which the newer comes first.
-    let mut seen = HashSet::new();
-    found.retain(|commit| {
-        seen.insert((commit.authored, commit.line.split_once(' ').map(|(_, subject)| subject.to_owned())))
-    });
-    found.reverse();
-    found.sort_by_key(|commit| commit.authored);
-    Ok(found.into_iter().map(|commit| commit.line).collect())
+
+    /// The latest first. `range` is as `git log` takes it.
+    pub fn task_commits(&self, range: &[&str]) -> Result<Vec<TaskCommit>, Unanswered> {
+        Ok(self.log("", range)?.into_iter().map(|(commit, _)| commit).collect())
+    }
+
+    /// The oldest first. A reference with no reflog has no entries.
+    pub fn reflog(&self, reference: &str, since: Time) -> Result<Vec<ReflogEntry>, Unanswered> {
+        let listed =
+            unless_failed(self.log("%gd%n%gs%n%s", &["--walk-reflogs", &since_option(since), reference]))?;
+        let parse = |(commit, more): (TaskCommit, String)| {
+            let mut fields = more.splitn(3, '\n');
+            let second = fields.next()?.rsplit_once('{')?.1.strip_suffix('}')?.parse().ok()?;
+            let movement = Movement { commit: commit.id.clone(), subject: fields.next()?.to_owned() };
+            Some(ReflogEntry { second, commit, movement, subject: fields.next()?.to_owned() })
+        };
+        Ok(listed.unwrap_or_default().into_iter().rev().filter_map(parse).collect())
+    }
+
+    /// Those on any branch whose message names the task, the oldest first.
+    pub fn commits_naming(&self, task: TaskId, since: Time) -> Result<Vec<TaskCommit>, Unanswered> {
+        let pattern = format!("--grep=#{task}");
+        let everywhere =
+            ["--fixed-strings", &pattern, &since_option(since), "--branches", "--remotes", "HEAD"];
+        let mut commits = Vec::new();
+        for (commit, message) in self.log("%B", &everywhere)?.into_iter().rev() {
+            // A rebase gives an old commit a new date, but keeps its author's.
+            if commit.authored >= since.0 / 1000 && tasks_named_in(&message).contains(&task) {
+                commits.push(TaskCommit { is_only_named: true, ..commit });
+            }
+        }
+        Ok(commits)
+    }
+
+    /// With its whole message. `None` if this names no commit.
+    pub fn commit_named(&self, name: &str) -> Result<Option<(TaskCommit, String)>, Unanswered> {
+        let Some(id) = self.resolve(name)? else { return Ok(None) };
+        Ok(self.log("%B", &["--no-walk", &id])?.pop())
+    }
+
+    /// The id of the commit that a branch or any other name stands for.
+    pub fn resolve(&self, name: &str) -> Result<Option<String>, Unanswered> {
+        let arguments = ["rev-parse", "-q", "--verify", "--end-of-options", &format!("{name}^{{commit}}")];
+        Ok(unless_failed(self.ask_text(&arguments, Vec::new()))?.and_then(|line| hash(line.trim())))
+    }
 }
 
-/// A commit that names this task has been found already, and one that names another belongs to that.
-fn names_a_task(subject: &str) -> bool {
-    subject.split('#').skip(1).any(|after| after.starts_with(|c: char| c.is_ascii_digit()))
-}
-
-fn seconds(time: Time) -> i64 {
-    time.0.max(0) / 1000
+pub(super) fn since_option(time: Time) -> String {
+    format!("--max-age={}", time.0.max(0) / 1000)
 }

@@ -99,6 +99,10 @@ impl HookCall {
         if is_anothers { Some(ToolKind::Mcp) } else { None }
     }
 
+    pub fn shell_command(&self) -> Option<&str> {
+        self.payload.arguments["command"].as_str().filter(|_| self.tool_kind() == Some(ToolKind::Shell))
+    }
+
     pub(super) fn result(&self) -> CallResult {
         self.host.adapter().result(&self.payload)
     }

@@ -120,7 +120,7 @@ impl Witness<'_> {
         let mut detail = String::new();
         if outcome == CallOutcome::Refused || matches!(action, Action::Delegate(_)) {
             detail = keepable_ends(&result.output, DETAIL_BYTES, self.known);
-        } else if let Some(command) = self.command() {
+        } else if let Some(command) = self.call.shell_command() {
             outcome = action::judged(command, outcome);
             let tells_more = outcome != CallOutcome::Succeeded || output::measures(command);
             if tells_more && action.is_work() {
@@ -149,20 +149,12 @@ impl Witness<'_> {
         }
     }
 
-    fn command(&self) -> Option<&str> {
-        if self.call.tool_kind()? == ToolKind::Shell {
-            self.call.payload.arguments["command"].as_str()
-        } else {
-            None
-        }
-    }
-
     /// `None` for a call that is no step of the work.
     fn action(&self) -> Option<Action> {
         let call = self.call;
         let arguments = &call.payload.arguments;
         match call.tool_kind()? {
-            ToolKind::Shell => Action::run(self.command()?, self.known),
+            ToolKind::Shell => Action::run(self.call.shell_command()?, self.known),
             ToolKind::Write | ToolKind::Edit => edit(call, self.top, &[tool::file(arguments)?]),
             ToolKind::Patch => edit(call, self.top, &tool::patched_files(arguments)),
             ToolKind::Mcp => {

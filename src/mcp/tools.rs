@@ -11,6 +11,7 @@ use super::arguments::{missing, take};
 use super::paging::{self, RESULT_BYTES};
 use super::tool::{Effect, Tool};
 use crate::commands::claim::{ClaimTask, Heartbeat, Release};
+use crate::commands::code::why::Why;
 use crate::commands::exchange::{Export, Import};
 use crate::commands::memory::{Forget, Recall, Remember};
 use crate::commands::task::add::{AddTask, AddTasks};
@@ -161,6 +162,8 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
             show::<ListRecoverable>,
         )
         .listing_offset(),
+        Tool::query("why", "The task that made a line or a commit, with its notes", show::<Why>)
+            .listing_offset(),
         Tool::query("search", "Find words in tasks, keys and memory", |runner, search: Search| {
             let hits = runner.run(search)?;
             Ok(or_none(if hits.to_string().len() > RESULT_BYTES { hits.spread() } else { hits }))

@@ -3,6 +3,7 @@
 pub mod calendar;
 pub mod caller;
 pub mod claim;
+pub mod code;
 pub mod error;
 pub mod graph;
 pub mod history;

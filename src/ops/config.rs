@@ -23,13 +23,47 @@ impl Setting {
         Self::iter().find(|setting| setting.name() == text::normalize(name)).ok_or_else(|| {
             Kind::Invalid.because(
                 format!("there is no setting {}", text::quote(name)),
-                "use lease, grace, done-needs, sync, trail or snapshots",
+                "use lease, grace, done-needs, verify, prepare, sync, trail or snapshots",
             )
         })
     }
 
     pub fn name(self) -> &'static str {
         self.into()
+    }
+}
+
+/// The settings that are shell commands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum CommandSetting {
+    /// The test of every task that names none.
+    Verify,
+    /// It runs once in each worktree that crumbfs makes.
+    Prepare,
+}
+
+impl CommandSetting {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn get(self, reader: &Reader) -> Result<Option<String>> {
+        reader.text(&Scope::Config.address(self.name()))
+    }
+
+    /// It does not make the command trusted.
+    pub fn set(self, tx: &mut Tx, command: Option<&str>) -> Result<()> {
+        // A setting has no path by which it could be purged.
+        if let Some(secret) = tx.secrets_in_text(command.unwrap_or_default())?.first() {
+            let cause = format!("the command has what looks like {}, and settings are synced", secret.kind);
+            return Err(Kind::Invalid.because(cause, "have it read that from an environment variable"));
+        }
+        if self.get(tx)?.as_deref() == command {
+            return Ok(());
+        }
+        tx.event(if command.is_some() { "set" } else { "unset" }, self.name());
+        tx.apply(&Scope::Config.address(self.name()), Edit::to(command.map(Vec::from)))
     }
 }
 

@@ -2,6 +2,7 @@
 //! Every rule about what may change lives here, so the mount, the CLI and MCP cannot disagree.
 
 pub mod claim;
+pub mod code;
 pub mod config;
 pub mod graph;
 pub mod history;

@@ -7,9 +7,10 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::surroundings::Surroundings;
-use crate::git::Contents;
+use crate::git::{self, Contents};
+use crate::model::code::{Code, CodeClues, TaskCommit};
 use crate::model::session::machine::Process;
-use crate::model::{Error, Kind, Result};
+use crate::model::{Error, Kind, Result, TaskId};
 
 #[derive(Clone, Default)]
 pub struct Observations {
@@ -17,6 +18,10 @@ pub struct Observations {
     pub(super) is_mounted: Option<bool>,
     /// By work tree.
     pub(super) file_hashes: HashMap<String, Result<String>>,
+    /// `None` where git did not answer.
+    pub(super) code: HashMap<TaskId, Option<Code>>,
+    /// By a commit's id: whether the caller's work tree has its changes.
+    pub(super) checked_out: HashMap<String, Option<bool>>,
     unanswered: Vec<Question>,
 }
 
@@ -25,6 +30,8 @@ pub(super) enum Question {
     HasDied(Process),
     IsMounted,
     HashOfFiles(String),
+    Code(Box<CodeClues>),
+    IsCheckedOut(PathBuf, TaskCommit),
 }
 
 impl Observations {
@@ -49,8 +56,21 @@ impl Observations {
                     let contents = Contents::read(Path::new(&tree), own_files);
                     self.file_hashes.insert(tree, contents.map(|contents| contents.hash()));
                 }
+                Question::Code(clues) => {
+                    self.code.insert(clues.task, (surroundings.examine_code)(&clues));
+                }
+                Question::IsCheckedOut(top, commit) => {
+                    let has_it = git::is_checked_out(&top, &commit);
+                    self.checked_out.insert(commit.id, has_it);
+                }
             }
         }
+    }
+
+    /// How many tasks' code has been asked about.
+    pub(super) fn examined_tasks(&self) -> usize {
+        self.code.len()
+            + self.unanswered.iter().filter(|question| matches!(question, Question::Code(_))).count()
     }
 
     pub(super) fn ask(&mut self, question: Question) {

@@ -2,8 +2,10 @@
 
 use super::observations::{Observations, Question, not_yet_observed};
 use super::tx::Reader;
-use crate::model::Result;
+use crate::git;
+use crate::model::code::{Code, CodeClues, TaskCommit};
 use crate::model::session::machine::Process;
+use crate::model::{Result, TaskId};
 
 impl Reader<'_> {
     pub fn observations(&self) -> Observations {
@@ -58,5 +60,36 @@ impl Reader<'_> {
         }
         observations.ask(Question::HashOfFiles(tree.to_owned()));
         Err(not_yet_observed())
+    }
+
+    /// What git shows of a task's code, or `None` if that is not known. Only a writer asks for it. `clues` gives `None`
+    /// if there is nothing to ask.
+    pub fn code_of(
+        &self,
+        id: TaskId,
+        clues: impl FnOnce() -> Result<Option<CodeClues>>,
+    ) -> Result<Option<Code>> {
+        /// Each takes a `git status`, and one command may close thousands.
+        const MAX_TASKS: usize = 50;
+        if let Some(code) = self.observations.borrow().code.get(&id) {
+            return Ok(code.clone());
+        }
+        if self.observations.borrow().examined_tasks() >= MAX_TASKS {
+            return Ok(None);
+        }
+        let Some(clues) = clues()? else { return Ok(Some(Code::default())) };
+        self.observations.borrow_mut().ask(Question::Code(Box::new(clues)));
+        Ok(None)
+    }
+
+    /// Whether the caller's work tree has the changes of a commit, if that is known.
+    pub fn is_checked_out(&self, commit: &TaskCommit) -> Option<bool> {
+        let mut observations = self.observations.borrow_mut();
+        if !observations.checked_out.contains_key(&commit.id) && self.has_write_lock() {
+            observations.ask(Question::IsCheckedOut(self.caller.top.clone(), commit.clone()));
+            return None;
+        }
+        let look = || git::is_checked_out(&self.caller.top, commit);
+        *observations.checked_out.entry(commit.id.clone()).or_insert_with(look)
     }
 }

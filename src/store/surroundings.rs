@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use super::clock::Clock;
 use super::files::finder_files::FinderFiles;
 use crate::local::side_files::SideFiles;
+use crate::model::code::{Code, CodeClues};
 use crate::model::session::Session;
 use crate::model::time::Time;
 use crate::model::trail::transcript::Transcript;
@@ -19,9 +20,13 @@ pub struct Surroundings {
     pub transcripts: Arc<dyn Transcripts>,
     /// Asks whether the store has a mount that advice may name.
     pub is_mounted: Arc<dyn Fn() -> bool + Send + Sync>,
+    pub examine_code: ExamineCode,
     /// Runs after each transaction that has closed a task. It must not wait for anything.
     pub after_closing_a_task: Arc<dyn Fn() + Send + Sync>,
 }
+
+/// Asks git about a task's code, and gives `None` if that does not answer.
+pub type ExamineCode = Arc<dyn Fn(&CodeClues) -> Option<Code> + Send + Sync>;
 
 /// Only a host's own module knows what its transcripts look like.
 pub trait Transcripts: Send + Sync {
@@ -47,6 +52,7 @@ impl Surroundings {
             },
             transcripts: Arc::new(NoTranscripts),
             is_mounted: Arc::new(|| false),
+            examine_code: Arc::new(|_| Some(Code::default())),
             after_closing_a_task: Arc::new(|| {}),
         }
     }

@@ -3,6 +3,7 @@
 
 pub mod board;
 pub mod claim;
+pub mod code;
 pub mod errors;
 pub mod graph;
 pub mod history;

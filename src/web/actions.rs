@@ -69,9 +69,9 @@ pub fn run(runner: Runner, body: &[u8]) -> Result<Done> {
             runner.run(Undo { seq: Some(seq), last: None, since: None, dry_run: false })?;
             format!("Change {seq} is undone.")
         }
-        "dismiss" => {
-            runner.run(ShowInbox { dismiss: true }).map(|_| "The conflicts are dismissed.".to_owned())?
-        }
+        "dismiss" => runner
+            .run(ShowInbox { dismiss: true, skips_git: true })
+            .map(|_| "The conflicts are dismissed.".to_owned())?,
         action => change_task(&runner, action, form.task()?, &form)?,
     };
     Ok(Done { message, change: runner.last_change(), warnings: runner.take_warnings() })

@@ -1,13 +1,16 @@
-//! Keeping the work itself: taking snapshots, noticing losses, bringing files back, and packing them for a hand-off.
+//! Keeping the work itself: taking snapshots, noticing losses, bringing files back, packing them for a hand-off,
+//! and landing them.
 //!
-//! Only [`recovering`] writes to a work tree. Only it and [`packing`] add anything to git, or run its filters.
+//! Only [`recovering`] and [`landing`] write to a work tree. Only they and [`packing`] add anything to git, or run its filters.
 
 pub mod attribution;
+pub mod code;
 mod commits;
 mod difference;
 mod disk;
 mod gone;
 pub mod handoff;
+pub mod landing;
 mod lineage;
 mod noticing;
 pub mod outgoing;
@@ -48,8 +51,7 @@ impl WorkSite<'_> {
 
     /// Any work tree of the same repository. `None` if there is no such work tree now.
     pub fn at(&self, tree: &str) -> Option<Self> {
-        let there = Repository::at(Path::new(tree)).filter(|there| there.common == self.repository.common)?;
-        Some(Self { repository: there, ..self.clone() })
+        Some(Self { repository: self.repository.sibling(Path::new(tree))?, ..self.clone() })
     }
 
     pub fn objects(&self) -> Objects {

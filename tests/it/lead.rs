@@ -45,7 +45,12 @@ fn the_leads_rm_approves_from_another_work_tree_and_the_record_has_the_commits()
     );
     assert_eq!(
         json!([subjects, record["branch"], record["workers"], record["last_breadcrumb"]]),
-        json!([["Load keys", "Document it"], "signing", ["bob"], "NOW: the body\n"])
+        json!([
+            ["Load keys", "Tidy (#2)", "Sign, not #12", "Document it"],
+            "signing",
+            ["bob"],
+            "NOW: the body\n"
+        ])
     );
     p.cli("crumbfs show 1 | cmp - .crumbs/archive/1/summary; crumbfs cat archive/1/summary | cmp - .crumbs/archive/1/summary");
 }

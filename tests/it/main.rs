@@ -17,6 +17,7 @@ mod drill;
 mod exchange;
 mod faults;
 mod frozen;
+mod landing;
 mod layers;
 mod lead;
 mod life;

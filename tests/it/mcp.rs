@@ -143,7 +143,7 @@ fn annotations_say_which_tools_read_delete_or_leave_the_store() {
     assert_eq!(
         with("readOnlyHint"),
         "agents context_get context_get_all context_resume context_stats inbox memory_get project_status roster search \
-        todo_get todo_list todo_next work_list"
+        todo_get todo_list todo_next why work_list"
     );
     assert_eq!(
         with("destructiveHint"),

@@ -1,5 +1,6 @@
 //! Running a hook. Whatever goes wrong, it ends soon and with status 0, so that it never holds up a host.
 
+mod code;
 mod delivery;
 mod finding;
 mod run;
@@ -132,7 +133,9 @@ fn run_later_hook(run: &Arc<HookRun>, project: &Project) -> Tidings {
         }
         answer => answer,
     };
-    let of_work = snapshots::take(run, project, answer.as_ref().map(|answer| &answer.recorded));
+    let recorded = answer.as_ref().map(|answer| &answer.recorded);
+    let mut of_work = snapshots::take(run, project, recorded);
+    of_work.extend(recorded.map(|recorded| code::after_call(run, project, recorded)));
     if run.call.hook == Hook::End && run.call.subagent().is_none() {
         project.auto_sync().start(Duration::ZERO);
     }

@@ -21,7 +21,7 @@ pub fn mailbox(run: &HookRun, project: &Project) -> Option<Mailbox> {
     Some(project.workspace().ok()?.folder.mailbox(&key_of(run)))
 }
 
-fn key_of(run: &HookRun) -> String {
+pub fn key_of(run: &HookRun) -> String {
     session_key(run.call.host.name(), &run.call.session_id().unwrap_or_default())
 }
 
@@ -65,9 +65,7 @@ fn taker(
         session: recorded.and_then(|recorded| recorded.session.as_ref()).map(|session| session.name.clone()),
         tasks: recorded.map(|recorded| recorded.tasks.clone()),
         call: if may_quote { run.witness(project).call_in_words() } else { None },
-        call_tasks: recorded
-            .map(|recorded| [&recorded.tasks[..], &recorded.left_tasks].concat())
-            .unwrap_or_default(),
+        call_tasks: recorded.map(Recorded::tasks_of_call).unwrap_or_default(),
     }
 }
 

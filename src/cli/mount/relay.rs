@@ -38,8 +38,10 @@ pub fn is_allowed(command: &CliCommand) -> bool {
         Edit(edit) => !edit.changes_nothing(),
         Roster(view) | Agents(view) | Inbox { watch: view, .. } => !view.watch,
         Note(_) | Block(_) | Reopen(_) | Ask(_) | Review(_) | Answer(_) | VerifyStep => true,
-        Resume | Ready(_) | Show(_) | List(_) | Search(_) | Stats(_) | Graph(_) | Log(_) | Errors(_) => true,
-        Trail(_) | History(_) | Memories(_) | Cat(_) | Ls(_) => true,
+        Resume | Ready(_) | Show { .. } | List(_) | Search(_) | Stats(_) | Graph(_) | Log(_) | Errors(_) => {
+            true
+        }
+        Trail(_) | Why(_) | History(_) | Memories(_) | Cat(_) | Ls(_) => true,
         Add(_) | Start(_) | Done(_) | Cancel(_) | Archive(_) | Restore(_) | Undo(_) => true,
         Claim(_) | Release(_) | Heartbeat(_) | Assign(_) | Reclaim(_) => true,
         Write(_) | Append(_) | Mkdir(_) | Rm(_) | Context(_) | Remember(_) | Forget(_) => true,

@@ -2,4 +2,5 @@
 
 pub mod editor;
 pub mod hold;
+pub mod land;
 pub mod verify;

@@ -2,6 +2,7 @@
 //! outside an agent's sandbox.
 
 use std::io::{self, Read, Write};
+use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -15,6 +16,7 @@ use crate::cli::output::Output;
 use crate::commands::verify::{Planned, VerifyStep};
 use crate::git::Contents;
 use crate::model::proof::{pipes, verify};
+use crate::model::time::Span;
 use crate::model::trail::keeping::{OUTPUT_BYTES, keepable_end};
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::programs;
@@ -43,7 +45,13 @@ pub fn run(
         ));
     }
     let before = planned.unrecorded.is_none().then(read).transpose()?;
-    let (exit_code, printed) = execute(&planned, || step(VerifyStep::Renew(id)).map(drop), output)?;
+    let (exit_code, printed) = execute(
+        &planned.command,
+        &planned.top,
+        planned.lease,
+        || step(VerifyStep::Renew(id)).map(drop),
+        output,
+    )?;
     let mut remark = planned.unrecorded.as_ref().map(|why| format!("It is not recorded: {why}."));
     let was_cut_off = exit_code == pipes::CUT_OFF && pipes::has_pipe(&planned.command);
     if was_cut_off {
@@ -98,16 +106,22 @@ fn shell_for(script: &str) -> Result<Command> {
 }
 
 /// Returns the exit code, and the end of what it printed. With `--json` all of that goes to standard error.
-fn execute(planned: &Planned, renew: impl Fn() -> Result<()>, output: &Output) -> Result<(u8, String)> {
+pub fn execute(
+    command: &str,
+    folder: &Path,
+    lease: Span,
+    renew: impl Fn() -> Result<()>,
+    output: &Output,
+) -> Result<(u8, String)> {
     let shown = || -> Box<dyn Write + Send> {
         if output.json { Box::new(io::stderr()) } else { Box::new(io::stdout()) }
     };
     // A reader that has left, as `head` does, must not end the test.
-    let _ = writeln!(shown(), "$ {}", text::printable(&planned.command));
-    let mut shell = shell_for(&planned.command)?;
+    let _ = writeln!(shown(), "$ {}", text::printable(command));
+    let mut shell = shell_for(command)?;
     // Given a terminal, many test runners go into watch mode and never end.
     programs::deny_terminal(&mut shell);
-    shell.current_dir(&planned.top).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    shell.current_dir(folder).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = shell.spawn().map_err(|error| Error::io("run the shell", &error))?;
     let (end, (open, closed)) = (Arc::new(Mutex::new(Vec::new())), mpsc::channel::<()>());
     let pass_on = |from: Box<dyn Read + Send>, to: Box<dyn Write + Send>| {
@@ -117,7 +131,7 @@ fn execute(planned: &Planned, renew: impl Fn() -> Result<()>, output: &Output) -
     child.stdout.take().into_iter().for_each(|pipe| pass_on(Box::new(pipe), shown()));
     child.stderr.take().into_iter().for_each(|pipe| pass_on(Box::new(pipe), Box::new(io::stderr())));
     drop(open);
-    let exit_code = hold::wait(child, planned.lease, renew, output)?;
+    let exit_code = hold::wait(child, lease, renew, output)?;
     let _ = closed.recv_timeout(LAST_OUTPUT);
     let printed = String::from_utf8_lossy(&end.lock()).into_owned();
     Ok((exit_code, printed))

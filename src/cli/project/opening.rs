@@ -10,6 +10,7 @@ use crate::cli::input::secrets_in_environment;
 use crate::cli::mount::daemon;
 use crate::cli::output::Output;
 use crate::commands::Runner;
+use crate::commands::code;
 use crate::commands::maintenance::UpgradeStore;
 use crate::fuse::{self, MountProbe};
 use crate::hosts::transcript::HostTranscripts;
@@ -92,7 +93,9 @@ impl Project {
     fn surroundings(&self) -> Surroundings {
         let mount = MountProbe::new(&self.mount_point, &self.location);
         let auto_sync = self.auto_sync();
+        let snapshots = self.side_files().snapshots;
         Surroundings {
+            examine_code: Arc::new(move |clues| code::examine_in_time(clues, snapshots.as_ref())),
             clock: Clock::system(user::time_zone()),
             machine: Arc::new(ThisMachine),
             side_files: self.side_files(),

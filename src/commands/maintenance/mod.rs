@@ -17,7 +17,8 @@ use crate::exchange::sync;
 use crate::model::proof::Requirement;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, text};
-use crate::ops::config::{self, DONE_NEEDS, Setting};
+use crate::ops::config::{self, CommandSetting, DONE_NEEDS, Setting};
+use crate::ops::proof::verify;
 use crate::store::Upgrade;
 
 /// These settings are about this machine, so they are not kept in the store.
@@ -27,9 +28,9 @@ const SNAPSHOTS: &str = "snapshots";
 
 #[derive(Args)]
 pub struct Configure {
-    /// lease, grace, done-needs, sync, trail or snapshots [default: show them]
+    /// lease, grace, done-needs, verify, prepare, sync, trail or snapshots [default: show them]
     pub setting: Option<String>,
-    /// Its new value, such as 10m. For done-needs, any of criteria,verify,review, or off. For sync, auto or off. For trail and snapshots, on or off; off also erases them
+    /// Its new value, such as 10m. For done-needs, any of criteria,verify,review,landed, or off. For verify and prepare, a shell command, or off. For sync, auto or off. For trail and snapshots, on or off; off also erases them
     pub value: Option<String>,
 }
 
@@ -88,6 +89,8 @@ impl Command for Configure {
             TRAIL => configure_trail(runner, value),
             SNAPSHOTS => configure_snapshots(runner, value),
             SYNC => configure_sync(runner, value),
+            "verify" => configure_command(runner, CommandSetting::Verify, value),
+            "prepare" => configure_command(runner, CommandSetting::Prepare, value),
             other if other == text::normalize(DONE_NEEDS) => configure_done_needs(runner, value),
             _ => configure_span(runner, Setting::parse(name)?, value),
         };
@@ -103,6 +106,9 @@ fn all_settings(runner: &Runner) -> Result<Settings> {
     let needs = runner.read(config::done_needs)?;
     if !needs.is_empty() {
         shown.push(ShownSetting::done_needs(&needs));
+    }
+    for setting in CommandSetting::iter() {
+        shown.extend(Some(configure_command(runner, setting, None)?).filter(|shown| !shown.json.is_null()));
     }
     if side_files.syncs_by_itself() {
         shown.push(ShownSetting::sync(true));
@@ -152,6 +158,20 @@ fn configure_done_needs(runner: &Runner, value: Option<&str>) -> Result<ShownSet
         runner.transact(WriteKind::Durable, |tx| config::set_done_needs(tx, &needs))?;
     }
     Ok(ShownSetting::done_needs(&runner.read(config::done_needs)?))
+}
+
+/// Whoever types a command trusts it.
+fn configure_command(runner: &Runner, setting: CommandSetting, value: Option<&str>) -> Result<ShownSetting> {
+    if let Some(value) = value.map(text::trim) {
+        let command = Some(value)
+            .filter(|value| !["", "off", "none"].iter().any(|word| value.eq_ignore_ascii_case(word)));
+        runner.transact(WriteKind::Durable, |tx| {
+            setting.set(tx, command)?;
+            command.map_or(Ok(()), |command| verify::trust(tx, command))
+        })?;
+    }
+    let command = runner.read(|reader| setting.get(reader))?;
+    Ok(ShownSetting::new(setting.name(), text::one_line(command.as_deref().unwrap_or("off")), json!(command)))
 }
 
 fn configure_span(runner: &Runner, setting: Setting, value: Option<&str>) -> Result<ShownSetting> {

@@ -51,6 +51,8 @@ pub struct Recorded {
     /// Whether the call must not run before its model has read the message.
     pub denies_call: bool,
     pub has_overtaken_call: bool,
+    /// For the end of a call, when that began.
+    pub call_began: Option<Time>,
     /// At a start: the trails that must stay, however many sessions have come since.
     pub needed_trails: Option<Vec<TrailKey>>,
     /// Whether another hook has reported this event, so that this one has nothing to do.
@@ -85,6 +87,10 @@ impl RecordHook {
                 return Ok(Recorded { is_repeat: true, ..recorded });
             }
             was_limited = found.limit.is_some();
+            if let Occasion::CallEnds(id) = &self.event.occasion {
+                let call = found.calls.iter().find(|call| call.id == *id);
+                recorded.call_began = call.map(|call| call.began.on_clock_of(&tx.moment()));
+            }
             hooks::follow(tx, &mut found, &self.event)?;
             recorded.has_overtaken_call = hooks::notice_overtaken_calls(&mut found, &self.event);
             let traced = session::tracing::as_caller(tx, &found)?;
@@ -161,6 +167,11 @@ impl RecordHook {
 }
 
 impl Recorded {
+    /// Those that the session held before or after its call.
+    pub fn tasks_of_call(&self) -> Vec<TaskId> {
+        [&self.tasks[..], &self.left_tasks].concat()
+    }
+
     fn add(&mut self, bulletin: Bulletin) {
         if !bulletin.text.is_empty() {
             self.message = bulletin.text;

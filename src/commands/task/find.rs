@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::filter::FilterArguments;
 use crate::commands::arguments::{comma_separated, one_string, words};
+use crate::commands::code::code_of;
 use crate::commands::{Command, Runner};
-use crate::git::{self, Repository, Work};
 use crate::model::graph::TaskSet;
 use crate::model::graph::standing::DisplayStatus;
 use crate::model::task::field::Field;
@@ -33,15 +33,9 @@ impl Command for Show {
 
     fn run(self, runner: &Runner) -> Result<Summary> {
         let mut summary = runner.read(|reader| Summary::load(reader, &task::lookup(reader, &self.task)?))?;
-        summary.add_commits(|work| commits_of(runner, work));
+        summary.add_code(|clues| code_of(runner, clues));
         Ok(summary)
     }
-}
-
-/// `None` if git did not answer. Outside git there are no commits.
-pub fn commits_of(runner: &Runner, work: &Work) -> Option<Vec<String>> {
-    Repository::at(&runner.caller().top)
-        .map_or(Some(Vec::new()), |repository| git::commits_of(&repository, work).ok())
 }
 
 #[derive(Args, Deserialize, JsonSchema)]

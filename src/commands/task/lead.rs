@@ -4,6 +4,7 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::commands::code::code_of;
 use crate::commands::{Command, Runner, Target, WriteKind};
 use crate::model::request::{Awaits, Message, MessageKind};
 use crate::model::{Kind, Result, TaskId, text};
@@ -95,12 +96,18 @@ impl Command for ShowAgents {
     }
 }
 
+const REVIEWS_WITH_GIT: usize = 20;
+
 #[derive(Args, Clone, Deserialize, JsonSchema)]
 pub struct ShowInbox {
     /// First take the conflicts off the list, and leave their files as they are
     #[arg(long, conflicts_with = "watch")]
     #[serde(skip)]
     pub dismiss: bool,
+    /// For a view that is generated again and again.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub skips_git: bool,
 }
 
 impl Command for ShowInbox {
@@ -110,6 +117,11 @@ impl Command for ShowInbox {
         if self.dismiss {
             runner.transact(WriteKind::Durable, |tx| tx.set_meta(inbox::DISMISSED, &tx.now.0.to_string()))?;
         }
-        runner.read(Inbox::load)
+        let mut inbox = runner.read(Inbox::load)?;
+        let reviews = inbox.0.iter_mut().filter(|item| item.review.is_some() && !self.skips_git);
+        for item in reviews.take(REVIEWS_WITH_GIT) {
+            item.add_code(|clues| code_of(runner, clues));
+        }
+        Ok(inbox)
     }
 }

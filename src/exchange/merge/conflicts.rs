@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::notice::{Notice, author};
 use super::trimmed;
+use crate::model::code::COMMITS;
 use crate::model::graph::loops;
 use crate::model::history::change::{Address, Commit, CommitId, Edit, Scope, Seq};
 use crate::model::history::fork::{self, Fork, LostSave};
@@ -17,7 +18,7 @@ use crate::store::Reader;
 /// The saves that lost to a concurrent one, now that the commits after `head` are here.
 pub fn lost_saves(reader: &Reader, address: &Address, head: Seq) -> Result<Vec<Notice>> {
     let is_internal = matches!(address.scope, Scope::Task(_))
-        && (address.name.starts_with(ORIGINAL_TEXT)
+        && ([ORIGINAL_TEXT, COMMITS].iter().any(|start| address.name.starts_with(start))
             || [UID, IMPORTED, VERIFIED].contains(&address.name.as_str()));
     if is_internal || *address == memory::index() {
         return Ok(Vec::new());

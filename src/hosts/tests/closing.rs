@@ -4,6 +4,7 @@ use std::fs;
 
 use super::{Agent, named};
 use crate::commands::files::Remove;
+use crate::commands::history::Undo;
 use crate::commands::maintenance::Configure;
 use crate::commands::verify::VerifyStep;
 use crate::git::Contents;
@@ -373,4 +374,35 @@ fn a_sandbox_cannot_undo_a_setting() {
     assert_eq!(remove(&f).unwrap_err().kind, Kind::Busy);
     undo_last(f.runner()).unwrap();
     remove(&f).unwrap();
+}
+
+#[test]
+fn undoing_a_reopening_leaves_the_record_as_it_was() {
+    let f = Fixture::with(&["Sign"]);
+    let record = || f.get("tasks/1/summary");
+    named(&f, "alice").put("tasks/1/owner", "alice");
+    f.advance(600);
+    named(&f, "alice").put("tasks/1/status", "done");
+    let finished = record();
+    f.advance(86_400);
+    f.put("tasks/1/status", "open");
+    f.advance(86_400);
+    f.runner().run(Undo { seq: None, last: None, since: None, dry_run: false }).unwrap();
+    assert_eq!(record(), finished);
+    assert!(finished.contains("closed: 2027-01-15 08:10:00 by alice\ntook: 10m"), "{finished}");
+}
+
+#[test]
+fn a_task_is_credited_to_whoever_finished_it() {
+    let f = Fixture::with(&["Sign", "Retry"]);
+    for id in [1, 2] {
+        named(&f, "alice").put(&format!("tasks/{id}/owner"), "alice");
+        named(&f, "alice").put(&format!("tasks/{id}/status"), "open");
+    }
+    named(&f, "bob").put("tasks/2/owner", "bob");
+    for id in [1, 2] {
+        named(&f, "bob").put(&format!("tasks/{id}/status"), "done");
+        let record = f.get(&format!("tasks/{id}/summary"));
+        assert!(record.contains("worked on by: alice") && record.contains("finished by: bob"), "{record}");
+    }
 }

@@ -232,7 +232,7 @@ fn an_epic_and_a_conflict_stay_in_the_inbox_until_they_are_settled() {
     f.remove("tasks/2").unwrap();
     assert_eq!(headings(), ["Conflict in context/k", "Finished epic"]);
     f.put("tasks/1/status", "done");
-    assert!(f.runner().run(ShowInbox { dismiss: true }).unwrap().0.is_empty());
+    assert!(f.runner().run(ShowInbox { dismiss: true, skips_git: true }).unwrap().0.is_empty());
 }
 
 #[test]

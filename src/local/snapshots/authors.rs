@@ -7,6 +7,15 @@ use crate::model::time::Time;
 use crate::model::work::{Stamp, WorkPath};
 use crate::model::{Result, TaskId};
 
+/// Each file that a call has changed. One that the same call also committed is only in that commit.
+const CHANGES: &str = r#"WITH changes AS NOT MATERIALIZED (
+    SELECT id, snapshots.tree, at, session, call_tasks, path
+    FROM snapshots JOIN versions ON versions.tree = snapshots.tree AND first = id WHERE author IS NOT NULL
+    UNION ALL
+    SELECT id, tree, at, session, call_tasks, path
+    FROM snapshots JOIN objects ON commit_id = revision WHERE kind = 'blob' AND moment = '"after_call"'
+        AND NOT EXISTS (SELECT 1 FROM snapshots AS other WHERE other.revision = snapshots.revision AND other.id < snapshots.id))"#;
+
 /// A session, with the tasks that it held before or after a call.
 #[derive(Clone, PartialEq)]
 pub struct CallMaker {
@@ -29,6 +38,13 @@ pub struct HeadMove {
     pub from: Option<String>,
     pub to: String,
     pub by: Option<CallMaker>,
+}
+
+/// A file that two sessions have changed for different tasks, as the other one did it.
+pub struct Overlap {
+    pub path: WorkPath,
+    pub tree: String,
+    pub by: CallMaker,
 }
 
 fn maker_in(row: &Row) -> rusqlite::Result<Option<CallMaker>> {
@@ -65,6 +81,33 @@ impl Snapshots {
         let sql = "SELECT DISTINCT snapshots.tree FROM snapshots JOIN versions ON id = first
             WHERE session = ? AND at >= ? AND author IS NOT NULL";
         self.all(sql, params![session, since.0], |row| row.get(0))
+    }
+
+    /// Of the files that a session's call changed, those that other sessions' calls have changed since `since`.
+    pub fn overlaps(&self, session: &str, at: Time, since: Time) -> Result<Vec<Overlap>> {
+        const MAX_PATHS: usize = 200;
+        let own_call =
+            "SELECT id, call_tasks FROM snapshots WHERE replaced IS NULL AND session = ? AND at = ?";
+        let calls: Vec<(i64, Vec<TaskId>)> =
+            self.all(own_call, params![session, at.0], |row| Ok((row.get(0)?, json_in(row, "call_tasks")?)))?;
+        let mut overlaps: Vec<Overlap> = Vec::new();
+        for (id, own_tasks) in calls {
+            let own_paths =
+                format!("{CHANGES} SELECT DISTINCT path FROM changes WHERE id = ?1 LIMIT {MAX_PATHS}");
+            for path in self.all(&own_paths, params![id], |row| Ok(WorkPath(row.get(0)?)))? {
+                let others = format!(
+                    "{CHANGES} SELECT DISTINCT tree, session, call_tasks FROM changes WHERE path = ?1 AND at >= ?2 AND session <> ?3"
+                );
+                overlaps.extend(self.all(&others, params![path.0, since.0, session], |row| {
+                    let by = CallMaker { session: row.get("session")?, tasks: json_in(row, "call_tasks")? };
+                    Ok(Overlap { path: path.clone(), tree: row.get("tree")?, by })
+                })?);
+            }
+            overlaps.retain(|other| {
+                !other.by.tasks.is_empty() && !other.by.tasks.iter().any(|task| own_tasks.contains(task))
+            });
+        }
+        Ok(overlaps)
     }
 
     /// In any work tree, the earliest first.

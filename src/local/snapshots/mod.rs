@@ -20,7 +20,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-pub use self::authors::{CallMaker, SeenVersion};
+pub use self::authors::{CallMaker, Overlap, SeenVersion};
 pub use self::commits::{KeptCommit, KeptObject};
 pub use self::database::Snapshots;
 pub use self::news::Mailbox;

@@ -8,7 +8,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::model::TaskId;
-use crate::model::task::record::TaskRecord;
+use crate::model::code::COMMITS;
+use crate::model::task::name;
+use crate::model::task::record::{self, TaskRecord};
 use crate::model::time::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,19 +59,24 @@ impl Address {
     pub fn task(&self) -> Option<TaskId> {
         match self.scope {
             Scope::Task(id) => Some(id),
-            Scope::Context => crate::model::task::name::split_key(&self.name).map(|(id, _)| id),
+            Scope::Context => name::split_key(&self.name).map(|(id, _)| id),
             Scope::Memory | Scope::Config => None,
         }
     }
 }
 
+pub fn breadcrumb(id: TaskId) -> Address {
+    Scope::Context.address(name::task_key(id, name::PROGRESS))
+}
+
 /// The address as a user knows it: the path of the value's file.
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        use crate::model::task::{name, record};
         match (self.scope, name::split_key(&self.name)) {
             (Scope::Task(id), _) if self.name == record::STATE => write!(f, "tasks/{id}/status"),
-            (Scope::Task(id), _) if self.name == record::VERIFIED => write!(f, "tasks/{id}/summary"),
+            (Scope::Task(id), _) if self.name == record::VERIFIED || self.name.starts_with(COMMITS) => {
+                write!(f, "tasks/{id}/summary")
+            }
             (Scope::Task(id), _) => write!(f, "tasks/{id}/{}", record::file_name_of(&self.name)),
             (Scope::Context, Some((id, key))) if name::shows_in_task(key) => write!(f, "tasks/{id}/{key}"),
             (scope, _) => write!(f, "{scope}/{}", self.name),
@@ -231,6 +238,11 @@ impl Commit {
 
     /// The verb of an import from another tracker.
     pub const IMPORT_VERB: &str = "imported";
+
+    /// The verb with which a hook stores a task's git commits.
+    pub const COMMITTED_VERB: &str = "committed";
+
+    pub const UNDO_VERB: &str = "undid";
 
     pub fn is_repair(&self) -> bool {
         self.origin == Self::REPAIRER

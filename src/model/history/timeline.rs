@@ -4,6 +4,7 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::change::Commit;
 use crate::model::task::definition;
 use crate::model::task::state::Status;
 use crate::model::time::{Span, Time};
@@ -30,12 +31,39 @@ impl Times {
     }
 }
 
+/// The changes of one value that still stand, the oldest first. An undo takes the last one out, and is none itself.
+#[derive(Debug)]
+pub struct StandingChanges<T> {
+    pub list: Vec<T>,
+    undone: Vec<T>,
+}
+
+impl<T> Default for StandingChanges<T> {
+    fn default() -> Self {
+        Self { list: Vec::new(), undone: Vec::new() }
+    }
+}
+
+impl<T> StandingChanges<T> {
+    pub fn add(&mut self, change: T, is_undo: bool, has_same_value: impl Fn(&T, &T) -> bool) {
+        let is_like = |other: &T| is_undo && has_same_value(other, &change);
+        if self.undone.last().is_some_and(is_like) {
+            self.list.extend(self.undone.pop());
+        } else if self.list.iter().nth_back(1).is_some_and(is_like) {
+            self.undone.extend(self.list.pop());
+        } else {
+            self.undone.clear();
+            self.list.push(change);
+        }
+    }
+}
+
 /// What the log has of one task, oldest first.
 #[derive(Debug, Default)]
 pub struct Timeline {
     created: Option<Time>,
     updated: Option<Time>,
-    statuses: Vec<StatusChange>,
+    statuses: StandingChanges<StatusChange>,
     /// What its tracker said, if it was imported.
     at_source: Times,
 }
@@ -54,9 +82,11 @@ impl Timeline {
         self.updated = self.updated.max(Some(at));
     }
 
-    pub fn add_status(&mut self, at: Time, status: Status, is_imported: bool) {
-        if self.statuses.last().is_none_or(|last| last.status != status) {
-            self.statuses.push(StatusChange { at, status, is_imported });
+    /// `verb` is that of its change.
+    pub fn add_status(&mut self, at: Time, status: Status, verb: &str) {
+        if self.statuses.list.last().is_none_or(|last| last.status != status) {
+            let change = StatusChange { at, status, is_imported: verb == Commit::IMPORT_VERB };
+            self.statuses.add(change, verb == Commit::UNDO_VERB, |one, other| one.status == other.status);
         }
     }
 
@@ -74,8 +104,8 @@ impl Timeline {
         let time_of = |change: &StatusChange, at_source: Option<Time>| {
             at_source.filter(|_| change.is_imported).unwrap_or(change.at)
         };
-        let start = self.statuses.iter().find(|change| change.status == Status::InProgress);
-        let closing = self.statuses.iter().rfind(|change| change.status == status && status.is_closed());
+        let start = self.statuses.list.iter().find(|change| change.status == Status::InProgress);
+        let closing = self.statuses.list.iter().rfind(|change| change.status == status && status.is_closed());
         Times {
             created: self.at_source.created.or(self.created),
             started: self.at_source.started.or(start.map(|change| change.at)),
@@ -86,9 +116,9 @@ impl Timeline {
 
     /// Each stretch of time for which it was in progress here.
     pub fn spells(&self, now: Time) -> Vec<(Time, Time)> {
-        let ends = self.statuses.iter().skip(1).map(|change| change.at).chain([now]);
+        let ends = self.statuses.list.iter().skip(1).map(|change| change.at).chain([now]);
         let is_work = |change: &StatusChange| change.status == Status::InProgress && !change.is_imported;
-        let spells = self.statuses.iter().zip(ends).filter(|(change, _)| is_work(change));
+        let spells = self.statuses.list.iter().zip(ends).filter(|(change, _)| is_work(change));
         spells.map(|(change, end)| (change.at, end)).collect()
     }
 }

@@ -9,6 +9,7 @@ use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use self::criteria::Count;
 use self::verify::Run;
+use super::code::{Landing, LeftBehind};
 use super::{Kind, Result, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumIter, IntoStaticStr)]
@@ -18,6 +19,7 @@ pub enum Requirement {
     Criteria,
     Verify,
     Review,
+    Landed,
 }
 
 impl Requirement {
@@ -34,7 +36,7 @@ impl Requirement {
             None => Ok(Self::known_in(written)),
             Some(word) => Err(Kind::Invalid.because(
                 format!("{} is not a value of done-needs", text::quote(&word)),
-                "write any of criteria, verify and review, with commas between; or off",
+                "write any of criteria, verify, review and landed, with commas between; or off",
             )),
         }
     }
@@ -104,6 +106,10 @@ pub struct Proof {
     pub verify: Option<Verdict>,
     pub approved_by: Option<String>,
     pub not_met: Vec<Requirement>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub landed: Option<Landing>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_behind: Option<LeftBehind>,
 }
 
 impl Proof {

@@ -103,7 +103,7 @@ impl Action {
 
 fn is_ours(part: &str) -> bool {
     if part.starts_with("crumbfs ") {
-        return !part.contains(" -- ") && !part.starts_with("crumbfs verify");
+        return !part.contains(" -- ") && !starts_with_any(part, "crumbfs land,crumbfs verify");
     }
     let uses_files = starts_with_any(part, READERS) || starts_with_any(part, "mkdir,mv,rm,rmdir,tee,touch");
     part.contains(MOUNT_POINT) && (uses_files || part.contains(&format!("> {MOUNT_POINT}/")))

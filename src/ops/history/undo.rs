@@ -100,7 +100,7 @@ pub fn undo(tx: &mut Tx, selection: &Selection) -> Result<Reverted> {
     }
     commits.iter().try_for_each(|commit| tx.undoes(commit.id))?;
     tx.set_summary(
-        "undid",
+        Commit::UNDO_VERB,
         text::join(
             commits.iter().map(|commit| format!("{} ({} {})", commit.seq, commit.verb, commit.subject)),
             ", ",
@@ -157,10 +157,11 @@ fn own_names(reader: &Reader) -> Result<Vec<String>> {
 }
 
 /// Whether an undo that names no change may pick this commit. It skips purges and erased commits, which
-/// cannot be undone, and also repairs after a merge and saves that changed nothing.
+/// cannot be undone, and also what a hook has stored, repairs after a merge, and saves that changed nothing.
 fn can_be_last(reader: &Reader, commit: &Commit) -> Result<bool> {
     let is_erased = reader.changes(commit.seq)?.iter().all(|change| change.edit == Edit::Erased);
-    Ok(commit.verb != "purged" && !commit.is_repair() && !is_erased && !is_repeat(reader, commit.seq)?)
+    let is_users = !["purged", Commit::COMMITTED_VERB].contains(&commit.verb.as_str());
+    Ok(is_users && !commit.is_repair() && !is_erased && !is_repeat(reader, commit.seq)?)
 }
 
 /// Whether a commit only saved what was there already.

@@ -4,9 +4,12 @@ pub mod verify;
 
 use serde_json::json;
 
+use super::code::Unlanded;
+use super::config::CommandSetting;
 use super::session::liveness;
-use super::{Force, claim, config};
+use super::{Force, claim, code, config};
 use crate::model::claim::holder::is_same_name;
+use crate::model::code::Landing;
 use crate::model::graph::TaskSource;
 use crate::model::proof::criteria::{self, Count, Criterion};
 use crate::model::proof::verify::Run;
@@ -25,6 +28,8 @@ const MAX_NAMED_CRITERIA: usize = 5;
 pub struct Evidence {
     pub criteria: Vec<Criterion>,
     pub command: Option<String>,
+    /// Whether that is the project's, since the task names none.
+    pub is_projects_command: bool,
     /// The last run in the work tree of the work, or else the last of all.
     pub last_run: Option<Run>,
     runs: Vec<Run>,
@@ -36,13 +41,17 @@ impl Evidence {
     pub fn of(reader: &Reader, id: TaskId) -> Result<Self> {
         let record = reader.record(id)?;
         let source = record.get(DEFINITION).unwrap_or_default();
-        let command = model::proof::verify::command(source);
         let runs = verify::runs(&record);
+        let mut command = model::proof::verify::command(source);
+        let is_projects_command = command.is_none();
+        if is_projects_command {
+            command = projects_command(reader, &record, &runs)?;
+        }
         let task = if runs.len() > 1 { reader.task(id)? } else { None };
         let tree = task.map(|task| verify::tree_of_work(reader, &task)).transpose()?.flatten();
         let last_run = runs.iter().rfind(|run| Some(&run.by.tree) == tree.as_ref()).or(runs.last()).cloned();
         let verdict = Verdict::of(command.as_deref(), last_run.as_ref());
-        Ok(Self { criteria: criteria::parse(source), command, last_run, runs, verdict })
+        Ok(Self { criteria: criteria::parse(source), command, is_projects_command, last_run, runs, verdict })
     }
 
     /// Lets a pass count only if it was on the files as they are now.
@@ -68,6 +77,17 @@ impl Evidence {
             .flatten()
             .collect()
     }
+}
+
+/// It is no test of a parent with no work of its own, nor of a task that was closed without it.
+fn projects_command(reader: &Reader, record: &TaskRecord, runs: &[Run]) -> Result<Option<String>> {
+    let Some(command) = CommandSetting::Verify.get(reader)? else { return Ok(None) };
+    let state = record.state();
+    let applies = match state.status.is_closed() {
+        true => runs.iter().any(|run| run.command == model::proof::verify::digest(&command)),
+        false => state.was_claimed || reader.children(record.id)?.is_empty(),
+    };
+    Ok(applies.then_some(command))
 }
 
 /// Whether the caller is the agent that made a request, or one that carries on in its place.
@@ -109,28 +129,33 @@ pub fn is_reviewer(reader: &Reader, task: &TaskIndexRow) -> Result<bool> {
     Ok(!is_requester(reader, task, review)?)
 }
 
+/// How a task comes to be marked done.
+#[derive(Clone, Copy)]
+pub(in crate::ops) struct Closing<'c> {
+    pub is_approval: bool,
+    pub force: Force,
+    /// If `land` closes it. That has run its test, on the files that matter.
+    pub landing: Option<&'c Landing>,
+}
+
 /// The proof of a task that is about to be marked done. It fails if that lacks something which `done-needs` asks, if its
 /// test has failed, or if its question is unanswered.
-pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, is_approval: bool, force: Force) -> Result<Proof> {
+pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, closing: Closing) -> Result<Proof> {
     // These rules are there to hold agents to them, so only a person can override them.
-    let is_overridden = force == Force::Yes && !tx.caller.is_agent();
+    let is_overridden = closing.force == Force::Yes && !tx.caller.is_agent();
     let request = tx.request(task)?;
     if !is_overridden && request.as_ref().is_some_and(|request| request.awaits == Awaits::Answer) {
         let fix = format!("reply with `crumbfs answer {} TEXT`", task.id);
         return Err(not_yet(task.id, "its question is unanswered", &with_ways_out(task.id, &fix)));
     }
-    let (mut evidence, required) = (Evidence::of(tx, task.id)?, config::done_needs(tx)?);
-    match evidence.compare_files(tx, is_approval) {
-        // Files that cannot be read must not stop a closing that needs no proof.
-        Err(_) if !required.contains(&Requirement::Verify) => {}
-        compared => compared?,
-    }
+    let required = config::done_needs(tx)?;
+    let evidence = current_evidence(tx, task.id, closing, &required)?;
     let awaits_review = request.is_some_and(|request| request.awaiting(Awaits::Review).is_some());
     let mut not_met = evidence.unmet();
     // A parent that nobody claimed has no work of its own, and its children were each reviewed.
     let needs_review = required.contains(&Requirement::Review)
         && (task.state.was_claimed || tx.children(task.id)?.is_empty());
-    not_met.extend((!is_approval && (awaits_review || needs_review)).then_some(Requirement::Review));
+    not_met.extend((!closing.is_approval && (awaits_review || needs_review)).then_some(Requirement::Review));
     let blocking =
         Vec::from_iter(not_met.iter().copied().filter(|unmet| is_blocking(*unmet, &required, &evidence)));
     if !blocking.is_empty() && !is_overridden {
@@ -142,6 +167,27 @@ pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, is_approval: bool, force: 
             &if is_for_failure_alone { with_ways_out(task.id, &fix) } else { fix },
         ));
     }
+    let must_have_landed = required.contains(&Requirement::Landed);
+    let tree = verify::tree_of_work(tx, task)?.unwrap_or_else(|| tx.caller.tree().into_owned());
+    let mut left_behind = None;
+    if let Some(Unlanded { work, problem }) = code::unlanded(tx, task, &tree, closing.landing.is_some())? {
+        if must_have_landed && !is_overridden && closing.landing.is_none() {
+            return Err(not_yet(task.id, &problem.cause, &problem.fix));
+        }
+        if work.is_some() {
+            warn_though_done(tx, task.id, problem)?;
+        }
+        left_behind = work;
+    }
+    not_met.extend((must_have_landed && left_behind.is_some()).then_some(Requirement::Landed));
+    if closing.is_approval && evidence.verdict == Some(Verdict::Outdated) {
+        let cause = format!("its verify command {}", Verdict::Outdated.phrase());
+        warn_though_done(
+            tx,
+            task.id,
+            Kind::Busy.because(cause, format!("test it with `crumbfs verify {}`", task.id)),
+        )?;
+    }
     // Keep only the run that the verdict is based on, so that the closed task's summary shows that one.
     if evidence.runs.len() > 1 {
         verify::keep_runs(tx, task.id, evidence.last_run.as_slice())?;
@@ -149,9 +195,31 @@ pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, is_approval: bool, force: 
     Ok(Proof {
         criteria: Count::of(&evidence.criteria),
         verify: evidence.verdict,
-        approved_by: is_approval.then(|| tx.caller.author_name().to_owned()),
+        approved_by: closing.is_approval.then(|| tx.caller.author_name().to_owned()),
         not_met,
+        landed: closing.landing.cloned(),
+        left_behind,
     })
+}
+
+fn current_evidence(tx: &mut Tx, id: TaskId, closing: Closing, required: &[Requirement]) -> Result<Evidence> {
+    let mut evidence = Evidence::of(tx, id)?;
+    if closing.landing.is_some_and(|landing| landing.is_tested) {
+        evidence.last_run = evidence.runs.last().cloned();
+        evidence.verdict = Verdict::of(evidence.command.as_deref(), evidence.last_run.as_ref());
+        return Ok(evidence);
+    }
+    match evidence.compare_files(tx, closing.is_approval) {
+        // Files that cannot be read must not stop a closing that needs no proof.
+        Err(_) if !required.contains(&Requirement::Verify) => {}
+        compared => compared?,
+    }
+    Ok(evidence)
+}
+
+fn warn_though_done(tx: &mut Tx, id: TaskId, lack: Error) -> Result<()> {
+    let cause = format!("task {id} is done, but {}", lack.cause);
+    tx.warn(format!("tasks/{id}/status"), Some(id), Error { cause, ..lack })
 }
 
 fn not_yet(id: TaskId, cause: &str, fix: &str) -> Error {
@@ -175,7 +243,7 @@ pub fn unattended(reader: &Reader, id: TaskId) -> Result<Option<Proof>> {
         || evidence.command.is_some() && required.contains(&Requirement::Verify)
         || has_own_work && required.contains(&Requirement::Review);
     let (criteria, verify) = (Count::of(&evidence.criteria), evidence.verdict);
-    Ok((!takes_someone).then_some(Proof { criteria, verify, approved_by: None, not_met }))
+    Ok((!takes_someone).then_some(Proof { criteria, verify, not_met, ..Proof::default() }))
 }
 
 /// For a record that has just been closed.
@@ -236,6 +304,7 @@ fn explain(
                 None => (format!("its verify command {}", verdict.phrase()), fix),
             }
         }
+        Requirement::Landed => ("it has not landed".to_owned(), format!("run `crumbfs land {id}`")),
         Requirement::Review if awaits_review => (
             "its review is still open, and whoever asked for a review cannot approve it".to_owned(),
             match reader.caller.session {

@@ -8,7 +8,8 @@ use crate::model::history::change::Scope;
 use crate::model::proof::verify::{self, Run};
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::record::{DEFINITION, TaskRecord, VERIFIED};
-use crate::model::{Kind, Result, TaskId, text};
+use crate::model::{Error, Kind, Result, TaskId, text};
+use crate::ops::config::CommandSetting;
 use crate::ops::{claim, task};
 use crate::store::{Reader, Tx};
 
@@ -40,22 +41,39 @@ pub(in crate::ops) fn trust_if_new(tx: &mut Tx, source: &str, before: &str) -> R
 }
 
 pub fn check_trusted(reader: &Reader, id: TaskId, command: &str) -> Result<()> {
-    let why = match reader.meta(&trust_name(command))?.as_deref() {
-        None => "was not written in this store; it may come from an import or a sync",
-        Some(BY_PERSON) => return Ok(()),
-        Some(_) if reader.caller.is_agent() => return Ok(()),
-        Some(BY_AGENT) => "was written by an agent",
-        // Older stores do not say who typed it, but their logs do.
-        Some(_) if first_writer(reader, id, command)?.as_ref() == Some(&reader.caller.login) => return Ok(()),
-        Some(_) => "may have been written by an agent",
+    let Some(why) = why_untrusted(reader, Some(id), command)? else { return Ok(()) };
+    Err(untrusted(&format!("the verify command of task {id} {why}"), &format!("verify {id} --"), command))
+}
+
+/// The project's `prepare` command, if it has one.
+pub fn trusted_preparation(reader: &Reader) -> Result<Option<String>> {
+    let Some(command) = CommandSetting::Prepare.get(reader)? else { return Ok(None) };
+    match why_untrusted(reader, None, &command)? {
+        Some(why) => Err(untrusted(&format!("the prepare command {why}"), "config prepare", &command)),
+        None => Ok(Some(command)),
+    }
+}
+
+fn untrusted(cause: &str, words_to_trust: &str, command: &str) -> Error {
+    let typed = text::shell_word(&text::one_line(command)).into_owned();
+    Kind::Forbidden
+        .because(cause, format!("read it, and only if you trust it run `crumbfs {words_to_trust} {typed}`"))
+}
+
+fn why_untrusted(reader: &Reader, task: Option<TaskId>, command: &str) -> Result<Option<&'static str>> {
+    // Older stores do not say who typed it, but their logs do.
+    let is_callers_own = || match task {
+        Some(id) => Ok(first_writer(reader, id, command)?.as_ref() == Some(&reader.caller.login)),
+        None => Result::Ok(false),
     };
-    Err(Kind::Forbidden.because(
-        format!("the verify command of task {id} {why}"),
-        format!(
-            "read it, and only if you trust it run `crumbfs verify {id} -- {}`",
-            text::shell_word(&text::one_line(command))
-        ),
-    ))
+    Ok(match reader.meta(&trust_name(command))?.as_deref() {
+        None => Some("was not written in this store; it may come from an import or a sync"),
+        Some(BY_PERSON) => None,
+        Some(_) if reader.caller.is_agent() => None,
+        Some(BY_AGENT) => Some("was written by an agent"),
+        Some(_) if is_callers_own()? => None,
+        Some(_) => Some("may have been written by an agent"),
+    })
 }
 
 /// The name under which a task first got this command.

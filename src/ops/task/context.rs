@@ -7,19 +7,16 @@ use super::archive;
 use crate::model::claim::Claim;
 use crate::model::graph::Graph;
 use crate::model::graph::standing::DisplayStatus;
+pub use crate::model::history::change::breadcrumb;
 use crate::model::history::change::{Address, Edit, Scope, Seq};
 use crate::model::history::replay;
 use crate::model::task::index_row::TaskIndexRow;
-use crate::model::task::name::{self, PROGRESS};
+use crate::model::task::name;
 use crate::model::task::state::Status;
 use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::claim::{check, renewal};
 use crate::ops::{Mode, task};
 use crate::store::{Reader, Tx};
-
-pub fn breadcrumb(id: TaskId) -> Address {
-    Scope::Context.address(name::task_key(id, PROGRESS))
-}
 
 /// A task's last breadcrumb that had text, with the commit that saved it. `None` if it has no breadcrumb now.
 pub fn last_breadcrumb(reader: &Reader, id: TaskId) -> Result<Option<(Seq, Vec<u8>)>> {

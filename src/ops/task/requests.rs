@@ -3,15 +3,17 @@
 use serde_json::json;
 
 use super::status;
+use crate::model::code::Depth;
 use crate::model::history::change::{Scope, Seq};
 use crate::model::request::{Awaits, Message, MessageKind, Request};
 use crate::model::session::push_bounded;
+use crate::model::task::id::TaskRef;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::record::{STATE, TaskFile};
 use crate::model::task::state::{self, Status};
 use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::claim::{self, check};
-use crate::ops::{Force, Mode, blank, proof, task};
+use crate::ops::{Force, Mode, blank, code, proof, task};
 use crate::store::{Reader, Tx};
 
 pub const ANSWERED: &str = "answered";
@@ -145,6 +147,9 @@ fn request(tx: &mut Tx, id: TaskId, awaits: Awaits, message: &Message) -> Result
         (Awaits::Review, Some(question)) => Request { then: Some(Box::new(new)), ..question },
         (Awaits::Review, None) => new,
     };
+    if awaits == Awaits::Review {
+        code::examine(tx, &task, Depth::Commits)?;
+    }
     block_on(tx, &task, &request)?;
     task::add_signed_note(tx, id, &message.note())?;
     if task.state.holder.is_none() {
@@ -196,6 +201,21 @@ fn answer(tx: &mut Tx, id: TaskId, message: &Message) -> Result<()> {
     task::set_state(tx, id, &task.state.with_status(status, None))?;
     task::add_signed_note(tx, id, &message.note())?;
     task::restart_lease(tx, id)
+}
+
+/// Tells the holder why its work did not land. A task that awaited a review is then in progress again.
+pub fn send_back(tx: &mut Tx, id: TaskId, cause: &str) -> Result<()> {
+    let task = task::find(tx, &TaskRef::Number(id))?;
+    if tx.request(&task)?.is_some_and(|request| request.awaits == Awaits::Review) {
+        return answer(tx, id, &Message::new(MessageKind::Answer, cause));
+    }
+    tx.event("noted", format!("#{id}: it did not land"));
+    task::add_signed_note(tx, id, cause)
+}
+
+/// The answer's own text, from the note that [`answer`] has added.
+pub fn answer_in(note: &str) -> &str {
+    note.split_once("] Answer: ").map_or(note, |(_, answer)| answer)
 }
 
 /// Whether the answer in this commit was to a request for a review, and not to a question.

@@ -2,16 +2,19 @@
 
 use serde_json::json;
 
+use crate::model::code::Landing;
 use crate::model::graph::{Graph, TaskSource};
 use crate::model::history::change::{Edit, Scope};
-use crate::model::proof::Proof;
+use crate::model::proof::{Proof, Requirement};
 use crate::model::request::{Awaits, Request, labelled};
+use crate::model::task::id::TaskRef;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::state::{State, Status};
 use crate::model::task::{id, name};
 use crate::model::{Kind, Result, TaskId, limits, text};
 use crate::ops::claim::check;
 use crate::ops::graph::parents;
+use crate::ops::proof::Closing;
 use crate::ops::{Force, proof, task};
 use crate::store::{Reader, Tx};
 
@@ -82,6 +85,33 @@ pub(in crate::ops) fn enter_as_done(tx: &mut Tx, id: TaskId) -> Result<()> {
 
 /// Moves a task to a new state, if the rules let it.
 pub(in crate::ops) fn change(tx: &mut Tx, task: &TaskIndexRow, state: &State, force: Force) -> Result<()> {
+    change_with(tx, task, state, force, None)
+}
+
+/// Closes a task whose work `land` has put on the target. One that was done already only gets that into its record.
+pub fn land(tx: &mut Tx, id: TaskId, landing: &Landing, force: Force) -> Result<()> {
+    let task = task::find(tx, &TaskRef::Number(id))?;
+    if task.is_outstanding() {
+        return change_with(tx, &task, &task.state.with_status(Status::Done, None), force, Some(landing));
+    }
+    let mut proof = tx.proof(&task)?.unwrap_or_default();
+    proof.left_behind = proof.left_behind.filter(|left| left.uncommitted_files > 0);
+    proof.left_behind.iter_mut().for_each(|left| left.not_on = None);
+    proof.not_met.retain(|unmet| *unmet != Requirement::Landed || proof.left_behind.is_some());
+    proof.landed = Some(landing.clone());
+    let before = tx.record(id)?;
+    let mut after = before.clone();
+    proof::keep_in(&mut after, &proof);
+    tx.apply_record(&before, &after)
+}
+
+fn change_with(
+    tx: &mut Tx,
+    task: &TaskIndexRow,
+    state: &State,
+    force: Force,
+    landing: Option<&Landing>,
+) -> Result<()> {
     let is_reviewer = state.status.is_closed() && proof::is_reviewer(tx, task)?;
     if force == Force::No && *state != task.state {
         if !is_reviewer {
@@ -90,7 +120,8 @@ pub(in crate::ops) fn change(tx: &mut Tx, task: &TaskIndexRow, state: &State, fo
         check_transition(tx, task, state.status)?;
     }
     let finishes = state.status == Status::Done && task.state.status != Status::Done;
-    let proof = finishes.then(|| proof::check(tx, task, is_reviewer, force)).transpose()?;
+    let closing = Closing { is_approval: is_reviewer, force, landing };
+    let proof = finishes.then(|| proof::check(tx, task, closing)).transpose()?;
     if finishes && is_reviewer {
         tx.event("approved", format!("#{}", task.id));
         task::add_signed_note(

@@ -56,6 +56,10 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
 }
 
 /// Gives a temporary file the permissions of an ordinary new one.
+pub fn keep_others_out(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, Permissions::from_mode(0o700))
+}
+
 pub fn let_others_read(file: &File) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(0o644))
 }

@@ -64,6 +64,11 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)
 }
 
+/// The temporary folder is the user's own.
+pub fn keep_others_out(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
 pub fn let_others_read(_: &File) -> io::Result<()> {
     Ok(())
 }

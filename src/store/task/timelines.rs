@@ -51,7 +51,7 @@ impl Reader<'_> {
             let Some(timeline) = address.task().map(|id| found.entry(id).or_default()) else { return Ok(()) };
             match row.maybe_blob(4)? {
                 Some(json) if address.name == STATE => {
-                    timeline.add_status(at, State::decode(json).status, is_imported)
+                    timeline.add_status(at, State::decode(json).status, row.text(3)?)
                 }
                 Some(source) => timeline.add_imported_definition(&text::decode(source), self.zone()),
                 None => {}

@@ -1,4 +1,4 @@
-//! A task's mounted `summary`. Each `stat` generates it, so the commits that git found are kept for a while.
+//! A task's mounted `summary`. Each `stat` generates it, so what git has shown is kept for a while.
 
 use std::collections::HashMap;
 
@@ -6,9 +6,9 @@ use parking_lot::Mutex;
 
 use super::resume::Git;
 use crate::commands::Runner;
-use crate::commands::task::find::commits_of;
-use crate::git::Work;
+use crate::commands::code::code_of;
 use crate::model::Result;
+use crate::model::code::{Code, CodeClues};
 use crate::model::time::{Span, Time};
 use crate::tree::{self, TaskDir};
 
@@ -18,11 +18,11 @@ const KEPT: Span = Span::minutes(1);
 struct Answer {
     at: Time,
     revision: Option<String>,
-    commits: Option<Vec<String>>,
+    code: Option<Code>,
 }
 
 #[derive(Default)]
-pub struct Summaries(Mutex<HashMap<Work, Answer>>);
+pub struct Summaries(Mutex<HashMap<CodeClues, Answer>>);
 
 impl Summaries {
     /// Also gives the time of the task's last change.
@@ -30,26 +30,27 @@ impl Summaries {
         let (mut summary, changed, now) = runner.read(|reader| {
             Ok((tree::summary(reader, dir)?, reader.changed_at(dir.id, |_| true)?, reader.now))
         })?;
-        summary.add_commits(|work| self.commits(runner, work, git, now));
+        summary.add_code(|clues| self.code(runner, clues, git, now));
         Ok((summary.to_string().into_bytes(), changed))
     }
 
-    fn commits(&self, runner: &Runner, work: &Work, git: Git, now: Time) -> Option<Vec<String>> {
+    fn code(&self, runner: &Runner, clues: &CodeClues, git: Git, now: Time) -> Option<Code> {
         if git == Git::LastAnswers {
-            return self.0.lock().get(work).map_or(Some(Vec::new()), |kept| kept.commits.clone());
+            let only_stored = || Some(Code { commits: clues.commits.clone(), ..Code::default() });
+            return self.0.lock().get(clues).map_or_else(only_stored, |kept| kept.code.clone());
         }
         let revision = runner.checkout().revision;
         let is_recent = |kept: &Answer| (kept.at..kept.at.plus(KEPT)).contains(&now);
-        if let Some(kept) = self.0.lock().get(work)
+        if let Some(kept) = self.0.lock().get(clues)
             && is_recent(kept)
             && kept.revision == revision
         {
-            return kept.commits.clone();
+            return kept.code.clone();
         }
-        let commits = commits_of(runner, work);
+        let code = code_of(runner, clues);
         let mut answers = self.0.lock();
         answers.retain(|_, kept| is_recent(kept));
-        answers.insert(work.clone(), Answer { at: now, revision, commits: commits.clone() });
-        commits
+        answers.insert(clues.clone(), Answer { at: now, revision, code: code.clone() });
+        code
     }
 }

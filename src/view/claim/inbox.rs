@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use strum::IntoStaticStr;
 
+use crate::model::code::{Code, CodeClues};
 use crate::model::graph::Graph;
 use crate::model::history::change::Scope;
 use crate::model::problem::Problem;
@@ -21,11 +22,16 @@ use crate::ops::graph::queue;
 use crate::ops::proof::Evidence;
 use crate::ops::{claim, task};
 use crate::store::Reader;
+use crate::view::code::review::ReviewCard;
+use crate::view::layout::excerpt;
 use crate::view::quoting::quoted;
 use crate::view::task::task_line::TaskLine;
 
 /// The local setting that says up to when conflicts have been dismissed.
 pub const DISMISSED: &str = "conflicts dismissed";
+
+const PASSED_THEN: &str = "passed at its last run";
+const TASK_TEXT_BYTES: usize = 600;
 
 #[derive(Debug, Serialize)]
 #[serde(transparent)]
@@ -53,6 +59,7 @@ pub struct InboxItem {
     pub text: String,
     /// For a review, how its criteria and its `verify` command stand.
     pub proof: Option<String>,
+    pub review: Option<ReviewCard>,
     pub fix: String,
     #[serde(skip)]
     pub age: Span,
@@ -60,7 +67,42 @@ pub struct InboxItem {
 
 impl InboxItem {
     fn new(kind: ItemKind, since: Time, text: String, fix: String) -> Self {
-        Self { kind, task: None, path: None, from: None, since, text, proof: None, fix, age: Span(0) }
+        Self {
+            kind,
+            task: None,
+            path: None,
+            from: None,
+            since,
+            text,
+            proof: None,
+            review: None,
+            fix,
+            age: Span(0),
+        }
+    }
+
+    /// For a review. What git shows also settles how its test stands, and how to approve it.
+    pub fn add_code(&mut self, examine: impl FnOnce(&CodeClues) -> Option<Code>) {
+        let Some(review) = &mut self.review else { return };
+        let Some(code) = examine(&review.clues) else { return };
+        review.add_code(&code);
+        let id = review.clues.task;
+        if review.needs_landing() {
+            self.fix = self.fix.replace(
+                &format!("approve with `crumbfs done {id}`"),
+                &format!("approve and merge it with `crumbfs land {id}`"),
+            );
+        }
+        if !code.changed.is_empty() || !code.uncommitted.is_empty() {
+            self.fix =
+                self.fix.replace(&format!("`crumbfs show {id}`"), &format!("`crumbfs show {id} --diff`"));
+        }
+        let verdict = match code.is_pass_current {
+            Some(true) => "passed on the code as it is",
+            Some(false) => Verdict::Outdated.phrase(),
+            None => return,
+        };
+        self.proof = self.proof.take().map(|proof| proof.replace(PASSED_THEN, verdict));
     }
 
     pub fn heading(&self) -> String {
@@ -119,9 +161,8 @@ fn of_request(reader: &Reader, task: &TaskIndexRow, request: &Request) -> Result
             let evidence = Evidence::of(reader, id)?;
             let criteria = Count::of(&evidence.criteria).map(|count| format!("criteria {count}"));
             let verify = evidence.verdict.map(|verdict| match (verdict, &evidence.last_run) {
-                // Comparing the files is left to the closing, since it reads them all.
                 (Verdict::Passed, Some(run)) => {
-                    format!("verify passed at its last run, by {}", text::one_line(&run.by.name))
+                    format!("verify {PASSED_THEN}, by {}", text::one_line(&run.by.name))
                 }
                 _ => format!("verify {}", verdict.phrase()),
             });
@@ -130,7 +171,11 @@ fn of_request(reader: &Reader, task: &TaskIndexRow, request: &Request) -> Result
             );
             let proof =
                 Some(text::join(criteria.into_iter().chain(verify), " · ")).filter(|proof| !proof.is_empty());
-            InboxItem { proof, ..InboxItem::new(ItemKind::Review, request.by.at, said, fix) }
+            InboxItem {
+                proof,
+                review: ReviewCard::load(reader, task)?,
+                ..InboxItem::new(ItemKind::Review, request.by.at, said, fix)
+            }
         }
     };
     // The request may not carry the agent's name. So use the holder's, unless the task has changed hands since.
@@ -231,9 +276,23 @@ impl fmt::Display for Inbox {
             )?;
             item.task.iter().try_for_each(|task| writeln!(f, "  {task}"))?;
             write!(f, "{}", quoted(&item.text))?;
+            item.review.iter().try_for_each(|review| write_review(f, review))?;
             item.proof.iter().try_for_each(|proof| writeln!(f, "  {proof}"))?;
             writeln!(f, "  → {}", text::one_line(&item.fix))?;
         }
         Ok(())
     }
+}
+
+fn write_review(f: &mut fmt::Formatter, review: &ReviewCard) -> fmt::Result {
+    if !review.task_text.is_empty() {
+        let source = format!("`crumbfs show {}`", review.clues.task);
+        write!(f, "  the task says:\n{}", excerpt(&review.task_text, TASK_TEXT_BYTES, &source))?;
+    }
+    if let Some(code) = review.code.as_ref().filter(|code| !code.commits.is_empty()) {
+        let branch =
+            code.branch.as_ref().map_or(String::new(), |branch| format!(" on {}", text::as_name(branch)));
+        writeln!(f, "  {}{branch}", text::count(code.commits.len(), "commit"))?;
+    }
+    review.facts().iter().try_for_each(|(label, value)| writeln!(f, "  {label}: {}", text::one_line(value)))
 }

@@ -4,15 +4,15 @@
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use crate::git::Work;
-use crate::model::history::change::{Commit, Edit, Scope};
+use crate::model::code::{Code, TaskCommit};
+use crate::model::history::change::{Commit, Edit};
 use crate::model::history::{replay, timeline};
 use crate::model::proof::Proof;
 use crate::model::task::index_row::TaskIndexRow;
-use crate::model::task::record::STATE;
 use crate::model::task::state::{State, Status};
 use crate::model::time::{Span, Time};
 use crate::model::{Result, text};
+use crate::ops::code::clues::{self, LoggedState};
 use crate::ops::task::{context, requests};
 use crate::store::Reader;
 
@@ -22,6 +22,8 @@ const MAX_SHOWN_COMMITS: usize = 30;
 pub struct WorkRecord {
     /// Its holders, or with none whoever started it.
     pub workers: Vec<String>,
+    /// The worker who had it last. If that one had given it up, it is whoever closed it.
+    pub finished_by: Option<String>,
     pub closed_by: Option<String>,
     /// For how long it was in progress.
     pub took_minutes: Option<u32>,
@@ -31,9 +33,9 @@ pub struct WorkRecord {
     pub last_breadcrumb: Option<String>,
     #[serde(flatten)]
     pub proof: Proof,
-    /// What to ask git. `None` for a task that was only imported.
-    #[serde(skip)]
-    pub work: Option<Work>,
+    /// For work that was left behind, whether the target has got it since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_landed_since: bool,
     #[serde(skip)]
     pub closed: Option<Time>,
     #[serde(skip)]
@@ -44,32 +46,31 @@ pub struct WorkRecord {
 #[derive(Default)]
 struct People {
     workers: Vec<String>,
-    /// The commits that its workers made.
-    commits: Vec<Commit>,
+    /// Unless it was put back in the queue since.
+    last_worker: Option<String>,
     closing: Option<Commit>,
 }
 
 impl People {
     fn of(reader: &Reader, task: &TaskIndexRow) -> Result<Self> {
-        let (mut people, mut before) = (Self::default(), State::default());
-        for logged in reader.logged_edits(&Scope::Task(task.id).address(STATE))? {
-            let (Edit::Set(json), commit) = (&logged.edit, reader.commit_of(logged.seq)?) else { continue };
-            let state = State::decode(json);
-            let is_by_others = [requests::ANSWERED, Commit::IMPORT_VERB, "assigned", "undid"]
-                .contains(&commit.verb.as_str());
-            let is_work = !is_by_others && (state.status == Status::InProgress || commit.verb == "asked");
-            let worker =
-                state.holder.as_ref().map(|holder| &holder.name).or(is_work.then_some(&commit.actor));
-            people.workers.extend(worker.filter(|worker| !people.workers.contains(worker)).cloned());
-            // A reviewer may have any branch checked out.
-            let is_own_closing = state.status.is_closed()
-                && before.status == Status::InProgress
-                && people.commits.last().is_some_and(|last| last.tree == commit.tree);
-            if is_work || is_own_closing {
-                people.commits.push(commit.clone());
+        let mut people = Self::default();
+        let mut before = State::default();
+        for LoggedState { state, change } in clues::states_of(reader, task.id)? {
+            let by_others = [requests::ANSWERED, Commit::IMPORT_VERB, "assigned", Commit::UNDO_VERB];
+            let is_work = state.status == Status::InProgress || change.verb == "asked";
+            let is_own_work = is_work && !by_others.contains(&change.verb.as_str());
+            if let Some(worker) =
+                state.holder.as_ref().map(|holder| &holder.name).or(is_own_work.then_some(&change.actor))
+            {
+                people.last_worker = Some(worker.clone());
+                if !people.workers.contains(worker) {
+                    people.workers.push(worker.clone());
+                }
+            } else if state.status == Status::Open {
+                people.last_worker = None;
             }
             if state.status == task.state.status && state.status != before.status && !task.is_outstanding() {
-                people.closing = Some(commit);
+                people.closing = Some(change);
             }
             before = state;
         }
@@ -78,40 +79,64 @@ impl People {
 }
 
 impl WorkRecord {
+    /// With the commits that are stored.
     pub fn load(reader: &Reader, task: &TaskIndexRow) -> Result<Self> {
         let timeline = reader.timelines(&[task.id])?.remove(&task.id).unwrap_or_default();
-        let (times, spells) = (timeline.times(task.state.status), timeline.spells(reader.now));
-        let (mut people, breadcrumb) = (People::of(reader, task)?, last_breadcrumb(reader, task)?);
-        people.commits.extend(breadcrumb.as_ref().map(|(commit, _)| commit.clone()));
-        people.commits.sort_by_key(|commit| commit.id);
-        let distinct = |of: fn(&Commit) -> Option<String>| {
-            let mut all = Vec::from_iter(people.commits.iter().filter_map(of));
-            all.dedup();
-            all
+        let spells = timeline.spells(reader.now);
+        let people = People::of(reader, task)?;
+        let commits = TaskCommit::all_in(&reader.record(task.id)?);
+        let closed_by =
+            people.closing.filter(|closing| closing.verb != Commit::IMPORT_VERB).map(|closing| closing.actor);
+        let branch = match commits.iter().rev().find_map(|commit| commit.branch.clone()) {
+            Some(branch) => Some(branch),
+            None => clues::branches_of(reader, task)?.into_iter().next(),
         };
-        let (branches, revisions) =
-            (distinct(|commit| commit.branch.clone()), distinct(|commit| commit.revision.clone()));
-        let closing = people.closing.filter(|closing| closing.verb != Commit::IMPORT_VERB);
-        let has_history = closing.is_some() || task.is_outstanding() || !spells.is_empty();
         Ok(Self {
             workers: people.workers,
-            closed_by: closing.map(|closing| closing.actor),
+            finished_by: people
+                .last_worker
+                .or(closed_by.clone())
+                .filter(|_| task.state.status == Status::Done),
+            closed_by,
             took_minutes: (!spells.is_empty()).then(|| timeline::total(&spells).0 / 60),
-            branch: branches.last().cloned(),
-            commits: Some(Vec::new()),
-            last_breadcrumb: breadcrumb.map(|(_, content)| content),
+            branch,
+            commits: Some(commits.iter().map(TaskCommit::line).collect()),
+            last_breadcrumb: last_breadcrumb(reader, task)?,
             proof: reader.proof(task)?.unwrap_or_default(),
-            work: has_history.then(|| Work {
-                task: task.id,
-                created: times.created.unwrap_or_default(),
-                closed: times.closed,
-                spells,
-                branches,
-                revisions,
-            }),
-            closed: times.closed,
+            has_landed_since: false,
+            closed: timeline.times(task.state.status).closed,
             estimate: task.estimate,
         })
+    }
+
+    /// `None` if git did not answer.
+    pub fn add_code(&mut self, code: Option<&Code>) {
+        let Some(code) = code else {
+            self.commits = self.commits.take().filter(|stored| !stored.is_empty());
+            return;
+        };
+        self.commits = Some(code.commits.iter().map(TaskCommit::line).collect());
+        self.branch = code.branch.clone().or(self.branch.take());
+        self.has_landed_since = self.proof.left_behind.is_some() && code.found_on.is_some();
+    }
+
+    fn facts_of_landing(&self) -> Vec<(&'static str, Option<String>)> {
+        let mut facts = vec![("landed", self.proof.landed.as_ref().map(|landing| landing.describe()))];
+        let Some(left) = &self.proof.left_behind else { return facts };
+        facts.extend(left.not_on.as_ref().map(|target| match self.has_landed_since {
+            true => ("landed", Some(format!("on {target}, after it was closed"))),
+            false => {
+                ("not landed", Some(format!("its commits are on {}, and not on {target}", left.place())))
+            }
+        }));
+        if left.uncommitted_files > 0 {
+            let files = text::count(left.uncommitted_files, "file");
+            facts.push((
+                "uncommitted when closed",
+                Some(format!("{files}, in {}", left.tree.as_deref().unwrap_or_default())),
+            ));
+        }
+        facts
     }
 
     /// Each line's label and value.
@@ -124,6 +149,12 @@ impl WorkRecord {
         };
         let facts = [
             ("worked on by", Some(self.workers.join(", "))),
+            (
+                "finished by",
+                self.finished_by
+                    .clone()
+                    .filter(|name| !self.workers.is_empty() && self.workers != [name.as_str()]),
+            ),
             ("closed", self.closed.map(|at| format!("{}{closer}", at.local(zone)))),
             ("approved by", self.proof.approved_by.clone()),
             ("took", self.took_minutes.map(|minutes| format!("{}{estimate}", took(minutes)))),
@@ -135,13 +166,14 @@ impl WorkRecord {
         let left_out = (!earlier.is_empty())
             .then(|| format!("{} more before these, which `crumbfs show` lists with --json", earlier.len()));
         let commits = shown.iter().map(|commit| ("commit", Some(text::shorten(commit, 200).into_owned())));
-        let all = facts.into_iter().chain([("commits", left_out)]).chain(commits);
+        let all =
+            facts.into_iter().chain([("commits", left_out)]).chain(commits).chain(self.facts_of_landing());
         all.filter_map(|(label, value)| Some((label, value?))).collect()
     }
 }
 
 /// The last one that had text, although closing the task has deleted it.
-fn last_breadcrumb(reader: &Reader, task: &TaskIndexRow) -> Result<Option<(Commit, String)>> {
+fn last_breadcrumb(reader: &Reader, task: &TaskIndexRow) -> Result<Option<String>> {
     let address = context::breadcrumb(task.id);
     let edits = reader.logged_edits(&address)?;
     let Some(last) = edits.iter().rfind(|logged| !text::is_blank(logged.edit.bytes().unwrap_or_default()))
@@ -152,5 +184,5 @@ fn last_breadcrumb(reader: &Reader, task: &TaskIndexRow) -> Result<Option<(Commi
         Edit::Set(bytes) => bytes.clone(),
         _ => replay::value_before(&address, &edits, last.seq + 1).unwrap_or_default(),
     };
-    Ok(Some((reader.commit_of(last.seq)?, text::decode(&whole).into_owned())))
+    Ok(Some(text::decode(&whole).into_owned()))
 }

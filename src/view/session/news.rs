@@ -237,7 +237,7 @@ fn commit_by_another(reader: &Reader, session: &Session, seq: Seq) -> Result<Opt
 
 fn of_note(reader: &Reader, id: TaskId, commit: &Commit) -> Result<NewsItem> {
     let actor = text::as_name(&commit.actor);
-    if commit.verb == "undid" {
+    if commit.verb == Commit::UNDO_VERB {
         let status = status_of(reader, id)?;
         let text = format!("{actor} took back a note or an answer on task {id}, which is now {status}.");
         return Ok(item(Importance::Decision, &text));
@@ -253,7 +253,7 @@ fn of_note(reader: &Reader, id: TaskId, commit: &Commit) -> Result<NewsItem> {
         };
         return Ok(NewsItem { whole_in, ..item(Importance::Note, &text) });
     }
-    let answer = written.split_once("] Answer: ").map_or(written.as_str(), |(_, answer)| answer);
+    let answer = requests::answer_in(&written);
     let what = if requests::has_sent_back(reader, id, commit.seq)? {
         format!("did not approve task {id}, and sent it back")
     } else {

@@ -11,6 +11,7 @@ use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::record::DEFINITION;
 use crate::model::{Result, TaskId, text};
 use crate::store::Reader;
+use crate::view::code::landed;
 use crate::view::layout::{excerpt, title_line};
 use crate::view::reach::Reach;
 
@@ -27,6 +28,8 @@ pub struct Briefing {
     ancestors: Vec<RelatedTask>,
     /// The closed tasks that it or an ancestor needed, each with its last notes and the reason for its closing.
     needs: Vec<RelatedTask>,
+    /// What of their code the reader's checkout lacks, and where that is.
+    missing_code: Vec<String>,
     /// How this project finishes a task.
     pub to_finish: String,
     #[serde(skip)]
@@ -59,9 +62,11 @@ impl Briefing {
             }
         }
         let mut needs = Vec::new();
+        let mut missing_code = Vec::new();
         for id in needed.iter().take(MAX_TASKS) {
             if let Some(need) = reader.task(*id)?.filter(|need| !need.is_outstanding()) {
                 needs.extend(RelatedTask::new(reader, need.id, closing_notes(reader, &need)?)?);
+                missing_code.extend(landed::missing_code(reader, &need)?);
             }
         }
         let mut steps = proof.last_steps(task.id);
@@ -70,6 +75,7 @@ impl Briefing {
             text: description(reader, task.id)?,
             ancestors,
             needs,
+            missing_code,
             to_finish: format!("{}, then {}", steps.join(", "), proof.how_to_close(task.id, reach)),
             id: task.id,
             more_needs: needed.len().saturating_sub(MAX_TASKS),
@@ -93,6 +99,9 @@ impl Briefing {
         for need in &self.needs {
             page += &format!("It builds on {}, which closed with:\n", need.heading);
             page += &excerpt(&need.text, share, &format!("`crumbfs show {}`", need.id));
+        }
+        for line in &self.missing_code {
+            page += &format!("{}\n", text::shorten(line, 400));
         }
         if self.more_needs > 0 {
             page += &format!("It needed {} more, in {}.\n", self.more_needs, source(self.id, "summary"));

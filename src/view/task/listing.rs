@@ -5,11 +5,13 @@ use std::fmt;
 use serde::Serialize;
 
 use super::task_line::{TaskLine, TaskLines};
+use crate::model::code::TaskCommit;
 use crate::model::proof::Requirement;
 use crate::model::proof::criteria::Count;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::{Result, text};
 use crate::ops::proof::Evidence;
+use crate::ops::task;
 use crate::store::Reader;
 use crate::view::claim::Presence;
 
@@ -41,6 +43,9 @@ struct Details {
     overdue: bool,
     /// What a done task was closed without.
     not_met: Vec<Requirement>,
+    /// For a closed task, its stored commits and its last note.
+    commits: Vec<String>,
+    closing_note: Option<String>,
     #[serde(skip)]
     closed: Option<String>,
 }
@@ -59,7 +64,15 @@ impl Listing {
         reader.expect_all_claims()?;
         for row in &mut self.0 {
             let Some(task) = reader.task(row.task.id)? else { continue };
+            let mut commits = Vec::new();
+            let mut closing_note = None;
+            if !task.is_outstanding() {
+                commits = TaskCommit::all_in(&reader.record(task.id)?).iter().map(TaskCommit::line).collect();
+                closing_note = reader.text(&task::notes(task.id))?.and_then(|all| last_note(&all));
+            }
             row.details = Some(Details {
+                commits,
+                closing_note,
                 owner_state: Presence::on_task(reader, &task)?,
                 criteria: Count::of(&Evidence::of(reader, task.id)?.criteria),
                 overdue: is_overdue(reader, &task),
@@ -75,7 +88,29 @@ impl Listing {
     }
 }
 
+/// A bare approval says nothing of the work.
+fn last_note(notes: &str) -> Option<String> {
+    let says_something = |line: &&str| {
+        !line.trim().is_empty() && !["] Approved", "] Review requested"].iter().any(|end| line.ends_with(end))
+    };
+    text::lines(notes).filter(says_something).last().map(str::to_owned)
+}
+
 impl Details {
+    fn write_work(&self, f: &mut fmt::Formatter, indent: &str) -> fmt::Result {
+        const MAX_COMMITS: usize = 10;
+        let (earlier, shown) = self.commits.split_at(self.commits.len().saturating_sub(MAX_COMMITS));
+        if !earlier.is_empty() {
+            writeln!(f, "{indent}  ({})", text::count(earlier.len(), "earlier commit"))?;
+        }
+        for commit in shown {
+            writeln!(f, "{indent}  commit {}", text::one_line(commit))?;
+        }
+        self.closing_note
+            .iter()
+            .try_for_each(|note| writeln!(f, "{indent}  | {}", text::one_line(&text::shorten(note, 400))))
+    }
+
     fn line(&self, task: &TaskLine) -> String {
         let owner = task
             .owner
@@ -103,6 +138,7 @@ impl fmt::Display for Listing {
             let indent = indent(*depth);
             writeln!(f, "{indent}- {task}")?;
             details.iter().try_for_each(|details| writeln!(f, "{indent}  {}", details.line(task)))?;
+            details.iter().try_for_each(|details| details.write_work(f, &indent))?;
             task.subtasks
                 .iter()
                 .try_for_each(|subtasks| writeln!(f, "{indent}  SUBTASKS: {}", text::one_line(subtasks)))?;

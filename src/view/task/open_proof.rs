@@ -19,6 +19,8 @@ pub struct OpenProof {
     verify: Option<Verdict>,
     failure: Option<Failure>,
     pub needs_review: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    needs_landing: bool,
 }
 
 #[derive(Serialize)]
@@ -39,17 +41,19 @@ impl OpenProof {
             Some(run) if evidence.verdict == Some(Verdict::Failed) => Some(Failure::of(reader, id, run)),
             _ => None,
         };
+        let required = config::done_needs(reader)?;
         Ok(Self {
             criteria: Count::of(&evidence.criteria),
             verify: evidence.verdict,
             failure,
-            needs_review: config::done_needs(reader)?.contains(&Requirement::Review),
+            needs_review: required.contains(&Requirement::Review),
+            needs_landing: required.contains(&Requirement::Landed),
         })
     }
 
     /// Whether finishing takes more than the protocol says.
     pub fn asks_for_anything(&self) -> bool {
-        self.needs_review || self.criteria.is_some() || self.verify.is_some()
+        self.needs_review || self.needs_landing || self.criteria.is_some() || self.verify.is_some()
     }
 
     pub fn has_failed(&self) -> bool {
@@ -78,6 +82,7 @@ impl OpenProof {
             return reach.advise(with_files, format_args!("review {id} TEXT"));
         }
         match reach {
+            _ if self.needs_landing => format!("`crumbfs land {id}`"),
             Reach::Files => format!("`rm -r tasks/{id}`"),
             Reach::Commands => format!("`crumbfs done {id}`"),
         }

@@ -8,12 +8,12 @@ use serde::Serialize;
 use super::notes::Notes;
 use super::roster::Roster;
 use super::task_line::{TaskLine, TaskLines};
-use crate::git::Work;
+use crate::model::code::{Code, CodeClues, Depth};
 use crate::model::graph::Graph;
+use crate::model::history::change::Commit;
 use crate::model::problem::Problem;
 use crate::model::proof::criteria::Count;
 use crate::model::proof::{Requirement, Verdict};
-use crate::model::request::Awaits;
 use crate::model::task::field::Field;
 use crate::model::task::front_matter::Document;
 use crate::model::task::index_row::TaskIndexRow;
@@ -22,10 +22,12 @@ use crate::model::task::record::DEFINITION;
 use crate::model::time::Time;
 use crate::model::{Result, text};
 use crate::ops::claim;
+use crate::ops::code::clues;
 use crate::ops::proof::Evidence;
 use crate::ops::task::{self, context};
 use crate::store::Reader;
 use crate::view::claim::ClaimView;
+use crate::view::code::review::ReviewCard;
 use crate::view::history::work_record::WorkRecord;
 use crate::view::quoting::quoted;
 
@@ -47,6 +49,10 @@ pub struct Summary {
     pub verify: Option<String>,
     pub last_verify: Option<LastVerify>,
     pub record: Option<WorkRecord>,
+    pub review: Option<ReviewCard>,
+    /// What to ask git, if it has a record.
+    #[serde(skip)]
+    pub clues: Option<CodeClues>,
     pub keys: Vec<String>,
     pub last_error: Option<Problem>,
     #[serde(skip)]
@@ -55,7 +61,7 @@ pub struct Summary {
 
 #[derive(Debug, Serialize)]
 pub struct LastVerify {
-    /// As of that run. Whether the work tree's files have changed since is not checked.
+    /// As of that run. Only for a review are the files compared with those of today.
     pub result: Verdict,
     pub exit_code: u8,
     pub by: String,
@@ -91,7 +97,13 @@ impl Summary {
         let record = reader.record(id)?;
         let evidence = Evidence::of(reader, id)?;
         let line = TaskLine::new(&Graph::new(reader), task)?;
-        let has_record = !task.is_outstanding() || line.awaits == Some(Awaits::Review);
+        let review = ReviewCard::load(reader, task)?;
+        let has_record = !task.is_outstanding() || review.is_some();
+        let clues = match &review {
+            Some(review) => Some(review.clues.clone()),
+            None if has_record => clues_of_closed(reader, task)?,
+            None => None,
+        };
         let last_run = evidence.last_run.zip(evidence.verdict.filter(|verdict| *verdict != Verdict::NotRun));
         Ok(Self {
             task: line,
@@ -112,6 +124,8 @@ impl Summary {
                 at: run.by.at,
             }),
             record: has_record.then(|| WorkRecord::load(reader, task)).transpose()?,
+            review,
+            clues,
             keys: reader
                 .keys_of(id)?
                 .iter()
@@ -122,11 +136,16 @@ impl Summary {
         })
     }
 
-    /// Brings in the task's commits. git is slow, so this is no part of [`load`](Self::load), which runs inside
-    /// the store's transaction.
-    pub fn add_commits(&mut self, find: impl FnOnce(&Work) -> Option<Vec<String>>) {
-        if let Some(WorkRecord { work: Some(work), commits, .. }) = &mut self.record {
-            *commits = find(work);
+    /// Brings in what git shows. git is slow, so this is no part of [`load`](Self::load), which runs inside the
+    /// store's transaction.
+    pub fn add_code(&mut self, examine: impl FnOnce(&CodeClues) -> Option<Code>) {
+        let (Some(clues), Some(record)) = (&self.clues, &mut self.record) else { return };
+        let code = examine(clues);
+        record.add_code(code.as_ref());
+        let (Some(review), Some(code)) = (&mut self.review, &code) else { return };
+        review.add_code(code);
+        if let Some(last) = self.last_verify.as_mut().filter(|_| review.is_pass_outdated()) {
+            last.result = Verdict::Outdated;
         }
     }
 
@@ -141,7 +160,11 @@ impl Summary {
         let criteria = self.criteria.map(|count| count.to_string()).into_iter();
         let criteria = criteria.chain(at_closing.map(|then| format!("{then} when it was closed")));
         let result = self.last_verify.as_ref().map(|LastVerify { result, exit_code, by, at }| {
-            let result = proof.and_then(|proof| proof.verify).unwrap_or(*result).phrase();
+            let is_uncompared = self.review.as_ref().is_some_and(|review| !review.is_pass_current());
+            let result = match proof.and_then(|proof| proof.verify).unwrap_or(*result) {
+                Verdict::Passed if is_uncompared => "passed at its last run",
+                verdict => verdict.phrase(),
+            };
             format!("{result} (exit code {exit_code}, run by {by} at {})", at.local(&self.zone))
         });
         [
@@ -151,6 +174,16 @@ impl Summary {
             ("not met", proof.map(|proof| Requirement::list(&proof.not_met, ", "))),
         ]
     }
+}
+
+/// `None` for a task that was only imported.
+fn clues_of_closed(reader: &Reader, task: &TaskIndexRow) -> Result<Option<CodeClues>> {
+    let states = clues::states_of(reader, task.id)?;
+    if states.iter().all(|logged| logged.change.verb == Commit::IMPORT_VERB) {
+        return Ok(None);
+    }
+    let was_left = reader.proof(task)?.is_some_and(|proof| proof.left_behind.is_some());
+    clues::of(reader, task, if was_left { Depth::Place } else { Depth::Commits }).map(Some)
 }
 
 impl fmt::Display for Summary {
@@ -183,6 +216,7 @@ impl fmt::Display for Summary {
             .record
             .iter()
             .flat_map(|record| record.facts(&self.zone))
+            .chain(self.review.iter().flat_map(ReviewCard::facts))
             .map(|(label, value)| (label, Some(value)));
         for (label, value) in facts.into_iter().chain(record).chain(self.proof_facts()) {
             value

@@ -45,7 +45,7 @@ pub fn page(context: &PageContext) -> Result<Page> {
 }
 
 fn row(context: &PageContext, FinishedTask { task, closed, record }: &FinishedTask) -> Markup {
-    let workers = if record.workers.is_empty() { record.closed_by.as_slice() } else { &record.workers };
+    let finisher = record.finished_by.as_ref().or(record.closed_by.as_ref());
     html! {
         li {
             time { (closed.format("%H:%M", context.zone())) }
@@ -56,7 +56,7 @@ fn row(context: &PageContext, FinishedTask { task, closed, record }: &FinishedTa
                 @if let Some(minutes) = record.took_minutes.filter(|minutes| *minutes > 0) {
                     span.muted { (Span::minutes(minutes)) @if let Some(estimate) = task.estimate_minutes { " of " (Span::minutes(estimate)) } }
                 }
-                span { (workers.join(", ")) }
+                @if let Some(name) = finisher { span { (name) } }
             }
         }
     }

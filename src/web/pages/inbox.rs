@@ -8,6 +8,7 @@ use crate::model::proof::criteria;
 use crate::model::request::Awaits;
 use crate::model::{Result, text};
 use crate::view::claim::inbox::{InboxItem, ItemKind};
+use crate::view::code::review::ReviewCard;
 use crate::view::task::task_line::TaskLine;
 use crate::web::markdown;
 
@@ -121,6 +122,7 @@ fn proof(TaskInFull { summary, source, .. }: &TaskInFull) -> Markup {
             h3 { "Proof" }
             (facts(verify.filter_map(|(label, value)| Some((label, value?)))))
             @if summary.verify.is_none() { p.muted { "It has no verify command." } }
+            (facts(summary.review.iter().flat_map(ReviewCard::facts)))
             h3 { "Commits" @if let Some(branch) = summary.record.as_ref().and_then(|record| record.branch.as_ref()) { " on " code { (branch) } } }
             @match commits {
                 None => p.muted { "git did not answer." },

@@ -40,7 +40,8 @@ impl Page {
 impl PageContext {
     pub fn load(runner: Runner, query: PageQuery, is_read_only: bool) -> Result<Self> {
         // The pulse comes first, so that a change which the page misses is sure to alter it.
-        let (pulse, inbox) = (runner.run(TakePulse)?, runner.run(ShowInbox { dismiss: false })?);
+        let (pulse, inbox) =
+            (runner.run(TakePulse)?, runner.run(ShowInbox { dismiss: false, skips_git: true })?);
         Ok(Self { now: runner.now(), runner, query, is_read_only, pulse, inbox })
     }
 

@@ -1,0 +1,188 @@
+//! A task's code: its git commits, and whether they are on the target.
+
+mod commit;
+mod stint;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::commit::{COMMITS, TaskCommit, without_forge_number};
+pub use self::stint::{HeadMark, Stint};
+use super::TaskId;
+use super::time::Time;
+use super::work::WorkPath;
+
+/// What the store knows of a task's code. git is asked with it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct CodeClues {
+    pub task: TaskId,
+    /// The work tree of whoever asks.
+    pub top: PathBuf,
+    /// An earlier commit that names its number means something else, such as a pull request.
+    pub created: Time,
+    pub is_closed: bool,
+    /// Those that are stored.
+    pub commits: Vec<TaskCommit>,
+    /// On this machine, the earliest first.
+    pub stints: Vec<Stint>,
+    /// The other tasks that were worked on in the same work trees.
+    pub neighbours: Vec<NeighbourTask>,
+    /// What its workers had checked out, the latest first.
+    pub branches: Vec<String>,
+    /// For a closed task, the tip that it left behind.
+    pub last_revision: Option<String>,
+    /// The work tree that has its uncommitted files, if that is on this machine.
+    pub tree: Option<String>,
+    /// In place of the main work tree's branch.
+    pub target: Option<String>,
+    /// In place of the branch that its commits are on.
+    pub source: Option<String>,
+    /// The hash of the files on which its test last passed.
+    pub passed_files: Option<String>,
+    pub call: Option<ShellCall>,
+    pub depth: Depth,
+}
+
+/// How much to find out. Each includes the one before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Depth {
+    #[default]
+    Commits,
+    /// Where the work is, and what of it is uncommitted.
+    Place,
+    /// What it changes, whether it merges, and whether its pass still holds.
+    Review,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NeighbourTask {
+    pub task: TaskId,
+    pub stints: Vec<Stint>,
+    pub commits: Vec<TaskCommit>,
+}
+
+/// A call of the task's session that has just ended.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ShellCall {
+    pub began: Time,
+    pub command: String,
+}
+
+/// What git shows of a task's code.
+#[derive(Clone, Debug, Default)]
+pub struct Code {
+    /// The stored ones and those that were found now, the oldest first.
+    pub commits: Vec<TaskCommit>,
+    /// Those that an amend or a rebase has replaced.
+    pub replaced: Vec<TaskCommit>,
+    /// The commits of its neighbours.
+    pub foreign: Vec<(TaskId, TaskCommit)>,
+    pub branch: Option<String>,
+    /// The commit that has all of its committed work.
+    pub tip: Option<String>,
+    pub target: Option<String>,
+    /// The last commit of the target or of its upstream, whichever has the changes of the tip.
+    pub found_on: Option<String>,
+    pub uncommitted: Vec<WorkPath>,
+    /// Such as `M app.py`, for the committed work.
+    pub changed: Vec<String>,
+    /// The files in which it conflicts with the target. `None` if that is not known.
+    pub conflicts: Option<Vec<String>>,
+    pub is_pass_current: Option<bool>,
+}
+
+impl Code {
+    pub fn is_off_target(&self) -> bool {
+        self.tip.is_some() && self.target.is_some() && self.found_on.is_none()
+    }
+
+    /// `None` if all of it is on the target.
+    pub fn left_behind(&self, tree: Option<&str>) -> Option<LeftBehind> {
+        if !self.is_off_target() && self.uncommitted.is_empty() {
+            return None;
+        }
+        Some(LeftBehind {
+            branch: self.branch.clone(),
+            tip: self.tip.clone(),
+            not_on: self.target.clone().filter(|_| self.is_off_target()),
+            uncommitted_files: self.uncommitted.len(),
+            tree: tree.map(str::to_owned),
+        })
+    }
+}
+
+/// The work that was not on the target when its task was closed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeftBehind {
+    pub branch: Option<String>,
+    pub tip: Option<String>,
+    /// The target, if it lacked the commits.
+    pub not_on: Option<String>,
+    pub uncommitted_files: usize,
+    pub tree: Option<String>,
+}
+
+impl LeftBehind {
+    /// Its branch, or else its commit.
+    pub fn place(&self) -> &str {
+        self.branch.as_deref().or(self.tip.as_deref().map(short_id)).unwrap_or_default()
+    }
+}
+
+/// What `land` has done.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Landing {
+    pub target: String,
+    /// The commit of the target that first had the work, and on which the test ran.
+    pub commit: String,
+    pub is_tested: bool,
+}
+
+impl Landing {
+    /// Such as `on main at 2ced003, where its test passed`.
+    pub fn describe(&self) -> String {
+        let test = if self.is_tested { "where its test passed" } else { "untested" };
+        format!("on {} at {}, {test}", self.target, short_id(&self.commit))
+    }
+}
+
+pub fn short_id(commit: &str) -> &str {
+    commit.get(..7).unwrap_or(commit)
+}
+
+/// The numbers that a commit message names, as in `#42`. The number of a forge's pull request is no task's.
+pub fn tasks_named_in(message: &str) -> Vec<TaskId> {
+    let mut tasks = Vec::new();
+    for line in
+        message.lines().filter(|line| !line.starts_with("Merge pull request #")).map(without_forge_number)
+    {
+        for (place, _) in line.match_indices('#') {
+            let word =
+                line[place + 1..].split(|letter: char| !letter.is_alphanumeric()).next().unwrap_or_default();
+            if !line[..place].ends_with(|letter: char| letter.is_alphanumeric() || letter == '&') {
+                tasks.extend(TaskId::from_canonical(word));
+            }
+        }
+    }
+    tasks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_forges_number_names_no_task() {
+        for (message, expected) in [
+            ("Sign, for #1\n\nCloses #22.", "1 22"),
+            ("Sign (#14)", ""),
+            ("Sign #3 (#14)\r\n\r\n* Load keys (#13)", "3"),
+            ("Merge pull request #14 from side", ""),
+            ("Sign (#14) again", "14"),
+            ("&#39; org/repo#5 #5a #", ""),
+        ] {
+            assert_eq!(crate::model::text::join(tasks_named_in(message), " "), expected, "{message}");
+        }
+    }
+}
