@@ -101,7 +101,7 @@ if $has_postgres; then
     # The tests of snapshots use no store.
     cargo test --locked --lib -- "${skips[@]}" --skip work::tests:: "$@"
     # The other modules choose their own engine, and have run already.
-    [ $# -gt 0 ] || set -- core:: work:: lead:: cli:: mcp:: conformance:: tools:: docs:: agents:: sessions:: unmounted:: drill:: resume:: races::
+    [ $# -gt 0 ] || set -- core:: work:: lead:: cli:: mcp:: conformance:: tools:: docs:: agents:: sessions:: unmounted:: drill:: resume:: races:: landing::records
     integration "$@"
 fi
 

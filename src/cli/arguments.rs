@@ -49,7 +49,7 @@ pub enum CliCommand {
         after_help = "It also shows what git and the hooks saw after each breadcrumb or claim.\n\nExample:\n  crumbfs resume"
     )]
     Resume,
-    /// Show all that sessions said and did, where resume has too little room
+    /// Show all that sessions said and did
     #[command(after_help = "Examples:\n  crumbfs trail 42\n  crumbfs trail --session claude-3f2a")]
     Trail(ShowTrail),
     /// Show the checklist of outstanding tasks
@@ -179,7 +179,7 @@ pub enum CliCommand {
         #[arg(last = true)]
         command: Vec<String>,
     },
-    /// Merge a task's branch into the target, test it there, and close the task
+    /// Merge and test a task's branch, and close the task
     #[command(
         after_help = "It merges and tests in a scratch worktree, so a conflict or a failure changes nothing. It never pushes.\n\nExamples:\n  crumbfs land 42\n  crumbfs land 42 --onto release"
     )]

@@ -36,7 +36,9 @@ pub fn run(top: &Path, settings: &[String], arguments: &[&str], input: &[u8]) ->
 /// The same with another index than the user's.
 pub fn run_with_index(top: &Path, index: &Path, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
     // A split index would leave its shared part in the repository.
-    let mut git = as_crumbfs(&["core.splitIndex=false", "core.fsmonitor=false"].map(str::to_owned));
+    let mut git = as_crumbfs(
+        &["core.splitIndex=false", "core.fsmonitor=false", "submodule.recurse=false"].map(str::to_owned),
+    );
     git.env("GIT_INDEX_FILE", index);
     complete(git, top, arguments, input)
 }

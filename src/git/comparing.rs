@@ -1,5 +1,6 @@
 //! Comparing a task's work with a target, without changing the repository or running any program of its settings.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -35,25 +36,28 @@ impl Objects {
         let Some(base) = self.merge_base(tip, &[target])? else {
             return stored.map_or(Ok(false), |stored| self.has_trace_of(target, stored));
         };
-        let unmatched = [
-            "rev-list",
-            "--cherry-pick",
-            "--right-only",
-            "--no-merges",
-            "-n1",
-            &format!("{target}...{tip}"),
-            "--",
-        ];
-        if self.ask(&unmatched, Vec::new())?.is_empty() {
-            return Ok(true);
+        // The target may have changed those lines again since, so the commit that brought them is sought too. A patch id
+        // overlooks places and spaces, so it only shows where to look.
+        let mut patches = Vec::from_iter(self.patch_id(&base, tip)?);
+        patches.extend(unless_failed(self.patch_id(&format!("{tip}^"), tip))?.flatten());
+        let mut candidates = vec![target.to_owned()];
+        candidates.extend(self.commits_with(&[&format!("{base}..{target}")], &patches)?);
+        let changed = HashSet::<WorkPath>::from_iter(
+            self.diff(Some(&base), tip)?.into_iter().map(|change| change.path),
+        );
+        for candidate in candidates {
+            let has_same_files =
+                self.diff(Some(&candidate), tip)?.iter().all(|change| !changed.contains(&change.path));
+            if has_same_files || self.is_unchanged_by(&candidate, tip)? {
+                return Ok(true);
+            }
         }
-        if let Some(patch) = self.patch_id(&base, tip)?
-            && self.has_patch(&[&format!("{base}..{target}")], &patch)?
-        {
-            return Ok(true);
-        }
-        let Some(merged) = self.try_merge(target, tip)? else { return Ok(false) };
-        let tree = self.ask_text(&["rev-parse", &format!("{target}^{{tree}}")], Vec::new())?;
+        Ok(false)
+    }
+
+    fn is_unchanged_by(&self, commit: &str, tip: &str) -> Result<bool, Unanswered> {
+        let Some(merged) = self.try_merge(commit, tip)? else { return Ok(false) };
+        let tree = self.ask_text(&["rev-parse", &format!("{commit}^{{tree}}")], Vec::new())?;
         Ok(merged.conflicts.is_empty() && merged.tree == tree.trim())
     }
 
@@ -62,27 +66,34 @@ impl Objects {
         if self.task_commits(&range)?.iter().any(|commit| commit.is_twin_of(stored)) {
             return Ok(true);
         }
-        stored.patch.as_ref().map_or(Ok(false), |patch| self.has_patch(&range, patch))
+        Ok(!self.commits_with(&range, stored.patch.as_slice())?.is_empty())
     }
 
     /// Of all that differs between two commits. `None` if nothing does.
     pub fn patch_id(&self, base: &str, tip: &str) -> Result<Option<String>, Unanswered> {
         let patch = self.ask(&[&BARE_PATCH[..], &[base, tip, "--"]].concat(), Vec::new())?;
-        Ok(self.patch_ids(patch)?.pop())
+        Ok(self.patch_ids(patch)?.pop().map(|(id, _)| id))
     }
 
-    fn has_patch(&self, range: &[&str], patch: &str) -> Result<bool, Unanswered> {
+    /// Those of a range's first few hundred that have one of these patch ids.
+    fn commits_with(&self, range: &[&str], wanted: &[String]) -> Result<Vec<String>, Unanswered> {
         const MAX_COMMITS: usize = 300;
         let listed =
             self.ask_text(&[&["rev-list", "--no-merges", "--reverse"], range, &["--"]].concat(), Vec::new())?;
         let ids: String = listed.split_inclusive('\n').take(MAX_COMMITS).collect();
+        if ids.is_empty() || wanted.is_empty() {
+            return Ok(Vec::new());
+        }
         let patches = self.ask(&[&BARE_PATCH[..], &["--stdin"]].concat(), ids.into_bytes())?;
-        Ok(self.patch_ids(patches)?.iter().any(|other| other == patch))
+        let found = self.patch_ids(patches)?.into_iter().filter(|(patch, _)| wanted.contains(patch));
+        Ok(found.map(|(_, commit)| commit).collect())
     }
 
-    fn patch_ids(&self, patches: Vec<u8>) -> Result<Vec<String>, Unanswered> {
+    /// Each with its commit.
+    fn patch_ids(&self, patches: Vec<u8>) -> Result<Vec<(String, String)>, Unanswered> {
         let listed = self.ask_text(&["patch-id", "--stable"], patches)?;
-        Ok(listed.lines().filter_map(|line| hash(line.split(' ').next()?)).collect())
+        let pairs = listed.lines().filter_map(|line| line.split_once(' '));
+        Ok(pairs.map(|(patch, commit)| (patch.to_owned(), commit.to_owned())).collect())
     }
 
     /// `None` if git is too old for it, or if the result depends on a merge driver.

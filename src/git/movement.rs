@@ -29,6 +29,10 @@ impl Movement {
         self.is_commit() && command != "commit (merge)" || ["am", "cherry-pick", "revert"].contains(&command)
     }
 
+    pub fn is_rewording(&self) -> bool {
+        self.command().ends_with("(reword)") || self.command().ends_with("(squash)")
+    }
+
     /// Whether a rebase has made its commit from another.
     pub fn is_replay(&self) -> bool {
         const REPLAYS: [&str; 6] = ["(continue)", "(edit)", "(fixup)", "(pick)", "(reword)", "(squash)"];

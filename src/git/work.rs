@@ -66,6 +66,20 @@ impl Objects {
         Ok(commits)
     }
 
+    /// Each revert in a range that has not been reverted itself, with the commit that it undoes.
+    pub fn standing_reverts(&self, range: &[&str]) -> Result<Vec<(TaskCommit, String)>, Unanswered> {
+        const SAYS: &str = "This reverts commit ";
+        let pattern = format!("--grep={SAYS}");
+        let mut standing: Vec<(TaskCommit, String)> = Vec::new();
+        for (revert, message) in self.log("%B", &[&["--topo-order", &pattern], range].concat())? {
+            let named = message.split(SAYS).nth(1).and_then(|rest| rest.split(['.', ',']).next());
+            if standing.iter().all(|(_, undone)| *undone != revert.id) {
+                standing.extend(named.and_then(hash).map(|undone| (revert, undone)));
+            }
+        }
+        Ok(standing)
+    }
+
     /// With its whole message. `None` if this names no commit.
     pub fn commit_named(&self, name: &str) -> Result<Option<(TaskCommit, String)>, Unanswered> {
         let Some(id) = self.resolve(name)? else { return Ok(None) };

@@ -176,6 +176,7 @@ fn the_sdks_client_drives_a_task_from_creation_to_cleanup() {
         call("roster", json!({}), "1 of 2 outstanding").await;
         call("project_status", json!({}), "archived: 2").await;
         call("work_list", json!({}), "No snapshot has any work").await;
+        call("why", json!({ "place": "HEAD" }), "fix:").await;
         call("memory_save", json!({ "content": "Use HMAC" }), "use-hmac.md").await;
         call("memory_get", json!({}), "Use HMAC").await;
         call("search", json!({ "query": "hmac" }), "memory/use-hmac.md").await;

@@ -1,6 +1,7 @@
 //! `land`: what it does, and what it refuses.
 
 mod faults;
+mod histories;
 mod records;
 mod reviews;
 

@@ -38,7 +38,8 @@ fn snapshot_count(p: &Project) -> usize {
 fn a_loss_is_told_once_and_keeps_the_resume_from_finishing_until_it_is_mended() {
     let p = project();
     let mut agent = session(&p);
-    assert_eq!(agent.call(&format!("crumbfs claim 1; echo body > sign.py; {FINISHED}")).unwrap(), "1\n");
+    agent.call("crumbfs claim 1").unwrap();
+    assert_eq!(agent.call(&format!("echo body > sign.py; {FINISHED}")).unwrap(), "");
     let told = agent.call(DESTROY).unwrap();
     assert!(told.contains("sign.py"), "{told}");
     assert_eq!(agent.call("true").unwrap(), "");
@@ -269,7 +270,8 @@ fn with_lfs_the_files_come_back_and_not_their_pointers() {
     p.cli("git worktree add -q ../side");
     let mut agent = Agent::start(&p, "claude", &p.top.with_file_name("side"));
     let work = "head -c 999 /dev/urandom > new.bin; git add new.bin; git commit -qm New; head -c 9 /dev/urandom >> old.bin";
-    assert_eq!(agent.call(&format!("crumbfs claim 1; {work}")).unwrap(), "1\n");
+    agent.call("crumbfs claim 1").unwrap();
+    assert_eq!(agent.call(work).unwrap(), "");
     let sums = p.cli("cd ../side; sha256sum *.bin");
     assert!(agent.call("git checkout -q .").unwrap().contains("a stash: old.bin."));
     assert_eq!(p.cli("crumbfs recover 1 >&2; sha256sum *.bin"), sums);

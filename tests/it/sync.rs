@@ -37,7 +37,7 @@ fn a_half_done_task_is_finished_in_another_clone() {
     server.cli("crumbfs pull");
     server.mount();
     assert!(
-        server.read("resume").contains("NOW: body")
+        server.read("tasks/1/progress").contains("NOW: body")
             && server.read("resume").contains("Recovery: held by alice")
     );
     server.refuses("echo alice > tasks/1/owner", "busy");

@@ -57,7 +57,11 @@ impl Command for Land<'_> {
             let now = self.plan(runner, &repository)?;
             now.check_is_like(&plan)?;
             let has_moved_target = commit != plan.base;
-            if !has_moved_target || now.base == plan.base && turn.advance(&plan.advance_to(&commit))? {
+            let is_there = match has_moved_target {
+                true => now.base == plan.base && turn.advance(&plan.advance_to(&commit))?,
+                false => now.is_there_already,
+            };
+            if is_there {
                 let close = |tx: &mut Tx| self.close(tx, &plan, &commit);
                 runner
                     .write(WriteKind::Durable, close, || [Target::path(format!("tasks/{task}/status"))])
@@ -96,6 +100,7 @@ impl Land<'_> {
         let scratch = turn.scratch(&plan.base)?;
         let check = |merged: MergeOutcome| match merged {
             MergeOutcome::Clean => Ok(()),
+            MergeOutcome::NeedsRebase => Err(send_back(runner, plan, &plan.need_of_rebase())),
             MergeOutcome::ConflictsIn(files) => Err(send_back(runner, plan, &plan.conflict_in(&files))),
         };
         if let Some(preparation) = &plan.preparation {

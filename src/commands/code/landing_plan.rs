@@ -1,9 +1,9 @@
 //! Working out what a landing would put where, and wording what stops it.
 
-use super::examine;
+use super::{examine, unstored_commits};
 use crate::commands::Runner;
 use crate::git::{Inspection, Objects, Repository};
-use crate::model::code::{Code, Depth, Landing, TaskCommit};
+use crate::model::code::{Code, Depth, Landing, TaskCommit, short_id};
 use crate::model::task::state::Status;
 use crate::model::work::WorkPath;
 use crate::model::{Error, Kind, Result, TaskId, text};
@@ -11,7 +11,6 @@ use crate::ops::code::clues;
 use crate::ops::config::CommandSetting;
 use crate::ops::proof::{Evidence, verify};
 use crate::ops::task;
-use crate::store::Reader;
 use crate::work::landing::Advance;
 
 pub(super) struct LandingRequest<'r> {
@@ -29,6 +28,8 @@ pub(super) struct LandingPlan {
     pub source: String,
     pub tip: String,
     pub target: String,
+    /// The target, or its upstream if only that has the work.
+    pub landed_on: String,
     /// The last commit of the target, or of its upstream if that has the work.
     pub base: String,
     pub is_there_already: bool,
@@ -58,20 +59,24 @@ impl LandingRequest<'_> {
         let code = examine(runner, &clues, git)?;
         let (target, head) = target_of(&objects, &code)?;
         if !code.uncommitted.is_empty() && !leaves_uncommitted {
-            let cause = format!(
-                "task {id} cannot land yet: its work in {} is not committed",
-                WorkPath::list(&code.uncommitted)
-            );
+            let cause = format!("its work in {} is not committed", WorkPath::list(&code.uncommitted));
             let tree = text::as_place(clues.tree.as_deref().unwrap_or_default());
-            return Err(
-                Kind::Busy.because(cause, format!("commit that in {tree}, or leave it behind with --force"))
-            );
+            return Err(cannot_land(
+                id,
+                &cause,
+                format!("commit that in {tree}, or leave it behind with --force"),
+            ));
         }
+        let landed_on = code.found_on.as_ref().map_or(&target, |found| &found.name).clone();
         let tip = tip_of(&objects, id, &code)?;
-        runner.read(|reader| {
-            if code.found_on.is_none() && from.is_none() {
-                check_has_no_others_work(reader, id, &code, &objects.task_commits(&[&tip, "--not", &head])?)?;
+        if from.is_none() {
+            check_is_whole(id, &code)?;
+            check_is_not_reverted(&objects, id, &code, &[&head, &tip])?;
+            if code.found_on.is_none() {
+                check_has_no_others_work(runner, id, &code, &objects.task_commits(&[&tip, "--not", &head])?)?;
             }
+        }
+        runner.read(|reader| {
             let test = Evidence::of(reader, id)?.command.or(CommandSetting::Verify.get(reader)?);
             test.iter().try_for_each(|command| verify::check_trusted(reader, id, command))?;
             Ok(LandingPlan {
@@ -79,11 +84,12 @@ impl LandingRequest<'_> {
                 title: task.title.clone().unwrap_or_default(),
                 source: code.branch.clone().unwrap_or_else(|| tip.clone()),
                 is_there_already: code.found_on.is_some(),
-                base: code.found_on.clone().unwrap_or(head),
+                base: code.found_on.as_ref().map_or(head, |found| found.commit.clone()),
+                landed_on: landed_on.clone(),
                 earlier: reader
                     .proof(&task)?
                     .and_then(|proof| proof.landed)
-                    .filter(|landed| landed.target == target),
+                    .filter(|landed| landed.target == landed_on),
                 preparation: verify::trusted_preparation(reader)?,
                 tip,
                 target,
@@ -124,21 +130,73 @@ fn tip_of(objects: &Objects, id: TaskId, code: &Code) -> Result<String> {
     }
 }
 
+fn cannot_land(id: TaskId, cause: &str, fix: impl Into<String>) -> Error {
+    Kind::Busy.because(format!("task {id} cannot land yet: {cause}"), fix)
+}
+
+/// Whether its branch has all of its work, as far as can be known.
+fn check_is_whole(id: TaskId, code: &Code) -> Result<()> {
+    let branch = text::shell_word(code.branch.as_deref().or(code.tip.as_deref()).unwrap_or_default());
+    if code.commits.is_empty() && code.found_on.is_some() {
+        let fix =
+            format!("name the branch that has its work with --from, or close it with `crumbfs done {id}`");
+        return Err(cannot_land(id, "no commit of it was found", fix));
+    }
+    if let Some(tip) = code.tip.as_ref().filter(|_| code.is_on_no_branch && code.found_on.is_none()) {
+        let fix = format!("if they were not dropped on purpose, land them with --from {}", short_id(tip));
+        return Err(cannot_land(id, "its commits are on no branch", fix));
+    }
+    let Some(other) = code.on_other_branches.last() else { return Ok(()) };
+    let place = text::as_name(other.branch.as_deref().unwrap_or("a detached HEAD"));
+    let cause = format!("its commit {} is on {place}, and not on {branch}", text::quote(&other.line()));
+    Err(cannot_land(id, &cause, format!("merge the two, or leave that behind with --from {branch}")))
+}
+
+/// git would take reverted work for merged, and bring none of it back.
+fn check_is_not_reverted(objects: &Objects, id: TaskId, code: &Code, heads: &[&str]) -> Result<()> {
+    let Some(first) = code.commits.first() else { return Ok(()) };
+    let is_own = |commit: &TaskCommit| code.commits.iter().any(|own| own.is_twin_of(commit));
+    let since = format!("--max-age={}", first.authored.max(0));
+    for (revert, undone) in objects.standing_reverts(&[&[since.as_str()], heads].concat())? {
+        let mut candidates = [undone.clone(), format!("{undone}^2")].into_iter();
+        let undoes_own = candidates.any(|name| {
+            objects.commit_named(&name).ok().flatten().is_some_and(|(commit, _)| is_own(&commit))
+        });
+        let is_by_worker = code.commits.iter().any(|own| own.is_twin_of(&revert) && !own.is_only_named);
+        if undoes_own && !is_by_worker {
+            let cause = format!("commit {} has reverted its work", text::quote(&revert.line()));
+            let fix = format!(
+                "merge the target into its branch and run `git revert {}` there, or land it as it is with --from",
+                short_id(&revert.id)
+            );
+            return Err(cannot_land(id, &cause, fix));
+        }
+    }
+    Ok(())
+}
+
 /// Work that nobody has finished must not land by lying under another task's.
-fn check_has_no_others_work(reader: &Reader, id: TaskId, code: &Code, arriving: &[TaskCommit]) -> Result<()> {
-    let times = || arriving.iter().map(|commit| commit.authored);
-    let mut others = reader.commits_authored(times().min().unwrap_or(0), times().max().unwrap_or(0))?;
-    others.extend(code.foreign.iter().cloned());
+fn check_has_no_others_work(runner: &Runner, id: TaskId, code: &Code, arriving: &[TaskCommit]) -> Result<()> {
     let is_own =
         |commit: &TaskCommit| code.commits.iter().any(|own| own.is_twin_of(commit) && !own.is_only_named);
-    for (other, commit) in
-        others.iter().filter(|(other, commit)| *other != id && !commit.is_only_named && !is_own(commit))
-    {
-        let is_done = reader.task(*other)?.is_none_or(|task| task.state.status == Status::Done);
-        if !is_done && arriving.iter().any(|new| new.is_twin_of(commit)) {
-            let source = text::shell_word(code.branch.as_deref().unwrap_or(&commit.id));
-            return Err(Kind::Busy.because(
-                format!("task {id} cannot land yet: its branch also has commit {} of task {other}, which is not done", text::quote(&commit.line())),
+    let unknown = Vec::from_iter(arriving.iter().filter(|commit| !is_own(commit)));
+    let times = || unknown.iter().map(|commit| commit.authored);
+    let (Some(first), Some(last)) = (times().min(), times().max()) else { return Ok(()) };
+    let mut others = runner.read(|reader| reader.commits_authored(first, last))?;
+    others.extend(unstored_commits(runner, first, Inspection::unhurried())?);
+    others.retain(|(other, commit)| {
+        *other != id && !commit.is_only_named && unknown.iter().any(|new| new.is_twin_of(commit))
+    });
+    for (other, commit) in others {
+        if runner.read(|reader| reader.task(other))?.is_some_and(|task| task.state.status != Status::Done) {
+            let source = text::shell_word(code.branch.as_deref().or(code.tip.as_deref()).unwrap_or_default());
+            let cause = format!(
+                "its branch also has commit {} of task {other}, which is not done",
+                text::quote(&commit.line())
+            );
+            return Err(cannot_land(
+                id,
+                &cause,
                 format!("land task {other} first, or land the whole branch with --from {source}"),
             ));
         }
@@ -157,7 +215,7 @@ impl LandingPlan {
     }
 
     pub fn landing_at(&self, commit: &str) -> Landing {
-        Landing { target: self.target.clone(), commit: commit.to_owned(), is_tested: self.test.is_some() }
+        Landing { target: self.landed_on.clone(), commit: commit.to_owned(), is_tested: self.test.is_some() }
     }
 
     /// A forge would take `#42` for one of its own issues.
@@ -177,6 +235,14 @@ impl LandingPlan {
             format!("task {} did not land: {what} changed meanwhile", self.task),
             "look at it, and run this again",
         ))
+    }
+
+    pub fn need_of_rebase(&self) -> Error {
+        let target = text::shell_word(&self.target);
+        Kind::Busy.because(
+            format!("{target} has moved on, and git's setting merge.ff allows no merge commit"),
+            format!("run `git rebase {target}` on its branch"),
+        )
     }
 
     pub fn conflict_in(&self, files: &[String]) -> Error {

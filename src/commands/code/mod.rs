@@ -6,14 +6,16 @@ pub mod overlap;
 pub mod why;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::{Command, Runner, WriteKind};
 use crate::git::Inspection;
 use crate::local::snapshots::SnapshotFolder;
-use crate::model::code::{Code, CodeClues, Depth, ShellCall, short_id};
+use crate::model::code::{Code, CodeClues, Depth, ShellCall, TaskCommit, short_id};
 use crate::model::history::change::Commit;
 use crate::model::task::state::Status;
+use crate::model::time::Time;
 use crate::model::{Result, TaskId, text};
 use crate::ops::code::{self, clues};
 use crate::ops::task;
@@ -29,6 +31,29 @@ fn examine(runner: &Runner, clues: &CodeClues, git: Inspection) -> Result<Code> 
     let store = runner.store();
     Examiner { snapshots: store.side_files().snapshots.as_ref(), own_files: &store.own_files(), git }
         .examine(clues)
+}
+
+/// The commits since then of the tasks that were under way. With no hooks, those are stored only at a review or a
+/// closing, and an older release stored none.
+fn unstored_commits(runner: &Runner, authored: i64, git: Inspection) -> Result<Vec<(TaskId, TaskCommit)>> {
+    const MAX_TASKS: usize = 40;
+    let all_clues = runner.read(|reader| {
+        let mut ids = Vec::from_iter(reader.watched_tasks()?.iter().map(|task| task.id).take(MAX_TASKS));
+        ids.extend(reader.tasks_changed_since(Time(authored.saturating_mul(1000)), MAX_TASKS)?);
+        let mut all_clues = Vec::new();
+        for id in BTreeSet::from_iter(ids) {
+            if let Some(task) = reader.task(id)? {
+                all_clues.push(clues::of(reader, &task, Depth::Commits)?);
+            }
+        }
+        Ok(all_clues)
+    })?;
+    let mut found = Vec::new();
+    for clues in all_clues.iter().filter(|clues| !clues.stints.is_empty()) {
+        let made = examine(runner, clues, git)?.commits.into_iter().filter(|commit| !commit.is_only_named);
+        found.extend(made.map(|commit| (clues.task, commit)));
+    }
+    Ok(found)
 }
 
 /// For a store's own questions, which compare no pass.

@@ -7,19 +7,16 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::examine;
+use super::unstored_commits;
 use crate::commands::{Command, Runner};
 use crate::git::{self, Inspection, LineOrigin, Objects, Repository};
-use crate::model::code::{Depth, TaskCommit, tasks_named_in, without_forge_number};
-use crate::model::time::Time;
+use crate::model::code::{TaskCommit, tasks_named_in, without_forge_number};
 use crate::model::{Kind, Result, TaskId, text};
-use crate::ops::code::clues;
 use crate::store::Reader;
 use crate::view::code::why::{CommitLink, Provenance};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
-/// How many tasks with no stored commit are searched.
-const MAX_SEARCHED: usize = 20;
+const MAX_NAMED: usize = 20;
 
 #[derive(Args, Deserialize, JsonSchema)]
 pub struct Why {
@@ -50,7 +47,10 @@ impl Command for Why {
         };
         let mut links = runner.read(|reader| stored_links(reader, &commit, &message, patch.as_deref()))?;
         if links.is_empty() {
-            links.extend(unstored_maker(runner, &commit, git)?.map(|id| (id, CommitLink::MadeFor)));
+            let makers = unstored_commits(runner, commit.authored, git)?
+                .into_iter()
+                .filter(|(_, made)| made.is_twin_of(&commit));
+            links.extend(makers.map(|(id, _)| (id, CommitLink::MadeFor)));
         }
         runner.read(|reader| {
             links.extend(
@@ -118,35 +118,10 @@ fn stored_links(
     Ok(kinds.find(|links| !links.is_empty()).unwrap_or_default())
 }
 
-/// With no hooks, a task's commits are stored only at its review or its closing. An older release stored none.
-fn unstored_maker(runner: &Runner, commit: &TaskCommit, git: Inspection) -> Result<Option<TaskId>> {
-    let authored = Time(commit.authored.saturating_mul(1000));
-    let candidates = runner.read(|reader| {
-        let mut closed = reader.latest_closed(usize::MAX)?;
-        closed.retain(|(_, at)| *at >= authored);
-        let mut tasks = reader.watched_tasks()?;
-        tasks.truncate(MAX_SEARCHED);
-        for (id, _) in closed.iter().rev().take(MAX_SEARCHED) {
-            tasks.extend(reader.task(*id)?);
-        }
-        tasks.iter().map(|task| clues::of(reader, task, Depth::Commits)).collect::<Result<Vec<_>>>()
-    })?;
-    for clues in candidates.iter().filter(|clues| !clues.stints.is_empty()) {
-        if examine(runner, clues, git)?
-            .commits
-            .iter()
-            .any(|found| found.is_twin_of(commit) && !found.is_only_named)
-        {
-            return Ok(Some(clues.task));
-        }
-    }
-    Ok(None)
-}
-
 /// A task that is younger than the commit is not what it meant.
 fn named_tasks(reader: &Reader, commit: &TaskCommit, message: &str) -> Result<Vec<TaskId>> {
     let mut named = tasks_named_in(message);
-    named.truncate(MAX_SEARCHED);
+    named.truncate(MAX_NAMED);
     let timelines = reader.timelines(&named)?;
     let created = |id: &TaskId| timelines.get(id)?.times(Default::default()).created;
     named.retain(|id| created(id).is_some_and(|at| at.0 / 1000 <= commit.authored));

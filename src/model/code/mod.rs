@@ -82,8 +82,12 @@ pub struct Code {
     /// The commit that has all of its committed work.
     pub tip: Option<String>,
     pub target: Option<String>,
-    /// The last commit of the target or of its upstream, whichever has the changes of the tip.
-    pub found_on: Option<String>,
+    /// The target or its upstream, whichever has the changes of the tip.
+    pub found_on: Option<TargetHead>,
+    /// Whether no branch has the tip any more.
+    pub is_on_no_branch: bool,
+    /// Those of its commits that neither the tip nor the target has.
+    pub on_other_branches: Vec<TaskCommit>,
     pub uncommitted: Vec<WorkPath>,
     /// Such as `M app.py`, for the committed work.
     pub changed: Vec<String>,
@@ -92,9 +96,16 @@ pub struct Code {
     pub is_pass_current: Option<bool>,
 }
 
+#[derive(Clone, Debug)]
+pub struct TargetHead {
+    pub name: String,
+    pub commit: String,
+}
+
 impl Code {
     pub fn is_off_target(&self) -> bool {
-        self.tip.is_some() && self.target.is_some() && self.found_on.is_none()
+        let lacks_any = self.found_on.is_none() || !self.on_other_branches.is_empty();
+        self.tip.is_some() && self.target.is_some() && lacks_any
     }
 
     /// `None` if all of it is on the target.
@@ -102,9 +113,13 @@ impl Code {
         if !self.is_off_target() && self.uncommitted.is_empty() {
             return None;
         }
+        let other = self.on_other_branches.last().filter(|_| self.found_on.is_some());
         Some(LeftBehind {
-            branch: self.branch.clone(),
-            tip: self.tip.clone(),
+            branch: other
+                .map_or(&self.branch, |other| &other.branch)
+                .clone()
+                .filter(|_| !self.is_on_no_branch),
+            tip: other.map(|other| other.id.clone()).or(self.tip.clone()),
             not_on: self.target.clone().filter(|_| self.is_off_target()),
             uncommitted_files: self.uncommitted.len(),
             tree: tree.map(str::to_owned),

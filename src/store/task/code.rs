@@ -3,6 +3,7 @@
 use crate::model::code::{COMMITS, TaskCommit};
 use crate::model::history::change::{Scope, Seq};
 use crate::model::task::record::STATE;
+use crate::model::time::Time;
 use crate::model::{Result, TaskId};
 use crate::store::Reader;
 use crate::store::driver::params;
@@ -31,6 +32,15 @@ impl Reader<'_> {
         let from = after * POSITIONS_PER_COMMIT;
         let values = params![POSITIONS_PER_COMMIT, from, STATE, tree, limit];
         let rows = self.sql.all(select, values, |row| Ok(task_of(row.text(0)?)))?;
+        Ok(rows.into_iter().flatten().collect())
+    }
+
+    /// The first few whose state was changed since then.
+    pub fn tasks_changed_since(&self, time: Time, limit: usize) -> Result<Vec<TaskId>> {
+        let select =
+            "SELECT scope FROM cells WHERE name = ?1 AND start = 0 AND at >= ?2 ORDER BY at LIMIT ?3";
+        let limit = i64::try_from(limit).unwrap_or(i64::MAX);
+        let rows = self.sql.all(select, params![STATE, time.0, limit], |row| Ok(task_of(row.text(0)?)))?;
         Ok(rows.into_iter().flatten().collect())
     }
 }

@@ -117,7 +117,8 @@ impl WorkRecord {
         };
         self.commits = Some(code.commits.iter().map(TaskCommit::line).collect());
         self.branch = code.branch.clone().or(self.branch.take());
-        self.has_landed_since = self.proof.left_behind.is_some() && code.found_on.is_some();
+        self.has_landed_since =
+            self.proof.left_behind.is_some() && code.found_on.is_some() && !code.is_off_target();
     }
 
     fn facts_of_landing(&self) -> Vec<(&'static str, Option<String>)> {

@@ -100,7 +100,12 @@ impl Reflog {
             let is_foreign = code.foreign.iter().any(|(_, other)| other.id == entry.commit.id);
             let is_own = own.is_some_and(|own| self.is_made_in(own, entry, clues, rival.is_some()));
             let has_twin = code.commits.iter().any(|known| known.is_twin_of(&entry.commit));
-            if entry.movement.is_replay() && has_twin || entry.movement.is_own_work() && is_own && !is_foreign
+            let is_reworded = is_own
+                && code.commits.iter().any(|known| known.authored == entry.commit.authored)
+                && entry.movement.is_rewording();
+            if is_reworded
+                || entry.movement.is_replay() && has_twin
+                || entry.movement.is_own_work() && is_own && !is_foreign
             {
                 let amended = self.entries[..place].last().filter(|_| entry.movement.is_amend());
                 add(code, &entry.commit, amended.map(|before| &before.commit));

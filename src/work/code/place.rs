@@ -1,10 +1,25 @@
 //! Which branch has a task's commits, and whether the target has their changes.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use crate::git::{Objects, Repository, hash};
 use crate::model::Result;
-use crate::model::code::{Code, CodeClues, TaskCommit};
+use crate::model::code::{Code, CodeClues, TargetHead, TaskCommit};
+
+/// A branch or a detached `HEAD` that may have the work.
+struct LineOfWork {
+    branch: Option<String>,
+    head: String,
+    /// Back to the task's first commit.
+    history: Vec<TaskCommit>,
+}
+
+impl LineOfWork {
+    fn has(&self, commit: &TaskCommit) -> bool {
+        self.history.iter().any(|other| other.is_twin_of(commit))
+    }
+}
 
 /// Sets the target, the branch and the tip. The last commit also gets what it needs to be recognised after a squash.
 pub(super) fn add_tip(
@@ -14,23 +29,40 @@ pub(super) fn add_tip(
     code: &mut Code,
 ) -> Result<()> {
     code.target = clues.target.clone().or_else(|| repository.main_branch());
-    let last = last_made(code).cloned();
-    match branch_of(repository, objects, clues, last.as_ref())? {
-        Some((branch, head)) => {
-            code.tip =
-                Some(if clues.source.is_some() { head } else { end_of_work(objects, &head, clues, code)? });
-            code.branch = Some(branch);
+    if let Some(source) = &clues.source {
+        code.tip = objects.resolve(source)?;
+        code.branch = Some(source.clone());
+        return Ok(());
+    }
+    let lines = lines_of(repository, objects, clues, code)?;
+    let made = Vec::from_iter(code.commits.iter().filter(|commit| !commit.is_only_named).cloned());
+    // A worker may have switched away, so it is the one that has the latest of its commits.
+    let chosen = made.iter().rev().find_map(|commit| lines.iter().find(|line| line.has(commit)));
+    let strays = Vec::from_iter(made.iter().filter(|commit| chosen.is_none_or(|line| !line.has(commit))));
+    let (landed, unlanded) = strays.split_at(count_landed(objects, code, &strays)?);
+    let is_its_branch = |line: &&LineOfWork| {
+        line.branch.as_ref() == made.last().and_then(|last| last.branch.as_ref()).or(clues.branches.first())
+    };
+    let emptied = lines.iter().find(is_its_branch).filter(|_| landed.is_empty());
+    match (chosen.or(emptied), made.last()) {
+        (Some(line), _) => {
+            sort_out(unlanded, &lines, code);
+            code.tip = Some(end_of_work(objects, &line.head, clues, code)?);
+            code.branch.clone_from(&line.branch);
         }
-        None => {
-            code.branch = last.as_ref().and_then(|last| last.branch.clone());
-            code.tip = last.map(|last| last.id);
+        (None, Some(last)) => {
+            code.tip = Some(last.id.clone());
+            code.branch.clone_from(&last.branch);
+            code.is_on_no_branch = true;
         }
+        (None, None) => {}
     }
     let base = base_of(objects, code)?;
     for commit in
         code.commits.iter_mut().filter(|commit| !commit.is_only_named && !clues.commits.contains(commit))
     {
-        commit.branch.clone_from(&code.branch);
+        let is_on_it = chosen.is_some_and(|line| line.has(commit));
+        commit.branch = code.branch.clone().filter(|_| is_on_it);
         if let Some(base) = base.as_ref().filter(|_| code.tip.as_ref() == Some(&commit.id)) {
             commit.patch = objects.patch_id(base, &commit.id)?;
         }
@@ -38,42 +70,72 @@ pub(super) fn add_tip(
     Ok(())
 }
 
+/// How many of these commits, from the first, the target has got, as by a squash.
+fn count_landed(objects: &Objects, code: &Code, commits: &[&TaskCommit]) -> Result<usize> {
+    const MAX_TRIED: usize = 5;
+    for (place, commit) in commits.iter().enumerate().rev().take(MAX_TRIED) {
+        if target_with(objects, code, &commit.id, Some(commit))?.is_some() {
+            return Ok(place + 1);
+        }
+    }
+    Ok(0)
+}
+
+/// For commits that neither the task's branch nor the target has. One that is on no branch was thrown away.
+fn sort_out(strays: &[&TaskCommit], lines: &[LineOfWork], code: &mut Code) {
+    for &stray in strays {
+        match lines.iter().find(|line| line.has(stray)) {
+            Some(line) => {
+                code.on_other_branches.push(TaskCommit { branch: line.branch.clone(), ..stray.clone() })
+            }
+            None => code.replaced.extend(code.commits.extract_if(.., |commit| commit == stray)),
+        }
+    }
+}
+
 pub(super) fn last_made(code: &Code) -> Option<&TaskCommit> {
     code.commits.iter().rfind(|commit| !commit.is_only_named)
 }
 
-/// Its name and its last commit. It must have the task's last commit, since a worker may have switched away.
-fn branch_of(
+/// The likeliest first.
+fn lines_of(
     repository: &Repository,
     objects: &Objects,
     clues: &CodeClues,
-    last: Option<&TaskCommit>,
-) -> Result<Option<(String, String)>> {
-    if let Some(source) = &clues.source {
-        return Ok(objects.resolve(source)?.map(|head| (source.clone(), head)));
-    }
-    let Some(last) = last else {
-        let Some(branch) = clues.branches.first() else { return Ok(None) };
-        return Ok(head_of(objects, branch)?.map(|head| (branch.clone(), head)));
+    code: &Code,
+) -> Result<Vec<LineOfWork>> {
+    const MAX_SOUGHT: usize = 10;
+    let made = Vec::from_iter(code.commits.iter().filter(|commit| !commit.is_only_named));
+    let since = format!("--max-age={}", made.first().map_or(0, |first| first.authored.max(0)));
+    let line_at = |branch: Option<String>, head: String| -> Result<LineOfWork> {
+        let history = if made.is_empty() { Vec::new() } else { objects.task_commits(&[&since, &head])? };
+        Ok(LineOfWork { branch, head, history })
     };
     let tree = clues.tree.as_ref().and_then(|tree| repository.sibling(Path::new(tree)));
-    let mut names = Vec::from_iter(last.branch.iter().chain(&clues.branches).cloned());
-    names.extend(tree.and_then(|tree| tree.checkout().branch));
-    if objects.has(&last.id)? {
-        let holders =
-            objects.refs(&["--sort=committerdate", "--count=1", "--contains", &last.id, "refs/heads"])?;
-        names.extend(holders.iter().map(|(name, _)| name.trim_start_matches("refs/heads/").to_owned()));
-    }
-    let since = format!("--max-age={}", last.authored.max(0));
-    for name in names {
-        let Some(head) = head_of(objects, &name)? else { continue };
-        if head == last.id
-            || objects.task_commits(&[&since, &head])?.iter().any(|commit| commit.is_twin_of(last))
-        {
-            return Ok(Some((name, head)));
+    let checkout = tree.map(|tree| tree.checkout()).unwrap_or_default();
+    let mut names = Vec::from_iter(made.iter().rev().filter_map(|commit| commit.branch.clone()));
+    names.extend(clues.branches.iter().cloned().chain(checkout.branch.clone()));
+    let mut tried = HashSet::new();
+    let mut lines = Vec::new();
+    for name in names.into_iter().filter(|name| tried.insert(name.clone())) {
+        if let Some(head) = head_of(objects, &name)? {
+            lines.push(line_at(Some(name), head)?);
         }
     }
-    Ok(None)
+    for commit in made.iter().rev().take(MAX_SOUGHT) {
+        if lines.iter().any(|line| line.has(commit)) || !objects.has(&commit.id)? {
+            continue;
+        }
+        for (name, head) in
+            objects.refs(&["--sort=committerdate", "--count=1", "--contains", &commit.id, "refs/heads"])?
+        {
+            lines.push(line_at(Some(name.trim_start_matches("refs/heads/").to_owned()), head)?);
+        }
+    }
+    if let Some(head) = checkout.revision.filter(|_| checkout.branch.is_none()) {
+        lines.push(line_at(None, head)?);
+    }
+    Ok(lines)
 }
 
 /// Work that was done in another clone is on a remote's branch.
@@ -119,14 +181,27 @@ pub(super) fn base_of(objects: &Objects, code: &Code) -> Result<Option<String>> 
     Ok(objects.merge_base(tip, &[&target])?.filter(|base| base != tip))
 }
 
+pub(super) fn found_on(objects: &Objects, code: &Code) -> Result<Option<TargetHead>> {
+    match &code.tip {
+        Some(tip) => target_with(objects, code, tip, last_made(code)),
+        None => Ok(None),
+    }
+}
+
 /// A pull request reaches the target's upstream first.
-pub(super) fn found_on(objects: &Objects, code: &Code) -> Result<Option<String>> {
-    let (Some(target), Some(tip)) = (&code.target, &code.tip) else { return Ok(None) };
-    for name in [format!("refs/heads/{target}"), format!("{target}@{{upstream}}")] {
-        if let Some(head) = objects.resolve(&name)?
-            && (head == *tip || objects.has_changes(&head, tip, last_made(code))?)
+fn target_with(
+    objects: &Objects,
+    code: &Code,
+    tip: &str,
+    stored: Option<&TaskCommit>,
+) -> Result<Option<TargetHead>> {
+    let Some(target) = &code.target else { return Ok(None) };
+    let upstream = format!("{target}@{{upstream}}");
+    for (name, reference) in [(target, &format!("refs/heads/{target}")), (&upstream, &upstream)] {
+        if let Some(head) = objects.resolve(reference)?
+            && (head == tip || objects.has_changes(&head, tip, stored)?)
         {
-            return Ok(Some(head));
+            return Ok(Some(TargetHead { name: name.clone(), commit: head }));
         }
     }
     Ok(None)

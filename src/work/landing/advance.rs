@@ -19,7 +19,7 @@ use walkdir::WalkDir;
 use super::held_index::HeldIndex;
 use super::notebook::Notebook;
 use crate::git::{self, Inspection, Objects, Repository, TreeChange, Uncommitted, Untracked};
-use crate::model::work::{GitFile, WorkPath};
+use crate::model::work::WorkPath;
 use crate::model::{Error, Kind, Result, TaskId};
 use crate::platform::files;
 use crate::work::disk::{Disk, OnDisk};
@@ -39,7 +39,15 @@ pub struct Advance {
 struct BegunAdvance {
     advance: Advance,
     tree: PathBuf,
-    has_touched_files: bool,
+    files: FilesUpdate,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum FilesUpdate {
+    NotBegun,
+    /// A file may be half written.
+    Begun,
+    Done,
 }
 
 impl Advance {
@@ -78,7 +86,7 @@ impl Advance {
     pub(super) fn make(&self, repository: &Repository, notes: &Notebook) -> Result<bool> {
         let Some(tree) = self.checkout(repository) else { return self.move_branch(repository) };
         let mut note =
-            BegunAdvance { advance: self.clone(), tree: tree.top.clone(), has_touched_files: false };
+            BegunAdvance { advance: self.clone(), tree: tree.top.clone(), files: FilesUpdate::NotBegun };
         notes.write(NOTE, &note)?;
         let index = HeldIndex::take(&tree)?;
         if !self.is_at(&tree, &self.base)? || !tree.is_using(&self.target) {
@@ -88,14 +96,17 @@ impl Advance {
         index.git(&["update-index", "-q", "--ignore-submodules", "--refresh"], &[])?;
         index.git(&["read-tree", "-m", "-u", "--dry-run", &self.base, &self.commit], &[])?;
 
-        note.has_touched_files = true;
+        note.files = FilesUpdate::Begun;
         notes.write(NOTE, &note)?;
         let updated = index.git(&["read-tree", "-m", "-u", &self.base, &self.commit], &[]);
-        let moved = updated.and_then(|()| self.move_branch(&tree));
+        if updated.is_ok() {
+            note.files = FilesUpdate::Done;
+        }
+        let moved = updated.and_then(|()| notes.write(NOTE, &note)).and_then(|()| self.move_branch(&tree));
         if moved == Ok(true) {
             index.install()?;
         } else {
-            self.take_files_back(&index)?;
+            self.take_files_back(&index, note.files)?;
         }
         drop(index);
         notes.erase(NOTE);
@@ -111,21 +122,21 @@ impl Advance {
     }
 
     pub(super) fn clear_up(repository: &Repository, notes: &Notebook) -> Result<()> {
-        let Some(BegunAdvance { advance, tree, has_touched_files }) = notes.read(NOTE) else { return Ok(()) };
+        let Some(BegunAdvance { advance, tree, files }) = notes.read(NOTE) else { return Ok(()) };
         if let Some(tree) = repository.sibling(&tree) {
             HeldIndex::drop_leftovers(&tree);
-            if has_touched_files && tree.is_using(&advance.target) {
-                advance.settle(&tree)?;
+            if files != FilesUpdate::NotBegun && tree.is_using(&advance.target) {
+                advance.settle(&tree, files)?;
             }
         }
         notes.erase(NOTE);
         Ok(())
     }
 
-    fn settle(&self, tree: &Repository) -> Result<()> {
+    fn settle(&self, tree: &Repository, files: FilesUpdate) -> Result<()> {
         let index = HeldIndex::take(tree)?;
         if self.is_at(tree, &self.base)? {
-            return self.take_files_back(&index);
+            return self.take_files_back(&index, files);
         }
         // It fails only if someone has staged one of those files since, and so has made the index their own.
         if self.is_at(tree, &self.commit)?
@@ -138,11 +149,11 @@ impl Advance {
     }
 
     /// A file that anyone else has written since stays as it is.
-    fn take_files_back(&self, index: &HeldIndex) -> Result<()> {
+    fn take_files_back(&self, index: &HeldIndex, files: FilesUpdate) -> Result<()> {
         let disk = Disk(&index.tree.top);
         let changes = self.changes(index.tree)?;
         for change in &changes {
-            if is_only_from_git(index.tree, change)? {
+            if is_only_from_git(index.tree, change, files)? {
                 disk.delete(&change.path)
                     .map_err(|error| Error::io(format_args!("remove {}", change.path), &error))?;
             }
@@ -208,19 +219,17 @@ fn obstacle(top: &Path, path: &WorkPath, changed: &HashSet<&WorkPath>) -> Result
     Ok(is_blocked.then(|| path.clone()))
 }
 
-/// Whether the file is the new version, or the start of either version, as a checkout that was killed leaves it.
-fn is_only_from_git(tree: &Repository, change: &TreeChange) -> Result<bool> {
+/// Whether the file is the new version, or the start of that, as a checkout that was killed leaves it.
+fn is_only_from_git(tree: &Repository, change: &TreeChange, update: FilesUpdate) -> Result<bool> {
     let disk = Disk(&tree.top);
     let Ok(OnDisk::File(found)) = disk.look(&change.path) else { return Ok(false) };
     let path = disk.path(&change.path);
     let Ok(on_disk) = (if found.is_symlink() { files::link_bytes(&path) } else { fs::read(&path) }) else {
         return Ok(false);
     };
-    let versions: [&Option<GitFile>; 2] = [&change.after, &change.before];
-    for version in versions.into_iter().flatten() {
-        if objects_of(tree).checked_out(&change.path, version)?.starts_with(&on_disk) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+    let Some(version) = &change.after else { return Ok(false) };
+    let new = objects_of(tree).checked_out(&change.path, version)?;
+    // git writes whole blocks.
+    let may_be_half_written = update == FilesUpdate::Begun && on_disk.len().is_multiple_of(512);
+    Ok(new == on_disk || may_be_half_written && new.starts_with(&on_disk))
 }

@@ -24,6 +24,8 @@ pub struct Scratch<'t> {
 
 pub enum MergeOutcome {
     Clean,
+    /// The repository allows only fast-forwards.
+    NeedsRebase,
     ConflictsIn(Vec<String>),
 }
 
@@ -38,7 +40,8 @@ impl<'t> Scratch<'t> {
         notes.write(NOTE, &top)?;
         let scratch = Self { top, repository, notes };
         let arguments = ["worktree", "add", "--quiet", "--detach", &scratch.top.to_string_lossy(), commit];
-        git::run(&repository.top, &[], &arguments, &[])?;
+        // The test must see the whole commit.
+        git::run(&repository.top, &["core.sparseCheckout=false".to_owned()], &arguments, &[])?;
         Ok(scratch)
     }
 
@@ -59,8 +62,24 @@ impl<'t> Scratch<'t> {
 
     /// Merges as the user would, with the repository's own hooks and signing.
     pub fn merge(&self, tip: &str, message: &str) -> Result<MergeOutcome> {
+        let is_behind = git::run(&self.top, &[], &["merge-base", "--is-ancestor", "HEAD", tip], &[]).is_err();
+        if is_behind && self.setting("merge.ff").is_some_and(|value| value == "only") {
+            return Ok(MergeOutcome::NeedsRebase);
+        }
         let arguments = ["merge", "--quiet", "--no-edit", "--no-stat", "-m", message, tip];
-        self.outcome_of(git::run_as_user(&self.top, &[], &arguments))
+        self.outcome_of(git::run_as_user(&self.top, self.borrowed_hooks().as_slice(), &arguments))
+    }
+
+    /// Hooks that a tool such as husky has put in an ignored folder are only in the user's work tree.
+    fn borrowed_hooks(&self) -> Option<String> {
+        let folder = self.setting("core.hooksPath").filter(|folder| !self.top.join(folder).exists())?;
+        let users = self.repository.top.join(folder);
+        users.is_dir().then(|| format!("core.hooksPath={}", users.display()))
+    }
+
+    fn setting(&self, name: &str) -> Option<String> {
+        let printed = git::run_as_user(&self.top, &[], &["config", "--get", name]).ok()?;
+        Some(String::from_utf8_lossy(&printed).trim().to_owned())
     }
 
     fn outcome_of(&self, merged: Result<Vec<u8>>) -> Result<MergeOutcome> {
@@ -71,7 +90,8 @@ impl<'t> Scratch<'t> {
 
     /// Makes the tracked files those of this commit. The others stay.
     pub fn reset_to(&self, commit: &str) -> Result<()> {
-        git::run(&self.top, &[], &["reset", "--quiet", "--hard", commit], &[]).map(drop)
+        git::run(&self.top, &[], &["reset", "--quiet", "--hard", "--no-recurse-submodules", commit], &[])
+            .map(drop)
     }
 
     pub fn head(&self) -> Result<String> {

@@ -62,12 +62,21 @@ fn a_checkout_that_was_cut_short_is_taken_back_and_a_later_edit_is_kept() {
     let p = ready_to_land();
     assert!(land_until(&p, FILES_UPDATED));
     assert_eq!(p.cli("cat src/sign.py; git log -1 --format=%s"), "hmac\nMoved\n");
-    p.cli("truncate -s 9 app.py; echo edited > src/sign.py");
+    p.cli("truncate -s 0 app.py; echo edited > src/sign.py");
     p.cli_refuses("crumbfs land 1", 4, "not committed there: src/sign.py");
     assert_eq!(p.cli("git status --porcelain; cat src/sign.py"), " M mine.py\n?? src/\nedited\n");
     p.cli("rm -r src");
     land(&p, "1");
     assert_landed_once(&p);
+}
+
+#[test]
+fn lines_that_were_deleted_after_a_kill_stay_deleted() {
+    let p = ready_to_land();
+    assert!(land_until(&p, FILES_UPDATED));
+    p.cli("seq 15 > app.py");
+    p.cli_refuses("crumbfs land 1", 4, "not committed there: app.py");
+    assert_eq!(p.cli("tail -1 app.py"), "15\n");
 }
 
 #[test]
