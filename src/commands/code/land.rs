@@ -62,11 +62,11 @@ impl Command for Land<'_> {
                 false => now.is_there_already,
             };
             if is_there {
-                let close = |tx: &mut Tx| self.close(tx, &plan, &commit);
+                let close = |tx: &mut Tx| self.close(tx, &now, &commit);
                 runner
                     .write(WriteKind::Durable, close, || [Target::path(format!("tasks/{task}/status"))])
-                    .map_err(|error| plan.left_open(error))?;
-                return Ok(Landed { task, landing: plan.landing_at(&commit), has_moved_target });
+                    .map_err(|error| now.left_open(error))?;
+                return Ok(Landed { task, landing: now.landing_at(&commit), has_moved_target });
             }
             plan = self.plan(runner, &repository)?;
         }
@@ -139,8 +139,7 @@ impl Land<'_> {
     }
 
     fn close(&self, tx: &mut Tx, plan: &LandingPlan, commit: &str) -> Result<()> {
-        let is_outstanding = tx.task(plan.task)?.is_some_and(|task| task.is_outstanding());
-        if let Some(test) = plan.test.as_ref().filter(|_| is_outstanding) {
+        if let Some(test) = plan.test.as_ref().filter(|_| !plan.is_closed) {
             verify::record_run(tx, plan.task, test, 0, Some(format!("commit {commit}")))?;
         }
         status::land(tx, plan.task, &plan.landing_at(commit), self.arguments.force.into())?;

@@ -24,6 +24,7 @@ pub(super) struct LandingRequest<'r> {
 pub(super) struct LandingPlan {
     pub task: TaskId,
     pub title: String,
+    pub is_closed: bool,
     /// Its branch, or else its commit.
     pub source: String,
     pub tip: String,
@@ -81,6 +82,7 @@ impl LandingRequest<'_> {
             test.iter().try_for_each(|command| verify::check_trusted(reader, id, command))?;
             Ok(LandingPlan {
                 task: id,
+                is_closed: clues.is_closed,
                 title: task.title.clone().unwrap_or_default(),
                 source: code.branch.clone().unwrap_or_else(|| tip.clone()),
                 is_there_already: code.found_on.is_some(),
@@ -258,7 +260,10 @@ impl LandingPlan {
     /// The output stays out of the notes, which are synced.
     pub fn failure_with(&self, exit_code: u8) -> Error {
         let target = text::shell_word(&self.target);
-        let verify = format!("make `crumbfs verify {}` pass, and commit", self.task);
+        let mut verify = format!("make `crumbfs verify {}` pass, and commit", self.task);
+        if self.is_closed {
+            verify = format!("reopen the task, {verify}");
+        }
         match self.is_there_already {
             true => {
                 Kind::Busy.because(format!("its test failed on {target} with exit code {exit_code}"), verify)

@@ -13,6 +13,9 @@ const MAX_FILES: usize = 5;
 impl Workspace {
     /// Those of the call that ended at this time, of which its session has yet to hear.
     pub fn new_overlaps(&self, session_key: &str, session: &str, at: Time) -> Result<Vec<Overlap>> {
+        if !self.folder.is_on() {
+            return Ok(Vec::new());
+        }
         let mailbox = self.folder.mailbox(session_key);
         let mut overlaps = self.folder.read()?.overlaps(session, at, at.minus(RECENT))?;
         overlaps.retain(|overlap| {

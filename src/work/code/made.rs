@@ -90,26 +90,17 @@ impl Reflog {
             let here = neighbour.stints.iter().filter(|stint| stint.tree == self.tree);
             others.extend(here.map(|stint| (neighbour.task, stint, stint.covers(&marks))));
         }
-        for (place, entry) in
-            self.entries.iter().enumerate().filter(|(_, entry)| entry.movement.makes_commit())
-        {
+        for (place, entry) in self.entries.iter().enumerate() {
             let own = own.iter().rfind(|(_, range)| range.contains(&place)).map(|(stint, _)| *stint);
-            let rival = others.iter().find(|(_, other, range)| {
-                range.contains(&place) && (other.is_active || own.is_some_and(|own| !own.is_active))
-            });
-            let is_foreign = code.foreign.iter().any(|(_, other)| other.id == entry.commit.id);
-            let is_own = own.is_some_and(|own| self.is_made_in(own, entry, clues, rival.is_some()));
-            let has_twin = code.commits.iter().any(|known| known.is_twin_of(&entry.commit));
-            let is_reworded = is_own
-                && code.commits.iter().any(|known| known.authored == entry.commit.authored)
-                && entry.movement.is_rewording();
-            if is_reworded
-                || entry.movement.is_replay() && has_twin
-                || entry.movement.is_own_work() && is_own && !is_foreign
-            {
+            // A task that only waits is no rival of one that is in progress.
+            let is_rival = |other: &Stint| other.is_active || own.is_some_and(|own| !own.is_active);
+            let rival = others.iter().find(|(_, other, range)| range.contains(&place) && is_rival(other));
+            let is_made_for_it = own.is_some_and(|own| self.is_made_in(own, entry, clues, rival.is_some()));
+            if belongs(entry, code, is_made_for_it) {
                 let amended = self.entries[..place].last().filter(|_| entry.movement.is_amend());
                 add(code, &entry.commit, amended.map(|before| &before.commit));
-            } else if let Some((task, ..)) = rival.filter(|(_, other, _)| other.is_active)
+            } else if let Some((task, other, _)) = rival
+                && other.is_active
                 && entry.movement.is_own_work()
                 && own.is_none_or(|own| !own.is_active)
             {
@@ -125,6 +116,19 @@ impl Reflog {
         let is_in_its_tree = own.tree == self.tree || call.is_some() && clues.top == Path::new(&self.tree);
         is_in_command || is_in_its_tree && !has_rival
     }
+}
+
+/// A rebase also replays the commits of others, so of those only the task's own count.
+fn belongs(entry: &ReflogEntry, code: &Code, is_made_for_it: bool) -> bool {
+    let mut known = code.commits.iter();
+    if entry.movement.is_rewording() && is_made_for_it {
+        return known.any(|known| known.authored == entry.commit.authored);
+    }
+    if entry.movement.is_replay() {
+        return known.any(|known| known.is_twin_of(&entry.commit));
+    }
+    let is_foreign = code.foreign.iter().any(|(_, other)| other.id == entry.commit.id);
+    entry.movement.is_own_work() && is_made_for_it && !is_foreign
 }
 
 /// It takes the place of the commit that it was made from.

@@ -21,7 +21,7 @@ impl LineOfWork {
     }
 }
 
-/// Sets the target, the branch and the tip. The last commit also gets what it needs to be recognised after a squash.
+/// Sets the target, the branch and the tip.
 pub(super) fn add_tip(
     repository: &Repository,
     objects: &Objects,
@@ -43,6 +43,7 @@ pub(super) fn add_tip(
     let is_its_branch = |line: &&LineOfWork| {
         line.branch.as_ref() == made.last().and_then(|last| last.branch.as_ref()).or(clues.branches.first())
     };
+    // If all of its commits were thrown away, it is still the branch that they were made on.
     let emptied = lines.iter().find(is_its_branch).filter(|_| landed.is_empty());
     match (chosen.or(emptied), made.last()) {
         (Some(line), _) => {
@@ -57,6 +58,16 @@ pub(super) fn add_tip(
         }
         (None, None) => {}
     }
+    label_new_commits(objects, clues, chosen, code)
+}
+
+/// Each gets its branch, and the last what it needs to be recognised after a squash.
+fn label_new_commits(
+    objects: &Objects,
+    clues: &CodeClues,
+    chosen: Option<&LineOfWork>,
+    code: &mut Code,
+) -> Result<()> {
     let base = base_of(objects, code)?;
     for commit in
         code.commits.iter_mut().filter(|commit| !commit.is_only_named && !clues.commits.contains(commit))
@@ -156,12 +167,14 @@ fn end_of_work(objects: &Objects, head: &str, clues: &CodeClues, code: &Code) ->
         return Ok(head.to_owned());
     }
     let history = objects.task_commits(&["--first-parent", "--max-count=200", head])?;
-    let since_own = &history[..history.iter().position(is_own).unwrap_or(history.len())];
-    // Once a task is closed, its branch may get any other work.
-    let first_foreign = match clues.is_closed && since_own.len() < history.len() {
-        true => since_own.len().checked_sub(1),
-        false if since_own.len() < history.len() => since_own.iter().rposition(is_foreign),
-        false => since_own.iter().take_while(|commit| is_foreign(commit)).count().checked_sub(1),
+    let first_foreign = match history.iter().position(is_own) {
+        // Once a task is closed, its branch may get any other work. A merge may be what lets this work land.
+        Some(own) if clues.is_closed => {
+            let merges = objects.task_commits(&["--first-parent", "--merges", "--max-count=200", head])?;
+            history[..own].iter().rposition(|commit| !merges.contains(commit))
+        }
+        Some(own) => history[..own].iter().rposition(is_foreign),
+        None => history.iter().take_while(|commit| is_foreign(commit)).count().checked_sub(1),
     };
     let end = first_foreign.and_then(|place| history.get(place + 1));
     Ok(end.map_or(head, |commit| &commit.id).to_owned())

@@ -130,3 +130,14 @@ fn submodules_ignored_hooks_and_a_linear_history_are_respected() {
     land(&p, "1");
     assert_eq!(p.cli("git status --porcelain; git log --merges --oneline; ls one"), "one\n");
 }
+
+#[test]
+fn a_closed_task_lands_once_its_conflict_is_resolved() {
+    let p = project();
+    work(&p, 1, "sed -i s/^5$/five/ app.py");
+    p.cli("sed -i s/^5$/fünf/ app.py; git commit -qam Other; crumbfs done 1");
+    refuses_to_land(&p, "1", 4, "it conflicts with main");
+    in_worktree(&p, 1, "git merge -q main || true; echo both > app.py; commit Resolve");
+    land(&p, "1");
+    assert_eq!(p.cli("cat app.py"), "both\n");
+}
