@@ -139,10 +139,10 @@ fn cannot_land(id: TaskId, cause: &str, fix: impl Into<String>) -> Error {
 /// Whether its branch has all of its work, as far as can be known.
 fn check_is_whole(id: TaskId, code: &Code) -> Result<()> {
     let branch = text::shell_word(code.branch.as_deref().or(code.tip.as_deref()).unwrap_or_default());
-    if code.commits.is_empty() && code.found_on.is_some() {
+    if code.commits.iter().all(|commit| commit.is_only_named) && code.found_on.is_some() {
         let fix =
             format!("name the branch that has its work with --from, or close it with `crumbfs done {id}`");
-        return Err(cannot_land(id, "no commit of it was found", fix));
+        return Err(cannot_land(id, "no commit is known to have been made for it", fix));
     }
     if let Some(tip) = code.tip.as_ref().filter(|_| code.is_on_no_branch && code.found_on.is_none()) {
         let fix = format!("if they were not dropped on purpose, land them with --from {}", short_id(tip));

@@ -38,7 +38,7 @@ fn work_that_is_not_all_on_one_known_branch_is_refused() {
     p.cli(
         "crumbfs start 1; git worktree add -q ../side; cd ../side; touch one; git add -A; git commit -qm One",
     );
-    refuses_to_land(&p, "1", 4, "no commit of it was found");
+    refuses_to_land(&p, "1", 4, "no commit is known to have been made for it");
     land(&p, "1 --from side");
     work(&p, 2, "touch two; commit Two; git switch -qc again main; touch more");
     refuses_to_land(&p, "2", 4, "Two\" is on w2, and not on again");
