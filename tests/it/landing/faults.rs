@@ -3,8 +3,7 @@
 use super::*;
 
 /// A `git` that counts the calls which may change something. It kills its caller before or after the one that `AT` names.
-const KILLING_GIT: &str = r#"mkdir ../bin; cat > ../bin/git <<END
-#!/bin/bash
+const KILLING_GIT: &str = r#"mkdir ../bin; echo '#!/bin/bash' > ../bin/git; cat >> ../bin/git <<END
 case " \$* " in
 *" worktree add "* | *" merge "* | *" reset "* | *" update-index "* | *" read-tree "* | *" update-ref "* | *" hook run "*) ;;
 *) exec $(command -v git) "\$@" ;;

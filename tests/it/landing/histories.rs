@@ -36,7 +36,7 @@ fn one_agent_on_main_may_undo_a_commit() {
 fn work_that_is_not_all_on_one_known_branch_is_refused() {
     let p = project();
     p.cli(
-        "crumbfs start 1; git worktree add -q ../side; cd ../side; touch one; git add -A; git commit -qm One",
+        "crumbfs start 1; git worktree add -q ../side; cd ../side; touch one; git add -A; git commit -qm 'One, for #1'",
     );
     refuses_to_land(&p, "1", 4, "no commit is known to have been made for it");
     land(&p, "1 --from side");
