@@ -199,13 +199,24 @@ impl Command for AcceptReceipt {
     type Output = ();
 
     fn run(self, runner: &Runner) -> Result<()> {
-        runner.transact(WriteKind::Renewal, |tx| {
-            reminders::mark_given(tx, &self.receipt.reminders)?;
-            let Some(name) = &self.session else { return Ok(()) };
-            let Some(mut session) = tx.session_to_change(name)? else { return Ok(()) };
-            session.told.accept(&self.receipt);
-            session.told.teller = None;
-            tx.save_session(&session)
-        })
+        let ahead =
+            runner.store().write_ahead(runner.caller(), Reads::Snapshot, |tx| self.accept(tx).map(Some))?;
+        match ahead {
+            Some(()) => Ok(()),
+            None => runner.transact(WriteKind::Renewal, |tx| self.accept(tx)),
+        }
+    }
+}
+
+impl AcceptReceipt {
+    /// Like the hook itself, it may run ahead of a server's write lock.
+    fn accept(&self, tx: &mut Tx) -> Result<()> {
+        reminders::mark_given(tx, &self.receipt.reminders)?;
+        let Some(name) = &self.session else { return Ok(()) };
+        let Some(session) = tx.session(name)? else { return Ok(()) };
+        let mut session = tx.reread_to_change(session)?;
+        session.told.accept(&self.receipt);
+        session.told.teller = None;
+        tx.save_session(&session)
     }
 }
