@@ -120,6 +120,13 @@ impl Crash {
         self.git = GitReport::new(&self.baseline, since, self.has_work_in_trail());
     }
 
+    /// Whether it had done nothing yet, and was asked only what that other work was.
+    pub fn only_repeats(&self, other: &Conversation) -> bool {
+        let mut prompts = self.said.quotes.iter().filter(|quote| quote.kind == Speech::Prompt);
+        !self.has_work_in_trail()
+            && prompts.all(|prompt| other.quotes.iter().any(|quote| quote.text == prompt.text))
+    }
+
     fn has_work_in_trail(&self) -> bool {
         self.sessions.iter().any(|session| session.has_work)
     }

@@ -76,7 +76,10 @@ pub fn choose(reader: &Reader, tasks: &mut [ActiveTask], crashed: Option<&mut Cr
 
 /// What the user asked for last in this work tree comes first.
 fn comes_before(crashed: &Crash, task: &ActiveTask) -> bool {
-    if crashed.seems_finished || task.stored.is_own_sessions() {
+    if crashed.seems_finished
+        || task.stored.is_own_sessions()
+        || crashed.only_repeats(&task.trail.conversation)
+    {
         return false;
     }
     task.stored.nearness > Nearness::Here || Some(crashed.last_seen) > task.last_seen()
