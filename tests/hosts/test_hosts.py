@@ -174,7 +174,7 @@ class EveryHost:
         resume = self.start().first
         for fact in ["Split the users table", "[now] Backfill", "edited: split.sql", "uncommitted: ?? split.sql"]:
             self.assertIn(fact, resume)
-        self.assertRegex(resume, r"(?s)or not at all: touch started; sleep 60.*still failing: API_TOKEN=\*\*\* sh")
+        self.assertRegex(resume, r"(?s)still failing: API_TOKEN=\*\*\* sh.*or not at all: touch started; sleep 60")
         self.assertNotRegex(resume, "hunter2|PRIVATE|asked: # Resume")
 
     def test_a_session_that_ended_well_leaves_no_crash_behind(self):
