@@ -182,7 +182,7 @@ class EveryHost:
         agent = self.start()
         agent.run("touch new.txt")
         agent.finish()
-        self.assertNotIn("with no task", self.start().first)
+        self.assertNotRegex(self.start().first, "A session stopped here|touch new.txt")
 
     def test_only_its_own_activity_renews_a_lease(self):
         self.set_up_crumbfs()
