@@ -84,7 +84,7 @@ impl LandingRequest<'_> {
                 task: id,
                 is_closed: clues.is_closed,
                 title: task.title.clone().unwrap_or_default(),
-                source: code.branch.clone().unwrap_or_else(|| tip.clone()),
+                source: code.source().to_owned(),
                 is_there_already: code.found_on.is_some(),
                 base: code.found_on.as_ref().map_or(head, |found| found.commit.clone()),
                 landed_on: landed_on.clone(),
@@ -138,8 +138,8 @@ fn cannot_land(id: TaskId, cause: &str, fix: impl Into<String>) -> Error {
 
 /// Whether its branch has all of its work, as far as can be known.
 fn check_is_whole(id: TaskId, code: &Code) -> Result<()> {
-    let branch = text::shell_word(code.branch.as_deref().or(code.tip.as_deref()).unwrap_or_default());
-    if code.commits.iter().all(|commit| commit.is_only_named) && code.found_on.is_some() {
+    let branch = text::shell_word(code.source());
+    if code.made().next().is_none() && code.found_on.is_some() {
         let fix =
             format!("name the branch that has its work with --from, or close it with `crumbfs done {id}`");
         return Err(cannot_land(id, "no commit is known to have been made for it", fix));
@@ -164,7 +164,7 @@ fn check_is_not_reverted(objects: &Objects, id: TaskId, code: &Code, heads: &[&s
         let undoes_own = candidates.any(|name| {
             objects.commit_named(&name).ok().flatten().is_some_and(|(commit, _)| is_own(&commit))
         });
-        let is_by_worker = code.commits.iter().any(|own| own.is_twin_of(&revert) && !own.is_only_named);
+        let is_by_worker = code.has_made(&revert);
         if undoes_own && !is_by_worker {
             let cause = format!("commit {} has reverted its work", text::quote(&revert.line()));
             let fix = format!(
@@ -179,9 +179,7 @@ fn check_is_not_reverted(objects: &Objects, id: TaskId, code: &Code, heads: &[&s
 
 /// Work that nobody has finished must not land by lying under another task's.
 fn check_has_no_others_work(runner: &Runner, id: TaskId, code: &Code, arriving: &[TaskCommit]) -> Result<()> {
-    let is_own =
-        |commit: &TaskCommit| code.commits.iter().any(|own| own.is_twin_of(commit) && !own.is_only_named);
-    let unknown = Vec::from_iter(arriving.iter().filter(|commit| !is_own(commit)));
+    let unknown = Vec::from_iter(arriving.iter().filter(|commit| !code.has_made(commit)));
     let times = || unknown.iter().map(|commit| commit.authored);
     let (Some(first), Some(last)) = (times().min(), times().max()) else { return Ok(()) };
     let mut others = runner.read(|reader| reader.commits_authored(first, last))?;
@@ -191,7 +189,7 @@ fn check_has_no_others_work(runner: &Runner, id: TaskId, code: &Code, arriving: 
     });
     for (other, commit) in others {
         if runner.read(|reader| reader.task(other))?.is_some_and(|task| task.state.status != Status::Done) {
-            let source = text::shell_word(code.branch.as_deref().or(code.tip.as_deref()).unwrap_or_default());
+            let source = text::shell_word(code.source());
             let cause = format!(
                 "its branch also has commit {} of task {other}, which is not done",
                 text::quote(&commit.line())

@@ -103,6 +103,21 @@ pub struct TargetHead {
 }
 
 impl Code {
+    /// Its commits, without those that only name the task.
+    pub fn made(&self) -> impl DoubleEndedIterator<Item = &TaskCommit> {
+        self.commits.iter().filter(|commit| !commit.is_only_named)
+    }
+
+    /// Whether this is one of those, or what a rebase made of one.
+    pub fn has_made(&self, commit: &TaskCommit) -> bool {
+        self.made().any(|own| own.is_twin_of(commit))
+    }
+
+    /// Its branch, or else its tip.
+    pub fn source(&self) -> &str {
+        self.branch.as_deref().or(self.tip.as_deref()).unwrap_or_default()
+    }
+
     pub fn is_off_target(&self) -> bool {
         let lacks_any = self.found_on.is_none() || !self.on_other_branches.is_empty();
         self.tip.is_some() && self.target.is_some() && lacks_any

@@ -229,7 +229,8 @@ fn follow(earlier: &mut [SimpleCommand], operators: &[&str], has_pipefail: bool)
 /// Drops the bodies of here-documents. They are files' content, which the trail does not keep.
 fn without_here_documents(command: &str) -> String {
     let all: Vec<&str> = text::lines(command).take(MAX_LINES).collect();
-    let (mut kept, mut lines) = (Vec::new(), all.iter().copied());
+    let mut kept = Vec::new();
+    let mut lines = all.iter().copied();
     while let Some(line) = lines.next().filter(|_| kept.len() < COMMAND_BYTES) {
         let after = line
             .split_once("<<")

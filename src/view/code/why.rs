@@ -5,12 +5,10 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::model::code::TaskCommit;
-use crate::model::history::change::Scope;
-use crate::model::task::definition;
-use crate::model::task::record::DEFINITION;
 use crate::model::{Result, TaskId, text};
 use crate::store::Reader;
 use crate::view::quoting::quoted;
+use crate::view::task::briefing;
 use crate::view::task::notes::Notes;
 use crate::view::task::task_line::{TaskLine, TaskLines};
 
@@ -48,8 +46,7 @@ impl Provenance {
         for &(id, link) in links {
             let is_new = tasks.iter().all(|known| known.task.id != id);
             let Some(task) = TaskLines::of_ids(reader, &[id])?.0.pop().filter(|_| is_new) else { continue };
-            let source = reader.text(&Scope::Task(id).address(DEFINITION))?.unwrap_or_default();
-            let description = text::trim(definition::description(&source)).to_owned();
+            let description = briefing::description(reader, id)?;
             tasks.push(ExplainingTask { task, link, description, notes: Notes::load(reader, id)? });
         }
         Ok(Self { commit: commit.line(), tasks })

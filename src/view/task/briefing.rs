@@ -137,7 +137,7 @@ fn ancestors_of(reader: &Reader, task: &TaskIndexRow) -> Result<Vec<TaskIndexRow
     Ok(ancestors)
 }
 
-fn description(reader: &Reader, id: TaskId) -> Result<String> {
+pub(in crate::view) fn description(reader: &Reader, id: TaskId) -> Result<String> {
     let source = reader.text(&Scope::Task(id).address(DEFINITION))?.unwrap_or_default();
     Ok(text::trim(definition::description(&source)).to_owned())
 }

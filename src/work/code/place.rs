@@ -35,7 +35,7 @@ pub(super) fn add_tip(
         return Ok(());
     }
     let lines = lines_of(repository, objects, clues, code)?;
-    let made = Vec::from_iter(code.commits.iter().filter(|commit| !commit.is_only_named).cloned());
+    let made = Vec::from_iter(code.made().cloned());
     // A worker may have switched away, so it is the one that has the latest of its commits.
     let chosen = made.iter().rev().find_map(|commit| lines.iter().find(|line| line.has(commit)));
     let strays = Vec::from_iter(made.iter().filter(|commit| chosen.is_none_or(|line| !line.has(commit))));
@@ -105,7 +105,7 @@ fn sort_out(strays: &[&TaskCommit], lines: &[LineOfWork], code: &mut Code) {
 }
 
 pub(super) fn last_made(code: &Code) -> Option<&TaskCommit> {
-    code.commits.iter().rfind(|commit| !commit.is_only_named)
+    code.made().next_back()
 }
 
 /// The likeliest first.
@@ -116,7 +116,7 @@ fn lines_of(
     code: &Code,
 ) -> Result<Vec<LineOfWork>> {
     const MAX_SOUGHT: usize = 10;
-    let made = Vec::from_iter(code.commits.iter().filter(|commit| !commit.is_only_named));
+    let made = Vec::from_iter(code.made());
     let since = format!("--max-age={}", made.first().map_or(0, |first| first.authored.max(0)));
     let line_at = |branch: Option<String>, head: String| -> Result<LineOfWork> {
         let history = if made.is_empty() { Vec::new() } else { objects.task_commits(&[&since, &head])? };
@@ -159,8 +159,7 @@ fn head_of(objects: &Objects, branch: &str) -> Result<Option<String>> {
 /// An agent may have gone on to another task on the same branch. Those commits are no part of this one's work.
 fn end_of_work(objects: &Objects, head: &str, clues: &CodeClues, code: &Code) -> Result<String> {
     let is_own = |commit: &TaskCommit| {
-        code.commits.iter().any(|own| own.is_twin_of(commit) && !own.is_only_named)
-            || clues.is_closed && clues.last_revision.as_ref() == Some(&commit.id)
+        code.has_made(commit) || clues.is_closed && clues.last_revision.as_ref() == Some(&commit.id)
     };
     let is_foreign = |commit: &TaskCommit| code.foreign.iter().any(|(_, other)| other.is_twin_of(commit));
     if code.foreign.is_empty() && !clues.is_closed {
