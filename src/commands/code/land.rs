@@ -69,6 +69,7 @@ impl Command for Land<'_> {
                 return Ok(Landed { task, landing: now.landing_at(&commit), has_moved_target });
             }
             plan = self.plan(runner, &repository)?;
+            plan.check_is_like(&now)?;
         }
         let cause = format!("{} moved during each of {MAX_ROUNDS} tries, so nothing has landed", plan.target);
         Err(Kind::Busy.because(cause, "run this again when it is quieter"))
