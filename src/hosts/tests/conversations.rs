@@ -80,11 +80,11 @@ fn a_long_prompt_keeps_its_start_and_its_end_and_a_notice_is_no_prompt() {
         "Look at this log:\n{}So leave the schema alone.",
         "a line of the log\n".repeat(9000)
     ));
-    agent.prompt("<task-notification>\n<task-id>b1</task-id>\n</task-notification>");
+    agent.prompt("<task-notification>\n<task-id>job7</task-id>\n</task-notification>");
     agent.prompt("<system-reminder>Be brief</system-reminder>\nAnd add a test");
     assert_says(
         &agent.crash(),
-        &["Look at this log", "leave the schema alone", "asked: And add a test", "!b1", "!Be brief"],
+        &["Look at this log", "leave the schema alone", "asked: And add a test", "!job7", "!Be brief"],
     );
 }
 
