@@ -22,6 +22,7 @@ mod model;
 mod ops;
 mod platform;
 mod store;
+mod supervisor;
 mod tree;
 #[cfg(feature = "mount")]
 mod vfs;

@@ -31,6 +31,7 @@ use crate::commands::task::status::{Archive, Block, Restore, SetStatus};
 use crate::commands::views::{ShowErrors, ShowGraph, ShowLog, ShowReady, ShowStats};
 use crate::commands::work::handoff::HandOff;
 use crate::commands::work::recover::Recover;
+use crate::supervisor::options::RunArguments;
 
 #[derive(Parser)]
 #[command(name = "crumbfs", version, about = "Working memory for coding agents that survives any crash")]
@@ -150,10 +151,13 @@ pub enum CliCommand {
     #[command(after_help = "Example:\n  crumbfs agents --watch")]
     Agents(WatchFlag),
     /// Show what waits on a person
-    #[command(after_help = "Example:\n  crumbfs inbox --watch")]
+    #[command(after_help = "Example:\n  crumbfs inbox --watch --notify 'notify-send \"$(jq -r .text)\"'")]
     Inbox {
         #[command(flatten)]
         watch: WatchFlag,
+        /// Run this for each new item, with its JSON on standard input
+        #[arg(long, value_name = "COMMAND", requires = "watch")]
+        notify: Option<String>,
         #[command(flatten)]
         inbox: ShowInbox,
     },
@@ -184,6 +188,18 @@ pub enum CliCommand {
         after_help = "It merges and tests in a scratch worktree, so a conflict or a failure changes nothing. It never pushes.\n\nExamples:\n  crumbfs land 42\n  crumbfs land 42 --onto release"
     )]
     Land(LandArguments),
+    /// Start an agent on each ready task, and test and hand on its work
+    #[command(
+        after_help = "Each task gets a worktree and a branch. Stop the run in any way and start it again: no work is lost.\n\
+        It ends with status 1 if a task was given up, and with 130 after Ctrl-C.\n\nExamples:\n  \
+        crumbfs run -j 3 --agent claude --agent codex --land\n  \
+        crumbfs run --agent 'claude --permission-mode acceptEdits' --watch\n  \
+        crumbfs run -j 3 -- ./my-agent"
+    )]
+    Run(RunArguments),
+    /// One attempt of `run`, which starts it
+    #[command(hide = true)]
+    RunWorker,
     /// Name the task that made a line or a commit, with its notes
     #[command(after_help = "Examples:\n  crumbfs why src/sign.rs:42\n  crumbfs why 2ced003")]
     Why(Why),
@@ -393,7 +409,7 @@ pub enum ContextCommand {
 
 #[derive(Args)]
 pub struct HookWords {
-    /// start, prompt, before, tool, stop or end, then the host
+    /// start, prompt, before, tool, stop, end or wake, then the host
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     pub words: Vec<String>,
 }

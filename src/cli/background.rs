@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use crate::git;
-use crate::platform::{programs, within};
+use crate::platform::{DAEMON_VARIABLE, programs, within};
 
 pub struct Background {
     pub work_tree: PathBuf,
@@ -25,7 +25,7 @@ impl Background {
     fn spawn(&self, words: &[&str]) -> std::io::Result<Child> {
         let mut command = programs::this_one()?;
         command.args(words).current_dir(&self.work_tree);
-        command.env("CRUMBFS_DB", &self.store).envs(git::NO_PROMPTS);
+        command.env("CRUMBFS_DB", &self.store).env(DAEMON_VARIABLE, "1").envs(git::NO_PROMPTS);
         programs::without_terminal(&mut command)
             .stdin(Stdio::null())
             .stdout(Stdio::null())

@@ -41,6 +41,7 @@ use crate::model::task::state::Status;
 use crate::model::time::Span;
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::processes;
+use crate::supervisor::notifier::Notifier;
 use crate::view::task::preview::Preview;
 
 const NO_AGENTS: &str = "No session is running, and no task is claimed.";
@@ -135,7 +136,25 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
         CliCommand::Roster(watch) => cli.follow(ShowRoster {}, watch, Span::minutes(1), ""),
         CliCommand::Board(command) => cli.open().map(drop).and_then(|()| command.run(cli.project()?, output)),
         CliCommand::Agents(watch) => cli.follow(ShowAgents {}, watch, Span(1), NO_AGENTS),
-        CliCommand::Inbox { watch, inbox } => {
+        CliCommand::Inbox { notify: Some(command), inbox, .. } => {
+            let runner = cli.open()?;
+            let mut notifier = Notifier::start(&runner, command)?;
+            let notify = || {
+                notifier
+                    .check(&runner)
+                    .iter()
+                    .for_each(|failure| output.note(format_args!("crumbfs: {failure}")))
+            };
+            watch::show(
+                &runner,
+                &ShowInbox { skips_git: true, ..inbox },
+                Span(1),
+                EMPTY_INBOX,
+                output,
+                notify,
+            )
+        }
+        CliCommand::Inbox { watch, inbox, notify: None } => {
             cli.follow(ShowInbox { skips_git: watch.watch, ..inbox }, watch, Span(1), EMPTY_INBOX)
         }
         CliCommand::Ready(command) => cli.ready(command),
@@ -147,6 +166,10 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
         CliCommand::Show { show, diff: true } => cli.print(ShowDiff { task: show.task }),
         CliCommand::Why(command) => cli.print(Why { folder: cli.own_folder(), ..command }),
         CliCommand::Land(arguments) => land::run(&cli.open()?, arguments, output),
+        CliCommand::Run(arguments) => {
+            return super::run::run(arguments, &cli.open()?, &cli.project()?, globals, output);
+        }
+        CliCommand::RunWorker => super::run::work(globals),
         CliCommand::List(command) => cli.print_tasks(&cli.run(command)?, ""),
         CliCommand::Search(command) => cli.print(command),
 
@@ -249,10 +272,7 @@ fn execute(cli: &Dispatcher, command: CliCommand) -> Result<ExitCode> {
         CliCommand::Config(command) => cli.print(command),
         CliCommand::Setup(command) => return command.run(&Project::at(globals, None)?, output),
         CliCommand::Mcp { dir, lean } => cli.serve_mcp(dir, lean),
-        CliCommand::Hook(HookWords { words }) => {
-            hook::run(globals.clone(), &words, output);
-            Ok(())
-        }
+        CliCommand::Hook(HookWords { words }) => return Ok(hook::run(globals.clone(), &words, output)),
         CliCommand::Completions { shell } => output.raw(&help::completions(shell)),
         CliCommand::Man { markdown: true } => output.raw(help::reference().as_bytes()),
         CliCommand::Man { markdown: false } => output.raw(&help::man_page()?),
@@ -340,7 +360,7 @@ impl Dispatcher<'_> {
         if_empty: &str,
     ) -> Result<()> {
         match watch.watch {
-            true => watch::show(&self.open()?, &command, every, if_empty, self.output),
+            true => watch::show(&self.open()?, &command, every, if_empty, self.output, || {}),
             false => self.print_tasks(&self.run(command)?, if self.output.json { "" } else { if_empty }),
         }
     }

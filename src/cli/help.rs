@@ -12,7 +12,7 @@ const GROUPS: [(&str, &[&str]); 11] = [
     ("Uncommitted work", &["recover", "handoff"]),
     ("More on tasks", &["note", "block", "cancel", "reopen", "archive", "restore", "stats", "graph"]),
     ("Several agents", &["claim", "release", "heartbeat", "hold", "assign", "reclaim"]),
-    ("Leading agents", &["board", "agents", "inbox", "ask", "answer", "review", "verify", "land"]),
+    ("Leading agents", &["run", "board", "agents", "inbox", "ask", "answer", "review", "verify", "land"]),
     ("Files, with no mount", &["cat", "ls", "write", "append", "mkdir", "rm", "context"]),
     ("Memory", &["remember", "memories", "forget"]),
     ("History", &["log", "why", "trail", "errors", "history", "undo", "purge", "gc"]),

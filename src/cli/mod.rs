@@ -15,6 +15,7 @@ mod output;
 mod programs;
 mod project;
 mod recover;
+mod run;
 mod setup;
 mod sync;
 mod watch;

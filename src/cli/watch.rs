@@ -16,12 +16,14 @@ pub fn show<C: Command<Output: Display> + Clone>(
     every: Span,
     if_empty: &str,
     output: &Output,
+    mut at_each_check: impl FnMut(),
 ) -> Result<()> {
     let (mut seen, mut shown) = (None, None);
     let is_screen = output.is_terminal && !output.json;
     loop {
         let state = Some(runner.read(|reader| Ok((reader.head()?, reader.now.0 / every.millis())))?);
         if std::mem::replace(&mut seen, state) != state {
+            at_each_check();
             let view = runner.run(command.clone())?;
             let text = view.to_string();
             if shown.as_ref() != Some(&text) {

@@ -15,6 +15,7 @@ pub mod maintenance;
 pub mod memory;
 mod on_demand;
 mod relayed;
+pub mod run;
 mod runner;
 pub mod session;
 mod target;

@@ -50,6 +50,20 @@ pub fn run_as_user(top: &Path, settings: &[String], arguments: &[&str]) -> Resul
     complete(git, top, arguments, &[])
 }
 
+/// As the user has set it.
+pub fn setting(top: &Path, name: &str) -> Option<String> {
+    let printed = run_as_user(top, &[], &["config", "--get", name]).ok()?;
+    Some(String::from_utf8_lossy(&printed).trim().to_owned())
+}
+
+/// A setting for a worktree that crumbfs has made. Hooks that a tool such as husky has put in an ignored folder are only
+/// in the user's own work tree.
+pub fn borrowed_hooks(top: &Path, users_top: Option<&Path>) -> Option<String> {
+    let folder = setting(top, "core.hooksPath").filter(|folder| !top.join(folder).exists())?;
+    let users = users_top?.join(folder);
+    users.is_dir().then(|| format!("core.hooksPath={}", users.display()))
+}
+
 fn as_crumbfs(settings: &[String]) -> Command {
     let mut git = git();
     git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));

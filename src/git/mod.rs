@@ -17,7 +17,7 @@ mod uncommitted;
 mod work;
 
 pub use self::changes::{Baseline, Changes, Missing, WorkPlace, changes_since, files_in, is_line_of};
-pub use self::command::{run, run_as_user, run_with_index};
+pub use self::command::{borrowed_hooks, run, run_as_user, run_with_index, setting};
 pub use self::comparing::{LineOrigin, is_checked_out, origin_of_line, uncommitted_difference};
 pub use self::contents::Contents;
 pub use self::filtered::filtered;

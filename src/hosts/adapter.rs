@@ -5,11 +5,13 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::Hook;
+use super::headless::Headless;
 use super::payload::{CallResult, Payload};
 use super::setup::choices::Choices;
 use super::setup::edits::{FileEdit, PlannedEdit};
 use super::setup::hook_format::{HookFormat, HookLine};
 use super::tool::ToolKind;
+use super::waking::Waking;
 use crate::model::trail::entry::Speech;
 use crate::model::trail::transcript::TranscriptEnd;
 
@@ -139,6 +141,18 @@ pub trait HostAdapter {
     /// What to print when there is nothing to say.
     fn empty_reply(&self) -> &'static str {
         ""
+    }
+
+    // Starting a turn.
+
+    /// `None` if a run cannot start it.
+    fn headless(&self) -> Option<Headless> {
+        None
+    }
+
+    /// `None` if its idle sessions cannot be woken, or if the hook's environment shows that this one must not be.
+    fn waking(&self, _variables: HookVariables) -> Option<Waking> {
+        None
     }
 
     // Setting up.

@@ -8,6 +8,7 @@ use strum::IntoEnumIterator;
 use super::adapter::HookVariables;
 use super::payload::{CallResult, Payload};
 use super::tool::{self, ToolKind};
+use super::waking::Waking;
 use super::{Hook, Host};
 use crate::model::session::event::{Event, HookSource, JobNews, Occasion};
 use crate::model::task::name::MOUNT_POINT;
@@ -220,6 +221,11 @@ impl HookCall {
             places.any(|(before, after)| !before.ends_with(is_in_name) && !after.starts_with(is_in_name))
         };
         texts.iter().any(has_name)
+    }
+
+    /// A host that only borrows the hook would wait for it to end.
+    pub fn waking(&self, variable: impl Fn(&str) -> Option<String>) -> Option<Waking> {
+        self.host.adapter().waking(&variable).filter(|_| !self.is_borrowed)
     }
 
     /// Whether the host shows news from this hook to its model.

@@ -40,6 +40,11 @@ impl Host {
         self.into()
     }
 
+    /// From the top of a work tree.
+    pub fn hook_file(self) -> &'static str {
+        self.adapter().paths().hooks
+    }
+
     /// The user's folder for this host, as `(variable, usual, inside)`. It is `$variable/inside` if that variable is
     /// set, and otherwise `~/usual/inside`.
     pub fn user_folder(self) -> (Option<&'static str>, &'static str, &'static str) {

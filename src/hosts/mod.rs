@@ -5,6 +5,8 @@
 
 mod adapter;
 mod adapters;
+pub mod agent_command;
+pub mod headless;
 pub mod hook;
 mod hook_kind;
 mod host;
@@ -18,7 +20,9 @@ pub mod setup;
 mod tests;
 mod tool;
 pub mod transcript;
+pub mod waking;
 
 pub use self::adapters::claude::auto_memory;
 pub use self::hook_kind::Hook;
 pub use self::host::Host;
+pub use self::notices::as_own_notice;

@@ -5,8 +5,10 @@ use crate::model::trail::action::CallOutcome;
 use crate::model::trail::entry::CallEnd;
 
 const JOB_NOTICE: &str = "task-notification";
-const TAGS: [&str; 11] = [
+const OWN_NOTICE: &str = "crumbfs";
+const TAGS: [&str; 12] = [
     JOB_NOTICE,
+    OWN_NOTICE,
     "hook_context",
     "hook_prompt",
     "ide_opened_file",
@@ -18,6 +20,13 @@ const TAGS: [&str; 11] = [
     "teammate-message",
     "turn_aborted",
 ];
+
+/// A prompt that crumbfs itself sends, marked so that no trail takes it for the user's words.
+pub fn as_own_notice(words: &str) -> String {
+    let end = format!("</{OWN_NOTICE}>");
+    let words = words.replace(&end, &format!("</ {OWN_NOTICE}>"));
+    format!("<{OWN_NOTICE}>\n{}{end}\n", text::ended(&words))
+}
 
 /// What the user has typed, if anything, and the jobs whose end a notice announces.
 pub fn split(prompt: &str) -> (Option<String>, Vec<CallEnd>) {

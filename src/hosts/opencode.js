@@ -1,5 +1,5 @@
 // Written by `crumbfs setup opencode`. It runs `crumbfs hook`, for opencode 1 (`server`) and 2 (`setup`).
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 
 const FLAGS = [];
 // A shorter wait before a retry is no usage limit.
@@ -37,9 +37,10 @@ function sessionsIn(cwd) {
     return sessions.get(id);
   }
 
+  const inputOf = (id, more) => JSON.stringify({ cwd, session_id: id, parent_session_id: session(id).parent, ...more });
+
   function hook(name, id, more) {
-    const input = JSON.stringify({ cwd, session_id: id, parent_session_id: session(id).parent, ...more });
-    const options = { input, encoding: "utf8", timeout: 10000 };
+    const options = { input: inputOf(id, more), encoding: "utf8", timeout: 10000 };
     return spawnSync("crumbfs", ["hook", name, "opencode", ...FLAGS], options).stdout ?? "";
   }
 
@@ -110,6 +111,16 @@ function sessionsIn(cwd) {
     },
     /** It may become idle twice after one error. */
     idle: (id) => stop(id, session(id).stopped),
+    /** The waiter prints a prompt once a person has replied. It ends at once if nothing is awaited, and holds up no exit. */
+    awaitReply(id, wake) {
+      if (session(id).parent) return;
+      const waiter = spawn("crumbfs", ["hook", "wake", "opencode", ...FLAGS], { stdio: ["pipe", "pipe", "ignore"] });
+      let prompt = "";
+      for (const source of [waiter, waiter.stdin]) source?.on("error", () => {});
+      waiter.stdout?.on("data", (part) => (prompt += part)).unref?.();
+      waiter.on("close", () => prompt && wake(prompt)).unref();
+      waiter.stdin?.end(inputOf(id));
+    },
     end(...ids) {
       for (const id of ids.length > 0 ? ids : [...sessions.keys()]) {
         hook("end", id);
@@ -121,21 +132,32 @@ function sessionsIn(cwd) {
 
 export default {
   id: "crumbfs",
-  async server({ directory }) {
+  async server({ directory, client }) {
     if (!serves(directory)) return {};
     const all = sessionsIn(directory);
     process.once("exit", () => all.end());
+    // A prompt that names no agent or model would get the default ones.
+    function wake(id, text) {
+      const body = { ...all.session(id).choices, parts: [{ type: "text", text }] };
+      client.session.promptAsync({ path: { id }, body }).catch(() => {});
+    }
     return {
       dispose: async () => all.end(),
       async event({ event: { type, properties } }) {
         if (type === "session.created") all.session(properties.info.id).parent = properties.info.parentID;
-        if (type === "session.idle") all.idle(properties.sessionID);
+        if (type === "session.idle") {
+          all.idle(properties.sessionID);
+          all.awaitReply(properties.sessionID, (text) => wake(properties.sessionID, text));
+        }
         if (type === "session.status") all.statusChanged(properties.sessionID, properties.status);
         if (type === "session.error" && properties.sessionID) all.failed(properties.sessionID, properties.error ?? {});
         if (type === "message.part.updated") all.partChanged(properties.part);
         if (type === "session.deleted") all.end(properties.info.id);
       },
-      "chat.message": async (input, output) => all.prompt(input.sessionID, output?.parts),
+      async "chat.message"(input, output) {
+        all.session(input.sessionID).choices = { agent: output?.message?.agent, model: output?.message?.model };
+        all.prompt(input.sessionID, output?.parts);
+      },
       async "experimental.chat.system.transform"(input, output) {
         output.system.push(...all.texts(input.sessionID));
       },

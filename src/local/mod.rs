@@ -2,6 +2,7 @@
 
 pub mod file_times;
 pub mod listing;
+pub mod run_logs;
 pub mod side_files;
 pub mod snapshots;
 pub mod trail;

@@ -5,11 +5,15 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::listing::files_in;
+use super::run_logs::RunLogs;
 use super::snapshots::SnapshotFolder;
 use super::trail::TrailFolder;
 use crate::model::{Error, Result, text};
 
 const RANDOM_LETTERS: usize = 6;
+/// These settings are about this machine, so each is a file with this ending, which exists or does not.
+const AUTO_SYNC: &str = "auto-sync";
+const NO_WAKE: &str = "no-wake";
 
 #[derive(Clone)]
 pub struct SideFiles {
@@ -32,6 +36,10 @@ impl SideFiles {
         TrailFolder(self.log.with_extension("trail"))
     }
 
+    pub fn run_logs(&self) -> RunLogs {
+        RunLogs(self.log.with_extension("runs"))
+    }
+
     /// Where the log goes when it is full.
     pub fn older_log(log: &Path) -> PathBuf {
         log.with_extension("log.1")
@@ -39,22 +47,29 @@ impl SideFiles {
 
     /// How the paths begin of all that is kept beside the log, the trail and the board's token included.
     pub fn all_beside_log(&self) -> Vec<PathBuf> {
-        let endings = ["log", "trail", "locks", "auto-sync", "board", "read-only-board"];
+        let endings = ["log", "trail", "runs", "locks", AUTO_SYNC, NO_WAKE, "board", "read-only-board"];
         endings.iter().map(|ending| self.log.with_extension(ending)).collect()
     }
 
-    /// `crumbfs config sync auto` is about this machine, so it is a file that exists or does not.
-    fn auto_sync(&self) -> PathBuf {
-        self.log.with_extension("auto-sync")
-    }
-
     pub fn syncs_by_itself(&self) -> bool {
-        self.auto_sync().exists()
+        self.log.with_extension(AUTO_SYNC).exists()
     }
 
     pub fn set_syncs_by_itself(&self, is_on: bool) -> Result<()> {
-        let file = self.auto_sync();
-        let changed = match is_on {
+        self.set_switch(AUTO_SYNC, is_on)
+    }
+
+    pub fn wakes_sessions(&self) -> bool {
+        !self.log.with_extension(NO_WAKE).exists()
+    }
+
+    pub fn set_wakes_sessions(&self, is_on: bool) -> Result<()> {
+        self.set_switch(NO_WAKE, !is_on)
+    }
+
+    fn set_switch(&self, ending: &str, must_exist: bool) -> Result<()> {
+        let file = self.log.with_extension(ending);
+        let changed = match must_exist {
             true => file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&file, "")),
             false if file.exists() => fs::remove_file(&file),
             false => Ok(()),

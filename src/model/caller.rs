@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::claim::holder::is_same_name;
+use super::run::is_workers_name;
 use super::time::Time;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -95,6 +96,12 @@ impl Caller {
     /// Whether there is evidence that no person is asking. Some decisions are only for a person to make.
     pub fn is_agent(&self) -> bool {
         self.session.is_some() || self.is_by_proxy()
+    }
+
+    /// The name of the run's worker that it is or acts for. An agent in a container may show nothing but that name.
+    pub fn worker(&self) -> Option<&str> {
+        let sessions = self.session.iter().flat_map(|session| &session.acts_for);
+        sessions.chain(&self.name).map(String::as_str).find(|name| is_workers_name(name))
     }
 
     /// Whether the mount or an MCP server acts for an agent, from outside that agent's sandbox.

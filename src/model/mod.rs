@@ -14,6 +14,7 @@ pub mod plan;
 pub mod problem;
 pub mod proof;
 pub mod request;
+pub mod run;
 pub mod secrets;
 pub mod session;
 mod shell_tokens;

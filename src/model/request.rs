@@ -40,6 +40,9 @@ pub struct Author {
 }
 
 impl Author {
+    /// A task that an agent has blocked with no question has that agent inside its state, under this key.
+    pub const BLOCKER_KEY: &str = "blocked_by";
+
     /// Its store, its machine and its work tree.
     pub fn place(&self) -> [&str; 3] {
         [&self.origin, &self.host, &self.tree]

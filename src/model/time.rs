@@ -110,6 +110,10 @@ impl Span {
         i64::from(self.0) * 1000
     }
 
+    pub fn duration(self) -> std::time::Duration {
+        std::time::Duration::from_secs(self.0.into())
+    }
+
     /// Elapsed time, such as a lease or an age: `90s`, `1h30`, `30d`. A bare number is minutes.
     pub fn parse(written: &str) -> Result<Self> {
         measure(written).map(|(span, _)| span).ok_or_else(|| {

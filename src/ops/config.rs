@@ -6,6 +6,7 @@ use crate::model::history::change::{Edit, Scope};
 use crate::model::proof::Requirement;
 use crate::model::time::Span;
 use crate::model::{Kind, Result, text};
+use crate::ops::run::attempt;
 use crate::store::{Reader, Tx};
 
 pub const DONE_NEEDS: &str = "done-needs";
@@ -23,7 +24,7 @@ impl Setting {
         Self::iter().find(|setting| setting.name() == text::normalize(name)).ok_or_else(|| {
             Kind::Invalid.because(
                 format!("there is no setting {}", text::quote(name)),
-                "use lease, grace, done-needs, verify, prepare, sync, trail or snapshots",
+                "use lease, grace, done-needs, verify, prepare, sync, trail, snapshots or wake",
             )
         })
     }
@@ -54,6 +55,7 @@ impl CommandSetting {
 
     /// It does not make the command trusted.
     pub fn set(self, tx: &mut Tx, command: Option<&str>) -> Result<()> {
+        attempt::forbid(tx, "change the project's settings")?;
         // A setting has no path by which it could be purged.
         if let Some(secret) = tx.secrets_in_text(command.unwrap_or_default())?.first() {
             let cause = format!("the command has what looks like {}, and settings are synced", secret.kind);
@@ -101,6 +103,7 @@ pub fn check_still_needed(reader: &Reader, needed: &[Requirement]) -> Result<()>
 }
 
 pub fn set_done_needs(tx: &mut Tx, requirements: &[Requirement]) -> Result<()> {
+    attempt::forbid(tx, "change the project's settings")?;
     let list = Requirement::setting(requirements);
     tx.event("set", format!("{DONE_NEEDS} to {list}"));
     tx.apply(&Scope::Config.address(DONE_NEEDS), Edit::Set(list.into_bytes()))

@@ -8,6 +8,7 @@ pub mod graph;
 pub mod history;
 pub mod memory;
 pub mod proof;
+pub mod run;
 pub mod session;
 pub mod stale_copy;
 pub mod task;

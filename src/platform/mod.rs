@@ -14,6 +14,7 @@ pub mod processes;
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
+mod test_shell;
 mod timeout;
 #[cfg(unix)]
 mod unix;
@@ -28,7 +29,8 @@ pub use self::system::filesystems::{KeptFile, file_identity, shared_filesystem};
 pub use self::system::machine::{host_name, uptime};
 #[cfg(feature = "mount")]
 pub use self::system::serving;
-pub use self::system::{files, mounting, programs, user};
+pub use self::system::{files, mounting, process_tree, programs, user};
+pub use self::test_shell::strict_shell;
 pub use self::timeout::within;
 #[cfg(feature = "mount")]
 pub use self::unix::byte_locks::{ByteLocks, LockKind};
@@ -36,6 +38,9 @@ pub use self::unix::byte_locks::{ByteLocks, LockKind};
 pub use self::unix::watched_file::WatchedFile;
 pub use self::whole_file::{Existing, write_whole};
 use crate::model::time::Time;
+
+/// A process of crumbfs has this variable if it is meant to outlive whatever started it.
+pub const DAEMON_VARIABLE: &str = "CRUMBFS_DAEMON";
 
 /// By this machine's clock, which is not always the store's.
 pub fn now() -> Time {

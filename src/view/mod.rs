@@ -12,6 +12,7 @@ pub mod protocol;
 pub mod quoting;
 pub mod reach;
 pub mod resume;
+pub mod run;
 pub mod session;
 pub mod task;
 pub mod trail;

@@ -1,13 +1,14 @@
 //! Keeping the work itself: taking snapshots, noticing losses, bringing files back, packing them for a hand-off,
 //! and landing them.
 //!
-//! Only [`recovering`] and [`landing`] write to a work tree. Only they and [`packing`] add anything to git, or run its filters.
+//! Only [`recovering`], [`landing`] and [`run`] write to a work tree. Only they and [`packing`] add anything to git, or run its filters.
 
 pub mod attribution;
 pub mod code;
 mod commits;
 mod difference;
 mod disk;
+mod folders;
 mod gone;
 pub mod handoff;
 pub mod landing;
@@ -16,6 +17,7 @@ mod noticing;
 pub mod outgoing;
 pub mod packing;
 pub mod recovering;
+pub mod run;
 mod scan;
 pub mod since;
 mod stashes;

@@ -9,7 +9,7 @@ use syn::visit::{self, Visit};
 /// Top first. Modules of one layer may not import each other.
 const LAYERS: [&[&str]; 12] = [
     &["cli"],
-    &["mcp", "web", "fuse"],
+    &["mcp", "web", "fuse", "supervisor"],
     &["hosts", "vfs"],
     &["commands"],
     &["exchange", "tree"],
@@ -161,7 +161,7 @@ fn violations(modules: &[Module]) -> Vec<String> {
     for (from, targets) in &imports {
         for to in targets.iter().filter(|to| to[0] != from[0]) {
             // These front ends reach the rules only through `commands`.
-            let skips_commands = ["cli", "mcp", "web"].contains(&from[0].as_str())
+            let skips_commands = ["cli", "mcp", "web", "supervisor"].contains(&from[0].as_str())
                 && ["ops", "tree"].contains(&to[0].as_str());
             if layer(to) <= layer(from) || skips_commands {
                 found.push(format!("{} imports {}", from.join("/"), to.join("/")));

@@ -130,7 +130,9 @@ impl HookRequest {
         if wanted.skips_loaded_memories {
             resume.memory = memory::beyond_claudes_limit(&resume.memory).to_owned();
         }
-        Ok(HookAnswer { recorded, resume: Some(resume.text(wanted.bytes)) })
+        // The prompt could not know of the mount, which this hook has made.
+        let text = if recorded.has_resume { resume.footer() } else { resume.text(wanted.bytes) };
+        Ok(HookAnswer { recorded, resume: Some(text) })
     }
 }
 

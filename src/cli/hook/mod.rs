@@ -1,4 +1,5 @@
-//! Running a hook. Whatever goes wrong, it ends soon and with status 0, so that it never holds up a host.
+//! Running a hook. Whatever goes wrong, it ends soon and with status 0, so that it never holds up a host. Only a
+//! [waiter](waiter) lasts, and no host waits for that.
 
 mod code;
 mod delivery;
@@ -6,13 +7,15 @@ mod finding;
 mod run;
 mod snapshots;
 mod start;
+mod waiter;
 
 use std::env;
 use std::io::{self, BufRead, IsTerminal};
+use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use self::delivery::answer_in_mount;
 use self::delivery::{Delivery, HookAnswer, WantedResume, no_answer};
@@ -24,6 +27,7 @@ use super::output::Output;
 use super::project::Project;
 use crate::commands::session::Recorded;
 use crate::hosts::hook::{HookCall, is_hosts_worktree, source_in};
+use crate::hosts::waking::WAKE_HOOK;
 use crate::hosts::{Hook, Host, input};
 use crate::model::{Kind, Result};
 use crate::platform::{self, within};
@@ -36,17 +40,31 @@ const START_TIMEOUT: Duration = Duration::from_secs(8);
 const FINDING_TIMEOUT: Duration = Duration::from_millis(750);
 const TENDING_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub fn run(globals: Globals, words: &[String], output: &Output) {
-    let Some(hook) = words.first().and_then(|word| word.parse().ok()) else {
-        return output.note("crumbfs: usage: crumbfs hook start|prompt|before|tool|stop|end HOST");
+pub fn run(globals: Globals, words: &[String], output: &Output) -> ExitCode {
+    let is_waiter = words.first().is_some_and(|word| word == WAKE_HOOK);
+    let hook = if is_waiter { Some(Hook::Stop) } else { words.first().and_then(|word| word.parse().ok()) };
+    let Some(hook) = hook else {
+        output.note("crumbfs: usage: crumbfs hook start|prompt|before|tool|stop|end|wake HOST");
+        return ExitCode::SUCCESS;
     };
     let host = words.get(1).and_then(|name| name.parse().ok()).unwrap_or(Host::Claude);
-    let call = HookCall::new(hook, host, read_input(), |name| env::var(name).ok());
+    let input = match words {
+        [.., flag, id] if flag == waiter::SESSION_FLAG => json!({ "session_id": id }),
+        _ => read_input(),
+    };
+    let call = HookCall::new(hook, host, input, |name| env::var(name).ok());
     let source = source_in(words);
-    let run =
-        Arc::new(HookRun { call, globals, source, known: secrets_in_environment(), began: platform::now() });
+    let run = HookRun { call, globals, source, known: secrets_in_environment(), began: platform::now() };
+    if is_waiter {
+        return waiter::wait(&run, output);
+    }
+    answer(Arc::new(run), output);
+    ExitCode::SUCCESS
+}
+
+fn answer(run: Arc<HookRun>, output: &Output) {
     let print = |reply: &str| output.raw(reply.as_bytes()).is_ok();
-    if hook == Hook::Start {
+    if run.call.hook == Hook::Start {
         print(&run.call.reply(&start_in_time(&run)));
         return;
     }
@@ -136,6 +154,9 @@ fn run_later_hook(run: &Arc<HookRun>, project: &Project) -> Tidings {
     let recorded = answer.as_ref().map(|answer| &answer.recorded);
     let mut of_work = snapshots::take(run, project, recorded);
     of_work.extend(recorded.map(|recorded| code::after_call(run, project, recorded)));
+    if recorded.is_some_and(|recorded| recorded.awaits_reply) {
+        waiter::start_beside(run, project);
+    }
     if run.call.hook == Hook::End && run.call.subagent().is_none() {
         project.auto_sync().start(Duration::ZERO);
     }

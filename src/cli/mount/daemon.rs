@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::fuse::StrayFiles;
 use crate::model::{Error, Kind, Result};
+use crate::platform::DAEMON_VARIABLE;
 use crate::store::Location;
 
 /// What that process prints once its mount answers.
@@ -34,7 +35,7 @@ pub fn start(
     let mut daemon = process::Command::new(std::env::current_exe().map_err(failed)?);
     daemon.args(["mount", "--daemon"]).arg(mount_point).args(flags);
     // In the environment, a password stays out of the process list.
-    daemon.env("CRUMBFS_DB", location.address()).current_dir(top);
+    daemon.env("CRUMBFS_DB", location.address()).env(DAEMON_VARIABLE, "1").current_dir(top);
     let mut child =
         daemon.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(failed)?;
     let line = child.stdout.take().and_then(|pipe| BufReader::new(pipe).lines().next()?.ok());

@@ -3,7 +3,7 @@
 
 use std::io::{self, Read, Write};
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{ExitCode, Stdio};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -15,11 +15,11 @@ use crate::cli::input::secrets_in_environment;
 use crate::cli::output::Output;
 use crate::commands::verify::{Planned, VerifyStep};
 use crate::git::Contents;
-use crate::model::proof::{pipes, verify};
+use crate::model::proof::pipes;
 use crate::model::time::Span;
 use crate::model::trail::keeping::{OUTPUT_BYTES, keepable_end};
 use crate::model::{Error, Kind, Result, text};
-use crate::platform::programs;
+use crate::platform::{programs, strict_shell};
 
 /// A process that the command left running may keep its output open for ever.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
@@ -90,21 +90,6 @@ pub fn run(
     Ok(ExitCode::from(exit_code))
 }
 
-fn shell_for(script: &str) -> Result<Command> {
-    match programs::bash() {
-        Some(bash) => {
-            let mut shell = Command::new(bash);
-            shell.args(["-o", "pipefail"]).args(verify::shell_arguments(&pipes::for_bash(script)));
-            Ok(shell)
-        }
-        None if pipes::has_pipe(script) => Err(Kind::Invalid.because(
-            "the command has a pipe, and without bash a failure before a pipe would count as a pass",
-            "install bash, or take the pipe out of the command",
-        )),
-        None => Ok(programs::shell(script)),
-    }
-}
-
 /// Returns the exit code, and the end of what it printed. With `--json` all of that goes to standard error.
 pub fn execute(
     command: &str,
@@ -118,7 +103,7 @@ pub fn execute(
     };
     // A reader that has left, as `head` does, must not end the test.
     let _ = writeln!(shown(), "$ {}", text::printable(command));
-    let mut shell = shell_for(command)?;
+    let mut shell = strict_shell(command)?;
     // Given a terminal, many test runners go into watch mode and never end.
     programs::deny_terminal(&mut shell);
     shell.current_dir(folder).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

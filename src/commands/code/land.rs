@@ -38,10 +38,40 @@ pub struct Land<'l> {
     pub run_script: &'l dyn Fn(TaskId, &str, &Path) -> Result<u8>,
 }
 
+/// Why a task has not landed.
+pub enum NotLanded {
+    /// Its holder must mend the work.
+    SentBack(TaskId, Error),
+    /// Its holder must put the work on top of the target.
+    Behind(TaskId, Error),
+    /// The work itself may be sound.
+    Refused(Error),
+}
+
+impl From<Error> for NotLanded {
+    fn from(error: Error) -> Self {
+        Self::Refused(error)
+    }
+}
+
+type LandingResult<T> = std::result::Result<T, NotLanded>;
+
 impl Command for Land<'_> {
     type Output = Landed;
 
     fn run(self, runner: &Runner) -> Result<Landed> {
+        self.try_in(runner).map_err(|why| match why {
+            NotLanded::SentBack(task, setback) | NotLanded::Behind(task, setback) => {
+                send_back(runner, task, &setback)
+            }
+            NotLanded::Refused(error) => error,
+        })
+    }
+}
+
+impl Land<'_> {
+    /// It sends nothing back.
+    pub(in crate::commands) fn try_in(&self, runner: &Runner) -> LandingResult<Landed> {
         let no_git =
             || Kind::Invalid.because("this is not a git work tree", "close the task with `crumbfs done`");
         let repository = Repository::at(&runner.caller().top).ok_or_else(no_git)?;
@@ -52,7 +82,7 @@ impl Command for Land<'_> {
             return Ok(Landed { task, landing, has_moved_target: false });
         }
         for _ in 0..MAX_ROUNDS {
-            let commit = self.merge_and_test(runner, &repository, &turn, &plan)?;
+            let commit = self.merge_and_test(&repository, &turn, &plan)?;
             // The test may have taken long, so all is looked at again.
             let now = self.plan(runner, &repository)?;
             now.check_is_like(&plan)?;
@@ -72,11 +102,9 @@ impl Command for Land<'_> {
             plan.check_is_like(&now)?;
         }
         let cause = format!("{} moved during each of {MAX_ROUNDS} tries, so nothing has landed", plan.target);
-        Err(Kind::Busy.because(cause, "run this again when it is quieter"))
+        Err(Kind::Busy.because(cause, "run this again when it is quieter").into())
     }
-}
 
-impl Land<'_> {
     /// It fails for anything that would stop the task from closing.
     fn plan(&self, runner: &Runner, repository: &Repository) -> Result<LandingPlan> {
         let LandArguments { task, onto, from, force } = &self.arguments;
@@ -90,19 +118,18 @@ impl Land<'_> {
     /// Returns the commit that has passed.
     fn merge_and_test(
         &self,
-        runner: &Runner,
         repository: &Repository,
         turn: &LandingTurn,
         plan: &LandingPlan,
-    ) -> Result<String> {
+    ) -> LandingResult<String> {
         if plan.is_there_already && plan.test.is_none() {
             return Ok(plan.base.clone());
         }
         let scratch = turn.scratch(&plan.base)?;
         let check = |merged: MergeOutcome| match merged {
             MergeOutcome::Clean => Ok(()),
-            MergeOutcome::NeedsRebase => Err(send_back(runner, plan, &plan.need_of_rebase())),
-            MergeOutcome::ConflictsIn(files) => Err(send_back(runner, plan, &plan.conflict_in(&files))),
+            MergeOutcome::NeedsRebase => Err(NotLanded::Behind(plan.task, plan.need_of_rebase())),
+            MergeOutcome::ConflictsIn(files) => Err(NotLanded::SentBack(plan.task, plan.conflict_in(&files))),
         };
         if let Some(preparation) = &plan.preparation {
             // It needs the merged files, and the repository's hooks may need what it installs.
@@ -121,8 +148,8 @@ impl Land<'_> {
         // A hook may have changed files.
         scratch.reset_to(&commit)?;
         match (self.run_script)(plan.task, test, &scratch.top)? {
-            0 => check_unchanged(plan, &scratch, &commit).map(|()| commit),
-            exit_code => Err(send_back(runner, plan, &plan.failure_with(exit_code))),
+            0 => Ok(check_unchanged(plan, &scratch, &commit).map(|()| commit)?),
+            exit_code => Err(NotLanded::SentBack(plan.task, plan.failure_with(exit_code))),
         }
     }
 
@@ -163,12 +190,12 @@ fn check_unchanged(plan: &LandingPlan, scratch: &Scratch, commit: &str) -> Resul
 }
 
 /// Returns the error for whoever ran `land`.
-fn send_back(runner: &Runner, plan: &LandingPlan, setback: &Error) -> Error {
+fn send_back(runner: &Runner, task: TaskId, setback: &Error) -> Error {
     let note = format!("It did not land: {}. To mend it, {}.", setback.cause, setback.fix);
-    let told = runner.transact(WriteKind::Durable, |tx| requests::send_back(tx, plan.task, &note));
+    let told = runner.transact(WriteKind::Durable, |tx| requests::send_back(tx, task, &note));
     let fix = match told {
         Ok(()) => format!("nothing has changed, and its notes now say why: {}", setback.fix),
         Err(_) => format!("nothing has changed: {}", setback.fix),
     };
-    Kind::Busy.because(format!("task {} did not land: {}", plan.task, setback.cause), fix)
+    Kind::Busy.because(format!("task {task} did not land: {}", setback.cause), fix)
 }

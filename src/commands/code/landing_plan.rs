@@ -10,6 +10,7 @@ use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::ops::code::clues;
 use crate::ops::config::CommandSetting;
 use crate::ops::proof::{Evidence, verify};
+use crate::ops::run::attempt;
 use crate::ops::task;
 use crate::work::landing::Advance;
 
@@ -53,7 +54,7 @@ impl LandingRequest<'_> {
             return Err(Kind::Busy
                 .because(format!("task {id} is cancelled"), format!("run `crumbfs reopen {id}` first")));
         }
-        clues.target.clone_from(onto);
+        clues.target = onto.clone().or(clues.target);
         clues.source.clone_from(from);
         let git = Inspection::unhurried();
         let objects = Objects::of(repository, git);
@@ -78,7 +79,10 @@ impl LandingRequest<'_> {
             }
         }
         runner.read(|reader| {
-            let test = Evidence::of(reader, id)?.command.or(CommandSetting::Verify.get(reader)?);
+            let test = match attempt::on_task(reader, id, &task.state)? {
+                Some(attempt) => attempt.test,
+                None => Evidence::of(reader, id)?.command.or(CommandSetting::Verify.get(reader)?),
+            };
             test.iter().try_for_each(|command| verify::check_trusted(reader, id, command))?;
             Ok(LandingPlan {
                 task: id,

@@ -27,7 +27,7 @@ pub fn code_of(runner: &Runner, clues: &CodeClues) -> Option<Code> {
     examine(runner, clues, Inspection::lasting(TIME_LIMIT)).ok()
 }
 
-fn examine(runner: &Runner, clues: &CodeClues, git: Inspection) -> Result<Code> {
+pub(super) fn examine(runner: &Runner, clues: &CodeClues, git: Inspection) -> Result<Code> {
     let store = runner.store();
     Examiner { snapshots: store.side_files().snapshots.as_ref(), own_files: &store.own_files(), git }
         .examine(clues)

@@ -133,6 +133,7 @@ impl Purge {
 /// A command may quote what is being purged. Returns the files that could not be changed.
 fn forget_commands(runner: &Runner) -> Vec<PathBuf> {
     let mut left = runner.store().side_files().trail().blank();
+    left.extend(runner.store().side_files().run_logs().erase());
     if let Ok(workspace) = Workspace::of(runner)
         && workspace.forget_calls().is_err()
     {

@@ -25,12 +25,13 @@ use crate::store::Upgrade;
 const SYNC: &str = "sync";
 const TRAIL: &str = "trail";
 const SNAPSHOTS: &str = "snapshots";
+const WAKE: &str = "wake";
 
 #[derive(Args)]
 pub struct Configure {
-    /// lease, grace, done-needs, verify, prepare, sync, trail or snapshots [default: show them]
+    /// lease, grace, done-needs, verify, prepare, sync, trail, snapshots or wake [default: show them]
     pub setting: Option<String>,
-    /// Its new value, such as 10m. For done-needs, any of criteria,verify,review,landed, or off. For verify and prepare, a shell command, or off. For sync, auto or off. For trail and snapshots, on or off; off also erases them
+    /// Its new value, such as 10m. For done-needs, any of criteria,verify,review,landed, or off. For verify and prepare, a shell command, or off. For sync, auto or off. For the rest, on or off; off also erases the trail or the snapshots
     pub value: Option<String>,
 }
 
@@ -88,6 +89,7 @@ impl Command for Configure {
         let shown = match text::normalize(name).as_str() {
             TRAIL => configure_trail(runner, value),
             SNAPSHOTS => configure_snapshots(runner, value),
+            WAKE => configure_wake(runner, value),
             SYNC => configure_sync(runner, value),
             "verify" => configure_command(runner, CommandSetting::Verify, value),
             "prepare" => configure_command(runner, CommandSetting::Prepare, value),
@@ -119,6 +121,9 @@ fn all_settings(runner: &Runner) -> Result<Settings> {
     if side_files.snapshots.as_ref().is_some_and(|folder| !folder.is_on()) {
         shown.push(ShownSetting::switch(SNAPSHOTS, false));
     }
+    if !side_files.wakes_sessions() {
+        shown.push(ShownSetting::switch(WAKE, false));
+    }
     Ok(Settings(shown))
 }
 
@@ -126,9 +131,10 @@ fn configure_trail(runner: &Runner, value: Option<&str>) -> Result<ShownSetting>
     let trail = runner.store().side_files().trail();
     if let Some(value) = value {
         trail.turn(is_on(value)?)?;
-        // Snapshots quote commands too.
-        if let Some(workspace) = Workspace::of(runner).ok().filter(|_| !trail.is_on()) {
-            workspace.forget_calls()?;
+        // A run's logs and the snapshots quote commands too.
+        if !trail.is_on() {
+            runner.store().side_files().run_logs().erase();
+            Workspace::of(runner).iter().try_for_each(Workspace::forget_calls)?;
         }
     }
     Ok(ShownSetting::switch(TRAIL, trail.is_on()))
@@ -142,6 +148,14 @@ fn configure_snapshots(runner: &Runner, value: Option<&str>) -> Result<ShownSett
         runner.warn(warning);
     }
     Ok(ShownSetting::switch(SNAPSHOTS, workspace.folder.is_on()))
+}
+
+fn configure_wake(runner: &Runner, value: Option<&str>) -> Result<ShownSetting> {
+    let side_files = runner.store().side_files();
+    if let Some(value) = value {
+        side_files.set_wakes_sessions(is_on(value)?)?;
+    }
+    Ok(ShownSetting::switch(WAKE, side_files.wakes_sessions()))
 }
 
 fn configure_sync(runner: &Runner, value: Option<&str>) -> Result<ShownSetting> {

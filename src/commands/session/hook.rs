@@ -15,7 +15,8 @@ use crate::model::session::{Liveness, Session};
 use crate::model::time::Time;
 use crate::model::{Kind, Result, TaskId};
 use crate::ops::claim::{ahead, renewal};
-use crate::ops::session::{self, hooks, reminders};
+use crate::ops::run::attempt;
+use crate::ops::session::{self, hooks, reminders, waking};
 use crate::store::{Reader, Reads, Tx};
 use crate::view::session::bulletin::{Audience, Bulletin};
 use crate::view::session::news;
@@ -55,6 +56,10 @@ pub struct Recorded {
     pub call_began: Option<Time>,
     /// At a start: the trails that must stay, however many sessions have come since.
     pub needed_trails: Option<Vec<TrailKey>>,
+    /// At a turn's end: whether a person's reply should wake the session.
+    pub awaits_reply: bool,
+    /// Whether a run has just started this host, with the resume in its prompt.
+    pub has_resume: bool,
     /// Whether another hook has reported this event, so that this one has nothing to do.
     pub is_repeat: bool,
 }
@@ -111,7 +116,13 @@ impl RecordHook {
                     session.last_name = Some(latest.holder.name.clone());
                 }
                 self.take_news(tx, session, &claims, was_limited, &mut recorded)?;
+                if self.event.occasion == Occasion::TurnEnds && self.event.subagent.is_none() {
+                    recorded.awaits_reply = waking::awaits_reply(tx, session)?;
+                }
                 tx.save_session(session)?;
+                if self.event.is_start() {
+                    recorded.has_resume = join_attempt(tx, session)?;
+                }
             }
             None => recorded.add(Bulletin::of_reminders(tx, &recorded.tasks, self.audience(false))?),
         }
@@ -178,6 +189,15 @@ impl Recorded {
             self.receipt = Some(bulletin.receipt);
         }
     }
+}
+
+/// A session that acts for a run's worker counts as having held its task, so that its trail is found. Returns whether it
+/// is new, and that worker's own agent.
+fn join_attempt(tx: &mut Tx, session: &Session) -> Result<bool> {
+    let Some(attempt) = attempt::of_caller(tx)? else { return Ok(false) };
+    tx.add_holding(attempt.task, Some(&session.name))?;
+    let is_own_agent = attempt.agent == session.host && session.parent.as_deref() == tx.caller.worker();
+    Ok(is_own_agent && session.began == tx.now)
 }
 
 /// Those of the outstanding tasks, and of the sessions that died in a call.

@@ -3,6 +3,7 @@
 mod hook;
 mod tending;
 pub mod trail;
+pub mod waking;
 
 pub use self::hook::{AcceptReceipt, RecordHook, Recorded};
 pub use self::tending::{NoticeLimits, TendSessions};

@@ -49,6 +49,11 @@ pub struct Recover {
 }
 
 impl Recover {
+    pub fn of_task(task: TaskId) -> Self {
+        let words = vec![task.to_string().into()];
+        Self { words, snapshot: None, from: None, overwrite: false, dry_run: false, limit: LISTED }
+    }
+
     pub fn only_lists(&self) -> bool {
         self.words.is_empty() && self.snapshot.is_none() && self.from.is_none()
     }

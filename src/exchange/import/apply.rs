@@ -15,7 +15,6 @@ use super::memories;
 use super::options::ImportOptions;
 use super::report::ImportReport;
 use crate::exchange::source::{ImportState, OWN_BEADS_PREFIX, SourceDetails};
-use crate::model::task::record::TaskRecord;
 use crate::model::{Result, TaskId, text};
 use crate::ops::Force;
 use crate::ops::graph::parents;
@@ -274,7 +273,7 @@ impl<'a> Importer<'a> {
 
 fn create(tx: &mut Tx) -> Result<TaskId> {
     let id = numbers::next(tx)?;
-    tx.apply_record(&TaskRecord::empty(id), &task::fresh(id, None)?).map(|()| id)
+    task::insert(tx, id, None).map(|()| id)
 }
 
 /// The task that `export --format beads` wrote as this issue, if it is of this store.

@@ -1,6 +1,8 @@
 //! The command line that runs a hook. It is committed, so it also runs for teammates who have no crumbfs. There it
 //! must succeed and print nothing, in whichever shell the host uses on their system.
 
+use crate::hosts::waking::WAKE_HOOK;
+
 /// What every hook command of ours contains.
 pub const HOOK_MARK: &str = "crumbfs hook ";
 
@@ -20,6 +22,9 @@ pub struct CommandKey {
 /// PowerShell applies to the whole line.
 pub const SH_OR_POWERSHELL: Wrapper =
     Wrapper { before: "", after: " 2>${null-/dev/null}; exit 0; trap {continue}" };
+/// The same, but `sh` passes on exit code 2, and no other.
+pub const KEEPING_EXIT_CODE_2: Wrapper =
+    Wrapper { before: "", after: " 2>${null-/dev/null}; exit ${null-$((($?==2)*2))}; trap {continue}" };
 pub const POSIX_SHELL: Wrapper = Wrapper { before: "", after: " 2>/dev/null; exit 0" };
 pub const WINDOWS_SHELL: Wrapper = Wrapper { before: "cmd /d /c \"", after: " 2>nul & exit 0\"" };
 /// For a host that adds to the line, and wants JSON from every hook. git runs an alias in `sh` on every system.
@@ -41,6 +46,11 @@ impl Wrapper {
 
 /// The words after `crumbfs hook`, if setup wrote this command. One that the user has wrapped or added to is theirs.
 pub fn words_in(command: &str) -> Option<&str> {
-    let current = [SH_OR_POWERSHELL, POSIX_SHELL, SINGLE_COMMAND];
+    let current = [SH_OR_POWERSHELL, KEEPING_EXIT_CODE_2, POSIX_SHELL, SINGLE_COMMAND];
     current.iter().chain(&OUTDATED).find_map(|wrapper| wrapper.words_in(command))
+}
+
+/// A waiter shares its event with another of our hooks.
+pub fn starts_waiter(command: &str) -> bool {
+    command.contains(&format!("{HOOK_MARK}{WAKE_HOOK} "))
 }

@@ -25,8 +25,8 @@ pub struct HookFormat {
 }
 
 impl HookLine {
-    fn words(self, hook: Hook) -> String {
-        let mut words = vec![hook.into(), self.host];
+    pub fn words(self, hook: &str) -> String {
+        let mut words = vec![hook, self.host];
         words.extend(self.flag);
         words.join(" ")
     }
@@ -41,15 +41,19 @@ impl HookFormat {
     };
 
     pub fn edit(&self, events: &[(&'static str, Hook)], line: HookLine) -> FileEdit {
+        FileEdit::Json(self.edits(events, line))
+    }
+
+    pub fn edits(&self, events: &[(&'static str, Hook)], line: HookLine) -> Vec<JsonEdit> {
         let mut edits = Vec::new();
         if let Some(version) = self.version {
             edits.push(JsonEdit::Default { key: "version", value: json!(version) });
         }
         for &(event, hook) in events {
-            let entry = self.entry(&line.words(hook));
+            let entry = self.entry(&line.words(hook.into()));
             edits.push(JsonEdit::Hook { path: vec!["hooks", event], keys: self.keys, entry });
         }
-        FileEdit::Json(edits)
+        edits
     }
 
     fn entry(&self, words: &str) -> Value {

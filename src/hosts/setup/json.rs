@@ -85,10 +85,15 @@ fn make(top: &CstObject, edit: &JsonEdit) -> Result<(), String> {
         }
         JsonEdit::Hook { path, keys, entry } => {
             let groups = make_array(top, path)?;
-            for group in groups.elements() {
-                inner_hooks(&group).iter().chain([&group]).for_each(|hook| update_hook(hook, keys));
-            }
-            if !groups.elements().iter().any(|group| has_hook(group, runs_crumbfs)) {
+            let is_waiter = hook_command::starts_waiter(&entry.to_string());
+            let mut alike = Vec::from_iter(
+                groups.elements().into_iter().flat_map(|group| [inner_hooks(&group), vec![group]].concat()),
+            );
+            alike.retain(|hook| {
+                runs_crumbfs(hook) && hook_command::starts_waiter(&command_of(hook)) == is_waiter
+            });
+            alike.iter().for_each(|hook| update_hook(hook, keys));
+            if alike.is_empty() {
                 groups.append(input(entry));
             }
         }

@@ -19,7 +19,7 @@ use strum::IntoEnumIterator;
 pub use self::choices::Choices;
 pub use self::edits::names_crumbfs;
 use self::edits::{FileEdit, SECTION_MARK};
-use self::hook_command::HOOK_MARK;
+pub use self::hook_command::HOOK_MARK;
 use self::originals::Original;
 use self::writing::{HostFile, resolve};
 use super::Host;

@@ -198,6 +198,12 @@ impl Claim {
         if session.liveness == Liveness::Gone { Some(session) } else { None }
     }
 
+    /// Whether the session that owned it or worked on it has ended or died.
+    pub fn has_lost_its_session(&self) -> bool {
+        let session = self.claiming_session().or(self.session_that(Tie::WorksOn));
+        session.is_some_and(|session| session.liveness != Liveness::Live)
+    }
+
     /// Whether its session only takes it for its own.
     pub fn is_guessed(&self) -> bool {
         self.session_that(Tie::KeepsAlive).is_some()

@@ -34,7 +34,7 @@ pub struct CodeClues {
     pub last_revision: Option<String>,
     /// The work tree that has its uncommitted files, if that is on this machine.
     pub tree: Option<String>,
-    /// In place of the main work tree's branch.
+    /// In place of the main work tree's branch, as for a task that a run has taken.
     pub target: Option<String>,
     /// In place of the branch that its commits are on.
     pub source: Option<String>,

@@ -13,6 +13,8 @@ use self::event::{Event, HookSource, UsageLimit};
 use self::machine::{MachineId, Moment, Process};
 use self::told::Told;
 use super::claim::holder;
+use super::history::change::Seq;
+use super::run::Attempt;
 use super::time::{Span, Time};
 
 /// The variables in which a host gives its shell the session's id. The opencode plugin sets the first.
@@ -88,6 +90,15 @@ pub struct Session {
     /// Whether it has yet to finish answering its last prompt.
     pub is_in_turn: bool,
     pub told: Told,
+    /// The process that waits to wake it, while it is idle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiter: Option<Process>,
+    /// The change in which a person has replied to it, until it has been woken for that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply: Option<Seq>,
+    /// Only a run's worker has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<Attempt>,
     /// For each recent event, when it was last recorded, and from which hook.
     pub recent_hooks: BTreeMap<String, (Time, HookSource)>,
 }

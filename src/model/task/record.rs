@@ -7,6 +7,7 @@
 //! | `state` | [`State`] as JSON, with what a blocked task awaits or a done one had as proof |
 //! | `verified` | the last [run](crate::model::proof::verify::Run) of its `verify` command in each work tree |
 //! | `commits/…` | one of its [git commits](crate::model::code::TaskCommit) |
+//! | `run`, `proposed` | what `crumbfs run` [keeps](crate::model::run) of it |
 //! | `imported` | for a task from another tracker, what it was there |
 //! | `replaces` | a deleted copy of it. While this is set, an undo of its import elsewhere cannot delete it too |
 //! | `estimate`, `parent`, … | a one-value field, canonical |

@@ -7,6 +7,7 @@ use crate::model::claim::refusal::unclaimed;
 use crate::model::time::Span;
 use crate::model::{Result, TaskId};
 use crate::ops::Force;
+use crate::ops::run::attempt;
 use crate::ops::task::{self, status};
 use crate::store::{Reader, Tx};
 
@@ -31,6 +32,7 @@ pub struct Reclaiming {
 
 /// Returns the tasks that it has freed.
 pub fn reclaim(tx: &mut Tx, which: &Reclaiming) -> Result<Vec<TaskId>> {
+    attempt::forbid(tx, "free another's task")?;
     let is_named_only = !which.only.is_empty();
     let mut freed = Vec::new();
     tx.expect_all_claims()?;

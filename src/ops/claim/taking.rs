@@ -11,6 +11,7 @@ use crate::model::task::state::{State, Status};
 use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::blank;
 use crate::ops::graph::queue;
+use crate::ops::run::attempt;
 use crate::ops::session::labels;
 use crate::ops::task::{self, status};
 use crate::store::{NewTie, Reader, Tx};
@@ -42,6 +43,13 @@ pub fn parse(reader: &Reader, written: &str) -> Result<ClaimTerms> {
 /// Claims a task and starts it. Claiming it again renews the lease. Returns the holder as it is afterwards.
 pub fn claim(tx: &mut Tx, id: TaskId, terms: &ClaimTerms) -> Result<Holder> {
     let task = claimable(tx, id)?;
+    // The claim stays its worker's, whatever name the agent gives.
+    if attempt::is_callers(tx, &task)?
+        && let Some(holder) = task.state.holder
+    {
+        return Ok(*holder);
+    }
+    attempt::forbid(tx, "claim a task")?;
     let mut holder = holder_here(tx, terms)?;
     let continued = claim_to_continue(tx, &task, terms)?;
     match &continued {
@@ -116,6 +124,7 @@ pub fn amend(tx: &mut Tx, id: TaskId, before: &[u8], written: &[u8]) -> Result<(
 
 /// Gives a task to a session, or else to a name in this work tree, whoever holds it now.
 pub fn assign(tx: &mut Tx, id: TaskId, terms: &ClaimTerms) -> Result<()> {
+    attempt::forbid(tx, "assign a task")?;
     let task = claimable(tx, id)?;
     if task.state.holder.is_none() {
         status::check_not_waiting(tx, &task)?;

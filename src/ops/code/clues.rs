@@ -62,6 +62,7 @@ pub fn without_stints(reader: &Reader, task: &TaskIndexRow, depth: Depth) -> Res
         is_closed: !task.is_outstanding(),
         commits: TaskCommit::all_in(&reader.record(task.id)?),
         branches,
+        target: reader.run_record(task.id)?.map(|record| record.target),
         last_revision: left.and_then(|left| left.tip),
         depth,
         ..CodeClues::default()

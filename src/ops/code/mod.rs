@@ -11,7 +11,7 @@ use crate::model::{Error, Kind, Result, TaskId, text};
 use crate::store::Tx;
 
 /// Asks git about the task's code, and stores the commits that it finds. `None` if git did not answer.
-pub(super) fn examine(tx: &mut Tx, task: &TaskIndexRow, depth: Depth) -> Result<Option<Code>> {
+pub fn examine(tx: &mut Tx, task: &TaskIndexRow, depth: Depth) -> Result<Option<Code>> {
     let code = tx.code_of(task.id, || Ok(Some(clues::of(tx, task, depth)?).filter(clues::shows_work)))?;
     if let Some(code) = &code {
         keep_commits(tx, task.id, code)?;

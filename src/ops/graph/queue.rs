@@ -15,7 +15,10 @@ use crate::store::{Queued, Reader};
 const MAX_CAUSES: usize = 5;
 
 pub struct Cause {
+    /// With advice for an agent.
     pub line: String,
+    /// The same for a person. `None` if it says only that nothing is left.
+    pub for_lead: Option<String>,
     /// Whether it is an epic that only needs closing. Nothing else shows that.
     pub is_finished_epic: bool,
 }
@@ -87,8 +90,11 @@ pub fn causes(reader: &Reader) -> Result<Vec<Cause>> {
             let more = if ids.len() > 3 { " and more" } else { "" };
             format!(" It holds up {}{more}.", text::join(ids.iter().take(3).map(|id| format!("#{id}")), ", "))
         });
+        let sentence = |words: &str| text::one_line(&format!("#{} {words}.{frees}", task.id)).into_owned();
+        let advised = why.advice.map_or(why.fact.clone(), |advice| format!("{}. {advice}", why.fact));
         causes.push(Cause {
-            line: text::one_line(&format!("#{} {why}.{frees}", task.id)).into_owned(),
+            line: sentence(&advised),
+            for_lead: Some(sentence(&why.fact)),
             is_finished_epic,
         });
     }
@@ -97,7 +103,8 @@ pub fn causes(reader: &Reader) -> Result<Vec<Cause>> {
         (0, _) => Some("The tasks wait on each other. `crumbfs doctor` names the loop.".to_owned()),
         (count, _) => (count > MAX_CAUSES).then(|| format!("{} more are in the roster.", count - MAX_CAUSES)),
     };
-    causes.extend(last.map(|line| Cause { line, is_finished_epic: false }));
+    let for_lead = last.clone().filter(|_| !outstanding.tasks().is_empty());
+    causes.extend(last.map(|line| Cause { line, for_lead, is_finished_epic: false }));
     Ok(causes)
 }
 
@@ -128,6 +135,12 @@ pub fn is_finished_epic(reader: &Reader, task: &TaskIndexRow) -> Result<bool> {
         && !reader.children(task.id)?.is_empty())
 }
 
+struct Holdup {
+    fact: String,
+    /// What an agent can do about it.
+    advice: Option<String>,
+}
+
 /// `None` for a task that is held back only by a paused ancestor, which has its own line.
 fn explain(
     reader: &Reader,
@@ -135,43 +148,51 @@ fn explain(
     task: &TaskIndexRow,
     is_finished_epic: bool,
     request: Option<Request>,
-) -> Option<String> {
+) -> Option<Holdup> {
     let id = task.id;
     let reason =
         task.state.shown_reason().map_or(String::new(), |reason| format!(" ({})", text::cite(&reason, 100)));
     let deferred = task.defer_until.filter(|until| reader.now < *until);
-    Some(match (task.state.status, claim, deferred) {
+    let advised =
+        |fact: &str, advice: &str| Some(Holdup { fact: fact.to_owned(), advice: Some(advice.to_owned()) });
+    let reopen = format!("`crumbfs write tasks/{id}/status open`");
+    match (task.state.status, claim, deferred) {
         (Status::Blocked, ..) => match request {
-            Some(request) => {
-                format!("{}{reason}. Tell the user, who finds it in the inbox", request.awaits.phrase())
-            }
-            None => format!(
-                "is blocked{reason}. Ask the user; once that is settled, run `crumbfs write tasks/{id}/status open`"
+            Some(request) => advised(
+                &format!("{}{reason}", request.awaits.phrase()),
+                "Tell the user, who finds it in the inbox",
+            ),
+            None => advised(
+                &format!("is blocked{reason}"),
+                &format!("Ask the user; once that is settled, run {reopen}"),
             ),
         },
         (Status::Paused, ..) => {
-            format!(
-                "is paused{reason}. If the user agrees, `crumbfs write tasks/{id}/status open` brings it back"
-            )
+            advised(&format!("is paused{reason}"), &format!("If the user agrees, {reopen} brings it back"))
         }
         _ if is_finished_epic => {
-            format!("is an epic whose children are all closed. Close it with `crumbfs done {id}`")
+            advised("is an epic whose children are all closed", &format!("Close it with `crumbfs done {id}`"))
         }
-        (_, Some(claim), _) if claim.is_gone() || claim.is_limited() => {
-            format!("is held by {}. Take it with `crumbfs claim {id}`", claim.describe())
+        (_, Some(claim), _) if claim.is_gone() || claim.is_limited() => advised(
+            &format!("is held by {}", claim.describe()),
+            &format!("Take it with `crumbfs claim {id}`"),
+        ),
+        (_, Some(claim), _) => {
+            Some(Holdup { fact: format!("is held by {}", claim.describe()), advice: None })
         }
-        (_, Some(claim), _) => format!("is held by {}", claim.describe()),
-        (Status::InProgress, ..) => format!("is in progress, with no holder. `crumbfs claim {id}` takes it"),
-        (_, _, Some(until)) => format!(
-            "is deferred until {}. If the user agrees, `crumbfs rm tasks/{id}/defer-until` ends that",
-            until.local(reader.zone())
+        (Status::InProgress, ..) => {
+            advised("is in progress, with no holder", &format!("`crumbfs claim {id}` takes it"))
+        }
+        (_, _, Some(until)) => advised(
+            &format!("is deferred until {}", until.local(reader.zone())),
+            &format!("If the user agrees, `crumbfs rm tasks/{id}/defer-until` ends that"),
         ),
         _ if task.is_epic() => {
-            format!("is an epic with no children. Add some, or run `crumbfs done {id}`")
+            advised("is an epic with no children", &format!("Add some, or run `crumbfs done {id}`"))
         }
         _ if task.title.is_none() => {
-            format!("has no title. `crumbfs write tasks/{id}/task.md TITLE` gives it one")
+            advised("has no title", &format!("`crumbfs write tasks/{id}/task.md TITLE` gives it one"))
         }
-        _ => return None,
-    })
+        _ => None,
+    }
 }

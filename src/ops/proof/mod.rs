@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::code::Unlanded;
 use super::config::CommandSetting;
+use super::run::attempt;
 use super::session::liveness;
 use super::{Force, claim, code, config};
 use crate::model::claim::holder::is_same_name;
@@ -43,8 +44,11 @@ impl Evidence {
         let source = record.get(DEFINITION).unwrap_or_default();
         let runs = verify::runs(&record);
         let mut command = model::proof::verify::command(source);
-        let is_projects_command = command.is_none();
-        if is_projects_command {
+        let mut is_projects_command = command.is_none();
+        if let Some(attempt) = attempt::on_task(reader, id, &record.state())? {
+            command = attempt.test;
+            is_projects_command = attempt.is_projects_test;
+        } else if is_projects_command {
             command = projects_command(reader, &record, &runs)?;
         }
         let task = if runs.len() > 1 { reader.task(id)? } else { None };
@@ -263,6 +267,17 @@ fn is_blocking(unmet: Requirement, required: &[Requirement], evidence: &Evidence
         (Requirement::Verify, Some(Verdict::Removed)) => false,
         _ => required.contains(&unmet),
     }
+}
+
+/// The criteria that are not ticked, if `done-needs` asks for them.
+pub fn lack_of_criteria(reader: &Reader, id: TaskId) -> Result<Option<String>> {
+    let evidence = Evidence::of(reader, id)?;
+    let is_needed = config::done_needs(reader)?.contains(&Requirement::Criteria);
+    if !is_needed || !evidence.unmet().contains(&Requirement::Criteria) {
+        return Ok(None);
+    }
+    let (cause, fix) = explain_criteria(id, &evidence.criteria);
+    Ok(Some(format!("{cause}; {fix}")))
 }
 
 /// Tells the worker now what would stop its reviewer later.

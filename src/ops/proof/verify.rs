@@ -54,6 +54,12 @@ pub fn trusted_preparation(reader: &Reader) -> Result<Option<String>> {
     }
 }
 
+pub fn check_projects_test(reader: &Reader) -> Result<()> {
+    let Some(command) = CommandSetting::Verify.get(reader)? else { return Ok(()) };
+    let Some(why) = why_untrusted(reader, None, &command)? else { return Ok(()) };
+    Err(untrusted(&format!("the project's verify command {why}"), "config verify", &command))
+}
+
 fn untrusted(cause: &str, words_to_trust: &str, command: &str) -> Error {
     let typed = text::shell_word(&text::one_line(command)).into_owned();
     Kind::Forbidden
@@ -69,7 +75,8 @@ fn why_untrusted(reader: &Reader, task: Option<TaskId>, command: &str) -> Result
     Ok(match reader.meta(&trust_name(command))?.as_deref() {
         None => Some("was not written in this store; it may come from an import or a sync"),
         Some(BY_PERSON) => None,
-        Some(_) if reader.caller.is_agent() => None,
+        // A run's worker has no sandbox either.
+        Some(_) if reader.caller.is_agent() && reader.caller.worker().is_none() => None,
         Some(BY_AGENT) => Some("was written by an agent"),
         Some(_) if is_callers_own()? => None,
         Some(_) => Some("may have been written by an agent"),

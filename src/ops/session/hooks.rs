@@ -18,7 +18,7 @@ pub fn session_of(tx: &mut Tx, event: &Event) -> Result<Option<Session>> {
     tx.note_alive(&event.ancestors);
     if event.is_start() {
         liveness::record_deaths(tx)?;
-        tx.delete_sessions_before(tx.now.minus(KEPT))?;
+        forget_old_sessions(tx)?;
     }
     let is_end = event.occasion == Occasion::End;
     match tx.session_with_id(&event.host, id)? {
@@ -27,6 +27,10 @@ pub fn session_of(tx: &mut Tx, event: &Event) -> Result<Option<Session>> {
         None if is_end => Ok(None),
         None => register(tx, event, id).map(Some),
     }
+}
+
+pub fn forget_old_sessions(tx: &mut Tx) -> Result<()> {
+    tx.delete_sessions_before(tx.now.minus(KEPT))
 }
 
 /// Brings a session up to date with one of its events.
@@ -76,12 +80,17 @@ fn register(tx: &mut Tx, event: &Event, id: &str) -> Result<Session> {
         push_bounded(&mut cleared.earlier_ids, earlier_id);
         return Ok(cleared);
     }
+    new_session(tx, &event.host, id)
+}
+
+/// The caller must save it.
+pub fn new_session(reader: &Reader, host: &str, id: &str) -> Result<Session> {
     Ok(Session {
-        name: unused_name(tx, &event.host)?,
-        host: event.host.clone(),
+        name: unused_name(reader, host)?,
+        host: host.to_owned(),
         id: id.to_owned(),
-        began: tx.now,
-        told: Told { head: tx.head()?, ..Told::default() },
+        began: reader.now,
+        told: Told { head: reader.head()?, ..Told::default() },
         ..Session::default()
     })
 }
@@ -101,6 +110,9 @@ fn follow_main_agent(reader: &Reader, session: &mut Session, event: &Event) {
     session.tree = reader.caller.tree().into_owned();
     session.machine_name = Some(reader.caller.host.clone());
     session.is_in_turn = event.is_work() && event.occasion != Occasion::TurnEnds;
+    if matches!(event.occasion, Occasion::TurnBegins | Occasion::CallBegins { .. }) {
+        session.waiter = None;
+    }
     if event.transcript.is_some() {
         session.transcript.clone_from(&event.transcript);
     }

@@ -7,3 +7,4 @@ pub mod limits;
 pub mod liveness;
 pub mod reminders;
 pub mod tracing;
+pub mod waking;

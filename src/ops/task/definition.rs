@@ -9,6 +9,7 @@ use crate::model::task::record::{DEFINITION, TaskFile, TaskRecord};
 use crate::model::{self, Error, Kind, Result, TaskId, limits, text};
 use crate::ops::graph::{links, parents};
 use crate::ops::proof::verify;
+use crate::ops::run::attempt;
 use crate::ops::{Force, Mode, blank, task, warn_of_blanking};
 use crate::store::{Reader, Tx};
 
@@ -33,6 +34,9 @@ pub fn save_definition(tx: &mut Tx, id: TaskId, bytes: &[u8], mode: Mode) -> Res
 /// Stores `source` in place of the text that is `shown`, and applies what differs in their front matter.
 fn store_definition(tx: &mut Tx, id: TaskId, source: &str, shown: &str) -> Result<()> {
     let mut source = definition::resolve_dates(source, shown, &tx.calendar());
+    if model::proof::verify::command(&source) != model::proof::verify::command(shown) {
+        attempt::note_new_test(tx, &task::editable(tx, id)?)?;
+    }
     verify::trust_if_new(tx, &source, shown)?;
     if let Some(FrontMatter { fields, blocks, status, due_error }) =
         definition::parse_changes(&source, shown, tx.zone())?

@@ -10,6 +10,7 @@ pub mod status;
 
 use serde_json::Value;
 
+use super::run::attempt;
 use super::{Mode, blank, warn_of_blanking};
 use crate::model::claim::holder::is_same_name;
 use crate::model::history::change::{Address, Edit, Scope};
@@ -32,7 +33,7 @@ pub fn create(tx: &mut Tx, name: Option<&TaskRef>) -> Result<TaskId> {
         None => (numbers::next(tx)?, None),
     };
     tx.event("created", alias.as_ref().map_or_else(|| format!("#{id}"), |alias| format!("#{id} {alias}")));
-    tx.apply_record(&TaskRecord::empty(id), &fresh(id, alias)?)?;
+    insert(tx, id, alias)?;
     Ok(id)
 }
 
@@ -69,12 +70,13 @@ pub fn set_alias(tx: &mut Tx, id: TaskId, written: &str) -> Result<()> {
     })
 }
 
-/// The record of a task that has just been made.
-pub fn fresh(id: TaskId, alias: Option<String>) -> Result<TaskRecord> {
+/// Stores a new task, and checks neither its number nor its alias.
+pub fn insert(tx: &mut Tx, id: TaskId, alias: Option<String>) -> Result<()> {
     let mut record = TaskRecord::empty(id);
     record.set(UID, Some(format!("{:016x}{:016x}", store::random()?, store::random()?)));
     record.set(ALIAS, alias);
-    Ok(record)
+    tx.apply_record(&TaskRecord::empty(id), &record)?;
+    attempt::note_new_task(tx, id)
 }
 
 /// The task that has this name. An alias means the task under `tasks/` that has it, or else

@@ -6,6 +6,7 @@ use super::status;
 use crate::model::code::Depth;
 use crate::model::history::change::{Scope, Seq};
 use crate::model::request::{Awaits, Message, MessageKind, Request};
+use crate::model::run::{Finish, Wish};
 use crate::model::session::push_bounded;
 use crate::model::task::id::TaskRef;
 use crate::model::task::index_row::TaskIndexRow;
@@ -13,6 +14,8 @@ use crate::model::task::record::{STATE, TaskFile};
 use crate::model::task::state::{self, Status};
 use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::claim::{self, check};
+use crate::ops::run::attempt;
+use crate::ops::session::waking;
 use crate::ops::{Force, Mode, blank, code, proof, task};
 use crate::store::{Reader, Tx};
 
@@ -119,6 +122,10 @@ fn request(tx: &mut Tx, id: TaskId, awaits: Awaits, message: &Message) -> Result
         );
     }
     check::admit(tx, &task)?;
+    attempt::check_may_change(tx, &task)?;
+    if awaits == Awaits::Review && attempt::is_callers(tx, &task)? {
+        return status::note_finish(tx, id, Finish { wish: Wish::Review, words: message.text.clone() });
+    }
     let task = task::live(tx, id)?;
     let earlier = tx.request(&task)?;
     let earlier_one = |awaits: Awaits| earlier.as_ref().and_then(|earlier| earlier.awaiting(awaits)).cloned();
@@ -178,8 +185,8 @@ fn tell_session_later(tx: &mut Tx, id: TaskId) -> Result<()> {
     tx.save_session(&session)
 }
 
-/// Anyone may answer. Unless it still awaits a review, the task goes back to its holder with a fresh lease, or else
-/// back to the queue.
+/// Anyone may answer. Unless it still awaits a review, the task goes back to its holder with a fresh lease. It goes back
+/// to the queue if it has no holder, or if the session that worked on it has ended or died.
 fn answer(tx: &mut Tx, id: TaskId, message: &Message) -> Result<()> {
     let task = task::live(tx, id)?;
     if task.state.status != Status::Blocked {
@@ -191,12 +198,19 @@ fn answer(tx: &mut Tx, id: TaskId, message: &Message) -> Result<()> {
         ));
     }
     tx.event(ANSWERED, format!("#{id}"));
+    attempt::note_answer(tx, &task)?;
     let request = tx.request(&task)?;
+    if let Some(request) = &request {
+        waking::note_reply(tx, id, request)?;
+    }
     if let Some(review) = request.as_ref().and_then(|request| request.then.as_ref()) {
         block_on(tx, &task, review)?;
         return task::add_signed_note(tx, id, &message.note());
     }
-    let goes_on = task.state.holder.is_some() || request.is_some_and(|request| request.was_unclaimed_work);
+    let goes_on = match claim::of(tx, &task)? {
+        Some(claim) => !claim.has_lost_its_session(),
+        None => request.is_some_and(|request| request.was_unclaimed_work),
+    };
     let status = if goes_on { Status::InProgress } else { Status::Open };
     task::set_state(tx, id, &task.state.with_status(status, None))?;
     task::add_signed_note(tx, id, &message.note())?;

@@ -6,7 +6,8 @@ use crate::model::code::Landing;
 use crate::model::graph::{Graph, TaskSource};
 use crate::model::history::change::{Edit, Scope};
 use crate::model::proof::{Proof, Requirement};
-use crate::model::request::{Awaits, Request, labelled};
+use crate::model::request::{Author, Awaits, Request, labelled};
+use crate::model::run::{Finish, Wish};
 use crate::model::task::id::TaskRef;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::state::{State, Status};
@@ -15,6 +16,8 @@ use crate::model::{Kind, Result, TaskId, limits, text};
 use crate::ops::claim::check;
 use crate::ops::graph::parents;
 use crate::ops::proof::Closing;
+use crate::ops::run::attempt;
+use crate::ops::session::waking;
 use crate::ops::{Force, proof, task};
 use crate::store::{Reader, Tx};
 
@@ -44,6 +47,14 @@ pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, forc
         check_may_withdraw(tx, &task, request, status, force)?;
     }
     change(tx, &task, &state, force)?;
+    if status.is_closed() {
+        return Ok(());
+    }
+    if status == Status::Blocked && request.is_none() && state != task.state {
+        let is_by_agent = tx.caller.is_agent() || tx.caller.name.is_some();
+        let blocker = if is_by_agent { Some(json!(tx.author()?)) } else { None };
+        return task::set_state_with(tx, id, &state, Author::BLOCKER_KEY, blocker);
+    }
     match request.filter(|_| state != task.state) {
         // The request outlasts a new reason. It is stored again, because its text may have been only the old reason.
         Some(request) if status == Status::Blocked => {
@@ -91,6 +102,9 @@ pub(in crate::ops) fn change(tx: &mut Tx, task: &TaskIndexRow, state: &State, fo
 /// Closes a task whose work `land` has put on the target. One that was done already only gets that into its record.
 pub fn land(tx: &mut Tx, id: TaskId, landing: &Landing, force: Force) -> Result<()> {
     let task = task::find(tx, &TaskRef::Number(id))?;
+    if attempt::of_caller(tx)?.is_some_and(|attempt| !attempt.is_settling) {
+        attempt::forbid(tx, "land a task")?;
+    }
     if task.is_outstanding() {
         return change_with(tx, &task, &task.state.with_status(Status::Done, None), force, Some(landing));
     }
@@ -112,6 +126,13 @@ fn change_with(
     force: Force,
     landing: Option<&Landing>,
 ) -> Result<()> {
+    if *state != task.state {
+        attempt::check_may_change(tx, task)?;
+    }
+    if state.status.is_closed() && landing.is_none() && attempt::is_callers(tx, task)? {
+        let wish = if state.status == Status::Cancelled { Wish::Cancel } else { Wish::Close };
+        return note_finish(tx, task.id, Finish { wish, words: state.reason.clone().unwrap_or_default() });
+    }
     let is_reviewer = state.status.is_closed() && proof::is_reviewer(tx, task)?;
     if force == Force::No && *state != task.state {
         if !is_reviewer {
@@ -130,6 +151,9 @@ fn change_with(
             &labelled("Approved", state.reason.as_deref().unwrap_or_default()),
         )?;
     }
+    if let Some(request) = tx.request(task)?.filter(|_| is_reviewer) {
+        waking::note_reply(tx, task.id, &request)?;
+    }
     if state.status.is_closed() {
         delete_keys_of(tx, task)?;
         tx.has_closed_a_task = true;
@@ -140,6 +164,27 @@ fn change_with(
     }?;
     let has_closed_or_opened = state.status.is_closed() == task.is_outstanding();
     parents::follow_children(tx, task.parent.filter(|_| has_closed_or_opened)).map(drop)
+}
+
+/// A run's agent closes nothing. It only tells its worker that it has finished, so the tasks that need this one go on
+/// waiting.
+pub(super) fn note_finish(tx: &mut Tx, id: TaskId, finish: Finish) -> Result<()> {
+    tx.set_summary("noted", format!("#{id}: its agent has finished"));
+    // The words of a request reach the notes when the worker makes it.
+    if finish.wish == Wish::Close && !finish.words.is_empty() {
+        task::add_signed_note(tx, id, &labelled("Finished", &finish.words))?;
+    }
+    tx.warnings.push(Kind::Busy.because(
+        format!("task {id} stays open until `crumbfs run` has tested its work"),
+        "stop now, and leave the rest to it",
+    ));
+    attempt::change_callers(tx, |attempt| {
+        attempt.has_new_answer = false;
+        // `rm -r` may follow any of the others.
+        if attempt.finish.is_none() || finish.wish != Wish::Close {
+            attempt.finish = Some(finish);
+        }
+    })
 }
 
 fn check_transition(reader: &Reader, task: &TaskIndexRow, status: Status) -> Result<()> {

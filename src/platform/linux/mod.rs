@@ -9,11 +9,12 @@ pub mod filesystems;
 mod heap;
 pub mod machine;
 pub mod mounting;
+pub mod offspring;
 pub mod processes;
 #[cfg(feature = "mount")]
 pub mod serving;
 
-pub use super::unix::{files, programs, user};
+pub use super::unix::{files, process_tree, programs, user};
 
 /// Where programs keep what must outlive them.
 pub const STATE_IN_HOME: &str = ".local/state";

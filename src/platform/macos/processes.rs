@@ -14,7 +14,7 @@ use crate::model::session::machine::Process;
 pub const ABOVE_EVERYTHING: &[&str] = &["launchd", "login", "sshd", "sshd-session", "tmux", "screen"];
 
 /// `None` for another user's process too.
-fn information(pid: u32) -> Option<libc::proc_bsdinfo> {
+pub(super) fn information(pid: u32) -> Option<libc::proc_bsdinfo> {
     const WITH_ZOMBIES: u64 = 1;
     const BYTES: i32 = size_of::<libc::proc_bsdinfo>() as i32;
     let (pid, mut found) = (i32::try_from(pid).ok()?, MaybeUninit::<libc::proc_bsdinfo>::uninit());

@@ -38,7 +38,7 @@ impl Reader<'_> {
 }
 
 impl Tx<'_> {
-    pub(super) fn add_holding(&mut self, task: TaskId, session: Option<&str>) -> Result<()> {
+    pub fn add_holding(&mut self, task: TaskId, session: Option<&str>) -> Result<()> {
         let Some(session) = session else { return Ok(()) };
         let insert = "INSERT INTO holdings (task, session, since, first_number) VALUES (?1, ?2, ?3, ?1)
                       ON CONFLICT (task, session) DO NOTHING";

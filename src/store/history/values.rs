@@ -4,7 +4,8 @@ use serde::de::DeserializeOwned;
 
 use crate::model::history::change::{Address, Edit, Scope, Seq};
 use crate::model::proof::Proof;
-use crate::model::request::Request;
+use crate::model::request::{Author, Request};
+use crate::model::run::RunRecord;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::name;
 use crate::model::task::record::{NOTES, STATE, TaskRecord};
@@ -88,6 +89,21 @@ impl Reader<'_> {
             request.text = task.state.reason.clone().unwrap_or_default();
         }
         Ok(request)
+    }
+
+    /// The agent that has blocked a task with no question, if one has.
+    pub fn blocker(&self, task: &TaskIndexRow) -> Result<Option<Author>> {
+        if task.state.status == Status::Blocked {
+            self.state_detail(task.id, Author::BLOCKER_KEY)
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// `None` if no run has taken the task.
+    pub fn run_record(&self, id: TaskId) -> Result<Option<RunRecord>> {
+        let stored = self.value(&Scope::Task(id).address(RunRecord::NAME))?;
+        Ok(stored.and_then(|json| serde_json::from_slice(&json).ok()))
     }
 
     /// What a done task had to show, if anything.

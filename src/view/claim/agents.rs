@@ -8,6 +8,7 @@ use super::Presence;
 use crate::model::claim::Claim;
 use crate::model::claim::lease::Lease;
 use crate::model::graph::Graph;
+use crate::model::run::is_workers_name;
 use crate::model::session::{Liveness, Session};
 use crate::model::task::breadcrumb::Breadcrumb;
 use crate::model::task::index_row::TaskIndexRow;
@@ -33,7 +34,7 @@ pub struct Agent {
     pub session: Option<String>,
     pub state: Presence,
     /// What its state rests on, where that is not plain.
-    pub remark: Option<&'static str>,
+    pub remark: Option<String>,
     pub last_active: Time,
     pub tree: String,
     pub host: String,
@@ -68,7 +69,9 @@ impl Agents {
         for mut session in reader.sessions_since(reader.now.minus(LISTED_FOR))? {
             session.liveness = liveness::of(reader, &session);
             let is_listed = agents.iter().any(|agent| agent.session.as_ref() == Some(&session.name));
-            if session.liveness != Liveness::Ended && !is_listed {
+            // A worker's line stands for its agent too.
+            let is_runs = session.parent.as_deref().is_some_and(is_workers_name);
+            if session.liveness != Liveness::Ended && !is_listed && !is_runs {
                 agents.push(Agent::of_session(reader, &session));
             }
         }
@@ -111,7 +114,11 @@ impl Agent {
             name: holder.name.clone(),
             session: session.map(|session| session.name.clone()),
             state,
-            remark: remark(claim, state),
+            remark: match session.and_then(|session| session.attempt.as_ref()) {
+                Some(attempt) if attempt.is_settling => Some("a run's worker, testing".to_owned()),
+                Some(attempt) => Some(format!("a run's worker, with {}", attempt.agent)),
+                None => remark(claim, state).map(str::to_owned),
+            },
             last_active: holder.since.max(saved).max(seen),
             tree: session.map_or(&holder.tree, |session| &session.tree).clone(),
             host: holder.host.clone(),
@@ -180,7 +187,7 @@ impl fmt::Display for Agents {
                 .iter()
                 .filter(|session| *session != name)
                 .map(|session| format!(" ({session})"));
-            let remark = agent.remark.map_or(String::new(), |remark| format!(", {remark}"));
+            let remark = agent.remark.as_ref().map_or(String::new(), |remark| format!(", {remark}"));
             let machine = if agent.is_on_this_machine { String::new() } else { format!(" on {host}") };
             let line = format!(
                 "{name}{}: {}{remark} · last active {} ago · in {tree}{machine}",

@@ -5,6 +5,8 @@ use std::fmt;
 use serde::Serialize;
 use strum::IntoStaticStr;
 
+use super::agents::LISTED_FOR;
+use crate::model::claim::Claim;
 use crate::model::code::{Code, CodeClues};
 use crate::model::graph::Graph;
 use crate::model::history::change::Scope;
@@ -12,6 +14,7 @@ use crate::model::problem::Problem;
 use crate::model::proof::Verdict;
 use crate::model::proof::criteria::Count;
 use crate::model::request::{Awaits, Request};
+use crate::model::session::{Liveness, Session};
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::name::{self, TaskEntry};
 use crate::model::task::record::STATE;
@@ -20,6 +23,7 @@ use crate::model::time::{Span, Time};
 use crate::model::{Result, text};
 use crate::ops::graph::queue;
 use crate::ops::proof::Evidence;
+use crate::ops::session::liveness;
 use crate::ops::{claim, task};
 use crate::store::Reader;
 use crate::view::code::review::ReviewCard;
@@ -42,7 +46,9 @@ pub struct Inbox(pub Vec<InboxItem>);
 pub enum ItemKind {
     Question,
     Review,
+    Blocked,
     GoneHolder,
+    Limited,
     Conflict,
     FinishedEpic,
 }
@@ -111,6 +117,8 @@ impl InboxItem {
         match self.kind {
             ItemKind::Question => format!("Question from {from}"),
             ItemKind::Review => format!("Review requested by {from}"),
+            ItemKind::Blocked => format!("Blocked by {from}"),
+            ItemKind::Limited => format!("At a usage limit: {from}"),
             ItemKind::GoneHolder => format!("Holder gone: {from}"),
             ItemKind::Conflict => format!("Conflict in {path}"),
             ItemKind::FinishedEpic => "Finished epic".to_owned(),
@@ -126,12 +134,13 @@ impl Inbox {
         for task in &reader.watched_tasks()? {
             let found = match reader.request(task)? {
                 Some(request) => of_requests(reader, task, &request)?,
-                None => Vec::from_iter(gone_holder(reader, task)?.or(finished_epic(reader, task)?)),
+                None => Vec::from_iter(without_request(reader, task)?),
             };
             for item in found {
                 items.push(InboxItem { task: Some(TaskLine::new(&graph, task)?), ..item });
             }
         }
+        items.extend(limited_without_task(reader)?);
         for item in &mut items {
             item.age = reader.now.since(item.since);
         }
@@ -186,6 +195,62 @@ fn of_request(reader: &Reader, task: &TaskIndexRow, request: &Request) -> Result
         .filter(|holder| holder.since <= request.by.at)
         .map(|holder| holder.name.clone());
     Ok(InboxItem { from: holder.or(Some(request.by.name.clone())), ..item })
+}
+
+/// The first that applies.
+fn without_request(reader: &Reader, task: &TaskIndexRow) -> Result<Option<InboxItem>> {
+    for find in [blocked, gone_holder, limited_holder, finished_epic] {
+        if let Some(item) = find(reader, task)? {
+            return Ok(Some(item));
+        }
+    }
+    Ok(None)
+}
+
+/// A person who blocks a task knows of it.
+fn blocked(reader: &Reader, task: &TaskIndexRow) -> Result<Option<InboxItem>> {
+    let Some(blocker) = reader.blocker(task)? else { return Ok(None) };
+    let id = task.id;
+    let reason = task.state.reason.clone().unwrap_or_default();
+    let fix = format!(
+        "let it go on with `crumbfs answer {id} TEXT`, or drop it with `crumbfs cancel {id} --force`"
+    );
+    Ok(Some(InboxItem {
+        from: Some(blocker.name),
+        ..InboxItem::new(ItemKind::Blocked, blocker.at, reason, fix)
+    }))
+}
+
+fn limited_holder(reader: &Reader, task: &TaskIndexRow) -> Result<Option<InboxItem>> {
+    let Some(claim) = claim::of(reader, task)?.filter(Claim::is_limited) else { return Ok(None) };
+    let fix = format!("wait for the reset, or have another agent run `crumbfs claim {}`", task.id);
+    Ok(claim.session().map(|session| of_limit(reader, session, fix)))
+}
+
+fn limited_without_task(reader: &Reader) -> Result<Vec<InboxItem>> {
+    let mut items = Vec::new();
+    for session in reader.sessions_since(reader.now.minus(LISTED_FOR))? {
+        let is_on_its_own = session.told.tasks.is_empty() && session.parent.is_none();
+        if session.limit.is_some() && is_on_its_own && liveness::of(reader, &session) == Liveness::Live {
+            items.push(of_limit(
+                reader,
+                &session,
+                "prompt it after the reset, or start another agent there".to_owned(),
+            ));
+        }
+    }
+    Ok(items)
+}
+
+fn of_limit(reader: &Reader, session: &Session, fix: String) -> InboxItem {
+    let mut text = format!("it has stopped in {}", session.tree);
+    if let Some(resets) = session.limit.and_then(|limit| limit.resets) {
+        text += &format!(", until {}", resets.local(reader.zone()));
+    }
+    InboxItem {
+        from: Some(session.shown_name().to_owned()),
+        ..InboxItem::new(ItemKind::Limited, session.seen, text, fix)
+    }
 }
 
 /// A holder whose process died, or who has let a task in progress lapse.

@@ -7,6 +7,7 @@ mod with_files;
 
 use self::step::{COMPLETE, Procedure};
 use super::reach::Reach;
+use crate::model::TaskId;
 
 const FIELDS: &str = "\
 Fields, in `task.md`'s front matter or as files: `estimate`, `priority` (0 to 4), `sequence`, `type`, `labels`,
@@ -33,6 +34,20 @@ pub fn brief(access: Reach, needs_review: bool) -> String {
         page += &format!("- {}: {brief}\n", step.name);
     }
     page
+}
+
+/// In place of [`brief`], for the agent that a run has started on this task.
+pub fn in_run(access: Reach, id: TaskId) -> String {
+    let Procedure { opening, .. } = chosen(access);
+    let record =
+        access.advise(format!("rewrite tasks/{id}/progress"), format_args!("write tasks/{id}/progress TEXT"));
+    let ask = access.advise(format!("write `ask: TEXT` to tasks/{id}/status"), format_args!("ask {id} TEXT"));
+    format!(
+        "{opening}\n\
+         - Work: on task {id} alone, which is claimed for you. After each step, {record} (DONE, NOW, NEXT).\n\
+         - Ask: if only a person can decide, {ask}, and stop. You are started again with the answer.\n\
+         - Complete: just stop. `crumbfs run` commits what you leave, tests it and hands it on. Do not push or land it.\n"
+    )
 }
 
 /// The paths and the steps, with examples.

@@ -37,6 +37,7 @@ use crate::model::task::filter::Filter;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::{Result, TaskId, text};
 use crate::ops::graph::queue;
+use crate::ops::run::attempt;
 use crate::ops::{config, memory};
 use crate::store::Reader;
 use crate::work::since::WorkSince;
@@ -73,6 +74,9 @@ pub struct Resume {
     reach: Reach,
     #[serde(skip)]
     needs_review: bool,
+    /// The task for which a run has started the reader, who is then shown no other.
+    #[serde(skip)]
+    run_task: Option<TaskId>,
 }
 
 /// A subagent has a request of its own, and must not take up its session's.
@@ -86,14 +90,16 @@ impl Resume {
     pub fn load(reader: &Reader, addressee: Addressee) -> Result<Self> {
         reader.expect_all_claims()?;
         let reach = Reach::of(reader);
-        let last = LastTask::find(reader)?;
+        let run_task = attempt::of_caller(reader)?.map(|attempt| attempt.task);
+        let last = if run_task.is_some() { None } else { LastTask::find(reader)? };
         let closed = match &last {
             Some(last) => ClosedTask::of(reader, last)?,
             None => None,
         };
 
         let reclaimed = last.as_ref().and_then(LastTask::reclaimed);
-        let under_way = under_way::find(reader, reclaimed)?;
+        let mut under_way = under_way::find(reader, reclaimed)?;
+        under_way.retain(|ranked| run_task.is_none_or(|own| own == ranked.task.id));
         let (shown, omitted) = under_way.split_at(under_way.len().min(TASKS));
         let graph = Graph::new(reader);
         let load = |ranked| StoredTask::load(reader, &graph, ranked, last.as_ref(), reach);
@@ -101,7 +107,8 @@ impl Resume {
         let trails = focus::trails_of(reader, &stored)?;
         let mut tasks =
             Vec::from_iter(stored.into_iter().map(|stored| ActiveTask::new(reader, stored, &trails)));
-        let mut crashed = Crash::find(reader, &trails, addressee == Addressee::MainAgent)?;
+        let mut crashed =
+            Crash::find(reader, &trails, addressee == Addressee::MainAgent)?.filter(|_| run_task.is_none());
         focus::choose(reader, &mut tasks, crashed.as_mut())?;
         let is_idle = crashed.is_none() && tasks.iter().all(|task| task.briefing.is_none());
         let last_conversation =
@@ -129,6 +136,7 @@ impl Resume {
             remote: Vec::new(),
             reach,
             needs_review: config::done_needs(reader)?.contains(&Requirement::Review),
+            run_task,
         })
     }
 

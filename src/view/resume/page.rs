@@ -30,6 +30,9 @@ impl Resume {
 
     fn header(&self) -> String {
         let mut header = String::from("# Resume\n");
+        if self.run_task.is_some() {
+            return header;
+        }
         if let Some(name) = &self.session {
             header += &format!("You are session {name}. Claim under that name.\n");
         }
@@ -105,7 +108,11 @@ impl Resume {
         *page += &last_lines(&self.memory, left, &self.reach.source("memory/MEMORY.md"));
     }
 
-    fn footer(&self) -> String {
+    /// The end of the page, which says how to work.
+    pub fn footer(&self) -> String {
+        if let Some(id) = self.run_task {
+            return format!("\n## Protocol\n{}", protocol::in_run(self.reach, id));
+        }
         let mut footer = format!("\n## Roster\n{}\n", self.roster);
         if !self.ready_lines.is_empty() {
             footer += "Ready next:\n";

@@ -70,7 +70,7 @@ impl Briefing {
             }
         }
         let mut steps = proof.last_steps(task.id);
-        steps.push("commit your work".to_owned());
+        steps.push(if proof.is_in_run { "finish your work" } else { "commit your work" }.to_owned());
         Ok(Self {
             text: description(reader, task.id)?,
             ancestors,

@@ -9,6 +9,7 @@ use crate::model::time::Span;
 use crate::model::{Result, TaskId, text};
 use crate::ops::config;
 use crate::ops::proof::Evidence;
+use crate::ops::run::attempt;
 use crate::store::Reader;
 use crate::view::layout::excerpt;
 use crate::view::reach::Reach;
@@ -21,6 +22,9 @@ pub struct OpenProof {
     pub needs_review: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     needs_landing: bool,
+    /// Whether a run has started the reader on this task.
+    #[serde(skip)]
+    pub is_in_run: bool,
 }
 
 #[derive(Serialize)]
@@ -48,6 +52,7 @@ impl OpenProof {
             failure,
             needs_review: required.contains(&Requirement::Review),
             needs_landing: required.contains(&Requirement::Landed),
+            is_in_run: attempt::of_caller(reader)?.is_some_and(|attempt| attempt.task == id),
         })
     }
 
@@ -77,6 +82,9 @@ impl OpenProof {
     }
 
     pub fn how_to_close(&self, id: TaskId, reach: Reach) -> String {
+        if self.is_in_run {
+            return "stop".to_owned();
+        }
         if self.needs_review {
             let with_files = format!("write `review: TEXT` to tasks/{id}/status");
             return reach.advise(with_files, format_args!("review {id} TEXT"));

@@ -40,9 +40,7 @@ fn item_panel(context: &PageContext, item: &InboxItem) -> Result<Markup> {
     let name = match (&item.path, &item.task) {
         (None, Some(task)) if is_behind_question(item.kind, task) => format!("{}-review", task.id),
         (None, Some(task)) => task.id.to_string(),
-        (path, _) => {
-            format!("{}-{}", text::fingerprint(path.iter().flat_map(|path| path.bytes())), item.since.0)
-        }
+        _ => format!("{}-{}", text::fingerprint(item.heading().bytes()), item.since.0),
     };
     Ok(html! {
         article.panel.item.with-proof[work.is_some()] id={ "item-" (name) } {
@@ -51,6 +49,8 @@ fn item_panel(context: &PageContext, item: &InboxItem) -> Result<Markup> {
                 @if let Some(task) = &item.task { (task_link(task)) }
                 @match item.kind {
                     ItemKind::Question | ItemKind::Review => div.prose.said { (markdown::note(&item.text)) },
+                    ItemKind::Blocked => p.said { (item.text) },
+                    ItemKind::Limited => p { (sentence(&item.text)) " " (sentence(&item.fix)) },
                     ItemKind::FinishedEpic => p { "All its children are closed." },
                     ItemKind::GoneHolder => p { (item.text) ". Start an agent there to carry on, or free the task." },
                     ItemKind::Conflict => { p { (sentence(&item.text)) } p.muted { "Fix: " (sentence(&item.fix)) } },
@@ -69,6 +69,9 @@ fn is_behind_question(kind: ItemKind, task: &TaskLine) -> bool {
 
 /// The task's page has the same form.
 pub fn reply_form(kind: ItemKind, task: Option<&TaskLine>) -> Markup {
+    if kind == ItemKind::Limited {
+        return html! {};
+    }
     let Some(task) = task.filter(|_| kind != ItemKind::Conflict) else {
         return html! {
             form.buttons data-action {
@@ -88,7 +91,7 @@ pub fn reply_form(kind: ItemKind, task: Option<&TaskLine>) -> Markup {
         form id={ "reply-" (task.id) "-" (<&str>::from(kind)) } data-action data-draft {
             (as_seen(task))
             @match kind {
-                ItemKind::Question => {
+                ItemKind::Question | ItemKind::Blocked => {
                     (text_box("Your answer", true))
                     div.buttons { button.primary name="do" value="answer" { "Answer" } }
                 },
@@ -100,7 +103,8 @@ pub fn reply_form(kind: ItemKind, task: Option<&TaskLine>) -> Markup {
                     }
                 },
                 ItemKind::GoneHolder => div.buttons { button name="do" value="free" { "Free the task" } },
-                ItemKind::FinishedEpic | ItemKind::Conflict => div.buttons { button name="do" value="done" { "Close the epic" } },
+                ItemKind::Limited | ItemKind::Conflict => {},
+                ItemKind::FinishedEpic => div.buttons { button name="do" value="done" { "Close the epic" } },
             }
         }
     }

@@ -69,7 +69,7 @@ fn agent_card(context: &PageContext, agent: &Agent, steps: &[RecentStep]) -> Mar
                 @if let Some(session) = agent.session.as_ref().filter(|session| **session != agent.name) { (session) " · " }
                 "in " span title=(agent.tree) { (folder) }
                 @if !agent.is_on_this_machine { " on " (agent.host) }
-                @if let Some(remark) = agent.remark { " · " (remark) }
+                @if let Some(remark) = &agent.remark { " · " (remark) }
             }
             @for held in &agent.tasks {
                 div.held {

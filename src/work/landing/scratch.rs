@@ -4,14 +4,13 @@
 //! it, and some test runners skip all that is below `.git`.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-
-use walkdir::WalkDir;
+use std::path::PathBuf;
 
 use super::notebook::Notebook;
 use crate::git::{self, Repository, SCRATCH_TREE};
 use crate::model::{Error, Kind, Result};
 use crate::platform::{files, paths};
+use crate::work::folders::remove_folder;
 
 const NOTE: &str = "scratch";
 
@@ -63,23 +62,15 @@ impl<'t> Scratch<'t> {
     /// Merges as the user would, with the repository's own hooks and signing.
     pub fn merge(&self, tip: &str, message: &str) -> Result<MergeOutcome> {
         let is_behind = git::run(&self.top, &[], &["merge-base", "--is-ancestor", "HEAD", tip], &[]).is_err();
-        if is_behind && self.setting("merge.ff").is_some_and(|value| value == "only") {
+        if is_behind && git::setting(&self.top, "merge.ff").is_some_and(|value| value == "only") {
             return Ok(MergeOutcome::NeedsRebase);
         }
         let arguments = ["merge", "--quiet", "--no-edit", "--no-stat", "-m", message, tip];
-        self.outcome_of(git::run_as_user(&self.top, self.borrowed_hooks().as_slice(), &arguments))
-    }
-
-    /// Hooks that a tool such as husky has put in an ignored folder are only in the user's work tree.
-    fn borrowed_hooks(&self) -> Option<String> {
-        let folder = self.setting("core.hooksPath").filter(|folder| !self.top.join(folder).exists())?;
-        let users = self.repository.top.join(folder);
-        users.is_dir().then(|| format!("core.hooksPath={}", users.display()))
-    }
-
-    fn setting(&self, name: &str) -> Option<String> {
-        let printed = git::run_as_user(&self.top, &[], &["config", "--get", name]).ok()?;
-        Some(String::from_utf8_lossy(&printed).trim().to_owned())
+        self.outcome_of(git::run_as_user(
+            &self.top,
+            git::borrowed_hooks(&self.top, Some(&self.repository.top)).as_slice(),
+            &arguments,
+        ))
     }
 
     fn outcome_of(&self, merged: Result<Vec<u8>>) -> Result<MergeOutcome> {
@@ -114,20 +105,5 @@ impl<'t> Scratch<'t> {
 impl Drop for Scratch<'_> {
     fn drop(&mut self) {
         Self::clear_up(self.repository, self.notes);
-    }
-}
-
-/// It enters no mount, where a removal would close tasks. A build may have left folders that are read-only.
-fn remove_folder(top: &Path) {
-    let walk = || WalkDir::new(top).follow_root_links(false).same_file_system(true);
-    for folder in walk().into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {
-        let _ = files::let_owner_write(folder.path());
-    }
-    for entry in walk().contents_first(true).into_iter().flatten() {
-        let _ = if entry.file_type().is_dir() {
-            fs::remove_dir(entry.path())
-        } else {
-            fs::remove_file(entry.path())
-        };
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod auto_memory;
 mod conversation;
+mod headless;
 mod permissions;
 
 use std::path::Path;
@@ -12,10 +13,15 @@ use crate::hosts::Hook;
 use crate::hosts::adapter::{
     HookVariables, HostAdapter, HostPaths, SettingsFolder, SetupSite, TranscriptFormat,
 };
+use crate::hosts::headless::Headless;
 use crate::hosts::payload::{CallResult, Payload};
 use crate::hosts::setup::choices::Choices;
 use crate::hosts::setup::edits::{FileEdit, PlannedEdit};
+use crate::hosts::setup::hook_command::KEEPING_EXIT_CODE_2;
+use crate::hosts::setup::hook_format::{HookFormat, HookLine};
+use crate::hosts::setup::json::JsonEdit;
 use crate::hosts::tool::ToolKind;
+use crate::hosts::waking::{WAKE_HOOK, Waking};
 use crate::model::trail::entry::Speech;
 
 const SETTINGS: &str = ".claude/settings.json";
@@ -104,6 +110,31 @@ impl HostAdapter for ClaudeCode {
 
     fn removes_worktree(&self, payload: &Payload) -> bool {
         payload.uses_tool("ExitWorktree") && payload.arguments["action"] == "remove"
+    }
+
+    fn headless(&self) -> Option<Headless> {
+        Some(headless::HEADLESS)
+    }
+
+    /// `claude -p` and the SDK would wait for the hook to end.
+    fn waking(&self, variables: HookVariables) -> Option<Waking> {
+        let is_interactive =
+            variables("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| !entry.starts_with("sdk"));
+        is_interactive.then_some(Waking::ByExitCode(2))
+    }
+
+    /// A release that does not know `asyncRewake` must not wait for that hook either.
+    fn hooks(&self, line: HookLine) -> FileEdit {
+        const WEEK_SECONDS: u32 = 7 * 24 * 60 * 60;
+        let command = KEEPING_EXIT_CODE_2.around(&line.words(WAKE_HOOK));
+        let waiter = json!({ "type": "command", "command": command, "async": true, "asyncRewake": true, "timeout": WEEK_SECONDS });
+        let mut edits = HookFormat::USUAL.edits(self.events(), line);
+        edits.push(JsonEdit::Hook {
+            path: vec!["hooks", "Stop"],
+            keys: &[],
+            entry: json!({ "hooks": [waiter] }),
+        });
+        FileEdit::Json(edits)
     }
 
     fn own_edits(&self, choices: Choices, site: SetupSite) -> Vec<PlannedEdit> {

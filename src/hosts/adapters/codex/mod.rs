@@ -1,19 +1,23 @@
 //! Codex.
 
 mod conversation;
+mod headless;
 mod server;
 
 use self::server::CodexServer;
 use crate::hosts::Hook;
 use crate::hosts::adapter::{
-    HostAdapter, HostPaths, SHARED_INSTRUCTIONS, SHARED_SKILL, SettingsFolder, SetupSite, TranscriptFormat,
+    HookVariables, HostAdapter, HostPaths, SHARED_INSTRUCTIONS, SHARED_SKILL, SettingsFolder, SetupSite,
+    TranscriptFormat,
 };
+use crate::hosts::headless::Headless;
 use crate::hosts::payload::{CallResult, Payload};
 use crate::hosts::setup::choices::Choices;
 use crate::hosts::setup::edits::{FileEdit, PlannedEdit, names_crumbfs};
 use crate::hosts::setup::hook_command::{CommandKey, POSIX_SHELL, WINDOWS_SHELL};
 use crate::hosts::setup::hook_format::{HookFormat, HookLine};
 use crate::hosts::tool::ToolKind;
+use crate::hosts::waking::Waking;
 use crate::model::trail::entry::Speech;
 
 const SETTINGS: &str = ".codex/config.toml";
@@ -80,6 +84,19 @@ impl HostAdapter for Codex {
     /// No hook follows a failed write, so the news of it goes with the next call.
     fn can_tell(&self, hook: Hook) -> bool {
         matches!(hook, Hook::Prompt | Hook::Before | Hook::Tool)
+    }
+
+    fn headless(&self) -> Option<Headless> {
+        Some(headless::HEADLESS)
+    }
+
+    fn waking(&self, _variables: HookVariables) -> Option<Waking> {
+        // It must leave no daemon of Codex's behind.
+        let arguments = |id: &str, prompt: &str| {
+            let own = ["-c", "features.daemon_auto_start=false", "queue"].map(str::to_owned);
+            own.into_iter().chain([format!("--thread={id}"), format!("--message={prompt}")]).collect()
+        };
+        Some(Waking::ByCommand { program: "codex", arguments })
     }
 
     fn hooks(&self, line: HookLine) -> FileEdit {

@@ -1,6 +1,7 @@
 //! Gemini CLI.
 
 mod conversation;
+mod headless;
 
 use serde_json::{Value, json};
 
@@ -8,6 +9,7 @@ use crate::hosts::Hook;
 use crate::hosts::adapter::{
     HostAdapter, HostPaths, SHARED_SKILL, SettingsFolder, SetupSite, TranscriptFormat,
 };
+use crate::hosts::headless::Headless;
 use crate::hosts::payload::{CallResult, Payload, text_of};
 use crate::hosts::setup::choices::Choices;
 use crate::hosts::setup::edits::{FileEdit, PlannedEdit};
@@ -102,6 +104,10 @@ impl HostAdapter for GeminiCli {
 
     fn denial(&self, text: &str) -> String {
         json!({ "decision": "deny", "reason": text }).to_string()
+    }
+
+    fn headless(&self) -> Option<Headless> {
+        Some(headless::HEADLESS)
     }
 
     fn own_edits(&self, choices: Choices, _site: SetupSite) -> Vec<PlannedEdit> {

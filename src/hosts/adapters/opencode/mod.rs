@@ -1,13 +1,17 @@
 //! opencode. Its hooks are a plugin, `opencode.js`, which builds their input and hands their text to the model.
 
+mod headless;
+
 use std::path::Path;
 
 use serde_json::{Value, json};
 
+use self::headless::{DENIED, REFUSED};
 use crate::hosts::Hook;
 use crate::hosts::adapter::{
-    HostAdapter, HostPaths, SHARED_INSTRUCTIONS, SHARED_SKILL, SettingsFolder, SetupSite,
+    HookVariables, HostAdapter, HostPaths, SHARED_INSTRUCTIONS, SHARED_SKILL, SettingsFolder, SetupSite,
 };
+use crate::hosts::headless::Headless;
 use crate::hosts::notices;
 use crate::hosts::payload::{CallResult, Payload, text_of};
 use crate::hosts::setup::choices::Choices;
@@ -16,14 +20,13 @@ use crate::hosts::setup::hook_format::HookLine;
 use crate::hosts::setup::ignore_files::UNSEARCHED;
 use crate::hosts::setup::json::{self, JsonEdit};
 use crate::hosts::tool::ToolKind;
+use crate::hosts::waking::Waking;
 use crate::model::time::Time;
 use crate::model::trail::action::CallOutcome;
 use crate::model::trail::entry::{Speech, Stop};
 use crate::platform::programs;
 
-const PLUGIN: &str = include_str!("../opencode.js");
-const REFUSED: &str = "The user rejected permission";
-const DENIED: &str = "The user has specified a rule";
+const PLUGIN: &str = include_str!("../../opencode.js");
 const SETTINGS: &str = "opencode.json";
 const SERVER_IN_VERSION_1: &[&str] = &["mcp", "crumbfs"];
 const SERVER_IN_VERSION_2: &[&str] = &["mcp", "servers", "crumbfs"];
@@ -112,6 +115,15 @@ impl HostAdapter for Opencode {
 
     fn reply(&self, _hook: Hook, _payload: &Payload, text: &str) -> String {
         text.to_owned()
+    }
+
+    fn headless(&self) -> Option<Headless> {
+        Some(headless::HEADLESS)
+    }
+
+    /// The plugin sends what the waiter prints.
+    fn waking(&self, _variables: HookVariables) -> Option<Waking> {
+        Some(Waking::ByExitCode(0))
     }
 
     fn hooks(&self, line: HookLine) -> FileEdit {

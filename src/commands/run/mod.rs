@@ -1,0 +1,10 @@
+//! The steps of `crumbfs run`. The supervisor starts the programs, between these.
+
+pub mod checks;
+pub mod job;
+pub mod queue;
+mod settling;
+pub mod tidying;
+
+pub use crate::ops::run::ending::Conclusion;
+pub use crate::work::run::Yard;
