@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The long fault runs: tests/faults.sh [kills] [cuts] [races] [fleet] [fsx] [fuzz]. With no argument, all six.
+# The long fault runs: tests/faults.sh [kills] [cuts] [races] [fleet] [queue] [fsx] [fuzz]. With no argument, all seven.
 # docs/reliability.md lists the variables that size them.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -11,6 +11,7 @@ need_cargo
 PATH="$PATH:$PWD/target/tools/bin"
 export CRUMBFS_TEST_KILLS=${CRUMBFS_TEST_KILLS:-1000} CRUMBFS_TEST_CUTS=${CRUMBFS_TEST_CUTS:-100}
 export CRUMBFS_TEST_ROUNDS=${CRUMBFS_TEST_ROUNDS:-500} CRUMBFS_TEST_BACKLOG=${CRUMBFS_TEST_BACKLOG:-1000}
+export CRUMBFS_TEST_QUEUE=${CRUMBFS_TEST_QUEUE:-100} CRUMBFS_TEST_QUEUE_KILLS=${CRUMBFS_TEST_QUEUE_KILLS:-20}
 export CRUMBFS_TEST_SEED=${CRUMBFS_TEST_SEED:-$((RANDOM + 1))}
 echo "CRUMBFS_TEST_SEED=$CRUMBFS_TEST_SEED"
 
@@ -44,15 +45,16 @@ run_fuzz() {
         -verbosity=0 -print_final_stats=1
 }
 
-[ $# -gt 0 ] || set -- kills cuts races fleet fsx fuzz
+[ $# -gt 0 ] || set -- kills cuts races fleet queue fsx fuzz
 for run in "$@"; do
     case $run in
     kills) crashes faults::crashes::killing ;;
     cuts) crashes power_cut ;;
     races) crashes faults::races && crashes life::losing ;;
     fleet) tests/postgres.sh install && crashes a_fleet_drains ;;
+    queue) tests/postgres.sh install && crashes running::soak ;;
     fsx) run_fsx ;;
     fuzz) run_fuzz ;;
-    *) echo "usage: tests/faults.sh [kills] [cuts] [races] [fleet] [fsx] [fuzz]" >&2 && exit 2 ;;
+    *) echo "usage: tests/faults.sh [kills] [cuts] [races] [fleet] [queue] [fsx] [fuzz]" >&2 && exit 2 ;;
     esac
 done

@@ -23,7 +23,7 @@ if [ ${#hosts[@]} -eq 0 ]; then
 fi
 
 need_programs fusermount3:fuse3 git:git python3:python3 ip:iproute2 unshare:util-linux bwrap:bubblewrap socat:socat \
-    rg:ripgrep tmux:tmux node:nodejs npm:npm
+    pgrep:procps rg:ripgrep tmux:tmux node:nodejs npm:npm
 if [ -z "${CRUMBFS:-}" ]; then
     need_cargo
     cargo build --locked
@@ -31,7 +31,8 @@ if [ -z "${CRUMBFS:-}" ]; then
 fi
 installed=$(realpath -m "${CARGO_TARGET_DIR:-target}/hosts")
 programs=$(dirname "$(command -v node)")
-for host in "${hosts[@]}"; do
+# A test of Codex has it take over from Claude Code.
+for host in claude "${hosts[@]}"; do
     folder=$installed/$host-${packages[$host]##*@}
     [ -e "$folder/node_modules/.bin/$host" ] || npm install --silent --no-audit --no-fund --prefix "$folder" "${packages[$host]}"
     programs=$folder/node_modules/.bin:$programs

@@ -169,7 +169,7 @@ pub enum CliCommand {
         after_help = "`done` by anyone else approves it, and `answer` sends it back.\n\nExample:\n  crumbfs review 42 'see branch signing'"
     )]
     Review(Remark),
-    /// Reply to a blocked task, which goes back to its holder
+    /// Reply to a blocked task, and wake the session that asked
     #[command(after_help = "Example:\n  crumbfs answer 42 base64")]
     Answer(Remark),
     /// Run a task's test, and record the result

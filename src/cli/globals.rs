@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::{OsStringValueParser, TypedValueParser};
 
 use crate::model::{Error, Result};
 
@@ -11,6 +12,7 @@ use crate::model::{Error, Result};
 pub struct Globals {
     /// The store: a file, or a postgres:// URL
     #[arg(long, global = true, env = "CRUMBFS_DB", hide_env_values = true, value_name = "STORE")]
+    #[arg(value_parser = OsStringValueParser::new().map(PathBuf::from))]
     pub db: Option<PathBuf>,
     /// Act under this agent's name
     #[arg(long = "as", global = true, env = "CRUMBFS_AGENT", hide_env_values = true, value_name = "NAME")]

@@ -31,6 +31,8 @@ class UsageLimit:
 
     body: dict
     headers: dict = field(default_factory=dict)
+    # It holds only for the API whose path has this.
+    path: str = ""
 
 
 def texts(value):
@@ -134,7 +136,7 @@ class Handler(BaseHTTPRequestHandler):
         stream = next((stream for end, stream in STREAMS.items() if self.path.split("?")[0].endswith(end)), None)
         if not stream:
             return self.send_error(404)
-        reply = self.server.reply_to(request)
+        reply = self.server.reply_to(request, self.path)
         if isinstance(reply, UsageLimit):
             return self.refuse(reply)
         events = stream(reply)
@@ -169,7 +171,7 @@ class Model(ThreadingHTTPServer):
         self.conversations[new.name] = new
         return new
 
-    def reply_to(self, request):
+    def reply_to(self, request, path):
         turns = next(request[key] for key in ("messages", "input", "contents") if key in request)
         names = re.findall(r"conversation-\d+-", " ".join(texts(turns)))
         # A request with no tools is the host's own, as for a title.
@@ -178,7 +180,7 @@ class Model(ThreadingHTTPServer):
             return "ok"
         # A resume may quote the prompt of an earlier conversation.
         conversation = self.conversations[max(names, key=lambda name: int(name.split("-")[1]))]
-        if conversation.limit:
+        if conversation.limit and conversation.limit.path in path:
             return conversation.limit
         conversation.requests.put(request)
         reply = conversation.replies.get()

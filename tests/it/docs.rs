@@ -56,6 +56,11 @@ fn the_tutorial_on_leading_works() {
 }
 
 #[test]
+fn the_tutorial_on_a_queue_works() {
+    follow_tutorial("docs/tutorial-queue.md");
+}
+
+#[test]
 fn every_link_in_the_manual_leads_to_a_file_and_a_heading() {
     let top = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
     let link = Regex::new(r"\]\(([^):#]*)(?:#([^)]+))?\)").unwrap();

@@ -5,5 +5,6 @@ mod project;
 
 mod commands;
 mod exchange;
+mod running;
 mod servers;
 mod sessions;

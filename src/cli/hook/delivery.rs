@@ -121,7 +121,7 @@ impl HookRequest {
         };
         // A store that cannot be written can still give its resume.
         let recorded = recorded.unwrap_or_default();
-        if recorded.is_repeat {
+        if recorded.is_repeat || recorded.has_resume {
             return Ok(HookAnswer { recorded, resume: None });
         }
         let _ = runner.run(NoticeLimits);
@@ -130,9 +130,7 @@ impl HookRequest {
         if wanted.skips_loaded_memories {
             resume.memory = memory::beyond_claudes_limit(&resume.memory).to_owned();
         }
-        // The prompt could not know of the mount, which this hook has made.
-        let text = if recorded.has_resume { resume.footer() } else { resume.text(wanted.bytes) };
-        Ok(HookAnswer { recorded, resume: Some(text) })
+        Ok(HookAnswer { recorded, resume: Some(resume.text(wanted.bytes)) })
     }
 }
 

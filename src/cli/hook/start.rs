@@ -42,7 +42,7 @@ pub fn start(run: &Arc<HookRun>) -> Result<String> {
     match run.record(&project, false, Some(wanted)) {
         Delivery::ByMount(answer) | Delivery::ByHook(answer) => match answer?.resume {
             Some(resume) => Ok(notices + &resume),
-            // Another hook has given it.
+            // Another hook or a run's prompt has given it.
             None => Ok(String::new()),
         },
         // The mount would have made the store, so its error has the cause.

@@ -14,6 +14,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use self::console::{RunConsole, end_mount};
 use super::globals::Globals;
 use super::input::secrets_in_environment;
+use super::mount::tending;
 use super::output::Output;
 use super::project::{Project, current_dir, folders};
 use crate::commands::Runner;
@@ -21,7 +22,7 @@ use crate::commands::run::Yard;
 use crate::hosts::{Host, setup};
 use crate::model::session::ID_VARIABLES;
 use crate::model::{Error, Kind, Result, text};
-use crate::platform::{DAEMON_VARIABLE, paths, programs};
+use crate::platform::{DAEMON_VARIABLE, MOUNTS_BY_DEFAULT, paths, programs};
 use crate::supervisor::Overseer;
 use crate::supervisor::notifier::Notifier;
 use crate::supervisor::options::RunArguments;
@@ -112,5 +113,15 @@ fn worker_command(project: &Project, globals: &Globals) -> io::Result<Command> {
 
 pub fn work(globals: &Globals) -> Result<()> {
     let open_in = |folder: &Path| Project::around(globals, folder, None)?.open_quietly();
-    worker::work(&Outfit { open_in: &open_in, end_mount: &end_mount, known: secrets_in_environment() })
+    let mount = |folder: &Path| {
+        if MOUNTS_BY_DEFAULT {
+            let _ = Project::around(globals, folder, None).and_then(|project| tending::mount(&project));
+        }
+    };
+    worker::work(&Outfit {
+        open_in: &open_in,
+        mount: &mount,
+        end_mount: &end_mount,
+        known: secrets_in_environment(),
+    })
 }

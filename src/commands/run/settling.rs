@@ -17,7 +17,7 @@ use crate::model::{Error, Result, TaskId, text};
 use crate::ops::run::{attempt, change_record, ending};
 use crate::ops::{code, config, proof, task};
 use crate::view::code::landed::Landed;
-use crate::work::run::Committed;
+use crate::work::run::CommitOutcome;
 
 /// How often work is put on top of a target that allows no merge commit, and keeps moving.
 const MAX_ROUNDS: usize = 20;
@@ -54,7 +54,7 @@ impl Job {
         let title = self.runner.read(|reader| task::live(reader, id))?.title.unwrap_or_default();
         // A forge would take `#42` for one of its own issues.
         let message = format!("{} (task {id})", text::shorten(&text::one_line(&title), 200));
-        if let Committed::Refused(cause) = self.worktree.commit_all(&message)? {
+        if let CommitOutcome::Refused(cause) = self.worktree.commit_all(&message)? {
             return Ok(Some(Ending::setback(format!("its work cannot be committed: {cause}"))));
         }
         let conflicts = self.catch_up()?;

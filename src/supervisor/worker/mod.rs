@@ -29,7 +29,9 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub struct Outfit<'o> {
     /// Opens the store for a caller in this folder.
     pub open_in: &'o dyn Fn(&Path) -> Result<Runner>,
-    /// Ends any mount that the agent's hooks have made in this worktree.
+    /// Mounts in this worktree, where that can be done.
+    pub mount: &'o dyn Fn(&Path),
+    /// Ends any mount in this worktree.
     pub end_mount: &'o dyn Fn(&Path),
     /// The secrets in its environment.
     pub known: KnownValues,
@@ -86,6 +88,10 @@ fn attempt(
         if let Some(ending) = job.get_ready(&run_script)? {
             return Ok(ending);
         }
+        // A host's sandbox may keep its agent from the store, and its hooks, which would mount, may not run.
+        if order.agent.host().is_some() {
+            (outfit.mount)(job.folder());
+        }
         let prompt = job.prompt(last_log)?;
         let record = job.record()?;
         if minder.must_stop() {
@@ -111,7 +117,9 @@ fn conclude(job: &Job, ending: &Ending) -> Result<()> {
     let began = Instant::now();
     loop {
         match job.conclude(ending) {
-            Err(error) if error.kind.is_system_failure() && began.elapsed() < PATIENCE => {
+            Err(error)
+                if error.kind.is_system_failure() && job.folder().exists() && began.elapsed() < PATIENCE =>
+            {
                 std::thread::sleep(Duration::from_secs(1))
             }
             concluded => {

@@ -108,8 +108,7 @@ impl Resume {
         *page += &last_lines(&self.memory, left, &self.reach.source("memory/MEMORY.md"));
     }
 
-    /// The end of the page, which says how to work.
-    pub fn footer(&self) -> String {
+    fn footer(&self) -> String {
         if let Some(id) = self.run_task {
             return format!("\n## Protocol\n{}", protocol::in_run(self.reach, id));
         }

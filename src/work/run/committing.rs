@@ -6,7 +6,7 @@ use crate::git::{self, Inspection};
 use crate::model::work::{WorkPath, limits};
 use crate::model::{Result, text};
 
-pub enum Committed {
+pub enum CommitOutcome {
     Whole,
     /// Why not. It is for the agent to mend.
     Refused(String),
@@ -14,28 +14,28 @@ pub enum Committed {
 
 impl TaskWorktree {
     /// It commits as the user would, with the repository's hooks.
-    pub fn commit_all(&self, message: &str) -> Result<Committed> {
+    pub fn commit_all(&self, message: &str) -> Result<CommitOutcome> {
         if let Some(obstacle) = self.obstacle_to_commit()? {
-            return Ok(Committed::Refused(obstacle));
+            return Ok(CommitOutcome::Refused(obstacle));
         }
         if self.is_clean()? {
-            return Ok(Committed::Whole);
+            return Ok(CommitOutcome::Whole);
         }
         self.git(&["add", "--all"])?;
         if self.is_clean()? {
-            return Ok(Committed::Whole);
+            return Ok(CommitOutcome::Whole);
         }
         let hooks = git::borrowed_hooks(&self.repository.top, self.repository.main_tree());
         let commit = ["commit", "--quiet", "--allow-empty", "--message", message];
         if let Err(error) = git::run_as_user(&self.repository.top, hooks.as_slice(), &commit) {
-            return Ok(Committed::Refused(error.cause));
+            return Ok(CommitOutcome::Refused(error.cause));
         }
         self.note_conflicts(&[])?;
         let left = self.uncommitted()?;
         if left.is_empty() {
-            return Ok(Committed::Whole);
+            return Ok(CommitOutcome::Whole);
         }
-        Ok(Committed::Refused(format!(
+        Ok(CommitOutcome::Refused(format!(
             "{} stayed uncommitted, as a hook or a submodule can cause",
             WorkPath::list(left.keys())
         )))

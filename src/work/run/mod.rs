@@ -4,6 +4,6 @@ mod committing;
 mod worktree;
 mod yard;
 
-pub use self::committing::Committed;
+pub use self::committing::CommitOutcome;
 pub use self::worktree::TaskWorktree;
 pub use self::yard::Yard;

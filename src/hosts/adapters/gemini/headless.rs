@@ -10,7 +10,7 @@ pub const HEADLESS: Headless = Headless {
     read_exit_code,
     permission_flags: "--approval-mode yolo",
     hides_tools_without: &["--approval-mode", "--yolo", "-y", "--allowed-tools", "--policy"],
-    hooks_advice: "run `crumbfs setup gemini`, commit what it writes, and have Gemini CLI trust the folder of the worktrees",
+    hooks_advice: "run `crumbfs setup gemini`, commit what it writes, and start Gemini CLI once in the folder of the worktrees, to trust that",
     needs_hooks: false,
 };
 
@@ -23,7 +23,7 @@ fn read_exit_code(code: u8) -> Option<Sign> {
         173 => Some(Sign::Limited),
         55 => Some(Sign::Refused(
             "it does not trust the new worktree",
-            "pass --agent 'gemini --skip-trust', or have it trust the folder of the worktrees",
+            "start it once in the folder of the worktrees, and trust that; or pass --agent 'gemini --skip-trust'",
         )),
         41 => Some(Sign::Refused("it is not signed in", "start it once by hand, and sign in")),
         _ => None,
