@@ -8,8 +8,8 @@ import hosts
 import test_conversation as screens
 from model import ToolCall, UsageLimit
 from project import Agent, short, write_json
-from terminal import Terminal
 from project import wanted_tests as load_tests  # noqa: F401
+from terminal import Terminal
 
 
 class Runs:
