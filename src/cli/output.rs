@@ -15,6 +15,8 @@ pub struct Output {
     pub json: bool,
     pub is_terminal: bool,
     colour: bool,
+    /// Whether the program ends when its reader does.
+    ends_with_reader: bool,
     /// Where it all goes instead, for a command that the mount runs.
     captured: Option<Mutex<Printed>>,
 }
@@ -30,11 +32,22 @@ impl Output {
         let is_terminal = io::stdout().is_terminal();
         let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
         let takes_escapes = is_terminal && programs::enable_escape_sequences();
-        Self { json, is_terminal, colour: takes_escapes && !is_plain, captured: None }
+        Self { json, is_terminal, colour: takes_escapes && !is_plain, ends_with_reader: true, captured: None }
+    }
+
+    /// For work that matters more than its report.
+    pub fn outlasting_reader(json: bool) -> Self {
+        Self { ends_with_reader: false, ..Self::new(json) }
     }
 
     pub fn captured(json: bool) -> Self {
-        Self { json, is_terminal: false, colour: false, captured: Some(Mutex::default()) }
+        Self {
+            json,
+            is_terminal: false,
+            colour: false,
+            ends_with_reader: true,
+            captured: Some(Mutex::default()),
+        }
     }
 
     pub fn into_printed(self) -> Printed {
@@ -97,7 +110,10 @@ impl Output {
         let mut stdout = io::stdout().lock();
         match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
             // The reader has all that it wants, as with `| head`.
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe && self.ends_with_reader => {
+                std::process::exit(0)
+            }
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             other => other.map_err(|error| Error::io("write the output", &error)),
         }
     }

@@ -1,6 +1,5 @@
 //! Comparing a task's work with a target, without changing the repository or running any program of its settings.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -42,12 +41,9 @@ impl Objects {
         patches.extend(unless_failed(self.patch_id(&format!("{tip}^"), tip))?.flatten());
         let mut candidates = vec![target.to_owned()];
         candidates.extend(self.commits_with(&[&format!("{base}..{target}")], &patches)?);
-        let changed = HashSet::<WorkPath>::from_iter(
-            self.diff(Some(&base), tip)?.into_iter().map(|change| change.path),
-        );
+        let changed = self.changed_paths(&base, tip)?;
         for candidate in candidates {
-            let has_same_files =
-                self.diff(Some(&candidate), tip)?.iter().all(|change| !changed.contains(&change.path));
+            let has_same_files = self.changed_paths(&candidate, tip)?.is_disjoint(&changed);
             if has_same_files || self.is_unchanged_by(&candidate, tip)? {
                 return Ok(true);
             }

@@ -1,6 +1,6 @@
 //! Reading a repository's commits and files, along with any that git has pruned and crumbfs has kept.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fs;
 use std::process::Command;
@@ -272,6 +272,14 @@ impl Objects {
         };
         let output = self.ask(&[&RAW_DIFF[..], &[&base, commit, "--"]].concat(), Vec::new())?;
         Ok(parse_diffs(&output).into_values().flatten().collect())
+    }
+
+    /// The paths that differ, with those of submodules.
+    pub fn changed_paths(&self, base: &str, commit: &str) -> Result<BTreeSet<WorkPath>, Unanswered> {
+        let names = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
+        let listed = self.ask(&[&names[..], &[base, commit, "--"]].concat(), Vec::new())?;
+        let paths = listed.split(|byte| *byte == 0).filter(|path| !path.is_empty());
+        Ok(paths.map(|path| WorkPath(path.to_vec())).collect())
     }
 
     /// The new name of each file that has been renamed since `base`.

@@ -14,6 +14,8 @@ pub struct Headless {
     pub read_exit_code: fn(u8) -> Option<Sign>,
     /// What the user can pass so that it may edit files and run commands.
     pub permission_flags: &'static str,
+    /// Whether those flags allow this tool.
+    pub is_allowed_by_flags: fn(&str) -> bool,
     /// If its model is not even offered a tool that writes, unless one of these flags or a setting allows that.
     pub hides_tools_without: &'static [&'static str],
     /// Why its hooks may not have run, and what the user can change.

@@ -1,10 +1,12 @@
 //! Which of a run's agents can be started now. A new run knows none of this, and finds it out with one call each.
 
+use std::collections::BTreeSet;
+
 use crate::hosts::agent_command::AgentCommand;
 use crate::model::run::pauses;
 use crate::model::session::event::UsageLimit;
 use crate::model::time::{Span, Time};
-use crate::model::{Error, Kind};
+use crate::model::{Error, Kind, TaskId};
 
 /// A limit that comes later than this after the last one's end is a new one.
 const SAME_LIMIT: Span = Span::minutes(5);
@@ -17,13 +19,22 @@ pub struct PooledAgent {
     pub is_proven: bool,
     /// Why it is started no more.
     pub unfit: Option<Error>,
+    /// The tasks on which it has failed before it changed anything, since it last did anything else.
+    pub fruitless: BTreeSet<TaskId>,
     limited_until: Time,
     limits_in_a_row: u32,
 }
 
 impl PooledAgent {
     pub fn new(command: AgentCommand) -> Self {
-        Self { command, is_proven: false, unfit: None, limited_until: Time::EARLIEST, limits_in_a_row: 0 }
+        Self {
+            command,
+            is_proven: false,
+            unfit: None,
+            fruitless: BTreeSet::new(),
+            limited_until: Time::EARLIEST,
+            limits_in_a_row: 0,
+        }
     }
 
     pub fn is_available(&self, now: Time) -> bool {

@@ -33,10 +33,13 @@ pub enum RunEvent {
         #[serde(flatten)]
         landing: Landing,
         changed_tests: Vec<String>,
+        #[serde(rename = "empty")]
+        is_empty: bool,
     },
     Review {
         task: TaskId,
         changed_tests: Vec<String>,
+        doubts: Vec<String>,
         obstacle: Option<Error>,
     },
     /// It waits for a person, in the inbox.
@@ -116,8 +119,14 @@ impl RunEvent {
             Self::Started { task, agent, attempt, .. } => {
                 format!("#{task} started again, with {agent} (attempt {attempt})")
             }
+            Self::Landed { task, is_empty: true, .. } => format!("#{task} is done, and changes no file"),
             Self::Landed { task, landing, .. } => format!("#{task} landed {}", landing.describe()),
-            Self::Review { task, obstacle: None, .. } => format!("#{task} awaits a review"),
+            Self::Review { task, obstacle: None, doubts, .. } if doubts.is_empty() => {
+                format!("#{task} awaits a review")
+            }
+            Self::Review { task, obstacle: None, doubts, .. } => {
+                format!("#{task} awaits a review. {}", doubts.join(" "))
+            }
             Self::Review { task, obstacle: Some(error), .. } => {
                 format!("#{task} could not land, and awaits a review: {}", error.cause)
             }

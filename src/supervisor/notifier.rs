@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use crate::commands::Runner;
 use crate::commands::task::lead::ShowInbox;
-use crate::model::{Result, text};
+use crate::model::{Error, Result, text};
 use crate::platform::{programs, within};
 use crate::view::claim::inbox::InboxItem;
 
@@ -50,6 +50,13 @@ impl Notifier {
         }
         self.seen = items.iter().map(identity).collect();
         Ok(())
+    }
+
+    /// For a run that cannot go on. It has the keys that an item has.
+    pub fn tell_of_halt(&self, fault: &Error) {
+        let text = format!("The run has stopped: {}", fault.cause);
+        let item = serde_json::json!({ "kind": "run_stopped", "task": null, "text": text, "fix": fault.fix });
+        let _ = self.items.send(format!("{item}\n"));
     }
 
     /// Waits for the last commands, and returns the same as [`check`](Self::check).

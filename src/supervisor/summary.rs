@@ -14,6 +14,8 @@ pub struct RunSummary {
     pub landed: Vec<TaskId>,
     /// Of those, the ones that had no test.
     pub untested: Vec<TaskId>,
+    /// Of those that have landed, the ones that change no file.
+    pub empty: Vec<TaskId>,
     pub in_review: Vec<TaskId>,
     pub given_up: Vec<TaskId>,
     /// By task, the existing tests that its work changes or deletes.
@@ -41,8 +43,9 @@ impl RunSummary {
                 self.in_review.retain(|other| other != task);
                 self.given_up.retain(|other| other != task);
             }
-            RunEvent::Landed { task, landing, changed_tests } => {
+            RunEvent::Landed { task, landing, changed_tests, is_empty } => {
                 self.landed.push(*task);
+                self.empty.extend(is_empty.then_some(*task));
                 self.untested.extend((!landing.is_tested).then_some(*task));
                 self.add_changed_tests(*task, changed_tests);
             }
@@ -86,6 +89,7 @@ impl fmt::Display for RunSummary {
         }
         let lists = [
             ("Landed with no test", &self.untested),
+            ("Done with no change", &self.empty),
             ("Left for review", &self.in_review),
             ("Given up", &self.given_up),
         ];

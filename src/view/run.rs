@@ -17,6 +17,8 @@ pub struct RunPrompt<'p> {
     pub changed: Vec<WorkPath>,
     /// The files that have conflict markers.
     pub conflicts: Vec<WorkPath>,
+    /// The files that have a conflict which git cannot mark.
+    pub unmarked_conflicts: Vec<WorkPath>,
     /// The end of the last attempt's log.
     pub last_log: Option<String>,
     pub resume: Resume,
@@ -37,7 +39,8 @@ impl RunPrompt<'_> {
         }
         if !self.changed.is_empty() {
             page += &format!(
-                "Work on it has begun, and is here, so do not start afresh. It changes {}.\n",
+                "Work on it has begun, and is here, so do not start afresh. It changes {}.\n\
+                 If it is complete as it is, say so with `crumbfs done {id}`.\n",
                 WorkPath::list(&self.changed)
             );
         }
@@ -46,6 +49,13 @@ impl RunPrompt<'_> {
                 "The work so far conflicts with {target}, which is being merged in. First resolve the conflict markers in {}, \
                  and keep what both sides meant. Editing the files is enough.\n",
                 WorkPath::list(&self.conflicts)
+            );
+        }
+        if !self.unmarked_conflicts.is_empty() {
+            page += &format!(
+                "Both {target} and the work so far have changed or deleted {}, and git cannot mark that conflict. Write or \
+                 delete each as it should be, or `touch` it to keep it as it is.\n",
+                WorkPath::list(&self.unmarked_conflicts)
             );
         }
         if let Some(log) = &self.last_log {

@@ -16,7 +16,7 @@ mount -t tmpfs frozen /srv
 mkdir -p /srv/bin "$out"
 cp "$FREEZE_BINARY" /srv/bin/crumbfs
 unset CRUMBFS_DB CRUMBFS_AGENT
-export PATH=/srv/bin:$PATH USER=agent TZ=UTC GIT_CONFIG_GLOBAL=/dev/null
+export PATH=/srv/bin:$PATH USER=agent TZ=UTC GIT_CONFIG_GLOBAL=/srv/gitconfig
 
 new_project() {
     mkdir "/srv/$1"

@@ -75,13 +75,9 @@ impl Project {
             format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut command = Command::new(program);
         command.current_dir(&self.top).stdin(Stdio::null()).env("PATH", path).env("TOP", &self.top);
-        command.envs([
-            ("LC_ALL", "C.UTF-8"),
-            ("TZ", "UTC"),
-            ("USER", "tester"),
-            ("SHELL", "/bin/sh"),
-            ("GIT_CONFIG_GLOBAL", "/dev/null"),
-        ]);
+        command.envs([("LC_ALL", "C.UTF-8"), ("TZ", "UTC"), ("USER", "tester"), ("SHELL", "/bin/sh")]);
+        // git saves a setting by a rename, which as root would replace `/dev/null`.
+        command.env("GIT_CONFIG_GLOBAL", self.scratch.path().join(".gitconfig"));
         for role in ["AUTHOR", "COMMITTER"] {
             command
                 .env(format!("GIT_{role}_NAME"), "test")

@@ -6,6 +6,7 @@ mod hosts;
 mod people;
 mod soak;
 mod stopping;
+mod submodules;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -178,7 +179,7 @@ fn three_tasks_that_fail_at_once_stop_the_run_and_keep_their_attempts() {
     let p = project("A B C D E");
     program(&p, "agent", "exit 1");
     for flags in ["", "--attempts 1"] {
-        assert_has(&run_to(1, &p, flags), &["#1, #2, #3 each failed at once", "!Given up"]);
+        assert_has(&run_to(1, &p, flags), &["#1, #2, #3 each failed before any work was done", "!Given up"]);
         assert_eq!(p.cli("crumbfs ready | wc -l; crumbfs inbox 2>/dev/null"), "5\n");
     }
     assert_has(&starts(&p), &["!4"]);
@@ -235,4 +236,31 @@ fn json_has_an_event_a_line_and_ends_with_the_summary() {
     assert_eq!(kinds, ["began", "started", "landed", "removed", "summary"]);
     assert_eq!(events[2]["commit"], p.cli("git rev-parse main").trim());
     assert_eq!(events[4]["untested"], serde_json::json!([1]));
+}
+
+#[test]
+fn a_run_that_cannot_go_on_tells_the_notify_command_and_outlasts_its_reader() {
+    let p = project("A B C");
+    program(&p, "agent", "sleep 300");
+    assert_has(
+        &run_to(1, &p, "-j 3 --stall 1s --notify 'cat >> ~/told'"),
+        &["before any work was done", "!Given up"],
+    );
+    assert_has(&p.cli("cat ~/told"), &["\"kind\":\"run_stopped\"", "was silent"]);
+    program(&p, "agent", "touch part$T");
+    p.cli(&format!("({}) | head -1", line("--land")));
+    assert_eq!(p.cli("ls part* | xargs"), "part1 part2 part3\n");
+}
+
+#[test]
+fn a_parent_whose_children_did_it_all_closes_and_an_undone_landing_is_taken_again() {
+    let p = project("Whole");
+    p.cli("crumbfs add Part --parent 1");
+    let said = run(&p, "--land --attempts 1", "[ $T = 1 ] || touch part");
+    assert_has(&said, &["#2 landed on main", "#1 is done, and changes no file", "Done with no change: #1"]);
+    p.cli("crumbfs add Other");
+    run(&p, "--land", "touch other");
+    p.cli("crumbfs undo $(crumbfs log --json | python3 -c 'import json, sys; print(max(one[\"seq\"] for one in json.load(sys.stdin)))')");
+    assert_eq!(status(&p, 3), "in_progress");
+    assert_has(&run(&p, "--land", "touch again"), &["#3 landed on main"]);
 }

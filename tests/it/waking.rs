@@ -115,6 +115,21 @@ fn an_answer_says_when_its_session_must_be_prompted() {
 }
 
 #[test]
+fn a_host_that_will_not_wake_its_session_puts_that_in_the_inbox() {
+    let p = project();
+    let mut agent = asker(&p, "codex", "ask");
+    agent.hook("stop");
+    let id = agent.input_with(json!({}))["session_id"].clone();
+    p.cli(&format!(
+        "mkdir ../bin; ln -s /bin/false ../bin/codex; crumbfs answer 1 Yes 2>/dev/null
+        PATH=~/bin:$PATH crumbfs hook wake codex --session {id}"
+    ));
+    eventually("the item", || p.cli("crumbfs inbox").contains("its host would not wake it"));
+    agent.hook("prompt");
+    assert_eq!(p.cli("crumbfs inbox --json"), "[]\n");
+}
+
+#[test]
 fn an_answered_task_is_ready_at_once_if_its_asker_has_ended_or_died() {
     for has_died in [false, true] {
         let p = project();

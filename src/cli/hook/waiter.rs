@@ -35,39 +35,47 @@ pub fn start_beside(run: &HookRun, project: &Project) {
 }
 
 pub fn wait(run: &HookRun, output: &Output) -> ExitCode {
-    let (Some(waking), Some(id)) = (waking_of(run), run.call.session_id()) else { return ExitCode::SUCCESS };
-    if !is_woken(run, &id).unwrap_or(false) {
-        return ExitCode::SUCCESS;
+    wait_and_wake(run, output).unwrap_or(ExitCode::SUCCESS)
+}
+
+fn wait_and_wake(run: &HookRun, output: &Output) -> Result<ExitCode> {
+    let (Some(waking), Some(id)) = (waking_of(run), run.call.session_id()) else {
+        return Ok(ExitCode::SUCCESS);
+    };
+    let (Some(project), Some(process)) = (run.project()?, processes::this_one()) else {
+        return Ok(ExitCode::SUCCESS);
+    };
+    let runner = project.open_quietly()?;
+    let waiter = Waiter { runner: &runner, host: run.call.host.name(), session_id: &id, process };
+    if !waiter.begin()? || !has_reply(&waiter, &project) {
+        return Ok(ExitCode::SUCCESS);
     }
     let prompt = as_own_notice(WAKE_PROMPT);
     match waking {
         Waking::ByExitCode(code) => {
             let _ = output.raw(prompt.as_bytes());
-            ExitCode::from(code)
+            Ok(ExitCode::from(code))
         }
         Waking::ByCommand { program, arguments } => {
-            let _ = programs::named(program).args(arguments(&id, &prompt)).stdin(Stdio::null()).status();
-            ExitCode::SUCCESS
+            let status = programs::named(program).args(arguments(&id, &prompt)).stdin(Stdio::null()).status();
+            if !status.is_ok_and(|status| status.success()) {
+                waiter.note_failure()?;
+            }
+            Ok(ExitCode::SUCCESS)
         }
     }
 }
 
 /// Returns `false` once there is nothing to wait for.
-fn is_woken(run: &HookRun, session_id: &str) -> Result<bool> {
-    let (Some(project), Some(process)) = (run.project()?, processes::this_one()) else { return Ok(false) };
-    let runner = project.open_quietly()?;
-    let waiter = Waiter { runner: &runner, host: run.call.host.name(), session_id, process };
-    if !waiter.begin()? {
-        return Ok(false);
-    }
+fn has_reply(waiter: &Waiter, project: &Project) -> bool {
     let mut failures = 0;
     while failures < MAX_FAILURES && project.location.file().is_none_or(|store| store.exists()) {
         match waiter.look() {
             Ok(Vigil::Wait) => failures = 0,
-            Ok(vigil) => return Ok(vigil == Vigil::Wake),
+            Ok(vigil) => return vigil == Vigil::Wake,
             Err(_) => failures += 1,
         }
         std::thread::sleep(POLL);
     }
-    Ok(false)
+    false
 }

@@ -58,6 +58,7 @@ pub fn run(
     }
     let is_interrupted = catch_interrupts().map_err(|error| Error::io("catch Ctrl-C", &error))?;
     let notifier = notify.map(|command| Notifier::start(&runner, command)).transpose()?;
+    let output = &Output::outlasting_reader(output.json);
     let console = RunConsole::new(globals, output);
     let command = || worker_command(project, globals);
     let summary = Overseer::new(&runner, plan, queue, &console, &command).run(notifier, &is_interrupted)?;

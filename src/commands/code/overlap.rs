@@ -3,6 +3,7 @@
 use crate::commands::Runner;
 use crate::commands::work::Workspace;
 use crate::local::snapshots::Overlap;
+use crate::model::session::Session;
 use crate::model::time::{Span, Time};
 use crate::model::{Result, TaskId, text};
 use crate::ops::claim;
@@ -36,7 +37,11 @@ pub fn news_of(runner: &Runner, overlaps: &[Overlap]) -> Result<String> {
                 let Some(task) = reader.task(id)? else { continue };
                 let claim = claim::of(reader, &task)?;
                 let worker = claim.as_ref().filter(|claim| !claim.is_gone()).and_then(|claim| claim.session_at_work());
-                held = held.or(worker.filter(|worker| worker.name == overlap.by.session).map(|_| id));
+                // A run's worker holds the task for each agent that it starts.
+                let has_changed_it = |worker: &Session| worker.name == overlap.by.session || worker.attempt.is_some();
+                if held.is_none() && worker.is_some_and(has_changed_it) {
+                    held = Some(id);
+                }
             }
             let Some(id) = held else { continue };
             lines.push(format!(

@@ -8,10 +8,9 @@ use super::{Conclusion, Yard};
 use crate::commands::views::ShowResume;
 use crate::commands::work::Workspace;
 use crate::commands::work::keeping::{Taker, session_key};
-use crate::commands::work::recover::Recover;
 use crate::commands::{Runner, WriteKind};
-use crate::model::error::optional;
-use crate::model::run::ending::{AgentExit, Ending, Setback};
+use crate::model::graph::TaskSource;
+use crate::model::run::ending::{AgentExit, Ending, Yield};
 use crate::model::run::{Attempt, RunRecord, WORKER_HOST};
 use crate::model::session::event::UsageLimit;
 use crate::model::session::machine::Process;
@@ -20,7 +19,6 @@ use crate::model::task::state::Status;
 use crate::model::time::{Span, Time};
 use crate::model::work::{SnapshotMoment, WorkPath};
 use crate::model::{Error, Kind, Result, TaskId};
-use crate::ops::proof::verify;
 use crate::ops::run::ending::{self, AttemptEnd};
 use crate::ops::run::taking::{self, NewWorker};
 use crate::ops::run::{attempt, referring};
@@ -28,7 +26,6 @@ use crate::ops::session::{liveness, tracing};
 use crate::ops::task;
 use crate::store;
 use crate::view::run::{LOG_BYTES, RunPrompt};
-use crate::work::recovering::RecoveryOutcome;
 use crate::work::run::TaskWorktree;
 
 /// Runs a shell command in a folder. Returns its exit code, and the end of what it printed with secrets masked.
@@ -65,7 +62,7 @@ pub struct Job {
     /// The name of that session, and of the claim.
     pub name: String,
     /// Whether the task may have work from before, which this new worktree lacks.
-    may_have_work_elsewhere: bool,
+    pub(super) may_have_work_elsewhere: bool,
 }
 
 /// What the store shows of an attempt under way.
@@ -94,9 +91,9 @@ impl Job {
             taking::check_still_ready(reader, id)?;
             Ok((reader.run_record(id)?, task::live(reader, id)?.state.was_claimed))
         })?;
-        let target = earlier.as_ref().map_or(&order.target, |earlier| &earlier.target);
+        let target = &order.yard.target_of(earlier.as_ref(), &order.target)?;
         let earlier_here = earlier.as_ref().filter(|earlier| order.yard.has(&earlier.tree));
-        let found = earlier_here.and_then(|earlier| turn.find(earlier));
+        let found = earlier_here.and_then(|earlier| turn.find(earlier, target));
         let may_have_work_elsewhere = found.is_none() && was_claimed;
         let worktree = match found {
             Some(worktree) => worktree,
@@ -156,20 +153,6 @@ impl Job {
         Ok(self.record()?.finished == Some(self.worktree.head()?) && self.worktree.is_clean()?)
     }
 
-    /// Makes the worktree ready for an agent. Returns an ending if it cannot be.
-    pub fn get_ready(&self, run_script: RunScript) -> Result<Option<Ending>> {
-        if self.worktree.is_clean()? {
-            self.catch_up()?;
-        }
-        if let Some(cause) = self.prepare(run_script)? {
-            return Ok(Some(Ending::Failed(Setback { cause, is_at_once: true })));
-        }
-        if self.may_have_work_elsewhere {
-            self.bring_earlier_work()?;
-        }
-        Ok(None)
-    }
-
     /// A merge is no new work, so what a reviewer has seen moves on with it.
     pub(super) fn catch_up(&self) -> Result<Vec<WorkPath>> {
         let was_reviewed = self.record()?.reviewed == Some(self.worktree.head()?);
@@ -183,42 +166,9 @@ impl Job {
 
     pub(super) fn change_record(&self, change: impl Fn(&mut RunRecord)) -> Result<()> {
         self.runner.transact(WriteKind::Durable, |tx| {
-            tx.event("noted", format!("#{}: its commit", self.order.task));
+            tx.event("noted", format!("#{}: its work", self.order.task));
             crate::ops::run::change_record(tx, self.order.task, &change).map(drop)
         })
-    }
-
-    /// Returns why it has failed, if it has.
-    fn prepare(&self, run_script: RunScript) -> Result<Option<String>> {
-        let preparation = self.runner.read(verify::trusted_preparation)?;
-        let Some(preparation) = preparation.filter(|_| !self.worktree.is_prepared()) else { return Ok(None) };
-        let before = self.worktree.uncommitted()?;
-        let ran = run_script(&preparation, self.folder());
-        let mut made = self.worktree.uncommitted()?;
-        made.retain(|path, _| !before.contains_key(path));
-        if before.is_empty() && !made.is_empty() {
-            self.worktree.discard_changes()?;
-        }
-        Ok(match ran? {
-            // Those files would pass for the agent's work.
-            (0, _) if !made.is_empty() => Some(format!(
-                "the prepare command changes {}. Have git ignore that, or commit it to the target",
-                WorkPath::list(made.keys())
-            )),
-            (0, _) => self.worktree.note_prepared().map(|()| None)?,
-            (exit_code, _) => Some(format!("the prepare command failed with exit code {exit_code}")),
-        })
-    }
-
-    /// From another work tree, a snapshot or a hand-off.
-    fn bring_earlier_work(&self) -> Result<()> {
-        let recover = Recover::of_task(self.order.task);
-        let open_store = || self.runner.acting_as(None);
-        let report =
-            recover.run_in(&Workspace::of(&self.runner)?, self.folder(), self.runner.now(), open_store);
-        let Some(mut report) = optional(report)? else { return Ok(()) };
-        report.files.retain(|file| file.outcome == RecoveryOutcome::Conflict);
-        self.worktree.note_conflicts(&Vec::from_iter(report.files.into_iter().map(|file| file.path)))
     }
 
     pub fn prompt(&self, last_log: Option<String>) -> Result<String> {
@@ -226,7 +176,8 @@ impl Job {
             attempt: &self.attempt()?,
             record: &self.record()?,
             changed: self.worktree.changed_files()?,
-            conflicts: self.worktree.unresolved()?,
+            conflicts: self.worktree.marked_conflicts()?,
+            unmarked_conflicts: self.worktree.unmarked_conflicts()?,
             last_log,
             resume: self.runner.run(ShowResume {})?,
         };
@@ -276,17 +227,34 @@ impl Job {
         })
     }
 
+    /// For [`judge`](Self::judge). Take it just before the agent starts.
+    pub fn stamp(&self) -> Result<u64> {
+        self.worktree.stamp()
+    }
+
     /// Call it once no process of the agent's is left. `None` if its work is to be tested next.
-    pub fn judge(&self, exit: &AgentExit) -> Result<Option<Ending>> {
+    pub fn judge(&self, exit: &AgentExit, stamp: u64) -> Result<Option<Ending>> {
         self.worktree.drop_stale_locks();
         self.take_snapshot();
         if self.pulse()?.is_lost {
             return Ok(Some(Ending::Lost));
         }
-        let status = self.runner.read(|reader| task::live(reader, self.order.task))?.state.status;
+        let id = self.order.task;
+        let status = self.runner.read(|reader| task::live(reader, id))?.state.status;
         let is_as_reviewed =
             self.record()?.reviewed == Some(self.worktree.head()?) && self.worktree.is_clean()?;
-        Ok(exit.judge(&self.attempt()?, status, !is_as_reviewed && self.worktree.has_work()?))
+        let left = Yield {
+            has_work: !is_as_reviewed && self.worktree.has_work()?,
+            has_written: self.stamp()? != stamp,
+            is_parent: !self.runner.read(|reader| reader.children(id))?.is_empty(),
+        };
+        let attempt = self.attempt()?;
+        let ending = exit.judge(&attempt, status, left);
+        let is_unconfirmed = attempt.finish.is_none() && left.has_work && !left.has_written;
+        if ending.is_none() && self.record()?.is_unconfirmed != is_unconfirmed {
+            self.change_record(|record| record.is_unconfirmed = is_unconfirmed)?;
+        }
+        Ok(ending)
     }
 
     /// For an agent that has no hooks, or was killed in a call.

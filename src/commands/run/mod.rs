@@ -3,6 +3,7 @@
 pub mod checks;
 pub mod job;
 pub mod queue;
+mod readying;
 mod settling;
 pub mod tidying;
 

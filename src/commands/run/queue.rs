@@ -96,7 +96,7 @@ impl RunQueue {
                 text::as_name(&record.host)
             )));
         }
-        let target = record.map_or_else(|| self.target.clone(), |record| record.target);
+        let target = self.yard.target_of(record.as_ref(), &self.target)?;
         for need in runner.read(|reader| finished_needs(reader, task))? {
             if !self.is_on_target(runner, &need, &target)? {
                 let need = need.id;

@@ -8,7 +8,7 @@ use crate::commands::WriteKind;
 use crate::commands::code::land::{Land, LandArguments, NotLanded};
 use crate::commands::verify::VerifyStep;
 use crate::git::Contents;
-use crate::model::code::Depth;
+use crate::model::code::{Depth, TaskCommit};
 use crate::model::proof::Requirement;
 use crate::model::run::Wish;
 use crate::model::run::ending::{Ending, ReviewRequest};
@@ -38,7 +38,7 @@ impl Job {
             if let Some(ending) = self.commit()? {
                 return Ok(ending);
             }
-            if let Some(ending) = self.test(run_script)? {
+            if let Some(ending) = self.test_when_prepared(run_script)? {
                 return Ok(ending);
             }
             if let Some(ending) = self.hand_on(run_script)? {
@@ -54,7 +54,18 @@ impl Job {
         let title = self.runner.read(|reader| task::live(reader, id))?.title.unwrap_or_default();
         // A forge would take `#42` for one of its own issues.
         let message = format!("{} (task {id})", text::shorten(&text::one_line(&title), 200));
-        if let CommitOutcome::Refused(cause) = self.worktree.commit_all(&message)? {
+        let finish = self.attempt()?.finish;
+        let mut messages = vec![message.as_str()];
+        messages.extend(finish.iter().map(|finish| finish.words.as_str()).filter(|words| !words.is_empty()));
+        self.worktree.bring_submodules_along()?;
+        let refusal = match self.worktree.commit_all(&messages)? {
+            CommitOutcome::Whole => None,
+            CommitOutcome::Refused(cause) => Some(cause),
+            CommitOutcome::RefusedByGit(cause) => Some(format!(
+                "{cause}. If that is about the message, give another with `crumbfs done {id} --reason MESSAGE`"
+            )),
+        };
+        if let Some(cause) = refusal {
             return Ok(Some(Ending::setback(format!("its work cannot be committed: {cause}"))));
         }
         let conflicts = self.catch_up()?;
@@ -63,7 +74,7 @@ impl Job {
         }
         self.worktree.fold(&message)?;
         let head = self.worktree.head()?;
-        let wants_review = self.attempt()?.finish.is_some_and(|finish| finish.wish == Wish::Review);
+        let wants_review = finish.is_some_and(|finish| finish.wish == Wish::Review);
         self.runner.transact(WriteKind::Durable, |tx| {
             tx.event("noted", format!("#{id}: its commit"));
             code::examine(tx, &task::live(tx, id)?, Depth::Commits)?;
@@ -73,6 +84,18 @@ impl Job {
             })
         })?;
         Ok(None)
+    }
+
+    /// The target may have brought a new dependency. Preparing is slow, so it is done again only after a failure.
+    fn test_when_prepared(&self, run_script: RunScript) -> Result<Option<Ending>> {
+        let failure = self.test(run_script)?;
+        if failure.is_none() || self.due_preparation()?.is_none() {
+            return Ok(failure);
+        }
+        match self.prepare(run_script)? {
+            None => self.test(run_script),
+            ending => Ok(ending),
+        }
     }
 
     /// Returns an ending unless it passes.
@@ -105,9 +128,14 @@ impl Job {
         let needs_review = self.record()?.needs_review
             || self.runner.read(config::done_needs)?.contains(&Requirement::Review);
         let mut obstacle: Option<Error> = None;
-        if self.order.lands && !needs_review {
+        let doubts = self.doubts()?;
+        if self.order.lands && !needs_review && doubts.is_empty() {
+            let is_empty =
+                TaskCommit::all_in(&self.runner.read(|reader| reader.record(self.order.task))?).is_empty();
             match self.land(run_script) {
-                Ok(landed) => return Ok(Some(Ending::Landed { landing: landed.landing, changed_tests })),
+                Ok(Landed { landing, .. }) => {
+                    return Ok(Some(Ending::Landed { landing, changed_tests, is_empty }));
+                }
                 Err(NotLanded::Behind(..)) => return Ok(None),
                 Err(NotLanded::SentBack(_, setback)) => return Ok(Some(Ending::setback(setback.cause))),
                 Err(NotLanded::Refused(error)) => obstacle = Some(error),
@@ -117,9 +145,29 @@ impl Job {
         Ok(Some(Ending::Review(ReviewRequest {
             commit: self.worktree.head()?,
             words,
+            doubts,
             changed_tests,
             obstacle,
         })))
+    }
+
+    fn doubts(&self) -> Result<Vec<String>> {
+        let record = self.record()?;
+        let mut doubts = record.doubts;
+        if record.is_unconfirmed {
+            doubts.push(
+                "Its last agent changed nothing, and did not say that the earlier work is complete."
+                    .to_owned(),
+            );
+        }
+        let secrets = self.worktree.added_secrets()?;
+        if !secrets.is_empty() {
+            doubts.push(format!("It adds {}, which is named like a secret.", WorkPath::list(&secrets)));
+        }
+        if self.worktree.has_submodule_commits()? {
+            doubts.push("A submodule in its worktree has commits that are not pushed.".to_owned());
+        }
+        Ok(doubts)
     }
 
     fn land(&self, run_script: RunScript) -> std::result::Result<Landed, NotLanded> {

@@ -35,6 +35,15 @@ impl Waiter<'_> {
         })
     }
 
+    pub fn note_failure(&self) -> Result<()> {
+        self.runner.transact(WriteKind::Durable, |tx| {
+            match tx.session_with_id(self.host, self.session_id)? {
+                Some(session) => waking::note_failure(tx, session),
+                None => Ok(()),
+            }
+        })
+    }
+
     /// It gives [`Vigil::Wake`] once for each reply.
     pub fn look(&self) -> Result<Vigil> {
         let vigil =

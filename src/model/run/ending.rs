@@ -12,7 +12,7 @@ use crate::model::task::state::Status;
 use crate::model::time::Span;
 use crate::model::work::WorkPath;
 
-/// An agent that fails sooner than this, and leaves no work, has failed *at once*.
+/// An agent that ends well sooner than this, and has changed nothing, cannot have tried.
 const AT_ONCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,8 @@ pub enum Ending {
     Landed {
         landing: Landing,
         changed_tests: Vec<String>,
+        /// Whether its agent has closed it with no change to any file.
+        is_empty: bool,
     },
     /// Its work has passed, and a person must take it from here.
     Review(ReviewRequest),
@@ -45,6 +47,8 @@ pub struct ReviewRequest {
     pub commit: String,
     /// The agent's own.
     pub words: String,
+    /// Why the run would not land it unseen, as sentences.
+    pub doubts: Vec<String>,
     pub changed_tests: Vec<String>,
     /// What kept it from landing, if that was tried.
     pub obstacle: Option<Error>,
@@ -53,13 +57,40 @@ pub struct ReviewRequest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setback {
     pub cause: String,
-    /// Whether there is no sign that the task had anything to do with it.
-    pub is_at_once: bool,
+    pub suspect: Suspect,
+}
+
+/// Where the fault of a failed attempt may lie.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Suspect {
+    /// In the work on this task.
+    Work,
+    /// In the agent, which has failed before it changed anything.
+    Agent,
+    /// In git, the store or the prepare command.
+    Surroundings,
+    /// Its worker was killed. Work that was finished is still finished.
+    Worker,
+}
+
+/// What an agent has left in its worktree.
+#[derive(Clone, Copy, Debug)]
+pub struct Yield {
+    /// Whether there is work that neither the target nor a reviewer has had. It may be an earlier agent's.
+    pub has_work: bool,
+    /// Whether this agent has written any of that.
+    pub has_written: bool,
+    /// Whether the task has children, which may have done all that there was to do.
+    pub is_parent: bool,
 }
 
 impl Ending {
     pub fn setback(cause: impl Into<String>) -> Self {
-        Self::Failed(Setback { cause: cause.into(), is_at_once: false })
+        Self::failure(cause, Suspect::Work)
+    }
+
+    pub fn failure(cause: impl Into<String>, suspect: Suspect) -> Self {
+        Self::Failed(Setback { cause: cause.into(), suspect })
     }
 
     pub fn conflict(target: &str, files: &[WorkPath]) -> Self {
@@ -91,14 +122,13 @@ pub struct AgentExit {
     pub denial: Option<Error>,
     /// Its host's last error.
     pub fault: Option<String>,
-    /// Whether the same agent has done work earlier in this run.
-    pub is_proven: bool,
+    /// Whether any other task would meet that denial too.
+    pub is_denial_general: bool,
 }
 
 impl AgentExit {
-    /// `None` if the agent has finished, so that its work is tested next. `has_work` says that the worktree has work
-    /// which neither the target nor a reviewer has had.
-    pub fn judge(&self, attempt: &Attempt, status: Status, has_work: bool) -> Option<Ending> {
+    /// `None` if the agent has finished, so that its work is tested next.
+    pub fn judge(&self, attempt: &Attempt, status: Status, left: Yield) -> Option<Ending> {
         if self.end == ProgramEnd::Stopped {
             return Some(Ending::Stopped);
         }
@@ -118,14 +148,16 @@ impl AgentExit {
         if attempt.has_new_answer {
             return Some(Ending::Answered);
         }
-        if self.has_succeeded() && has_work {
-            return None;
-        }
-        if let Some(denial) = self.denial.clone().filter(|_| !self.is_proven && !has_work) {
+        let has_new_work = left.has_work && left.has_written;
+        if let Some(denial) = self.denial.clone().filter(|_| self.is_denial_general && !has_new_work) {
             return Some(Ending::Unfit(denial));
         }
-        let is_at_once = !has_work && self.lasted < AT_ONCE && matches!(self.end, ProgramEnd::Exited(_));
-        Some(Ending::Failed(Setback { cause: self.cause(&attempt.agent), is_at_once }))
+        if self.has_succeeded() && (left.has_work || left.is_parent) {
+            return None;
+        }
+        let has_tried = has_new_work || self.has_succeeded() && self.lasted >= AT_ONCE;
+        let suspect = if has_tried { Suspect::Work } else { Suspect::Agent };
+        Some(Ending::failure(self.cause(&attempt.agent), suspect))
     }
 
     /// A host may hang after its last event.

@@ -40,10 +40,21 @@ pub struct RunRecord {
     pub reviewed: Option<String>,
     /// Whether its agent has asked for a review, or it has had one. A run then does not land it.
     pub needs_review: bool,
+    /// Whether the last agent only found work there, and did not say that it is complete.
+    pub is_unconfirmed: bool,
+    /// Why a person should see its work before that lands, as sentences. The next review has them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<String>,
 }
 
 impl RunRecord {
     pub const NAME: &str = "run";
+
+    pub fn add_doubt(&mut self, doubt: &str) {
+        if !self.doubts.iter().any(|known| known == doubt) {
+            self.doubts.push(doubt.to_owned());
+        }
+    }
 }
 
 /// It is part of a worker's session, until the attempt has ended.

@@ -96,6 +96,9 @@ pub struct Session {
     /// The change in which a person has replied to it, until it has been woken for that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reply: Option<Seq>,
+    /// The reply for which its host would not wake it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missed_reply: Option<Seq>,
     /// Only a run's worker has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attempt: Option<Attempt>,

@@ -4,6 +4,7 @@ use crate::model::Result;
 use crate::model::claim::holder::Holder;
 use crate::model::claim::lease::{Lease, LeaseSettings};
 use crate::model::claim::{Claim, TiedSession};
+use crate::model::run::{WORKER_HOST, is_workers_name};
 use crate::model::session::Liveness;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::time::{Span, Time};
@@ -80,7 +81,19 @@ fn lease_of(reader: &Reader, claim: &Claim) -> Result<Lease> {
         // The grace period is for a holder that may only be slow.
         grace: if claim.is_gone() { Span(0) } else { defaults.grace },
     };
+    if is_of_ended_worker(reader, &claim.holder)? {
+        return Ok(Lease::renewed_at(claim.renewed, LeaseSettings { lease: Span(0), grace: Span(0) }));
+    }
     // A tool call that is still running counts as a renewal.
     let busy_until = claim.session().and_then(|session| liveness::busy_until(reader, session));
     Ok(Lease::renewed_at(claim.renewed.max(busy_until.unwrap_or(Time::EARLIEST)), settings))
+}
+
+/// An undo can bring back a claim of a run's worker, which never comes back itself.
+fn is_of_ended_worker(reader: &Reader, holder: &Holder) -> Result<bool> {
+    if !is_workers_name(&holder.name) {
+        return Ok(false);
+    }
+    let worker = reader.session(&holder.name)?;
+    Ok(worker.is_some_and(|worker| worker.host == WORKER_HOST && worker.liveness == Liveness::Ended))
 }

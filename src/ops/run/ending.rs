@@ -6,7 +6,7 @@ use super::{attempt, change_record};
 use crate::model::proof::verify;
 use crate::model::request::{Author, Awaits, Message, MessageKind};
 use crate::model::run::Attempt;
-use crate::model::run::ending::{Ending, ReviewRequest, Setback};
+use crate::model::run::ending::{Ending, ReviewRequest, Setback, Suspect};
 use crate::model::session::Liveness;
 use crate::model::task::record::TaskFile;
 use crate::model::task::state::Status;
@@ -111,7 +111,9 @@ fn settle_task(tx: &mut Tx, worker: &str, attempt: &Attempt, end: &AttemptEnd) -
 }
 
 fn ask_for_review(tx: &mut Tx, id: TaskId, review: &ReviewRequest) -> Result<()> {
-    let mut lines = vec![review.words.clone()];
+    let words = if review.words.is_empty() { "Its agent has finished." } else { &review.words };
+    let mut lines = vec![words.to_owned()];
+    lines.extend(review.doubts.iter().cloned());
     if !review.changed_tests.is_empty() {
         lines.push(format!("It changes or deletes existing tests: {}.", review.changed_tests.join(", ")));
     }
@@ -122,6 +124,7 @@ fn ask_for_review(tx: &mut Tx, id: TaskId, review: &ReviewRequest) -> Result<()>
     change_record(tx, id, |record| {
         record.reviewed = Some(review.commit.clone());
         record.needs_review = true;
+        record.doubts.clear();
     })
     .map(drop)
 }
@@ -134,7 +137,9 @@ fn count_failure(tx: &mut Tx, id: TaskId, setback: &Setback, end: &AttemptEnd) -
     tx.event(if is_last { "blocked" } else { "failed" }, format!("#{id}"));
     change_record(tx, id, |record| {
         record.failures = failures;
-        record.finished = None;
+        if setback.suspect != Suspect::Worker {
+            record.finished = None;
+        }
     })?;
     task::add_signed_note(tx, id, &format!("Attempt {failures} failed: {cause}"))?;
     if is_last {

@@ -6,7 +6,7 @@ use crate::model::run::{Attempt, RunRecord, WORKER_HOST};
 use crate::model::session::Session;
 use crate::model::session::machine::Process;
 use crate::model::task::state::Status;
-use crate::model::{Kind, Result, TaskId};
+use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::claim::{self, taking};
 use crate::ops::proof::Evidence;
 use crate::ops::session::{hooks, tracing};
@@ -61,6 +61,9 @@ pub fn take(tx: &mut Tx, id: TaskId, worker: &NewWorker) -> Result<Session> {
     tx.save_session(&session)?;
     let host = tx.caller.host.clone();
     super::change_record(tx, id, |record| {
+        if !record.target.is_empty() && record.target != worker.place.target {
+            record.add_doubt(&format!("It was begun on {}, which is gone.", text::as_name(&record.target)));
+        }
         record.target.clone_from(&worker.place.target);
         record.branch.clone_from(&worker.place.branch);
         record.tree.clone_from(&worker.place.tree);

@@ -102,3 +102,16 @@ pub fn take_reply(tx: &mut Tx, session: Session, waiter: &Process) -> Result<Vig
     }
     Ok(vigil)
 }
+
+/// For a host that would not wake the session after all.
+pub fn note_failure(tx: &mut Tx, session: Session) -> Result<()> {
+    let mut session = tx.reread_to_change(session)?;
+    session.missed_reply = Some(tx.version()?.head);
+    tx.save_session(&session)
+}
+
+/// Whether only a person's prompt can bring it the reply that it waits for.
+pub fn has_missed_reply(reader: &Reader, session: &Session) -> bool {
+    let is_unheard = session.missed_reply.is_some_and(|seq| seq > session.told.head);
+    is_unheard && !session.is_in_turn && liveness::of(reader, session) == Liveness::Live
+}

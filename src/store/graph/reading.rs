@@ -81,11 +81,11 @@ impl Reader<'_> {
     }
 
     /// The claimed tasks that would be ready if their claims had lapsed. Most of those whose leases still run
-    /// are left out, but the caller must check each one.
+    /// are left out, but the caller must check each one. A run's claim lapses as its worker ends.
     pub fn maybe_lapsed(&self, default_lease: Span) -> Result<Vec<Queued>> {
         let select = select_queued!(
             "WHERE is_watched = 1 AND lease IS NOT NULL AND ready_from + 0 <= ?1 AND NOT EXISTS
-             (SELECT 1 FROM claims WHERE task = queue.number AND is_current = 1
+             (SELECT 1 FROM claims WHERE task = queue.number AND is_current = 1 AND name NOT LIKE 'run-%'
               AND renewed + 1000 * coalesce(nullif(lease, 0), ?2) > ?1)"
         );
         self.queued(select, params![self.now, i64::from(default_lease.0)])

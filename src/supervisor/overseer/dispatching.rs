@@ -84,9 +84,12 @@ impl Overseer<'_> {
         Ok(busy)
     }
 
-    /// It does nothing while every agent is limited.
+    /// It does nothing while every agent is limited. One that got nowhere with this task comes last.
     fn start(&mut self, task: Candidate) -> Result<()> {
-        let Some(place) = self.agents.iter().position(|agent| agent.is_available(platform::now())) else {
+        let available =
+            (0..self.agents.len()).filter(|place| self.agents[*place].is_available(platform::now()));
+        let Some(place) = available.min_by_key(|place| self.agents[*place].fruitless.contains(&task.id))
+        else {
             return Ok(());
         };
         if self.started.len() >= self.plan.max_tasks && !self.started.contains(&task.id) {

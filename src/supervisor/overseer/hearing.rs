@@ -1,10 +1,11 @@
 //! Acting on what workers report.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::state::Overseer;
 use crate::commands::run::{Conclusion, tidying};
-use crate::model::run::ending::{Ending, Setback};
+use crate::model::run::ending::{Ending, Setback, Suspect};
 use crate::model::run::{ATTEMPT_VARIABLE, pauses};
 use crate::model::session::event::UsageLimit;
 use crate::model::{Error, Kind, TaskId};
@@ -13,7 +14,7 @@ use crate::supervisor::events::{RunEvent, numbers};
 use crate::supervisor::protocol::WorkerReport;
 use crate::supervisor::summary::Halt;
 
-/// So many different tasks that fail at once, in a row, show that the fault is not theirs.
+/// So many different tasks that fail in a row, with no work done, show that the fault is not theirs.
 const MAX_QUICK_FAILURES: usize = 3;
 const PAUSE_AFTER_RACE: Duration = Duration::from_millis(300);
 
@@ -60,7 +61,7 @@ impl Overseer<'_> {
         let ending = if self.summary.halt.is_some() {
             Ending::Stopped
         } else {
-            Ending::setback("its worker was killed")
+            Ending::failure("its worker was killed", Suspect::Worker)
         };
         match tidying::conclude_for(self.runner, &job.id, &ending, job.max_failures) {
             Ok(Some(conclusion)) => self.follow(task, worker.agent, conclusion),
@@ -106,35 +107,39 @@ impl Overseer<'_> {
         self.failed_takes.remove(&task);
         let says_nothing_of_fault = matches!(
             ending,
-            Ending::Failed(Setback { is_at_once: true, .. })
+            Ending::Failed(Setback { suspect: Suspect::Agent | Suspect::Surroundings, .. })
                 | Ending::Limited(_)
                 | Ending::Unfit(_)
                 | Ending::Stopped
         );
         if !says_nothing_of_fault {
             self.quick_failures.clear();
+            self.agents[agent].fruitless.clear();
         }
         match ending {
-            Ending::Landed { landing, changed_tests } => {
+            Ending::Landed { landing, changed_tests, is_empty } => {
                 self.next_tidying = Instant::now();
-                self.announce(RunEvent::Landed { task, landing, changed_tests });
+                self.announce(RunEvent::Landed { task, landing, changed_tests, is_empty });
             }
             Ending::Review(review) => self.announce(RunEvent::Review {
                 task,
                 changed_tests: review.changed_tests,
+                doubts: review.doubts,
                 obstacle: review.obstacle,
             }),
             Ending::Waiting | Ending::Doubted(_) => self.announce(RunEvent::Waiting { task, question: None }),
             Ending::Answered => {}
-            Ending::Failed(Setback { cause, is_at_once }) => {
+            Ending::Failed(Setback { cause, suspect }) => {
                 if has_given_up {
                     self.announce(RunEvent::GaveUp { task, cause: cause.clone(), log });
                 } else {
                     self.pause(task, pauses::after_failure(failures).duration());
                     self.announce(RunEvent::Failed { task, attempt: failures, cause: cause.clone(), log });
                 }
-                if is_at_once {
-                    self.note_quick_failure(task, &cause);
+                match suspect {
+                    Suspect::Agent => self.note_fruitless(task, agent, &cause),
+                    Suspect::Surroundings => self.note_quick_failure(task, &cause),
+                    Suspect::Work | Suspect::Worker => {}
                 }
             }
             Ending::Limited(limit) => self.rest(task, agent, limit),
@@ -170,23 +175,38 @@ impl Overseer<'_> {
         }
     }
 
+    fn note_fruitless(&mut self, task: TaskId, agent: usize, cause: &str) {
+        self.agents[agent].fruitless.insert(task);
+        if let Some(fault) = self.pardon_if_many(self.agents[agent].fruitless.clone(), cause) {
+            self.agents[agent].unfit = Some(fault);
+            self.drop_if_unfit(agent);
+        }
+    }
+
     fn note_quick_failure(&mut self, task: TaskId, cause: &str) {
         self.quick_failures.insert(task);
-        if self.quick_failures.len() < MAX_QUICK_FAILURES {
-            return;
+        if let Some(fault) = self.pardon_if_many(self.quick_failures.clone(), cause) {
+            self.halt(Halt::Fault(fault));
         }
-        let tasks = Vec::from_iter(self.quick_failures.iter().copied());
+    }
+
+    /// Returns the fault that is to blame in their place.
+    fn pardon_if_many(&mut self, tasks: BTreeSet<TaskId>, cause: &str) -> Option<Error> {
+        if tasks.len() < MAX_QUICK_FAILURES {
+            return None;
+        }
+        let tasks = Vec::from_iter(tasks);
         for id in &tasks {
             if tidying::pardon(self.runner, *id, self.summary.given_up.contains(id)).is_ok() {
                 self.summary.given_up.retain(|other| other != id);
             }
         }
-        self.halt(Halt::Fault(Kind::Unavailable.because(
+        Some(Kind::Unavailable.because(
             format!(
-                "{} each failed at once, so the fault is not taken for theirs. The last time, {cause}",
+                "{} each failed before any work was done, so the fault is not taken for theirs. The last time, {cause}",
                 numbers(&tasks)
             ),
             "see the log, mend that, and start the run again",
-        )));
+        ))
     }
 }

@@ -57,6 +57,9 @@ impl Overseer<'_> {
             }
         }
         self.notify(&mut notifier);
+        if let (Some(notifier), Some(Halt::Fault(fault))) = (&notifier, &self.summary.halt) {
+            notifier.tell_of_halt(fault);
+        }
         notifier.into_iter().flat_map(Notifier::finish).for_each(|failure| self.advise(failure));
         self.summary.waiting =
             self.what_waits().unwrap_or_else(|error| vec![format!("That is not known: {error}")]);

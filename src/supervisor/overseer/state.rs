@@ -45,7 +45,7 @@ pub struct Overseer<'o> {
     pub(super) failed_takes: BTreeMap<TaskId, u32>,
     /// The tasks that could not even be taken, each with a sentence on why.
     pub(super) set_aside: BTreeMap<TaskId, String>,
-    /// The tasks that have failed at once, since any attempt ended in another way.
+    /// The tasks that have failed before any agent started, since any attempt ended in another way.
     pub(super) quick_failures: BTreeSet<TaskId>,
     pub(super) next_tidying: Instant,
     advice: HashSet<String>,

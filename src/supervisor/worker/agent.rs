@@ -69,7 +69,7 @@ pub fn run(order: &Order, job: &Job, prompt: &str, minder: &Minder, log: &Attemp
         limit: reported_limit.or(pulse.limit),
         denial: watch.denial(),
         fault: seen.fault.as_deref().map(|fault| text::shorten(&log.masked(fault), 300).into_owned()),
-        is_proven: order.is_proven,
+        is_denial_general: !order.is_proven && watch.would_flags_help(),
     })
 }
 
@@ -165,23 +165,36 @@ impl AgentWatch<'_> {
         }
     }
 
+    fn has_flag(&self, flag: &str) -> bool {
+        self.order.agent.words.iter().any(|word| word.split('=').next() == Some(flag))
+    }
+
+    /// Whether the host's usual flags are missing, and would allow what it was denied.
+    fn would_flags_help(&self) -> bool {
+        let Some(headless) = self.headless else { return false };
+        let denied = &self.seen.denied;
+        let mut flags = headless.permission_flags.split(' ').filter(|word| word.starts_with("--"));
+        denied.is_empty()
+            || denied.iter().any(|tool| (headless.is_allowed_by_flags)(tool))
+                && !flags.all(|flag| self.has_flag(flag))
+    }
+
     fn denial(&self) -> Option<Error> {
         let headless = self.headless?;
-        let agent = &self.order.agent;
-        let has_flag = |flag: &&str| agent.words.iter().any(|word| word.split('=').next() == Some(flag));
-        let may_lack_tools =
-            !headless.hides_tools_without.is_empty() && !headless.hides_tools_without.iter().any(has_flag);
+        let name = &self.order.agent.name;
+        let hiders = headless.hides_tools_without;
+        let may_lack_tools = !hiders.is_empty() && !hiders.iter().any(|flag| self.has_flag(flag));
         let cause = if !self.seen.denied.is_empty() {
-            format!("{} was not allowed to use {}", agent.name, text::join(&self.seen.denied, ", "))
+            format!("{name} was not allowed to use {}", text::join(&self.seen.denied, ", "))
         } else if may_lack_tools && self.seen.has_completed {
-            format!("with no terminal, {} has only the tools that a flag or its settings allow", agent.name)
+            format!("with no terminal, {name} has only the tools that a flag or its settings allow")
         } else {
             return self.seen.refusal.clone();
         };
-        let fix = format!(
-            "allow that in its settings, or pass --agent '{} {}'",
-            agent.name, headless.permission_flags
-        );
+        let mut fix = "allow that in its settings".to_owned();
+        if self.would_flags_help() {
+            fix += &format!(", or pass --agent '{name} {}'", headless.permission_flags);
+        }
         Some(Kind::Forbidden.because(cause, fix))
     }
 

@@ -17,7 +17,7 @@ use self::reporting::report;
 use super::protocol::{Order, WorkerReport};
 use crate::commands::Runner;
 use crate::commands::run::job::{Job, stopped};
-use crate::model::run::ending::{Ending, Setback};
+use crate::model::run::ending::{Ending, Setback, Suspect};
 use crate::model::secrets::KnownValues;
 use crate::model::{Kind, Result};
 use crate::platform::{process_tree, processes};
@@ -61,7 +61,7 @@ pub fn work(outfit: &Outfit) -> Result<()> {
                 Ending::Failed(Setback { cause: log.masked(&setback.cause), ..setback })
             }
             Ok(ending) => ending,
-            Err(error) => Ending::Failed(Setback { cause: log.masked(&error.cause), is_at_once: true }),
+            Err(error) => Ending::failure(log.masked(&error.cause), Suspect::Surroundings),
         };
         if let Ending::Failed(setback) = &ending {
             log.add_heading(&format!("the attempt has failed: {}", setback.cause));
@@ -98,10 +98,11 @@ fn attempt(
             return Err(stopped());
         }
         report(WorkerReport::Began { tree: record.tree, attempt: record.failures.saturating_add(1) });
+        let stamp = job.stamp()?;
         let exit = agent::run(order, job, &prompt, minder, log);
         (outfit.end_mount)(job.folder());
         let exit = exit?;
-        if let Some(ending) = job.judge(&exit)? {
+        if let Some(ending) = job.judge(&exit, stamp)? {
             return Ok(ending);
         }
         report(WorkerReport::Proven);

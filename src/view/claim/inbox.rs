@@ -23,7 +23,7 @@ use crate::model::time::{Span, Time};
 use crate::model::{Result, text};
 use crate::ops::graph::queue;
 use crate::ops::proof::Evidence;
-use crate::ops::session::liveness;
+use crate::ops::session::{liveness, waking};
 use crate::ops::{claim, task};
 use crate::store::Reader;
 use crate::view::code::review::ReviewCard;
@@ -49,6 +49,7 @@ pub enum ItemKind {
     Blocked,
     GoneHolder,
     Limited,
+    NotWoken,
     Conflict,
     FinishedEpic,
 }
@@ -119,6 +120,7 @@ impl InboxItem {
             ItemKind::Review => format!("Review requested by {from}"),
             ItemKind::Blocked => format!("Blocked by {from}"),
             ItemKind::Limited => format!("At a usage limit: {from}"),
+            ItemKind::NotWoken => format!("Not woken: {from}"),
             ItemKind::GoneHolder => format!("Holder gone: {from}"),
             ItemKind::Conflict => format!("Conflict in {path}"),
             ItemKind::FinishedEpic => "Finished epic".to_owned(),
@@ -140,7 +142,7 @@ impl Inbox {
                 items.push(InboxItem { task: Some(TaskLine::new(&graph, task)?), ..item });
             }
         }
-        items.extend(limited_without_task(reader)?);
+        items.extend(of_sessions(reader)?);
         for item in &mut items {
             item.age = reader.now.since(item.since);
         }
@@ -227,9 +229,16 @@ fn limited_holder(reader: &Reader, task: &TaskIndexRow) -> Result<Option<InboxIt
     Ok(claim.session().map(|session| of_limit(reader, session, fix)))
 }
 
-fn limited_without_task(reader: &Reader) -> Result<Vec<InboxItem>> {
+/// Those that are limited with no task, and those that could not be woken.
+fn of_sessions(reader: &Reader) -> Result<Vec<InboxItem>> {
     let mut items = Vec::new();
     for session in reader.sessions_since(reader.now.minus(LISTED_FOR))? {
+        if waking::has_missed_reply(reader, &session) {
+            let text = "its host would not wake it, so it has not heard your reply".to_owned();
+            let fix = format!("give it any prompt, in {}", session.tree);
+            let from = Some(session.shown_name().to_owned());
+            items.push(InboxItem { from, ..InboxItem::new(ItemKind::NotWoken, session.seen, text, fix) });
+        }
         let is_on_its_own = session.told.tasks.is_empty() && session.parent.is_none();
         if session.limit.is_some() && is_on_its_own && liveness::of(reader, &session) == Liveness::Live {
             items.push(of_limit(

@@ -50,7 +50,7 @@ fn item_panel(context: &PageContext, item: &InboxItem) -> Result<Markup> {
                 @match item.kind {
                     ItemKind::Question | ItemKind::Review => div.prose.said { (markdown::note(&item.text)) },
                     ItemKind::Blocked => p.said { (item.text) },
-                    ItemKind::Limited => p { (sentence(&item.text)) " " (sentence(&item.fix)) },
+                    ItemKind::Limited | ItemKind::NotWoken => p { (sentence(&item.text)) " " (sentence(&item.fix)) },
                     ItemKind::FinishedEpic => p { "All its children are closed." },
                     ItemKind::GoneHolder => p { (item.text) ". Start an agent there to carry on, or free the task." },
                     ItemKind::Conflict => { p { (sentence(&item.text)) } p.muted { "Fix: " (sentence(&item.fix)) } },
@@ -69,7 +69,7 @@ fn is_behind_question(kind: ItemKind, task: &TaskLine) -> bool {
 
 /// The task's page has the same form.
 pub fn reply_form(kind: ItemKind, task: Option<&TaskLine>) -> Markup {
-    if kind == ItemKind::Limited {
+    if matches!(kind, ItemKind::Limited | ItemKind::NotWoken) {
         return html! {};
     }
     let Some(task) = task.filter(|_| kind != ItemKind::Conflict) else {
@@ -103,7 +103,7 @@ pub fn reply_form(kind: ItemKind, task: Option<&TaskLine>) -> Markup {
                     }
                 },
                 ItemKind::GoneHolder => div.buttons { button name="do" value="free" { "Free the task" } },
-                ItemKind::Limited | ItemKind::Conflict => {},
+                ItemKind::Limited | ItemKind::NotWoken | ItemKind::Conflict => {},
                 ItemKind::FinishedEpic => div.buttons { button name="do" value="done" { "Close the epic" } },
             }
         }

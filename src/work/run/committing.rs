@@ -1,6 +1,7 @@
 //! Committing what an agent has left. A task's work becomes one commit, so that the target gets none that has not
 //! passed the test.
 
+use super::submodules::own_repository;
 use super::worktree::TaskWorktree;
 use crate::git::{self, Inspection};
 use crate::model::work::{WorkPath, limits};
@@ -10,11 +11,13 @@ pub enum CommitOutcome {
     Whole,
     /// Why not. It is for the agent to mend.
     Refused(String),
+    /// What git or a hook has said.
+    RefusedByGit(String),
 }
 
 impl TaskWorktree {
-    /// It commits as the user would, with the repository's hooks.
-    pub fn commit_all(&self, message: &str) -> Result<CommitOutcome> {
+    /// It commits as the user would, with the repository's hooks, and with the first message that those accept.
+    pub fn commit_all(&self, messages: &[&str]) -> Result<CommitOutcome> {
         if let Some(obstacle) = self.obstacle_to_commit()? {
             return Ok(CommitOutcome::Refused(obstacle));
         }
@@ -25,10 +28,8 @@ impl TaskWorktree {
         if self.is_clean()? {
             return Ok(CommitOutcome::Whole);
         }
-        let hooks = git::borrowed_hooks(&self.repository.top, self.repository.main_tree());
-        let commit = ["commit", "--quiet", "--allow-empty", "--message", message];
-        if let Err(error) = git::run_as_user(&self.repository.top, hooks.as_slice(), &commit) {
-            return Ok(CommitOutcome::Refused(error.cause));
+        if let Some(refusal) = self.commit_staged(messages) {
+            return Ok(CommitOutcome::RefusedByGit(refusal));
         }
         self.note_conflicts(&[])?;
         let left = self.uncommitted()?;
@@ -39,6 +40,17 @@ impl TaskWorktree {
             "{} stayed uncommitted, as a hook or a submodule can cause",
             WorkPath::list(left.keys())
         )))
+    }
+
+    /// Returns the last refusal, if no message was accepted.
+    fn commit_staged(&self, messages: &[&str]) -> Option<String> {
+        let hooks = git::borrowed_hooks(&self.repository.top, self.repository.main_tree());
+        let mut refusal = None;
+        for message in messages {
+            let commit = ["commit", "--quiet", "--allow-empty", "--message", message];
+            refusal = Some(git::run_as_user(&self.repository.top, hooks.as_slice(), &commit).err()?.cause);
+        }
+        refusal
     }
 
     fn obstacle_to_commit(&self) -> Result<Option<String>> {
@@ -52,14 +64,21 @@ impl TaskWorktree {
                 self.branch
             )));
         }
-        let unresolved = self.unresolved()?;
-        if !unresolved.is_empty() {
-            return Ok(Some(format!("conflict markers are left in {}", WorkPath::list(&unresolved))));
+        let marked = self.marked_conflicts()?;
+        if !marked.is_empty() {
+            return Ok(Some(format!("conflict markers are left in {}", WorkPath::list(&marked))));
+        }
+        let unmarked = self.unmarked_conflicts()?;
+        if !unmarked.is_empty() {
+            return Ok(Some(format!("nobody has settled the conflict in {}", WorkPath::list(&unmarked))));
+        }
+        if let Some(unkept) = self.unkept_folder()? {
+            return Ok(Some(unkept));
         }
         let mut new = self.uncommitted()?;
         new.retain(|_, entry| entry.is_untracked);
         if let Some(folder) = new.keys().find(|path| path.0.ends_with(b"/")) {
-            return Ok(Some(format!("{folder} is a repository of its own, so git would not keep its files")));
+            return Ok(Some(own_repository(folder)));
         }
         let secret = new.keys().find(|path| limits::is_named_like_secret(path));
         Ok(secret

@@ -1,6 +1,7 @@
 //! git's part in `crumbfs run`: a worktree for each task, and committing what its agent leaves there.
 
 mod committing;
+mod submodules;
 mod worktree;
 mod yard;
 

@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::PathBuf;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::git::{self, Inspection, Objects, Repository, StatusEntry, Uncommitted, Untracked};
 use crate::model::run::test_files::is_test_file;
 use crate::model::task::name::MOUNT_POINT;
-use crate::model::work::WorkPath;
+use crate::model::work::{WorkPath, limits};
 use crate::model::{Error, Kind, Result, text};
 use crate::platform::files::path_from_bytes;
 
@@ -69,7 +71,7 @@ impl TaskWorktree {
 
     /// Whether it or its branch has anything that the target lacks.
     pub fn has_work(&self) -> Result<bool> {
-        if !self.is_clean()? {
+        if !self.is_clean()? || self.unkept_folder()?.is_some() {
             return Ok(true);
         }
         let objects = self.objects();
@@ -88,9 +90,11 @@ impl TaskWorktree {
         let target = format!("refs/heads/{}", self.target);
         let merge =
             ["merge", "--quiet", "--no-edit", "--ff", "--no-gpg-sign", "--no-verify-signatures", &target];
-        let Err(error) = self.git(&merge) else { return Ok(Vec::new()) };
-        let conflicts = self.uncommitted()?.into_iter().filter(|(_, entry)| entry.has_conflict);
-        let conflicts = Vec::from_iter(conflicts.map(|(path, _)| path));
+        self.expect_submodules_to_move()?;
+        let merged = self.git(&merge);
+        self.bring_submodules_along()?;
+        let Err(error) = merged else { return Ok(Vec::new()) };
+        let conflicts = self.unmerged()?;
         if conflicts.is_empty() {
             return Err(error);
         }
@@ -104,21 +108,53 @@ impl TaskWorktree {
     }
 
     /// The files that had a conflict, and still have its markers.
-    pub fn unresolved(&self) -> Result<Vec<WorkPath>> {
+    pub fn marked_conflicts(&self) -> Result<Vec<WorkPath>> {
         let noted = fs::read(self.note(CONFLICTS)).unwrap_or_default();
-        let mut files = Vec::from_iter(noted.split(|byte| *byte == 0).map(|path| WorkPath(path.to_vec())));
-        files.extend(
-            self.uncommitted()?.into_iter().filter(|(_, entry)| entry.has_conflict).map(|(path, _)| path),
-        );
-        files.sort();
-        files.dedup();
-        files.retain(|path| {
-            let content = fs::read(self.repository.top.join(path_from_bytes(&path.0))).unwrap_or_default();
-            content
-                .split(|byte| *byte == b'\n')
-                .any(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
-        });
-        Ok(files)
+        let mut files =
+            BTreeSet::from_iter(noted.split(|byte| *byte == 0).map(|path| WorkPath(path.to_vec())));
+        files.extend(self.unmerged()?);
+        Ok(files.into_iter().filter(|path| self.has_markers(path)).collect())
+    }
+
+    /// The conflicts that git could not mark, such as a binary or a deleted file's, and that nobody has touched since.
+    pub fn unmarked_conflicts(&self) -> Result<Vec<WorkPath>> {
+        let Some(merged) = modified(&self.note(CONFLICTS)) else { return Ok(Vec::new()) };
+        let is_untouched = |path: &WorkPath| modified(&self.path_of(path)).is_some_and(|time| time <= merged);
+        Ok(self
+            .unmerged()?
+            .into_iter()
+            .filter(|path| is_untouched(path) && !self.has_markers(path))
+            .collect())
+    }
+
+    fn unmerged(&self) -> Result<Vec<WorkPath>> {
+        Ok(self
+            .uncommitted()?
+            .into_iter()
+            .filter(|(_, entry)| entry.has_conflict)
+            .map(|(path, _)| path)
+            .collect())
+    }
+
+    fn has_markers(&self, path: &WorkPath) -> bool {
+        let content = fs::read(self.path_of(path)).unwrap_or_default();
+        let mut lines = content.split(|byte| *byte == b'\n');
+        lines.any(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
+    }
+
+    pub(super) fn path_of(&self, path: &WorkPath) -> PathBuf {
+        self.repository.top.join(path_from_bytes(&path.0))
+    }
+
+    /// It differs once anyone has committed, or has written a file of the work.
+    pub fn stamp(&self) -> Result<u64> {
+        let mut hasher = DefaultHasher::new();
+        self.head()?.hash(&mut hasher);
+        for path in self.changed_files()?.iter().chain(self.uncommitted()?.keys()) {
+            (path, modified(&self.path_of(path))).hash(&mut hasher);
+        }
+        self.unkept_folder()?.hash(&mut hasher);
+        Ok(hasher.finish())
     }
 
     /// Makes its files those of its commit. Ignored ones stay.
@@ -139,19 +175,24 @@ impl TaskWorktree {
         }
     }
 
-    pub fn is_prepared(&self) -> bool {
+    /// Whether the prepare command has run since the target was last merged in.
+    pub fn is_prepared(&self) -> Result<bool> {
+        Ok(fs::read_to_string(self.note(PREPARED)).ok() == Some(self.base()?))
+    }
+
+    pub fn was_ever_prepared(&self) -> bool {
         self.note(PREPARED).exists()
     }
 
     pub fn note_prepared(&self) -> Result<()> {
-        self.write_note(PREPARED, &[])
+        self.write_note(PREPARED, self.base()?.as_bytes())
     }
 
-    fn note(&self, name: &str) -> PathBuf {
+    pub(super) fn note(&self, name: &str) -> PathBuf {
         self.repository.dir.join(name)
     }
 
-    fn write_note(&self, name: &str, content: &[u8]) -> Result<()> {
+    pub(super) fn write_note(&self, name: &str, content: &[u8]) -> Result<()> {
         let note = self.note(name);
         fs::write(&note, content).map_err(|error| Error::io(format_args!("write {}", note.display()), &error))
     }
@@ -161,9 +202,16 @@ impl TaskWorktree {
         let is_merging = self.repository.unfinished_operation(Inspection::unhurried())?.is_some();
         let mut files = self.uncommitted()?;
         files.retain(|_, entry| !is_merging || entry.has_conflict);
-        let committed =
-            self.objects().diff(Some(&self.base()?), &self.head()?)?.into_iter().map(|change| change.path);
-        Ok(Vec::from_iter(BTreeSet::from_iter(committed.chain(files.into_keys()))))
+        let mut changed = self.objects().changed_paths(&self.base()?, &self.head()?)?;
+        changed.extend(files.into_keys());
+        Ok(Vec::from_iter(changed))
+    }
+
+    /// The files that its commits add, and that are named like secrets.
+    pub fn added_secrets(&self) -> Result<Vec<WorkPath>> {
+        let changes = self.objects().diff(Some(&self.base()?), &self.head()?)?;
+        let added = changes.into_iter().filter(|change| change.before.is_none()).map(|change| change.path);
+        Ok(added.filter(limits::is_named_like_secret).collect())
     }
 
     /// The tests that were there before, and that its commits change or delete.
@@ -182,17 +230,12 @@ impl TaskWorktree {
         Ok(listed.split_terminator('\0').filter(|path| !is_guard(path)).map(str::to_owned).collect())
     }
 
-    /// A submodule's commits are in git's folder for this worktree, and would go with it.
-    pub fn has_submodule_commits(&self) -> Result<bool> {
-        if !self.note("modules").exists() {
-            return Ok(false);
-        }
-        let unpushed = "git rev-list -1 HEAD --branches --not --remotes --tags";
-        Ok(!self.git(&["submodule", "foreach", "--quiet", "--recursive", unpushed])?.is_empty())
-    }
-
     /// Whether someone has asked git to keep it.
     pub fn is_locked(&self) -> bool {
         self.note("locked").exists()
     }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    fs::symlink_metadata(path).ok()?.modified().ok()
 }

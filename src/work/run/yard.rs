@@ -41,6 +41,19 @@ impl Yard {
             .ok_or_else(|| Kind::Invalid.because("this is not a git work tree", "run `git init`, and commit"))
     }
 
+    /// A task keeps its first target, for as long as that branch is there.
+    pub fn target_of(&self, earlier: Option<&RunRecord>, runs_target: &str) -> Result<String> {
+        let objects = Objects::of(&self.repository()?, Inspection::unhurried());
+        match earlier.map(|earlier| &earlier.target) {
+            Some(first)
+                if first != runs_target && objects.resolve(&format!("refs/heads/{first}"))?.is_some() =>
+            {
+                Ok(first.clone())
+            }
+            _ => Ok(runs_target.to_owned()),
+        }
+    }
+
     pub fn has(&self, tree: &str) -> bool {
         Path::new(tree).starts_with(paths::resolve(&self.folder))
     }
@@ -63,9 +76,9 @@ impl Yard {
 
 impl YardTurn {
     /// The worktree of an earlier attempt, if it is whole.
-    pub fn find(&self, record: &RunRecord) -> Option<TaskWorktree> {
+    pub fn find(&self, record: &RunRecord, target: &str) -> Option<TaskWorktree> {
         let there = self.repository.sibling(Path::new(&record.tree)).filter(|there| !is_half_made(there))?;
-        Some(TaskWorktree { repository: there, branch: record.branch.clone(), target: record.target.clone() })
+        Some(TaskWorktree { repository: there, branch: record.branch.clone(), target: target.to_owned() })
     }
 
     /// It continues the branch of an `earlier` attempt, if that is still there. No other branch or folder is touched.

@@ -70,8 +70,8 @@ impl Worker {
                 .env(format!("GIT_{role}_NAME"), "test")
                 .env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
         }
-        let output =
-            shell.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_ALLOW_PROTOCOL", "file").output().unwrap();
+        shell.env("GIT_CONFIG_GLOBAL", self.scratch.path().join(".gitconfig"));
+        let output = shell.env("GIT_ALLOW_PROTOCOL", "file").output().unwrap();
         assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8_lossy(&output.stdout).into_owned()
     }

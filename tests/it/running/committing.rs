@@ -126,6 +126,92 @@ fn work_from_a_deleted_worktree_or_from_another_agent_is_carried_on() {
     program(&p, "agent", "if [ $T$TRY = 11 ]; then echo half > half; exit 1; fi; touch whole$T");
     run_to(1, &p, "--land --attempts 1");
     p.cli(&format!("rm -rf {}; crumbfs answer 1 'Go on'", tree(1)));
-    run_to(0, &p, "--land");
+    assert_has(
+        &run_to(0, &p, "--land"),
+        &["#2 awaits a review", "It includes earlier work from", "side: begun."],
+    );
+    p.cli("crumbfs land 2");
     assert_eq!((p.cli("cat half begun"), status(&p, 1)), ("half\nbobs\n".to_owned(), "done".to_owned()));
+}
+
+#[test]
+fn what_a_person_wrote_before_or_after_holding_a_task_is_not_its_work() {
+    let p = project("Sign Retry");
+    p.cli(
+        "echo 1 > before; sleep 0.1; crumbfs claim 1 --as me; crumbfs release 1 --as me; sleep 0.1
+        crumbfs claim 2 --as me; echo 2 > during; crumbfs release 2 --as me; sleep 0.1
+        git checkout -qb other; echo 3 > committed; git add committed; git commit -qm Other; echo 4 > after",
+    );
+    assert_has(&run(&p, "--land --onto main", "touch part$T"), &["Landed 1 task: #1", "main: during."]);
+    let files = "for branch in main task-2; do git ls-tree --name-only $branch | xargs; done";
+    assert_eq!(p.cli(files), "app.py part1\napp.py during part1 part2\n");
+}
+
+#[test]
+fn earlier_work_lands_only_if_its_last_agent_adds_to_it_or_says_that_it_is_complete() {
+    let p = project("A B");
+    let said = run(
+        &p,
+        "--land",
+        "case $T$TRY in ?1) touch half$T; exit 1;; 12) echo I cannot;; 22) crumbfs done 2;; esac",
+    );
+    assert_has(&said, &["#1 awaits a review. Its last agent changed nothing", "Landed 1 task: #2"]);
+}
+
+#[test]
+fn a_staged_secret_needs_a_review_and_a_staged_repository_goes_back() {
+    let p = project("A B");
+    program(&p, "agent", "if [ $T = 1 ]; then echo KEY=1 > .env; else git init -q inner; (cd inner; touch a; git add a; git commit -qm a); fi
+        git add -A; git commit -qm All");
+    let said = run_to(1, &p, "--land --attempts 1");
+    assert_has(
+        &said,
+        &[
+            "It adds .env, which is named like a secret",
+            "inner is a repository of its own",
+            "Nothing has landed",
+        ],
+    );
+}
+
+#[test]
+fn a_conflict_that_has_no_markers_waits_for_an_agent_to_settle_it() {
+    let p = project("Sign");
+    p.cli("printf 'a\\0' > image; echo a > gone; git add -A; git commit -qm More");
+    let said = run(&p, "--land", "case $TRY in
+        1) printf 'b\\0' > image; echo b > gone; cd $TOP; printf 'c\\0' > image; git rm -q gone; git commit -qam Other;;
+        3) rm gone; touch image;;
+        esac");
+    assert_has(&said, &["nobody has settled the conflict in gone, image"]);
+    assert_has(&p.cli("cat ~/prompt-1-2"), &["have changed or deleted gone, image"]);
+    assert_eq!(p.cli("ls | xargs; head -c 1 image"), "app.py image\nb");
+}
+
+#[test]
+fn a_dependency_that_the_target_has_gained_is_prepared_at_no_cost_in_attempts() {
+    let p = project("Sign");
+    p.cli("echo deps > .git/info/exclude; crumbfs config prepare 'cp app.py deps'; crumbfs config verify 'cmp app.py deps'");
+    let said =
+        run(&p, "--land --attempts 1", "touch part; cd $TOP; echo more >> app.py; git commit -qam Other");
+    assert_has(&said, &["Landed 1 task"]);
+}
+
+#[test]
+fn a_task_whose_target_is_gone_moves_to_the_runs_and_needs_a_review() {
+    let p = project("Sign");
+    p.cli("git branch feature");
+    program(&p, "agent", "touch part$TRY; test $TRY = 2");
+    run_to(1, &p, "--onto feature --attempts 1");
+    p.cli("git branch -d feature; crumbfs answer 1 'Go on'");
+    assert_has(&run_to(0, &p, "--land"), &["#1 awaits a review. It was begun on feature, which is gone."]);
+    assert_eq!(p.cli("crumbfs land 1 >/dev/null; ls part* | xargs"), "part1 part2\n");
+}
+
+#[test]
+fn an_agent_can_give_the_message_that_a_hook_demands() {
+    let p = project("Sign");
+    p.cli("echo 'grep -q ^feat: $1' > .git/hooks/commit-msg; chmod +x .git/hooks/commit-msg");
+    run(&p, "--land", "touch signed; [ $TRY = 1 ] || crumbfs done 1 --reason 'feat: sign'");
+    assert_has(&p.cli("cat ~/prompt-1-2"), &["crumbfs done 1 --reason MESSAGE"]);
+    assert_eq!(p.cli("git log -1 --format=%s"), "feat: sign\n");
 }

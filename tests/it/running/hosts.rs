@@ -108,3 +108,39 @@ fn a_host_that_hangs_after_its_result_has_finished() {
     program(&p, "claude", &format!("touch signed; {CLAUDE_DONE}; sleep 300"));
     assert_has(&run_to(0, &p, "--land --stall 3s --attempts 1 --agent claude"), &["Landed 1 task"]);
 }
+
+#[test]
+fn a_denied_host_does_not_finish_anothers_half() {
+    let p = project("Sign");
+    program(&p, "claude", &format!("touch half; {}", claude_limit(2)));
+    let denied =
+        r#"echo '{"type":"item.completed","item":{"id":"1","type":"file_change","status":"failed"}}'"#;
+    program(&p, "codex", &format!("{denied}; {CODEX_DONE}"));
+    start(&p, "--land --agent claude --agent codex")
+        .says("goes on with its other agents, because codex was not allowed");
+    assert_eq!(p.cli("ls"), "app.py\n");
+}
+
+#[test]
+fn a_tool_that_only_one_task_needs_stops_only_that_task() {
+    let p = project("Sign Retry");
+    let denied =
+        r#"echo '{"type":"result","is_error":false,"permission_denials":[{"tool_name":"WebFetch"}]}'"#;
+    program(&p, "claude", &format!("if [ $T = 1 ]; then {denied}; else touch part; {CLAUDE_DONE}; fi"));
+    let said = run_to(1, &p, "--land --attempts 1 --agent claude");
+    assert_has(&said, &["not allowed to use WebFetch", "!pass --agent", "Given up: #1", "Landed 1 task: #2"]);
+}
+
+#[test]
+fn a_broken_host_gives_way_to_the_next() {
+    let p = project("A B C D");
+    program(
+        &p,
+        "claude",
+        r#"echo >> ~/calls; echo '{"type":"result","is_error":true,"result":"Please log in"}'; exit 1"#,
+    );
+    program(&p, "codex", &format!("touch part$T; {CODEX_DONE}"));
+    let said = run_to(0, &p, "--land --agent claude --agent codex");
+    assert_has(&said, &["goes on with its other agents", "Landed 4 tasks"]);
+    assert_eq!(p.cli("wc -l < ~/calls"), "3\n");
+}

@@ -11,6 +11,7 @@ pub const HEADLESS: Headless = Headless {
     read_event,
     read_exit_code: |_| None,
     permission_flags: "--permission-mode acceptEdits --allowedTools Bash",
+    is_allowed_by_flags: |tool| ["Bash", "Edit", "NotebookEdit", "Write"].contains(&tool),
     hides_tools_without: &[],
     hooks_advice: "run `crumbfs setup claude`, and commit what it writes",
     needs_hooks: false,

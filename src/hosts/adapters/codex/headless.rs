@@ -14,6 +14,7 @@ pub const HEADLESS: Headless = Headless {
     read_event,
     read_exit_code: |_| None,
     permission_flags: "--sandbox workspace-write",
+    is_allowed_by_flags: |_| true,
     hides_tools_without: &[],
     hooks_advice: "run `crumbfs setup codex`, commit what it writes, and approve each hook in Codex's /hooks. \
         Its flag --dangerously-bypass-hook-trust runs all hooks with no approval",

@@ -9,6 +9,7 @@ pub const HEADLESS: Headless = Headless {
     read_event,
     read_exit_code,
     permission_flags: "--approval-mode yolo",
+    is_allowed_by_flags: |_| true,
     hides_tools_without: &["--approval-mode", "--yolo", "-y", "--allowed-tools", "--policy"],
     hooks_advice: "run `crumbfs setup gemini`, commit what it writes, and start Gemini CLI once in the folder of the worktrees, to trust that",
     needs_hooks: false,

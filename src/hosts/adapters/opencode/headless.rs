@@ -14,6 +14,7 @@ pub const HEADLESS: Headless = Headless {
     read_event,
     read_exit_code: |_| None,
     permission_flags: "--auto",
+    is_allowed_by_flags: |_| true,
     hides_tools_without: &[],
     hooks_advice: "run `crumbfs setup opencode`, and commit what it writes",
     needs_hooks: true,
