@@ -20,6 +20,8 @@ use crate::work::folders::remove_folder;
 const HALF_MADE: &str = "crumbfs is making it";
 /// A worktree gets this ending before its files are deleted, so that half of one is never taken for an agent's work.
 const DISCARDED: &str = "discarded";
+/// A file with this ending names a branch and its commit. Unless a worktree has that branch, it holds no work, and can go.
+const SPARE_BRANCH: &str = "spare-branch";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Yard {
@@ -106,8 +108,12 @@ impl YardTurn {
             Some(branch) => arguments.extend([&*place, branch]),
             None => arguments.extend(["--no-track", "-b", &name, &place, &start]),
         }
+        if continued.is_none() {
+            self.note_spare_branch(&top, &name, &start)?;
+        }
         git::run(&self.repository.top, &[], &arguments, &[])?;
         git::run(&self.repository.top, &[], &["worktree", "unlock", &place], &[])?;
+        let _ = fs::remove_file(top.with_extension(SPARE_BRANCH));
         let vanished = || Kind::Unavailable.because(format!("{place} has vanished"), "run this again");
         let repository = self.repository.sibling(&top).ok_or_else(vanished)?;
         Ok(TaskWorktree { repository, branch: continued.unwrap_or(name), target: target.to_owned() })
@@ -126,11 +132,32 @@ impl YardTurn {
     /// With its branch. The caller must know that the target has all of its work.
     pub fn remove(&self, worktree: &TaskWorktree) -> Result<()> {
         let top = &worktree.repository.top;
+        self.note_spare_branch(top, &worktree.branch, &format!("refs/heads/{}", worktree.branch))?;
         fs::rename(top, top.with_extension(DISCARDED))
             .map_err(|error| Error::io(format_args!("remove {}", top.display()), &error))?;
         self.clear_up();
-        git::run(&self.repository.top, &[], &["branch", "--quiet", "-D", "--", &worktree.branch], &[])
-            .map(drop)
+        Ok(())
+    }
+
+    fn note_spare_branch(&self, top: &Path, branch: &str, revision: &str) -> Result<()> {
+        let commit =
+            Objects::of(&self.repository, Inspection::unhurried()).resolve(revision)?.unwrap_or_default();
+        let note = top.with_extension(SPARE_BRANCH);
+        fs::write(&note, format!("{branch} {commit}"))
+            .map_err(|error| Error::io(format_args!("write {}", note.display()), &error))
+    }
+
+    /// git itself refuses to delete a branch that a worktree has.
+    fn delete_spare_branch(&self, note: &Path) {
+        let objects = Objects::of(&self.repository, Inspection::unhurried());
+        if let Some((branch, commit)) = fs::read_to_string(note).unwrap_or_default().split_once(' ')
+            && objects
+                .resolve(&format!("refs/heads/{branch}"))
+                .is_ok_and(|tip| tip.as_deref() == Some(commit))
+        {
+            let _ = git::run(&self.repository.top, &[], &["branch", "--quiet", "-D", "--", branch], &[]);
+        }
+        let _ = fs::remove_file(note);
     }
 
     /// Deletes what is discarded or half made, and has git forget the worktrees that are gone from the yard.
@@ -147,6 +174,11 @@ impl YardTurn {
             let marker = paths::resolve(&entry.join(named.trim_end()));
             if marker.starts_with(&self.folder) && !marker.exists() {
                 let _ = fs::remove_dir_all(entry);
+            }
+        }
+        for note in files_in(&self.folder) {
+            if note.extension().is_some_and(|ending| ending == SPARE_BRANCH) {
+                self.delete_spare_branch(&note);
             }
         }
     }
