@@ -26,5 +26,5 @@ export CRUMBFS AXE=$tools/node_modules/axe-core/axe.min.js
 tests/postgres.sh install
 server=$(mktemp -d)
 trap 'tests/postgres.sh stop "$server"; rm -rf "$server"' EXIT
-CRUMBFS_TEST_POSTGRES=$(tests/postgres.sh start "$server") \
-    "$tools/bin/python" -B -m unittest discover -v -s tests/board -p test_jobs.py "$@"
+CRUMBFS_TEST_POSTGRES=$(tests/postgres.sh start "$server") PYTHONPATH=tests/board \
+    "$tools/bin/python" -B -m unittest -v test_jobs test_overviews.Outages test_overviews.Activity "$@"

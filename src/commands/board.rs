@@ -9,7 +9,9 @@ use crate::model::Result;
 use crate::model::task::field::Field;
 use crate::model::task::record::TaskFile;
 use crate::ops::task;
-use crate::view::board::columns::{Choice, Columns, Limits};
+use crate::store::Reader;
+use crate::view::board::choice::Choice;
+use crate::view::board::columns::{Columns, Limits};
 use crate::view::board::finished::Finished;
 use crate::view::board::overview::Overview;
 use crate::view::board::pulse::Pulse;
@@ -39,11 +41,24 @@ impl Command for ShowOverview {
     }
 }
 
-pub struct ShowColumns {
+/// As they are typed.
+pub struct ChoiceArguments {
     pub filter: FilterArguments,
     pub priority: Option<String>,
     pub owner: Option<String>,
     pub words: Option<String>,
+}
+
+impl ChoiceArguments {
+    fn parse(self, reader: &Reader) -> Result<Choice> {
+        let priority = Field::Priority.parse_absolute(&self.priority.unwrap_or_default(), reader.zone())?;
+        let priority = priority.first().and_then(|digit| digit.parse().ok());
+        Ok(Choice { filter: self.filter.parse(reader)?, priority, owner: self.owner, words: self.words })
+    }
+}
+
+pub struct ShowColumns {
+    pub choice: ChoiceArguments,
     pub limits: Limits,
 }
 
@@ -51,14 +66,7 @@ impl Command for ShowColumns {
     type Output = Columns;
 
     fn run(self, runner: &Runner) -> Result<Columns> {
-        runner.read(|reader| {
-            let priority =
-                Field::Priority.parse_absolute(&self.priority.unwrap_or_default(), reader.zone())?;
-            let priority = priority.first().and_then(|digit| digit.parse().ok());
-            let choice =
-                Choice { filter: self.filter.parse(reader)?, priority, owner: self.owner, words: self.words };
-            Columns::load(reader, &choice, self.limits)
-        })
+        runner.read(|reader| Columns::load(reader, &self.choice.parse(reader)?, self.limits))
     }
 }
 
@@ -87,13 +95,18 @@ impl Command for ShowTaskInFull {
                 history: TaskChanges::load(reader, task.id, self.changes)?,
             })
         })?;
-        whole.summary.add_code(|clues| code_of(runner, clues));
+        // A review has a card of its own, which asks git.
+        if whole.summary.review.is_none() {
+            whole.summary.add_code(|clues| code_of(runner, clues));
+        }
         Ok(whole)
     }
 }
 
 pub struct ShowDependencies {
     pub filter: FilterArguments,
+    /// One task, with all that blocks it and all that it blocks.
+    pub focus: Option<String>,
     pub tasks: usize,
 }
 
@@ -101,11 +114,15 @@ impl Command for ShowDependencies {
     type Output = Dependencies;
 
     fn run(self, runner: &Runner) -> Result<Dependencies> {
-        runner.read(|reader| Dependencies::load(reader, &self.filter.parse(reader)?, self.tasks))
+        runner.read(|reader| {
+            let focus = self.focus.map(|name| task::lookup(reader, &name)).transpose()?;
+            Dependencies::load(reader, &self.filter.parse(reader)?, focus.map(|task| task.id), self.tasks)
+        })
     }
 }
 
 pub struct ShowFinished {
+    pub choice: ChoiceArguments,
     pub tasks: usize,
 }
 
@@ -113,6 +130,6 @@ impl Command for ShowFinished {
     type Output = Finished;
 
     fn run(self, runner: &Runner) -> Result<Finished> {
-        runner.read(|reader| Finished::load(reader, self.tasks))
+        runner.read(|reader| Finished::load(reader, &self.choice.parse(reader)?, self.tasks))
     }
 }

@@ -29,9 +29,11 @@ pub struct Caller {
 /// How a request reaches the store.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Channel {
-    /// The CLI, a hook or the board.
+    /// The CLI or a hook.
     #[default]
     Direct,
+    /// A form or a card of the board.
+    Board,
     /// A file of the mount. Its writer gets only an errno, so a hook must explain a refusal.
     File,
     /// The mount runs a command for a process that a sandbox keeps from the store.
@@ -109,10 +111,15 @@ impl Caller {
         matches!(self.channel, Channel::Relay | Channel::Mcp(_))
     }
 
+    /// A refusal's fix, in terms of what this caller has at hand.
+    pub fn advice(&self, usual: impl Into<String>, on_board: impl Into<String>) -> String {
+        if self.channel == Channel::Board { on_board.into() } else { usual.into() }
+    }
+
     pub fn mcp_client(&self) -> Option<&str> {
         match &self.channel {
             Channel::Mcp(client) => Some(client),
-            Channel::Direct | Channel::File | Channel::Relay => None,
+            Channel::Direct | Channel::Board | Channel::File | Channel::Relay => None,
         }
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use crate::commands::Runner;
 use crate::commands::task::lead::ShowInbox;
-use crate::model::{Error, Result, text};
+use crate::model::{Error, Result};
 use crate::platform::{programs, within};
 use crate::view::claim::inbox::InboxItem;
 
@@ -31,7 +31,7 @@ impl Notifier {
                 let _ = failed.send(format!("The --notify command failed: {failure}."));
             }
         });
-        Ok(Self { seen: load(runner, true)?.iter().map(identity).collect(), items, failures })
+        Ok(Self { seen: load(runner, true)?.iter().map(InboxItem::identity).collect(), items, failures })
     }
 
     /// Returns a sentence on each earlier command that has failed. If the store does not answer, a later check catches up.
@@ -42,13 +42,13 @@ impl Notifier {
 
     fn send_new_items(&mut self, runner: &Runner) -> Result<()> {
         let mut items = load(runner, true)?;
-        if items.iter().any(|item| item.review.is_some() && !self.seen.contains(&identity(item))) {
+        if items.iter().any(|item| item.review.is_some() && !self.seen.contains(&item.identity())) {
             items = load(runner, false)?;
         }
-        for item in items.iter().filter(|item| !self.seen.contains(&identity(item))) {
+        for item in items.iter().filter(|item| !self.seen.contains(&item.identity())) {
             let _ = self.items.send(serde_json::to_string(item).unwrap_or_default() + "\n");
         }
-        self.seen = items.iter().map(identity).collect();
+        self.seen = items.iter().map(InboxItem::identity).collect();
         Ok(())
     }
 
@@ -68,11 +68,6 @@ impl Notifier {
 
 fn load(runner: &Runner, skips_git: bool) -> Result<Vec<InboxItem>> {
     Ok(runner.run(ShowInbox { dismiss: false, skips_git })?.0)
-}
-
-fn identity(item: &InboxItem) -> u64 {
-    let task = item.task.as_ref().map(|task| task.id);
-    text::fingerprint(format!("{:?} {task:?} {:?} {:?}", item.kind, item.path, item.since).bytes())
 }
 
 fn tell(command: &str, json: String) -> io::Result<()> {

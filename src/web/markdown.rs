@@ -2,6 +2,7 @@
 //! leads to the web or to mail.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Alignment, Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd};
@@ -15,15 +16,8 @@ use crate::model::text;
 /// Longer text is cut.
 const SHOWN_BYTES: usize = 200_000;
 
-/// For a note, in which each line stays a line.
-pub fn note(written: &str) -> Markup {
-    let keep_line = |event| if event == Event::SoftBreak { Event::HardBreak } else { event };
-    let (shown, rest) = cut(written);
-    html! { (render(parser(&shown).map(keep_line))) (rest) }
-}
-
-/// All of a `task.md` below its title. Its criteria are boxes that the script can tick.
-pub fn description(source: &str, can_tick: bool) -> Markup {
+/// All of a `task.md` below its title. On the task's own page, `can_tick` says whether the script may tick its criteria.
+pub fn description(source: &str, can_tick: Option<bool>) -> Markup {
     let (shown, rest) = cut(source);
     if text::lines(&shown).any(|line| line == CONFLICT_START) {
         let explanation = "Two edits changed the same lines, and both versions are here. Edit the task to keep what is right.";
@@ -45,16 +39,16 @@ pub fn description(source: &str, can_tick: bool) -> Markup {
         body.split_once('\n').filter(|(line, _)| !line.is_empty() && line.trim_matches('=').is_empty());
     let body = underlined.map_or(body, |(_, below)| below);
     let (start, mut ids) = (plain.len() - body.len(), HashSet::new());
-    let events = parser(body).into_offset_iter().map(|(event, range)| {
+    let events = losing_no_character(body).map(|(event, range)| {
         let Event::TaskListMarker(is_ticked) = event else { return inert(event) };
         let index =
             criteria.binary_search_by_key(&(start + range.end - 1), |criterion| criterion.mark.end).ok();
         let criterion = index.and_then(|index| Some((index + 1, &wordings.get(index)?.text)));
         // The focus follows an id, so that must stay with the same words when another criterion is added above.
         let id =
-            criterion.map(|(_, wording)| text::fingerprint(wording.bytes())).filter(|id| ids.insert(*id));
+            criterion.map(|(_, wording)| text::fingerprint(wording.bytes())).filter(|id| can_tick.is_some() && ids.insert(*id));
         let checkbox = html! {
-            input type="checkbox" checked[is_ticked] disabled[!can_tick || criterion.is_none()]
+            input type="checkbox" checked[is_ticked] disabled[can_tick != Some(true) || criterion.is_none()] autocomplete="off"
                 id=[id.map(|id| format!("criterion-{id}"))]
                 data-criterion=[criterion.map(|(number, _)| number)]
                 aria-label=(criterion.map_or("Checklist item", |(_, wording)| wording));
@@ -69,15 +63,51 @@ fn cut(written: &str) -> (String, Markup) {
     (text::shorten(written, SHOWN_BYTES).into_owned(), rest)
 }
 
-fn parser(source: &str) -> Parser<'_> {
-    Parser::new_ext(
-        source,
-        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS,
-    )
+/// Markdown would take the marks out of `__init__.py`, `2*3*4`, `src/*.rs or *.md` and `\d\.`, so those stay text.
+fn losing_no_character(source: &str) -> impl Iterator<Item = (Event<'_>, Range<usize>)> {
+    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let mut last_end = 0;
+    Parser::new_ext(source, options).into_offset_iter().map(move |(event, range)| {
+        let marks = match event {
+            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) => 1,
+            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) => 2,
+            Event::Start(Tag::Strikethrough) | Event::End(TagEnd::Strikethrough) => {
+                if source[range.clone()].starts_with("~~") { 2 } else { 1 }
+            }
+            _ => 0,
+        };
+        let kept = match &event {
+            _ if marks > 0 && !is_meant_as_style(source, &range) => {
+                Event::Text(source[range.start..][..marks].into())
+            }
+            Event::Text(text) if range.start > last_end && has_lost_backslash(source, range.start) => {
+                Event::Text(format!("\\{text}").into())
+            }
+            _ => event.clone(),
+        };
+        if !matches!(event, Event::Start(_)) {
+            last_end = range.end;
+        }
+        (kept, range)
+    })
 }
 
-fn render<'a>(events: impl Iterator<Item = Event<'a>>) -> Markup {
-    push(events.map(inert))
+/// Whether stars or two tildes stand around whole words.
+fn is_meant_as_style(source: &str, range: &Range<usize>) -> bool {
+    let styled = &source[range.clone()];
+    let words = styled.trim_start_matches(['*', '~']);
+    let before = source[..range.start].trim_end_matches(['*', '~']).chars().next_back();
+    let after = source[range.end..].chars().next();
+    (styled.starts_with('*') || styled.starts_with("~~"))
+        && !words.starts_with(['.', '/'])
+        && before.is_none_or(|before| before.is_whitespace() || "([\"|>".contains(before))
+        && after.is_none_or(|after| !after.is_alphanumeric())
+}
+
+/// A backslash before one of Markdown's own marks was meant to go.
+fn has_lost_backslash(source: &str, place: usize) -> bool {
+    source[..place].ends_with('\\')
+        && !source[place..].starts_with(['*', '_', '~', '`', '|', '[', ']', '<', '>', '#'])
 }
 
 fn push<'a>(events: impl Iterator<Item = Event<'a>>) -> Markup {

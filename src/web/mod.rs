@@ -40,7 +40,16 @@ pub fn serve(
     }
     on_started(Started { url, warnings })?;
     let BoardOptions { project, is_read_only, .. } = options;
-    server::run(listener, Site { store: OnDemand::new(open), token: address.token, project, is_read_only })
+    server::run(
+        listener,
+        Site {
+            store: OnDemand::new(open),
+            token: address.token,
+            project,
+            is_read_only,
+            settled_tips: Default::default(),
+        },
+    )
 }
 
 fn open_browser(address: &BoardAddress, options: &BoardOptions) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::commands::board::ChoiceArguments;
 use crate::commands::views::FilterArguments;
 
 /// No page shows more than this many of anything.
@@ -36,6 +37,15 @@ impl PageQuery {
             labels: self.get("label").into_iter().collect(),
             kind: self.get("type"),
             parent: self.get("parent"),
+        }
+    }
+
+    pub fn choice(&self) -> ChoiceArguments {
+        ChoiceArguments {
+            filter: self.filter(),
+            priority: self.get("priority"),
+            owner: self.get("owner"),
+            words: self.get("q"),
         }
     }
 

@@ -1,21 +1,28 @@
 //! What each path answers, once the request has been let in.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use hyper::{Method, StatusCode};
 use maud::Markup;
+use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::actions;
 use super::pages::{self, PageContext};
 use super::query::PageQuery;
-use crate::commands::OnDemand;
 use crate::commands::board::TakePulse;
+use crate::commands::{OnDemand, Runner};
+use crate::model::caller::Channel;
 use crate::model::{Error, Kind, Result};
 
 const SCRIPT: &str = "text/javascript";
-const ASSETS: [(&str, &str, &str); 11] = [
+const ASSETS: [(&str, &str, &str); 13] = [
     ("board.css", "text/css", include_str!("assets/board.css")),
     ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
     ("main.js", SCRIPT, include_str!("assets/main.js")),
+    ("alerts.js", SCRIPT, include_str!("assets/alerts.js")),
+    ("browsing.js", SCRIPT, include_str!("assets/browsing.js")),
     ("cards.js", SCRIPT, include_str!("assets/cards.js")),
     ("changes.js", SCRIPT, include_str!("assets/changes.js")),
     ("drafts.js", SCRIPT, include_str!("assets/drafts.js")),
@@ -31,6 +38,8 @@ pub struct Site {
     pub token: String,
     pub project: String,
     pub is_read_only: bool,
+    /// See [`ShowUnlanded::settled`](crate::commands::code::review::ShowUnlanded::settled).
+    pub settled_tips: Arc<Mutex<HashSet<String>>>,
 }
 
 pub struct Reply {
@@ -86,11 +95,9 @@ impl Site {
         };
         match (method, name) {
             (&Method::POST, "do") if self.is_read_only => Reply::refusal(&actions::read_only()),
-            (&Method::POST, "do") => {
-                Reply::json(self.store.runner(None).and_then(|runner| actions::run(runner, body)))
-            }
+            (&Method::POST, "do") => Reply::json(self.runner().and_then(|runner| actions::run(runner, body))),
             (&Method::GET | &Method::HEAD, "pulse") => {
-                Reply::json(self.store.runner(None).and_then(|runner| runner.run(TakePulse)))
+                Reply::json(self.runner().and_then(|runner| runner.run(TakePulse)))
             }
             (&Method::GET | &Method::HEAD, _) => match ASSETS.iter().find(|(asset, ..)| *asset == name) {
                 Some((_, content_type, content)) => Reply::new(StatusCode::OK, content_type, *content),
@@ -100,12 +107,17 @@ impl Site {
         }
     }
 
+    fn runner(&self) -> Result<Runner> {
+        Ok(self.store.runner(None)?.through(Channel::Board))
+    }
+
     fn page(&self, query: PageQuery) -> Reply {
-        let context =
-            self.store.runner(None).and_then(|runner| PageContext::load(runner, query, self.is_read_only));
+        let context = self.runner().and_then(|runner| {
+            PageContext::load(runner, query, self.is_read_only, Arc::clone(&self.settled_tips))
+        });
         let page = context.as_ref().map_err(Error::clone).and_then(pages::render);
         let status = page.as_ref().map_or_else(status_of, |_| StatusCode::OK);
         let page = page.unwrap_or_else(|error| pages::failure(&error));
-        Reply::html(status, pages::layout(&self.project, context.as_ref().ok(), page))
+        Reply::html(status, pages::layout(&self.project, self.is_read_only, context.as_ref().ok(), page))
     }
 }

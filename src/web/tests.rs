@@ -7,24 +7,34 @@ use serde_json::{Value, json};
 use super::markdown;
 use super::routes::Site;
 use crate::commands::OnDemand;
+use crate::commands::task::revise::OpenedTask;
 use crate::model::graph::TaskSet;
 use crate::model::graph::critical_path::Schedule;
+use crate::model::proof::Requirement;
 use crate::model::task::filter::Filter;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::time::Span;
 use crate::model::{TaskId, text};
+use crate::ops::config;
 use crate::tree::testing::{Action, Fixture, seeded};
-use crate::view::board::columns::{Choice, Columns, Limits};
+use crate::view::board::choice::Choice;
+use crate::view::board::columns::{Columns, Limits};
 use crate::view::board::finished::Finished;
 use crate::view::board::pulse::Pulse;
-use crate::view::graph::dependencies::Dependencies;
+use crate::view::graph::dependencies::{Dependencies, LinkKind};
 use crate::view::history::task_changes::TaskChanges;
 use crate::view::task::task_line::TaskLines;
 
 fn site(f: &Fixture) -> Site {
     let f = f.clone();
     let store = OnDemand::new(Box::new(move || Ok(f.runner())));
-    Site { store, token: String::new(), project: "p".into(), is_read_only: false }
+    Site {
+        store,
+        token: String::new(),
+        project: "p".into(),
+        is_read_only: false,
+        settled_tips: Default::default(),
+    }
 }
 
 fn post(f: &Fixture, fields: Value) -> Value {
@@ -97,7 +107,7 @@ proptest! {
         actions.iter().for_each(|action| action.run(&f));
         let columns = |priority| {
             let choice = Choice { priority, ..Choice::default() };
-            json!(f.look(|reader| Columns::load(reader, &choice, Limits { cards: [2; 6], parents: 1 })))
+            json!(f.look(|reader| Columns::load(reader, &choice, Limits { cards: [2; 6], parents: 1, also: None })))
         };
         // No action changes a priority, so this filter lets every task through.
         prop_assert_eq!(columns(None), columns(Some(2)));
@@ -107,12 +117,22 @@ proptest! {
     }
 
     #[test]
+    fn any_graph_is_drawn(links in prop::collection::vec((1..=12_u64, 1..=12_u64, any::<bool>()), 0..30), focus in 0..=12_u64) {
+        let f = Fixture::with(&["T"; 12]);
+        for (task, other, is_parent) in links {
+            let _ = f.append(&format!("tasks/{task}/{}", if is_parent { "parent" } else { "needs" }), &format!("{other}\n"));
+        }
+        let query = if focus == 0 { String::new() } else { format!("focus={focus}") };
+        prop_assert_eq!(site(&f).reply(&Method::GET, "/graph", &query, b"").status, StatusCode::OK);
+    }
+
+    #[test]
     fn no_markdown_makes_a_tag_or_a_link_of_its_own(parts in prop::collection::vec(prop::sample::select(vec![
         "<b x=\"", "<script>", "](", "[", "![", ")", "javascript:x", " \"t\"", "\n", "\n\n", "- [ ] ", "- [✓] ", "\r", "# Acceptance criteria\n",
-        "```", "<", ">", "&#106;", "|", "|-:|", "\u{a0}", "'", "\"", "]: ",
+        "```", "<", ">", "&#106;", "|", "|-:|", "\u{a0}", "'", "\"", "]: ", "*", "_", "~", "\\", "é",
     ]), 0..24)) {
         let written = parts.concat();
-        for html in [markdown::note(&written), markdown::description(&format!("Title\n{written}"), true)] {
+        for html in [None, Some(true)].map(|can_tick| markdown::description(&format!("Title\n{written}"), can_tick)) {
             prop_assert!(!["<b ", "<script", "<img", " href=\"", " style=\""].iter().any(|part| html.0.contains(part)), "{}", html.0);
         }
     }
@@ -124,10 +144,105 @@ fn the_graph_is_cut_to_its_limit_with_the_critical_path_first() {
     for (path, text) in [("2/needs", "1"), ("4/needs", "3"), ("5/needs", "3"), ("5/estimate", "1h")] {
         f.put(&format!("tasks/{path}"), text);
     }
-    let graph = f.look(|reader| Dependencies::load(reader, &Filter::default(), 3));
-    let places =
-        Vec::from_iter(graph.groups[0].nodes.iter().map(|node| (node.task.id.get(), node.column, node.row)));
-    assert_eq!((places, graph.groups.len(), graph.left_out), (vec![(3, 0, 0), (5, 1, 0), (4, 1, 1)], 1, 2));
+    let graph = f.look(|reader| Dependencies::load(reader, &Filter::default(), None, 2));
+    let nodes = Vec::from_iter(graph.groups[0].nodes.iter().map(|node| (node.task.id.get(), node.cut_links)));
+    assert_eq!(
+        (nodes, graph.groups.len(), graph.left_out, graph.has_room),
+        (vec![(3, 1), (5, 0)], 1, 3, true)
+    );
+}
+
+/// Such as `1>2`. A task that is outside the filter is in brackets.
+fn drawn(f: &Fixture, filter: &Filter, focus: Option<u64>) -> String {
+    let graph = f.look(|reader| Dependencies::load(reader, filter, focus.map(id), 100));
+    let mut lines = Vec::new();
+    for group in &graph.groups {
+        let name = |place: usize| match &group.nodes[place] {
+            node if node.is_outside => format!("({})", node.task.id),
+            node => node.task.id.to_string(),
+        };
+        for link in &group.links {
+            let sign = match link.kind {
+                LinkKind::Need => ">",
+                LinkKind::InheritedNeed => "..",
+                LinkKind::ToParent => "^",
+            };
+            lines.push(format!("{}{sign}{}", name(link.from), name(link.to)));
+        }
+    }
+    lines.join(" ")
+}
+
+#[test]
+fn the_graph_has_inherited_needs_and_blockers_outside_its_filter() {
+    let f = Fixture::with(&["First", "Epic", "Child", "Sibling", "Last", "Apart", "Beside"]);
+    let links = [
+        ("2/needs", "1"),
+        ("3/parent", "2"),
+        ("4/parent", "2"),
+        ("4/needs", "3"),
+        ("5/needs", "2"),
+        ("7/needs", "1"),
+    ];
+    for (path, text) in links.into_iter().chain([("4/labels", "api")]) {
+        f.put(&format!("tasks/{path}"), text);
+    }
+    let labelled = Filter { labels: vec!["api".to_owned()], ..Filter::default() };
+    assert_eq!(drawn(&f, &Filter::default(), None), "1>2 1..3 1>7 2>5 3>4 4^2");
+    assert_eq!(drawn(&f, &labelled, None), "(1)..(3) (3)>4");
+    assert_eq!(drawn(&f, &Filter::default(), Some(3)), "1>2 1..3 2>5 3>4 4^2");
+    assert_eq!(drawn(&f, &Filter::default(), Some(7)), "1>7");
+    assert_eq!(drawn(&f, &Filter::default(), Some(6)), "");
+}
+
+#[test]
+fn a_description_loses_no_character_that_was_not_meant_as_a_style() {
+    for exact in [
+        "__init__.py and _private_",
+        "2*3*4",
+        "src/*.rs or lib/*.rs",
+        "*.rs or a.*",
+        r"\d+\.\d+ in C:\\x",
+        "~5 to ~6 or ~/a~",
+    ] {
+        assert_eq!(markdown::description(&format!("Title\n{exact}"), None).0, format!("<p>{exact}</p>\n"));
+    }
+    let styled = markdown::description("Title\n**a** (*b*) ~~c~~ \\*d", None).0;
+    assert_eq!(styled, "<p><strong>a</strong> (<em>b</em>) <del>c</del> *d</p>\n");
+}
+
+#[test]
+fn no_refusal_on_the_board_gives_an_agents_advice() {
+    let f = Fixture::with(&[
+        "Held",
+        "Waits",
+        "Parent",
+        "Child",
+        "Asked",
+        "Archived",
+        "Open\n# Acceptance criteria\n- [ ] a",
+    ]);
+    f.in_tree("/agent").put("tasks/1/owner", "alice");
+    f.in_tree("/agent").put("tasks/5/status", "ask: why?");
+    f.put("tasks/2/needs", "1");
+    f.put("tasks/4/parent", "3");
+    f.remove("tasks/6").unwrap();
+    f.change(|tx| config::set_done_needs(tx, &[Requirement::Criteria, Requirement::Review])).unwrap();
+    let mut refusals = 0;
+    for task in 1..=8 {
+        for action in ["in_progress", "done", "paused", "answer", "note", "free"] {
+            let head = f.head();
+            let reply = post(&f, json!({ "do": action, "task": task.to_string() }));
+            let fix = reply["fix"].as_str().unwrap_or_default();
+            let for_others = ["--as", "TEXT", "ready", "another task", "CLI", "roster", "tasks/", "claim"];
+            assert!(!for_others.iter().any(|words| fix.contains(words)), "{action} {task}: {fix}");
+            refusals += usize::from(!fix.is_empty());
+            if f.head() != head {
+                post(&f, json!({ "do": "undo", "change": f.head().to_string() }));
+            }
+        }
+    }
+    assert!(refusals > 30, "{refusals}");
 }
 
 #[test]
@@ -138,7 +253,7 @@ fn finished_work_is_in_the_order_of_closing_and_not_of_archiving() {
         f.advance(60);
     }
     (1..=58).for_each(|number| f.remove(&format!("tasks/{number}")).unwrap());
-    let finished = f.look(|reader| Finished::load(reader, 3));
+    let finished = f.look(|reader| Finished::load(reader, &Choice::default(), 3));
     assert_eq!(
         (Vec::from_iter(finished.tasks.iter().map(|one| one.task.id.get())), finished.total),
         (vec![60, 59, 58], 60)
@@ -225,7 +340,7 @@ fn an_edit_keeps_the_files_line_ends_and_both_sides_of_a_conflict() {
     let edit = |title: &str, description: &str| {
         post(
             &f,
-            json!({ "do": "edit", "task": "1", "source": json!(source).to_string(), "title": title, "description": description }),
+            json!({ "do": "edit", "task": "1", "source": json!(source).to_string(), "was.title": "One", "title": title, "description": description }),
         )
     };
     assert_eq!(edit("One", "first\nsecond\n")["change"], Value::Null);
@@ -277,10 +392,11 @@ fn an_edit_changes_only_its_part_whatever_the_first_lines_are() {
         ("---\ntitle: One\n---\nold\n", "Two", "new", "---\ntitle: Two\n---\nnew\n"),
     ] {
         let f = Fixture::with(&[source]);
+        let was = OpenedTask { source: source.to_owned(), ..OpenedTask::default() }.title();
         let source = json!(source).to_string();
         post(
             &f,
-            json!({ "do": "edit", "task": "1", "source": source, "title": title, "description": description }),
+            json!({ "do": "edit", "task": "1", "source": source, "was.title": was.unwrap_or_default(), "title": title, "description": description }),
         );
         assert_eq!(f.get("tasks/1/task.md"), expected);
     }

@@ -72,11 +72,11 @@ def stop(process: subprocess.Popen[str]) -> None:
 class Agent:
     """A shell that stands in for an agent's host, in a work tree of its own. It runs the hooks around each command."""
 
-    def __init__(self, project: Project, branch: str, host: str = "claude") -> None:
+    def __init__(self, project: Project, branch: str, host: str = "claude", prompt: str = "Take the next task") -> None:
         project.sh(f"git worktree add -q -b {branch} ../{branch}")
         self.shell, self.host, self.id = project.start("bash", folder=project.home / branch), host, uuid.uuid4().hex
         self.hook("start")
-        self.hook("prompt", prompt="Take the next task")
+        self.hook("prompt", prompt=prompt)
 
     def ask(self, line: str) -> str:
         self.shell.stdin.write(f"{line} 2>&1; echo; echo END\n")

@@ -33,33 +33,42 @@ After the last retry, a delivery moves to `dead_letters`, with the **last respon
 - [x] Its last response is kept
 - [ ] The dashboard counts dead letters
 """
+DEAD_LETTERS_CODE = """\
+const MAX_TRIES: u32 = 8;
+
+pub fn is_dead(delivery: &Delivery) -> bool {
+    delivery.tries >= MAX_TRIES
+}
+"""
 
 
 def stage(project: Project) -> None:
     (project.home / "plan.md").write_text(PLAN)
     project.sh("crumbfs add --from ../plan.md; crumbfs done 2 8")
+    project.sh("mkdir src; echo 'pub mod deliver;' > src/lib.rs; git add src; git commit -qm 'Add the crate'")
     project.write("tasks/10/task.md", DEAD_LETTERS)
 
-    signing = Agent(project, "signing")
+    signing = Agent(project, "signing", prompt="Sign each request. Keep the old header working until June.")
     signing.run("crumbfs claim 3 --as signer")
     signing.pretend("cargo test sign::", "PostToolUseFailure")
     signing.run("crumbfs write tasks/3/progress $'DONE: HMAC\\nNOW: sorting headers for the canonical body\\n"
                 "SUBTASKS: ✓ HMAC · ▸ canonical body · clock skew'")  # fmt: skip
-    signing.pretend("cargo fmt")
+    signing.run("echo 'pub mod sign;' >> src/lib.rs")
     signing.begin("cargo test sign::canonical")
 
-    retries = Agent(project, "retries", "codex")
+    retries = Agent(project, "retries", "codex", "Take the retries next")
     retries.run("crumbfs claim 9 --as retrier; crumbfs write tasks/9/progress 'NOW: choosing the backoff schedule'")
     retries.pretend("cargo test retry::")
     retries.run("crumbfs ask 9 'Should a 429 count as a failed attempt, or only delay the next one?'")
-    retries.hook("stop")
+    retries.hook("stop", last_assistant_message="The schedule is ready but for that one question.")
 
     letters = Agent(project, "dead-letters")
     letters.run("crumbfs claim 10 --as courier; crumbfs write tasks/10/progress 'NOW: waiting for review'")
-    letters.run("git commit -q --allow-empty -m 'Keep dead letters'")
+    (project.home / "dead-letters/src/dead.rs").write_text(DEAD_LETTERS_CODE)
+    letters.run("echo 'pub mod dead;' >> src/lib.rs; git add src; git commit -qm 'Keep dead letters'")
     letters.run("crumbfs verify 10 -- git diff --check")
     letters.run("crumbfs review 10 'The counter needs the new dashboard, so I left it out.'")
-    letters.hook("stop")
+    letters.hook("stop", last_assistant_message="It is ready for your review.")
 
     logging = Agent(project, "timeouts")
     logging.run("crumbfs claim 12 --as fixer; crumbfs write tasks/12/progress 'NOW: bisecting the second log line'")
@@ -72,7 +81,7 @@ if __name__ == "__main__":
     try:
         stage(staged)
         with sync_playwright() as playwright:
-            page = launch(playwright).new_page(viewport={"width": 1280, "height": 700}, device_scale_factor=1.5)
+            page = launch(playwright).new_page(viewport={"width": 1280, "height": 850}, device_scale_factor=1.5)
             page.goto(staged.start_board())
             page.screenshot(path=sys.argv[1])
     finally:

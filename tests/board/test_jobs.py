@@ -70,9 +70,11 @@ class Inbox(BoardTest):
         self.assertEqual(self.show(9)["status"], "in_progress")
         self.assertRegex(self.show(9)["notes"], r"\[lead, .*Answer: Only delay it")
 
-        proof = page.locator("#item-10 .proof")
-        expect(proof).to_contain_text(re.compile("git diff --check.*passed.*dead-letters.*Keep dead letters"))
-        self.assertEqual([box.is_checked() for box in proof.get_by_role("checkbox").all()], [True, True, False])
+        card = page.locator("#item-10")
+        expect(card).to_contain_text(
+            re.compile("passed on this code.*git diff --check.*dead-letters.*Keep dead letters", re.S)
+        )
+        self.assertEqual([box.is_checked() for box in card.get_by_role("checkbox").all()], [True, True, False])
         page.get_by_role("button", name="Approve").click()
         expect(page.locator("#item-10")).to_have_count(0)
         self.assertEqual(self.show(10)["record"]["approved_by"], "lead")
@@ -200,7 +202,7 @@ class Task(BoardTest):
 
         page.get_by_label("A new note").fill("Use `HMAC`")
         page.get_by_role("button", name="Add note").click()
-        expect(page.locator(".notes li")).to_have_text(re.compile("lead just now.*Use HMAC"))
+        expect(page.locator(".notes li")).to_have_text(re.compile("lead just now.*Use `HMAC`"))
         expect(page.get_by_label("A new note")).to_have_value("")
         page.locator("#links-blocks a").click()
         expect(page.locator("#links-needs")).to_contain_text("#1 One")
@@ -213,8 +215,8 @@ class Task(BoardTest):
         self.sh("crumbfs edit 1 -d $'first\\n\\nmiddle\\n\\nLAST' --priority 4 --label api")
         page.reload()
         page.get_by_role("button", name="Save").click()
-        expect(page.locator("form .refusal")).to_contain_text("someone else has changed priority")
-        expect(page.get_by_label("labels")).to_have_value("api")
+        expect(page.locator("form .refusal")).to_contain_text(re.compile("priority.*Theirs: 4.*Yours: 1"))
+        expect(page.get_by_role("textbox", name="labels")).to_have_value("api")
         page.get_by_role("button", name="Save").click()
         expect(page).to_have_url(self.url + "task?id=1")
         task = self.show(1)
@@ -230,7 +232,7 @@ class Overviews(BoardTest):
         expect(page.locator(".node.critical .name")).to_have_text(["#1 A", "#3 C"])
         self.sh("crumbfs edit 2 -e 2h")
         expect(page.locator(".node.critical .name")).to_have_text(["#2 B", "#3 C"])
-        page.locator("#node-3 a").click()
+        page.locator("#node-3 .node").click()
         expect(page.get_by_role("heading", level=1)).to_have_text("#3 C")
 
     def test_activity_lists_each_days_finished_work(self):
@@ -239,4 +241,6 @@ class Overviews(BoardTest):
             f"crumbfs add One; crumbfs done 1 --as alice; echo '{issue}' > ../old.jsonl; crumbfs import ../old.jsonl"
         )
         days = self.open("activity").locator("main section")
-        expect(days).to_have_text([re.compile("Today 1 done.*#1 One.*alice"), re.compile("2 March 2026.*10:00.*Old")])
+        expect(days).to_have_text(
+            [re.compile("Today 1 done.*#1 One.*alice"), re.compile("2 March 2026.*10:00.*Old.*imported by lead")]
+        )

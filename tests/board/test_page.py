@@ -14,6 +14,7 @@ from project import Agent, BoardTest, stop
 from scene import stage
 
 PAGES = ["", "inbox", "board", "graph", "activity", "task?id=10", "task?id=1", "edit?id=10", "new", "task?id=99"]
+PAGES += ["graph?label=api&tasks=4", "activity?q=keys"]
 
 
 class Live(BoardTest):

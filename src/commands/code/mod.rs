@@ -3,6 +3,7 @@
 pub mod land;
 mod landing_plan;
 pub mod overlap;
+pub mod review;
 pub mod why;
 
 use std::cmp::Reverse;
@@ -75,12 +76,7 @@ impl Command for ShowDiff {
         let git = Inspection::lasting(PATIENCE);
         let code = examine(runner, &clues, git)?;
         let patches = diff::of(&clues, &code, git)?;
-        Ok(TaskDiff {
-            branch: code.branch,
-            target: code.target,
-            committed: patches.committed,
-            uncommitted: patches.uncommitted,
-        })
+        Ok(TaskDiff::new(code, patches))
     }
 }
 

@@ -4,11 +4,11 @@ use crate::commands::Runner;
 use crate::commands::work::Workspace;
 use crate::local::snapshots::Overlap;
 use crate::model::session::Session;
-use crate::model::time::{Span, Time};
+use crate::model::time::Time;
+use crate::model::work::OVERLAPS_WITHIN;
 use crate::model::{Result, TaskId, text};
 use crate::ops::claim;
 
-const RECENT: Span = Span::minutes(3 * 24 * 60);
 const MAX_FILES: usize = 5;
 
 impl Workspace {
@@ -18,7 +18,7 @@ impl Workspace {
             return Ok(Vec::new());
         }
         let mailbox = self.folder.mailbox(session_key);
-        let mut overlaps = self.folder.read()?.overlaps(session, at, at.minus(RECENT))?;
+        let mut overlaps = self.folder.read()?.overlaps(session, at, at.minus(OVERLAPS_WITHIN))?;
         overlaps.retain(|overlap| {
             let subject = format!("{} {} {:?}", overlap.by.session, overlap.path, overlap.by.tasks);
             mailbox.is_first_about(&format!("{:x}", text::fingerprint(subject.bytes())))

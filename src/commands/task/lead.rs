@@ -7,6 +7,7 @@ use serde::Deserialize;
 use crate::commands::code::code_of;
 use crate::commands::{Command, Runner, Target, WriteKind};
 use crate::model::request::{Awaits, Message, MessageKind};
+use crate::model::session::Session;
 use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::task::{self, requests};
 use crate::store::Tx;
@@ -75,8 +76,10 @@ impl Command for AddNote {
     fn run(self, runner: &Runner) -> Result<TaskLines> {
         let note = self.0.text();
         if text::trim(&note).is_empty() {
-            return Err(Kind::Blank
-                .because("a note needs its text", "give it after the task: crumbfs note 42 'TEXT'"));
+            let fix = runner
+                .caller()
+                .advice("give it after the task: crumbfs note 42 'TEXT'", "type it in the box");
+            return Err(Kind::Blank.because("a note needs its text", fix));
         }
         let add = |tx: &mut Tx, id: TaskId| task::add_note(tx, id, &note);
         runner.write_each(WriteKind::Durable, &[self.0.task], add, |dir| {
@@ -93,6 +96,22 @@ impl Command for ShowAgents {
 
     fn run(self, runner: &Runner) -> Result<Agents> {
         runner.read(Agents::load)
+    }
+}
+
+/// Takes a session that has died, and holds nothing, off the list of agents. Its trail and its crash are kept.
+pub struct DismissSession {
+    pub name: String,
+}
+
+impl Command for DismissSession {
+    type Output = ();
+
+    fn run(self, runner: &Runner) -> Result<()> {
+        runner.transact(WriteKind::Durable, |tx| match tx.session_to_change(&self.name)? {
+            Some(session) => tx.save_session(&Session { dismissed: Some(session.seen), ..session }),
+            None => Ok(()),
+        })
     }
 }
 

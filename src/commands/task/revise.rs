@@ -4,11 +4,12 @@ use serde::Serialize;
 
 use super::edit::save_over;
 use crate::commands::{Command, Runner, Target, WriteKind};
+use crate::model::merging::definition_merge::merge_items;
 use crate::model::proof::criteria;
 use crate::model::task::definition;
 use crate::model::task::field::Field;
 use crate::model::task::front_matter::Document;
-use crate::model::task::record::TaskFile;
+use crate::model::task::record::{TaskFile, TaskRecord};
 use crate::model::{Kind, Result, TaskId, text};
 use crate::ops::{self, task};
 use crate::store::Tx;
@@ -35,9 +36,8 @@ impl OpenedTask {
             .then(|| definition::whole_title(&self.source).unwrap_or_default())
     }
 
-    /// Always the end of the source.
     pub fn description(&self) -> &str {
-        self.title().map_or(Document::parse(&self.source).body, |_| definition::description(&self.source))
+        description_in(&self.source)
     }
 }
 
@@ -49,79 +49,131 @@ impl Command for OpenTask {
             let id = task::live(reader, task::lookup(reader, &self.task)?.id)?.id;
             let record = reader.record(id)?;
             let fields = Field::all().map(|field| record.field(field).join(", ")).collect();
-            Ok(OpenedTask { id, source: record.file(TaskFile::Definition).unwrap_or_default(), fields })
+            Ok(OpenedTask { id, source: source_of(&record), fields })
         })
     }
 }
 
-/// Changes only what differs from the task as it was opened. The text is merged with others' changes. A field that
-/// someone else has given another value is refused.
+/// One input of a form.
+pub struct FormValue {
+    /// The value that the writer knows the task to have.
+    pub was: String,
+    pub written: String,
+}
+
+impl FormValue {
+    fn is_changed(&self) -> bool {
+        text::trim(&self.was) != text::trim(&self.written)
+    }
+}
+
+/// Changes only what its writer has changed. The description is merged by line, and a list by item. If someone else
+/// has given any other value another value, nothing is saved.
 pub struct ReviseTask {
-    pub opened: OpenedTask,
-    pub title: String,
+    pub id: TaskId,
+    /// Its `task.md`, as it was opened.
+    pub source: String,
+    pub title: FormValue,
     pub description: String,
     /// One for each of [`Field::all`].
-    pub fields: Vec<String>,
+    pub fields: Vec<FormValue>,
+}
+
+/// A value that both the writer and someone else have changed.
+#[derive(Serialize)]
+pub struct EditConflict {
+    /// `title`, or a field's name.
+    pub name: &'static str,
+    pub theirs: String,
+    pub yours: String,
+}
+
+impl EditConflict {
+    fn new(name: &'static str, theirs: String, value: &FormValue) -> Self {
+        Self { name, theirs, yours: text::trim(&value.written).to_owned() }
+    }
 }
 
 impl ReviseTask {
-    fn revised_source(&self) -> Result<String> {
-        let (opened, title) = (&self.opened, text::trim(&self.title));
-        let (head, old) = opened.source.split_at(opened.source.len() - opened.description().len());
-        let head = match opened.title().filter(|old| text::trim(old) != title) {
-            Some(_) if title.is_empty() => {
-                return Err(Kind::Blank.because("a task needs a title", "say in a line what it is"));
-            }
-            Some(_) => definition::with_title(head, title),
-            None => head.to_owned(),
-        };
+    /// The opened source with the new description.
+    fn revised_source(&self) -> String {
+        let old = description_in(&self.source);
+        let head = &self.source[..self.source.len() - old.len()];
         // A browser changes the ends of lines.
-        let (lines, newline) = (text::lines(self.description.trim_end()), text::newline_of(&opened.source));
-        Ok(if text::lines(self.description.trim_end()).eq(text::lines(old.trim_end())) {
-            head + old
+        let lines = || text::lines(self.description.trim_end());
+        let newline = text::newline_of(&self.source);
+        if lines().eq(text::lines(old.trim_end())) {
+            self.source.clone()
         } else if old.is_empty() || self.description.trim().is_empty() {
-            definition::with_description(&head, &self.description)
+            definition::with_description(head, &self.description)
         } else {
-            head + &text::join(lines, newline) + newline
-        })
+            format!("{head}{}{newline}", text::join(lines(), newline))
+        }
     }
 
-    fn apply(&self, tx: &mut Tx, id: TaskId) -> Result<()> {
-        let (record, mut changed) = (tx.record(id)?, Vec::new());
-        for (field, (was, written)) in Field::all().zip(self.opened.fields.iter().zip(&self.fields)) {
-            if was == text::trim(written) {
-                continue;
-            }
-            let (current, items) = (record.field(field), field.parse(written, &tx.calendar())?);
-            if current.join(", ") != *was && current != items {
-                return Err(Kind::Busy.because(
-                    format!(
-                        "someone else has changed {} to {}",
-                        field.name(),
-                        text::quote(&current.join(", "))
-                    ),
-                    "save again to replace that with your value",
-                ));
+    fn title_conflict(&self, record: &TaskRecord) -> Result<Option<EditConflict>> {
+        if !self.title.is_changed() {
+            return Ok(None);
+        }
+        if text::trim(&self.title.written).is_empty() {
+            return Err(Kind::Blank.because("a task needs a title", "say in a line what it is"));
+        }
+        let current = definition::whole_title(&source_of(record)).unwrap_or_default();
+        let is_known =
+            [&self.title.was, &self.title.written].iter().any(|own| text::trim(own) == text::trim(&current));
+        Ok((!is_known).then(|| EditConflict::new("title", current, &self.title)))
+    }
+
+    fn apply(&self, tx: &mut Tx) -> Result<Vec<EditConflict>> {
+        let id = task::live(tx, self.id)?.id;
+        let record = tx.record(id)?;
+        let mut conflicts = Vec::from_iter(self.title_conflict(&record)?);
+        let mut changed = Vec::new();
+        for (field, value) in Field::all().zip(&self.fields).filter(|(_, value)| value.is_changed()) {
+            let current = record.field(field);
+            let mut items = field.parse(&value.written, &tx.calendar())?;
+            if field.is_list() {
+                items = merge_items(&field.parse(&value.was, &tx.calendar())?, &items, &current);
+            } else if current.join(", ") != value.was && current != items {
+                conflicts.push(EditConflict::new(field.name(), current.join(", "), value));
             }
             changed.push((field, items));
         }
-        save_over(tx, id, self.opened.source.as_bytes(), self.revised_source()?.as_bytes())?;
-        ops::task::definition::edit(tx, id, changed)
+        if !conflicts.is_empty() {
+            return Ok(conflicts);
+        }
+        save_over(tx, id, self.source.as_bytes(), self.revised_source().as_bytes())?;
+        if self.title.is_changed() {
+            let merged = source_of(&tx.record(id)?);
+            let renamed = definition::with_title(&merged, text::trim(&self.title.written));
+            save_over(tx, id, merged.as_bytes(), renamed.as_bytes())?;
+        }
+        ops::task::definition::edit(tx, id, changed).map(|()| Vec::new())
     }
 }
 
 impl Command for ReviseTask {
-    type Output = TaskLines;
+    /// Empty if it is saved.
+    type Output = Vec<EditConflict>;
 
-    fn run(self, runner: &Runner) -> Result<TaskLines> {
+    fn run(self, runner: &Runner) -> Result<Vec<EditConflict>> {
         let draft =
-            || self.revised_source().ok().filter(|source| *source != self.opened.source).unwrap_or_default();
-        runner.write_each(
-            WriteKind::Durable,
-            &[self.opened.id.to_string()],
-            |tx, id| self.apply(tx, id),
-            |dir| [Target::path(format!("{dir}/task.md")).keeping(draft())],
-        )
+            || Some(self.revised_source()).filter(|source| *source != self.source).unwrap_or_default();
+        let target = || [Target::path(format!("tasks/{}/task.md", self.id)).keeping(draft())];
+        runner.write(WriteKind::Durable, |tx| self.apply(tx), target)
+    }
+}
+
+fn source_of(record: &TaskRecord) -> String {
+    record.file(TaskFile::Definition).unwrap_or_default()
+}
+
+/// Always the end of the source. While the title has two versions, both are part of it.
+fn description_in(source: &str) -> &str {
+    if definition::has_title_conflict(source) {
+        Document::parse(source).body
+    } else {
+        definition::description(source)
     }
 }
 
@@ -138,7 +190,7 @@ impl Command for SetCriterion {
 
     fn run(self, runner: &Runner) -> Result<TaskLines> {
         let set = |tx: &mut Tx, id: TaskId| {
-            let source = tx.record(id)?.file(TaskFile::Definition).unwrap_or_default();
+            let source = source_of(&tx.record(id)?);
             let changed = criteria::set(&source, self.number, &self.wording, self.is_ticked)?;
             save_over(tx, id, source.as_bytes(), changed.as_bytes())
         };

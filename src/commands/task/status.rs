@@ -2,17 +2,19 @@
 
 use clap::Args;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::lead::Remark;
 use crate::commands::arguments::task_names;
 use crate::commands::{Command, Runner, Target, WriteKind};
+use crate::model::history::change::Seq;
 use crate::model::task::id::TaskRef;
 use crate::model::task::state::Status;
 use crate::model::{Result, TaskId};
 use crate::ops::Force;
+use crate::ops::code::clues;
 use crate::ops::task::{self, archive, requests, status};
-use crate::store::Tx;
+use crate::store::{Reader, Tx};
 use crate::view::task::task_line::TaskLines;
 
 #[derive(Args, Deserialize, JsonSchema)]
@@ -69,6 +71,51 @@ impl Command for SetStatus {
             |dir| self.target(&dir),
         )
     }
+}
+
+/// A move on the board. One out of Done is taken for the correction of a slip, so the task gets its keys back.
+pub struct MoveTask {
+    pub task: TaskId,
+    pub status: Status,
+    pub reason: String,
+    /// For an approval: whether the reviewer knows that its test fails.
+    pub accepts_failure: bool,
+}
+
+#[derive(Serialize)]
+pub struct Moved {
+    pub task: TaskLines,
+    pub has_keys_back: bool,
+}
+
+impl Command for MoveTask {
+    type Output = Moved;
+
+    fn run(self, runner: &Runner) -> Result<Moved> {
+        let id = self.task;
+        let set = SetStatus::new(id.to_string(), self.status, Some(self.reason));
+        let work = |tx: &mut Tx| {
+            let closing = closing_of(tx, id)?.filter(|_| !self.status.is_closed());
+            if self.accepts_failure && self.status == Status::Done {
+                status::approve_despite_failure(tx, id, set.reason.clone())?;
+            } else {
+                set.apply(tx, id)?;
+            }
+            if let Some(closing) = closing {
+                archive::restore_keys(tx, id, closing)?;
+            }
+            let has_keys_back = closing.is_some() && !tx.keys_of(id)?.is_empty();
+            Ok(Moved { task: TaskLines::of_ids(tx, &[id])?, has_keys_back })
+        };
+        runner.write(WriteKind::Durable, work, || set.target(&format!("tasks/{id}")))
+    }
+}
+
+/// The commit since which a task has been closed, if it is.
+fn closing_of(reader: &Reader, id: TaskId) -> Result<Option<Seq>> {
+    let states = clues::states_of(reader, id)?;
+    let closed = states.iter().rev().take_while(|logged| logged.state.status.is_closed());
+    Ok(closed.last().map(|logged| logged.change.seq))
 }
 
 #[derive(Args)]

@@ -110,7 +110,7 @@ impl<'a> BeadsIssue<'a> {
             "close_reason": (!task.is_outstanding()).then(|| self.close_reason()),
             "priority": task.priority,
             "issue_type": if is_known_type { kind } else { "task" },
-            "assignee": state.holder.as_ref().map(|holder| holder.name.as_str()).or_else(|| self.first_assignee()),
+            "assignee": state.holder.as_ref().map(|holder| holder.name.as_str()).or_else(|| definition::assignee(&self.kept)),
             "estimated_minutes": task.estimate.map(|span| span.0 / 60),
             "labels": Vec::from_iter(labels),
             "created_at": self.time("created_at", self.times.created),
@@ -160,11 +160,6 @@ impl<'a> BeadsIssue<'a> {
         let is_as_imported = self.task.state.status == Status::Done && self.task.state.reason.is_none();
         let original = self.kept.get("close_reason").and_then(Value::as_str).filter(|_| is_as_imported);
         original.map_or_else(|| self.task.state.status_line(), str::to_owned)
-    }
-
-    fn first_assignee(&self) -> Option<&str> {
-        let assignees = self.kept.get("assignee").or(self.kept.get("assignees"))?;
-        assignees.get(0).unwrap_or(assignees).as_str()
     }
 
     /// As Beads wrote it, if it is still that moment. Ours has only milliseconds.

@@ -110,6 +110,14 @@ impl Snapshots {
         Ok(overlaps)
     }
 
+    /// Each file that a call has changed since then, with the tasks that the call was for.
+    pub fn files_of_tasks(&self, since: Time) -> Result<Vec<(WorkPath, Vec<TaskId>)>> {
+        const MAX_ROWS: usize = 20_000;
+        let sql =
+            format!("{CHANGES} SELECT DISTINCT path, call_tasks FROM changes WHERE at >= ? LIMIT {MAX_ROWS}");
+        self.all(&sql, params![since.0], |row| Ok((WorkPath(row.get("path")?), json_in(row, "call_tasks")?)))
+    }
+
     /// In any work tree, the earliest first.
     pub fn head_moves(&self) -> Result<Vec<HeadMove>> {
         let sql = r#"SELECT * FROM (

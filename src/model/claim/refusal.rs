@@ -36,6 +36,22 @@ impl Claim {
 
     /// The error for a caller who may not change the task.
     pub fn refusal(&self, caller: &Caller, zone: &TimeZone) -> Error {
+        let refusal = self.refusal_for_worker(caller, zone);
+        Error { fix: caller.advice(refusal.fix, self.advice_for_lead()), ..refusal }
+    }
+
+    fn advice_for_lead(&self) -> String {
+        let force = format!("run `crumbfs release {} --force` in a terminal", self.task);
+        if self.is_gone() || self.has_lapsed {
+            "free the task first, on its page".to_owned()
+        } else if self.lease == Lease::Suspended {
+            "reply to it first, on its page or in the inbox".to_owned()
+        } else {
+            format!("ask its holder in a note on the task's page. To take it away, {force}")
+        }
+    }
+
+    fn refusal_for_worker(&self, caller: &Caller, zone: &TimeZone) -> Error {
         let id = self.task;
         let name = match (&caller.name, &caller.session) {
             (None, None) => "NAME".into(),

@@ -4,6 +4,7 @@
 pub mod ancestry;
 pub mod critical_path;
 pub mod loops;
+pub mod reach;
 pub mod standing;
 
 use std::borrow::Cow;

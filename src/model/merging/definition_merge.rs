@@ -134,7 +134,7 @@ fn is_same(one: &[&str], other: &[&str]) -> bool {
     one.eq(other)
 }
 
-/// Their items, with those that we added and without those that we removed. `None` if it is no list.
+/// `None` if it is no list.
 fn merge_list(name: &str, sides: [Option<&FrontSetting>; 3]) -> Option<Vec<String>> {
     let field = if name == BLOCKS {
         Field::Needs
@@ -145,8 +145,12 @@ fn merge_list(name: &str, sides: [Option<&FrontSetting>; 3]) -> Option<Vec<Strin
         let values = side.iter().flat_map(|setting| &setting.values);
         values.map(|value| field.parse_absolute(value, &TimeZone::UTC).ok()).collect::<Option<Vec<_>>>()
     });
-    let (base, ours, mut items) = (base?.concat(), ours?.concat(), theirs?.concat());
-    items.retain(|item| ours.contains(item) || !base.contains(item));
-    let added = Vec::from_iter(ours.into_iter().filter(|item| !base.contains(item) && !items.contains(item)));
-    Some([items, added].concat())
+    Some(merge_items(&base?.concat(), &ours?.concat(), &theirs?.concat()))
+}
+
+/// Their items, with those that we added and without those that we removed.
+pub fn merge_items(base: &[String], ours: &[String], theirs: &[String]) -> Vec<String> {
+    let kept = theirs.iter().filter(|item| ours.contains(item) || !base.contains(item));
+    let added = ours.iter().filter(|item| !base.contains(item) && !theirs.contains(item));
+    kept.chain(added).cloned().collect()
 }

@@ -114,4 +114,8 @@ pub struct Proof {
 
 impl Proof {
     pub const KEY: &str = "proof";
+
+    pub fn awaits_landing(&self) -> bool {
+        self.approved_by.is_some() && self.left_behind.as_ref().is_some_and(|left| left.not_on.is_some())
+    }
 }

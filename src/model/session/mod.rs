@@ -99,6 +99,9 @@ pub struct Session {
     /// The reply for which its host would not wake it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missed_reply: Option<Seq>,
+    /// What `seen` was when a person took it off the list of agents.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dismissed: Option<Time>,
     /// Only a run's worker has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attempt: Option<Attempt>,
@@ -125,6 +128,11 @@ impl Session {
     /// What a lead knows it as.
     pub fn shown_name(&self) -> &str {
         self.last_name.as_deref().unwrap_or(&self.name)
+    }
+
+    /// It is listed again once it is heard from.
+    pub fn is_dismissed(&self) -> bool {
+        self.dismissed == Some(self.seen)
     }
 
     pub fn goes_by(&self, name: &str) -> bool {

@@ -204,6 +204,12 @@ pub fn imported(source: &str) -> Map<String, Value> {
     text::lines(kept).filter_map(entry).collect()
 }
 
+/// The first one among what an import has [kept](imported).
+pub fn assignee(kept: &Map<String, Value>) -> Option<&str> {
+    let assignees = kept.get("assignee").or(kept.get("assignees"))?;
+    assignees.get(0).unwrap_or(assignees).as_str()
+}
+
 pub fn with_title(source: &str, title: &str) -> String {
     let document = Document::parse(source);
     let (head, body) = source.split_at(source.len() - document.body.len());

@@ -40,6 +40,23 @@ pub struct TaskIndexRow {
     pub discovered_from: Vec<TaskId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub related: Vec<TaskId>,
+    /// Whether it was approved while the target lacked its commits, and `land` has not run since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_landing: bool,
+}
+
+/// A fact by which the store can find tasks.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TaskMark {
+    AwaitsLanding,
+}
+
+impl TaskMark {
+    pub fn name(&self) -> String {
+        match self {
+            Self::AwaitsLanding => "awaits landing".to_owned(),
+        }
+    }
 }
 
 impl TaskIndexRow {
@@ -64,6 +81,10 @@ impl TaskIndexRow {
         ]
         .into_iter()
         .flat_map(|(field, ids)| ids.iter().map(move |id| (field, *id)))
+    }
+
+    pub fn marks(&self) -> Vec<TaskMark> {
+        Vec::from_iter(self.awaits_landing.then_some(TaskMark::AwaitsLanding))
     }
 
     /// By sequence, with unsequenced tasks last, then by number.

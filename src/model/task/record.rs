@@ -29,8 +29,8 @@ use serde::{Deserialize, Serialize};
 use super::definition::{self, STATUS, Values};
 use super::field::{DEFAULT_PRIORITY, Field};
 use super::index_row::TaskIndexRow;
-use super::state::State;
-use crate::model::proof::verify;
+use super::state::{self, State};
+use crate::model::proof::{Proof, verify};
 use crate::model::time::{Span, Time};
 use crate::model::{TaskId, text};
 
@@ -305,6 +305,10 @@ impl TaskRecord {
         self.field(field).iter().filter_map(|item| TaskId::from_canonical(item)).collect()
     }
 
+    pub fn proof(&self) -> Option<Proof> {
+        state::detail(self.get(STATE)?.as_bytes(), Proof::KEY)
+    }
+
     pub fn index_row(&self) -> TaskIndexRow {
         let one = |field: Field| self.get(field.name());
         TaskIndexRow {
@@ -323,6 +327,7 @@ impl TaskRecord {
             parent: self.links(Field::Parent).first().copied(),
             discovered_from: self.links(Field::DiscoveredFrom),
             related: self.links(Field::Related),
+            awaits_landing: self.proof().is_some_and(|proof| proof.awaits_landing()),
         }
     }
 }

@@ -85,7 +85,8 @@ impl Utterance {
 /// One tool call.
 #[derive(Clone, Debug)]
 pub struct Step {
-    id: String,
+    /// The host's.
+    pub id: String,
     /// The host's id for it in the background.
     pub job: Option<String>,
     pub began: Time,

@@ -12,7 +12,10 @@ use sha2::{Digest, Sha256};
 pub use self::path::WorkPath;
 use super::TaskId;
 use super::caller::Checkout;
-use super::time::Time;
+use super::time::{Span, Time};
+
+/// Two agents share a file if both have changed it within this time.
+pub const OVERLAPS_WITHIN: Span = Span::minutes(3 * 24 * 60);
 
 pub type SnapshotId = i64;
 /// The SHA-256 of a file's bytes.

@@ -138,8 +138,26 @@ pub fn is_reviewer(reader: &Reader, task: &TaskIndexRow) -> Result<bool> {
 pub(in crate::ops) struct Closing<'c> {
     pub is_approval: bool,
     pub force: Force,
-    /// If `land` closes it. That has run its test, on the files that matter.
-    pub landing: Option<&'c Landing>,
+    pub grounds: Grounds<'c>,
+}
+
+/// What is known of a closing task's test, beyond its last run.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::ops) enum Grounds<'g> {
+    Usual,
+    /// `land` has run it, on the files that matter.
+    Landed(&'g Landing),
+    /// A reviewer knows that it fails.
+    FailureAccepted,
+}
+
+impl<'g> Grounds<'g> {
+    pub fn landing(self) -> Option<&'g Landing> {
+        match self {
+            Self::Landed(landing) => Some(landing),
+            Self::Usual | Self::FailureAccepted => None,
+        }
+    }
 }
 
 /// The proof of a task that is about to be marked done. It fails if that lacks something which `done-needs` asks, if its
@@ -150,7 +168,9 @@ pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, closing: Closing) -> Resul
     let request = tx.request(task)?;
     if !is_overridden && request.as_ref().is_some_and(|request| request.awaits == Awaits::Answer) {
         let fix = format!("reply with `crumbfs answer {} TEXT`", task.id);
-        return Err(not_yet(task.id, "its question is unanswered", &with_ways_out(task.id, &fix)));
+        let fix =
+            tx.caller.advice(with_ways_out(task.id, &fix), "answer it first, on its page or in the inbox");
+        return Err(not_yet(task.id, "its question is unanswered", &fix));
     }
     let required = config::done_needs(tx)?;
     let evidence = current_evidence(tx, task.id, closing, &required)?;
@@ -160,22 +180,25 @@ pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, closing: Closing) -> Resul
     let needs_review = required.contains(&Requirement::Review)
         && (task.state.was_claimed || tx.children(task.id)?.is_empty());
     not_met.extend((!closing.is_approval && (awaits_review || needs_review)).then_some(Requirement::Review));
-    let blocking =
+    let mut blocking =
         Vec::from_iter(not_met.iter().copied().filter(|unmet| is_blocking(*unmet, &required, &evidence)));
+    if closing.grounds == Grounds::FailureAccepted && closing.is_approval && !tx.caller.is_agent() {
+        blocking.retain(|unmet| required.contains(unmet));
+    }
     if !blocking.is_empty() && !is_overridden {
         let (cause, fix) = explain(tx, task.id, &blocking, &evidence, awaits_review);
         let is_for_failure_alone = !blocking.iter().any(|unmet| required.contains(unmet));
-        return Err(not_yet(
-            task.id,
-            &cause,
-            &if is_for_failure_alone { with_ways_out(task.id, &fix) } else { fix },
-        ));
+        let usual = if is_for_failure_alone { with_ways_out(task.id, &fix) } else { fix };
+        let for_lead = text::join(blocking.iter().map(|unmet| advice_for_lead(task.id, *unmet)), "; then ");
+        return Err(not_yet(task.id, &cause, &tx.caller.advice(usual, for_lead)));
     }
     let must_have_landed = required.contains(&Requirement::Landed);
     let tree = verify::tree_of_work(tx, task)?.unwrap_or_else(|| tx.caller.tree().into_owned());
     let mut left_behind = None;
-    if let Some(Unlanded { work, problem }) = code::unlanded(tx, task, &tree, closing.landing.is_some())? {
-        if must_have_landed && !is_overridden && closing.landing.is_none() {
+    if let Some(Unlanded { work, problem }) =
+        code::unlanded(tx, task, &tree, closing.grounds.landing().is_some())?
+    {
+        if must_have_landed && !is_overridden && closing.grounds.landing().is_none() {
             return Err(not_yet(task.id, &problem.cause, &problem.fix));
         }
         if work.is_some() {
@@ -201,14 +224,14 @@ pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, closing: Closing) -> Resul
         verify: evidence.verdict,
         approved_by: closing.is_approval.then(|| tx.caller.author_name().to_owned()),
         not_met,
-        landed: closing.landing.cloned(),
+        landed: closing.grounds.landing().cloned(),
         left_behind,
     })
 }
 
 fn current_evidence(tx: &mut Tx, id: TaskId, closing: Closing, required: &[Requirement]) -> Result<Evidence> {
     let mut evidence = Evidence::of(tx, id)?;
-    if closing.landing.is_some_and(|landing| landing.is_tested) {
+    if closing.grounds.landing().is_some_and(|landing| landing.is_tested) {
         evidence.last_run = evidence.runs.last().cloned();
         evidence.verdict = Verdict::of(evidence.command.as_deref(), evidence.last_run.as_ref());
         return Ok(evidence);
@@ -228,6 +251,17 @@ fn warn_though_done(tx: &mut Tx, id: TaskId, lack: Error) -> Result<()> {
 
 fn not_yet(id: TaskId, cause: &str, fix: &str) -> Error {
     Kind::Busy.because(format!("task {id} cannot be done yet: {cause}"), fix)
+}
+
+fn advice_for_lead(id: TaskId, unmet: Requirement) -> String {
+    match unmet {
+        Requirement::Criteria => "tick those that are met, on the task's page".to_owned(),
+        Requirement::Verify => {
+            format!("have its agent make the test pass, or run `crumbfs verify {id}` in its work tree")
+        }
+        Requirement::Review => "wait for its agent to ask for a review, and approve that".to_owned(),
+        Requirement::Landed => format!("run `crumbfs land {id}` in a terminal"),
+    }
 }
 
 fn with_ways_out(id: TaskId, fix: &str) -> String {

@@ -5,7 +5,7 @@
 
 use super::liveness;
 use crate::model::history::change::Commit;
-use crate::model::request::Request;
+use crate::model::request::{Author, Request};
 use crate::model::session::machine::Process;
 use crate::model::session::{Liveness, Session};
 use crate::model::{Kind, Result, TaskId};
@@ -21,7 +21,9 @@ pub enum Vigil {
 
 /// For an answer or a review's outcome. It warns the caller if the session that asked is idle and cannot be woken.
 pub fn note_reply(tx: &mut Tx, id: TaskId, request: &Request) -> Result<()> {
-    let Some(asker) = asker_of(tx, request)?.filter(|asker| asker.attempt.is_none()) else { return Ok(()) };
+    let Some(asker) = asker_of(tx, &request.by)?.filter(|asker| asker.attempt.is_none()) else {
+        return Ok(());
+    };
     if tx.caller.is_agent() || liveness::of(tx, &asker) != Liveness::Live {
         return Ok(());
     }
@@ -41,15 +43,15 @@ pub fn note_reply(tx: &mut Tx, id: TaskId, request: &Request) -> Result<()> {
 }
 
 /// A subagent that is a session of its own has ended with its call, so its request is its parent's.
-fn asker_of(reader: &Reader, request: &Request) -> Result<Option<Session>> {
-    let Some(name) = &request.by.session else { return Ok(None) };
+pub fn asker_of(reader: &Reader, author: &Author) -> Result<Option<Session>> {
+    let Some(name) = &author.session else { return Ok(None) };
     let Some(asker) = reader.session(name)? else { return Ok(None) };
     let Some(parent) = &asker.parent else { return Ok(Some(asker)) };
     let is_meant = |parent: &Session| parent.attempt.is_some() || parent.processes == asker.processes;
     Ok(reader.session(parent)?.filter(is_meant).or(Some(asker)))
 }
 
-fn has_waiter(reader: &Reader, session: &Session) -> bool {
+pub fn has_waiter(reader: &Reader, session: &Session) -> bool {
     let is_visible = session.machine.shares_processes_with(reader.machine().id());
     session.waiter.as_ref().is_some_and(|waiter| !is_visible || !reader.has_died(waiter))
 }
@@ -62,7 +64,7 @@ pub fn awaits_reply(reader: &Reader, session: &Session) -> Result<bool> {
     for id in session.told.tasks.iter().chain(&session.told.awaited) {
         if let Some(task) = reader.task(*id)?
             && let Some(request) = reader.request(&task)?
-            && asker_of(reader, &request)?.is_some_and(|asker| asker.name == session.name)
+            && asker_of(reader, &request.by)?.is_some_and(|asker| asker.name == session.name)
         {
             return Ok(true);
         }

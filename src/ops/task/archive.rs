@@ -81,13 +81,19 @@ pub fn restore(tx: &mut Tx, id: TaskId) -> Result<()> {
     }
     tx.apply_record(&before, &after)?;
     parents::follow_children(tx, task.parent)?;
+    restore_keys(tx, id, seq)?;
+    task::restart_lease(tx, id)
+}
+
+/// Brings back the keys that this commit deleted as it closed the task, unless they have been written since.
+pub fn restore_keys(tx: &mut Tx, id: TaskId, closing: Seq) -> Result<()> {
     for key in tx.logged_names(Scope::Context, &crate::model::task::name::key_prefix(id))? {
         let name = Scope::Context.address(&key);
-        if let Some(value) = key_before_closing(tx, &name, seq)?
+        if let Some(value) = key_before_closing(tx, &name, closing)?
             && tx.stat(&name)?.is_none()
         {
             tx.apply(&name, Edit::Set(value))?;
         }
     }
-    task::restart_lease(tx, id)
+    Ok(())
 }

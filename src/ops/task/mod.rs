@@ -141,7 +141,7 @@ fn held_anywhere(reader: &Reader, name: &str) -> Result<Vec<TaskIndexRow>> {
 }
 
 fn missing(name: &TaskRef) -> Error {
-    Kind::NotFound.because(format!("there is no task {name}"), "see the roster for those that exist")
+    Kind::NotFound.because(format!("there is no task {name}"), "check its number or its alias")
 }
 
 /// A task that can be changed.
@@ -149,6 +149,7 @@ pub fn live(reader: &Reader, id: TaskId) -> Result<TaskIndexRow> {
     let task = find(reader, &TaskRef::Number(id))?;
     if task.state.archived {
         let fix = format!("bring it back with `mv archive/{id} tasks/` or `crumbfs restore {id}`");
+        let fix = reader.caller.advice(fix, "bring it back with Open, on its page");
         return Err(Kind::ReadOnly.because(format!("task {id} is archived"), fix));
     }
     Ok(task)

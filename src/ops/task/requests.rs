@@ -102,8 +102,9 @@ pub fn send(tx: &mut Tx, id: TaskId, message: &Message) -> Result<()> {
         let example = if message.kind == MessageKind::Answer { "answer" } else { "ask" };
         return Err(Kind::Invalid.because(
             "a question or an answer needs its text",
-            format!(
-                "give it after the task, as in `crumbfs {example} {id} TEXT`, or in status after `{example}:`"
+            tx.caller.advice(
+                format!("give it after the task, as in `crumbfs {example} {id} TEXT`, or in status after `{example}:`"),
+                "type it in the box",
             ),
         ));
     }
@@ -192,8 +193,9 @@ fn answer(tx: &mut Tx, id: TaskId, message: &Message) -> Result<()> {
     if task.state.status != Status::Blocked {
         return Err(Kind::Busy.because(
             format!("task {id} is {}, and awaits no answer", task.state.status.name()),
-            format!(
-                "see in its notes whether someone has answered, and add yours with `crumbfs note {id} TEXT`"
+            tx.caller.advice(
+                format!("see in its notes whether someone has answered, and add yours with `crumbfs note {id} TEXT`"),
+                "see in its notes whether someone has answered, and add a note on its page",
             ),
         ));
     }

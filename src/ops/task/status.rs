@@ -15,7 +15,7 @@ use crate::model::task::{id, name};
 use crate::model::{Kind, Result, TaskId, limits, text};
 use crate::ops::claim::check;
 use crate::ops::graph::parents;
-use crate::ops::proof::Closing;
+use crate::ops::proof::{Closing, Grounds};
 use crate::ops::run::attempt;
 use crate::ops::session::waking;
 use crate::ops::{Force, proof, task};
@@ -23,6 +23,22 @@ use crate::store::{Reader, Tx};
 
 /// Closing a task deletes its keys and ends its claim. The reason is kept on one line.
 pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, force: Force) -> Result<()> {
+    set_with(tx, id, status, reason, force, Grounds::Usual)
+}
+
+/// For a reviewer who has been told that its test fails. Every other rule holds.
+pub fn approve_despite_failure(tx: &mut Tx, id: TaskId, reason: Option<String>) -> Result<()> {
+    set_with(tx, id, Status::Done, reason, Force::No, Grounds::FailureAccepted)
+}
+
+fn set_with(
+    tx: &mut Tx,
+    id: TaskId,
+    status: Status,
+    reason: Option<String>,
+    force: Force,
+    grounds: Grounds,
+) -> Result<()> {
     const REASON_BYTES: usize = 4096;
     let reason =
         reason.map(|reason| text::join(reason.split_whitespace(), " ")).filter(|reason| !reason.is_empty());
@@ -46,7 +62,7 @@ pub fn set(tx: &mut Tx, id: TaskId, status: Status, reason: Option<String>, forc
     if let Some(request) = &request {
         check_may_withdraw(tx, &task, request, status, force)?;
     }
-    change(tx, &task, &state, force)?;
+    change_with(tx, &task, &state, force, grounds)?;
     if status.is_closed() {
         return Ok(());
     }
@@ -81,7 +97,10 @@ fn check_may_withdraw(
     if request.has_other_askers || !proof::is_requester(tx, task, request)? {
         return Err(Kind::Busy.because(
             format!("task {} awaits an answer to someone else's question", task.id),
-            format!("reply with `crumbfs answer {} TEXT`, or take another task", task.id),
+            tx.caller.advice(
+                format!("reply with `crumbfs answer {} TEXT`, or take another task", task.id),
+                "answer it first, on its page or in the inbox",
+            ),
         ));
     }
     Ok(())
@@ -96,7 +115,7 @@ pub(in crate::ops) fn enter_as_done(tx: &mut Tx, id: TaskId) -> Result<()> {
 
 /// Moves a task to a new state, if the rules let it.
 pub(in crate::ops) fn change(tx: &mut Tx, task: &TaskIndexRow, state: &State, force: Force) -> Result<()> {
-    change_with(tx, task, state, force, None)
+    change_with(tx, task, state, force, Grounds::Usual)
 }
 
 /// Closes a task whose work `land` has put on the target. One that was done already only gets that into its record.
@@ -106,7 +125,13 @@ pub fn land(tx: &mut Tx, id: TaskId, landing: &Landing, force: Force) -> Result<
         attempt::forbid(tx, "land a task")?;
     }
     if task.is_outstanding() {
-        return change_with(tx, &task, &task.state.with_status(Status::Done, None), force, Some(landing));
+        return change_with(
+            tx,
+            &task,
+            &task.state.with_status(Status::Done, None),
+            force,
+            Grounds::Landed(landing),
+        );
     }
     let mut proof = tx.proof(&task)?.unwrap_or_default();
     proof.left_behind = proof.left_behind.filter(|left| left.uncommitted_files > 0);
@@ -124,12 +149,12 @@ fn change_with(
     task: &TaskIndexRow,
     state: &State,
     force: Force,
-    landing: Option<&Landing>,
+    grounds: Grounds,
 ) -> Result<()> {
     if *state != task.state {
         attempt::check_may_change(tx, task)?;
     }
-    if state.status.is_closed() && landing.is_none() && attempt::is_callers(tx, task)? {
+    if state.status.is_closed() && grounds.landing().is_none() && attempt::is_callers(tx, task)? {
         let wish = if state.status == Status::Cancelled { Wish::Cancel } else { Wish::Close };
         return note_finish(tx, task.id, Finish { wish, words: state.reason.clone().unwrap_or_default() });
     }
@@ -141,7 +166,7 @@ fn change_with(
         check_transition(tx, task, state.status)?;
     }
     let finishes = state.status == Status::Done && task.state.status != Status::Done;
-    let closing = Closing { is_approval: is_reviewer, force, landing };
+    let closing = Closing { is_approval: is_reviewer, force, grounds };
     let proof = finishes.then(|| proof::check(tx, task, closing)).transpose()?;
     if finishes && is_reviewer {
         tx.event("approved", format!("#{}", task.id));
@@ -200,7 +225,10 @@ fn check_transition(reader: &Reader, task: &TaskIndexRow, status: Status) -> Res
     }
     let cause =
         format!("task {} has outstanding children: {}", task.id, text::shorten(&id::numbers(&children), 200));
-    Err(Kind::Busy.because(cause, "close them first, or use the CLI's --force"))
+    Err(Kind::Busy.because(
+        cause,
+        reader.caller.advice("close them first, or use the CLI's --force", "close them first"),
+    ))
 }
 
 pub(in crate::ops) fn check_not_waiting(reader: &Reader, task: &TaskIndexRow) -> Result<()> {
@@ -209,7 +237,11 @@ pub(in crate::ops) fn check_not_waiting(reader: &Reader, task: &TaskIndexRow) ->
         return Ok(());
     }
     let cause = format!("task {} waits for {}", task.id, text::shorten(&id::numbers(&needs), 200));
-    Err(Kind::Busy.because(cause, "finish that first or drop the need; see ready for what can be taken"))
+    let fix = reader.caller.advice(
+        "finish that first or drop the need; see ready for what can be taken",
+        "finish that first, or edit the task to drop the need",
+    );
+    Err(Kind::Busy.because(cause, fix))
 }
 
 /// Deletes the keys of a task that is closing. A scratch file that has yet to become a key is logged as one.

@@ -66,6 +66,9 @@ CREATE TABLE links (
     PRIMARY KEY (target, kind, source)
 ) STRICT, WITHOUT ROWID;
 
+-- The tasks that have each of `TaskIndexRow::marks`.
+CREATE TABLE marks (name TEXT NOT NULL, task INTEGER NOT NULL, PRIMARY KEY (name, task)) STRICT, WITHOUT ROWID;
+
 CREATE TABLE tallies (name TEXT PRIMARY KEY, total INTEGER NOT NULL) STRICT, WITHOUT ROWID;
 
 -- Where each outstanding task stands. A time is in milliseconds.

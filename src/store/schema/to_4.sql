@@ -26,4 +26,6 @@ CREATE TABLE holdings (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX holdings_by_session ON holdings (session);
 
+CREATE TABLE marks (name TEXT NOT NULL, task INTEGER NOT NULL, PRIMARY KEY (name, task)) STRICT, WITHOUT ROWID;
+
 DELETE FROM meta WHERE name IN ('index', 'sessions');

@@ -9,7 +9,7 @@ use strum::IntoStaticStr;
 
 use crate::model::graph::TaskSet;
 use crate::model::task::field::Field;
-use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::index_row::{TaskIndexRow, TaskMark};
 use crate::model::task::record::TaskRecord;
 use crate::model::task::state::Status;
 use crate::model::{Result, TaskId};
@@ -139,6 +139,13 @@ impl Reader<'_> {
         self.sql.all(select, params![target, field.name()], |row| row.task(0))
     }
 
+    /// In order.
+    pub fn marked(&self, mark: &TaskMark) -> Result<Vec<TaskId>> {
+        self.sql.all("SELECT task FROM marks WHERE name = ?1 ORDER BY task", params![mark.name()], |row| {
+            row.task(0)
+        })
+    }
+
     pub fn counts(&self) -> Result<Counts> {
         let totals = self.sql.all("SELECT name, total FROM tallies", params![], |row| {
             Ok((row.string(0)?, usize::try_from(row.int(1)?).unwrap_or(0)))
@@ -187,6 +194,14 @@ impl Tx<'_> {
         for (field, target) in new.difference(&old) {
             let insert = "INSERT INTO links (target, kind, source) VALUES (?1, ?2, ?3)";
             self.sql.execute(insert, params![target, field.name(), id])?;
+        }
+        let [old, new] =
+            [&before, &after].map(|task| BTreeSet::from_iter(task.iter().flat_map(TaskIndexRow::marks)));
+        for mark in old.difference(&new) {
+            self.sql.execute("DELETE FROM marks WHERE name = ?1 AND task = ?2", params![mark.name(), id])?;
+        }
+        for mark in new.difference(&old) {
+            self.sql.execute("INSERT INTO marks (name, task) VALUES (?1, ?2)", params![mark.name(), id])?;
         }
         for (task, delta) in [(before, -1_i64), (after, 1)] {
             let Some(task) = task else { continue };

@@ -4,17 +4,14 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use crate::model::error::optional;
+use super::choice::Choice;
 use crate::model::graph::standing::DisplayStatus;
 use crate::model::graph::{Graph, TaskSet, TaskSource};
-use crate::model::task::filter::Filter;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::{Result, TaskId};
-use crate::ops::task;
 use crate::store::{Reader, Stage};
 use crate::view::claim::Presence;
 use crate::view::task::listing::is_overdue;
-use crate::view::task::search;
 use crate::view::task::task_line::TaskLine;
 
 /// From left to right. The last has the cancelled tasks too.
@@ -23,22 +20,14 @@ pub const COLUMNS: [DisplayStatus; 6] = {
     [Waiting, Open, InProgress, Blocked, Paused, Done]
 };
 
-/// Which tasks to show. The default is all.
-#[derive(Default)]
-pub struct Choice {
-    pub filter: Filter,
-    pub priority: Option<u8>,
-    pub owner: Option<String>,
-    /// As for `search`, or a task's number.
-    pub words: Option<String>,
-}
-
 /// How many to show.
 #[derive(Clone, Copy)]
 pub struct Limits {
     /// One for each of [`COLUMNS`].
     pub cards: [usize; COLUMNS.len()],
     pub parents: usize,
+    /// A task that is shown even if it comes later in its column.
+    pub also: Option<TaskId>,
 }
 
 #[derive(Serialize)]
@@ -72,12 +61,19 @@ type FoundColumns = (Vec<(Vec<TaskId>, usize)>, Vec<TaskId>);
 
 impl Columns {
     pub fn load(reader: &Reader, choice: &Choice, limits: Limits) -> Result<Self> {
-        let Choice { filter, priority, owner, words } = choice;
-        let is_all = filter.is_empty() && priority.is_none() && owner.is_none() && words.is_none();
-        let (columns, mut parents) = match is_all {
+        let (mut columns, mut parents) = match choice.is_all() {
             true => from_queue(reader, limits)?,
             false => from_every_task(reader, choice, limits)?,
         };
+        if let Some(task) = limits.also.map(|id| reader.task(id)).transpose()?.flatten() {
+            let status = Graph::new(reader).status(&task, reader.now)?;
+            let column = COLUMNS.iter().position(|column| *column == status).filter(|_| choice.is_all());
+            if let Some((ids, _)) =
+                column.map(|place| &mut columns[place]).filter(|(ids, _)| !ids.contains(&task.id))
+            {
+                ids.push(task.id);
+            }
+        }
         let has_more_parents = parents.len() > limits.parents;
         parents.truncate(limits.parents);
         reader.expect(&Vec::from_iter(columns.iter().flat_map(|(ids, _)| ids).chain(&parents).copied()))?;
@@ -152,18 +148,10 @@ fn from_queue(reader: &Reader, limits: Limits) -> Result<FoundColumns> {
 
 fn from_every_task(reader: &Reader, choice: &Choice, limits: Limits) -> Result<FoundColumns> {
     let all = TaskSet::new(reader.tasks(&Stage::ALL)?);
-    let with_words = choice.words.as_ref().map(|words| tasks_with(reader, words)).transpose()?;
-    let (graph, mut passes_filter, mut chosen) = (Graph::new(&all), choice.filter.test(&all), Vec::new());
-    for task in all.tasks() {
-        let is_held_by =
-            |name: &String| task.state.holder.as_ref().is_some_and(|holder| holder.is_named(name));
-        let is_chosen = with_words.as_ref().is_none_or(|found| found.contains(&task.id))
-            && choice.priority.is_none_or(|priority| task.priority == priority)
-            && choice.owner.as_ref().is_none_or(is_held_by)
-            && passes_filter(task)?;
-        if is_chosen {
-            chosen.push((task, graph.status(task, reader.now)?));
-        }
+    let graph = Graph::new(&all);
+    let mut chosen = Vec::new();
+    for task in choice.among(reader, &all)? {
+        chosen.push((task, graph.status(task, reader.now)?));
     }
     chosen.sort_by_key(|(task, _)| task.ready_order());
     let mut parents = Vec::from_iter(choice.filter.below);
@@ -183,12 +171,4 @@ fn from_every_task(reader: &Reader, choice: &Choice, limits: Limits) -> Result<F
         Ok((ids.iter().copied().take(limit).collect(), ids.len()))
     };
     Ok((COLUMNS.into_iter().zip(limits.cards).map(column).collect::<Result<_>>()?, parents))
-}
-
-fn tasks_with(reader: &Reader, words: &str) -> Result<HashSet<TaskId>> {
-    let number =
-        Some(words.trim().trim_start_matches('#')).filter(|digits| TaskId::from_canonical(digits).is_some());
-    let numbered = number.map(|number| optional(task::lookup(reader, number))).transpose()?.flatten();
-    let hits = search::tasks_with(reader, words)?.into_iter();
-    Ok(hits.chain(numbered.map(|task| task.id)).collect())
 }

@@ -1,13 +1,18 @@
 //! The tasks that were closed last, with who did each and how long it took.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use serde::Serialize;
 
-use crate::model::graph::{Graph, TaskSource};
+use super::choice::Choice;
+use crate::model::graph::{Graph, TaskSet, TaskSource};
+use crate::model::task::definition;
+use crate::model::task::record::DEFINITION;
 use crate::model::time::Time;
 use crate::model::{Result, TaskId};
-use crate::store::{FEW_TASKS, Reader};
+use crate::ops::code::clues;
+use crate::store::{FEW_TASKS, Reader, Stage};
 use crate::view::history::work_record::WorkRecord;
 use crate::view::task::task_line::TaskLine;
 
@@ -26,11 +31,19 @@ pub struct FinishedTask {
     pub task: TaskLine,
     pub closed: Time,
     pub record: WorkRecord,
+    /// Who did it, or what is known in place of that.
+    pub credit: Option<String>,
 }
 
 impl Finished {
-    pub fn load(reader: &Reader, limit: usize) -> Result<Self> {
-        let (candidates, graph) = (reader.latest_closed(usize::MAX)?, Graph::new(reader));
+    pub fn load(reader: &Reader, choice: &Choice, limit: usize) -> Result<Self> {
+        let mut candidates = reader.latest_closed(usize::MAX)?;
+        if !choice.is_all() {
+            let all = TaskSet::new(reader.tasks(&Stage::ALL)?);
+            let chosen = HashSet::<TaskId>::from_iter(choice.among(reader, &all)?.iter().map(|task| task.id));
+            candidates.retain(|(id, _)| chosen.contains(id));
+        }
+        let graph = Graph::new(reader);
         let mut found: Vec<(Time, TaskId)> = Vec::new();
         // A task was closed at its candidate's time or earlier. So the search ends at the first that is too old.
         while let Some((_, at_most)) = candidates.get(found.len())
@@ -44,14 +57,27 @@ impl Finished {
         let mut tasks = Vec::new();
         for (closed, id) in found.into_iter().take(limit) {
             let Some(task) = reader.task(id)? else { continue };
+            let record = WorkRecord::load(reader, &task)?;
             tasks.push(FinishedTask {
+                credit: credit(reader, id, &record)?,
                 task: TaskLine::new(&graph, &task)?,
                 closed,
-                record: WorkRecord::load(reader, &task)?,
+                record,
             });
         }
         Ok(Self { tasks, total: candidates.len() })
     }
+}
+
+fn credit(reader: &Reader, id: TaskId, record: &WorkRecord) -> Result<Option<String>> {
+    if let Some(name) = record.finished_by.as_ref().or(record.closed_by.as_ref()) {
+        return Ok(Some(name.clone()));
+    }
+    let kept = definition::imported(reader.record(id)?.get(DEFINITION).unwrap_or_default());
+    if let Some(name) = definition::assignee(&kept) {
+        return Ok(Some(format!("assigned to {name}")));
+    }
+    Ok(clues::states_of(reader, id)?.pop().map(|last| format!("imported by {}", last.change.actor)))
 }
 
 /// One for each candidate.

@@ -1,16 +1,23 @@
-//! What is happening now: each agent with its last steps, the counts, and the latest changes.
+//! What is happening now: each agent with its last words and steps, the counts, and the latest changes.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
 use crate::local::trail::TrailKey;
-use crate::model::Result;
 use crate::model::claim::holder;
 use crate::model::history::change::Commit;
+use crate::model::session::Session;
+use crate::model::session::event::UsageLimit;
 use crate::model::time::Time;
-use crate::model::trail::Trail;
 use crate::model::trail::action::{Action, CallOutcome};
 use crate::model::trail::keeping::PURGED;
+use crate::model::trail::{Step, Trail, Utterance};
+use crate::model::work::{OVERLAPS_WITHIN, WorkPath};
+use crate::model::{Result, TaskId, text};
+use crate::ops::session::liveness;
 use crate::store::Reader;
+use crate::view::claim::Presence;
 use crate::view::claim::agents::{Agent, Agents};
 use crate::view::task::stats::Stats;
 
@@ -18,14 +25,33 @@ const STEPS: usize = 5;
 const CHANGES: usize = 12;
 /// An agent with no trail has its steps among this many changes.
 const SEARCHED_CHANGES: u32 = 200;
+const QUOTE_BYTES: usize = 400;
 
 #[derive(Serialize)]
 pub struct Overview {
-    pub agents: Vec<(Agent, Vec<RecentStep>)>,
+    pub agents: Vec<AgentAtWork>,
     pub agents_left_out: usize,
     pub stats: Stats,
     /// The latest first.
     pub changes: Vec<Commit>,
+}
+
+#[derive(Serialize)]
+pub struct AgentAtWork {
+    pub agent: Agent,
+    pub last_prompt: Option<RecentWords>,
+    pub last_words: Option<RecentWords>,
+    pub limit: Option<UsageLimit>,
+    /// By each other live agent's name, the files that both have changed for the tasks that they hold.
+    pub shared_files: BTreeMap<String, Vec<String>>,
+    /// The latest first.
+    pub steps: Vec<RecentStep>,
+}
+
+#[derive(Serialize)]
+pub struct RecentWords {
+    pub at: Time,
+    pub text: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -33,51 +59,85 @@ pub struct RecentStep {
     pub at: Time,
     pub verb: String,
     pub subject: String,
-    /// `None` while it runs, or if it never ended.
+    /// `None` if no end was seen.
     pub outcome: Option<CallOutcome>,
+    pub is_running: bool,
 }
 
 impl Overview {
     pub fn load(reader: &Reader, limit: usize) -> Result<Self> {
-        let (Agents(mut agents), mut changes) =
-            (Agents::load(reader)?, reader.last_commits(SEARCHED_CHANGES, Time::EARLIEST)?);
-        let agents_left_out = agents.drain(limit.min(agents.len())..).count();
+        let Agents(agents) = Agents::load(reader)?;
+        let mut changes = reader.last_commits(SEARCHED_CHANGES, Time::EARLIEST)?;
         changes.reverse();
-        let mut with_steps = Vec::new();
-        for agent in agents {
-            let mut steps = steps_in(&trail_of(reader, &agent)?);
-            if steps.is_empty() {
-                steps = changes_by(&agent, &changes);
-            }
-            with_steps.push((agent, steps));
+        let shared = shared_files(reader, &agents);
+        let agents_left_out = agents.len().saturating_sub(limit);
+        let mut at_work = Vec::new();
+        for (agent, shared_files) in agents.into_iter().zip(shared).take(limit) {
+            at_work.push(AgentAtWork { shared_files, ..AgentAtWork::load(reader, agent, &changes)? });
         }
         changes.truncate(CHANGES);
-        Ok(Self { agents: with_steps, agents_left_out, stats: Stats::load(reader)?, changes })
+        Ok(Self { agents: at_work, agents_left_out, stats: Stats::load(reader)?, changes })
     }
 }
 
-fn trail_of(reader: &Reader, agent: &Agent) -> Result<Trail> {
-    let Some(name) = &agent.session else { return Ok(Trail::default()) };
-    let Some(session) = reader.session(name)? else { return Ok(Trail::default()) };
-    Ok(Trail::of(reader.trail().entries(&TrailKey::of_session(&session.host, &session.id), reader.now)))
+impl AgentAtWork {
+    fn load(reader: &Reader, agent: Agent, changes: &[Commit]) -> Result<Self> {
+        let session = session_of(reader, &agent)?.unwrap_or_default();
+        let mut trail = Trail::default();
+        if agent.session.is_some() {
+            trail = Trail::of(
+                reader.trail().entries(&TrailKey::of_session(&session.host, &session.id), reader.now),
+            );
+        }
+        let is_running = |step: &Step| {
+            let is_open = session.calls.iter().any(|call| call.id == step.id && !call.is_overtaken);
+            is_open && step.outcome.is_none() && agent.state == Presence::Working
+        };
+        let latest = trail.steps.iter().rev().take(STEPS);
+        let mut steps = Vec::from_iter(latest.map(|step| RecentStep::of(step, is_running(step))));
+        if steps.is_empty() {
+            steps = changes_by(&agent, changes);
+        }
+        Ok(Self {
+            last_prompt: trail.prompts().next_back().map(RecentWords::of),
+            last_words: trail.said.iter().rfind(|said| said.speech.is_models()).map(RecentWords::of),
+            limit: session.limit,
+            shared_files: BTreeMap::new(),
+            steps,
+            agent,
+        })
+    }
 }
 
-/// The latest first.
-fn steps_in(trail: &Trail) -> Vec<RecentStep> {
-    let latest = trail.steps.iter().rev().take(STEPS);
-    latest
-        .map(|step| {
-            let (verb, subject) = match &step.action {
-                Action::Purged { .. } => ("did", PURGED.to_owned()),
-                Action::Run(command) => ("ran", command.clone()),
-                Action::Edit(files) => ("edited", files.join(", ")),
-                Action::Delegate(request) => ("delegated", request.clone()),
-                Action::Propose => ("asked", "the user".to_owned()),
-                Action::Use(tool) => ("used", tool.clone()),
-            };
-            RecentStep { at: step.at, verb: verb.to_owned(), subject, outcome: step.outcome }
-        })
-        .collect()
+/// A run's worker stands for the agent that it has started.
+fn session_of(reader: &Reader, agent: &Agent) -> Result<Option<Session>> {
+    let Some(name) = &agent.session else { return Ok(None) };
+    match reader.session(name)? {
+        Some(worker) if worker.attempt.is_some() => {
+            Ok(liveness::live_child(reader, &worker)?.or(Some(worker)))
+        }
+        other => Ok(other),
+    }
+}
+
+impl RecentWords {
+    fn of(said: &Utterance) -> Self {
+        Self { at: said.at, text: text::both_ends(text::trim(&said.text), QUOTE_BYTES).into_owned() }
+    }
+}
+
+impl RecentStep {
+    fn of(step: &Step, is_running: bool) -> Self {
+        let (verb, subject) = match &step.action {
+            Action::Purged { .. } => ("did", PURGED.to_owned()),
+            Action::Run(command) => ("ran", command.clone()),
+            Action::Edit(files) => ("edited", files.join(", ")),
+            Action::Delegate(request) => ("delegated", request.clone()),
+            Action::Propose => ("asked", "the user".to_owned()),
+            Action::Use(tool) => ("used", tool.clone()),
+        };
+        Self { at: step.at, verb: verb.to_owned(), subject, outcome: step.outcome, is_running }
+    }
 }
 
 fn changes_by(agent: &Agent, changes: &[Commit]) -> Vec<RecentStep> {
@@ -89,6 +149,33 @@ fn changes_by(agent: &Agent, changes: &[Commit]) -> Vec<RecentStep> {
         verb: verb.clone(),
         subject: subject.clone(),
         outcome: Some(CallOutcome::Succeeded),
+        is_running: false,
     };
     changes.iter().filter(is_own).take(STEPS).map(step).collect()
+}
+
+/// One for each agent. With no snapshots to read, nothing is shared.
+fn shared_files(reader: &Reader, agents: &[Agent]) -> Vec<BTreeMap<String, Vec<String>>> {
+    let mut holders: HashMap<TaskId, usize> = HashMap::new();
+    for (place, agent) in agents.iter().enumerate().filter(|(_, agent)| agent.state != Presence::Gone) {
+        holders.extend(agent.tasks.iter().map(|held| (held.task.id, place)));
+    }
+    let mut shared = vec![BTreeMap::<String, Vec<String>>::new(); agents.len()];
+    if holders.len() < 2 {
+        return shared;
+    }
+    let changed =
+        reader.snapshots().and_then(|snapshots| snapshots.files_of_tasks(reader.now.minus(OVERLAPS_WITHIN)));
+    let mut authors: BTreeMap<WorkPath, BTreeSet<usize>> = BTreeMap::new();
+    for (path, tasks) in changed.unwrap_or_default() {
+        authors.entry(path).or_default().extend(tasks.iter().find_map(|task| holders.get(task)));
+    }
+    for (path, places) in &authors {
+        for one in places {
+            for other in places.iter().filter(|other| *other != one) {
+                shared[*one].entry(agents[*other].name.clone()).or_default().push(path.to_string());
+            }
+        }
+    }
+    shared
 }

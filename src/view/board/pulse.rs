@@ -17,7 +17,7 @@ const AGENTS_EVERY: Span = Span(5);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Pulse {
-    /// Differs after a change of the log, or a session's death.
+    /// Differs after a change of the log, or a session's death or limit.
     pub tasks: String,
     /// The same, and also after any hook or heartbeat.
     pub agents: String,
@@ -31,7 +31,10 @@ impl Pulse {
         let mut tasks = DefaultHasher::new();
         (reader.origin()?, version.head, reader.meta(DISMISSED)?, reader.now.0 / TASKS_EVERY.millis())
             .hash(&mut tasks);
-        sessions.iter().for_each(|session| <&str>::from(liveness::of(reader, session)).hash(&mut tasks));
+        for session in &sessions {
+            liveness::of(reader, session).name().hash(&mut tasks);
+            (session.limit.is_some(), session.missed_reply, session.is_dismissed()).hash(&mut tasks);
+        }
         let mut agents = tasks.clone();
         (version, reader.trail().last_change(), reader.now.0 / AGENTS_EVERY.millis()).hash(&mut agents);
         sessions.iter().for_each(|session| session.seen.hash(&mut agents));

@@ -8,7 +8,7 @@ use super::Presence;
 use crate::model::claim::Claim;
 use crate::model::claim::lease::Lease;
 use crate::model::graph::Graph;
-use crate::model::run::is_workers_name;
+use crate::model::run::{Attempt, is_workers_name};
 use crate::model::session::{Liveness, Session};
 use crate::model::task::breadcrumb::Breadcrumb;
 use crate::model::task::index_row::TaskIndexRow;
@@ -71,7 +71,7 @@ impl Agents {
             let is_listed = agents.iter().any(|agent| agent.session.as_ref() == Some(&session.name));
             // A worker's line stands for its agent too.
             let is_runs = session.parent.as_deref().is_some_and(is_workers_name);
-            if session.liveness != Liveness::Ended && !is_listed && !is_runs {
+            if session.liveness != Liveness::Ended && !is_listed && !is_runs && !session.is_dismissed() {
                 agents.push(Agent::of_session(reader, &session));
             }
         }
@@ -79,13 +79,19 @@ impl Agents {
             agent.age = reader.now.since(agent.last_active);
         }
         // A watched list must not jump about, so the order does not depend on who was active last.
-        agents
-            .sort_by_key(|agent| (agent.tasks.is_empty(), agent.name.to_lowercase(), agent.session.clone()));
+        agents.sort_by_key(|agent| {
+            (agent.is_leftover(), agent.tasks.is_empty(), agent.name.to_lowercase(), agent.session.clone())
+        });
         Ok(Self(agents))
     }
 }
 
 impl Agent {
+    /// Whether it has died, and holds nothing.
+    pub fn is_leftover(&self) -> bool {
+        self.state == Presence::Gone && self.tasks.is_empty()
+    }
+
     fn of_session(reader: &Reader, session: &Session) -> Self {
         let ours = reader.machine().id();
         let is_on_this_machine = session.machine.name == ours.name || session.machine.boot == ours.boot;
@@ -115,8 +121,7 @@ impl Agent {
             session: session.map(|session| session.name.clone()),
             state,
             remark: match session.and_then(|session| session.attempt.as_ref()) {
-                Some(attempt) if attempt.is_settling => Some("a run's worker, testing".to_owned()),
-                Some(attempt) => Some(format!("a run's worker, with {}", attempt.agent)),
+                Some(attempt) => Some(remark_on_attempt(reader, attempt)?),
                 None => remark(claim, state).map(str::to_owned),
             },
             last_active: holder.since.max(saved).max(seen),
@@ -142,6 +147,12 @@ impl Agent {
         self.last_active = self.last_active.max(other.last_active);
         self.tasks.append(&mut other.tasks);
     }
+}
+
+fn remark_on_attempt(reader: &Reader, attempt: &Attempt) -> Result<String> {
+    let number = reader.run_record(attempt.task)?.unwrap_or_default().failures.saturating_add(1);
+    let doing = if attempt.is_settling { "testing".to_owned() } else { format!("with {}", attempt.agent) };
+    Ok(format!("a run's worker, {doing}, attempt {number}"))
 }
 
 fn remark(claim: &Claim, state: Presence) -> Option<&'static str> {

@@ -6,6 +6,7 @@ use serde::Serialize;
 use strum::IntoStaticStr;
 
 use super::agents::LISTED_FOR;
+use super::asker::AskerState;
 use crate::model::claim::Claim;
 use crate::model::code::{Code, CodeClues};
 use crate::model::graph::Graph;
@@ -62,6 +63,8 @@ pub struct InboxItem {
     pub path: Option<String>,
     /// The agent that it comes from, or is about.
     pub from: Option<String>,
+    /// For a question, a review or a blocked task.
+    pub asker: Option<AskerState>,
     pub since: Time,
     pub text: String,
     /// For a review, how its criteria and its `verify` command stand.
@@ -79,6 +82,7 @@ impl InboxItem {
             task: None,
             path: None,
             from: None,
+            asker: None,
             since,
             text,
             proof: None,
@@ -110,6 +114,12 @@ impl InboxItem {
             None => return,
         };
         self.proof = self.proof.take().map(|proof| proof.replace(PASSED_THEN, verdict));
+    }
+
+    /// The same for as long as it waits.
+    pub fn identity(&self) -> u64 {
+        let task = self.task.as_ref().map(|task| task.id);
+        text::fingerprint(format!("{:?} {task:?} {:?} {:?}", self.kind, self.path, self.since).bytes())
     }
 
     pub fn heading(&self) -> String {
@@ -196,7 +206,11 @@ fn of_request(reader: &Reader, task: &TaskIndexRow, request: &Request) -> Result
         .as_ref()
         .filter(|holder| holder.since <= request.by.at)
         .map(|holder| holder.name.clone());
-    Ok(InboxItem { from: holder.or(Some(request.by.name.clone())), ..item })
+    Ok(InboxItem {
+        from: holder.or(Some(request.by.name.clone())),
+        asker: AskerState::of(reader, &request.by)?,
+        ..item
+    })
 }
 
 /// The first that applies.
@@ -218,6 +232,7 @@ fn blocked(reader: &Reader, task: &TaskIndexRow) -> Result<Option<InboxItem>> {
         "let it go on with `crumbfs answer {id} TEXT`, or drop it with `crumbfs cancel {id} --force`"
     );
     Ok(Some(InboxItem {
+        asker: AskerState::of(reader, &blocker)?,
         from: Some(blocker.name),
         ..InboxItem::new(ItemKind::Blocked, blocker.at, reason, fix)
     }))

@@ -1,6 +1,7 @@
 //! A claim, and whether its holder is at work.
 
 pub mod agents;
+pub mod asker;
 pub mod inbox;
 
 use serde::Serialize;

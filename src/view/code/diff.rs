@@ -4,12 +4,26 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::model::code::Code;
+use crate::work::code::diff::Patches;
+
 #[derive(Serialize)]
 pub struct TaskDiff {
     pub branch: Option<String>,
     pub target: Option<String>,
     pub committed: String,
     pub uncommitted: String,
+}
+
+impl TaskDiff {
+    pub fn new(code: Code, patches: Patches) -> Self {
+        Self {
+            branch: code.branch,
+            target: code.target,
+            committed: patches.committed,
+            uncommitted: patches.uncommitted,
+        }
+    }
 }
 
 impl fmt::Display for TaskDiff {

@@ -121,6 +121,10 @@ impl WorkRecord {
             self.proof.left_behind.is_some() && code.found_on.is_some() && !code.is_off_target();
     }
 
+    pub fn needs_landing(&self) -> bool {
+        !self.has_landed_since && self.proof.left_behind.as_ref().is_some_and(|left| left.not_on.is_some())
+    }
+
     fn facts_of_landing(&self) -> Vec<(&'static str, Option<String>)> {
         let mut facts = vec![("landed", self.proof.landed.as_ref().map(|landing| landing.describe()))];
         let Some(left) = &self.proof.left_behind else { return facts };

@@ -29,9 +29,9 @@ pub struct TaskLine {
     pub status: Status,
     pub reason: Option<String>,
     pub awaits: Option<Awaits>,
-    /// When it began to await that.
+    /// Differs for each request, and whenever its text does.
     #[serde(skip)]
-    pub asked: Option<Time>,
+    pub request_stamp: Option<u64>,
     #[serde(rename = "standing")]
     pub display_status: DisplayStatus,
     pub archived: bool,
@@ -77,14 +77,8 @@ impl TaskLine {
 
     /// Differs once its status, its reason, its request or its holder does.
     pub fn state_stamp(&self) -> u64 {
-        let state = json!([
-            self.status,
-            self.reason,
-            self.awaits,
-            self.asked.map(|at| at.0),
-            self.owner,
-            self.archived
-        ]);
+        let state =
+            json!([self.status, self.reason, self.awaits, self.request_stamp, self.owner, self.archived]);
         text::fingerprint(state.to_string().bytes())
     }
 
@@ -106,7 +100,7 @@ impl TaskLine {
             status: task.state.status,
             reason,
             awaits: request.as_ref().map(|request| request.awaits),
-            asked: request.map(|request| request.by.at),
+            request_stamp: request.map(|request| text::fingerprint(json!(request).to_string().bytes())),
             times: None,
             display_status,
             archived: task.state.archived,

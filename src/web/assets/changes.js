@@ -1,8 +1,8 @@
 // Sending a change to the server, from a form, a criterion's box or an Undo button.
 
-import { forgetDraft } from "./drafts.js";
+import { forgetDraft, keepDraft } from "./drafts.js";
 import { loaded, refresh } from "./live.js";
-import { carryNotice, clearRefusals, showDone, showRefusal } from "./notices.js";
+import { carryNotice, clearRefusals, showConflicts, showDone, showRefusal } from "./notices.js";
 
 const UNANSWERED = {
   cause: "The board did not answer, so this may not have been saved",
@@ -10,15 +10,19 @@ const UNANSWERED = {
 };
 
 /**
+ * It has none of the three if the person was asked first, and has said no.
  * @param {Record<string, string>} fields
- * @returns {Promise<{done?: object, error?: {cause: string, fix: string}}>}
+ * @returns {Promise<{done?: object, conflicts?: object[], error?: {cause: string, fix: string}}>}
  */
 async function post(fields) {
   clearRefusals();
   try {
     const headers = { "content-type": "application/json" };
     const response = await fetch("do", { method: "POST", headers, body: JSON.stringify(fields) });
-    return { [response.ok ? "done" : "error"]: await response.json() };
+    const answer = await response.json();
+    if (!response.ok) return { error: answer };
+    if (answer.question) return confirm(answer.question) ? post({ ...fields, accepted: answer.accepted }) : {};
+    return answer.conflicts ? answer : { done: answer };
   } catch {
     return { error: UNANSWERED };
   }
@@ -32,7 +36,7 @@ export async function change(fields, box) {
   box?.setAttribute("aria-busy", "true");
   const { done, error } = await post(fields);
   if (done) showDone(done);
-  else showRefusal(error, null);
+  if (error) showRefusal(error, null);
   await loaded();
   box?.removeAttribute("aria-busy");
   await refresh();
@@ -54,20 +58,40 @@ async function submit(event) {
   if (!form.matches("[data-action]:not([aria-busy])") || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
   const fields = Object.fromEntries(new FormData(form, event.submitter));
   setSending(form, true);
-  const { done, error } = await post(fields);
+  const { done, conflicts, error } = await post(fields);
   if (done && form.dataset.then) {
     forgetDraft(form);
     carryNotice(done);
-    return location.assign(form.dataset.then);
+    return location.assign(form.dataset.then.replaceAll("TASK", done.task));
   }
   setSending(form, false);
   if (done) {
     form.reset();
     return showDone(done);
   }
-  showRefusal(error, form);
-  form.classList.toggle("refused", error.kind === "busy");
+  if (error) showRefusal(error, form);
+  if (conflicts) offerChoice(form, conflicts);
+  form.classList.toggle("refused", Boolean(conflicts) || error?.kind === "busy");
   await refresh();
+}
+
+/**
+ * The next save replaces just the values that are shown here, and no later ones.
+ * @param {HTMLFormElement} form
+ * @param {{name: string, theirs: string, yours: string}[]} conflicts
+ */
+function offerChoice(form, conflicts) {
+  for (const { name, theirs } of conflicts) form.elements[`was.${name}`].value = theirs;
+  showConflicts(form, conflicts, (name, value) => {
+    form.elements[name].value = value;
+    keepDraft(form);
+  });
+}
+
+/** @param {HTMLFormElement} form */
+function highlightedButton(form) {
+  const state = form.classList.contains("dirty") ? "with-text" : "without-text";
+  return form.querySelector(`.primary, [data-default=${state}]`) ?? form.querySelector("[name=do]");
 }
 
 export function handleChanges() {
@@ -85,7 +109,7 @@ export function handleChanges() {
   });
   document.addEventListener("keydown", (event) => {
     const form = event.target.closest("form[data-draft]");
-    if (form && event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit(form.querySelector("[name=do]"));
+    if (form && event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit(highlightedButton(form));
   });
   // A page that the Back button brings out of the browser's cache is as it was left, in mid-send.
   addEventListener("pageshow", (event) => event.persisted && location.reload());

@@ -11,9 +11,9 @@ function keyOf(form) {
 }
 
 /** @param {HTMLFormElement} form */
-function save(form) {
-  const typed = [...form.querySelectorAll("textarea, input:not([type=hidden])")]
-    .filter((field) => field.value !== field.defaultValue)
+export function keepDraft(form) {
+  const typed = [...form.querySelectorAll("textarea, input:not([type=hidden], [type=radio])")]
+    .filter((field) => field.value !== (form.elements[`was.${field.name}`]?.value ?? field.defaultValue))
     .map((field) => field.value);
   form.classList.toggle("dirty", typed.length > 0);
   if (typed.length === 0) return sessionStorage.removeItem(keyOf(form));
@@ -49,7 +49,7 @@ function restore() {
 
 export function keepDrafts() {
   restore();
-  document.addEventListener("input", ({ target }) => target.form?.matches("[data-draft]") && save(target.form));
+  document.addEventListener("input", ({ target }) => target.form?.matches("[data-draft]") && keepDraft(target.form));
   document.addEventListener("click", ({ target }) => target.matches("[data-discard]") && forgetDraft(target.closest("form")));
   document.addEventListener("reset", ({ target }) => {
     forgetDraft(target);

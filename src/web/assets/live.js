@@ -1,18 +1,20 @@
 // Keeping the page current, and saying so when it is not.
 
+import { followInbox } from "./alerts.js";
 import { explain } from "./notices.js";
 import { keepingPlace } from "./place.js";
 import { update } from "./update.js";
 
 const PAUSE_MS = 300;
 const PATIENCE_MS = 15_000;
+const { command } = document.getElementById("page").dataset;
 const STOPPED = {
   cause: "The board has stopped, so this page is out of date",
-  fix: "run `crumbfs board` again. The page then reconnects by itself",
+  fix: `run \`${command}\` again. If it prints this page's address, the page reconnects by itself. If it prints another, open that`,
 };
 const LOCKED_OUT = {
   cause: "The board has a new address",
-  fix: "open the one that `crumbfs board` printed",
+  fix: `open the one that \`${command}\` printed`,
 };
 
 let latest = Promise.resolve();
@@ -37,6 +39,7 @@ async function load() {
   if (!page?.dataset.pulse || address !== location.href || document.querySelector(".dragging")) return;
   document.title = fresh.title;
   keepingPlace(() => update(document.getElementById("page"), page));
+  followInbox();
 }
 
 async function check() {
@@ -56,32 +59,7 @@ function showTrouble(trouble) {
   banner.replaceChildren(...(trouble ? explain(trouble) : []));
 }
 
-/** @param {string} address What the page shows from now on, with the focus and the scrolling as they are. */
-function show(address) {
-  history.replaceState(null, "", address);
-  document.getElementById("page").dataset.pulse = "";
-  return refresh();
-}
-
-/** @param {HTMLFormElement} form */
-function applyFilters(form) {
-  const given = [...new FormData(form)].filter(([, value]) => value.trim());
-  return show(`${location.pathname}${given.length ? "?" : ""}${new URLSearchParams(given)}`);
-}
-
 export async function stayCurrent() {
-  let typing;
-  document.addEventListener("input", ({ target }) => {
-    if (!target.form?.matches("[data-filters]")) return;
-    clearTimeout(typing);
-    typing = setTimeout(applyFilters, 200, target.form);
-  });
-  document.addEventListener("click", (event) => {
-    const link = event.target.closest("a[data-in-place]");
-    if (!link || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    show(link.href);
-  });
   for (;;) {
     const began = performance.now();
     await check().catch(() => showTrouble(STOPPED));

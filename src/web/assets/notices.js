@@ -42,21 +42,48 @@ function notify(className, content) {
  */
 export function showRefusal(error, form) {
   if (!form?.isConnected || !form.classList.contains("dirty")) return void notify("refusal", explain(error));
-  const refusal = Object.assign(element("div", ...explain(error)), { className: "refusal", role: "alert" });
+  refuseIn(form, explain(error));
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {Node[]} content
+ */
+function refuseIn(form, content) {
+  const refusal = Object.assign(element("div", ...content), { className: "refusal", role: "alert" });
   form.append(refusal);
   refusal.scrollIntoView({ block: "nearest" });
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {{name: string, theirs: string, yours: string}[]} conflicts
+ * @param {(name: string, value: string) => void} choose
+ */
+export function showConflicts(form, conflicts, choose) {
+  const choice = (name, whose, value) => {
+    const radio = Object.assign(element("input"), { type: "radio", name: `choice.${name}`, checked: whose === "Yours" });
+    radio.addEventListener("change", () => choose(name, value));
+    return element("label", radio, `${whose}: `, value ? element("code", value) : "none");
+  };
+  const rows = conflicts.map(({ name, theirs, yours }) =>
+    element("fieldset", element("legend", name), choice(name, "Theirs", theirs), choice(name, "Yours", yours)),
+  );
+  const cause = "Nothing is saved yet, because someone else has changed these too";
+  refuseIn(form, [...explain({ cause, fix: "choose each value, and save again" }), ...rows]);
 }
 
 export function clearRefusals() {
   for (const refusal of document.querySelectorAll("#notices .refusal, form .refusal")) refusal.remove();
 }
 
-/** @param {{message: string, change: number | null, warnings: {cause: string, fix: string}[]}} done */
-export function showDone({ message, change, warnings }) {
+/** @param {{message: string, task: number | null, change: number | null, warnings: {cause: string, fix: string}[]}} done */
+export function showDone({ message, task, change, warnings }) {
+  const words = task === null ? message : Object.assign(element("a", message), { href: `task?id=${task}` });
   const undo = element("button", "Undo");
   undo.dataset.undo = change;
   document.querySelector("#notices .done")?.remove();
-  const notice = notify("done", change ? [message, undo] : [message]);
+  const notice = notify("done", change ? [words, undo] : [words]);
   const expire = () => (notice.matches(":hover, :focus-within") ? setTimeout(expire, 1000) : notice.remove());
   setTimeout(expire, SHOWN_MS);
   for (const warning of warnings) notify("warning", explain(warning));

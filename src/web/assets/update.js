@@ -38,11 +38,13 @@ function renew(form, fresh) {
   form.querySelector(".outdated")?.remove();
   if (!form.classList.contains("refused")) return;
   form.classList.remove("refused");
-  for (const seen of form.querySelectorAll("[data-renewed]")) {
-    const latest = fresh.elements[seen.name]?.value ?? seen.value;
-    const field = form.elements[seen.dataset.renewed];
-    if (field?.value === seen.value && latest !== seen.value) field.value = latest;
-    seen.value = latest;
+  for (const seen of form.querySelectorAll("[data-renewed]")) seen.value = fresh.elements[seen.name]?.value ?? seen.value;
+  // Only an input that was left alone follows its task. Any other is merged against the value that it began from.
+  for (const base of form.querySelectorAll("[data-base-of]")) {
+    const input = form.elements[base.dataset.baseOf];
+    if (input.value !== base.value) continue;
+    base.value = fresh.elements[base.name]?.value ?? base.value;
+    input.value = base.value;
   }
   // Its draft has those values too.
   form.querySelector("textarea")?.dispatchEvent(new Event("input", { bubbles: true }));
@@ -54,7 +56,7 @@ function renew(form, fresh) {
  * @param {"update" | "remove"} change
  */
 function mayChangeAttribute(name, element, change) {
-  if (name === "open") return change !== "remove";
+  if (name === "open" || name === "tabindex") return change !== "remove";
   // A filter that was just typed is not in the address yet.
   if (name === "value") return !element.matches("[data-filters] input");
   return true;

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::parts::{Page, PageContext, empty, task_link};
+use super::parts::{Page, PageContext, empty, filters, is_filtered, or_refusal, task_link};
 use crate::commands::board::ShowFinished;
 use crate::model::Result;
 use crate::model::proof::Requirement;
@@ -11,43 +11,54 @@ use crate::model::time::Span;
 use crate::view::board::finished::{Finished, FinishedTask};
 
 const TASKS: usize = 50;
+const FILTERS: [(&str, &str); 4] =
+    [("q", "Search"), ("label", "Label"), ("type", "Type"), ("parent", "Below task")];
 
 pub fn page(context: &PageContext) -> Result<Page> {
-    let Finished { tasks, total } =
-        context.runner.run(ShowFinished { tasks: context.query.shown("tasks", TASKS) })?;
-    let day_of = |finished: &FinishedTask| finished.closed.date(context.zone());
-    let (days, today) = (
-        Vec::from_iter(tasks.chunk_by(|one, other| day_of(one) == day_of(other))),
-        context.now.date(context.zone()),
-    );
+    let command = ShowFinished { choice: context.query.choice(), tasks: context.query.shown("tasks", TASKS) };
+    let found = context.runner.run(command).map(|finished| days(context, &finished));
     let content = html! {
-        div.narrow.stack {
+        div.narrow {
             h1 { "Activity" }
-            @for (index, day) in days.iter().enumerate() {
-                @let (date, done) = (day_of(&day[0]), day.iter().filter(|finished| finished.task.status == Status::Done).count());
-                section id={ "day-" (date) } {
-                    h2 {
-                        @if date == today { "Today" } @else if today.yesterday().is_ok_and(|last| last == date) { "Yesterday" }
-                        @else { (date.strftime("%A, %-d %B %Y")) }
-                        " " span.muted {
-                            @if index + 1 == days.len() && tasks.len() < total { "at least " }
-                            (done) " done" @if done < day.len() { ", " (day.len() - done) " cancelled" }
-                        }
-                    }
-                    ol.panel.finished { @for finished in *day { (row(context, finished)) } }
-                }
-            }
-            (context.more("tasks", TASKS, Some(total - tasks.len())))
-            @if total == 0 { (empty("Nothing is finished yet", "Each closed task shows here, with who did it and how long it took.", "crumbfs done 1")) }
+            (filters(context, &FILTERS))
+            div #found .stack { (or_refusal(found)?) }
         }
     };
     Ok(Page { follows_agents: false, ..Page::new("Activity", content) })
 }
 
-fn row(context: &PageContext, FinishedTask { task, closed, record }: &FinishedTask) -> Markup {
-    let finisher = record.finished_by.as_ref().or(record.closed_by.as_ref());
+fn days(context: &PageContext, Finished { tasks, total }: &Finished) -> Markup {
+    let day_of = |finished: &FinishedTask| finished.closed.date(context.zone());
+    let days = Vec::from_iter(tasks.chunk_by(|one, other| day_of(one) == day_of(other)));
+    let today = context.now.date(context.zone());
     html! {
-        li {
+        @for (index, day) in days.iter().enumerate() {
+            @let date = day_of(&day[0]);
+            @let done = day.iter().filter(|finished| finished.task.status == Status::Done).count();
+            section id={ "day-" (date) } {
+                h2 {
+                    @if date == today { "Today" } @else if today.yesterday().is_ok_and(|last| last == date) { "Yesterday" }
+                    @else { (date.strftime("%A, %-d %B %Y")) }
+                    " " span.muted {
+                        @if index + 1 == days.len() && tasks.len() < *total { "at least " }
+                        (done) " done" @if done < day.len() { ", " (day.len() - done) " cancelled" }
+                    }
+                }
+                ol.panel.finished { @for finished in *day { (row(context, finished)) } }
+            }
+        }
+        (context.more("tasks", TASKS, Some(total - tasks.len())))
+        @if *total == 0 && is_filtered(context, &FILTERS) {
+            div.empty { h2 { "No closed task matches" } }
+        } @else if *total == 0 {
+            (empty("Nothing is finished yet", "Each closed task shows here, with who did it and how long it took.", "crumbfs done 1"))
+        }
+    }
+}
+
+fn row(context: &PageContext, FinishedTask { task, closed, record, credit }: &FinishedTask) -> Markup {
+    html! {
+        li id={ "finished-" (task.id) } {
             time { (closed.format("%H:%M", context.zone())) }
             (task_link(task))
             span.chips {
@@ -56,7 +67,7 @@ fn row(context: &PageContext, FinishedTask { task, closed, record }: &FinishedTa
                 @if let Some(minutes) = record.took_minutes.filter(|minutes| *minutes > 0) {
                     span.muted { (Span::minutes(minutes)) @if let Some(estimate) = task.estimate_minutes { " of " (Span::minutes(estimate)) } }
                 }
-                @if let Some(name) = finisher { span { (name) } }
+                @if let Some(name) = credit { span { (name) } }
             }
         }
     }

@@ -2,13 +2,16 @@
 
 use maud::{Markup, html};
 
-use super::parts::{Page, PageContext, empty, presence, progress, refusal, status_mark, status_name, title};
+use super::parts::{
+    Page, PageContext, empty, filters, is_filtered, or_refusal, presence, progress, status_mark, status_name,
+    title,
+};
 use crate::commands::board::ShowColumns;
 use crate::model::graph::standing::DisplayStatus;
 use crate::model::task::field::DEFAULT_PRIORITY;
 use crate::model::task::id;
 use crate::model::time::Span;
-use crate::model::{Result, text};
+use crate::model::{Result, TaskId, text};
 use crate::view::board::columns::{COLUMNS, Card, Column, Columns, Limits};
 
 const CARDS: usize = 25;
@@ -27,43 +30,28 @@ pub fn page(context: &PageContext) -> Result<Page> {
     let limits = Limits {
         cards: COLUMNS.map(|status| query.shown(status.name(), CARDS)),
         parents: query.shown("epics", PARENTS),
+        also: query.get("new").and_then(|number| TaskId::from_canonical(&number)),
     };
-    let (priority, owner, words) = (query.get("priority"), query.get("owner"), query.get("q"));
-    let is_filtered = FILTERS.iter().any(|(name, _)| query.get(name).is_some());
-    let found =
-        match context.runner.run(ShowColumns { filter: query.filter(), priority, owner, words, limits }) {
-            Ok(found) if found.columns.iter().any(|column| column.total > 0) => columns(context, &found),
-            Ok(_) if is_filtered => {
-                html! { div.empty { h2 { "No task matches" } p { a href="board" { "Show all tasks" } } } }
-            }
-            Ok(_) => empty(
+    let is_filtered = is_filtered(context, &FILTERS);
+    let found = context.runner.run(ShowColumns { choice: query.choice(), limits }).map(|found| {
+        if found.columns.iter().any(|column| column.total > 0) {
+            columns(context, &found)
+        } else if is_filtered {
+            html! { div.empty { h2 { "No task matches" } p { a href="board" { "Show all tasks" } } } }
+        } else {
+            empty(
                 "No tasks yet",
                 "Add one with New task, or start from the plan that you have.",
                 "crumbfs import TODO.md",
-            ),
-            Err(error) if error.kind.is_system_failure() => return Err(error),
-            // The filters must stay, to be corrected.
-            Err(error) => refusal(&error),
-        };
+            )
+        }
+    });
     let content = html! {
         h1.unseen { "Board" }
-        div.toolbar {
-            (filters(context, &FILTERS))
-            @if is_filtered { a #clear href="board" { "Clear" } }
-        }
-        div #found { (found) }
+        (filters(context, &FILTERS))
+        div #found { (or_refusal(found)?) }
     };
     Ok(Page { follows_agents: !is_filtered, ..Page::new("Board", content) })
-}
-
-pub fn filters(context: &PageContext, filters: &[(&str, &str)]) -> Markup {
-    html! {
-        form #filters role="search" data-filters {
-            @for (name, label) in filters {
-                input type="search" name=(name) value=[context.query.get(name)] aria-label=(label) placeholder=(label) autocomplete="off";
-            }
-        }
-    }
 }
 
 fn columns(context: &PageContext, found: &Columns) -> Markup {
@@ -116,7 +104,7 @@ fn card(context: &PageContext, card: &Card) -> Markup {
         a.card.closed[is_closed] id={ "card-" (task.id) } href={ "task?id=" (task.id) } draggable=(can_change)
             data-task=[can_change.then_some(task.id)] data-seen=(task.state_stamp()) data-current=(task.status.name()) aria-describedby=[can_change.then_some("keys")] {
             span.name { (title(task)) }
-            @if let Some(holdup) = task.holdup().filter(|_| task.reason.is_some()) { span.holdup { (holdup) } }
+            @if let Some(holdup) = task.holdup().filter(|_| task.reason.is_some() || task.awaits.is_some()) { span.holdup { (holdup) } }
             @if !card.unmet_needs.is_empty() { span.muted { "needs " (text::shorten(&id::numbers(&card.unmet_needs), 60)) } }
             @if card.children > 0 { (progress(card.closed_children, card.children, "Closed children")) }
             span.chips {

@@ -1,4 +1,6 @@
 //! Adding a task, and editing one. The fields come from the field table.
+//!
+//! `autocomplete="off"` keeps the Back button from putting old text beside a fresh `source`.
 
 use maud::{Markup, html};
 
@@ -13,7 +15,7 @@ pub fn add_page(context: &PageContext) -> Result<Page> {
     let content = html! {
         div.narrow {
             h1 { "New task" }
-            form #add .panel data-action data-draft data-then="board" {
+            form #add .panel data-action data-draft data-then="board?new=TASK#card-TASK" autocomplete="off" {
                 (inputs(&OpenedTask::default()))
                 div.buttons { button.primary name="do" value="add" { "Add task" } a.button href="board" data-discard { "Discard" } }
             }
@@ -29,18 +31,22 @@ pub fn edit_page(context: &PageContext) -> Result<Page> {
     let content = html! {
         div.narrow {
             h1 { (heading) }
-            form.panel id={ "edit-" (opened.id) } data-action data-draft data-then=(back) {
+            form.panel id={ "edit-" (opened.id) } data-action data-draft data-then=(back) autocomplete="off" {
                 input type="hidden" name="task" value=(opened.id);
                 input type="hidden" name="source" value=(serde_json::json!(opened.source));
-                @for (field, value) in Field::all().zip(&opened.fields) {
-                    input type="hidden" name={ "was." (field.name()) } value=(value) data-renewed={ "field." (field.name()) };
-                }
+                @if let Some(title) = opened.title() { (known("title", &title)) }
+                @for (field, value) in Field::all().zip(&opened.fields) { (known(field.name(), value)) }
                 (inputs(&opened))
                 div.buttons { button.primary name="do" value="edit" { "Save" } a.button href=(back) data-discard { "Discard" } }
             }
         }
     };
     Ok(Page { follows_agents: false, ..Page::new(heading, content) })
+}
+
+/// The value against which an input is edited.
+fn known(name: &str, value: &str) -> Markup {
+    html! { input type="hidden" name={ "was." (name) } value=(value) data-base-of=(name); }
 }
 
 fn check_writable(context: &PageContext) -> Result<()> {
@@ -50,7 +56,7 @@ fn check_writable(context: &PageContext) -> Result<()> {
 fn inputs(task: &OpenedTask) -> Markup {
     html! {
         @if let Some(title) = task.title() {
-            label { "Title" input name="title" value=(title) dir="auto" autofocus autocomplete="off"; }
+            label { "Title" input name="title" value=(title) dir="auto" autofocus; }
         } @else {
             p.warning { "Two edits changed the title. Keep the right one as the first line below, and delete the markers." }
         }
@@ -65,7 +71,7 @@ fn inputs(task: &OpenedTask) -> Markup {
             @for (index, field) in Field::all().enumerate() {
                 label {
                     span.field { (field.name().replace('-', " ")) }
-                    input name={ "field." (field.name()) } value=[task.fields.get(index)] autocomplete="off";
+                    input name=(field.name()) value=[task.fields.get(index)];
                     small { (field.spec().help) }
                 }
             }

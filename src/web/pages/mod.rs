@@ -2,19 +2,26 @@
 
 mod activity;
 mod board;
+mod diff;
 mod forms;
 mod graph;
+mod graph_layout;
 mod inbox;
 mod now;
 mod parts;
+mod review;
 mod task;
 mod work;
 
+use std::cmp::Reverse;
+
 use maud::{DOCTYPE, Markup, html};
+use serde_json::json;
 
 pub use self::parts::PageContext;
 use self::parts::{Page, refusal};
 use crate::model::{Error, Kind, Result, text};
+use crate::view::claim::inbox::InboxItem;
 
 const TABS: [(&str, &str); 5] =
     [("", "Now"), ("inbox", "Inbox"), ("board", "Board"), ("graph", "Graph"), ("activity", "Activity")];
@@ -41,12 +48,27 @@ pub fn failure(error: &Error) -> Page {
     Page::new(title, html! { h1 { (title) } (refusal(error)) })
 }
 
+/// What the browser may announce, as JSON.
+fn alerts(context: &PageContext) -> String {
+    const MAX_ALERTS: usize = 100;
+    let mut items = Vec::from_iter(&context.inbox.0);
+    items.sort_by_key(|item| Reverse(item.since));
+    let alert = |item: &&InboxItem| {
+        let task =
+            item.task.as_ref().map(|task| format!("#{} {}\n", task.id, task.title)).unwrap_or_default();
+        let body = text::shorten(&(task + &item.text), 300).into_owned();
+        json!({ "tag": item.identity().to_string(), "title": item.heading(), "body": body })
+    };
+    json!(Vec::from_iter(items.iter().take(MAX_ALERTS).map(alert))).to_string()
+}
+
 /// With no context, the store could not be read.
-pub fn layout(project: &str, context: Option<&PageContext>, page: Page) -> Markup {
+pub fn layout(project: &str, is_read_only: bool, context: Option<&PageContext>, page: Page) -> Markup {
     let (waiting, current) =
         context.map_or((0, None), |context| (context.inbox.0.len(), Some(&context.query.page)));
     let pulse =
         context.map(|context| if page.follows_agents { &context.pulse.agents } else { &context.pulse.tasks });
+    let command = if is_read_only { "crumbfs board --read-only" } else { "crumbfs board" };
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -59,7 +81,7 @@ pub fn layout(project: &str, context: Option<&PageContext>, page: Page) -> Marku
                 script type="module" src="main.js" {}
             }
             body {
-                div #page data-pulse=[pulse] data-follows=(if page.follows_agents { "agents" } else { "tasks" }) {
+                div #page data-pulse=[pulse] data-inbox=[context.map(alerts)] data-command=(command) data-follows=(if page.follows_agents { "agents" } else { "tasks" }) {
                     a.skip href="#main" { "Skip to the content" }
                     header.top {
                         a.project href="./" { img src="icon.svg" alt="crumbfs" width="22" height="22"; span { (project) } }

@@ -2,12 +2,12 @@
 
 use maud::{Markup, html};
 
-use super::parts::{Page, PageContext, empty, presence, task_link};
+use super::parts::{Page, PageContext, empty, exactly, presence, task_link};
 use crate::commands::board::ShowOverview;
-use crate::model::Result;
 use crate::model::time::Span;
 use crate::model::trail::action::CallOutcome;
-use crate::view::board::overview::{Overview, RecentStep};
+use crate::model::{Result, text};
+use crate::view::board::overview::{AgentAtWork, Overview, RecentStep};
 use crate::view::claim::Presence;
 use crate::view::claim::agents::Agent;
 
@@ -32,7 +32,7 @@ pub fn page(context: &PageContext) -> Result<Page> {
         div.beside {
             section #agents aria-label="Agents" {
                 @if !agents.is_empty() {
-                    div.agents { @for (agent, steps) in &agents { (agent_card(context, agent, steps)) } }
+                    div.agents { @for each in &agents { (agent_card(context, each)) } }
                     (context.more("agents", AGENTS, Some(agents_left_out)))
                 } @else if stats.outstanding == 0 && changes.is_empty() {
                     (empty("Nothing here yet", "Add a task, wire up your agent's host, and start it. It will show here as it works.",
@@ -60,7 +60,8 @@ pub fn page(context: &PageContext) -> Result<Page> {
     Ok(Page::new("Now", content))
 }
 
-fn agent_card(context: &PageContext, agent: &Agent, steps: &[RecentStep]) -> Markup {
+fn agent_card(context: &PageContext, at_work: &AgentAtWork) -> Markup {
+    let AgentAtWork { agent, last_prompt, last_words, limit, shared_files, steps } = at_work;
     let folder = agent.tree.rsplit(['/', '\\']).next().unwrap_or_default();
     html! {
         article class={ "panel agent " (agent.state.name()) } {
@@ -70,6 +71,12 @@ fn agent_card(context: &PageContext, agent: &Agent, steps: &[RecentStep]) -> Mar
                 "in " span title=(agent.tree) { (folder) }
                 @if !agent.is_on_this_machine { " on " (agent.host) }
                 @if let Some(remark) = &agent.remark { " · " (remark) }
+            }
+            @if let Some(limit) = limit {
+                p.limit {
+                    "At a usage limit"
+                    @match limit.resets { Some(resets) => { ", until " (resets.local(context.zone())) }, None => ". Its host named no reset." }
+                }
             }
             @for held in &agent.tasks {
                 div.held {
@@ -82,8 +89,22 @@ fn agent_card(context: &PageContext, agent: &Agent, steps: &[RecentStep]) -> Mar
                 }
             }
             @if agent.tasks.is_empty() { p.held.muted { "No task" } }
+            @for (other, files) in shared_files {
+                p.shared { "Also changed by " (other) ": " code { (text::one_line(&text::shorten(&files.join(", "), 300))) } }
+            }
+            @for (label, words) in [("User", last_prompt), ("Agent", last_words)] {
+                @if let Some(words) = words {
+                    div.words { span.label { (label) } (exactly(&words.text)) (context.ago(words.at)) }
+                }
+            }
             @if !steps.is_empty() {
                 ol.steps aria-label="Last steps, the latest first" { @for step in steps { (step_line(context, agent, step)) } }
+            }
+            @if agent.is_leftover() && !context.is_read_only {
+                form.buttons data-action {
+                    input type="hidden" name="session" value=[&agent.session];
+                    button name="do" value="dismiss-session" { "Dismiss" }
+                }
             }
         }
     }
@@ -91,8 +112,9 @@ fn agent_card(context: &PageContext, agent: &Agent, steps: &[RecentStep]) -> Mar
 
 fn step_line(context: &PageContext, agent: &Agent, step: &RecentStep) -> Markup {
     let remark = match step.outcome {
-        None if agent.state == Presence::Working => Some(("running", "running")),
-        None => Some(("unended", "never ended")),
+        None if step.is_running => Some(("running", "running")),
+        None if agent.state == Presence::Gone => Some(("unended", "never ended")),
+        None => Some(("muted", "no end seen")),
         Some(CallOutcome::Failed) => Some(("failed", "failed")),
         Some(CallOutcome::InBackground) => Some(("running", "in the background")),
         Some(CallOutcome::CutShort) => Some(("unended", "cut short")),

@@ -1,7 +1,11 @@
 //! What every page is given, and the pieces that several of them use.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use jiff::tz::TimeZone;
 use maud::{Markup, html};
+use parking_lot::Mutex;
 
 use crate::commands::Runner;
 use crate::commands::board::TakePulse;
@@ -22,6 +26,7 @@ pub struct PageContext {
     pub pulse: Pulse,
     pub inbox: Inbox,
     pub now: Time,
+    pub settled_tips: Arc<Mutex<HashSet<String>>>,
 }
 
 pub struct Page {
@@ -38,11 +43,16 @@ impl Page {
 }
 
 impl PageContext {
-    pub fn load(runner: Runner, query: PageQuery, is_read_only: bool) -> Result<Self> {
+    pub fn load(
+        runner: Runner,
+        query: PageQuery,
+        is_read_only: bool,
+        settled_tips: Arc<Mutex<HashSet<String>>>,
+    ) -> Result<Self> {
         // The pulse comes first, so that a change which the page misses is sure to alter it.
-        let (pulse, inbox) =
-            (runner.run(TakePulse)?, runner.run(ShowInbox { dismiss: false, skips_git: true })?);
-        Ok(Self { now: runner.now(), runner, query, is_read_only, pulse, inbox })
+        let pulse = runner.run(TakePulse)?;
+        let inbox = runner.run(ShowInbox { dismiss: false, skips_git: true })?;
+        Ok(Self { now: runner.now(), runner, query, is_read_only, pulse, inbox, settled_tips })
     }
 
     pub fn zone(&self) -> &TimeZone {
@@ -119,6 +129,37 @@ pub fn as_seen(task: &TaskLine) -> Markup {
     html! {
         input type="hidden" name="task" value=(task.id);
         input type="hidden" name="seen" value=(task.state_stamp()) data-renewed;
+    }
+}
+
+/// What someone has said, with every character and line as it was written.
+pub fn exactly(said: &str) -> Markup {
+    html! { div.exact { (text::printable(said)) } }
+}
+
+/// `names` has each filter's key and label.
+pub fn filters(context: &PageContext, names: &[(&str, &str)]) -> Markup {
+    html! {
+        div.toolbar {
+            form #filters role="search" data-filters autocomplete="off" {
+                @for (name, label) in names {
+                    input type="search" name=(name) value=[context.query.get(name)] aria-label=(label) placeholder=(label);
+                }
+            }
+            @if is_filtered(context, names) { a #clear href=(context.query.page) { "Clear" } }
+        }
+    }
+}
+
+pub fn is_filtered(context: &PageContext, names: &[(&str, &str)]) -> bool {
+    names.iter().any(|(name, _)| context.query.get(name).is_some())
+}
+
+/// A filter that makes no sense is shown below the filters, which must stay to be corrected.
+pub fn or_refusal(found: Result<Markup>) -> Result<Markup> {
+    match found {
+        Err(error) if !error.kind.is_system_failure() => Ok(refusal(&error)),
+        other => other,
     }
 }
 

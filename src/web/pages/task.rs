@@ -2,23 +2,26 @@
 
 use maud::{Markup, html};
 
-use super::inbox::reply_form;
+use super::inbox::item_panel;
 use super::parts::{
-    Page, PageContext, as_seen, facts, progress, sentence, status_mark, status_name, task_link, title,
+    Page, PageContext, as_seen, exactly, facts, progress, sentence, status_mark, status_name, task_link,
+    title,
 };
 use super::work;
 use crate::commands::board::{ShowTaskInFull, TaskInFull};
 use crate::model::task::state::Status;
 use crate::model::time::Span;
 use crate::model::{Result, text};
-use crate::view::claim::inbox::ItemKind;
+use crate::view::claim::inbox::{InboxItem, ItemKind};
 use crate::view::history::task_changes::{Difference, TaskChange};
+use crate::view::history::work_record::WorkRecord;
 use crate::view::task::summary::Summary;
 use crate::view::task::task_line::TaskLine;
 use crate::web::markdown;
 
 const CHANGES: usize = 10;
 const NOTES: usize = 30;
+const NOTE_BYTES: usize = 200_000;
 const LINKS: usize = 30;
 const BREADCRUMB_BYTES: usize = 20_000;
 const STATUSES: [(Status, &str); 6] = [
@@ -36,16 +39,10 @@ pub fn page(context: &PageContext) -> Result<Page> {
         .run(ShowTaskInFull { task: context.task()?, changes: context.query.shown("changes", CHANGES) })?;
     let task = &summary.task;
     let can_edit = !context.is_read_only && !task.archived;
-    let is_its = |other: &TaskLine| other.id == task.id;
-    let waiting = context
-        .inbox
-        .0
-        .iter()
-        .find(|item| item.kind != ItemKind::Conflict && item.task.as_ref().is_some_and(is_its));
-    let (description, left_behind) = (
-        markdown::description(&source, can_edit),
-        summary.record.as_ref().and_then(|record| record.last_breadcrumb.as_ref()),
-    );
+    let is_its = |item: &&InboxItem| item.task.as_ref().is_some_and(|other| other.id == task.id);
+    let waiting = context.inbox.0.iter().filter(is_its).filter(|item| item.kind != ItemKind::Conflict);
+    let description = markdown::description(&source, Some(can_edit));
+    let last_breadcrumb = summary.record.as_ref().and_then(|record| record.last_breadcrumb.as_ref());
     let content = html! {
         div.narrow {
             header.heading {
@@ -56,20 +53,18 @@ pub fn page(context: &PageContext) -> Result<Page> {
                 (status_mark(task.display_status)) strong { (status_name(task.display_status)) }
                 @if task.archived { span.chip { "archived" } }
                 @if let Some(reason) = task.reason.as_ref().filter(|_| task.awaits.is_none()) { span { (reason) } }
+                @if summary.record.as_ref().is_some_and(WorkRecord::needs_landing) {
+                    span.chip.p1 { "not landed" } code.command { "crumbfs land " (task.id) }
+                }
             }
-            div.beside {
+            div.task-page {
+                div #controls .stack { @if !context.is_read_only { (controls(task)) } }
                 div #story .stack {
-                    @if let Some(item) = waiting {
-                        section #request .panel.item {
-                            h2 { (item.heading()) }
-                            div.prose.said { (markdown::note(&item.text)) }
-                            @if can_edit { (reply_form(item.kind, Some(task))) }
-                        }
-                    }
+                    @for item in waiting { (item_panel(context, item)?) }
                     section #definition .panel.prose data-task=(task.id) aria-label="Definition" {
                         @if description.0.is_empty() { p.muted { "It has no description." } } @else { (description) }
                     }
-                    @if let Some(breadcrumb) = summary.progress.as_ref().or(left_behind) {
+                    @if let Some(breadcrumb) = summary.progress.as_ref().or(last_breadcrumb) {
                         section #breadcrumb {
                             h2 { (if summary.progress.is_some() { "Breadcrumb" } else { "Last breadcrumb" }) }
                             pre.panel { (text::shorten(breadcrumb, BREADCRUMB_BYTES)) }
@@ -77,16 +72,15 @@ pub fn page(context: &PageContext) -> Result<Page> {
                     }
                     (notes(context, &summary, can_edit))
                     (work::section(context, task.id))
-                    section #history {
-                        h2 { "History" }
-                        ol.history { @for change in &history.changes { (history_entry(context, change)) } }
-                        (context.more("changes", CHANGES, Some(history.total - history.changes.len())))
-                    }
                 }
                 div #details .stack {
-                    @if !context.is_read_only { (controls(task)) }
                     (details(context, &summary))
                     (links(context, &summary))
+                }
+                section #history {
+                    h2 { "History" }
+                    ol.history { @for change in &history.changes { (history_entry(context, change)) } }
+                    (context.more("changes", CHANGES, Some(history.total - history.changes.len())))
                 }
             }
         }
@@ -134,8 +128,12 @@ fn details(context: &PageContext, summary: &Summary) -> Markup {
         ("due", task.due.clone()),
         ("keys", Some(summary.key_names())),
     ];
-    let known =
-        own.into_iter().chain(summary.proof_facts()).filter_map(|(label, value)| Some((label, value?)));
+    // A review's card has the test, as git has found it.
+    let proof = summary
+        .proof_facts()
+        .into_iter()
+        .filter(|(label, _)| summary.review.is_none() || *label == "criteria");
+    let known = own.into_iter().chain(proof).filter_map(|(label, value)| Some((label, value?)));
     html! {
         section #facts aria-label="Details" {
             (facts(known.chain(summary.record.iter().flat_map(|record| record.facts(context.zone())))))
@@ -159,6 +157,9 @@ fn links(context: &PageContext, summary: &Summary) -> Markup {
             @let key = relation.kind.replace(' ', "-");
             section id={ "links-" (key) } { h2.label { (relation.kind) } (list(&key, &relation.tasks.0)) }
         }
+        @if !summary.task.status.is_closed() && !summary.links.is_empty() {
+            p { a href={ "graph?focus=" (summary.task.id) } { "Its place in the graph" } }
+        }
         @if let Some(children) = summary.children.as_ref().map(|children| &children.tasks.0) {
             section #children {
                 h2.label { "children" }
@@ -178,12 +179,15 @@ fn notes(context: &PageContext, summary: &Summary, can_edit: bool) -> Markup {
             h2 { "Notes" }
             (context.more("notes", NOTES, Some(earlier)))
             ol.notes {
-                @for note in &all[earlier..] {
-                    li { p { strong { (note.author) } " " (context.ago(note.at)) } div.prose { (markdown::note(note.unsigned_text())) } }
+                @for (place, note) in all.iter().enumerate().skip(earlier) {
+                    li id={ "notes-" (place) } {
+                        p { strong { (note.author) } " " (context.ago(note.at)) }
+                        (exactly(&text::shorten(text::trim(note.unsigned_text()), NOTE_BYTES)))
+                    }
                 }
             }
             @if can_edit {
-                form id={ "note-" (id) } data-action data-draft {
+                form id={ "note-" (id) } data-action data-draft autocomplete="off" {
                     input type="hidden" name="task" value=(id);
                     textarea name="text" dir="auto" rows="2" aria-label="A new note" placeholder="Add a note. Its holder is told." required {}
                     div.buttons { button name="do" value="note" { "Add note" } }
