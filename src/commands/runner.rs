@@ -304,6 +304,8 @@ impl Runner {
             for (name, id) in names.iter().zip(&ids) {
                 current.set(Some(name));
                 change(tx, *id)?;
+                let mix_up = task::mix_up_of_numbers(tx, name, *id)?;
+                tx.warnings.extend(mix_up);
             }
             TaskLines::of_ids(tx, &ids)
         };

@@ -206,18 +206,27 @@ pub fn is_header(line: &str) -> bool {
 
 /// Reads an export, or with `push` the file of that git commit.
 pub fn read(source: &str, push: Option<Rc<Push>>) -> Result<(ExportHeader, Vec<LogRecord>)> {
-    scan(&mut source.as_bytes(), push, &mut |_, change| Ok(Some(change)))
+    let mut records = Vec::new();
+    let header = scan(&mut source.as_bytes(), push, &mut |_, change| Ok(Some(change)), &mut |record| {
+        records.push(record);
+        Ok(())
+    })?;
+    Ok((header, records))
 }
 
 /// Gets each change, with the index of its record. The record keeps only what it returns.
 pub type Visitor<'f> = &'f mut dyn FnMut(usize, Change) -> Result<Option<Change>>;
+
+/// Gets each record, after its changes.
+pub type RecordTaker<'f> = &'f mut dyn FnMut(LogRecord) -> Result<()>;
 
 /// The same as a stream.
 pub fn scan(
     input: &mut dyn Read,
     push: Option<Rc<Push>>,
     visit: Visitor,
-) -> Result<(ExportHeader, Vec<LogRecord>)> {
+    take: RecordTaker,
+) -> Result<ExportHeader> {
     let position = |line: usize| RecordPlace { push: push.clone(), line };
     let at_line = |line: usize, error: Error| match error.kind.is_system_failure() {
         true => error,
@@ -236,24 +245,26 @@ pub fn scan(
     if header.reserved.is_some_and(|reserved| reserved > MAX_RESERVED) {
         return Err(at_line(1, broken("it reserves nearly every task number")));
     }
-    let (mut records, mut footer) = (Vec::new(), None);
+    let mut count = 0;
+    let mut footer = None;
     // `end` fails while input remains, and its error has the line on which the next object begins.
     while let Some(line) = json.end().err().map(|more| more.line()) {
         let (mut changes, mut latest_seen) = (Vec::new(), CommitId::default());
         let read = Streamed::read(&mut json, CHANGES, &mut |change: JsonChange| {
             latest_seen = change.seen.iter().copied().fold(latest_seen, CommitId::max);
-            visit(records.len(), change.checked()?).map(|kept| changes.extend(kept))
+            visit(count, change.checked()?).map(|kept| changes.extend(kept))
         });
         let rest = read.map_err(broken).and_then(|read| read).map_err(|error| at_line(line, error))?;
         footer = Footer::deserialize(&rest).ok();
         if footer.is_none() {
             let commit = checked_commit(&rest, latest_seen).map_err(|error| at_line(line, error))?;
-            records.push(LogRecord { commit, changes, source: position(line) });
+            take(LogRecord { commit, changes, source: position(line) })?;
+            count += 1;
         }
     }
     match footer {
-        Some(footer) if footer.commits == records.len() => Ok((header, records)),
-        _ => Err(at_line(records.len() + 2, broken("lines are missing"))),
+        Some(footer) if footer.commits == count => Ok(header),
+        _ => Err(at_line(count + 2, broken("lines are missing"))),
     }
 }
 

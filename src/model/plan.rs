@@ -13,7 +13,7 @@ use super::task::field::Field;
 use super::task::front_matter::Document;
 use super::task::id::TaskRef;
 use super::time::Span;
-use super::{Error, Kind, Result, text};
+use super::{Error, Kind, Result, limits, text};
 
 /// A task to be made.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -31,18 +31,19 @@ pub struct PlanItem {
 
 /// Returns the items, and warnings of what was not read as it may have been meant.
 pub fn parse(source: &str, calendar: &Calendar) -> Result<(Vec<PlanItem>, Vec<Error>)> {
+    limits::check_plan_bytes(source.len())?;
     let body = Document::parse(source).body;
     let skipped = text::lines(&source[..source.len() - body.len()]).count();
-    let lines: Vec<String> =
-        text::lines(body).map(|line| line.trim_start_matches(text::BOM).replace('\t', "    ")).collect();
+    let lines = || text::lines(body).map(|line| line.trim_start_matches(text::BOM).replace('\t', "    "));
     // In a plan with checkboxes, a plain bullet under an item is description.
-    let has_boxes = lines.iter().any(|line| bullet(line).is_some_and(|rest| checkbox(rest).is_some()));
+    let has_boxes = lines().any(|line| bullet(&line).is_some_and(|rest| checkbox(rest).is_some()));
     let mut items: Vec<PlanItem> = Vec::new();
     // The items that the current line may belong to, with their indents.
     let mut open: Vec<(usize, usize)> = Vec::new();
     let (mut in_code_block, mut in_comment) = (false, false);
     let (mut warnings, mut headings) = (Vec::new(), Vec::new());
-    for (line, number) in lines.iter().zip(skipped + 1..) {
+    for (line, number) in lines().zip(skipped + 1..) {
+        let line = line.as_str();
         let content = text::trim(line);
         if in_comment || !in_code_block && content.starts_with("<!--") {
             in_comment = !content.contains("-->");
@@ -71,6 +72,7 @@ pub fn parse(source: &str, calendar: &Calendar) -> Result<(Vec<PlanItem>, Vec<Er
                 );
                 open.push((items.len(), indent));
                 items.push(item);
+                limits::check_plan(number, items.len(), open.len())?;
             }
             (None, Some(&(index, margin))) => {
                 let text: String = line.chars().skip(indent.min(margin + 2)).collect();

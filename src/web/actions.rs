@@ -40,7 +40,7 @@ pub enum ActionReply {
     Conflicts { conflicts: Vec<EditConflict> },
 }
 
-struct Action {
+struct PostedForm {
     runner: Runner,
     form: HashMap<String, String>,
 }
@@ -54,7 +54,8 @@ fn unreadable(part: &str) -> Error {
 }
 
 pub fn run(runner: Runner, body: &[u8]) -> Result<ActionReply> {
-    let mut action = Action { runner, form: serde_json::from_slice(body).map_err(|_| unreadable("JSON"))? };
+    let mut action =
+        PostedForm { runner, form: serde_json::from_slice(body).map_err(|_| unreadable("JSON"))? };
     if action.form.contains_key("seen") {
         let id = action.task()?;
         let seen = action.parsed("seen")?;
@@ -63,7 +64,7 @@ pub fn run(runner: Runner, body: &[u8]) -> Result<ActionReply> {
     action.run()
 }
 
-impl Action {
+impl PostedForm {
     fn text(&self, name: &str) -> String {
         self.form.get(name).cloned().unwrap_or_default()
     }
@@ -77,7 +78,8 @@ impl Action {
     }
 
     fn value(&self, name: &str) -> FormValue {
-        FormValue { was: self.text(&format!("was.{name}")), written: self.text(name) }
+        let shown = self.form.get(&format!("shown.{name}")).cloned();
+        FormValue { was: self.text(&format!("was.{name}")), shown, written: self.text(name) }
     }
 
     fn done(&self, task: Option<TaskId>, message: String) -> Result<ActionReply> {
@@ -145,12 +147,16 @@ impl Action {
     fn set_status(&self, id: TaskId, status: Status) -> Result<ActionReply> {
         let test = if status == Status::Done { self.test_under_review(id)? } else { None };
         let doubt = match test {
-            Some(TestStanding::Failed) => Some("has failed"),
-            Some(TestStanding::Stale) => Some("passed on code that has changed since"),
+            Some(TestStanding::Failed) => Some("its test has failed"),
+            Some(TestStanding::Stale) => Some("its test passed on code that has changed since"),
+            Some(TestStanding::Replaced) => Some("its test was changed after it had failed"),
+            Some(_) if !self.form.contains_key("reviewed") => {
+                Some("only its card in the inbox shows what you would approve")
+            }
             _ => None,
         };
         if let Some(doubt) = doubt.filter(|doubt| *doubt != self.text("accepted")) {
-            let question = format!("The test of #{id} {doubt}. Approve it all the same?");
+            let question = format!("#{id} awaits a review, and {doubt}. Approve it all the same?");
             return Ok(ActionReply::Question { question, accepted: doubt });
         }
         let accepts_failure = test == Some(TestStanding::Failed);

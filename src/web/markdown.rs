@@ -67,7 +67,11 @@ fn cut(written: &str) -> (String, Markup) {
 fn losing_no_character(source: &str) -> impl Iterator<Item = (Event<'_>, Range<usize>)> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let mut last_end = 0;
-    Parser::new_ext(source, options).into_offset_iter().map(move |(event, range)| {
+    let end = (Event::Text("".into()), source.len()..source.len());
+    Parser::new_ext(source, options).into_offset_iter().chain([end]).flat_map(move |(event, range)| {
+        let reached = if matches!(event, Event::End(_)) { range.end } else { range.start };
+        let skipped = passed_over(&event, source.get(last_end..reached).unwrap_or_default());
+        last_end = if skipped.is_empty() { last_end } else { reached };
         let marks = match event {
             Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) => 1,
             Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) => 2,
@@ -88,8 +92,25 @@ fn losing_no_character(source: &str) -> impl Iterator<Item = (Event<'_>, Range<u
         if !matches!(event, Event::Start(_)) {
             last_end = range.end;
         }
-        (kept, range)
+        skipped.into_iter().chain([kept]).map(move |event| (event, range.clone()))
     })
+}
+
+/// The parser drops the cells that a table has no column for, and a line that looks like a link's definition, such as
+/// `[TODO]: tests`. `gap` is the source between the last event and this one.
+fn passed_over<'s>(next: &Event, gap: &'s str) -> Vec<Event<'s>> {
+    let (tag, lost) = match next {
+        Event::End(TagEnd::Link | TagEnd::Image) => return Vec::new(),
+        Event::End(TagEnd::TableRow) => (Tag::TableCell, gap.trim().trim_matches('|').trim()),
+        _ if gap.contains("]:") => {
+            (Tag::Paragraph, gap.trim_start_matches(|letter| letter != '[').trim_end())
+        }
+        _ => return Vec::new(),
+    };
+    if lost.is_empty() {
+        return Vec::new();
+    }
+    vec![Event::Start(tag.clone()), Event::Text(lost.into()), Event::End(tag.to_end())]
 }
 
 /// Whether stars or two tildes stand around whole words.

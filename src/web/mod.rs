@@ -47,7 +47,7 @@ pub fn serve(
             token: address.token,
             project,
             is_read_only,
-            settled_tips: Default::default(),
+            settled_work: Default::default(),
         },
     )
 }

@@ -1,6 +1,5 @@
 //! What each path answers, once the request has been let in.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use hyper::{Method, StatusCode};
@@ -12,6 +11,7 @@ use super::actions;
 use super::pages::{self, PageContext};
 use super::query::PageQuery;
 use crate::commands::board::TakePulse;
+use crate::commands::code::unlanded::SettledWork;
 use crate::commands::{OnDemand, Runner};
 use crate::model::caller::Channel;
 use crate::model::{Error, Kind, Result};
@@ -38,8 +38,7 @@ pub struct Site {
     pub token: String,
     pub project: String,
     pub is_read_only: bool,
-    /// See [`ShowUnlanded::settled`](crate::commands::code::review::ShowUnlanded::settled).
-    pub settled_tips: Arc<Mutex<HashSet<String>>>,
+    pub settled_work: Arc<Mutex<SettledWork>>,
 }
 
 pub struct Reply {
@@ -113,7 +112,7 @@ impl Site {
 
     fn page(&self, query: PageQuery) -> Reply {
         let context = self.runner().and_then(|runner| {
-            PageContext::load(runner, query, self.is_read_only, Arc::clone(&self.settled_tips))
+            PageContext::load(runner, query, self.is_read_only, Arc::clone(&self.settled_work))
         });
         let page = context.as_ref().map_err(Error::clone).and_then(pages::render);
         let status = page.as_ref().map_or_else(status_of, |_| StatusCode::OK);

@@ -33,7 +33,7 @@ fn site(f: &Fixture) -> Site {
         token: String::new(),
         project: "p".into(),
         is_read_only: false,
-        settled_tips: Default::default(),
+        settled_work: Default::default(),
     }
 }
 
@@ -317,8 +317,26 @@ fn a_review_that_was_sent_back_meanwhile_is_not_approved() {
     f.put("tasks/1/status", "answer: not yet");
     f.advance(60);
     f.in_tree("/agent").put("tasks/1/status", "review: see it");
-    assert_eq!(post(&f, json!({ "do": "done", "task": "1", "seen": seen }))["kind"], "busy");
-    assert_eq!(post(&f, json!({ "do": "done", "task": "1", "seen": stamp(&f) }))["change"], f.head());
+    let doubt = &post(&f, json!({ "do": "done", "task": "1", "seen": seen }))["accepted"];
+    assert_eq!(doubt, "only its card in the inbox shows what you would approve");
+    let approve = |seen| post(&f, json!({ "do": "done", "task": "1", "seen": seen, "accepted": doubt }));
+    assert_eq!(approve(seen)["kind"], "busy");
+    assert_eq!(approve(stamp(&f))["change"], f.head());
+}
+
+#[test]
+fn markdown_drops_no_line_and_no_cell() {
+    for source in [
+        "[TODO]: lost\n\ntext",
+        "text\n\n[TODO]: lost",
+        "- [TODO]: lost\n- item",
+        "> [TODO]: lost",
+        "[a]: first\n[a]: lost\n# Heading",
+        "| a |\n|---|\n| b | lost |\n| c |",
+    ] {
+        let shown = super::markdown::description(&format!("Title\n\n{source}"), None).0;
+        assert_eq!(shown.matches("lost").count(), 1, "{source}: {shown}");
+    }
 }
 
 #[test]

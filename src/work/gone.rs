@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::difference::{WorkDifference, WorkFile};
 use super::disk::{Disk, OnDisk};
 use super::lineage::FileLineage;
-use super::suspects::Suspect;
+use super::suspects::SuspectFile;
 use crate::git::{GitCommit, LASTING_REFS, unless_failed};
 use crate::model::Result;
 use crate::model::time::{Span, Time};
@@ -74,7 +74,7 @@ enum InItsPlace {
 
 impl<'m> Sought<'m> {
     /// Those of the suspects whose work is not in the work tree, which is now in the state `now`.
-    pub fn from_disk<S: Into<Suspect>>(
+    pub fn from_disk<S: Into<SuspectFile>>(
         difference: &'m WorkDifference,
         suspects: impl IntoIterator<Item = S>,
         now: &TreeState,
@@ -83,7 +83,7 @@ impl<'m> Sought<'m> {
         let committed = committed_since(difference, now)?;
         let mut sought =
             Self { difference, enough, committed, files: BTreeMap::new(), unread: BTreeMap::new() };
-        for Suspect { path, base } in suspects.into_iter().map(S::into) {
+        for SuspectFile { path, base } in suspects.into_iter().map(S::into) {
             let on_disk = match sought.look_at(&path, now) {
                 InItsPlace::StillThere => continue,
                 InItsPlace::Nothing => None,

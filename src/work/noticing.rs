@@ -6,7 +6,7 @@ use super::WorkSite;
 use super::difference::{SavedWork, WithCommits, WorkDifference};
 use super::gone::{Enough, Sought};
 use super::scan::Scan;
-use super::suspects::{self, Suspect};
+use super::suspects::{self, SuspectFile};
 use crate::model::Result;
 use crate::model::time::Time;
 use crate::model::work::{Loss, Shelter, Snapshot, SnapshotId, SnapshotMoment, TreeState, WorkPath};
@@ -64,7 +64,7 @@ impl TreeLook<'_> {
     fn search(
         &self,
         saved: &SavedWork,
-        mut suspects: Vec<Suspect>,
+        mut suspects: Vec<SuspectFile>,
         with: WithCommits,
         enough: Enough,
         edited_after: Option<Time>,
@@ -74,7 +74,7 @@ impl TreeLook<'_> {
         }
         let difference = WorkDifference::new(self.site, saved, with)?;
         let only_committed = difference.files.keys().filter(|path| !saved.state().files.contains_key(*path));
-        suspects.extend(only_committed.cloned().map(Suspect::from));
+        suspects.extend(only_committed.cloned().map(SuspectFile::from));
         let mut sought = Sought::from_disk(&difference, suspects, self.now, enough)?;
         sought.drop_committed(edited_after)?;
         let mut losses = Vec::new();
@@ -115,7 +115,7 @@ impl TreeLook<'_> {
 
     /// What went with a work tree that was removed.
     pub fn departures_with(&self, last: &SavedWork) -> Result<Vec<Loss>> {
-        let suspects = last.state().files.keys().cloned().map(Suspect::from).collect();
+        let suspects = last.state().files.keys().cloned().map(SuspectFile::from).collect();
         let mut losses = self.search(last, suspects, WithCommits::Dropped, Enough::ALL, None)?;
         losses.extend(self.on_branch(last)?);
         Ok(losses)
@@ -166,7 +166,7 @@ impl TreeLook<'_> {
             let saved = SavedWork::numbered(self.site, sheltered.snapshot)?;
             let is_branch = matches!(sheltered.shelter, Some(Shelter::Branch(_)));
             let with = if is_branch { WithCommits::Dropped } else { WithCommits::None };
-            let suspects = sheltered.paths.iter().cloned().map(Suspect::from).collect();
+            let suspects = sheltered.paths.iter().cloned().map(SuspectFile::from).collect();
             let mut losses = self.search(&saved, suspects, with, Enough::Half, None)?;
             for loss in losses.iter_mut().filter(|loss| loss.shelter.is_none() && !is_branch) {
                 self.drop_found_in_other_trees(&saved, &mut loss.paths)?;

@@ -7,19 +7,19 @@ use crate::local::snapshots::PastVersion;
 use crate::model::Result;
 use crate::model::work::{FileVersion, HashedFile, TreeState, WholeFile, WorkPath, survival};
 
-pub struct Suspect {
+pub struct SuspectFile {
     pub path: WorkPath,
     /// The version that the work in question began from, if that is not the commit's.
     pub base: Option<WholeFile>,
 }
 
-impl From<WorkPath> for Suspect {
+impl From<WorkPath> for SuspectFile {
     fn from(path: WorkPath) -> Self {
         Self { path, base: None }
     }
 }
 
-pub fn between(site: &WorkSite, before: &TreeState, now: &TreeState) -> Result<Vec<Suspect>> {
+pub fn between(site: &WorkSite, before: &TreeState, now: &TreeState) -> Result<Vec<SuspectFile>> {
     let mut suspects = Vec::new();
     for (path, old) in &before.files {
         let Some(new) = now.files.get(path) else {
@@ -52,8 +52,8 @@ struct FileEditing<'e> {
 }
 
 impl FileEditing<'_> {
-    fn suspect(&self, is_staged: bool) -> Result<Option<Suspect>> {
-        let with_base = |base| Ok(Some(Suspect { path: self.path.clone(), base }));
+    fn suspect(&self, is_staged: bool) -> Result<Option<SuspectFile>> {
+        let with_base = |base| Ok(Some(SuspectFile { path: self.path.clone(), base }));
         // As by `git restore`, which takes the file back to what was staged.
         if is_staged && self.earlier_versions()?.iter().any(|earlier| earlier.file == self.is) {
             return with_base(self.read(self.is)?);

@@ -80,6 +80,17 @@ class Conflicts(BoardTest):
             ["Theirs", 60, ["api", "kept", "ui"], [1, 2, 3]],
         )
 
+    def test_a_conflict_is_shown_again_after_a_reload(self):
+        self.sh("crumbfs add Sign")
+        page = self.open("edit?id=1")
+        page.locator("[name=estimate]").fill("1h")
+        self.sh("crumbfs edit 1 -e 2h")
+        for _ in range(2):
+            page.get_by_role("button", name="Save").click()
+            expect(page.locator(".refusal fieldset")).to_contain_text("Theirs: 2h")
+            page.reload()
+        self.assertEqual(self.show(1)["estimate_minutes"], 120)
+
     def test_a_task_that_is_opened_again_has_its_breadcrumb(self):
         self.sh("crumbfs add Sign; crumbfs write tasks/1/progress 'NOW: body'")
         page = self.open("task?id=1")

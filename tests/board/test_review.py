@@ -98,7 +98,7 @@ class Reviews(BoardTest):
         self.assertEqual(self.show(1)["awaits"], "review")
         page.get_by_role("button", name="Approve").click()
         expect(page.locator("#item-1")).to_have_count(0)
-        self.assertEqual(asked, ["The test of #1 has failed. Approve it all the same?"] * 2)
+        self.assertEqual(asked, ["#1 awaits a review, and its test has failed. Approve it all the same?"] * 2)
         self.assertEqual(self.show(1)["record"]["not_met"], ["verify"])
 
     def test_so_does_moving_a_card_whose_pass_is_stale(self):
@@ -107,7 +107,42 @@ class Reviews(BoardTest):
         asked = self.answer_dialogs(page, True)
         page.locator("#card-1").press("d")
         expect(page.locator("#done #card-1")).to_be_visible()
-        self.assertEqual(asked, ["The test of #1 passed on code that has changed since. Approve it all the same?"])
+        self.assertRegex(" ".join(asked), "^#1 awaits a review, and its test passed on code that has changed since")
+
+    def test_a_test_that_was_changed_after_it_failed_is_shown_as_such(self):
+        self.agent.run("touch bad; crumbfs verify 1 || crumbfs edit 1 --verify true; crumbfs review 1")
+        expect(self.open("inbox").locator(".checks .bad")).to_contain_text("failed, and was then changed")
+
+    def test_an_amend_counts_as_late_and_a_rebase_does_not(self):
+        self.sh("touch other; git add other; git commit -qm Other")
+        self.agent.run("crumbfs review 1; git rebase -q main")
+        expect(self.open("inbox").locator(".checks .later")).to_have_count(0)
+        self.agent.run("echo more >> app.py; git commit -qa --amend --no-edit")
+        expect(self.open("inbox").locator(".checks .later")).to_contain_text("1 commit")
+
+    def test_code_that_came_while_the_lead_read_is_not_approved_unseen(self):
+        self.agent.run("crumbfs review 1")
+        page = self.open("inbox")
+        self.agent.run("echo more >> app.py; git commit -qam More; crumbfs verify 1")
+        expect(page.locator("ins").last).to_have_text("+more")
+        page.get_by_role("button", name="Approve").click()
+        expect(page.locator("form .refusal")).to_contain_text("has changed since it was shown")
+        self.assertEqual(self.show(1)["awaits"], "review")
+
+    def test_new_files_are_shown_for_what_they_are(self):
+        self.agent.run("ln -s /etc/passwd link; echo true > tool; chmod +x tool; crumbfs review 1")
+        expect(self.open("inbox").locator("figure.uncommitted")).to_contain_text(["a link to", "executable"])
+
+    def test_approved_files_that_are_not_committed_stay_in_view(self):
+        self.sh("git merge -q signing")
+        self.agent.run("touch new.py; crumbfs review 1")
+        self.sh("crumbfs done 1")
+        page = self.open("inbox")
+        expect(page.locator("#unlanded li")).to_contain_text(re.compile("First commit.*land 1 --from signing"))
+        self.agent.run("git add new.py; git commit -qm New")
+        expect(self.open("inbox").locator("#unlanded li")).to_have_count(1)
+        self.sh("crumbfs land 1 --from signing; test -e new.py")
+        expect(page.locator("#unlanded")).to_have_count(0)
 
     def test_code_that_came_while_the_lead_typed_is_not_approved_unseen(self):
         self.agent.run("crumbfs review 1")
@@ -145,3 +180,5 @@ class Reviews(BoardTest):
         expect(self.open("task?id=1").locator(".state")).to_contain_text("crumbfs land 1")
         self.sh("git merge -q --squash retries; git commit -qm Squashed; crumbfs land 1")
         expect(page.locator("#unlanded")).to_have_count(0)
+        self.sh("git reset -q --hard HEAD~2")
+        expect(self.open("inbox").locator("#unlanded li")).to_have_text(lines[:1])

@@ -140,7 +140,7 @@ fn cannot_land(id: TaskId, cause: &str, fix: impl Into<String>) -> Error {
     Kind::Busy.because(format!("task {id} cannot land yet: {cause}"), fix)
 }
 
-/// Whether its branch has all of its work, as far as can be known.
+/// Whether its branch has all of its work, and as it was approved, as far as can be known.
 fn check_is_whole(id: TaskId, code: &Code) -> Result<()> {
     let branch = text::shell_word(code.source());
     if code.made().next().is_none() && code.found_on.is_some() {
@@ -151,6 +151,10 @@ fn check_is_whole(id: TaskId, code: &Code) -> Result<()> {
     if let Some(tip) = code.tip.as_ref().filter(|_| code.is_on_no_branch && code.found_on.is_none()) {
         let fix = format!("if they were not dropped on purpose, land them with --from {}", short_id(tip));
         return Err(cannot_land(id, "its commits are on no branch", fix));
+    }
+    if let Some(amended) = code.amended.first() {
+        let cause = format!("its commit {} has changed since it was approved", text::quote(&amended.line()));
+        return Err(cannot_land(id, &cause, format!("look at it, and land it with --from {branch}")));
     }
     let Some(other) = code.on_other_branches.last() else { return Ok(()) };
     let place = text::as_name(other.branch.as_deref().unwrap_or("a detached HEAD"));

@@ -4,6 +4,7 @@ pub mod land;
 mod landing_plan;
 pub mod overlap;
 pub mod review;
+pub mod unlanded;
 pub mod why;
 
 use std::cmp::Reverse;

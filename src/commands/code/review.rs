@@ -1,24 +1,17 @@
-//! All that a reviewer is shown, and the approved work that has yet to land.
+//! All that a reviewer is shown.
 
-use std::collections::HashSet;
-
-use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::code_of;
 use crate::commands::{Command, Runner};
 use crate::git::Inspection;
-use crate::model::code::Depth;
 use crate::model::proof::Verdict;
-use crate::model::task::index_row::TaskMark;
 use crate::model::task::record::TaskFile;
 use crate::model::{Result, TaskId, text};
-use crate::ops::code::clues;
 use crate::ops::task;
 use crate::view::code::diff::TaskDiff;
 use crate::view::code::diff_files::DiffFile;
 use crate::view::task::summary::Summary;
-use crate::view::task::task_line::{TaskLine, TaskLines};
 use crate::work::code::{TIME_LIMIT, diff};
 
 pub struct ShowReview {
@@ -47,6 +40,8 @@ pub enum TestStanding {
     Uncompared,
     Stale,
     Failed,
+    /// It failed, and then the task got another.
+    Replaced,
 }
 
 impl Command for ShowReview {
@@ -76,69 +71,15 @@ impl Command for ShowReview {
 impl Review {
     pub fn test_standing(&self) -> TestStanding {
         let is_current = self.summary.review.as_ref().is_some_and(|card| card.is_pass_current());
-        match self.summary.last_verify.as_ref().map(|last| last.result) {
+        let last = self.summary.last_verify.as_ref();
+        match last.map(|last| last.result) {
+            Some(Verdict::NotRun) if last.is_some_and(|last| last.exit_code != 0) => TestStanding::Replaced,
             None if self.summary.verify.is_none() => TestStanding::NoTest,
             None | Some(Verdict::NotRun) => TestStanding::NotRun,
             Some(Verdict::Passed) if is_current => TestStanding::Current,
-            Some(Verdict::Passed) => TestStanding::Uncompared,
+            Some(Verdict::Passed | Verdict::Uncompared) => TestStanding::Uncompared,
             Some(Verdict::Outdated) => TestStanding::Stale,
             Some(Verdict::Failed | Verdict::Removed) => TestStanding::Failed,
         }
-    }
-}
-
-/// Of the tasks that were approved and that `land` has not seen, those whose commits are still only on their branch.
-pub struct ShowUnlanded<'s> {
-    /// The tips that were found to have landed in some other way, or to have been deleted. git is not asked again.
-    pub settled: &'s Mutex<HashSet<String>>,
-    pub limit: usize,
-}
-
-#[derive(Default, Serialize)]
-pub struct UnlandedTasks {
-    /// The highest number first.
-    pub tasks: Vec<UnlandedTask>,
-    pub has_more: bool,
-}
-
-#[derive(Serialize)]
-pub struct UnlandedTask {
-    pub task: TaskLine,
-    pub branch: String,
-    pub target: String,
-}
-
-impl Command for ShowUnlanded<'_> {
-    type Output = UnlandedTasks;
-
-    fn run(self, runner: &Runner) -> Result<UnlandedTasks> {
-        let mut found = UnlandedTasks::default();
-        let mut examined = 0;
-        for id in runner.read(|reader| reader.marked(&TaskMark::AwaitsLanding))?.into_iter().rev() {
-            let row = runner.read(|reader| task::lookup(reader, &id.to_string()))?;
-            let Some(left) = runner.read(|reader| reader.proof(&row))?.and_then(|proof| proof.left_behind)
-            else {
-                continue;
-            };
-            let tip = left.tip.clone().unwrap_or_default();
-            if self.settled.lock().contains(&tip) {
-                continue;
-            }
-            if examined == self.limit {
-                found.has_more = true;
-                break;
-            }
-            examined += 1;
-            let code = code_of(runner, &runner.read(|reader| clues::of(reader, &row, Depth::Place))?);
-            if code.is_some_and(|code| !code.is_off_target() || code.is_on_no_branch) {
-                self.settled.lock().insert(tip);
-                continue;
-            }
-            for task in runner.read(|reader| TaskLines::of_ids(reader, &[id]))?.0 {
-                let target = left.not_on.clone().unwrap_or_default();
-                found.tasks.push(UnlandedTask { task, branch: left.place().to_owned(), target });
-            }
-        }
-        Ok(found)
     }
 }

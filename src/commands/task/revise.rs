@@ -56,14 +56,23 @@ impl Command for OpenTask {
 
 /// One input of a form.
 pub struct FormValue {
-    /// The value that the writer knows the task to have.
+    /// As the form was opened.
     pub was: String,
+    /// Someone else's value, which the writer has been shown as a conflict.
+    pub shown: Option<String>,
     pub written: String,
 }
 
 impl FormValue {
     fn is_changed(&self) -> bool {
         text::trim(&self.was) != text::trim(&self.written)
+    }
+
+    fn knows_of(&self, current: &str) -> bool {
+        [&self.was, &self.written]
+            .into_iter()
+            .chain(&self.shown)
+            .any(|own| text::trim(own) == text::trim(current))
     }
 }
 
@@ -119,9 +128,7 @@ impl ReviseTask {
             return Err(Kind::Blank.because("a task needs a title", "say in a line what it is"));
         }
         let current = definition::whole_title(&source_of(record)).unwrap_or_default();
-        let is_known =
-            [&self.title.was, &self.title.written].iter().any(|own| text::trim(own) == text::trim(&current));
-        Ok((!is_known).then(|| EditConflict::new("title", current, &self.title)))
+        Ok((!self.title.knows_of(&current)).then(|| EditConflict::new("title", current, &self.title)))
     }
 
     fn apply(&self, tx: &mut Tx) -> Result<Vec<EditConflict>> {
@@ -134,7 +141,7 @@ impl ReviseTask {
             let mut items = field.parse(&value.written, &tx.calendar())?;
             if field.is_list() {
                 items = merge_items(&field.parse(&value.was, &tx.calendar())?, &items, &current);
-            } else if current.join(", ") != value.was && current != items {
+            } else if !value.knows_of(&current.join(", ")) && current != items {
                 conflicts.push(EditConflict::new(field.name(), current.join(", "), value));
             }
             changed.push((field, items));

@@ -93,7 +93,11 @@ impl Command for MoveTask {
 
     fn run(self, runner: &Runner) -> Result<Moved> {
         let id = self.task;
-        let set = SetStatus::new(id.to_string(), self.status, Some(self.reason));
+        let set = SetStatus::new(
+            id.to_string(),
+            self.status,
+            Some(self.reason).filter(|reason| !reason.is_empty()),
+        );
         let work = |tx: &mut Tx| {
             let closing = closing_of(tx, id)?.filter(|_| !self.status.is_closed());
             if self.accepts_failure && self.status == Status::Done {

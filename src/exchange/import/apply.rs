@@ -6,8 +6,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::again::absent::Absence;
 use super::again::earlier::{Earlier, title_fingerprint};
 use super::again::lineage::Lineage;
-use super::again::matching;
 use super::again::update::{Update, Updated, reopen_command};
+use super::again::{covered, matching};
 use super::aliases::Aliases;
 use super::batch::{Batch, Ids, Issue};
 use super::fields::{Fields, Targets};
@@ -50,17 +50,17 @@ pub struct Applied {
     pub touched: BTreeSet<TaskId>,
 }
 
-/// `all` are the earlier imports of the batch's format.
-pub fn apply(
+/// `all` are the earlier imports of the batch's format, and `lineage` has those of its own source.
+pub fn apply<'a>(
     tx: &mut Tx,
-    batch: &Batch,
-    all: &[Earlier],
+    batch: &'a Batch,
+    all: &'a [Earlier],
+    lineage: Lineage<'a>,
     options: &ImportOptions,
     report: &mut ImportReport,
 ) -> Result<Applied> {
     report.skipped += batch.deleted.len();
     report.warnings.extend_from_slice(&batch.warnings);
-    let lineage = Lineage::of(batch, all, &tx.caller.top);
     if let Some(other) = &lineage.lookalike {
         let fix = "if it is that plan, run `crumbfs undo`, and import it from that path first";
         report
@@ -76,9 +76,14 @@ pub fn apply(
     // Every item gets its number first, so that a link may point forward.
     let placed = importer.place(tx)?;
     let is_older = importer.is_older();
+    let finished = covered::by_closed_tasks(tx, batch, &importer.pairs, &importer.lineage.tasks)?;
     importer.fill(tx, &placed, is_older, options.step)?;
+    for (item, status) in finished.into_iter().rev() {
+        covered::close(tx, placed[item].id, status)?;
+    }
     let ids = Vec::from_iter(placed.iter().map(|placed| placed.id));
     importer.settle_parents(tx, &ids)?;
+    importer.report.add_numbers(tx, batch, &ids)?;
     let absence = Absence {
         deleted: &batch.deleted,
         is_expected: batch.forgets_finished,

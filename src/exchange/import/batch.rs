@@ -61,6 +61,8 @@ pub struct Batch {
     pub deleted: Vec<String>,
     /// Whether its program deletes what is finished, so that an item's absence says nothing.
     pub forgets_finished: bool,
+    /// Whether it lies in an archive. It then only brings news of tasks that were imported before it went there.
+    pub is_archived: bool,
     pub memories: Vec<(String, String)>,
     pub warnings: Vec<String>,
 }
@@ -78,7 +80,14 @@ pub struct Issue {
     pub id: String,
     /// Where it is in a plan.
     pub line: Option<usize>,
+    /// That line, without the white space around it.
+    pub written: String,
+    /// Where the plan lists it again.
+    pub other_lines: Vec<usize>,
     pub title: String,
+    /// For each of its lines, its title and its parent's as they stand there, with any status or need that they have in
+    /// words. A task may have been imported under any of these.
+    pub places: Vec<(String, String)>,
     pub body: String,
     pub status: Status,
     pub reason: Option<String>,

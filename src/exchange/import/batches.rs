@@ -1,11 +1,11 @@
 //! Importing all the batches of one file or folder.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::again::absent::Absence;
 use super::again::earlier::Earlier;
-use super::again::lineage::portable;
+use super::again::lineage::{Lineage, portable};
 use super::batch::Batch;
 use super::formats::plan;
 use super::options::ImportOptions;
@@ -13,7 +13,7 @@ use super::report::ImportReport;
 use super::{apply, write_back};
 use crate::model::graph::{TaskSource, loops};
 use crate::model::history::change::Commit;
-use crate::model::{Result, text};
+use crate::model::{Kind, Result, text};
 use crate::store::{Stage, Tx};
 
 /// `root` is the file or the folder that was named, in canonical form.
@@ -29,10 +29,16 @@ pub fn import(
         by_format.insert(key, Earlier::read(tx, tx.ids(&Stage::ALL)?, key)?);
     }
     let mut touched = BTreeSet::new();
+    let mut unread: Vec<&PathBuf> = Vec::new();
     for batch in batches {
         let (all, first_warning) = (by_format.entry(batch.format.key).or_default(), report.warnings.len());
-        let applied = apply::apply(tx, batch, all, options, report)?;
-        if options.write_back {
+        let lineage = Lineage::of(batch, all, &tx.caller.top);
+        if batch.is_archived && lineage.tasks.is_empty() {
+            unread.extend(&batch.path);
+            continue;
+        }
+        let applied = apply::apply(tx, batch, all, lineage, options, report)?;
+        if options.write_back && !batch.is_archived {
             write_back::tick(tx, batch, &applied.ids, options.dry_run, report)?;
         }
         all.retain(|earlier| !applied.touched.contains(&earlier.task.id));
@@ -47,7 +53,17 @@ pub fn import(
     }
     let absence = Absence { prune: options.prune, ..Absence::default() };
     let others = by_format.values().flatten().filter(|earlier| !touched.contains(&earlier.task.id));
-    absence.drop_or_report(tx, &vanished(others, batches, root, &tx.caller.top), report)?;
+    let vanished = vanished(others, batches, root, &tx.caller.top);
+    absence.drop_or_report(tx, &vanished, report)?;
+    if let Some(example) = unread.first() {
+        let plans = text::count(unread.len(), "plan");
+        let warning = format!("not read: {plans} under archive/, such as {}", example.display());
+        if unread.len() == batches.len() && vanished.is_empty() {
+            return Err(Kind::Invalid
+                .because(format!("there is no current plan; {warning}"), "to import one, name its file"));
+        }
+        report.warnings.insert(0, warning);
+    }
     for members in loops::from(&**tx, tx.outstanding(&Vec::from_iter(touched))?)? {
         if tx.outstanding(&members)? == members {
             report.warnings.push(format!("tasks wait on each other: {}", loops::describe(&members)));

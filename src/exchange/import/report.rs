@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::model::{TaskId, text};
+use super::batch::Batch;
+use crate::model::{Result, TaskId, text};
+use crate::store::Reader;
 
 #[derive(Debug, Default, Serialize)]
 pub struct ImportReport {
@@ -26,11 +28,40 @@ pub struct ImportReport {
     pub comments: usize,
     pub memories: usize,
     pub warnings: Vec<String>,
+    /// The outstanding items whose own numbers are not their tasks'.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub numbered: Vec<NumberedItem>,
     #[serde(skip)]
     pub new_tasks: Vec<TaskId>,
 }
 
+#[derive(Debug, Serialize)]
+pub struct NumberedItem {
+    pub item: String,
+    pub task: TaskId,
+    pub alias: String,
+    pub title: String,
+}
+
 impl ImportReport {
+    /// `ids` are the tasks of the batch's items.
+    pub(super) fn add_numbers(&mut self, reader: &Reader, batch: &Batch, ids: &[TaskId]) -> Result<()> {
+        for (issue, id) in batch.issues.iter().zip(ids) {
+            if TaskId::from_canonical(&issue.id).is_some_and(|number| number != *id)
+                && let Some(task) = reader.task(*id)?.filter(|task| task.is_outstanding())
+                && let Some(alias) = task.alias
+            {
+                self.numbered.push(NumberedItem {
+                    item: issue.id.clone(),
+                    task: *id,
+                    alias,
+                    title: issue.short_title(),
+                });
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn warn(&mut self, place: impl fmt::Display, warning: impl fmt::Display) {
         self.warnings.push(format!("{place}: {warning}"));
     }
@@ -63,6 +94,19 @@ impl fmt::Display for ImportReport {
             ", ",
         );
         writeln!(f, "{}: {}", self.format, if summary.is_empty() { "nothing new" } else { &summary })?;
+        if !self.numbered.is_empty() {
+            writeln!(f, "A command takes a task's number or its alias, and not its number in the plan:")?;
+        }
+        for NumberedItem { item, task, alias, title } in self.numbered.iter().take(SHOWN) {
+            writeln!(
+                f,
+                "  item {item} is #{task}, or {alias}: {}",
+                text::one_line(&text::shorten(title, 60))
+            )?;
+        }
+        if self.numbered.len() > SHOWN {
+            writeln!(f, "  and {} more, which --json lists", self.numbered.len() - SHOWN)?;
+        }
         self.warnings
             .iter()
             .take(SHOWN)

@@ -11,6 +11,7 @@ use crate::exchange::source::{fingerprint, import_state};
 use crate::model::task::definition::STATUS;
 use crate::model::task::state::Status;
 use crate::model::{Error, Kind, Result, TaskId, text};
+use crate::ops::graph::parents;
 use crate::platform::{Existing, files, write_whole};
 use crate::store::Tx;
 
@@ -42,15 +43,26 @@ pub fn tick(
     let mut lines = Vec::from_iter(text::raw_lines(source).map(str::to_owned));
     for (issue, id) in batch.issues.iter().zip(ids).filter(|(issue, _)| !issue.status.is_closed()) {
         let before = tx.record(*id)?;
-        let line = issue.line.and_then(|line| lines.get_mut(line - 1));
-        let Some(line) = line.filter(|_| before.state().status == Status::Done) else { continue };
-        let Some(mark) = plan::find_box(line) else {
+        // A box that has merely closed with its last task is ticked only if the plan makes it their sum.
+        let is_said = issue.closes_with_children || !parents::has_closed_by_itself(&before.state());
+        if before.state().status != Status::Done || !is_said {
+            continue;
+        }
+        let mut has_box = false;
+        for number in issue.line.iter().chain(&issue.other_lines) {
+            if let Some((mark, line)) =
+                lines.get_mut(number - 1).and_then(|line| Some((plan::find_box(line)?, line)))
+            {
+                line.replace_range(mark, "x");
+                has_box = true;
+            }
+        }
+        if !has_box {
             if !issue.closes_with_children {
                 report.warn(issue, format_args!("#{id} is done, but has no box to tick"));
             }
             continue;
-        };
-        line.replace_range(mark, "x");
+        }
         let (mut after, mut state) = (before.clone(), import_state(&before).unwrap_or_default());
         state.parts.insert(STATUS.to_owned(), fingerprint(Status::Done.name()));
         state.save_in(&mut after);

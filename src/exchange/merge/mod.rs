@@ -17,7 +17,7 @@ use std::collections::{BTreeSet, HashSet};
 use self::notice::Notice;
 use super::numbering::Differences;
 use super::records::LogRecord;
-use crate::model::history::change::{Address, Scope, Seq};
+use crate::model::history::change::{Address, CommitId, Scope, Seq};
 use crate::model::problem::{Outcome, Problem};
 use crate::model::{Result, TaskId};
 use crate::ops::memory;
@@ -32,54 +32,60 @@ pub struct Merged {
 
 /// Refuses records that this store cannot take.
 pub fn check(reader: &Reader, records: &[LogRecord]) -> Result<()> {
-    check_ids(reader, records)?;
+    let mut latest = reader.latest_id()?;
+    records.iter().try_for_each(|record| check_id(record, &mut latest))?;
     Differences::with(reader, records)?.check()
 }
 
 /// Refuses an id so high that no change could come after it.
-fn check_ids(reader: &Reader, records: &[LogRecord]) -> Result<()> {
-    let mut latest = reader.latest_id()?;
-    for LogRecord { commit, source, .. } in records {
-        if !commit.id.could_follow(latest) {
-            return Err(source.refuse(
-                format!(
-                    "the id {} is too high for any change to follow it, so nothing was changed",
-                    commit.id
-                ),
-                "`crumbfs import --renumber FILE` copies its tasks without their history",
-            ));
-        }
-        latest = latest.max(commit.id);
+fn check_id(LogRecord { commit, source, .. }: &LogRecord, latest: &mut CommitId) -> Result<()> {
+    if !commit.id.could_follow(*latest) {
+        return Err(source.refuse(
+            format!("the id {} is too high for any change to follow it, so nothing was changed", commit.id),
+            "`crumbfs import --renumber FILE` copies its tasks without their history",
+        ));
     }
+    *latest = commit.id.max(*latest);
     Ok(())
+}
+
+/// Takes another store's commits into the log, one at a time.
+pub struct Adoption<'a, 't> {
+    pub tx: &'a mut Tx<'t>,
+    latest: CommitId,
+    is_first: bool,
+    count: usize,
+}
+
+impl Adoption<'_, '_> {
+    /// Returns its seq, if it is new here.
+    pub fn take(&mut self, record: &LogRecord) -> Result<Option<Seq>> {
+        check_id(record, &mut self.latest)?;
+        if self.tx.seq_of(record.commit.id)?.is_some() {
+            return Ok(None);
+        }
+        self.count += 1;
+        self.tx.adopt(&record.commit, &record.changes, self.is_first).map(Some)
+    }
 }
 
 /// Adds the commits that are new here, replays the values that they changed, and repairs what that breaks.
 pub fn merge(tx: &mut Tx, records: &[LogRecord]) -> Result<Merged> {
-    merge_with(tx, records, |tx, seqs| {
-        let insert = |(record, seq): (&LogRecord, &Option<Seq>)| {
-            seq.map_or(Ok(()), |seq| tx.insert_changes(seq, &record.changes))
-        };
-        records.iter().zip(seqs).try_for_each(insert)
-    })
+    tx.announce_work(records.iter().map(|record| record.changes.len()).sum())?;
+    merge_with(tx, records, |adoption| records.iter().try_for_each(|record| adoption.take(record).map(drop)))
 }
 
-/// The same for records that have only the changes that create tasks. `insert` logs all changes; it gets the seq of each
-/// record that is new here.
+/// The same for a stream. `creations` need have only the changes that create tasks, and `adopt` logs all.
 pub fn merge_with(
     tx: &mut Tx,
-    records: &[LogRecord],
-    insert: impl FnOnce(&Tx, &[Option<Seq>]) -> Result<()>,
+    creations: &[LogRecord],
+    adopt: impl FnOnce(&mut Adoption) -> Result<()>,
 ) -> Result<Merged> {
-    tx.announce_work(records.iter().map(|record| record.changes.len()).sum())?;
-    check(tx, records)?;
-    let (head, mut merged) = (tx.head()?, Merged::default());
-    let adopt = |LogRecord { commit, .. }: &LogRecord| {
-        tx.seq_of(commit.id)?.is_none().then(|| tx.adopt(commit, &[], head == 0)).transpose()
-    };
-    let seqs: Vec<Option<Seq>> = records.iter().map(adopt).collect::<Result<_>>()?;
-    merged.commits = seqs.iter().flatten().count();
-    insert(tx, &seqs)?;
+    Differences::with(tx, creations)?.check()?;
+    let head = tx.head()?;
+    let mut adoption = Adoption { latest: tx.latest_id()?, is_first: head == 0, count: 0, tx };
+    adopt(&mut adoption)?;
+    let mut merged = Merged { commits: adoption.count, ..Merged::default() };
     let (adopted, mut changed) = (tx.head()?, tx.addresses_changed_after(head)?);
     if head > 0 {
         changed.iter().try_for_each(|address| trimmed::erase_replaced(tx, address, head))?;

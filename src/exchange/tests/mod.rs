@@ -1,3 +1,4 @@
+mod free_plans;
 mod histories;
 mod leading;
 mod merges;

@@ -1,13 +1,13 @@
 //! A task's code: its git commits, and whether they are on the target.
 
 mod commit;
+pub mod outcome;
 mod stint;
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 pub use self::commit::{COMMITS, TaskCommit, without_forge_number};
+pub use self::outcome::{Landing, LeftBehind, short_id};
 pub use self::stint::{HeadMark, Stint};
 use super::TaskId;
 use super::time::Time;
@@ -32,6 +32,8 @@ pub struct CodeClues {
     pub branches: Vec<String>,
     /// For a closed task, the tip that it left behind.
     pub last_revision: Option<String>,
+    /// The commit whose review was asked for, or that was approved.
+    pub reviewed_revision: Option<String>,
     /// The work tree that has its uncommitted files, if that is on this machine.
     pub tree: Option<String>,
     /// In place of the main work tree's branch, as for a task that a run has taken.
@@ -76,6 +78,8 @@ pub struct Code {
     pub commits: Vec<TaskCommit>,
     /// Those that an amend or a rebase has replaced.
     pub replaced: Vec<TaskCommit>,
+    /// Those of the tip that pass for reviewed ones, and make another change.
+    pub amended: Vec<TaskCommit>,
     /// The commits of its neighbours.
     pub foreign: Vec<(TaskId, TaskCommit)>,
     pub branch: Option<String>,
@@ -140,45 +144,6 @@ impl Code {
             tree: tree.map(str::to_owned),
         })
     }
-}
-
-/// The work that was not on the target when its task was closed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LeftBehind {
-    pub branch: Option<String>,
-    pub tip: Option<String>,
-    /// The target, if it lacked the commits.
-    pub not_on: Option<String>,
-    pub uncommitted_files: usize,
-    pub tree: Option<String>,
-}
-
-impl LeftBehind {
-    /// Its branch, or else its commit.
-    pub fn place(&self) -> &str {
-        self.branch.as_deref().or(self.tip.as_deref().map(short_id)).unwrap_or_default()
-    }
-}
-
-/// What `land` has done.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Landing {
-    pub target: String,
-    /// The commit of the target that first had the work, and on which the test ran.
-    pub commit: String,
-    pub is_tested: bool,
-}
-
-impl Landing {
-    /// Such as `on main at 2ced003, where its test passed`.
-    pub fn describe(&self) -> String {
-        let test = if self.is_tested { "where its test passed" } else { "untested" };
-        format!("on {} at {}, {test}", self.target, short_id(&self.commit))
-    }
-}
-
-pub fn short_id(commit: &str) -> &str {
-    commit.get(..7).unwrap_or(commit)
 }
 
 /// The numbers that a commit message names, as in `#42`. The number of a forge's pull request is no task's.

@@ -9,7 +9,7 @@ use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use self::criteria::Count;
 use self::verify::Run;
-use super::code::{Landing, LeftBehind};
+use super::code::outcome::{Landing, LeftBehind};
 use super::{Kind, Result, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumIter, IntoStaticStr)]
@@ -69,6 +69,8 @@ pub enum Verdict {
     NotRun,
     /// It passed, on other files than are there now.
     Outdated,
+    /// It passed, in a work tree that is gone or is on another machine.
+    Uncompared,
     /// It failed, and then the command was taken out of the task.
     Removed,
 }
@@ -93,6 +95,7 @@ impl Verdict {
             Self::Failed => "failed",
             Self::NotRun => "has not been run",
             Self::Outdated => "passed on code that has changed since",
+            Self::Uncompared => "passed, but it is not known whether on this code",
             Self::Removed => "failed, and was then removed from the task",
         }
     }
@@ -116,6 +119,6 @@ impl Proof {
     pub const KEY: &str = "proof";
 
     pub fn awaits_landing(&self) -> bool {
-        self.approved_by.is_some() && self.left_behind.as_ref().is_some_and(|left| left.not_on.is_some())
+        self.approved_by.is_some() && self.left_behind.is_some()
     }
 }

@@ -51,7 +51,9 @@ pub fn of(reader: &Reader, task: &TaskIndexRow, depth: Depth) -> Result<CodeClue
 
 pub fn without_stints(reader: &Reader, task: &TaskIndexRow, depth: Depth) -> Result<CodeClues> {
     let timeline = reader.timelines(&[task.id])?.remove(&task.id).unwrap_or_default();
-    let left = reader.proof(task)?.and_then(|proof| proof.left_behind);
+    let proof = reader.proof(task)?.unwrap_or_default();
+    let left = proof.left_behind;
+    let last_revision = left.as_ref().and_then(|left| left.tip.clone());
     let mut branches = Vec::from_iter(left.as_ref().and_then(|left| left.branch.clone()));
     branches.extend(branches_of(reader, task)?);
     branches.dedup();
@@ -63,7 +65,8 @@ pub fn without_stints(reader: &Reader, task: &TaskIndexRow, depth: Depth) -> Res
         commits: TaskCommit::all_in(&reader.record(task.id)?),
         branches,
         target: reader.run_record(task.id)?.map(|record| record.target),
-        last_revision: left.and_then(|left| left.tip),
+        reviewed_revision: last_revision.clone().filter(|_| proof.approved_by.is_some()),
+        last_revision,
         depth,
         ..CodeClues::default()
     })

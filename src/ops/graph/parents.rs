@@ -42,13 +42,11 @@ pub fn in_step(reader: &Reader, id: TaskId) -> Result<Option<TaskRecord>> {
     }
     let now = record.state();
     match status_of_children(reader, id)? {
-        Some(Status::Open) if now.status.is_closed() && now.reason.as_deref() == Some(REASON) => {
-            task::set_state_in(
-                reader,
-                &mut record,
-                &State { archived: false, ..now.with_status(Status::Open, None) },
-            )?
-        }
+        Some(Status::Open) if has_closed_by_itself(&now) => task::set_state_in(
+            reader,
+            &mut record,
+            &State { archived: false, ..now.with_status(Status::Open, None) },
+        )?,
         Some(status) if status.is_closed() && is_unattended(&now) => {
             let proof =
                 if status == Status::Done { proof::unattended(reader, id)? } else { Some(Proof::default()) };
@@ -59,6 +57,10 @@ pub fn in_step(reader: &Reader, id: TaskId) -> Result<Option<TaskRecord>> {
         _ => return Ok(None),
     }
     Ok(Some(record))
+}
+
+pub fn has_closed_by_itself(state: &State) -> bool {
+    state.status.is_closed() && state.reason.as_deref() == Some(REASON)
 }
 
 /// A parent that someone holds, blocked or paused is theirs to close.

@@ -66,8 +66,15 @@ impl Evidence {
             let has_passed = Verdict::of(self.command.as_deref(), Some(run)) == Some(Verdict::Passed);
             if has_passed && verify::is_current(tx, run, is_approval)? {
                 (self.last_run, self.verdict) = (Some(run.clone()), Some(Verdict::Passed));
-                break;
+                return Ok(());
             }
+        }
+        if let Some(run) = self.last_run.as_ref().filter(|_| self.verdict == Some(Verdict::Outdated))
+            && run.files.is_some()
+            && is_approval
+            && !verify::is_in_reach(tx, run)?
+        {
+            self.verdict = Some(Verdict::Uncompared);
         }
         Ok(())
     }
@@ -207,8 +214,10 @@ pub(super) fn check(tx: &mut Tx, task: &TaskIndexRow, closing: Closing) -> Resul
         left_behind = work;
     }
     not_met.extend((must_have_landed && left_behind.is_some()).then_some(Requirement::Landed));
-    if closing.is_approval && evidence.verdict == Some(Verdict::Outdated) {
-        let cause = format!("its verify command {}", Verdict::Outdated.phrase());
+    if closing.is_approval
+        && let Some(verdict @ (Verdict::Outdated | Verdict::Uncompared)) = evidence.verdict
+    {
+        let cause = format!("its verify command {}", verdict.phrase());
         warn_though_done(
             tx,
             task.id,

@@ -134,15 +134,17 @@ pub fn record_run(
 /// Whether a run was on the files that are now in the caller's work tree. A reviewer may also judge the work where
 /// it ran, if that work tree is on this machine.
 pub(in crate::ops) fn is_current(tx: &mut Tx, run: &Run, is_reviewer: bool) -> Result<bool> {
-    let there = &run.by;
-    let is_in_reach =
-        tx.is_this_machine(&there.origin, &there.host)? && !tx.machine().has_vanished(&there.tree);
-    let trees =
-        [(is_reviewer && is_in_reach).then(|| there.tree.clone()), Some(tx.caller.tree().into_owned())];
+    let where_it_ran = (is_reviewer && is_in_reach(tx, run)?).then(|| run.by.tree.clone());
+    let trees = [where_it_ran, Some(tx.caller.tree().into_owned())];
     for tree in trees.into_iter().flatten() {
         if Some(tx.hash_of_files(&tree)?) == run.files {
             return Ok(true);
         }
     }
     Ok(false)
+}
+
+/// Whether the work tree of a run is still there, on this machine.
+pub(super) fn is_in_reach(tx: &Tx, run: &Run) -> Result<bool> {
+    Ok(tx.is_this_machine(&run.by.origin, &run.by.host)? && !tx.machine().has_vanished(&run.by.tree))
 }

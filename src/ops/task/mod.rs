@@ -144,6 +144,29 @@ fn missing(name: &TaskRef) -> Error {
     Kind::NotFound.because(format!("there is no task {name}"), "check its number or its alias")
 }
 
+/// For a person who has typed a number that is also that of another item in the same plan, whose alias ends with it.
+pub fn mix_up_of_numbers(reader: &Reader, typed: &str, id: TaskId) -> Result<Option<Error>> {
+    if reader.caller.is_agent() || typed != id.to_string() {
+        return Ok(None);
+    }
+    let alias = reader.task(id)?.and_then(|task| task.alias).unwrap_or_default();
+    let Some((plan, item)) =
+        alias.rsplit_once('-').filter(|(_, item)| TaskId::from_canonical(item).is_some())
+    else {
+        return Ok(None);
+    };
+    let other = reader
+        .aliased(&format!("{plan}-{id}"))?
+        .into_iter()
+        .find(|other| other.id != id && other.is_outstanding());
+    Ok(other.map(|other| {
+        Kind::Invalid.because(
+            format!("#{id} is {alias}, which is item {item} of its plan. Item {id} is #{}", other.id),
+            format!("if you meant that, run `crumbfs undo`, and name it as {plan}-{id}"),
+        )
+    }))
+}
+
 /// A task that can be changed.
 pub fn live(reader: &Reader, id: TaskId) -> Result<TaskIndexRow> {
     let task = find(reader, &TaskRef::Number(id))?;

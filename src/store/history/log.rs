@@ -184,11 +184,10 @@ impl Reader<'_> {
 
     /// The addresses that commits after `seq` changed.
     pub fn addresses_changed_after(&self, seq: Seq) -> Result<Vec<Address>> {
-        let select = "SELECT scope, name FROM changes WHERE position >= ?1";
+        let select = "SELECT DISTINCT scope, name FROM changes WHERE position >= ?1";
         let mut addresses =
             self.sql.all(select, params![(seq + 1) * POSITIONS_PER_COMMIT], |row| address_at(row, 0))?;
         addresses.sort_unstable();
-        addresses.dedup();
         Ok(addresses)
     }
 

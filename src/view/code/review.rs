@@ -73,6 +73,9 @@ impl ReviewCard {
         let evidence = Evidence::of(reader, task.id)?;
         clues.passed_files =
             evidence.last_run.filter(|_| evidence.verdict == Some(Verdict::Passed)).and_then(|run| run.files);
+        let asking =
+            clues::states_of(reader, task.id)?.into_iter().rfind(|logged| logged.change.verb == "asked");
+        clues.reviewed_revision = asking.and_then(|logged| logged.change.revision);
         let record = reader.record(task.id)?;
         let mut known_commits = Vec::new();
         for commit in &clues.commits {
@@ -100,8 +103,9 @@ impl ReviewCard {
 
     pub fn add_code(&mut self, code: &Code) {
         let is_later = |commit: &&TaskCommit| {
-            commit.authored >= self.requested.0 / 1000
-                && !self.known_commits.iter().any(|known| known.is_twin_of(commit))
+            let is_known = self.known_commits.iter().any(|known| known.is_twin_of(commit));
+            let is_amended = code.amended.iter().any(|amended| amended.is_twin_of(commit));
+            is_amended || !is_known && commit.authored >= self.requested.0 / 1000
         };
         self.code = Some(ReviewedCode {
             branch: code.branch.clone(),

@@ -84,6 +84,7 @@ impl Dependencies {
             reader,
             graph: Graph::new(&all),
             neighbours: neighbours(&tasks),
+            beyond_focus: focus.map(|_| neighbours(&all)).unwrap_or_default(),
             chosen: chosen.into_iter().collect(),
             tasks: &tasks,
             schedule: &schedule,
@@ -139,6 +140,8 @@ struct Chart<'c> {
     tasks: &'c TaskSet,
     schedule: &'c Schedule,
     neighbours: HashMap<TaskId, BTreeSet<TaskId>>,
+    /// With a focus, the neighbours among all outstanding tasks.
+    beyond_focus: HashMap<TaskId, BTreeSet<TaskId>>,
     chosen: HashSet<TaskId>,
 }
 
@@ -181,7 +184,8 @@ impl Chart<'_> {
         let critical = HashSet::<&TaskId>::from_iter(&self.schedule.critical_path);
         let mut nodes = Vec::new();
         for task in ids.iter().filter_map(|id| self.graph.source.get(*id)) {
-            let linked = self.neighbours.get(&task.id).into_iter().flatten();
+            let linked = [&self.neighbours, &self.beyond_focus].map(|links| links.get(&task.id));
+            let linked = HashSet::<&TaskId>::from_iter(linked.into_iter().flatten().flatten());
             nodes.push(GraphNode {
                 task: TaskLine::from_row(
                     self.reader,
@@ -190,7 +194,7 @@ impl Chart<'_> {
                 )?,
                 is_critical: critical.contains(&task.id),
                 is_outside: !self.chosen.contains(&task.id),
-                cut_links: linked.filter(|other| !shown.contains(other)).count(),
+                cut_links: linked.difference(&shown).count(),
             });
         }
         Ok(nodes)

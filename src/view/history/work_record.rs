@@ -4,7 +4,7 @@
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use crate::model::code::{Code, TaskCommit};
+use crate::model::code::{Code, LeftBehind, TaskCommit};
 use crate::model::history::change::{Commit, Edit};
 use crate::model::history::{replay, timeline};
 use crate::model::proof::Proof;
@@ -121,8 +121,9 @@ impl WorkRecord {
             self.proof.left_behind.is_some() && code.found_on.is_some() && !code.is_off_target();
     }
 
-    pub fn needs_landing(&self) -> bool {
-        !self.has_landed_since && self.proof.left_behind.as_ref().is_some_and(|left| left.not_on.is_some())
+    /// Its commits, if the target still lacks them.
+    pub fn unlanded(&self) -> Option<&LeftBehind> {
+        self.proof.left_behind.as_ref().filter(|left| left.not_on.is_some() && !self.has_landed_since)
     }
 
     fn facts_of_landing(&self) -> Vec<(&'static str, Option<String>)> {

@@ -14,9 +14,14 @@ function show(address) {
 }
 
 /** @param {HTMLFormElement} form */
-function applyFilters(form) {
+async function applyFilters(form) {
   const given = [...new FormData(form)].filter(([, value]) => value.trim());
-  return show(`${location.pathname}${given.length ? "?" : ""}${new URLSearchParams(given)}`);
+  await show(`${location.pathname}${given.length ? "?" : ""}${new URLSearchParams(given)}`);
+  revealFocusTask();
+}
+
+function revealFocusTask() {
+  document.querySelector(".node.focus")?.scrollIntoView({ block: "nearest", inline: "center" });
 }
 
 /** The Back button can change the address and leave the page as it is. */
@@ -54,4 +59,5 @@ export function handleBrowsing() {
     followInPlace(link);
   });
   addEventListener("popstate", followAddress);
+  revealFocusTask();
 }

@@ -76,12 +76,11 @@ async function submit(event) {
 }
 
 /**
- * The next save replaces just the values that are shown here, and no later ones.
+ * While the choice is shown, a save says that it knows of those values, and of no later ones.
  * @param {HTMLFormElement} form
  * @param {{name: string, theirs: string, yours: string}[]} conflicts
  */
 function offerChoice(form, conflicts) {
-  for (const { name, theirs } of conflicts) form.elements[`was.${name}`].value = theirs;
   showConflicts(form, conflicts, (name, value) => {
     form.elements[name].value = value;
     keepDraft(form);

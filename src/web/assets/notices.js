@@ -66,9 +66,10 @@ export function showConflicts(form, conflicts, choose) {
     radio.addEventListener("change", () => choose(name, value));
     return element("label", radio, `${whose}: `, value ? element("code", value) : "none");
   };
-  const rows = conflicts.map(({ name, theirs, yours }) =>
-    element("fieldset", element("legend", name), choice(name, "Theirs", theirs), choice(name, "Yours", yours)),
-  );
+  const rows = conflicts.map(({ name, theirs, yours }) => {
+    const shown = Object.assign(element("input"), { type: "hidden", name: `shown.${name}`, value: theirs });
+    return element("fieldset", element("legend", name), choice(name, "Theirs", theirs), choice(name, "Yours", yours), shown);
+  });
   const cause = "Nothing is saved yet, because someone else has changed these too";
   refuseIn(form, [...explain({ cause, fix: "choose each value, and save again" }), ...rows]);
 }

@@ -16,7 +16,7 @@ export function update(page, fresh) {
  * @param {Node} fresh
  */
 function mayChange(old, fresh) {
-  if (!(old instanceof Element) || !isInUse(old)) return true;
+  if (!(old instanceof Element) || !(isInUse(old) || old.matches("form.refused"))) return true;
   renew(old, fresh);
   return false;
 }
@@ -56,6 +56,8 @@ function renew(form, fresh) {
  * @param {"update" | "remove"} change
  */
 function mayChangeAttribute(name, element, change) {
+  // What is being approved may have changed far out of view. The server then refuses once, and says so.
+  if (name === "value" && element.matches("[name=reviewed]")) return false;
   if (name === "open" || name === "tabindex") return change !== "remove";
   // A filter that was just typed is not in the address yet.
   if (name === "value") return !element.matches("[data-filters] input");

@@ -109,6 +109,7 @@ fn card(context: &PageContext, card: &Card) -> Markup {
             @if card.children > 0 { (progress(card.closed_children, card.children, "Closed children")) }
             span.chips {
                 @if task.display_status == DisplayStatus::Cancelled { span.chip { "cancelled" } }
+                @if let Some(alias) = &task.alias { span.muted { (text::shorten(alias, 24)) } }
                 @if task.priority != DEFAULT_PRIORITY { span class={ "chip p" (task.priority) } { "P" (task.priority) } }
                 @for word in task.kind.iter().filter(|kind| *kind != "task").chain(task.labels.iter().take(3)) { span.chip { (text::one_line(word)) } }
                 @if let Some(minutes) = task.estimate_minutes { span.muted { (Span::minutes(minutes)) } }

@@ -51,7 +51,7 @@ fn drawing(context: &PageContext, graph: &Dependencies) -> Markup {
     html! {
         div {
             p #critical {
-                strong { "Critical path: " @if graph.minutes > 0 { (length) ", " } (text::count(graph.critical_path.len(), "task")) }
+                strong { "Critical path" @if context.query.get("focus").is_some() { " around this task" } ": " @if graph.minutes > 0 { (length) ", " } (text::count(graph.critical_path.len(), "task")) }
                 @if graph.unestimated > 0 { ", " (graph.unestimated) " with no estimate" } "."
             }
             p.muted {

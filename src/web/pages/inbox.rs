@@ -4,7 +4,8 @@ use maud::{Markup, html};
 
 use super::parts::{Page, PageContext, as_seen, empty, exactly, presence, sentence, task_link};
 use super::review;
-use crate::commands::code::review::{Review, ShowReview, ShowUnlanded};
+use crate::commands::code::review::{Review, ShowReview};
+use crate::commands::code::unlanded::ShowUnlanded;
 use crate::model::request::Awaits;
 use crate::model::{Result, text};
 use crate::view::claim::inbox::{InboxItem, ItemKind};
@@ -33,7 +34,7 @@ pub fn page(context: &PageContext) -> Result<Page> {
 
 fn unlanded(context: &PageContext) -> Result<Markup> {
     let limit = context.query.shown("unlanded", UNLANDED);
-    let found = context.runner.run(ShowUnlanded { settled: &context.settled_tips, limit })?;
+    let found = context.runner.run(ShowUnlanded { settled: &context.settled_work, limit })?;
     Ok(html! {
         @if !found.tasks.is_empty() {
             section #unlanded {
@@ -42,8 +43,14 @@ fn unlanded(context: &PageContext) -> Result<Markup> {
                     @for each in &found.tasks {
                         li id={ "unlanded-" (each.task.id) } {
                             (task_link(&each.task))
-                            span.muted { "on " code { (each.branch) } ", not on " code { (each.target) } }
-                            code.command { "crumbfs land " (each.task.id) }
+                            span.muted {
+                                "on " code { (each.left.place()) }
+                                @if let Some(target) = &each.left.not_on { ", not on " code { (target) } }
+                                @if let Some(tree) = each.left.tree.as_ref().filter(|_| each.is_uncommitted) {
+                                    ". First commit the files in " code { (tree) }
+                                }
+                            }
+                            code.command { (each.left.landing_command(each.task.id)) }
                         }
                     }
                 }
@@ -119,7 +126,8 @@ fn reply_form(item: &InboxItem, review: Option<&Review>) -> Markup {
         form id={ "reply-" (task.id) "-" (<&str>::from(kind)) } data-action data-draft autocomplete="off" {
             (as_seen(task))
             @if let Some(review) = review {
-                input type="hidden" name="reviewed" value=(review.stamp) data-renewed;
+                // A new request has a new id, and so brings its own stamp.
+                input type="hidden" id={ "reviewed-" (item.identity()) } name="reviewed" value=(review.stamp) data-renewed;
                 (text_box("Your comment"))
                 div.buttons {
                     button name="do" value="answer" data-default="with-text" { "Send back" }

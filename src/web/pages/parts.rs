@@ -1,6 +1,5 @@
 //! What every page is given, and the pieces that several of them use.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
@@ -9,6 +8,7 @@ use parking_lot::Mutex;
 
 use crate::commands::Runner;
 use crate::commands::board::TakePulse;
+use crate::commands::code::unlanded::SettledWork;
 use crate::commands::task::lead::ShowInbox;
 use crate::model::graph::standing::DisplayStatus;
 use crate::model::time::{Span, Time};
@@ -26,7 +26,7 @@ pub struct PageContext {
     pub pulse: Pulse,
     pub inbox: Inbox,
     pub now: Time,
-    pub settled_tips: Arc<Mutex<HashSet<String>>>,
+    pub settled_work: Arc<Mutex<SettledWork>>,
 }
 
 pub struct Page {
@@ -47,12 +47,12 @@ impl PageContext {
         runner: Runner,
         query: PageQuery,
         is_read_only: bool,
-        settled_tips: Arc<Mutex<HashSet<String>>>,
+        settled_work: Arc<Mutex<SettledWork>>,
     ) -> Result<Self> {
         // The pulse comes first, so that a change which the page misses is sure to alter it.
         let pulse = runner.run(TakePulse)?;
         let inbox = runner.run(ShowInbox { dismiss: false, skips_git: true })?;
-        Ok(Self { now: runner.now(), runner, query, is_read_only, pulse, inbox, settled_tips })
+        Ok(Self { now: runner.now(), runner, query, is_read_only, pulse, inbox, settled_work })
     }
 
     pub fn zone(&self) -> &TimeZone {

@@ -60,6 +60,9 @@ fn test(context: &PageContext, review: &Review) -> Markup {
         TestStanding::Uncompared => {
             (Tone::Doubt, "The test passed, but it is not known whether on this code")
         }
+        TestStanding::Replaced => {
+            (Tone::Bad, "The test failed, and was then changed to this one, which has not been run")
+        }
         TestStanding::NotRun => (Tone::Doubt, "The test has not been run"),
         TestStanding::NoTest => (Tone::Doubt, "It has no test"),
     };

@@ -53,8 +53,8 @@ pub fn page(context: &PageContext) -> Result<Page> {
                 (status_mark(task.display_status)) strong { (status_name(task.display_status)) }
                 @if task.archived { span.chip { "archived" } }
                 @if let Some(reason) = task.reason.as_ref().filter(|_| task.awaits.is_none()) { span { (reason) } }
-                @if summary.record.as_ref().is_some_and(WorkRecord::needs_landing) {
-                    span.chip.p1 { "not landed" } code.command { "crumbfs land " (task.id) }
+                @if let Some(left) = summary.record.as_ref().and_then(WorkRecord::unlanded) {
+                    span.chip.p1 { "not landed" } code.command { (left.landing_command(task.id)) }
                 }
             }
             div.task-page {

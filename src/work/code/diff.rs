@@ -58,17 +58,27 @@ pub fn of(clues: &CodeClues, code: &Code, git: Inspection) -> Result<Patches> {
     }
     patches.uncommitted.extend(new.iter().map(|path| of_new_file(top, path)));
     if !rest.is_empty() {
-        patches.uncommitted += &format!("({} are left out)\n", text::count(rest.len(), "more file"));
+        let name = format!("({})", text::count(rest.len(), "more file"));
+        patches.uncommitted += &format!("diff --git a/{name} b/{name}\n(they are left out)\n");
     }
     Ok(patches)
 }
 
 fn of_new_file(top: &Path, path: &WorkPath) -> String {
     let name = text::one_line(&path.to_string()).into_owned();
-    let heading = format!("diff --git a/{name} b/{name}\nnew file\n");
-    let file = Disk(top).read(path).ok().flatten().filter(|file| !file.bytes.contains(&0));
-    let Some(file) = file else { return heading + "(binary, too large or unreadable)\n" };
+    let heading = format!("diff --git a/{name} b/{name}\nnew file");
+    let Ok(Some(file)) = Disk(top).read(path) else { return heading + "\n(too large or unreadable)\n" };
+    let kind = match file.mode {
+        mode if mode.is_link() => ", a link to",
+        mode if mode.is_executable() => ", executable",
+        _ => "",
+    };
+    if file.bytes.contains(&0) {
+        let checksum = text::fingerprint(file.bytes.iter().copied());
+        return format!("{heading}{kind}\n(binary, with checksum {checksum:016x})\n");
+    }
     let content = String::from_utf8_lossy(&file.bytes);
-    let added: String = content.lines().map(|line| format!("+{line}\n")).collect();
-    format!("{heading}--- /dev/null\n+++ b/{name}\n@@ -0,0 +1,{} @@\n{added}", content.lines().count())
+    // A carriage return is part of its line.
+    let added = Vec::from_iter(content.split_terminator('\n').map(|line| format!("+{line}\n")));
+    format!("{heading}{kind}\n--- /dev/null\n+++ b/{name}\n@@ -0,0 +1,{} @@\n{}", added.len(), added.concat())
 }

@@ -42,6 +42,7 @@ impl Examiner<'_> {
             return Ok(code);
         }
         code.found_on = place::found_on(&objects, &code)?;
+        code.amended = place::amended(&objects, clues, &code)?;
         let tree = clues.tree.as_ref().and_then(|tree| repository.sibling(Path::new(tree)));
         if let Some(tree) = tree.as_ref().filter(|_| !clues.is_closed) {
             code.uncommitted = self.uncommitted(tree, clues)?;

@@ -224,3 +224,21 @@ pub(super) fn conflicts(objects: &Objects, code: &Code) -> Result<Option<Vec<Str
     let Some(target) = head_of_target(objects, code)? else { return Ok(None) };
     Ok(objects.try_merge(&target, tip)?.map(|merge| merge.conflicts))
 }
+
+/// An amend keeps a commit's time and subject just as a rebase does, so only their changes tell the two apart.
+pub(super) fn amended(objects: &Objects, clues: &CodeClues, code: &Code) -> Result<Vec<TaskCommit>> {
+    let (Some(reviewed), Some(tip)) = (&clues.reviewed_revision, &code.tip) else { return Ok(Vec::new()) };
+    if reviewed == tip || code.found_on.is_some() || !objects.has(reviewed)? {
+        return Ok(Vec::new());
+    }
+    let change_of = |commit: &TaskCommit| objects.patch_id(&format!("{}^", commit.id), &commit.id);
+    let before = objects.task_commits(&["--no-merges", reviewed, "--not", tip])?;
+    let mut amended = Vec::new();
+    for new in objects.task_commits(&["--no-merges", tip, "--not", reviewed])? {
+        let Some(old) = before.iter().find(|old| old.is_twin_of(&new)) else { continue };
+        if change_of(old)? != change_of(&new)? {
+            amended.push(new);
+        }
+    }
+    Ok(amended)
+}

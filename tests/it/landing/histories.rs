@@ -141,3 +141,24 @@ fn a_closed_task_lands_once_its_conflict_is_resolved() {
     land(&p, "1");
     assert_eq!(p.cli("cat app.py"), "both\n");
 }
+
+#[test]
+fn a_commit_that_was_amended_after_its_approval_lands_only_if_its_branch_is_named() {
+    let p = project();
+    work(&p, 1, "echo reviewed > sign.py");
+    p.cli("crumbfs done 1");
+    in_worktree(&p, 1, "echo unseen > sign.py; git commit -qa --amend --no-edit");
+    refuses_to_land(&p, "1", 4, "has changed since it was approved");
+    land(&p, "1 --from w1");
+    assert_eq!(p.cli("cat sign.py"), "unseen\n");
+}
+
+#[test]
+fn a_commit_that_was_only_rebased_after_its_approval_lands() {
+    let p = project();
+    work(&p, 1, "echo reviewed > sign.py");
+    p.cli("crumbfs done 1; echo more >> app.py; git commit -qam Other");
+    in_worktree(&p, 1, "git rebase -q main");
+    land(&p, "1");
+    assert_eq!(p.cli("cat sign.py"), "reviewed\n");
+}

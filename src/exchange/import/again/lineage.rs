@@ -70,6 +70,8 @@ struct Kinship<'t, 'e> {
     tasks: &'t [&'e Earlier],
     origin: &'e Origin,
     has_same_path: bool,
+    /// Whether the batch is in an archive, under this origin's name with a date before it.
+    is_in_archive: bool,
     /// `None` unless both have a name.
     has_same_name: Option<bool>,
     /// The number of titles that both have, and the number that the smaller and the larger one has. Parents are left
@@ -108,6 +110,8 @@ impl<'t, 'e> Kinship<'t, 'e> {
             origin,
             has_same_path: origin.path == new.path
                 && (new.path.is_some() || batch.format.ids != Ids::Shifting),
+            is_in_archive: batch.is_archived
+                && undated_folder(origin).is_some_and(|name| Some(name) == undated_folder(new)),
             has_same_name: origin.name.as_ref().zip(new.name.as_ref()).map(|(old, new)| old == new),
             same_titles: old_titles.intersection(&new_titles).count(),
             fewest_titles: old_titles.len().min(new_titles.len()),
@@ -156,9 +160,14 @@ impl<'t, 'e> Kinship<'t, 'e> {
                     || 2 * self.agreeing > self.shared
                     || self.has_same_name == Some(true) && has_moved()
             }
-            Ids::Shifting => is_in_same_place || self.has_same_items() && has_moved(),
+            Ids::Shifting => is_in_same_place || (self.has_same_items() || self.is_in_archive) && has_moved(),
         }
     }
+}
+
+fn undated_folder(origin: &Origin) -> Option<&str> {
+    let folder = origin.path.as_ref()?.rsplit('/').nth(1)?;
+    Some(folder.trim_start_matches(|c: char| c.is_ascii_digit() || c == '-'))
 }
 
 /// The titles of the items that are no parent.

@@ -17,6 +17,8 @@ pub fn pair<'e>(batch: &Batch, tasks: &[&'e Earlier]) -> Vec<Option<&'e Earlier>
     if batch.format.ids == Ids::Shifting {
         pairs.by(|item| Some([&item.title, &item.parent_title, &item.id]), |_, _| true);
         pairs.by(|item| Some([&item.title, &item.parent_title]), |_, _| true);
+        pairs.by_places();
+        pairs.by_grandparent();
         pairs.by_unique_title();
         pairs.by(
             |item| (!item.id.is_empty()).then_some([&item.id]),
@@ -123,6 +125,37 @@ impl<'a> Pairs<'a> {
         self.join(pairs);
     }
 
+    /// An item that is listed twice, has moved out of a ticked box, or has a status or a need in its title.
+    fn by_places(&mut self) {
+        let mut waiting: HashMap<[String; 2], VecDeque<usize>> = HashMap::new();
+        for task in self.single_tasks() {
+            let Traits { title, parent_title, .. } = &self.of_tasks[task];
+            waiting.entry([title.clone(), parent_title.clone()]).or_default().push_back(task);
+        }
+        for issue in self.single_issues() {
+            let task = self.issues[issue].places.iter().find_map(|(title, parent)| {
+                let parent = if parent.is_empty() { String::new() } else { title_fingerprint(parent) };
+                waiting.get_mut(&[title_fingerprint(title), parent])?.pop_front()
+            });
+            self.join(task.map(|task| (issue, task)));
+        }
+    }
+
+    /// An item whose heading is no longer one, so that it has moved up.
+    fn by_grandparent(&mut self) {
+        let mut waiting: HashMap<[&String; 2], usize> = HashMap::new();
+        for task in self.single_tasks() {
+            let Some(parent) = self.of_tasks[task].parent else { continue };
+            waiting.insert([&self.of_tasks[task].title, &self.of_tasks[parent].parent_title], task);
+        }
+        let pair = |issue: usize| {
+            let Traits { title, parent_title, parent, .. } = &self.of_issues[issue];
+            Some((issue, *waiting.get(&[title, parent_title]).filter(|_| parent.is_some())?))
+        };
+        let pairs = Vec::from_iter(self.single_issues().into_iter().filter_map(pair));
+        self.join(pairs);
+    }
+
     /// An item that moved to another section.
     fn by_unique_title(&mut self) {
         let mut sides: HashMap<&str, (Vec<usize>, Vec<usize>)> = HashMap::new();
@@ -195,7 +228,9 @@ fn likeness(issue: &Issue, earlier: &Earlier) -> f64 {
 /// Whether an open item was paired with a closed task by less than its own title and its parent's.
 pub fn is_doubtful(batch: &Batch, pairs: &[Option<&Earlier>], index: usize) -> bool {
     let is_retitled = |at: usize| {
-        pairs[at].is_none_or(|earlier| earlier.details.title != title_fingerprint(&batch.issues[at].title))
+        let issue = &batch.issues[at];
+        let mut titles = issue.places.iter().map(|(title, _)| title).chain([&issue.title]);
+        pairs[at].is_none_or(|earlier| titles.all(|title| earlier.details.title != title_fingerprint(title)))
     };
     let issue = &batch.issues[index];
     let is_undecided =

@@ -48,11 +48,11 @@ pub fn read(objects: Vec<(usize, Object)>, folder: Option<&Path>) -> Result<Batc
     let path = folder.map(Path::to_owned);
     let mut batch = Batch { format: FORMAT, path, prefix, forgets_finished: true, ..Batch::default() };
     let mut blockers: HashMap<String, Vec<String>> = HashMap::new();
-    for (_, mut object) in objects {
+    for (line, mut object) in objects {
         let id = take(&mut object, "id").unwrap_or_default();
         let title = take(&mut object, "subject").ok_or_else(|| {
             Kind::Invalid.because(
-                format!("task {} has no subject", text::quote(&id)),
+                format!("line {line}: task {} has no subject", text::quote(&id)),
                 "give it one, or remove its file",
             )
         })?;

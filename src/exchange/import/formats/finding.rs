@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use super::files::{self, Files};
 use super::{backlog, is_archived, is_named};
 
-const TRACKERS: [&str; 2] = [".beads", ".taskmaster/tasks"];
+const TRACKERS: [&str; 3] = [".beads", ".taskmaster/tasks", ".cursor/plans"];
 /// A project may have other things under these names, so each counts only with a `tasks.md` below it.
 const PLAN_FOLDERS: [&str; 3] = ["specs", ".kiro", "openspec"];
-const PLAN_FILES: [&str; 3] = ["todo.md", "tasks.md", "plan.md"];
+const PLAN_FILES: [&str; 5] = ["todo.md", "tasks.md", "plan.md", "task_plan.md", "prd.json"];
 
 /// The paths to import, from `top`. Nothing is read yet, so any may still be refused.
 pub fn sources_in(top: &Path) -> Vec<PathBuf> {

@@ -1,6 +1,9 @@
 //! Reading other trackers' JSON.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::exchange::import::batch::Object;
 use crate::model::{Kind, Result, text};
@@ -37,7 +40,9 @@ pub fn objects(source: &str) -> impl Iterator<Item = Result<(usize, Object)>> {
         }
         let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<Object>();
         // In JSON Lines a cut object is noticed only on the next line.
-        let is_one_line = text::lines(rest).next().is_some_and(|first| first.starts_with("{\"")) && !is_array;
+        let is_record =
+            |line: &str| line.is_empty() || line.starts_with("{\"") && !line.trim_end().ends_with('[');
+        let is_one_line = !is_array && text::lines(rest).take(2).all(is_record);
         let object = stream.next().transpose().map_err(|error| {
             let fault = if is_one_line { line } else { line + error.line().saturating_sub(1) };
             refuse(fault, "this is not a whole JSON object")
@@ -52,6 +57,22 @@ pub fn objects(source: &str) -> impl Iterator<Item = Result<(usize, Object)>> {
         let found = if has_failed { None } else { next().transpose() };
         found.inspect(|found| has_failed = found.is_err())
     })
+}
+
+/// The line on which this value first stands in a JSON text, for an error.
+pub fn line_of(source: &str, wanted: &Value) -> usize {
+    let mut due = Vec::from_iter(serde_json::from_str::<&RawValue>(source.trim_start_matches(text::BOM)));
+    let mut first = source.len();
+    while let Some(raw) = due.pop() {
+        if serde_json::from_str::<Value>(raw.get()).is_ok_and(|value| value == *wanted) {
+            first = first.min(raw.get().as_ptr().addr() - source.as_ptr().addr());
+        }
+        due.extend(serde_json::from_str::<Vec<&RawValue>>(raw.get()).unwrap_or_default());
+        due.extend(
+            serde_json::from_str::<HashMap<String, &RawValue>>(raw.get()).unwrap_or_default().into_values(),
+        );
+    }
+    source[..first].matches('\n').count() + 1
 }
 
 pub fn lower_keys(object: Object) -> Object {

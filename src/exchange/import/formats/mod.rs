@@ -3,11 +3,13 @@
 mod backlog;
 mod beads;
 mod claude_tasks;
+mod cursor;
 mod files;
 mod finding;
 mod github;
 mod json;
 pub mod plan;
+mod ralph;
 mod task_master;
 mod taskwarrior;
 mod yaml;
@@ -23,17 +25,18 @@ use crate::model::{Error, Kind, Result, text};
 use crate::platform::paths;
 
 const KNOWN: &str = "import reads spec-kit, Kiro and OpenSpec tasks.md, TODO.md and other Markdown plans, Task \
-    Master's tasks.json, Claude Code's task lists and plans, `gh issue list --json number,title,body,state,url`, Beads' \
+    Master's tasks.json, Cursor's plans, Ralph's prd.json, Claude Code's task lists and plans, `gh issue list --json number,title,body,state,url`, Beads' \
     JSONL, `task export` from Taskwarrior, a Backlog.md folder, and a crumbfs export";
 
 /// Where each program keeps its one file, from the folders that people name.
-const FILES: [&str; 6] = [
+const FILES: [&str; 7] = [
     "issues.jsonl",
     ".beads/issues.jsonl",
     "tasks.json",
     "tasks/tasks.json",
     ".taskmaster/tasks/tasks.json",
     "tasks.md",
+    "prd.json",
 ];
 
 pub enum SourceContent {
@@ -101,31 +104,23 @@ fn is_archived(path: &Path, folder: &Path) -> bool {
 /// The plans under `specs/`, `.kiro/` or `openspec/`, or Claude Code's plans or task lists.
 fn read_many(folder: &Path, files: &mut Files) -> Result<SourceContent> {
     let is_plan = |path: &&PathBuf| {
-        let is_in_plans = path.parent().is_some_and(|parent| parent == folder && is_named(parent, "plans"));
+        let is_in_plans = path.parent().is_some_and(|parent| parent == folder && is_named(parent, "plans"))
+            || path.to_string_lossy().ends_with(cursor::ENDING);
         is_named(path, "tasks.md") || is_in_plans && plan::is_markdown(path)
     };
     let all = files::under(folder, 3)?;
-    let (archived, plans): (Vec<&PathBuf>, Vec<&PathBuf>) =
-        all.iter().filter(is_plan).partition(|path| is_archived(path, folder));
     let mut batches = claude_tasks::read_lists(&all, files)?;
-    for plan in plans {
-        if let SourceContent::Batches(read, _) = read_file(plan, files)? {
-            batches.extend(read);
-        }
+    for plan in all.iter().filter(is_plan) {
+        let is_archived = is_archived(plan, folder);
+        let read = match read_file(plan, files) {
+            Ok(SourceContent::Batches(read, _)) => read,
+            Err(error) if !is_archived => return Err(error),
+            _ => vec![Batch { path: Some(plan.clone()), ..Batch::default() }],
+        };
+        batches.extend(read.into_iter().map(|batch| Batch { is_archived, ..batch }));
     }
-    let unread = archived.first().map(|example| {
-        format!(
-            "not read: {} under archive/, such as {}",
-            text::count(archived.len(), "plan"),
-            example.display()
-        )
-    });
-    match unread {
-        _ if !batches.is_empty() => Ok(SourceContent::Batches(batches, Vec::from_iter(unread))),
-        Some(unread) => Err(Kind::Invalid.because(
-            format!("{} has no current plan; {unread}", folder.display()),
-            "to import one, name its file",
-        )),
+    match batches.first() {
+        Some(_) => Ok(SourceContent::Batches(batches, Vec::new())),
         None if is_named(folder, ".beads") => Err(Kind::Invalid.because(
             format!("{} has no issues.jsonl, which Beads writes only when asked", folder.display()),
             "run `bd export --include-memories -o .beads/issues.jsonl`, and import again",
@@ -152,11 +147,14 @@ pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<SourceContent> {
                 "its format is unknown: line {line} has a NUL byte, which text does not"
             )));
         }
+        if let Some(batch) = cursor::read(&source, path)? {
+            return Ok(SourceContent::Batches(vec![batch], Vec::new()));
+        }
         let batch = plan::read(&source, path)?.ok_or_else(|| unknown("its format is unknown"))?;
         return Ok(SourceContent::Batches(vec![Batch { plan_bytes: Some(bytes), ..batch }], Vec::new()));
     }
     let (objects, all) = (|| json::objects(&source), || json::objects(&source).collect::<Result<Vec<_>>>());
-    let Some((_, first)) = objects().next().transpose()? else {
+    let Some((first_line, first)) = objects().next().transpose()? else {
         return Ok(SourceContent::Batches(vec![github::read(Vec::new(), path)?], Vec::new()));
     };
     let has = |key: &str| first.contains_key(key);
@@ -164,7 +162,9 @@ pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<SourceContent> {
         true => has("title") && objects().flatten().all(|(_, object)| object.contains_key("id")),
         false => has("id") || has("title") || has("_type"),
     };
-    let batches = if has("uuid") && !has("title") {
+    let batches = if ralph::is_its_file(&first) {
+        vec![ralph::read(&first, &source)?]
+    } else if has("uuid") && !has("title") {
         vec![taskwarrior::read(all()?)?]
     } else if has("number") && !has("issue_type") {
         vec![github::read(all()?, path)?]
@@ -173,11 +173,14 @@ pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<SourceContent> {
     } else if has("content") && has("status") && !has("title") {
         vec![claude_tasks::read_todos(all()?)?]
     } else if task_master::is_its_file(&first) && objects().nth(1).transpose()?.is_none() {
-        task_master::read(&first)?
+        task_master::read(&first, &source)?
     } else if is_beads() {
         vec![beads::read(&source, path)?]
     } else {
-        return Err(unknown("its format is unknown"));
+        let keys = text::shorten(&text::join(first.keys(), ", "), 200).into_owned();
+        return Err(unknown(&format!(
+            "line {first_line}: this object has the keys {keys}, so its format is unknown"
+        )));
     };
     Ok(SourceContent::Batches(batches, Vec::new()))
 }

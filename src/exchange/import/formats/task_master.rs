@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::json::{lower_keys, rename_times, take, take_items, text_of};
+use super::json::{line_of, lower_keys, rename_times, take, take_items, text_of};
 use crate::exchange::import::batch::{Batch, Format, Ids, Issue, LinkTarget, Object};
 use crate::model::task::field::Field;
 use crate::model::task::state::Status;
@@ -25,7 +25,7 @@ pub fn is_its_file(file: &Object) -> bool {
     tags(file).next().is_some() && !file.get("title").is_some_and(Value::is_string)
 }
 
-pub fn read(file: &Object) -> Result<Vec<Batch>> {
+pub fn read(file: &Object, source: &str) -> Result<Vec<Batch>> {
     let has_many = tags(file).filter(|(_, tasks)| !tasks.is_empty()).count() > 1;
     let read_tag = |(tag, tasks): (&str, &Vec<Value>)| {
         let prefix = if tag == DEFAULT_TAG { "tm" } else { tag }.to_owned();
@@ -36,7 +36,8 @@ pub fn read(file: &Object) -> Result<Vec<Batch>> {
             is_one_of_its_file: true,
             ..Batch::default()
         };
-        add_tasks(&mut batch.issues, tasks, None).map_err(|error| error.at(format_args!("tag {tag}")))?;
+        add_tasks(&mut batch.issues, tasks, None, source)
+            .map_err(|error| error.at(format_args!("tag {tag}")))?;
         for issue in batch.issues.iter_mut().filter(|_| has_many || tag != DEFAULT_TAG) {
             issue.add_values(Field::Labels, [format!("tag:{tag}")]);
         }
@@ -45,7 +46,7 @@ pub fn read(file: &Object) -> Result<Vec<Batch>> {
     tags(file).map(read_tag).collect()
 }
 
-fn add_tasks(issues: &mut Vec<Issue>, tasks: &[Value], parent: Option<usize>) -> Result<()> {
+fn add_tasks(issues: &mut Vec<Issue>, tasks: &[Value], parent: Option<usize>, source: &str) -> Result<()> {
     let parent_id = parent.map(|parent| issues[parent].id.clone());
     let own_ids = HashSet::<String>::from_iter(tasks.iter().filter_map(|task| text_of(task.get("id"))));
     // A subtask's id restarts in each parent, and names a sibling unless it has a dot.
@@ -61,8 +62,10 @@ fn add_tasks(issues: &mut Vec<Issue>, tasks: &[Value], parent: Option<usize>) ->
         let title = take(&mut object, "title").or(description.clone()).or(task.as_str().map(str::to_owned));
         let Some(title) = title.or(id.clone()) else {
             let place = parent_id.as_ref().map_or(String::new(), |parent| format!(" under task {parent}"));
-            return Err(Kind::Invalid
-                .because(format!("entry {position}{place} has no title"), "give it one, or drop it"));
+            return Err(Kind::Invalid.because(
+                format!("line {}: entry {position}{place} has no title", line_of(source, task)),
+                "give it one, or drop it",
+            ));
         };
         let mut issue = Issue {
             id: id.unwrap_or_default(),
@@ -94,7 +97,7 @@ fn add_tasks(issues: &mut Vec<Issue>, tasks: &[Value], parent: Option<usize>) ->
         rename_times(&mut object);
         let index = issues.len();
         issues.push(Issue { rest: object.into(), ..issue });
-        add_tasks(issues, &subtasks.unwrap_or_default(), Some(index))?;
+        add_tasks(issues, &subtasks.unwrap_or_default(), Some(index), source)?;
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 //! The Markdown parser finds headings, code and comments. Lists nest by their indentation alone, as their authors
 //! meant: by Markdown's own rules, an item that is indented a little too much or too little is no item.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
@@ -10,7 +11,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use crate::model::proof::criteria::TICKS;
 use crate::model::task::front_matter::Document;
 use crate::model::task::state::Status;
-use crate::model::text;
+use crate::model::{Result, limits, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LineKind {
@@ -34,7 +35,23 @@ pub struct Line<'a> {
     pub text: &'a str,
 }
 
-pub fn read(source: &str) -> Vec<Line<'_>> {
+/// Parsing takes many times a plan's size, so a rough count comes first. Bullets count only in a plan with no box.
+fn check_size(source: &str) -> Result<()> {
+    limits::check_plan_bytes(source.len())?;
+    let has_boxes = text::lines(source).any(|line| find_box(line).is_some());
+    let mut items = 0;
+    let mut is_in_code = false;
+    for (line, number) in text::lines(source).zip(1..) {
+        is_in_code ^= line.trim_start().starts_with("```");
+        let is_bullet = !has_boxes && !line.starts_with(char::is_whitespace) && after_bullet(line).is_some();
+        items += usize::from(!is_in_code && (is_bullet || line.starts_with('#') || find_box(line).is_some()));
+        limits::check_plan(number, items, 0)?;
+    }
+    Ok(())
+}
+
+pub fn read(source: &str) -> Result<Vec<Line<'_>>> {
+    check_size(source)?;
     let column =
         |at: usize, c: char| if c == '\t' { at + 4 - at % 4 } else { at + usize::from(c != text::BOM) };
     let mut lines = Vec::from_iter(text::lines(source).zip(1..).map(|(line, number)| {
@@ -50,12 +67,13 @@ pub fn read(source: &str) -> Vec<Line<'_>> {
     }
     // Without its indentation, a fence is a fence at any depth.
     let (mut flat, mut starts) = (String::new(), Vec::new());
+    let inner_fences = inner_fences(&lines);
     for line in &lines {
         starts.push(flat.len());
         // A no-break space after `#` is meant as a space, and `<details>` would hide the heading below it.
         let is_tag =
             line.text.starts_with('<') && !line.text.starts_with("<!--") && !line.text.contains("-->");
-        let is_blanked = line.kind == LineKind::Hidden || is_tag;
+        let is_blanked = line.kind == LineKind::Hidden || is_tag || inner_fences.contains(&line.number);
         flat.push_str(&if is_blanked { String::new() } else { line.text.replace('\u{a0}', " ") });
         flat.push('\n');
     }
@@ -83,7 +101,45 @@ pub fn read(source: &str) -> Vec<Line<'_>> {
             (_, block) => block.iter_mut().for_each(|line| line.kind = kind),
         }
     }
-    lines
+    Ok(lines)
+}
+
+/// The numbers of the fences inside a block of Markdown that has the same fence itself. By Markdown's rules the first would
+/// end that block, and the rest of the plan would be read inside out.
+fn inner_fences(lines: &[Line]) -> HashSet<usize> {
+    let mut found = HashSet::new();
+    // Those in the present block, and how deep it is at this line.
+    let mut inner = Vec::new();
+    let mut depth = 0;
+    for (place, line) in lines.iter().enumerate() {
+        let Some(language) = line.text.strip_prefix("```").filter(|rest| !rest.contains('`')) else {
+            continue;
+        };
+        let next = lines.get(place + 1).filter(|next| !next.text.is_empty() && !next.text.starts_with("```"));
+        let is_introduced = place > 0
+            && (lines[place - 1].text.is_empty()
+                || lines[place - 1].text.trim_end_matches('*').ends_with(':'));
+        let opens = !language.is_empty() || depth == 1 && next.is_some() && is_introduced;
+        match depth {
+            0 => depth = usize::from(["markdown", "md"].contains(&language.trim())),
+            1 if !opens => {
+                found.extend(inner.drain(..));
+                depth = 0;
+            }
+            _ => {
+                inner.push(line.number);
+                depth = if opens { depth + 1 } else { depth - 1 };
+            }
+        }
+    }
+    found
+}
+
+/// The key and the value of a line such as `- **Depends on:** Phase 1`. The key is [normalized](text::normalize).
+pub fn label_of(line: &str) -> Option<(String, &str)> {
+    let (key, value) = after_bullet(line).unwrap_or(line).split_once([':', '：'])?;
+    let value = value.trim_start_matches(['*', '_']).trim();
+    (key.split_whitespace().count() <= 3).then(|| (text::normalize(key), value))
 }
 
 /// What follows a line's bullet or number, if it has one.
@@ -112,6 +168,16 @@ impl<'a> Line<'a> {
     pub fn checkbox(&self) -> Option<(&'a str, &'a str)> {
         let mark = find_box(self.text)?;
         Some((self.text[mark.clone()].trim(), &self.text[mark.end + 1..]))
+    }
+
+    /// The number that it has in place of a bullet.
+    pub fn list_number(&self) -> Option<&'a str> {
+        let (number, _) = self.text.split_once(['.', ')'])?;
+        number.parse::<u32>().is_ok().then_some(number)
+    }
+
+    pub fn opens_task_tag(&self) -> bool {
+        self.text.starts_with("<task ") || self.text.starts_with("<task>")
     }
 
     pub fn is_heading(&self) -> bool {

@@ -1,39 +1,41 @@
 //! Taking an item's id and markers out of its title: `T012 [P] [US1] Add the form (depends on T010) #ui`.
 
-use std::sync::LazyLock;
-
 use jiff::tz::TimeZone;
-use regex_lite::Regex;
 
+use super::clauses::{self, names_in};
+use super::node::OutlineNode;
+use super::pattern::{Pattern, pattern};
+use super::status;
 use crate::model::task::field::Field;
+use crate::model::task::state::Status;
 use crate::model::{plan, text};
 
-type Pattern = LazyLock<Option<Regex>>;
+const ID_FORMS: &str = r"((?:T\d+|[A-Z]-?\d{3})[a-z]?(?:[.-][0-9A-Z]+)*|\d+(?:\.\d+)+[a-z]?)\.?|(\d+)[.)]|Task (\d+(?:\.\d+)*)|([A-Z]{1,10}-?\d+)[*\]]*:";
 
 /// `T012`, `U-012`, `1.2`, `3.`, `Task 4:` or `API-7:`, perhaps in bold or in brackets. `UTF-8 support` has no id.
-static ID: Pattern = LazyLock::new(|| {
-    let forms = r"((?:T\d+|[A-Z]-?\d{3})[a-z]?(?:[.-][0-9A-Z]+)*|\d+(?:\.\d+)+[a-z]?)\.?|(\d+)[.)]|Task (\d+(?:\.\d+)*)|([A-Z]{1,10}-?\d+)[*\]]*:";
-    Regex::new(&format!(r"^(?:\*\*|\[)?(?:{forms})[*\]:]*(?: +[-–—:])?(?: +|$)")).ok()
-});
-static BRACKETS: Pattern = LazyLock::new(|| Regex::new(r"(?:^| )[*_]{0,2}\(([^()]*)\)[*_]{0,2}").ok());
-static DEPENDS: Pattern = LazyLock::new(|| {
-    Regex::new(r"(?i)^(?:depends(?: on)?|blocked by|needs|requires|after)(:? +|:)(.+)$").ok()
-});
-static SEPARATOR: Pattern = LazyLock::new(|| Regex::new(r"(?i) *(?:,|;|&|\+| and )(?: *and )? *").ok());
+static ID: Pattern = pattern!(r"^(?:\*\*|\[)?(?:{ID_FORMS})[*\]:]*(?: +[-–—:])?(?: +|$)");
+static BRACKETS: Pattern = pattern!(r"(?:^| )[*_]{{0,2}}\(([^()]*)\)[*_]{{0,2}}");
+static DEPENDS: Pattern = pattern!(r"(?i)^(?:depends(?: on)?|blocked by|needs|requires|after)(:? +|:)(.+)$");
 
 #[derive(Debug, Default)]
 pub struct Markers {
     pub id: String,
     pub title: String,
+    /// With any status or need that it has in words.
+    pub whole_title: String,
+    /// See [`Issue::places`](crate::exchange::import::batch::Issue::places).
+    pub places: Vec<(String, String)>,
     /// `[P]`: it may run beside its neighbours.
     pub is_parallel: bool,
     /// Kiro's `[ ]*`.
     pub is_optional: bool,
     pub is_struck_out: bool,
-    /// `[X]` after the id, or at the end.
-    pub is_ticked: bool,
+    /// From `[X]` after the id, or from a mark such as `[complete]`.
+    pub status: Option<Status>,
     pub values: Vec<(Field, String)>,
     /// Each names an id, a title, or a range of ids.
+    pub needs: Vec<String>,
+    /// The same for the other links.
     pub links: Vec<(Field, String)>,
     /// For `imported:`.
     pub kept: Vec<(&'static str, String)>,
@@ -74,8 +76,8 @@ pub fn has_task_number(written: &str) -> bool {
 
 impl Markers {
     /// `is_item` says whether a name means an item of the plan. `(after lunch)` is part of a title.
-    pub fn read(written: &str, style: Style, is_item: &dyn Fn(&str) -> bool) -> Self {
-        let (is_optional, whole) = tidy(written);
+    pub fn read(node: &OutlineNode, style: Style, is_item: &dyn Fn(&str) -> bool) -> Self {
+        let (is_optional, whole) = tidy(&node.text);
         let mut markers = Self { is_optional, ..Self::default() };
         let unstruck = markers.take_strike(&whole);
         let mut rest = markers.take_tags(unstruck, false);
@@ -97,7 +99,40 @@ impl Markers {
         if markers.title.is_empty() {
             markers.title = if markers.id.is_empty() { whole } else { markers.id.clone() };
         }
+        markers.whole_title.clone_from(&markers.title);
+        markers.take_words(node, is_item);
         markers
+    }
+
+    fn take_words(&mut self, node: &OutlineNode, is_item: &dyn Fn(&str) -> bool) {
+        let takes_glyph = !node.is_heading || node.stage.is_some() || id_of(&node.text).is_some();
+        if let Some((rest, status)) =
+            status::split_mark(&self.title, takes_glyph).filter(|_| node.mark.is_none())
+        {
+            self.title = rest;
+            self.status = Some(status);
+        }
+        let (rest, needs) = clauses::split_clauses(&self.title, is_item);
+        if !rest.is_empty() {
+            self.title = rest;
+            self.needs.extend(needs);
+        }
+        // `**Step 1:** Commit`
+        if let Some((bold, rest)) = self.title.strip_prefix("**").and_then(|rest| rest.split_once("**")) {
+            self.title = format!("{bold}{rest}");
+        }
+    }
+
+    /// For another line of the same item.
+    pub fn absorb(&mut self, other: Self) {
+        self.status = self.status.or(other.status);
+        self.places.extend(other.places);
+        self.needs.extend(other.needs);
+        self.links.extend(other.links);
+        let is_new =
+            |(field, _): &(Field, String)| field.is_list() || self.values.iter().all(|(own, _)| own != field);
+        let values = Vec::from_iter(other.values.into_iter().filter(is_new));
+        self.values.extend(values);
     }
 
     fn take_tags<'t>(&mut self, mut rest: &'t str, takes_any: bool) -> &'t str {
@@ -106,7 +141,7 @@ impl Markers {
             match tag.to_uppercase().as_str() {
                 _ if after.starts_with('(') || !is_word || tag.is_empty() => break,
                 "P" => self.is_parallel = true,
-                "X" => self.is_ticked = true,
+                "X" => self.status = Some(Status::Done),
                 upper if number_after("P", upper).is_some() => self.values.extend(priority(upper)),
                 upper if takes_any || number_after("US", upper).is_some() => {
                     self.values.extend(tag.split(',').map(|label| (Field::Labels, label.to_lowercase())))
@@ -167,7 +202,7 @@ impl Markers {
                     None => self.id = value,
                     Some(field) if field.is_link() => self.link(field, &value, is_item),
                     Some(field) if field.is_list() => {
-                        self.values.extend(names(&value).map(|name| (field, name)))
+                        self.values.extend(names_in(&value).into_iter().map(|name| (field, name)))
                     }
                     Some(field) => self.values.push((field, value)),
                 }
@@ -175,8 +210,9 @@ impl Markers {
             return true;
         }
         let Some(found) = DEPENDS.as_ref().and_then(|pattern| pattern.captures(inside)) else { return false };
-        let is_link =
-            found[1].contains(':') || is_item(&found[2]) || names(&found[2]).any(|name| is_item(&name));
+        let is_link = found[1].contains(':')
+            || is_item(&found[2])
+            || names_in(&found[2]).iter().any(|name| is_item(name));
         if is_link {
             self.link(Field::Needs, &found[2], is_item);
         }
@@ -185,12 +221,14 @@ impl Markers {
 
     /// A title may itself have a comma or an "and".
     fn link(&mut self, field: Field, list: &str, is_item: &dyn Fn(&str) -> bool) {
-        let mut targets = Vec::from_iter(names(list));
+        let mut targets = names_in(list);
         if is_item(list) && !targets.iter().any(|name| is_item(name)) {
             targets = vec![list.to_owned()];
         }
-        targets.retain(|name| !["none", "nothing", "na", ""].contains(&text::normalize(name).as_str()));
-        self.links.extend(targets.into_iter().map(|name| (field, name)));
+        match field {
+            Field::Needs => self.needs.extend(targets),
+            _ => self.links.extend(targets.into_iter().map(|name| (field, name))),
+        }
     }
 
     fn take_endings<'t>(&mut self, mut title: &'t str, has_endings: bool) -> &'t str {
@@ -242,13 +280,6 @@ impl Markers {
 
 fn is_value(field: Field, written: &str) -> bool {
     field.parse_absolute(written, &TimeZone::UTC).is_ok_and(|items| !items.is_empty())
-}
-
-fn names(list: &str) -> impl Iterator<Item = String> {
-    let names = SEPARATOR.iter().flat_map(move |separator| separator.split(list));
-    names
-        .map(|name| name.trim_matches([' ', '`', '*', '"', '#', '.']).to_owned())
-        .filter(|name| !name.is_empty())
 }
 
 fn number_after(prefix: &str, word: &str) -> Option<u8> {

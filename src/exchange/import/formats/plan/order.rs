@@ -4,21 +4,22 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
+use super::closing::PlanState;
 use super::lines::{Line, LineKind};
 use super::markers::Markers;
 use super::names::Names;
-use super::outline::OutlineNode;
+use super::node::OutlineNode;
+use super::stated::{Needs, StatedNeeds};
 use crate::exchange::import::formats::json::items;
 use crate::model::task::field::Field;
 use crate::model::{limits, text};
-
-pub type Needs = Vec<(usize, usize)>;
 
 pub struct PlanOrder<'a> {
     pub nodes: &'a [OutlineNode],
     pub markers: &'a [Markers],
     /// The needs that its text states.
-    pub stated: &'a [(usize, usize)],
+    pub stated: &'a StatedNeeds,
+    pub states: &'a [PlanState],
 }
 
 impl PlanOrder<'_> {
@@ -35,7 +36,7 @@ impl PlanOrder<'_> {
     /// just because it stands earlier, since that could make a loop.
     fn looks_ahead(&self) -> Vec<bool> {
         let (mut ends, mut reaches) = (Vec::from_iter(0..self.nodes.len()), vec![0; self.nodes.len()]);
-        self.stated.iter().for_each(|(item, need)| reaches[*item] = reaches[*item].max(*need));
+        self.stated.needs.iter().for_each(|(item, need)| reaches[*item] = reaches[*item].max(*need));
         for (index, parent) in
             self.nodes.iter().enumerate().rev().filter_map(|(index, node)| Some((index, node.parent?)))
         {
@@ -43,6 +44,47 @@ impl PlanOrder<'_> {
                 (ends[parent].max(ends[index]), reaches[parent].max(reaches[index]));
         }
         ends.iter().zip(reaches).map(|(end, reach)| reach > *end).collect()
+    }
+
+    /// Siblings that are stages go in order, and so do numbered ones below a heading such as "Steps". One that says what
+    /// it needs has only that. So has each "Task N", once any of them says so.
+    pub fn by_stages(&self) -> Needs {
+        let looks_ahead = self.looks_ahead();
+        let is_awaited = |node: usize| !looks_ahead[node];
+        let is_beside = |one: &usize, other: &usize| {
+            let is_same_stage =
+                self.nodes[*one].stage.is_some() && self.nodes[*one].stage == self.nodes[*other].stage;
+            is_same_stage || self.is_parallel(*one) && self.is_parallel(*other)
+        };
+        let mut needs = Needs::new();
+        for (parent, siblings) in self.children() {
+            let is_sequence = parent.is_some_and(|parent| names_sequence(&self.markers[parent].title));
+            let mut series: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+            for node in siblings {
+                let has_number = self.nodes[node].list_number.is_some()
+                    || self.markers[node].id.starts_with(char::is_numeric);
+                match &self.nodes[node].stage {
+                    Some(stage) => series.entry(&stage.word).or_default().push(node),
+                    None if is_sequence && has_number => series.entry("").or_default().push(node),
+                    None => {}
+                }
+            }
+            for (word, members) in series {
+                if word == "task" && members.iter().any(|node| self.stated.speakers.contains(node)) {
+                    continue;
+                }
+                needs.extend(in_order(members.chunk_by(is_beside), is_awaited));
+                // A step that was done out of turn frees nothing behind it.
+                let open = Vec::from_iter(members.into_iter().filter(|node| !self.states[*node].is_finished));
+                needs.extend(in_order(open.chunk_by(is_beside), is_awaited));
+            }
+        }
+        needs.retain(|(node, _)| !self.stated.speakers.contains(node));
+        needs
+    }
+
+    fn is_parallel(&self, node: usize) -> bool {
+        self.markers[node].is_parallel || self.markers[node].title.to_lowercase().contains("(parallel")
     }
 
     /// Siblings go in order. A run of `[P]` items is one step, and so is a run of different user stories.
@@ -112,8 +154,14 @@ impl PlanOrder<'_> {
     }
 }
 
+fn names_sequence(heading: &str) -> bool {
+    let heading = heading.to_lowercase();
+    ["steps", "in order", "sequence"].iter().any(|words| heading.contains(words))
+        && !heading.contains("next steps")
+}
+
 /// Each item needs those of the step before it.
-fn in_order<'s>(steps: impl Iterator<Item = &'s [usize]>, is_awaited: impl Fn(usize) -> bool) -> Needs {
+pub fn in_order<'s>(steps: impl Iterator<Item = &'s [usize]>, is_awaited: impl Fn(usize) -> bool) -> Needs {
     let (mut needs, mut before) = (Needs::new(), Vec::new());
     for step in steps {
         let pairs = step.iter().flat_map(|item| before.iter().map(move |need| (*item, *need)));

@@ -1,40 +1,17 @@
 //! A plan as a tree of headings and items, each with the prose and the criteria that belong to it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::lines::{Line, LineKind, after_bullet, status_of_heading};
-use super::markers;
-use super::unboxed::Unboxed;
-use crate::model::proof::criteria::names_criteria;
+use super::node::OutlineNode;
+use super::stage::PlanStage;
+use super::unboxed::{self, Unboxed};
+use super::{markers, status};
+use crate::model::proof::criteria;
 use crate::model::task::state::Status;
-use crate::model::{Kind, Result, limits, text};
+use crate::model::{Result, limits, text};
 
 const BELOW_ALL_HEADINGS: usize = 7;
-
-#[derive(Debug, Default)]
-pub struct OutlineNode {
-    pub line: usize,
-    /// As written, with its id and markers.
-    pub text: String,
-    /// The mark in its box. A heading or a plain bullet has no box.
-    pub mark: Option<String>,
-    pub is_heading: bool,
-    /// Whether it has a [task number](Unboxed::numbered) in place of a box.
-    pub is_numbered: bool,
-    /// What the heading above it says, if that is a status such as "Done".
-    pub section: Option<Status>,
-    /// Its index, which is lower than this node's.
-    pub parent: Option<usize>,
-    pub body: String,
-    pub criteria: String,
-}
-
-impl OutlineNode {
-    /// A heading that only holds other things.
-    pub fn is_group(&self) -> bool {
-        self.is_heading && self.mark.is_none() && !self.is_numbered
-    }
-}
 
 pub struct Outline {
     pub nodes: Vec<OutlineNode>,
@@ -45,10 +22,7 @@ pub fn read(lines: &[Line], unboxed: Unboxed) -> Result<Outline> {
     let mut reader = OutlineReader { unboxed, ..OutlineReader::default() };
     for (index, line) in lines.iter().enumerate() {
         reader.add(line, &lines[index + 1..]);
-        if reader.nodes.len() > limits::PLAN_ITEMS || reader.items.len() > limits::PLAN_DEPTH {
-            let cause = format!("line {}: a plan holds at most 50,000 items, nested 64 deep", line.number);
-            return Err(Kind::TooLarge.because(cause, "split it, or indent it less"));
-        }
+        limits::check_plan(line.number, reader.nodes.len(), reader.items.len())?;
     }
     Ok(reader.finish())
 }
@@ -103,7 +77,7 @@ impl<'a> OutlineReader<'a> {
                 self.nodes.last_mut().into_iter().for_each(|node| node.text.extend([" ", line.text]));
                 self.title_end = Some(line.text);
             }
-            _ => self.add_text(line, following),
+            _ => self.add_text(line, following, title_end.is_some()),
         }
     }
 
@@ -136,9 +110,11 @@ impl<'a> OutlineReader<'a> {
         self.prose.push((Some(node), line, 0));
     }
 
-    fn add_text(&mut self, line: &'a Line, following: &[Line]) {
+    fn add_text(&mut self, line: &'a Line, following: &[Line], is_after_item: bool) {
         // spec-kit's lists are flat, so there an indent of one space is a typo, and does not nest the item.
         let slack = usize::from(line.checkbox().is_some_and(|(_, text)| markers::has_task_number(text)));
+        let was_in_list_of_boxes =
+            is_after_item && self.items.last().is_some_and(|(_, indent)| *indent == line.indent);
         self.items.retain(|(_, indent)| indent + slack < line.indent);
         let bullet = after_bullet(line.text);
         let mut next = following.iter().filter(|line| !line.text.is_empty());
@@ -150,16 +126,26 @@ impl<'a> OutlineReader<'a> {
                 Some((Criteria::Label { indent: line.indent, is_bullet: bullet.is_some() }, owner, None));
             return;
         }
-        let is_note = |node: usize| {
-            ["notes", "note", "legend"].contains(&text::normalize(&self.nodes[node].text).as_str())
-        };
+        let headings = Vec::from_iter(self.headings.iter().map(|(node, _)| &self.nodes[*node]));
         let is_task = self.unboxed.numbered.contains(&line.number)
-            || self.unboxed.has_bullets && self.items.is_empty() && !self.owner().is_some_and(is_note);
+            || self.items.is_empty() && bullet.is_some_and(|bullet| self.unboxed.is_task(bullet, &headings));
+        let is_beside_box = was_in_list_of_boxes
+            || following.first().is_some_and(|next| next.indent == line.indent && next.checkbox().is_some());
         let item = line
             .checkbox()
             .map(|(mark, rest)| (Some(mark), rest))
             .or(bullet.filter(|_| is_task).map(|rest| (None, rest)));
-        let Some((mark, text)) = item else { return self.add_prose(line) };
+        let Some((mark, text)) = item else {
+            let may_be_work = bullet.is_some_and(|bullet| {
+                !unboxed::is_remark(bullet) && !bullet.trim_end_matches('*').ends_with(':')
+            });
+            if let Some(owner) =
+                self.owner().filter(|_| self.items.is_empty() && is_beside_box && may_be_work)
+            {
+                self.nodes[owner].has_loose_bullets |= self.unboxed.has_headings && self.unboxed.has_boxes;
+            }
+            return self.add_prose(line);
+        };
         if text::trim(text).is_empty() {
             return self.warnings.push(format!("line {}: a box with no text is not a task", line.number));
         }
@@ -169,14 +155,14 @@ impl<'a> OutlineReader<'a> {
     }
 
     fn push(&mut self, line: &Line, text: &str, mark: Option<&str>) -> usize {
-        let (text, mark) = (text.to_owned(), mark.map(str::to_owned));
-        let (parent, is_numbered) = (self.owner(), self.unboxed.numbered.contains(&line.number));
         self.nodes.push(OutlineNode {
             line: line.number,
-            text,
-            mark,
-            is_numbered,
-            parent,
+            text: text.to_owned(),
+            mark: mark.map(str::to_owned),
+            is_numbered: self.unboxed.numbered.contains(&line.number),
+            list_number: line.list_number().map(str::to_owned),
+            stage: PlanStage::of(text),
+            parent: self.owner(),
             ..OutlineNode::default()
         });
         self.nodes.len() - 1
@@ -214,21 +200,76 @@ impl<'a> OutlineReader<'a> {
                 }
             }
             None => {
+                if let Some(owner) = self.owner().filter(|_| line.kind == LineKind::Text) {
+                    let stated = status::label_value(line.text).and_then(status::of_value);
+                    self.nodes[owner].status = self.nodes[owner].status.or(stated);
+                }
                 self.prose.push((self.owner(), line, self.items.last().map_or(0, |(_, indent)| indent + 1)))
             }
         }
     }
 
+    /// For each node, whether it is a task or has one inside it.
+    fn holders_of_tasks(&self) -> Vec<bool> {
+        let spread = |holds: &mut Vec<bool>| {
+            for (index, node) in self.nodes.iter().enumerate().rev() {
+                if let Some(parent) = node.parent.filter(|_| holds[index]) {
+                    holds[parent] = true;
+                }
+            }
+        };
+        let mut holds = Vec::from_iter(self.nodes.iter().map(is_task));
+        spread(&mut holds);
+        if self.unboxed.has_headings {
+            for heading in self.headings_of_work(&holds) {
+                holds[heading] = true;
+            }
+            spread(&mut holds);
+        }
+        holds
+    }
+
+    /// A heading is work if it has a status, or if it is one of several stages. In a plan with boxes, a phase may be only
+    /// a word on timing, so one of its siblings must have boxes too, or be listed with a box.
+    fn headings_of_work(&self, holds_tasks: &[bool]) -> Vec<usize> {
+        let boxed = HashSet::<&PlanStage>::from_iter(
+            self.nodes.iter().filter(|node| node.mark.is_some()).filter_map(|node| node.stage.as_ref()),
+        );
+        let mut series: HashMap<&str, Vec<usize>> = HashMap::new();
+        let mut found = Vec::new();
+        for (index, node) in self.nodes.iter().enumerate().filter(|(_, node)| node.is_heading) {
+            if node.parent.is_some()
+                && (node.status.is_some() || status::split_mark(&node.text, false).is_some())
+            {
+                found.push(index);
+            }
+            if let Some(stage) = &node.stage {
+                series.entry(&stage.word).or_default().push(index);
+            }
+        }
+        let has_boxes = self.nodes.iter().any(|node| node.mark.is_some());
+        for members in series.values().filter(|members| members.len() > 1) {
+            let stage = |node: usize| self.nodes[node].stage.as_ref();
+            let is_boxed = |node: &&usize| {
+                holds_tasks[**node] || stage(**node).is_some_and(|stage| boxed.contains(stage))
+            };
+            let parents = HashSet::<Option<usize>>::from_iter(
+                members.iter().filter(is_boxed).map(|node| self.nodes[*node].parent),
+            );
+            let is_work = |node: &&usize| {
+                !has_boxes
+                    || stage(**node).is_some_and(PlanStage::is_smallest)
+                    || parents.contains(&self.nodes[**node].parent)
+            };
+            found.extend(members.iter().filter(is_work));
+        }
+        found
+    }
+
     /// Keeps the items, and the headings that hold items or criteria. A heading that is a status only gives it, and
     /// "Tasks" below another heading adds nothing.
     fn finish(mut self) -> Outline {
-        let is_task = |node: &OutlineNode| !node.is_group() || !node.criteria.is_empty();
-        let mut holds_tasks = Vec::from_iter(self.nodes.iter().map(is_task));
-        for index in (0..self.nodes.len()).rev() {
-            if let Some(parent) = self.nodes[index].parent.filter(|_| holds_tasks[index]) {
-                holds_tasks[parent] = true;
-            }
-        }
+        let holds_tasks = self.holders_of_tasks();
         // Each node's index among those that are kept, or else that of its nearest ancestor there.
         let (mut places, mut sections) = (Vec::<Option<usize>>::new(), Vec::<Option<Status>>::new());
         let (mut outline, mut own_lines) =
@@ -270,6 +311,7 @@ impl Outline {
                 );
                 continue;
             };
+            self.nodes[owner].prose.push(line.number);
             let body = &mut self.nodes[owner].body;
             if line.text.is_empty()
                 && line.kind != LineKind::Code
@@ -296,6 +338,15 @@ impl Outline {
             )
         }));
     }
+}
+
+fn is_task(node: &OutlineNode) -> bool {
+    !node.is_group() || !node.criteria.is_empty()
+}
+
+fn names_criteria(label: &str) -> bool {
+    let words = text::normalize(label.split('(').next().unwrap_or_default());
+    criteria::names_criteria(label) || ["successcriteria", "definitionofdone"].contains(&words.as_str())
 }
 
 pub fn dedented(line: &Line, margin: usize) -> String {
