@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Builds crumbfs for macOS and Windows on Linux, and runs the Windows build under Wine. It installs what it needs under
 # target/platforms, and needs micromamba, and root or sudo for Debian's packages.
-#   tests/platforms.sh [check] [macos] [windows]      With no argument, all three. `check` only lints and type-checks.
+#   tests/platforms.sh [check] [macos] [arm] [windows]      With no argument, all four. `check` only lints and type-checks.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=mount-scripts/install.sh
 . mount-scripts/install.sh
 
 MAC=aarch64-apple-darwin MSVC=x86_64-pc-windows-msvc MINGW=x86_64-pc-windows-gnu
+INTEL_MAC=x86_64-apple-darwin ARM_LINUX=aarch64-unknown-linux-gnu
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 tools=$target/platforms
 
@@ -31,16 +32,25 @@ run_check() {
     LIBSQLITE3_SYS_USE_PKG_CONFIG=1 cross clippy --locked "${options[@]}" "$@" -- -D warnings
 }
 
-# The PostgreSQL feature links with frameworks that only Apple's SDK has.
-run_macos() {
+# It takes a target, and then cargo's options.
+link_for() {
     need_programs file:file
     need_python_venv
     if [ ! -e "$tools/zig/bin/cargo-zigbuild" ]; then
         python3 -m venv "$tools/zig"
         "$tools/zig/bin/pip" install --quiet ziglang==0.17.1 cargo-zigbuild==0.24.1
     fi
-    cross zigbuild --locked --target "$MAC" --no-default-features --features fuse,mcp,web
-    file "$tools/build/$MAC/debug/crumbfs" | grep 'Mach-O 64-bit arm64'
+    if [ ! -d "$tools/rust/lib/rustlib/$1" ]; then
+        micromamba install --quiet --yes --prefix "$tools/rust" --channel conda-forge --no-deps "rust-std-$1=1.96.0" >/dev/null
+    fi
+    cross zigbuild --locked --target "$@"
+    file "$tools/build/$1/debug/crumbfs"
+}
+
+# The PostgreSQL feature links with frameworks that only Apple's SDK has.
+run_macos() {
+    link_for "$MAC" --no-default-features --features fuse,mcp,web | grep 'Mach-O 64-bit arm64'
+    link_for "$INTEL_MAC" --no-default-features --features fuse,mcp,web | grep 'Mach-O 64-bit x86_64'
 }
 
 start_wine() {
@@ -94,12 +104,13 @@ run_windows() (
     echo "A store, an export and a remote of each system open on the other."
 )
 
-[ $# -gt 0 ] || set -- check macos windows
+[ $# -gt 0 ] || set -- check macos arm windows
 for run in "$@"; do
     case $run in
     check) run_check --lib && "$tools/rust/bin/actionlint" ;;
     macos) run_check --lib --profile test && run_check --test portable && run_macos ;;
+    arm) link_for "$ARM_LINUX" | grep 'ARM aarch64' ;;
     windows) run_windows ;;
-    *) echo "usage: tests/platforms.sh [check] [macos] [windows]" >&2 && exit 2 ;;
+    *) echo "usage: tests/platforms.sh [check] [macos] [arm] [windows]" >&2 && exit 2 ;;
     esac
 done

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # A throwaway PostgreSQL server on loopback, with TLS, for the tests and the benchmark.
-#   postgres.sh install | check | start DIR | crash DIR | stop DIR | pool DIR MODE SIZE
-# `pool` runs PgBouncer in front of that server, on the socket DIR/.s.PGSQL.6432, until it is killed.
+#   postgres.sh install | check | start DIR | crash DIR | stop DIR | pool DIR MODE SIZE [PORT]
+# `pool` runs PgBouncer in front of that server, on the socket DIR/.s.PGSQL.6432 or on that port, until it is killed.
 # `start` prints the server's URL, and keeps its port and data if DIR has been used before.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -46,6 +46,7 @@ pool)
     echo '"tester" ""' >"$dir/users"
     printf '%s\n' '[databases]' "postgres = host=127.0.0.1 port=$(cat "$dir/port")" '[pgbouncer]' "unix_socket_dir = $dir" \
         'auth_type = trust' "auth_file = $dir/users" "pool_mode = $3" "default_pool_size = $4" >"$dir/pool.ini"
+    [ -z "${5:-}" ] || printf '%s\n' 'listen_addr = 127.0.0.1' "listen_port = $5" 'max_client_conn = 900' >>"$dir/pool.ini"
     [ "$(id -u)" -eq 0 ] || exec pgbouncer -q "$dir/pool.ini"
     exec pgbouncer -q -u nobody "$dir/pool.ini"
     ;;

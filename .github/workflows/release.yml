@@ -3,6 +3,8 @@ name: release
 on:
   push:
     tags: ["v[0-9]+.[0-9]+.[0-9]+"]
+  # A run on main tries the packages, and fills the only cache that a tag's run can read.
+  workflow_dispatch:
 
 permissions:
   contents: read
@@ -21,21 +23,29 @@ jobs:
     timeout-minutes: 60
     strategy:
       matrix:
-        runner: [ubuntu-24.04, macos-15, windows-2025]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     steps:
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0 # The tests install from a clone of this one.
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - name: Check that the tag is the crate's version
+        if: github.ref_type == 'tag'
         run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cargo/registry
+            target
+          key: release-${{ matrix.runner }}-${{ env.RUSTUP_TOOLCHAIN }}-${{ hashFiles('Cargo.lock') }}
+          restore-keys: release-${{ matrix.runner }}-${{ env.RUSTUP_TOOLCHAIN }}-
       - run: mount-scripts/package.sh packages
-      - if: runner.os == 'Linux'
+      - if: matrix.runner == 'ubuntu-24.04'
         uses: mamba-org/setup-micromamba@v2
-      - if: runner.os == 'Linux'
+      - if: matrix.runner == 'ubuntu-24.04'
         run: PACKAGES=packages tests/packages.sh
-      - if: runner.os != 'Linux'
-        name: Install the wheel and the npm tarballs, and save a task with each
+      - if: matrix.runner != 'ubuntu-24.04'
+        name: Install the wheel and the npm tarball, and save a task with each
         run: |
           python -m pip install --no-index --find-links packages --target "$RUNNER_TEMP/wheel" crumbfs
           npm install --global --offline ./packages/*.tgz
@@ -45,7 +55,6 @@ jobs:
             "$program" add One
             "$program" resume
           done
-          rm "$GITHUB_WORKSPACE/packages/crumbfs-${GITHUB_REF_NAME#v}.tgz" # Linux's run brings the main package.
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}
@@ -53,6 +62,7 @@ jobs:
 
   draft:
     needs: package
+    if: github.ref_type == 'tag'
     runs-on: ubuntu-24.04
     permissions:
       contents: write

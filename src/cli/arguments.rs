@@ -54,10 +54,14 @@ pub enum CliCommand {
     #[command(after_help = "Examples:\n  crumbfs trail 42\n  crumbfs trail --session claude-3f2a")]
     Trail(ShowTrail),
     /// Show the checklist of outstanding tasks
-    #[command(after_help = "Example:\n  crumbfs roster --watch")]
+    #[command(
+        after_help = "All that is left to do. `ready` has what can be taken now, and `list` filters.\n\nExample:\n  crumbfs roster --watch"
+    )]
     Roster(WatchFlag),
     /// Show the tasks that can be taken now, best first
-    #[command(after_help = "Example:\n  crumbfs ready -n 1 --label api --json")]
+    #[command(
+        after_help = "Only what nothing holds back. `roster` has all outstanding tasks.\n\nExample:\n  crumbfs ready -n 1 --label api --json"
+    )]
     Ready(ShowReady),
     /// Make a task or a whole plan, and print the numbers
     #[command(after_help = "Examples:\n  \
@@ -75,17 +79,21 @@ pub enum CliCommand {
     },
     /// List outstanding tasks, or those that match
     #[command(
-        after_help = "Examples:\n  crumbfs list --status waiting --label ui\n  crumbfs list --long --tree\n  crumbfs list --status done --since yesterday"
+        after_help = "`roster` with filters, which also finds closed tasks. `search` looks for words.\n\nExamples:\n  crumbfs list --status waiting --label ui\n  crumbfs list --long --tree\n  crumbfs list --status done --since yesterday"
     )]
     List(List),
     /// Change tasks, or with no option open task.md in $EDITOR
     #[command(after_help = "Example:\n  crumbfs edit 42 --priority high --due +3d --needs ''")]
     Edit(EditTasks),
     /// Start tasks without claiming them
-    #[command(after_help = "Example:\n  crumbfs start 42")]
+    #[command(
+        after_help = "For working alone. Where others work too, `claim` also keeps them off the task.\n\nExample:\n  crumbfs start 42"
+    )]
     Start(SetStatus),
     /// Mark tasks done, and delete their keys
-    #[command(after_help = "Example:\n  crumbfs done 42 --reason 'shipped in 1.2'")]
+    #[command(
+        after_help = "A done task stays in tasks/. `archive` also moves it away, and `cancel` drops it.\n\nExample:\n  crumbfs done 42 --reason 'shipped in 1.2'"
+    )]
     Done(SetStatus),
     /// Find words in tasks, the archive, keys and memory
     #[command(after_help = "Example:\n  crumbfs search expired token")]
@@ -107,12 +115,14 @@ pub enum CliCommand {
     /// Set up the store, the mount, and each agent host's hooks
     #[command(
         after_help = "With no host, it makes the store, mounts, wires the hosts that it finds, and offers to import any\n\
-        tracker or plan that it sees. With a host, it only adds that host's hooks, instructions and skill.\n\n\
+        tracker or plan that it sees. With a host, it makes the store and wires that host alone.\n\n\
         Examples:\n  crumbfs setup\n  crumbfs setup claude --memory --mcp\n  crumbfs setup --remove"
     )]
     Setup(SetupArguments),
     /// Make the store without mounting it
-    #[command(after_help = "Example:\n  crumbfs init")]
+    #[command(
+        after_help = "`setup` does this too, and also mounts and wires the agent hosts.\n\nExample:\n  crumbfs init"
+    )]
     Init,
     /// Check FUSE, the mount and the store, and name each fix
     #[command(after_help = "Example:\n  crumbfs doctor")]
@@ -129,7 +139,9 @@ pub enum CliCommand {
     )]
     Config(Configure),
     /// Add a line to a task's notes
-    #[command(after_help = "Example:\n  crumbfs note 42 'HMAC, not RSA'")]
+    #[command(
+        after_help = "For this task. `remember` is for a lesson that outlasts it.\n\nExample:\n  crumbfs note 42 'HMAC, not RSA'"
+    )]
     Note(Remark),
     /// Mark a task blocked, and say why
     #[command(
@@ -138,7 +150,7 @@ pub enum CliCommand {
     Block(Block),
     /// Make tasks open again, even from the archive
     #[command(
-        after_help = "A task that is blocked in someone else's hands goes back to them.\n\nExample:\n  crumbfs reopen 42"
+        after_help = "For closed, blocked or paused tasks. `release` and `reclaim` end a claim.\nA task that is blocked in someone else's hands goes back to them.\n\nExample:\n  crumbfs reopen 42"
     )]
     Reopen(SetStatus),
     /// Open a live board in the browser
@@ -162,7 +174,9 @@ pub enum CliCommand {
         inbox: ShowInbox,
     },
     /// Block a task until someone answers a question
-    #[command(after_help = "Example:\n  crumbfs ask 42 'hex or base64?'")]
+    #[command(
+        after_help = "For what a person must decide. `review` asks for approval, and `block` for nothing.\n\nExample:\n  crumbfs ask 42 'hex or base64?'"
+    )]
     Ask(Remark),
     /// Block a task until someone else approves it
     #[command(
@@ -207,15 +221,19 @@ pub enum CliCommand {
     #[command(hide = true)]
     VerifyStep,
     /// Drop tasks without counting them as done
-    #[command(after_help = "Example:\n  crumbfs cancel 42 --reason duplicate")]
+    #[command(
+        after_help = "For work that will not be done. `done`, `archive` and `rm -r` count it as done.\n\nExample:\n  crumbfs cancel 42 --reason duplicate"
+    )]
     Cancel(SetStatus),
     /// Finish tasks and move them to the archive, as rm -r does
     #[command(
-        after_help = "To drop a mistaken task without counting it as done, `cancel` it first.\n\nExample:\n  crumbfs archive --closed"
+        after_help = "Like `done`, but the task also leaves tasks/. `cancel` a mistaken task first.\n\nExample:\n  crumbfs archive --closed"
     )]
     Archive(Archive),
     /// Bring tasks back from the archive, with their keys
-    #[command(after_help = "Example:\n  crumbfs restore 42")]
+    #[command(
+        after_help = "Takes `archive` back, to the status before it. `reopen` always makes it open.\n\nExample:\n  crumbfs restore 42"
+    )]
     Restore(Restore),
     /// Count tasks by status, and add up their estimates
     #[command(after_help = "Example:\n  crumbfs stats")]
@@ -224,13 +242,19 @@ pub enum CliCommand {
     #[command(after_help = "Example:\n  crumbfs graph --format dot | dot -Tsvg > tasks.svg")]
     Graph(ShowGraph),
     /// Claim a task and start it, and print its number
-    #[command(after_help = "Example:\n  crumbfs claim --next --as alice --lease 30m")]
+    #[command(
+        after_help = "Takes a task for yourself. `assign` gives one to another, and `start` holds none.\n\nExample:\n  crumbfs claim --next --as alice --lease 30m"
+    )]
     Claim(ClaimTask),
     /// Give up claims, and reopen the tasks
-    #[command(after_help = "Example:\n  crumbfs release 42")]
+    #[command(
+        after_help = "For your own claim. `reclaim` frees another's, and `reopen` is for closed tasks.\n\nExample:\n  crumbfs release 42"
+    )]
     Release(Release),
     /// Renew the leases of your claims
-    #[command(after_help = "Example:\n  crumbfs heartbeat --as alice")]
+    #[command(
+        after_help = "Hooks do this for an agent. Around one long command, use `hold`.\n\nExample:\n  crumbfs heartbeat --as alice"
+    )]
     Heartbeat(Heartbeat),
     /// Run a command, and renew a task's lease until it ends
     #[command(after_help = "Example:\n  crumbfs hold 42 -- cargo build --release")]
@@ -242,10 +266,14 @@ pub enum CliCommand {
         command: Vec<OsString>,
     },
     /// Give a task to an agent in this work tree, whoever holds it
-    #[command(after_help = "Example:\n  crumbfs assign 42 bob")]
+    #[command(
+        after_help = "Gives a task to someone else. An agent takes its own with `claim`.\n\nExample:\n  crumbfs assign 42 bob"
+    )]
     Assign(Assign),
     /// Free the tasks whose lease and grace period have run out
-    #[command(after_help = "Their breadcrumbs stay.\n\nExample:\n  crumbfs reclaim --older-than 2m")]
+    #[command(
+        after_help = "For others' claims; `release` gives up your own. Their breadcrumbs stay.\n\nExample:\n  crumbfs reclaim --older-than 2m"
+    )]
     Reclaim(Reclaim),
     /// Print files of the tree
     #[command(after_help = "Example:\n  crumbfs cat tasks/42/progress")]
@@ -266,7 +294,7 @@ pub enum CliCommand {
     Mkdir(MakeDirectory),
     /// Remove files or tasks, as one change
     #[command(
-        after_help = "A task that is removed counts as done. To drop a mistaken one, `cancel` it first.\n\nExample:\n  crumbfs rm -r tasks/42"
+        after_help = "For a task it is `archive`, so the task counts as done. `cancel` a mistaken one.\n\nExample:\n  crumbfs rm -r tasks/42"
     )]
     Rm(Remove),
     /// Get, set, list and delete context keys
@@ -282,14 +310,16 @@ pub enum CliCommand {
     #[command(after_help = "Example:\n  crumbfs forget signing")]
     Forget(Forget),
     /// Show recent changes: number, time, who and what
-    #[command(after_help = "Examples:\n  crumbfs log -n 10\n  crumbfs log 42 --since yesterday")]
+    #[command(
+        after_help = "The store's changes. `history` has one file's versions, and `trail` what agents did.\n\nExamples:\n  crumbfs log -n 10\n  crumbfs log 42 --since yesterday"
+    )]
     Log(ShowLog),
     /// Show recent refusals, abandoned saves, conflicts and warnings
     #[command(after_help = "Example:\n  crumbfs errors")]
     Errors(ShowErrors),
     /// List a file's versions and kept drafts
     #[command(
-        after_help = "Read one at .history/PATH/VERSION.\n\nExample:\n  crumbfs history tasks/42/progress"
+        after_help = "Read one at .history/PATH/VERSION. `log` has the changes of all files.\n\nExample:\n  crumbfs history tasks/42/progress"
     )]
     History(ListVersions),
     /// Revert the latest changes with a new one
@@ -300,15 +330,17 @@ pub enum CliCommand {
     Undo(Undo),
     /// Erase a file and all its versions, permanently
     #[command(
-        after_help = "Example:\n  crumbfs purge tasks/42/progress\n  crumbfs purge .snapshots/17/config/keys.json"
+        after_help = "For a secret in one file. `gc` erases old versions of all files.\n\nExample:\n  crumbfs purge tasks/42/progress\n  crumbfs purge .snapshots/17/config/keys.json"
     )]
     Purge(Purge),
     /// Erase old versions and drafts, permanently
-    #[command(after_help = "Example:\n  crumbfs gc --older-than 90d")]
+    #[command(
+        after_help = "For saving room. `purge` erases one file, with its current version.\n\nExample:\n  crumbfs gc --older-than 90d"
+    )]
     Gc(Trim),
     /// Bring back work that was destroyed, or that is somewhere else
     #[command(
-        after_help = "It destroys nothing: it takes a snapshot first, and merges with what is here.\n\nExample:\n  crumbfs recover\n  crumbfs recover 42 --dry-run\n  crumbfs recover --snapshot 17 src/sign.rs"
+        after_help = "For the project's files; `undo` is for tasks. It destroys nothing: it takes a\nsnapshot first, and merges with what is here.\n\nExample:\n  crumbfs recover\n  crumbfs recover 42 --dry-run\n  crumbfs recover --snapshot 17 src/sign.rs"
     )]
     Recover(Recover),
     /// Send a task's code to the sync remote, and release the task
@@ -326,7 +358,9 @@ pub enum CliCommand {
     #[command(after_help = "It makes the store if there is none.\n\nExample:\n  crumbfs pull")]
     Pull(SyncRemote),
     /// Copy the store to a new file while writers carry on
-    #[command(after_help = "Example:\n  crumbfs backup ~/tasks-backup.db")]
+    #[command(
+        after_help = "A SQLite file to put back as it is. `export` also suits another engine or tracker.\n\nExample:\n  crumbfs backup ~/tasks-backup.db"
+    )]
     Backup(Backup),
     /// Write the store as JSON Lines, Markdown or Beads issues
     #[command(after_help = "With no file, or with -, it writes to standard output.\n\n\
@@ -334,7 +368,7 @@ pub enum CliCommand {
     Export(Export),
     /// Read a plan, another tracker's tasks, or an export
     #[command(
-        after_help = "It reads spec-kit, Kiro, OpenSpec, Task Master, Claude Code's task lists and plans, TODO.md \
+        after_help = "It reads spec-kit, Kiro, OpenSpec, Task Master, Cursor's and Claude Code's plans, Ralph's prd.json, TODO.md \
         and other Markdown plans, gh issue list --json, Beads, Taskwarrior and Backlog.md. To import a source again \
         brings its changes, and keeps those made here.\n\n\
         Example:\n  crumbfs import specs/001-accounts/tasks.md --dry-run"

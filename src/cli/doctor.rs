@@ -102,6 +102,17 @@ fn hooks(project: &Project, host: Host, runner: Option<&Runner>) -> Finding {
         format!("they have fired, last for a session at {at}")
     });
     let outdated = installed.iter().find(|(file, source)| !setup::is_current(host, file, *source));
+    if let Some((file, setting)) = host.adapter().what_disables_hooks(&project.top, user_hook_file(host).ok())
+        && (!installed.is_empty() || last.is_some())
+    {
+        let cause =
+            format!("{setting} in {} turns its hooks off, so nothing is recorded or kept", file.display());
+        return Finding::new(
+            name,
+            CheckResult::Warning,
+            Err(Kind::Unavailable.because(cause, "take that setting out")),
+        );
+    }
     let result = match (installed.first(), outdated) {
         (None, _) if last.is_some() => {
             Ok(format!("no settings file has hooks, so only a plugin can run them; {fired}"))

@@ -1,13 +1,14 @@
 //! Help, completions, the man page and the reference in `docs/cli.md`, all generated from one definition.
 
+use std::ffi::OsString;
+
 use clap::CommandFactory;
 
 use super::arguments::Cli;
 use crate::model::{Error, Result};
 
-/// The everyday commands come first.
 const GROUPS: [(&str, &[&str]); 11] = [
-    ("Everyday", &["resume", "roster", "ready", "add", "show", "list", "edit", "start", "done", "search"]),
+    ("Tasks", &["resume", "roster", "ready", "add", "show", "list", "edit", "start", "done", "search"]),
     ("Setting up", &["setup", "mount", "unmount", "init", "doctor", "upgrade", "config"]),
     ("Uncommitted work", &["recover", "handoff"]),
     ("More on tasks", &["note", "block", "cancel", "reopen", "archive", "restore", "stats", "graph"]),
@@ -20,6 +21,14 @@ const GROUPS: [(&str, &[&str]); 11] = [
     ("For hosts and shells", &["mcp", "hook", "completions", "man"]),
 ];
 
+/// Those that `--help` lists.
+const EVERYDAY: [(&str, &[&str]); 4] = [
+    ("To begin", &["setup", "import", "doctor"]),
+    ("Tasks", &["add", "list", "ready", "show", "edit", "note", "claim", "done", "search"]),
+    ("When work is lost", &["resume", "recover", "undo"]),
+    ("Leading agents", &["run", "board", "agents", "inbox", "answer", "land"]),
+];
+
 pub const EXIT_CODES: [(u8, &str); 6] = [
     (0, "success"),
     (1, "the store or the system failed"),
@@ -29,17 +38,28 @@ pub const EXIT_CODES: [(u8, &str); 6] = [
     (5, "no task is ready"),
 ];
 
-/// The command line, with a top-level help that lists the commands in their groups.
+/// The command line, with a top-level help that lists the everyday commands.
 pub fn command() -> clap::Command {
+    with_listing(&EVERYDAY, "`crumbfs help all` lists every command. `crumbfs help COMMAND` explains one.")
+}
+
+/// For `crumbfs help all`, which clap would take for an unknown command.
+pub fn all_if_asked(words: &[OsString]) -> Option<String> {
+    let is_asked = words.get(1..).is_some_and(|words| words == ["help", "all"] || words == ["--help", "all"]);
+    is_asked.then(|| {
+        with_listing(&GROUPS, "`crumbfs help COMMAND` has details and examples.").render_help().to_string()
+    })
+}
+
+fn with_listing(groups: &[(&str, &[&str])], ending: &str) -> clap::Command {
     let root = Cli::command();
     let line = |name: &&str| Some(format!("  {name:<13}{}\n", root.find_subcommand(name)?.get_about()?));
     let group = |(title, names): &(&str, &[&str])| {
         format!("{title}:\n{}\n", String::from_iter(names.iter().filter_map(line)))
     };
-    let groups: String = GROUPS.iter().map(group).collect();
+    let groups: String = groups.iter().map(group).collect();
     root.max_term_width(100).help_template(format!(
-        "{{about}}\n\nUsage: crumbfs [OPTIONS] COMMAND\n\n{groups}Options:\n{{options}}\n\n\
-         Begin with `crumbfs setup`. `crumbfs help COMMAND` has details and examples."
+        "{{about}}\n\nUsage: crumbfs [OPTIONS] COMMAND\n\n{groups}Options:\n{{options}}\n\n{ending}"
     ))
 }
 

@@ -27,9 +27,11 @@ use self::output::Output;
 use crate::model::Kind;
 
 pub fn run() -> ExitCode {
-    let parse = || {
-        Cli::parse_with(help::command(), std::env::args_os().collect()).unwrap_or_else(|error| error.exit())
-    };
+    let words = Vec::from_iter(std::env::args_os());
+    if let Some(all) = help::all_if_asked(&words) {
+        return ExitCode::from(u8::from(Output::new(false).raw(all.as_bytes()).is_err()));
+    }
+    let parse = || Cli::parse_with(help::command(), words).unwrap_or_else(|error| error.exit());
     let cli = Cli::of_hook().unwrap_or_else(parse);
     // A mount logs to its file.
     if let Some(level) = logging::wanted_level()

@@ -50,6 +50,12 @@ pub struct ChoiceArguments {
 }
 
 impl ChoiceArguments {
+    fn prepare(&self, runner: &Runner) {
+        if self.words.is_some() {
+            task::search::update_index(runner.store(), runner.caller());
+        }
+    }
+
     fn parse(self, reader: &Reader) -> Result<Choice> {
         let priority = Field::Priority.parse_absolute(&self.priority.unwrap_or_default(), reader.zone())?;
         let priority = priority.first().and_then(|digit| digit.parse().ok());
@@ -66,6 +72,7 @@ impl Command for ShowColumns {
     type Output = Columns;
 
     fn run(self, runner: &Runner) -> Result<Columns> {
+        self.choice.prepare(runner);
         runner.read(|reader| Columns::load(reader, &self.choice.parse(reader)?, self.limits))
     }
 }
@@ -130,6 +137,7 @@ impl Command for ShowFinished {
     type Output = Finished;
 
     fn run(self, runner: &Runner) -> Result<Finished> {
+        self.choice.prepare(runner);
         runner.read(|reader| Finished::load(reader, &self.choice.parse(reader)?, self.tasks))
     }
 }

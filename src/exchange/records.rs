@@ -97,21 +97,23 @@ pub fn write(
     reserved: Option<u64>,
     commits: impl Iterator<Item = Result<Commit>>,
 ) -> Result<usize> {
-    write_line(
-        out,
-        &ExportHeader {
-            crumbfs: FORMAT,
-            origin: reader.origin()?,
-            host: reader.caller.host.clone(),
-            reserved,
-        },
-    )?;
+    write_header(reader, out, reserved)?;
     let mut count = 0;
     for commit in commits {
         write_commit(reader, out, &commit?)?;
         count += 1;
     }
     write_line(out, &Footer { commits: count }).map(|()| count)
+}
+
+fn write_header(reader: &Reader, out: &mut dyn Write, reserved: Option<u64>) -> Result<()> {
+    let header = ExportHeader {
+        crumbfs: FORMAT,
+        origin: reader.origin()?,
+        host: reader.caller.host.clone(),
+        reserved,
+    };
+    write_line(out, &header)
 }
 
 /// One commit can hold a whole store, so its changes are written as they are read.
@@ -127,27 +129,36 @@ fn write_commit(reader: &Reader, out: &mut dyn Write, commit: &Commit) -> Result
     put("]}\n")
 }
 
-/// The same as several files. Each is at most `limit` bytes long, unless it has only one commit.
-pub fn write_files(reader: &Reader, reserved: u64, commits: &[Commit], limit: usize) -> Result<Vec<Vec<u8>>> {
+/// The same as several files, each of which `take` gets once it is full. A file is at most `limit` bytes long, unless it
+/// has only one commit.
+pub fn write_files(
+    reader: &Reader,
+    reserved: u64,
+    commits: impl Iterator<Item = Result<Commit>>,
+    limit: usize,
+    mut take: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<usize> {
+    const FOOTER_BYTES: usize = 40;
     let mut file = Vec::new();
-    write(reader, &mut file, Some(reserved), commits.iter().cloned().map(Ok))?;
-    if file.len() <= limit || commits.len() < 2 {
-        return Ok(vec![file]);
-    }
-    let mut lines = file.split_inclusive(|byte| *byte == b'\n');
-    let header = lines.next().unwrap_or_default();
-    let (mut lines, mut files) = (lines.take(commits.len()).peekable(), Vec::new());
-    while let Some(first) = lines.next() {
-        const FOOTER_BYTES: usize = 40;
-        let (mut file, mut commits) = ([header, first].concat(), 1);
-        while let Some(line) = lines.next_if(|line| file.len() + line.len() + FOOTER_BYTES <= limit) {
-            file.extend(line);
-            commits += 1;
+    write_header(reader, &mut file, Some(reserved))?;
+    let header_bytes = file.len();
+    let mut in_file = 0;
+    let mut total = 0;
+    for commit in commits {
+        let start = file.len();
+        write_commit(reader, &mut file, &commit?)?;
+        if in_file > 0 && file.len() + FOOTER_BYTES > limit {
+            let line = file.split_off(start);
+            write_line(&mut file, &Footer { commits: in_file })?;
+            take(&file)?;
+            file.splice(header_bytes.., line);
+            in_file = 0;
         }
-        write_line(&mut file, &Footer { commits })?;
-        files.push(file);
+        in_file += 1;
+        total += 1;
     }
-    Ok(files)
+    write_line(&mut file, &Footer { commits: in_file })?;
+    take(&file).map(|()| total)
 }
 
 impl From<Change> for JsonChange {

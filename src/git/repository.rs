@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::time::SystemTime;
 
 use super::inspection::{Inspection, Unanswered};
 use crate::model::caller::Checkout;
@@ -66,6 +67,11 @@ impl Repository {
             top.file_name().is_some_and(|name| name.to_string_lossy().starts_with(SCRATCH_TREE))
         };
         linked.filter(|top| !is_scratch(top)).chain(self.main_tree().map(Path::to_owned)).collect()
+    }
+
+    /// When a linked worktree was last added or removed. `None` if there is none.
+    pub fn worktrees_changed_at(&self) -> Option<SystemTime> {
+        fs::metadata(self.common.join("worktrees")).and_then(|folder| folder.modified()).ok()
     }
 
     /// Any work tree of the same repository. `None` if there is no such work tree now.

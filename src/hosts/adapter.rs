@@ -1,6 +1,6 @@
 //! The one interface behind which hosts differ. Its default methods are the conventions that most hosts share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -171,6 +171,15 @@ pub trait HostAdapter {
     /// Whether that holds for hooks in the user's own settings too.
     fn needs_user_hooks_approved(&self) -> bool {
         false
+    }
+
+    /// The file of settings that turns all hooks off, and that setting. `user_file` has the user's own hooks.
+    fn what_disables_hooks(
+        &self,
+        _top: &Path,
+        _user_file: Option<PathBuf>,
+    ) -> Option<(PathBuf, &'static str)> {
+        None
     }
 
     /// Whether, with no mount, only MCP lets its agent record each step unhindered.

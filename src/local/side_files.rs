@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::listing::files_in;
 use super::run_logs::RunLogs;
@@ -14,6 +15,7 @@ const RANDOM_LETTERS: usize = 6;
 /// These settings are about this machine, so each is a file with this ending, which exists or does not.
 const AUTO_SYNC: &str = "auto-sync";
 const NO_WAKE: &str = "no-wake";
+const GUARDED: &str = "guarded";
 
 #[derive(Clone)]
 pub struct SideFiles {
@@ -47,7 +49,8 @@ impl SideFiles {
 
     /// How the paths begin of all that is kept beside the log, the trail and the board's token included.
     pub fn all_beside_log(&self) -> Vec<PathBuf> {
-        let endings = ["log", "trail", "runs", "locks", AUTO_SYNC, NO_WAKE, "board", "read-only-board"];
+        let endings =
+            ["log", "trail", "runs", "locks", AUTO_SYNC, NO_WAKE, GUARDED, "board", "read-only-board"];
         endings.iter().map(|ending| self.log.with_extension(ending)).collect()
     }
 
@@ -65,6 +68,16 @@ impl SideFiles {
 
     pub fn set_wakes_sessions(&self, is_on: bool) -> Result<()> {
         self.set_switch(NO_WAKE, !is_on)
+    }
+
+    /// When a hook last saw to the mount point of every worktree.
+    pub fn worktrees_guarded_at(&self) -> Option<SystemTime> {
+        fs::metadata(self.log.with_extension(GUARDED)).and_then(|file| file.modified()).ok()
+    }
+
+    /// If that fails, the next hook only looks again.
+    pub fn note_worktrees_guarded(&self) {
+        let _ = fs::write(self.log.with_extension(GUARDED), "\n");
     }
 
     fn set_switch(&self, ending: &str, must_exist: bool) -> Result<()> {

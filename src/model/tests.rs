@@ -347,3 +347,11 @@ fn two_long_rewrites_both_stay_whole_and_long_texts_with_few_edits_still_merge()
     );
     assert!(!few.has_conflict && few.text.starts_with("New\n") && few.text.matches("seven").count() == 300);
 }
+
+#[test]
+fn a_checklist_past_a_plans_limits_is_refused() {
+    let deep = String::from_iter((0..70).map(|depth| format!("{}- a\n", "  ".repeat(depth))));
+    for source in [deep, "- a\n".repeat(50_001)] {
+        assert_eq!(plan::parse(&source, &friday()).unwrap_err().kind, super::Kind::TooLarge);
+    }
+}

@@ -78,6 +78,20 @@ pub trait Connection: Send {
     /// the same queries until something is written.
     fn prefetch(&self, _reads: &mut dyn FnMut()) {}
 
+    /// On a server, a query of `read` that has no answer yet is only sent, and fails. Returns whether one did.
+    fn deferring(&self, read: &mut dyn FnMut()) -> bool {
+        read();
+        false
+    }
+
+    /// Waits for the answers to the deferred queries. It fails inside [`deferring`](Self::deferring), whose caller waits.
+    fn await_deferred(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Frees those answers, unless it is called inside [`deferring`](Self::deferring).
+    fn forget_deferred(&self) {}
+
     /// Begins a transaction that takes no lock and holds its writes back. Only a server can. Its reads see none of its
     /// own writes.
     fn begin_ahead(&self, _reads: Reads) -> Result<()> {
@@ -115,6 +129,14 @@ pub trait Connection: Send {
 
     /// Runs statements that are written with SQLite's types, and waits for them.
     fn change_schema(&self, statements: &str) -> Result<()>;
+
+    /// Makes the table `search_grams`, with the engine's own index of its words.
+    fn create_gram_index(&self) -> Result<()>;
+
+    /// The condition for the rows of `search_grams` that have all the words of `?1`.
+    fn has_all_grams(&self) -> &'static str;
+
+    fn empty_gram_index(&self) -> Result<()>;
 
     /// Runs a rollback statement, whether or not the earlier statements failed.
     fn roll_back(&self, sql: &str) -> Result<()> {

@@ -22,6 +22,7 @@ mod session;
 mod sqlite;
 mod surroundings;
 mod task;
+mod together;
 mod tx;
 mod writer;
 
@@ -48,7 +49,7 @@ use self::sqlite::Sqlite;
 use self::surroundings::Served;
 pub use self::surroundings::{Surroundings, Transcripts};
 pub use self::task::index::Stage;
-pub use self::task::timelines::FEW_TASKS;
+pub use self::task::search::IndexEntry;
 use self::tx::Locking;
 pub use self::tx::{Reader, StoreVersion, Tx};
 use self::writer::Writer;
@@ -210,6 +211,11 @@ impl Store {
             return self.check_present();
         }
         self.dry_run(caller, |_| Ok(()))
+    }
+
+    /// Whether a write would have to wait for an import or the like.
+    pub fn is_in_long_write(&self) -> bool {
+        self.database.is_long_write_running()
     }
 
     /// The store's state now. `None` where only a transaction can show that, as on a server.

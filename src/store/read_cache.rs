@@ -1,14 +1,15 @@
 //! A cache of what one transaction reads repeatedly. On a server each read would be a round trip.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::driver::{Connection, Row, params, required};
 use super::schema;
 use crate::model::claim::TiedSession;
 use crate::model::claim::lease::LeaseSettings;
-use crate::model::history::change::{CommitId, Seq};
+use crate::model::history::change::{Address, CommitId, Edit, Scope, Seq};
 use crate::model::session::machine::Moment;
 use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::record::{NOTES, TaskRecord};
 use crate::model::{Result, TaskId};
 
 /// Code that changes one of these values must update its cached copy or drop it.
@@ -17,14 +18,29 @@ pub(super) struct ReadCache {
     pub log_end: Option<LogEnd>,
     /// Some of the tasks that have been read.
     pub tasks: HashMap<TaskId, Option<TaskIndexRow>>,
+    /// The one that was read last.
+    pub record: Option<TaskRecord>,
     /// The children of some, each with whether it is outstanding.
     pub children: HashMap<TaskId, Vec<(TaskId, bool)>>,
+    /// Some tasks of which neither they nor any ancestor needs an outstanding task.
+    pub unhindered: HashSet<TaskId>,
     /// The local rows of some claims. `None` is for a task that has none.
     pub claims: HashMap<TaskId, Option<ClaimRow>>,
 }
 
 impl ReadCache {
     pub const MAX_TASKS: usize = 16_384;
+
+    pub fn follow_edit(&mut self, address: &Address, edit: &Edit) {
+        let is_edited =
+            |record: &&mut TaskRecord| address.scope == Scope::Task(record.id) && address.name != NOTES;
+        let Some(record) = self.record.as_mut().filter(is_edited) else { return };
+        match edit {
+            Edit::Set(bytes) => record.set(&address.name, Some(String::from_utf8_lossy(bytes).into_owned())),
+            Edit::Delete => record.set(&address.name, None),
+            Edit::Append(_) | Edit::Erased => self.record = None,
+        }
+    }
 
     pub fn keep_task(&mut self, id: TaskId, task: Option<TaskIndexRow>) {
         if self.tasks.len() >= Self::MAX_TASKS {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::atomic::Ordering;
@@ -188,6 +189,8 @@ pub struct Tx<'a> {
     /// From [`warn`](Self::warn).
     pub warnings: Vec<Error>,
     pub has_closed_a_task: bool,
+    /// The tasks that it has changed, and that are closed or were.
+    pub(super) stale_closings: RefCell<BTreeSet<TaskId>>,
     /// Set by the first change: the commit's seq, its id and its number of changes.
     commit: Option<(Seq, CommitId, i64)>,
 }
@@ -208,6 +211,7 @@ impl<'a> Tx<'a> {
             undoes: Vec::new(),
             warnings: Vec::new(),
             has_closed_a_task: false,
+            stale_closings: RefCell::default(),
             commit: None,
         }
     }
@@ -342,13 +346,19 @@ impl<'a> Tx<'a> {
         self.insert_latest_change(seq, index, address, &edit)
     }
 
-    /// Writes the commit's own row, if anything changed.
+    /// Returns its commit's id, if anything changed.
     pub(super) fn finish(&mut self) -> Result<Option<CommitId>> {
-        const SUBJECT_BYTES: usize = 400;
         if self.observations.borrow().has_questions() {
             return Err(not_yet_observed());
         }
         self.update_queue()?;
+        let id = self.write_commit()?;
+        self.update_closings()?;
+        Ok(id)
+    }
+
+    fn write_commit(&mut self) -> Result<Option<CommitId>> {
+        const SUBJECT_BYTES: usize = 400;
         let Some((seq, id, _)) = self.commit else { return Ok(None) };
         let (verb, mut subject) =
             self.events.first().cloned().unwrap_or_else(|| ("changed".to_owned(), String::new()));

@@ -80,7 +80,7 @@ impl View {
             Self::Resume => resume::Resume::load(reader, resume::Addressee::MainAgent)?.to_string(),
             Self::Roster => Roster::load(reader)?.to_string(),
             Self::Ready => TaskLines::ready(reader, &Filter::default(), usize::MAX)?.to_string(),
-            Self::Agents => Agents::load(reader)?.to_string(),
+            Self::Agents => Agents::for_caller(reader)?.to_string(),
             Self::Inbox => Inbox::load(reader)?.to_string(),
             Self::Stats => Stats::load(reader)?.to_string(),
             Self::Graph => graph::GraphView::load(reader, graph::TASKS)?.markdown(),

@@ -8,8 +8,20 @@ use crate::harness::{BINARY, Project};
 use crate::measure::{contender, millis, race, table};
 use crate::{SIZES, issues};
 
-const PAGES: [&str; 9] =
-    ["pulse", "", "inbox", "board", "task?id=13", "board?label=x", "board?q=sign", "graph", "activity"];
+const PAGES: [&str; 12] = [
+    "pulse",
+    "",
+    "inbox",
+    "board",
+    "task?id=13",
+    "board?label=x",
+    "board?priority=2",
+    "board?q=sign",
+    "board?q=777",
+    "graph",
+    "activity",
+    "activity?q=sign",
+];
 
 struct Board {
     server: Child,

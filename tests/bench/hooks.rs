@@ -31,7 +31,9 @@ pub fn hooks() {
         p.cli("crumbfs config snapshots off");
     }
     let processes = vec![
-        contender("a process that does nothing", || run(&mut small.command("/bin/true"))),
+        contender("cat of a plain file", || run(small.command("/bin/cat").arg("../call.json"))),
+        contender("the floor: crumbfs, doing nothing", || run(small.command(BINARY).arg("hook"))),
+        contender("crumbfs show", || run(small.command(BINARY).args(["show", "501"]))),
         contender("before a call", || hook(&small, "before")),
         contender("after a call", || hook(&small, "tool")),
         contender("after a call, 100000 tasks", || hook(&large, "tool")),

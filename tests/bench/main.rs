@@ -8,13 +8,16 @@ mod harness;
 mod board;
 mod fleet;
 mod hooks;
+mod link;
 mod measure;
 mod memory;
 mod peers;
+mod postgres;
 mod queue;
 mod saves;
 mod scale;
 mod snapshots;
+mod year;
 
 use std::fmt::Write;
 
@@ -25,7 +28,7 @@ pub const SIZES: [u64; 3] = [1_000, 10_000, 100_000];
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let stores = std::cell::LazyCell::new(|| SIZES.map(|tasks| backlog(Project::empty(), tasks, 0)));
-    let sections: [(&str, &dyn Fn()); 19] = [
+    let sections: [(&str, &dyn Fn()); 24] = [
         ("saves", &|| saves::saves(&stores)),
         ("locked", &|| saves::locked(&backlog(Project::empty(), SIZES[0], 0))),
         ("flat", &queue::flat),
@@ -44,7 +47,12 @@ fn main() {
         ("exchange", &scale::exchange),
         ("upgrade", &scale::upgrade),
         ("board", &board::board),
-        ("postgres", &fleet::postgres),
+        ("search", &scale::search),
+        ("year", &year::year),
+        ("postgres", &postgres::postgres),
+        ("distant", &postgres::distant),
+        ("fleet", &fleet::fleet),
+        ("crowd", &saves::crowd),
     ];
     for (name, run) in
         sections.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
@@ -59,8 +67,9 @@ pub fn issues(tasks: u64, archived: u64) -> String {
     (1..=tasks + archived).fold(String::new(), |mut file, n| {
         let need = if n % 10 == 1 { String::new() } else { format!(r#"{{"depends_on_id":"t-{}","type":"blocks"}}"#, n - 1) };
         let status = if n > tasks { "closed" } else { "open" };
+        let closed = if n > tasks { format!(r#""closed_at":"2026-01-01T00:00:{:02}Z","#, n % 60) } else { String::new() };
         let title = format!("Add request signing to endpoint {n}");
-        writeln!(file, r#"{{"id":"t-{n}","title":"{title}","status":"{status}","estimated_minutes":45,"dependencies":[{need}]}}"#).unwrap();
+        writeln!(file, r#"{{"id":"t-{n}","title":"{title}","status":"{status}","estimated_minutes":45,{closed}"dependencies":[{need}]}}"#).unwrap();
         file
     })
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::harness::{BINARY, Project};
-use crate::measure::{Contender, contender, race, run, table};
+use crate::measure::{Contender, contender, millis, race, run, table};
 
 fn with_plans(plans: impl IntoIterator<Item = String>) -> Project {
     let mut p = Project::empty();
@@ -75,4 +75,11 @@ pub fn shapes() {
         })
     });
     table(&race(11, 1, edits.collect()), 0);
+    for (p, depth) in &chains {
+        let ids = (1..=*depth).rev().map(|id| id.to_string());
+        println!(
+            "Closing that whole chain, {depth} deep: {:.0} ms",
+            millis(|| run(p.command(BINARY).arg("done").args(ids)))
+        );
+    }
 }

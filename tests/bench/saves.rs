@@ -213,3 +213,25 @@ pub fn appends(p: &Project) {
         0,
     );
 }
+
+/// Four writers each add lines to one `task.md` and labels to its task.
+pub fn crowd() {
+    for lines in [500, 2000] {
+        let p = Project::mounted();
+        p.task(1, "Title");
+        let write = |writer: usize| {
+            let script = format!(
+                "for n in range({}):
+    text = open('tasks/1/task.md').read()
+    with open('tasks/1/labels', 'a') as f: f.write(f'l{writer}-{{n}}\\n')
+    with open('tasks/1/task.md', 'w') as f: f.write(text + f'line {writer} {{n}}\\n')",
+                lines / 4
+            );
+            run(p.command("python3").args(["-c", &script]).current_dir(&p.root));
+        };
+        let took = millis(|| {
+            std::thread::scope(|scope| (0..4).for_each(|writer| drop(scope.spawn(move || write(writer)))))
+        });
+        println!("{lines} lines: {:.1} s", took / 1000.0);
+    }
+}

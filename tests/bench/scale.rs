@@ -121,9 +121,24 @@ pub fn upgrade() {
         fs::write(p.top.join("issues.jsonl"), issues(tasks, 0)).unwrap();
         p.cli("crumbfs init; crumbfs import issues.jsonl");
         let mark_as_old = "UPDATE meta SET value = '3' WHERE name = 'format'; DROP TABLE claims;
+             DROP TABLE holdings; DROP TABLE marks; DROP TABLE closings; DROP TABLE search_texts; DROP TABLE search_grams;
              CREATE TABLE leases (task, renewed, uptime); CREATE TABLE claimants (name, place, task);
              CREATE TABLE session_claims (task, since, session, owns)";
         rusqlite::Connection::open(p.store()).unwrap().execute_batch(mark_as_old).unwrap();
         println!("| {tasks} | {:.1} |", millis(|| run(p.command(BINARY).arg("upgrade"))) / 1000.0);
     }
+}
+
+pub fn search() {
+    let stores = [1_000, 30_000].map(|tasks| {
+        let p = backlog(Project::empty(), tasks, 0);
+        p.cli("crumbfs append tasks/7/notes 'It needs a quorum'");
+        let first = millis(|| run(p.command(BINARY).args(["search", "quorum"])));
+        println!("The first search of {tasks} tasks, which makes the index: {first:.0} ms\n");
+        (p, tasks)
+    });
+    let searches = stores.iter().map(|(p, tasks)| {
+        contender(format!("a rare word, {tasks} tasks"), || run(p.command(BINARY).args(["search", "quorum"])))
+    });
+    table(&race(41, 1, searches.collect()), 0);
 }

@@ -414,7 +414,9 @@ class Claude(EveryHost, WithPlugin, hosts.Claude):
         self.assertEqual(self.sh("crumbfs cat tasks/docs/status"), "done\n")
         for words in ["hold 2 -- true", "import x", "export x", "sync", "purge context/plan", "gc", "config lease 1s"]:
             self.assertIn("requires approval", agent.shell(f"crumbfs {words}"))
-        for words in ["roster --db x", "claim --next --db x", "done 1 --force"]:
+        agent.shell("crumbfs write -- tasks/2/progress 'DONE: a\nNOW: b'")
+        self.assertEqual(self.sh("crumbfs cat tasks/2/progress"), "DONE: a\nNOW: b\n")
+        for words in ["roster --db x", "claim --next --db x", "done 1 --force", "write tasks/2/k v --db x"]:
             self.assertIn("requires approval", agent.shell(f"crumbfs {words}"))
         self.assertIn("haven't granted", agent.mcp("project_dump", path="x"))
 

@@ -162,17 +162,24 @@ fn a_watched_roster_is_printed_again_at_a_change() {
 #[test]
 fn help_gives_each_command_a_line_everyday_ones_first_and_the_manuals_are_generated() {
     let p = Project::empty();
-    let help = p.cli("crumbfs --help");
-    assert!(help.lines().all(|line| line.len() <= 80), "{help}");
+    let short = p.cli("crumbfs --help");
+    let help = p.cli("crumbfs help all");
+    assert!(short.lines().count() < 48 && short.contains("crumbfs help all"), "{short}");
+    assert!(help.lines().chain(short.lines()).all(|line| line.len() <= 80), "{help}{short}");
     let describes = |line: &&str, name: &str| line.starts_with(&format!("  {name} ")) && line.len() > 25;
     for name in p.cli("crumbfs man --markdown | sed -n 's/^### //p'").lines() {
         assert_eq!(help.lines().filter(|line| describes(line, name)).count(), 1, "{name}");
     }
-    for name in ["resume", "roster", "add", "show", "done", "mount", "setup"] {
-        assert!(
-            help.lines().take(24).any(|line| describes(&line, name)),
-            "{name} is not on the first screen"
-        );
+    for name in ["setup", "add", "list", "show", "done", "resume", "recover", "run"] {
+        assert!(short.lines().any(|line| describes(&line, name)), "{name} is no everyday command");
+    }
+    for twins in
+        [["done", "archive", "cancel"], ["start", "claim", "assign"], ["release", "reclaim", "reopen"]]
+    {
+        for name in twins {
+            let own = p.cli(&format!("crumbfs help {name}"));
+            assert!(twins.iter().any(|twin| *twin != name && own.contains(&format!("`{twin}`"))), "{own}");
+        }
     }
     assert!(
         p.cli("crumbfs man").contains(".SS reclaim")

@@ -2,6 +2,7 @@
 
 mod deployments;
 mod hooks;
+mod round_trips;
 mod tls;
 
 use std::io::{Read, Write};

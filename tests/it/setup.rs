@@ -192,3 +192,37 @@ fn setup_follows_a_link_between_two_hosts_instructions() {
         assert_eq!(p.cli("readlink CLAUDE.md; cat AGENTS.md 2>/dev/null || true"), "AGENTS.md\n");
     }
 }
+
+#[test]
+fn instructions_that_a_file_imports_are_read_once() {
+    let p = Project::empty();
+    let blocks = "grep -c 'crumbfs: begin' CLAUDE.md AGENTS.md || true";
+    p.cli("crumbfs setup claude; printf 'See @./AGENTS.md.\\r\\n' | cat - CLAUDE.md > new; mv new CLAUDE.md");
+    p.cli("crumbfs setup claude; crumbfs setup codex; crumbfs setup codex --remove");
+    assert_eq!(p.cli(blocks), "CLAUDE.md:0\nAGENTS.md:1\n");
+    assert_eq!(
+        p.cli("crumbfs setup claude --remove >&2; ls; grep -c crumbfs CLAUDE.md || true"),
+        "CLAUDE.md\n0\n"
+    );
+}
+
+#[test]
+fn one_hosts_setup_leaves_a_store_and_doctor_names_what_turns_its_hooks_off() {
+    let p = Project::empty();
+    p.cli("crumbfs setup claude; echo '- [ ] Sign' > TODO.md; crumbfs import TODO.md");
+    p.cli(r#"mkdir ../.claude; echo '{"disableAllHooks": true}' > ../.claude/settings.json"#);
+    assert!(p.cli("crumbfs doctor").contains("disableAllHooks in "));
+    p.cli(r#"echo '{"disableAllHooks": false}' > .claude/settings.local.json"#);
+    assert!(!p.cli("crumbfs doctor").contains("disableAllHooks"));
+}
+
+#[test]
+fn the_rule_for_saving_with_no_mount_lets_no_flag_through() {
+    let p = Project::unmounted();
+    p.cli("crumbfs add Sign; crumbfs setup claude; grep -F 'Bash(crumbfs write -- tasks/*)' .claude/settings.json");
+    p.cli_refuses("crumbfs write -- tasks/1/progress text --db other.db", 2, "unexpected argument");
+    assert_eq!(
+        p.cli("crumbfs write -- tasks/1/progress --db=other.db; crumbfs cat tasks/1/progress"),
+        "--db=other.db\n"
+    );
+}

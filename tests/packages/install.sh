@@ -2,9 +2,11 @@
 # The part of tests/packages.sh that runs with no network. Each way of installing gets an empty home folder.
 set -euo pipefail
 packages=$SCRATCH/packages
-tarballs=("$packages/crumbfs-$VERSION.tgz" "$packages/crumbfs-linux-x64-$VERSION.tgz")
 
 is_binary() { [ "$(head -c 4 "$(command -v crumbfs)")" = $'\x7fELF' ]; }
+
+# It takes the folder that the package has put its licences in.
+has_notices() { grep -q 'package_name: rusqlite' "$1/THIRD-PARTY-LICENSES.yaml" && [ -s "$1/LICENSE" ]; }
 
 # Setup, a breadcrumb, a killed mount, and the next session's resume through the hook that setup installed.
 main_job() {
@@ -31,6 +33,7 @@ unpack() { mkdir ~/.local && tar -xf "$packages"/crumbfs-*.tar.gz --strip-compon
 
 by_archive() {
     unpack
+    has_notices ~/.local/share/doc/crumbfs
     [[ $(man crumbfs) == *'crumbfs setup'* ]]
     bash -c '. ~/.local/share/bash-completion/completions/crumbfs && complete -p crumbfs' >/dev/null
     zsh -n ~/.local/share/zsh/site-functions/_crumbfs
@@ -49,26 +52,15 @@ by_glibc() {
 by_wheel() {
     "$PYTHON" -m venv ~/venv
     ~/venv/bin/pip install --quiet --disable-pip-version-check --no-index --find-links "$packages" crumbfs
+    has_notices ~/venv/lib/*/site-packages/crumbfs-*.dist-info
     mkdir -p ~/.local/bin && ln -s ~/venv/bin/crumbfs ~/.local/bin/
 }
 
-npm_install() { npm install --global --offline --silent --prefix ~/.local "$@"; }
-
+# The second time is an upgrade.
 by_npm() {
-    npm_install --dangerously-allow-all-scripts "${tarballs[@]}"
-    is_binary
-}
-
-by_npm_with_no_scripts() {
-    npm_install --ignore-scripts "${tarballs[0]}"
-    [[ $(crumbfs --version 2>&1 || true) == *"crumbfs-linux-x64-$VERSION.tgz beside it"* ]]
-    # The second time is an upgrade.
-    for _ in 1 2; do
-        npm_install --ignore-scripts "${tarballs[@]}"
-        [[ $(unshare --mount sh -c 'mount -o bind,ro ~/.local ~/.local && crumbfs setup --help' 2>&1) == *'starts Node'*Usage* ]]
-        crumbfs --version >/dev/null
-        is_binary
-    done
+    for _ in 1 2; do npm install --global --offline --silent --ignore-scripts --prefix ~/.local "$packages"/crumbfs-*.tgz; done
+    has_notices ~/.local/lib/node_modules/crumbFS
+    [ "$(npm ls --global --all --parseable --prefix ~/.local | grep -c node_modules)" = 1 ]
 }
 
 by_cargo() { CARGO_HOME=$SCRATCH/cargo cargo install --quiet --locked --root ~/.local --git "file://$SCRATCH/crumbfs.git"; }
@@ -86,7 +78,4 @@ try() {
 }
 
 set -E && trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR
-for way in "$@"; do
-    try "$way"
-    if [ "$way" = npm ]; then try npm_with_no_scripts; fi
-done
+for way in "$@"; do try "$way"; done

@@ -13,6 +13,9 @@ use crate::model::task::name::MOUNT_POINT;
 use crate::model::{Kind, Result};
 use crate::platform::mounting;
 
+/// git may still be making a worktree this long after it has listed it.
+const CHECKOUT_TIME: Duration = Duration::from_secs(60);
+
 const HEALTH_TIMEOUT: Duration = Duration::from_millis(300);
 const STUCK_AFTER: Duration = Duration::from_secs(3);
 
@@ -54,11 +57,14 @@ pub fn heal_sibling(globals: &Globals, project: &Project, top: &Path) -> Result<
 
 /// An agent can make a worktree and write in it with no hook running there.
 pub fn guard_new_worktrees(globals: &Globals, project: &Project) -> Result<()> {
-    let mut tops = project.repository.as_ref().map(Repository::work_trees).unwrap_or_default();
-    tops.retain(|top| *top != project.top);
-    if tops.is_empty() {
+    let Some(repository) = &project.repository else { return Ok(()) };
+    let Some(changed) = repository.worktrees_changed_at() else { return Ok(()) };
+    let side_files = project.side_files();
+    if side_files.worktrees_guarded_at().is_some_and(|guarded| changed + CHECKOUT_TIME < guarded) {
         return Ok(());
     }
+    let mut tops = repository.work_trees();
+    tops.retain(|top| *top != project.top);
     let mounts = mounting::mounts();
     for top in tops {
         let path = top.join(MOUNT_POINT);
@@ -69,6 +75,7 @@ pub fn guard_new_worktrees(globals: &Globals, project: &Project) -> Result<()> {
             guard(&sibling)?;
         }
     }
+    side_files.note_worktrees_guarded();
     Ok(())
 }
 

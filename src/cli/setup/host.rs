@@ -14,7 +14,6 @@ use crate::hosts::setup::{self, Choices, FileOutcome};
 use crate::hosts::{Host, auto_memory};
 use crate::model::{Result, text};
 use crate::platform::MOUNTS_BY_DEFAULT;
-use crate::view::reach::Reach;
 
 impl SetupArguments {
     /// Returns whether every file could be changed.
@@ -42,9 +41,10 @@ impl SetupArguments {
     }
 
     fn change_project(&self, host: Host, project: &Project, output: &Output) -> Result<Vec<FileOutcome>> {
-        let choices = self.choices(host, reach_in(project));
+        let choices = self.choices(host, project);
         let mut outcomes = self.change_files(host, choices, project, output)?;
         if !self.remove && !self.dry_run {
+            make_store(project, output);
             // Hooks may wait a long time for approval, and the instructions already tell agents to write.
             guard(project, output);
         }
@@ -55,16 +55,16 @@ impl SetupArguments {
         Ok(outcomes)
     }
 
-    /// What the flags ask for, and what this system needs.
-    pub(super) fn choices(&self, host: Host, access: Reach) -> Choices {
-        let needs_mcp = !MOUNTS_BY_DEFAULT && host.adapter().needs_mcp_without_mount();
+    /// What the flags ask for. Only a host's first setup follows this system, since the files are committed.
+    pub(super) fn choices(&self, host: Host, project: &Project) -> Choices {
+        let is_first = !setup::is_installed(host, &project.top);
+        let needs_mcp = is_first && !MOUNTS_BY_DEFAULT && host.adapter().needs_mcp_without_mount();
         Choices {
             mcp: self.mcp || needs_mcp,
             lean: self.lean,
             memory: self.memory && host.adapter().has_auto_memory(),
             permissions: !self.no_permissions,
             for_every_version: false,
-            access,
         }
     }
 
@@ -103,7 +103,8 @@ impl SetupArguments {
                 host.name()
             ));
         } else {
-            advice.extend(host.adapter().permissions_advice(self.choices(host, Reach::default())));
+            advice.extend(host.adapter().permissions_advice(self.choices(host, project)));
+            advice.extend(advice_without_mount(host, project));
         }
         advice.extend(path_advice());
         advice.push(host.adapter().first_start().to_owned());
@@ -142,16 +143,29 @@ fn advice_for_user(host: Host) -> Vec<String> {
     advice
 }
 
-/// How agents will reach the tree in this project.
-pub(super) fn reach_in(project: &Project) -> Reach {
-    if !MOUNTS_BY_DEFAULT {
-        return Reach::Commands;
-    }
-    let is_mounted = matches!(fuse::health(&project.mount_point), Health::Answers(_));
-    if is_mounted || fuse::check_available(false).is_ok() { Reach::Files } else { Reach::Commands }
+pub(super) fn advice_without_mount(host: Host, project: &Project) -> Option<String> {
+    let is_needed = host.adapter().needs_mcp_without_mount() && !can_mount(project);
+    (is_needed && !setup::has_server(host, &project.top, &project.mount_point)).then(|| {
+        format!(
+            "With no mount, {0} works best through MCP. To add that, run `crumbfs setup {0} --mcp`.",
+            host.name()
+        )
+    })
 }
 
-/// Unlike a hook's guarding, it neither upgrades a store nor waits for a server, since wiring a host needs no store.
+fn can_mount(project: &Project) -> bool {
+    let is_mounted = || matches!(fuse::health(&project.mount_point), Health::Answers(_));
+    MOUNTS_BY_DEFAULT && (is_mounted() || fuse::check_available(false).is_ok())
+}
+
+/// A server's store is left to `init`, so that wiring a host waits for no server.
+fn make_store(project: &Project, output: &Output) {
+    if project.location.file().is_some_and(|file| !file.exists()) && !folders::is_home(&project.top) {
+        output.warnings(project.init(output).err().as_slice());
+    }
+}
+
+/// Unlike a hook's guarding, it neither upgrades a store nor waits for a server.
 fn guard(project: &Project, output: &Output) {
     let runner = match project.location.file() {
         Some(_) => project.open_unchanged().ok(),

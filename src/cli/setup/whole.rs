@@ -5,7 +5,7 @@ use std::path::Path;
 
 use strum::IntoEnumIterator;
 
-use super::host::{entries_left, reach_in};
+use super::host::{advice_without_mount, entries_left};
 use super::offers::Offers;
 use super::report::{HostFiles, ReportedPlace, SetupReport};
 use super::{SetupArguments, path_advice};
@@ -97,7 +97,6 @@ impl SetupArguments {
     ) -> Result<()> {
         let is_wired = |host: Host| setup::is_installed(host, &project.top);
         let is_later_run = !is_new_store && Host::iter().any(is_wired);
-        let reach = reach_in(project);
         let mut reported = HashSet::new();
         for HostInUse { host, sign } in hosts {
             let name = host.name();
@@ -105,10 +104,7 @@ impl SetupArguments {
                 report.next.push(format!("{name} is in use too. To wire it, run `crumbfs setup {name}`."));
                 continue;
             }
-            let mut choices = self.choices(host, reach);
-            if is_later_run {
-                choices.mcp = self.mcp;
-            }
+            let mut choices = self.choices(host, project);
             if is_wired(host) && !host.adapter().has_allow_list(&project.top) {
                 choices.permissions = false;
             }
@@ -117,6 +113,7 @@ impl SetupArguments {
             if is_new_store || !files.iter().all(FileOutcome::is_unchanged) {
                 report.next.push(host.adapter().first_start().to_owned());
                 report.next.extend(host.adapter().permissions_advice(choices));
+                report.next.extend(advice_without_mount(host, project));
             }
             report.hosts.push(HostFiles { host: name, found: Some(sign), files });
         }

@@ -13,6 +13,7 @@ use crate::model::graph::standing::DisplayStatus;
 use crate::model::task::field::Field;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::task::state::Status;
+use crate::model::time::Span;
 use crate::model::{Result, text};
 use crate::ops::task;
 use crate::store::{Reader, Stage};
@@ -20,6 +21,8 @@ use crate::view::task::listing::{self, Listing};
 use crate::view::task::search::Hits;
 use crate::view::task::summary::Summary;
 use crate::view::task::task_line::{self, TaskLines};
+
+const ZONES_APART: Span = Span::minutes(26 * 60);
 
 #[derive(Args, Deserialize, JsonSchema)]
 pub struct Show {
@@ -51,6 +54,7 @@ impl Command for Search {
     type Output = Hits;
 
     fn run(self, runner: &Runner) -> Result<Hits> {
+        task::search::update_index(runner.store(), runner.caller());
         runner.read(|reader| Hits::find(reader, &self.words.join(" ")))
     }
 }
@@ -142,7 +146,14 @@ impl List {
 
         let wants_closed =
             self.all || self.archived || since.is_some() || statuses.iter().any(|status| status.is_closed());
-        let tasks = reader.tasks(if wants_closed { &Stage::ALL } else { &[Stage::Outstanding] })?;
+        let tasks = match since.filter(|_| filter.below.is_none()) {
+            // An imported time with no offset was read in the time zone of whoever imported it.
+            Some(since) => {
+                [reader.tasks(&[Stage::Outstanding])?, reader.closed_since(since.minus(ZONES_APART))?]
+                    .concat()
+            }
+            None => reader.tasks(if wants_closed { &Stage::ALL } else { &[Stage::Outstanding] })?,
+        };
         let candidates = TaskSet::new(tasks);
         let mut passes_filter = filter.test(&candidates);
         let matches = |task: &&TaskIndexRow| {

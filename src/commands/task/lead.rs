@@ -95,7 +95,7 @@ impl Command for ShowAgents {
     type Output = Agents;
 
     fn run(self, runner: &Runner) -> Result<Agents> {
-        runner.read(Agents::load)
+        runner.read(Agents::for_caller)
     }
 }
 

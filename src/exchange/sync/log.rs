@@ -7,12 +7,16 @@ use serde::{Deserialize, Serialize};
 use super::remote::{BRANCHES, REF, Remote};
 use crate::exchange::records::{self, LogRecord, Push, RecordPlace};
 use crate::git;
+use crate::model::history::change::Commit;
 use crate::model::{Error, Kind, Result, text};
+use crate::store::Reader;
 
 const FILE: &str = "records.jsonl";
 pub(super) const SUBJECT: &str = "crumbfs sync";
 /// GitHub warns of a file of 50 MB, and refuses one of 100.
-pub(super) const BLOB_BYTES: usize = 40_000_000;
+const BLOB_BYTES: usize = 40_000_000;
+/// git holds ten files in memory as it packs them.
+const FILE_BYTES: usize = 4_000_000;
 pub(super) const SUGGESTION: &str = "run `crumbfs sync --branch crumbfs-log`";
 
 /// Stands in for a file that one huge change made too large. The file is `part-0`, `part-1` and so on, end to end.
@@ -36,6 +40,12 @@ pub(super) struct RemoteLog<'a> {
     /// Whether the remote has this ref. If not, `tip` may be that of another log, which this one will continue.
     pub exists: bool,
     pub is_hidden: bool,
+}
+
+pub(super) struct PreparedPush {
+    tip: String,
+    /// The store's, and not git's.
+    pub commits: usize,
 }
 
 #[derive(Default)]
@@ -153,13 +163,25 @@ impl<'a> RemoteLog<'a> {
         })
     }
 
-    /// Adds a git commit for each file, all in one push. Returns `false` if another machine pushed first.
-    pub fn push(&mut self, files: &[Vec<u8>]) -> Result<bool> {
-        let (before, mut tip) = (self.tip.clone(), self.tip.clone());
-        for file in files {
+    /// Makes a git commit for each file of these commits, on this machine only.
+    pub fn prepare(
+        &self,
+        reader: &Reader,
+        reserved: u64,
+        commits: impl Iterator<Item = Result<Commit>>,
+    ) -> Result<PreparedPush> {
+        let mut tip = self.tip.clone();
+        let commits = records::write_files(reader, reserved, commits, FILE_BYTES, |file| {
             tip = Some(self.commit(&self.tree(file)?, tip.as_deref())?);
-        }
-        let tip = tip.unwrap_or_default();
+            Ok(())
+        })?;
+        Ok(PreparedPush { tip: tip.unwrap_or_default(), commits })
+    }
+
+    /// Returns `false` if another machine pushed first.
+    pub fn push(&mut self, prepared: &PreparedPush) -> Result<bool> {
+        let before = self.tip.clone();
+        let tip = prepared.tip.clone();
         let Err(refusal) = self.remote.push(&["--quiet"], &format!("{tip}:{}", self.git_ref)) else {
             self.remote.git(&["update-ref", &self.copy, &tip], &[])?;
             (self.tip, self.exists) = (Some(tip), true);

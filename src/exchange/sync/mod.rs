@@ -25,7 +25,7 @@ pub use self::choosing::{usual_remote, usual_remotes};
 use self::finding::Logs;
 use self::handoffs::RemoteHandoffs;
 pub use self::hints::{RemoteTracker, hints, unpulled};
-use self::log::{BLOB_BYTES, RemoteContents, RemoteLog, SUGGESTION};
+use self::log::{RemoteContents, RemoteLog, SUGGESTION};
 pub use self::remote::Remote;
 use self::remote::{BRANCHES, REF, Refs};
 use self::renumbering::RenumberingPlan;
@@ -35,7 +35,7 @@ use self::screening::Secrets;
 pub use self::state::on_remotes;
 use self::state::{ONLY_READ, PUSHED_TO, SyncState};
 pub use self::turns::Turn;
-use super::{merge, records};
+use super::merge;
 use crate::git::{Inspection, Repository};
 use crate::model::caller::Caller;
 use crate::model::history::change::{Commit, Seq};
@@ -222,9 +222,9 @@ impl Sync<'_> {
     }
 
     /// The commits to push.
-    fn unsent(&self, reader: &Reader, state: &SyncState) -> Result<Vec<Commit>> {
+    fn unsent(&self, reader: &Reader, state: &SyncState) -> Result<impl Iterator<Item = Result<Commit>>> {
         let gaps = if self.request.push { state.gaps(reader.head()?) } else { Vec::new() };
-        gaps.into_iter().flat_map(|gap| reader.commits_in(gap.start, gap.end)).collect()
+        Ok(gaps.into_iter().flat_map(|gap| reader.commits_in(gap.start, gap.end)))
     }
 
     /// Pushes what the log lacks, and reserves numbers if they are short. Returns `false` if the log has moved.
@@ -232,20 +232,23 @@ impl Sync<'_> {
         if !self.request.allowed.is_empty() {
             let found = self
                 .store
-                .read(self.actor, |reader| Secrets::in_commits(reader, &self.unsent(reader, state)?))?;
+                .read(self.actor, |reader| Secrets::in_commits(reader, self.unsent(reader, state)?))?;
             self.store.write(self.actor, |tx| found.pass(tx, self.request.allowed))?;
         }
-        let (head, block, count, files) = self.store.read(self.actor, |reader| {
+        let (head, block, prepared) = self.store.read(self.actor, |reader| {
             let lacking = self.request.spare.saturating_sub(numbers::spare(reader)?);
-            let (head, block) = (reader.head()?, next_block(reader, state.reserved, lacking)?);
-            let commits = self.unsent(reader, state)?;
-            Secrets::in_commits(reader, &commits)?.check_none()?;
+            let block = next_block(reader, state.reserved, lacking)?;
+            let is_due = is_due_anyway || block.is_some() || self.unsent(reader, state)?.next().is_some();
+            Secrets::in_commits(reader, self.unsent(reader, state)?)?.check_none()?;
             let reserved = block.as_ref().map_or(state.reserved, |block| block.end);
-            Ok((head, block, commits.len(), records::write_files(reader, reserved, &commits, BLOB_BYTES)?))
+            let prepared =
+                is_due.then(|| log.prepare(reader, reserved, self.unsent(reader, state)?)).transpose()?;
+            Ok((reader.head()?, block, prepared))
         })?;
-        if count > 0 || block.is_some() || is_due_anyway {
+        if let Some(prepared) = prepared {
+            let count = prepared.commits;
             let is_merged = state.tip == log.tip;
-            match log.push(&files) {
+            match log.push(&prepared) {
                 Ok(true) => {}
                 Ok(false) => return Ok(false),
                 Err(refusal) if self.request.push => return Err(refusal),
@@ -277,7 +280,7 @@ impl Sync<'_> {
         reserved: u64,
     ) -> Result<()> {
         let wanted = plan.in_need_of_numbers.len() as u64 + self.request.spare.max(1);
-        let (block, files) = self.store.read(self.actor, |reader| {
+        let (block, prepared) = self.store.read(self.actor, |reader| {
             let block = next_block(reader, state.reserved.max(reserved).max(plan.first_free), wanted)?;
             let block = block.filter(|block| block.end - block.start >= wanted).ok_or_else(|| {
                 Kind::TooLarge.because(
@@ -285,10 +288,10 @@ impl Sync<'_> {
                     "copy the tasks into a new store, with `crumbfs import --renumber`",
                 )
             })?;
-            let files = records::write_files(reader, block.end, &[], BLOB_BYTES)?;
-            Ok((block, files))
+            let prepared = log.prepare(reader, block.end, std::iter::empty())?;
+            Ok((block, prepared))
         })?;
-        if log.push(&files)? {
+        if log.push(&prepared)? {
             let moves = self.store.write(self.actor, |tx| plan.apply(tx, block))?;
             if let Some(folder) = &self.store.side_files().snapshots {
                 let renumbered =

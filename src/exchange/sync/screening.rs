@@ -17,10 +17,10 @@ const FILES_NAMED: usize = 10;
 pub(super) struct Secrets(BTreeMap<String, Vec<Secret>>);
 
 impl Secrets {
-    pub fn in_commits(reader: &Reader, commits: &[Commit]) -> Result<Self> {
+    pub fn in_commits(reader: &Reader, commits: impl Iterator<Item = Result<Commit>>) -> Result<Self> {
         let mut by_path: BTreeMap<String, Vec<Secret>> = BTreeMap::new();
         for commit in commits {
-            reader.each_change(commit.seq, &mut |change| {
+            reader.each_change(commit?.seq, &mut |change| {
                 for secret in reader.secrets_in(&change.address, &change.edit)? {
                     by_path.entry(change.address.to_string()).or_default().push(secret);
                 }

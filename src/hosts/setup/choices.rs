@@ -1,7 +1,5 @@
 //! What the user asked of `crumbfs setup`.
 
-use crate::view::reach::Reach;
-
 #[derive(Clone, Copy)]
 pub struct Choices {
     pub mcp: bool,
@@ -10,20 +8,12 @@ pub struct Choices {
     pub permissions: bool,
     /// Whether to write for every version of a host, where they differ, and not only for the one in use.
     pub for_every_version: bool,
-    /// What the instructions and the skill teach.
-    pub access: Reach,
 }
 
 impl Choices {
     /// All that any setup could have added.
-    pub const EVERYTHING: Self = Self {
-        mcp: true,
-        lean: false,
-        memory: true,
-        permissions: true,
-        for_every_version: true,
-        access: Reach::Files,
-    };
+    pub const EVERYTHING: Self =
+        Self { mcp: true, lean: false, memory: true, permissions: true, for_every_version: true };
 
     /// The words after `crumbfs` that start the MCP server.
     pub fn server_arguments(self) -> Vec<&'static str> {

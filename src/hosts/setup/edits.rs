@@ -23,6 +23,8 @@ pub enum FileEdit {
     Json(Vec<JsonEdit>),
     /// A format that only one host has.
     Other(Box<dyn TextEdit>),
+    /// The undoing of another edit.
+    Without(Box<Self>),
 }
 
 /// The text has no byte-order mark, and its lines end with `\n`.
@@ -59,6 +61,7 @@ impl FileEdit {
             Self::Section { open, close, body } => with_section(source, open, close, body),
             Self::Json(edits) => json::apply(source, edits, false).map_err(unreadable),
             Self::Other(edit) => edit.make(source),
+            Self::Without(edit) => edit.undo(source),
         })
     }
 
@@ -69,6 +72,7 @@ impl FileEdit {
             Self::Section { open, close, .. } => without_section(source, open, close),
             Self::Json(edits) => json::apply(source, edits, true).map_err(unreadable),
             Self::Other(edit) => edit.undo(source),
+            Self::Without(edit) => edit.undo(source),
         })
     }
 }

@@ -76,6 +76,14 @@ pub fn is_set_up(host: Host, top: &Path) -> bool {
     is_installed(host, top) && top.join(host.adapter().paths().skill).exists()
 }
 
+/// Whether the project has registered the MCP server with this host.
+pub fn has_server(host: Host, top: &Path, mount_point: &Path) -> bool {
+    let choices = Choices { memory: false, ..Choices::EVERYTHING };
+    let mut edits = host.adapter().own_edits(choices, SetupSite { top, mount_point });
+    edits.retain(|planned| planned.file != host.adapter().paths().hooks);
+    edits.iter().any(|planned| has_entry(&top.join(planned.file)))
+}
+
 /// Whether the file has all the hooks of this release.
 pub fn is_current(host: Host, file: &Path, source: HookSource) -> bool {
     let content = fs::read_to_string(file).unwrap_or_default();
@@ -199,8 +207,9 @@ impl Setup {
 fn is_used_by_another(host: Host, top: &Path, file: &str) -> bool {
     let file = resolve(&top.join(file));
     let uses_file = |other: Host| {
-        let paths = other.adapter().paths();
-        [paths.instructions, paths.skill].iter().any(|shared| resolve(&top.join(shared)) == file)
+        [plan::instructions_file(other, top), other.adapter().paths().skill]
+            .iter()
+            .any(|shared| resolve(&top.join(shared)) == file)
     };
     Host::iter().any(|other| other != host && uses_file(other) && is_installed(other, top))
 }

@@ -254,3 +254,21 @@ fn a_session_hears_that_its_closing_was_undone_and_what_followed() {
     );
     assert_eq!(agent.call(), "");
 }
+
+#[test]
+fn agents_counts_the_claims_that_were_abandoned_long_ago() {
+    let f = Fixture::with(&["One"; 13]);
+    for id in 1..=12 {
+        f.put(&format!("tasks/{id}/owner"), &format!("old{id}"));
+        f.advance(60);
+    }
+    assert_eq!(f.get("agents").matches("«#").count(), 12);
+    f.advance(2 * 24 * 3600);
+    f.put("tasks/13/owner", "new");
+    let agents = f.get("agents");
+    assert!(
+        agents.contains("new: working") && agents.contains("old3:") && !agents.contains("old2:"),
+        "{agents}"
+    );
+    assert!(agents.contains("Not shown: 2 older claims"), "{agents}");
+}

@@ -2,6 +2,8 @@
 //!
 //! Front matter is merged by entry, and a list by item. The body is merged by line.
 
+use std::collections::HashSet;
+
 use jiff::tz::TimeZone;
 
 use super::line_merge::{self, Keep, MergedText};
@@ -150,7 +152,8 @@ fn merge_list(name: &str, sides: [Option<&FrontSetting>; 3]) -> Option<Vec<Strin
 
 /// Their items, with those that we added and without those that we removed.
 pub fn merge_items(base: &[String], ours: &[String], theirs: &[String]) -> Vec<String> {
-    let kept = theirs.iter().filter(|item| ours.contains(item) || !base.contains(item));
-    let added = ours.iter().filter(|item| !base.contains(item) && !theirs.contains(item));
+    let [in_base, in_ours, in_theirs] = [base, ours, theirs].map(HashSet::<&String>::from_iter);
+    let kept = theirs.iter().filter(|item| in_ours.contains(item) || !in_base.contains(item));
+    let added = ours.iter().filter(|item| !in_base.contains(item) && !in_theirs.contains(item));
     kept.chain(added).cloned().collect()
 }

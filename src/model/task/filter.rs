@@ -18,10 +18,6 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn is_empty(&self) -> bool {
-        self.labels.is_empty() && self.kind.is_none() && self.below.is_none()
-    }
-
     /// A test for any number of tasks, which looks at each ancestor once.
     pub fn test(&self, source: &impl TaskSource) -> impl FnMut(&TaskIndexRow) -> Result<bool> {
         let mut are_inside: HashMap<TaskId, bool> = self.below.map(|root| (root, true)).into_iter().collect();

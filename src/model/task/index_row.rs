@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::field::Field;
 use super::state::State;
-use crate::model::TaskId;
 use crate::model::time::{Span, Time};
+use crate::model::{TaskId, text};
 
 /// Generated from a [`TaskRecord`](super::record::TaskRecord). The store keeps a copy in its index.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,11 +49,18 @@ pub struct TaskIndexRow {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TaskMark {
     AwaitsLanding,
+    Label(String),
+    Kind(String),
+    Priority(u8),
 }
 
 impl TaskMark {
+    /// It quotes no user's text, so a purge need not look at it.
     pub fn name(&self) -> String {
         match self {
+            Self::Label(label) => format!("label {:x}", text::fingerprint(label.bytes())),
+            Self::Kind(kind) => format!("type {:x}", text::fingerprint(kind.bytes())),
+            Self::Priority(priority) => format!("P{priority}"),
             Self::AwaitsLanding => "awaits landing".to_owned(),
         }
     }
@@ -84,7 +91,11 @@ impl TaskIndexRow {
     }
 
     pub fn marks(&self) -> Vec<TaskMark> {
-        Vec::from_iter(self.awaits_landing.then_some(TaskMark::AwaitsLanding))
+        let mut marks = vec![TaskMark::Priority(self.priority)];
+        marks.extend(self.labels.iter().cloned().map(TaskMark::Label));
+        marks.extend(self.kind.clone().map(TaskMark::Kind));
+        marks.extend(self.awaits_landing.then_some(TaskMark::AwaitsLanding));
+        marks
     }
 
     /// By sequence, with unsequenced tasks last, then by number.

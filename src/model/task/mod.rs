@@ -11,4 +11,5 @@ pub mod index_row;
 pub mod name;
 pub mod notes;
 pub mod record;
+pub mod search;
 pub mod state;

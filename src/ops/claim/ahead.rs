@@ -103,7 +103,7 @@ pub fn is_plain_hook(reader: &Reader, event: &Event) -> Result<bool> {
     reader.prefetch(&[
         &|reader| reader.head().map(drop),
         &|reader| reader.session_with_id(&event.host, id).map(drop),
-        &|reader| reader.claimed_tasks().map(drop),
+        &|reader| reader.unowned_claims_here().map(drop),
         &|reader| reader.started_without_claim().map(drop),
     ]);
     // This refuses a store that has been upgraded since it was opened.

@@ -63,8 +63,12 @@ pub fn heartbeat_all(tx: &mut Tx) -> Result<Vec<TaskId>> {
 /// Those are the claims that are tied to the session, and those in its work tree that belong to one of its names. A
 /// session that `is_working` with no name and no claim also takes the only name in its work tree for its own.
 pub fn at_hook(tx: &mut Tx, session: Option<&Session>, is_working: bool) -> Result<Vec<Claim>> {
+    let mut claims = Vec::new();
+    for task in tx.claimed_tasks_near_caller()? {
+        claims.extend(current::of(tx, &task)?);
+    }
     let (mut kept, mut of_names): (Vec<Claim>, Vec<Claim>) =
-        claims_of_no_other_session(tx)?.into_iter().partition(|claim| is_tied_to_caller(tx, claim));
+        claims.into_iter().partition(|claim| is_tied_to_caller(tx, claim));
     of_names.retain(|claim| claim.owning_session().is_none() && claim.is_here);
     let has_name = tx.caller.name.is_some() || session.is_some_and(|session| !session.labels.is_empty());
     let may_guess = is_working && !has_name && kept.is_empty() && have_one_name(&of_names);
@@ -115,22 +119,6 @@ fn tie_to(tx: &mut Tx, session: Option<&Session>, claim: &mut Claim, tie: Tie) -
     }
     claim.tied = Some(TiedSession { tie, session: session.clone() });
     tx.tie_claim(claim.task, Some((&session.name, tie)))
-}
-
-/// It leaves the others out by their rows alone, so that a hook examines none of their processes.
-fn claims_of_no_other_session(reader: &Reader) -> Result<Vec<Claim>> {
-    let mut claims = Vec::new();
-    for task in reader.claimed_tasks()? {
-        if let Some(tied) = reader.claim_row(task.id)?.and_then(|row| row.tied)
-            && tied.tie == Tie::Owns
-            && tied.session.liveness != Liveness::Ended
-            && !reader.caller.is_session_name(&tied.session.name)
-        {
-            continue;
-        }
-        claims.extend(current::of(reader, &task)?);
-    }
-    Ok(claims)
 }
 
 fn goes_by_name_of(reader: &Reader, session: Option<&Session>, claim: &Claim) -> bool {

@@ -45,13 +45,13 @@ pub fn lapsed(reader: &Reader) -> Result<Vec<Queued>> {
     if suspects.len() > 1 {
         reader.expect_all_claims()?;
     }
-    let mut lapsed = Vec::new();
-    for suspect in suspects {
-        if claim::of(reader, &suspect.task)?.is_some_and(|claim| claim.has_lapsed) {
-            lapsed.push(suspect);
-        }
-    }
-    Ok(lapsed)
+    let claims = reader.each(&suspects, |suspect| claim::of(reader, &suspect.task))?;
+    let has_lapsed = claims.into_iter().map(|claim| claim.is_some_and(|claim| claim.has_lapsed));
+    Ok(suspects
+        .into_iter()
+        .zip(has_lapsed)
+        .filter_map(|(suspect, has_lapsed)| has_lapsed.then_some(suspect))
+        .collect())
 }
 
 /// The refusal of a claim that found no task.

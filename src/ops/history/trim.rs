@@ -30,6 +30,7 @@ const PURGED_AT: &str = "purged at";
 /// What a purge erases stays in the database's free pages and its write-ahead log until those are rewritten, which
 /// can fail. So the store remembers that it is due.
 pub fn begin_erasing(tx: &mut Tx) -> Result<()> {
+    tx.forget_search_index()?;
     tx.set_meta(BEGUN, &format!("{:016x}", store::random()?))?;
     tx.set_meta(PURGED_AT, &tx.now.0.to_string())
 }
@@ -75,6 +76,7 @@ pub fn purge(tx: &mut Tx, addresses: &[Address]) -> Result<Trimmed> {
 pub fn gc(tx: &mut Tx, age: Span) -> Result<Trimmed> {
     let (cutoff, is_synced) = (tx.now.minus(age), numbers::blocks(tx)?.is_some());
     let mut trimmed = Trimmed { drafts: tx.delete_problems_before(cutoff)?, versions: 0, is_synced };
+    tx.forget_search_index()?;
     let keeps_entries = is_synced || tx.has_commits_from_elsewhere()?;
     // A task's id tells stores apart, and its states decide merges and what a restore returns to.
     let is_kept = |address: &Address| {

@@ -6,6 +6,7 @@ pub mod definition;
 pub mod numbers;
 pub mod plan;
 pub mod requests;
+pub mod search;
 pub mod status;
 
 use serde_json::Value;

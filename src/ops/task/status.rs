@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::model::code::Landing;
-use crate::model::graph::{Graph, TaskSource};
+use crate::model::graph::TaskSource;
 use crate::model::history::change::{Edit, Scope};
 use crate::model::proof::{Proof, Requirement};
 use crate::model::request::{Author, Awaits, Request, labelled};
@@ -232,7 +232,7 @@ fn check_transition(reader: &Reader, task: &TaskIndexRow, status: Status) -> Res
 }
 
 pub(in crate::ops) fn check_not_waiting(reader: &Reader, task: &TaskIndexRow) -> Result<()> {
-    let needs = Graph::new(reader).unmet_needs(task)?;
+    let needs = reader.unmet_needs(task)?;
     if needs.is_empty() {
         return Ok(());
     }

@@ -7,7 +7,8 @@ mod holdings;
 mod places;
 
 pub use self::holdings::Holding;
-use super::driver::{Row, damaged, params, required};
+use super::driver::{Param, Row, ToParam, damaged, params, required};
+use super::history::values::prefix_end;
 use super::read_cache::ClaimRow;
 use super::task::index::task_at;
 use super::{Reader, Tx};
@@ -16,7 +17,7 @@ use crate::model::claim::{Tie, TiedSession};
 use crate::model::session::machine::Moment;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::time::Time;
-use crate::model::{Result, TaskId};
+use crate::model::{Result, TaskId, text};
 
 /// The row of an ended claim is kept for this many later claims under its name.
 const KEPT_TURNS: i64 = 64;
@@ -73,8 +74,45 @@ impl Reader<'_> {
 
     /// The tasks that have a claim of this store's, in order of number. Asking for their rows is then free.
     pub fn claimed_tasks(&self) -> Result<Vec<TaskIndexRow>> {
-        let select = select_current!(", (SELECT card FROM tasks WHERE number = task)", " ORDER BY task");
-        self.sql.all(select, params![], |row| {
+        self.claimed_tasks_where("", params![])
+    }
+
+    /// The same, for the claims of the caller's sessions, and for those in its work tree that no other session owns.
+    pub fn claimed_tasks_near_caller(&self) -> Result<Vec<TaskIndexRow>> {
+        let sessions = self.caller.session.as_ref().map_or(&[][..], |session| &session.acts_for);
+        let unowned = self.unowned_claims_here()?;
+        let mut conditions =
+            Vec::from_iter((1..=sessions.len()).map(|number| format!("session = ?{number}")));
+        if !unowned.is_empty() {
+            conditions.push(format!("task IN ({})", text::join(unowned, ", ")));
+        }
+        if conditions.is_empty() {
+            return Ok(Vec::new());
+        }
+        let sessions = Vec::from_iter(sessions.iter().map(ToParam::to_param));
+        self.claimed_tasks_where(&format!("AND ({})", conditions.join(" OR ")), &sessions)
+    }
+
+    /// At least those that were made in the caller's work tree or in one that has gone, or whose session moved to it.
+    pub fn unowned_claims_here(&self) -> Result<Vec<TaskId>> {
+        let select = "SELECT task, place, (SELECT 1 FROM sessions WHERE sessions.name = session AND replace(details, ?2, '') <> details)
+                      FROM claims WHERE is_current = 1 AND place >= ?1 AND place < ?3 AND NOT EXISTS
+                      (SELECT 1 FROM sessions WHERE sessions.name = session AND tie = 'owns' AND liveness <> 'ended')";
+        let machine = self.place(&self.caller.host, "");
+        let own_place = self.own_place();
+        let tree = serde_json::to_string(&self.caller.tree()).map_err(damaged)?;
+        let found = self.sql.all(select, params![machine, tree, prefix_end(&machine)], |row| {
+            let place = row.text(1)?;
+            let has_vanished = || self.machine().has_vanished(place.get(machine.len()..).unwrap_or_default());
+            let is_here = place == own_place || row.maybe_int(2)?.is_some() || has_vanished();
+            Ok(is_here.then_some(row.task(0)?))
+        })?;
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    fn claimed_tasks_where(&self, condition: &str, values: &[Param]) -> Result<Vec<TaskIndexRow>> {
+        let select = select_current!(", (SELECT card FROM tasks WHERE number = task)", "");
+        self.sql.all(&format!("{select} {condition} ORDER BY task"), values, |row| {
             let task = task_at(row, 5)?;
             let mut cache = self.cache.borrow_mut();
             cache.claims.insert(task.id, Some(claim_row_at(row)?));

@@ -28,7 +28,37 @@ pub struct Queued {
     pub standing: Standing,
 }
 
+/// Where an outstanding task stands on the board.
+pub struct QueuePlace {
+    pub id: TaskId,
+    pub status: DisplayStatus,
+    pub has_outstanding_children: bool,
+    order: [i64; 3],
+}
+
 impl Reader<'_> {
+    /// Those of the wanted tasks, in the order of `ready`. It parses none of them.
+    pub fn queue_places(&self, is_wanted: impl Fn(TaskId) -> bool) -> Result<Vec<QueuePlace>> {
+        let select =
+            "SELECT number, CASE WHEN deferred_until > ?1 THEN 'paused' ELSE status END, children_wait,
+                      priority, is_unsequenced, sequence FROM queue";
+        let mut places = Vec::new();
+        self.sql.query(select, params![self.now], &mut |row| {
+            let id = row.task(0)?;
+            if is_wanted(id) {
+                places.push(QueuePlace {
+                    id,
+                    status: required(row.text(1)?.parse().ok())?,
+                    has_outstanding_children: row.maybe_int(2)?.is_some(),
+                    order: [row.int(3)?, row.int(4)?, row.int(5)?],
+                });
+            }
+            Ok(())
+        })?;
+        places.sort_by_key(|place| (place.order, place.id));
+        Ok(places)
+    }
+
     /// What the queue should hold.
     fn worked_out_queue(&self) -> Result<Vec<(QueueRow, TaskIndexRow)>> {
         let tasks = self.outstanding_tasks()?;

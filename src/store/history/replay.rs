@@ -80,10 +80,11 @@ impl Tx<'_> {
     /// Throws away the current values and their indexes, and makes them again from the log alone.
     pub fn rebuild(&mut self) -> Result<()> {
         self.announce_work_on_all()?;
-        for table in ["cells", "forks", "tasks", "links", "marks", "tallies"] {
+        for table in ["cells", "forks", "tasks", "links", "marks", "closings", "tallies"] {
             self.sql.execute(&format!("DELETE FROM {table}"), params![])?;
         }
         self.sql.execute("UPDATE claims SET is_current = 0", params![])?;
+        self.forget_search_index()?;
         self.cache.take();
         self.replay_after(0).and_then(|()| self.fill_queue())
     }

@@ -70,12 +70,16 @@ impl Reader<'_> {
 
     /// Empty if there is no such task.
     pub fn record(&self, id: TaskId) -> Result<TaskRecord> {
+        if let Some(record) = self.cache.borrow().record.as_ref().filter(|record| record.id == id) {
+            return Ok(record.clone());
+        }
         let mut record = TaskRecord::empty(id);
         let select = "SELECT name, value FROM cells WHERE scope = ?1 AND name <> ?2 AND start = 0";
         self.sql.query(select, params![Scope::Task(id).to_string(), NOTES], &mut |row| {
             record.values.insert(row.string(0)?, String::from_utf8_lossy(row.blob(1)?).into_owned());
             Ok(())
         })?;
+        self.cache.borrow_mut().record = Some(record.clone());
         Ok(record)
     }
 
@@ -134,6 +138,7 @@ impl Reader<'_> {
     }
 
     /// Visits every stored value, one scope after another.
+    #[cfg(test)]
     pub fn each_value(&self, mut visit: impl FnMut(&Address, &[u8]) -> Result<()>) -> Result<()> {
         let mut current: Option<(Address, Vec<u8>)> = None;
         let select = "SELECT scope, name, start, value FROM cells ORDER BY scope, name, start";
@@ -157,6 +162,7 @@ impl Tx<'_> {
         seq: Seq,
         at: Time,
     ) -> Result<u64> {
+        self.cache.borrow_mut().follow_edit(address, edit);
         let (scope, name) = (address.scope.to_string(), &address.name);
         let put = |start: i64, bytes: &[u8]| {
             let upsert = "INSERT INTO cells (scope, name, start, seq, at, value)

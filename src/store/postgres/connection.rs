@@ -14,8 +14,8 @@ use super::link::ServerLink;
 use super::pipeline::{Outage, ServerRequest};
 use super::server::Server;
 use super::statement::Statement;
-use crate::model::Result;
 use crate::model::time::Time;
+use crate::model::{Error, Kind, Result, text};
 use crate::store::driver::{Connection, Durability, Param, Reads, Row, TIMEOUT, damaged, params};
 use crate::store::schema;
 
@@ -40,11 +40,20 @@ pub struct PostgresConnection {
     clock_sample: Cell<Option<ClockSample>>,
     /// Whether a read has begun, and the server has yet to answer anything in it.
     is_read_unconfirmed: Cell<bool>,
-    is_prefetching: Cell<bool>,
+    asking: Cell<Asking>,
+    deferrals: Cell<u64>,
     /// By query and parameters. Each is filled when its answer arrives.
     prefetched: RefCell<HashMap<String, Arc<OnceLock<Vec<tokio_postgres::Row>>>>>,
     /// The writes of a transaction that began ahead of the lock.
     held_back: RefCell<Option<Vec<ServerRequest>>>,
+}
+
+/// What a query does once it is sent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Asking {
+    Waits,
+    FindsNothing,
+    Fails,
 }
 
 /// The server's time, and this machine's clocks at the moment that it arrived.
@@ -70,7 +79,8 @@ impl PostgresConnection {
             outage: outage.clone(),
             clock_sample: Cell::new(None),
             is_read_unconfirmed: Cell::new(false),
-            is_prefetching: Cell::new(false),
+            asking: Cell::new(Asking::Waits),
+            deferrals: Cell::new(0),
             prefetched: RefCell::default(),
             held_back: RefCell::default(),
         })
@@ -123,6 +133,19 @@ impl PostgresConnection {
         })
     }
 
+    fn send_query(&self, key: String, sql: &str, params: &[Param]) -> Result<()> {
+        let statement = self.statement(sql, params)?;
+        let answer = Arc::<OnceLock<_>>::default();
+        self.prefetched.borrow_mut().insert(key, Arc::clone(&answer));
+        let request = async move { statement.query().await.map(|rows| drop(answer.set(rows))) };
+        self.link.borrow().pipeline.send_later(STATEMENT_TIMEOUT, request)
+    }
+
+    fn deferral(&self) -> Error {
+        self.deferrals.set(self.deferrals.get() + 1);
+        Kind::Unavailable.because("the server has yet to answer", "try again")
+    }
+
     fn statement(&self, sql: &str, params: &[Param]) -> Result<Statement> {
         Statement::new(&self.link.borrow(), sql, params)
     }
@@ -158,9 +181,27 @@ impl Connection for PostgresConnection {
     fn prefetch(&self, reads: &mut dyn FnMut()) {
         // The first request of a read may have to be repeated.
         if !self.is_read_unconfirmed.get() {
-            self.is_prefetching.set(true);
+            let before = self.asking.replace(Asking::FindsNothing);
             reads();
-            self.is_prefetching.set(false);
+            self.asking.set(before);
+        }
+    }
+
+    fn deferring(&self, read: &mut dyn FnMut()) -> bool {
+        let deferrals = self.deferrals.get();
+        let before = self.asking.replace(Asking::Fails);
+        read();
+        self.asking.set(before);
+        self.deferrals.get() != deferrals
+    }
+
+    fn await_deferred(&self) -> Result<()> {
+        if self.asking.get() == Asking::Fails { Err(self.deferral()) } else { self.wait_for_pending() }
+    }
+
+    fn forget_deferred(&self) {
+        if self.asking.get() != Asking::Fails {
+            self.prefetched.take();
         }
     }
 
@@ -213,18 +254,22 @@ impl Connection for PostgresConnection {
 
     fn query(&self, sql: &str, params: &[Param], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
         let key = || format!("{sql} {params:?}");
-        if self.is_prefetching.get() {
-            let (statement, answer) = (self.statement(sql, params)?, Arc::<OnceLock<_>>::default());
-            self.prefetched.borrow_mut().insert(key(), Arc::clone(&answer));
-            let request = async move { statement.query().await.map(|rows| drop(answer.set(rows))) };
-            return self.link.borrow().pipeline.send_later(STATEMENT_TIMEOUT, request);
+        if self.asking.get() == Asking::FindsNothing {
+            return self.send_query(key(), sql, params);
         }
         let answer = Some(self.prefetched.borrow())
             .filter(|all| !all.is_empty())
             .and_then(|all| all.get(&key()).cloned());
         if let Some(answer) = answer {
-            self.wait_for_pending()?;
+            if answer.get().is_none() {
+                self.await_deferred()?;
+            }
             return answer.get().into_iter().flatten().try_for_each(|row| each(row));
+        }
+        // The first request of a read may have to be repeated.
+        if self.asking.get() == Asking::Fails && !self.is_read_unconfirmed.get() {
+            self.send_query(key(), sql, params)?;
+            return Err(self.deferral());
         }
         let rows = self.confirming(|| {
             self.link.borrow().pipeline.call(STATEMENT_TIMEOUT, self.statement(sql, params)?.query())
@@ -249,6 +294,25 @@ impl Connection for PostgresConnection {
         self.control(
             &TYPES.iter().fold(statements.to_owned(), |sql, (sqlite, ours)| sql.replace(sqlite, ours)),
         )
+    }
+
+    /// An index of arrays needs no extension.
+    fn create_gram_index(&self) -> Result<()> {
+        self.control(
+            "CREATE TABLE search_grams (rowid BIGINT PRIMARY KEY, grams TEXT COLLATE \"C\" NOT NULL);
+             CREATE INDEX search_grams_by_gram ON search_grams USING gin (string_to_array(grams, ' '));
+             ALTER TABLE search_grams ALTER grams SET STATISTICS 0;
+             ALTER INDEX search_grams_by_gram ALTER 1 SET STATISTICS 0",
+        )?;
+        self.change_schema(&text::join(erasing::without_samples(), "; "))
+    }
+
+    fn has_all_grams(&self) -> &'static str {
+        "string_to_array(grams, ' ') @> string_to_array(?1, ' ')"
+    }
+
+    fn empty_gram_index(&self) -> Result<()> {
+        self.execute("DELETE FROM search_grams", params![])
     }
 
     fn roll_back(&self, sql: &str) -> Result<()> {

@@ -10,19 +10,21 @@ const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(10);
 const AGAIN: &str = "`crumbfs gc --older-than 9999d`";
 
 /// The columns that can hold what a user wrote, by table.
-const COLUMNS: [(&str, &[&str]); 7] = [
+const COLUMNS: [(&str, &[&str]); 9] = [
     ("commits", &["subject TEXT"]),
     ("changes", &["name TEXT", "value BLOB"]),
     ("cells", &["name TEXT", "value BLOB"]),
     ("forks", &["name TEXT"]),
     ("tasks", &["alias TEXT", "card TEXT"]),
+    ("search_texts", &["name TEXT", "value BLOB"]),
+    ("search_grams", &[]),
     ("scratch", &["name TEXT", "value BLOB"]),
     ("problems", &["path TEXT", "cause TEXT", "fix TEXT", "draft BLOB"]),
 ];
 
 /// For each table, a statement that ends the sampling of those columns. To set a column's type drops its samples.
 pub fn without_samples() -> impl Iterator<Item = String> {
-    COLUMNS.iter().map(|(table, columns)| {
+    COLUMNS.iter().filter(|(_, columns)| !columns.is_empty()).map(|(table, columns)| {
         let columns = columns.iter().filter_map(|column| column.split_once(' '));
         let steps =
             columns.map(|(name, kind)| format!("ALTER {name} SET STATISTICS 0, ALTER {name} TYPE {kind}"));

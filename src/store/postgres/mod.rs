@@ -94,7 +94,6 @@ impl Postgres {
             })?;
         }
         sql.change_schema(schema::TABLES)?;
-        sql.change_schema(&text::join(erasing::without_samples(), "; "))?;
         schema::initialize(sql)?;
         sql.control("COMMIT").map(|()| true)
     }

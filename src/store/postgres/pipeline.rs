@@ -21,7 +21,7 @@ type ServerReply<T> = std::result::Result<T, tokio_postgres::Error>;
 pub type ServerRequest = Pin<Box<dyn Future<Output = ServerReply<()>> + Send>>;
 
 /// With this many replies pending, it waits for them. That bounds the memory of an import.
-const MAX_PENDING: usize = 128;
+const MAX_PENDING: usize = 1024;
 
 /// When a server last timed out. Connecting just after that fails at once, so that a command which makes many
 /// calls does not wait for each.
@@ -82,7 +82,8 @@ impl Pipeline {
         self.check()?;
         let mut request = pin!(request);
         let early = self.queue(request.as_mut());
-        self.wait_for_pending()?;
+        self.wait_for_replies()?;
+        tracing::trace!("round trip");
         match early {
             Poll::Ready(reply) => reply.map_err(|error| self.translate(&error)),
             Poll::Pending => self.wait(timeout, request),
@@ -91,6 +92,13 @@ impl Pipeline {
 
     /// Waits for the replies to all pipelined requests.
     pub fn wait_for_pending(&self) -> Result<()> {
+        if !self.pending.borrow().is_empty() {
+            tracing::trace!("round trip");
+        }
+        self.wait_for_replies()
+    }
+
+    fn wait_for_replies(&self) -> Result<()> {
         self.check()?;
         let mut pending = self.pending.take().into_iter();
         let result = pending.try_for_each(|(timeout, request)| self.wait(timeout, request));

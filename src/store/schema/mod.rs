@@ -57,11 +57,14 @@ fn not_upgraded(format: u32) -> Error {
 #[cfg(feature = "postgres")]
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
     let definitions = TABLES.lines().filter_map(|line| line.strip_prefix("CREATE "));
-    definitions.filter_map(|rest| rest.split(' ').find(|word| word.starts_with(char::is_lowercase)))
+    definitions
+        .filter_map(|rest| rest.split(' ').find(|word| word.starts_with(char::is_lowercase)))
+        .chain(["search_grams"])
 }
 
 /// Fills freshly made tables with the current format and a new origin.
 pub(super) fn initialize(connection: &dyn Connection) -> Result<()> {
+    connection.create_gram_index()?;
     let insert = "INSERT INTO meta (name, value) VALUES ('format', ?1), ('origin', ?2)";
     let origin = format!("{:016x}", super::random()?);
     connection.execute(insert, params![FORMAT.to_string(), origin])

@@ -69,6 +69,20 @@ CREATE TABLE links (
 -- The tasks that have each of `TaskIndexRow::marks`.
 CREATE TABLE marks (name TEXT NOT NULL, task INTEGER NOT NULL, PRIMARY KEY (name, task)) STRICT, WITHOUT ROWID;
 
+-- When each closed task was closed, which follows from its whole history.
+CREATE TABLE closings (task INTEGER PRIMARY KEY, at INTEGER NOT NULL) STRICT;
+CREATE INDEX closings_by_time ON closings (at, task);
+
+-- What `search` compares, as of a position in the log that `meta` has. `id` is the `rowid` in `search_grams`, a table
+-- that each engine makes in its own way.
+CREATE TABLE search_texts (
+    id    INTEGER PRIMARY KEY,
+    scope TEXT NOT NULL,
+    name  TEXT NOT NULL,
+    value BLOB NOT NULL,
+    UNIQUE (scope, name)
+) STRICT;
+
 CREATE TABLE tallies (name TEXT PRIMARY KEY, total INTEGER NOT NULL) STRICT, WITHOUT ROWID;
 
 -- Where each outstanding task stands. A time is in milliseconds.

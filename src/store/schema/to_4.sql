@@ -28,4 +28,15 @@ CREATE INDEX holdings_by_session ON holdings (session);
 
 CREATE TABLE marks (name TEXT NOT NULL, task INTEGER NOT NULL, PRIMARY KEY (name, task)) STRICT, WITHOUT ROWID;
 
+CREATE TABLE closings (task INTEGER PRIMARY KEY, at INTEGER NOT NULL) STRICT;
+CREATE INDEX closings_by_time ON closings (at, task);
+
+CREATE TABLE search_texts (
+    id    INTEGER PRIMARY KEY,
+    scope TEXT NOT NULL,
+    name  TEXT NOT NULL,
+    value BLOB NOT NULL,
+    UNIQUE (scope, name)
+) STRICT;
+
 DELETE FROM meta WHERE name IN ('index', 'sessions');

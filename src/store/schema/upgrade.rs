@@ -90,6 +90,7 @@ fn to_format_3(tx: &mut Tx) -> Result<()> {
 
 fn to_format_4(tx: &mut Tx) -> Result<()> {
     tx.sql.change_schema(include_str!("to_4.sql"))?;
+    tx.sql.create_gram_index()?;
     copy_current_claims(tx)?;
     copy_last_claims(tx)?;
     tx.sql.change_schema("DROP TABLE leases; DROP TABLE claimants; DROP TABLE session_claims")

@@ -156,6 +156,20 @@ impl Connection for SqliteConnection {
         self.raw.execute_batch(statements).map_err(translate)
     }
 
+    fn create_gram_index(&self) -> Result<()> {
+        self.change_schema(
+            "CREATE VIRTUAL TABLE search_grams USING fts5(grams, content = '', contentless_delete = 1, detail = none, tokenize = ascii)",
+        )
+    }
+
+    fn has_all_grams(&self) -> &'static str {
+        "search_grams MATCH ?1"
+    }
+
+    fn empty_gram_index(&self) -> Result<()> {
+        self.control("INSERT INTO search_grams (search_grams) VALUES ('delete-all')")
+    }
+
     fn tidy(&self) {
         self.commits.set(self.commits.get().wrapping_add(1));
         if self.commits.get().is_multiple_of(64)

@@ -139,6 +139,13 @@ impl Reader<'_> {
         self.sql.all(select, params![target, field.name()], |row| row.task(0))
     }
 
+    /// All that are below a task, however far.
+    pub fn descendants(&self, id: TaskId) -> Result<Vec<TaskId>> {
+        let select = "WITH RECURSIVE below (task) AS (SELECT source FROM links WHERE target = ?1 AND kind = ?2
+                      UNION SELECT source FROM links JOIN below ON target = task WHERE kind = ?2) SELECT task FROM below";
+        self.sql.all(select, params![id, Field::Parent.name()], |row| row.task(0))
+    }
+
     /// In order.
     pub fn marked(&self, mark: &TaskMark) -> Result<Vec<TaskId>> {
         self.sql.all("SELECT task FROM marks WHERE name = ?1 ORDER BY task", params![mark.name()], |row| {
@@ -164,6 +171,9 @@ impl Tx<'_> {
     pub(in crate::store) fn reindex(&self, record: &TaskRecord) -> Result<()> {
         let id = record.id;
         let (before, after) = (self.task(id)?, record.exists().then(|| record.index_row()));
+        if before.iter().chain(&after).any(|task| !task.is_outstanding()) {
+            self.stale_closings.borrow_mut().insert(id);
+        }
         if before == after && after.is_some() {
             return Ok(());
         }
@@ -176,6 +186,12 @@ impl Tx<'_> {
         self.cache.borrow_mut().keep_task(id, after.clone());
         for parent in [&before, &after].into_iter().filter_map(|task| task.as_ref()?.parent) {
             self.cache.borrow_mut().children.remove(&parent);
+        }
+        let only_closes = before.as_ref().zip(after.as_ref()).is_some_and(|(before, after)| {
+            !after.is_outstanding() && (&before.needs, before.parent) == (&after.needs, after.parent)
+        });
+        if !only_closes {
+            self.cache.borrow_mut().unhindered.clear();
         }
         self.stale.borrow_mut().add(id, before.as_ref(), after.as_ref());
 
@@ -201,7 +217,10 @@ impl Tx<'_> {
             self.sql.execute("DELETE FROM marks WHERE name = ?1 AND task = ?2", params![mark.name(), id])?;
         }
         for mark in new.difference(&old) {
-            self.sql.execute("INSERT INTO marks (name, task) VALUES (?1, ?2)", params![mark.name(), id])?;
+            self.sql.execute(
+                "INSERT INTO marks (name, task) VALUES (?1, ?2) ON CONFLICT DO NOTHING",
+                params![mark.name(), id],
+            )?;
         }
         for (task, delta) in [(before, -1_i64), (after, 1)] {
             let Some(task) = task else { continue };

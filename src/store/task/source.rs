@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use super::index::{GONE, task_at};
-use crate::model::graph::TaskSource;
+use crate::model::graph::{Graph, TaskSource};
 use crate::model::task::field::Field;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::{Result, TaskId, text};
@@ -43,6 +43,22 @@ impl Reader<'_> {
         );
         self.query_among(&select, targets, &mut |row| row.task(0).map(|id| found.push(id)))?;
         Ok(found)
+    }
+
+    /// As [`Graph::unmet_needs`]. A transaction that closes a whole chain looks at each ancestor once.
+    pub fn unmet_needs(&self, task: &TaskIndexRow) -> Result<Vec<TaskId>> {
+        let mut chain = HashSet::new();
+        let mut next = Some(task.clone());
+        while let Some(link) =
+            next.filter(|link| !self.cache.borrow().unhindered.contains(&link.id) && chain.insert(link.id))
+        {
+            if !self.outstanding(&link.needs)?.is_empty() {
+                return Graph::new(self).unmet_needs(task);
+            }
+            next = link.parent.map(|parent| self.task(parent)).transpose()?.flatten();
+        }
+        self.cache.borrow_mut().unhindered.extend(chain);
+        Ok(Vec::new())
     }
 
     fn cached_children(&self, id: TaskId, with_closed: bool) -> Option<Vec<TaskId>> {

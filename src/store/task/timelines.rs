@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::source::{AT_ONCE, placeholders};
 use crate::model::history::change::{Address, Commit, Scope, Seq};
 use crate::model::history::timeline::Timeline;
 use crate::model::task::name;
@@ -10,66 +11,67 @@ use crate::model::task::record::{DEFINITION, NOTES, STATE};
 use crate::model::task::state::State;
 use crate::model::time::Time;
 use crate::model::{Result, TaskId, text};
-use crate::store::driver::params;
+use crate::store::Reader;
+use crate::store::driver::{ToParam, params};
 use crate::store::history::log::{POSITIONS_PER_COMMIT, address_at, edit_at};
 use crate::store::history::values::prefix_end;
-use crate::store::{Reader, Stage};
 
-/// For more tasks than this, it is quicker to read every task's changes at once.
-pub const FEW_TASKS: usize = 50;
+/// For more tasks than this, it is quicker to read every task's keys at once.
+const FEW_TASKS: usize = 50;
 
 impl Reader<'_> {
-    /// The timelines of these tasks. With more than [`FEW_TASKS`] ids, the result has every task's.
     pub fn timelines(&self, ids: &[TaskId]) -> Result<HashMap<TaskId, Timeline>> {
-        let mut found = HashMap::new();
-        if ids.len() > FEW_TASKS {
-            return self.read_timelines(("task/", "task0"), "task_#", &mut found).map(|()| found);
-        }
-        for id in BTreeSet::from_iter(ids) {
-            let scope = Scope::Task(*id).to_string();
-            self.read_timelines((&scope, &scope), &name::key_prefix(*id), &mut found)?;
+        let ids = Vec::from_iter(BTreeSet::from_iter(ids.iter().copied()));
+        let found = self.each(&Vec::from_iter(ids.chunks(AT_ONCE)), |ids| self.own_timelines(ids))?;
+        let mut found: HashMap<TaskId, Timeline> = HashMap::from_iter(found.into_iter().flatten());
+        let prefixes = match ids.len() > FEW_TASKS {
+            true => vec!["task_#".to_owned()],
+            false => ids.iter().map(|id| name::key_prefix(*id)).collect(),
+        };
+        for (address, at) in self.each(&prefixes, |prefix| self.times_of_keys(prefix))?.into_iter().flatten()
+        {
+            if let Some(timeline) = address.task().and_then(|id| found.get_mut(&id)) {
+                timeline.add_change(at, false);
+            }
         }
         Ok(found)
     }
 
-    fn read_timelines(
-        &self,
-        (first_scope, last_scope): (&str, &str),
-        key_prefix: &str,
-        found: &mut HashMap<TaskId, Timeline>,
-    ) -> Result<()> {
+    fn times_of_keys(&self, prefix: &str) -> Result<Vec<(Address, Time)>> {
+        let select = "SELECT scope, name, at FROM cells WHERE scope = ?1 AND name >= ?2 AND name < ?3";
+        self.sql.all(select, params![Scope::Context.to_string(), prefix, prefix_end(prefix)], |row| {
+            Ok((address_at(row, 0)?, Time(row.int(2)?)))
+        })
+    }
+
+    /// Without the changes of their keys.
+    pub(super) fn own_timelines(&self, ids: &[TaskId]) -> Result<HashMap<TaskId, Timeline>> {
         // An import's `task.md` comes first in its commit, because it has the times for the rest.
-        let select =
-            "SELECT scope, name, at, verb, CASE WHEN name = ?4 OR name = ?5 AND verb = ?6 THEN value END
-                      FROM changes JOIN commits ON seq = position / ?3 WHERE scope >= ?1 AND scope <= ?2
-                      ORDER BY id, name <> ?5, position";
-        let values =
-            params![first_scope, last_scope, POSITIONS_PER_COMMIT, STATE, DEFINITION, Commit::IMPORT_VERB];
-        self.sql.query(select, values, &mut |row| {
-            let (address, at, is_imported) =
-                (address_at(row, 0)?, Time(row.int(2)?), row.text(3)? == Commit::IMPORT_VERB);
+        let select = format!(
+            "SELECT scope, name, at, verb, CASE WHEN name = '{STATE}' OR name = '{DEFINITION}' AND verb = '{}' THEN value END
+             FROM changes JOIN commits ON seq = position / {POSITIONS_PER_COMMIT} WHERE scope IN ({})
+             ORDER BY id, name <> '{DEFINITION}', position",
+            Commit::IMPORT_VERB,
+            placeholders(1..=ids.len())
+        );
+        let scopes = Vec::from_iter(ids.iter().map(|id| Scope::Task(*id).to_string()));
+        let mut found: HashMap<TaskId, Timeline> = HashMap::new();
+        self.sql.query(&select, &Vec::from_iter(scopes.iter().map(ToParam::to_param)), &mut |row| {
+            let address = address_at(row, 0)?;
+            let at = Time(row.int(2)?);
+            let verb = row.text(3)?;
             let Some(timeline) = address.task().map(|id| found.entry(id).or_default()) else { return Ok(()) };
             match row.maybe_blob(4)? {
                 Some(json) if address.name == STATE => {
-                    timeline.add_status(at, State::decode(json).status, row.text(3)?)
+                    timeline.add_status(at, State::decode(json).status, verb)
                 }
                 Some(source) => timeline.add_imported_definition(&text::decode(source), self.zone()),
                 None => {}
             }
-            timeline.add_change(at, is_imported);
+            timeline.add_change(at, verb == Commit::IMPORT_VERB);
             Ok(())
         })?;
-        let select = "SELECT scope, name, at FROM cells WHERE scope = ?1 AND name >= ?2 AND name < ?3";
-        self.sql.query(
-            select,
-            params![Scope::Context.to_string(), key_prefix, prefix_end(key_prefix)],
-            &mut |row| {
-                if let Some(timeline) = address_at(row, 0)?.task().and_then(|id| found.get_mut(&id)) {
-                    timeline.add_change(Time(row.int(2)?), false);
-                }
-                Ok(())
-            },
-        )
+        Ok(found)
     }
 
     /// The commits that changed a task or its keys, oldest first.
@@ -99,17 +101,6 @@ impl Reader<'_> {
             (Scope::Task(id).to_string(), Scope::Context.to_string(), name::key_prefix(id));
         let (from, to) = (seq * POSITIONS_PER_COMMIT, (seq + 1) * POSITIONS_PER_COMMIT);
         Ok(self.sql.number(select, params![from, to, scope, context, keys, prefix_end(&keys)])? > 0)
-    }
-
-    /// Closed and archived tasks, each with the time of its last change of state, the latest first. That is
-    /// when it closed, or later if it was archived or imported afterwards.
-    pub fn latest_closed(&self, limit: usize) -> Result<Vec<(TaskId, Time)>> {
-        let select = "SELECT number, coalesce((SELECT at FROM cells WHERE scope = 'task/' || number AND name = ?1 AND start = 0), 0)
-                      FROM tasks WHERE stage IN (?2, ?3) ORDER BY 2 DESC, 1 DESC LIMIT ?4";
-        let (closed, archived, limit) =
-            (Stage::Closed.name(), Stage::Archived.name(), i64::try_from(limit).unwrap_or(i64::MAX));
-        self.sql
-            .all(select, params![STATE, closed, archived, limit], |row| Ok((row.task(0)?, Time(row.int(1)?))))
     }
 
     /// In replay order. A merge's repair is left out, since every line in it has another author.

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use crate::model::error::optional;
-use crate::model::graph::TaskSet;
 use crate::model::task::filter::Filter;
-use crate::model::task::index_row::TaskIndexRow;
+use crate::model::task::index_row::TaskMark;
+use crate::model::task::search::{self, SearchSubject};
+use crate::model::time::Time;
 use crate::model::{Result, TaskId};
 use crate::ops::task;
 use crate::store::Reader;
-use crate::view::task::search;
 
 /// The default is all.
 #[derive(Default)]
@@ -22,34 +22,54 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn is_all(&self) -> bool {
-        self.filter.is_empty() && self.priority.is_none() && self.owner.is_none() && self.words.is_none()
-    }
-
-    pub fn among<'a>(&self, reader: &Reader, all: &'a TaskSet) -> Result<Vec<&'a TaskIndexRow>> {
-        let with_words = self.words.as_ref().map(|words| tasks_with(reader, words)).transpose()?;
-        let mut passes_filter = self.filter.test(all);
-        let mut chosen = Vec::new();
-        for task in all.tasks() {
-            let is_held_by =
-                |name: &String| task.state.holder.as_ref().is_some_and(|holder| holder.is_named(name));
-            let is_chosen = with_words.as_ref().is_none_or(|found| found.contains(&task.id))
-                && self.priority.is_none_or(|priority| task.priority == priority)
-                && self.owner.as_ref().is_none_or(is_held_by)
-                && passes_filter(task)?;
-            if is_chosen {
-                chosen.push(task);
-            }
+    /// `None` for all. It reads the index alone.
+    pub fn tasks(&self, reader: &Reader) -> Result<Option<HashSet<TaskId>>> {
+        let mut marks = Vec::from_iter(self.filter.labels.iter().cloned().map(TaskMark::Label));
+        marks.extend(self.filter.kind.clone().map(TaskMark::Kind));
+        marks.extend(self.priority.map(TaskMark::Priority));
+        let mut lists = reader.each(&marks, |mark| reader.marked(mark))?;
+        if let Some(root) = self.filter.below {
+            lists.push(reader.descendants(root)?);
         }
-        Ok(chosen)
+        if let Some(name) = &self.owner {
+            lists.push(tasks_held_by(reader, name)?);
+        }
+        if let Some(words) = &self.words {
+            lists.push(tasks_with(reader, words)?);
+        }
+        Ok(lists.into_iter().map(HashSet::from_iter).reduce(|one, other| &one & &other))
     }
 }
 
-fn tasks_with(reader: &Reader, words: &str) -> Result<HashSet<TaskId>> {
-    let mut found = HashSet::from_iter(search::tasks_with(reader, words)?);
+fn tasks_held_by(reader: &Reader, name: &str) -> Result<Vec<TaskId>> {
+    let mut tasks = reader.watched_tasks()?;
+    tasks.retain(|task| task.state.holder.as_ref().is_some_and(|holder| holder.is_named(name)));
+    Ok(tasks.iter().map(|task| task.id).collect())
+}
+
+fn tasks_with(reader: &Reader, words: &str) -> Result<Vec<TaskId>> {
+    let subjects = task::search::subjects_with(reader, &search::words_of(words)?)?;
+    let mut found = Vec::from_iter(subjects.iter().filter_map(SearchSubject::task));
     let number = words.trim().trim_start_matches('#');
     if TaskId::from_canonical(number).is_some() {
         found.extend(optional(task::lookup(reader, number))?.map(|task| task.id));
     }
     Ok(found)
+}
+
+/// The first `limit` of the chosen tasks that are closed, the latest first, and how many there are.
+pub fn closed_among(
+    reader: &Reader,
+    chosen: Option<&HashSet<TaskId>>,
+    limit: usize,
+) -> Result<(Vec<(TaskId, Time)>, usize)> {
+    let Some(chosen) = chosen else {
+        let counts = reader.counts()?;
+        return Ok((reader.latest_closed(limit)?, counts.done + counts.cancelled));
+    };
+    let mut closed = reader.latest_closed(usize::MAX)?;
+    closed.retain(|(id, _)| chosen.contains(id));
+    let total = closed.len();
+    closed.truncate(limit);
+    Ok((closed, total))
 }

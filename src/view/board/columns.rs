@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::choice::Choice;
+use super::choice::{self, Choice};
 use crate::model::graph::standing::DisplayStatus;
-use crate::model::graph::{Graph, TaskSet, TaskSource};
+use crate::model::graph::{Graph, TaskSource};
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::{Result, TaskId};
-use crate::store::{Reader, Stage};
+use crate::store::Reader;
 use crate::view::claim::Presence;
 use crate::view::task::listing::is_overdue;
 use crate::view::task::task_line::TaskLine;
@@ -61,13 +61,15 @@ type FoundColumns = (Vec<(Vec<TaskId>, usize)>, Vec<TaskId>);
 
 impl Columns {
     pub fn load(reader: &Reader, choice: &Choice, limits: Limits) -> Result<Self> {
-        let (mut columns, mut parents) = match choice.is_all() {
-            true => from_queue(reader, limits)?,
-            false => from_every_task(reader, choice, limits)?,
+        let chosen = choice.tasks(reader)?;
+        let (mut columns, mut parents) = match &chosen {
+            None => from_queue(reader, limits)?,
+            Some(chosen) => from_chosen(reader, chosen, limits)?,
         };
+        parents.splice(..0, choice.filter.below);
         if let Some(task) = limits.also.map(|id| reader.task(id)).transpose()?.flatten() {
             let status = Graph::new(reader).status(&task, reader.now)?;
-            let column = COLUMNS.iter().position(|column| *column == status).filter(|_| choice.is_all());
+            let column = COLUMNS.iter().position(|column| *column == status).filter(|_| chosen.is_none());
             if let Some((ids, _)) =
                 column.map(|place| &mut columns[place]).filter(|(ids, _)| !ids.contains(&task.id))
             {
@@ -80,11 +82,12 @@ impl Columns {
         reader.expect_all_claims()?;
         let graph = Graph::new(reader);
         let cards = |ids: Vec<TaskId>, known: Option<DisplayStatus>| -> Result<Vec<Card>> {
-            let card = |task: TaskIndexRow| {
+            let cards = reader.each(&ids, |id| {
+                let Some(task) = reader.task(*id)? else { return Ok(None) };
                 let status = known.map_or_else(|| graph.status(&task, reader.now), Ok)?;
-                Card::new(&graph, task, status)
-            };
-            ids.into_iter().filter_map(|id| reader.task(id).transpose()).map(|task| card(task?)).collect()
+                Card::new(&graph, task, status).map(Some)
+            })?;
+            Ok(cards.into_iter().flatten().collect())
         };
         let column = |(status, (ids, total))| {
             Ok(Column {
@@ -119,22 +122,15 @@ impl Card {
 
 /// It parses no task that it does not show.
 fn from_queue(reader: &Reader, limits: Limits) -> Result<FoundColumns> {
-    let (totals, counts) = (reader.totals()?, reader.counts()?);
+    let totals = reader.totals()?;
     let column = |(status, limit): (DisplayStatus, usize)| {
         Ok(match totals.with_status(status) as usize {
-            _ if status == DisplayStatus::Done => (
-                reader.latest_closed(limit)?.into_iter().map(|(id, _)| id).collect(),
-                counts.done + counts.cancelled,
-            ),
+            _ if status == DisplayStatus::Done => done_column(reader, None, limit)?,
             0 => (Vec::new(), 0),
             total => (reader.first_with_status(status, limit)?, total),
         })
     };
-    // `first_parents` misses an epic whose children are all closed, but `watched_tasks` has it.
-    let mut parents = Vec::new();
-    for task in reader.watched_tasks()?.into_iter().filter(TaskIndexRow::is_epic) {
-        parents.extend((!reader.children(task.id)?.is_empty()).then_some(task));
-    }
+    let mut parents = finished_epics(reader)?;
     let with_children = reader.first_parents(limits.parents + 1)?;
     reader.expect(&with_children)?;
     for id in with_children {
@@ -146,29 +142,35 @@ fn from_queue(reader: &Reader, limits: Limits) -> Result<FoundColumns> {
     Ok((columns, parents.iter().map(|task| task.id).collect()))
 }
 
-fn from_every_task(reader: &Reader, choice: &Choice, limits: Limits) -> Result<FoundColumns> {
-    let all = TaskSet::new(reader.tasks(&Stage::ALL)?);
-    let graph = Graph::new(&all);
-    let mut chosen = Vec::new();
-    for task in choice.among(reader, &all)? {
-        chosen.push((task, graph.status(task, reader.now)?));
-    }
-    chosen.sort_by_key(|(task, _)| task.ready_order());
-    let mut parents = Vec::from_iter(choice.filter.below);
-    for (task, _) in chosen.iter().filter(|(task, _)| task.is_outstanding()) {
-        let children =
-            if task.is_epic() { all.children(task.id)? } else { all.outstanding_children(task.id)? };
-        parents.extend(children.first().map(|_| task.id));
-    }
+fn from_chosen(reader: &Reader, chosen: &HashSet<TaskId>, limits: Limits) -> Result<FoundColumns> {
+    let places = reader.queue_places(|id| chosen.contains(&id))?;
+    let epics = HashSet::<TaskId>::from_iter(finished_epics(reader)?.iter().map(|task| task.id));
+    let parents = places.iter().filter(|place| place.has_outstanding_children || epics.contains(&place.id));
     let column = |(status, limit): (DisplayStatus, usize)| {
-        let ids = if status == DisplayStatus::Done {
-            let chosen = HashSet::<TaskId>::from_iter(chosen.iter().map(|(task, _)| task.id));
-            let closed = reader.latest_closed(usize::MAX)?.into_iter().map(|(id, _)| id);
-            Vec::from_iter(closed.filter(|id| chosen.contains(id)))
-        } else {
-            chosen.iter().filter(|(_, shown)| *shown == status).map(|(task, _)| task.id).collect()
-        };
-        Ok((ids.iter().copied().take(limit).collect(), ids.len()))
+        if status == DisplayStatus::Done {
+            return done_column(reader, Some(chosen), limit);
+        }
+        let ids = || places.iter().filter(|place| place.status == status).map(|place| place.id);
+        Ok((ids().take(limit).collect(), ids().count()))
     };
-    Ok((COLUMNS.into_iter().zip(limits.cards).map(column).collect::<Result<_>>()?, parents))
+    let columns = COLUMNS.into_iter().zip(limits.cards).map(column).collect::<Result<_>>()?;
+    Ok((columns, parents.map(|place| place.id).collect()))
+}
+
+fn done_column(
+    reader: &Reader,
+    chosen: Option<&HashSet<TaskId>>,
+    limit: usize,
+) -> Result<(Vec<TaskId>, usize)> {
+    let (closed, total) = choice::closed_among(reader, chosen, limit)?;
+    Ok((closed.into_iter().map(|(id, _)| id).collect(), total))
+}
+
+/// At least the epics whose children are all closed, which the queue does not know for parents.
+fn finished_epics(reader: &Reader) -> Result<Vec<TaskIndexRow>> {
+    let mut epics = reader.watched_tasks()?;
+    epics.retain(TaskIndexRow::is_epic);
+    let with_children =
+        reader.each(&epics, |epic| Ok(reader.children(epic.id)?.first().map(|_| epic.clone())))?;
+    Ok(with_children.into_iter().flatten().collect())
 }

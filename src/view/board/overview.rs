@@ -66,14 +66,19 @@ pub struct RecentStep {
 
 impl Overview {
     pub fn load(reader: &Reader, limit: usize) -> Result<Self> {
-        let Agents(agents) = Agents::load(reader)?;
+        let agents = Agents::load(reader, usize::MAX)?.listed;
         let mut changes = reader.last_commits(SEARCHED_CHANGES, Time::EARLIEST)?;
         changes.reverse();
         let shared = shared_files(reader, &agents);
         let agents_left_out = agents.len().saturating_sub(limit);
+        let shown = &agents[..agents.len().min(limit)];
+        let sessions = reader.each(shown, |agent| session_of(reader, agent))?;
         let mut at_work = Vec::new();
-        for (agent, shared_files) in agents.into_iter().zip(shared).take(limit) {
-            at_work.push(AgentAtWork { shared_files, ..AgentAtWork::load(reader, agent, &changes)? });
+        for ((agent, session), shared_files) in agents.into_iter().zip(sessions).zip(shared) {
+            at_work.push(AgentAtWork {
+                shared_files,
+                ..AgentAtWork::load(reader, agent, session.unwrap_or_default(), &changes)
+            });
         }
         changes.truncate(CHANGES);
         Ok(Self { agents: at_work, agents_left_out, stats: Stats::load(reader)?, changes })
@@ -81,8 +86,7 @@ impl Overview {
 }
 
 impl AgentAtWork {
-    fn load(reader: &Reader, agent: Agent, changes: &[Commit]) -> Result<Self> {
-        let session = session_of(reader, &agent)?.unwrap_or_default();
+    fn load(reader: &Reader, agent: Agent, session: Session, changes: &[Commit]) -> Self {
         let mut trail = Trail::default();
         if agent.session.is_some() {
             trail = Trail::of(
@@ -98,14 +102,14 @@ impl AgentAtWork {
         if steps.is_empty() {
             steps = changes_by(&agent, changes);
         }
-        Ok(Self {
+        Self {
             last_prompt: trail.prompts().next_back().map(RecentWords::of),
             last_words: trail.said.iter().rfind(|said| said.speech.is_models()).map(RecentWords::of),
             limit: session.limit,
             shared_files: BTreeMap::new(),
             steps,
             agent,
-        })
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Each session or holder: whether it is at work, and on what.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::fmt;
 
 use serde::Serialize;
@@ -13,7 +15,7 @@ use crate::model::session::{Liveness, Session};
 use crate::model::task::breadcrumb::Breadcrumb;
 use crate::model::task::index_row::TaskIndexRow;
 use crate::model::time::{Span, Time};
-use crate::model::{Result, text};
+use crate::model::{Result, TaskId, text};
 use crate::ops::claim;
 use crate::ops::session::liveness;
 use crate::ops::task::context;
@@ -22,11 +24,17 @@ use crate::view::task::task_line::TaskLine;
 
 /// How long a session that holds nothing is listed after its last hook.
 pub(in crate::view) const LISTED_FOR: Span = Span::minutes(24 * 60);
+const ABANDONED_CLAIMS: usize = 10;
 const NOW_BYTES: usize = 300;
 
 #[derive(Debug, Serialize)]
 #[serde(transparent)]
-pub struct Agents(pub Vec<Agent>);
+pub struct Agents {
+    pub listed: Vec<Agent>,
+    /// The claims that were abandoned long ago, and are not listed.
+    #[serde(skip)]
+    left_out: usize,
+}
 
 #[derive(Debug, Serialize)]
 pub struct Agent {
@@ -54,13 +62,29 @@ pub struct HeldTask {
 }
 
 impl Agents {
-    pub fn load(reader: &Reader) -> Result<Self> {
+    /// For a reader of text. A program is given every claim.
+    pub fn for_caller(reader: &Reader) -> Result<Self> {
+        Self::load(reader, if reader.caller.wants_times { usize::MAX } else { ABANDONED_CLAIMS })
+    }
+
+    /// Of the claims that lapsed, and whose holders have been silent for a day, it lists the latest `abandoned_claims`.
+    pub fn load(reader: &Reader, abandoned_claims: usize) -> Result<Self> {
+        reader.expect_all_claims()?;
+        let tasks = reader.watched_tasks()?;
+        let held = reader.each(&tasks, |task| Ok(claim::of(reader, task)?.map(|claim| (task, claim))))?;
+        let mut held = Vec::from_iter(held.into_iter().flatten());
+        let is_abandoned =
+            |claim: &Claim| claim.has_lapsed && last_sign(claim) < reader.now.minus(LISTED_FOR);
+        let mut abandoned =
+            Vec::from_iter(held.iter().map(|(_, claim)| claim).filter(|claim| is_abandoned(claim)));
+        abandoned.sort_by_key(|claim| Reverse(last_sign(claim)));
+        let left_out =
+            HashSet::<TaskId>::from_iter(abandoned.iter().skip(abandoned_claims).map(|claim| claim.task));
+        held.retain(|(task, _)| !left_out.contains(&task.id));
+
         let graph = Graph::new(reader);
         let mut agents: Vec<Agent> = Vec::new();
-        reader.expect_all_claims()?;
-        for task in &reader.watched_tasks()? {
-            let Some(claim) = claim::of(reader, task)? else { continue };
-            let new = Agent::holding(reader, &graph, task, &claim)?;
+        for new in reader.each(&held, |(task, claim)| Agent::holding(reader, &graph, task, claim))? {
             match agents.iter_mut().find(|agent| agent.is_same_as(&new)) {
                 Some(agent) => agent.add(new),
                 None => agents.push(new),
@@ -82,8 +106,12 @@ impl Agents {
         agents.sort_by_key(|agent| {
             (agent.is_leftover(), agent.tasks.is_empty(), agent.name.to_lowercase(), agent.session.clone())
         });
-        Ok(Self(agents))
+        Ok(Self { listed: agents, left_out: left_out.len() })
     }
+}
+
+fn last_sign(claim: &Claim) -> Time {
+    claim.session().map_or(claim.renewed, |session| session.seen)
 }
 
 impl Agent {
@@ -114,7 +142,6 @@ impl Agent {
         let session = claim.session();
         let state = Presence::of_holder(reader, claim);
         let saved = reader.stat(&context::breadcrumb(task.id))?.map_or(Time::EARLIEST, |saved| saved.at);
-        let seen = session.map_or(claim.renewed, |session| session.seen);
         let now = context::last_breadcrumb(reader, task.id)?.and_then(|(_, bytes)| now_line(&bytes));
         Ok(Self {
             name: holder.name.clone(),
@@ -124,7 +151,7 @@ impl Agent {
                 Some(attempt) => Some(remark_on_attempt(reader, attempt)?),
                 None => remark(claim, state).map(str::to_owned),
             },
-            last_active: holder.since.max(saved).max(seen),
+            last_active: holder.since.max(saved).max(last_sign(claim)),
             tree: session.map_or(&holder.tree, |session| &session.tree).clone(),
             host: holder.host.clone(),
             tasks: vec![HeldTask { task: TaskLine::new(graph, task)?, now }],
@@ -192,7 +219,7 @@ fn now_line(bytes: &[u8]) -> Option<String> {
 
 impl fmt::Display for Agents {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for agent @ Agent { name, tree, host, .. } in &self.0 {
+        for agent @ Agent { name, tree, host, .. } in &self.listed {
             let session = agent
                 .session
                 .iter()
@@ -215,6 +242,10 @@ impl fmt::Display for Agents {
             if agent.tasks.is_empty() {
                 writeln!(f, "  no task")?;
             }
+        }
+        if self.left_out > 0 {
+            let claims = text::count(self.left_out, "older claim");
+            writeln!(f, "Not shown: {claims} that lapsed over a day ago. `crumbfs agents --json` has all.")?;
         }
         Ok(())
     }

@@ -143,15 +143,17 @@ impl Inbox {
         let graph = Graph::new(reader);
         let mut items = conflicts(reader)?;
         reader.expect_all_claims()?;
-        for task in &reader.watched_tasks()? {
-            let found = match reader.request(task)? {
+        let of_tasks = reader.each(&reader.watched_tasks()?, |task| {
+            let mut found = match reader.request(task)? {
                 Some(request) => of_requests(reader, task, &request)?,
                 None => Vec::from_iter(without_request(reader, task)?),
             };
-            for item in found {
-                items.push(InboxItem { task: Some(TaskLine::new(&graph, task)?), ..item });
+            for item in &mut found {
+                item.task = Some(TaskLine::new(&graph, task)?);
             }
-        }
+            Ok(found)
+        })?;
+        items.extend(of_tasks.into_iter().flatten());
         items.extend(of_sessions(reader)?);
         for item in &mut items {
             item.age = reader.now.since(item.since);

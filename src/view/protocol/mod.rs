@@ -39,8 +39,8 @@ pub fn brief(access: Reach, needs_review: bool) -> String {
 /// In place of [`brief`], for the agent that a run has started on this task.
 pub fn in_run(access: Reach, id: TaskId) -> String {
     let Procedure { opening, .. } = chosen(access);
-    let record =
-        access.advise(format!("rewrite tasks/{id}/progress"), format_args!("write tasks/{id}/progress TEXT"));
+    let record = access
+        .advise(format!("rewrite -- tasks/{id}/progress"), format_args!("write -- tasks/{id}/progress TEXT"));
     let ask = access.advise(format!("write `ask: TEXT` to tasks/{id}/status"), format_args!("ask {id} TEXT"));
     format!(
         "{opening}\n\

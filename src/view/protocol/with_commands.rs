@@ -38,13 +38,13 @@ crumbfs show signing
     },
     ProtocolStep {
         name: "Work",
-        brief: "at every step, crumbfs write tasks/N/progress 'TEXT', with a line each for DONE:, NOW:, NEXT:, BUILD: and \
+        brief: "at every step, crumbfs write -- tasks/N/progress 'TEXT', with a line each for DONE:, NOW:, NEXT:, BUILD: and \
             SUBTASKS: (context_set, key task_#N_progress); crumbfs note N 'TEXT' for a decision.",
         detail: r"Update the breadcrumb after each subtask, before anything long or irreversible, after each
 build or test result, and on moving to another subsystem.
 
 ```sh
-crumbfs write tasks/signing/progress 'DONE: key loading (src/keys.rs)
+crumbfs write -- tasks/signing/progress 'DONE: key loading (src/keys.rs)
 NOW: canonical body
 NEXT: sign, then tests
 BUILD: cargo test passes

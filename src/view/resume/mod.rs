@@ -103,7 +103,7 @@ impl Resume {
         let (shown, omitted) = under_way.split_at(under_way.len().min(TASKS));
         let graph = Graph::new(reader);
         let load = |ranked| StoredTask::load(reader, &graph, ranked, last.as_ref(), reach);
-        let stored: Vec<StoredTask> = shown.iter().map(load).collect::<Result<_>>()?;
+        let stored = reader.each(shown, load)?;
         let trails = focus::trails_of(reader, &stored)?;
         let mut tasks =
             Vec::from_iter(stored.into_iter().map(|stored| ActiveTask::new(reader, stored, &trails)));
@@ -116,7 +116,7 @@ impl Resume {
 
         let roster = RosterHeader::load(reader)?;
         let ready = TaskLines::ready(reader, &Filter::default(), READY)?;
-        let ready_lines = ready.0.iter().map(|task| title_line(reader, task, 160)).collect::<Result<_>>()?;
+        let ready_lines = reader.each(&ready.0, |task| title_line(reader, task, 160))?;
         let is_stuck = ready.0.is_empty() && roster.outstanding > 0;
         let not_ready = if is_stuck { why_nothing_is_ready(reader, &tasks)? } else { Vec::new() };
 

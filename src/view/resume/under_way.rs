@@ -47,19 +47,21 @@ pub fn find(reader: &Reader, reclaimed: Option<TaskId>) -> Result<Vec<RankedTask
     let mut begun = tasks_with_breadcrumbs(reader)?;
     begun.extend(reclaimed);
 
-    let mut found = Vec::new();
-    let mut histories_read = 0;
-    for task in candidates(reader, &begun)? {
-        let status = task.state.status;
-        if begun.contains(&task.id) || task.state.holder.is_some() || status == Status::InProgress {
-            found.push(rank(reader, task, None)?);
-        } else if status == Status::Blocked && histories_read < MAX_HISTORIES {
-            // It has no claim and no breadcrumb, so only its history tells whether work on it had begun.
-            histories_read += 1;
-            let Some(start) = start_of_work(reader, task.id)? else { continue };
-            found.push(rank(reader, task, Some(SignOfWork { seq: start.seq, at: start.at }))?);
+    let is_begun = |task: &TaskIndexRow| {
+        begun.contains(&task.id) || task.state.holder.is_some() || task.state.status == Status::InProgress
+    };
+    let mut tasks = candidates(reader, &begun)?;
+    // With no claim and no breadcrumb, only its history tells whether work on a blocked task had begun.
+    let mut histories = 0..MAX_HISTORIES;
+    tasks.retain(|task| is_begun(task) || task.state.status == Status::Blocked && histories.next().is_some());
+    let found = reader.each(&tasks, |task| {
+        if is_begun(task) {
+            return rank(reader, task.clone(), None).map(Some);
         }
-    }
+        let Some(start) = start_of_work(reader, task.id)? else { return Ok(None) };
+        rank(reader, task.clone(), Some(SignOfWork { seq: start.seq, at: start.at })).map(Some)
+    })?;
+    let mut found = Vec::from_iter(found.into_iter().flatten());
     found.sort_by_key(|ranked| (ranked.nearness, Reverse(ranked.touched)));
     Ok(found)
 }
@@ -78,13 +80,8 @@ fn tasks_with_breadcrumbs(reader: &Reader) -> Result<HashSet<TaskId>> {
 fn candidates(reader: &Reader, begun: &HashSet<TaskId>) -> Result<Vec<TaskIndexRow>> {
     let mut tasks = reader.watched_tasks()?;
     let watched: HashSet<TaskId> = tasks.iter().map(|task| task.id).collect();
-    for &id in begun.difference(&watched) {
-        if let Some(task) = reader.task(id)?
-            && task.is_outstanding()
-        {
-            tasks.push(task);
-        }
-    }
+    let others = reader.each(&Vec::from_iter(begun.difference(&watched)), |id| reader.task(**id))?;
+    tasks.extend(others.into_iter().flatten().filter(TaskIndexRow::is_outstanding));
     tasks.sort_by_key(TaskIndexRow::roster_order);
     Ok(tasks)
 }

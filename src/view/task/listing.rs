@@ -62,27 +62,9 @@ impl Listing {
 
     pub fn with_details(mut self, reader: &Reader) -> Result<Self> {
         reader.expect_all_claims()?;
-        for row in &mut self.0 {
-            let Some(task) = reader.task(row.task.id)? else { continue };
-            let mut commits = Vec::new();
-            let mut closing_note = None;
-            if !task.is_outstanding() {
-                commits = TaskCommit::all_in(&reader.record(task.id)?).iter().map(TaskCommit::line).collect();
-                closing_note = reader.text(&task::notes(task.id))?.and_then(|all| last_note(&all));
-            }
-            row.details = Some(Details {
-                commits,
-                closing_note,
-                owner_state: Presence::on_task(reader, &task)?,
-                criteria: Count::of(&Evidence::of(reader, task.id)?.criteria),
-                overdue: is_overdue(reader, &task),
-                not_met: reader.proof(&task)?.unwrap_or_default().not_met,
-                closed: row
-                    .task
-                    .times
-                    .and_then(|times| times.closed)
-                    .map(|at| at.format("%Y-%m-%d %H:%M", reader.zone())),
-            });
+        let details = reader.each(&self.0, |row| Details::load(reader, &row.task))?;
+        for (row, details) in self.0.iter_mut().zip(details) {
+            row.details = details;
         }
         Ok(self)
     }
@@ -97,6 +79,28 @@ fn last_note(notes: &str) -> Option<String> {
 }
 
 impl Details {
+    fn load(reader: &Reader, line: &TaskLine) -> Result<Option<Self>> {
+        let Some(task) = reader.task(line.id)? else { return Ok(None) };
+        let mut commits = Vec::new();
+        let mut closing_note = None;
+        if !task.is_outstanding() {
+            commits = TaskCommit::all_in(&reader.record(task.id)?).iter().map(TaskCommit::line).collect();
+            closing_note = reader.text(&task::notes(task.id))?.and_then(|all| last_note(&all));
+        }
+        Ok(Some(Self {
+            commits,
+            closing_note,
+            owner_state: Presence::on_task(reader, &task)?,
+            criteria: Count::of(&Evidence::of(reader, task.id)?.criteria),
+            overdue: is_overdue(reader, &task),
+            not_met: reader.proof(&task)?.unwrap_or_default().not_met,
+            closed: line
+                .times
+                .and_then(|times| times.closed)
+                .map(|at| at.format("%Y-%m-%d %H:%M", reader.zone())),
+        }))
+    }
+
     fn write_work(&self, f: &mut fmt::Formatter, indent: &str) -> fmt::Result {
         const MAX_COMMITS: usize = 10;
         let (earlier, shown) = self.commits.split_at(self.commits.len().saturating_sub(MAX_COMMITS));

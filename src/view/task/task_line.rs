@@ -87,10 +87,13 @@ impl TaskLine {
         task: TaskIndexRow,
         display_status: DisplayStatus,
     ) -> Result<Self> {
-        let subtasks = subtasks(reader, &task)?;
+        let stored = StoredParts::of(reader, &task)?;
+        Ok(Self::from_parts(task, display_status, stored))
+    }
+
+    fn from_parts(task: TaskIndexRow, display_status: DisplayStatus, stored: StoredParts) -> Self {
         let reason = task.state.shown_reason();
-        let request = reader.request(&task)?;
-        Ok(Self {
+        Self {
             id: task.id,
             title: match task.title {
                 Some(title) => title,
@@ -99,8 +102,8 @@ impl TaskLine {
             alias: task.alias,
             status: task.state.status,
             reason,
-            awaits: request.as_ref().map(|request| request.awaits),
-            request_stamp: request.map(|request| text::fingerprint(json!(request).to_string().bytes())),
+            awaits: stored.awaits,
+            request_stamp: stored.request_stamp,
             times: None,
             display_status,
             archived: task.state.archived,
@@ -116,7 +119,25 @@ impl TaskLine {
             discovered_from: task.discovered_from,
             related: task.related,
             due: task.due,
-            subtasks,
+            subtasks: stored.subtasks,
+        }
+    }
+}
+
+/// What a line has that the index lacks.
+struct StoredParts {
+    subtasks: Option<String>,
+    awaits: Option<Awaits>,
+    request_stamp: Option<u64>,
+}
+
+impl StoredParts {
+    fn of(reader: &Reader, task: &TaskIndexRow) -> Result<Self> {
+        let request = reader.request(task)?;
+        Ok(Self {
+            subtasks: subtasks(reader, task)?,
+            awaits: request.as_ref().map(|request| request.awaits),
+            request_stamp: request.map(|request| text::fingerprint(json!(request).to_string().bytes())),
         })
     }
 }
@@ -165,36 +186,40 @@ impl TaskLines {
         let graph = Graph::new(source);
         let line =
             |task: &TaskIndexRow| TaskLine::from_row(reader, task.clone(), graph.status(task, reader.now)?);
-        let mut lines: Vec<TaskLine> = tasks.into_iter().map(line).collect::<Result<_>>()?;
+        let mut lines = reader.each(&Vec::from_iter(tasks), |task| line(task))?;
         add_wanted_times(reader, &mut lines).map(|()| Self(lines))
     }
 
     /// A line for every task in the set. It consumes the set, so that nothing is copied.
     pub fn of_set(reader: &Reader, task_set: TaskSet) -> Result<Self> {
         let display_statuses = task_set.display_statuses(reader.now)?;
-        let mut lines = Vec::with_capacity(display_statuses.len());
-        for (task, display_status) in task_set.into_tasks().into_iter().zip(display_statuses) {
-            lines.push(TaskLine::from_row(reader, task, display_status)?);
-        }
+        Self::of_rows(reader, task_set.into_tasks(), display_statuses)
+    }
+
+    fn of_rows(
+        reader: &Reader,
+        tasks: Vec<TaskIndexRow>,
+        display_statuses: Vec<DisplayStatus>,
+    ) -> Result<Self> {
+        let stored = reader.each(&tasks, |task| StoredParts::of(reader, task))?;
+        let parts = tasks.into_iter().zip(display_statuses).zip(stored);
+        let mut lines =
+            Vec::from_iter(parts.map(|((task, status), stored)| TaskLine::from_parts(task, status, stored)));
         add_wanted_times(reader, &mut lines).map(|()| Self(lines))
     }
 
     /// These tasks, in the roster's order, leaving out any that is gone.
     pub fn of_ids(reader: &Reader, ids: &[TaskId]) -> Result<Self> {
-        let mut tasks: Vec<TaskIndexRow> =
-            ids.iter().filter_map(|id| reader.task(*id).transpose()).collect::<Result<_>>()?;
+        let mut tasks = Vec::from_iter(reader.each(ids, |id| reader.task(*id))?.into_iter().flatten());
         tasks.sort_by_key(TaskIndexRow::roster_order);
         Self::of(reader, reader, &tasks)
     }
 
     pub fn ready(reader: &Reader, filter: &Filter, limit: usize) -> Result<Self> {
-        let line = |Queued { task, standing }| {
-            let status = standing.status(&task, reader.now);
-            TaskLine::from_row(reader, task, status)
-        };
-        let mut lines: Vec<TaskLine> =
-            queue::ready(reader, filter, limit)?.into_iter().map(line).collect::<Result<_>>()?;
-        add_wanted_times(reader, &mut lines).map(|()| Self(lines))
+        let ready = queue::ready(reader, filter, limit)?;
+        let display_statuses =
+            ready.iter().map(|Queued { task, standing }| standing.status(task, reader.now)).collect();
+        Self::of_rows(reader, ready.into_iter().map(|queued| queued.task).collect(), display_statuses)
     }
 
     /// Each task after its parent, if that is here, and with its depth. Siblings keep their order.

@@ -5,11 +5,10 @@ mod conversation;
 mod headless;
 mod permissions;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::hosts::Hook;
 use crate::hosts::adapter::{
     HookVariables, HostAdapter, HostPaths, SettingsFolder, SetupSite, TranscriptFormat,
 };
@@ -22,6 +21,7 @@ use crate::hosts::setup::hook_format::{HookFormat, HookLine};
 use crate::hosts::setup::json::JsonEdit;
 use crate::hosts::tool::ToolKind;
 use crate::hosts::waking::{WAKE_HOOK, Waking};
+use crate::hosts::{Hook, setup};
 use crate::model::trail::entry::Speech;
 
 const SETTINGS: &str = ".claude/settings.json";
@@ -153,7 +153,17 @@ impl HostAdapter for ClaudeCode {
         "Start Claude Code at the top of the project, and trust the folder if it asks."
     }
 
-    /// It would ask before each command.
+    /// The first file that has the setting decides.
+    fn what_disables_hooks(&self, top: &Path, user_file: Option<PathBuf>) -> Option<(PathBuf, &'static str)> {
+        const SETTING: &str = "disableAllHooks";
+        let mut files =
+            [top.join(auto_memory::LOCAL_SETTINGS), top.join(SETTINGS)].into_iter().chain(user_file);
+        let (is_on, file) =
+            files.find_map(|file| Some((setup::json::read(&file)[SETTING].as_bool()?, file)))?;
+        is_on.then_some((file, SETTING))
+    }
+
+    /// It would ask before most commands.
     fn needs_mcp_without_mount(&self) -> bool {
         true
     }

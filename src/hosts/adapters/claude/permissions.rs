@@ -6,9 +6,18 @@ use crate::hosts::setup::choices::Choices;
 use crate::hosts::setup::edits::FileEdit;
 use crate::hosts::setup::json::{self, JsonEdit};
 
-/// Claude Code may run these unasked. The rules have no wildcard, which would let `--db` and `--force` through.
-const ALLOWED_COMMANDS: [&str; 7] =
-    ["resume", "roster", "ready", "list", "errors", "claim --next", "heartbeat"];
+/// Claude Code may run these unasked. A wildcard stands only after `--`, so that it lets no `--db` or `--force` through.
+const ALLOWED_COMMANDS: [&str; 9] = [
+    "resume",
+    "roster",
+    "ready",
+    "list",
+    "errors",
+    "claim --next",
+    "heartbeat",
+    "cat README.md",
+    "write -- tasks/*",
+];
 /// An allow list that has this rule came from setup.
 const FIRST_RULE: &str = "Skill(crumbfs)";
 const ALLOWED_TOOLS: [&str; 13] = [

@@ -210,10 +210,8 @@ impl TaskLinks {
 /// `summary` says where to read the links that get no line.
 fn link_lines(reader: &Reader, label: &str, ids: &[TaskId], summary: &str) -> Result<Vec<String>> {
     let (shown, rest) = ids.split_at(ids.len().min(MAX_LINKS));
-    let mut lines = Vec::new();
-    for task in TaskLines::of_ids(reader, shown)?.0 {
-        lines.push(format!("{label}: {}", title_line(reader, &task, 100)?));
-    }
+    let tasks = TaskLines::of_ids(reader, shown)?.0;
+    let mut lines = reader.each(&tasks, |task| Ok(format!("{label}: {}", title_line(reader, task, 100)?)))?;
     if !rest.is_empty() {
         lines.push(format!("{label}: {} more, in {summary}", rest.len()));
     }
