@@ -46,7 +46,7 @@ version=$("$crumbfs" --version | cut -d' ' -f2)
 
 notices=$stage/THIRD-PARTY-LICENSES.yaml
 cargo bundle-licenses --format yaml --output "$notices"
-cp src/web/assets/vendor/idiomorph/LICENSE "$stage/LICENSE-idiomorph"
+cp src/web/assets/vendor/idiomorph/LICENSE.txt "$stage/LICENSE-idiomorph"
 licences=(LICENSE "$notices" "$stage/LICENSE-idiomorph")
 
 wheel unpack "$stage"/wheel/*.whl --dest "$stage/unpacked" >/dev/null

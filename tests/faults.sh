@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The long fault runs: tests/faults.sh [kills] [cuts] [races] [fleet] [queue] [fsx] [fuzz]. With no argument, all seven.
-# docs/reliability.md lists the variables that size them.
+# The variables below size them: kills, power cuts, rounds of each race, a fleet's tasks, and a run's tasks and kills.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=mount-scripts/install.sh

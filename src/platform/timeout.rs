@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-type Job = Box<dyn FnOnce() + Send>;
+type TimedCall = Box<dyn FnOnce() + Send>;
 
 /// A hook makes several such calls, and a new thread for each would be a fifth of its time.
-static IDLE_THREADS: Mutex<Vec<Sender<Job>>> = Mutex::new(Vec::new());
+static IDLE_THREADS: Mutex<Vec<Sender<TimedCall>>> = Mutex::new(Vec::new());
 const MAX_IDLE_THREADS: usize = 2;
 
 /// Gives up on `work` after `timeout`, and leaves it running. A call into a stuck mount cannot be cancelled.
@@ -27,13 +27,13 @@ pub fn within<T: Send + 'static>(timeout: Duration, work: impl FnOnce() -> T + S
 }
 
 /// It ends once nobody can send it a job.
-fn new_thread() -> Sender<Job> {
-    let (sender, jobs) = mpsc::channel::<Job>();
+fn new_thread() -> Sender<TimedCall> {
+    let (sender, jobs) = mpsc::channel::<TimedCall>();
     std::thread::spawn(move || jobs.into_iter().for_each(|job| job()));
     sender
 }
 
-fn keep(thread: Sender<Job>) {
+fn keep(thread: Sender<TimedCall>) {
     let mut idle = IDLE_THREADS.lock();
     if idle.len() < MAX_IDLE_THREADS {
         idle.push(thread);

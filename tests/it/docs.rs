@@ -1,7 +1,9 @@
 //! The examples in the docs are run. A `sh` block is a script, and a `text` block right after it its output.
 
 use regex_lite::Regex;
+use serde_json::json;
 
+use crate::agent::Agent;
 use crate::harness::Project;
 
 fn page(name: &str) -> String {
@@ -85,13 +87,49 @@ fn every_link_in_the_manual_leads_to_a_file_and_a_heading() {
 }
 
 #[test]
+fn the_readmes_first_resume_is_what_the_next_session_reads() {
+    let p = Project::mounted();
+    p.cli(
+        "touch schema.sql backfill.py; git add -A; git commit -qm Start; crumbfs add 'Split the users table'",
+    );
+    let mut first = Agent::start(&p, "claude", &p.top);
+    first.hook_with("prompt", json!({ "prompt": "Split the users table. Do not touch the billing code." }));
+    first.call("crumbfs claim 1").unwrap();
+    first.call("seq 40 > schema.sql; seq 90 > backfill.py").unwrap();
+    first.call(r"printf 'DONE: the new tables\nNOW: the backfill\n' > .crumbs/tasks/1/progress").unwrap();
+    first.call("git reset --hard").unwrap();
+    first.request("Bash", json!({ "command": "./migrate --apply" }));
+    first.kill();
+
+    let mut next = Agent::start(&p, "claude", &p.top);
+    let readme = page("README.md");
+    let shown = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    let parts = Vec::from_iter(shown.split("…\n").map(regex_lite::escape));
+    assert!(
+        Regex::new(&format!("(?s){}", parts.join(".*"))).unwrap().is_match(&next.resume),
+        "{}",
+        next.resume
+    );
+    next.call("crumbfs recover --snapshot 2").unwrap();
+    p.cli("seq 40 | cmp - schema.sql; seq 90 | cmp - backfill.py");
+}
+
+#[test]
 fn the_readmes_walk_through_works() {
-    run_examples(&Project::unmounted(), ".", &page("README.md"));
+    let p = Project::mounted();
+    p.cli(
+        r#"mkdir ../bin; printf -- '- [ ] Cart\n- [ ] Receipt\n' > TODO.md; git add -A; git commit -qm Plan
+        printf '#!/bin/sh\necho "You have hit your limit"; exit 75\n' > ../bin/claude
+        printf '#!/bin/sh\necho done > part-$CRUMBFS_TASK\n' > ../bin/codex
+        printf '#!/bin/sh\nls part-*\n' > ../bin/npm; chmod +x ../bin/*"#,
+    );
+    run_examples(&p, ".; PATH=$PWD/../bin:$PATH", &page("README.md"));
+    assert_eq!(p.cli("git ls-files 'part-*' | wc -l"), "2\n");
 }
 
 #[test]
 fn the_manuals_examples_work() {
-    for name in ["semantics", "tasks", "recovery", "memory", "history", "leading", "proof", "plans"] {
+    for name in ["semantics", "tasks", "recovery", "memory", "history", "leading", "landing", "import"] {
         run_examples(&Project::mounted(), ".crumbs", &page(&format!("docs/{name}.md")));
     }
 }

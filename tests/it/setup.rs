@@ -101,13 +101,15 @@ fn setup_remove_keeps_what_was_added_since() {
 }
 
 #[test]
-fn setup_allows_nothing_that_takes_further_arguments_or_leaves_the_store() {
+fn setup_allows_nothing_that_takes_a_flag_or_leaves_the_store() {
     let p = Project::empty();
     let settings = p.json("crumbfs setup claude --mcp >/dev/null; cat .claude/settings.json");
     let rules =
         settings["permissions"]["allow"].as_array().unwrap().iter().map(|rule| rule.as_str().unwrap());
     let (wild, exact): (Vec<_>, Vec<_>) = rules.partition(|rule| rule.contains('*'));
-    assert_eq!(wild, ["Edit(/.crumbs/**)"]);
+    // After `--` no word is a flag.
+    assert_eq!(wild, ["Edit(/.crumbs/**)", "Bash(crumbfs write -- tasks/*)"]);
+    p.cli_refuses("crumbfs write -- tasks/1/progress x --force", 2, "unexpected argument");
     for word in ["hold", "import", "export", "sync", "purge", "gc", "config", "project_", "delete", "undo"] {
         assert!(!exact.iter().any(|rule| rule.contains(word)), "{word}");
     }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::hosts::Hook;
 use crate::hosts::adapter::{
     HookVariables, HostAdapter, HostPaths, SettingsFolder, SetupSite, TranscriptFormat,
 };
@@ -18,10 +19,9 @@ use crate::hosts::setup::choices::Choices;
 use crate::hosts::setup::edits::{FileEdit, PlannedEdit};
 use crate::hosts::setup::hook_command::KEEPING_EXIT_CODE_2;
 use crate::hosts::setup::hook_format::{HookFormat, HookLine};
-use crate::hosts::setup::json::JsonEdit;
+use crate::hosts::setup::json::{self, JsonEdit};
 use crate::hosts::tool::ToolKind;
 use crate::hosts::waking::{WAKE_HOOK, Waking};
-use crate::hosts::{Hook, setup};
 use crate::model::trail::entry::Speech;
 
 const SETTINGS: &str = ".claude/settings.json";
@@ -158,8 +158,7 @@ impl HostAdapter for ClaudeCode {
         const SETTING: &str = "disableAllHooks";
         let mut files =
             [top.join(auto_memory::LOCAL_SETTINGS), top.join(SETTINGS)].into_iter().chain(user_file);
-        let (is_on, file) =
-            files.find_map(|file| Some((setup::json::read(&file)[SETTING].as_bool()?, file)))?;
+        let (is_on, file) = files.find_map(|file| Some((json::read(&file)[SETTING].as_bool()?, file)))?;
         is_on.then_some((file, SETTING))
     }
 

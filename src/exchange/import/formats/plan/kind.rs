@@ -39,7 +39,7 @@ impl PlanKind {
             Self::Kiro
         } else if is_inside(path, "openspec") {
             Self::OpenSpec
-        } else if has_numbers && (is_in_specs || has_its_marks || is_named_so && source.contains("# Phase")) {
+        } else if has_numbers && (is_in_specs || has_its_marks || is_named_so) {
             Self::SpecKit
         } else if has_numbers {
             Self::Numbered
