@@ -12,7 +12,7 @@ INTEL_MAC=x86_64-apple-darwin ARM_LINUX=aarch64-unknown-linux-gnu
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 tools=$target/platforms
 
-# rustup may not be able to fetch a target, and conda-forge has them all for this version.
+# rustup may not be able to fetch a target, so this comes from conda-forge. Other targets are built from its source.
 if [ ! -e "$tools/rust/bin/actionlint" ]; then
     command -v micromamba >/dev/null || { echo "This needs micromamba. See https://mamba.readthedocs.io." >&2 && exit 1; }
     micromamba create --quiet --yes --prefix "$tools/rust" --channel conda-forge --no-deps actionlint=1.7.12 \
@@ -40,10 +40,9 @@ link_for() {
         python3 -m venv "$tools/zig"
         "$tools/zig/bin/pip" install --quiet ziglang==0.17.1 cargo-zigbuild==0.24.1
     fi
-    if [ ! -d "$tools/rust/lib/rustlib/$1" ]; then
-        micromamba install --quiet --yes --prefix "$tools/rust" --channel conda-forge --no-deps "rust-std-$1=1.96.0" >/dev/null
-    fi
-    cross zigbuild --locked --target "$@"
+    local standard_library=()
+    [ -d "$tools/rust/lib/rustlib/$1" ] || standard_library=(-Zbuild-std)
+    RUSTC_BOOTSTRAP=1 cross zigbuild --locked "${standard_library[@]}" --target "$@"
     file "$tools/build/$1/debug/crumbfs"
 }
 

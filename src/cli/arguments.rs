@@ -90,7 +90,7 @@ pub enum CliCommand {
         after_help = "For working alone. Where others work too, `claim` also keeps them off the task.\n\nExample:\n  crumbfs start 42"
     )]
     Start(SetStatus),
-    /// Mark tasks done, and delete their keys
+    /// Mark tasks done, and delete their breadcrumbs and other keys
     #[command(
         after_help = "A done task stays in tasks/. `archive` also moves it away, and `cancel` drops it.\n\nExample:\n  crumbfs done 42 --reason 'shipped in 1.2'"
     )]
@@ -248,7 +248,7 @@ pub enum CliCommand {
     Claim(ClaimTask),
     /// Give up claims, and reopen the tasks
     #[command(
-        after_help = "For your own claim. `reclaim` frees another's, and `reopen` is for closed tasks.\n\nExample:\n  crumbfs release 42"
+        after_help = "For your own claim, or with no --as for one of this work tree. `reclaim` frees another's, and `reopen` is for closed tasks.\n\nExample:\n  crumbfs release 42"
     )]
     Release(Release),
     /// Renew the leases of your claims

@@ -126,7 +126,7 @@ class Reviews(BoardTest):
         self.agent.run("echo more >> app.py; git commit -qam More; crumbfs verify 1")
         expect(page.locator("ins").last).to_have_text("+more")
         page.get_by_role("button", name="Approve").click()
-        expect(page.locator("form .refusal")).to_contain_text("has changed since it was shown")
+        expect(page.locator("#notices .refusal")).to_contain_text("has changed since it was shown")
         self.assertEqual(self.show(1)["awaits"], "review")
 
     def test_new_files_are_shown_for_what_they_are(self):

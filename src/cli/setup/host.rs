@@ -105,6 +105,10 @@ impl SetupArguments {
         } else {
             advice.extend(host.adapter().permissions_advice(self.choices(host, project)));
             advice.extend(advice_without_mount(host, project));
+            if can_mount(project) && !is_mounted(project) {
+                advice
+                    .push("Its hooks mount the store. To use the files now, run `crumbfs mount`.".to_owned());
+            }
         }
         advice.extend(path_advice());
         advice.push(host.adapter().first_start().to_owned());
@@ -154,8 +158,11 @@ pub(super) fn advice_without_mount(host: Host, project: &Project) -> Option<Stri
 }
 
 fn can_mount(project: &Project) -> bool {
-    let is_mounted = || matches!(fuse::health(&project.mount_point), Health::Answers(_));
-    MOUNTS_BY_DEFAULT && (is_mounted() || fuse::check_available(false).is_ok())
+    MOUNTS_BY_DEFAULT && (is_mounted(project) || fuse::check_available(false).is_ok())
+}
+
+fn is_mounted(project: &Project) -> bool {
+    matches!(fuse::health(&project.mount_point), Health::Answers(_))
 }
 
 /// A server's store is left to `init`, so that wiring a host waits for no server.

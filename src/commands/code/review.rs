@@ -62,7 +62,10 @@ impl Command for ShowReview {
             task_diff = patches.map(|patches| TaskDiff::new(code.clone(), patches));
             Some(code)
         });
-        let shown = serde_json::json!([source, task_diff, summary.last_verify]);
+        // A reviewer ticks the criteria on the way to approving.
+        let unticked = source.replace("[x]", "[ ]").replace("[X]", "[ ]");
+        let shown =
+            serde_json::json!([unticked, task_diff, summary.last_verify, summary.has_replaced_failed_test]);
         let stamp = text::fingerprint(shown.to_string().bytes());
         Ok(Review { summary, source, files: task_diff.map(|task_diff| task_diff.files()), stamp })
     }
@@ -71,9 +74,8 @@ impl Command for ShowReview {
 impl Review {
     pub fn test_standing(&self) -> TestStanding {
         let is_current = self.summary.review.as_ref().is_some_and(|card| card.is_pass_current());
-        let last = self.summary.last_verify.as_ref();
-        match last.map(|last| last.result) {
-            Some(Verdict::NotRun) if last.is_some_and(|last| last.exit_code != 0) => TestStanding::Replaced,
+        match self.summary.last_verify.as_ref().map(|last| last.result) {
+            None if self.summary.has_replaced_failed_test => TestStanding::Replaced,
             None if self.summary.verify.is_none() => TestStanding::NoTest,
             None | Some(Verdict::NotRun) => TestStanding::NotRun,
             Some(Verdict::Passed) if is_current => TestStanding::Current,

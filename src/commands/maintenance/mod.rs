@@ -29,7 +29,7 @@ const WAKE: &str = "wake";
 
 #[derive(Args)]
 pub struct Configure {
-    /// lease, grace, done-needs, verify, prepare, sync, trail, snapshots or wake [default: show them]
+    /// lease, grace, done-needs, verify, prepare, sync, trail, snapshots or wake [default: show lease, grace and any that was changed]
     pub setting: Option<String>,
     /// Its new value, such as 10m. For done-needs, any of criteria,verify,review,landed, or off. For verify and prepare, a shell command, or off. For sync, auto or off. For the rest, on or off; off also erases the trail or the snapshots
     pub value: Option<String>,

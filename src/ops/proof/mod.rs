@@ -367,7 +367,9 @@ fn explain(
             "its review is still open, and whoever asked for a review cannot approve it".to_owned(),
             match reader.caller.session {
                 Some(_) => "leave it for the reviewer, and take another task".to_owned(),
-                None => format!("leave it for the reviewer, who runs `crumbfs done {id} --as NAME`"),
+                None => format!(
+                    "leave it for the reviewer, who runs `crumbfs land {id}` or `crumbfs done {id}`, with `--as NAME`"
+                ),
             },
         ),
         Requirement::Review => (

@@ -172,7 +172,9 @@ pub fn mix_up_of_numbers(reader: &Reader, typed: &str, id: TaskId) -> Result<Opt
 pub fn live(reader: &Reader, id: TaskId) -> Result<TaskIndexRow> {
     let task = find(reader, &TaskRef::Number(id))?;
     if task.state.archived {
-        let fix = format!("bring it back with `mv archive/{id} tasks/` or `crumbfs restore {id}`");
+        let fix = format!(
+            "bring it back with `crumbfs restore {id}`, or in the mount with `mv archive/{id} tasks/`"
+        );
         let fix = reader.caller.advice(fix, "bring it back with Open, on its page");
         return Err(Kind::ReadOnly.because(format!("task {id} is archived"), fix));
     }

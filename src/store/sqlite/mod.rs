@@ -40,7 +40,10 @@ impl Sqlite {
         if !exists(path) {
             let cause = format!("there is no store at {}", path.display());
             let by_mounting = if MOUNTS_BY_DEFAULT { "`crumbfs mount` or " } else { "" };
-            return Err(Kind::NotFound.because(cause, format!("make one with {by_mounting}`crumbfs init`")));
+            return Err(Kind::NotFound.because(
+                cause,
+                format!("run `crumbfs setup`, or make only the store with {by_mounting}`crumbfs init`"),
+            ));
         }
         let failed = |error| Error::io(format_args!("open {}", path.display()), &error);
         let path = paths::canonical(path).map_err(failed)?;

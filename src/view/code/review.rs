@@ -1,5 +1,7 @@
 //! What a reviewer is asked to approve. `show`, `inbox` and the board give the same facts.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use crate::model::code::{Code, CodeClues, Depth, TaskCommit};
@@ -32,7 +34,7 @@ pub struct ReviewCard {
     pub clues: CodeClues,
     #[serde(skip)]
     requested: Time,
-    /// Those that it had at the request.
+    /// Those that it had at the request, although their author's time does not show that.
     #[serde(skip)]
     known_commits: Vec<TaskCommit>,
 }
@@ -77,18 +79,7 @@ impl ReviewCard {
             clues::states_of(reader, task.id)?.into_iter().rfind(|logged| logged.change.verb == "asked");
         clues.reviewed_revision = asking.and_then(|logged| logged.change.revision);
         let record = reader.record(task.id)?;
-        let mut known_commits = Vec::new();
-        for commit in &clues.commits {
-            let name = record
-                .values
-                .iter()
-                .find(|(_, json)| json.contains(&commit.id))
-                .map(|(name, _)| name.as_str());
-            let stored = reader.stat(&Scope::Task(task.id).address(name.unwrap_or_default()))?;
-            if stored.is_some_and(|stored| stored.at <= request.by.at) {
-                known_commits.push(commit.clone());
-            }
-        }
+        let known_commits = commits_logged_by(reader, &clues, request.by.at)?;
         Ok(Some(Self {
             task_text: text::trim(definition::description(record.get(DEFINITION).unwrap_or_default()))
                 .to_owned(),
@@ -168,6 +159,25 @@ fn add_list(facts: &mut Vec<(&'static str, String)>, label: &'static str, items:
     if items.len() > MAX_LINES {
         facts.push((label, format!("({} more)", items.len() - MAX_LINES)));
     }
+}
+
+/// Of the commits that were authored no earlier than the second of `time`. It reads the log, since a rebase replaces
+/// a stored commit.
+fn commits_logged_by(reader: &Reader, clues: &CodeClues, time: Time) -> Result<Vec<TaskCommit>> {
+    let scope = Scope::Task(clues.task);
+    let seconds = BTreeSet::from_iter(clues.commits.iter().map(|commit| commit.authored));
+    let mut commits = Vec::new();
+    for second in seconds.range(time.0 / 1000..) {
+        for name in reader.logged_names(scope, &TaskCommit::names_from(*second))? {
+            let Some(first) = reader.logged_edits(&scope.address(&name))?.into_iter().next() else {
+                continue;
+            };
+            if reader.commit_of(first.seq)?.at <= time {
+                commits.extend(first.edit.bytes().and_then(|json| serde_json::from_slice(json).ok()));
+            }
+        }
+    }
+    Ok(commits)
 }
 
 fn earlier_rounds(reader: &Reader, task: &TaskIndexRow) -> Result<Vec<ReviewRound>> {

@@ -48,6 +48,9 @@ pub struct Summary {
     /// Its `verify` command.
     pub verify: Option<String>,
     pub last_verify: Option<LastVerify>,
+    /// Whether its last run failed, and was of another command.
+    #[serde(skip)]
+    pub has_replaced_failed_test: bool,
     pub record: Option<WorkRecord>,
     pub review: Option<ReviewCard>,
     /// What to ask git, if it has a record.
@@ -104,6 +107,7 @@ impl Summary {
             None if has_record => clues_of_closed(reader, task)?,
             None => None,
         };
+        let has_failed = evidence.last_run.as_ref().is_some_and(|run| run.exit_code != 0);
         let last_run = evidence.last_run.zip(evidence.verdict.filter(|verdict| *verdict != Verdict::NotRun));
         Ok(Self {
             task: line,
@@ -123,6 +127,7 @@ impl Summary {
                 by: run.by.name,
                 at: run.by.at,
             }),
+            has_replaced_failed_test: has_failed && evidence.verdict == Some(Verdict::NotRun),
             record: has_record.then(|| WorkRecord::load(reader, task)).transpose()?,
             review,
             clues,
@@ -167,10 +172,14 @@ impl Summary {
             };
             format!("{result} (exit code {exit_code}, run by {by} at {})", at.local(&self.zone))
         });
+        let not_run = match self.has_replaced_failed_test {
+            true => format!("{}, and replaces a command that failed", Verdict::NotRun.phrase()),
+            false => Verdict::NotRun.phrase().to_owned(),
+        };
         [
             ("criteria", Some(text::join(criteria, "; "))),
             ("verify", self.verify.clone()),
-            ("verify result", result.or(self.verify.as_ref().map(|_| Verdict::NotRun.phrase().to_owned()))),
+            ("verify result", result.or(self.verify.as_ref().map(|_| not_run))),
             ("not met", proof.map(|proof| Requirement::list(&proof.not_met, ", "))),
         ]
     }
