@@ -66,8 +66,10 @@ fn add_sessions(p: &Project, sessions: i64, abandoned: i64) {
                 work='task=$(crumbfs add Abandoned); crumbfs claim $task; crumbfs write tasks/$task/progress "NOW: sign"'
             fi
             (cd $tree; sed s/ID/s$n/ <<<'{CALL}' > $TOP/../call
-            bash -ec "hook() {{ crumbfs hook \$1 claude < $TOP/../call; }}; hook tool; $work; hook end; true")
+            bash -ec "hook() {{ crumbfs hook \$1 claude < $TOP/../call; }}; hook before; hook tool; $work; hook end; true"
+            [ $tree = . ] || crumbfs unmount)
         done
+        crumbfs unmount
         touch -d yesterday .git/worktrees"#
     );
     succeeded(&script, p.command("bash").args(["-c", &script]).output().unwrap());
