@@ -368,7 +368,7 @@ fn explain(
             match reader.caller.session {
                 Some(_) => "leave it for the reviewer, and take another task".to_owned(),
                 None => format!(
-                    "leave it for the reviewer, who runs `crumbfs land {id}` or `crumbfs done {id}`, with `--as NAME`"
+                    "leave it for the reviewer, who runs `crumbfs land {id} --as NAME` or `crumbfs done {id} --as NAME`"
                 ),
             },
         ),
