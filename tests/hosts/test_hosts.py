@@ -363,16 +363,18 @@ class Claude(EveryHost, WithPlugin, hosts.Claude):
     @short
     def test_the_readme_shows_a_real_crash(self):
         shown = (CHECKOUT / "README.md").read_text().split("```text\n")[1].split("```")[0]
-        self.sh("""crumbfs cancel 1; crumbfs add 'Split the users table' --alias split
-            echo 'sleep 60' > migrate; chmod +x migrate; crumbfs setup; git add -A; git commit -qm Start""")
-        agent = self.start()
+        self.sh("""rm -r .git/crumbfs; crumbfs init; crumbfs add 'Split the users table' --alias split
+            touch backfill.py schema.sql; echo 'sleep 60' > migrate; chmod +x migrate
+            crumbfs setup; git add -A; git commit -qm Start""")
+        agent = self.start(prompt="Split the users table. Do not touch the billing code. ")
         agent.write("tasks/split/owner", f"{self.session_name(agent)}\n")
+        agent.run("seq 40 > schema.sql; seq 90 > backfill.py")
         agent.write("tasks/split/progress", "DONE: the new tables\nNOW: the backfill\n")
-        agent.run("touch backfill.sql; git add -A; git commit -qm 'Write the backfill'")
+        agent.shell("git reset --hard")
         agent.send(self.shell_call("./migrate --apply"))
         self.eventually(lambda: "./migrate" in self.sh("cat .git/crumbfs/store.trail/*"))
         agent.kill()
-        parts = re.sub(r"claude-\w+|\b[0-9a-f]{7,8}\b", "…", shown).replace("\n…\n", "…").split("…")
+        parts = shown.replace("\n…\n", "…").split("…")
         self.assertRegex(self.start().first, "(?s)" + ".*".join(map(re.escape, parts)))
 
     @short

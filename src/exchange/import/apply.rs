@@ -46,7 +46,9 @@ struct Importer<'a> {
 pub struct Applied {
     /// The task of each item.
     pub ids: Vec<TaskId>,
-    /// Those, and the source's earlier tasks.
+    /// The indexes of the open items that were taken for a closed task with a warning.
+    pub doubtful: HashSet<usize>,
+    /// The items' tasks, and the source's earlier tasks.
     pub touched: BTreeSet<TaskId>,
 }
 
@@ -66,6 +68,11 @@ pub fn apply<'a>(
         report
             .warnings
             .push(format!("this is taken for a new plan, although it is much like {other}; {fix}"));
+    }
+    if lineage.replaces_another {
+        report
+            .warnings
+            .push("this is taken for a new plan, since it has another title and begins afresh".to_owned());
     }
     let pairs = matching::pair(batch, &lineage.tasks);
     let paired: HashSet<TaskId> = pairs.iter().flatten().map(|earlier| earlier.task.id).collect();
@@ -90,11 +97,14 @@ pub fn apply<'a>(
         is_older,
         prune: options.prune,
     };
-    absence.drop_or_report(tx, &importer.unpaired, importer.report)?;
+    let gone = importer.unpaired.iter().filter(|earlier| !batch.has_as_text(earlier.task.display_title()));
+    absence.drop_or_report(tx, &Vec::from_iter(gone.copied()), importer.report)?;
     memories::import(tx, &batch.memories, is_older, importer.report)?;
     let touched =
         importer.unpaired.iter().map(|earlier| earlier.task.id).chain(ids.iter().copied()).collect();
-    Ok(Applied { ids, touched })
+    let doubtful =
+        (0..ids.len()).filter(|item| matching::is_doubtful(batch, &importer.pairs, *item)).collect();
+    Ok(Applied { ids, doubtful, touched })
 }
 
 /// The name itself, or else `NAME-copy2` and so on.

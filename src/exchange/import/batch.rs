@@ -1,6 +1,7 @@
 //! The items of one plan or one tracker, in the shape that every format is read into.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -63,8 +64,19 @@ pub struct Batch {
     pub forgets_finished: bool,
     /// Whether it lies in an archive. It then only brings news of tasks that were imported before it went there.
     pub is_archived: bool,
+    /// A plan's bullets that would be tasks if it had no box, [normalized](text::normalize).
+    pub unread_bullets: BTreeSet<String>,
     pub memories: Vec<(String, String)>,
     pub warnings: Vec<String>,
+}
+
+impl Batch {
+    /// Whether an item with this title is still there, though it is no longer read as one.
+    pub fn has_as_text(&self, title: &str) -> bool {
+        let title = text::normalize(title);
+        let next = self.unread_bullets.range(title.clone()..).next();
+        !title.is_empty() && next.is_some_and(|bullet| bullet.starts_with(&title))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

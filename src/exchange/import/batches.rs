@@ -39,7 +39,7 @@ pub fn import(
         }
         let applied = apply::apply(tx, batch, all, lineage, options, report)?;
         if options.write_back && !batch.is_archived {
-            write_back::tick(tx, batch, &applied.ids, options.dry_run, report)?;
+            write_back::tick(tx, batch, &applied, options.dry_run, report)?;
         }
         all.retain(|earlier| !applied.touched.contains(&earlier.task.id));
         if batches.len() > 1 {

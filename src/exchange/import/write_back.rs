@@ -4,13 +4,15 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::batch::Batch;
+use super::apply::Applied;
+use super::batch::{Batch, Issue};
 use super::formats::plan;
 use super::report::ImportReport;
 use crate::exchange::source::{fingerprint, import_state};
+use crate::model::proof::criteria::TICKS;
 use crate::model::task::definition::STATUS;
 use crate::model::task::state::Status;
-use crate::model::{Error, Kind, Result, TaskId, text};
+use crate::model::{Error, Kind, Result, text};
 use crate::ops::graph::parents;
 use crate::platform::{Existing, files, write_whole};
 use crate::store::Tx;
@@ -29,23 +31,32 @@ fn check(batch: &Batch) -> Result<(&PathBuf, &str)> {
     }
 }
 
-/// `ids` are the tasks of the batch's items. They remember the ticks, so that the next import does not take them for
+/// The tasks remember the ticks, so that the next import does not take them for
 /// news from the source and close a task that was reopened since. The file is saved before they are committed: a tick
 /// that they do not remember is still true.
 pub fn tick(
     tx: &mut Tx,
     batch: &Batch,
-    ids: &[TaskId],
+    applied: &Applied,
     dry_run: bool,
     report: &mut ImportReport,
 ) -> Result<()> {
     let (path, source) = check(batch)?;
     let mut lines = Vec::from_iter(text::raw_lines(source).map(str::to_owned));
-    for (issue, id) in batch.issues.iter().zip(ids).filter(|(issue, _)| !issue.status.is_closed()) {
+    for (index, (issue, id)) in batch.issues.iter().zip(&applied.ids).enumerate() {
+        if issue.status.is_closed() || applied.doubtful.contains(&index) {
+            continue;
+        }
         let before = tx.record(*id)?;
         // A box that has merely closed with its last task is ticked only if the plan makes it their sum.
         let is_said = issue.closes_with_children || !parents::has_closed_by_itself(&before.state());
         if before.state().status != Status::Done || !is_said {
+            continue;
+        }
+        let mut state = import_state(&before).unwrap_or_default();
+        let done = fingerprint(Status::Done.name());
+        // An empty box has been added beside one that was ticked, so the work is asked for again.
+        if state.parts.get(STATUS) == Some(&done) && has_ticked_box(issue, &lines) {
             continue;
         }
         let mut has_box = false;
@@ -63,14 +74,19 @@ pub fn tick(
             }
             continue;
         }
-        let (mut after, mut state) = (before.clone(), import_state(&before).unwrap_or_default());
-        state.parts.insert(STATUS.to_owned(), fingerprint(Status::Done.name()));
+        let mut after = before.clone();
+        state.parts.insert(STATUS.to_owned(), done);
         state.save_in(&mut after);
         tx.apply_record(&before, &after)?;
         report.ticked += 1;
     }
     let ticked = lines.concat();
     if dry_run || ticked == source { Ok(()) } else { save(path, source, &ticked) }
+}
+
+fn has_ticked_box(issue: &Issue, lines: &[String]) -> bool {
+    let mut own = issue.line.iter().chain(&issue.other_lines).filter_map(|number| lines.get(number - 1));
+    own.any(|line| plan::find_box(line).is_some_and(|mark| TICKS.contains(&line[mark].trim())))
 }
 
 fn save(path: &Path, before: &str, after: &str) -> Result<()> {

@@ -68,6 +68,8 @@ fn stages_go_in_order() {
         ("## Phase 1\n- [ ] A\n- [ ] B\n## Phase 2\n## Phase 3\n- [ ] C\n", "A, B > Phase 2 > C"),
         ("- [ ] Step 1: A\n- [x] Step 2: B\n- [ ] Step 3: C\n", "Step 1: A > Step 3: C"),
         ("## Steps\n1. [ ] A\n2. [ ] B\n", "A > B"),
+        ("# P\nDo these in order:\n\n- [ ] A\n- [ ] B\n\nAlso:\n- [ ] C\n", "A, C > B"),
+        ("## In this order\n- [ ] A\n- [ ] B\n", "A > B"),
         (
             "# P\n## Task 1: A\n```markdown\n## Inner\n```sh\nls\n```\n- [ ] Box\n```\n## Task 2: B\n",
             "Task 1: A > Task 2: B",
@@ -88,6 +90,8 @@ fn a_need_is_read_however_it_is_worded() {
         " - blocked by item 2",
         " depends on task 2",
         " (requires 2)",
+        " (once 2 is done)",
+        " waits for 2",
         "\n  - Depends on: 2",
         "\n  **Dependencies**: Later",
         "\n  - _Needs 2._",
@@ -98,6 +102,9 @@ fn a_need_is_read_however_it_is_worded() {
         {
             assert_eq!(rounds(&plan), "Later > First", "{plan}");
         }
+    }
+    for need in ["blocks T001", "before T001"] {
+        assert_eq!(rounds(&format!("- [ ] T001 First\n- [ ] T002 Later ({need})\n")), "Later > First");
     }
     let items = "# P\n- [ ] T001 A\n- [ ] T002 B\n- [ ] T003 C\n## Dependencies\n";
     assert_eq!(rounds(&format!("{items}- T003 → T001 → T002\n")), "C > A > B");
@@ -223,6 +230,8 @@ fn what_looks_like_work_or_order_and_is_not_read_is_named() {
             "line 5: this may state an order",
         ),
         ("- [ ] 1. A. Needs 7.\n- [ ] 2. B\n", "line 1: this may state an order"),
+        ("- [ ] T001 A\n- [ ] T002 B. Must be done before T001.\n", "line 2: this may state an order"),
+        ("## Bugs\n- [ ] A\n## Features\n- B\n- C\n", "line 4: this bullet has no box"),
         ("- [ ] 1. A\n- [ ] 2. B\n", "line 2: a number alone gives no order"),
         ("- [ ] A\n  Depends on: the weather\n", "line 2: a need here names no item"),
         ("# P\n## Phase 1\nStatus: nearly\n## Phase 2\n", "line 3: this status is not known"),
@@ -293,6 +302,7 @@ fn a_refused_json_file_names_its_line() {
         ("{\n\"userStories\": [\n{\"title\": \"A\", \"passes\": \"soon\"}]}", 3),
         ("{\"tasks\": [\n{\"id\": 1},\n{\"status\": \"done\"}]}", 3),
         ("\n{\"stories\": []}", 2),
+        ("\n// The plan\n{\"userStories\": []}", 2),
     ] {
         let p = Project::new();
         p.write("prd.json", json);
@@ -305,4 +315,113 @@ fn a_refused_json_file_names_its_line() {
 fn an_item_whose_heading_goes_is_the_same_task() {
     let p = loaded("TODO.md", "# Plan\n## Sign\n### Extra\n- [ ] Commit\n## Retry\n- [ ] Commit\n");
     assert_eq!(p.load("TODO.md", "# Plan\n## Sign\n- [ ] Commit\n## Retry\n- [ ] Commit\n").created, 0);
+}
+
+#[test]
+fn a_priority_with_a_point_keeps_its_place() {
+    let stories = json!([{ "title": "C", "priority": 2.0 }, { "title": "B", "priority": 1.5 }, { "title": "A", "priority": 1 }]);
+    assert_eq!(loaded("prd.json", &json!({ "userStories": stories }).to_string()).rounds(), ["A", "B", "C"]);
+}
+
+#[test]
+fn stages_that_are_said_to_have_no_order_get_none() {
+    let plan = |second: &str, third: &str| {
+        format!(
+            "## Phase 1\n- [ ] A\n## Phase 2{second}\n- [ ] B\n## Phase 3{third}\n- [ ] C\n## Phase 4\n- [ ] D\n"
+        )
+    };
+    for (second, third, expected) in [
+        ("", " (parallel with Phase 2)", "A > B, C > D"),
+        (" (can run in parallel with Phase 3)", "", "A > B, C > D"),
+        ("", ": Docs, in parallel with Phase 1", "A, C > B > D"),
+        ("", " (independent)", "A, C > B > D"),
+        ("", ": Parallel tests", "A > B > C > D"),
+    ] {
+        assert_eq!(rounds(&plan(second, third)), expected, "{second}{third}");
+    }
+    let tasks = |words: &str| rounds(&format!("# P\n{words}\n## Task 1: A\n## Task 2: B\n"));
+    assert_eq!(tasks("They can be done in any order."), "Task 1: A, Task 2: B");
+    assert_eq!(tasks("They cannot be done in any order."), "Task 1: A > Task 2: B");
+}
+
+#[test]
+fn a_stage_is_not_done_by_its_prerequisites_or_by_a_status_that_a_box_denies() {
+    for label in ["### Prerequisites", "**Prerequisites:**"] {
+        let plan = format!("# P\n## Phase 1: Web\nMake the form.\n{label}\n- [x] Node\n## Phase 2: Deploy\n");
+        assert_eq!(rounds(&plan), "Phase 1: Web > Phase 2: Deploy", "{label}");
+    }
+    assert_eq!(rounds("# P\nStatus: Complete\n## Phase 1\n- [ ] A\n## Phase 2: Ship\n"), "A > Phase 2: Ship");
+}
+
+#[test]
+fn what_is_not_to_be_done_now_is_never_ready() {
+    let plain = "# P\n## Steps to reproduce\n1. Open it\n## Work\n- A\n## Rollback steps\n1. Restore\n";
+    assert_eq!(loaded("TODO.md", plain).outline(), "P\n  Work\n    A\n");
+    let p = loaded("TODO.md", "# P\n- [ ] A\n## Out of scope\n- [ ] B\n## Rollback plan\n- [ ] Restore\n");
+    assert_eq!(p.rounds(), ["A"]);
+    assert_eq!(
+        (p.get("archive/4/status"), p.get("tasks/6/status")),
+        ("cancelled\n".into(), "paused\n".into())
+    );
+}
+
+#[test]
+fn a_file_that_is_used_again_for_another_plan_has_new_work() {
+    let plan = |title: &str, first: char| format!("# Plan: {title}\n- [{first}] Survey\n- [ ] Build\n");
+    for (first, is_finished) in [('x', false), ('x', true), (' ', true)] {
+        let p = loaded("task_plan.md", &plan("Login", first));
+        if is_finished {
+            p.rounds();
+        }
+        p.write("task_plan.md", plan("Billing", ' '));
+        assert_warns(&p.write_back("task_plan.md").unwrap(), "taken for a new plan");
+        assert_eq!(p.read("task_plan.md"), plan("Billing", ' '));
+        assert!(p.ready().ends_with(&["Survey".to_owned(), "Build".to_owned()]));
+        let report = p.load("task_plan.md", &plan("Billing", 'x'));
+        assert_eq!((report.created, report.updated, p.get("archive/5/status")), (0, 1, "done\n".into()));
+    }
+    let p = loaded("task_plan.md", &plan("Login", 'x'));
+    assert_eq!(p.load("task_plan.md", &plan("Accounts", 'x')).created, 0);
+}
+
+#[test]
+fn a_box_that_asks_for_finished_work_again_is_not_ticked() {
+    let p = loaded("TODO.md", "- [ ] Update\n");
+    p.rounds();
+    p.write_back("TODO.md").unwrap();
+    p.write("TODO.md", "- [x] Update\n- [ ] Update\n");
+    assert_warns(&p.write_back("TODO.md").unwrap(), "reopen 1");
+    assert_eq!(p.read("TODO.md"), "- [x] Update\n- [ ] Update\n");
+}
+
+#[test]
+fn renumbered_stages_keep_their_steps() {
+    let plan = |names: &[&str]| {
+        let task =
+            |(name, number)| format!("### Task {number}: {name}\n- [ ] Step 1: Test\n- [ ] Step 2: Commit\n");
+        format!("# P\n{}", String::from_iter(names.iter().zip(1..).map(task)))
+    };
+    let p = loaded("plan.md", &plan(&["Parser", "Printer"]));
+    p.put("tasks/3/status", "done");
+    p.put("tasks/4/status", "done");
+    let report = p.load("plan.md", &plan(&["Lexer", "Parser", "Printer"]));
+    assert_eq!((report.created, report.warnings), (3, vec![]));
+    assert!(p.outline().contains("[done] Task 2: Parser\n"), "{}", p.outline());
+}
+
+#[test]
+fn a_remark_after_a_title_makes_no_second_task() {
+    let p = loaded("TODO.md", "- [ ] Fix login\n- [ ] Add export\n");
+    let report =
+        p.load("TODO.md", "- [x] Fix login (2027-01-01, commit abc123)\n- [ ] Add export — ask Bob first\n");
+    assert_eq!((report.created, p.ready()), (0, vec!["Add export — ask Bob first".to_owned()]));
+}
+
+#[test]
+fn the_first_box_in_a_plain_list_drops_no_other_item() {
+    let p = loaded("TODO.md", "# TODO\n- Fix crash\n- Add export #ui\n- Add import\n");
+    p.write("TODO.md", "# TODO\n- [x] Fix crash\n- Add export #ui\n");
+    let report = p.import_with("TODO.md", ImportOptions { prune: true, ..ImportOptions::default() }).unwrap();
+    assert_warns(&report, "line 3: this bullet has no box");
+    assert_eq!((report.pruned, p.ready()), (1, vec!["Add export".to_owned()]));
 }

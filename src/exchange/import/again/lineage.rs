@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use super::earlier::{Earlier, imported_parents, title_fingerprint};
+use super::matching::is_reworded;
 use crate::exchange::import::batch::{Batch, Ids, Issue};
-use crate::exchange::source::{Origin, short_fingerprint};
+use crate::exchange::source::{Origin, fingerprint, short_fingerprint};
 use crate::git::Repository;
+use crate::model::task::definition::STATUS;
+use crate::model::task::state::Status;
 use crate::model::text;
 use crate::platform::paths::{canonical, with_slashes};
 
@@ -17,6 +20,8 @@ pub struct Lineage<'e> {
     pub tasks: Vec<&'e Earlier>,
     /// Another file that was imported, and that has much the same items.
     pub lookalike: Option<String>,
+    /// Whether it is new, in a file that held another plan.
+    pub replaces_another: bool,
 }
 
 impl<'e> Lineage<'e> {
@@ -28,7 +33,9 @@ impl<'e> Lineage<'e> {
         let compared = by_key.values().map(|tasks| Kinship::new(batch, &origin, tasks));
         let (mut same, others): (Vec<_>, Vec<_>) =
             compared.partition(|other| other.is_same(batch.format.ids, top));
-        same.sort_by_key(|other| std::cmp::Reverse((other.has_same_path, other.agreeing, other.same_titles)));
+        same.sort_by_key(|other| {
+            std::cmp::Reverse((other.has_same_path, other.heading, other.agreeing, other.same_titles))
+        });
         // With unique ids, one file may combine several files that were imported separately.
         same.truncate(if batch.format.ids == Ids::Unique { usize::MAX } else { 1 });
         match same.first().map(|other| other.origin) {
@@ -50,6 +57,8 @@ impl<'e> Lineage<'e> {
             others.iter().find(|other| same.is_empty() && other.is_alike() && !other.has_same_path);
         Self {
             lookalike: lookalike.and_then(|other| other.origin.path.clone()),
+            replaces_another: same.is_empty()
+                && others.iter().any(|other| other.has_same_path && other.heading == Heading::Replaced),
             tasks: same.iter().flat_map(|other| other.tasks.iter().copied()).collect(),
             origin,
         }
@@ -65,11 +74,50 @@ pub fn portable(path: &Path, top: &Path) -> String {
     with_slashes(inside.unwrap_or(path)).into_owned()
 }
 
+/// How the heading above a whole plan compares with the one that was imported, from the least alike.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Heading {
+    /// It has other words, and work that was finished is open again. So a new plan was made from the same template.
+    Replaced,
+    Reworded,
+    /// Or one of the two has no such heading.
+    Same,
+}
+
+impl Heading {
+    fn compare(batch: &Batch, tasks: &[&Earlier]) -> Self {
+        let parents = imported_parents(tasks);
+        let old_tops = Vec::from_iter(tasks.iter().zip(&parents).filter(|(_, parent)| parent.is_none()));
+        let new_tops = Vec::from_iter(batch.issues.iter().filter(|issue| issue.parent().is_none()));
+        let ([(old, _)], [new]) = (&old_tops[..], &new_tops[..]) else { return Self::Same };
+        let is_plan = batch.format.ids == Ids::Shifting && tasks.len() > 1 && batch.issues.len() > 1;
+        let is_as_imported = old.details.title == title_fingerprint(&new.title);
+        if !is_plan || is_as_imported || !is_reworded(&new.title, old.task.display_title()) {
+            return Self::Same;
+        }
+        let done = fingerprint(Status::Done.name());
+        let was_finished = |earlier: &&&Earlier| {
+            !old.task.is_outstanding() || earlier.state.parts.get(STATUS) == Some(&done)
+        };
+        let mut finished: HashSet<String> =
+            tasks.iter().filter(was_finished).map(|earlier| earlier.details.title.clone()).collect();
+        // Several sections may have a title, and only some of them be finished.
+        for issue in batch.issues.iter().filter(|issue| issue.status.is_closed()) {
+            finished.remove(&title_fingerprint(&issue.title));
+        }
+        let is_open_again = |issue: &Issue| {
+            !issue.closes_with_children && finished.contains(&title_fingerprint(&issue.title))
+        };
+        if batch.issues.iter().any(is_open_again) { Self::Replaced } else { Self::Reworded }
+    }
+}
+
 /// A batch beside the tasks of one earlier origin.
 struct Kinship<'t, 'e> {
     tasks: &'t [&'e Earlier],
     origin: &'e Origin,
     has_same_path: bool,
+    heading: Heading,
     /// Whether the batch is in an archive, under this origin's name with a date before it.
     is_in_archive: bool,
     /// `None` unless both have a name.
@@ -110,6 +158,7 @@ impl<'t, 'e> Kinship<'t, 'e> {
             origin,
             has_same_path: origin.path == new.path
                 && (new.path.is_some() || batch.format.ids != Ids::Shifting),
+            heading: Heading::compare(batch, tasks),
             is_in_archive: batch.is_archived
                 && undated_folder(origin).is_some_and(|name| Some(name) == undated_folder(new)),
             has_same_name: origin.name.as_ref().zip(new.name.as_ref()).map(|(old, new)| old == new),
@@ -160,6 +209,7 @@ impl<'t, 'e> Kinship<'t, 'e> {
                     || 2 * self.agreeing > self.shared
                     || self.has_same_name == Some(true) && has_moved()
             }
+            Ids::Shifting if self.has_same_path && self.heading == Heading::Replaced => false,
             Ids::Shifting => is_in_same_place || (self.has_same_items() || self.is_in_archive) && has_moved(),
         }
     }

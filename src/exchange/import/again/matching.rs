@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::earlier::{Earlier, imported_parents, title_fingerprint};
 use crate::exchange::import::batch::{Batch, Ids, Issue};
+use crate::exchange::import::formats::plan::without_stage;
 
 /// For each item, its task if it has one.
 pub fn pair<'e>(batch: &Batch, tasks: &[&'e Earlier]) -> Vec<Option<&'e Earlier>> {
@@ -18,6 +19,7 @@ pub fn pair<'e>(batch: &Batch, tasks: &[&'e Earlier]) -> Vec<Option<&'e Earlier>
         pairs.by(|item| Some([&item.title, &item.parent_title, &item.id]), |_, _| true);
         pairs.by(|item| Some([&item.title, &item.parent_title]), |_, _| true);
         pairs.by_places();
+        pairs.by(|item| Some([&item.unnumbered_title, &item.unnumbered_parent_title]), |_, _| true);
         pairs.by_grandparent();
         pairs.by_unique_title();
         pairs.by(
@@ -42,6 +44,9 @@ struct Traits {
     title: String,
     created: String,
     parent_title: String,
+    /// The same two without a number such as `Phase 2`, which shifts.
+    unnumbered_title: String,
+    unnumbered_parent_title: String,
     /// An index on its own side.
     parent: Option<usize>,
 }
@@ -66,13 +71,21 @@ impl<'a> Pairs<'a> {
                 parent_title: parent
                     .map(|parent| title_fingerprint(&batch.issues[parent].title))
                     .unwrap_or_default(),
+                unnumbered_title: unnumbered(&issue.title),
+                unnumbered_parent_title: parent
+                    .map(|parent| unnumbered(&batch.issues[parent].title))
+                    .unwrap_or_default(),
                 parent,
             }
         };
-        let of_task = |(Earlier { details, .. }, parent): (&Earlier, Option<usize>)| Traits {
-            id: details.id.to_lowercase(),
-            title: details.title.clone(),
-            created: format!("{:?}", details.created),
+        let of_task = |(earlier, parent): (&Earlier, Option<usize>)| Traits {
+            id: earlier.details.id.to_lowercase(),
+            title: earlier.details.title.clone(),
+            created: format!("{:?}", earlier.details.created),
+            unnumbered_title: unnumbered(earlier.task.display_title()),
+            unnumbered_parent_title: parent
+                .map(|parent| unnumbered(tasks[parent].task.display_title()))
+                .unwrap_or_default(),
             parent_title: parent.map(|parent| tasks[parent].details.title.clone()).unwrap_or_default(),
             parent,
         };
@@ -211,18 +224,36 @@ fn likeness(issue: &Issue, earlier: &Earlier) -> f64 {
     if title_fingerprint(&issue.title) == earlier.details.title {
         return 1.0;
     }
-    let [new, old] = [&issue.title, earlier.task.display_title()].map(|title| {
-        let words = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        HashSet::<String>::from_iter(words.take(100).map(str::to_lowercase))
-    });
-    if !issue.status.is_closed()
-        && !earlier.task.is_outstanding()
-        && !new.is_subset(&old)
-        && !old.is_subset(&new)
-    {
+    let (new, old) = (issue.title.as_str(), earlier.task.display_title());
+    if adds_remark(new, old) || adds_remark(old, new) {
+        return 0.9;
+    }
+    if !issue.status.is_closed() && !earlier.task.is_outstanding() && is_reworded(new, old) {
         return 0.0;
     }
+    let (new, old) = (words_of(new), words_of(old));
     2.0 * new.intersection(&old).count() as f64 / (new.len() + old.len()).max(1) as f64
+}
+
+fn words_of(title: &str) -> HashSet<String> {
+    let words = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.take(100).map(str::to_lowercase).collect()
+}
+
+/// Whether each title has a word that the other lacks.
+pub fn is_reworded(one: &str, other: &str) -> bool {
+    let (one, other) = (words_of(one), words_of(other));
+    !one.is_subset(&other) && !other.is_subset(&one)
+}
+
+/// As `Fix login (commit abc123)` does to `Fix login`.
+fn adds_remark(longer: &str, shorter: &str) -> bool {
+    let added = longer.strip_prefix(shorter).and_then(|added| added.strip_prefix(' '));
+    added.is_some_and(|added| added.starts_with(|c: char| !c.is_alphanumeric() && !"&+/`".contains(c)))
+}
+
+fn unnumbered(title: &str) -> String {
+    title_fingerprint(without_stage(title))
 }
 
 /// Whether an open item was paired with a closed task by less than its own title and its parent's.
@@ -230,7 +261,10 @@ pub fn is_doubtful(batch: &Batch, pairs: &[Option<&Earlier>], index: usize) -> b
     let is_retitled = |at: usize| {
         let issue = &batch.issues[at];
         let mut titles = issue.places.iter().map(|(title, _)| title).chain([&issue.title]);
-        pairs[at].is_none_or(|earlier| titles.all(|title| earlier.details.title != title_fingerprint(title)))
+        pairs[at].is_none_or(|earlier| {
+            titles.all(|title| earlier.details.title != title_fingerprint(title))
+                && unnumbered(&issue.title) != unnumbered(earlier.task.display_title())
+        })
     };
     let issue = &batch.issues[index];
     let is_undecided =

@@ -49,6 +49,20 @@ fn unknown(cause: &str) -> Error {
     Kind::Invalid.because(cause, KNOWN)
 }
 
+fn unrecognised(source: &str, path: &Path) -> Error {
+    if !path
+        .extension()
+        .is_some_and(|end| end.eq_ignore_ascii_case("json") || end.eq_ignore_ascii_case("jsonl"))
+    {
+        return unknown("its format is unknown");
+    }
+    let line = text::lines(source).take_while(|line| text::trim(line).is_empty()).count() + 1;
+    Kind::Invalid.because(
+        format!("line {line}: this begins no JSON object, so its format is unknown"),
+        "take away any comment or other text above the JSON",
+    )
+}
+
 pub fn read(path: &Path) -> Result<SourceContent> {
     let mut files = Files::default();
     if path.is_dir() { read_folder(path, &mut files) } else { read_file(path, &mut files) }
@@ -150,7 +164,7 @@ pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<SourceContent> {
         if let Some(batch) = cursor::read(&source, path)? {
             return Ok(SourceContent::Batches(vec![batch], Vec::new()));
         }
-        let batch = plan::read(&source, path)?.ok_or_else(|| unknown("its format is unknown"))?;
+        let batch = plan::read(&source, path)?.ok_or_else(|| unrecognised(&source, path))?;
         return Ok(SourceContent::Batches(vec![Batch { plan_bytes: Some(bytes), ..batch }], Vec::new()));
     }
     let (objects, all) = (|| json::objects(&source), || json::objects(&source).collect::<Result<Vec<_>>>());

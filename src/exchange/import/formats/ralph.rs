@@ -1,7 +1,5 @@
 //! Ralph's `prd.json`: user stories, in the order of their priorities.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 
 use super::json::{line_of, lower_keys, take, take_items, text_of};
@@ -22,7 +20,7 @@ pub fn read(file: &Object, source: &str) -> Result<Batch> {
     let name = text_of(file.get("branchname")).or(text_of(file.get("project")));
     let prefix = name.as_deref().and_then(|name| name.rsplit('/').next()).unwrap_or("prd").to_owned();
     let mut batch = Batch { format: FORMAT, name, prefix, ..Batch::default() };
-    let mut by_priority: BTreeMap<i64, Vec<usize>> = BTreeMap::new();
+    let mut by_priority: Vec<(f64, usize)> = Vec::new();
     let stories = file.get("userstories").and_then(Value::as_array).into_iter().flatten();
     for (index, story) in stories.enumerate() {
         let refuse = |cause: &str, fix: &str| {
@@ -30,12 +28,15 @@ pub fn read(file: &Object, source: &str) -> Result<Batch> {
         };
         let mut object = lower_keys(story.as_object().cloned().unwrap_or_default());
         let priority = take(&mut object, "priority");
-        let place = priority.as_deref().and_then(|priority| priority.trim().parse::<i64>().ok());
+        let place = priority
+            .as_deref()
+            .and_then(|priority| priority.trim().parse::<f64>().ok())
+            .filter(|place| place.is_finite());
         let mut issue = story_of(object).map_err(|(cause, fix)| refuse(cause, fix))?;
         match place {
             Some(place) => {
-                by_priority.entry(place).or_default().push(index);
-                issue.add_values(Field::Sequence, [place.to_string()]);
+                by_priority.push((place, index));
+                issue.add_values(Field::Sequence, [place.floor().to_string()]);
             }
             None => issue.add_values(Field::Priority, priority),
         }
@@ -43,7 +44,10 @@ pub fn read(file: &Object, source: &str) -> Result<Batch> {
     }
     // Where stories name their needs, the priority only says which to take first.
     if batch.issues.iter().all(|issue| issue.links.is_empty()) {
-        let needs = in_order(by_priority.values().map(Vec::as_slice), |_| true);
+        by_priority.sort_by(|one, other| one.0.total_cmp(&other.0));
+        let steps = by_priority.chunk_by(|one, other| one.0 == other.0);
+        let steps = Vec::from_iter(steps.map(|step| Vec::from_iter(step.iter().map(|(_, story)| *story))));
+        let needs = in_order(steps.iter().map(Vec::as_slice), |_| true);
         limits::check_plan_links(needs.len())?;
         for (story, need) in needs {
             batch.issues[story].links.push((Field::Needs, LinkTarget::Item(need)));

@@ -7,7 +7,7 @@ pub const NEEDS: &str = "needs|depends on|depend on|requires|blocked by|waits fo
 
 /// `. Needs 4.` or ` — depends on 5`, with the list as its group.
 static CLAUSE: Pattern = pattern!(
-    r"(?i)(?:(?:^|[.;,] +| *[—–] *| -+ )[*_]*(?:{NEEDS})| (?:depends on|blocked by)):?[*_]*:? +(.+?)[*_]*(?:\.[*_]*(?: +|$)|; *|$)"
+    r"(?i)(?:(?:^|[.;,] +| *[—–] *| -+ )[*_]*(?:{NEEDS})| (?:depends on|blocked by|waits for)):?[*_]*:? +(.+?)[*_]*(?:\.[*_]*(?: +|$)|; *|$)"
 );
 static SEPARATOR: Pattern = pattern!(r"(?i) *(?:,|;|&|\+| and )(?: *and )? *");
 static REMARK: Pattern = pattern!(r" *\([^()]*\)");

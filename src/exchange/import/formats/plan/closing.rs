@@ -3,6 +3,7 @@
 
 use super::markers::Markers;
 use super::node::OutlineNode;
+use super::purpose::Purpose;
 use crate::model::proof::criteria;
 use crate::model::task::state::Status;
 
@@ -18,20 +19,22 @@ pub struct PlanState {
 /// In Kiro, each box that has others inside it is only their sum, and `[~]` is queued.
 pub fn states(nodes: &[OutlineNode], markers: &[Markers], is_kiro: bool) -> Vec<PlanState> {
     let mut states: Vec<PlanState> = Vec::new();
-    let mut stated = Vec::new();
+    let stated =
+        Vec::from_iter(nodes.iter().zip(markers).map(|(node, markers)| own_status(node, markers, is_kiro)));
+    let holds_open = holders_of_open_items(nodes, &stated);
     // What each node's status says of the nodes inside it.
     let mut handed_down: Vec<Option<Status>> = Vec::new();
-    for (node, markers) in nodes.iter().zip(markers) {
+    for (index, node) in nodes.iter().enumerate() {
         let from_above = node.section.or(node.parent.and_then(|parent| handed_down[parent]));
-        let own = own_status(node, markers, is_kiro);
+        let own = stated[index];
         let status = match own {
             // An empty box says more than a heading that is done.
             Some(Status::Open) if node.mark.is_some() => from_above.filter(|status| *status != Status::Done),
             _ => own.or(from_above),
         };
         let is_under_way = matches!(own, Some(Status::Open | Status::InProgress | Status::Blocked));
-        handed_down.push(if node.is_heading && !is_under_way { own.or(from_above) } else { from_above });
-        stated.push(own);
+        let is_overruled = own == Some(Status::Done) && holds_open[index];
+        handed_down.push(own.filter(|_| node.is_heading && !is_under_way && !is_overruled).or(from_above));
         states.push(PlanState {
             status: status.unwrap_or_default(),
             closes_with_children: false,
@@ -59,7 +62,8 @@ pub fn states(nodes: &[OutlineNode], markers: &[Markers], is_kiro: bool) -> Vec<
         if let Some(parent) = node.parent {
             let is_numbered =
                 markers[index].id.rsplit_once('.').is_some_and(|(start, _)| start == markers[parent].id);
-            children[parent].has_any = true;
+            children[parent].has_any |=
+                node.purpose != Purpose::Prerequisites || nodes[parent].purpose == node.purpose;
             children[parent].has_open |= !state.is_finished;
             children[parent].are_numbered_after_it |= is_numbered;
         }
@@ -70,6 +74,7 @@ pub fn states(nodes: &[OutlineNode], markers: &[Markers], is_kiro: bool) -> Vec<
 
 #[derive(Clone, Copy, Default)]
 struct ChildrenState {
+    /// Prerequisites are no part of the work, so they do not count.
     has_any: bool,
     /// At any depth.
     has_open: bool,
@@ -77,11 +82,24 @@ struct ChildrenState {
     are_numbered_after_it: bool,
 }
 
+/// For each node, whether something inside it is said to be open.
+fn holders_of_open_items(nodes: &[OutlineNode], stated: &[Option<Status>]) -> Vec<bool> {
+    let mut holds = vec![false; nodes.len()];
+    for (index, node) in nodes.iter().enumerate().rev() {
+        if let Some(parent) = node.parent {
+            holds[parent] |= holds[index] || stated[index].is_some_and(|status| !status.is_closed());
+        }
+    }
+    holds
+}
+
 fn own_status(node: &OutlineNode, markers: &Markers, is_kiro: bool) -> Option<Status> {
     let in_words = node.status.or(markers.status);
     match node.mark.as_deref() {
         _ if node.is_ticked() => Some(Status::Done),
         _ if markers.is_struck_out => Some(Status::Cancelled),
+        _ if node.purpose == Purpose::OutOfScope => Some(Status::Cancelled),
+        _ if node.purpose == Purpose::Rollback => in_words.or(Some(Status::Paused)),
         Some("~") if is_kiro => Some(Status::Open),
         Some("-" | "~" | "/") => Some(Status::InProgress),
         Some(_) => in_words.filter(|status| *status != Status::Done).or(Some(Status::Open)),

@@ -15,7 +15,10 @@ const ID_FORMS: &str = r"((?:T\d+|[A-Z]-?\d{3})[a-z]?(?:[.-][0-9A-Z]+)*|\d+(?:\.
 /// `T012`, `U-012`, `1.2`, `3.`, `Task 4:` or `API-7:`, perhaps in bold or in brackets. `UTF-8 support` has no id.
 static ID: Pattern = pattern!(r"^(?:\*\*|\[)?(?:{ID_FORMS})[*\]:]*(?: +[-–—:])?(?: +|$)");
 static BRACKETS: Pattern = pattern!(r"(?:^| )[*_]{{0,2}}\(([^()]*)\)[*_]{{0,2}}");
-static DEPENDS: Pattern = pattern!(r"(?i)^(?:depends(?: on)?|blocked by|needs|requires|after)(:? +|:)(.+)$");
+static DEPENDS: Pattern = pattern!(
+    r"(?i)^(?:depends(?: on)?|blocked by|needs|requires|after|waits for|once)(:? +|:)(.+?)(?: (?:is|are) done)?$"
+);
+static BLOCKS: Pattern = pattern!(r"(?i)^(?:blocks|before):? +(.+)$");
 
 #[derive(Debug, Default)]
 pub struct Markers {
@@ -35,6 +38,8 @@ pub struct Markers {
     pub values: Vec<(Field, String)>,
     /// Each names an id, a title, or a range of ids.
     pub needs: Vec<String>,
+    /// The same for the items that need this one.
+    pub blocks: Vec<String>,
     /// The same for the other links.
     pub links: Vec<(Field, String)>,
     /// For `imported:`.
@@ -128,6 +133,7 @@ impl Markers {
         self.status = self.status.or(other.status);
         self.places.extend(other.places);
         self.needs.extend(other.needs);
+        self.blocks.extend(other.blocks);
         self.links.extend(other.links);
         let is_new =
             |(field, _): &(Field, String)| field.is_list() || self.values.iter().all(|(own, _)| own != field);
@@ -207,6 +213,14 @@ impl Markers {
                     Some(field) => self.values.push((field, value)),
                 }
             }
+            return true;
+        }
+        let blocked =
+            BLOCKS.as_ref().and_then(|pattern| pattern.captures(inside)).map(|found| names_in(&found[1]));
+        if let Some(names) =
+            blocked.filter(|names| !names.is_empty() && names.iter().all(|name| is_item(name)))
+        {
+            self.blocks.extend(names);
             return true;
         }
         let Some(found) = DEPENDS.as_ref().and_then(|pattern| pattern.captures(inside)) else { return false };

@@ -13,6 +13,7 @@ mod node;
 mod order;
 mod outline;
 mod pattern;
+mod purpose;
 mod repeats;
 mod stage;
 mod stated;
@@ -26,6 +27,7 @@ use self::kind::PlanKind;
 pub use self::lines::find_box;
 use self::lines::{Line, LineKind, status_of_heading};
 pub use self::order::in_order;
+pub use self::stage::without_stage;
 use self::unboxed::Unboxed;
 use super::files::folder_name;
 use crate::exchange::import::batch::{Batch, Format, Ids, Issue};
@@ -64,6 +66,7 @@ pub fn read(source: &str, path: &Path) -> Result<Option<Batch>> {
         batch.warnings = unread::work(&visible, true);
     } else {
         batch.warnings = outline.warnings;
+        batch.unread_bullets = outline.unread_bullets;
         batch.issues = issues::of(outline.nodes, &lines, kind, &mut batch.warnings)?;
         name_the_top(&mut batch);
     }

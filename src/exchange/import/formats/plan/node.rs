@@ -1,5 +1,6 @@
 //! One heading or item of a plan.
 
+use super::purpose::Purpose;
 use super::stage::PlanStage;
 use crate::model::proof::criteria::TICKS;
 use crate::model::task::state::Status;
@@ -23,6 +24,8 @@ pub struct OutlineNode {
     pub status: Option<Status>,
     /// What the heading above it says, if that is a status such as "Done".
     pub section: Option<Status>,
+    /// What a heading says of itself, or what the line above an item's list says of that.
+    pub purpose: Purpose,
     /// Its index, which is lower than this node's.
     pub parent: Option<usize>,
     pub body: String,

@@ -9,10 +9,20 @@ use super::lines::{Line, LineKind};
 use super::markers::Markers;
 use super::names::Names;
 use super::node::OutlineNode;
+use super::pattern::{Pattern, is_match, pattern};
+use super::purpose::Purpose;
+use super::stage::PlanStage;
 use super::stated::{Needs, StatedNeeds};
 use crate::exchange::import::formats::json::items;
 use crate::model::task::field::Field;
 use crate::model::{limits, text};
+
+static PARTNER: Pattern =
+    pattern!(r"(?i)(?:[(,—–-] *|can +(?:run|go|be done) +)(?:in +)?parallel +(?:with|to) +(.+)");
+static INDEPENDENT: Pattern = pattern!(r"(?i)\(independent\)");
+static ANY_ORDER: Pattern =
+    pattern!(r"(?i)in any order|(?:tasks|steps|phases|stages) are (?:all )?independent");
+static DENIAL: Pattern = pattern!(r"(?i)not\b|n't|never");
 
 pub struct PlanOrder<'a> {
     pub nodes: &'a [OutlineNode],
@@ -51,40 +61,72 @@ impl PlanOrder<'_> {
     pub fn by_stages(&self) -> Needs {
         let looks_ahead = self.looks_ahead();
         let is_awaited = |node: usize| !looks_ahead[node];
-        let is_beside = |one: &usize, other: &usize| {
-            let is_same_stage =
-                self.nodes[*one].stage.is_some() && self.nodes[*one].stage == self.nodes[*other].stage;
-            is_same_stage || self.is_parallel(*one) && self.is_parallel(*other)
-        };
         let mut needs = Needs::new();
-        for (parent, siblings) in self.children() {
-            let is_sequence = parent.is_some_and(|parent| names_sequence(&self.markers[parent].title));
-            let mut series: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-            for node in siblings {
-                let has_number = self.nodes[node].list_number.is_some()
-                    || self.markers[node].id.starts_with(char::is_numeric);
-                match &self.nodes[node].stage {
-                    Some(stage) => series.entry(&stage.word).or_default().push(node),
-                    None if is_sequence && has_number => series.entry("").or_default().push(node),
-                    None => {}
-                }
+        for (word, mut members) in
+            self.children().into_iter().flat_map(|(parent, all)| self.series(parent, all))
+        {
+            if word == "task" && members.iter().any(|node| self.stated.speakers.contains(node)) {
+                continue;
             }
-            for (word, members) in series {
-                if word == "task" && members.iter().any(|node| self.stated.speakers.contains(node)) {
-                    continue;
-                }
-                needs.extend(in_order(members.chunk_by(is_beside), is_awaited));
-                // A step that was done out of turn frees nothing behind it.
-                let open = Vec::from_iter(members.into_iter().filter(|node| !self.states[*node].is_finished));
-                needs.extend(in_order(open.chunk_by(is_beside), is_awaited));
-            }
+            let leaders = self.leaders(&members);
+            let is_beside = |one: &usize, other: &usize| {
+                let is_same_stage =
+                    self.nodes[*one].stage.is_some() && self.nodes[*one].stage == self.nodes[*other].stage;
+                is_same_stage
+                    || leaders[one] == leaders[other]
+                    || self.is_parallel(*one) && self.is_parallel(*other)
+            };
+            members.sort_by_key(|node| leaders[node]);
+            needs.extend(in_order(members.chunk_by(is_beside), is_awaited));
+            // A step that was done out of turn frees nothing behind it.
+            members.retain(|node| !self.states[*node].is_finished);
+            needs.extend(in_order(members.chunk_by(is_beside), is_awaited));
         }
         needs.retain(|(node, _)| !self.stated.speakers.contains(node));
         needs
     }
 
+    /// Each group of siblings that goes in order, by the word of its stages.
+    fn series(&self, parent: Option<usize>, siblings: Vec<usize>) -> BTreeMap<&str, Vec<usize>> {
+        let mut series: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        if parent.is_some_and(|parent| allows_any_order(&self.nodes[parent].body)) {
+            return series;
+        }
+        let is_sequence = parent.is_some_and(|parent| names_sequence(&self.markers[parent].title));
+        for index in siblings {
+            let (node, markers) = (&self.nodes[index], &self.markers[index]);
+            let has_number = node.list_number.is_some() || markers.id.starts_with(char::is_numeric);
+            let is_said_in_order = node.purpose == Purpose::WorkInOrder && !node.is_heading;
+            match &node.stage {
+                _ if is_match(&INDEPENDENT, &markers.title) => {}
+                Some(stage) => series.entry(&stage.word).or_default().push(index),
+                None if is_sequence && has_number || is_said_in_order => {
+                    series.entry("").or_default().push(index)
+                }
+                None => {}
+            }
+        }
+        series
+    }
+
+    /// For each member of a series, the first one that it runs beside, or else itself.
+    fn leaders(&self, members: &[usize]) -> HashMap<usize, usize> {
+        let by_stage: HashMap<&PlanStage, usize> =
+            members.iter().filter_map(|node| Some((self.nodes[*node].stage.as_ref()?, *node))).collect();
+        let mut leaders: HashMap<usize, usize> = members.iter().map(|node| (*node, *node)).collect();
+        for node in members {
+            if let Some(partner) =
+                partner_of(&self.markers[*node].title).and_then(|stage| by_stage.get(&stage))
+            {
+                leaders.insert(*node.max(partner), leaders[node.min(partner)]);
+            }
+        }
+        leaders
+    }
+
     fn is_parallel(&self, node: usize) -> bool {
-        self.markers[node].is_parallel || self.markers[node].title.to_lowercase().contains("(parallel")
+        let Markers { is_parallel, title, .. } = &self.markers[node];
+        *is_parallel || title.to_lowercase().contains("(parallel") && partner_of(title).is_none()
     }
 
     /// Siblings go in order. A run of `[P]` items is one step, and so is a run of different user stories.
@@ -152,6 +194,15 @@ impl PlanOrder<'_> {
         needs.extend(in_order(by_wave.values().map(Vec::as_slice), is_awaited));
         needs
     }
+}
+
+/// The stage in `(parallel with Phase 2)`.
+pub fn partner_of(title: &str) -> Option<PlanStage> {
+    PlanStage::of(&PARTNER.as_ref()?.captures(title)?[1])
+}
+
+fn allows_any_order(body: &str) -> bool {
+    body.split(['.', '\n']).any(|sentence| is_match(&ANY_ORDER, sentence) && !is_match(&DENIAL, sentence))
 }
 
 fn names_sequence(heading: &str) -> bool {

@@ -1,12 +1,13 @@
 //! A plan as a tree of headings and items, each with the prose and the criteria that belong to it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::lines::{Line, LineKind, after_bullet, status_of_heading};
 use super::node::OutlineNode;
+use super::purpose::Purpose;
 use super::stage::PlanStage;
 use super::unboxed::{self, Unboxed};
-use super::{markers, status};
+use super::{markers, status, unread};
 use crate::model::proof::criteria;
 use crate::model::task::state::Status;
 use crate::model::{Result, limits, text};
@@ -16,6 +17,8 @@ const BELOW_ALL_HEADINGS: usize = 7;
 pub struct Outline {
     pub nodes: Vec<OutlineNode>,
     pub warnings: Vec<String>,
+    /// See [`Batch::unread_bullets`](crate::exchange::import::batch::Batch::unread_bullets).
+    pub unread_bullets: BTreeSet<String>,
 }
 
 pub fn read(lines: &[Line], unboxed: Unboxed) -> Result<Outline> {
@@ -47,6 +50,10 @@ struct OutlineReader<'a> {
     title_end: Option<&'a str>,
     /// Each line of prose and each heading, with its owner. A heading that holds no task is prose too.
     prose: Vec<(Option<usize>, &'a Line<'a>, usize)>,
+    /// What the heading or the line above the present list says of it.
+    purpose: Purpose,
+    /// The bullets that would be tasks if the plan had no box, each with its owner.
+    unread_bullets: Vec<(Option<usize>, &'a Line<'a>)>,
     boxes_in_code: Vec<usize>,
     warnings: Vec<String>,
 }
@@ -104,6 +111,7 @@ impl<'a> OutlineReader<'a> {
             return;
         }
         let (mark, text) = line.checkbox().map_or((None, text), |(mark, rest)| (Some(mark), rest));
+        self.purpose = Purpose::of(text);
         let node = self.push(line, text, mark);
         self.nodes[node].is_heading = true;
         self.headings.push((node, level));
@@ -127,8 +135,10 @@ impl<'a> OutlineReader<'a> {
             return;
         }
         let headings = Vec::from_iter(self.headings.iter().map(|(node, _)| &self.nodes[*node]));
-        let is_task = self.unboxed.numbered.contains(&line.number)
-            || self.items.is_empty() && bullet.is_some_and(|bullet| self.unboxed.is_task(bullet, &headings));
+        let is_listed_work = self.items.is_empty()
+            && bullet.is_some_and(|bullet| self.unboxed.is_listed_work(bullet, &headings));
+        let is_task =
+            self.unboxed.numbered.contains(&line.number) || is_listed_work && !self.unboxed.has_boxes;
         let is_beside_box = was_in_list_of_boxes
             || following.first().is_some_and(|next| next.indent == line.indent && next.checkbox().is_some());
         let item = line
@@ -143,6 +153,12 @@ impl<'a> OutlineReader<'a> {
                 self.owner().filter(|_| self.items.is_empty() && is_beside_box && may_be_work)
             {
                 self.nodes[owner].has_loose_bullets |= self.unboxed.has_headings && self.unboxed.has_boxes;
+            }
+            if is_listed_work && may_be_work {
+                self.unread_bullets.push((self.owner(), line));
+            }
+            if self.items.is_empty() {
+                self.purpose = Purpose::of(line.text);
             }
             return self.add_prose(line);
         };
@@ -162,6 +178,7 @@ impl<'a> OutlineReader<'a> {
             is_numbered: self.unboxed.numbered.contains(&line.number),
             list_number: line.list_number().map(str::to_owned),
             stage: PlanStage::of(text),
+            purpose: if self.items.is_empty() { self.purpose } else { Purpose::Work },
             parent: self.owner(),
             ..OutlineNode::default()
         });
@@ -266,14 +283,28 @@ impl<'a> OutlineReader<'a> {
         found
     }
 
+    /// Warns of those that no task has as its own text, and returns them all.
+    fn report_unread_bullets(&mut self, holds_tasks: &[bool]) -> BTreeSet<String> {
+        let is_task =
+            |owner: usize| holds_tasks[owner] && status_of_heading(&self.nodes[owner].text).is_none();
+        let strays = self.unread_bullets.iter().filter(|(owner, _)| !owner.is_some_and(is_task));
+        self.warnings.extend(unread::bullets(strays.map(|(_, line)| *line)));
+        self.unread_bullets
+            .iter()
+            .filter_map(|(_, line)| after_bullet(line.text))
+            .map(text::normalize)
+            .collect()
+    }
+
     /// Keeps the items, and the headings that hold items or criteria. A heading that is a status only gives it, and
     /// "Tasks" below another heading adds nothing.
     fn finish(mut self) -> Outline {
         let holds_tasks = self.holders_of_tasks();
+        let unread_bullets = self.report_unread_bullets(&holds_tasks);
         // Each node's index among those that are kept, or else that of its nearest ancestor there.
         let (mut places, mut sections) = (Vec::<Option<usize>>::new(), Vec::<Option<Status>>::new());
-        let (mut outline, mut own_lines) =
-            (Outline { nodes: Vec::new(), warnings: self.warnings }, HashSet::new());
+        let mut own_lines = HashSet::new();
+        let mut outline = Outline { nodes: Vec::new(), warnings: self.warnings, unread_bullets };
         for (node, holds_tasks) in std::mem::take(&mut self.nodes).into_iter().zip(holds_tasks) {
             let parent = node.parent.and_then(|parent| places[parent]);
             let status = status_of_heading(&node.text).filter(|_| !is_task(&node));

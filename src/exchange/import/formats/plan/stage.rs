@@ -6,6 +6,13 @@ static STAGE: Pattern = pattern!(
     r"(?i)^[^a-z0-9]*(phase|step|task|stage|milestone|chunk|part|wave|sprint|iteration|batch)s? #?0*(\d+(?:\.\d+)*[a-z]?)(?:$|[^a-z0-9])"
 );
 
+/// `Phase 2: Mend` is `Mend`. A title that is only a stage stays whole.
+pub fn without_stage(title: &str) -> &str {
+    let found = STAGE.as_ref().and_then(|pattern| pattern.find(title));
+    let rest = found.map(|stage| &title[stage.end()..]).filter(|rest| rest.contains(char::is_alphanumeric));
+    rest.unwrap_or(title)
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PlanStage {
     /// In lower case.

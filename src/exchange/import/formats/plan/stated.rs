@@ -54,6 +54,9 @@ impl NeedReader<'_> {
         for name in &markers.needs {
             self.add(node, name);
         }
+        for name in &markers.blocks {
+            self.add_all(&self.all_named(name, node), &[node]);
+        }
     }
 
     pub fn read_prose(&mut self, node: usize, lines: &[Line]) {

@@ -7,6 +7,7 @@ use super::kind::{PlanKind, is_inside};
 use super::lines::{Line, LineKind, after_bullet, label_of, status_of_heading};
 use super::markers;
 use super::node::OutlineNode;
+use super::purpose::Purpose;
 use super::stage::PlanStage;
 use crate::model::text;
 
@@ -19,8 +20,8 @@ const PROSE_WORDS: &str = "and assumptions background constraints context curren
 pub struct Unboxed {
     /// See [`numbered`].
     pub numbered: HashSet<usize>,
-    /// Whether a plain bullet that is under no other can be a task.
-    pub has_bullets: bool,
+    /// Whether the file is a list of work, and not a text that has some lists.
+    is_list: bool,
     /// Whether a heading can be a task by its [stage](PlanStage) or its status.
     pub has_headings: bool,
     pub has_boxes: bool,
@@ -60,7 +61,7 @@ impl Unboxed {
         // Claude Code's own plans are each for one session.
         let is_one_task = !has_boxes && is_inside(path, ".claude");
         Self {
-            has_bullets: !has_boxes && numbered.is_empty() && is_list(lines, path),
+            is_list: (kind.is_free() || !has_boxes) && numbered.is_empty() && is_list(lines, path),
             has_headings: kind == PlanKind::Other && !is_one_task,
             has_stages: stages.count() > 1,
             has_boxes,
@@ -68,8 +69,8 @@ impl Unboxed {
         }
     }
 
-    /// For a plain bullet that is under no other. `headings` are those above it.
-    pub fn is_task(&self, bullet: &str, headings: &[&OutlineNode]) -> bool {
+    /// For a plain bullet that is under no other. `headings` are those above it. It is a task unless the plan has boxes.
+    pub fn is_listed_work(&self, bullet: &str, headings: &[&OutlineNode]) -> bool {
         let stage = headings.iter().rev().find_map(|heading| heading.stage.as_ref());
         let is_in_work = match stage {
             Some(stage) => !stage.is_smallest(),
@@ -78,7 +79,7 @@ impl Unboxed {
                     || headings.last().is_some_and(|last| status_of_heading(&last.text).is_some())
             }
         };
-        self.has_bullets
+        self.is_list
             && is_in_work
             && !is_remark(bullet)
             && !headings.iter().any(|heading| is_prose_heading(&heading.text))
@@ -91,7 +92,7 @@ fn is_prose_heading(heading: &str) -> bool {
     let is_prose = |word: &String| PROSE_WORDS.split(' ').any(|known| known == word);
     let is_topic =
         ["design", "errors", "log", "open", "current", "technical"].contains(&words.concat().as_str());
-    !words.is_empty() && words.iter().all(is_prose) && !is_topic
+    !words.is_empty() && words.iter().all(is_prose) && !is_topic || !Purpose::of(heading).is_work()
 }
 
 /// Whether a bullet says something about its section, such as `Status: complete` or `None yet`.

@@ -1,13 +1,12 @@
 //! What looks like work or order, and was kept only as text. Each kind gets one warning, with how to write it.
 
-use super::clauses;
 use super::lines::{Line, LineKind, after_bullet, label_of};
 use super::markers::Markers;
 use super::node::OutlineNode;
 use super::pattern::{Pattern, is_match, pattern};
-use super::stage::PlanStage;
+use super::stage::{PlanStage, without_stage};
 use super::stated::StatedNeeds;
-use super::status;
+use super::{clauses, order, status};
 
 const AS_TASK: &str = "write each as `- [ ] TITLE`";
 const AS_NEED: &str = "write `(depends on ID)` after an item, or `Depends on: ID` below its heading";
@@ -16,8 +15,9 @@ static WORK_HEADING: Pattern = pattern!(
     r"(?i)^[^a-z]*(?:(?:next|implementation|remaining|open|action) )?(?:steps|tasks|to-?dos?|items|work|next|backlog)[^a-z]*$"
 );
 static TASK_TABLE: Pattern = pattern!(r"(?i)\|[ *]*(?:status|done|depends on|dependencies)[ *]*\|");
-static ORDER_WORD: Pattern =
-    pattern!(r"(?i)depends? on|blocked by|→|-+>|in parallel|\b(?:before|after|blocks)\b");
+static ORDER_WORD: Pattern = pattern!(
+    r"(?i)depends? on|blocked by|→|-+>|in parallel|\b(?:before|after|blocks|once|until|waits? for)\b"
+);
 static ITEM_NAME: Pattern = pattern!(r"(?i)\b(?:phase|task|stage)s? \d|\bT\d\d\d");
 
 fn warning(lines: &[usize], what: &str, fix: &str) -> Option<String> {
@@ -58,6 +58,11 @@ pub fn work(prose: &[&Line], is_one_task: bool) -> Vec<String> {
     found.into_iter().flatten().collect()
 }
 
+pub fn bullets<'a>(bullets: impl Iterator<Item = &'a Line<'a>>) -> Option<String> {
+    let lines = Vec::from_iter(bullets.filter(|line| !may_state_order(line.text)).map(|line| line.number));
+    warning(&lines, "this bullet has no box as other items do, so it is no task", AS_TASK)
+}
+
 pub fn loose_bullets(nodes: &[OutlineNode]) -> Option<String> {
     let lines = Vec::from_iter(nodes.iter().filter(|node| node.has_loose_bullets).map(|node| node.line));
     warning(&lines, "this section has plain bullets among its boxes, so it does not close by itself", AS_TASK)
@@ -91,13 +96,15 @@ pub fn order(
     let speaks_of_order = |line: &&&Line| {
         let is_new = line.kind == LineKind::Text && !stated.read_lines.contains(&line.number);
         let is_label = label_of(line.text).is_some_and(|(key, _)| key.contains("order"));
-        is_new && (is_label || is_match(&ORDER_WORD, line.text) && is_match(&ITEM_NAME, line.text))
+        is_new && (is_label || may_state_order(line.text))
     };
     let mut sentences = Vec::from_iter(prose.iter().filter(speaks_of_order).map(|line| line.number));
     let titled = || nodes.iter().zip(markers);
-    sentences.extend(
-        titled().filter(|(_, item)| clauses::has_unread_clause(&item.title)).map(|(node, _)| node.line),
-    );
+    let is_unread = |title: &str| {
+        clauses::has_unread_clause(title)
+            || may_state_order(without_stage(title)) && order::partner_of(title).is_none()
+    };
+    sentences.extend(titled().filter(|(_, item)| is_unread(&item.title)).map(|(node, _)| node.line));
     let is_second =
         |(node, item): &(&OutlineNode, &Markers)| item.id == "2" || node.list_number.as_deref() == Some("2");
     let numbered =
@@ -111,6 +118,10 @@ pub fn order(
         ),
     ];
     found.into_iter().flatten().collect()
+}
+
+fn may_state_order(words: &str) -> bool {
+    is_match(&ORDER_WORD, words) && is_match(&ITEM_NAME, words)
 }
 
 pub fn needs(stated: &StatedNeeds) -> Option<String> {
