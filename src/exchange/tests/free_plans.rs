@@ -425,3 +425,13 @@ fn the_first_box_in_a_plain_list_drops_no_other_item() {
     assert_warns(&report, "line 3: this bullet has no box");
     assert_eq!((report.pruned, p.ready()), (1, vec!["Add export".to_owned()]));
 }
+
+#[test]
+fn an_item_with_a_common_title_moves_with_its_neighbour() {
+    let p = loaded("TODO.md", "## Soon\n- [ ] Sign\n- [ ] Commit\n## Later\n- [ ] Log\n- [ ] Commit\n");
+    let report = p.load(
+        "TODO.md",
+        "## Soon\n- [ ] Plan\n## Later\n- [ ] Log\n- [ ] Commit\n### Moved\n- [ ] Sign\n- [ ] Commit\n",
+    );
+    assert_eq!((report.created, report.absent.len()), (2, 0));
+}

@@ -22,6 +22,7 @@ pub fn pair<'e>(batch: &Batch, tasks: &[&'e Earlier]) -> Vec<Option<&'e Earlier>
         pairs.by(|item| Some([&item.unnumbered_title, &item.unnumbered_parent_title]), |_, _| true);
         pairs.by_grandparent();
         pairs.by_unique_title();
+        pairs.by_neighbour();
         pairs.by(
             |item| (!item.id.is_empty()).then_some([&item.id]),
             |issue, task| likeness(issue, task) >= 0.5,
@@ -180,6 +181,18 @@ impl<'a> Pairs<'a> {
         let unique = sides.into_values().filter(|(issues, tasks)| issues.len() == 1 && tasks.len() == 1);
         let pairs = Vec::from_iter(unique.map(|(issues, tasks)| (issues[0], tasks[0])));
         self.join(pairs);
+    }
+
+    /// An item with a common title, such as `Commit`, that moved together with the sibling before it.
+    fn by_neighbour(&mut self) {
+        for issue in 1..self.issues.len() {
+            let Some(before) = self.task_of[issue - 1] else { continue };
+            let Some(task) = self.of_tasks.get(before + 1) else { continue };
+            let are_siblings = self.of_issues[issue].parent == self.of_issues[issue - 1].parent
+                && task.parent == self.of_tasks[before].parent;
+            let is_same = are_siblings && task.title == self.of_issues[issue].title;
+            self.join(is_same.then_some((issue, before + 1)));
+        }
     }
 
     /// A parent that was renamed. Children come after their parents, so one pass from the end reaches the top.
