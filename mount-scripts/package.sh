@@ -38,14 +38,16 @@ trap 'rm -rf "$stage"' EXIT
 
 [ -d "$target/package/$programs" ] || "$python" -m venv "$target/package"
 "$target/package/$programs/python" -m pip install --quiet --disable-pip-version-check "${tools[@]}"
-cargo install --quiet --locked --debug --root "$target/package" cargo-bundle-licenses@4.2.0
+cargo install --quiet --locked --root "$target/package" --features cli cargo-about@0.9.3
 PATH=$target/package/$programs:$target/package/bin:$PATH
 maturin build --locked --release --bindings bin --target "$system" ${options[@]+"${options[@]}"} --out "$stage/wheel"
 crumbfs=$target/$system/release/$binary
 version=$("$crumbfs" --version | cut -d' ' -f2)
 
-notices=$stage/THIRD-PARTY-LICENSES.yaml
-cargo bundle-licenses --format yaml --output "$notices"
+notices=$stage/THIRD-PARTY-LICENSES.txt
+cargo fetch --quiet --locked
+cargo about generate --frozen --fail --target "$system" --config mount-scripts/notices/about.toml \
+    --output-file "$notices" mount-scripts/notices/notices.hbs
 cp src/web/assets/vendor/idiomorph/LICENSE.txt "$stage/LICENSE-idiomorph"
 licences=(LICENSE "$notices" "$stage/LICENSE-idiomorph")
 

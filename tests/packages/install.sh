@@ -6,7 +6,7 @@ packages=$SCRATCH/packages
 is_binary() { [ "$(head -c 4 "$(command -v crumbfs)")" = $'\x7fELF' ]; }
 
 # It takes the folder that the package has put its licences in.
-has_notices() { grep -q 'package_name: rusqlite' "$1/THIRD-PARTY-LICENSES.yaml" && [ -s "$1/LICENSE" ]; }
+has_notices() { grep -q '^rusqlite ' "$1/THIRD-PARTY-LICENSES.txt" && [ -s "$1/LICENSE" ]; }
 
 # Setup, a breadcrumb, a killed mount, and the next session's resume through the hook that setup installed.
 main_job() {
