@@ -33,7 +33,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         values(source);
         names(source);
         trail::action::Action::run(source, &Default::default()).map(|action| action.is_work());
-        trail::action::judged(source, trail::entry::CallOutcome::Succeeded);
+        trail::action::judged(source, trail::action::CallOutcome::Succeeded);
         trail::output::result_lines(source, source, &Default::default());
         assert!(trail::keeping::keepable(source, 20, &Default::default()).len() <= 20 + "…".len());
     }

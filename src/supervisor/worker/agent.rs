@@ -173,10 +173,10 @@ impl AgentWatch<'_> {
     fn would_flags_help(&self) -> bool {
         let Some(headless) = self.headless else { return false };
         let denied = &self.seen.denied;
-        let mut flags = headless.permission_flags.split(' ').filter(|word| word.starts_with("--"));
-        denied.is_empty()
-            || denied.iter().any(|tool| (headless.is_allowed_by_flags)(tool))
-                && !flags.all(|flag| self.has_flag(flag))
+        // Values count too, since `--sandbox read-only` is not `--sandbox workspace-write`.
+        let given = Vec::from_iter(self.order.agent.words.iter().flat_map(|word| word.split(['=', ','])));
+        let has_them = headless.permission_flags.split([' ', '=', ',']).all(|word| given.contains(&word));
+        denied.is_empty() || denied.iter().any(|tool| (headless.is_allowed_by_flags)(tool)) && !has_them
     }
 
     fn denial(&self) -> Option<Error> {
