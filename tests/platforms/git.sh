@@ -7,6 +7,10 @@ for index in "${!words[@]}"; do
     word=${words[index]}
     case $word in [Zz]:[\\/]* | [\\/]*\\*) word=${word#[Zz]:} && words[index]=${word//\\//} ;; esac
 done
+if [ -n "${GIT_INDEX_FILE:-}" ]; then
+    GIT_INDEX_FILE=${GIT_INDEX_FILE#[Zz]:}
+    export GIT_INDEX_FILE=${GIT_INDEX_FILE//\\//}
+fi
 cd "${words[0]}" && HOME=$folder git "${words[@]:1}" <"$folder/input" >"$folder/output" 2>"$folder/errors"
 echo $? >"$folder/ending"
 mv "$folder/ending" "$folder/status"

@@ -90,17 +90,15 @@ fn what_was_written_before_there_were_guards_is_kept_and_named() {
 }
 
 #[test]
-fn setup_teaches_what_this_system_has_and_leaves_a_crlf_file_as_it_was() {
+fn setup_teaches_the_way_with_no_mount_too_and_leaves_a_crlf_file_as_it_was() {
     let p = Project::empty();
     p.write("CLAUDE.md", "# Rules\r\n\r\nBe brief.\r\n");
     p.run(&["setup", "claude"]);
     let taught = [p.read("CLAUDE.md"), p.read(".claude/skills/crumbfs/SKILL.md")];
     assert_eq!(taught[0].matches('\n').count(), taught[0].matches("\r\n").count());
+    assert_has(&taught[0], &["`.crumbs/resume`", "`crumbfs resume`"]);
+    assert_has(&taught[1], &["If `.crumbs/resume` is missing, follow `crumbfs cat README.md`"]);
     if !cfg!(target_os = "linux") {
-        assert!(
-            taught.iter().all(|text| text.contains("crumbfs resume") && !text.contains(".crumbs")),
-            "{taught:?}"
-        );
         assert_has(&p.read(".mcp.json"), &["crumbfs"]);
         p.refuses(&["mount"], 1, "crumbfs init");
         p.refuses(&["setup", "claude", "--memory"], 2, "crumbfs remember");
