@@ -38,6 +38,8 @@ struct Importer<'a> {
     all: &'a [Earlier],
     lineage: Lineage<'a>,
     pairs: Vec<Option<&'a Earlier>>,
+    /// See [`Applied::doubtful`].
+    doubtful: HashSet<usize>,
     /// The tasks of this source that no item is paired with.
     unpaired: Vec<&'a Earlier>,
     report: &'a mut ImportReport,
@@ -78,7 +80,8 @@ pub fn apply<'a>(
     let paired: HashSet<TaskId> = pairs.iter().flatten().map(|earlier| earlier.task.id).collect();
     let unpaired =
         lineage.tasks.iter().copied().filter(|earlier| !paired.contains(&earlier.task.id)).collect();
-    let mut importer = Importer { batch, all, lineage, pairs, unpaired, report };
+    let doubtful = (0..pairs.len()).filter(|item| matching::is_doubtful(batch, &pairs, *item)).collect();
+    let mut importer = Importer { batch, all, lineage, pairs, doubtful, unpaired, report };
 
     // Every item gets its number first, so that a link may point forward.
     let placed = importer.place(tx)?;
@@ -102,9 +105,7 @@ pub fn apply<'a>(
     memories::import(tx, &batch.memories, is_older, importer.report)?;
     let touched =
         importer.unpaired.iter().map(|earlier| earlier.task.id).chain(ids.iter().copied()).collect();
-    let doubtful =
-        (0..ids.len()).filter(|item| matching::is_doubtful(batch, &importer.pairs, *item)).collect();
-    Ok(Applied { ids, doubtful, touched })
+    Ok(Applied { ids, doubtful: importer.doubtful, touched })
 }
 
 /// The name itself, or else `NAME-copy2` and so on.
@@ -219,7 +220,7 @@ impl<'a> Importer<'a> {
                 self.report.warn(issue, format_args!("it is #{id} of this store, which stays as it is"));
                 continue;
             }
-            if matching::is_doubtful(self.batch, &self.pairs, index) {
+            if self.doubtful.contains(&index) {
                 let (task, fix) = (tx.record(*id)?.index_row(), "if it is new work, run");
                 let (title, command) = (text::quote(task.display_title()), reopen_command(&task.state, *id));
                 self.report.warn(

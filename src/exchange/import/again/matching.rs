@@ -237,14 +237,16 @@ fn likeness(issue: &Issue, earlier: &Earlier) -> f64 {
     if title_fingerprint(&issue.title) == earlier.details.title {
         return 1.0;
     }
-    let (new, old) = (issue.title.as_str(), earlier.task.display_title());
+    let new = issue.title.as_str();
+    let old = earlier.task.display_title();
     if adds_remark(new, old) || adds_remark(old, new) {
         return 0.9;
     }
     if !issue.status.is_closed() && !earlier.task.is_outstanding() && is_reworded(new, old) {
         return 0.0;
     }
-    let (new, old) = (words_of(new), words_of(old));
+    let new = words_of(new);
+    let old = words_of(old);
     2.0 * new.intersection(&old).count() as f64 / (new.len() + old.len()).max(1) as f64
 }
 
@@ -255,7 +257,8 @@ fn words_of(title: &str) -> HashSet<String> {
 
 /// Whether each title has a word that the other lacks.
 pub fn is_reworded(one: &str, other: &str) -> bool {
-    let (one, other) = (words_of(one), words_of(other));
+    let one = words_of(one);
+    let other = words_of(other);
     !one.is_subset(&other) && !other.is_subset(&one)
 }
 

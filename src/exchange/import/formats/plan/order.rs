@@ -94,7 +94,8 @@ impl PlanOrder<'_> {
         }
         let is_sequence = parent.is_some_and(|parent| names_sequence(&self.markers[parent].title));
         for index in siblings {
-            let (node, markers) = (&self.nodes[index], &self.markers[index]);
+            let node = &self.nodes[index];
+            let markers = &self.markers[index];
             let has_number = node.list_number.is_some() || markers.id.starts_with(char::is_numeric);
             let is_said_in_order = node.purpose == Purpose::WorkInOrder && !node.is_heading;
             match &node.stage {
